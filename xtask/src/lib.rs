@@ -1,1 +1,36 @@
-//! Development tools.
+//! Throwaway git repositories, each with a `bd` tracker of its own.
+//!
+//! ```no_run
+//! let scratch = xtask::Rig::shared().scratch()?;
+//! scratch.command("bd").args(["create", "First bead"]).status()?;
+//! # anyhow::Ok(())
+//! ```
+//!
+//! | Variable | Effect |
+//! |---|---|
+//! | `BD_VERSION` | Use this release of conda-forge's `beads`, whatever else is installed |
+//! | `BD` | Use this `bd` rather than the one on `PATH` |
+//! | `RIG_TOOLS` | Install tools in this folder rather than in `target/rig` |
+
+mod janitor;
+mod process;
+mod rig;
+mod sandbox;
+mod scratch;
+mod search_path;
+mod tracker;
+
+pub use rig::Rig;
+pub use scratch::Scratch;
+
+/// The folder that holds the workspace's `Cargo.toml`.
+fn workspace() -> &'static camino::Utf8Path {
+    camino::Utf8Path::new(env!("CARGO_MANIFEST_DIR"))
+        .parent()
+        .expect("xtask is a folder of the workspace")
+}
+
+/// Lends a value that is made once, or repeats why it could not be made.
+fn cached<T>(once: &anyhow::Result<T>) -> anyhow::Result<&T> {
+    once.as_ref().map_err(|error| anyhow::anyhow!("{error:#}"))
+}

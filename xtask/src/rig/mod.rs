@@ -1,0 +1,118 @@
+//! A real `bd`, with whatever it needs to keep beads.
+
+mod conda;
+mod mysql;
+mod pool;
+mod relay;
+
+use std::env;
+use std::sync::{Arc, LazyLock};
+
+use anyhow::{Context, Result};
+use camino::{Utf8Path, Utf8PathBuf};
+
+use self::pool::Pool;
+use crate::process::Run;
+use crate::sandbox::Sandbox;
+use crate::scratch::Scratch;
+use crate::search_path;
+use crate::tracker::{Template, Tracker};
+
+/// The newest release that conda-forge offers.
+const DEFAULT_RELEASE: &str = "0.62.0";
+
+/// The first major and minor version with a database built in.
+const FIRST_EMBEDDED: (u32, u32) = (0, 63);
+
+/// Makes repositories that have a real tracker.
+pub struct Rig {
+    bd: Utf8PathBuf,
+    store: Store,
+}
+
+enum Store {
+    Embedded(Arc<Template>),
+    Server(Arc<Pool>),
+}
+
+impl Rig {
+    /// The rig that all tests in this process share, started on first use.
+    ///
+    /// # Panics
+    ///
+    /// If it cannot be started.
+    pub fn shared() -> &'static Self {
+        static RIG: LazyLock<Result<Rig>> = LazyLock::new(Rig::start);
+        RIG.as_ref().unwrap_or_else(|error| panic!("{error:#}"))
+    }
+
+    /// Finds or installs a `bd`, and starts a server if it needs one. The server stops once the
+    /// rig and its repositories are dropped, or when this process ends.
+    pub fn start() -> Result<Self> {
+        if let Some(release) = setting("BD_VERSION") {
+            return Self::with_release(&release);
+        }
+        if let Some(name) = setting("BD") {
+            let bd =
+                search_path::find(&name).with_context(|| format!("BD={name} is no program"))?;
+            return if has_embedded_store(&bd)? {
+                Self::embedded(bd)
+            } else {
+                Self::served(bd)
+            };
+        }
+        if let Some(bd) = search_path::find("bd")
+            && has_embedded_store(&bd).unwrap_or(false)
+        {
+            match Self::embedded(bd) {
+                Ok(rig) => return Ok(rig),
+                Err(error) => eprintln!("Passing over the bd on PATH: {error:#}"),
+            }
+        }
+        Self::with_release(DEFAULT_RELEASE)
+    }
+
+    /// A new repository with an empty tracker that no other repository sees.
+    pub fn scratch(&self) -> Result<Scratch> {
+        let tracker: Arc<dyn Tracker> = match &self.store {
+            Store::Embedded(template) => template.clone(),
+            Store::Server(pool) => Arc::new(pool.lease(&self.bd)?),
+        };
+        Scratch::with_tracker(&self.bd, tracker)
+    }
+
+    fn with_release(release: &str) -> Result<Self> {
+        let bin = conda::install(&format!("beads-{release}"), &[&format!("beads={release}")])?;
+        Self::served(bin.join("bd"))
+    }
+
+    fn embedded(bd: Utf8PathBuf) -> Result<Self> {
+        let template = Template::init(&bd, &[])?;
+        Ok(Self {
+            bd,
+            store: Store::Embedded(Arc::new(template)),
+        })
+    }
+
+    fn served(bd: Utf8PathBuf) -> Result<Self> {
+        Ok(Self {
+            bd,
+            store: Store::Server(Arc::new(Pool::start()?)),
+        })
+    }
+}
+
+/// Goes by the version, because trying is not harmless: an older `bd init` makes its database
+/// on any server that it finds on the usual ports.
+fn has_embedded_store(bd: &Utf8Path) -> Result<bool> {
+    let banner = Sandbox::new(Some(bd))?.command("bd").arg("version").run()?;
+    let version = banner.split_whitespace().find_map(|word| {
+        let mut numbers = word.split('.').map(str::parse::<u32>);
+        Some((numbers.next()?.ok()?, numbers.next()?.ok()?))
+    });
+    Ok(version.with_context(|| format!("{bd} gave no version: {banner}"))? >= FIRST_EMBEDDED)
+}
+
+fn setting(name: &str) -> Option<String> {
+    env::var(name).ok().filter(|value| !value.is_empty())
+}

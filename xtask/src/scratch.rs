@@ -1,0 +1,116 @@
+//! A throwaway repository.
+
+use std::ffi::{OsStr, OsString};
+use std::fs;
+use std::process::Command;
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+use camino::{Utf8Path, Utf8PathBuf};
+
+use crate::process::Run;
+use crate::sandbox::Sandbox;
+use crate::tracker::Tracker;
+
+/// A git repository on branch `main` with one commit and a clean work tree, removed on drop.
+///
+/// Its tracker, if it has one, starts empty and has the prefix `app`.
+pub struct Scratch {
+    // Dropped first, so that no stray `bd` finds its way to a database that is handed back.
+    sandbox: Sandbox,
+    tracker: Option<Arc<dyn Tracker>>,
+}
+
+impl Scratch {
+    /// A repository with no tracker, and no `bd` on its `PATH`.
+    pub fn without_tracker() -> Result<Self> {
+        Self {
+            sandbox: Sandbox::new(None)?,
+            tracker: None,
+        }
+        .commit()
+    }
+
+    pub(crate) fn with_tracker(bd: &Utf8Path, tracker: Arc<dyn Tracker>) -> Result<Self> {
+        let sandbox = Sandbox::new(Some(bd))?;
+        tracker.install(&sandbox.root)?;
+        Self {
+            sandbox,
+            tracker: Some(tracker),
+        }
+        .commit()
+    }
+
+    fn commit(self) -> Result<Self> {
+        fs::write(self.root().join("README.md"), "# App\n")?;
+        self.sandbox.git(&["add", "--all"])?;
+        self.sandbox
+            .git(&["-c", "maintenance.auto=false", "commit", "--message=Start"])?;
+        Ok(self)
+    }
+
+    /// The canonical path of the work tree.
+    pub fn root(&self) -> &Utf8Path {
+        &self.sandbox.root
+    }
+
+    /// An empty folder beside the work tree, in no repository.
+    pub fn outside(&self) -> &Utf8Path {
+        &self.sandbox.outside
+    }
+
+    /// The absolute path of the `bd` in use.
+    ///
+    /// # Panics
+    ///
+    /// If this repository has no tracker.
+    pub fn bd(&self) -> &Utf8Path {
+        self.sandbox
+            .bd
+            .as_deref()
+            .expect("this scratch repository has no tracker")
+    }
+
+    /// An empty folder that is first on `PATH`.
+    pub fn bin(&self) -> &Utf8Path {
+        &self.sandbox.bin
+    }
+
+    /// Puts a shell script in [`bin`](Self::bin), where it hides any other program of that name.
+    pub fn shim(&self, name: &str, script: &str) -> Result<()> {
+        // Were the file open in this process, a child forked by another test could inherit it,
+        // and running the script would fail with "text file busy".
+        self.command("sh")
+            .args([
+                "-c",
+                r#"printf '#!/bin/sh\n%s\n' "$1" >"$0" && chmod +x "$0""#,
+            ])
+            .args([self.bin().join(name).as_str(), script])
+            .run()?;
+        Ok(())
+    }
+
+    /// A command that starts in [`root`](Self::root) with [`env`](Self::env) and nothing else.
+    pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
+        self.sandbox.command(program)
+    }
+
+    /// A whole environment. Of the caller's, only the programs on `PATH` remain.
+    pub fn env(&self) -> Vec<(OsString, OsString)> {
+        self.sandbox.env.clone()
+    }
+
+    /// Another clone of what is committed, with its own `.git` and the same tracker.
+    ///
+    /// With a server, the two clones are independent clients of one database. An embedded store
+    /// cannot be shared like that, so the clone gets a `.beads/redirect` to this one's.
+    pub fn second_clone(&self) -> Result<Utf8PathBuf> {
+        let tracker = self
+            .tracker
+            .as_ref()
+            .context("there is no tracker to share")?;
+        let clone = self.sandbox.clone_repository()?;
+        tracker.share(self.root(), &clone)?;
+        Ok(clone)
+    }
+}
