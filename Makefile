@@ -1,0 +1,19 @@
+CARGO ?= cargo
+BD_RELEASES := 0.59.0 0.61.0 0.62.0
+
+.PHONY: test test-matrix soak
+
+# Every test, on a real bd: BD=... or the one on PATH, or else one installed under target/.
+test:
+	$(CARGO) test --locked
+
+# The contract tests, on each bd that conda-forge offers.
+test-matrix:
+	@set -e; for release in $(BD_RELEASES); do \
+		echo "== bd $$release"; \
+		BD_VERSION=$$release $(CARGO) test --locked --tests contract; \
+	done
+
+# The simulation, at length.
+soak:
+	$(CARGO) test --release --test it soak -- --ignored --nocapture
