@@ -1,7 +1,7 @@
 CARGO ?= cargo
 BD_RELEASES := 0.59.0 0.61.0 0.62.0
 
-.PHONY: test test-matrix soak
+.PHONY: test test-matrix test-stand-in soak
 
 # Every test, on a real bd: BD=... or the one on PATH, or else one installed under target/.
 test:
@@ -13,6 +13,10 @@ test-matrix:
 		echo "== bd $$release"; \
 		BD_VERSION=$$release $(CARGO) test --locked --tests contract; \
 	done
+
+# The stand-in bd, against the real release that it is modelled on.
+test-stand-in:
+	$(CARGO) test --locked --tests differential:: -- --ignored
 
 # The simulation, at length.
 soak:

@@ -12,14 +12,17 @@
 //! | `BD` | Use this `bd` rather than the one on `PATH` |
 //! | `RIG_TOOLS` | Install tools in this folder rather than in `target/rig` |
 
+mod dialect;
 mod janitor;
 mod process;
 mod rig;
 mod sandbox;
 mod scratch;
 mod search_path;
+pub mod stand_in;
 mod tracker;
 
+pub use dialect::Dialect;
 pub use rig::Rig;
 pub use scratch::Scratch;
 

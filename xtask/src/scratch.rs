@@ -1,15 +1,17 @@
 //! A throwaway repository.
 
 use std::ffi::{OsStr, OsString};
-use std::fs;
+use std::fs::{self, File};
 use std::process::Command;
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use camino::{Utf8Path, Utf8PathBuf};
 
+use crate::dialect::Dialect;
 use crate::process::Run;
 use crate::sandbox::Sandbox;
+use crate::stand_in;
 use crate::tracker::Tracker;
 
 /// A git repository on branch `main` with one commit and a clean work tree, removed on drop.
@@ -29,6 +31,11 @@ impl Scratch {
             tracker: None,
         }
         .commit()
+    }
+
+    /// A repository whose `bd` is the [stand-in](crate::stand_in), speaking `dialect`.
+    pub fn with_stand_in(dialect: Dialect) -> Result<Self> {
+        Self::with_tracker(stand_in::executable()?, Arc::new(dialect))
     }
 
     pub(crate) fn with_tracker(bd: &Utf8Path, tracker: Arc<dyn Tracker>) -> Result<Self> {
@@ -112,5 +119,13 @@ impl Scratch {
         let clone = self.sandbox.clone_repository()?;
         tracker.share(self.root(), &clone)?;
         Ok(clone)
+    }
+
+    /// Keeps the stand-in's store busy, as another `bd` would, until the file is dropped.
+    pub fn hold_store_lock(&self) -> Result<File> {
+        let lock = File::open(self.root().join(".beads").join(stand_in::LOCK_FILE))
+            .context("only the stand-in has a lock to hold")?;
+        lock.lock()?;
+        Ok(lock)
     }
 }

@@ -81,7 +81,8 @@ impl Rig {
         Scratch::with_tracker(&self.bd, tracker)
     }
 
-    fn with_release(release: &str) -> Result<Self> {
+    /// A rig for one release of conda-forge's `beads`, whatever else is installed.
+    pub fn with_release(release: &str) -> Result<Self> {
         let bin = conda::install(&format!("beads-{release}"), &[&format!("beads={release}")])?;
         Self::served(bin.join("bd"))
     }

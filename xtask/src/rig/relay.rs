@@ -77,9 +77,8 @@ fn pass_replies(mut server: impl Read, mut client: impl Write) -> io::Result<u64
 
 fn pass_requests(client: impl Read, mut server: impl Write) -> io::Result<()> {
     let mut client = BufReader::new(client);
-    let mut packet = Vec::new();
     loop {
-        packet.resize(HEADER_LEN, 0);
+        let mut packet = vec![0; HEADER_LEN];
         client.read_exact(&mut packet)?;
         let payload_len = u32::from_le_bytes([packet[0], packet[1], packet[2], 0]);
         packet.resize(HEADER_LEN + payload_len as usize, 0);

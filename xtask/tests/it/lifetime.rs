@@ -50,6 +50,28 @@ fn an_interrupted_install_starts_over() {
 }
 
 #[test]
+fn a_bd_that_embeds_its_store_needs_nothing_installed() {
+    let machine = Scratch::without_tracker().unwrap();
+    let bd = r#"
+        case $1 in
+            version) echo "bd version 1.0.5 (abc123)" ;;
+            init) mkdir .beads && echo "$*" >.beads/store ;;
+            *) cat .beads/store ;;
+        esac"#;
+    machine.shim("bd", bd).unwrap();
+
+    let mut xtask = machine.command(XTASK);
+    let store = stdout(
+        xtask
+            .args(["scratch", "bd", "list"])
+            .env("RIG_TOOLS", machine.outside()),
+    );
+
+    assert_eq!(store, "init --quiet --skip-hooks --prefix=app");
+    assert_eq!(fs::read_dir(machine.outside()).unwrap().count(), 0);
+}
+
+#[test]
 fn nothing_outlives_a_killed_run() {
     // `cat` keeps the run going for as long as we hold its input.
     let mut run = Command::new(XTASK)

@@ -1,5 +1,7 @@
 //! Tests of the test rig itself.
 
+mod dialects;
+mod differential;
 mod lifetime;
 mod scratch;
 

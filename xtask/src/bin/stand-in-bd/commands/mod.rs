@@ -1,0 +1,134 @@
+//! The part of `bd`'s command line that the product and its tests use. Any other flag is
+//! refused, even one that some real release has.
+
+mod create;
+mod dep;
+mod list;
+mod show;
+mod update;
+
+use clap::Subcommand;
+use serde_json::{Value, json};
+
+use crate::bead::Bead;
+use crate::project::Project;
+use crate::reply::{Failure, Outcome, Reply};
+use crate::rows;
+use crate::store::Store;
+
+#[derive(Subcommand)]
+pub enum Command {
+    Create(create::Create),
+    List(list::List),
+    Show(show::Show),
+    Update(update::Update),
+    #[command(subcommand)]
+    Dep(dep::Dep),
+    Close {
+        #[arg(required = true)]
+        ids: Vec<String>,
+        #[arg(short, long, default_value = "Closed")]
+        reason: String,
+        #[arg(short, long)]
+        force: bool,
+    },
+    Reopen {
+        #[arg(required = true)]
+        ids: Vec<String>,
+    },
+    Delete {
+        id: String,
+        #[arg(short, long, required = true)]
+        force: bool,
+    },
+    Export,
+    #[command(subcommand)]
+    Config(Config),
+    Version,
+}
+
+#[derive(Subcommand)]
+pub enum Config {
+    Set { key: String, value: String },
+}
+
+impl Command {
+    pub fn run(self, project: &Project) -> Outcome {
+        let store = || Store::open(project);
+        match self {
+            Self::Create(create) => create.run(&mut Store::open(&project.routed()?)?),
+            Self::List(list) => list.run(&Store::open(&project.routed()?)?, project),
+            Self::Show(show) => show.run(&store()?),
+            Self::Update(update) => update.run(&mut store()?),
+            Self::Dep(dep) => dep.run(&mut store()?),
+            Self::Close { ids, reason, force } => edit_each(&mut store()?, &ids, |store, bead| {
+                if !force {
+                    store.check_closable(bead)?;
+                }
+                bead.set_status("closed");
+                bead.close_reason = Some(reason.clone());
+                Ok(())
+            }),
+            Self::Reopen { ids } => edit_each(&mut store()?, &ids, |_, bead| {
+                bead.set_status("open");
+                bead.defer_until = None;
+                Ok(())
+            }),
+            Self::Delete { id, force: _ } => {
+                let mut store = store()?;
+                let id = store.resolve(&id)?.id.clone();
+                store.remove(&id)?;
+                Ok(Reply::Data(json!({ "deleted": id })))
+            }
+            Self::Export => Ok(export(&store()?)),
+            Self::Config(Config::Set { key, value }) => {
+                project.configure(&key, &value)?;
+                Ok(Reply::Text(format!("Set {key} = {value}\n")))
+            }
+            Self::Version => Ok(Reply::Data(json!({ "version": project.dialect.version() }))),
+        }
+    }
+}
+
+/// Edits and saves each bead. As in `bd`, one success makes up for any plain failures.
+fn edit_each(
+    store: &mut Store,
+    ids: &[String],
+    edit: impl Fn(&mut Store, &mut Bead) -> Outcome<()>,
+) -> Outcome {
+    let mut edit_one = |id: &str| -> Outcome<Value> {
+        let mut bead = store.resolve(id)?.clone();
+        edit(store, &mut bead)?;
+        Ok(rows::bare(store.put(bead)?))
+    };
+    let (mut edited, mut complaints) = (Vec::new(), Vec::new());
+    for id in ids {
+        match edit_one(id) {
+            Ok(row) => edited.push(row),
+            Err(Failure::Plain(complaint)) => complaints.push(complaint),
+            Err(refusal) => return Err(refusal),
+        }
+    }
+    if edited.is_empty() {
+        return Err(Failure::Plain(complaints.join("\n")));
+    }
+    complaints
+        .iter()
+        .for_each(|complaint| eprintln!("{complaint}"));
+    Ok(Reply::Data(edited.into()))
+}
+
+fn export(store: &Store) -> Reply {
+    let mut records: Vec<_> = store
+        .all()
+        .map(|bead| rows::exported(store, bead))
+        .collect();
+    if store.dialect().marks_export_records() {
+        records
+            .iter_mut()
+            .for_each(|record| record["_type"] = "issue".into());
+        // Something for a reader to pass over.
+        records.push(json!({ "_type": "memory", "key": "tone", "value": "Keep replies short" }));
+    }
+    Reply::Text(records.iter().map(|record| format!("{record}\n")).collect())
+}

@@ -1,0 +1,196 @@
+//! Each difference between dialects shows in exactly the releases that have it.
+
+use std::process::Stdio;
+use std::thread;
+use std::time::Duration;
+
+use serde_json::{Value, json};
+use xtask::Dialect::{self, *};
+use xtask::Scratch;
+
+use crate::scratch::assert_checkouts_share_beads;
+use crate::{column, command, json, stdout};
+
+/// A tracker with the epic `app-root` and its child `app-root.1`.
+fn family(dialect: Dialect) -> Scratch {
+    let scratch = Scratch::with_stand_in(dialect).unwrap();
+    stdout(&mut command(
+        &scratch,
+        "bd create Root --id=app-root --type=epic",
+    ));
+    stdout(&mut command(&scratch, "bd create Child --parent=app-root"));
+    scratch
+}
+
+fn dialects_where(holds: impl Fn(&Scratch) -> bool) -> Vec<Dialect> {
+    Dialect::ALL
+        .into_iter()
+        .filter(|&dialect| holds(&family(dialect)))
+        .collect()
+}
+
+fn since(first: Dialect) -> Vec<Dialect> {
+    Dialect::ALL
+        .into_iter()
+        .filter(|&dialect| dialect >= first)
+        .collect()
+}
+
+/// The JSON that `bd` answers with, out of its envelope.
+fn data(scratch: &Scratch, args: &str) -> Value {
+    let reply = json(&mut command(scratch, &format!("bd --json {args}")));
+    reply.get("data").unwrap_or(&reply).clone()
+}
+
+fn fails(scratch: &Scratch, args: &str) -> bool {
+    !command(scratch, &format!("bd {args}"))
+        .output()
+        .unwrap()
+        .status
+        .success()
+}
+
+#[test]
+fn dependents_give_way_to_counts() {
+    let hidden = dialects_where(|scratch| {
+        let root = &data(scratch, "show app-root")[0];
+        root.get("dependents").is_none() && root["dependent_count"] == 1
+    });
+    assert_eq!(hidden, since(V1_0_5));
+
+    let on_request =
+        dialects_where(|scratch| !fails(scratch, "show --include-dependents app-root"));
+    assert_eq!(on_request, since(V1_0_5));
+
+    let listed = dialects_where(|scratch| {
+        column(&data(scratch, "show --children app-root")["app-root"], "id") == ["app-root.1"]
+    });
+    assert_eq!(listed, Dialect::ALL);
+}
+
+#[test]
+fn replies_gain_a_schema_version_and_then_an_envelope() {
+    let versioned = dialects_where(|scratch| {
+        json(&mut command(scratch, "bd show --json --children app-root"))["schema_version"] == 1
+    });
+    assert_eq!(versioned, since(V1_0_3));
+
+    let enveloped = |switch| {
+        dialects_where(|scratch| {
+            let mut list = command(scratch, "bd list --json");
+            json(list.env("BD_JSON_ENVELOPE", switch))["data"].is_array()
+        })
+    };
+    assert_eq!(enveloped("1"), since(V1_0_3));
+    assert_eq!(enveloped("0"), [Enveloped]);
+}
+
+#[test]
+fn one_release_does_not_coerce_values() {
+    let verbatim = dialects_where(|scratch| {
+        data(scratch, "update --set-metadata=n=1e3 app-root")[0]["metadata"] == json!({"n": "1e3"})
+    });
+    assert_eq!(verbatim, [V1_2_1]);
+}
+
+#[test]
+fn dotted_keys_become_filters() {
+    let found = dialects_where(|scratch| {
+        data(scratch, "update --set-metadata=a.b=c app-root");
+        data(scratch, "list --metadata-field=a.b=c") != json!([])
+    });
+    assert_eq!(found, since(V1_0_0));
+}
+
+#[test]
+fn a_future_date_comes_to_defer() {
+    let deferred = dialects_where(|scratch| {
+        data(scratch, "update --defer=2999-01-01 app-root")[0]["status"] == "deferred"
+    });
+    assert_eq!(deferred, since(V1_0_5));
+}
+
+#[test]
+fn the_newest_releases_refuse_more_and_write_all_or_nothing() {
+    for args in [
+        "show oot.1",
+        "create Again --id=app-root",
+        "update --title=Anonymous",
+        "update --status=closed app-root",
+    ] {
+        assert_eq!(
+            dialects_where(|scratch| fails(scratch, args)),
+            since(V1_2_1),
+            "bd {args}"
+        );
+    }
+    let untouched = dialects_where(|scratch| {
+        assert!(fails(
+            scratch,
+            "update --title=New --parent=app-absent app-root"
+        ));
+        data(scratch, "show app-root")[0]["title"] == "Root"
+    });
+    assert_eq!(untouched, since(V1_2_1));
+}
+
+#[test]
+fn exports_come_to_mix_kinds_of_record() {
+    let mixed = dialects_where(|scratch| {
+        let export = stdout(&mut command(scratch, "bd export"));
+        let records = export
+            .lines()
+            .map(|line| line.parse::<Value>().unwrap())
+            .collect();
+        column(&records, "_type") == ["issue", "issue", "memory"]
+    });
+    assert_eq!(mixed, since(V1_0_3));
+}
+
+#[test]
+fn a_list_stops_at_fifty_and_leaves_out_gates_and_messages() {
+    let scratch = Scratch::with_stand_in(V1_0_5).unwrap();
+    for issue_type in ["task"; 51].into_iter().chain(["gate", "message"]) {
+        data(&scratch, &format!("create Bead --type={issue_type}"));
+    }
+    let rows = |args| column(&data(&scratch, args), "id").len();
+
+    assert_eq!(rows("list"), 50);
+    assert_eq!(rows("list --limit=0"), 51);
+    assert_eq!(rows("list --limit=0 --include-gates --include-infra"), 53);
+}
+
+#[test]
+fn a_busy_store_fails_the_first_embedded_release() {
+    let scratch = family(V1_0_0);
+    let _lock = scratch.hold_store_lock().unwrap();
+
+    let output = command(&scratch, "bd list --json").output().unwrap();
+
+    assert_eq!(output.status.code(), Some(1));
+    assert!(
+        String::from_utf8_lossy(&output.stderr).contains("exclusive lock"),
+        "{output:?}"
+    );
+}
+
+#[test]
+fn a_busy_store_makes_later_releases_wait() {
+    let scratch = family(V1_0_3);
+    let lock = scratch.hold_store_lock().unwrap();
+
+    let mut list = command(&scratch, "bd list")
+        .stdout(Stdio::null())
+        .spawn()
+        .unwrap();
+    thread::sleep(Duration::from_millis(200));
+    assert_eq!(list.try_wait().unwrap(), None);
+
+    drop(lock);
+    assert!(list.wait().unwrap().success());
+}
+
+#[test]
+fn clones_and_worktrees_share_the_store() {
+    assert_checkouts_share_beads(&Scratch::with_stand_in(V1_3).unwrap());
+}
