@@ -24,15 +24,8 @@ pub enum Dialect {
 }
 
 impl Dialect {
-    pub const ALL: [Self; 7] = [
-        Self::V0_62,
-        Self::V1_0_0,
-        Self::V1_0_3,
-        Self::V1_0_5,
-        Self::V1_2_1,
-        Self::V1_3,
-        Self::Enveloped,
-    ];
+    pub const ALL: [Self; 7] =
+        [Self::V0_62, Self::V1_0_0, Self::V1_0_3, Self::V1_0_5, Self::V1_2_1, Self::V1_3, Self::Enveloped];
 
     /// What `bd version` reports.
     pub fn version(self) -> &'static str {

@@ -28,9 +28,7 @@ pub use scratch::Scratch;
 
 /// The folder that holds the workspace's `Cargo.toml`.
 fn workspace() -> &'static camino::Utf8Path {
-    camino::Utf8Path::new(env!("CARGO_MANIFEST_DIR"))
-        .parent()
-        .expect("xtask is a folder of the workspace")
+    camino::Utf8Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("xtask is a folder of the workspace")
 }
 
 /// Lends a value that is made once, or repeats why it could not be made.

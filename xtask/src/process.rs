@@ -13,9 +13,7 @@ pub trait Run {
 impl Run for Command {
     fn run(&mut self) -> Result<String> {
         let program = self.get_program().display().to_string();
-        let output = self
-            .output()
-            .with_context(|| format!("cannot start {program}"))?;
+        let output = self.output().with_context(|| format!("cannot start {program}"))?;
         let stdout = String::from_utf8_lossy(&output.stdout);
         ensure!(
             output.status.success(),

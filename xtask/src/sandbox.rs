@@ -75,10 +75,7 @@ impl Sandbox {
 
     pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
         let mut command = Command::new(program);
-        command
-            .current_dir(&self.root)
-            .env_clear()
-            .envs(self.env.iter().cloned());
+        command.current_dir(&self.root).env_clear().envs(self.env.iter().cloned());
         command
     }
 
@@ -88,9 +85,7 @@ impl Sandbox {
 
     /// Clones the repository into a new folder beside it.
     pub fn clone_repository(&self) -> Result<Utf8PathBuf> {
-        let clone = tempfile::Builder::new()
-            .prefix("clone-")
-            .tempdir_in(&self.folder)?;
+        let clone = tempfile::Builder::new().prefix("clone-").tempdir_in(&self.folder)?;
         let clone = Utf8PathBuf::try_from(clone.keep())?;
         self.git(&["clone", "--quiet", ".", clone.as_str()])?;
         configure_git(&clone)?;

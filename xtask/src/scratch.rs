@@ -26,11 +26,7 @@ pub struct Scratch {
 impl Scratch {
     /// A repository with no tracker, and no `bd` on its `PATH`.
     pub fn without_tracker() -> Result<Self> {
-        Self {
-            sandbox: Sandbox::new(None)?,
-            tracker: None,
-        }
-        .commit()
+        Self { sandbox: Sandbox::new(None)?, tracker: None }.commit()
     }
 
     /// A repository whose `bd` is the [stand-in](crate::stand_in), speaking `dialect`.
@@ -41,18 +37,13 @@ impl Scratch {
     pub(crate) fn with_tracker(bd: &Utf8Path, tracker: Arc<dyn Tracker>) -> Result<Self> {
         let sandbox = Sandbox::new(Some(bd))?;
         tracker.install(&sandbox.root)?;
-        Self {
-            sandbox,
-            tracker: Some(tracker),
-        }
-        .commit()
+        Self { sandbox, tracker: Some(tracker) }.commit()
     }
 
     fn commit(self) -> Result<Self> {
         fs::write(self.root().join("README.md"), "# App\n")?;
         self.sandbox.git(&["add", "--all"])?;
-        self.sandbox
-            .git(&["-c", "maintenance.auto=false", "commit", "--message=Start"])?;
+        self.sandbox.git(&["-c", "maintenance.auto=false", "commit", "--message=Start"])?;
         Ok(self)
     }
 
@@ -72,10 +63,7 @@ impl Scratch {
     ///
     /// If this repository has no tracker.
     pub fn bd(&self) -> &Utf8Path {
-        self.sandbox
-            .bd
-            .as_deref()
-            .expect("this scratch repository has no tracker")
+        self.sandbox.bd.as_deref().expect("this scratch repository has no tracker")
     }
 
     /// An empty folder that is first on `PATH`.
@@ -88,10 +76,7 @@ impl Scratch {
         // Were the file open in this process, a child forked by another test could inherit it,
         // and running the script would fail with "text file busy".
         self.command("sh")
-            .args([
-                "-c",
-                r#"printf '#!/bin/sh\n%s\n' "$1" >"$0" && chmod +x "$0""#,
-            ])
+            .args(["-c", r#"printf '#!/bin/sh\n%s\n' "$1" >"$0" && chmod +x "$0""#])
             .args([self.bin().join(name).as_str(), script])
             .run()?;
         Ok(())
@@ -112,10 +97,7 @@ impl Scratch {
     /// With a server, the two clones are independent clients of one database. An embedded store
     /// cannot be shared like that, so the clone gets a `.beads/redirect` to this one's.
     pub fn second_clone(&self) -> Result<Utf8PathBuf> {
-        let tracker = self
-            .tracker
-            .as_ref()
-            .context("there is no tracker to share")?;
+        let tracker = self.tracker.as_ref().context("there is no tracker to share")?;
         let clone = self.sandbox.clone_repository()?;
         tracker.share(self.root(), &clone)?;
         Ok(clone)

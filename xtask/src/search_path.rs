@@ -16,10 +16,7 @@ pub fn find(program: &str) -> Option<Utf8PathBuf> {
     let found = if program.contains('/') {
         path::absolute(program).ok().filter(|path| path.is_file())
     } else {
-        folders()
-            .iter()
-            .map(|folder| folder.join(program))
-            .find(|path| path.is_file())
+        folders().iter().map(|folder| folder.join(program)).find(|path| path.is_file())
     };
     found?.try_into().ok()
 }
@@ -48,7 +45,5 @@ fn hide_bd(folder: PathBuf) -> Result<PathBuf> {
 
 fn folders() -> Vec<PathBuf> {
     let path = env::var_os("PATH").unwrap_or_default();
-    env::split_paths(&path)
-        .filter(|folder| Path::is_absolute(folder))
-        .collect()
+    env::split_paths(&path).filter(|folder| Path::is_absolute(folder)).collect()
 }

@@ -36,12 +36,7 @@ impl Tracker for Dialect {
     fn install(&self, root: &Utf8Path) -> Result<()> {
         let metadata = serde_json::to_string_pretty(&Metadata {
             dialect: *self,
-            dolt_mode: if self.is_embedded() {
-                "embedded"
-            } else {
-                "server"
-            }
-            .to_owned(),
+            dolt_mode: if self.is_embedded() { "embedded" } else { "server" }.to_owned(),
         })?;
         let folder = root.join(".beads");
         fs::create_dir_all(folder.join("store"))?;

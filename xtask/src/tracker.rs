@@ -15,10 +15,7 @@ pub trait Tracker: Send + Sync {
     /// Makes `clone` use the same beads as `root`. A store that lives inside `.beads` cannot
     /// be reached from elsewhere, except by sending `bd` to that very folder.
     fn share(&self, root: &Utf8Path, clone: &Utf8Path) -> Result<()> {
-        Ok(fs::write(
-            clone.join(".beads/redirect"),
-            root.join(".beads").as_str(),
-        )?)
+        Ok(fs::write(clone.join(".beads/redirect"), root.join(".beads").as_str())?)
     }
 }
 
@@ -28,11 +25,7 @@ pub struct Template(Sandbox);
 impl Template {
     pub fn init(bd: &Utf8Path, flags: &[String]) -> Result<Self> {
         let sandbox = Sandbox::new(Some(bd))?;
-        sandbox
-            .command("bd")
-            .args(["init", "--quiet", "--skip-hooks", "--prefix=app"])
-            .args(flags)
-            .run()?;
+        sandbox.command("bd").args(["init", "--quiet", "--skip-hooks", "--prefix=app"]).args(flags).run()?;
         Ok(Self(sandbox))
     }
 }

@@ -31,28 +31,14 @@ pub fn install(name: &str, packages: &[&str]) -> Result<Utf8PathBuf> {
     let prefix = tools.join(name);
     let marker = prefix.join(".complete");
     if !marker.exists() {
-        let installer = INSTALLERS
-            .into_iter()
-            .find_map(search_path::find)
-            .context(NO_INSTALLER)?;
+        let installer = INSTALLERS.into_iter().find_map(search_path::find).context(NO_INSTALLER)?;
         // Not `eprintln!`, which the test harness would hold back during the wait.
-        writeln!(
-            io::stderr(),
-            "Installing {} in {prefix}",
-            packages.join(" and ")
-        )?;
+        writeln!(io::stderr(), "Installing {} in {prefix}", packages.join(" and "))?;
         if prefix.exists() {
             fs::remove_dir_all(&prefix).with_context(|| format!("cannot remove {prefix}"))?;
         }
         Command::new(installer)
-            .args([
-                "create",
-                "--yes",
-                "--quiet",
-                "--override-channels",
-                "--channel",
-                "conda-forge",
-            ])
+            .args(["create", "--yes", "--quiet", "--override-channels", "--channel", "conda-forge"])
             .args(["--prefix", prefix.as_str()])
             .args(packages)
             // An installer that outlives us goes on holding the lock.

@@ -53,13 +53,8 @@ impl Rig {
             return Self::with_release(&release);
         }
         if let Some(name) = setting("BD") {
-            let bd =
-                search_path::find(&name).with_context(|| format!("BD={name} is no program"))?;
-            return if has_embedded_store(&bd)? {
-                Self::embedded(bd)
-            } else {
-                Self::served(bd)
-            };
+            let bd = search_path::find(&name).with_context(|| format!("BD={name} is no program"))?;
+            return if has_embedded_store(&bd)? { Self::embedded(bd) } else { Self::served(bd) };
         }
         if let Some(bd) = search_path::find("bd")
             && has_embedded_store(&bd).unwrap_or(false)
@@ -89,17 +84,11 @@ impl Rig {
 
     fn embedded(bd: Utf8PathBuf) -> Result<Self> {
         let template = Template::init(&bd, &[])?;
-        Ok(Self {
-            bd,
-            store: Store::Embedded(Arc::new(template)),
-        })
+        Ok(Self { bd, store: Store::Embedded(Arc::new(template)) })
     }
 
     fn served(bd: Utf8PathBuf) -> Result<Self> {
-        Ok(Self {
-            bd,
-            store: Store::Server(Arc::new(Pool::start()?)),
-        })
+        Ok(Self { bd, store: Store::Server(Arc::new(Pool::start()?)) })
     }
 }
 

@@ -59,18 +59,11 @@ impl MySql {
                 .arg(format!("--tmpdir={folder}"))
                 .arg(format!("--socket={folder}/{SOCKET}"))
                 .args(OPTIONS)
-                .args(
-                    rustix::process::geteuid()
-                        .is_root()
-                        .then_some("--user=root"),
-                )
+                .args(rustix::process::geteuid().is_root().then_some("--user=root"))
                 .stderr(stderr);
         })?;
         wait_until_ready(log)?;
-        Ok(Self {
-            client: bin.join("mysql"),
-            janitor,
-        })
+        Ok(Self { client: bin.join("mysql"), janitor })
     }
 
     pub fn socket(&self) -> Utf8PathBuf {
@@ -81,12 +74,7 @@ impl MySql {
     pub fn execute(&self, sql: &str) -> Result<String> {
         Command::new(&self.client)
             .env_clear()
-            .args([
-                "--no-defaults",
-                "--no-login-paths",
-                "--user=root",
-                "--skip-column-names",
-            ])
+            .args(["--no-defaults", "--no-login-paths", "--user=root", "--skip-column-names"])
             .arg(format!("--socket={}", self.socket()))
             .arg(format!("--execute={sql}"))
             .run()

@@ -49,18 +49,11 @@ impl Pool {
     pub fn start() -> Result<Self> {
         let mysql = MySql::start()?;
         let relay = Relay::start(mysql.socket())?;
-        Ok(Self {
-            relay,
-            mysql,
-            made: AtomicUsize::new(0),
-            idle: Mutex::default(),
-        })
+        Ok(Self { relay, mysql, made: AtomicUsize::new(0), idle: Mutex::default() })
     }
 
     pub fn lease(self: &Arc<Self>, bd: &Utf8Path) -> Result<Lease> {
-        let rested = self
-            .idle()
-            .pop_front_if(|(returned, _)| returned.elapsed() >= REST);
+        let rested = self.idle().pop_front_if(|(returned, _)| returned.elapsed() >= REST);
         let database = match rested {
             Some((_, database)) => {
                 self.mysql.execute(&database.reset)?;
@@ -68,17 +61,12 @@ impl Pool {
             }
             None => Arc::new(self.make_database(bd)?),
         };
-        Ok(Lease {
-            pool: Arc::clone(self),
-            database,
-        })
+        Ok(Lease { pool: Arc::clone(self), database })
     }
 
     fn make_database(&self, bd: &Utf8Path) -> Result<Database> {
         let name = format!("app{}", self.made.fetch_add(1, Ordering::Relaxed));
-        self.mysql.execute(&format!(
-            "CREATE DATABASE {name}; USE {name}; {DOLT_SYSTEM_TABLES}"
-        ))?;
+        self.mysql.execute(&format!("CREATE DATABASE {name}; USE {name}; {DOLT_SYSTEM_TABLES}"))?;
         let address = self.relay.address();
         let template = Template::init(
             bd,
@@ -88,10 +76,7 @@ impl Pool {
                 format!("--server-port={}", address.port()),
             ],
         )?;
-        Ok(Database {
-            template,
-            reset: self.prepare_reset(&name)?,
-        })
+        Ok(Database { template, reset: self.prepare_reset(&name)? })
     }
 
     /// Sets the seeded rows aside, and returns the statements that go back to them.
@@ -130,8 +115,6 @@ impl Tracker for Lease {
 
 impl Drop for Lease {
     fn drop(&mut self) {
-        self.pool
-            .idle()
-            .push_back((Instant::now(), Arc::clone(&self.database)));
+        self.pool.idle().push_back((Instant::now(), Arc::clone(&self.database)));
     }
 }

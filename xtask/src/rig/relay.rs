@@ -25,8 +25,7 @@ pub struct Relay {
 
 impl Relay {
     pub fn start(socket: Utf8PathBuf) -> Result<Self> {
-        let listener =
-            TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).context("cannot listen on loopback")?;
+        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).context("cannot listen on loopback")?;
         let address = listener.local_addr()?;
         let socket = Arc::new(socket);
         let while_alive = Arc::downgrade(&socket);
@@ -39,10 +38,7 @@ impl Relay {
                 thread::spawn(move || relay(&client, &server?));
             }
         });
-        Ok(Self {
-            address,
-            socket: Some(socket),
-        })
+        Ok(Self { address, socket: Some(socket) })
     }
 
     pub fn address(&self) -> SocketAddr {

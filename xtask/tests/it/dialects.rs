@@ -14,26 +14,17 @@ use crate::{column, command, json, stdout};
 /// A tracker with the epic `app-root` and its child `app-root.1`.
 fn family(dialect: Dialect) -> Scratch {
     let scratch = Scratch::with_stand_in(dialect).unwrap();
-    stdout(&mut command(
-        &scratch,
-        "bd create Root --id=app-root --type=epic",
-    ));
+    stdout(&mut command(&scratch, "bd create Root --id=app-root --type=epic"));
     stdout(&mut command(&scratch, "bd create Child --parent=app-root"));
     scratch
 }
 
 fn dialects_where(holds: impl Fn(&Scratch) -> bool) -> Vec<Dialect> {
-    Dialect::ALL
-        .into_iter()
-        .filter(|&dialect| holds(&family(dialect)))
-        .collect()
+    Dialect::ALL.into_iter().filter(|&dialect| holds(&family(dialect))).collect()
 }
 
 fn since(first: Dialect) -> Vec<Dialect> {
-    Dialect::ALL
-        .into_iter()
-        .filter(|&dialect| dialect >= first)
-        .collect()
+    Dialect::ALL.into_iter().filter(|&dialect| dialect >= first).collect()
 }
 
 /// The JSON that `bd` answers with, out of its envelope.
@@ -43,11 +34,7 @@ fn data(scratch: &Scratch, args: &str) -> Value {
 }
 
 fn fails(scratch: &Scratch, args: &str) -> bool {
-    !command(scratch, &format!("bd {args}"))
-        .output()
-        .unwrap()
-        .status
-        .success()
+    !command(scratch, &format!("bd {args}")).output().unwrap().status.success()
 }
 
 #[test]
@@ -58,8 +45,7 @@ fn dependents_give_way_to_counts() {
     });
     assert_eq!(hidden, since(V1_0_5));
 
-    let on_request =
-        dialects_where(|scratch| !fails(scratch, "show --include-dependents app-root"));
+    let on_request = dialects_where(|scratch| !fails(scratch, "show --include-dependents app-root"));
     assert_eq!(on_request, since(V1_0_5));
 
     let listed = dialects_where(|scratch| {
@@ -118,17 +104,10 @@ fn the_newest_releases_refuse_more_and_write_all_or_nothing() {
         "update --title=Anonymous",
         "update --status=closed app-root",
     ] {
-        assert_eq!(
-            dialects_where(|scratch| fails(scratch, args)),
-            since(V1_2_1),
-            "bd {args}"
-        );
+        assert_eq!(dialects_where(|scratch| fails(scratch, args)), since(V1_2_1), "bd {args}");
     }
     let untouched = dialects_where(|scratch| {
-        assert!(fails(
-            scratch,
-            "update --title=New --parent=app-absent app-root"
-        ));
+        assert!(fails(scratch, "update --title=New --parent=app-absent app-root"));
         data(scratch, "show app-root")[0]["title"] == "Root"
     });
     assert_eq!(untouched, since(V1_2_1));
@@ -138,10 +117,7 @@ fn the_newest_releases_refuse_more_and_write_all_or_nothing() {
 fn exports_come_to_mix_kinds_of_record() {
     let mixed = dialects_where(|scratch| {
         let export = stdout(&mut command(scratch, "bd export"));
-        let records = export
-            .lines()
-            .map(|line| line.parse::<Value>().unwrap())
-            .collect();
+        let records = export.lines().map(|line| line.parse::<Value>().unwrap()).collect();
         column(&records, "_type") == ["issue", "issue", "memory"]
     });
     assert_eq!(mixed, since(V1_0_3));
@@ -168,10 +144,7 @@ fn a_busy_store_fails_the_first_embedded_release() {
     let output = command(&scratch, "bd list --json").output().unwrap();
 
     assert_eq!(output.status.code(), Some(1));
-    assert!(
-        String::from_utf8_lossy(&output.stderr).contains("exclusive lock"),
-        "{output:?}"
-    );
+    assert!(String::from_utf8_lossy(&output.stderr).contains("exclusive lock"), "{output:?}");
 }
 
 #[test]
@@ -179,10 +152,7 @@ fn a_busy_store_makes_later_releases_wait() {
     let scratch = family(V1_0_3);
     let lock = scratch.hold_store_lock().unwrap();
 
-    let mut list = command(&scratch, "bd list")
-        .stdout(Stdio::null())
-        .spawn()
-        .unwrap();
+    let mut list = command(&scratch, "bd list").stdout(Stdio::null()).spawn().unwrap();
     thread::sleep(Duration::from_millis(200));
     assert_eq!(list.try_wait().unwrap(), None);
 

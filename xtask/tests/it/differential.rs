@@ -10,8 +10,7 @@ use xtask::{Dialect, Rig, Scratch};
 
 use crate::{column, command, json, stdout};
 
-const LIST: &str =
-    "list --json --flat --all --limit=0 --include-gates --include-infra --include-templates";
+const LIST: &str = "list --json --flat --all --limit=0 --include-gates --include-infra --include-templates";
 
 /// Fields that vary from run to run, say who made the call, or are tallies for people to read.
 const IGNORED: &[&str] = &[
@@ -34,10 +33,7 @@ const REFERENCE: Dialect = Dialect::V0_62;
 #[ignore = "needs bd 0.62: make test-stand-in"]
 fn the_stand_in_answers_as_the_real_bd_does() {
     let stand_in = Scratch::with_stand_in(REFERENCE).unwrap();
-    let real = Rig::with_release(REFERENCE.version())
-        .unwrap()
-        .scratch()
-        .unwrap();
+    let real = Rig::with_release(REFERENCE.version()).unwrap().scratch().unwrap();
     let calls = include_str!("script.txt").lines();
 
     let mut differences = String::new();
@@ -68,14 +64,8 @@ fn configuration_hides_beads_unless_the_environment_overrides_it() {
         let planning = planning.root();
         for (config, overrides) in [
             (format!("routing:\n  default: {planning}\n"), &unrouted[..]),
-            (
-                format!("routing:\n  mode: auto\n  maintainer: {planning}\n"),
-                &unrouted,
-            ),
-            (
-                "directory:\n  labels:\n    repo: web\n".to_owned(),
-                &unlabelled,
-            ),
+            (format!("routing:\n  mode: auto\n  maintainer: {planning}\n"), &unrouted),
+            ("directory:\n  labels:\n    repo: web\n".to_owned(), &unlabelled),
         ] {
             fs::write(scratch.root().join(".beads/config.yaml"), &config).unwrap();
 
@@ -91,9 +81,7 @@ fn answer(scratch: &Scratch, call: &str) -> Value {
     let output = scratch.command("sh").args(["-c", &line]).output().unwrap();
     let stderr = String::from_utf8_lossy(&output.stderr);
     let printed = Deserializer::from_slice(&output.stdout).into_iter::<Value>();
-    let printed = printed
-        .collect::<Result<Value, _>>()
-        .unwrap_or_else(|_| "not JSON".into());
+    let printed = printed.collect::<Result<Value, _>>().unwrap_or_else(|_| "not JSON".into());
     json!({
         "exit": output.status.code(),
         "stdout": essentials(printed),
@@ -115,11 +103,8 @@ fn essentials(value: Value) -> Value {
             if fields.contains_key("depends_on_id") {
                 fields.remove("metadata");
             }
-            let kept = fields
-                .into_iter()
-                .filter(|(name, _)| !IGNORED.contains(&name.as_str()));
-            kept.map(|(name, value)| (name, essentials(value)))
-                .collect()
+            let kept = fields.into_iter().filter(|(name, _)| !IGNORED.contains(&name.as_str()));
+            kept.map(|(name, value)| (name, essentials(value))).collect()
         }
         scalar => scalar,
     }

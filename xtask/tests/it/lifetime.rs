@@ -39,9 +39,7 @@ fn an_interrupted_install_starts_over() {
     let remains = machine.outside().join("beads-0.62.0/bin");
     fs::create_dir_all(&remains).unwrap();
     fs::write(remains.join("bd"), "half a program").unwrap();
-    machine
-        .shim("conda", "echo \"asked to $*\"; exit 1")
-        .unwrap();
+    machine.shim("conda", "echo \"asked to $*\"; exit 1").unwrap();
 
     let message = failure_on_a_bare_machine(&machine);
 
@@ -61,11 +59,7 @@ fn a_bd_that_embeds_its_store_needs_nothing_installed() {
     machine.shim("bd", bd).unwrap();
 
     let mut xtask = machine.command(XTASK);
-    let store = stdout(
-        xtask
-            .args(["scratch", "bd", "list"])
-            .env("RIG_TOOLS", machine.outside()),
-    );
+    let store = stdout(xtask.args(["scratch", "bd", "list"]).env("RIG_TOOLS", machine.outside()));
 
     assert_eq!(store, "init --quiet --skip-hooks --prefix=app");
     assert_eq!(fs::read_dir(machine.outside()).unwrap().count(), 0);
@@ -80,11 +74,7 @@ fn nothing_outlives_a_killed_run() {
         .stdout(Stdio::piped())
         .spawn()
         .unwrap();
-    let root = BufReader::new(run.stdout.take().unwrap())
-        .lines()
-        .next()
-        .unwrap()
-        .unwrap();
+    let root = BufReader::new(run.stdout.take().unwrap()).lines().next().unwrap().unwrap();
     // Each janitor's command line, and a server's too, names its folder.
     let janitors = processes(|parent, _| parent == run.id().to_string());
     let folders: Vec<_> = janitors
@@ -92,10 +82,7 @@ fn nothing_outlives_a_killed_run() {
         .flat_map(|line| line.split(' '))
         .filter(|word| word.contains("/rig-") && Utf8Path::new(word).is_dir())
         .collect();
-    assert!(
-        folders.iter().any(|folder| root.starts_with(folder)),
-        "{janitors:?}"
-    );
+    assert!(folders.iter().any(|folder| root.starts_with(folder)), "{janitors:?}");
 
     run.kill().unwrap();
     run.wait().unwrap();

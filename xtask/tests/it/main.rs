@@ -34,9 +34,5 @@ fn command(scratch: &Scratch, line: &str) -> Command {
 
 /// One field of every row.
 fn column<'a>(rows: &'a Value, field: &str) -> Vec<&'a Value> {
-    rows.as_array()
-        .unwrap()
-        .iter()
-        .map(|row| &row[field])
-        .collect()
+    rows.as_array().unwrap().iter().map(|row| &row[field]).collect()
 }

@@ -33,10 +33,7 @@ fn contract_a_tracker_holds_nothing_of_an_earlier_one() {
         assert!(!run("bd config get custom.colour").contains("green"));
         run("bd config set custom.colour green");
         run("bd create --id=app-root --type=epic Root");
-        assert_eq!(
-            run("bd create --silent --parent=app-root Child"),
-            "app-root.1"
-        );
+        assert_eq!(run("bd create --silent --parent=app-root Child"), "app-root.1");
         drop(scratch);
         thread::sleep(Duration::from_millis(2100));
     }
@@ -61,10 +58,7 @@ pub fn assert_checkouts_share_beads(scratch: &Scratch) {
     for checkout in [scratch.root(), &clone, &worktree] {
         let beads = json(command(scratch, LIST).current_dir(checkout));
         assert_eq!(column(&beads, "title"), ["Shared"], "in {checkout}");
-        assert_eq!(
-            stdout(command(scratch, "git status --porcelain").current_dir(checkout)),
-            ""
-        );
+        assert_eq!(stdout(command(scratch, "git status --porcelain").current_dir(checkout)), "");
     }
 }
 
@@ -72,15 +66,9 @@ pub fn assert_checkouts_share_beads(scratch: &Scratch) {
 fn commands_inherit_nothing() {
     let scratch = Scratch::without_tracker().unwrap();
 
-    assert_eq!(
-        stdout(&mut scratch.command("env")).lines().count(),
-        scratch.env().len()
-    );
+    assert_eq!(stdout(&mut scratch.command("env")).lines().count(), scratch.env().len());
     let settings = stdout(&mut command(&scratch, "git config --list --show-scope"));
-    assert!(
-        settings.lines().all(|line| line.starts_with("local")),
-        "{settings}"
-    );
+    assert!(settings.lines().all(|line| line.starts_with("local")), "{settings}");
 }
 
 #[test]

@@ -9,18 +9,9 @@ use crate::reply::{Outcome, refuse};
 pub const PARENT_CHILD: &str = "parent-child";
 pub const BLOCKS: &str = "blocks";
 
-const STATUSES: [&str; 7] = [
-    "open",
-    "in_progress",
-    "blocked",
-    "deferred",
-    "closed",
-    "pinned",
-    "hooked",
-];
-const TYPES: [&str; 9] = [
-    "bug", "feature", "task", "epic", "chore", "decision", "molecule", "message", "gate",
-];
+const STATUSES: [&str; 7] = ["open", "in_progress", "blocked", "deferred", "closed", "pinned", "hooked"];
+const TYPES: [&str; 9] =
+    ["bug", "feature", "task", "epic", "chore", "decision", "molecule", "message", "gate"];
 const MAX_TITLE_BYTES: usize = 500;
 
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -72,17 +63,12 @@ impl Bead {
 
     /// The ids at the far end of this bead's edges of one kind.
     pub fn targets(&self, kind: &str) -> impl Iterator<Item = &str> {
-        let edges = self
-            .dependencies
-            .iter()
-            .filter(move |edge| edge.kind == kind);
+        let edges = self.dependencies.iter().filter(move |edge| edge.kind == kind);
         edges.map(|edge| edge.depends_on_id.as_str())
     }
 
     pub fn edge_to(&self, id: &str) -> Option<&Edge> {
-        self.dependencies
-            .iter()
-            .find(|edge| edge.depends_on_id == id)
+        self.dependencies.iter().find(|edge| edge.depends_on_id == id)
     }
 
     pub fn link(&mut self, target: &str, kind: &str) {
@@ -94,8 +80,7 @@ impl Bead {
     }
 
     pub fn unlink(&mut self, target: &str) {
-        self.dependencies
-            .retain(|edge| edge.depends_on_id != target);
+        self.dependencies.retain(|edge| edge.depends_on_id != target);
     }
 
     pub fn set_status(&mut self, status: &str) {
@@ -105,20 +90,12 @@ impl Bead {
     }
 
     pub fn validate(&self) -> Outcome<()> {
-        let Self {
-            title,
-            status,
-            issue_type,
-            ..
-        } = self;
+        let Self { title, status, issue_type, .. } = self;
         if title.is_empty() {
             refuse!("title cannot be empty");
         }
         if title.len() > MAX_TITLE_BYTES {
-            refuse!(
-                "title must be {MAX_TITLE_BYTES} characters or less (got {})",
-                title.len()
-            );
+            refuse!("title must be {MAX_TITLE_BYTES} characters or less (got {})", title.len());
         }
         if !TYPES.contains(&issue_type.as_str()) {
             refuse!("invalid issue type: {issue_type}");

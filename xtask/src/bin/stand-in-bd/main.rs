@@ -38,17 +38,11 @@ fn main() -> ExitCode {
     };
     let project = Project::discover();
     let printer = Printer {
-        dialect: project
-            .as_ref()
-            .map_or(Dialect::V0_62, |project| project.dialect),
+        dialect: project.as_ref().map_or(Dialect::V0_62, |project| project.dialect),
         json,
         refuses_on_stderr: matches!(command, Command::Create(_) | Command::List(_)),
     };
-    printer.print(
-        project
-            .map_err(Into::into)
-            .and_then(|project| command.run(&project)),
-    )
+    printer.print(project.map_err(Into::into).and_then(|project| command.run(&project)))
 }
 
 fn usage_error(error: &clap::Error) -> String {
@@ -58,10 +52,7 @@ fn usage_error(error: &clap::Error) -> String {
             format!("Error: unknown flag: {}", about(ContextKind::InvalidArg))
         }
         ErrorKind::InvalidSubcommand => {
-            format!(
-                "Error: unknown command {:?} for \"bd\"",
-                about(ContextKind::InvalidSubcommand)
-            )
+            format!("Error: unknown command {:?} for \"bd\"", about(ContextKind::InvalidSubcommand))
         }
         _ => error.to_string(),
     }

@@ -30,11 +30,7 @@ impl Project {
             None => env::current_dir()?,
         };
         let mut folders = start.ancestors().map(|parent| parent.join(".beads"));
-        Self::open(
-            &folders
-                .find(|folder| folder.is_dir())
-                .context("no beads database found")?,
-        )
+        Self::open(&folders.find(|folder| folder.is_dir()).context("no beads database found")?)
     }
 
     fn open(folder: &Path) -> Result<Self> {
@@ -43,24 +39,14 @@ impl Project {
         let read = |name| fs::read_to_string(folder.join(name)).context("no beads database found");
         let metadata: Metadata = serde_json::from_str(&read(METADATA_FILE)?)?;
         let config = serde_saphyr::from_str(&read(CONFIG_FILE)?)?;
-        Ok(Self {
-            folder,
-            dialect: metadata.dialect,
-            config,
-        })
+        Ok(Self { folder, dialect: metadata.dialect, config })
     }
 
     /// Where `create` and `list` go, which need not be here.
     pub fn routed(&self) -> Result<Self> {
         let by_role = || self.text("routing", &git(&["config", "beads.role"])?);
-        let is_auto = self
-            .text("routing", "mode")
-            .is_some_and(|mode| mode == "auto");
-        match is_auto
-            .then(by_role)
-            .flatten()
-            .or_else(|| self.text("routing", "default"))
-        {
+        let is_auto = self.text("routing", "mode").is_some_and(|mode| mode == "auto");
+        match is_auto.then(by_role).flatten().or_else(|| self.text("routing", "default")) {
             Some(root) if root != "." => Self::open(&Path::new(&root).join(".beads"))
                 .with_context(|| format!("failed to open routed store at {root}")),
             _ => Ok(self.clone()),
@@ -83,10 +69,7 @@ impl Project {
         let (old, label) = (fs::read_to_string(&file)?, format!("{key}: "));
         let setting = format!("{label}{}", Value::from(value));
         let others = old.lines().filter(|line| !line.starts_with(&label));
-        Ok(fs::write(
-            file,
-            others.chain([&setting, ""]).collect::<Vec<_>>().join("\n"),
-        )?)
+        Ok(fs::write(file, others.chain([&setting, ""]).collect::<Vec<_>>().join("\n"))?)
     }
 
     /// The bead that a write with no id falls upon.
@@ -117,8 +100,5 @@ impl Project {
 
 fn git(args: &[&str]) -> Option<String> {
     let output = Command::new("git").args(args).output().ok()?;
-    output
-        .status
-        .success()
-        .then(|| String::from_utf8_lossy(&output.stdout).trim().to_owned())
+    output.status.success().then(|| String::from_utf8_lossy(&output.stdout).trim().to_owned())
 }

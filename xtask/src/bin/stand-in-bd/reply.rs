@@ -52,11 +52,7 @@ impl Printer {
             Ok(Reply::Text(text)) => print!("{text}"),
             Err(Failure::Refused(message)) if self.json => {
                 let error = self.wrap(json!({ "error": message }));
-                if self.refuses_on_stderr {
-                    eprintln!("{error:#}")
-                } else {
-                    println!("{error:#}")
-                }
+                if self.refuses_on_stderr { eprintln!("{error:#}") } else { println!("{error:#}") }
             }
             Err(Failure::Refused(message)) => eprintln!("Error: {message}"),
             Err(Failure::Plain(message)) => eprintln!("{message}"),
@@ -68,9 +64,7 @@ impl Printer {
         if !self.dialect.versions_its_schema() {
             return data;
         }
-        if self.dialect == Dialect::Enveloped
-            || env::var("BD_JSON_ENVELOPE").is_ok_and(|on| on == "1")
-        {
+        if self.dialect == Dialect::Enveloped || env::var("BD_JSON_ENVELOPE").is_ok_and(|on| on == "1") {
             data = json!({ "data": data });
         }
         if data.is_object() {
@@ -82,11 +76,7 @@ impl Printer {
 
 /// Not `bd`'s own text, which no program should read; merely something that is not JSON.
 fn summarize(data: &Value) {
-    match (
-        data.as_array(),
-        data["id"].as_str(),
-        data["version"].as_str(),
-    ) {
+    match (data.as_array(), data["id"].as_str(), data["version"].as_str()) {
         (Some(rows), ..) => rows.iter().for_each(summarize),
         (_, Some(id), _) => println!("✓ {id}"),
         (_, _, Some(version)) => println!("bd version {version} (stand-in)"),

@@ -8,10 +8,7 @@ use crate::store::Store;
 
 /// As writes print it: no edges and no parent.
 pub fn bare(bead: &Bead) -> Value {
-    json!(Bead {
-        dependencies: Vec::new(),
-        ..bead.clone()
-    })
+    json!(Bead { dependencies: Vec::new(), ..bead.clone() })
 }
 
 /// As it appears inside another bead's row.
@@ -23,9 +20,7 @@ pub fn related(bead: &Bead, kind: &str) -> Value {
 
 /// With raw edges, and counts that cover `blocks` alone.
 pub fn exported(store: &Store, bead: &Bead) -> Value {
-    let blocked = store
-        .dependents(&bead.id)
-        .filter(|&(_, kind)| kind == BLOCKS);
+    let blocked = store.dependents(&bead.id).filter(|&(_, kind)| kind == BLOCKS);
     let mut row = json!(bead);
     add_counts(&mut row, bead.targets(BLOCKS).count(), blocked.count());
     row
@@ -40,10 +35,8 @@ pub fn shown(store: &Store, bead: &Bead, with_dependents: bool) -> Value {
     let dependencies: Vec<_> = (bead.dependencies.iter())
         .filter_map(|edge| Some(related(store.get(&edge.depends_on_id)?, &edge.kind)))
         .collect();
-    let dependents: Vec<_> = store
-        .dependents(&bead.id)
-        .map(|(dependent, kind)| related(dependent, kind))
-        .collect();
+    let dependents: Vec<_> =
+        store.dependents(&bead.id).map(|(dependent, kind)| related(dependent, kind)).collect();
 
     let mut row = with_parent(bare(bead), bead);
     if store.dialect().hides_dependents() {

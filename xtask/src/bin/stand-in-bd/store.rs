@@ -38,11 +38,7 @@ impl Store {
             );
         }
         let beads = serde_json::from_slice(&fs::read(project.folder.join(STORE_FILE))?)?;
-        Ok(Self {
-            project: project.clone(),
-            beads,
-            _lock: lock,
-        })
+        Ok(Self { project: project.clone(), beads, _lock: lock })
     }
 
     pub fn dialect(&self) -> Dialect {
@@ -60,19 +56,12 @@ impl Store {
     /// The bead with this id or, failing that, the only one whose id holds this fragment.
     pub fn resolve(&self, fragment: &str) -> Result<&Bead> {
         let part = fragment.strip_prefix(ID_PREFIX).unwrap_or(fragment);
-        if let Some(bead) = self
-            .get(fragment)
-            .or_else(|| self.get(&format!("{ID_PREFIX}{part}")))
-        {
+        if let Some(bead) = self.get(fragment).or_else(|| self.get(&format!("{ID_PREFIX}{part}"))) {
             return Ok(bead);
         }
         let fits = |bead: &&Bead| {
             let rest = bead.id.strip_prefix(ID_PREFIX).unwrap_or(&bead.id);
-            if self.dialect().is_strict() {
-                rest.starts_with(part)
-            } else {
-                rest.contains(part)
-            }
+            if self.dialect().is_strict() { rest.starts_with(part) } else { rest.contains(part) }
         };
         match self.all().filter(fits).collect::<Vec<_>>()[..] {
             [] => bail!("no issue found matching {fragment:?}"),
@@ -83,14 +72,11 @@ impl Store {
 
     /// The beads that have an edge to `id`, each with the kind of that edge.
     pub fn dependents(&self, id: &str) -> impl Iterator<Item = (&Bead, &str)> {
-        self.all()
-            .filter_map(move |bead| Some((bead, bead.edge_to(id)?.kind.as_str())))
+        self.all().filter_map(move |bead| Some((bead, bead.edge_to(id)?.kind.as_str())))
     }
 
     pub fn children(&self, id: &str) -> impl Iterator<Item = &Bead> {
-        self.dependents(id)
-            .filter(|&(_, kind)| kind == PARENT_CHILD)
-            .map(|(child, _)| child)
+        self.dependents(id).filter(|&(_, kind)| kind == PARENT_CHILD).map(|(child, _)| child)
     }
 
     /// Fails with the reason why `bead` should stay open, if there is one.

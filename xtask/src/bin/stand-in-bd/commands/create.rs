@@ -53,9 +53,7 @@ impl Create {
         };
         if let Some(id) = &self.parent {
             // Here alone a fragment will not do.
-            let Some(parent) = store.get(id) else {
-                refuse!("parent issue {id} not found")
-            };
+            let Some(parent) = store.get(id) else { refuse!("parent issue {id} not found") };
             bead.link(id, PARENT_CHILD);
             if !self.no_inherit_labels {
                 bead.labels.extend_from_slice(&parent.labels);
@@ -69,10 +67,7 @@ impl Create {
         Ok(if self.silent {
             Reply::Text(format!("{}\n", bead.id))
         } else {
-            Reply::Data(rows::bare(&Bead {
-                labels: Vec::new(),
-                ..bead.clone()
-            }))
+            Reply::Data(rows::bare(&Bead { labels: Vec::new(), ..bead.clone() }))
         })
     }
 
@@ -95,8 +90,6 @@ impl Create {
 
 /// `stem` and the number after the highest that follows it so far.
 fn next_id(store: &Store, stem: &str, first: u64) -> String {
-    let taken = store
-        .all()
-        .filter_map(|bead| bead.id.strip_prefix(stem)?.parse::<u64>().ok());
+    let taken = store.all().filter_map(|bead| bead.id.strip_prefix(stem)?.parse::<u64>().ok());
     format!("{stem}{}", taken.max().map_or(first, |highest| highest + 1))
 }

@@ -22,11 +22,7 @@ pub enum Dep {
 impl Dep {
     pub fn run(self, store: &mut Store) -> Outcome {
         let (Self::Add { from, to, .. } | Self::Remove { from, to }) = &self;
-        let resolve = |id| {
-            store
-                .resolve(id)
-                .map_err(|error| Failure::Refused(error.to_string()))
-        };
+        let resolve = |id| store.resolve(id).map_err(|error| Failure::Refused(error.to_string()));
         let (mut bead, target) = (resolve(from)?.clone(), resolve(to)?);
 
         let mut reply = json!({ "issue_id": bead.id, "depends_on_id": target.id });
@@ -49,12 +45,7 @@ fn check_edge(store: &Store, bead: &Bead, target: &Bead, kind: &str) -> Outcome<
     if let Some(edge) = bead.edge_to(&target.id)
         && edge.kind != kind
     {
-        refuse!(
-            "dependency {} -> {} already exists with type {:?}",
-            bead.id,
-            target.id,
-            edge.kind
-        );
+        refuse!("dependency {} -> {} already exists with type {:?}", bead.id, target.id, edge.kind);
     }
     if kind == BLOCKS && (bead.issue_type == "epic") != (target.issue_type == "epic") {
         refuse!("tasks can only block other tasks, and epics other epics");
@@ -66,8 +57,6 @@ fn check_edge(store: &Store, bead: &Bead, target: &Bead, kind: &str) -> Outcome<
 }
 
 fn waits_for(store: &Store, bead: &Bead, id: &str) -> bool {
-    let mut blockers = bead
-        .targets(BLOCKS)
-        .filter_map(|blocker| store.get(blocker));
+    let mut blockers = bead.targets(BLOCKS).filter_map(|blocker| store.get(blocker));
     bead.id == id || blockers.any(|blocker| waits_for(store, blocker, id))
 }

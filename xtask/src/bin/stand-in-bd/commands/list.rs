@@ -50,21 +50,14 @@ impl List {
     pub fn run(self, store: &Store, here: &Project) -> Outcome {
         let dialect = store.dialect();
         self.status.as_deref().map_or(Ok(()), validate_status)?;
-        let fields = self
-            .metadata_field
-            .iter()
-            .map(|pair| metadata::split_pair(pair, dialect));
+        let fields = self.metadata_field.iter().map(|pair| metadata::split_pair(pair, dialect));
         let fields = fields.collect::<Outcome<Vec<_>>>()?;
         let label = here.directory_label();
 
         let mut beads: Vec<_> = store
             .all()
             .filter(|bead| !self.hides(bead) && self.selects(bead, dialect))
-            .filter(|bead| {
-                fields
-                    .iter()
-                    .all(|(key, text)| has_field(bead, key, text, dialect))
-            })
+            .filter(|bead| fields.iter().all(|(key, text)| has_field(bead, key, text, dialect)))
             .filter(|bead| label.iter().all(|label| bead.labels.contains(label)))
             .collect();
         beads.sort_by_key(|bead| (bead.priority, Reverse(&bead.created_at)));
@@ -74,12 +67,7 @@ impl List {
             None if self.all => {}
             None => beads.truncate(DEFAULT_LIMIT),
         }
-        Ok(Reply::Data(
-            beads
-                .into_iter()
-                .map(|bead| rows::listed(store, bead))
-                .collect(),
-        ))
+        Ok(Reply::Data(beads.into_iter().map(|bead| rows::listed(store, bead)).collect()))
     }
 
     /// Whether `bead` is of a kind that appears only on request.
@@ -95,16 +83,10 @@ impl List {
 
     fn selects(&self, bead: &Bead, dialect: Dialect) -> bool {
         self.status.iter().all(|status| *status == bead.status)
-            && self
-                .issue_type
-                .iter()
-                .all(|issue_type| *issue_type == bead.issue_type)
+            && self.issue_type.iter().all(|issue_type| *issue_type == bead.issue_type)
             && (self.id.is_empty() || self.id.contains(&bead.id))
             && self.parent.iter().all(|parent| is_under(bead, parent))
-            && self
-                .has_metadata_key
-                .iter()
-                .all(|key| field(bead, key, dialect).is_some())
+            && self.has_metadata_key.iter().all(|key| field(bead, key, dialect).is_some())
     }
 }
 
@@ -127,7 +109,6 @@ fn field<'a>(bead: &'a Bead, key: &str, dialect: Dialect) -> Option<&'a Value> {
     if dialect.filters_dotted_keys() {
         bead.metadata.get(key)
     } else {
-        key.split('.')
-            .try_fold(&bead.metadata, |value, step| value.get(step))
+        key.split('.').try_fold(&bead.metadata, |value, step| value.get(step))
     }
 }

@@ -112,21 +112,14 @@ fn edit_each(
     if edited.is_empty() {
         return Err(Failure::Plain(complaints.join("\n")));
     }
-    complaints
-        .iter()
-        .for_each(|complaint| eprintln!("{complaint}"));
+    complaints.iter().for_each(|complaint| eprintln!("{complaint}"));
     Ok(Reply::Data(edited.into()))
 }
 
 fn export(store: &Store) -> Reply {
-    let mut records: Vec<_> = store
-        .all()
-        .map(|bead| rows::exported(store, bead))
-        .collect();
+    let mut records: Vec<_> = store.all().map(|bead| rows::exported(store, bead)).collect();
     if store.dialect().marks_export_records() {
-        records
-            .iter_mut()
-            .for_each(|record| record["_type"] = "issue".into());
+        records.iter_mut().for_each(|record| record["_type"] = "issue".into());
         // Something for a reader to pass over.
         records.push(json!({ "_type": "memory", "key": "tone", "value": "Keep replies short" }));
     }

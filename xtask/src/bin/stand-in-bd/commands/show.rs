@@ -30,37 +30,21 @@ impl Show {
             refuse!("at least one issue ID is required");
         }
         let fetch = |id: &String| {
-            store
-                .resolve(id)
-                .inspect_err(|error| eprintln!("Error fetching {id}: {error}"))
-                .ok()
+            store.resolve(id).inspect_err(|error| eprintln!("Error fetching {id}: {error}")).ok()
         };
         let beads: Vec<_> = ids.iter().filter_map(fetch).collect();
 
         if self.children {
             let children = |id| -> Vec<_> {
-                store
-                    .children(id)
-                    .map(|child| rows::related(child, PARENT_CHILD))
-                    .collect()
+                store.children(id).map(|child| rows::related(child, PARENT_CHILD)).collect()
             };
-            return Ok(Reply::Data(
-                beads
-                    .iter()
-                    .map(|bead| (&bead.id, children(&bead.id)))
-                    .collect(),
-            ));
+            return Ok(Reply::Data(beads.iter().map(|bead| (&bead.id, children(&bead.id))).collect()));
         }
         let Some(first) = beads.first() else {
             refuse!("no issues found matching the provided IDs");
         };
         store.project.touch(&first.id);
         let with_dependents = self.include_dependents || !hides_dependents;
-        Ok(Reply::Data(
-            beads
-                .iter()
-                .map(|bead| rows::shown(store, bead, with_dependents))
-                .collect(),
-        ))
+        Ok(Reply::Data(beads.iter().map(|bead| rows::shown(store, bead, with_dependents)).collect()))
     }
 }

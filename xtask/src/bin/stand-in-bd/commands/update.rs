@@ -58,9 +58,7 @@ impl Update {
         if self.changes == Changes::default() {
             return Ok(Reply::Text("No updates specified\n".to_owned()));
         }
-        edit_each(store, &self.ids, |store, bead| {
-            self.changes.apply(store, bead)
-        })
+        edit_each(store, &self.ids, |store, bead| self.changes.apply(store, bead))
     }
 }
 
@@ -85,9 +83,7 @@ impl Changes {
             bead.unlink(&old);
         }
         if !parent.is_empty() {
-            store
-                .get(parent)
-                .ok_or_else(|| anyhow!("parent {parent} not found"))?;
+            store.get(parent).ok_or_else(|| anyhow!("parent {parent} not found"))?;
             bead.link(parent, PARENT_CHILD);
         }
         Ok(())
@@ -125,11 +121,7 @@ impl Changes {
                 }
             }
         }
-        if let Some(status) = self
-            .status
-            .as_deref()
-            .or(self.claim.then_some("in_progress"))
-        {
+        if let Some(status) = self.status.as_deref().or(self.claim.then_some("in_progress")) {
             bead.set_status(status);
         }
         Ok(())
