@@ -1,0 +1,82 @@
+//! The command line's grammar.
+
+use std::time::Duration;
+
+use camino::Utf8PathBuf;
+
+use crate::commands::{Outcome, World, entry_context, handoff, init, repair};
+use crate::policy;
+use crate::problem::PROGRAM;
+
+/// Takes a brief from an interview into a gated pipeline, as one campaign in the bd tracker
+#[derive(Debug, clap::Parser)]
+#[command(name = PROGRAM, bin_name = PROGRAM, version)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Command,
+    #[command(flatten)]
+    pub options: Options,
+}
+
+#[derive(Debug, clap::Args)]
+#[command(next_help_heading = "Options for every command")]
+pub struct Options {
+    /// Run as if started in DIR
+    #[arg(short = 'C', value_name = "DIR", global = true)]
+    pub folders: Vec<String>,
+    /// Print exactly one JSON object on stdout, on failure too
+    #[arg(long, global = true)]
+    pub json: bool,
+    /// Run every check and list the steps, but write nothing
+    #[arg(long, global = true)]
+    pub dry_run: bool,
+    /// How long a writer waits for the lock
+    #[arg(long, value_name = "SECONDS", global = true, default_value = "60", value_parser = seconds)]
+    pub lock_timeout: Duration,
+    /// How long each bd call may take
+    #[arg(long, value_name = "SECONDS", global = true, default_value = "120", value_parser = seconds)]
+    pub bd_timeout: Duration,
+}
+
+impl Options {
+    /// As in git, each `-C` is relative to the one before.
+    pub fn folder(&self) -> Option<Utf8PathBuf> {
+        (!self.folders.is_empty()).then(|| self.folders.iter().collect())
+    }
+}
+
+fn seconds(text: &str) -> Result<Duration, &'static str> {
+    policy::seconds(text).ok_or("expected a number of seconds")
+}
+
+#[derive(Debug, clap::Subcommand)]
+pub enum Command {
+    /// End an interview: abandon, park or continue its brief
+    #[command(after_help = "Examples:
+  pipeline-transition handoff --decision continue --brief working/grills/search.md --parent app-7 --create
+  pipeline-transition handoff --decision park --brief working/grills/search.md --parent app-7 --campaign app-7.1
+  pipeline-transition handoff --decision abandon --brief working/grills/search.md")]
+    Handoff(handoff::Args),
+    /// From a fresh session: approve the brief and start the pipeline
+    #[command(after_help = "Example:\n  pipeline-transition init --campaign app-7.1")]
+    Init(init::Args),
+    /// Verify the approved brief, and print it
+    #[command(
+        after_help = "Example:\n  pipeline-transition entry-context --campaign app-7.1 --brief working/grills/search.md"
+    )]
+    EntryContext(entry_context::Args),
+    /// Get out of a state that a refusal named
+    #[command(subcommand, after_help = "Example:\n  pipeline-transition repair reopen --campaign app-7.1")]
+    Repair(repair::Command),
+}
+
+impl Command {
+    pub fn run(&self, world: &World) -> Outcome {
+        match self {
+            Self::Handoff(args) => handoff::run(world, args),
+            Self::Init(args) => init::run(world, args),
+            Self::EntryContext(args) => entry_context::run(world, args),
+            Self::Repair(command) => repair::run(world, command),
+        }
+    }
+}

@@ -1,0 +1,99 @@
+//! An outcome as short text for people.
+
+use anstyle::Style;
+
+use super::Voice;
+use super::terminal::{BAD, CAUTION, COMMAND, FAINT, STRONG, Terminal};
+use crate::commands::{Details, Outcome, Report};
+use crate::problem::{Action, Next, Problem, Who};
+
+/// What goes to stdout, and what to stderr.
+pub fn render(outcome: &Outcome, voice: &Voice<'_>, terminal: Terminal) -> (String, String) {
+    let page = Page { voice, terminal };
+    let report = match outcome {
+        Ok(report) => report,
+        Err(findings) => {
+            return (
+                String::new(),
+                page.problems("error", BAD, &findings.problems) + &page.warnings(&findings.warnings),
+            );
+        }
+    };
+    let (closing, warnings) = (page.closing(report), page.warnings(&report.warnings));
+    match &report.details {
+        // Nothing but the verified bytes.
+        Some(Details::Entry { content, .. }) => {
+            (terminal.document(content).into_owned(), warnings + &closing)
+        }
+        _ => (closing, warnings),
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Page<'a> {
+    pub voice: &'a Voice<'a>,
+    pub terminal: Terminal,
+}
+
+impl Page<'_> {
+    pub fn plain(self, text: &str) -> String {
+        self.terminal.paint(Style::new(), text)
+    }
+
+    /// A label, whose move it is, and the move.
+    pub fn next(self, label: &str, next: &Next) -> String {
+        let whose = match next.who {
+            Who::Agent => "",
+            Who::Person => " (a person)",
+            Who::FreshSession => " (a fresh session)",
+        };
+        let style = if matches!(next.action, Action::Advice(_)) { Style::new() } else { COMMAND };
+        format!(
+            "{} {}\n",
+            self.terminal.paint(FAINT, &format!("{label}{whose}:")),
+            self.terminal.paint(style, &self.voice.say(next))
+        )
+    }
+
+    pub fn problems(self, severity: &str, style: Style, problems: &[Problem]) -> String {
+        let entry = |Problem { code, message, fix, place }: &Problem| {
+            let place = place
+                .as_ref()
+                .map(|place| format!("{}:{}:{}: ", place.file, place.line, place.column))
+                .unwrap_or_default();
+            let message = message
+                .lines()
+                .map(|line| self.plain(&line.replace('\t', "    ")))
+                .collect::<Vec<_>>()
+                .join("\n  | ");
+            let severity = self.terminal.paint(style, &format!("{severity}[{code}]:"));
+            format!(
+                "{}{severity} {message}\n  {}",
+                self.terminal.paint(STRONG, &place),
+                self.next("fix", fix)
+            )
+        };
+        problems.iter().map(entry).collect()
+    }
+
+    fn warnings(self, warnings: &[Problem]) -> String {
+        self.problems("warning", CAUTION, warnings)
+    }
+
+    fn closing(self, report: &Report) -> String {
+        let said = match (&report.steps, report.changed) {
+            (Some(steps), _) if !steps.is_empty() => {
+                let steps =
+                    steps.iter().zip(1..).map(|(step, number)| format!("  {number}. {}\n", self.plain(step)));
+                format!(
+                    "Dry run: every check passed, and nothing was written. The steps would be:\n{}",
+                    steps.collect::<String>()
+                )
+            }
+            (_, Some(false)) => format!("Nothing changed. {}\n", self.plain(&report.summary)),
+            _ if report.summary.is_empty() => String::new(),
+            _ => self.plain(&report.summary) + "\n",
+        };
+        said + &report.next.as_ref().map(|next| self.next("Next", next)).unwrap_or_default()
+    }
+}

@@ -1,0 +1,82 @@
+//! What the terminal can show, and keeping users' text from controlling it.
+
+use std::borrow::Cow;
+use std::io::{IsTerminal, Write};
+use std::sync::{Mutex, PoisonError};
+use std::time::Duration;
+
+use anstyle::{AnsiColor, Style};
+
+pub const STRONG: Style = Style::new().bold();
+pub const FAINT: Style = Style::new().dimmed();
+pub const BAD: Style = AnsiColor::Red.on_default().bold();
+pub const CAUTION: Style = AnsiColor::Yellow.on_default().bold();
+pub const COMMAND: Style = AnsiColor::Cyan.on_default();
+
+const CLEAR_LINE: &str = "\r\x1b[K";
+
+/// The default is a pipe.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Terminal {
+    /// In columns, if stdout is a terminal.
+    pub width: Option<usize>,
+    pub colour: bool,
+}
+
+impl Terminal {
+    pub fn detect() -> Self {
+        if !std::io::stdout().is_terminal() {
+            return Self::default();
+        }
+        let width = terminal_size::terminal_size().map_or(80, |(width, _)| width.0.into());
+        let wanted = anstream::AutoStream::choice(&std::io::stdout()) != anstream::ColorChoice::Never;
+        Self { width: Some(width), colour: wanted && std::io::stderr().is_terminal() }
+    }
+
+    /// One line of text that may be anyone's.
+    pub fn paint(self, style: Style, text: &str) -> String {
+        let style = if self.colour { style } else { Style::new() };
+        format!("{style}{}{style:#}", inert(text, ""))
+    }
+
+    /// A whole document: byte for byte into a pipe, and made harmless on a terminal.
+    pub fn document(self, text: &str) -> Cow<'_, str> {
+        match self.width {
+            Some(_) => inert(&text.replace("\r\n", "\n"), "\n\t").into_owned().into(),
+            None => text.into(),
+        }
+    }
+}
+
+/// `text` with escapes in place of the characters that move the cursor or reorder a line.
+pub fn inert<'a>(text: &'a str, allowed: &str) -> Cow<'a, str> {
+    let is_active = |c: char| {
+        (c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}'))
+            && !allowed.contains(c)
+    };
+    if !text.contains(is_active) {
+        return text.into();
+    }
+    text.chars().map(|c| if is_active(c) { c.escape_default().to_string() } else { c.to_string() }).collect()
+}
+
+/// What we last said that we were waiting for.
+static WAIT: Mutex<String> = Mutex::new(String::new());
+
+/// A terminal gets one line that counts the seconds; a log gets each wait once.
+pub fn show_wait(what: &str, elapsed: Duration) {
+    let mut last = WAIT.lock().unwrap_or_else(PoisonError::into_inner);
+    let mut stderr = std::io::stderr();
+    if stderr.is_terminal() {
+        write!(stderr, "{CLEAR_LINE}Waiting for {what}: {}s", elapsed.as_secs()).ok();
+    } else if *last != what {
+        writeln!(stderr, "Waiting for {what}").ok();
+    }
+    what.clone_into(&mut last);
+}
+
+pub fn clear_wait() {
+    if WAIT.lock().is_ok_and(|last| !last.is_empty()) && std::io::stderr().is_terminal() {
+        write!(std::io::stderr(), "{CLEAR_LINE}").ok();
+    }
+}

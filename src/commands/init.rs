@@ -1,0 +1,43 @@
+//! `init`: a fresh session starts the pipeline from what was stored.
+
+use super::world::stamp;
+use super::{Outcome, Report, World};
+use crate::campaign::BeadId;
+use crate::rules::init::{self, Facts};
+use crate::rules::moves;
+
+#[derive(Debug, clap::Args)]
+pub struct Args {
+    /// The campaign that `handoff` named
+    #[arg(long, value_name = "ID")]
+    campaign: BeadId,
+    /// This session's id [default: the harness's]
+    #[arg(long, value_name = "S")]
+    session_id: Option<String>,
+}
+
+pub fn run(world: &World, args: &Args) -> Outcome {
+    let session_flag = args.session_id.as_deref();
+    let session = world.caller.session(session_flag);
+    let writer = world.writer()?;
+    let (campaign, policy) = world
+        .with_policy(|| world.campaign(&args.campaign))
+        .map_err(|unread| session.clone().err().into_iter().chain([unread]).collect::<Vec<_>>())?;
+
+    let applied = writer.apply(init::plan(Facts {
+        stamp: stamp(session.clone().ok(), policy),
+        session,
+        session_flag,
+        manifest: world.repo.manifest(),
+        pointee: &world.pointee(&campaign),
+        campaign: &campaign,
+        policy,
+    })?)?;
+
+    let stage = applied.report.stage.as_deref().unwrap_or_default();
+    Ok(Report {
+        summary: format!("Campaign {} is at {stage}, and its brief is approved.", args.campaign),
+        next: applied.campaign.as_ref().map(moves::onward),
+        ..applied.report
+    })
+}

@@ -1,0 +1,54 @@
+//! What a command has to say when it succeeds. Text and JSON are two renderings of this.
+
+use camino::Utf8PathBuf;
+use serde::Serialize;
+use serde_json::{Map, Value};
+
+use crate::campaign::{BeadId, BeadStatus, Campaign};
+use crate::digest::Digest;
+use crate::problem::{Next, Problem};
+
+#[derive(Debug, Default, Serialize)]
+pub struct Report {
+    /// Only writers say.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub changed: Option<bool>,
+    /// The steps that a dry run would have taken.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub steps: Option<Vec<String>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub campaign: Option<BeadId>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub brief: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub stage: Option<String>,
+    #[serde(flatten)]
+    pub details: Option<Details>,
+    /// A sentence for people.
+    #[serde(skip)]
+    pub summary: String,
+    #[serde(skip)]
+    pub next: Option<Next>,
+    #[serde(skip)]
+    pub warnings: Vec<Problem>,
+}
+
+/// What only one command reports.
+#[derive(Debug, Serialize)]
+#[serde(untagged)]
+pub enum Details {
+    Abandoned { decision: String, archived: Utf8PathBuf },
+    HandedOff { decision: String, parent: BeadId, status: BeadStatus },
+    Entry { digest: Digest, content: String, blocks: Map<String, Value> },
+}
+
+impl Report {
+    pub fn on(campaign: &Campaign) -> Self {
+        Self {
+            campaign: Some(campaign.id().clone()),
+            brief: campaign.pointer().map(String::from),
+            stage: campaign.stage().map(String::from),
+            ..Self::default()
+        }
+    }
+}

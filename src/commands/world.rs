@@ -1,0 +1,101 @@
+//! Everything outside the process that a command may observe.
+
+use std::sync::OnceLock;
+use std::time::Duration;
+
+use super::executor::{Interceptor, Writer};
+use crate::brief::{Brief, BriefPath};
+use crate::campaign::{BeadId, Campaign, Stamp, keys};
+use crate::lock::Lock;
+use crate::manifest::{Manifest, Walk};
+use crate::policy::Policy;
+use crate::problem::{Findings, Problem};
+use crate::process::alongside;
+use crate::repo::Repo;
+use crate::rules::briefs::{self, Pointee};
+use crate::rules::{audit, campaigns};
+use crate::session::{Caller, SessionId};
+use crate::tracker::Tracker;
+
+pub struct World {
+    pub repo: Repo,
+    pub tracker: Box<dyn Tracker>,
+    pub caller: Caller,
+    pub dry_run: bool,
+    pub lock_timeout: Duration,
+    /// Read from git when it is first needed.
+    pub policy: OnceLock<Result<Policy, Problem>>,
+    pub interceptor: Option<Interceptor>,
+}
+
+impl World {
+    /// Takes the lock. A dry run writes nothing, so it needs none.
+    pub(super) fn writer(&self) -> Result<Writer<'_>, Problem> {
+        let lock = (!self.dry_run).then(|| Lock::acquire(&self.repo.state_folder(), self.lock_timeout));
+        Ok(Writer::new(self, lock.transpose()?))
+    }
+
+    pub fn campaign(&self, id: &BeadId) -> Result<Campaign, Problem> {
+        campaigns::find(id, &self.tracker.show(&[id])?)
+    }
+
+    pub fn linked(&self, brief: &BriefPath) -> Result<Vec<Campaign>, Problem> {
+        Ok(self.tracker.linked(brief)?.into_iter().map(Campaign::from).collect())
+    }
+
+    /// Reads the policy while `read` waits for the tracker.
+    pub fn with_policy<T>(&self, read: impl FnOnce() -> Result<T, Problem>) -> Result<(T, &Policy), Problem> {
+        let (cell, git) = (&self.policy, self.repo.git());
+        let (policy, read) = match cell.get() {
+            Some(known) => (known, read()),
+            None => alongside(|| cell.get_or_init(|| git.policy()), read),
+        };
+        Ok((read?, policy.as_ref().map_err(Clone::clone)?))
+    }
+
+    /// A brief that was named on the command line.
+    pub fn brief(&self, path: &BriefPath) -> Result<Brief, Problem> {
+        briefs::existing(path, self.repo.brief(path)?)
+    }
+
+    pub fn pointee(&self, campaign: &Campaign) -> Pointee {
+        let Some(path) = self.pointer(campaign) else { return Pointee::Nowhere };
+        match self.repo.brief(&path) {
+            Ok(Some(brief)) => Pointee::Found(Box::new(brief)),
+            Err(problem) => Pointee::Unreadable(problem),
+            Ok(None) => {
+                let paths = self
+                    .repo
+                    .brief_paths(&self.repo.manifest().map(|manifest| manifest.projects).unwrap_or_default());
+                let is_it = |path: &BriefPath| {
+                    self.repo
+                        .brief_alone(path)
+                        .ok()
+                        .flatten()
+                        .is_some_and(|brief| briefs::is_the_same(campaign, &brief))
+                };
+                Pointee::Missing { moved_to: paths.into_iter().find(is_it) }
+            }
+        }
+    }
+
+    /// Where the campaign points, if that is safe.
+    pub fn pointer(&self, campaign: &Campaign) -> Option<BriefPath> {
+        self.repo.follow(&campaign.pointer()?)
+    }
+
+    /// The walk that the campaign is held to. Only a campaign with none pinned reads the manifest.
+    pub fn walk(&self, campaign: &Campaign) -> Result<Walk, Findings> {
+        match audit::pinned_walk(campaign)? {
+            Some(walk) => Ok(walk),
+            None if campaign.is_initialized() => {
+                Ok(self.repo.manifest()?.walk(campaign.get(keys::WALK).as_deref())?)
+            }
+            None => Ok(Manifest::absent().full),
+        }
+    }
+}
+
+pub fn stamp(session: Option<SessionId>, policy: &Policy) -> Stamp {
+    Stamp { session, actor: policy.actor().to_owned(), time: format!("{:.0}", jiff::Timestamp::now()) }
+}

@@ -1,0 +1,168 @@
+//! The stable names of problems, and the exit status of each. `docs/codes.md` explains them.
+
+use serde::Serialize;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Exit {
+    Done = 0,
+    /// A check failed. Nothing was written.
+    Refused = 1,
+    Usage = 2,
+    /// Something we depend on failed. Nothing was written.
+    Unavailable = 3,
+    /// A write may have landed. The same command finishes it.
+    Interrupted = 4,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, strum::Display, strum::VariantArray)]
+#[serde(into = "String")]
+#[strum(serialize_all = "kebab-case")]
+pub enum Code {
+    // The command and its surroundings.
+    Usage,
+    NoRepository,
+    NoTracker,
+    BdMissing,
+    BdFailed,
+    BdTimeout,
+    BdOutput,
+    GitFailed,
+    ForgeFailed,
+    LockBusy,
+    Io,
+    NotStored,
+    Interrupted,
+
+    // Sessions.
+    SessionMissing,
+    SameSession,
+    ProducerMissing,
+    PersonRequired,
+
+    // Files of any kind.
+    PathUnsafe,
+    FileNotRegular,
+    FileTooLarge,
+    FileEncoding,
+    ExportInvalid,
+
+    // The brief.
+    BriefLocation,
+    BriefAmbiguous,
+    BriefMissing,
+    FrontmatterMissing,
+    FrontmatterInvalid,
+    FieldMissing,
+    FieldInvalid,
+    Backlink,
+    BlockMissing,
+    BlockEmpty,
+    BlockDuplicate,
+    BriefNotDraft,
+    BriefNotApproved,
+    BriefChanged,
+    BriefMismatch,
+    FeatureMismatch,
+
+    // The manifest.
+    ManifestMissing,
+    ManifestInvalid,
+    EntryStage,
+    WalkUnknown,
+    WalkIncompatible,
+
+    // The campaign.
+    BeadNotFound,
+    BeadIdInexact,
+    BriefAlreadyLinked,
+    DuplicateLink,
+    PointerMissing,
+    PointerUnsafe,
+    CampaignTaken,
+    CampaignDeferred,
+    CampaignClosed,
+    CampaignNotOpen,
+    CampaignHasChildren,
+    MetadataInvalid,
+    ParentMissing,
+    ParentMismatch,
+    ParentInvalid,
+    ParentClosed,
+    AlreadyInitialized,
+    NotInitialized,
+    InitUnfinished,
+    StageMismatch,
+    AuditDamaged,
+    AuditNewer,
+    StateForged,
+    SnapshotChanged,
+
+    // Gates.
+    ArtifactMissing,
+    SectionMissing,
+    SectionEmpty,
+    SectionDuplicate,
+    ApprovalRequired,
+    DigestMismatch,
+    GateAbsent,
+    ChildrenOpen,
+    VerifierUnregistered,
+    HookUnregistered,
+    EvidenceFailed,
+    HookBlocked,
+    HookFailed,
+    VerdictRequired,
+    VerdictInvalid,
+    VerdictStale,
+    ChangesRequested,
+    ReworkExhausted,
+    ChangedMeanwhile,
+
+    // The code and its delivery.
+    UncommittedChanges,
+    CodeUnchanged,
+    StaleEvidence,
+    BaseUnknown,
+    BranchMissing,
+    WorktreeMissing,
+    WorktreeBlocked,
+    PolicyInvalid,
+    DeliveryRequired,
+    RequestInvalid,
+    BranchProtected,
+    BranchDiverged,
+    BaseMoved,
+    LocalChanges,
+
+    // Only ever warnings.
+    CheckSkipped,
+    FlagIgnored,
+    CheckoutLags,
+    HookAdvice,
+}
+
+impl Code {
+    pub fn exit(self) -> Exit {
+        match self {
+            Self::Usage => Exit::Usage,
+            Self::NoRepository
+            | Self::NoTracker
+            | Self::BdMissing
+            | Self::BdFailed
+            | Self::BdTimeout
+            | Self::BdOutput
+            | Self::GitFailed
+            | Self::ForgeFailed
+            | Self::LockBusy
+            | Self::Io => Exit::Unavailable,
+            Self::NotStored | Self::Interrupted => Exit::Interrupted,
+            _ => Exit::Refused,
+        }
+    }
+}
+
+impl From<Code> for String {
+    fn from(code: Code) -> Self {
+        code.to_string()
+    }
+}

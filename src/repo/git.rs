@@ -1,0 +1,94 @@
+//! Running git, and the plain questions that we ask of it.
+
+use std::time::Duration;
+
+use camino::Utf8Path;
+
+use crate::campaign::Commit;
+use crate::lock::Lock;
+use crate::policy::{Policy, SECTION};
+use crate::problem::{Code, Next, Problem};
+use crate::process::{Output, Program};
+
+/// Enough for a large checkout or push, and for the user's own hooks.
+const TIMEOUT: Duration = Duration::from_secs(600);
+
+#[derive(Clone, Copy)]
+pub struct Git<'a> {
+    folder: &'a Utf8Path,
+    lock: Option<&'a Lock>,
+}
+
+impl<'a> Git<'a> {
+    pub fn at(folder: &'a Utf8Path) -> Self {
+        Self { folder, lock: None }
+    }
+
+    /// For writes: git keeps the lock, and finishes, even if we are killed.
+    #[must_use]
+    pub fn holding(self, lock: &'a Lock) -> Self {
+        Self { lock: Some(lock), ..self }
+    }
+
+    pub fn policy(self) -> Result<Policy, Problem> {
+        let wanted = format!(r"^({SECTION}\.|user\.(name|email)$)");
+        let listed =
+            self.ask(&["config", "-z", "--show-scope", "--get-regexp", &wanted])?.unwrap_or_default();
+        let fields: Vec<&str> = listed.split('\0').collect();
+        // The `command` scope comes from the caller's environment, and the caller sets no policy.
+        let settings =
+            fields.chunks_exact(2).filter(|entry| entry[0] != "command" || !entry[1].starts_with(SECTION));
+        let pairs = settings.map(|entry| entry[1].split_once('\n').unwrap_or((entry[1], "true")));
+        Ok(pairs.map(|(key, value)| (key.to_owned(), value.to_owned())).collect())
+    }
+
+    pub fn branch_tip(self, branch: &str) -> Result<Option<Commit>, Problem> {
+        self.commit(&format!("refs/heads/{branch}"))
+    }
+
+    pub fn commit(self, revision: &str) -> Result<Option<Commit>, Problem> {
+        let id = self.ask(&[
+            "rev-parse",
+            "--quiet",
+            "--verify",
+            "--end-of-options",
+            &format!("{revision}^{{commit}}"),
+        ])?;
+        Ok(id.and_then(|id| id.try_into().ok()))
+    }
+
+    /// What git printed, without the last line end.
+    pub fn run(self, args: &[&str]) -> Result<String, Problem> {
+        let output = self.call(args)?;
+        if output.status.success() { Ok(text(&output)) } else { Err(failure(args, &output.complaint())) }
+    }
+
+    /// For a command whose exit status 1 means "no".
+    pub fn ask(self, args: &[&str]) -> Result<Option<String>, Problem> {
+        let output = self.call(args)?;
+        match output.status.code() {
+            Some(0) => Ok(Some(text(&output))),
+            Some(1) => Ok(None),
+            _ => Err(failure(args, &output.complaint())),
+        }
+    }
+
+    fn call(self, args: &[&str]) -> Result<Output, Problem> {
+        let program = Program::new("git", label(args), self.folder, TIMEOUT).args(args).holding(self.lock);
+        let program = program.env("GIT_TERMINAL_PROMPT", Some("0")).env("GIT_OPTIONAL_LOCKS", Some("0"));
+        program.run().map_err(|error| failure(args, &error.to_string()))
+    }
+}
+
+fn text(output: &Output) -> String {
+    output.stdout_text().trim_end_matches('\n').to_owned()
+}
+
+fn label(args: &[&str]) -> String {
+    format!("`git {}`", args.first().unwrap_or(&""))
+}
+
+fn failure(args: &[&str], complaint: &str) -> Problem {
+    let fix = Next::advice("Mend what git reports, then run the same command again");
+    Problem::new(Code::GitFailed, format!("{} failed {complaint}", label(args)), fix)
+}

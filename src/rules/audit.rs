@@ -1,0 +1,102 @@
+//! The audit trail against the present state. Whatever went around this program shows up here.
+
+use super::moves;
+use crate::campaign::{BeadStatus, Campaign, Change, Operation, keys};
+use crate::digest::Digest;
+use crate::manifest::{self, DONE, ENTRY_STAGE, Walk};
+use crate::problem::{Code, Next, Problem, Who};
+use crate::text::{shorten, some_of};
+
+/// Empty for a campaign that only this program, or the script before it, has written.
+pub fn agrees(campaign: &Campaign) -> Vec<Problem> {
+    let (id, trail) = (campaign.id(), &campaign.trail);
+    if let Some(newer) = is_readable(campaign) {
+        return vec![newer];
+    }
+    let mut problems = Vec::new();
+    if !trail.damaged.is_empty() {
+        let message = format!(
+            "the audit trail of {id} has lost or damaged records: {}",
+            some_of(trail.damaged.iter().map(|number| keys::audit(*number)))
+        );
+        problems.push(Problem::new(Code::AuditDamaged, message, moves::resync(id)));
+    }
+    if let Some(drift) = drift(campaign) {
+        let shown =
+            |value: Option<&str>| value.map_or_else(|| "absent".to_owned(), |value| shorten(value, 80));
+        let status = drift
+            .status
+            .iter()
+            .map(|status| format!("status should be {status} and is {}", campaign.bead.status));
+        let metadata = drift.metadata.iter().map(|(key, value)| {
+            format!(
+                "{key} should be {} and is {}",
+                shown(value.as_deref()),
+                shown(campaign.get(key).as_deref())
+            )
+        });
+        let by = if trail.is_empty() { "has no audit record, so" } else { "disagrees with its audit trail:" };
+        problems.push(Problem::new(
+            Code::StateForged,
+            format!("{id} {by} {}", some_of(status.chain(metadata))),
+            moves::resync(id),
+        ));
+    }
+    problems
+}
+
+pub fn is_readable(campaign: &Campaign) -> Option<Problem> {
+    campaign.trail.is_newer.then(|| {
+        let fix =
+            Next::advice("Upgrade pipeline-transition, then run the same command again").by(Who::Person);
+        Problem::new(
+            Code::AuditNewer,
+            format!("a later release wrote the audit trail of {}", campaign.id()),
+            fix,
+        )
+    })
+}
+
+/// The change that would put the state back to what the trail says, if it differs.
+pub fn drift(campaign: &Campaign) -> Option<Change> {
+    let strays = campaign.trail.strays.iter().fold(Change::default(), |change, key| change.unset(key));
+    let expected = match campaign.trail.last() {
+        Some(last) => {
+            let is_withdrawn = campaign.trail.last_of(Operation::Withdraw).is_some();
+            let mut state = strays
+                .set(keys::STAGE, &last.to)
+                .set(keys::ENTRY_ARTIFACT, &last.brief)
+                .put(keys::POINTER, (!is_withdrawn).then(|| last.brief.clone()))
+                .put(keys::BRIEF_DIGEST, last.digests.brief.as_ref().map(Digest::to_string));
+            if last.digests.walk.is_none() {
+                state = state.unset(keys::SNAPSHOT);
+            }
+            if is_withdrawn || last.to == DONE { state.status(BeadStatus::Closed) } else { state }
+        }
+        None if campaign.is_from_the_script() => strays
+            .set(keys::STAGE, ENTRY_STAGE)
+            .put(keys::POINTER, campaign.get(keys::ENTRY_ARTIFACT).map(String::from)),
+        None => {
+            campaign.bead.metadata.keys().filter(|key| keys::is_pipeline(key)).fold(strays, Change::unset)
+        }
+    };
+    expected.missing_from(&campaign.bead)
+}
+
+/// The walk that the trail vouches for. A campaign from the script has none until it first moves.
+pub fn pinned_walk(campaign: &Campaign) -> Result<Option<Walk>, Problem> {
+    let Some(digest) = campaign.trail.last().and_then(|last| last.digests.walk.as_ref()) else {
+        return Ok(None);
+    };
+    let snapshot = campaign.get(keys::SNAPSHOT).filter(|snapshot| Digest::of(snapshot) == *digest);
+    let walk = snapshot.and_then(|snapshot| serde_json::from_str::<Walk>(&snapshot).ok());
+    // Both become parts of paths.
+    let is_plain = |stage: &manifest::Stage| {
+        manifest::is_name(&stage.name) && stage.artifact.as_deref().is_none_or(manifest::is_file_name)
+    };
+    walk.filter(|walk| walk.stages.iter().all(is_plain)).map(Some).ok_or_else(|| {
+        let message =
+            format!("{} of {} is not the walk that its audit trail records", keys::SNAPSHOT, campaign.id());
+        Problem::new(Code::SnapshotChanged, message, moves::on("repair repin", campaign.id()).by(Who::Person))
+    })
+}

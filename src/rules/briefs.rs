@@ -1,0 +1,200 @@
+//! What must hold of a brief, alone and against the campaign that points at it.
+
+use super::moves;
+use super::sections::BLOCKS;
+use crate::brief::{ARCHIVE, BUILD, Brief, BriefPath, GRILLS, Status};
+use crate::campaign::{Campaign, keys};
+use crate::manifest::{self, Manifest};
+use crate::problem::{Code, Findings, Next, Place, Problem, Who};
+use crate::text::yaml;
+
+/// What lies where a campaign points.
+#[derive(Clone, Debug)]
+pub enum Pointee {
+    Found(Box<Brief>),
+    /// With another file that is the same brief, if there is one.
+    Missing {
+        moved_to: Option<BriefPath>,
+    },
+    Unreadable(Problem),
+    /// The pointer is absent, or does not resolve to itself.
+    Nowhere,
+}
+
+pub fn pointed_at<'a>(campaign: &Campaign, pointee: &'a Pointee) -> Result<&'a Brief, Problem> {
+    let id = campaign.id();
+    match (pointee, campaign.pointer()) {
+        (Pointee::Found(brief), _) => Ok(brief),
+        (Pointee::Unreadable(problem), _) => Err(problem.clone()),
+        (_, None) => Err(super::campaigns::unlinked(campaign)),
+        (Pointee::Nowhere, Some(pointer)) => {
+            let message = format!(
+                "expected {id} to point at a Markdown file by its plain path in the repository, found `{pointer}`"
+            );
+            Err(Problem::new(
+                Code::PointerUnsafe,
+                message,
+                moves::withdraw(campaign, "the pointer was unsafe"),
+            ))
+        }
+        (Pointee::Missing { moved_to: Some(path) }, Some(pointer)) => {
+            let fix = moves::on("repair relink", id).flag("brief", path).by(Who::Agent);
+            Err(Problem::new(
+                Code::BriefMissing,
+                format!("{id} points at {pointer}, but the brief is now at {path}"),
+                fix,
+            ))
+        }
+        (Pointee::Missing { moved_to: None }, Some(pointer)) => {
+            let message = format!(
+                "{id} points at {pointer}, which is not in this checkout; run this where the brief is, or restore the file, \
+                 and withdraw the campaign only if the brief is gone for good"
+            );
+            Err(Problem::new(
+                Code::BriefMissing,
+                message,
+                moves::withdraw(campaign, "the brief is gone").by(Who::Person),
+            ))
+        }
+    }
+}
+
+/// For a brief that was named on the command line.
+pub fn existing(path: &BriefPath, brief: Option<Brief>) -> Result<Brief, Problem> {
+    brief.ok_or_else(|| {
+        Problem::new(
+            Code::BriefMissing,
+            format!("expected a brief at {path}, found no such file"),
+            moves::status(),
+        )
+    })
+}
+
+pub fn in_agreed_location(path: &BriefPath, manifest: &Manifest) -> Option<Problem> {
+    let is_known = |folder| manifest.projects.iter().any(|project| project.matches(folder));
+    let move_it = format!("Move it to {GRILLS}/, with a name that ends in .md");
+    let (found, fix) = if path.is_archived() {
+        (format!("one under {ARCHIVE}/"), move_it)
+    } else if path.is_markdown() && (path.is_in_grills() || path.possible_projects().any(is_known)) {
+        return None;
+    } else if let Some(project) = path.possible_projects().next().filter(|_| path.is_markdown()) {
+        let project = if project.is_empty() { "." } else { project };
+        (
+            format!("one in `{project}`, which is no known project"),
+            format!("Add {} to brief.projects in {}", yaml::quoted(project), manifest::PATH),
+        )
+    } else {
+        (path.to_string(), move_it)
+    };
+    let message =
+        format!("expected a brief at {GRILLS}/<slug>.md or under a known project's {BUILD}/, found {found}");
+    Some(Problem::new(Code::BriefLocation, message, Next::advice(fix)).at(Place::start_of(path)))
+}
+
+pub fn has_blocks(brief: &Brief, names: &[String]) -> Vec<Problem> {
+    BLOCKS.problems(brief.source(), names, &brief.blocks(names))
+}
+
+/// A missing or empty block is only a warning, while the interviewer can still mend it.
+pub fn fit_for_handoff(brief: &Brief, manifest: &Manifest) -> Findings {
+    let (twice, unfinished): (Vec<_>, Vec<_>) =
+        has_blocks(brief, &manifest.full.blocks).into_iter().partition(|it| it.code == Code::BlockDuplicate);
+    Findings { problems: twice, warnings: unfinished }
+}
+
+/// `owner` is the initialized campaign that approved it, if there is one.
+pub fn is_draft(brief: &Brief, owner: Option<&Campaign>) -> Option<Problem> {
+    let status = brief.status().filter(|status| **status != Status::Draft)?;
+    let (why, fix) = match owner {
+        Some(campaign) => (format!("{} was initialized from it", campaign.id()), moves::onward(campaign)),
+        None => {
+            ("only `init` approves a brief, so set it back to draft".to_owned(), moves::redraft(&brief.path))
+        }
+    };
+    let place =
+        Place { corrected: owner.is_none().then(|| "status: draft".to_owned()), ..brief.status_place() };
+    Some(
+        Problem::new(Code::BriefNotDraft, format!("expected status draft, found {status}; {why}"), fix)
+            .at(place),
+    )
+}
+
+/// False only where both are known and differ.
+pub fn may_belong_to(campaign: &Campaign, brief: &Brief) -> bool {
+    campaign.get(keys::FEATURE).zip(brief.feature()).is_none_or(|(recorded, found)| recorded == found)
+}
+
+/// Whether `brief`, wherever it lies, is certainly the campaign's.
+pub fn is_the_same(campaign: &Campaign, brief: &Brief) -> bool {
+    match (campaign.get(keys::BRIEF_DIGEST), campaign.get(keys::FEATURE)) {
+        (Some(digest), _) => brief.digest().is(&digest),
+        (None, feature) => feature.is_some() && feature.as_deref() == brief.feature(),
+    }
+}
+
+pub fn has_recorded_feature(campaign: &Campaign, brief: &Brief) -> Findings {
+    let id = campaign.id();
+    match (campaign.get(keys::FEATURE), brief.feature()) {
+        (None, _) => skipped(
+            campaign,
+            keys::FEATURE,
+            "that this is the same feature",
+            Next::advice("Nothing; make sure that this is the right brief"),
+        ),
+        (Some(recorded), Some(found)) if !may_belong_to(campaign, brief) => {
+            let message = format!(
+                "{id} was handed off for the feature `{recorded}`, but this file is `{found}`; \
+                 if it is another brief of the same name, rename the file instead"
+            );
+            Problem::on_line(
+                Code::FeatureMismatch,
+                message,
+                brief.feature_place(),
+                format!("feature: {}", yaml::quoted(&recorded)),
+            )
+            .into()
+        }
+        _ => Findings::default(),
+    }
+}
+
+pub fn has_recorded_digest(campaign: &Campaign, brief: &Brief) -> Findings {
+    let id = campaign.id();
+    match campaign.get(keys::BRIEF_DIGEST) {
+        None => skipped(
+            campaign,
+            keys::BRIEF_DIGEST,
+            "that the brief is unchanged",
+            moves::reapprove(id, "record the digest"),
+        ),
+        Some(recorded) if !brief.digest().is(&recorded) => {
+            let message = format!(
+                "the brief has changed since it was approved for {id}: expected {recorded}, found {}; undo the edit, or have the user approve it",
+                brief.digest()
+            );
+            Problem::new(Code::BriefChanged, message, moves::reapprove(id, "the brief was edited"))
+                .at(Place::start_of(&brief.path))
+                .into()
+        }
+        Some(_) => Findings::default(),
+    }
+}
+
+/// The brief of an initialized campaign: approved, and as it was when it was approved.
+pub fn as_approved(campaign: &Campaign, brief: &Brief) -> Findings {
+    let mut findings = has_recorded_digest(campaign, brief);
+    findings.refuse(brief.flaws.iter().cloned());
+    if let Some(status) = brief.status().filter(|status| **status != Status::Approved) {
+        let message =
+            format!("expected status approved, since {} is initialized, found {status}", campaign.id());
+        let fix = moves::reapprove(campaign.id(), "the approval was undone");
+        findings.refuse([Problem::new(Code::BriefNotApproved, message, fix).at(brief.status_place())]);
+    }
+    findings
+}
+
+/// The shell script that came before wrote fewer keys.
+fn skipped(campaign: &Campaign, key: &str, check: &str, fix: Next) -> Findings {
+    let message = format!("{} has no {key}, so nothing checked {check}", campaign.id());
+    Findings { warnings: vec![Problem::new(Code::CheckSkipped, message, fix)], ..Findings::default() }
+}

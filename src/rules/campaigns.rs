@@ -1,0 +1,218 @@
+//! What must hold of a campaign's bead and its relatives.
+
+use super::{audit, moves};
+use crate::campaign::{Bead, BeadId, BeadStatus, Campaign, EPIC, keys};
+use crate::problem::{Code, CommandLine, Next, Problem, Who};
+use crate::text::some_of;
+
+/// `bd` takes a fragment for an id. We do not.
+pub fn find(id: &BeadId, shown: &[Bead]) -> Result<Campaign, Problem> {
+    if let Some(bead) = shown.iter().find(|bead| bead.id == *id) {
+        return Ok(bead.clone().into());
+    }
+    let fragment = id.as_str().rsplit('-').next().unwrap_or_default().to_lowercase();
+    Err(
+        match shown.iter().find(|bead| {
+            bead.id.as_str().to_lowercase().contains(&fragment) && !id.as_str().starts_with(bead.id.as_str())
+        }) {
+            Some(bead) => {
+                let fix = Next::advice(format!(
+                    "If you mean {0} (\"{1}\"), run the same command with {0} in full",
+                    bead.id, bead.title
+                ));
+                Problem::new(
+                    Code::BeadIdInexact,
+                    format!("expected an exact bead id, but {id} only resembles {}", bead.id),
+                    fix,
+                )
+            }
+            None => Problem::new(
+                Code::BeadNotFound,
+                format!("the tracker has no bead {id}"),
+                CommandLine::new("bd list --type epic").by(Who::Agent),
+            ),
+        },
+    )
+}
+
+/// The problem with a bead that has no pointer.
+pub fn unlinked(campaign: &Campaign) -> Problem {
+    let id = campaign.id();
+    match campaign.get(keys::WITHDRAWN_BRIEF) {
+        Some(brief) => Problem::new(
+            Code::PointerMissing,
+            format!("{id} was withdrawn, and no longer points at {brief}"),
+            moves::status(),
+        ),
+        None => {
+            let fix = if campaign.is_initialized() { moves::resync(id) } else { moves::status() };
+            Problem::new(
+                Code::PointerMissing,
+                format!("expected {id} to be a campaign, but it has no {}", keys::POINTER),
+                fix,
+            )
+        }
+    }
+}
+
+/// At most one bead may point at a brief. All who ask are told to withdraw the same ones.
+pub fn linked_once(linked: &[Campaign]) -> Vec<Problem> {
+    let mut rivals: Vec<&Campaign> = linked.iter().collect();
+    rivals.sort_by_key(|it| {
+        (!it.is_initialized(), it.bead.is_closed(), &it.bead.created_at, it.id().as_str().len(), it.id())
+    });
+    let Some((first, others)) = rivals.split_first() else { return Vec::new() };
+    let problem = |other: &&Campaign| {
+        let message = format!(
+            "expected one bead to point at {}, found both {} and {}",
+            first.pointer().unwrap_or_default(),
+            first.id(),
+            other.id()
+        );
+        Problem::new(
+            Code::DuplicateLink,
+            message,
+            moves::withdraw(other, &format!("duplicate of {}", first.id())),
+        )
+    };
+    others.iter().map(problem).collect()
+}
+
+pub fn already_linked(campaign: &Campaign, fix: Next) -> Problem {
+    let message = format!(
+        "expected no bead to point at {}, but {} (\"{}\", {}) does",
+        campaign.pointer().unwrap_or_default(),
+        campaign.id(),
+        campaign.bead.title,
+        campaign.bead.status
+    );
+    Problem::new(Code::BriefAlreadyLinked, message, fix)
+}
+
+/// Whether `parent` may govern the campaign `child`. `fix` finds a better one.
+pub fn may_govern(parent: &Campaign, child: Option<&BeadId>, fix: &Next) -> Vec<Problem> {
+    let id = parent.id();
+    let is_own_descendant = child.is_some_and(|child| child == id || parent.bead.parent_id() == Some(child));
+    let faults = [
+        (
+            parent.bead.kind != EPIC,
+            Code::ParentInvalid,
+            format!("expected the parent to be an epic, but {id} is a {}", parent.bead.kind),
+        ),
+        (parent.bead.is_closed(), Code::ParentClosed, format!("expected an open parent, but {id} is closed")),
+        (
+            is_own_descendant,
+            Code::ParentInvalid,
+            format!("{id} cannot be the parent: it is the campaign itself, or its child"),
+        ),
+        (
+            !is_own_descendant && parent.pointer().is_some() && !parent.is_initialized(),
+            Code::ParentInvalid,
+            format!(
+                "{id} cannot be the parent: it is a campaign that may have no children before its own `init`"
+            ),
+        ),
+    ];
+    faults
+        .into_iter()
+        .filter(|(found, ..)| *found)
+        .map(|(_, code, message)| Problem::new(code, message, fix.clone()))
+        .collect()
+}
+
+pub fn is_governed(campaign: &Campaign) -> Option<Problem> {
+    let id = campaign.id();
+    let (code, found) = match &campaign.bead.parent {
+        None => (Code::ParentMissing, "it has none".to_owned()),
+        Some(parent) if parent.closed => (Code::ParentClosed, format!("{} is closed", parent.id)),
+        Some(_) => return None,
+    };
+    Some(Problem::new(
+        code,
+        format!("expected {id} to have an open parent epic, but {found}"),
+        moves::reparent(id),
+    ))
+}
+
+pub fn has_producer(campaign: &Campaign, session_flag: Option<&str>) -> Option<Problem> {
+    campaign.producer().is_none().then(|| {
+        let message = format!(
+            "{} has no {}, so its handoff never finished; repeat that handoff, or continue it",
+            campaign.id(),
+            keys::PRODUCER
+        );
+        Problem::new(Code::ProducerMissing, message, moves::resume(campaign, session_flag))
+    })
+}
+
+/// Before `init`, nothing may have been planned under a campaign.
+pub fn is_childless(campaign: &Campaign) -> Option<Problem> {
+    let (id, children) = (campaign.id(), &campaign.bead.children);
+    let message = format!(
+        "expected {id} to have no children before `init`, found {}",
+        some_of(children.iter().map(|child| &child.id))
+    );
+    let fix = match campaign.bead.parent_id().filter(|_| campaign.pointer().is_some()) {
+        Some(parent) => children
+            .iter()
+            .fold(CommandLine::new("bd update"), |line, child| line.arg(&child.id))
+            .flag("parent", parent)
+            .by(Who::Agent),
+        None => Next::advice(
+            "Choose another bead or --create, or move each child away with `bd update CHILD --parent EPIC`",
+        ),
+    };
+    (!children.is_empty()).then(|| Problem::new(Code::CampaignHasChildren, message, fix))
+}
+
+pub fn is_uninitialized(campaign: &Campaign) -> Option<Problem> {
+    campaign.is_initialized().then(|| {
+        let id = campaign.id();
+        let state = campaign
+            .stage()
+            .map_or_else(|| "has pipeline.* metadata".to_owned(), |stage| format!("is at {stage}"));
+        let fix = audit::agrees(campaign)
+            .into_iter()
+            .next()
+            .map_or_else(|| moves::onward(campaign), |damage| damage.fix);
+        Problem::new(
+            Code::AlreadyInitialized,
+            format!("expected {id} to await `init`, but it already {state}"),
+            fix,
+        )
+    })
+}
+
+pub fn is_initialized(campaign: &Campaign) -> Option<Problem> {
+    if campaign.pointer().is_none() && (campaign.is_withdrawn() || !campaign.is_initialized()) {
+        return Some(unlinked(campaign));
+    }
+    let message = format!("expected {} to be in the pipeline, but `init` has not run", campaign.id());
+    (!campaign.is_initialized()).then(|| Problem::new(Code::NotInitialized, message, moves::onward(campaign)))
+}
+
+/// `bd` itself claims and closes beads. Before `init` a campaign may be parked; after it, claimed.
+pub fn is_live(campaign: &Campaign) -> Option<Problem> {
+    let (id, status) = (campaign.id(), &campaign.bead.status);
+    let code = match (status, campaign.is_initialized()) {
+        (BeadStatus::Open, _) | (BeadStatus::Deferred, false) | (BeadStatus::InProgress, true) => {
+            return None;
+        }
+        (BeadStatus::Closed, _) if campaign.is_done() => return None,
+        (BeadStatus::Closed, _) => Code::CampaignClosed,
+        _ => Code::CampaignNotOpen,
+    };
+    let fix = match campaign.pointer() {
+        Some(_) => moves::on("repair reopen", id).by(Who::Agent),
+        None => Next::advice("Choose a bead that is open or deferred"),
+    };
+    Some(Problem::new(code, format!("expected {id} to be open, but it is {status}"), fix))
+}
+
+pub fn is_not_parked(campaign: &Campaign, session_flag: Option<&str>) -> Option<Problem> {
+    (campaign.bead.status == BeadStatus::Deferred && !campaign.is_initialized()).then(|| {
+        let message =
+            format!("expected {} to be open, but it is parked; resume it if the user says so", campaign.id());
+        Problem::new(Code::CampaignDeferred, message, moves::resume(campaign, session_flag))
+    })
+}

@@ -1,0 +1,247 @@
+//! `handoff --decision park|continue`: leave exactly one campaign for the brief, and stop.
+
+use super::plan::{Plan, Step};
+use super::{briefs, campaigns, moves};
+use crate::brief::Brief;
+use crate::campaign::{Bead, BeadId, BeadStatus, Campaign, Change, Metadata, NewCampaign, keys};
+use crate::manifest::Manifest;
+use crate::problem::{Code, Findings, Next, Problem, Who};
+use crate::session::SessionId;
+use crate::text::{json, one_line, shorten};
+
+const MAX_TITLE_BYTES: usize = 500;
+
+/// What the user decided.
+pub struct Request<'a> {
+    pub park: bool,
+    pub parent: &'a BeadId,
+    /// The bead to reuse, or `None` for a new one.
+    pub campaign: Option<&'a BeadId>,
+    pub title: Option<&'a str>,
+    pub purpose: Option<&'a str>,
+    pub walk: Option<&'a str>,
+    /// `--session-id`, which a fix repeats.
+    pub session_flag: Option<&'a str>,
+}
+
+pub struct Facts {
+    pub session: Result<SessionId, Problem>,
+    pub manifest: Result<Manifest, Vec<Problem>>,
+    pub brief: Result<Brief, Problem>,
+    pub beads: Result<Beads, Problem>,
+}
+
+pub struct Beads {
+    /// Those that point at the brief.
+    pub linked: Vec<Campaign>,
+    /// The parent, and the bead to reuse.
+    pub shown: Vec<Bead>,
+}
+
+impl Request<'_> {
+    /// The bead that an interrupted `--create` of this very request left behind.
+    pub fn own_attempt<'a>(
+        &self,
+        session: Option<&SessionId>,
+        linked: &'a [Campaign],
+    ) -> Option<&'a Campaign> {
+        let ([campaign], None) = (linked, self.campaign) else { return None };
+        let same_producer = campaign.producer().is_none_or(|producer| session == Some(&producer));
+        let same_parent = campaign.bead.parent_id().is_none_or(|parent| parent == self.parent);
+        (same_producer && same_parent && !campaign.bead.is_closed() && !campaign.is_initialized())
+            .then_some(campaign)
+    }
+
+    fn decision(&self) -> &'static str {
+        if self.park { "park" } else { "continue" }
+    }
+
+    /// This request again, but for an existing campaign and the parent that it has.
+    fn aimed_at(&self, campaign: &Campaign, brief: &Brief) -> Next {
+        let parent = campaign.bead.parent_id().unwrap_or(self.parent);
+        let command = moves::handoff(self.decision(), &brief.path, parent, campaign.id());
+        command.flag_if("walk", self.walk).flag_if("session-id", self.session_flag).by(Who::Agent)
+    }
+}
+
+pub fn plan(request: &Request<'_>, facts: Facts) -> Result<Plan, Findings> {
+    let mut findings = Findings::default();
+    let session = findings.check(facts.session);
+    let manifest = findings.check(facts.manifest);
+    let brief = findings.check(facts.brief);
+    let beads = findings.check(facts.beads);
+
+    if let Some(brief) = &brief {
+        findings.refuse(brief.flaws.iter().cloned());
+        let owner = beads.iter().flat_map(|beads| &beads.linked).find(|campaign| campaign.is_initialized());
+        findings.refuse(briefs::is_draft(brief, owner));
+    }
+    if let Some((brief, manifest)) = brief.as_ref().zip(manifest.as_ref()) {
+        findings.refuse(briefs::in_agreed_location(&brief.path, manifest));
+        findings.absorb(briefs::fit_for_handoff(brief, manifest));
+        findings.check(manifest.walk(request.walk));
+        findings.warn(manifest.unfit_for_entry.clone());
+    }
+    let reused =
+        beads.and_then(|beads| check_beads(request, session.as_ref(), brief.as_ref(), &beads, &mut findings));
+
+    let ((session, brief), warnings) = findings.conclude(session.zip(brief))?;
+    let plan = match reused {
+        Some(campaign) => reuse(request, &session, &brief, &campaign),
+        None => create(request, &session, &brief),
+    };
+    Ok(Plan { warnings, ..plan }.unmark(&brief))
+}
+
+/// Checks the user's two judgments, and returns the bead to reuse, if there is one.
+fn check_beads(
+    request: &Request<'_>,
+    session: Option<&SessionId>,
+    brief: Option<&Brief>,
+    beads: &Beads,
+    findings: &mut Findings,
+) -> Option<Campaign> {
+    let target = request.campaign.or_else(|| request.own_attempt(session, &beads.linked).map(Campaign::id));
+    if let Some(parent) = findings.check(campaigns::find(request.parent, &beads.shown)) {
+        let fix = brief.map_or_else(moves::status, |brief| moves::discover(&brief.path));
+        findings.refuse(campaigns::may_govern(&parent, target, &fix));
+    }
+
+    match (beads.linked.as_slice(), brief) {
+        ([other], Some(brief)) if Some(other.id()) != target => {
+            findings.refuse([campaigns::already_linked(other, way_past(request, other, brief))])
+        }
+        (linked, _) => findings.refuse(campaigns::linked_once(linked)),
+    }
+
+    let campaign = findings.check(campaigns::find(target?, &beads.shown))?;
+    findings.refuse(campaigns::is_uninitialized(&campaign));
+    if !campaign.is_initialized() {
+        findings.refuse(campaigns::is_live(&campaign));
+        findings.refuse(campaigns::is_childless(&campaign));
+    }
+    findings.absorb(is_free(request, &campaign, brief?));
+    Some(campaign)
+}
+
+/// What to do about another campaign that already has the brief.
+fn way_past(request: &Request<'_>, other: &Campaign, brief: &Brief) -> Next {
+    if !briefs::may_belong_to(other, brief) {
+        Next::advice(format!(
+            "Rename {}: another checkout's brief has that name. Then hand it off again",
+            brief.path
+        ))
+    } else if other.bead.is_closed() {
+        moves::withdraw(other, "release the brief")
+    } else if other.is_initialized() {
+        moves::onward(other)
+    } else {
+        request.aimed_at(other, brief)
+    }
+}
+
+/// A reused bead has this pointer or none, and this parent or none.
+fn is_free(request: &Request<'_>, campaign: &Campaign, brief: &Brief) -> Findings {
+    let id = campaign.id();
+    let mut findings = Findings::default();
+    let choose_again = || Next::advice("Have the user choose another bead, or --create").by(Who::Person);
+    match campaign.pointer() {
+        Some(pointer) if pointer == brief.path.as_str() => {
+            findings.refuse(briefs::has_recorded_feature(campaign, brief).problems)
+        }
+        Some(pointer) => {
+            let is_moved = briefs::is_the_same(campaign, brief);
+            let fix = if is_moved {
+                moves::on("repair relink", id).flag("brief", &brief.path).by(Who::Agent)
+            } else {
+                choose_again()
+            };
+            findings.refuse([Problem::new(
+                Code::CampaignTaken,
+                format!("expected {id} to point at {} or nowhere, but it points at {pointer}", brief.path),
+                fix,
+            )]);
+        }
+        None => {}
+    }
+    if let Some(parent) = campaign.bead.parent.as_ref().filter(|parent| parent.id != *request.parent) {
+        let message = format!(
+            "expected {id} to be under {} or no parent, but it is under {}",
+            request.parent, parent.id
+        );
+        let fix = match campaign.pointer() {
+            Some(_) => moves::on("repair reparent", id).flag("parent", request.parent).by(Who::Person),
+            None if parent.closed => choose_again(),
+            None => request.aimed_at(campaign, brief),
+        };
+        findings.refuse([Problem::new(Code::ParentMismatch, message, fix)]);
+    }
+    if campaign.bead.metadata == Metadata::Foreign {
+        findings.refuse([Problem::new(
+            Code::MetadataInvalid,
+            format!("the metadata of {id} is not a JSON object, so linking it would destroy that"),
+            choose_again(),
+        )]);
+    }
+    if request.campaign.is_some() && (request.title.is_some() || request.purpose.is_some()) {
+        let fix =
+            Next::advice(format!("To change them, use `bd update {id} --title TITLE --description TEXT`"));
+        findings.warn([Problem::new(
+            Code::FlagIgnored,
+            format!("{id} keeps its title and description: --title and --purpose are for a new campaign"),
+            fix,
+        )]);
+    }
+    findings
+}
+
+fn create(request: &Request<'_>, session: &SessionId, brief: &Brief) -> Plan {
+    let feature = brief.feature().unwrap_or_default();
+    let title = request.title.map(one_line).filter(|title| !title.is_empty());
+    let purpose = request.purpose.filter(|purpose| !purpose.trim().is_empty());
+    // `bd` cannot create a deferred bead. So park makes an open one with no producer, which `init`
+    // refuses, and notes this session as a past one in case another has to finish the handoff.
+    let producer = if request.park {
+        (keys::PAST_PRODUCERS, json(&[session]))
+    } else {
+        (keys::PRODUCER, session.to_string())
+    };
+    let mut metadata = Metadata::default();
+    metadata.apply(&link(request, brief).set(producer.0, producer.1));
+
+    let mut plan = Plan::default().then(Step::Create(NewCampaign {
+        title: shorten(title.as_deref().unwrap_or(feature), MAX_TITLE_BYTES),
+        description: purpose
+            .map_or_else(|| format!("Campaign for {}.", shorten(feature, MAX_TITLE_BYTES)), str::to_owned),
+        parent: request.parent.clone(),
+        metadata,
+    }));
+    if request.park {
+        let parked = Change::default()
+            .status(BeadStatus::Deferred)
+            .set(keys::PRODUCER, session)
+            .set(keys::PAST_PRODUCERS, "[]");
+        plan = plan.then(Step::Update(parked));
+    }
+    plan.then(Step::ReadLinks(brief.path.clone()))
+}
+
+fn reuse(request: &Request<'_>, session: &SessionId, brief: &Brief, campaign: &Campaign) -> Plan {
+    let status = if request.park { BeadStatus::Deferred } else { BeadStatus::Open };
+    let mut change = link(request, brief).status(status).parent(request.parent);
+    if campaign.producer().as_ref() != Some(session) {
+        let mut past = campaign.producers();
+        let is_recorded = !past.is_empty() || campaign.get(keys::PAST_PRODUCERS).is_some();
+        past.retain(|producer| producer != session);
+        change =
+            change.set(keys::PRODUCER, session).put(keys::PAST_PRODUCERS, is_recorded.then(|| json(&past)));
+    }
+    Plan::on(campaign, Vec::new()).update(change, Step::ReadLinks(brief.path.clone()))
+}
+
+fn link(request: &Request<'_>, brief: &Brief) -> Change {
+    let change = Change::default()
+        .set(keys::POINTER, &brief.path)
+        .set(keys::FEATURE, brief.feature().unwrap_or_default());
+    request.walk.into_iter().fold(change, |change, walk| change.set(keys::WALK, walk))
+}

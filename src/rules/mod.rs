@@ -1,0 +1,16 @@
+//! The rules, as pure functions: facts in; every problem, or a plan, out.
+//!
+//! [`handoff`], [`init`] and [`entry`] are the entry boundary. They, the repairs and the readers
+//! share the invariants in [`briefs`], [`campaigns`] and [`audit`].
+
+pub mod abandon;
+pub mod audit;
+pub mod briefs;
+pub mod campaigns;
+pub mod entry;
+pub mod handoff;
+pub mod init;
+pub mod moves;
+pub mod plan;
+pub mod repair;
+pub mod sections;

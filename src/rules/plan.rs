@@ -1,0 +1,129 @@
+//! What a writer has decided to do: the steps that are still missing, in order.
+
+use std::fmt;
+use std::rc::Rc;
+
+use camino::Utf8PathBuf;
+
+use crate::brief::{Brief, BriefPath, Marker, Status};
+use crate::campaign::{Bead, Campaign, Change, NewCampaign};
+use crate::problem::Problem;
+
+#[derive(Clone, Debug, Default)]
+#[must_use]
+pub struct Plan {
+    /// The bead to update, as it was read. Absent if a step creates it, or none needs it.
+    pub bead: Option<Bead>,
+    pub steps: Vec<Step>,
+    /// Takes back the steps that came before the first one that commits, if that never lands.
+    pub rollback: Vec<Step>,
+    pub warnings: Vec<Problem>,
+}
+
+/// Each step can be repeated, or is left out of the next plan once it has landed.
+#[derive(Clone, Debug)]
+pub enum Step {
+    Mark(BriefPath, Marker),
+    Unmark(BriefPath),
+    /// Refuses if the brief no longer reads `before`.
+    SetStatus {
+        brief: BriefPath,
+        status: Status,
+        before: Rc<str>,
+        after: Rc<str>,
+    },
+    Archive {
+        brief: BriefPath,
+        to: Utf8PathBuf,
+    },
+    Create(NewCampaign),
+    Update(Change),
+    /// The bead must be as the steps before left it.
+    ReadBead,
+    /// The same, and it must be the only bead that points at the brief.
+    ReadLinks(BriefPath),
+    ReadBrief(BriefPath, Rc<str>),
+}
+
+impl Plan {
+    pub fn on(campaign: &Campaign, warnings: Vec<Problem>) -> Self {
+        Self { bead: Some(campaign.bead.clone()), warnings, ..Self::default() }
+    }
+
+    pub fn then(mut self, step: Step) -> Self {
+        self.steps.push(step);
+        self
+    }
+
+    /// Writes what the bead lacks of `change`, if anything, and reads it back.
+    pub fn update(self, change: Change, read_back: Step) -> Self {
+        match self.bead.as_ref().and_then(|bead| change.missing_from(bead)) {
+            Some(missing) => self.then(Step::Update(missing)).then(read_back),
+            None => self,
+        }
+    }
+
+    /// Gives the brief `status`, unless it has it.
+    pub fn set_status(mut self, brief: &Brief, status: Status) -> Self {
+        let Some(old) = brief.status().filter(|old| **old != status).cloned() else { return self };
+        let (before, after): (Rc<str>, Rc<str>) =
+            (brief.text.as_str().into(), brief.text_with(&status).into());
+        let undo = Step::SetStatus {
+            brief: brief.path.clone(),
+            status: old,
+            before: after.clone(),
+            after: before.clone(),
+        };
+        self.rollback.insert(0, undo);
+        self.then(Step::SetStatus { brief: brief.path.clone(), status, before, after })
+    }
+
+    /// Checks that the brief is as it was read, but for having `status`.
+    pub fn read_brief(self, brief: &Brief, status: &Status) -> Self {
+        let text = if brief.is(status) { brief.text.as_str().into() } else { brief.text_with(status).into() };
+        self.then(Step::ReadBrief(brief.path.clone(), text))
+    }
+
+    /// Clears the marker that an interrupted `init` left, if there is one.
+    pub fn unmark(self, brief: &Brief) -> Self {
+        if brief.marker.is_some() { self.then(Step::Unmark(brief.path.clone())) } else { self }
+    }
+}
+
+impl Step {
+    /// Whether there is no going back once this step has landed.
+    pub fn commits(&self) -> bool {
+        matches!(self, Self::Unmark(_) | Self::Archive { .. } | Self::Create(_) | Self::Update(_))
+    }
+}
+
+impl fmt::Display for Step {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Mark(brief, _) => write!(f, "write the marker {}", brief.marker()),
+            Self::Unmark(brief) => write!(f, "remove the marker {}", brief.marker()),
+            Self::SetStatus { brief, status, .. } => write!(f, "set the status of {brief} to {status}"),
+            Self::Archive { brief, to } => write!(f, "move {brief} to {to}"),
+            Self::Create(campaign) => {
+                write!(f, "create the epic \"{}\" under {}", campaign.title, campaign.parent)
+            }
+            Self::Update(Change { status, parent, metadata }) => {
+                let status = status.iter().map(|status| format!("status {status}"));
+                let parent = parent.iter().map(|parent| format!("parent {parent}"));
+                let keys = metadata.iter().map(|(key, value)| match value {
+                    Some(value) if value.starts_with('{') => format!("set {key}"),
+                    Some(value) => format!("set {key}={value}"),
+                    None => format!("unset {key}"),
+                });
+                write!(
+                    f,
+                    "update the campaign: {}",
+                    status.chain(parent).chain(keys).collect::<Vec<_>>().join(", ")
+                )
+            }
+            Self::ReadBead => f.write_str("read the campaign back"),
+            Self::ReadLinks(brief) => write!(f, "read back every bead that points at {brief}"),
+            Self::ReadBrief(brief, _) => write!(f, "read {brief} back"),
+        }
+    }
+}

@@ -1,0 +1,290 @@
+//! The repairs: one way out of every state that a refusal can name.
+
+use super::briefs::{self, Pointee};
+use super::plan::{Plan, Step};
+use super::{audit, campaigns, moves};
+use crate::brief::{Brief, BriefPath, Status};
+use crate::campaign::{BeadStatus, Campaign, Change, Digests, Operation, Record, Stamp, keys};
+use crate::digest::Digest;
+use crate::manifest::{self, Manifest, Walk};
+use crate::problem::{Code, Findings, Next, Problem, Who};
+use crate::session::Caller;
+use crate::text::{json, shorten};
+
+/// What every repair of a campaign starts from.
+pub struct Repair<'a> {
+    pub campaign: &'a Campaign,
+    pub caller: &'a Caller,
+    pub stamp: Stamp,
+}
+
+impl Repair<'_> {
+    /// `linked` is every bead that points where the campaign does.
+    pub fn withdraw(&self, pointee: &Pointee, linked: &[Campaign], reason: &str) -> Result<Plan, Findings> {
+        let campaign = self.campaign;
+        let mut findings = Findings::from(audit::agrees(campaign));
+        if campaign.is_initialized() {
+            findings.check(self.caller.require_person("withdrawing an initialized campaign"));
+        }
+        findings.refuse(
+            (campaign.pointer().is_none() && !campaign.is_withdrawn()).then(|| campaigns::unlinked(campaign)),
+        );
+        let plan = Plan::on(campaign, findings.into_warnings()?);
+        let Some(pointer) = campaign.pointer() else { return Ok(plan) };
+
+        let change =
+            self.audited(Record { reason: Some(reason.to_owned()), ..self.record(Operation::Withdraw) });
+        let change =
+            change.status(BeadStatus::Closed).unset(keys::POINTER).set(keys::WITHDRAWN_BRIEF, pointer);
+        let Stamp { actor, time, .. } = &self.stamp;
+        let change = change
+            .set(keys::WITHDRAWAL, serde_json::json!({ "reason": reason, "actor": actor, "time": time }));
+        Ok(self.release(plan, pointee, linked).update(change, Step::ReadBead))
+    }
+
+    /// `linked` is every bead that points at `brief`; `old_marker` is the old path, if a marker lies there.
+    pub fn relink(
+        &self,
+        brief: &Brief,
+        manifest: &Manifest,
+        linked: &[Campaign],
+        old_marker: Option<BriefPath>,
+    ) -> Result<Plan, Findings> {
+        let campaign = self.campaign;
+        let mut findings = self.is_sound();
+        findings.refuse(briefs::in_agreed_location(&brief.path, manifest));
+        findings.refuse(brief.flaws.iter().cloned());
+        findings.absorb(briefs::has_recorded_feature(campaign, brief));
+        if campaign.is_initialized() {
+            let restore = Next::advice(
+                "Undo the edit and relink, or move the brief back and have the user run `repair reapprove` first",
+            );
+            let Findings { problems, warnings } = briefs::has_recorded_digest(campaign, brief);
+            findings.refuse(problems.into_iter().map(|problem| problem.fixed_by(restore.clone())));
+            findings.warn(warnings);
+        }
+        let others = linked.iter().filter(|other| other.id() != campaign.id());
+        findings.refuse(others.map(|other| {
+            campaigns::already_linked(other, moves::withdraw(other, "release the brief").by(Who::Person))
+        }));
+
+        let mut plan = Plan::on(campaign, findings.into_warnings()?);
+        if campaign.pointer().as_deref() == Some(brief.path.as_str()) {
+            return Ok(plan);
+        }
+        plan.steps.extend(old_marker.map(Step::Unmark));
+        let change = self.audited(Record { brief: brief.path.to_string(), ..self.record(Operation::Relink) });
+        Ok(plan.update(change.set(keys::POINTER, &brief.path), Step::ReadLinks(brief.path.clone())))
+    }
+
+    pub fn reparent(&self, parent: Result<Campaign, Problem>) -> Result<Plan, Findings> {
+        let campaign = self.campaign;
+        let mut findings = self.is_sound();
+        let parent = findings.check(parent);
+        findings.refuse(parent.iter().flat_map(|parent| {
+            campaigns::may_govern(parent, Some(campaign.id()), &moves::reparent(campaign.id()))
+        }));
+        let (parent, warnings) = findings.conclude(parent)?;
+
+        let record = Record { parent: Some(parent.id().to_string()), ..self.record(Operation::Reparent) };
+        // An older `bd` writes the metadata first, and may then fail to change the parent.
+        let is_recorded = campaign.bead.parent_id() == Some(parent.id())
+            || campaign.trail.last().is_some_and(|last| last.parent == record.parent);
+        let change = if is_recorded { Change::default() } else { self.audited(record) };
+        Ok(Plan::on(campaign, warnings).update(change.parent(parent.id()), Step::ReadBead))
+    }
+
+    pub fn reopen(&self) -> Result<Plan, Findings> {
+        let campaign = self.campaign;
+        let mut findings = self.is_sound();
+        findings.refuse(campaigns::is_not_parked(campaign, None));
+        findings.refuse(self.is_unfinished());
+        let plan = Plan::on(campaign, findings.into_warnings()?);
+        Ok(match campaigns::is_live(campaign) {
+            Some(_) => plan.update(
+                self.audited(self.record(Operation::Reopen)).status(BeadStatus::Open),
+                Step::ReadBead,
+            ),
+            None => plan,
+        })
+    }
+
+    pub fn reapprove(
+        &self,
+        pointee: &Pointee,
+        walk: Result<Walk, Findings>,
+        reason: &str,
+    ) -> Result<Plan, Findings> {
+        let campaign = self.campaign;
+        let mut findings = self.is_running_for_a_person("`repair reapprove`");
+        let brief = campaign.pointer().and_then(|_| findings.check(briefs::pointed_at(campaign, pointee)));
+        if let Some((brief, walk)) = brief.zip(findings.check(walk)) {
+            findings.refuse(brief.flaws.iter().cloned());
+            findings.refuse(briefs::has_blocks(brief, &walk.blocks));
+        }
+        let (brief, warnings) = findings.conclude(brief)?;
+
+        let mut plan = Plan::on(campaign, warnings);
+        let mut record = Record { reason: Some(reason.to_owned()), ..self.record(Operation::Reapprove) };
+        let is_unchanged =
+            record.digests.brief.replace(brief.digest().clone()).as_ref() == Some(brief.digest());
+        if is_unchanged && brief.is(&Status::Approved) {
+            return Ok(plan);
+        }
+        // The record goes first: once the brief is approved, a retry would see nothing left to record.
+        let is_recorded = campaign
+            .trail
+            .last()
+            .is_some_and(|last| last.operation == record.operation && last.reason == record.reason);
+        if !(is_unchanged && is_recorded) {
+            let mut change = self.audited(record);
+            if campaign.get(keys::FEATURE).is_some() {
+                change = change.set(keys::FEATURE, brief.feature().unwrap_or_default());
+            }
+            plan = plan.update(change, Step::ReadBead);
+        }
+        Ok(plan.set_status(brief, Status::Approved).read_brief(brief, &Status::Approved))
+    }
+
+    /// `linked` is every bead that points where the campaign does.
+    pub fn resync(&self, pointee: &Pointee, linked: &[Campaign], reason: &str) -> Result<Plan, Findings> {
+        let campaign = self.campaign;
+        let mut findings = Findings::default();
+        findings.check(self.caller.require_person("`repair resync`"));
+        findings.refuse(audit::is_readable(campaign));
+        findings.refuse((!campaign.bead.is_campaign()).then(|| campaigns::unlinked(campaign)));
+        let plan = Plan::on(campaign, findings.into_warnings()?);
+
+        let drift = audit::drift(campaign);
+        if campaign.trail.last().is_none() && !campaign.is_from_the_script() {
+            // Nothing says that `init` ever ran, so the campaign goes back to awaiting it.
+            let Some(drift) = drift else { return Ok(plan) };
+            return Ok(self.release(plan, pointee, linked).update(drift, Step::ReadBead));
+        }
+        let record = Record { reason: Some(reason.to_owned()), ..self.record(Operation::Resync) };
+        let is_over = record.to == manifest::DONE || campaign.trail.last_of(Operation::Withdraw).is_some();
+        let must_reopen =
+            !is_over && !matches!(campaign.bead.status, BeadStatus::Open | BeadStatus::InProgress);
+        if drift.is_none() && campaign.trail.damaged.is_empty() && !must_reopen {
+            return Ok(plan);
+        }
+
+        let mut change = drift.unwrap_or_default();
+        change.status = change.status.or(must_reopen.then_some(BeadStatus::Open));
+        change.metadata.extend(campaign.append(&record).metadata);
+        for key in campaign.trail.damaged.iter().map(|number| keys::audit(*number)) {
+            let remains = campaign.get(&key).map(|text| shorten(&text, 2000));
+            change = change
+                .set(&key, json(&Record { reason: remains, from: None, ..self.record(Operation::Lost) }));
+        }
+        Ok(plan.update(change, Step::ReadBead))
+    }
+
+    /// `name` chooses another walk than the one that the handoff chose.
+    pub fn repin(
+        &self,
+        manifest: Result<Manifest, Vec<Problem>>,
+        name: Option<&str>,
+    ) -> Result<Plan, Findings> {
+        let campaign = self.campaign;
+        let mut findings = self.is_running_for_a_person("`repair repin`");
+        let walk = findings.check(manifest).and_then(|manifest| {
+            findings.refuse(manifest.unfit_for_entry.clone());
+            let choose = Next::advice("Run the same command with --walk and one of those").by(Who::Person);
+            findings.check(
+                manifest
+                    .walk(name.or(campaign.get(keys::WALK).as_deref()))
+                    .map_err(|problem| problem.fixed_by(choose)),
+            )
+        });
+        let pinned = audit::pinned_walk(campaign).ok().flatten();
+        findings.refuse(walk.as_ref().and_then(|walk| fits(campaign, pinned.as_ref(), walk)));
+        let (walk, warnings) = findings.conclude(walk)?;
+
+        let plan = Plan::on(campaign, warnings);
+        if pinned.as_ref() == Some(&walk) {
+            return Ok(plan);
+        }
+        let (snapshot, record) = (json(&walk), self.record(Operation::Repin));
+        let digests = Digests { walk: Some(Digest::of(&snapshot)), ..record.digests.clone() };
+        let change = self.audited(Record { digests, ..record }).set(keys::SNAPSHOT, snapshot);
+        Ok(plan.update(
+            name.into_iter().fold(change, |change, name| change.set(keys::WALK, name)),
+            Step::ReadBead,
+        ))
+    }
+
+    fn record(&self, operation: Operation) -> Record {
+        self.campaign.record(operation, &self.stamp)
+    }
+
+    /// Before `init` there is no trail, since no `pipeline.*` key may exist.
+    fn audited(&self, record: Record) -> Change {
+        if self.campaign.is_initialized() { self.campaign.append(&record) } else { Change::default() }
+    }
+
+    /// Puts the brief back to draft, unless it is another campaign's.
+    fn release(&self, plan: Plan, pointee: &Pointee, linked: &[Campaign]) -> Plan {
+        let is_claimed =
+            linked.iter().any(|other| other.id() != self.campaign.id() && other.is_initialized());
+        match pointee {
+            Pointee::Found(brief) if !is_claimed && briefs::may_belong_to(self.campaign, brief) => {
+                plan.set_status(brief, Status::Draft).unmark(brief)
+            }
+            _ => plan,
+        }
+    }
+
+    /// A repair's record would otherwise vouch for state that was forged.
+    fn is_sound(&self) -> Findings {
+        let damage = audit::agrees(self.campaign);
+        let unlinked = (damage.is_empty() && self.campaign.pointer().is_none())
+            .then(|| campaigns::unlinked(self.campaign));
+        damage.into_iter().chain(unlinked).collect::<Vec<_>>().into()
+    }
+
+    fn is_running_for_a_person(&self, what: &str) -> Findings {
+        let mut findings = Findings::from(audit::agrees(self.campaign));
+        findings.check(self.caller.require_person(what));
+        findings.refuse(campaigns::is_initialized(self.campaign));
+        findings
+    }
+
+    fn is_unfinished(&self) -> Option<Problem> {
+        let message =
+            format!("{} is done, and stays closed; further work is a new campaign", self.campaign.id());
+        self.campaign
+            .is_done()
+            .then(|| Problem::new(Code::CampaignClosed, message, moves::onward(self.campaign)))
+    }
+}
+
+/// Sets a brief back to draft that was approved by hand, or by an `init` that never finished.
+pub fn redraft(brief: &Brief, linked: &[Campaign]) -> Result<Plan, Findings> {
+    let owners =
+        linked.iter().filter(|campaign| campaign.is_initialized() && briefs::may_belong_to(campaign, brief));
+    let mut findings = Findings::default();
+    findings.refuse(owners.map(|owner| {
+        campaigns::already_linked(owner, moves::withdraw(owner, "the brief goes back to draft"))
+    }));
+    findings.refuse(brief.flaws.iter().filter(|_| brief.status().is_none()).cloned());
+    let warnings = findings.into_warnings()?;
+    Ok(Plan { warnings, ..Plan::default() }.set_status(brief, Status::Draft).unmark(brief))
+}
+
+/// A running campaign can adopt only a walk on which it keeps its stage and its place of work.
+fn fits(campaign: &Campaign, old: Option<&Walk>, new: &Walk) -> Option<Problem> {
+    let stage = campaign.stage().filter(|_| !campaign.is_done())?;
+    let in_worktree = |walk: &Walk| walk.position(&stage).map(|position| walk.has_worktree_at(position));
+    let found = match (in_worktree(new), old.and_then(in_worktree)) {
+        (None, _) => "has no such stage",
+        (Some(new), Some(old)) if new != old => "would move its work into or out of a worktree",
+        _ => return None,
+    };
+    let message = format!("{} is at {stage}, and the manifest's walk {found}", campaign.id());
+    let fix = Next::advice(format!(
+        "Change {} so that {stage} stays as it is, or leave the campaign on its present walk",
+        manifest::PATH
+    ));
+    Some(Problem::new(Code::WalkIncompatible, message, fix.by(Who::Person)))
+}

@@ -1,0 +1,97 @@
+//! Text as people and models save it: positions in it, its YAML, and its Markdown sections.
+
+pub mod markdown;
+pub mod yaml;
+
+use std::ops::Range;
+
+use crate::problem::Place;
+
+pub const BOM: char = '\u{feff}';
+
+/// A text, and the name to report it by.
+#[derive(Clone, Copy)]
+pub struct Source<'a> {
+    pub file: &'a str,
+    pub text: &'a str,
+}
+
+impl<'a> Source<'a> {
+    pub fn place(self, offset: usize) -> Place {
+        let before = self.text.get(..offset).unwrap_or(self.text);
+        let breaks = before.matches(['\n', '\r']).count() - before.matches("\r\n").count();
+        let indent = before.rsplit(['\n', '\r']).next().unwrap_or_default().trim_start_matches(BOM);
+        Place { line: breaks + 1, column: indent.chars().count() + 1, ..Place::start_of(self.file) }
+    }
+
+    /// The rest of the line from `offset` on.
+    pub fn rest_of_line(self, offset: usize) -> &'a str {
+        let rest = self.text.get(offset..).unwrap_or_default();
+        rest.split(['\n', '\r']).next().unwrap_or_default()
+    }
+
+    /// The line that holds `range`, with `replacement` in its place.
+    pub fn line_with(self, range: Range<usize>, replacement: &str) -> String {
+        let before = self.text.get(..range.start).unwrap_or_default();
+        let before = before.rsplit(['\n', '\r']).next().unwrap_or_default().trim_start_matches(BOM);
+        format!("{before}{replacement}{}", self.rest_of_line(range.end))
+    }
+}
+
+/// Each line's offset and its text, without the line end, whichever style that has.
+pub fn lines(text: &str) -> impl Iterator<Item = (usize, &str)> {
+    let mut next = 0;
+    std::iter::from_fn(move || {
+        let start = next;
+        let rest = text.get(start..).filter(|rest| !rest.is_empty())?;
+        let end = rest.bytes().position(|byte| matches!(byte, b'\n' | b'\r'));
+        let (line, tail) = rest.split_at(end.unwrap_or(rest.len()));
+        next += line.len() + if tail.starts_with("\r\n") { 2 } else { 1 };
+        Some((start, line))
+    })
+}
+
+/// The candidate that `typed` is most likely a slip for.
+pub fn closest<'a>(typed: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let typed = shorten(typed, 100).to_lowercase();
+    let scored = candidates.into_iter().map(|candidate| (strsim::jaro_winkler(&typed, candidate), candidate));
+    scored
+        .filter(|(score, _)| *score > 0.8)
+        .max_by(|a, b| a.0.total_cmp(&b.0))
+        .map(|(_, candidate)| candidate)
+}
+
+/// `text` cut to at most `max_bytes`, with an ellipsis if anything was lost.
+pub fn shorten(text: &str, max_bytes: usize) -> String {
+    if text.len() <= max_bytes {
+        return text.to_owned();
+    }
+    let end = text.floor_char_boundary(max_bytes.saturating_sub('…'.len_utf8()));
+    format!("{}…", text[..end].trim_end())
+}
+
+/// `text` on one line, with single spaces between its words.
+pub fn one_line(text: &str) -> String {
+    text.split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
+/// The first few of `items`, and how many more there are.
+pub fn some_of(items: impl IntoIterator<Item = impl ToString>) -> String {
+    let mut items = items.into_iter();
+    let shown: Vec<String> = items.by_ref().take(10).map(|item| item.to_string()).collect();
+    match items.count() {
+        0 => shown.join(", "),
+        more => format!("{} and {more} more", shown.join(", ")),
+    }
+}
+
+/// "1 brief", "2 briefs".
+pub fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+/// Compact JSON, as it is stored in metadata.
+pub fn json(value: &impl serde::Serialize) -> String {
+    // Only a map with keys that are not strings can fail, and we store none.
+    serde_json::to_string(value).unwrap_or_default()
+}

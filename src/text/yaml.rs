@@ -1,0 +1,63 @@
+//! The one YAML reader: no aliases, bounded size, and errors that say where.
+
+use std::ops::Range;
+
+use serde::de::DeserializeOwned;
+use serde_saphyr::{Location, MessageFormatter, UserMessageFormatter};
+
+pub struct Error {
+    pub offset: usize,
+    pub message: String,
+    /// The word that is not a known key or name, and the words that are.
+    pub unknown: Option<(String, Vec<&'static str>)>,
+}
+
+pub fn parse<T: DeserializeOwned>(yaml: &str) -> Result<T, Error> {
+    let options = serde_saphyr::options! {
+        strict_booleans: true,
+        with_snippet: false,
+        // Aliases can expand without bound, and no brief or manifest needs one.
+        budget: serde_saphyr::budget! { max_aliases: 0, max_events: 100_000, max_depth: 32 },
+    };
+    serde_saphyr::from_str_with_options(yaml, options).map_err(|error| explain(yaml, &error))
+}
+
+/// The bytes that a value occupies, quotes included.
+pub fn span(location: &Location) -> Range<usize> {
+    let bytes = |count: Option<u64>| count.and_then(|count| usize::try_from(count).ok()).unwrap_or(0);
+    let start = bytes(location.span().byte_offset());
+    start..start + bytes(location.span().byte_len())
+}
+
+/// `text` as a YAML scalar that reads back as written.
+pub fn quoted(text: &str) -> String {
+    serde_json::Value::from(text).to_string()
+}
+
+fn explain(yaml: &str, error: &serde_saphyr::Error) -> Error {
+    use serde_saphyr::Error::{DuplicateMappingKey, SerdeUnknownField, SerdeUnknownVariant};
+    use serde_saphyr::budget::BudgetBreach;
+
+    let (message, unknown) = match (error, error.budget_breach()) {
+        (
+            SerdeUnknownField { field: word, expected, .. }
+            | SerdeUnknownVariant { variant: word, expected, .. },
+            _,
+        ) => (
+            format!("unknown key `{word}`; expected one of {}", expected.join(", ")),
+            Some((word.clone(), expected.clone())),
+        ),
+        (DuplicateMappingKey { key, .. }, _) => {
+            (format!("the key `{}` appears twice", key.as_deref().unwrap_or("?")), None)
+        }
+        (_, Some(BudgetBreach::Aliases { .. })) => {
+            ("YAML aliases (`*name`) are not allowed".to_owned(), None)
+        }
+        (_, Some(_)) => ("the YAML is too large or too deeply nested".to_owned(), None),
+        _ => (UserMessageFormatter.format_message(error).into_owned(), None),
+    };
+    // A syntax error has a position in characters only.
+    let characters = error.location().and_then(|at| usize::try_from(at.span().offset()).ok()).unwrap_or(0);
+    let offset = yaml.char_indices().nth(characters).map_or(yaml.trim_end().len(), |(offset, _)| offset);
+    Error { offset, message: super::shorten(&message, 300), unknown }
+}

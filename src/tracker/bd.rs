@@ -1,0 +1,247 @@
+//! The `bd` command line, spoken so that every release from 0.59 on understands it alike.
+
+use std::time::Duration;
+
+use camino::{Utf8Path, Utf8PathBuf};
+use serde_json::Value;
+
+use super::{Beads, Tracker, output};
+use crate::brief::BriefPath;
+use crate::campaign::{Bead, BeadId, BeadStatus, Change, EPIC, NewCampaign, keys};
+use crate::lock::Lock;
+use crate::problem::{Code, Next, Problem, Who};
+use crate::process::{self, Output, Program};
+use crate::text::{self, json};
+use crate::waiting::Wait;
+
+const ENVIRONMENT: [(&str, Option<&str>); 5] = [
+    // A project's routing can make `list` miss a bead that is there.
+    ("BD_ROUTING_MODE", Some("explicit")),
+    ("BD_ROUTING_DEFAULT", Some(".")),
+    ("BD_DIRECTORY_LABELS", Some("{}")),
+    ("BD_JSON_ENVELOPE", None),
+    ("BEADS_MAX_ROWS", None),
+];
+
+/// By default `list` hides closed beads, several types, and all after the fiftieth.
+const UNHIDE: [&str; 4] = ["--all", "--include-gates", "--include-infra", "--include-templates"];
+
+/// `bd` looks up each parent's children alone. Past this many, listing everything is quicker.
+const MAX_PARENTS_PER_LOOKUP: usize = 200;
+
+pub struct Bd {
+    root: Utf8PathBuf,
+    timeout: Duration,
+}
+
+impl Bd {
+    pub fn new(root: &Utf8Path, timeout: Duration) -> Self {
+        Self { root: root.to_owned(), timeout }
+    }
+
+    /// Whether two calls may overlap. An embedded store makes the second fail or wait for seconds.
+    fn is_server(&self) -> bool {
+        let folder = std::env::var("BEADS_DIR").unwrap_or_else(|_| ".beads".to_owned());
+        let settings = std::fs::read(self.root.join(folder).join("metadata.json")).unwrap_or_default();
+        serde_json::from_slice::<Value>(&settings).is_ok_and(|settings| settings["dolt_mode"] == "server")
+    }
+
+    fn list(&self, filters: &[&str]) -> Result<Output, Problem> {
+        self.succeed("list", &[&["--flat", "--limit=0"], filters].concat(), None)
+    }
+
+    fn list_all(&self, filter: &str) -> Beads {
+        self.list(&[&UNHIDE[..], &[filter]].concat()).and_then(|listed| listed_beads(&listed))
+    }
+
+    fn read_children(&self, parents: Vec<&mut Bead>) -> Result<(), Problem> {
+        if parents.is_empty() {
+            return Ok(());
+        }
+        let ids = parents.iter().map(|parent| format!("--id={}", parent.id));
+        let shown = self.succeed("show", &ids.chain(["--children".to_owned()]).collect::<Vec<_>>(), None)?;
+        let mut children = parse(&shown, output::children)?;
+        for parent in parents {
+            parent.children = children.remove(parent.id.as_str()).ok_or_else(|| failure("show", &shown))?;
+        }
+        Ok(())
+    }
+
+    fn succeed(&self, verb: &str, args: &[impl AsRef<str>], lock: Option<&Lock>) -> Result<Output, Problem> {
+        let output = self.call(verb, args, lock)?;
+        if output.status.success() { Ok(output) } else { Err(failure(verb, &output)) }
+    }
+
+    fn call(&self, verb: &str, args: &[impl AsRef<str>], lock: Option<&Lock>) -> Result<Output, Problem> {
+        let mut busy = Wait::new("another bd to release the tracker", self.timeout);
+        loop {
+            let program = Program::new("bd", format!("`bd {verb}`"), &self.root, self.timeout);
+            let program =
+                ENVIRONMENT.into_iter().fold(program, |program, (name, value)| program.env(name, value));
+            let output =
+                program.args([verb, "--json"]).args(args.iter().map(AsRef::as_ref)).holding(lock).run();
+            let output = output.map_err(|error| unavailable(verb, &error))?;
+            // Some embedded stores turn a second process away, before it has done anything.
+            if output.status.success() || !output.stderr.contains("exclusive lock") || !busy.pause() {
+                return Ok(output);
+            }
+        }
+    }
+}
+
+impl Tracker for Bd {
+    fn show(&self, ids: &[&BeadId]) -> Beads {
+        let shown =
+            self.call("show", &ids.iter().map(|id| format!("--id={id}")).collect::<Vec<_>>(), None)?;
+        let mut beads = if shown.status.success() { parse(&shown, output::beads)? } else { Vec::new() };
+        if beads.len() < ids.len() && !blames_absence(&shown) {
+            return Err(failure("show", &shown));
+        }
+        self.read_children(beads.iter_mut().filter(|(_, hidden)| *hidden).map(|(bead, _)| bead).collect())?;
+        Ok(beads.into_iter().map(|(bead, _)| bead).collect())
+    }
+
+    fn linked(&self, brief: &BriefPath) -> Beads {
+        let mut beads = self.list_all(&format!("--metadata-field={}={brief}", keys::POINTER))?;
+        // The database's collation may be looser than a file system's.
+        beads.retain(|bead| bead.metadata.text(keys::POINTER).as_deref() == Some(brief.as_str()));
+        Ok(beads)
+    }
+
+    fn linked_and_shown(
+        &self,
+        brief: &BriefPath,
+        ids: &[&BeadId],
+    ) -> Result<(Vec<Bead>, Vec<Bead>), Problem> {
+        if !self.is_server() {
+            return Ok((self.linked(brief)?, self.show(ids)?));
+        }
+        match process::alongside(|| self.linked(brief), || self.show(ids)) {
+            // Both may have tried to start the server, and one lost.
+            (Err(lost), Ok(shown)) if lost.code == Code::BdFailed => Ok((self.linked(brief)?, shown)),
+            (Ok(linked), Err(lost)) if lost.code == Code::BdFailed => Ok((linked, self.show(ids)?)),
+            (linked, shown) => Ok((linked?, shown?)),
+        }
+    }
+
+    fn every_campaign(&self) -> Beads {
+        parse(&self.list(&UNHIDE)?, output::campaigns)
+    }
+
+    fn linked_campaigns(&self) -> Beads {
+        let mut beads = self.list_all(&format!("--has-metadata-key={}", keys::POINTER))?;
+        let live: Vec<&mut Bead> = beads.iter_mut().filter(|bead| !bead.is_closed()).collect();
+        if live.len() <= MAX_PARENTS_PER_LOOKUP {
+            self.read_children(live)?;
+        } else {
+            drop(beads);
+            beads = self.every_campaign()?;
+            beads.retain(|bead| bead.metadata.text(keys::POINTER).is_some());
+        }
+        Ok(beads)
+    }
+
+    fn unclosed(&self) -> Beads {
+        listed_beads(&self.list(&[])?)
+    }
+
+    fn create(&self, lock: &Lock, campaign: &NewCampaign) -> Result<BeadId, Problem> {
+        let args = [
+            format!("--title={}", campaign.title),
+            format!("--description={}", campaign.description),
+            format!("--type={EPIC}"),
+            format!("--parent={}", campaign.parent),
+            "--no-inherit-labels".to_owned(),
+            format!("--metadata={}", json(campaign.metadata.entries())),
+        ];
+        parse(&self.succeed("create", &args, Some(lock))?, output::created)
+    }
+
+    fn update(&self, lock: &Lock, bead: &Bead, change: &Change) -> Result<(), Problem> {
+        let mut args = Vec::new();
+        if let Some(status) = &change.status {
+            args.push(format!("--status={status}"));
+            // A date would make a newer `bd` wake a parked campaign, and hide an open one.
+            args.extend((*status != BeadStatus::Closed).then(|| "--defer=".to_owned()));
+        }
+        args.extend(change.parent.iter().map(|parent| format!("--parent={parent}")));
+        if change.metadata.values().flatten().any(|value| would_be_coerced(value)) {
+            // This flag takes real strings. In 0.59 it replaces all the keys, so pass them all.
+            let mut whole = bead.metadata.clone();
+            whole.apply(change);
+            args.push(format!("--metadata={}", json(whole.entries())));
+        } else {
+            args.extend(change.metadata.iter().map(|(key, value)| match value {
+                Some(value) => format!("--set-metadata={key}={value}"),
+                None => format!("--unset-metadata={key}"),
+            }));
+        }
+        args.extend(["--".to_owned(), bead.id.to_string()]);
+        self.succeed("update", &args, Some(lock)).map(drop)
+    }
+}
+
+/// `--set-metadata` stores `123`, `1e3`, `true` and `null` as JSON literals.
+fn would_be_coerced(value: &str) -> bool {
+    !value.trim_start().starts_with(['{', '[', '"'])
+        && serde_json::from_str::<serde::de::IgnoredAny>(value).is_ok()
+}
+
+/// `show` skips a bead that it cannot read just as it skips one that does not exist.
+fn blames_absence(shown: &Output) -> bool {
+    let is_absence = |line: &str| {
+        ["no issue", "ambiguous"].iter().any(|words| line.contains(words))
+            || line.contains("issue ") && line.ends_with(" not found")
+    };
+    let stderr = shown.stderr.to_lowercase();
+    let mut errors = stderr.lines().filter(|line| line.starts_with("error"));
+    errors.all(is_absence)
+        && (shown.status.success() || stderr.lines().any(is_absence) || is_absence(&shown.stdout_text()))
+}
+
+fn listed_beads(listed: &Output) -> Beads {
+    Ok(parse(listed, output::beads)?.into_iter().map(|(bead, _)| bead).collect())
+}
+
+fn parse<T>(output: &Output, parser: fn(&[u8]) -> serde_json::Result<T>) -> Result<T, Problem> {
+    parser(&output.stdout).map_err(|error| {
+        let start = text::one_line(&String::from_utf8_lossy(&output.stdout[..output.stdout.len().min(200)]));
+        let fix = Next::advice(
+            "Check that `bd version` names beads 0.59 or later, then run the same command again",
+        );
+        Problem::new(
+            Code::BdOutput,
+            format!("expected JSON from bd, found `{start}` ({})", text::shorten(&error.to_string(), 200)),
+            fix,
+        )
+    })
+}
+
+fn failure(verb: &str, output: &Output) -> Problem {
+    let complaint = output.complaint();
+    if complaint.contains("no beads database") {
+        let fix =
+            Next::advice("Create one with `bd init`, or set BEADS_DIR to an existing one").by(Who::Person);
+        return Problem::new(Code::NoTracker, "expected a bd tracker in this repository, found none", fix);
+    }
+    let fix = Next::advice("Mend what bd reports (`bd doctor` may help), then run the same command again");
+    Problem::new(Code::BdFailed, format!("`bd {verb}` failed {complaint}"), fix)
+}
+
+fn unavailable(verb: &str, error: &process::Error) -> Problem {
+    let (code, fix) = match error {
+        process::Error::NotFound => {
+            let fix = Next::advice("Install bd from https://github.com/gastownhall/beads and put it on PATH")
+                .by(Who::Person);
+            return Problem::new(Code::BdMissing, format!("bd {error}"), fix);
+        }
+        process::Error::TimedOut { .. } => (
+            Code::BdTimeout,
+            "Check that bd answers (`bd doctor`), then run the same command again, with a larger --bd-timeout if it is only slow",
+        ),
+        process::Error::Flood | process::Error::Io(_) => {
+            (Code::BdFailed, "Check that `bd version` runs, then run the same command again")
+        }
+    };
+    Problem::new(code, format!("`bd {verb}` {error}"), Next::advice(fix))
+}

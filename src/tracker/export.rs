@@ -1,0 +1,58 @@
+//! The output of `bd export`: one JSON object to a line, read as a stream.
+
+use std::io::{BufRead, Read};
+
+use serde::Deserialize;
+
+use super::Beads;
+use super::row::{Census, Row};
+use crate::problem::{Code, Next, Place, Problem};
+
+const MAX_LINE_BYTES: u64 = 32 << 20;
+
+/// The same beads that [`super::Tracker::every_campaign`] gives. `file` names the input in problems.
+pub fn campaigns(file: &str, mut input: impl BufRead) -> Beads {
+    let mut census = Census::default();
+    let mut bytes = Vec::new();
+    for line in 1.. {
+        bytes.clear();
+        let read = input.by_ref().take(MAX_LINE_BYTES).read_until(b'\n', &mut bytes);
+        if read.map_err(|error| Problem::io("read", file, &error))? == 0 {
+            break;
+        }
+        let json = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes).trim_ascii();
+        match serde_json::from_slice::<Row>(json) {
+            Ok(row) if json.starts_with(b"{") => census.count(row),
+            _ if json.is_empty() || is_another_kind(json) => {}
+            failed => {
+                let cause = match (json, failed) {
+                    ([0xff, 0xfe, ..] | [0xfe, 0xff, ..], _) => "the file is UTF-16".to_owned(),
+                    _ if bytes.len() as u64 == MAX_LINE_BYTES => {
+                        format!("the line is longer than {MAX_LINE_BYTES} bytes")
+                    }
+                    ([b'{', ..], Err(error)) => error.to_string().replace("line 1 ", ""),
+                    _ => "this line is not a JSON object".to_owned(),
+                };
+                let fix = Next::advice(
+                    "Write the export again with `bd export -o FILE`, and pass that file unchanged",
+                );
+                let message = format!("expected one bead to a line, as `bd export` prints them: {cause}");
+                return Err(Problem::new(Code::ExportInvalid, message, fix)
+                    .at(Place { line, ..Place::start_of(file) }));
+            }
+        }
+    }
+    Ok(census.campaigns())
+}
+
+/// Exports also hold memories and a header.
+fn is_another_kind(json: &[u8]) -> bool {
+    #[derive(Deserialize)]
+    struct Tagged {
+        _type: Option<String>,
+        _schema: Option<serde::de::IgnoredAny>,
+    }
+    serde_json::from_slice(json).is_ok_and(|Tagged { _type: kind, _schema: header }| {
+        header.is_some() || kind.is_some_and(|kind| kind != "issue")
+    })
+}

@@ -1,0 +1,66 @@
+//! What `bd` prints, in every shape from 0.59 on. Shapes are told apart; versions never are.
+
+use std::collections::HashMap;
+
+use serde::Deserialize;
+use serde::de::Error as _;
+use serde_json::value::RawValue;
+use serde_json::{Error, Result};
+
+use super::row::{Census, Edge, Row};
+use crate::campaign::{Bead, BeadId, Relative};
+
+/// The beads that `show` or `list` printed, each with whether its children were left out.
+pub fn beads(stdout: &[u8]) -> Result<Vec<(Bead, bool)>> {
+    let mut beads = Vec::new();
+    each_row(stdout, |row| {
+        let hides_children = row.hides_children();
+        beads.extend(row.into_bead().map(|bead| (bead, hides_children)));
+    })?;
+    Ok(beads)
+}
+
+/// The campaigns in a listing of the whole tracker.
+pub fn campaigns(stdout: &[u8]) -> Result<Vec<Bead>> {
+    let mut census = Census::default();
+    each_row(stdout, |row| census.count(row))?;
+    Ok(census.campaigns())
+}
+
+/// What `show --children` printed, by parent.
+pub fn children(stdout: &[u8]) -> Result<HashMap<String, Vec<Relative>>> {
+    let mut parents: HashMap<String, &RawValue> = serde_json::from_slice(payload(stdout)?)?;
+    parents.remove("schema_version");
+    let read = |children: &RawValue| -> Result<Vec<Relative>> {
+        let edges: Option<Vec<Edge>> = serde_json::from_str(children.get())?;
+        Ok(edges.iter().flatten().filter_map(Edge::relative).collect())
+    };
+    parents.into_iter().map(|(parent, children)| Ok((parent, read(children)?))).collect()
+}
+
+/// The id that `create` printed.
+pub fn created(stdout: &[u8]) -> Result<BeadId> {
+    let row: Row = serde_json::from_slice(payload(stdout)?)?;
+    row.into_bead().map(|bead| bead.id).ok_or_else(|| Error::custom("the new bead has no usable id"))
+}
+
+/// One at a time, so that a large listing is never in memory twice.
+fn each_row(stdout: &[u8], mut take: impl FnMut(Row)) -> Result<()> {
+    let rows: Vec<&RawValue> = serde_json::from_slice(payload(stdout)?)?;
+    rows.into_iter().try_for_each(|row| serde_json::from_str(row.get()).map(&mut take))
+}
+
+/// The answer, out of its envelope if it has one.
+fn payload(stdout: &[u8]) -> Result<&[u8]> {
+    #[derive(Deserialize)]
+    struct Envelope<'a> {
+        #[serde(borrow)]
+        data: Option<&'a RawValue>,
+    }
+
+    if !stdout.trim_ascii_start().starts_with(b"{") {
+        return Ok(stdout);
+    }
+    let Envelope { data } = serde_json::from_slice(stdout)?;
+    Ok(data.map_or(stdout, |data| data.get().as_bytes()))
+}
