@@ -1,0 +1,5 @@
+//! Every test that drives the product from outside, in one binary. `scenario` sets the scene.
+
+mod scenario;
+
+mod handoff;
