@@ -1,0 +1,84 @@
+//! The judge: what must hold after a run that a fault struck, and after its retry.
+
+use std::collections::BTreeSet;
+
+use pipeline_transition::rules::plan::Step;
+
+use super::writers::Writer;
+use crate::lab::{Call, Lab, Snapshot, State};
+use crate::scenario::{BRIEF, Reply};
+
+/// One writer in its scene, and where an undisturbed run takes it.
+pub struct Trial {
+    pub lab: Lab,
+    pub call: Call,
+    pub start: Snapshot,
+    pub steps: Vec<Step>,
+    goal: State,
+    /// The doors that are open before the command, or after it.
+    open_doors: BTreeSet<String>,
+    seen: BTreeSet<State>,
+}
+
+impl Trial {
+    pub fn new(lab: Lab, writer: Writer) -> Self {
+        let call = writer(&lab);
+        let (start, mut doors) = (lab.snapshot(), open_doors(&lab));
+        let run = lab.run_with(&call, &[]);
+        let reply = run.reply.unwrap();
+        assert_eq!(reply["changed"], true, "the scene leaves the writer nothing to do: {reply}");
+
+        let goal = lab.snapshot().state();
+        doors.extend(open_doors(&lab));
+        Self { seen: [start.state()].into(), lab, call, start, steps: run.steps, goal, open_doors: doors }
+    }
+
+    /// Judges a run from `before`, which has no reply if it was killed. Returns the scene if it is a new one.
+    pub fn judge(&mut self, story: &str, before: &State, reply: Option<&Reply>) -> Option<Snapshot> {
+        let snapshot = self.lab.snapshot();
+        let state = snapshot.state();
+        match reply.map(|reply| (reply.exit, reply)) {
+            None | Some((4, _)) => {}
+            Some((0, reply)) => self.expect_goal(story, reply, &state),
+            // A rollback also takes back what an earlier attempt left.
+            Some((3, reply)) => assert!(
+                state == *before || state == self.start.state(),
+                "{story}: exit 3 says that nothing was written\n{}{reply}",
+                state.against(before)
+            ),
+            Some((_, reply)) => panic!("{story}: a fault is no ground for a refusal\n{reply}"),
+        }
+        self.seen.insert(state).then(|| {
+            let opened: Vec<_> = open_doors(&self.lab).difference(&self.open_doors).cloned().collect();
+            assert!(opened.is_empty(), "{story}: only the half-finished state lets this through: {opened:?}");
+            snapshot
+        })
+    }
+
+    /// The same command, undisturbed, must reach the goal exactly, and say whether it had to do anything.
+    pub fn judge_retry(&self, story: &str, before: &State, reply: &Reply) {
+        let story = format!("{story}, then a retry");
+        self.expect_goal(&story, reply, &self.lab.snapshot().state());
+        assert_eq!(reply["changed"], *before != self.goal, "{story}: {reply}");
+    }
+
+    fn expect_goal(&self, story: &str, reply: &Reply, state: &State) {
+        assert!(reply.exit == 0 && *state == self.goal, "{story}\n{}{reply}", state.against(&self.goal));
+    }
+}
+
+/// Who could get further from here, and by which command.
+fn open_doors(lab: &Lab) -> BTreeSet<String> {
+    let mut open = BTreeSet::new();
+    for bead in lab.tracker.store().values().filter(|bead| bead.is_campaign()) {
+        let doors = ["init".to_owned(), format!("entry-context --brief {BRIEF}")];
+        for door in doors {
+            for session in ["producer", "resumer", "consumer", "stranger"] {
+                if lab.run(&Call::by(session, format!("{door} --campaign {} --dry-run", bead.id))).exit == 0 {
+                    open.insert(format!("{door}, by {session}"));
+                }
+            }
+        }
+    }
+    open
+}

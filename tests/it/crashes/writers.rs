@@ -1,0 +1,133 @@
+//! Each writer, in a scene where it has work to do. A function sets the scene and returns the command.
+
+use pipeline_transition::campaign::{BeadId, BeadStatus, Change, EPIC};
+
+use crate::lab::{Call, Fault, Lab};
+use crate::scenario::{BRIEF, MANIFEST, draft};
+
+pub type Writer = fn(&Lab) -> Call;
+
+const PARENT: &str = "app-1";
+const CAMPAIGN: &str = "app-1.1";
+
+pub fn continue_new(lab: &Lab) -> Call {
+    drafted(lab);
+    handoff("producer", "continue", "--create")
+}
+
+pub fn park_new(lab: &Lab) -> Call {
+    drafted(lab);
+    handoff("producer", "park", "--create")
+}
+
+pub fn continue_reusing_a_bead(lab: &Lab) -> Call {
+    drafted(lab);
+    let id = lab.tracker.add("An old idea", "task", None);
+    by_hand(lab, id.as_str(), Change::default().set("owner", "someone else"));
+    handoff("producer", "continue", &format!("--campaign {id}"))
+}
+
+pub fn resume(lab: &Lab) -> Call {
+    lab.ok(&park_new(lab));
+    handoff("resumer", "continue", &format!("--campaign {CAMPAIGN}"))
+}
+
+pub fn abandon(lab: &Lab) -> Call {
+    drafted(lab);
+    Call::by("producer", format!("handoff --decision abandon --brief {BRIEF}"))
+}
+
+pub fn init(lab: &Lab) -> Call {
+    lab.ok(&continue_new(lab));
+    Call::by("consumer", on_campaign("init"))
+}
+
+pub fn init_restoring_the_approval(lab: &Lab) -> Call {
+    let init = init(lab);
+    lab.ok(&init);
+    lab.edit(BRIEF, "status: approved", "status: draft");
+    init
+}
+
+pub fn withdraw(lab: &Lab) -> Call {
+    lab.ok(&init(lab));
+    repair("withdraw --reason dropped")
+}
+
+pub fn withdraw_mid_init(lab: &Lab) -> Call {
+    kill_init_after_the_approval(lab);
+    repair("withdraw --reason dropped")
+}
+
+pub fn relink(lab: &Lab) -> Call {
+    lab.ok(&init(lab));
+    lab.rename(BRIEF, "working/grills/moved.md");
+    repair("relink --brief working/grills/moved.md")
+}
+
+pub fn reparent(lab: &Lab) -> Call {
+    lab.ok(&init(lab));
+    repair(&format!("reparent --parent {}", lab.tracker.add("Another parent", EPIC, None)))
+}
+
+pub fn reopen(lab: &Lab) -> Call {
+    lab.ok(&init(lab));
+    by_hand(lab, CAMPAIGN, Change::default().status(BeadStatus::Closed));
+    repair("reopen")
+}
+
+pub fn redraft(lab: &Lab) -> Call {
+    kill_init_after_the_approval(lab);
+    Call::by_person(format!("repair redraft --brief {BRIEF}"))
+}
+
+pub fn reapprove(lab: &Lab) -> Call {
+    init_restoring_the_approval(lab);
+    lab.edit(BRIEF, "Keep them.", "Keep the last ten.");
+    repair("reapprove --reason narrowed")
+}
+
+pub fn resync(lab: &Lab) -> Call {
+    lab.ok(&init(lab));
+    by_hand(lab, CAMPAIGN, Change::default().set("pipeline.stage", "review"));
+    repair("resync --reason forged")
+}
+
+pub fn resync_to_before_init(lab: &Lab) -> Call {
+    lab.ok(&init(lab));
+    by_hand(lab, CAMPAIGN, Change::default().unset("pipeline.audit.0001"));
+    repair("resync --reason forged")
+}
+
+pub fn repin(lab: &Lab) -> Call {
+    lab.ok(&init(lab));
+    lab.write(MANIFEST, "entry_stage: create-prp\nstages:\n  - name: create-prp\n  - name: build\n");
+    repair("repin")
+}
+
+fn drafted(lab: &Lab) {
+    lab.tracker.add("Search", EPIC, None);
+    lab.write(MANIFEST, "entry_stage: create-prp\n");
+    // Longer than a disk block, so that a full disk can cut it short.
+    lab.write(BRIEF, &(draft("Saved searches") + &"More. ".repeat(200)));
+}
+
+fn kill_init_after_the_approval(lab: &Lab) {
+    lab.run_with(&init(lab), &[(1, Fault::KillAfter)]);
+}
+
+fn handoff(session: &str, decision: &str, how: &str) -> Call {
+    Call::by(session, format!("handoff --decision {decision} --brief {BRIEF} --parent {PARENT} {how}"))
+}
+
+fn repair(what: &str) -> Call {
+    Call::by_person(on_campaign(&format!("repair {what}")))
+}
+
+fn on_campaign(command: &str) -> String {
+    format!("{command} --campaign {CAMPAIGN}")
+}
+
+fn by_hand(lab: &Lab, id: &str, change: Change) {
+    lab.tracker.edit(&id.parse::<BeadId>().unwrap(), |bead| bead.apply(&change));
+}

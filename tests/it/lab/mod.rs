@@ -1,0 +1,129 @@
+//! Commands run inside the test's own process, on real files and a tracker in memory.
+//!
+//! That is quick enough to try every fault at every step, and the whole scene can be saved and put back.
+
+mod faults;
+mod snapshot;
+
+pub use faults::{Fault, Schedule};
+pub use snapshot::{Snapshot, State};
+
+use std::cell::RefCell;
+use std::fs;
+use std::os::unix::process::ExitStatusExt;
+use std::process::{ExitStatus, Output};
+
+use camino::{Utf8Path, Utf8PathBuf};
+use pipeline_transition::cli::{Invocation, Terminal};
+use pipeline_transition::commands::World;
+use pipeline_transition::rules::plan::Step;
+use pipeline_transition::session::{Caller, SESSION_VARIABLES};
+use tempfile::TempDir;
+
+use crate::memory::Memory;
+use crate::scenario::Reply;
+
+/// A command line, and who types it.
+#[derive(Clone, Debug)]
+pub struct Call {
+    /// `None` for a person.
+    pub session: Option<String>,
+    pub line: String,
+}
+
+impl Call {
+    pub fn by(session: &str, line: impl Into<String>) -> Self {
+        Self { session: Some(session.to_owned()), line: line.into() }
+    }
+
+    pub fn by_person(line: impl Into<String>) -> Self {
+        Self { session: None, line: line.into() }
+    }
+
+    pub fn invocation(&self, folder: &Utf8Path) -> Invocation {
+        let words = shlex::split(&format!("pipeline-transition {} --json", self.line)).unwrap();
+        Invocation {
+            args: words.into_iter().map(Into::into).collect(),
+            cwd: folder.to_owned(),
+            caller: Caller::from_variables(|name| {
+                self.session.clone().filter(|_| name == SESSION_VARIABLES[0])
+            }),
+            terminal: Terminal::default(),
+        }
+    }
+}
+
+/// What came of a run with faults in it.
+pub struct Run {
+    /// `None` if it was killed.
+    pub reply: Option<Reply>,
+    /// Every step that it began, those of a rollback included.
+    pub steps: Vec<Step>,
+}
+
+pub struct Lab {
+    pub root: Utf8PathBuf,
+    pub tracker: Memory,
+    policy: RefCell<Vec<(String, String)>>,
+    _folder: Option<TempDir>,
+}
+
+impl Lab {
+    /// An empty folder with just enough of a `.git` to be taken for a repository.
+    pub fn new() -> Self {
+        // In memory where the system offers that: on a disk, `fsync` would take most of the time.
+        let folder = tempfile::tempdir_in("/dev/shm").or_else(|_| tempfile::tempdir()).unwrap();
+        let root = Utf8PathBuf::try_from(folder.path().canonicalize().unwrap()).unwrap();
+        let lab = Self { _folder: Some(folder), ..Self::at(&root) };
+        lab.write(".git/HEAD", "ref: refs/heads/main\n");
+        lab
+    }
+
+    /// In a repository that the caller owns.
+    pub fn at(root: &Utf8Path) -> Self {
+        let policy = vec![("user.name".to_owned(), "Test".to_owned())].into();
+        Self { root: root.to_owned(), tracker: Memory::default(), policy, _folder: None }
+    }
+
+    pub fn run(&self, call: &Call) -> Reply {
+        self.answer(call, |_| {})
+    }
+
+    #[track_caller]
+    pub fn ok(&self, call: &Call) -> Reply {
+        let reply = self.run(call);
+        assert_eq!(reply.exit, 0, "{reply}");
+        reply
+    }
+
+    pub fn run_with(&self, call: &Call, schedule: &Schedule) -> Run {
+        faults::inject(schedule, &self.tracker, |injector| self.answer(call, injector))
+    }
+
+    fn answer(&self, call: &Call, adjust: impl FnOnce(&mut World)) -> Reply {
+        let answer = call.invocation(&self.root).answer(|world| {
+            world.tracker = Box::new(self.tracker.clone());
+            world.policy = Ok(self.policy.borrow().iter().cloned().collect()).into();
+            adjust(world);
+        });
+        let status = ExitStatus::from_raw((answer.exit as i32) << 8);
+        Reply::new(&call.line, &Output { status, stdout: answer.stdout.into(), stderr: answer.stderr.into() })
+    }
+
+    pub fn write(&self, path: impl AsRef<Utf8Path>, text: &str) {
+        let path = self.root.join(path);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(path, text).unwrap();
+    }
+
+    #[track_caller]
+    pub fn edit(&self, path: &str, old: &str, new: &str) {
+        let text = fs::read_to_string(self.root.join(path)).unwrap();
+        assert!(text.contains(old), "{path} has no {old:?}");
+        self.write(path, &text.replacen(old, new, 1));
+    }
+
+    pub fn rename(&self, from: &str, to: &str) {
+        fs::rename(self.root.join(from), self.root.join(to)).unwrap();
+    }
+}

@@ -1,0 +1,119 @@
+//! Saving the whole scene, putting it back, and comparing two.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs::{self, Permissions};
+use std::os::unix::fs::PermissionsExt;
+use std::sync::LazyLock;
+
+use camino::{Utf8Path, Utf8PathBuf};
+use regex_lite::Regex;
+use walkdir::WalkDir;
+
+use super::Lab;
+use crate::memory::Store;
+
+#[derive(Clone, PartialEq)]
+pub struct Snapshot {
+    files: Files,
+    pub beads: Store,
+}
+
+type Files = BTreeMap<Utf8PathBuf, Entry>;
+
+#[derive(Clone, PartialEq)]
+enum Entry {
+    Folder,
+    File { mode: u32, bytes: Vec<u8> },
+}
+
+/// All that a user could see of a snapshot, one fact to a line, with no trace of the clock.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub struct State(BTreeSet<String>);
+
+impl Lab {
+    pub fn snapshot(&self) -> Snapshot {
+        Snapshot { files: self.files(), beads: self.tracker.store() }
+    }
+
+    pub fn restore(&self, snapshot: &Snapshot) {
+        let present = self.files();
+        let stale = present.iter().rev().filter(|(path, entry)| snapshot.files.get(*path) != Some(entry));
+        for (path, entry) in stale {
+            let remove = if *entry == Entry::Folder { fs::remove_dir } else { fs::remove_file };
+            remove(self.root.join(path)).unwrap();
+        }
+        for (path, entry) in snapshot.files.iter().filter(|(path, entry)| present.get(*path) != Some(entry)) {
+            let path = self.root.join(path);
+            let made = match entry {
+                Entry::Folder => fs::create_dir(&path),
+                Entry::File { mode, bytes } => fs::write(&path, bytes)
+                    .and_then(|()| fs::set_permissions(&path, Permissions::from_mode(*mode))),
+            };
+            made.unwrap();
+        }
+        self.tracker.restore(snapshot.beads.clone());
+    }
+
+    /// `.beads` is the real tracker's, and the lock's folder is there to stay.
+    fn files(&self) -> Files {
+        let is_saved = |entry: &walkdir::DirEntry| {
+            ![".beads", ".git/pipeline-transition"].iter().any(|folder| entry.path().ends_with(folder))
+        };
+        let entries = WalkDir::new(&self.root).min_depth(1).into_iter().filter_entry(is_saved);
+        let files = entries.map(Result::unwrap).map(|found| {
+            let path = Utf8Path::from_path(found.path()).unwrap();
+            let entry = if found.file_type().is_dir() {
+                Entry::Folder
+            } else {
+                Entry::File {
+                    mode: path.metadata().unwrap().permissions().mode(),
+                    bytes: fs::read(path).unwrap(),
+                }
+            };
+            (path.strip_prefix(&self.root).unwrap().to_owned(), entry)
+        });
+        files.collect()
+    }
+}
+
+impl Snapshot {
+    pub fn state(&self) -> State {
+        static CLOCK: LazyLock<Regex> =
+            LazyLock::new(|| Regex::new(r#"\d{4}-\d\d-\d\dT[\d:]+Z|duration_ms\W+\d+"#).unwrap());
+
+        let files = self.files.iter().filter_map(|(path, entry)| match entry {
+            Entry::Folder => (!path.starts_with(".git")).then(|| format!("{path}/")),
+            Entry::File { mode, bytes } => {
+                is_visible(path).then(|| format!("{path} {mode:o} {:?}", String::from_utf8_lossy(bytes)))
+            }
+        });
+        // By position, not by id: `bd` gives a bead that is created again a new number.
+        let mut beads: Vec<_> = self.beads.values().collect();
+        beads.sort_by_key(|bead| &bead.title);
+        let beads = beads.into_iter().enumerate().flat_map(|(position, bead)| {
+            let parent = bead.parent_id().map(ToString::to_string);
+            let head = format!("{} {} {:?} under {parent:?}", bead.status, bead.kind, bead.description);
+            let keys = bead.metadata.entries().iter().map(|(key, value)| format!("{key} = {value}"));
+            keys.chain([head])
+                .map(move |fact| format!("bead {position} {}: {}", bead.title, CLOCK.replace_all(&fact, "…")))
+        });
+        State(files.chain(beads).collect())
+    }
+}
+
+/// Of git's own files: the branches, the worktrees, and any lock that would block the user.
+fn is_visible(path: &Utf8Path) -> bool {
+    let is_branch = path.as_str().contains("refs/heads/") && !path.as_str().contains("logs/");
+    !path.starts_with(".git")
+        || is_branch
+        || path.extension() == Some("lock")
+        || ["HEAD", "locked"].iter().any(|name| path.ends_with(name) && !path.as_str().contains("logs/"))
+}
+
+impl State {
+    /// What `self` lacks of `expected`, and what it has besides.
+    pub fn against(&self, expected: &Self) -> String {
+        let lacking = expected.0.difference(&self.0).map(|fact| format!("- {fact}\n"));
+        lacking.chain(self.0.difference(&expected.0).map(|fact| format!("+ {fact}\n"))).collect()
+    }
+}
