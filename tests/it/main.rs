@@ -6,3 +6,4 @@ mod scenario;
 
 mod crashes;
 mod handoff;
+mod races;
