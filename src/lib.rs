@@ -17,6 +17,7 @@
 
 pub mod brief;
 pub mod campaign;
+pub mod checkout;
 pub mod cli;
 pub mod commands;
 pub mod digest;

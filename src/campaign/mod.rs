@@ -4,9 +4,10 @@ mod bead;
 pub mod keys;
 mod record;
 mod trail;
+pub mod verdict;
 
 pub use bead::{Bead, BeadId, BeadStatus, Change, EPIC, Metadata, NewCampaign, Relative};
-pub use record::{Base, Commit, Delivery, Digests, Evidence, Operation, Record, Request, Stamp};
+pub use record::{Base, Commit, Delivery, Digests, Evidence, Operation, Proposal, Record, Request, Stamp};
 pub use trail::Trail;
 
 use std::borrow::Cow;
@@ -24,6 +25,10 @@ impl BeadId {
     /// Where the campaign's artifacts and verdicts are kept.
     pub fn folder(&self) -> Utf8PathBuf {
         format!("working/campaigns/{self}").into()
+    }
+
+    pub fn kept_verdict(&self, visit: usize) -> Utf8PathBuf {
+        self.folder().join(format!("verdict-{visit:04}.json"))
     }
 
     pub fn worktree(&self) -> Utf8PathBuf {

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::digest::Digest;
-use crate::policy::Mode;
+use crate::policy::{Forge, Mode};
 use crate::session::SessionId;
 
 pub const FORMAT: u32 = 1;
@@ -145,4 +145,17 @@ pub struct Delivery {
 pub struct Request {
     pub title: String,
     pub summary: String,
+}
+
+/// A request, and where to open it. Only its words are stored.
+#[derive(Clone, Debug)]
+pub struct Proposal {
+    pub forge: Forge,
+    /// The remote's address.
+    pub repository: String,
+    pub branch: String,
+    pub base: String,
+    pub commit: Commit,
+    pub request: Request,
+    pub draft: bool,
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 
-use super::record::{FORMAT, Operation, Record};
+use super::record::{Base, FORMAT, Operation, Record};
 use super::{Metadata, keys};
 
 /// A number further than this past the count of records is a stray key, not the end of a gap.
@@ -86,9 +86,14 @@ impl Trail {
         self.latest_first().find(|record| record.operation == operation)
     }
 
-    /// The record that entered the present stage, with its number.
-    pub fn entrance(&self) -> Option<&(usize, Record)> {
-        self.records.iter().rfind(|(_, record)| record.operation.enters_a_stage())
+    /// The records that entered a stage, with their numbers, the latest first.
+    pub fn entrances(&self) -> impl Iterator<Item = &(usize, Record)> {
+        self.records.iter().rev().filter(|(_, record)| record.operation.enters_a_stage())
+    }
+
+    /// Where the campaign's branch started, once it has one.
+    pub fn base(&self) -> Option<&Base> {
+        self.latest_first().find_map(|record| record.base.as_ref())
     }
 
     /// The moves out of `stage`, the latest first.

@@ -4,7 +4,9 @@ use std::time::Duration;
 
 use camino::Utf8PathBuf;
 
-use crate::commands::{Outcome, World, entry_context, handoff, init, repair};
+use crate::commands::{
+    Outcome, World, advance, approve, context, deliver, entry_context, graph, handoff, init, repair,
+};
 use crate::policy;
 use crate::problem::PROGRAM;
 
@@ -65,6 +67,25 @@ pub enum Command {
         after_help = "Example:\n  pipeline-transition entry-context --campaign app-7.1 --brief working/grills/search.md"
     )]
     EntryContext(entry_context::Args),
+    /// Print all that a session needs for a campaign's present stage
+    #[command(after_help = "Example:\n  pipeline-transition context --campaign app-7.1")]
+    Context(context::Args),
+    /// Leave a stage, if its gates allow
+    #[command(after_help = "Examples:
+  pipeline-transition advance --campaign app-7.1 --from implement
+  pipeline-transition advance --campaign app-7.1 --from review --verdict verdict.json")]
+    Advance(advance::Args),
+    /// Approve a stage's artifact, or allow another round of rework. Person-only
+    #[command(after_help = "Example:\n  pipeline-transition approve --campaign app-7.1 --stage create-prp")]
+    Approve(approve::Args),
+    /// Merge, push or propose the campaign's branch, as policy says
+    #[command(
+        after_help = "Example:\n  pipeline-transition deliver --campaign app-7.1 --title 'Add saved searches' --summary 'Keeps searches.'"
+    )]
+    Deliver(deliver::Args),
+    /// Draw the stages and gates as a Mermaid flowchart
+    #[command(after_help = "Example:\n  pipeline-transition graph --campaign app-7.1")]
+    Graph(graph::Args),
     /// Get out of a state that a refusal named
     #[command(subcommand, after_help = "Example:\n  pipeline-transition repair reopen --campaign app-7.1")]
     Repair(repair::Command),
@@ -76,6 +97,11 @@ impl Command {
             Self::Handoff(args) => handoff::run(world, args),
             Self::Init(args) => init::run(world, args),
             Self::EntryContext(args) => entry_context::run(world, args),
+            Self::Context(args) => context::run(world, args),
+            Self::Advance(args) => advance::run(world, args),
+            Self::Approve(args) => approve::run(world, args),
+            Self::Deliver(args) => deliver::run(world, args),
+            Self::Graph(args) => graph::run(world, args),
             Self::Repair(command) => repair::run(world, command),
         }
     }

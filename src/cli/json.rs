@@ -17,6 +17,8 @@ struct Object<'a> {
     next: Option<Move>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     problems: Vec<Entry<'a>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    blockers: Option<Vec<Entry<'a>>>,
     warnings: Vec<Entry<'a>>,
 }
 
@@ -50,6 +52,7 @@ pub fn render(operation: &str, outcome: &Outcome, voice: &Voice<'_>) -> String {
             .and_then(|report| report.next.as_ref())
             .map(|next| Move { next: voice.say(next), who: next.who }),
         problems: entries(problems, voice),
+        blockers: report.and_then(|report| Some(entries(report.blockers.as_ref()?, voice))),
         warnings: entries(warnings, voice),
     };
     json(&object) + "\n"

@@ -1,6 +1,7 @@
 //! The only code that prints: from arguments to text and an exit status.
 
 mod args;
+mod assignment;
 mod json;
 mod prose;
 mod terminal;

@@ -25,6 +25,10 @@ pub fn render(outcome: &Outcome, voice: &Voice<'_>, terminal: Terminal) -> (Stri
         Some(Details::Entry { content, .. }) => {
             (terminal.document(content).into_owned(), warnings + &closing)
         }
+        Some(Details::Assigned(assignment)) => {
+            (super::assignment::render(page, report, assignment), warnings)
+        }
+        Some(Details::Graph { mermaid }) => (mermaid.clone(), warnings),
         _ => (closing, warnings),
     }
 }

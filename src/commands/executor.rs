@@ -5,6 +5,7 @@ use camino::Utf8Path;
 use super::{Report, World};
 use crate::brief::{self, BriefPath};
 use crate::campaign::{Bead, Campaign, keys};
+use crate::checkout::Standing;
 use crate::lock::Lock;
 use crate::problem::{Code, Findings, Next, Problem};
 use crate::repo::files;
@@ -20,34 +21,41 @@ pub struct Writer<'a> {
     world: &'a World,
     /// Absent in a dry run.
     lock: Option<Lock>,
+    /// Of every plan so far.
+    steps: Vec<String>,
+    is_committed: bool,
 }
 
 /// The campaign as it now stands, and the start of a report on it.
 pub struct Applied {
     pub campaign: Option<Campaign>,
     pub report: Report,
+    /// The address of the request that a step opened.
+    pub request: Option<String>,
 }
 
 impl<'a> Writer<'a> {
     pub fn new(world: &'a World, lock: Option<Lock>) -> Self {
-        Self { world, lock }
+        Self { world, lock, steps: Vec::new(), is_committed: false }
     }
 
-    pub fn apply(&self, plan: Plan) -> Result<Applied, Findings> {
+    pub fn apply(&mut self, plan: Plan) -> Result<Applied, Findings> {
         let Plan { mut bead, steps, rollback, warnings } = plan;
+        let mut request = None;
         if let Some(lock) = &self.lock {
-            let mut run = Run { world: self.world, lock, bead };
+            let mut run = Run { world: self.world, lock, bead, request, is_committed: self.is_committed };
             run.all(&steps, &rollback)?;
-            bead = run.bead;
+            (bead, request, self.is_committed) = (run.bead, run.request, run.is_committed);
         }
+        self.steps.extend(steps.iter().map(Step::to_string));
         let campaign = bead.map(Campaign::from);
         let report = Report {
-            changed: Some(self.lock.is_some() && !steps.is_empty()),
-            steps: self.lock.is_none().then(|| steps.iter().map(Step::to_string).collect()),
+            changed: Some(self.lock.is_some() && !self.steps.is_empty()),
+            steps: self.lock.is_none().then(|| self.steps.clone()),
             warnings,
             ..campaign.as_ref().map(Report::on).unwrap_or_default()
         };
-        Ok(Applied { campaign, report })
+        Ok(Applied { campaign, report, request })
     }
 }
 
@@ -56,11 +64,12 @@ struct Run<'a> {
     lock: &'a Lock,
     /// As the steps so far should have left it.
     bead: Option<Bead>,
+    request: Option<String>,
+    is_committed: bool,
 }
 
 impl Run<'_> {
     fn all(&mut self, steps: &[Step], rollback: &[Step]) -> Result<(), Findings> {
-        let mut is_committed = false;
         for step in steps {
             let before = self.bead.clone();
             if let Err(cause) = self.attempt(step) {
@@ -69,14 +78,14 @@ impl Run<'_> {
                 match self.has_landed(step) {
                     Some(true) => {}
                     Some(false)
-                        if !is_committed && rollback.iter().all(|step| self.attempt(step).is_ok()) =>
+                        if !self.is_committed && rollback.iter().all(|step| self.attempt(step).is_ok()) =>
                     {
                         return Err(cause.into());
                     }
                     Some(false) | None => return Err(interrupted(step, cause)),
                 }
             }
-            is_committed |= step.commits();
+            self.is_committed |= step.commits();
         }
         Ok(())
     }
@@ -118,6 +127,18 @@ impl Run<'_> {
                 .bead
                 .iter_mut()
                 .try_for_each(|bead| tracker.update(self.lock, bead, change).map(|()| bead.apply(change))),
+            Step::Save(path, text) => written(path, files::replace(&repo.confine(path)?, text)),
+            Step::Discard(path) => {
+                written(path, repo.confine(path).map(|real| files::remove_with_remains(&real, &real))?)
+            }
+            Step::AddWorktree(id, start) => repo.add_worktree(self.lock, id, start),
+            Step::RemoveWorktree(id) => repo.remove_worktree(self.lock, id),
+            Step::DeleteBranch(id, tip) => repo.delete_branch(self.lock, id, tip),
+            Step::FastForward { branch, commit } => repo.fast_forward(self.lock, branch, commit),
+            Step::Push { remote, branch, commit } => repo.push(self.lock, remote, branch, commit),
+            Step::OpenRequest(proposal) => {
+                repo.open_request(self.lock, proposal).map(|url| self.request = url)
+            }
             Step::ReadBead => self.confirm(self.read_bead()?),
             Step::ReadLinks(brief) => {
                 let linked = self.world.linked(brief)?;
@@ -132,6 +153,7 @@ impl Run<'_> {
 
     /// Whether a step that failed took effect all the same. `None` if that is unknown, or it half did.
     fn has_landed(&mut self, step: &Step) -> Option<bool> {
+        let git = self.world.repo.git();
         let exists = |path: &Utf8Path| self.world.repo.root.join(path).symlink_metadata().is_ok();
         match step {
             Step::Unmark(brief) => Some(!exists(&brief.marker())),
@@ -150,6 +172,18 @@ impl Run<'_> {
                 }
                 bead.apply(change);
                 found.agrees_with(bead).then_some(true)
+            }
+            Step::RemoveWorktree(id) => Some(!exists(&id.worktree())),
+            Step::DeleteBranch(id, _) => Some(git.branch_tip(&id.branch()).ok()?.is_none()),
+            Step::FastForward { branch, commit } => {
+                Some(git.local_standing(branch, commit).ok()? == Standing::HasIt)
+            }
+            Step::Push { remote, branch, commit } => {
+                Some(git.remote_standing(remote, branch, commit).ok()? == Standing::HasIt)
+            }
+            Step::OpenRequest(proposal) => {
+                self.request = self.world.repo.find_request(proposal).ok()?;
+                Some(self.request.is_some())
             }
             _ => Some(false),
         }

@@ -60,7 +60,7 @@ pub fn run(world: &World, args: &Args) -> Outcome {
 fn link(world: &World, args: &Args, request: &Request<'_>) -> Outcome {
     let session = world.caller.session(request.session_flag);
     let path = world.repo.resolve(&args.brief);
-    let writer = world.writer()?;
+    let mut writer = world.writer()?;
     let facts = Facts {
         beads: read_beads(world, request, session.as_ref().ok(), path.as_ref().ok()),
         brief: path.clone().and_then(|path| world.brief(&path)),
@@ -111,7 +111,7 @@ fn read_beads(
 }
 
 fn archive(world: &World, path: &BriefPath) -> Outcome {
-    let writer = world.writer()?;
+    let mut writer = world.writer()?;
     let (plan, archived) = abandon::plan(abandon::Facts {
         linked: world.linked(path),
         manifest: world.repo.manifest(),

@@ -1,7 +1,7 @@
 //! `init`: a fresh session starts the pipeline from what was stored.
 
 use super::world::stamp;
-use super::{Outcome, Report, World};
+use super::{Outcome, Report, World, tools};
 use crate::campaign::BeadId;
 use crate::rules::init::{self, Facts};
 use crate::rules::moves;
@@ -19,12 +19,12 @@ pub struct Args {
 pub fn run(world: &World, args: &Args) -> Outcome {
     let session_flag = args.session_id.as_deref();
     let session = world.caller.session(session_flag);
-    let writer = world.writer()?;
+    let mut writer = world.writer()?;
     let (campaign, policy) = world
         .with_policy(|| world.campaign(&args.campaign))
         .map_err(|unread| session.clone().err().into_iter().chain([unread]).collect::<Vec<_>>())?;
 
-    let applied = writer.apply(init::plan(Facts {
+    let mut applied = writer.apply(init::plan(Facts {
         stamp: stamp(session.clone().ok(), policy),
         session,
         session_flag,
@@ -33,6 +33,13 @@ pub fn run(world: &World, args: &Args) -> Outcome {
         campaign: &campaign,
         policy,
     })?)?;
+
+    drop(writer);
+    if let Some(entered) =
+        applied.campaign.as_ref().filter(|after| after.is_initialized() && !campaign.is_initialized())
+    {
+        applied.report.warnings.extend(tools::notify(world, policy, entered));
+    }
 
     let stage = applied.report.stage.as_deref().unwrap_or_default();
     Ok(Report {

@@ -93,9 +93,9 @@ fn reason(text: &str) -> Result<String, String> {
 }
 
 pub fn run(world: &World, command: &Command) -> Outcome {
-    let writer = world.writer()?;
-    let on = |target: &Target, outcome: &str, plan: &dyn Fn(&Repair<'_>) -> Result<Plan, Findings>| {
-        mend(world, &writer, &target.campaign, outcome, plan)
+    let mut writer = world.writer()?;
+    let mut on = |target: &Target, outcome: &str, plan: &dyn Fn(&Repair<'_>) -> Result<Plan, Findings>| {
+        mend(world, &mut writer, &target.campaign, outcome, plan)
     };
     match command {
         Command::Withdraw(Reasoned { target, reason }) => {
@@ -128,13 +128,13 @@ pub fn run(world: &World, command: &Command) -> Outcome {
         Command::Repin { target, walk } => on(target, "follows the manifest as it stands", &|repair| {
             repair.repin(world.repo.manifest(), walk.as_deref())
         }),
-        Command::Redraft { brief } => redraft(world, &writer, brief),
+        Command::Redraft { brief } => redraft(world, &mut writer, brief),
     }
 }
 
 fn mend(
     world: &World,
-    writer: &Writer<'_>,
+    writer: &mut Writer<'_>,
     id: &BeadId,
     outcome: &str,
     plan: &dyn Fn(&Repair<'_>) -> Result<Plan, Findings>,
@@ -156,7 +156,7 @@ fn mend(
     })
 }
 
-fn redraft(world: &World, writer: &Writer<'_>, brief: &str) -> Outcome {
+fn redraft(world: &World, writer: &mut Writer<'_>, brief: &str) -> Outcome {
     let brief = world.brief(&world.repo.resolve(brief)?)?;
     briefs::in_agreed_location(&brief.path, &world.repo.manifest()?).map_or(Ok(()), Err)?;
     let linked = world.linked(&brief.path)?;

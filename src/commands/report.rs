@@ -4,8 +4,10 @@ use camino::Utf8PathBuf;
 use serde::Serialize;
 use serde_json::{Map, Value};
 
-use crate::campaign::{BeadId, BeadStatus, Campaign};
+use super::context::Assignment;
+use crate::campaign::{BeadId, BeadStatus, Campaign, Commit};
 use crate::digest::Digest;
+use crate::policy::Mode;
 use crate::problem::{Next, Problem};
 
 #[derive(Debug, Default, Serialize)]
@@ -31,15 +33,50 @@ pub struct Report {
     pub next: Option<Next>,
     #[serde(skip)]
     pub warnings: Vec<Problem>,
+    /// What keeps a campaign from leaving its stage.
+    #[serde(skip)]
+    pub blockers: Option<Vec<Problem>>,
 }
 
 /// What only one command reports.
 #[derive(Debug, Serialize)]
 #[serde(untagged)]
 pub enum Details {
-    Abandoned { decision: String, archived: Utf8PathBuf },
-    HandedOff { decision: String, parent: BeadId, status: BeadStatus },
-    Entry { digest: Digest, content: String, blocks: Map<String, Value> },
+    Abandoned {
+        decision: String,
+        archived: Utf8PathBuf,
+    },
+    HandedOff {
+        decision: String,
+        parent: BeadId,
+        status: BeadStatus,
+    },
+    Entry {
+        digest: Digest,
+        content: String,
+        blocks: Map<String, Value>,
+    },
+    Assigned(Box<Assignment>),
+    Moved {
+        from: String,
+        visit: Option<usize>,
+        workdir: Option<Utf8PathBuf>,
+    },
+    Approved {
+        approved: String,
+        digest: Option<Digest>,
+    },
+    Delivered {
+        delivery: &'static str,
+        mode: Mode,
+        branch: String,
+        commit: Commit,
+        url: Option<String>,
+        merge: Option<String>,
+    },
+    Graph {
+        mermaid: String,
+    },
 }
 
 impl Report {

@@ -3,7 +3,9 @@
 //! Anyone can edit it, so it holds names and never commands. Those are [`crate::policy`].
 
 mod file;
+pub mod mermaid;
 mod project;
+pub mod prompts;
 mod stage;
 mod validate;
 

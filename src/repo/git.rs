@@ -24,6 +24,10 @@ impl<'a> Git<'a> {
         Self { folder, lock: None }
     }
 
+    pub fn folder(self) -> &'a Utf8Path {
+        self.folder
+    }
+
     /// For writes: git keeps the lock, and finishes, even if we are killed.
     #[must_use]
     pub fn holding(self, lock: &'a Lock) -> Self {

@@ -14,3 +14,4 @@ pub mod moves;
 pub mod plan;
 pub mod repair;
 pub mod sections;
+pub mod stages;

@@ -6,7 +6,7 @@ use std::rc::Rc;
 use camino::Utf8PathBuf;
 
 use crate::brief::{Brief, BriefPath, Marker, Status};
-use crate::campaign::{Bead, Campaign, Change, NewCampaign};
+use crate::campaign::{Bead, BeadId, Campaign, Change, Commit, NewCampaign, Proposal};
 use crate::problem::Problem;
 
 #[derive(Clone, Debug, Default)]
@@ -38,6 +38,23 @@ pub enum Step {
     },
     Create(NewCampaign),
     Update(Change),
+    Save(Utf8PathBuf, String),
+    Discard(Utf8PathBuf),
+    /// Starts the campaign's branch at the commit, unless it exists.
+    AddWorktree(BeadId, Commit),
+    RemoveWorktree(BeadId),
+    /// Only while the branch is at the commit.
+    DeleteBranch(BeadId, Commit),
+    FastForward {
+        branch: String,
+        commit: Commit,
+    },
+    Push {
+        remote: String,
+        branch: String,
+        commit: Commit,
+    },
+    OpenRequest(Proposal),
     /// The bead must be as the steps before left it.
     ReadBead,
     /// The same, and it must be the only bead that points at the brief.
@@ -93,7 +110,17 @@ impl Plan {
 impl Step {
     /// Whether there is no going back once this step has landed.
     pub fn commits(&self) -> bool {
-        matches!(self, Self::Unmark(_) | Self::Archive { .. } | Self::Create(_) | Self::Update(_))
+        !matches!(
+            self,
+            Self::Mark(..)
+                | Self::SetStatus { .. }
+                | Self::Save(..)
+                | Self::Discard(_)
+                | Self::AddWorktree(..)
+                | Self::ReadBead
+                | Self::ReadLinks(_)
+                | Self::ReadBrief(..)
+        )
     }
 }
 
@@ -120,6 +147,20 @@ impl fmt::Display for Step {
                     "update the campaign: {}",
                     status.chain(parent).chain(keys).collect::<Vec<_>>().join(", ")
                 )
+            }
+            Self::Save(path, _) => write!(f, "write {path}"),
+            Self::Discard(path) => write!(f, "remove {path}"),
+            Self::AddWorktree(id, commit) => {
+                write!(f, "check {} out in {}, at {}", id.branch(), id.worktree(), commit.short())
+            }
+            Self::RemoveWorktree(id) => write!(f, "remove the worktree {}", id.worktree()),
+            Self::DeleteBranch(id, _) => write!(f, "delete the merged branch {}", id.branch()),
+            Self::FastForward { branch, commit } => write!(f, "fast-forward {branch} to {}", commit.short()),
+            Self::Push { remote, branch, commit } => {
+                write!(f, "push {} to {branch} on {remote}", commit.short())
+            }
+            Self::OpenRequest(proposal) => {
+                write!(f, "open the request \"{}\" against {}", proposal.request.title, proposal.base)
             }
             Self::ReadBead => f.write_str("read the campaign back"),
             Self::ReadLinks(brief) => write!(f, "read back every bead that points at {brief}"),

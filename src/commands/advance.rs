@@ -1,0 +1,176 @@
+//! `advance`: ask to leave a stage. The gates decide whether, and where to.
+
+use camino::Utf8PathBuf;
+
+use super::executor::Writer;
+use super::scene::{self, Found};
+use super::world::stamp;
+use super::{Details, Outcome, Report, World, tools};
+use crate::campaign::{BeadId, Campaign, Evidence, verdict};
+use crate::policy::Policy;
+use crate::problem::{Code, Findings, Next, Problem};
+use crate::repo::files;
+use crate::rules::moves;
+use crate::rules::plan::Plan;
+use crate::rules::stages::advance::{self, Move, Request};
+use crate::rules::stages::{Position, Scene};
+
+#[derive(Debug, clap::Args)]
+pub struct Args {
+    /// The campaign to move
+    #[arg(long, value_name = "ID")]
+    campaign: BeadId,
+    /// The stage that you expect it to leave
+    #[arg(long, value_name = "STAGE")]
+    from: String,
+    /// This session's id [default: the harness's]
+    #[arg(long, value_name = "S")]
+    session_id: Option<String>,
+    /// The reviewer's verdict, as JSON
+    #[arg(long, value_name = "FILE", conflicts_with = "rework")]
+    verdict: Option<Utf8PathBuf>,
+    /// Go back to have changed code tested again. Uses up no round
+    #[arg(long)]
+    rework: bool,
+}
+
+pub fn run(world: &World, args: &Args) -> Outcome {
+    let request = Request {
+        from: &args.from,
+        session: world.caller.session(args.session_id.as_deref()),
+        verdict: args.verdict.as_ref().map(|file| read_verdict(world, file)),
+        retest: args.rework,
+        root: &world.repo.root,
+    };
+    let mut first = Turn::take(world, args, &request)?;
+    if advance::is_repeat(&request, &first.scene.campaign) {
+        return first.repeat();
+    }
+    let chosen = advance::decide(&request, &first.scene, first.policy)?;
+    if !chosen.has_slow_gates() {
+        return first.make(Vec::new(), Vec::new());
+    }
+
+    // A long test suite must block no one, so the lock is let go, and everything is read again.
+    first
+        .writer
+        .apply(Plan { steps: advance::rebuild(&first.scene).into_iter().collect(), ..Plan::default() })?;
+    drop(first.writer);
+    let (evidence, advice) = tools::run_gates(
+        &world.repo.root,
+        first.policy,
+        &chosen.position,
+        chosen.target(),
+        request.session.as_ref().ok(),
+    )?;
+
+    let mut second = Turn::take(world, args, &request)?;
+    if advance::is_repeat(&request, &second.scene.campaign) {
+        return second.repeat();
+    }
+    if second.scene.campaign.is_at(request.from) {
+        advance::is_undisturbed(&first.scene, &second.scene).map_or(Ok(()), Err)?;
+    }
+    // What the verifier left lying around is not part of the commit that it passed.
+    second.scene.code.iter_mut().flatten().for_each(|code| code.untracked.clear());
+    second.make(evidence, advice)
+}
+
+/// One spell under the lock.
+struct Turn<'a> {
+    world: &'a World,
+    request: &'a Request<'a>,
+    writer: Writer<'a>,
+    scene: Scene,
+    worktree: Found,
+    policy: &'a Policy,
+}
+
+impl<'a> Turn<'a> {
+    fn take(world: &'a World, args: &Args, request: &'a Request<'a>) -> Result<Self, Problem> {
+        let writer = world.writer()?;
+        let (scene, worktree, policy) = world.observe(&args.campaign)?;
+        Ok(Self { world, request, writer, scene, worktree, policy })
+    }
+
+    fn make(mut self, evidence: Vec<Evidence>, advice: Vec<Problem>) -> Outcome {
+        let chosen = advance::decide(self.request, &self.scene, self.policy)?;
+        let plan = self.plan(chosen, evidence)?;
+        let applied = self.writer.apply(plan)?;
+        drop(self.writer);
+
+        let campaign = applied.campaign.unwrap_or(self.scene.campaign);
+        let mut report = report(self.world, self.request, &campaign, applied.report);
+        report.warnings.extend(advice);
+        if !self.world.dry_run {
+            report.warnings.extend(tools::notify(self.world, self.policy, &campaign));
+        }
+        Ok(report)
+    }
+
+    fn plan(&self, chosen: Move<'_>, evidence: Vec<Evidence>) -> Result<Plan, Findings> {
+        let (repo, campaign) = (&self.world.repo, &self.scene.campaign);
+        let opening = chosen
+            .needs_opening()
+            .then(|| scene::opening(repo, campaign.id(), &self.worktree, self.policy))
+            .transpose()?;
+        let leftovers =
+            chosen.to.is_none().then(|| scene::leftovers(repo, campaign, &self.worktree)).transpose()?;
+        let plan = chosen.plan(
+            &self.scene,
+            &stamp(self.request.session.clone().ok(), self.policy),
+            evidence,
+            opening,
+        );
+        Ok(leftovers.unwrap_or_default().clear(campaign.id(), plan))
+    }
+
+    /// The move is made. All that an interrupted run can have left undone is the clearing up.
+    fn repeat(mut self) -> Outcome {
+        let campaign = &self.scene.campaign;
+        let leftovers = campaign
+            .is_done()
+            .then(|| scene::leftovers(&self.world.repo, campaign, &self.worktree))
+            .transpose()?;
+        let applied = self
+            .writer
+            .apply(leftovers.unwrap_or_default().clear(campaign.id(), Plan::on(campaign, Vec::new())))?;
+        Ok(report(self.world, self.request, campaign, applied.report))
+    }
+}
+
+fn report(world: &World, request: &Request<'_>, campaign: &Campaign, written: Report) -> Report {
+    let walk = world.walk(campaign).ok();
+    let position = walk.as_ref().and_then(|walk| Position::of(campaign, walk).ok().flatten());
+    let (id, stage) = (campaign.id(), campaign.stage().unwrap_or_default());
+    let summary = match position {
+        Some(position) if position.stage.fresh_session => {
+            format!("Campaign {id} is at {stage}, which needs a fresh session. This one stops here.")
+        }
+        Some(_) => format!("Campaign {id} is at {stage}."),
+        None => format!("Campaign {id} is done, and its bead is closed."),
+    };
+    Report {
+        summary,
+        details: Some(Details::Moved {
+            from: request.from.to_owned(),
+            visit: position.map(|position| position.visit()),
+            workdir: position.map(|position| position.workdir(&world.repo.root)),
+        }),
+        next: Some(position.map_or_else(|| moves::onward(campaign), |position| position.start())),
+        ..written
+    }
+}
+
+fn read_verdict(world: &World, file: &Utf8PathBuf) -> Result<String, Problem> {
+    let places = [&world.repo.cwd, &world.repo.root].map(|folder| folder.join(file));
+    let text =
+        places.iter().find_map(|path| files::read(path, file.as_str(), verdict::MAX_BYTES).transpose());
+    text.unwrap_or_else(|| {
+        Err(Problem::new(
+            Code::VerdictInvalid,
+            format!("expected a verdict at {file}, found no such file"),
+            Next::advice("Write the verdict there, then run the same command again"),
+        ))
+    })
+}

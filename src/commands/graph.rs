@@ -1,0 +1,29 @@
+//! `graph`: a walk as a Mermaid flowchart.
+
+use super::{Details, Outcome, Report, World};
+use crate::campaign::{BeadId, keys};
+use crate::manifest::mermaid;
+
+#[derive(Debug, clap::Args)]
+pub struct Args {
+    /// Draw this campaign's walk, and mark where it stands
+    #[arg(long, value_name = "ID")]
+    campaign: Option<BeadId>,
+    /// Draw one of the manifest's shorter walks
+    #[arg(long, value_name = "NAME", conflicts_with = "campaign")]
+    walk: Option<String>,
+}
+
+pub fn run(world: &World, args: &Args) -> Outcome {
+    let campaign = args.campaign.as_ref().map(|id| world.campaign(id)).transpose()?;
+    let walk = match &campaign {
+        Some(campaign) if campaign.is_initialized() => world.walk(campaign)?,
+        Some(campaign) => world.repo.manifest()?.walk(campaign.get(keys::WALK).as_deref())?,
+        None => world.repo.manifest()?.walk(args.walk.as_deref())?,
+    };
+    let report = campaign.as_ref().map(Report::on).unwrap_or_default();
+    Ok(Report {
+        details: Some(Details::Graph { mermaid: mermaid::flowchart(&walk, report.stage.as_deref()) }),
+        ..report
+    })
+}

@@ -1,0 +1,145 @@
+//! Observing a campaign that is in the pipeline: its artifacts, its code and its worktree.
+
+use super::World;
+use crate::brief;
+use crate::campaign::{Base, BeadId, Campaign};
+use crate::checkout::{Checkout, Standing, Worktree};
+use crate::manifest::Stage;
+use crate::policy::Policy;
+use crate::problem::Problem;
+use crate::process::alongside;
+use crate::repo::Repo;
+use crate::rules::briefs::Pointee;
+use crate::rules::stages::advance::{Leftovers, Opening};
+use crate::rules::stages::code::{self, Snapshot};
+use crate::rules::stages::{Artifact, Position, Scene};
+
+pub type Found = Result<Worktree, Problem>;
+
+impl World {
+    /// One `bd` call. Git looks at the worktree meanwhile, which in a large repository takes as long.
+    pub(super) fn observe(&self, id: &BeadId) -> Result<(Scene, Found, &Policy), Problem> {
+        let repo = &self.repo;
+        let read = || self.with_policy(|| self.campaign(id));
+        let (worktree, read) = if repo.root.join(id.worktree()).exists() {
+            alongside(|| repo.worktree(id), read)
+        } else {
+            (repo.worktree(id), read())
+        };
+        let (campaign, policy) = read?;
+        let pointee = self.pointee(&campaign);
+        Ok((self.scene(campaign, pointee, &worktree), worktree, policy))
+    }
+
+    pub(super) fn scene(&self, campaign: Campaign, pointee: Pointee, worktree: &Found) -> Scene {
+        let walk = self.walk(&campaign);
+        let position = walk.as_ref().ok().and_then(|walk| Position::of(&campaign, walk).ok().flatten());
+        let artifacts = position
+            .iter()
+            .flat_map(Position::reached)
+            .filter_map(|stage| artifact(&self.repo, campaign.id(), stage))
+            .collect();
+        let code = position
+            .filter(Position::cares_about_code)
+            .map(|position| snapshot(&self.repo, &position, worktree));
+        Scene { campaign, pointee, walk, artifacts, code }
+    }
+}
+
+fn artifact(repo: &Repo, id: &BeadId, stage: &Stage) -> Option<Artifact> {
+    let path = id.folder().join(stage.artifact.as_ref()?);
+    Some(Artifact {
+        stage: stage.name.clone(),
+        text: repo.read(&path, brief::MAX_BYTES),
+        path: repo.root.join(path),
+    })
+}
+
+fn snapshot(repo: &Repo, position: &Position<'_>, worktree: &Found) -> Result<Snapshot, Problem> {
+    let (git, id) = (repo.git(), position.id());
+    let found = if position.in_worktree() { usable(repo, id, worktree)? } else { Some(git.checkout()?) };
+    let needs_worktree = found.is_none();
+    let (workdir, commit, mut edited, mut untracked) = match found {
+        Some(Checkout { folder, commit, edited, untracked, .. }) => (
+            folder,
+            commit.ok_or_else(|| code::base_is_unknown("nothing is committed yet"))?,
+            edited,
+            untracked,
+        ),
+        None => {
+            let tip = git.branch_tip(&id.branch())?.ok_or_else(|| code::branch_is_missing(position))?;
+            (repo.root.join(id.worktree()), tip, Vec::new(), Vec::new())
+        }
+    };
+
+    // A commit that git no longer has is left out, and the rules fail closed on it.
+    let mut landmarks: Vec<_> = code::landmarks(position).collect();
+    landmarks.dedup();
+    let mut changed_since: Vec<_> = landmarks
+        .into_iter()
+        .filter_map(|old| Some((old.clone(), git.changed(old, &commit, "").ok()?)))
+        .collect();
+    for paths in changed_since.iter_mut().map(|(_, paths)| paths).chain([&mut edited, &mut untracked]) {
+        paths.retain(|path| code::is_code(position.campaign, path));
+    }
+    Ok(Snapshot {
+        workdir,
+        commit,
+        edited,
+        untracked,
+        changed_since: changed_since.into_iter().collect(),
+        needs_worktree,
+    })
+}
+
+/// The campaign's worktree, or `None` if there is none and one could be made.
+fn usable(repo: &Repo, id: &BeadId, worktree: &Found) -> Result<Option<Checkout>, Problem> {
+    let folder = repo.confine(&id.worktree())?;
+    match worktree.clone()? {
+        Worktree::Present { checkout, .. } if checkout.branch == Some(id.branch()) => Ok(Some(checkout)),
+        Worktree::Present { checkout, .. } => {
+            Err(code::worktree_is_off_branch(&folder, id, checkout.branch.as_deref()))
+        }
+        Worktree::Occupied => Err(code::worktree_is_occupied(&folder)),
+        Worktree::Missing => match repo.git().holder_of(&id.branch())? {
+            Some(holder) if holder != folder => Err(code::branch_is_held(&holder, id)),
+            _ => Ok(None),
+        },
+    }
+}
+
+pub fn opening(repo: &Repo, id: &BeadId, worktree: &Found, policy: &Policy) -> Result<Opening, Problem> {
+    let git = repo.git();
+    let has_worktree = usable(repo, id, worktree)?.is_some();
+    let branch = match policy.base() {
+        Some(branch) => branch.to_owned(),
+        None => git.current_branch()?.ok_or_else(|| code::base_is_unknown("HEAD is detached"))?,
+    };
+    let tip = git
+        .branch_tip(&branch)?
+        .ok_or_else(|| code::base_is_unknown(&format!("there is no commit on a local branch {branch}")))?;
+    // An interrupted run may have made the branch, and the base may have moved since.
+    let existing = git.branch_tip(&id.branch())?;
+    let fork = existing.as_ref().map(|existing| git.merge_base(existing, &tip)).transpose()?.flatten();
+    Ok(Opening {
+        base: Base { branch, commit: fork.unwrap_or(tip) },
+        has_branch: existing.is_some(),
+        has_worktree,
+    })
+}
+
+pub fn leftovers(repo: &Repo, campaign: &Campaign, worktree: &Found) -> Result<Leftovers, Problem> {
+    let Some(base) = campaign.trail.base() else { return Ok(Leftovers::default()) };
+    let (git, branch) = (repo.git(), campaign.id().branch());
+    let worktree = matches!(worktree, Ok(Worktree::Present { is_disposable: true, .. }));
+    let merged_branch = match git.branch_tip(&branch)? {
+        Some(tip)
+            if git.local_standing(&base.branch, &tip)? == Standing::HasIt
+                && (worktree || git.holder_of(&branch)?.is_none()) =>
+        {
+            Some(tip)
+        }
+        _ => None,
+    };
+    Ok(Leftovers { worktree, merged_branch })
+}

@@ -1,0 +1,166 @@
+//! A campaign's branch and worktree, and the writes to git. None of them forces, resets or stashes.
+
+use std::fs;
+use std::io::Write;
+
+use camino::{Utf8Path, Utf8PathBuf};
+
+use super::{Git, Repo, files};
+use crate::campaign::{BeadId, Commit, WORKTREES};
+use crate::checkout::Worktree;
+use crate::lock::Lock;
+use crate::problem::Problem;
+
+impl Repo {
+    /// Starts no process unless there is a worktree.
+    pub fn worktree(&self, id: &BeadId) -> Result<Worktree, Problem> {
+        let folder = self.root.join(id.worktree());
+        if folder.symlink_metadata().is_err()
+            || folder.read_dir().is_ok_and(|mut entries| entries.next().is_none())
+        {
+            return Ok(Worktree::Missing);
+        }
+        let Some(own) = self.git_folder_of_worktree(id) else { return Ok(Worktree::Occupied) };
+        if is_half_made(&own) {
+            return Ok(Worktree::Missing);
+        }
+        let checkout = Git::at(&folder).checkout()?;
+        let is_clean = checkout.edited.is_empty()
+            && checkout.untracked.is_empty()
+            && checkout.branch == Some(id.branch());
+        // Git refuses to remove a locked worktree, or one with submodules.
+        let is_disposable = is_clean && !["locked", "modules"].iter().any(|name| own.join(name).exists());
+        Ok(Worktree::Present { checkout, is_disposable })
+    }
+
+    /// Makes whatever is missing of the branch, which starts at `start`, and of its worktree.
+    pub fn add_worktree(&self, lock: &Lock, id: &BeadId, start: &Commit) -> Result<(), Problem> {
+        let (git, folder, branch) = (self.git().holding(lock), self.confine(&id.worktree())?, id.branch());
+        self.hide_worktrees()?;
+        match self.git_folder_of_worktree(id) {
+            Some(own) if is_half_made(&own) => {
+                drop(git.run(&["worktree", "remove", "--force", "--force", folder.as_str()])?)
+            }
+            Some(_) => return Ok(()),
+            None => {}
+        }
+        // Here `--force` only overrides git's memory of a worktree that was deleted.
+        let add = ["worktree", "add", "--quiet", "--force", folder.as_str()];
+        let from: &[&str] =
+            if git.branch_tip(&branch)?.is_some() { &[&branch] } else { &["-b", &branch, start.as_str()] };
+        git.run(&[&add, from].concat()).map(drop)
+    }
+
+    pub fn remove_worktree(&self, lock: &Lock, id: &BeadId) -> Result<(), Problem> {
+        if self.git_folder_of_worktree(id).is_some() {
+            self.git().holding(lock).run(&["worktree", "remove", self.root.join(id.worktree()).as_str()])?;
+        }
+        // This fails, as it should, while other worktrees are in it.
+        fs::remove_dir(self.root.join(WORKTREES)).ok();
+        Ok(())
+    }
+
+    /// Deletes the branch only if it is still at `tip`.
+    pub fn delete_branch(&self, lock: &Lock, id: &BeadId, tip: &Commit) -> Result<(), Problem> {
+        if self.git().branch_tip(&id.branch())?.is_some() {
+            self.git().holding(lock).run(&[
+                "update-ref",
+                "-d",
+                &format!("refs/heads/{}", id.branch()),
+                tip.as_str(),
+            ])?;
+        }
+        Ok(())
+    }
+
+    /// The user's changes that a fast-forward of `branch` would overwrite, and the checkout that has them.
+    pub fn in_the_way(
+        &self,
+        branch: &str,
+        commit: &Commit,
+    ) -> Result<Option<(Utf8PathBuf, Vec<String>)>, Problem> {
+        let Some(folder) = self.git().holder_of(branch)? else { return Ok(None) };
+        let git = Git::at(&folder);
+        let checkout = git.checkout()?;
+        let Some(tip) = &checkout.commit else { return Ok(None) };
+        let changed = git.changed(tip, commit, "")?;
+        let touches = |local: &str, path: &str| {
+            Utf8Path::new(path).starts_with(local) || Utf8Path::new(local).starts_with(path)
+        };
+        let local = checkout
+            .edited
+            .into_iter()
+            .chain(checkout.untracked)
+            .filter(|local| changed.iter().any(|path| touches(local, path)));
+        // Git does not list ignored files, and they are the user's too.
+        let added = git
+            .changed(tip, commit, "A")?
+            .into_iter()
+            .filter(|path| folder.join(path).symlink_metadata().is_ok_and(|found| !found.is_dir()));
+        let paths: std::collections::BTreeSet<String> = local.chain(added).collect();
+        Ok((!paths.is_empty()).then(|| (folder.clone(), paths.into_iter().collect())))
+    }
+
+    pub fn fast_forward(&self, lock: &Lock, branch: &str, commit: &Commit) -> Result<(), Problem> {
+        match self.git().holder_of(branch)? {
+            Some(folder) => Git::at(&folder).holding(lock).run(&[
+                "merge",
+                "--quiet",
+                "--ff-only",
+                "--no-autostash",
+                "--no-overwrite-ignore",
+                "--no-squash",
+                commit.as_str(),
+            ]),
+            None => self.git().holding(lock).run(&[
+                "fetch",
+                "--quiet",
+                "--no-write-fetch-head",
+                "--no-auto-gc",
+                ".",
+                &refspec(branch, commit),
+            ]),
+        }
+        .map(drop)
+    }
+
+    /// Pushes that one commit, whatever the branch has become since it was checked.
+    pub fn push(&self, lock: &Lock, remote: &str, branch: &str, commit: &Commit) -> Result<(), Problem> {
+        let args = [
+            "push",
+            "--quiet",
+            "--no-follow-tags",
+            "--recurse-submodules=check",
+            "--",
+            remote,
+            &refspec(branch, commit),
+        ];
+        self.git().holding(lock).run(&args).map(drop)
+    }
+
+    /// Git's own folder for the campaign's worktree, if that is a worktree of this repository.
+    fn git_folder_of_worktree(&self, id: &BeadId) -> Option<Utf8PathBuf> {
+        let own = super::git_folder(&self.root.join(id.worktree()))?.canonicalize_utf8().ok()?;
+        own.starts_with(self.common.join("worktrees")).then_some(own)
+    }
+
+    fn hide_worktrees(&self) -> Result<(), Problem> {
+        let (path, line) = (self.common.join("info/exclude"), format!("/{WORKTREES}/"));
+        if fs::read_to_string(&path).is_ok_and(|excluded| excluded.lines().any(|other| other == line)) {
+            return Ok(());
+        }
+        let file = fs::create_dir_all(files::folder_of(&path))
+            .and_then(|()| fs::File::options().append(true).create(true).open(&path));
+        file.and_then(|mut file| file.write_all(format!("\n{line}\n").as_bytes()))
+            .map_err(|error| Problem::io("write", &path, &error))
+    }
+}
+
+/// Git locks a new worktree until its checkout, which ends by writing the index, is done.
+fn is_half_made(git_folder: &Utf8Path) -> bool {
+    git_folder.join("locked").exists() && !git_folder.join("index").exists()
+}
+
+fn refspec(branch: &str, commit: &Commit) -> String {
+    format!("{}:refs/heads/{branch}", commit.as_str())
+}

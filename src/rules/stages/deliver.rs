@@ -1,0 +1,249 @@
+//! `deliver`: move the tested commit as far as policy says, and publish only with a person's grant.
+
+use camino::{Utf8Path, Utf8PathBuf};
+
+use super::code::{self, Snapshot};
+use super::{Position, Scene, gates};
+use crate::campaign::{Delivery, Operation, Proposal, Record, Request, Stamp, keys};
+use crate::checkout::Standing;
+use crate::manifest::{Gate, RequestLimits};
+use crate::policy::{Mode, Policy, SECTION};
+use crate::problem::{Code, CommandLine, Findings, Next, Problem, Who};
+use crate::rules::plan::{Plan, Step};
+use crate::session::Caller;
+use crate::text::{one_line, shorten, some_of};
+
+const MAX_TITLE_CHARS: usize = 255;
+/// The summary is kept in an audit record, which must fit in one argument.
+const MAX_SUMMARY_CHARS: usize = 10_000;
+
+pub struct Order<'a> {
+    pub title: Option<&'a str>,
+    pub summary: Option<&'a str>,
+    pub allow_publish: bool,
+    pub caller: &'a Caller,
+}
+
+/// A delivery of code that is fit to ship. Where it may go is still to be looked at.
+pub struct Shipment<'a> {
+    pub position: Position<'a>,
+    pub code: &'a Snapshot,
+    pub base: &'a str,
+    pub remote: &'a str,
+    pub draft: bool,
+    pub delivery: Delivery,
+    /// The trail already has this delivery.
+    pub is_recorded: bool,
+    pub warnings: Vec<Problem>,
+}
+
+/// What was found where the commit is going. Each part is absent if the mode has no such step.
+#[derive(Default)]
+pub struct Destination {
+    pub base: Option<Standing>,
+    /// The checkout of the base, and the user's changes there that would be overwritten.
+    pub in_the_way: Option<(Utf8PathBuf, Vec<String>)>,
+    pub remote: Option<Standing>,
+    /// A request that is still to be opened.
+    pub proposal: Option<Proposal>,
+}
+
+pub fn check<'a>(order: &Order<'_>, scene: &'a Scene, policy: &'a Policy) -> Result<Shipment<'a>, Findings> {
+    let mut findings = Findings::default();
+    if order.allow_publish {
+        findings.check(order.caller.require_person("--allow-publish"));
+    }
+    let (mode, draft) = (findings.check(policy.mode()), findings.check(policy.draft()));
+    let shipment = scene.check_unfinished(&mut findings).and_then(|(_, position)| {
+        findings.check(delivers(&position))?;
+        findings.refuse(gates::earlier_approvals(scene, &position));
+        let code = findings.check(scene.code.as_ref()?.as_ref().map_err(Clone::clone))?;
+        let stale = code::is_vouched_for(
+            &position,
+            code,
+            position.last_evidence().into_iter().chain(position.last_review()),
+        );
+        findings.refuse(stale.or_else(|| code::is_committed(code, &code.edited.iter().collect::<Vec<_>>())));
+        let base = position.base().map(|base| base.branch.as_str()).or(policy.base());
+        let base = findings
+            .check(base.ok_or_else(|| code::base_is_unknown("the audit trail no longer names one")))?;
+
+        let mode = mode?;
+        let request = mode.forge().map(|_| words(order, &position));
+        findings.refuse(request.iter().flat_map(|request| within_limits(request, &position.walk.delivery)));
+        let wanted = Delivery { mode, pending: mode.publishes() && !order.allow_publish, request, url: None };
+        let recorded = position
+            .delivery_of(&code.commit)
+            .filter(|last| last.mode == mode && !last.pending || **last == wanted);
+        let delivery = recorded.cloned().unwrap_or(wanted);
+        let shipment = Shipment {
+            position,
+            code,
+            base,
+            remote: policy.remote(),
+            draft: draft?,
+            delivery,
+            is_recorded: recorded.is_some(),
+            warnings: Vec::new(),
+        };
+        findings.refuse(
+            shipment
+                .pushed_branch()
+                .filter(|branch| policy.protects(branch))
+                .map(|branch| protected(&branch)),
+        );
+        Some(shipment)
+    });
+    findings.conclude(shipment).map(|(shipment, warnings)| Shipment { warnings, ..shipment })
+}
+
+impl Shipment<'_> {
+    pub fn pushed_branch(&self) -> Option<String> {
+        let mode = self.delivery.mode;
+        mode.publishes()
+            .then(|| if mode.merges() { self.base.to_owned() } else { self.position.id().branch() })
+    }
+
+    /// The steps that move the commit. Each is left out if it has been taken.
+    pub fn plan(&self, destination: Destination) -> Result<Plan, Findings> {
+        let (commit, pushed) = (&self.code.commit, self.pushed_branch().unwrap_or_default());
+        let mut findings = Findings::default();
+        if destination.base == Some(Standing::Diverged) {
+            findings.refuse([self.has_moved(Code::BaseMoved, self.base, &["merge", "--no-edit", self.base])]);
+        }
+        if destination.remote == Some(Standing::Diverged) {
+            let code = if self.delivery.mode.merges() { Code::BaseMoved } else { Code::BranchDiverged };
+            findings.refuse([self.has_moved(
+                code,
+                &format!("{pushed} on {}", self.remote),
+                &["pull", "--no-rebase", "--no-edit", self.remote, &pushed],
+            )]);
+        }
+        findings.refuse(destination.in_the_way.map(|(folder, paths)| {
+            let fix =
+                Next::advice(format!("Stash or move them in {folder}, then run the same command again"))
+                    .by(Who::Person);
+            Problem::new(
+                Code::LocalChanges,
+                format!("fast-forwarding {} would overwrite local changes to {}", self.base, some_of(paths)),
+                fix,
+            )
+        }));
+        let mut plan = Plan { warnings: findings.into_warnings()?, ..Plan::default() };
+
+        if !self.delivery.pending {
+            let is_behind = |standing| standing == Some(Standing::Behind);
+            plan.steps.extend(
+                is_behind(destination.base)
+                    .then(|| Step::FastForward { branch: self.base.to_owned(), commit: commit.clone() }),
+            );
+            plan.steps.extend(is_behind(destination.remote).then(|| Step::Push {
+                remote: self.remote.to_owned(),
+                branch: pushed,
+                commit: commit.clone(),
+            }));
+            plan.steps.extend(destination.proposal.map(Step::OpenRequest));
+        }
+        Ok(plan)
+    }
+
+    /// The record goes last, so the `delivered` gate opens only for a delivery that is whole.
+    pub fn record(&self, stamp: &Stamp) -> Plan {
+        let campaign = self.position.campaign;
+        let record = Record {
+            commit: Some(self.code.commit.clone()),
+            delivery: Some(self.delivery.clone()),
+            ..campaign.record(Operation::Deliver, stamp)
+        };
+        let plan = Plan::on(campaign, self.warnings.clone());
+        if self.is_recorded { plan } else { plan.update(self.position.append(record), Step::ReadBead) }
+    }
+
+    /// For a user who merges by hand.
+    pub fn merge_command(&self, root: &Utf8Path) -> Option<CommandLine> {
+        let merge = code::git_in(root).arg("merge").arg("--ff-only").arg(self.position.id().branch());
+        (self.delivery.mode == Mode::None)
+            .then(|| code::git_in(root).arg("switch").arg(self.base).then(&merge))
+    }
+
+    fn has_moved(&self, code: Code, what: &str, catch_up: &[&str]) -> Problem {
+        let mut fix = catch_up.iter().fold(code::git_in(&self.code.workdir), CommandLine::arg);
+        if self.position.retest_stage().is_some() {
+            fix = fix.then(&code::retest(&self.position));
+        }
+        let message = format!(
+            "{what} has commits that {} lacks, and a merge would ship code that nobody tested",
+            self.position.id().branch()
+        );
+        Problem::new(code, message, fix.by(Who::Agent))
+    }
+}
+
+fn delivers(position: &Position<'_>) -> Result<(), Problem> {
+    let message = format!(
+        "expected {} to be at a stage that delivers, but it is at {}",
+        position.id(),
+        position.stage.name
+    );
+    position
+        .stage
+        .has(&Gate::Delivered)
+        .then_some(())
+        .ok_or_else(|| Problem::new(Code::StageMismatch, message, position.context(Who::Agent)))
+}
+
+/// The words given now, or those that the agent left for the person who grants it.
+fn words(order: &Order<'_>, position: &Position<'_>) -> Request {
+    let campaign = position.campaign;
+    let earlier = campaign
+        .trail
+        .last_of(Operation::Deliver)
+        .and_then(|record| record.delivery.as_ref()?.request.clone());
+    let earlier = earlier.unwrap_or_else(|| {
+        let feature = shorten(
+            &campaign.get(keys::FEATURE).unwrap_or(campaign.bead.title.as_str().into()),
+            MAX_TITLE_CHARS,
+        );
+        Request { summary: format!("Delivers {}.", campaign.id()), title: feature }
+    });
+    Request {
+        title: order.title.map_or(earlier.title, one_line),
+        summary: order.summary.map_or(earlier.summary, |summary| summary.trim().to_owned()),
+    }
+}
+
+fn within_limits(request: &Request, limits: &RequestLimits) -> Vec<Problem> {
+    let invalid = |flag: &str, expected: String, found: String| {
+        let fix = Next::advice(format!("Run the same command with a --{flag} {expected}"));
+        Problem::new(Code::RequestInvalid, format!("expected a {flag} {expected}, found {found}"), fix)
+    };
+    let max_summary = limits.summary_max_chars.unwrap_or(usize::MAX).min(MAX_SUMMARY_CHARS);
+    let lengths = [("title", &request.title, MAX_TITLE_CHARS), ("summary", &request.summary, max_summary)]
+        .into_iter()
+        .filter_map(|(flag, text, max)| {
+            let count = text.chars().count();
+            (!(1..=max).contains(&count))
+                .then(|| invalid(flag, format!("of 1 to {max} characters"), count.to_string()))
+        });
+    let unmatched = limits
+        .title_pattern
+        .as_ref()
+        .filter(|pattern| !regex_lite::Regex::new(pattern).is_ok_and(|regex| regex.is_match(&request.title)));
+    lengths
+        .chain(unmatched.map(|pattern| {
+            invalid("title", format!("that matches {pattern}"), format!("`{}`", request.title))
+        }))
+        .collect()
+}
+
+fn protected(branch: &str) -> Problem {
+    let fix = Next::advice(format!(
+        "Choose a mode that leaves it alone, such as: git config {SECTION}.delivery github-pr"
+    ))
+    .by(Who::Person);
+    Problem::new(
+        Code::BranchProtected,
+        format!("this delivery would push {branch}, which {SECTION}.protected forbids"),
+        fix,
+    )
+}

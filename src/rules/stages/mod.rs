@@ -1,0 +1,80 @@
+//! After entry: where a campaign stands on its walk, and what lets it move.
+
+pub mod advance;
+pub mod approve;
+pub mod code;
+pub mod deliver;
+pub mod gates;
+mod position;
+pub mod tools;
+
+pub use position::Position;
+
+use camino::Utf8PathBuf;
+
+use super::briefs::Pointee;
+use super::{entry, moves};
+use crate::brief::Brief;
+use crate::campaign::Campaign;
+use crate::digest::Digest;
+use crate::manifest::Walk;
+use crate::problem::{Findings, Problem};
+use crate::text::markdown;
+use code::Snapshot;
+
+/// All that was observed of one campaign.
+pub struct Scene {
+    pub campaign: Campaign,
+    pub pointee: Pointee,
+    pub walk: Result<Walk, Findings>,
+    /// Those of the present stage and the earlier ones.
+    pub artifacts: Vec<Artifact>,
+    /// Absent until the walk cares about code.
+    pub code: Option<Result<Snapshot, Problem>>,
+}
+
+pub struct Artifact {
+    pub stage: String,
+    /// Absolute, because the work may be in another folder.
+    pub path: Utf8PathBuf,
+    pub text: Result<Option<String>, Problem>,
+}
+
+impl Artifact {
+    pub fn content(&self) -> Option<&str> {
+        self.text.as_ref().ok()?.as_deref()
+    }
+
+    /// Ticking a task box is progress, not a change of plan.
+    pub fn digest(&self) -> Option<Digest> {
+        self.content().map(|text| Digest::ignoring(text, markdown::task_marks(text)))
+    }
+}
+
+impl Scene {
+    /// Checks what every command after entry needs. The position is absent once the campaign is done.
+    pub fn check(&self, findings: &mut Findings) -> Option<(&Brief, Option<Position<'_>>)> {
+        let brief = entry::running(&self.campaign, &self.pointee, findings);
+        let walk = findings.check(self.walk.as_ref().map_err(Clone::clone))?;
+        let is_sound = self.campaign.is_initialized() && super::audit::agrees(&self.campaign).is_empty();
+        let position = findings.check(is_sound.then(|| Position::of(&self.campaign, walk))?)?;
+        Some((brief?, position))
+    }
+
+    /// The same, for a command that has nothing to do once the campaign is done.
+    pub fn check_unfinished(&self, findings: &mut Findings) -> Option<(&Brief, Position<'_>)> {
+        let (brief, position) = self.check(findings)?;
+        let message = format!("expected {} to be at a stage, but it is done", self.campaign.id());
+        let done =
+            || Problem::new(crate::problem::Code::StageMismatch, message, moves::onward(&self.campaign));
+        Some((brief, findings.check(position.ok_or_else(done))?))
+    }
+
+    pub fn artifact(&self, stage: &str) -> Option<&Artifact> {
+        self.artifacts.iter().find(|artifact| artifact.stage == stage)
+    }
+
+    pub fn snapshot(&self) -> Option<&Snapshot> {
+        self.code.as_ref()?.as_ref().ok()
+    }
+}
