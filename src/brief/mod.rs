@@ -119,6 +119,10 @@ impl Brief {
         }
     }
 
+    pub fn body(&self) -> &str {
+        self.text.get(self.body..).unwrap_or_default()
+    }
+
     pub fn blocks(&self, names: &[String]) -> Vec<Section> {
         markdown::sections(&self.text, self.body, names)
     }

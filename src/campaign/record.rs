@@ -140,6 +140,12 @@ pub struct Delivery {
     pub url: Option<String>,
 }
 
+impl Delivery {
+    pub fn state(&self) -> &'static str {
+        if self.pending { "pending" } else { "delivered" }
+    }
+}
+
 /// The words of a pull or merge request.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Request {

@@ -5,7 +5,8 @@ use std::time::Duration;
 use camino::Utf8PathBuf;
 
 use crate::commands::{
-    Outcome, World, advance, approve, context, deliver, entry_context, graph, handoff, init, repair,
+    Format, Outcome, World, advance, approve, check, context, deliver, discover, entry_context, graph,
+    handoff, init, lint, log, repair, status,
 };
 use crate::policy;
 use crate::problem::PROGRAM;
@@ -86,12 +87,42 @@ pub enum Command {
     /// Draw the stages and gates as a Mermaid flowchart
     #[command(after_help = "Example:\n  pipeline-transition graph --campaign app-7.1")]
     Graph(graph::Args),
+    /// Show where every brief and campaign stands, and whose move it is
+    #[command(
+        after_help = "Examples:\n  pipeline-transition status\n  pipeline-transition status --campaign app-7.1"
+    )]
+    Status(status::Args),
+    /// Show a campaign's audit trail
+    #[command(after_help = "Example:\n  pipeline-transition log --campaign app-7.1")]
+    Log(log::Args),
+    /// Rank the beads that may duplicate a brief, and the epics that may govern it
+    #[command(after_help = "Example:\n  pipeline-transition discover --brief working/grills/search.md")]
+    Discover(discover::Args),
+    /// Check briefs and the manifest, with no tracker
+    #[command(
+        after_help = "Examples:\n  pipeline-transition lint\n  pipeline-transition lint working/grills/search.md"
+    )]
+    Lint(lint::Args),
+    /// Check every invariant over all campaigns and briefs
+    #[command(
+        after_help = "Examples:\n  pipeline-transition check\n  pipeline-transition check --export issues.jsonl --format github"
+    )]
+    Check(check::Args),
     /// Get out of a state that a refusal named
     #[command(subcommand, after_help = "Example:\n  pipeline-transition repair reopen --campaign app-7.1")]
     Repair(repair::Command),
 }
 
 impl Command {
+    /// Only the two checkers have one.
+    pub fn format(&self) -> Option<Format> {
+        match self {
+            Self::Lint(args) => Some(args.format),
+            Self::Check(args) => Some(args.format),
+            _ => None,
+        }
+    }
+
     pub fn run(&self, world: &World) -> Outcome {
         match self {
             Self::Handoff(args) => handoff::run(world, args),
@@ -102,6 +133,11 @@ impl Command {
             Self::Approve(args) => approve::run(world, args),
             Self::Deliver(args) => deliver::run(world, args),
             Self::Graph(args) => graph::run(world, args),
+            Self::Status(args) => status::run(world, args),
+            Self::Log(args) => log::run(world, args),
+            Self::Discover(args) => discover::run(world, args),
+            Self::Lint(args) => lint::run(world, args),
+            Self::Check(args) => check::run(world, args),
             Self::Repair(command) => repair::run(world, command),
         }
     }

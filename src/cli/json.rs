@@ -4,7 +4,8 @@ use serde::Serialize;
 
 use super::Voice;
 use crate::commands::{Outcome, Report};
-use crate::problem::{Code, Place, Problem, Who};
+use crate::problem::{Code, Next, Place, Problem, Who};
+use crate::rules::board::Row;
 use crate::text::json;
 
 #[derive(Serialize)]
@@ -15,11 +16,22 @@ struct Object<'a> {
     report: Option<&'a Report>,
     #[serde(flatten)]
     next: Option<Move>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    board: Option<Vec<Line<'a>>>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     problems: Vec<Entry<'a>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     blockers: Option<Vec<Entry<'a>>>,
     warnings: Vec<Entry<'a>>,
+}
+
+#[derive(Serialize)]
+struct Line<'a> {
+    #[serde(flatten)]
+    row: &'a Row,
+    #[serde(flatten)]
+    next: Option<Move>,
+    blockers: Vec<Entry<'a>>,
 }
 
 #[derive(Serialize)]
@@ -39,18 +51,16 @@ struct Entry<'a> {
 }
 
 pub fn render(operation: &str, outcome: &Outcome, voice: &Voice<'_>) -> String {
-    let (problems, warnings) = match outcome {
-        Ok(report) => (&[][..], &report.warnings),
-        Err(findings) => (&findings.problems[..], &findings.warnings),
-    };
+    let (problems, warnings) = super::findings(outcome);
     let report = outcome.as_ref().ok();
+    let say = |next: &Next| Move { next: voice.say(next), who: next.who };
+    let line = |row| Line { row, next: row.next.as_ref().map(say), blockers: entries(&row.blockers, voice) };
     let object = Object {
         ok: report.is_some(),
         operation,
         report,
-        next: report
-            .and_then(|report| report.next.as_ref())
-            .map(|next| Move { next: voice.say(next), who: next.who }),
+        next: report.and_then(|report| report.next.as_ref()).map(say),
+        board: report.and_then(|report| Some(report.board.as_ref()?.iter().map(line).collect())),
         problems: entries(problems, voice),
         blockers: report.and_then(|report| Some(entries(report.blockers.as_ref()?, voice))),
         warnings: entries(warnings, voice),

@@ -1,8 +1,11 @@
 //! The only code that prints: from arguments to text and an exit status.
 
+mod annotations;
 mod args;
 mod assignment;
+mod board;
 mod json;
+mod listings;
 mod prose;
 mod terminal;
 
@@ -18,7 +21,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 use clap::error::ErrorKind;
 use clap::{CommandFactory, Parser};
 
-use crate::commands::{Outcome, World};
+use crate::commands::{Format, Outcome, World};
 use crate::problem::{Action, Code, CommandLine, Exit, Findings, Next, PROGRAM, Problem, Who};
 use crate::repo::Repo;
 use crate::session::Caller;
@@ -89,10 +92,16 @@ impl Invocation {
                 adjust(&mut world);
                 cli.command.run(&world)
             });
-        self.render(outcome, folder, cli.options.json)
+        self.render(outcome, folder, cli.options.json, cli.command.format())
     }
 
-    fn render(&self, mut outcome: Outcome, folder: Option<Utf8PathBuf>, json: bool) -> Answer {
+    fn render(
+        &self,
+        mut outcome: Outcome,
+        folder: Option<Utf8PathBuf>,
+        json: bool,
+        format: Option<Format>,
+    ) -> Answer {
         let voice = &Voice { invocation: self, folder, in_earnest: outcome.is_ok() };
         if let Ok(report) = &mut outcome
             && report.steps.as_ref().is_some_and(|steps| !steps.is_empty())
@@ -102,9 +111,15 @@ impl Invocation {
         let exit = outcome.as_ref().map_or_else(Findings::exit, |_| Exit::Done);
         // The shell script answered in JSON, and a link by its name still does.
         let as_script = self.args.first().is_some_and(|name| name.as_encoded_bytes().ends_with(b".sh"));
-        let (stdout, stderr) = match json || as_script {
-            true => (json::render(&self.operation(), &outcome, voice), String::new()),
-            false => prose::render(&outcome, voice, self.terminal),
+        let (stdout, stderr) = match format {
+            _ if json || as_script => (json::render(&self.operation(), &outcome, voice), String::new()),
+            Some(Format::Github) => (annotations::render(&outcome, voice), String::new()),
+            // What a checker finds is its output, and not a failure to run.
+            Some(Format::Text) if exit <= Exit::Refused => {
+                let (stdout, stderr) = prose::render(&outcome, voice, self.terminal);
+                (stderr + &stdout, String::new())
+            }
+            _ => prose::render(&outcome, voice, self.terminal),
         };
         Answer { exit, stdout, stderr }
     }
@@ -132,7 +147,7 @@ impl Invocation {
             text::one_line(cause.trim_start_matches("error: "))
         };
         let help = CommandLine::ours(format!("{} --help", self.operation()).trim_start()).by(Who::Agent);
-        self.render(Err(Problem::new(Code::Usage, message, help).into()), None, json)
+        self.render(Err(Problem::new(Code::Usage, message, help).into()), None, json, None)
     }
 
     /// The subcommand, as far as the arguments name one. They need not parse.
@@ -148,6 +163,14 @@ impl Invocation {
             }
         }
         names.join(" ")
+    }
+}
+
+/// The problems, and the warnings.
+fn findings(outcome: &Outcome) -> (&[Problem], &[Problem]) {
+    match outcome {
+        Ok(report) => (&[], &report.warnings),
+        Err(findings) => (&findings.problems, &findings.warnings),
     }
 }
 

@@ -2,8 +2,8 @@
 
 use anstyle::Style;
 
-use super::Voice;
 use super::terminal::{BAD, CAUTION, COMMAND, FAINT, STRONG, Terminal};
+use super::{Voice, assignment, board, listings};
 use crate::commands::{Details, Outcome, Report};
 use crate::problem::{Action, Next, Problem, Who};
 
@@ -25,11 +25,13 @@ pub fn render(outcome: &Outcome, voice: &Voice<'_>, terminal: Terminal) -> (Stri
         Some(Details::Entry { content, .. }) => {
             (terminal.document(content).into_owned(), warnings + &closing)
         }
-        Some(Details::Assigned(assignment)) => {
-            (super::assignment::render(page, report, assignment), warnings)
-        }
+        Some(Details::Assigned(assignment)) => (assignment::render(page, report, assignment), warnings),
         Some(Details::Graph { mermaid }) => (mermaid.clone(), warnings),
-        _ => (closing, warnings),
+        Some(Details::Log { producers, records, withdrawal }) => {
+            (listings::log(page, &report.summary, producers, records, withdrawal.as_ref()), warnings)
+        }
+        Some(Details::Discovered(discovery)) => (listings::discovery(page, discovery) + &closing, warnings),
+        _ => (report.board.as_ref().map_or(closing, |rows| board::render(page, report, rows)), warnings),
     }
 }
 
@@ -51,10 +53,23 @@ impl Page<'_> {
             Who::Person => " (a person)",
             Who::FreshSession => " (a fresh session)",
         };
+        self.labelled(&format!("{label}{whose}"), next)
+    }
+
+    pub fn whose_move(self, next: &Next) -> String {
+        let whose = match next.who {
+            Who::Agent => "An agent",
+            Who::Person => "A person",
+            Who::FreshSession => "A fresh session",
+        };
+        self.labelled(whose, next)
+    }
+
+    fn labelled(self, label: &str, next: &Next) -> String {
         let style = if matches!(next.action, Action::Advice(_)) { Style::new() } else { COMMAND };
         format!(
             "{} {}\n",
-            self.terminal.paint(FAINT, &format!("{label}{whose}:")),
+            self.terminal.paint(FAINT, &format!("{label}:")),
             self.terminal.paint(style, &self.voice.say(next))
         )
     }

@@ -6,6 +6,8 @@ use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
 use anstyle::{AnsiColor, Style};
+use unicode_truncate::UnicodeTruncateStr;
+use unicode_width::UnicodeWidthStr;
 
 pub const STRONG: Style = Style::new().bold();
 pub const FAINT: Style = Style::new().dimmed();
@@ -39,6 +41,21 @@ impl Terminal {
         format!("{style}{}{style:#}", inert(text, ""))
     }
 
+    /// One line of styled parts, cut short if it would wrap.
+    pub fn line(self, parts: &[(Style, &str)]) -> String {
+        let (mut line, mut room) = (String::new(), self.width.unwrap_or(usize::MAX));
+        for (style, text) in parts.iter().filter(|(_, text)| !text.is_empty()) {
+            let text = inert(text, "");
+            let Some(left) = room.checked_sub(text.width()).filter(|left| *left > 0) else {
+                line += &self.paint(*style, &format!("{}…", text.unicode_truncate(room.saturating_sub(1)).0));
+                break;
+            };
+            line += &self.paint(*style, &text);
+            room = left;
+        }
+        line + "\n"
+    }
+
     /// A whole document: byte for byte into a pipe, and made harmless on a terminal.
     pub fn document(self, text: &str) -> Cow<'_, str> {
         match self.width {
@@ -46,6 +63,11 @@ impl Terminal {
             None => text.into(),
         }
     }
+}
+
+/// `text`, with spaces after it to fill `columns`.
+pub fn pad(text: &str, columns: usize) -> String {
+    format!("{text}{}", " ".repeat(columns.saturating_sub(text.width())))
 }
 
 /// `text` with escapes in place of the characters that move the cursor or reorder a line.

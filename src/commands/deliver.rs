@@ -58,7 +58,7 @@ pub fn run(world: &World, args: &Args) -> Outcome {
             false => position.advance().by(Who::Agent),
         }),
         details: Some(Details::Delivered {
-            delivery: if delivery.pending { "pending" } else { "delivered" },
+            delivery: delivery.state(),
             mode: delivery.mode,
             branch: position.id().branch(),
             commit: shipment.code.commit.clone(),

@@ -1,7 +1,7 @@
 //! `graph`: a walk as a Mermaid flowchart.
 
 use super::{Details, Outcome, Report, World};
-use crate::campaign::{BeadId, keys};
+use crate::campaign::BeadId;
 use crate::manifest::mermaid;
 
 #[derive(Debug, clap::Args)]
@@ -17,8 +17,7 @@ pub struct Args {
 pub fn run(world: &World, args: &Args) -> Outcome {
     let campaign = args.campaign.as_ref().map(|id| world.campaign(id)).transpose()?;
     let walk = match &campaign {
-        Some(campaign) if campaign.is_initialized() => world.walk(campaign)?,
-        Some(campaign) => world.repo.manifest()?.walk(campaign.get(keys::WALK).as_deref())?,
+        Some(campaign) => world.walk(campaign)?,
         None => world.repo.manifest()?.walk(args.walk.as_deref())?,
     };
     let report = campaign.as_ref().map(Report::on).unwrap_or_default();

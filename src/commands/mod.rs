@@ -4,16 +4,22 @@
 
 pub mod advance;
 pub mod approve;
+mod catalog;
+pub mod check;
 pub mod context;
 pub mod deliver;
+pub mod discover;
 pub mod entry_context;
 mod executor;
 pub mod graph;
 pub mod handoff;
 pub mod init;
+pub mod lint;
+pub mod log;
 pub mod repair;
 mod report;
 mod scene;
+pub mod status;
 mod tools;
 mod world;
 
@@ -24,3 +30,10 @@ pub use world::World;
 use crate::problem::Findings;
 
 pub type Outcome = Result<Report, Findings>;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+pub enum Format {
+    Text,
+    /// Annotations for a GitHub Actions log
+    Github,
+}

@@ -5,10 +5,14 @@ use serde::Serialize;
 use serde_json::{Map, Value};
 
 use super::context::Assignment;
+use super::log::Numbered;
 use crate::campaign::{BeadId, BeadStatus, Campaign, Commit};
 use crate::digest::Digest;
 use crate::policy::Mode;
 use crate::problem::{Next, Problem};
+use crate::rules::board::{Row, State};
+use crate::rules::similarity::Discovery;
+use crate::session::SessionId;
 
 #[derive(Debug, Default, Serialize)]
 pub struct Report {
@@ -36,6 +40,8 @@ pub struct Report {
     /// What keeps a campaign from leaving its stage.
     #[serde(skip)]
     pub blockers: Option<Vec<Problem>>,
+    #[serde(skip)]
+    pub board: Option<Vec<Row>>,
 }
 
 /// What only one command reports.
@@ -77,6 +83,23 @@ pub enum Details {
     Graph {
         mermaid: String,
     },
+    Linted {
+        briefs: usize,
+    },
+    Checked {
+        campaigns: usize,
+        unlinked_briefs: usize,
+    },
+    Standing {
+        state: State,
+        delivery: Option<&'static str>,
+    },
+    Log {
+        producers: Vec<SessionId>,
+        records: Vec<Numbered>,
+        withdrawal: Option<Value>,
+    },
+    Discovered(Discovery),
 }
 
 impl Report {

@@ -4,9 +4,9 @@ use super::World;
 use crate::brief;
 use crate::campaign::{Base, BeadId, Campaign};
 use crate::checkout::{Checkout, Standing, Worktree};
-use crate::manifest::Stage;
+use crate::manifest::{Stage, Walk};
 use crate::policy::Policy;
-use crate::problem::Problem;
+use crate::problem::{Findings, Problem};
 use crate::process::alongside;
 use crate::repo::Repo;
 use crate::rules::briefs::Pointee;
@@ -27,23 +27,26 @@ impl World {
             (repo.worktree(id), read())
         };
         let (campaign, policy) = read?;
-        let pointee = self.pointee(&campaign);
-        Ok((self.scene(campaign, pointee, &worktree), worktree, policy))
+        let (pointee, walk) = (self.pointee(&campaign), self.walk(&campaign));
+        Ok((scene(repo, campaign, pointee, walk, &worktree), worktree, policy))
     }
+}
 
-    pub(super) fn scene(&self, campaign: Campaign, pointee: Pointee, worktree: &Found) -> Scene {
-        let walk = self.walk(&campaign);
-        let position = walk.as_ref().ok().and_then(|walk| Position::of(&campaign, walk).ok().flatten());
-        let artifacts = position
-            .iter()
-            .flat_map(Position::reached)
-            .filter_map(|stage| artifact(&self.repo, campaign.id(), stage))
-            .collect();
-        let code = position
-            .filter(Position::cares_about_code)
-            .map(|position| snapshot(&self.repo, &position, worktree));
-        Scene { campaign, pointee, walk, artifacts, code }
+pub fn scene(
+    repo: &Repo,
+    campaign: Campaign,
+    pointee: Pointee,
+    walk: Result<Walk, Findings>,
+    worktree: &Found,
+) -> Scene {
+    let mut scene = Scene { campaign, pointee, walk, artifacts: Vec::new(), code: None };
+    if let Some(position) = scene.position() {
+        let artifacts =
+            position.reached().iter().filter_map(|stage| artifact(repo, position.id(), stage)).collect();
+        scene.code = position.cares_about_code().then(|| snapshot(repo, &position, worktree));
+        scene.artifacts = artifacts;
     }
+    scene
 }
 
 fn artifact(repo: &Repo, id: &BeadId, stage: &Stage) -> Option<Artifact> {

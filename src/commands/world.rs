@@ -3,11 +3,12 @@
 use std::sync::OnceLock;
 use std::time::Duration;
 
+use super::catalog::Catalog;
 use super::executor::{Interceptor, Writer};
 use crate::brief::{Brief, BriefPath};
-use crate::campaign::{BeadId, Campaign, Stamp, keys};
+use crate::campaign::{BeadId, Campaign, Stamp};
 use crate::lock::Lock;
-use crate::manifest::{Manifest, Walk};
+use crate::manifest::Walk;
 use crate::policy::Policy;
 use crate::problem::{Findings, Problem};
 use crate::process::alongside;
@@ -59,24 +60,7 @@ impl World {
     }
 
     pub fn pointee(&self, campaign: &Campaign) -> Pointee {
-        let Some(path) = self.pointer(campaign) else { return Pointee::Nowhere };
-        match self.repo.brief(&path) {
-            Ok(Some(brief)) => Pointee::Found(Box::new(brief)),
-            Err(problem) => Pointee::Unreadable(problem),
-            Ok(None) => {
-                let paths = self
-                    .repo
-                    .brief_paths(&self.repo.manifest().map(|manifest| manifest.projects).unwrap_or_default());
-                let is_it = |path: &BriefPath| {
-                    self.repo
-                        .brief_alone(path)
-                        .ok()
-                        .flatten()
-                        .is_some_and(|brief| briefs::is_the_same(campaign, &brief))
-                };
-                Pointee::Missing { moved_to: paths.into_iter().find(is_it) }
-            }
-        }
+        Catalog::new(&self.repo, &[]).pointee(campaign)
     }
 
     /// Where the campaign points, if that is safe.
@@ -84,15 +68,8 @@ impl World {
         self.repo.follow(&campaign.pointer()?)
     }
 
-    /// The walk that the campaign is held to. Only a campaign with none pinned reads the manifest.
     pub fn walk(&self, campaign: &Campaign) -> Result<Walk, Findings> {
-        match audit::pinned_walk(campaign)? {
-            Some(walk) => Ok(walk),
-            None if campaign.is_initialized() => {
-                Ok(self.repo.manifest()?.walk(campaign.get(keys::WALK).as_deref())?)
-            }
-            None => Ok(Manifest::absent().full),
-        }
+        audit::walk(campaign, || self.repo.manifest())
     }
 }
 

@@ -88,6 +88,11 @@ impl Manifest {
         }
     }
 
+    /// Having no manifest is no fault until `init`.
+    pub fn wrong_entry_stage(&self) -> Option<Problem> {
+        self.unfit_for_entry.clone().filter(|problem| problem.code == Code::EntryStage)
+    }
+
     /// The walk of that name, or the full one.
     pub fn walk(&self, name: Option<&str>) -> Result<Walk, Problem> {
         let mut walk = self.full.clone();

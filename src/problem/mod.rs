@@ -69,6 +69,10 @@ pub struct Findings {
 }
 
 impl Findings {
+    pub fn warning(warning: Problem) -> Self {
+        Self { problems: Vec::new(), warnings: vec![warning] }
+    }
+
     pub fn refuse(&mut self, problems: impl IntoIterator<Item = Problem>) {
         self.problems.extend(problems);
     }

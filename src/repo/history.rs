@@ -114,7 +114,7 @@ impl Git<'_> {
     }
 
     /// Those of `briefs` that some commit on this branch has held.
-    pub fn ever_committed(self, briefs: &[BriefPath]) -> Result<HashSet<BriefPath>, Problem> {
+    pub fn ever_committed(self, briefs: &HashSet<BriefPath>) -> Result<HashSet<BriefPath>, Problem> {
         if briefs.is_empty() || self.commit("HEAD")?.is_none() {
             return Ok(HashSet::new());
         }

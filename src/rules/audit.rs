@@ -3,8 +3,8 @@
 use super::moves;
 use crate::campaign::{BeadStatus, Campaign, Change, Operation, keys};
 use crate::digest::Digest;
-use crate::manifest::{self, DONE, ENTRY_STAGE, Walk};
-use crate::problem::{Code, Next, Problem, Who};
+use crate::manifest::{self, DONE, ENTRY_STAGE, Manifest, Walk};
+use crate::problem::{Code, Findings, Next, Problem, Who};
 use crate::text::{shorten, some_of};
 
 /// Empty for a campaign that only this program, or the script before it, has written.
@@ -81,6 +81,17 @@ pub fn drift(campaign: &Campaign) -> Option<Change> {
         }
     };
     expected.missing_from(&campaign.bead)
+}
+
+/// The walk that the campaign is held to. Only one with none pinned depends on the manifest.
+pub fn walk(
+    campaign: &Campaign,
+    manifest: impl FnOnce() -> Result<Manifest, Vec<Problem>>,
+) -> Result<Walk, Findings> {
+    match pinned_walk(campaign)? {
+        Some(walk) => Ok(walk),
+        None => Ok(manifest()?.walk(campaign.get(keys::WALK).as_deref())?),
+    }
 }
 
 /// The walk that the trail vouches for. A campaign from the script has none until it first moves.

@@ -95,6 +95,25 @@ pub fn has_blocks(brief: &Brief, names: &[String]) -> Vec<Problem> {
     BLOCKS.problems(brief.source(), names, &brief.blocks(names))
 }
 
+/// All that can be said of a brief with no tracker. The manifest is absent if it is invalid.
+pub fn lint(brief: &Brief, manifest: Option<&Manifest>) -> Vec<Problem> {
+    let mut problems = brief.flaws.clone();
+    if let Some(Status::Other(found)) = brief.status() {
+        let message = format!("expected status draft, or approved after `init`, found {found}");
+        problems.push(Problem::on_line(
+            Code::FieldInvalid,
+            message,
+            brief.status_place(),
+            "status: draft".to_owned(),
+        ));
+    }
+    if let Some(manifest) = manifest {
+        problems.extend(in_agreed_location(&brief.path, manifest));
+        problems.extend(has_blocks(brief, &manifest.full.blocks));
+    }
+    problems
+}
+
 /// A missing or empty block is only a warning, while the interviewer can still mend it.
 pub fn fit_for_handoff(brief: &Brief, manifest: &Manifest) -> Findings {
     let (twice, unfinished): (Vec<_>, Vec<_>) =
@@ -124,12 +143,17 @@ pub fn may_belong_to(campaign: &Campaign, brief: &Brief) -> bool {
     campaign.get(keys::FEATURE).zip(brief.feature()).is_none_or(|(recorded, found)| recorded == found)
 }
 
-/// Whether `brief`, wherever it lies, is certainly the campaign's.
+/// What tells the campaign's brief from others, wherever it lies: its digest, or before `init` its feature.
+pub fn identity(campaign: &Campaign) -> Option<String> {
+    campaign.get(keys::BRIEF_DIGEST).or_else(|| campaign.get(keys::FEATURE)).map(String::from)
+}
+
+pub fn identities(brief: &Brief) -> [String; 2] {
+    [brief.digest().to_string(), brief.feature().unwrap_or_default().to_owned()]
+}
+
 pub fn is_the_same(campaign: &Campaign, brief: &Brief) -> bool {
-    match (campaign.get(keys::BRIEF_DIGEST), campaign.get(keys::FEATURE)) {
-        (Some(digest), _) => brief.digest().is(&digest),
-        (None, feature) => feature.is_some() && feature.as_deref() == brief.feature(),
-    }
+    identity(campaign).is_some_and(|identity| identities(brief).contains(&identity))
 }
 
 pub fn has_recorded_feature(campaign: &Campaign, brief: &Brief) -> Findings {
@@ -196,5 +220,5 @@ pub fn as_approved(campaign: &Campaign, brief: &Brief) -> Findings {
 /// The shell script that came before wrote fewer keys.
 fn skipped(campaign: &Campaign, key: &str, check: &str, fix: Next) -> Findings {
     let message = format!("{} has no {key}, so nothing checked {check}", campaign.id());
-    Findings { warnings: vec![Problem::new(Code::CheckSkipped, message, fix)], ..Findings::default() }
+    Findings::warning(Problem::new(Code::CheckSkipped, message, fix))
 }

@@ -5,8 +5,10 @@
 
 pub mod abandon;
 pub mod audit;
+pub mod board;
 pub mod briefs;
 pub mod campaigns;
+pub mod check;
 pub mod entry;
 pub mod handoff;
 pub mod init;
@@ -14,4 +16,5 @@ pub mod moves;
 pub mod plan;
 pub mod repair;
 pub mod sections;
+pub mod similarity;
 pub mod stages;

@@ -23,6 +23,10 @@ pub fn discover(brief: impl Display) -> Next {
     CommandLine::ours("discover").flag("brief", brief).by(Who::Agent)
 }
 
+pub fn lint(brief: impl Display) -> Next {
+    CommandLine::ours("lint").arg(brief).by(Who::Agent)
+}
+
 pub fn status() -> Next {
     CommandLine::ours("status").by(Who::Agent)
 }

@@ -70,6 +70,12 @@ impl Scene {
         Some((brief, findings.check(position.ok_or_else(done))?))
     }
 
+    /// Unchecked, and absent for a campaign that is at no stage.
+    pub fn position(&self) -> Option<Position<'_>> {
+        self.campaign.stage()?;
+        Position::of(&self.campaign, self.walk.as_ref().ok()?).ok()?
+    }
+
     pub fn artifact(&self, stage: &str) -> Option<&Artifact> {
         self.artifacts.iter().find(|artifact| artifact.stage == stage)
     }

@@ -41,7 +41,7 @@ impl Run<'_> {
                     format!("the hook `{}` advises: {}", self.name, said(&reason)),
                     Next::advice("Weigh it; it does not block the move"),
                 );
-                Findings { warnings: vec![advice], ..Findings::default() }
+                Findings::warning(advice)
             }
             Ok(Answer::Block { reason, fix }) => {
                 let fix = Some(said(&fix))

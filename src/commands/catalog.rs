@@ -1,0 +1,109 @@
+//! Finding the briefs that campaigns point at. What is only needed for a lost one is read once, on demand.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::sync::{Mutex, OnceLock};
+
+use rayon::prelude::*;
+
+use crate::brief::{Brief, BriefPath};
+use crate::campaign::{Bead, Campaign, keys};
+use crate::manifest::Manifest;
+use crate::problem::Findings;
+use crate::repo::Repo;
+use crate::rules::briefs::{self, Pointee};
+use crate::rules::check;
+
+pub struct Catalog<'a> {
+    repo: &'a Repo,
+    pointers: HashSet<BriefPath>,
+    unlinked_by_identity: OnceLock<HashMap<String, BriefPath>>,
+    /// Where lost briefs have turned up.
+    moved: Mutex<HashSet<BriefPath>>,
+    committed: OnceLock<Option<HashSet<BriefPath>>>,
+}
+
+impl<'a> Catalog<'a> {
+    /// `campaigns` are all that the caller knows of.
+    pub fn new(repo: &'a Repo, campaigns: &[Bead]) -> Self {
+        let pointers =
+            campaigns.iter().filter_map(|bead| BriefPath::new(&bead.metadata.text(keys::POINTER)?)).collect();
+        Self {
+            repo,
+            pointers,
+            unlinked_by_identity: OnceLock::new(),
+            moved: Mutex::default(),
+            committed: OnceLock::new(),
+        }
+    }
+
+    pub fn pointee(&self, campaign: &Campaign) -> Pointee {
+        let Some(path) = campaign.pointer().and_then(|pointer| self.repo.follow(&pointer)) else {
+            return Pointee::Nowhere;
+        };
+        match self.repo.brief(&path) {
+            Ok(Some(brief)) => Pointee::Found(Box::new(brief)),
+            Ok(None) => Pointee::Missing {
+                moved_to: briefs::identity(campaign).and_then(|identity| self.find(&identity)),
+            },
+            Err(problem) => Pointee::Unreadable(problem),
+        }
+    }
+
+    /// The campaign's brief, and all that `check` has to say about the two.
+    pub fn examine(&self, campaign: &Campaign, manifest: Option<&Manifest>) -> (Pointee, Findings) {
+        let pointee = self.pointee(campaign);
+        if let (Pointee::Missing { moved_to }, Ok(mut moved)) = (&pointee, self.moved.lock()) {
+            moved.extend(moved_to.clone());
+        }
+        let findings = check::campaign(campaign, &pointee, manifest, || self.was_committed(campaign));
+        (pointee, findings)
+    }
+
+    /// The briefs that are no campaign's, once every campaign has been examined.
+    pub fn unclaimed(&self) -> impl ParallelIterator<Item = Brief> {
+        let mut paths = self.unlinked();
+        if let Ok(moved) = self.moved.lock() {
+            paths.retain(|path| !moved.contains(path));
+        }
+        paths
+            .into_par_iter()
+            .filter_map(|path| self.repo.brief_alone(&path).ok()?)
+            .filter(Brief::is_meant_as_one)
+    }
+
+    fn unlinked(&self) -> Vec<BriefPath> {
+        let mut paths = self
+            .repo
+            .brief_paths(&self.repo.manifest().map(|manifest| manifest.projects).unwrap_or_default());
+        paths.retain(|path| !self.pointers.contains(path));
+        paths
+    }
+
+    /// Whether this branch ever had the campaign's brief. If git cannot say, it is taken to have.
+    fn was_committed(&self, campaign: &Campaign) -> bool {
+        let committed = self.committed.get_or_init(|| self.repo.git().ever_committed(&self.pointers).ok());
+        let path = campaign.pointer().and_then(|pointer| BriefPath::new(&pointer));
+        committed.as_ref().zip(path).is_none_or(|(committed, path)| committed.contains(&path))
+    }
+
+    fn find(&self, identity: &str) -> Option<BriefPath> {
+        let index = self.unlinked_by_identity.get_or_init(|| {
+            let found =
+                self.unlinked().into_iter().rev().filter_map(|path| self.repo.brief_alone(&path).ok()?);
+            found
+                .flat_map(|brief| briefs::identities(&brief).map(|identity| (identity, brief.path.clone())))
+                .collect()
+        });
+        index.get(identity).cloned()
+    }
+}
+
+/// The campaigns in groups that share a pointer, which should each be a group of one.
+pub fn by_pointer(beads: Vec<Bead>) -> Vec<Vec<Bead>> {
+    let mut groups = BTreeMap::<_, Vec<Bead>>::new();
+    for bead in beads {
+        let key = bead.metadata.text(keys::POINTER).map(String::from).ok_or_else(|| bead.id.clone());
+        groups.entry(key).or_insert_with(|| Vec::with_capacity(1)).push(bead);
+    }
+    groups.into_values().collect()
+}

@@ -1,0 +1,42 @@
+//! `log`: one campaign's audit trail.
+
+use serde::Serialize;
+
+use super::{Details, Outcome, Report, World};
+use crate::campaign::{BeadId, Record, keys};
+use crate::rules::{audit, campaigns};
+
+#[derive(Debug, clap::Args)]
+pub struct Args {
+    /// The campaign
+    #[arg(long, value_name = "ID")]
+    campaign: BeadId,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Numbered {
+    pub number: usize,
+    #[serde(flatten)]
+    pub record: Record,
+}
+
+pub fn run(world: &World, args: &Args) -> Outcome {
+    let campaign = world.campaign(&args.campaign)?;
+    if !campaign.bead.is_campaign() {
+        return Err(campaigns::unlinked(&campaign).into());
+    }
+    let records = campaign
+        .trail
+        .numbered()
+        .iter()
+        .cloned()
+        .map(|(number, record)| Numbered { number, record })
+        .collect();
+    let withdrawal = campaign.get(keys::WITHDRAWAL).and_then(|text| serde_json::from_str(&text).ok());
+    Ok(Report {
+        summary: format!("{}: {}", campaign.id(), campaign.bead.title),
+        details: Some(Details::Log { producers: campaign.producers(), records, withdrawal }),
+        warnings: audit::agrees(&campaign),
+        ..Report::on(&campaign)
+    })
+}

@@ -1,0 +1,87 @@
+//! `status`: every brief and campaign, where it stands, and its next command.
+
+use rayon::prelude::*;
+
+use super::catalog::{Catalog, by_pointer};
+use super::{Details, Outcome, Report, World, scene};
+use crate::brief::Brief;
+use crate::campaign::{Bead, BeadId, Campaign};
+use crate::problem::Problem;
+use crate::rules::board::Row;
+use crate::rules::{audit, campaigns, check};
+
+#[derive(Debug, clap::Args)]
+pub struct Args {
+    /// Only this campaign, in full
+    #[arg(long, value_name = "ID", conflicts_with = "brief")]
+    campaign: Option<BeadId>,
+    /// Only this brief, in full
+    #[arg(long, value_name = "PATH")]
+    brief: Option<String>,
+}
+
+pub fn run(world: &World, args: &Args) -> Outcome {
+    let repo = &world.repo;
+    let ((beads, named), policy) = world.with_policy(|| read(world, args))?;
+    let manifest = repo.manifest();
+    let catalog = Catalog::new(repo, &beads);
+    let is_whole_board = args.campaign.is_none() && args.brief.is_none();
+
+    let rows = |group: Vec<Bead>| {
+        let group: Vec<Campaign> = group.into_iter().map(Campaign::from).collect();
+        let rivals = campaigns::linked_once(&group);
+        let row = |campaign: Campaign| {
+            let (pointee, mut checked) = catalog.examine(&campaign, manifest.as_ref().ok());
+            checked.refuse(rivals.iter().cloned());
+            let worktree = repo.worktree(campaign.id());
+            let walk = audit::walk(&campaign, || manifest.clone());
+            Row::campaign(
+                &scene::scene(repo, campaign, pointee, walk, &worktree),
+                checked,
+                policy,
+                &repo.root,
+            )
+        };
+        group.into_iter().map(row).collect::<Vec<_>>()
+    };
+    let mut board: Vec<Row> = by_pointer(beads).into_par_iter().flat_map_iter(rows).collect();
+
+    let draft = |brief: Brief| Row::unlinked(&brief, check::unlinked(&brief, false));
+    board.extend(named.map(draft));
+    if is_whole_board {
+        board.par_extend(catalog.unclaimed().map(draft));
+    }
+    board.sort_by_key(|row| row.state);
+
+    let only = board.first().filter(|_| !is_whole_board);
+    Ok(Report {
+        campaign: only.and_then(|row| row.campaign.clone()),
+        brief: only.and_then(|row| row.brief.clone()),
+        stage: only.and_then(|row| row.stage.clone()),
+        next: only.and_then(|row| row.next.clone()),
+        blockers: only.map(|row| row.blockers.clone()),
+        details: only.map(|row| Details::Standing { state: row.state, delivery: row.delivery }),
+        warnings: manifest.err().unwrap_or_default(),
+        board: Some(board),
+        ..Report::default()
+    })
+}
+
+/// The campaigns to show, and the named brief if it has none.
+fn read(world: &World, args: &Args) -> Result<(Vec<Bead>, Option<Brief>), Problem> {
+    match (&args.campaign, &args.brief) {
+        (Some(id), _) => match world.campaign(id)? {
+            campaign if campaign.bead.is_campaign() => Ok((vec![campaign.bead], None)),
+            other => Err(campaigns::unlinked(&other)),
+        },
+        (None, Some(typed)) => {
+            let path = world.repo.resolve(typed)?;
+            let linked = world.tracker.linked(&path)?;
+            match linked.iter().map(|bead| &bead.id).collect::<Vec<_>>().as_slice() {
+                [] => Ok((Vec::new(), Some(world.brief(&path)?))),
+                ids => Ok((world.tracker.show(ids)?, None)),
+            }
+        }
+        (None, None) => Ok((world.tracker.linked_campaigns()?, None)),
+    }
+}

@@ -1,0 +1,89 @@
+//! Every invariant of a campaign at rest, for `check` and `status`. Each is the writers' own rule.
+
+use super::briefs::{self, Pointee};
+use super::stages::Position;
+use super::{audit, campaigns, init, moves};
+use crate::brief::{Brief, Status};
+use crate::campaign::Campaign;
+use crate::manifest::Manifest;
+use crate::problem::{Code, Findings, Next, Place, Problem};
+
+/// `was_committed` says whether this branch ever had the brief.
+pub fn campaign(
+    campaign: &Campaign,
+    pointee: &Pointee,
+    manifest: Option<&Manifest>,
+    was_committed: impl FnOnce() -> bool,
+) -> Findings {
+    let mut findings = Findings::from(audit::agrees(campaign));
+    let is_sound = findings.problems.is_empty();
+    if campaign.pointer().is_none() {
+        return findings;
+    }
+    findings.refuse(campaigns::is_live(campaign));
+    if campaign.bead.is_closed() {
+        return findings;
+    }
+
+    findings.refuse(campaigns::is_governed(campaign));
+    if !campaign.is_initialized() {
+        findings.refuse(campaigns::has_producer(campaign, None));
+        findings.refuse(campaigns::is_childless(campaign));
+    } else if is_sound && let Some(Some(walk)) = findings.check(audit::pinned_walk(campaign)) {
+        findings.check(Position::of(campaign, &walk));
+    }
+
+    let is_former_place = |path: &str| campaign.trail.latest_first().any(|record| record.brief == path);
+    match pointee {
+        Pointee::Missing { moved_to }
+            if moved_to.as_ref().is_none_or(|path| is_former_place(path.as_str())) && !was_committed() =>
+        {
+            findings.warn([lags(campaign, "its brief has never been on this branch")]);
+        }
+        _ => match briefs::pointed_at(campaign, pointee) {
+            // Until the state is put right, there is no telling what status the brief should have.
+            Ok(brief) if is_sound => findings.absorb(its_brief(campaign, brief, manifest)),
+            found => findings.refuse(found.err()),
+        },
+    }
+    findings
+}
+
+/// Only `init` approves a brief. `released` is whether a withdrawn campaign had this one.
+pub fn unlinked(brief: &Brief, released: bool) -> Findings {
+    match briefs::is_draft(brief, None) {
+        Some(problem) if released => {
+            let message =
+                "its campaign was withdrawn, but this checkout still has the brief as approved".to_owned();
+            Findings::warning(Problem { code: Code::CheckoutLags, message, ..problem })
+        }
+        problem => Vec::from_iter(problem).into(),
+    }
+}
+
+fn its_brief(campaign: &Campaign, brief: &Brief, manifest: Option<&Manifest>) -> Findings {
+    let mut findings = if !campaign.is_initialized() {
+        init::awaits_approval(campaign, brief, manifest)
+    } else if brief.is(&Status::Draft) && briefs::is_the_same(campaign, brief) {
+        Findings::warning(
+            lags(campaign, "its brief is still the draft that was approved elsewhere")
+                .at(brief.status_place()),
+        )
+    } else {
+        briefs::as_approved(campaign, brief)
+    };
+    if brief.is_marked_for(campaign.id()) {
+        let message = format!("`init` of {} began and has not finished", campaign.id());
+        findings.refuse([Problem::new(Code::InitUnfinished, message, moves::init(campaign.id()))
+            .at(Place::start_of(&brief.path))]);
+    }
+    findings
+}
+
+fn lags(campaign: &Campaign, how: &str) -> Problem {
+    let pointer = campaign.pointer().unwrap_or_default();
+    let fix = Next::advice(format!(
+        "Nothing, unless the work is to go on here; then bring {pointer} over from the checkout that has it"
+    ));
+    Problem::new(Code::CheckoutLags, format!("this checkout lags behind {}: {how}", campaign.id()), fix)
+}

@@ -1,0 +1,225 @@
+//! How alike a brief and a bead are, and why. It proposes; the user decides.
+
+use std::collections::{BTreeMap, HashMap};
+
+use rust_stemmers::{Algorithm, Stemmer};
+use serde::Serialize;
+
+use super::{campaigns, moves};
+use crate::brief::Brief;
+use crate::campaign::{Bead, BeadId, BeadStatus, Campaign, EPIC, keys};
+
+const MAX_SHOWN: usize = 5;
+/// Below this, the likeness is one common word or chance spelling.
+const DUPLICATE_THRESHOLD: f64 = 0.15;
+/// The start of a long text says what it is about.
+const MAX_TEXT_BYTES: usize = 16 * 1024;
+const MAX_WORDS: usize = 200;
+
+const STOP_WORDS: &[&str] = &[
+    "a",
+    "add",
+    "allow",
+    "an",
+    "and",
+    "are",
+    "as",
+    "at",
+    "be",
+    "by",
+    "campaign",
+    "can",
+    "each",
+    "for",
+    "from",
+    "have",
+    "implement",
+    "in",
+    "into",
+    "is",
+    "it",
+    "its",
+    "let",
+    "may",
+    "new",
+    "no",
+    "none",
+    "not",
+    "of",
+    "on",
+    "or",
+    "out",
+    "should",
+    "that",
+    "the",
+    "their",
+    "them",
+    "they",
+    "this",
+    "to",
+    "we",
+    "when",
+    "with",
+];
+
+#[derive(Debug, Serialize)]
+pub struct Candidate {
+    pub id: BeadId,
+    pub title: String,
+    pub status: BeadStatus,
+    pub r#type: String,
+    pub parent: Option<BeadId>,
+    /// From 0 to 1.
+    pub score: f64,
+    pub evidence: Vec<String>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Discovery {
+    pub feature: String,
+    pub duplicates: Vec<Candidate>,
+    pub parents: Vec<Candidate>,
+}
+
+/// `beads` are those that are not closed.
+pub fn rank(brief: &Brief, beads: &[Bead]) -> Discovery {
+    let feature = brief.feature().unwrap_or_default();
+    let prose: Vec<&str> = brief.body().lines().take(500).filter(|line| !line.starts_with('#')).collect();
+    let wanted = Description::of(feature, &prose.join("\n"));
+    let described: Vec<Description> =
+        beads.iter().map(|bead| Description::of(&bead.title, &bead.description)).collect();
+    let rarity = Rarity::among(&described);
+    let mut candidates: Vec<(&Bead, f64, Vec<String>)> = beads
+        .iter()
+        .zip(&described)
+        .map(|(bead, found)| match bead.metadata.text(keys::POINTER) {
+            Some(pointer) if pointer == brief.path.as_str() => {
+                (bead, 1.0, vec!["already points at this brief".to_owned()])
+            }
+            _ => {
+                let (score, evidence) = rarity.compare(&wanted, found);
+                (bead, score, evidence)
+            }
+        })
+        .collect();
+
+    let duplicates =
+        best(candidates.iter().filter(|(_, score, _)| *score >= DUPLICATE_THRESHOLD).cloned().collect());
+    // Where the like of this work is filed says more than an epic's own title.
+    candidates.retain(|(bead, ..)| {
+        bead.kind == EPIC
+            && campaigns::may_govern(&Campaign::from((*bead).clone()), None, &moves::status()).is_empty()
+    });
+    for (epic, score, evidence) in &mut candidates {
+        if let Some(child) = duplicates.iter().find(|duplicate| duplicate.parent.as_ref() == Some(&epic.id)) {
+            *score = 1.0 - (1.0 - *score) * (1.0 - child.score);
+            evidence.insert(0, format!("is the parent of {}", child.id));
+        }
+    }
+    Discovery { feature: feature.to_owned(), duplicates, parents: best(candidates) }
+}
+
+fn best(mut scored: Vec<(&Bead, f64, Vec<String>)>) -> Vec<Candidate> {
+    scored.sort_by(|a, b| b.1.total_cmp(&a.1).then_with(|| a.0.id.cmp(&b.0.id)));
+    let candidate = |(bead, score, evidence): (&Bead, f64, Vec<String>)| Candidate {
+        id: bead.id.clone(),
+        title: bead.title.clone(),
+        status: bead.status.clone(),
+        r#type: bead.kind.clone(),
+        parent: bead.parent_id().cloned(),
+        score: (score * 100.0).round() / 100.0,
+        evidence: if evidence.is_empty() {
+            vec!["is an open epic, with no words in common".to_owned()]
+        } else {
+            evidence
+        },
+    };
+    scored.into_iter().take(MAX_SHOWN).map(candidate).collect()
+}
+
+/// Each stem, with a word that had it.
+type Terms = BTreeMap<String, String>;
+
+struct Description {
+    title: Terms,
+    /// The title's too.
+    text: Terms,
+}
+
+impl Description {
+    fn of(title: &str, text: &str) -> Self {
+        let (title, mut text) = (terms(title), terms(text));
+        text.extend(title.clone());
+        Self { title, text }
+    }
+}
+
+fn terms(text: &str) -> Terms {
+    let (stemmer, text) = (
+        Stemmer::create(Algorithm::English),
+        text[..text.floor_char_boundary(MAX_TEXT_BYTES)].to_lowercase(),
+    );
+    let words = text
+        .split(|c: char| !c.is_alphanumeric())
+        .filter(|word| word.len() > 1 && !STOP_WORDS.contains(word));
+    words.take(MAX_WORDS).map(|word| (stemmer.stem(word).into_owned(), word.to_owned())).collect()
+}
+
+/// A word that few beads have says more than one that most have.
+struct Rarity<'a> {
+    beads: f64,
+    beads_with: HashMap<&'a str, f64>,
+}
+
+impl<'a> Rarity<'a> {
+    fn among(described: &'a [Description]) -> Self {
+        let mut beads_with = HashMap::new();
+        described
+            .iter()
+            .flat_map(|it| it.text.keys())
+            .for_each(|stem| *beads_with.entry(stem.as_str()).or_default() += 1.0);
+        Self { beads: described.len() as f64, beads_with }
+    }
+
+    fn compare(&self, wanted: &Description, found: &Description) -> (f64, Vec<String>) {
+        let (titles, in_titles) = self.overlap(&wanted.title, &found.title);
+        let (texts, mut in_texts) = self.overlap(&wanted.text, &found.text);
+        in_texts.retain(|word| !in_titles.contains(word));
+        // Letter pairs catch typos, compounds, and scripts with no spaces. Unrelated titles share some by chance.
+        let letters = |terms: &Terms| terms.keys().cloned().collect::<String>();
+        let dice = if found.title.is_empty() {
+            0.0
+        } else {
+            strsim::sorensen_dice(&letters(&wanted.title), &letters(&found.title))
+        };
+        let spelling = ((dice - 0.3) / 0.7).max(0.0);
+
+        let evidence = [
+            (!in_titles.is_empty()).then(|| format!("the titles share: {}", in_titles.join(", "))),
+            (spelling > titles).then(|| format!("the titles are spelled {:.0}% alike", dice * 100.0)),
+            (!in_texts.is_empty())
+                .then(|| format!("both mention: {}", in_texts[..in_texts.len().min(6)].join(", "))),
+        ];
+        (
+            0.55 * titles.max(spelling) + 0.15 * spelling + 0.3 * texts,
+            evidence.into_iter().flatten().collect(),
+        )
+    }
+
+    /// The cosine of the two, and the words that they share, the rarest first.
+    fn overlap<'t>(&self, wanted: &'t Terms, found: &Terms) -> (f64, Vec<&'t str>) {
+        let weight =
+            |stem: &str| (1.0 + (self.beads + 1.0) / (self.beads_with.get(stem).unwrap_or(&0.0) + 1.0)).ln();
+        let mut shared: Vec<(f64, &str)> =
+            found.keys().filter_map(|stem| Some((weight(stem), wanted.get(stem)?.as_str()))).collect();
+        if shared.is_empty() {
+            return (0.0, Vec::new());
+        }
+        shared.sort_by(|a, b| b.0.total_cmp(&a.0));
+        let mass = |terms: &Terms| terms.keys().map(|stem| weight(stem)).sum::<f64>();
+        (
+            shared.iter().map(|(weight, _)| weight).sum::<f64>() / (mass(wanted) * mass(found)).sqrt(),
+            shared.into_iter().map(|(_, word)| word).collect(),
+        )
+    }
+}
