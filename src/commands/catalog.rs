@@ -17,8 +17,8 @@ pub struct Catalog<'a> {
     repo: &'a Repo,
     pointers: HashSet<BriefPath>,
     unlinked_by_identity: OnceLock<HashMap<String, BriefPath>>,
-    /// Where lost briefs have turned up.
-    moved: Mutex<HashSet<BriefPath>>,
+    /// Briefs that no pointer names, and that are a campaign's all the same.
+    claimed: Mutex<HashSet<BriefPath>>,
     committed: OnceLock<Option<HashSet<BriefPath>>>,
 }
 
@@ -31,7 +31,7 @@ impl<'a> Catalog<'a> {
             repo,
             pointers,
             unlinked_by_identity: OnceLock::new(),
-            moved: Mutex::default(),
+            claimed: Mutex::default(),
             committed: OnceLock::new(),
         }
     }
@@ -52,8 +52,8 @@ impl<'a> Catalog<'a> {
     /// The campaign's brief, and all that `check` has to say about the two.
     pub fn examine(&self, campaign: &Campaign, manifest: Option<&Manifest>) -> (Pointee, Findings) {
         let pointee = self.pointee(campaign);
-        if let (Pointee::Missing { moved_to }, Ok(mut moved)) = (&pointee, self.moved.lock()) {
-            moved.extend(moved_to.clone());
+        if let Ok(mut claimed) = self.claimed.lock() {
+            claimed.extend(check::claims(campaign, &pointee));
         }
         let findings = check::campaign(campaign, &pointee, manifest, || self.was_committed(campaign));
         (pointee, findings)
@@ -62,8 +62,8 @@ impl<'a> Catalog<'a> {
     /// The briefs that are no campaign's, once every campaign has been examined.
     pub fn unclaimed(&self) -> impl ParallelIterator<Item = Brief> {
         let mut paths = self.unlinked();
-        if let Ok(moved) = self.moved.lock() {
-            paths.retain(|path| !moved.contains(path));
+        if let Ok(claimed) = self.claimed.lock() {
+            paths.retain(|path| !claimed.contains(path));
         }
         paths
             .into_par_iter()

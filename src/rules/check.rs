@@ -3,8 +3,8 @@
 use super::briefs::{self, Pointee};
 use super::stages::Position;
 use super::{audit, campaigns, init, moves};
-use crate::brief::{Brief, Status};
-use crate::campaign::Campaign;
+use crate::brief::{Brief, BriefPath, Status};
+use crate::campaign::{Campaign, keys};
 use crate::manifest::Manifest;
 use crate::problem::{Code, Findings, Next, Place, Problem};
 
@@ -47,6 +47,14 @@ pub fn campaign(
         },
     }
     findings
+}
+
+/// The campaign's brief, where it has been moved or the pointer has been tampered with.
+pub fn claims(campaign: &Campaign, pointee: &Pointee) -> impl Iterator<Item = BriefPath> {
+    let moved_to = if let Pointee::Missing { moved_to } = pointee { moved_to.clone() } else { None };
+    let restored =
+        audit::drift(campaign).and_then(|mut drift| BriefPath::new(&drift.metadata.remove(keys::POINTER)??));
+    moved_to.into_iter().chain(restored)
 }
 
 /// Only `init` approves a brief. `released` is whether a withdrawn campaign had this one.

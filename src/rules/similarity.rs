@@ -162,7 +162,17 @@ fn terms(text: &str) -> Terms {
     let words = text
         .split(|c: char| !c.is_alphanumeric())
         .filter(|word| word.len() > 1 && !STOP_WORDS.contains(word));
-    words.take(MAX_WORDS).map(|word| (stemmer.stem(word).into_owned(), word.to_owned())).collect()
+    words.flat_map(pieces).take(MAX_WORDS).map(|word| (stemmer.stem(&word).into_owned(), word)).collect()
+}
+
+/// Chinese and Japanese put no spaces between words, so pairs of characters stand in for them.
+fn pieces(word: &str) -> Vec<String> {
+    let characters: Vec<char> = word.chars().collect();
+    if characters.len() > 2 && characters.iter().any(|c| ('\u{3040}'..='\u{9fff}').contains(c)) {
+        characters.windows(2).map(String::from_iter).collect()
+    } else {
+        vec![word.to_owned()]
+    }
 }
 
 /// A word that few beads have says more than one that most have.
@@ -185,7 +195,7 @@ impl<'a> Rarity<'a> {
         let (titles, in_titles) = self.overlap(&wanted.title, &found.title);
         let (texts, mut in_texts) = self.overlap(&wanted.text, &found.text);
         in_texts.retain(|word| !in_titles.contains(word));
-        // Letter pairs catch typos, compounds, and scripts with no spaces. Unrelated titles share some by chance.
+        // Letter pairs catch typos and compounds. Unrelated titles share some by chance.
         let letters = |terms: &Terms| terms.keys().cloned().collect::<String>();
         let dice = if found.title.is_empty() {
             0.0
