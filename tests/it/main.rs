@@ -4,6 +4,14 @@ mod lab;
 mod memory;
 mod scenario;
 
+mod abandon;
+mod check;
 mod crashes;
+mod entry_context;
 mod handoff;
+mod init;
 mod races;
+mod reading;
+mod repair;
+mod stages;
+mod surroundings;

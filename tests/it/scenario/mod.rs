@@ -1,9 +1,11 @@
 //! A throwaway repository with a real `bd`, and the people and sessions who work in it.
 
 mod caller;
+mod campaign;
 mod reply;
 
 pub use caller::Caller;
+pub use campaign::{Campaign, PRP, REVIEW};
 pub use reply::Reply;
 
 use std::collections::BTreeMap;

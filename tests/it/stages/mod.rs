@@ -1,0 +1,9 @@
+//! From `create-prp` to `done`.
+
+mod context;
+mod delivery;
+mod gates;
+mod requests;
+mod review;
+mod walks;
+mod worktree;
