@@ -1,7 +1,15 @@
 CARGO ?= cargo
 BD_RELEASES := 0.59.0 0.61.0 0.62.0
 
-.PHONY: test test-matrix test-stand-in soak
+.PHONY: demo demo-stages test test-matrix test-stand-in soak
+
+# A first tour, in a throwaway repository: park, resume, init, entry-context and abandon.
+demo:
+	@$(CARGO) xtask demo
+
+# One campaign from brief to done, through every gate.
+demo-stages:
+	@$(CARGO) xtask demo-stages
 
 # Every test, on a real bd: BD=... or the one on PATH, or else one installed under target/.
 test:

@@ -12,6 +12,7 @@
 //! | `BD` | Use this `bd` rather than the one on `PATH` |
 //! | `RIG_TOOLS` | Install tools in this folder rather than in `target/rig` |
 
+mod cargo;
 mod dialect;
 mod janitor;
 mod process;
@@ -22,7 +23,9 @@ mod search_path;
 pub mod stand_in;
 mod tracker;
 
+pub use cargo::build;
 pub use dialect::Dialect;
+pub use process::Run;
 pub use rig::Rig;
 pub use scratch::Scratch;
 

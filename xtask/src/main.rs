@@ -1,5 +1,8 @@
 //! Development tasks: `cargo xtask --help`.
 
+mod demo;
+mod project;
+
 use std::ffi::OsString;
 use std::process::ExitCode;
 
@@ -10,6 +13,10 @@ use xtask::Rig;
 /// Development tasks.
 #[derive(Parser)]
 enum Task {
+    /// Tour the entry boundary: park, resume, init, entry-context and abandon
+    Demo,
+    /// Take one campaign from brief to done
+    DemoStages,
     /// Run a program in a throwaway repository that has a real bd
     Scratch {
         #[arg(default_value = "sh")]
@@ -21,12 +28,19 @@ enum Task {
 
 fn main() -> Result<ExitCode> {
     match Task::parse() {
+        Task::Demo => demo::boundary::show()?,
+        Task::DemoStages => demo::stages::show()?,
         Task::Scratch { program, args } => {
             let scratch = Rig::start()?.scratch()?;
             let status = scratch.command(&program).args(args).status();
             let status = status.with_context(|| format!("cannot start {}", program.display()))?;
-            let code = status.code().and_then(|code| u8::try_from(code).ok());
-            Ok(code.map_or(ExitCode::FAILURE, ExitCode::from))
+            return Ok(exit_code(status.code()));
         }
     }
+    Ok(ExitCode::SUCCESS)
+}
+
+/// Ends as a child ended. One that a signal killed has no code.
+fn exit_code(child: Option<i32>) -> ExitCode {
+    child.and_then(|code| u8::try_from(code).ok()).map_or(ExitCode::FAILURE, ExitCode::from)
 }

@@ -4,19 +4,15 @@
 //! `src/bin/stand-in-bd`; what it shares with this module is the layout of `.beads`.
 
 use std::fs;
-use std::process::Command;
 use std::sync::LazyLock;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use camino::{Utf8Path, Utf8PathBuf};
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 
 use crate::dialect::Dialect;
-use crate::janitor::run_folder;
-use crate::process::{Run, copy_into};
 use crate::tracker::Tracker;
-use crate::{cached, workspace};
+use crate::{build, cached};
 
 pub const METADATA_FILE: &str = "metadata.json";
 pub const STORE_FILE: &str = "store/beads.json";
@@ -55,25 +51,7 @@ impl Tracker for Dialect {
 
 /// The program, built on first use: cargo builds no dependency's programs for a test.
 pub(crate) fn executable() -> Result<&'static Utf8Path> {
-    static EXECUTABLE: LazyLock<Result<Utf8PathBuf>> = LazyLock::new(build);
+    // The whole workspace's features, so that the libraries built for the tests serve.
+    static EXECUTABLE: LazyLock<Result<Utf8PathBuf>> = LazyLock::new(|| build(PROGRAM, &["--workspace"]));
     cached(&EXECUTABLE).map(Utf8PathBuf::as_path)
-}
-
-fn build() -> Result<Utf8PathBuf> {
-    let messages = Command::new(env!("CARGO"))
-        .current_dir(workspace())
-        // The whole workspace's features, so that the libraries built for the tests serve.
-        .args(["build", "--workspace", "--bin", PROGRAM])
-        .arg("--message-format=json-render-diagnostics")
-        .run()?;
-    let built = messages
-        .lines()
-        .filter_map(|line| serde_json::from_str::<Value>(line).ok())
-        .find_map(|message| message["executable"].as_str().map(Utf8PathBuf::from))
-        .with_context(|| format!("cargo did not say where it put {PROGRAM}"))?;
-
-    // Another build may replace the original while tests are running it.
-    let folder = run_folder()?;
-    copy_into(&built, folder)?;
-    Ok(folder.join(PROGRAM))
 }

@@ -82,6 +82,14 @@ impl Rig {
         Self::served(bin.join("bd"))
     }
 
+    /// What keeps the beads, in words. It decides how quick `bd` is.
+    pub fn store(&self) -> &'static str {
+        match self.store {
+            Store::Embedded(_) => "its embedded database",
+            Store::Server(_) => "a local MySQL server in place of Dolt",
+        }
+    }
+
     fn embedded(bd: Utf8PathBuf) -> Result<Self> {
         let template = Template::init(&bd, &[])?;
         Ok(Self { bd, store: Store::Embedded(Arc::new(template)) })
