@@ -2,7 +2,7 @@
 
 use camino::Utf8PathBuf;
 
-use super::executor::Writer;
+use super::executor::{self, Writer};
 use super::scene::{self, Found};
 use super::world::stamp;
 use super::{Details, Outcome, Report, World, tools};
@@ -52,28 +52,15 @@ pub fn run(world: &World, args: &Args) -> Outcome {
     }
 
     // A long test suite must block no one, so the lock is let go, and everything is read again.
-    first
-        .writer
-        .apply(Plan { steps: advance::rebuild(&first.scene).into_iter().collect(), ..Plan::default() })?;
+    let rebuild = advance::rebuild(&first.scene);
+    first.writer.apply(Plan { steps: rebuild.iter().cloned().collect(), ..Plan::default() })?;
     drop(first.writer);
-    let (evidence, advice) = tools::run_gates(
-        &world.repo.root,
-        first.policy,
-        &chosen.position,
-        chosen.target(),
-        request.session.as_ref().ok(),
-    )?;
-
-    let mut second = Turn::take(world, args, &request)?;
-    if advance::is_repeat(&request, &second.scene.campaign) {
-        return second.repeat();
-    }
-    if second.scene.campaign.is_at(request.from) {
-        advance::is_undisturbed(&first.scene, &second.scene).map_or(Ok(()), Err)?;
-    }
-    // What the verifier left lying around is not part of the commit that it passed.
-    second.scene.code.iter_mut().flatten().for_each(|code| code.untracked.clear());
-    second.make(evidence, advice)
+    let session = request.session.as_ref().ok();
+    tools::run_gates(&world.repo.root, first.policy, &chosen.position, chosen.target(), session)
+        .and_then(|(evidence, advice)| {
+            Turn::take(world, args, &request)?.resume(&first.scene, evidence, advice)
+        })
+        .map_err(|findings| rebuild.iter().fold(findings, executor::after))
 }
 
 /// One spell under the lock.
@@ -91,6 +78,19 @@ impl<'a> Turn<'a> {
         let writer = world.writer()?;
         let (scene, worktree, policy) = world.observe(&args.campaign)?;
         Ok(Self { world, request, writer, scene, worktree, policy })
+    }
+
+    /// The slow gates have passed what they saw in `gated`.
+    fn resume(mut self, gated: &Scene, evidence: Vec<Evidence>, advice: Vec<Problem>) -> Outcome {
+        if advance::is_repeat(self.request, &self.scene.campaign) {
+            return self.repeat();
+        }
+        if self.scene.campaign.is_at(self.request.from) {
+            advance::is_undisturbed(gated, &self.scene).map_or(Ok(()), Err)?;
+        }
+        // What the verifier left lying around is not part of the commit that it passed.
+        self.scene.code.iter_mut().flatten().for_each(|code| code.untracked.clear());
+        self.make(evidence, advice)
     }
 
     fn make(mut self, evidence: Vec<Evidence>, advice: Vec<Problem>) -> Outcome {

@@ -7,7 +7,7 @@ use crate::brief::{self, BriefPath};
 use crate::campaign::{Bead, Campaign, keys};
 use crate::checkout::Standing;
 use crate::lock::Lock;
-use crate::problem::{Code, Findings, Next, Problem};
+use crate::problem::{Code, Exit, Findings, Next, Problem};
 use crate::repo::files;
 use crate::rules::campaigns;
 use crate::rules::plan::{Plan, Step};
@@ -131,7 +131,9 @@ impl Run<'_> {
             Step::Discard(path) => {
                 written(path, repo.confine(path).map(|real| files::remove_with_remains(&real, &real))?)
             }
-            Step::AddWorktree(id, start) => repo.add_worktree(self.lock, id, start),
+            Step::AddWorktree(id, start) | Step::RebuildWorktree(id, start) => {
+                repo.add_worktree(self.lock, id, start)
+            }
             Step::RemoveWorktree(id) => repo.remove_worktree(self.lock, id),
             Step::DeleteBranch(id, tip) => repo.delete_branch(self.lock, id, tip),
             Step::FastForward { branch, commit } => repo.fast_forward(self.lock, branch, commit),
@@ -173,6 +175,7 @@ impl Run<'_> {
                 bead.apply(change);
                 found.agrees_with(bead).then_some(true)
             }
+            Step::RebuildWorktree(id, _) => (!exists(&id.worktree())).then_some(false),
             Step::RemoveWorktree(id) => Some(!exists(&id.worktree())),
             Step::DeleteBranch(id, _) => Some(git.branch_tip(&id.branch()).ok()?.is_none()),
             Step::FastForward { branch, commit } => {
@@ -212,6 +215,15 @@ impl Run<'_> {
 
 fn edited_meanwhile(brief: &BriefPath) -> Problem {
     Problem::new(Code::ChangedMeanwhile, format!("{brief} was edited while this command ran"), Next::REPEAT)
+}
+
+/// Once `written` has landed, even under an earlier hold of the lock, exit 3 would be untrue.
+pub fn after(mut findings: Findings, written: &Step) -> Findings {
+    if findings.exit() == Exit::Unavailable {
+        let message = format!("stopped after the step `{written}`; the same command finishes the job");
+        findings.problems.insert(0, Problem::new(Code::Interrupted, message, Next::REPEAT));
+    }
+    findings
 }
 
 fn interrupted(step: &Step, cause: Problem) -> Findings {

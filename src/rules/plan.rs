@@ -42,6 +42,8 @@ pub enum Step {
     Discard(Utf8PathBuf),
     /// Starts the campaign's branch at the commit, unless it exists.
     AddWorktree(BeadId, Commit),
+    /// The same for a worktree that is gone. No rollback takes it back.
+    RebuildWorktree(BeadId, Commit),
     RemoveWorktree(BeadId),
     /// Only while the branch is at the commit.
     DeleteBranch(BeadId, Commit),
@@ -150,7 +152,7 @@ impl fmt::Display for Step {
             }
             Self::Save(path, _) => write!(f, "write {path}"),
             Self::Discard(path) => write!(f, "remove {path}"),
-            Self::AddWorktree(id, commit) => {
+            Self::AddWorktree(id, commit) | Self::RebuildWorktree(id, commit) => {
                 write!(f, "check {} out in {}, at {}", id.branch(), id.worktree(), commit.short())
             }
             Self::RemoveWorktree(id) => write!(f, "remove the worktree {}", id.worktree()),

@@ -173,7 +173,7 @@ pub fn rebuild(scene: &Scene) -> Option<Step> {
     scene
         .snapshot()
         .filter(|code| code.needs_worktree)
-        .map(|code| Step::AddWorktree(scene.campaign.id().clone(), code.commit.clone()))
+        .map(|code| Step::RebuildWorktree(scene.campaign.id().clone(), code.commit.clone()))
 }
 
 fn is_at<'a>(position: Position<'a>, from: &str) -> Result<Position<'a>, Problem> {
