@@ -50,9 +50,12 @@ pub fn run(world: &World, args: &Args) -> Outcome {
     if !chosen.has_slow_gates() {
         return first.make(Vec::new(), Vec::new());
     }
+    let rebuild = advance::rebuild(&first.scene);
+    if world.dry_run && rebuild.is_some() {
+        return first.make(Vec::new(), vec![advance::has_nowhere_to_run()]);
+    }
 
     // A long test suite must block no one, so the lock is let go, and everything is read again.
-    let rebuild = advance::rebuild(&first.scene);
     first.writer.apply(Plan { steps: rebuild.iter().cloned().collect(), ..Plan::default() })?;
     drop(first.writer);
     let session = request.session.as_ref().ok();

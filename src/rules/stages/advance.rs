@@ -176,6 +176,11 @@ pub fn rebuild(scene: &Scene) -> Option<Step> {
         .map(|code| Step::RebuildWorktree(scene.campaign.id().clone(), code.commit.clone()))
 }
 
+pub fn has_nowhere_to_run() -> Problem {
+    let message = "the worktree is gone and a dry run does not rebuild it, so no verifier or hook was run";
+    Problem::new(Code::CheckSkipped, message, Next::REPEAT)
+}
+
 fn is_at<'a>(position: Position<'a>, from: &str) -> Result<Position<'a>, Problem> {
     if position.stage.name == from {
         return Ok(position);
