@@ -176,6 +176,7 @@ impl Run<'_> {
                 found.agrees_with(bead).then_some(true)
             }
             Step::RebuildWorktree(id, _) => (!exists(&id.worktree())).then_some(false),
+            Step::RemoveWorktree(id) if self.world.repo.is_removing_worktree(id) => None,
             Step::RemoveWorktree(id) => Some(!exists(&id.worktree())),
             Step::DeleteBranch(id, _) => Some(git.branch_tip(&id.branch()).ok()?.is_none()),
             Step::FastForward { branch, commit } => {

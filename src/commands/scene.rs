@@ -134,7 +134,8 @@ pub fn opening(repo: &Repo, id: &BeadId, worktree: &Found, policy: &Policy) -> R
 pub fn leftovers(repo: &Repo, campaign: &Campaign, worktree: &Found) -> Result<Leftovers, Problem> {
     let Some(base) = campaign.trail.base() else { return Ok(Leftovers::default()) };
     let (git, branch) = (repo.git(), campaign.id().branch());
-    let worktree = matches!(worktree, Ok(Worktree::Present { is_disposable: true, .. }));
+    let worktree = matches!(worktree, Ok(Worktree::Present { is_disposable: true, .. }))
+        || repo.is_removing_worktree(campaign.id());
     let merged_branch = match git.branch_tip(&branch)? {
         Some(tip)
             if git.local_standing(&base.branch, &tip)? == Standing::HasIt

@@ -15,9 +15,7 @@ impl Repo {
     /// Starts no process unless there is a worktree.
     pub fn worktree(&self, id: &BeadId) -> Result<Worktree, Problem> {
         let folder = self.root.join(id.worktree());
-        if folder.symlink_metadata().is_err()
-            || folder.read_dir().is_ok_and(|mut entries| entries.next().is_none())
-        {
+        if folder.symlink_metadata().is_err() || is_empty_folder(&folder) {
             return Ok(Worktree::Missing);
         }
         let Some(own) = self.git_folder_of_worktree(id) else { return Ok(Worktree::Occupied) };
@@ -37,6 +35,7 @@ impl Repo {
     pub fn add_worktree(&self, lock: &Lock, id: &BeadId, start: &Commit) -> Result<(), Problem> {
         let (git, folder, branch) = (self.git().holding(lock), self.confine(&id.worktree())?, id.branch());
         self.hide_worktrees()?;
+        files::unlink(&self.removal_note(id)).map_err(|error| Problem::io("write", WORKTREES, &error))?;
         match self.git_folder_of_worktree(id) {
             Some(own) if is_half_made(&own) => {
                 drop(git.run(&["worktree", "remove", "--force", "--force", folder.as_str()])?)
@@ -51,13 +50,27 @@ impl Repo {
         git.run(&[&add, from].concat()).map(drop)
     }
 
+    /// Git forgets a worktree even if it fails to delete the files. The note lets a retry finish that.
     pub fn remove_worktree(&self, lock: &Lock, id: &BeadId) -> Result<(), Problem> {
+        let (folder, note) = (self.confine(&id.worktree())?, self.removal_note(id));
+        let failed = |error| Problem::io("remove", id.worktree(), &error);
+        let mut removed = Ok(());
         if self.git_folder_of_worktree(id).is_some() {
-            self.git().holding(lock).run(&["worktree", "remove", self.root.join(id.worktree()).as_str()])?;
+            files::jot(&note, "").map_err(failed)?;
+            removed = self.git().holding(lock).run(&["worktree", "remove", folder.as_str()]).map(drop);
         }
+        if note.exists() && folder.exists() && self.git_folder_of_worktree(id).is_none() {
+            fs::remove_dir_all(&folder).map_err(failed)?;
+        }
+        files::unlink(&note).map_err(failed)?;
         // This fails, as it should, while other worktrees are in it.
         fs::remove_dir(self.root.join(WORKTREES)).ok();
-        Ok(())
+        removed
+    }
+
+    /// Whether a removal of the campaign's worktree was cut short.
+    pub fn is_removing_worktree(&self, id: &BeadId) -> bool {
+        self.removal_note(id).exists() || is_empty_folder(&self.root.join(WORKTREES))
     }
 
     /// Deletes the branch only if it is still at `tip`.
@@ -144,6 +157,10 @@ impl Repo {
         own.starts_with(self.common.join("worktrees")).then_some(own)
     }
 
+    fn removal_note(&self, id: &BeadId) -> Utf8PathBuf {
+        self.root.join(WORKTREES).join(format!(".{id}.removing"))
+    }
+
     fn hide_worktrees(&self) -> Result<(), Problem> {
         let (path, line) = (self.common.join("info/exclude"), format!("/{WORKTREES}/"));
         if fs::read_to_string(&path).is_ok_and(|excluded| excluded.lines().any(|other| other == line)) {
@@ -154,6 +171,10 @@ impl Repo {
         file.and_then(|mut file| file.write_all(format!("\n{line}\n").as_bytes()))
             .map_err(|error| Problem::io("write", &path, &error))
     }
+}
+
+fn is_empty_folder(path: &Utf8Path) -> bool {
+    path.read_dir().is_ok_and(|mut entries| entries.next().is_none())
 }
 
 /// Git locks a new worktree until its checkout, which ends by writing the index, is done.

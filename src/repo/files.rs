@@ -140,7 +140,8 @@ fn create(path: &Utf8Path, text: &str, permissions: Option<fs::Permissions>) -> 
     Ok(file)
 }
 
-fn unlink(path: &Utf8Path) -> io::Result<()> {
+/// Succeeds if there is no such file.
+pub fn unlink(path: &Utf8Path) -> io::Result<()> {
     // Looking first lets this succeed in a read-only folder that has no such file.
     match path.symlink_metadata() {
         Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::InvalidFilename) => Ok(()),
