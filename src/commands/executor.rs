@@ -180,7 +180,8 @@ impl Run<'_> {
             Step::RemoveWorktree(id) => Some(!exists(&id.worktree())),
             Step::DeleteBranch(id, _) => Some(git.branch_tip(&id.branch()).ok()?.is_none()),
             Step::FastForward { branch, commit } => {
-                Some(git.local_standing(branch, commit).ok()? == Standing::HasIt)
+                let has_it = git.local_standing(branch, commit).ok()? == Standing::HasIt;
+                (has_it || !self.world.repo.is_fast_forwarding(branch, commit).ok()?).then_some(has_it)
             }
             Step::Push { remote, branch, commit } => {
                 Some(git.remote_standing(remote, branch, commit).ok()? == Standing::HasIt)

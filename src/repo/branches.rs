@@ -86,57 +86,6 @@ impl Repo {
         Ok(())
     }
 
-    /// The user's changes that a fast-forward of `branch` would overwrite, and the checkout that has them.
-    pub fn in_the_way(
-        &self,
-        branch: &str,
-        commit: &Commit,
-    ) -> Result<Option<(Utf8PathBuf, Vec<String>)>, Problem> {
-        let Some(folder) = self.git().holder_of(branch)? else { return Ok(None) };
-        let git = Git::at(&folder);
-        let checkout = git.checkout()?;
-        let Some(tip) = &checkout.commit else { return Ok(None) };
-        let changed = git.changed(tip, commit, "")?;
-        let touches = |local: &str, path: &str| {
-            Utf8Path::new(path).starts_with(local) || Utf8Path::new(local).starts_with(path)
-        };
-        let local = checkout
-            .edited
-            .into_iter()
-            .chain(checkout.untracked)
-            .filter(|local| changed.iter().any(|path| touches(local, path)));
-        // Git does not list ignored files, and they are the user's too.
-        let added = git
-            .changed(tip, commit, "A")?
-            .into_iter()
-            .filter(|path| folder.join(path).symlink_metadata().is_ok_and(|found| !found.is_dir()));
-        let paths: std::collections::BTreeSet<String> = local.chain(added).collect();
-        Ok((!paths.is_empty()).then(|| (folder.clone(), paths.into_iter().collect())))
-    }
-
-    pub fn fast_forward(&self, lock: &Lock, branch: &str, commit: &Commit) -> Result<(), Problem> {
-        match self.git().holder_of(branch)? {
-            Some(folder) => Git::at(&folder).holding(lock).run(&[
-                "merge",
-                "--quiet",
-                "--ff-only",
-                "--no-autostash",
-                "--no-overwrite-ignore",
-                "--no-squash",
-                commit.as_str(),
-            ]),
-            None => self.git().holding(lock).run(&[
-                "fetch",
-                "--quiet",
-                "--no-write-fetch-head",
-                "--no-auto-gc",
-                ".",
-                &refspec(branch, commit),
-            ]),
-        }
-        .map(drop)
-    }
-
     /// Pushes that one commit, whatever the branch has become since it was checked.
     pub fn push(&self, lock: &Lock, remote: &str, branch: &str, commit: &Commit) -> Result<(), Problem> {
         let args = [
@@ -182,6 +131,6 @@ fn is_half_made(git_folder: &Utf8Path) -> bool {
     git_folder.join("locked").exists() && !git_folder.join("index").exists()
 }
 
-fn refspec(branch: &str, commit: &Commit) -> String {
+pub(super) fn refspec(branch: &str, commit: &Commit) -> String {
     format!("{}:refs/heads/{branch}", commit.as_str())
 }

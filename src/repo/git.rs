@@ -61,10 +61,15 @@ impl<'a> Git<'a> {
         Ok(id.and_then(|id| id.try_into().ok()))
     }
 
+    /// The bytes that a checkout of `commit` would write at `path`.
+    pub fn file(self, commit: &Commit, path: &str) -> Result<Vec<u8>, Problem> {
+        self.succeed(&["cat-file", "--filters", &format!("{}:{path}", commit.as_str())])
+            .map(|output| output.stdout)
+    }
+
     /// What git printed, without the last line end.
     pub fn run(self, args: &[&str]) -> Result<String, Problem> {
-        let output = self.call(args)?;
-        if output.status.success() { Ok(text(&output)) } else { Err(failure(args, &output.complaint())) }
+        self.succeed(args).map(|output| text(&output))
     }
 
     /// For a command whose exit status 1 means "no".
@@ -75,6 +80,11 @@ impl<'a> Git<'a> {
             Some(1) => Ok(None),
             _ => Err(failure(args, &output.complaint())),
         }
+    }
+
+    fn succeed(self, args: &[&str]) -> Result<Output, Problem> {
+        let output = self.call(args)?;
+        if output.status.success() { Ok(output) } else { Err(failure(args, &output.complaint())) }
     }
 
     fn call(self, args: &[&str]) -> Result<Output, Problem> {

@@ -2,6 +2,7 @@
 
 mod branches;
 mod briefs;
+mod fast_forward;
 pub mod files;
 mod forge;
 mod git;
