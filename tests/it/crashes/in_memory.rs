@@ -17,7 +17,9 @@ const MAX_FAULTS_IN_ONE_RUN: usize = 2;
 const MAX_STATES: usize = 30;
 
 pub fn explore(writer: Writer) {
-    let mut trial = Trial::new(Lab::new(), writer);
+    let lab = Lab::new();
+    let call = writer(&lab);
+    let mut trial = Trial::in_memory(lab, call);
     let mut scenes = VecDeque::from([(trial.start.clone(), "from the start".to_owned())]);
     let (mut states, mut cases) = (0, 0);
 

@@ -3,9 +3,11 @@
 //! `writers` sets a scene for each, and `trial` is the judge. `in_memory` tries every fault any number
 //! of times in a row. `real` tries each once, with real processes on the real `bd`.
 
+mod halfway;
 mod in_memory;
 mod mirror;
 mod real;
+mod shims;
 mod storage;
 mod trial;
 mod writers;
@@ -46,4 +48,17 @@ prove![
     resync,
     resync_to_before_init,
     repin,
+    approve,
+    grant_an_extra_round,
+    advance_into_a_worktree,
+    advance_on_evidence,
+    advance_rebuilding_the_worktree,
+    request_changes,
+    deliver_by_push,
+    advance_to_done,
 ];
+
+#[test]
+fn no_retry_opens_a_second_request() {
+    real::try_each_fault_of_the_forge(writers::deliver_by_request);
+}

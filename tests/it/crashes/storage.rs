@@ -52,7 +52,7 @@ impl Storage {
 }
 
 /// Root ignores permissions. Without that one capability it is bound by them, as the files' owner.
-fn as_a_user(mut command: Command) -> Output {
+pub fn as_a_user(mut command: Command) -> Output {
     // Capabilities belong to a thread, and pass to what it starts.
     let thread = std::thread::spawn(move || {
         #[cfg(target_os = "linux")]

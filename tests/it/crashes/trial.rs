@@ -4,8 +4,7 @@ use std::collections::BTreeSet;
 
 use pipeline_transition::rules::plan::Step;
 
-use super::writers::Writer;
-use crate::lab::{Call, Lab, Snapshot, State};
+use crate::lab::{Call, Lab, Run, Snapshot, State};
 use crate::scenario::{BRIEF, Reply};
 
 /// One writer in its scene, and where an undisturbed run takes it.
@@ -21,16 +20,20 @@ pub struct Trial {
 }
 
 impl Trial {
-    pub fn new(lab: Lab, writer: Writer) -> Self {
-        let call = writer(&lab);
-        let (start, mut doors) = (lab.snapshot(), open_doors(&lab));
-        let run = lab.run_with(&call, &[]);
-        let reply = run.reply.unwrap();
+    /// `run` is the undisturbed run.
+    pub fn new(lab: Lab, call: Call, run: impl FnOnce(&Lab, &Call) -> Run) -> Self {
+        let (start, mut open_doors) = (lab.snapshot(), doors_that_open(&lab));
+        let Run { reply, steps } = run(&lab, &call);
+        let reply = reply.unwrap();
         assert_eq!(reply["changed"], true, "the scene leaves the writer nothing to do: {reply}");
 
         let goal = lab.snapshot().state();
-        doors.extend(open_doors(&lab));
-        Self { seen: [start.state()].into(), lab, call, start, steps: run.steps, goal, open_doors: doors }
+        open_doors.extend(doors_that_open(&lab));
+        Self { seen: [start.state()].into(), lab, call, start, steps, goal, open_doors }
+    }
+
+    pub fn in_memory(lab: Lab, call: Call) -> Self {
+        Self::new(lab, call, |lab, call| lab.run_with(call, &[]))
     }
 
     /// Judges a run from `before`, which has no reply if it was killed. Returns the scene if it is a new one.
@@ -49,7 +52,7 @@ impl Trial {
             Some((_, reply)) => panic!("{story}: a fault is no ground for a refusal\n{reply}"),
         }
         self.seen.insert(state).then(|| {
-            let opened: Vec<_> = open_doors(&self.lab).difference(&self.open_doors).cloned().collect();
+            let opened: Vec<_> = doors_that_open(&self.lab).difference(&self.open_doors).cloned().collect();
             assert!(opened.is_empty(), "{story}: only the half-finished state lets this through: {opened:?}");
             snapshot
         })
@@ -68,15 +71,16 @@ impl Trial {
 }
 
 /// Who could get further from here, and by which command.
-fn open_doors(lab: &Lab) -> BTreeSet<String> {
+fn doors_that_open(lab: &Lab) -> BTreeSet<String> {
     let mut open = BTreeSet::new();
     for bead in lab.tracker.store().values().filter(|bead| bead.is_campaign()) {
-        let doors = ["init".to_owned(), format!("entry-context --brief {BRIEF}")];
-        for door in doors {
-            for session in ["producer", "resumer", "consumer", "stranger"] {
-                if lab.run(&Call::by(session, format!("{door} --campaign {} --dry-run", bead.id))).exit == 0 {
-                    open.insert(format!("{door}, by {session}"));
-                }
+        let entry = ["init".to_owned(), format!("entry-context --brief {BRIEF}")].into_iter();
+        let doors = entry.flat_map(|door| ["producer", "resumer", "stranger"].map(|who| (door.clone(), who)));
+        let onward =
+            bead.metadata.text("pipeline.stage").map(|at| (format!("advance --from {at}"), "stranger"));
+        for (door, session) in doors.chain(onward) {
+            if lab.run(&Call::by(session, format!("{door} --campaign {} --dry-run", bead.id))).exit == 0 {
+                open.insert(format!("{door}, by {session}"));
             }
         }
     }

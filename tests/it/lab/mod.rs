@@ -3,6 +3,7 @@
 //! That is quick enough to try every fault at every step, and the whole scene can be saved and put back.
 
 mod faults;
+mod git;
 mod snapshot;
 
 pub use faults::{Fault, Schedule};
@@ -116,9 +117,13 @@ impl Lab {
         fs::write(path, text).unwrap();
     }
 
+    pub fn read(&self, path: &str) -> String {
+        fs::read_to_string(self.root.join(path)).unwrap()
+    }
+
     #[track_caller]
     pub fn edit(&self, path: &str, old: &str, new: &str) {
-        let text = fs::read_to_string(self.root.join(path)).unwrap();
+        let text = self.read(path);
         assert!(text.contains(old), "{path} has no {old:?}");
         self.write(path, &text.replacen(old, new, 1));
     }

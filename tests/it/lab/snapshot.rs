@@ -57,7 +57,9 @@ impl Lab {
     /// `.beads` is the real tracker's, and the lock's folder is there to stay.
     fn files(&self) -> Files {
         let is_saved = |entry: &walkdir::DirEntry| {
-            ![".beads", ".git/pipeline-transition"].iter().any(|folder| entry.path().ends_with(folder))
+            ![".beads", ".git/pipeline-transition"]
+                .iter()
+                .any(|folder| entry.path() == self.root.join(folder))
         };
         let entries = WalkDir::new(&self.root).min_depth(1).into_iter().filter_entry(is_saved);
         let files = entries.map(Result::unwrap).map(|found| {

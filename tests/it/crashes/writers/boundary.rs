@@ -1,14 +1,10 @@
-//! Each writer, in a scene where it has work to do. A function sets the scene and returns the command.
+//! The writers of the entry boundary, and the repairs.
 
 use pipeline_transition::campaign::{BeadId, BeadStatus, Change, EPIC};
 
+use super::{CAMPAIGN, PARENT, on_campaign};
 use crate::lab::{Call, Fault, Lab};
 use crate::scenario::{BRIEF, MANIFEST, draft};
-
-pub type Writer = fn(&Lab) -> Call;
-
-const PARENT: &str = "app-1";
-const CAMPAIGN: &str = "app-1.1";
 
 pub fn continue_new(lab: &Lab) -> Call {
     drafted(lab);
@@ -122,10 +118,6 @@ fn handoff(session: &str, decision: &str, how: &str) -> Call {
 
 fn repair(what: &str) -> Call {
     Call::by_person(on_campaign(&format!("repair {what}")))
-}
-
-fn on_campaign(command: &str) -> String {
-    format!("{command} --campaign {CAMPAIGN}")
 }
 
 fn by_hand(lab: &Lab, id: &str, change: Change) {

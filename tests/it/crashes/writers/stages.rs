@@ -1,0 +1,93 @@
+//! The writers after entry, on the default walk with real git. Each scene plays the one before it.
+
+use super::{CAMPAIGN, init, on_campaign};
+use crate::lab::{Call, Lab};
+
+const VERDICT: &str = "working/verdict.json";
+
+pub fn approve(lab: &Lab) -> Call {
+    lab.start_git();
+    lab.commit(".", "old.txt", "To be deleted.\n");
+    lab.set_policy("verifier.test", "true");
+    lab.ok(&init(lab));
+    write_artifact(lab, "prp.md", &["Summary", "Changes", "Validation", "Tasks"]);
+    Call::by_person(on_campaign("approve --stage create-prp"))
+}
+
+pub fn advance_into_a_worktree(lab: &Lab) -> Call {
+    lab.ok(&approve(lab));
+    advance("consumer", "create-prp")
+}
+
+pub fn advance_on_evidence(lab: &Lab) -> Call {
+    lab.ok(&advance_into_a_worktree(lab));
+    // Two are longer than a disk block, so that a full disk can stop a checkout halfway.
+    let (worktree, long) = (worktree(), "long\n".repeat(300));
+    lab.git(&["-C", &worktree, "rm", "old.txt"]);
+    for (file, text) in [("a.txt", "short\n"), ("b.txt", &long), ("code.txt", &long)] {
+        lab.commit(&worktree, file, text);
+    }
+    advance("builder", "implement")
+}
+
+pub fn advance_rebuilding_the_worktree(lab: &Lab) -> Call {
+    let advance = advance_on_evidence(lab);
+    lab.git(&["worktree", "remove", &worktree()]);
+    advance
+}
+
+pub fn request_changes(lab: &Lab) -> Call {
+    let finding = r#"{"severity":"high","claim":"It is slow","evidence":"I timed it"}"#;
+    review(lab, &format!(r#""changes_requested","findings":[{finding}]"#))
+}
+
+pub fn grant_an_extra_round(lab: &Lab) -> Call {
+    lab.ok(&advance_on_evidence(lab));
+    let manifest = include_str!("../../../../manifests/pipeline.yaml");
+    lab.write(crate::scenario::MANIFEST, &manifest.replace("max_rounds: 3", "max_rounds: 0"));
+    lab.ok(&Call::by_person(on_campaign("repair repin")));
+    Call::by_person(on_campaign("approve --stage review --extra-round"))
+}
+
+pub fn deliver_by_push(lab: &Lab) -> Call {
+    deliver(lab, "push")
+}
+
+/// Only real processes can be given a stand-in for `gh`.
+pub fn deliver_by_request(lab: &Lab) -> Call {
+    deliver(lab, "github-pr")
+}
+
+pub fn advance_to_done(lab: &Lab) -> Call {
+    lab.ok(&deliver_by_push(lab));
+    advance("reviewer", "deliver")
+}
+
+fn review(lab: &Lab, verdict: &str) -> Call {
+    let visit = lab.ok(&advance_on_evidence(lab))["visit"].clone();
+    write_artifact(lab, "review.md", &["What changed", "Assumptions", "Needs attention"]);
+    lab.write(VERDICT, &format!(r#"{{"visit":{visit},"verdict":{verdict}}}"#));
+    advance("reviewer", &format!("review --verdict {VERDICT}"))
+}
+
+fn deliver(lab: &Lab, mode: &str) -> Call {
+    lab.ok(&review(lab, r#""approved""#));
+    // Inside `.git`, where snapshots see its branches and `git status` does not.
+    lab.git(&["clone", "--bare", "--template=", "--single-branch", ".", ".git/origin.git"]);
+    lab.git(&["remote", "add", "origin", lab.root.join(".git/origin.git").as_str()]);
+    lab.set_policy("delivery", mode);
+    Call::by_person(on_campaign("deliver --allow-publish"))
+}
+
+fn advance(session: &str, from: &str) -> Call {
+    Call::by(session, on_campaign(&format!("advance --from {from}")))
+}
+
+fn worktree() -> String {
+    format!(".worktrees/{CAMPAIGN}")
+}
+
+fn write_artifact(lab: &Lab, name: &str, sections: &[&str]) {
+    let text: String = sections.iter().map(|section| format!("## {section}\n\nWritten.\n\n")).collect();
+    lab.write(format!("working/campaigns/{CAMPAIGN}/{name}"), &text);
+}
