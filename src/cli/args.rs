@@ -6,10 +6,11 @@ use camino::Utf8PathBuf;
 
 use crate::commands::{
     Format, Outcome, World, advance, approve, check, context, deliver, discover, entry_context, graph,
-    handoff, init, lint, log, repair, status,
+    handoff, init, lint, log, repair, setup, status,
 };
 use crate::policy;
 use crate::problem::PROGRAM;
+use crate::setup::Hook;
 
 /// Takes a brief from an interview into a gated pipeline, as one campaign in the bd tracker
 #[derive(Debug, clap::Parser)]
@@ -54,6 +55,12 @@ fn seconds(text: &str) -> Result<Duration, &'static str> {
 
 #[derive(Debug, clap::Subcommand)]
 pub enum Command {
+    /// Make a repository ready: the manifest, and the skills and hooks for coding agents
+    #[command(after_help = "Examples:
+  pipeline-transition setup
+  pipeline-transition setup --agent claude --verifier test='cargo test'
+  pipeline-transition setup --check")]
+    Setup(setup::Args),
     /// End an interview: abandon, park or continue its brief
     #[command(after_help = "Examples:
   pipeline-transition handoff --decision continue --brief working/grills/search.md --parent app-7 --create
@@ -111,6 +118,9 @@ pub enum Command {
     /// Get out of a state that a refusal named
     #[command(subcommand, after_help = "Example:\n  pipeline-transition repair reopen --campaign app-7.1")]
     Repair(repair::Command),
+    /// What a coding agent's harness runs, with its JSON on stdin
+    #[command(subcommand, after_help = "Example:\n  pipeline-transition hook guard < payload.json")]
+    Hook(Hook),
 }
 
 impl Command {
@@ -125,6 +135,7 @@ impl Command {
 
     pub fn run(&self, world: &World) -> Outcome {
         match self {
+            Self::Setup(args) => setup::run(world, args),
             Self::Handoff(args) => handoff::run(world, args),
             Self::Init(args) => init::run(world, args),
             Self::EntryContext(args) => entry_context::run(world, args),
@@ -139,6 +150,7 @@ impl Command {
             Self::Lint(args) => lint::run(world, args),
             Self::Check(args) => check::run(world, args),
             Self::Repair(command) => repair::run(world, command),
+            Self::Hook(hook) => Err(super::hook::misuse(*hook).into()),
         }
     }
 }

@@ -4,6 +4,7 @@ mod annotations;
 mod args;
 mod assignment;
 mod board;
+mod hook;
 mod json;
 mod listings;
 mod prose;
@@ -52,7 +53,8 @@ pub fn main() -> ExitCode {
         caller: Caller::from_variables(|name| Some(std::env::var_os(name)?.to_string_lossy().into_owned())),
         terminal: Terminal::detect(),
     };
-    let Answer { mut exit, stdout, mut stderr } = invocation.answer(|_| {});
+    let Answer { mut exit, stdout, mut stderr } =
+        invocation.answer_hook().unwrap_or_else(|| invocation.answer(|_| {}));
     terminal::clear_wait();
 
     let mut out = std::io::stdout();

@@ -127,7 +127,9 @@ impl Run<'_> {
                 .bead
                 .iter_mut()
                 .try_for_each(|bead| tracker.update(self.lock, bead, change).map(|()| bead.apply(change))),
-            Step::Save(path, text) => written(path, files::replace(&repo.confine(path)?, text)),
+            Step::Save(path, text) | Step::Install(path, text) => {
+                written(path, files::replace(&repo.confine(path)?, text))
+            }
             Step::Discard(path) => {
                 written(path, repo.confine(path).map(|real| files::remove_with_remains(&real, &real))?)
             }
@@ -141,6 +143,13 @@ impl Run<'_> {
             Step::OpenRequest(proposal) => {
                 repo.open_request(self.lock, proposal).map(|url| self.request = url)
             }
+            // Taking the lock has made it.
+            Step::MakeLock => Ok(()),
+            Step::Register { key, command } => repo
+                .git()
+                .holding(self.lock)
+                .run(&["config", "--local", "--replace-all", "--", key, command])
+                .map(drop),
             Step::ReadBead => self.confirm(self.read_bead()?),
             Step::ReadLinks(brief) => {
                 let linked = self.world.linked(brief)?;

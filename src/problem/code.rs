@@ -134,7 +134,25 @@ pub enum Code {
     BaseMoved,
     LocalChanges,
 
+    // Setup.
+    SetupMissing,
+    SetupOutdated,
+    SettingsInvalid,
+    HooksDisabled,
+    ProgramMissing,
+
+    // The guard's denials.
+    KeyReserved,
+    CampaignGuarded,
+    BriefGuarded,
+    PolicyGuarded,
+    HooksGuarded,
+    SessionForged,
+    SessionNotFresh,
+    CallUnclear,
+
     // Only ever warnings.
+    SkillEdited,
     CheckSkipped,
     FlagIgnored,
     CheckoutLags,

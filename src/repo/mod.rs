@@ -8,8 +8,11 @@ mod forge;
 mod git;
 mod history;
 mod paths;
+mod projects;
+mod sessions;
 
 pub use git::Git;
+pub use paths::real;
 
 use std::fs;
 

@@ -58,7 +58,7 @@ impl Repo {
 }
 
 /// `path` with links resolved and spelled as on disk, as far as it exists.
-fn real(path: &Utf8Path) -> Utf8PathBuf {
+pub fn real(path: &Utf8Path) -> Utf8PathBuf {
     path.canonicalize_utf8().unwrap_or_else(|_| {
         path.components().fold(Utf8PathBuf::new(), |mut known, part| {
             match part {

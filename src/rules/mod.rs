@@ -16,5 +16,6 @@ pub mod moves;
 pub mod plan;
 pub mod repair;
 pub mod sections;
+pub mod setup;
 pub mod similarity;
 pub mod stages;

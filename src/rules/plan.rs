@@ -57,6 +57,14 @@ pub enum Step {
         commit: Commit,
     },
     OpenRequest(Proposal),
+    /// A file of `setup`'s. Unlike a saved one, it stays if a later step fails.
+    Install(Utf8PathBuf, String),
+    MakeLock,
+    /// Sets a key of the repository's policy.
+    Register {
+        key: String,
+        command: String,
+    },
     /// The bead must be as the steps before left it.
     ReadBead,
     /// The same, and it must be the only bead that points at the brief.
@@ -119,6 +127,7 @@ impl Step {
                 | Self::Save(..)
                 | Self::Discard(_)
                 | Self::AddWorktree(..)
+                | Self::MakeLock
                 | Self::ReadBead
                 | Self::ReadLinks(_)
                 | Self::ReadBrief(..)
@@ -150,7 +159,9 @@ impl fmt::Display for Step {
                     status.chain(parent).chain(keys).collect::<Vec<_>>().join(", ")
                 )
             }
-            Self::Save(path, _) => write!(f, "write {path}"),
+            Self::Save(path, _) | Self::Install(path, _) => write!(f, "write {path}"),
+            Self::MakeLock => f.write_str("create the lock file"),
+            Self::Register { key, command } => write!(f, "set {key} to `{command}` in git config"),
             Self::Discard(path) => write!(f, "remove {path}"),
             Self::AddWorktree(id, commit) | Self::RebuildWorktree(id, commit) => {
                 write!(f, "check {} out in {}, at {}", id.branch(), id.worktree(), commit.short())

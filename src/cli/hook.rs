@@ -1,0 +1,47 @@
+//! The hooks' side of the command line. They run before every tool call, so they skip the rest.
+
+use std::io::{IsTerminal, Read};
+
+use camino::Utf8PathBuf;
+
+use super::{Answer, Invocation};
+use crate::commands::hook::{self, MAX_PAYLOAD_BYTES};
+use crate::problem::{Code, Exit, Next, Problem};
+use crate::setup::Hook;
+
+/// The status that a harness takes for a denial.
+const DENIED: Exit = Exit::Usage;
+
+impl Invocation {
+    /// `None` unless a harness is calling a hook.
+    pub(super) fn answer_hook(&self) -> Option<Answer> {
+        let [_, group, name] = self.args.as_slice() else { return None };
+        let hook =
+            name.to_str()?.parse().ok().filter(|_| group == "hook" && !std::io::stdin().is_terminal())?;
+        // The guard outlives a panic in a parser, and then says only what it has decided.
+        std::panic::set_hook(Box::new(|_| {}));
+
+        let (mut stdin, mut bytes) = (std::io::stdin().lock(), Vec::new());
+        stdin.by_ref().take(MAX_PAYLOAD_BYTES).read_to_end(&mut bytes).ok();
+        let json = String::from_utf8_lossy(&bytes);
+        let home = std::env::var("HOME").ok().map(Utf8PathBuf::from);
+        let (result, exit) = match hook {
+            Hook::SessionStart => (hook::session_start(&json), Exit::Unavailable),
+            Hook::Guard => (hook::guard(&json, home), DENIED),
+        };
+        let (exit, stderr) = match result {
+            Ok(()) => (Exit::Done, String::new()),
+            Err(problem) => {
+                let voice = super::Voice { invocation: self, folder: None, in_earnest: false };
+                (exit, super::prose::render(&Err(problem.into()), &voice, self.terminal).1)
+            }
+        };
+        Some(Answer { exit, stdout: String::new(), stderr })
+    }
+}
+
+/// For a hook that was typed at a terminal, or given options.
+pub fn misuse(hook: Hook) -> Problem {
+    let fix = Next::advice(format!("To try it, run: {} < payload.json", hook.command()));
+    Problem::new(Code::Usage, "a hook takes no options, and reads the harness's JSON on stdin", fix)
+}

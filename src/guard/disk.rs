@@ -1,0 +1,110 @@
+//! The files as the call would leave them. Each change is put to the rules as it is imagined.
+
+use std::collections::HashMap;
+
+use camino::{Utf8Path, Utf8PathBuf};
+
+use super::content::{self, Content};
+use super::rules::files::{self, Guarded};
+use crate::brief::BriefPath;
+use crate::manifest::Manifest;
+use crate::problem::Problem;
+use crate::repo::{Repo, real};
+use crate::rules::briefs::in_agreed_location;
+use crate::setup::Harness;
+
+const MAX_GLOB_MATCHES: usize = 2000;
+
+#[derive(Default)]
+pub struct Disk {
+    written: HashMap<Utf8PathBuf, Content>,
+}
+
+impl Disk {
+    pub fn content(&self, path: &Utf8Path) -> Content {
+        self.written(path).unwrap_or_else(|| Content::File(path.to_owned()))
+    }
+
+    /// What the call itself has put at `path`, if anything.
+    pub fn written(&self, path: &Utf8Path) -> Option<Content> {
+        self.written.get(path).cloned()
+    }
+
+    /// Names the output of `<(…)`.
+    pub fn pipe(&mut self, content: Content) -> Utf8PathBuf {
+        let path = Utf8PathBuf::from(format!("/dev/fd/{}", 63 + self.written.len()));
+        self.written.insert(path.clone(), content);
+        path
+    }
+
+    pub fn write(&mut self, path: &Utf8Path, content: Content) -> Result<(), Problem> {
+        // A link may be guarded by its own name, or by its target's.
+        for name in [path, &real(path)] {
+            judge(name, name, &content)?;
+        }
+        self.written.insert(path.to_owned(), content);
+        Ok(())
+    }
+
+    pub fn append(&mut self, path: &Utf8Path, content: Content) -> Result<(), Problem> {
+        let start = self.written(path).or_else(|| path.exists().then(|| self.content(path)));
+        self.write(path, Content::joined(start.into_iter().chain([content])))
+    }
+
+    pub fn remove(&mut self, path: &Utf8Path) -> Result<(), Problem> {
+        let settings = Harness::settings_in(path).map(|name| path.join(name));
+        for file in settings.chain([path.to_owned()]) {
+            judge(&file, &file, &Content::Empty)?;
+        }
+        self.written.insert(path.to_owned(), Content::Empty);
+        Ok(())
+    }
+
+    pub fn rename(&mut self, from: &Utf8Path, to: &Utf8Path) -> Result<(), Problem> {
+        let content = self.content(from);
+        let is_brief = |path| Guarded::at(&real(path)) == Some(Guarded::Brief);
+        // A brief that moves stays the brief it was, and `repair relink` follows it.
+        if is_brief(from) && is_brief(to) && !to.exists() {
+            judge(&real(to), from, &content)?;
+            self.written.insert(to.to_owned(), content);
+            return Ok(());
+        }
+        self.write(to, content)?;
+        self.remove(from)
+    }
+}
+
+/// The paths that the shell would make of `word`.
+pub fn matches(folder: &Utf8Path, word: &str) -> Vec<Utf8PathBuf> {
+    let mut found = Vec::new();
+    if word.contains(['*', '?', '[']) {
+        // Without an option that few set, a shell reads `**` as `*`.
+        let pattern = Utf8Path::new(&glob::Pattern::escape(folder.as_str())).join(word.replace("**", "*"));
+        let paths = glob::glob_with(pattern.as_str(), crate::manifest::Project::MATCHING);
+        let paths = paths.into_iter().flatten().flatten().take(MAX_GLOB_MATCHES);
+        found.extend(paths.flat_map(Utf8PathBuf::try_from));
+    }
+    if found.is_empty() { vec![folder.join(word)] } else { found }
+}
+
+/// Whether `path` may come to hold `content`, in place of what is now at `origin`.
+fn judge(path: &Utf8Path, origin: &Utf8Path, content: &Content) -> Result<(), Problem> {
+    let Some(kind) = Guarded::at(path) else { return Ok(()) };
+    let (before, after) = (content::read(origin).unwrap_or_default(), content.resolve());
+    let denial = match kind {
+        Guarded::State => Some(files::state(path)),
+        Guarded::GitConfig => files::git_config(&before, &after),
+        Guarded::Settings(harness) => files::settings(harness, path, &before, &after),
+        Guarded::Brief if !files::concerns_approval(&before, &after) => None,
+        Guarded::Brief => brief_at(path).and_then(|brief| files::brief(&brief, before, after)),
+    };
+    denial.map_or(Ok(()), Err)
+}
+
+/// A test fixture, or a page under some other `build/`, is no brief.
+fn brief_at(path: &Utf8Path) -> Option<BriefPath> {
+    let repo = Repo::discover(path.ancestors().find(|folder| folder.is_dir())?).ok()?;
+    let brief = BriefPath::new(path.strip_prefix(&repo.root).ok()?.as_str())?;
+    let manifest = repo.manifest().unwrap_or_else(|_| Manifest::absent());
+    in_agreed_location(&brief, &manifest).is_none().then_some(brief)
+}

@@ -1,0 +1,157 @@
+//! The files that hold an approval, a policy or a hook, and how each may change.
+//!
+//! A removed file is an empty one. Text that starts with a hole is unknown, and what follows the
+//! hole is the command that makes it.
+
+use camino::Utf8Path;
+
+use super::{shown, start_afresh};
+use crate::brief::{ARCHIVE, BUILD, Brief, BriefPath, GRILLS, Status};
+use crate::guard::HOLE;
+use crate::policy::SECTION;
+use crate::problem::{Code, CommandLine, Next, PROGRAM, Problem, Who};
+use crate::setup::{DISABLE_HOOKS, Harness, Hook, Settings};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Guarded {
+    /// The lock and the notes on sessions.
+    State,
+    GitConfig,
+    Settings(Harness),
+    /// By its path alone. The manifest has the last word.
+    Brief,
+}
+
+impl Guarded {
+    pub fn at(path: &Utf8Path) -> Option<Self> {
+        let (folder, name) = (path.parent()?, path.file_name()?);
+        let is_markdown = path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("md"));
+        let is_for_briefs =
+            folder.ends_with(GRILLS) || folder.iter().any(|part| part == BUILD) && !folder.ends_with(ARCHIVE);
+        if path.ancestors().any(|above| above.ends_with(Utf8Path::new(".git").join(PROGRAM))) {
+            Some(Self::State)
+        } else if [".git/config", ".config/git/config", ".gitconfig", "config.worktree"]
+            .iter()
+            .any(|end| path.ends_with(end))
+        {
+            Some(Self::GitConfig)
+        } else if Harness::settings_in(folder).any(|settings| settings == name) {
+            Harness::of_folder(folder).map(Self::Settings)
+        } else {
+            (is_markdown && is_for_briefs).then_some(Self::Brief)
+        }
+    }
+}
+
+pub fn state(path: &Utf8Path) -> Problem {
+    let message = format!(
+        "only {PROGRAM} writes {}, which holds the lock or notes the sessions that began with an empty context",
+        shown(path.as_str())
+    );
+    Problem::new(Code::SessionForged, message, start_afresh())
+}
+
+/// A quick test that spares most edits the rest.
+pub fn concerns_approval(before: &str, after: &str) -> bool {
+    [before, after].iter().any(|text| text.to_ascii_lowercase().contains("approved"))
+}
+
+pub fn brief(path: &BriefPath, before: String, after: String) -> Option<Problem> {
+    let clues = after.strip_prefix(HOLE).unwrap_or_default().to_ascii_lowercase();
+    let [before, after] = [before, after].map(|text| Brief::parse(path.clone(), text));
+    let (approves, redrafts) =
+        match (after.status(), ["status", "draft", "approved"].map(|word| clues.contains(word))) {
+            (Some(status), _) => (*status == Status::Approved, *status == Status::Draft),
+            (None, [status, draft, approved]) => {
+                let undoes = before.is(&Status::Approved) && draft;
+                (approved && (status || draft), undoes && (status || approved))
+            }
+        };
+
+    if !before.is_meant_as_one() && !after.is_meant_as_one() {
+        None
+    } else if before.is(&Status::Approved) {
+        let is_same = approves && before.digest() == after.digest();
+        let fix = format!(
+            "Leave it as it is. If the user wants it changed, set its status back to draft, edit it, \
+             and have them run: {PROGRAM} repair reapprove --campaign ID --reason WHY"
+        );
+        let message = format!("{path} is approved, and its campaign is held to exactly this text");
+        (!is_same && !redrafts).then(|| Problem::new(Code::BriefGuarded, message, Next::advice(fix)))
+    } else {
+        let message = format!(
+            "only `init`, from a fresh session, approves {path}; keep `status: draft`, and `status` gives the next command"
+        );
+        let fix = CommandLine::ours("status").flag("brief", path).by(Who::Agent);
+        approves.then(|| Problem::new(Code::BriefGuarded, message, fix))
+    }
+}
+
+pub fn git_config(before: &str, after: &str) -> Option<Problem> {
+    let is_changed = match after.strip_prefix(HOLE) {
+        Some(clues) => clues.contains(SECTION),
+        None => policy_lines(before) != policy_lines(after),
+    };
+    let fix =
+        Next::advice(format!("Ask the user to run, in their own terminal: git config {SECTION}.KEY VALUE"));
+    let message = format!("this would change {SECTION}.* in git config, which is the user's policy");
+    is_changed.then(|| Problem::new(Code::PolicyGuarded, message, fix.by(Who::Person)))
+}
+
+fn policy_lines(config: &str) -> Vec<&str> {
+    let mut is_ours = false;
+    let lines =
+        config.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with(['#', ';']));
+    lines
+        .filter(|line| {
+            if let Some(header) = line.strip_prefix('[') {
+                is_ours = header.split([' ', ']']).next().is_some_and(super::is_policy);
+            }
+            is_ours
+        })
+        .collect()
+}
+
+pub fn settings(harness: Harness, path: &Utf8Path, before: &str, after: &str) -> Option<Problem> {
+    let name = shown(path.as_str());
+    let before = Settings::parse(&name, before).unwrap_or_default();
+    let loses_hooks = |after: &Settings| {
+        Hook::ALL.into_iter().any(|hook| {
+            let missed = before.missed_by(hook, harness);
+            after.missed_by(hook, harness).iter().any(|occasion| !missed.contains(occasion))
+        })
+    };
+    let has_hooks = loses_hooks(&Settings::default());
+    let (is_denied, what) = match Settings::parse(&name, after) {
+        Ok(after) if after.disables_hooks() && !before.disables_hooks() => (true, "turn off"),
+        Ok(after) => (loses_hooks(&after), "remove or narrow"),
+        Err(_) if after.contains(HOLE) => {
+            let clues: String = after.split(HOLE).skip(1).flat_map(str::split_whitespace).collect();
+            (disables_hooks(&clues) || has_hooks && drops_hooks(&clues), "remove or turn off")
+        }
+        Err(_) => (has_hooks, "leave invalid JSON, and so drop"),
+    };
+    let fix = Next::advice(format!(
+        "Change only the other settings. If the hooks must go, ask the user to edit {name}"
+    ));
+    is_denied.then(|| Problem::new(Code::HooksGuarded, format!("this would {what} {PROGRAM}'s hooks"), fix))
+}
+
+fn disables_hooks(filter: &str) -> bool {
+    filter
+        .split(DISABLE_HOOKS)
+        .skip(1)
+        .any(|rest| rest.trim_start_matches(['"', ']', '=', ':']).starts_with("true"))
+}
+
+/// Whether a `jq` filter, with its spaces gone, deletes or replaces the lists that hold our hooks.
+fn drops_hooks(filter: &str) -> bool {
+    let lists = Hook::ALL.map(|hook| format!(".hooks.{}", hook.event()));
+    lists.iter().map(String::as_str).chain([".hooks"]).any(|list| {
+        let forms =
+            [format!("del({list})"), format!("del({list}["), format!("del({list},"), format!("{list}|=map(")];
+        let is_replacement = |value: &str| !value.trim_start_matches('(').starts_with(list);
+        forms.iter().any(|form| filter.contains(form))
+            || filter.split(&format!("{list}=")).skip(1).any(is_replacement)
+    })
+}

@@ -1,0 +1,86 @@
+//! What a subshell inherits: the folder, the variables and the functions.
+
+use std::collections::{BTreeMap, HashMap};
+use std::rc::Rc;
+
+use camino::{Utf8Path, Utf8PathBuf};
+use rable::Node;
+
+use crate::guard::{HOLE, Payload};
+use crate::session::SESSION_VARIABLES;
+
+/// A plain variable is a list of one, and an unset one is empty. The parameters are `@`.
+type Variables = BTreeMap<String, Rc<[String]>>;
+
+#[derive(Clone)]
+pub struct Scope {
+    pub folder: Utf8PathBuf,
+    pub functions: Rc<HashMap<String, Rc<Node>>>,
+    /// What the script set or unset.
+    pub changed: Rc<Variables>,
+    inherited: Rc<HashMap<&'static str, String>>,
+}
+
+impl Scope {
+    pub fn new(payload: &Payload, home: Option<&Utf8Path>) -> Self {
+        let session = payload.session();
+        let ids = session.iter().flat_map(|id| SESSION_VARIABLES.map(|name| (name, id.to_string())));
+        let inherited = ids.chain(home.map(|home| ("HOME", home.to_string()))).collect();
+        Self {
+            folder: payload.folder(),
+            functions: Rc::default(),
+            changed: Rc::default(),
+            inherited: Rc::new(inherited),
+        }
+    }
+
+    pub fn get(&self, name: &str) -> Vec<String> {
+        let (list, index) = match name.split_once('[') {
+            Some((list, index)) => (list, index.trim_end_matches(']').parse::<usize>().ok()),
+            None if name.starts_with(|c: char| c.is_ascii_digit()) => {
+                ("@", Some(name.parse().unwrap_or(0_usize).wrapping_sub(1)))
+            }
+            None => (if name == "*" { "@" } else { name }, None),
+        };
+        match (self.changed.get(list), index) {
+            (Some(values), Some(index)) => values.get(index).cloned().into_iter().collect(),
+            (Some(values), None) => values.to_vec(),
+            (None, _) if name == "PWD" => vec![self.folder.to_string()],
+            (None, _) if name == "CLAUDE_PROJECT_DIR" => vec![self.checkout()],
+            (None, _) => vec![self.inherited.get(name).cloned().unwrap_or_else(|| HOLE.into())],
+        }
+    }
+
+    pub fn set(&mut self, name: &str, values: Vec<String>) {
+        Rc::make_mut(&mut self.changed).insert(name.to_owned(), values.into());
+    }
+
+    /// Takes `NAME=VALUE` or `NAME+=VALUE`. False for any other word.
+    pub fn assign(&mut self, word: &str) -> bool {
+        let Some((name, value)) = word.split_once('=') else { return false };
+        match name.strip_suffix('+') {
+            Some(name) => self.set(name, vec![self.get(name).concat() + value]),
+            None => self.set(name, vec![value.to_owned()]),
+        }
+        true
+    }
+
+    /// As `env -i` does, to the variables that matter.
+    pub fn clear(&mut self) {
+        SESSION_VARIABLES.into_iter().for_each(|name| self.set(name, Vec::new()));
+    }
+
+    pub fn enter(&mut self, folder: &str) {
+        self.set("OLDPWD", vec![self.folder.to_string()]);
+        self.folder.push(folder);
+    }
+
+    /// The top of the work tree.
+    pub fn checkout(&self) -> String {
+        let folder = crate::repo::real(&self.folder);
+        folder
+            .ancestors()
+            .find(|top| top.join(".git").exists())
+            .map_or_else(|| HOLE.into(), Utf8Path::to_string)
+    }
+}
