@@ -117,16 +117,20 @@ impl<'a> Position<'a> {
 
     /// How often this stage may still send work back.
     pub fn rounds_left(&self) -> usize {
-        let (trail, name) = (&self.campaign.trail, &self.stage.name);
-        let used = trail.exits(name).filter(|record| record.operation == Operation::Rework).count();
-        let extra = trail
+        let Some(rework) = &self.stage.rework else { return 0 };
+        let here = self
+            .campaign
+            .trail
             .latest_first()
-            .filter(|record| record.operation == Operation::ExtraRound && record.to == *name)
-            .count();
-        self.stage
-            .rework
-            .as_ref()
-            .map_or(0, |rework| rework.max_rounds.saturating_add(extra).saturating_sub(used))
+            .filter(|record| record.from.as_ref() == Some(&self.stage.name));
+        let rounds: Vec<Operation> = here
+            .map(|record| record.operation)
+            .filter(|it| matches!(it, Operation::Rework | Operation::ExtraRound))
+            .collect();
+        let used = rounds.iter().filter(|it| **it == Operation::Rework).count();
+        let left = rework.max_rounds.saturating_add(rounds.len() - used).saturating_sub(used);
+        // A person's grant counts even if `repair repin` has lowered the limit below what was used.
+        left.max(usize::from(rounds.first() == Some(&Operation::ExtraRound)))
     }
 
     pub fn approval(&self, stage: &Stage) -> Option<&'a Digest> {
