@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 
 use serde_json::Value;
 
-use super::line::{HALT, Held, race, sole_winner};
+use super::line::{HALT, Held, changes, race, sole_winner};
 use crate::scenario::{App, BRIEF, draft};
 
 #[test]
@@ -32,7 +32,7 @@ fn eight_copies_of_one_handoff_all_succeed_and_one_writes() {
     let app = App::new();
     let replies: [_; 8] = race(&app, array::from_fn(|_| (app.producer(), app.handoff("park", "--create"))));
 
-    assert_eq!(replies.iter().filter(|reply| reply["changed"] == true).count(), 1);
+    assert_eq!(changes(&replies), 1);
     let campaigns = linked(&app, BRIEF);
     for reply in &replies {
         assert_eq!([reply.text("campaign")], campaigns[..], "{reply}");

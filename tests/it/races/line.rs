@@ -87,3 +87,9 @@ pub fn sole_winner<'a>(replies: &'a [Reply], code: &str) -> (usize, &'a Reply) {
     assert_eq!(winners.len(), 1, "{}", replies.iter().map(Reply::to_string).collect::<String>());
     winners[0]
 }
+
+/// How many changed something. All must have succeeded.
+pub fn changes(replies: &[Reply]) -> usize {
+    replies.iter().for_each(|reply| assert_eq!(reply.exit, 0, "{reply}"));
+    replies.iter().filter(|reply| reply["changed"] == true).count()
+}

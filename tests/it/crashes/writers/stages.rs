@@ -2,6 +2,7 @@
 
 use super::{CAMPAIGN, init, on_campaign};
 use crate::lab::{Call, Lab};
+use crate::scenario::{MANIFEST, PRP, REVIEW};
 
 const VERDICT: &str = "working/verdict.json";
 
@@ -10,7 +11,7 @@ pub fn approve(lab: &Lab) -> Call {
     lab.commit(".", "old.txt", "To be deleted.\n");
     lab.set_policy("verifier.test", "true");
     lab.ok(&init(lab));
-    write_artifact(lab, "prp.md", &["Summary", "Changes", "Validation", "Tasks"]);
+    lab.write(artifact("prp.md"), PRP);
     Call::by_person(on_campaign("approve --stage create-prp"))
 }
 
@@ -44,7 +45,7 @@ pub fn request_changes(lab: &Lab) -> Call {
 pub fn grant_an_extra_round(lab: &Lab) -> Call {
     lab.ok(&advance_on_evidence(lab));
     let manifest = include_str!("../../../../manifests/pipeline.yaml");
-    lab.write(crate::scenario::MANIFEST, &manifest.replace("max_rounds: 3", "max_rounds: 0"));
+    lab.write(MANIFEST, &manifest.replace("max_rounds: 3", "max_rounds: 0"));
     lab.ok(&Call::by_person(on_campaign("repair repin")));
     Call::by_person(on_campaign("approve --stage review --extra-round"))
 }
@@ -65,7 +66,7 @@ pub fn advance_to_done(lab: &Lab) -> Call {
 
 fn review(lab: &Lab, verdict: &str) -> Call {
     let visit = lab.ok(&advance_on_evidence(lab))["visit"].clone();
-    write_artifact(lab, "review.md", &["What changed", "Assumptions", "Needs attention"]);
+    lab.write(artifact("review.md"), REVIEW);
     lab.write(VERDICT, &format!(r#"{{"visit":{visit},"verdict":{verdict}}}"#));
     advance("reviewer", &format!("review --verdict {VERDICT}"))
 }
@@ -87,7 +88,6 @@ fn worktree() -> String {
     format!(".worktrees/{CAMPAIGN}")
 }
 
-fn write_artifact(lab: &Lab, name: &str, sections: &[&str]) {
-    let text: String = sections.iter().map(|section| format!("## {section}\n\nWritten.\n\n")).collect();
-    lab.write(format!("working/campaigns/{CAMPAIGN}/{name}"), &text);
+fn artifact(name: &str) -> String {
+    format!("working/campaigns/{CAMPAIGN}/{name}")
 }
