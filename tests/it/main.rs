@@ -15,6 +15,7 @@ mod races;
 mod reading;
 mod repair;
 mod setup;
+mod simulation;
 mod skills;
 mod stages;
 mod surroundings;

@@ -79,6 +79,14 @@ impl Lab {
 }
 
 impl Snapshot {
+    /// Each file at any depth, with its path.
+    pub fn texts_in(&self, folder: &str) -> impl Iterator<Item = (String, String)> {
+        self.files.iter().filter(move |(path, _)| path.starts_with(folder)).filter_map(|(path, entry)| {
+            let Entry::File { bytes, .. } = entry else { return None };
+            Some((path.to_string(), String::from_utf8_lossy(bytes).into_owned()))
+        })
+    }
+
     pub fn state(&self) -> State {
         static CLOCK: LazyLock<Regex> =
             LazyLock::new(|| Regex::new(r#"\d{4}-\d\d-\d\dT[\d:]+Z|duration_ms\W+\d+"#).unwrap());

@@ -1,0 +1,54 @@
+//! Random commands, edits and faults from several sessions, against a model that shares no rule with the product.
+//!
+//! A failure names its seed. `SIMULATION_SEED=N cargo test simulation` replays that episode alone.
+
+mod action;
+mod episode;
+mod invariants;
+mod model;
+mod scene;
+
+use std::collections::BTreeMap;
+use std::time::Instant;
+
+use episode::{Episode, ONE_WITH_GIT_IN, STEPS};
+use rayon::prelude::*;
+
+/// How often each thing ended in each way.
+type Tally = BTreeMap<(&'static str, &'static str), u64>;
+
+/// Each must have done something, or the dice have stopped reaching part of the product.
+const WRITERS: &str = "handoff abandon init approve extra-round advance deliver \
+                       withdraw relink reparent reopen redraft reapprove resync repin";
+
+#[test]
+fn the_product_follows_the_model() {
+    simulate((1..=20).chain((0..3).map(|n| n * ONE_WITH_GIT_IN)).collect());
+}
+
+#[test]
+#[ignore = "takes minutes: make soak"]
+fn soak() {
+    simulate((1_000..).take(1_000_000 / STEPS as usize).collect());
+}
+
+fn simulate(seeds: Vec<u64>) {
+    if let Ok(seed) = std::env::var("SIMULATION_SEED") {
+        Episode::play(seed.parse().unwrap());
+        return;
+    }
+    let start = Instant::now();
+    let tally = seeds.par_iter().copied().map(Episode::play).reduce(Tally::new, |mut sum, tally| {
+        tally.into_iter().for_each(|(what, count)| *sum.entry(what).or_default() += count);
+        sum
+    });
+    for ((what, ending), count) in &tally {
+        println!("{count:8} {what}: {ending}");
+    }
+    println!("{} steps in {:.0?}", seeds.len() as u64 * STEPS, start.elapsed());
+
+    let milestones = [("campaign", "done"), ("campaign", "delivered"), ("check", "found damage")];
+    for reached in WRITERS.split_whitespace().map(|writer| (writer, "done")).chain(milestones) {
+        assert!(tally.contains_key(&reached), "no episode reached {reached:?}");
+    }
+}

@@ -1,0 +1,173 @@
+//! The real side: the model's actions as command lines, files and beads.
+
+use std::fs;
+
+use pipeline_transition::campaign::{Bead, BeadId, BeadStatus, Change, EPIC};
+use tempfile::NamedTempFile;
+
+use super::action::{Command, Edit, PARENTS, PATHS, Request, Touch, Verb, Way};
+use super::model::{Brief, Model};
+use crate::lab::{Call, Lab};
+use crate::memory::Store;
+use crate::scenario::MANIFEST;
+
+const PARENT: &str = "Parent";
+pub const CHILD: &str = "Child";
+/// A key that is not ours.
+pub const FOREIGN_KEY: &str = "owner";
+
+pub struct Scene {
+    pub lab: Lab,
+    pub parents: [BeadId; PARENTS],
+    verdict: NamedTempFile,
+}
+
+impl Scene {
+    pub fn new(model: &Model) -> Self {
+        let lab = Lab::new();
+        if model.has_git {
+            lab.start_git();
+            lab.set_policy("verifier.test", "grep -q passes code.txt");
+        }
+        lab.write(MANIFEST, &manifest(model));
+        let parents = std::array::from_fn(|_| lab.tracker.add(PARENT, EPIC, None));
+        Self { lab, parents, verdict: NamedTempFile::new().unwrap() }
+    }
+
+    /// `step` makes each reason a new one.
+    pub fn call(&self, command: Command, model: &Model, beads: &Store, step: u64) -> Call {
+        let id = |campaign: usize| &campaigns(beads)[campaign].id;
+        let line = match command.verb {
+            Verb::Handoff { park, brief, parent, reuse } => format!(
+                "handoff --decision {} --brief {brief} --parent {} {}",
+                if park { "park" } else { "continue" },
+                self.parents[parent],
+                reuse.map_or("--create".to_owned(), |campaign| format!("--campaign {}", id(campaign)))
+            ),
+            Verb::Abandon(brief) => format!("handoff --decision abandon --brief {brief}"),
+            Verb::Redraft(brief) => format!("repair redraft --brief {brief}"),
+            Verb::On(campaign, request) => {
+                let visit = model.campaigns[campaign].run.as_ref().map_or(1, |run| run.visit);
+                format!("{} --campaign {}", self.words(request, visit, step), id(campaign))
+            }
+        };
+        Call { session: command.by.map(str::to_owned), line }
+    }
+
+    fn words(&self, request: Request, visit: usize, step: u64) -> String {
+        let name: &str = request.into();
+        match request {
+            Request::Init | Request::Deliver => name.to_owned(),
+            Request::EntryContext(brief) => format!("{name} --brief {brief}"),
+            Request::Reopen | Request::Repin => format!("repair {name}"),
+            Request::Withdraw | Request::Reapprove | Request::Resync => {
+                format!("repair {name} --reason {step}")
+            }
+            Request::Relink(brief) => format!("repair {name} --brief {brief}"),
+            Request::Reparent(parent) => format!("repair {name} --parent {}", self.parents[parent]),
+            Request::Approve => "approve --stage create-prp".to_owned(),
+            Request::ExtraRound => "approve --stage review --extra-round".to_owned(),
+            Request::Advance(from, Way::Forward) => format!("advance --from {from}"),
+            Request::Advance(from, Way::Retest) => format!("advance --from {from} --rework"),
+            Request::Advance(from, Way::Verdict { approves, is_stale }) => {
+                let verdict = serde_json::json!({
+                    "visit": visit - usize::from(is_stale),
+                    "verdict": if approves { "approved" } else { "changes_requested" },
+                    "findings": [{"severity": "low", "claim": "It is slow", "evidence": "I timed it"}],
+                });
+                fs::write(&self.verdict, verdict.to_string()).unwrap();
+                format!("advance --from {from} --verdict '{}'", self.verdict.path().display())
+            }
+        }
+    }
+
+    /// Makes an edit that the model has taken, and that has led to `model`.
+    pub fn edit(&self, edit: Edit, model: &Model, beads: &Store, step: u64) {
+        let Lab { root, tracker, .. } = &self.lab;
+        match edit {
+            Edit::FileAnIdea { parent } => {
+                let id = tracker.add("An idea", "task", parent.map(|parent| &self.parents[parent]));
+                self.change(&id, Change::default().set(FOREIGN_KEY, "someone else"));
+            }
+            Edit::FlipParent(parent) => {
+                let status = if model.closed_parents[parent] { BeadStatus::Closed } else { BeadStatus::Open };
+                self.change(&self.parents[parent], Change::default().status(status));
+            }
+            Edit::SetMaxRounds(_) => self.lab.write(MANIFEST, &manifest(model)),
+            Edit::On(campaign, touch) => self.touch(&campaigns(beads)[campaign].id, touch, beads, step),
+            Edit::WriteBrief(_)
+            | Edit::Revise { .. }
+            | Edit::FlipStatus(_)
+            | Edit::MoveBrief(..)
+            | Edit::DeleteBrief(_) => {
+                for path in PATHS {
+                    match model.briefs.get(path) {
+                        Some(brief) => self.lab.write(path, &text(*brief)),
+                        None => drop(fs::remove_file(root.join(path))),
+                    }
+                }
+            }
+        }
+    }
+
+    fn touch(&self, id: &BeadId, touch: Touch, beads: &Store, step: u64) {
+        let close = Change::default().status(BeadStatus::Closed);
+        match touch {
+            Touch::WritePlan => {
+                self.lab.write(id.folder().join("prp.md"), &format!("## Tasks\n\nPlan {step}.\n"))
+            }
+            Touch::Commit { passes } => {
+                let code = format!("{step} {}\n", if passes { "passes" } else { "fails" });
+                self.lab.commit(id.worktree().as_str(), "code.txt", &code);
+            }
+            Touch::AddChild => drop(self.lab.tracker.add(CHILD, "task", Some(id))),
+            Touch::CloseChildren => {
+                let children = beads.values().filter(|bead| bead.parent_id() == Some(id));
+                children.for_each(|child| self.change(&child.id, close.clone()));
+            }
+            Touch::Claim => self.change(id, Change::default().status(BeadStatus::InProgress)),
+            Touch::Close => self.change(id, close),
+            Touch::ForgeStage => self.change(id, Change::default().set("pipeline.stage", "done")),
+        }
+    }
+
+    fn change(&self, id: &BeadId, change: Change) {
+        self.lab.tracker.edit(id, |bead| bead.apply(&change));
+    }
+}
+
+/// In the model's order.
+pub fn campaigns(beads: &Store) -> Vec<&Bead> {
+    let mut campaigns: Vec<_> =
+        beads.values().filter(|bead| ![PARENT, CHILD].contains(&bead.title.as_str())).collect();
+    campaigns.sort_by_key(|bead| &bead.created_at);
+    campaigns
+}
+
+pub fn text(Brief { content, is_approved }: Brief) -> String {
+    format!(
+        "---\nfeature: Feature {}\ndate: 2027-01-02\nstatus: {}\nsource: an interview\n---\n\
+         Revision {}.\n## Problem\n{}\n",
+        content.feature,
+        if is_approved { "approved" } else { "draft" },
+        content.revision,
+        if content.is_complete { "It is stated." } else { "" },
+    )
+}
+
+fn manifest(model: &Model) -> String {
+    let (worktree, evidence, deliver) = match model.has_git {
+        true => (true, ", evidence: test", "  - { name: deliver, gates: [delivered] }\n"),
+        false => (false, "", ""),
+    };
+    format!(
+        "entry_stage: create-prp
+brief: {{ blocks: [Problem] }}
+stages:
+  - {{ name: create-prp, artifact: prp.md, gates: [sections: [Tasks], approval] }}
+  - {{ name: implement, fresh_session: true, worktree: {worktree}, gates: [children_closed{evidence}] }}
+  - {{ name: review, fresh_session: true, gates: [verdict], rework: {{ to: implement, max_rounds: {} }} }}
+{deliver}",
+        model.max_rounds
+    )
+}
