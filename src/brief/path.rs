@@ -16,8 +16,12 @@ pub const ARCHIVE: &str = "archive";
 pub struct BriefPath(String);
 
 impl BriefPath {
+    /// No file system takes a longer one.
+    pub const MAX_BYTES: usize = 4096;
+
     pub fn new(path: &str) -> Option<Self> {
-        let plain = path.split('/').all(|part| !matches!(part, "" | "." | ".."));
+        let plain =
+            path.len() <= Self::MAX_BYTES && path.split('/').all(|part| !matches!(part, "" | "." | ".."));
         (plain && !path.contains(|c: char| c == '\\' || c.is_control())).then(|| Self(path.to_owned()))
     }
 

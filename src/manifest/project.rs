@@ -3,7 +3,10 @@
 use glob::{MatchOptions, Pattern};
 
 #[derive(Clone, Debug)]
-pub struct Project(Pattern);
+pub struct Project {
+    whole: Pattern,
+    parts: Vec<Pattern>,
+}
 
 impl Project {
     /// As in a shell, `*` crosses no slash and matches no hidden folder.
@@ -15,16 +18,32 @@ impl Project {
 
     pub fn new(written: &str) -> Option<Self> {
         let parts: Vec<&str> = written.split(['/', '\\']).filter(|part| !matches!(*part, "" | ".")).collect();
-        let inside = !written.is_empty() && !written.starts_with(['/', '\\']) && !parts.contains(&"..");
-        Pattern::new(&parts.join("/")).ok().filter(|_| inside).map(Self)
+        let is_absolute = written.starts_with(['/', '\\'])
+            || parts.first().is_some_and(|first| *first == "~" || first.ends_with(':'));
+        if written.is_empty() || is_absolute || parts.contains(&"..") {
+            return None;
+        }
+        Some(Self {
+            whole: Pattern::new(&parts.join("/")).ok()?,
+            parts: parts.into_iter().map(Pattern::new).collect::<Result<_, _>>().ok()?,
+        })
     }
 
     /// The root is `""`.
     pub fn matches(&self, folder: &str) -> bool {
-        folder.is_empty() == self.as_str().is_empty() && self.0.matches_with(folder, Self::MATCHING)
+        folder.is_empty() == self.parts.is_empty() && self.whole.matches_with(folder, Self::MATCHING)
     }
 
-    pub fn as_str(&self) -> &str {
-        self.0.as_str()
+    /// False if neither `folder` nor any folder inside it can match, so that a search may pass it by.
+    pub fn may_be_within(&self, folder: &str) -> bool {
+        let mut parts = self.parts.iter();
+        for name in folder.split_terminator('/') {
+            match parts.next() {
+                Some(part) if part.as_str() == "**" => return true,
+                Some(part) if part.matches_with(name, Self::MATCHING) => {}
+                _ => return false,
+            }
+        }
+        true
     }
 }

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use camino::{Utf8Path, Utf8PathBuf};
-use walkdir::WalkDir;
+use camino::Utf8PathBuf;
+use walkdir::{DirEntry, WalkDir};
 
 use super::{Repo, files};
 use crate::brief::{self, ARCHIVE, BUILD, Brief, BriefPath, GRILLS, Marker};
@@ -11,6 +11,8 @@ use crate::manifest::Project;
 use crate::problem::{Code, Next, Problem};
 
 const MAX_MARKER_BYTES: u64 = 4096;
+/// Vast, and full of other people's `build/` folders.
+const DEPENDENCIES: &str = "node_modules";
 
 impl Repo {
     /// The brief and the marker beside it, or `None` if there is no such file.
@@ -50,41 +52,43 @@ impl Repo {
 
     /// Every Markdown file in an agreed location, in order. Links and hidden files are passed over.
     pub fn brief_paths(&self, projects: &[Project]) -> Vec<BriefPath> {
-        let builds = projects
-            .iter()
-            .flat_map(|project| self.folders_of(project))
-            .map(|folder| (folder.join(BUILD), usize::MAX));
+        let builds = self.project_folders(projects).map(|folder| (folder.join(BUILD), usize::MAX));
         let folders = builds
             .chain([(self.root.join(GRILLS), 1)])
             .filter(|(folder, _)| folder.canonicalize_utf8().is_ok_and(|real| real == *folder));
         let entries = folders.flat_map(|(folder, depth)| {
-            let is_wanted = |name: &std::ffi::OsStr| {
-                !name.as_encoded_bytes().starts_with(b".")
-                    && ![ARCHIVE, "readme.md", "node_modules"]
-                        .iter()
-                        .any(|other| name.eq_ignore_ascii_case(other))
-            };
-            WalkDir::new(folder)
-                .min_depth(1)
-                .max_depth(depth)
-                .into_iter()
-                .filter_entry(move |entry| is_wanted(entry.file_name()))
+            WalkDir::new(folder).min_depth(1).max_depth(depth).into_iter().filter_entry(|entry| {
+                !entry.file_name().as_encoded_bytes().starts_with(b".")
+                    && !is_named(entry, &[ARCHIVE, "readme.md", DEPENDENCIES])
+            })
         });
         let files =
             entries.flatten().filter(|entry| !entry.file_type().is_dir() && !entry.file_type().is_symlink());
-        let paths = files.filter_map(|entry| {
-            BriefPath::new(Utf8Path::from_path(entry.path())?.strip_prefix(&self.root).ok()?.as_str())
-        });
-        paths
-            .filter(|path| path.is_markdown() && !path.is_archived())
-            .collect::<BTreeSet<_>>()
-            .into_iter()
-            .collect()
+        let paths = files.filter_map(|entry| BriefPath::new(self.relative(&entry)?));
+        let briefs: BTreeSet<_> = paths.filter(|path| path.is_markdown() && !path.is_archived()).collect();
+        briefs.into_iter().collect()
     }
 
-    fn folders_of(&self, project: &Project) -> impl Iterator<Item = Utf8PathBuf> {
-        let pattern = format!("{}/{}", glob::Pattern::escape(self.root.as_str()), project.as_str());
-        let found = glob::glob_with(&pattern, Project::MATCHING).into_iter().flatten().flatten();
-        found.filter_map(|folder| folder.try_into().ok())
+    /// Follows no link: under `**`, two that lead upwards would make the search endless.
+    fn project_folders(&self, projects: &[Project]) -> impl Iterator<Item = Utf8PathBuf> {
+        let is_promising = move |entry: &DirEntry| {
+            entry.file_type().is_dir()
+                && (entry.depth() == 0 || !is_named(entry, &[".git", DEPENDENCIES]))
+                && self
+                    .relative(entry)
+                    .is_some_and(|folder| projects.iter().any(|it| it.may_be_within(folder)))
+        };
+        WalkDir::new(&self.root).into_iter().filter_entry(is_promising).flatten().filter_map(|entry| {
+            let folder = self.relative(&entry)?;
+            projects.iter().any(|project| project.matches(folder)).then(|| self.root.join(folder))
+        })
     }
+
+    fn relative<'a>(&self, entry: &'a DirEntry) -> Option<&'a str> {
+        entry.path().strip_prefix(&self.root).ok()?.to_str()
+    }
+}
+
+fn is_named(entry: &DirEntry, names: &[&str]) -> bool {
+    names.iter().any(|name| entry.file_name().eq_ignore_ascii_case(name))
 }

@@ -1,14 +1,23 @@
 //! From a path as someone typed or stored it, to the one file that it names.
 
-use camino::{Utf8Component, Utf8Path, Utf8PathBuf};
+use std::path::{Component, Path, PathBuf};
+
+use camino::{Utf8Path, Utf8PathBuf};
 
 use super::Repo;
 use crate::brief::{BriefPath, GRILLS};
 use crate::problem::{Code, Next, Problem};
+use crate::text;
+
+/// Where the kernel, too, takes links for a loop.
+const MAX_LINKS: usize = 40;
 
 impl Repo {
     /// A typed path may be absolute, or relative to the current folder or to the root.
     pub fn resolve(&self, typed: &str) -> Result<BriefPath, Problem> {
+        if typed.len() > BriefPath::MAX_BYTES {
+            return Err(no_file_name(typed));
+        }
         let path = typed.replace('\\', "/");
         let [here, there] = [&self.cwd, &self.root].map(|start| self.at_home(real(&start.join(&path))));
         let exists = |path: &Utf8Path| path.symlink_metadata().is_ok();
@@ -26,14 +35,7 @@ impl Repo {
             (false, _) => there,
         };
         let inside = found.strip_prefix(&self.root).map_err(|_| outside(typed, &found))?;
-        BriefPath::new(inside.as_str()).ok_or_else(|| {
-            let fix = Next::advice(format!("Pass the path of a brief, such as {GRILLS}/search.md"));
-            Problem::new(
-                Code::BriefLocation,
-                format!("expected a file's name with no control characters, found `{typed}`"),
-                fix,
-            )
-        })
+        BriefPath::new(inside.as_str()).ok_or_else(|| no_file_name(typed))
     }
 
     /// A stored pointer is safe only if it resolves to itself.
@@ -59,15 +61,30 @@ impl Repo {
 
 /// `path` with links resolved and spelled as on disk, as far as it exists.
 pub fn real(path: &Utf8Path) -> Utf8PathBuf {
-    path.canonicalize_utf8().unwrap_or_else(|_| {
-        path.components().fold(Utf8PathBuf::new(), |mut known, part| {
-            match part {
-                Utf8Component::ParentDir => drop(known.pop()),
-                part => known.push(part),
+    let mut links_left = MAX_LINKS;
+    let found = path.canonicalize().unwrap_or_else(|_| walk(path.as_std_path(), &mut links_left));
+    // A link may lead to a name that is not UTF-8. What matters then is only where it leads.
+    found.to_string_lossy().into_owned().into()
+}
+
+/// One part at a time, so that a link counts even if what it leads to is gone.
+fn walk(path: &Path, links_left: &mut usize) -> PathBuf {
+    let mut known = PathBuf::new();
+    for part in path.components() {
+        if part == Component::ParentDir {
+            known.pop();
+            continue;
+        }
+        let next = known.join(part);
+        known = match next.read_link() {
+            Ok(target) if *links_left > 0 => {
+                *links_left -= 1;
+                walk(&known.join(target), links_left)
             }
-            known.canonicalize_utf8().unwrap_or(known)
-        })
-    })
+            _ => next.canonicalize().unwrap_or(next),
+        };
+    }
+    known
 }
 
 fn outside(typed: &str, found: &Utf8Path) -> Problem {
@@ -77,4 +94,11 @@ fn outside(typed: &str, found: &Utf8Path) -> Problem {
         format!("expected a path inside the repository, but {typed} is {found}"),
         fix,
     )
+}
+
+fn no_file_name(typed: &str) -> Problem {
+    let found = text::shorten(typed, 200);
+    let message = format!("expected a file's path, of ordinary length and characters, found {found:?}");
+    let fix = Next::advice(format!("Pass the path of a brief, such as {GRILLS}/search.md"));
+    Problem::new(Code::BriefLocation, message, fix)
 }
