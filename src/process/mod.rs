@@ -3,7 +3,7 @@
 
 mod signals;
 
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
 use std::io::{self, PipeReader, Read, Write};
 use std::os::unix::process::CommandExt;
 use std::process::{Child, Command, ExitStatus, Stdio};
@@ -67,6 +67,14 @@ impl<'a> Program<'a> {
     #[must_use]
     pub fn args(mut self, args: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Self {
         self.command.args(args);
+        self
+    }
+
+    /// Starts from `variables`, in place of our own environment. Their `PATH` finds the program.
+    #[must_use]
+    pub fn only_env(mut self, variables: &[(OsString, OsString)]) -> Self {
+        let kept = variables.iter().filter(|(name, _)| GIT_LOCATION.iter().all(|other| name != other));
+        self.command.env_clear().envs(kept.cloned());
         self
     }
 

@@ -1,15 +1,17 @@
 //! The `bd` command line, spoken so that every release from 0.59 on understands it alike.
 
+use std::ffi::OsString;
 use std::time::Duration;
 
 use camino::{Utf8Path, Utf8PathBuf};
 use serde_json::Value;
 
+use super::complaint::{self, failure, unavailable};
 use super::{Beads, Tracker, output};
 use crate::brief::BriefPath;
 use crate::campaign::{Bead, BeadId, BeadStatus, Change, EPIC, NewCampaign, keys};
 use crate::lock::Lock;
-use crate::problem::{Code, Next, Problem, Who};
+use crate::problem::{Code, Next, Problem};
 use crate::process::{self, Output, Program};
 use crate::text::{self, json};
 use crate::waiting::Wait;
@@ -32,16 +34,26 @@ const MAX_PARENTS_PER_LOOKUP: usize = 200;
 pub struct Bd {
     root: Utf8PathBuf,
     timeout: Duration,
+    /// `None` is our own.
+    environment: Option<Vec<(OsString, OsString)>>,
 }
 
 impl Bd {
     pub fn new(root: &Utf8Path, timeout: Duration) -> Self {
-        Self { root: root.to_owned(), timeout }
+        Self { root: root.to_owned(), timeout, environment: None }
+    }
+
+    /// Finds and runs `bd` in this environment, in place of our own.
+    #[must_use]
+    pub fn in_environment(self, environment: Vec<(OsString, OsString)>) -> Self {
+        Self { environment: Some(environment), ..self }
     }
 
     /// Whether two calls may overlap. An embedded store makes the second fail or wait for seconds.
     fn is_server(&self) -> bool {
-        let folder = std::env::var("BEADS_DIR").unwrap_or_else(|_| ".beads".to_owned());
+        let variables = self.environment.clone().unwrap_or_else(|| std::env::vars_os().collect());
+        let moved = variables.iter().find(|(name, _)| name == "BEADS_DIR");
+        let folder = moved.and_then(|(_, folder)| folder.to_str()).unwrap_or(".beads");
         let settings = std::fs::read(self.root.join(folder).join("metadata.json")).unwrap_or_default();
         serde_json::from_slice::<Value>(&settings).is_ok_and(|settings| settings["dolt_mode"] == "server")
     }
@@ -60,11 +72,26 @@ impl Bd {
         }
         let ids = parents.iter().map(|parent| format!("--id={}", parent.id));
         let shown = self.succeed("show", &ids.chain(["--children".to_owned()]).collect::<Vec<_>>(), None)?;
+        if complaint::admits_error(&shown) {
+            return Err(failure("show", &shown));
+        }
         let mut children = parse(&shown, output::children)?;
         for parent in parents {
             parent.children = children.remove(parent.id.as_str()).ok_or_else(|| failure("show", &shown))?;
         }
         Ok(())
+    }
+
+    /// One `bd update`. Whether a campaign may close is for our rules to say, as it was before 1.3.
+    fn write(&self, lock: &Lock, id: &BeadId, flags: &[String]) -> Result<(), Problem> {
+        let args = [flags, &["--".to_owned(), id.to_string()]].concat();
+        match self.call("update", &args, Some(lock))? {
+            output if output.status.success() => Ok(()),
+            output if complaint::refuses_to_close(&output) => {
+                self.succeed("update", &[&["--force".to_owned()], &args[..]].concat(), Some(lock)).map(drop)
+            }
+            output => Err(failure("update", &output)),
+        }
     }
 
     fn succeed(&self, verb: &str, args: &[impl AsRef<str>], lock: Option<&Lock>) -> Result<Output, Problem> {
@@ -76,13 +103,13 @@ impl Bd {
         let mut busy = Wait::new("another bd to release the tracker", self.timeout);
         loop {
             let program = Program::new("bd", format!("`bd {verb}`"), &self.root, self.timeout);
+            let program = self.environment.iter().fold(program, |program, only| program.only_env(only));
             let program =
                 ENVIRONMENT.into_iter().fold(program, |program, (name, value)| program.env(name, value));
             let output =
                 program.args([verb, "--json"]).args(args.iter().map(AsRef::as_ref)).holding(lock).run();
             let output = output.map_err(|error| unavailable(verb, &error))?;
-            // Some embedded stores turn a second process away, before it has done anything.
-            if output.status.success() || !output.stderr.contains("exclusive lock") || !busy.pause() {
+            if !complaint::is_busy(&output) || !busy.pause() {
                 return Ok(output);
             }
         }
@@ -94,7 +121,7 @@ impl Tracker for Bd {
         let shown =
             self.call("show", &ids.iter().map(|id| format!("--id={id}")).collect::<Vec<_>>(), None)?;
         let mut beads = if shown.status.success() { parse(&shown, output::beads)? } else { Vec::new() };
-        if beads.len() < ids.len() && !blames_absence(&shown) {
+        if beads.len() < ids.len() && !complaint::blames_absence(&shown) {
             return Err(failure("show", &shown));
         }
         self.read_children(beads.iter_mut().filter(|(_, hidden)| *hidden).map(|(bead, _)| bead).collect())?;
@@ -165,19 +192,23 @@ impl Tracker for Bd {
             args.extend((*status != BeadStatus::Closed).then(|| "--defer=".to_owned()));
         }
         args.extend(change.parent.iter().map(|parent| format!("--parent={parent}")));
+        let removed = change.metadata.iter().filter(|(_, value)| value.is_none());
+        let removals: Vec<String> = removed.map(|(key, _)| format!("--unset-metadata={key}")).collect();
         if change.metadata.values().flatten().any(|value| would_be_coerced(value)) {
-            // This flag takes real strings. In 0.59 it replaces all the keys, so pass them all.
+            // Only `--metadata` takes real strings. After 0.59 it removes no key, and it stands alone.
+            // The removals go first, so that nothing which lets a campaign onward lands without them.
+            if !removals.is_empty() {
+                self.write(lock, &bead.id, &removals)?;
+            }
+            // In 0.59 it replaces all the keys, so pass them all.
             let mut whole = bead.metadata.clone();
             whole.apply(change);
             args.push(format!("--metadata={}", json(whole.entries())));
         } else {
-            args.extend(change.metadata.iter().map(|(key, value)| match value {
-                Some(value) => format!("--set-metadata={key}={value}"),
-                None => format!("--unset-metadata={key}"),
-            }));
+            let values = change.metadata.iter().filter_map(|(key, value)| Some((key, value.as_ref()?)));
+            args.extend(values.map(|(key, value)| format!("--set-metadata={key}={value}")).chain(removals));
         }
-        args.extend(["--".to_owned(), bead.id.to_string()]);
-        self.succeed("update", &args, Some(lock)).map(drop)
+        self.write(lock, &bead.id, &args)
     }
 }
 
@@ -185,18 +216,6 @@ impl Tracker for Bd {
 fn would_be_coerced(value: &str) -> bool {
     !value.trim_start().starts_with(['{', '[', '"'])
         && serde_json::from_str::<serde::de::IgnoredAny>(value).is_ok()
-}
-
-/// `show` skips a bead that it cannot read just as it skips one that does not exist.
-fn blames_absence(shown: &Output) -> bool {
-    let is_absence = |line: &str| {
-        ["no issue", "ambiguous"].iter().any(|words| line.contains(words))
-            || line.contains("issue ") && line.ends_with(" not found")
-    };
-    let stderr = shown.stderr.to_lowercase();
-    let mut errors = stderr.lines().filter(|line| line.starts_with("error"));
-    errors.all(is_absence)
-        && (shown.status.success() || stderr.lines().any(is_absence) || is_absence(&shown.stdout_text()))
 }
 
 fn listed_beads(listed: &Output) -> Beads {
@@ -215,33 +234,4 @@ fn parse<T>(output: &Output, parser: fn(&[u8]) -> serde_json::Result<T>) -> Resu
             fix,
         )
     })
-}
-
-fn failure(verb: &str, output: &Output) -> Problem {
-    let complaint = output.complaint();
-    if complaint.contains("no beads database") {
-        let fix =
-            Next::advice("Create one with `bd init`, or set BEADS_DIR to an existing one").by(Who::Person);
-        return Problem::new(Code::NoTracker, "expected a bd tracker in this repository, found none", fix);
-    }
-    let fix = Next::advice("Mend what bd reports (`bd doctor` may help), then run the same command again");
-    Problem::new(Code::BdFailed, format!("`bd {verb}` failed {complaint}"), fix)
-}
-
-fn unavailable(verb: &str, error: &process::Error) -> Problem {
-    let (code, fix) = match error {
-        process::Error::NotFound => {
-            let fix = Next::advice("Install bd from https://github.com/gastownhall/beads and put it on PATH")
-                .by(Who::Person);
-            return Problem::new(Code::BdMissing, format!("bd {error}"), fix);
-        }
-        process::Error::TimedOut { .. } => (
-            Code::BdTimeout,
-            "Check that bd answers (`bd doctor`), then run the same command again, with a larger --bd-timeout if it is only slow",
-        ),
-        process::Error::Flood | process::Error::Io(_) => {
-            (Code::BdFailed, "Check that `bd version` runs, then run the same command again")
-        }
-    };
-    Problem::new(code, format!("`bd {verb}` {error}"), Next::advice(fix))
 }

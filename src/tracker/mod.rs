@@ -1,6 +1,7 @@
 //! The tracker, behind a small trait. Only this module knows `bd`'s flags and JSON.
 
 mod bd;
+mod complaint;
 pub mod export;
 pub mod output;
 mod row;

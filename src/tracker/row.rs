@@ -11,7 +11,7 @@ const PARENT_CHILD: &str = "parent-child";
 
 #[derive(Deserialize)]
 pub struct Row {
-    id: String,
+    pub id: String,
     status: BeadStatus,
     title: Option<String>,
     description: Option<String>,

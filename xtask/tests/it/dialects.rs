@@ -106,6 +106,10 @@ fn the_newest_releases_refuse_more_and_write_all_or_nothing() {
     ] {
         assert_eq!(dialects_where(|scratch| fails(scratch, args)), since(V1_2_1), "bd {args}");
     }
+    assert_eq!(
+        dialects_where(|scratch| !fails(scratch, "update --force --status=closed app-root")),
+        since(V1_2_1)
+    );
     let untouched = dialects_where(|scratch| {
         assert!(fails(scratch, "update --title=New --parent=app-absent app-root"));
         data(scratch, "show app-root")[0]["title"] == "Root"

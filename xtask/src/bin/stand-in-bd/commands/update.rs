@@ -33,6 +33,9 @@ struct Changes {
     status: Option<String>,
     #[arg(long)]
     claim: bool,
+    /// Close a bead that `close` would refuse
+    #[arg(long)]
+    force: bool,
     /// A date such as 2030-01-31, or nothing to clear it
     #[arg(long)]
     defer: Option<String>,
@@ -49,6 +52,9 @@ struct Changes {
 
 impl Update {
     pub fn run(mut self, store: &mut Store) -> Outcome {
+        if self.changes.force && !store.dialect().is_strict() {
+            return Err(anyhow!("unknown flag: --force").into());
+        }
         if self.ids.is_empty() {
             match store.project.last_touched() {
                 Some(id) if !store.dialect().is_strict() => self.ids.push(id),
@@ -65,7 +71,7 @@ impl Update {
 impl Changes {
     fn apply(&self, store: &mut Store, bead: &mut Bead) -> Outcome<()> {
         let dialect = store.dialect();
-        if dialect.is_strict() && self.status.as_deref() == Some("closed") {
+        if dialect.is_strict() && !self.force && self.status.as_deref() == Some("closed") {
             store.check_closable(bead)?;
         }
         self.edit_text(bead);
