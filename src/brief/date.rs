@@ -23,10 +23,18 @@ const FILLERS: [&str; 12] = ["st", "nd", "rd", "th", "of", "the", "at", "t", "z"
 pub fn readings(written: &str) -> Vec<Date> {
     let written = written.to_lowercase();
     // A time of day starts at the digits before the first colon.
-    let day = written
-        .split_once(':')
-        .map_or(written.as_str(), |(day, _)| day.trim_end_matches(|c: char| c.is_ascii_digit()));
+    let Some((day, time)) = written.split_once(':') else { return days(&written) };
+    let day = day.trim_end_matches(|c: char| c.is_ascii_digit());
+    let dates = days(day);
+    // date(1) and git put the year after the time.
+    let is_year = |word: &&str| word.len() == 4 && word.bytes().all(|byte| byte.is_ascii_digit());
+    match time.split(' ').find(is_year) {
+        Some(year) if dates.is_empty() => days(&format!("{day} {year}")),
+        _ => dates,
+    }
+}
 
+fn days(day: &str) -> Vec<Date> {
     let abbreviates = |word: &str, name: &str| word.len() >= 3 && name.starts_with(word);
     let mut month = None;
     for word in day.split(|c: char| !c.is_ascii_alphabetic()).filter(|word| !word.is_empty()) {
@@ -87,6 +95,8 @@ mod tests {
             "2027-01-13 09:30",
             "Jan 13, 2027 at 9:30 PM",
             "20270113T093000Z",
+            "Wed Jan 13 09:30:00 UTC 2027",
+            "Wed Jan 13 09:30:00 2027 +0100",
         ] {
             assert_eq!(read(written), ["2027-01-13"], "{written}");
         }

@@ -3,12 +3,14 @@
 use std::collections::HashMap;
 use std::ops::Range;
 
-use super::frontmatter::{Entry, Frontmatter, REQUIRED};
-use super::{Status, date};
+use super::entries::{Entry, REQUIRED};
+use super::frontmatter::Frontmatter;
+use super::{MAX_FLAWS, Status, date};
 use crate::problem::{Code, Next, Problem};
-use crate::text::{self, Source, yaml};
+use crate::text::{self, Source, heading, setting, yaml};
 
-const BACKLINKS: [&str; 6] = ["bead", "bead_id", "campaign", "campaign_id", "session", "session_id"];
+/// In any case and with any punctuation, as in `bead_id` and `sessionId`.
+const BACKLINKS: [&str; 6] = ["bead", "beadid", "campaign", "campaignid", "session", "sessionid"];
 
 /// The two fields that the rules use. Either is absent only if a problem says why.
 #[derive(Clone, Debug, Default)]
@@ -36,20 +38,18 @@ impl Fields {
     pub fn read(source: Source<'_>, frontmatter: &Frontmatter, problems: &mut Vec<Problem>) -> Self {
         let mut fields = Self::default();
         let mut seen: HashMap<&str, &Entry> = HashMap::new();
-        for entry in &frontmatter.entries {
+        let flaws = frontmatter.entries.iter().filter_map(|entry| {
             let field = Field { source, entry };
-            let checked = match seen.insert(&entry.key, entry) {
-                Some(first) if REQUIRED.contains(&entry.key.as_str()) || field.is_spelled_like(first) => {
-                    Err(field.repeats(first))
-                }
-                _ => field.read_into(&mut fields),
-            };
-            problems.extend(checked.err());
-        }
-        if let Some(unreadable) = &frontmatter.unreadable {
-            let absent = |key: &&str| !seen.contains_key(key) && !unreadable.iter().any(|other| other == key);
-            problems.extend(REQUIRED.into_iter().filter(absent).map(|key| missing(source, frontmatter, key)));
-        }
+            match seen.insert(&entry.key, entry) {
+                Some(first) => Some(field.repeats(first)),
+                None => field.read_into(&mut fields).err(),
+            }
+        });
+        problems.extend(flaws.take(MAX_FLAWS));
+        let is_absent = |key: &&str| {
+            !frontmatter.unreadable.contains(key) && frontmatter.entries.iter().all(|entry| entry.key != *key)
+        };
+        problems.extend(REQUIRED.into_iter().filter(is_absent).map(|key| missing(source, frontmatter, key)));
         fields
     }
 }
@@ -57,7 +57,7 @@ impl Fields {
 fn missing(source: Source<'_>, frontmatter: &Frontmatter, key: &str) -> Problem {
     let message = format!("the frontmatter has no `{key}`");
     match frontmatter.entries.iter().find(|entry| {
-        text::closest(&entry.key, REQUIRED) == Some(key) && entry.key.len().abs_diff(key.len()) < 3
+        entry.key.len().abs_diff(key.len()) < 3 && text::closest(&entry.key, REQUIRED) == Some(key)
     }) {
         Some(slip) => {
             let corrected = source.line_with(slip.key_span.clone(), key);
@@ -98,7 +98,7 @@ impl Field<'_> {
             "source" => drop(self.free_text()?),
             "date" => self.date()?,
             "status" => fields.status = Some(self.status()?),
-            key if BACKLINKS.contains(&key.replace('-', "_").as_str()) => {
+            key if BACKLINKS.contains(&heading::key(key).as_str()) => {
                 let message = format!(
                     "`{key}` links the brief back to a bead or session; the only link is the bead's grill_brief"
                 );
@@ -110,24 +110,25 @@ impl Field<'_> {
     }
 
     fn free_text(&self) -> Result<String, Problem> {
-        let Entry { key, value, .. } = self.entry;
-        let typed = self.typed();
-        let plain = !typed.starts_with(['"', '\'', '|', '>']);
-        // YAML drops a leading tag or anchor, and takes ` #12` for a comment, all without complaint.
-        let comment = typed.strip_prefix('#').or_else(|| Some(typed.split_once(" #")?.1));
-        if typed.starts_with(['!', '&'])
-            || plain && comment.is_some_and(|comment| comment.starts_with(char::is_alphanumeric))
-        {
+        let Entry { key, value, value_span, .. } = self.entry;
+        let (start, typed) = (self.typed().start, &self.source.text[self.typed()]);
+        if setting::loses_text(typed) {
+            let message =
+                format!("YAML reads this {key} as `{}` and drops the rest", text::shorten(value, 100));
+            let meant = setting::split_comment(typed).0;
             return Err(self.corrected(
-                format!("YAML reads this {key} as `{value}` and drops the rest"),
-                &yaml::quoted(typed),
+                message,
+                start..start + meant.len(),
+                &yaml::quoted(&text::one_line(meant)),
             ));
         }
         let name = text::one_line(self.present()?);
         if name.contains(char::is_control) {
+            let meant = yaml::quoted(&name.replace(char::is_control, ""));
             return Err(self.corrected(
                 format!("`{key}` holds a control character"),
-                &yaml::quoted(&name.replace(char::is_control, "")),
+                value_span.clone(),
+                &meant,
             ));
         }
         Ok(name)
@@ -139,6 +140,7 @@ impl Field<'_> {
             [_] => Ok(()),
             [first, second, ..] => Err(self.corrected(
                 format!("the date {written} could be {first} or {second}; write the one you mean"),
+                self.entry.value_span.clone(),
                 &first.to_string(),
             )),
             [] => Err(self.problem(
@@ -152,15 +154,19 @@ impl Field<'_> {
     fn status(&self) -> Result<StatusField, Problem> {
         let word = self.present()?;
         let value = self.entry.value_span.clone();
+        let written = self.source.text.get(value.clone()).unwrap_or_default();
+        let is_decorated = self.source.text[self.typed()].starts_with(['|', '>', '!', '&']);
         // Approval replaces these bytes, so they must spell the word out.
-        match self.source.text.get(value.clone()).and_then(|written| written.find(word)) {
-            Some(at) if !self.typed().starts_with(['|', '>', '!', '&']) => Ok(StatusField {
+        match written.find(word).filter(|_| !is_decorated && setting::unquoted(written).trim() == word) {
+            Some(at) => Ok(StatusField {
                 status: Status::named(word),
                 word: value.start + at..value.start + at + word.len(),
                 value,
             }),
-            _ => Err(self
-                .corrected("`status` must be written as one plain word".to_owned(), &text::one_line(word))),
+            None => {
+                let message = "`status` must be written as one plain word".to_owned();
+                Err(self.corrected(message, self.typed().start..value.end, &text::one_line(word)))
+            }
         }
     }
 
@@ -172,13 +178,15 @@ impl Field<'_> {
             .ok_or_else(|| self.problem(Code::FieldMissing, format!("`{key}` is empty"), &fill()))
     }
 
-    /// What follows the colon on the key's line.
-    fn typed(&self) -> &str {
-        self.source.rest_of_line(self.entry.key_span.end).trim_start().trim_start_matches(':').trim()
-    }
-
-    fn is_spelled_like(&self, other: &Entry) -> bool {
-        self.source.text.get(self.entry.key_span.clone()) == self.source.text.get(other.key_span.clone())
+    /// All from the colon to the end of the value's last line, with what YAML drops.
+    fn typed(&self) -> Range<usize> {
+        let Entry { key_span, value, value_span, .. } = self.entry;
+        let last = if value.is_empty() { key_span.end } else { value_span.end.max(key_span.end) };
+        let end = last + self.source.rest_of_line(last).len();
+        match self.source.text.get(key_span.end..end) {
+            Some(rest) => end - rest.trim_start().trim_start_matches(':').trim_start().len()..end,
+            None => 0..0,
+        }
     }
 
     fn repeats(&self, first: &Entry) -> Problem {
@@ -197,14 +205,17 @@ impl Field<'_> {
         Problem::new(code, message, fix).at(place)
     }
 
-    fn corrected(&self, message: String, value: &str) -> Problem {
-        let Entry { key, key_span, .. } = self.entry;
-        let line_end = key_span.end + self.source.rest_of_line(key_span.end).trim_end().len();
+    /// A problem that `value` in place of `span` would fix.
+    fn corrected(&self, message: String, span: Range<usize>, value: &str) -> Problem {
+        if self.source.text.get(span.clone()).is_none_or(|written| written.contains(['\n', '\r'])) {
+            let action = format!("Write `{}: {value}` in place of the field that starts on", self.entry.key);
+            return self.problem(Code::FieldInvalid, message, &action);
+        }
         Problem::on_line(
             Code::FieldInvalid,
             message,
-            self.source.place(line_end - self.typed().len()),
-            format!("{key}: {value}"),
+            self.source.place(span.start),
+            self.source.line_with(span, value),
         )
     }
 }

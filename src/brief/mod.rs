@@ -1,9 +1,11 @@
 //! The brief: what an interview settled, as Markdown under a little YAML.
 
 mod date;
+mod entries;
 mod fields;
 mod frontmatter;
 mod path;
+mod salvage;
 
 pub use path::{ARCHIVE, BUILD, BriefPath, GRILLS};
 
@@ -21,6 +23,8 @@ use frontmatter::Frontmatter;
 
 /// The limit for a brief, and for an artifact or a prompt.
 pub const MAX_BYTES: u64 = 4 * 1024 * 1024;
+/// Past this many broken lines, the text was never meant as frontmatter.
+const MAX_FLAWS: usize = 10;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Status {
@@ -69,6 +73,7 @@ impl Brief {
         let frontmatter = Frontmatter::read(source, &mut flaws);
         let fields = Fields::read(source, &frontmatter, &mut flaws);
         flaws.sort_by_key(|flaw| flaw.place.as_ref().map(|place| place.line));
+        flaws.truncate(MAX_FLAWS);
         Self { path, text, flaws, marker: None, fields, body: frontmatter.body, digest: OnceLock::new() }
     }
 
@@ -87,7 +92,7 @@ impl Brief {
         let head = text::lines(&self.text).take(50);
         self.path.is_in_grills()
             || self.feature().is_some()
-            || head.filter(|(_, line)| frontmatter::starts_required_field(line)).count() > 2
+            || head.filter(|(_, line)| entries::starts_required_field(line)).count() > 2
     }
 
     pub fn feature(&self) -> Option<&str> {

@@ -21,6 +21,7 @@ use std::sync::OnceLock;
 use camino::{Utf8Path, Utf8PathBuf};
 use clap::error::ErrorKind;
 use clap::{CommandFactory, Parser};
+use rustix::process::{Resource, getrlimit};
 
 use crate::commands::{Format, Outcome, World};
 use crate::problem::{Action, Code, CommandLine, Exit, Findings, Next, PROGRAM, Problem, Who};
@@ -47,6 +48,7 @@ pub struct Answer {
 
 pub fn main() -> ExitCode {
     waiting::listen(terminal::show_wait);
+    spare_address_space();
     let invocation = Invocation {
         args: std::env::args_os().collect(),
         cwd: ".".into(),
@@ -69,6 +71,14 @@ pub fn main() -> ExitCode {
     }
     std::io::stderr().write_all(stderr.as_bytes()).ok();
     ExitCode::from(exit as u8)
+}
+
+/// Each thread reserves some 64 MiB of address space. Under `ulimit -v`, a thread for each core
+/// would leave none for the work, and one that cannot start is a panic.
+fn spare_address_space() {
+    if getrlimit(Resource::As).current.is_some() {
+        rayon::ThreadPoolBuilder::new().num_threads(1).use_current_thread().build_global().ok();
+    }
 }
 
 impl Invocation {

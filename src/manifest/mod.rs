@@ -3,6 +3,7 @@
 //! Anyone can edit it, so it holds names and never commands. Those are [`crate::policy`].
 
 mod file;
+mod mend;
 pub mod mermaid;
 mod project;
 pub mod prompts;
@@ -21,6 +22,7 @@ use serde_saphyr::Spanned;
 
 use crate::problem::{Code, CommandLine, Next, Problem, Who};
 use crate::text::{BOM, Source, some_of, yaml};
+use mend::Mended;
 
 pub const PATH: &str = "manifests/pipeline.yaml";
 pub const MAX_BYTES: u64 = 256 * 1024;
@@ -66,8 +68,10 @@ impl Manifest {
     }
 
     pub fn parse(file: &str, text: &str) -> Result<Self, Vec<Problem>> {
-        let source = Source { file, text: text.trim_start_matches(BOM) };
-        let file = ManifestFile::read(source)?;
+        let Mended { text, file: read, mut problems } =
+            mend::read(Source { file, text: text.trim_start_matches(BOM) });
+        let source = Source { file, text: &text };
+        let Some(file) = read else { return Err(problems) };
         let brief = file.brief.as_ref();
         let projects = brief.iter().flat_map(|brief| brief.projects.iter().flatten());
         let manifest = Self {
@@ -82,9 +86,11 @@ impl Manifest {
             walks: file.walks.iter().flatten().map(|(name, stages)| (name.clone(), values(stages))).collect(),
             unfit_for_entry: wrong_entry_stage(source, &file.entry_stage),
         };
-        match validate::problems(source, &file, &manifest) {
-            problems if problems.is_empty() => Ok(manifest),
-            problems => Err(manifest.unfit_for_entry.into_iter().chain(problems).collect()),
+        problems.extend(validate::problems(source, &file, &manifest));
+        if problems.is_empty() {
+            Ok(manifest)
+        } else {
+            Err(manifest.unfit_for_entry.into_iter().chain(problems).collect())
         }
     }
 

@@ -5,12 +5,16 @@ use std::collections::HashSet;
 use serde_saphyr::Spanned;
 
 use super::file::{ManifestFile, Names};
-use super::{DONE, FULL_WALK, Gate, Manifest, Project, Stage};
-use crate::problem::{Code, Next, Problem};
-use crate::text::{self, Source, markdown, yaml};
+use super::{DONE, FULL_WALK, Gate, Manifest, Project, Stage, mend};
+use crate::problem::{Code, Problem};
+use crate::text::setting::{self, Setting};
+use crate::text::{self, Source, heading, yaml};
 
 /// Keeps a stored walk well within what one `bd` argument can carry.
 const MAX_WALK_BYTES: usize = 32 * 1024;
+const MAX_STAGES: usize = 100;
+/// A manifest with more faults than this is mended in several rounds.
+const MAX_PROBLEMS: usize = 100;
 
 /// Names become git config keys and metadata values, and `bd` would turn the last three into literals.
 pub fn is_name(name: &str) -> bool {
@@ -44,14 +48,14 @@ pub fn problems(source: Source<'_>, file: &ManifestFile, manifest: &Manifest) ->
             );
         }
     }
+    if manifest.full.stages.len() > MAX_STAGES || text::json(&manifest.full).len() > MAX_WALK_BYTES {
+        let message = format!(
+            "too much to store in a bead: the limit is {MAX_STAGES} stages and {MAX_WALK_BYTES} bytes"
+        );
+        validator.report(file.stages.as_ref().map_or(0, start), message);
+        return validator.problems;
+    }
     if let Some(stages) = &file.stages {
-        if text::json(&manifest.full).len() > MAX_WALK_BYTES {
-            validator.report(
-                start(stages),
-                format!("the stages take more than {MAX_WALK_BYTES} bytes, too many to store in a bead"),
-            );
-            return validator.problems;
-        }
         if stages.value.first().is_none_or(|first| first.value.name != file.entry_stage.value) {
             validator.report(
                 start(stages),
@@ -62,12 +66,9 @@ pub fn problems(source: Source<'_>, file: &ManifestFile, manifest: &Manifest) ->
     }
     file.walks.iter().flatten().for_each(|(name, stages)| validator.walk(name, stages));
     if let Some(delivery) = &file.delivery
-        && let Some(Err(error)) = delivery.value.title_pattern.as_deref().map(regex_lite::Regex::new)
+        && let Some(pattern) = &delivery.value.title_pattern
     {
-        validator.report(
-            validator.find(start(delivery), "title_pattern"),
-            format!("title_pattern is not a regular expression: {error}"),
-        );
+        validator.title_pattern(validator.find(start(delivery), "title_pattern"), pattern);
     }
     validator.problems
 }
@@ -89,7 +90,9 @@ impl Validator<'_> {
 
         let names = stage.slow_gates().map(|(_, name)| name).chain(stage.after.iter().map(String::as_str));
         for name in std::iter::once(stage.name.as_str()).chain(names) {
-            self.name(self.find(from, name), name);
+            if !is_name(name) {
+                self.not_a_name(self.find(from, name), name);
+            }
         }
         let mut require = |holds: bool, word: &str, complaint: &str| {
             if !holds {
@@ -132,8 +135,18 @@ impl Validator<'_> {
                 "rework",
                 "has `rework` but no `verdict` gate to send work back",
             );
-            let complaint = format!("sends work back to `{}`, which is not an earlier stage", rework.to);
-            require(earlier.iter().any(|other| other.name == rework.to), "rework", &complaint);
+            if earlier.iter().all(|other| other.name != rework.to) {
+                let message = format!(
+                    "stage `{}` sends work back to `{}`, which is not an earlier stage",
+                    stage.name, rework.to
+                );
+                self.no_such_stage(
+                    self.find(self.find(from, "rework"), &rework.to),
+                    &rework.to,
+                    earlier,
+                    &message,
+                );
+            }
         }
         if stage.gates.iter().any(|gate| matches!(gate, Gate::Sections(_))) {
             self.headings(self.find(from, "sections"), &stage.sections(), "sections");
@@ -141,26 +154,31 @@ impl Validator<'_> {
     }
 
     fn walk(&mut self, name: &str, listed: &Names) {
-        let at = start(listed);
-        self.name(at, name);
+        if self.is_full() {
+            return;
+        }
+        // A list that is written one item to a line starts below its name.
+        let at = self
+            .source
+            .text
+            .get(..start(listed))
+            .and_then(|above| above.rfind(name))
+            .unwrap_or(start(listed));
+        if !is_name(name) {
+            self.not_a_name(at, name);
+        }
         let (mut positions, stages) = (Vec::new(), self.stages);
         for stage in &listed.value {
-            let names = stages.iter().map(|stage| stage.name.as_str());
-            match names.clone().position(|name| name == stage.value) {
+            match stages.iter().position(|known| known.name == stage.value) {
                 Some(position) => positions.push(position),
                 None => {
-                    let hint =
-                        text::closest(&stage.value, names).map(|meant| format!("; did you mean `{meant}`?"));
-                    self.report(
-                        start(stage),
-                        format!(
-                            "walk `{name}` lists `{}`, which is not a stage{}",
-                            stage.value,
-                            hint.unwrap_or_default()
-                        ),
-                    );
+                    let message = format!("walk `{name}` lists `{}`, which is not a stage", stage.value);
+                    self.no_such_stage(start(stage), &stage.value, stages, &message);
                 }
             }
+        }
+        if positions.len() < listed.value.len() {
+            return;
         }
 
         let mut require = |holds: bool, complaint: &str| {
@@ -193,30 +211,75 @@ impl Validator<'_> {
 
     fn headings(&mut self, at: usize, names: &[String], what: &str) {
         let keys: HashSet<String> =
-            names.iter().map(|name| markdown::key(name)).filter(|key| !key.is_empty()).collect();
+            names.iter().map(|name| heading::key(name)).filter(|key| !key.is_empty()).collect();
         if !(1..=100).contains(&names.len()) || keys.len() < names.len() {
             self.report(at, format!("`{what}` must list from 1 to 100 different headings"));
         }
     }
 
-    fn name(&mut self, at: usize, name: &str) {
-        if !is_name(name) {
-            let name = text::shorten(name, 100);
-            self.report(at, format!("`{name}` is not a name: expected lower-case letters, digits and hyphens (commands belong in git config)"));
+    fn title_pattern(&mut self, at: usize, pattern: &str) {
+        let line = self.source.line_with(at..at, "");
+        let written = Setting::of(&line);
+        if written.key == Some("title_pattern") && setting::loses_text(written.value) {
+            self.correct(
+                at,
+                format!("YAML reads this pattern as `{pattern}` and drops the rest"),
+                written.quoted(),
+            );
+        } else if let Err(error) = regex_lite::Regex::new(pattern) {
+            self.report(at, format!("title_pattern is not a regular expression: {error}"));
         }
     }
 
-    /// Where `word` next appears, or else `from`.
+    fn not_a_name(&mut self, at: usize, name: &str) {
+        let expected = "lower-case letters, digits and hyphens (commands belong in git config)";
+        let message = format!("`{}` is not a name: expected {expected}", text::shorten(name, 100));
+        let meant = name.to_lowercase().replace('_', "-");
+        self.respell(at, name, Some(meant.as_str()).filter(|meant| is_name(meant)), &message);
+    }
+
+    fn no_such_stage(&mut self, at: usize, written: &str, known: &[Stage], message: &str) {
+        if !self.is_full() {
+            let meant = text::closest(written, known.iter().map(|stage| stage.name.as_str()));
+            self.respell(self.find(at, written), written, meant, message);
+        }
+    }
+
+    fn respell(&mut self, at: usize, written: &str, meant: Option<&str>, message: &str) {
+        match meant.filter(|_| !self.is_full() && self.source.rest_of_line(at).starts_with(written)) {
+            Some(meant) => {
+                let corrected = self.source.line_with(at..at + written.len(), meant);
+                self.correct(at, format!("{message}; did you mean `{meant}`?"), corrected);
+            }
+            None => self.report(at, message.to_owned()),
+        }
+    }
+
+    /// Where `word` next stands alone and outside a comment, or else `from`.
     fn find(&self, from: usize, word: &str) -> usize {
-        from + self.source.text.get(from..).and_then(|rest| rest.find(word)).unwrap_or(0)
+        let is_joined = |c: char| c.is_alphanumeric() || "-_.".contains(c);
+        let rest = self.source.text.get(from..).filter(|_| !self.is_full() && !word.is_empty());
+        let found = text::lines(rest.unwrap_or_default()).find_map(|(start, line)| {
+            let code = line.split(" #").next().filter(|code| !code.starts_with('#'))?;
+            let stands_alone = |at: &usize| {
+                !code[..*at].ends_with(is_joined) && !code[at + word.len()..].starts_with(is_joined)
+            };
+            code.match_indices(word).map(|(at, _)| at).find(stands_alone).map(|at| start + at)
+        });
+        from + found.unwrap_or(0)
+    }
+
+    fn is_full(&self) -> bool {
+        self.problems.len() >= MAX_PROBLEMS
     }
 
     fn report(&mut self, at: usize, message: String) {
-        // A manifest with more faults than this is mended in several rounds.
-        if self.problems.len() < 100 {
-            let place = self.source.place(at);
-            let fix = Next::advice(format!("Correct line {} of {}", place.line, place.file));
-            self.problems.push(Problem::new(Code::ManifestInvalid, message, fix).at(place));
+        if !self.is_full() {
+            self.problems.push(mend::invalid(self.source, at, text::shorten(&message, 300)));
         }
+    }
+
+    fn correct(&mut self, at: usize, message: String, line: String) {
+        self.problems.push(Problem::on_line(Code::ManifestInvalid, message, self.source.place(at), line));
     }
 }

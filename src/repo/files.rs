@@ -8,7 +8,7 @@ use rustix::fs::{CWD, Mode, OFlags, RenameFlags};
 use rustix::io::Errno;
 
 use crate::problem::{Code, Next, Place, Problem};
-use crate::text::{Source, markdown};
+use crate::text::{Source, intricacy};
 
 /// A regular file and its size, or `None` if nothing is there. `name` is what problems call it.
 pub fn open(path: &Utf8Path, name: &str) -> Result<Option<(File, u64)>, Problem> {
@@ -51,13 +51,10 @@ pub fn read(path: &Utf8Path, name: &str, max_bytes: u64) -> Result<Option<String
     }
 
     let text = decode(name, bytes)?;
-    if markdown::is_too_intricate(&text) {
-        return Err(too_large(format!(
-            "the file has more than {} markup characters",
-            markdown::MAX_MARKUP_CHARACTERS
-        )));
+    match intricacy::excess(&text) {
+        Some((at, message)) => Err(too_large(message).at(Source { file: name, text: &text }.place(at))),
+        None => Ok(Some(text)),
     }
-    Ok(Some(text))
 }
 
 fn decode(name: &str, bytes: Vec<u8>) -> Result<String, Problem> {

@@ -36,6 +36,15 @@ impl Parts {
         let at = |offset, code, message: String, fix: String| {
             Problem::new(code, message, Next::advice(fix)).at(source.place(offset))
         };
+        let reworded = |offset, level, found: &str| {
+            let message = format!("expected a {noun} headed `{name}`, found {found}");
+            Problem::on_line(
+                self.missing,
+                message,
+                source.place(offset),
+                format!("{} {name}", "#".repeat(level)),
+            )
+        };
         Some(match section {
             Section::Filled { .. } => return None,
             Section::Empty { heading } => at(
@@ -52,18 +61,18 @@ impl Parts {
                 at(*second, self.twice, message, format!("Merge the two `{name}` {noun}s in {file}"))
             }
             Section::Missing(Some(Clue::Resembles { title, at, level })) => {
-                let message = format!("expected a {noun} headed `{name}`, found `{title}`");
-                Problem::on_line(
-                    self.missing,
-                    message,
-                    source.place(*at),
-                    format!("{} {name}", "#".repeat(*level)),
-                )
+                reworded(*at, *level, &format!("`{title}`"))
             }
-            Section::Missing(Some(Clue::UnclosedFence { at: fence })) => {
-                let message =
-                    format!("there is no {noun} `{name}` above this code fence, which is never closed");
-                at(*fence, self.missing, message, format!("Close the code fence in {file}"))
+            Section::Missing(Some(Clue::Imitation { at, level })) => {
+                reworded(*at, *level, "a line with that name which is not a Markdown heading")
+            }
+            Section::Missing(Some(Clue::InsideHtml { at: heading })) => {
+                let message = format!("the heading `{name}` counts as part of the HTML above it");
+                at(*heading, self.missing, message, format!("Add a blank line above `{name}` in {file}"))
+            }
+            Section::Missing(Some(Clue::Unclosed { what, at: start })) => {
+                let message = format!("there is no {noun} `{name}` above this {what}, which is never closed");
+                at(*start, self.missing, message, format!("Close the {what} in {file}"))
             }
             Section::Missing(None) => {
                 let end = source.text.trim_end().len();

@@ -2,19 +2,17 @@
 
 use std::borrow::Cow;
 use std::cmp::Reverse;
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 use pulldown_cmark::{CodeBlockKind, Event, HeadingLevel, Options, Parser, Tag, TagEnd};
 
-use super::BOM;
+use super::{BOM, heading, lines};
 
-/// The parser keeps about 100 bytes for each of these, so their number bounds its memory.
-pub const MAX_MARKUP_CHARACTERS: usize = 750_000;
-
-pub fn is_too_intricate(text: &str) -> bool {
-    let markup = |byte: &u8| b">*_[]<&!`\\-+".contains(byte);
-    text.len() > MAX_MARKUP_CHARACTERS && text.bytes().filter(markup).count() > MAX_MARKUP_CHARACTERS
-}
+/// Longer lines are prose, and most lines are: this spares comparing them.
+const MAX_IMITATION_BYTES: usize = 60;
+/// Comparing titles is slow, and past this many a likeness is chance.
+const MAX_COMPARED_HEADINGS: usize = 200;
 
 /// What a document has under one required name. Offsets are into the whole text.
 #[derive(Debug, PartialEq, Eq)]
@@ -28,8 +26,25 @@ pub enum Section {
 /// A likely reason for a missing section.
 #[derive(Debug, PartialEq, Eq)]
 pub enum Clue {
-    Resembles { title: String, at: usize, level: usize },
-    UnclosedFence { at: usize },
+    /// A heading with a title that is close.
+    Resembles {
+        title: String,
+        at: usize,
+        level: usize,
+    },
+    /// The name on a line of its own that is no heading, such as `**Scope**` or `##Scope`.
+    Imitation {
+        at: usize,
+        level: usize,
+    },
+    /// A heading that is part of the HTML above it, for want of a blank line.
+    InsideHtml {
+        at: usize,
+    },
+    Unclosed {
+        what: &'static str,
+        at: usize,
+    },
 }
 
 struct Heading {
@@ -47,7 +62,7 @@ struct Heading {
 /// Finds each of `names` in `text[start..]`.
 pub fn sections(text: &str, start: usize, names: &[String]) -> Vec<Section> {
     let outline = Outline::of(text, start, names);
-    (0..names.len()).map(|name| outline.section(name, &names[name], text.len())).collect()
+    (0..names.len()).map(|name| outline.section(name, &names[name], text)).collect()
 }
 
 /// Where the mark of each task box is: the space or the `x` between its brackets.
@@ -59,17 +74,14 @@ pub fn task_marks(text: &str) -> Vec<Range<usize>> {
     boxes.map(|(_, span)| start + span.end - 2..start + span.end - 1).collect()
 }
 
-/// What is left of a title once case, punctuation and emoji are gone.
-pub fn key(title: &str) -> String {
-    // A letter or digit before U+FE0F is drawn as an emoji, as in ℹ️ and 1️⃣.
-    let next = title.chars().skip(1).chain([' ']);
-    let plain = title.chars().zip(next).filter(|(this, next)| this.is_alphanumeric() && *next != '\u{fe0f}');
-    plain.flat_map(|(this, _)| this.to_lowercase()).collect()
-}
-
 struct Outline {
+    /// The required names, as they are compared.
+    keys: Vec<String>,
     headings: Vec<Heading>,
-    unclosed_fence: Option<usize>,
+    /// For each required name, the first line that has it and is no heading.
+    imitations: Vec<Option<usize>>,
+    /// What hides the rest of the document, and where it starts.
+    unclosed: Option<(&'static str, usize)>,
     /// How many of the required names each level has.
     names_at: [usize; 7],
 }
@@ -79,9 +91,14 @@ impl Outline {
         let rest = text.get(start..).unwrap_or_default().trim_start_matches(BOM);
         let start = text.len() - rest.len();
         let body = with_line_feeds(rest);
-        let keys: Vec<String> = names.iter().map(|name| key(name)).collect();
+        let mut outline = Self {
+            keys: names.iter().map(|name| heading::key(name)).collect(),
+            headings: Vec::new(),
+            imitations: vec![None; names.len()],
+            unclosed: None,
+            names_at: [0; 7],
+        };
 
-        let mut outline = Self { headings: Vec::new(), unclosed_fence: None, names_at: [0; 7] };
         let mut events = Parser::new_ext(&body, Options::ENABLE_HEADING_ATTRIBUTES).into_offset_iter();
         let mut depth = 0_usize;
         while let Some((event, span)) = events.next() {
@@ -89,25 +106,21 @@ impl Outline {
             let filled = match event {
                 Event::Start(Tag::Heading { level, .. }) if depth == 0 => {
                     let title = title(events.by_ref().map(|(event, _)| event));
-                    let spellings = [key(&title), key(&unadorned(&title))];
                     outline.headings.push(Heading {
                         level,
-                        name: spellings
-                            .iter()
-                            .find_map(|spelling| keys.iter().position(|key| key == spelling)),
+                        name: heading::which(&title, &outline.keys),
                         title,
                         span: start + span.start..start + span.end,
-                        underlined: level == HeadingLevel::H2 && !source.starts_with("##"),
+                        underlined: level == HeadingLevel::H2 && source.trim_end().contains('\n'),
                         filled: false,
                     });
                     false
                 }
                 Event::Start(tag) => {
-                    depth += 1;
-                    if matches!(tag, Tag::CodeBlock(CodeBlockKind::Fenced(_))) && span.end == body.len() {
-                        let closed = source.trim_end().ends_with(['`', '~']);
-                        outline.unclosed_fence = (!closed).then_some(start + span.start);
+                    if depth == 0 {
+                        outline.look_for_clues(&tag, source, start + span.start, span.end == body.len());
                     }
+                    depth += 1;
                     matches!(tag, Tag::Image { .. })
                         || tag == Tag::HtmlBlock && has_more_than_comments(source)
                 }
@@ -123,26 +136,49 @@ impl Outline {
             }
         }
 
-        let mut named: Vec<_> =
-            outline.headings.iter().filter_map(|it| Some((it.level as usize, it.name?))).collect();
-        named.sort_unstable();
-        named.dedup();
-        named.into_iter().for_each(|(level, _)| outline.names_at[level] += 1);
+        let named: BTreeSet<_> =
+            outline.headings.iter().filter_map(|it| Some((it.level, it.name?))).collect();
+        named.into_iter().for_each(|(level, _)| outline.names_at[level as usize] += 1);
         outline
     }
 
-    fn section(&self, name: usize, written: &str, text_end: usize) -> Section {
+    /// `block` is the text of `tag`, and starts `at` that offset.
+    fn look_for_clues(&mut self, tag: &Tag<'_>, block: &str, at: usize, is_last: bool) {
+        match tag {
+            Tag::CodeBlock(CodeBlockKind::Fenced(_))
+                if is_last && !block.trim_end().ends_with(['`', '~']) =>
+            {
+                self.unclosed = Some(("code fence", at));
+            }
+            Tag::HtmlBlock if block.contains("<!--") => {
+                self.unclosed = (is_last && !block.contains("-->")).then_some(("comment", at));
+            }
+            Tag::Paragraph | Tag::HtmlBlock => {
+                for (offset, line) in lines(block).filter(|(_, line)| line.len() < MAX_IMITATION_BYTES) {
+                    let outside_tags: String = line.split(['<', '>']).step_by(2).collect();
+                    if let Some(name) = heading::which(&outside_tags, &self.keys) {
+                        self.imitations[name].get_or_insert(at + offset);
+                    }
+                }
+            }
+            _ => {}
+        }
+    }
+
+    fn section(&self, name: usize, written: &str, text: &str) -> Section {
         let matching = || self.headings.iter().enumerate().filter(|(_, heading)| heading.name == Some(name));
         // A title or a subheading may share the name. The section is where the other sections are.
         let likeliest =
             matching().min_by_key(|(_, it)| (Reverse(self.names_at[it.level as usize]), it.level));
-        let Some((index, heading)) = likeliest else { return Section::Missing(self.clue(written)) };
+        let Some((index, heading)) = likeliest else {
+            return Section::Missing(self.clue(name, written, text));
+        };
         if let Some((_, second)) = matching().find(|(other, it)| *other > index && it.level == heading.level)
         {
             return Section::Twice { first: heading.span.start, second: second.span.start };
         }
 
-        let (mut filled, mut end) = (heading.filled, text_end);
+        let (mut filled, mut end) = (heading.filled, text.len());
         for later in &self.headings[index + 1..] {
             let is_text = later.underlined && later.name.is_none() && !heading.underlined;
             if !is_text && later.level <= heading.level {
@@ -158,22 +194,25 @@ impl Outline {
         }
     }
 
-    fn clue(&self, name: &str) -> Option<Clue> {
-        if let Some(at) = self.unclosed_fence {
-            return Some(Clue::UnclosedFence { at });
+    fn clue(&self, name: usize, written: &str, text: &str) -> Option<Clue> {
+        if let Some((what, at)) = self.unclosed {
+            return Some(Clue::Unclosed { what, at });
         }
-        let wanted = key(name);
-        let mut others =
-            self.headings.iter().filter(|it| it.name.is_none() && !it.underlined && it.title.len() < 100);
-        let similar = others.find(|heading| {
-            let found = key(&unadorned(&heading.title));
-            found.contains(&wanted) && heading.level != HeadingLevel::H1
-                || strsim::normalized_levenshtein(&found, &wanted) > 0.65
-        })?;
-        Some(Clue::Resembles {
-            title: similar.title.clone(),
-            at: similar.span.start,
-            level: similar.level as usize,
+        if let Some(at) = self.imitations[name] {
+            let level = self.headings.iter().find(|it| it.name.is_some()).map_or(2, |it| it.level as usize);
+            let is_heading =
+                text[at..].starts_with('#') && text[at..].trim_start_matches('#').starts_with(' ');
+            return Some(if is_heading { Clue::InsideHtml { at } } else { Clue::Imitation { at, level } });
+        }
+        // The first heading, if it is the largest, is the document's title.
+        let has_title =
+            self.headings.first().is_some_and(|it| it.level == HeadingLevel::H1) && self.names_at[1] == 0;
+        let headings = self.headings.iter().take(MAX_COMPARED_HEADINGS).skip(usize::from(has_title));
+        let mut others = headings.filter(|it| it.name.is_none() && !it.underlined);
+        others.find(|it| heading::resembles(&it.title, written)).map(|it| Clue::Resembles {
+            title: it.title.clone(),
+            at: it.span.start,
+            level: it.level as usize,
         })
     }
 }
@@ -186,24 +225,11 @@ fn title<'a>(events: impl Iterator<Item = Event<'a>>) -> String {
     })
 }
 
-/// A title without `:emoji:` codes and leading numbers: `1.`, `2.3`, `(b)`, `IV.`, `Part 2:`.
-fn unadorned(title: &str) -> String {
-    let is_emoji_code = |word: &&str| word.len() > 2 && word.starts_with(':') && word.ends_with(':');
-    let is_numbering = |word: &&str| {
-        let bare = word.trim_matches(|c: char| !c.is_alphabetic());
-        let lettered = bare.len() == 1 || bare.chars().all(|c| "IVXivx".contains(c));
-        let label = ["block", "part", "section", "step"].iter().any(|label| bare.eq_ignore_ascii_case(label));
-        bare.is_empty() || label || lettered && word.ends_with(['.', ')', ':'])
-    };
-    let words = title.split_whitespace().filter(|word| !is_emoji_code(word)).skip_while(is_numbering);
-    words.collect::<String>().trim_start_matches(|c: char| !c.is_alphabetic()).to_owned()
-}
-
 fn has_more_than_comments(html: &str) -> bool {
     let mut pieces = html.split("<!--");
     let before = pieces.next();
     let after = pieces.filter_map(|comment| Some(comment.split_once("-->")?.1));
-    let is_spacing = |piece: &str| matches!(key(piece).as_str(), "" | "br" | "hr" | "nbsp");
+    let is_spacing = |piece: &str| matches!(heading::key(piece).as_str(), "" | "br" | "hr" | "nbsp");
     !before.into_iter().chain(after).all(is_spacing)
 }
 
@@ -213,5 +239,9 @@ fn is_blank(text: &str) -> bool {
 
 /// The parser does not take a lone CR for a line end everywhere. Offsets stay as they were.
 fn with_line_feeds(text: &str) -> Cow<'_, str> {
-    if text.contains('\n') { text.into() } else { text.replace('\r', "\n").into() }
+    let has_lone_return = text.matches('\r').count() > text.matches("\r\n").count();
+    if !has_lone_return {
+        return text.into();
+    }
+    text.split("\r\n").map(|piece| piece.replace('\r', "\n")).collect::<Vec<_>>().join("\r\n").into()
 }

@@ -1,6 +1,9 @@
 //! Text as people and models save it: positions in it, its YAML, and its Markdown sections.
 
+pub mod heading;
+pub mod intricacy;
 pub mod markdown;
+pub mod setting;
 pub mod yaml;
 
 use std::ops::Range;
@@ -18,7 +21,7 @@ pub struct Source<'a> {
 
 impl<'a> Source<'a> {
     pub fn place(self, offset: usize) -> Place {
-        let before = self.text.get(..offset).unwrap_or(self.text);
+        let before = &self.text[..self.text.floor_char_boundary(offset)];
         let breaks = before.matches(['\n', '\r']).count() - before.matches("\r\n").count();
         let indent = before.rsplit(['\n', '\r']).next().unwrap_or_default().trim_start_matches(BOM);
         Place { line: breaks + 1, column: indent.chars().count() + 1, ..Place::start_of(self.file) }

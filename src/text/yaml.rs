@@ -5,6 +5,8 @@ use std::ops::Range;
 use serde::de::DeserializeOwned;
 use serde_saphyr::{Location, MessageFormatter, UserMessageFormatter};
 
+use super::shorten;
+
 pub struct Error {
     pub offset: usize,
     pub message: String,
@@ -35,29 +37,49 @@ pub fn quoted(text: &str) -> String {
 }
 
 fn explain(yaml: &str, error: &serde_saphyr::Error) -> Error {
-    use serde_saphyr::Error::{DuplicateMappingKey, SerdeUnknownField, SerdeUnknownVariant};
-    use serde_saphyr::budget::BudgetBreach;
+    use serde_saphyr::Error::{SerdeUnknownField, SerdeUnknownVariant};
 
-    let (message, unknown) = match (error, error.budget_breach()) {
-        (
-            SerdeUnknownField { field: word, expected, .. }
-            | SerdeUnknownVariant { variant: word, expected, .. },
-            _,
-        ) => (
-            format!("unknown key `{word}`; expected one of {}", expected.join(", ")),
-            Some((word.clone(), expected.clone())),
-        ),
-        (DuplicateMappingKey { key, .. }, _) => {
-            (format!("the key `{}` appears twice", key.as_deref().unwrap_or("?")), None)
+    let unknown = match error {
+        SerdeUnknownField { field: word, expected, .. }
+        | SerdeUnknownVariant { variant: word, expected, .. } => Some((word.clone(), expected.clone())),
+        _ => None,
+    };
+    let message = match &unknown {
+        Some((word, known)) => {
+            format!("unknown key `{}`; expected one of {}", shorten(word, 100), known.join(", "))
         }
-        (_, Some(BudgetBreach::Aliases { .. })) => {
-            ("YAML aliases (`*name`) are not allowed".to_owned(), None)
-        }
-        (_, Some(_)) => ("the YAML is too large or too deeply nested".to_owned(), None),
-        _ => (UserMessageFormatter.format_message(error).into_owned(), None),
+        None => shorten(&reworded(error), 300),
     };
     // A syntax error has a position in characters only.
     let characters = error.location().and_then(|at| usize::try_from(at.span().offset()).ok()).unwrap_or(0);
     let offset = yaml.char_indices().nth(characters).map_or(yaml.trim_end().len(), |(offset, _)| offset);
-    Error { offset, message: super::shorten(&message, 300), unknown }
+    Error { offset, message, unknown }
+}
+
+/// The parser speaks of events, variants and Rust's types.
+fn reworded(error: &serde_saphyr::Error) -> String {
+    use serde_saphyr::Error::{DuplicateMappingKey, InvalidScalar, SerdeInvalidType, Unexpected};
+    use serde_saphyr::budget::BudgetBreach;
+
+    let original = UserMessageFormatter.format_message(error);
+    match error {
+        DuplicateMappingKey { key: Some(key), .. } => return format!("the key `{key}` appears twice"),
+        Unexpected { expected: "string scalar" | "string", .. } => {
+            "expected text, not a list or `key: value`"
+        }
+        Unexpected { expected: "sequence start" | "seq", .. } => "expected a list",
+        Unexpected { expected: "mapping start" | "map", .. } => "expected `key: value`",
+        InvalidScalar { ty: "usize" | "u64", .. } => "expected a whole number, zero or more",
+        SerdeInvalidType { unexpected, .. } if unexpected == "unit variant" => {
+            "expected a colon and a value after this word, as in `evidence: NAME`"
+        }
+        _ if matches!(error.budget_breach(), Some(BudgetBreach::Aliases { .. })) => {
+            "YAML aliases (`*name`) are not allowed"
+        }
+        _ if error.budget_breach().is_some() || original.contains("recursion limit") => {
+            "the YAML is too large or too deeply nested"
+        }
+        _ => &original,
+    }
+    .to_owned()
 }
