@@ -6,8 +6,10 @@ mod scenario;
 
 mod abandon;
 mod check;
+mod contract;
 mod crashes;
 mod entry_context;
+mod files;
 mod guard;
 mod handoff;
 mod init;

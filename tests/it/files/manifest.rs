@@ -1,0 +1,236 @@
+//! The manifest: forms that read as the clean one does, and the line of each way to get it wrong.
+
+use pipeline_transition::manifest::{self, Manifest, Walk};
+use pipeline_transition::problem::{Code, Problem};
+
+use super::{assert_only, corrected, edited, saved, with_line};
+
+/// Every key, on lines that the tables refer to by number.
+const CLEAN: &str = "\
+entry_stage: create-prp
+brief:
+  blocks: [Problem, Scope]
+  projects: [apps/*]
+stages:
+  - name: create-prp
+    artifact: prp.md
+    gates:
+      - sections: [Summary]
+      - approval
+  - name: implement # no artifact, no rework and no approval here
+    worktree: true
+    gates:
+      - evidence: test
+      - hook: audit
+    after: [notify]
+  - name: review
+    gates: [verdict]
+    rework: { to: implement, max_rounds: 3 }
+  - name: deliver
+    gates: [delivered]
+walks:
+  quick: [create-prp, implement, deliver]
+delivery:
+  title_pattern: ^feat
+  summary_max_chars: 500
+";
+
+fn parse(text: &str) -> Result<Manifest, Vec<Problem>> {
+    Manifest::parse(manifest::PATH, text)
+}
+
+fn problems(text: &str) -> Vec<Problem> {
+    parse(text).err().unwrap_or_default()
+}
+
+/// All that a manifest decides.
+fn meaning(text: &str) -> Result<(Walk, Walk, [bool; 2]), Vec<Problem>> {
+    let manifest = parse(text)?;
+    let knows = |folder| manifest.projects.iter().any(|project| project.matches(folder));
+    Ok((manifest.full.clone(), manifest.walk(Some("quick")).unwrap(), ["apps/web", "lib"].map(knows)))
+}
+
+#[test]
+fn ordinary_forms_read_as_the_clean_one() {
+    let expected = meaning(CLEAN).unwrap();
+    for (old, new) in [
+        ("entry", "\n\n# 設定\n---\nentry"),
+        ("entry", "%YAML 1.2\n---\nentry"),
+        ("500\n", "500\n...\n"),
+        ("500\n", "500\n---\n"),
+        ("entry_stage: create-prp", "\"entry_stage\" : 'create-prp'   # the first"),
+        ("[Problem, Scope]", "\n    - Problem\n\n    - \"Scope\""),
+        ("[Problem, Scope]", "\n  - Problem\n  - Scope"),
+        ("[Problem, Scope]", "[\n    Problem,\n    Scope,\n  ]"),
+        ("[apps/*]", "[./apps/*/]"),
+        ("[apps/*]", r"['.\apps\*']"),
+        ("worktree: true", "worktree: True\n    fresh_session: false\n    artifact:"),
+        ("- evidence: test", "- { evidence: test }"),
+        ("{ to: implement, max_rounds: 3 }", "\n      max_rounds: 3\n      to: implement"),
+    ] {
+        for (label, text) in saved(&edited(CLEAN, old, new)) {
+            assert_eq!(meaning(&text).as_ref(), Ok(&expected), "{label}");
+        }
+    }
+}
+
+#[test]
+fn only_the_entry_stage_is_required() {
+    let defaults = Manifest::absent().full;
+    assert_eq!(defaults.blocks, ["Problem", "Decisions", "Scope", "Open Questions"]);
+    for rest in ["", "brief:\nwalks:\n", "brief: { projects: [] }"] {
+        let manifest = parse(&format!("entry_stage: create-prp\n{rest}")).unwrap();
+        assert_eq!((&manifest.full, manifest.unfit_for_entry), (&defaults, None));
+    }
+    for text in ["", "# to do\n", "brief:\n"] {
+        assert_only(&problems(text), 1, "entry_stage", None, text);
+    }
+}
+
+#[test]
+fn another_entry_stage_bars_only_the_entry() {
+    let unfit = Vec::from_iter(parse("\nentry_stage: plan # first").unwrap().unfit_for_entry);
+    assert_only(&unfit, 2, "found plan", Some("entry_stage: create-prp # first"), "");
+    assert_eq!(unfit[0].code, Code::EntryStage);
+}
+
+/// The line, what is written there, and the cause. The corrected line is the clean one.
+const SLIPS: &[(usize, &str, &str)] = &[
+    (1, "entry-stage: create-prp", "did you mean `entry_stage`?"),
+    (1, "EntryStage: create-prp", "did you mean `entry_stage`?"),
+    (1, "entry_stage:create-prp", "a space"),
+    (1, "entry_stage = create-prp", "a colon"),
+    (3, "  block: [Problem, Scope]", "did you mean `blocks`?"),
+    (3, "  blocks: Problem, Scope", "a list"),
+    (3, "  blocks: [Problem, Scope", "a list"),
+    (3, "\tblocks: [Problem, Scope]", "spaces"),
+    (3, "\u{a0}\u{a0}blocks: [Problem, Scope]", "spaces"),
+    (4, "  projects: apps/*", "a list"),
+    (5, "stage:", "did you mean `stages`?"),
+    (6, "  - nmae: create-prp", "did you mean `name`?"),
+    (10, "      - aproval", "did you mean `approval`?"),
+    (12, "    worktree: yes", "true, false"),
+    (14, "      - evidence:test", "a space"),
+    (14, "      - evidence: TEST", "did you mean `test`?"),
+    (16, "    after: notify", "a list"),
+    (19, "    rework: { to: implement, maxRounds: 3 }", "did you mean `max_rounds`?"),
+    (19, "    rework: { to: implemnt, max_rounds: 3 }", "did you mean `implement`?"),
+    (23, "  quick: [create-prp, implement, delivery]", "did you mean `deliver`?"),
+];
+
+#[test]
+fn a_slip_gets_its_line_its_cause_and_the_line_that_was_meant() {
+    for &(line, written, cause) in SLIPS {
+        for (label, text) in saved(&with_line(CLEAN, line, written)) {
+            assert_only(&problems(&text), line, cause, CLEAN.lines().nth(line - 1), &label);
+        }
+    }
+}
+
+#[test]
+fn a_value_that_needs_quotes_or_brackets_gets_them() {
+    for (line, written, cause, correction) in [
+        (4, "  projects: [lib, **/web]", "quotes", r#"  projects: [lib, "**/web"]"#),
+        (16, "    after:", "a list", "    after: []"),
+        (25, r"  title_pattern: ^(feat|fix): \w", "colon", r#"  title_pattern: "^(feat|fix): \\w""#),
+        (25, "  title_pattern: [A-Z].+", "bracket", r#"  title_pattern: "[A-Z].+""#),
+        (25, "  title_pattern: ^Fix #[0-9]", "as `^Fix`", r#"  title_pattern: "^Fix #[0-9]""#),
+    ] {
+        let text = with_line(CLEAN, line, written);
+        assert_only(&problems(&text), line, cause, Some(correction), written);
+        assert_eq!(problems(&corrected(&text, &problems(&text))), []);
+    }
+}
+
+/// The line, what is written there, and the problem's line and cause.
+const SENSELESS: &[(usize, &str, usize, &str)] = &[
+    (2, "colour: blue\nbrief:", 2, "unknown key `colour`; expected one of entry_stage, brief"),
+    (2, "entry_stage: create-prp\nbrief:", 2, "`entry_stage` appears twice"),
+    (3, "  blocks: []", 3, "1 to 100 different headings"),
+    (3, "  blocks: [Scope, 'scope:']", 3, "different headings"),
+    (3, "  blocks: [Scope, 🎯]", 3, "different headings"),
+    (4, "  projects: [../other]", 4, "inside the repository"),
+    (4, "  projects: [/srv/app]", 4, "inside the repository"),
+    (4, r"  projects: ['C:\app']", 4, "inside the repository"),
+    (4, "  projects: ['apps/[a']", 4, "a glob"),
+    (7, "    artifact: ../prp.md", 7, "plain file name"),
+    (9, "      - sections: []", 9, "1 to 100 different headings"),
+    (10, "      - approval\n      - approval", 8, "the same gate twice"),
+    (10, "      - signoff", 10, "expected one of sections, approval"),
+    (10, "      - approval\n    worktree: true", 11, "entry stage"),
+    (12, "    worktree: true\n    artifact: prp.md", 13, "overwrite an artifact that was approved"),
+    (14, "      - evidence", 14, "evidence: NAME"),
+    (14, "      - approval", 14, "no artifact"),
+    (14, "      - sections: [A]", 14, "no artifact"),
+    (17, "  - name: Code Review", 17, "not a name"),
+    (17, "  - name: done", 17, "kept for the end"),
+    (17, "  - name: implement", 17, "appears twice"),
+    (17, "  - fresh_session: true", 17, "`name`"),
+    (18, "    gates: []", 19, "no `verdict` gate"),
+    (19, "    rework: { to: review, max_rounds: 3 }", 19, "not an earlier stage"),
+    (19, "    rework: { to: deliver, max_rounds: 3 }", 19, "not an earlier stage"),
+    (19, "    rework: { to: implement }", 19, "`max_rounds`"),
+    (19, "    rework: { to: implement, max_rounds: -1 }", 19, "whole number"),
+    (23, "  quick: [create-prp, ship]", 23, "`ship`, which is not a stage"),
+    (23, "  quick: []", 23, "start at the entry stage"),
+    (23, "  quick:\n    - implement", 23, "start at the entry stage"),
+    (23, "  quick: [create-prp, review, implement]", 23, "in the order"),
+    (23, "  quick: [create-prp, create-prp]", 23, "once each"),
+    (23, "  quick: [create-prp, review]", 23, "leaves out `implement`"),
+    (23, "  quick: [create-prp, deliver]", 23, "no branch to deliver"),
+    (23, "  full: [create-prp]", 23, "kept for the walk through every stage"),
+    (23, "  Quick Fix: [create-prp]", 23, "not a name"),
+    (25, "  title_pattern: (feat", 25, "not a regular expression"),
+];
+
+/// A manifest can hold no command, target or permission.
+const OVERREACHING: &[(usize, &str, usize, &str)] = &[
+    (2, "verifiers:\n  test: make test\nbrief:", 2, "git config"),
+    (12, "    worktree: true\n    command: make", 13, "git config"),
+    (14, "      - run: make test", 14, "git config"),
+    (14, "      - evidence: make test", 14, "git config"),
+    (14, "      - evidence: ./test.sh", 14, "git config"),
+    (14, "      - evidence: $(id)", 14, "git config"),
+    (14, "      - evidence: { command: make }", 14, "expected"),
+    (15, "      - hook: https://example.com/hook", 15, "git config"),
+    (16, "    after: [curl example.com]", 16, "git config"),
+    (26, "  remote: origin", 26, "git config"),
+    (26, "  publish: true", 26, "git config"),
+];
+
+#[test]
+fn what_makes_no_sense_or_reaches_too_far_gets_its_line_and_its_cause() {
+    for &(line, written, reported, cause) in SENSELESS.iter().chain(OVERREACHING) {
+        for (label, text) in saved(&with_line(CLEAN, line, written)) {
+            assert_only(&problems(&text), reported, cause, None, &label);
+        }
+    }
+}
+
+#[test]
+fn the_stages_start_at_the_entry_and_deliver_from_a_worktree() {
+    let many: String = (0..100).map(|number| format!(", {{name: s{number}}}")).collect();
+    for (stages, cause) in [
+        ("[]", "first stage must be the entry stage"),
+        ("[{name: plan}]", "first stage must be the entry stage"),
+        ("[{name: create-prp, gates: [delivered]}]", "`worktree: true`"),
+        (&format!("[{{name: create-prp}}{many}]"), "100 stages"),
+    ] {
+        assert_only(&problems(&format!("entry_stage: create-prp\nstages: {stages}")), 2, cause, None, stages);
+    }
+}
+
+#[test]
+fn a_code_fence_around_it_is_corrected_away() {
+    let text = format!("```yaml\n{CLEAN}```\n");
+    assert_eq!(meaning(&corrected(&text, &problems(&text))), meaning(CLEAN));
+}
+
+#[test]
+fn every_broken_line_is_reported_in_one_run() {
+    let lines = [1, 3, 10, 12, 16, 19, 23];
+    let slips = lines.map(|line| SLIPS.iter().find(|slip| slip.0 == line).unwrap());
+    let text =
+        slips.iter().fold(CLEAN.to_owned(), |text, (line, written, _)| with_line(&text, *line, written));
+    assert_eq!(meaning(&corrected(&text, &problems(&text))), meaning(CLEAN));
+}
