@@ -1,7 +1,9 @@
 CARGO ?= cargo
+FUZZ_SECONDS ?= 600
+FUZZ_TARGETS ?= brief manifest paths bd_output
 BD_RELEASES := 0.59.0 0.61.0 0.62.0
 
-.PHONY: demo demo-stages test test-matrix test-stand-in soak
+.PHONY: demo demo-stages test test-matrix test-stand-in soak fuzz
 
 # A first tour, in a throwaway repository: park, resume, init, entry-context and abandon.
 demo:
@@ -29,3 +31,12 @@ test-stand-in:
 # The simulation, at length.
 soak:
 	$(CARGO) test --release --test it soak -- --ignored --nocapture
+
+# Our own parsers, under libFuzzer. It takes `cargo install cargo-fuzz` and a C++ compiler.
+fuzz:
+	@set -e; for target in $(FUZZ_TARGETS); do \
+		mkdir -p fuzz/corpus/$$target; \
+		cp working/grills/*.md manifests/pipeline.yaml fuzz/corpus/$$target; \
+		RUSTC_BOOTSTRAP=1 $(CARGO) fuzz run --sanitizer none $$target -- -timeout=10 \
+			-dict=fuzz/dictionaries/$$target.dict -max_total_time=$(FUZZ_SECONDS) -print_final_stats=1; \
+	done
