@@ -140,7 +140,7 @@ fn a_campaign_needs_a_parent_and_a_manifest() {
     app.bd(&["dep", "remove", &id, &app.epic]);
     app.sh(&format!("rm {MANIFEST}"));
     app.consumer().refused(&init(&id), &["parent-missing", "manifest-missing"]);
-    app.write(MANIFEST, "entry_stage: create-prp\nstage: []\n");
+    app.write(MANIFEST, "entry_stage: create-prp\nstage:\n");
     app.consumer().refused(&init(&id), &["parent-missing", "manifest-invalid"]);
 }
 
