@@ -57,7 +57,7 @@ pub enum Tool {
         path: Utf8PathBuf,
         edits: Vec<Edit>,
     },
-    /// One of the above, with an input of another shape.
+    /// One of the above with an input of another shape, or a tool with no name.
     Garbled,
     Other,
 }
@@ -97,6 +97,7 @@ impl Payload {
             "apply_patch" => |input| Some(Tool::Patch(input.command?.text())),
             "Write" => |input| Some(Tool::Write { path: input.file_path?, text: input.content? }),
             "Edit" | "MultiEdit" => Input::into_edits,
+            "" => return Tool::Garbled,
             _ => return Tool::Other,
         };
         serde_json::from_str(self.input()).ok().and_then(read).unwrap_or(Tool::Garbled)

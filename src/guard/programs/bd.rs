@@ -64,7 +64,7 @@ pub fn run(call: &mut Call<'_>) -> Result<(), Problem> {
         ["set-state", id, ..] | ["mol" | "protomolecule", "bond", id, ..] => {
             touch(call, &[id], &Touch::Adopt)
         }
-        [verb, ..] if verb.contains(HOLE) => call.doubts.is_unclear = true,
+        [verb, ..] if verb.contains(HOLE) && !call.name.contains(HOLE) => call.doubts.is_unclear = true,
         _ => {}
     }
     Ok(())

@@ -40,7 +40,10 @@ pub fn run(call: &mut Call<'_>) -> Result<Content, Problem> {
             patch::apply(&patch, &call.folder, call.disk)?;
         }
         name if name.strip_suffix(".sh").unwrap_or(name) == PROGRAM => ours::run(call)?,
-        // A variable from an earlier call may hold `bd`, whose arguments are unmistakable.
+        // A variable from an earlier call may hold us or `bd`. The arguments tell which.
+        name if name.starts_with(HOLE) && call.args.iter().any(|arg| arg.starts_with("--campaign")) => {
+            ours::run(call)?
+        }
         name if name.starts_with(HOLE) => bd::run(call)?,
         _ => return files::run(call),
     }

@@ -1,4 +1,4 @@
-//! As much of `sed` as one-line edits use: `s` and `d`, with addresses.
+//! As much of `sed` as one-line edits use: `s`, `d`, `a`, `i` and `c`, with addresses.
 
 use regex_lite::{Captures, Regex};
 
@@ -119,16 +119,31 @@ impl<'a> Parser<'a> {
         let first = self.address();
         let last = if self.eat(',') { Some(self.address()?) } else { None };
         self.take(|c| c == ' ');
-        if self.eat('d') {
-            return Some(Command { first, last, action: Action::Delete });
-        }
-        let delimiter = self.rest.strip_prefix('s')?.chars().next()?;
-        self.rest = &self.rest[1 + delimiter.len_utf8()..];
+        let action = match self.next()? {
+            'd' => Action::Delete,
+            's' => self.substitution()?,
+            'a' => self.insertion("$", |text| format!("\n{text}"))?,
+            'i' => self.insertion("^", |text| format!("{text}\n"))?,
+            'c' => self.insertion(".*", str::to_owned)?,
+            _ => return None,
+        };
+        Some(Command { first, last, action })
+    }
+
+    /// The rest of the script's line, as a substitution that puts it at `place`.
+    fn insertion(&mut self, place: &str, frame: fn(&str) -> String) -> Option<Action> {
+        self.take(|c| c.is_whitespace() || c == '\\');
+        let replacement = frame(&self.take(|c| c != '\n').replace('&', "\\&"));
+        Some(Action::Substitute { pattern: Regex::new(place).ok()?, replacement, limit: 1 })
+    }
+
+    fn substitution(&mut self) -> Option<Action> {
+        let delimiter = self.next()?;
         let (pattern, replacement) = (self.until(delimiter)?, self.until(delimiter)?.to_owned());
         let flags = self.take(|c| "giI".contains(c));
         let pattern = self.regex(pattern, flags.contains(['i', 'I']))?;
         let limit = usize::from(!flags.contains('g'));
-        Some(Command { first, last, action: Action::Substitute { pattern, replacement, limit } })
+        Some(Action::Substitute { pattern, replacement, limit })
     }
 
     /// One that does not parse is left in place, where it is no command either.
@@ -181,6 +196,10 @@ impl<'a> Parser<'a> {
         let (taken, rest) = self.rest.split_at(self.rest.find(|c| !wanted(c)).unwrap_or(self.rest.len()));
         self.rest = rest;
         taken
+    }
+
+    fn next(&mut self) -> Option<char> {
+        self.rest.chars().next().filter(|next| self.eat(*next))
     }
 
     fn eat(&mut self, wanted: char) -> bool {

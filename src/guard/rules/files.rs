@@ -126,7 +126,7 @@ pub fn settings(harness: Harness, path: &Utf8Path, before: &str, after: &str) ->
         Ok(after) if after.disables_hooks() && !before.disables_hooks() => (true, "turn off"),
         Ok(after) => (loses_hooks(&after), "remove or narrow"),
         Err(_) if after.contains(HOLE) => {
-            let clues: String = after.split(HOLE).skip(1).flat_map(str::split_whitespace).collect();
+            let clues: String = after.split_whitespace().collect();
             (disables_hooks(&clues) || has_hooks && drops_hooks(&clues), "remove or turn off")
         }
         Err(_) => (has_hooks, "leave invalid JSON, and so drop"),

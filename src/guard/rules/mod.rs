@@ -6,11 +6,13 @@ pub(super) mod files;
 pub use beads::Touch;
 
 use super::HOLE;
+use super::options::lists;
 use crate::campaign::keys;
 use crate::policy::SECTION;
 use crate::problem::{Code, CommandLine, Next, PROGRAM, Problem, Who};
 use crate::rules::moves;
 use crate::session::{SESSION_VARIABLES, SessionId};
+use crate::setup::DISABLE_HOOKS;
 use crate::text::shorten;
 
 /// Each of these makes git read other config files, and so gives us another policy.
@@ -22,6 +24,10 @@ const CONFIG_VARIABLES: [&str; 6] = [
     "HOME",
     "XDG_CONFIG_HOME",
 ];
+
+/// The words that make a mention of this program matter.
+const GUARDED_COMMANDS: &str =
+    "init advance approve repair session-start --session-id --allow-publish --verifier";
 
 pub(super) fn reserved_key(key: &str) -> Problem {
     let writers = if keys::is_pipeline(key) { "`init` and `advance`" } else { "`handoff`" };
@@ -87,11 +93,10 @@ pub fn not_fresh(line: &CommandLine, is_subagent: bool) -> Problem {
 
 /// The last resort, for a call that could not be followed.
 pub fn unclear(text: &str) -> Option<Problem> {
-    let is_reserved = |name: &&str| {
-        is_key(name)
-            || is_policy(name)
-            || SESSION_VARIABLES.contains(name)
-            || *name == crate::setup::DISABLE_HOOKS
+    let has_guarded_command = names(text).any(|name| lists(GUARDED_COMMANDS, name));
+    let is_reserved = |name: &&str| match name.trim_end_matches(".sh") {
+        PROGRAM => has_guarded_command,
+        name => is_key(name) || is_policy(name) || SESSION_VARIABLES.contains(&name) || name == DISABLE_HOOKS,
     };
     let name = names(text).find(is_reserved)?;
     let fix = Next::advice(format!(

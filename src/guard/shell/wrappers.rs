@@ -3,7 +3,7 @@
 use super::{MAX_LINES, Output, Shell};
 use crate::guard::HOLE;
 use crate::guard::content::Content;
-use crate::guard::options::Options;
+use crate::guard::options::{Options, lists};
 
 /// Each with its flags that take a value, and how many operands come before the command.
 const TRANSPARENT: [(&str, &str, usize); 15] = [
@@ -39,6 +39,10 @@ impl Shell<'_> {
             "sh" | "bash" | "dash" | "ksh" | "zsh" => self.interpreter(args, input)?,
             "env" => self.environment(args, "u C S unset chdir split-string", input),
             "sudo" | "doas" => self.environment(args, "g p u user group prompt", input),
+            "direnv" | "mise" | "pixi" | "pnpm" | "poetry" | "uv" => {
+                let (_, rest) = args.split_first().filter(|(verb, _)| lists("run exec dlx", verb))?;
+                self.start(Options::leading(rest, "").1.get(usize::from(name == "direnv")..)?, input)
+            }
             "xargs" => self.xargs(args, input),
             "find" => self.find(args)?,
             _ => {
