@@ -76,7 +76,9 @@ fn look(repo: &Repo, shipment: &mut Shipment<'_>) -> Result<Destination, Problem
     let mut destination = Destination::default();
     if shipment.delivery.mode.merges() {
         destination.base = Some(git.local_standing(shipment.base, commit)?);
-        if acts && destination.base == Some(Standing::Behind) {
+        if destination.base == Some(Standing::Diverged) {
+            destination.base_changes = git.changed_on(shipment.base, commit)?;
+        } else if acts && destination.base == Some(Standing::Behind) {
             destination.in_the_way = repo.in_the_way(shipment.base, commit)?;
         }
     }

@@ -69,6 +69,12 @@ impl Git<'_> {
         Ok(listed.split_terminator('\0').map(str::to_owned).collect())
     }
 
+    /// The paths that `branch` has changed since `other` left it.
+    pub fn changed_on(self, branch: &str, other: &Commit) -> Result<Vec<String>, Problem> {
+        let Some(tip) = self.branch_tip(branch)? else { return Ok(Vec::new()) };
+        self.changed(self.merge_base(&tip, other)?.as_ref().unwrap_or(other), &tip, "")
+    }
+
     pub fn merge_base(self, first: &Commit, second: &Commit) -> Result<Option<Commit>, Problem> {
         Ok(self.ask(&["merge-base", first.as_str(), second.as_str()])?.and_then(|id| id.try_into().ok()))
     }

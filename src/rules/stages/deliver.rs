@@ -41,6 +41,8 @@ pub struct Shipment<'a> {
 #[derive(Default)]
 pub struct Destination {
     pub base: Option<Standing>,
+    /// What the base has changed since the branch left it, if it has diverged.
+    pub base_changes: Vec<String>,
     /// The checkout of the base, and the user's changes there that would be overwritten.
     pub in_the_way: Option<(Utf8PathBuf, Vec<String>)>,
     pub remote: Option<Standing>,
@@ -109,7 +111,15 @@ impl Shipment<'_> {
         let (commit, pushed) = (&self.code.commit, self.pushed_branch().unwrap_or_default());
         let mut findings = Findings::default();
         if destination.base == Some(Standing::Diverged) {
-            findings.refuse([self.has_moved(Code::BaseMoved, self.base, &["merge", "--no-edit", self.base])]);
+            // Committing the brief or an artifact moves the base too, and calls for no new test.
+            let has_code =
+                destination.base_changes.iter().any(|path| code::is_code(self.position.campaign, path));
+            findings.refuse([self.has_moved(
+                Code::BaseMoved,
+                self.base,
+                &["merge", "--no-edit", self.base],
+                has_code,
+            )]);
         }
         if destination.remote == Some(Standing::Diverged) {
             let code = if self.delivery.mode.merges() { Code::BaseMoved } else { Code::BranchDiverged };
@@ -117,6 +127,7 @@ impl Shipment<'_> {
                 code,
                 &format!("{pushed} on {}", self.remote),
                 &["pull", "--no-rebase", "--no-edit", self.remote, &pushed],
+                true,
             )]);
         }
         findings.refuse(destination.in_the_way.map(|(folder, paths)| {
@@ -166,15 +177,17 @@ impl Shipment<'_> {
             .then(|| code::git_in(root).arg("switch").arg(self.base).then(&merge))
     }
 
-    fn has_moved(&self, code: Code, what: &str, catch_up: &[&str]) -> Problem {
+    fn has_moved(&self, code: Code, what: &str, catch_up: &[&str], has_code: bool) -> Problem {
         let mut fix = catch_up.iter().fold(code::git_in(&self.code.workdir), CommandLine::arg);
-        if self.position.retest_stage().is_some() {
+        if has_code && self.position.retest_stage().is_some() {
             fix = fix.then(&code::retest(&self.position));
         }
-        let message = format!(
-            "{what} has commits that {} lacks, and a merge would ship code that nobody tested",
-            self.position.id().branch()
-        );
+        let why = if has_code {
+            "a merge would ship code that nobody tested"
+        } else {
+            "they change no code, so merge them and deliver again"
+        };
+        let message = format!("{what} has commits that {} lacks; {why}", self.position.id().branch());
         Problem::new(code, message, fix.by(Who::Agent))
     }
 }

@@ -122,6 +122,15 @@ fn a_base_that_has_moved_means_testing_again() {
 }
 
 #[test]
+fn a_base_that_only_gained_the_brief_needs_no_new_test() {
+    let app = App::new();
+    let ready = Ready::new(&app, "local");
+    app.sh("git add working; git commit -qm 'Keep the brief'");
+    app.consumer().follow(app.consumer().refused(&ready.deliver(), &["base-moved"]).fix("base-moved"));
+    app.consumer().ok(&ready.deliver());
+}
+
+#[test]
 fn nothing_is_published_without_a_persons_grant() {
     let app = App::new();
     let ready = Ready::new(&app, "push");
