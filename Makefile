@@ -1,9 +1,10 @@
 CARGO ?= cargo
+PREFIX ?= $(HOME)/.local
 FUZZ_SECONDS ?= 600
 FUZZ_TARGETS ?= brief manifest paths bd_output
 BD_RELEASES := 0.59.0 0.61.0 0.62.0
 
-.PHONY: demo demo-stages test test-matrix test-stand-in soak fuzz
+.PHONY: install demo demo-stages test test-matrix test-stand-in soak fuzz
 
 # A first tour, in a throwaway repository: park, resume, init, entry-context and abandon.
 demo:
@@ -40,3 +41,10 @@ fuzz:
 		RUSTC_BOOTSTRAP=1 $(CARGO) fuzz run --sanitizer none $$target -- -timeout=10 \
 			-dict=fuzz/dictionaries/$$target.dict -max_total_time=$(FUZZ_SECONDS) -print_final_stats=1; \
 	done
+
+# The binary, its man page, and a link for callers of the shell script that it replaces.
+install:
+	$(CARGO) install --locked --force --no-track --path . --root "$(DESTDIR)$(PREFIX)"
+	ln -sf pipeline-transition "$(DESTDIR)$(PREFIX)/bin/pipeline-transition.sh"
+	mkdir -p "$(DESTDIR)$(PREFIX)/share/man/man1"
+	"$(DESTDIR)$(PREFIX)/bin/pipeline-transition" man >"$(DESTDIR)$(PREFIX)/share/man/man1/pipeline-transition.1"

@@ -76,6 +76,10 @@ impl Caller {
         })
     }
 
+    pub fn who(&self) -> Who {
+        if self.0.is_empty() { Who::Person } else { Who::Agent }
+    }
+
     pub fn require_person(&self, what: &str) -> Result<(), Problem> {
         let Some((variable, _)) = self.0.first() else { return Ok(()) };
         let message = format!(

@@ -6,7 +6,7 @@ use crate::commands::Outcome;
 use crate::problem::Problem;
 
 pub fn render(outcome: &Outcome, voice: &Voice<'_>) -> String {
-    let (problems, warnings) = super::findings(outcome);
+    let (problems, warnings) = super::voice::findings(outcome);
     let errors = problems.iter().map(|problem| annotation("error", problem, voice));
     let closing = outcome.iter().map(|report| format!("{}\n", report.summary));
     errors

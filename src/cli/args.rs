@@ -4,17 +4,26 @@ use std::time::Duration;
 
 use camino::Utf8PathBuf;
 
+use super::reference::Reference;
 use crate::commands::{
     Format, Outcome, World, advance, approve, check, context, deliver, discover, entry_context, graph,
     handoff, init, lint, log, repair, setup, status,
 };
 use crate::policy;
-use crate::problem::PROGRAM;
+use crate::problem::{PROGRAM, Problem};
 use crate::setup::Hook;
 
 /// Takes a brief from an interview into a gated pipeline, as one campaign in the bd tracker
 #[derive(Debug, clap::Parser)]
 #[command(name = PROGRAM, bin_name = PROGRAM, version)]
+#[command(after_help = "Example, with the last two from a fresh session:
+  pipeline-transition handoff --decision continue --brief working/grills/search.md --parent app-7 --create
+  pipeline-transition init --campaign app-7.1
+  pipeline-transition entry-context --campaign app-7.1 --brief working/grills/search.md
+
+Exit status:
+  0 done    1 refused    2 bad usage    3 unavailable    4 interrupted: run it again
+  With 1, 2 and 3, nothing was written.")]
 pub struct Cli {
     #[command(subcommand)]
     pub command: Command,
@@ -55,12 +64,6 @@ fn seconds(text: &str) -> Result<Duration, &'static str> {
 
 #[derive(Debug, clap::Subcommand)]
 pub enum Command {
-    /// Make a repository ready: the manifest, and the skills and hooks for coding agents
-    #[command(after_help = "Examples:
-  pipeline-transition setup
-  pipeline-transition setup --agent claude --verifier test='cargo test'
-  pipeline-transition setup --check")]
-    Setup(setup::Args),
     /// End an interview: abandon, park or continue its brief
     #[command(after_help = "Examples:
   pipeline-transition handoff --decision continue --brief working/grills/search.md --parent app-7 --create
@@ -118,9 +121,17 @@ pub enum Command {
     /// Get out of a state that a refusal named
     #[command(subcommand, after_help = "Example:\n  pipeline-transition repair reopen --campaign app-7.1")]
     Repair(repair::Command),
+    /// Make a repository ready: the manifest, and the skills and hooks for coding agents
+    #[command(after_help = "Examples:
+  pipeline-transition setup
+  pipeline-transition setup --agent claude --verifier test='cargo test'
+  pipeline-transition setup --check")]
+    Setup(setup::Args),
     /// What a coding agent's harness runs, with its JSON on stdin
     #[command(subcommand, after_help = "Example:\n  pipeline-transition hook guard < payload.json")]
     Hook(Hook),
+    #[command(flatten)]
+    Reference(Reference),
 }
 
 impl Command {
@@ -133,24 +144,26 @@ impl Command {
         }
     }
 
-    pub fn run(&self, world: &World) -> Outcome {
+    /// The last two need no repository, so the world is only found on demand.
+    pub fn run(&self, world: impl FnOnce() -> Result<World, Problem>) -> Outcome {
         match self {
-            Self::Setup(args) => setup::run(world, args),
-            Self::Handoff(args) => handoff::run(world, args),
-            Self::Init(args) => init::run(world, args),
-            Self::EntryContext(args) => entry_context::run(world, args),
-            Self::Context(args) => context::run(world, args),
-            Self::Advance(args) => advance::run(world, args),
-            Self::Approve(args) => approve::run(world, args),
-            Self::Deliver(args) => deliver::run(world, args),
-            Self::Graph(args) => graph::run(world, args),
-            Self::Status(args) => status::run(world, args),
-            Self::Log(args) => log::run(world, args),
-            Self::Discover(args) => discover::run(world, args),
-            Self::Lint(args) => lint::run(world, args),
-            Self::Check(args) => check::run(world, args),
-            Self::Repair(command) => repair::run(world, command),
+            Self::Setup(args) => setup::run(&world()?, args),
+            Self::Handoff(args) => handoff::run(&world()?, args),
+            Self::Init(args) => init::run(&world()?, args),
+            Self::EntryContext(args) => entry_context::run(&world()?, args),
+            Self::Context(args) => context::run(&world()?, args),
+            Self::Advance(args) => advance::run(&world()?, args),
+            Self::Approve(args) => approve::run(&world()?, args),
+            Self::Deliver(args) => deliver::run(&world()?, args),
+            Self::Graph(args) => graph::run(&world()?, args),
+            Self::Status(args) => status::run(&world()?, args),
+            Self::Log(args) => log::run(&world()?, args),
+            Self::Discover(args) => discover::run(&world()?, args),
+            Self::Lint(args) => lint::run(&world()?, args),
+            Self::Check(args) => check::run(&world()?, args),
+            Self::Repair(command) => repair::run(&world()?, command),
             Self::Hook(hook) => Err(super::hook::misuse(*hook).into()),
+            Self::Reference(reference) => Ok(reference.report()),
         }
     }
 }

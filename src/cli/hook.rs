@@ -4,7 +4,7 @@ use std::io::{IsTerminal, Read};
 
 use camino::Utf8PathBuf;
 
-use super::{Answer, Invocation};
+use super::{Answer, Invocation, Voice};
 use crate::commands::hook::{self, MAX_PAYLOAD_BYTES};
 use crate::problem::{Code, Exit, Next, Problem};
 use crate::setup::Hook;
@@ -31,10 +31,7 @@ impl Invocation {
         };
         let (exit, stderr) = match result {
             Ok(()) => (Exit::Done, String::new()),
-            Err(problem) => {
-                let voice = super::Voice { invocation: self, folder: None, in_earnest: false };
-                (exit, super::prose::render(&Err(problem.into()), &voice, self.terminal).1)
-            }
+            Err(problem) => (exit, Voice::plain(self).answer(Err(problem.into())).stderr),
         };
         Some(Answer { exit, stdout: String::new(), stderr })
     }

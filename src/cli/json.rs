@@ -51,7 +51,7 @@ struct Entry<'a> {
 }
 
 pub fn render(operation: &str, outcome: &Outcome, voice: &Voice<'_>) -> String {
-    let (problems, warnings) = super::findings(outcome);
+    let (problems, warnings) = super::voice::findings(outcome);
     let report = outcome.as_ref().ok();
     let say = |next: &Next| Move { next: voice.say(next), who: next.who };
     let line = |row| Line { row, next: row.next.as_ref().map(say), blockers: entries(&row.blockers, voice) };

@@ -8,7 +8,10 @@ mod hook;
 mod json;
 mod listings;
 mod prose;
+mod reference;
 mod terminal;
+mod usage;
+mod voice;
 
 pub use args::Cli;
 pub use terminal::Terminal;
@@ -16,19 +19,18 @@ pub use terminal::Terminal;
 use std::ffi::OsString;
 use std::io::Write;
 use std::process::ExitCode;
-use std::sync::OnceLock;
 
-use camino::{Utf8Path, Utf8PathBuf};
-use clap::error::ErrorKind;
-use clap::{CommandFactory, Parser};
+use camino::Utf8PathBuf;
+use clap::Parser;
 use rustix::process::{Resource, getrlimit};
 
-use crate::commands::{Format, Outcome, World};
-use crate::problem::{Action, Code, CommandLine, Exit, Findings, Next, PROGRAM, Problem, Who};
+use crate::commands::World;
+use crate::problem::{Code, Exit, Problem};
 use crate::repo::Repo;
 use crate::session::Caller;
-use crate::tracker::Bd;
-use crate::{text, waiting};
+use crate::waiting;
+use args::Options;
+use voice::Voice;
 
 /// One run's arguments and surroundings.
 pub struct Invocation {
@@ -84,132 +86,24 @@ fn spare_address_space() {
 impl Invocation {
     /// Runs the command. Tests use `adjust` to swap the tracker or to inject faults.
     pub fn answer(&self, adjust: impl FnOnce(&mut World)) -> Answer {
-        let cli = match Cli::try_parse_from(&self.args) {
+        let Cli { command, options } = match Cli::try_parse_from(&self.args) {
             Ok(cli) => cli,
-            Err(error) => return self.misuse(&error),
+            Err(error) => return usage::answer(self, error),
         };
-        let folder = cli.options.folder();
-        let outcome = Repo::discover(&self.cwd.join(folder.clone().unwrap_or_default()))
-            .map_err(Findings::from)
-            .and_then(|repo| {
-                let mut world = World {
-                    tracker: Box::new(Bd::new(&repo.root, cli.options.bd_timeout)),
-                    repo,
-                    caller: self.caller.clone(),
-                    dry_run: cli.options.dry_run,
-                    lock_timeout: cli.options.lock_timeout,
-                    policy: OnceLock::new(),
-                    interceptor: None,
-                };
+        let outcome = command.run(|| {
+            self.world(&options).map(|mut world| {
                 adjust(&mut world);
-                cli.command.run(&world)
-            });
-        self.render(outcome, folder, cli.options.json, cli.command.format())
+                world
+            })
+        });
+        Voice { invocation: self, folder: options.folder(), json: options.json, format: command.format() }
+            .answer(outcome)
     }
 
-    fn render(
-        &self,
-        mut outcome: Outcome,
-        folder: Option<Utf8PathBuf>,
-        json: bool,
-        format: Option<Format>,
-    ) -> Answer {
-        let voice = &Voice { invocation: self, folder, in_earnest: outcome.is_ok() };
-        if let Ok(report) = &mut outcome
-            && report.steps.as_ref().is_some_and(|steps| !steps.is_empty())
-        {
-            report.next = Some(Next::REPEAT);
-        }
-        let exit = outcome.as_ref().map_or_else(Findings::exit, |_| Exit::Done);
-        // The shell script answered in JSON, and a link by its name still does.
-        let as_script = self.args.first().is_some_and(|name| name.as_encoded_bytes().ends_with(b".sh"));
-        let (stdout, stderr) = match format {
-            _ if json || as_script => (json::render(&self.operation(), &outcome, voice), String::new()),
-            Some(Format::Github) => (annotations::render(&outcome, voice), String::new()),
-            // What a checker finds is its output, and not a failure to run.
-            Some(Format::Text) if exit <= Exit::Refused => {
-                let (stdout, stderr) = prose::render(&outcome, voice, self.terminal);
-                (stderr + &stdout, String::new())
-            }
-            _ => prose::render(&outcome, voice, self.terminal),
-        };
-        Answer { exit, stdout, stderr }
-    }
-
-    fn misuse(&self, error: &clap::Error) -> Answer {
-        let json = self.args.iter().any(|arg| arg == "--json");
-        let rendered = error.render();
-        let text = if self.terminal.colour { rendered.ansi().to_string() } else { rendered.to_string() };
-        let is_bare = error.kind() == ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand;
-        if !error.use_stderr() {
-            return Answer { exit: Exit::Done, stdout: text, stderr: String::new() };
-        } else if is_bare && !json {
-            return Answer { exit: Exit::Usage, stdout: String::new(), stderr: text };
-        }
-
-        let plain = rendered.to_string();
-        let cause = plain
-            .split("\nUsage:")
-            .next()
-            .and_then(|cause| cause.split("\nFor more information").next())
-            .unwrap_or_default();
-        let message = if is_bare {
-            "expected a command".to_owned()
-        } else {
-            text::one_line(cause.trim_start_matches("error: "))
-        };
-        let help = CommandLine::ours(format!("{} --help", self.operation()).trim_start()).by(Who::Agent);
-        self.render(Err(Problem::new(Code::Usage, message, help).into()), None, json, None)
-    }
-
-    /// The subcommand, as far as the arguments name one. They need not parse.
-    fn operation(&self) -> String {
-        let (mut command, mut names) = (&Cli::command(), Vec::new());
-        let mut words = self.args.iter().skip(1);
-        while let Some(word) = words.next() {
-            if word == "-C" {
-                words.next();
-            } else if let Some(subcommand) = command.find_subcommand(word) {
-                names.push(subcommand.get_name());
-                command = subcommand;
-            }
-        }
-        names.join(" ")
-    }
-}
-
-/// The problems, and the warnings.
-fn findings(outcome: &Outcome) -> (&[Problem], &[Problem]) {
-    match outcome {
-        Ok(report) => (&[], &report.warnings),
-        Err(findings) => (&findings.problems, &findings.warnings),
-    }
-}
-
-/// Words a next move for this caller.
-struct Voice<'a> {
-    invocation: &'a Invocation,
-    /// `-C`, which a command needs too if it is to run as printed.
-    folder: Option<Utf8PathBuf>,
-    /// Whether a repeat is the real run after a dry one that passed.
-    in_earnest: bool,
-}
-
-impl Voice<'_> {
-    fn say(&self, next: &Next) -> String {
-        match (&next.action, self.folder.as_deref().map(Utf8Path::as_str)) {
-            (Action::Advice(advice), _) => advice.clone(),
-            (Action::Run(command), Some(folder)) => command.inside(folder).to_string(),
-            (Action::Run(command), None) => command.to_string(),
-            (Action::Repeat, _) => {
-                let args = self
-                    .invocation
-                    .args
-                    .iter()
-                    .skip(1)
-                    .filter(|arg| !(self.in_earnest && *arg == "--dry-run"));
-                args.fold(CommandLine::new(PROGRAM), |line, arg| line.arg(arg.display())).to_string()
-            }
-        }
+    fn world(&self, options: &Options) -> Result<World, Problem> {
+        let repo = Repo::discover(&self.cwd.join(options.folder().unwrap_or_default()))?;
+        let mut world = World::new(repo, self.caller.clone(), options.bd_timeout);
+        (world.dry_run, world.lock_timeout) = (options.dry_run, options.lock_timeout);
+        Ok(world)
     }
 }

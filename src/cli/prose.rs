@@ -8,7 +8,8 @@ use crate::commands::{Details, Outcome, Report};
 use crate::problem::{Action, Next, Problem, Who};
 
 /// What goes to stdout, and what to stderr.
-pub fn render(outcome: &Outcome, voice: &Voice<'_>, terminal: Terminal) -> (String, String) {
+pub fn render(outcome: &Outcome, voice: &Voice<'_>) -> (String, String) {
+    let terminal = voice.invocation.terminal;
     let page = Page { voice, terminal };
     let report = match outcome {
         Ok(report) => report,
@@ -26,7 +27,7 @@ pub fn render(outcome: &Outcome, voice: &Voice<'_>, terminal: Terminal) -> (Stri
             (terminal.document(content).into_owned(), warnings + &closing)
         }
         Some(Details::Assigned(assignment)) => (assignment::render(page, report, assignment), warnings),
-        Some(Details::Graph { mermaid }) => (mermaid.clone(), warnings),
+        Some(Details::Graph { mermaid: text } | Details::Printed { text }) => (text.clone(), warnings),
         Some(Details::Log { producers, records, withdrawal }) => {
             (listings::log(page, &report.summary, producers, records, withdrawal.as_ref()), warnings)
         }

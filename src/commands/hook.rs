@@ -2,7 +2,7 @@
 //! guard works on threads that it can give up on.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::{Arc, OnceLock, mpsc};
+use std::sync::{Arc, mpsc};
 use std::time::{Duration, Instant};
 
 use camino::Utf8PathBuf;
@@ -15,7 +15,6 @@ use crate::problem::Problem;
 use crate::repo::Repo;
 use crate::session::Caller;
 use crate::setup::EMPTY_STARTS;
-use crate::tracker::Bd;
 
 /// What lies beyond this is not read, which leaves a payload that does not parse.
 pub const MAX_PAYLOAD_BYTES: u64 = 32 << 20;
@@ -76,21 +75,8 @@ fn settle(payload: &Payload, questions: Vec<Question>, deadline: Instant) -> Res
     }
     by_root.into_values().try_for_each(|(repo, questions)| {
         let timeout = deadline.saturating_duration_since(Instant::now());
-        ask_tracker(&world(repo, timeout), payload, &questions)
+        ask_tracker(&World::new(repo, Caller::default(), timeout), payload, &questions)
     })
-}
-
-/// The guard only reads.
-fn world(repo: Repo, bd_timeout: Duration) -> World {
-    World {
-        tracker: Box::new(Bd::new(&repo.root, bd_timeout)),
-        repo,
-        caller: Caller::default(),
-        dry_run: true,
-        lock_timeout: Duration::ZERO,
-        policy: OnceLock::new(),
-        interceptor: None,
-    }
 }
 
 /// One look-up serves every question. A tracker that fails it would fail the call too.

@@ -83,6 +83,9 @@ pub enum Details {
     Graph {
         mermaid: String,
     },
+    Printed {
+        text: String,
+    },
     Linted {
         briefs: usize,
     },

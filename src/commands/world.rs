@@ -16,7 +16,7 @@ use crate::repo::Repo;
 use crate::rules::briefs::{self, Pointee};
 use crate::rules::{audit, campaigns};
 use crate::session::{Caller, SessionId};
-use crate::tracker::Tracker;
+use crate::tracker::{Bd, Tracker};
 
 pub struct World {
     pub repo: Repo,
@@ -30,6 +30,19 @@ pub struct World {
 }
 
 impl World {
+    /// A world with the real `bd`, in which nothing is written until `dry_run` is turned off.
+    pub fn new(repo: Repo, caller: Caller, bd_timeout: Duration) -> Self {
+        Self {
+            tracker: Box::new(Bd::new(&repo.root, bd_timeout)),
+            repo,
+            caller,
+            dry_run: true,
+            lock_timeout: Duration::ZERO,
+            policy: OnceLock::new(),
+            interceptor: None,
+        }
+    }
+
     /// Takes the lock. A dry run writes nothing, so it needs none.
     pub(super) fn writer(&self) -> Result<Writer<'_>, Problem> {
         let lock = (!self.dry_run).then(|| Lock::acquire(&self.repo.state_folder(), self.lock_timeout));

@@ -57,8 +57,10 @@ impl Harness {
 #[strum(serialize_all = "kebab-case")]
 pub enum Hook {
     /// Note a session that begins with an empty context
+    #[command(after_help = "Example:\n  pipeline-transition hook session-start < payload.json")]
     SessionStart,
     /// Deny a tool call that goes around this program: exit 2, with the reason on stderr
+    #[command(after_help = "Example:\n  pipeline-transition hook guard < payload.json")]
     Guard,
 }
 

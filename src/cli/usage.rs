@@ -1,0 +1,46 @@
+//! Arguments that run no command: a call for help, or a mistake.
+
+use std::ffi::OsString;
+
+use clap::CommandFactory;
+use clap::error::ErrorKind;
+
+use super::{Answer, Cli, Invocation, Voice, reference};
+use crate::problem::{Code, CommandLine, Exit, Problem, Who};
+use crate::text::one_line;
+
+pub fn answer(invocation: &Invocation, error: clap::Error) -> Answer {
+    let Invocation { args, terminal, .. } = invocation;
+    let json = args.iter().any(|arg| arg == "--json");
+    let is_bare = error.kind() == ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand;
+    if !error.use_stderr() || is_bare && !json {
+        let help = reference::grammar().try_get_matches_from(args).err().unwrap_or(error).render();
+        let help = if terminal.colour { help.ansi().to_string() } else { help.to_string() };
+        return match is_bare {
+            true => Answer { exit: Exit::Usage, stdout: String::new(), stderr: help },
+            false => Answer { exit: Exit::Done, stdout: help, stderr: String::new() },
+        };
+    }
+
+    let rendered = if is_bare { "expected a command".to_owned() } else { error.render().to_string() };
+    let cause =
+        rendered.lines().take_while(|line| !line.starts_with("Usage:") && !line.starts_with("For more"));
+    let message = one_line(cause.collect::<Vec<_>>().join(" ").trim_start_matches("error: "));
+    let help = CommandLine::ours(format!("{} --help", operation(args)).trim_start()).by(Who::Agent);
+    Voice { json, ..Voice::plain(invocation) }.answer(Err(Problem::new(Code::Usage, message, help).into()))
+}
+
+/// The subcommand, as far as the arguments name one. They need not parse.
+pub fn operation(args: &[OsString]) -> String {
+    let (mut command, mut names) = (&Cli::command(), Vec::new());
+    let mut words = args.iter().skip(1);
+    while let Some(word) = words.next() {
+        if word == "-C" {
+            words.next();
+        } else if let Some(subcommand) = command.find_subcommand(word) {
+            names.push(subcommand.get_name());
+            command = subcommand;
+        }
+    }
+    names.join(" ")
+}

@@ -1,0 +1,71 @@
+//! How one caller is answered: in which form, and with commands that will run where they are.
+
+use camino::Utf8PathBuf;
+
+use super::{Answer, Invocation, annotations, json, prose, usage};
+use crate::commands::{Format, Outcome};
+use crate::problem::{Action, CommandLine, Exit, Findings, Next, PROGRAM, Problem};
+
+pub struct Voice<'a> {
+    pub invocation: &'a Invocation,
+    /// `-C`, which a command needs too if it is to run as printed.
+    pub folder: Option<Utf8PathBuf>,
+    pub json: bool,
+    pub format: Option<Format>,
+}
+
+impl<'a> Voice<'a> {
+    pub fn plain(invocation: &'a Invocation) -> Self {
+        Self { invocation, folder: None, json: false, format: None }
+    }
+
+    pub fn answer(mut self, mut outcome: Outcome) -> Answer {
+        let args = &self.invocation.args;
+        if let Ok(report) = &mut outcome
+            && report.steps.as_ref().is_some_and(|steps| !steps.is_empty())
+        {
+            // The command has its own `-C`, if any.
+            self.folder = None;
+            let in_earnest = command_line(args.iter().filter(|arg| *arg != "--dry-run"));
+            report.next = Some(in_earnest.by(self.invocation.caller.who()));
+        }
+
+        let exit = outcome.as_ref().map_or_else(Findings::exit, |_| Exit::Done);
+        // The shell script answered in JSON, and a link by its name still does.
+        let as_script = args.first().is_some_and(|name| name.as_encoded_bytes().ends_with(b".sh"));
+        let (stdout, stderr) = match self.format {
+            _ if self.json || as_script => {
+                (json::render(&usage::operation(args), &outcome, &self), String::new())
+            }
+            Some(Format::Github) => (annotations::render(&outcome, &self), String::new()),
+            // What a checker finds is its output, and not a failure to run.
+            Some(Format::Text) if exit <= Exit::Refused => {
+                let (summary, findings) = prose::render(&outcome, &self);
+                (findings + &summary, String::new())
+            }
+            _ => prose::render(&outcome, &self),
+        };
+        Answer { exit, stdout, stderr }
+    }
+
+    pub fn say(&self, next: &Next) -> String {
+        match (&next.action, &self.folder) {
+            (Action::Advice(advice), _) => advice.clone(),
+            (Action::Run(command), Some(folder)) => command.inside(folder.as_str()).to_string(),
+            (Action::Run(command), None) => command.to_string(),
+            (Action::Repeat, _) => command_line(self.invocation.args.iter()).to_string(),
+        }
+    }
+}
+
+/// The problems, and the warnings.
+pub fn findings(outcome: &Outcome) -> (&[Problem], &[Problem]) {
+    match outcome {
+        Ok(report) => (&[], &report.warnings),
+        Err(findings) => (&findings.problems, &findings.warnings),
+    }
+}
+
+fn command_line<'a>(args: impl Iterator<Item = &'a std::ffi::OsString>) -> CommandLine {
+    args.skip(1).fold(CommandLine::new(PROGRAM), |line, arg| line.arg(arg.display()))
+}
