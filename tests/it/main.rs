@@ -8,6 +8,7 @@ mod abandon;
 mod check;
 mod contract;
 mod crashes;
+mod docs;
 mod entry_context;
 mod files;
 mod guard;

@@ -1,0 +1,154 @@
+//! The README, the manual and the schemas say what the program does.
+
+use std::fs;
+
+use camino::{Utf8Path, Utf8PathBuf};
+use clap::CommandFactory;
+use pipeline_transition::cli::Cli;
+use pipeline_transition::problem::Code;
+use pulldown_cmark::{Event, Parser, Tag};
+use strum::VariantArray;
+use xtask::Rig;
+
+use crate::scenario::{App, BRIEF, MANIFEST};
+
+fn project(path: impl AsRef<Utf8Path>) -> Utf8PathBuf {
+    Utf8Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
+}
+
+fn page(path: impl AsRef<Utf8Path>) -> String {
+    fs::read_to_string(project(path)).unwrap()
+}
+
+fn fenced<'a>(page: &'a str, language: &str) -> Vec<&'a str> {
+    page.split("```").filter_map(|block| block.strip_prefix(language)?.strip_prefix('\n')).collect()
+}
+
+/// Every command with its whole name, the top one first.
+fn commands(command: &clap::Command, path: &str) -> Vec<(String, clap::Command)> {
+    let below = command.get_subcommands().flat_map(|it| commands(it, &format!("{path} {}", it.get_name())));
+    std::iter::once((path.to_owned(), command.clone())).chain(below).collect()
+}
+
+#[test]
+fn the_readmes_examples_print_what_it_shows() {
+    let app = App::on(Rig::shared().scratch().unwrap());
+    app.sh(&format!("rm {MANIFEST} {BRIEF}; git config --remove-section pipeline-transition.verifier"));
+    app.write("working/grills/saved-searches.md", page("working/grills/saved-searches.md"));
+
+    let transcript = format!("\n{}", fenced(&page("README.md"), "console").concat());
+    let examples: Vec<_> =
+        transcript.split("\n$ ").skip(1).map(|example| example.split_once('\n').unwrap()).collect();
+    assert!(examples.len() > 5);
+    let mut epic = String::new();
+    for (command, shown) in examples {
+        let printed = app.person().follow(&format!("{} 2>&1 || true", command.replace("app-7", &epic)));
+        if command.starts_with("bd create") {
+            epic = printed.lines().last().unwrap().to_owned();
+            continue;
+        }
+        let pattern = regex_lite::escape(&shown.trim_end().replace("app-7", &epic)).replace('…', "(?s:.*)");
+        assert!(
+            regex_lite::Regex::new(&format!("^{pattern}\n$")).unwrap().is_match(&printed),
+            "$ {command}\n{printed}"
+        );
+    }
+}
+
+#[test]
+fn help_leads_with_the_entry_boundary() {
+    let help = App::without_tracker().person().follow("pipeline-transition --help");
+    let listed: Vec<&str> =
+        help.lines().filter_map(|line| line.strip_prefix("  ")?.split(' ').next()).collect();
+    assert_eq!(listed[..3], ["handoff", "init", "entry-context"]);
+    assert!(Cli::command().get_subcommands().all(|command| listed.contains(&command.get_name())), "{help}");
+}
+
+#[test]
+fn every_command_has_an_example_that_parses() {
+    for (path, command) in commands(&Cli::command(), "pipeline-transition") {
+        let help = command.get_after_help().unwrap_or_else(|| panic!("{path} has no example")).to_string();
+        let examples: Vec<&str> =
+            help.lines().map(str::trim).filter(|line| line.starts_with(&path)).collect();
+        assert!(!examples.is_empty(), "{path} has no example");
+        for example in examples {
+            let words = shlex::split(example.split(['|', '<']).next().unwrap()).unwrap();
+            Cli::command().try_get_matches_from(words).unwrap_or_else(|error| panic!("{example}: {error}"));
+        }
+    }
+}
+
+#[test]
+fn the_manual_has_every_command_flag_and_code() {
+    let app = App::without_tracker();
+    let outside = app.person().within(app.scratch.outside());
+    let man = outside.follow("pipeline-transition man").replace("\\-", "-");
+    for (name, text) in [
+        ("commands.md", page("docs/commands.md")),
+        ("man", man),
+        ("completions", outside.follow("pipeline-transition completions bash")),
+    ] {
+        for (_, command) in commands(&Cli::command(), "") {
+            let flags = command.get_arguments().filter_map(|arg| Some(format!("--{}", arg.get_long()?)));
+            for word in flags.chain([command.get_name().to_owned()]) {
+                assert!(text.contains(&word), "{name} lacks {word}");
+            }
+        }
+    }
+
+    let (codes, guard) = (page("docs/codes.md"), page("docs/agents.md"));
+    let cells = codes.lines().filter_map(|line| line.strip_prefix("| `")?.split("` |").next());
+    let documented: Vec<&str> = cells.flat_map(|cell| cell.split("`, `")).collect();
+    let known: Vec<String> = Code::VARIANTS.iter().map(Code::to_string).collect();
+    for code in &known {
+        assert!(
+            documented.contains(&code.as_str()) || guard.contains(&format!("| `{code}` |")),
+            "{code} is not explained"
+        );
+    }
+    for code in documented {
+        assert!(known.iter().any(|known| known == code), "{code} is not a code");
+    }
+}
+
+#[test]
+fn the_schemas_and_the_diagram_are_current() {
+    let app = App::without_tracker();
+    for file in ["manifest", "verdict"] {
+        let command = format!("pipeline-transition schema {file}");
+        assert_eq!(
+            page(format!("schemas/{file}.json")),
+            app.person().follow(&command),
+            "write it again with `{command}`"
+        );
+    }
+    assert_eq!(
+        fenced(&page("docs/stages.md"), "mermaid"),
+        [app.person().follow("pipeline-transition graph")]
+    );
+}
+
+#[test]
+fn every_link_leads_somewhere() {
+    let manual = project("docs").read_dir_utf8().unwrap().map(|entry| entry.unwrap().into_path());
+    for path in manual.chain(["README.md", "CHANGELOG.md"].map(project)) {
+        for event in Parser::new(&page(&path)) {
+            let Event::Start(Tag::Link { dest_url: link, .. }) = event else { continue };
+            let (file, anchor) = link.split_once('#').unwrap_or((&link, ""));
+            let target = if file.is_empty() { path.clone() } else { path.with_file_name(file) };
+            assert!(link.starts_with("https://") || target.exists(), "{path}: {link}");
+            let slug = |heading: &str| {
+                heading
+                    .trim_start_matches(['#', ' '])
+                    .replace(['`', ','], "")
+                    .replace(' ', "-")
+                    .to_lowercase()
+            };
+            assert!(
+                anchor.is_empty()
+                    || page(&target).lines().any(|line| line.starts_with('#') && slug(line) == anchor),
+                "{path}: {link}"
+            );
+        }
+    }
+}
