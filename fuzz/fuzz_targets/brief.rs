@@ -30,6 +30,15 @@ fuzz_target!(|text: &str| {
             !matches!(block, Section::Filled { body } if text.get(body.clone()).is_none_or(str::is_empty))
         );
     }
+    for flaw in &brief.flaws {
+        let place = flaw.place.as_ref().unwrap();
+        let Some(corrected) = &place.corrected else { continue };
+        let lines = (1..)
+            .zip(text::lines(text))
+            .map(|(at, (_, line))| if at == place.line { corrected } else { line });
+        let mended = parse(lines.collect::<Vec<_>>().join("\n"));
+        assert!(!mended.flaws.contains(flaw), "the correction of {flaw:?} changes nothing");
+    }
     if !brief.flaws.is_empty() {
         return;
     }
