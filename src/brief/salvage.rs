@@ -63,8 +63,10 @@ impl Salvage {
 
         let mut later = text::lines(&source.text[entry.clone()]).skip(1);
         let is_one_line = later.all(|(_, line)| line.trim().is_empty() || line.starts_with('#'));
+        // The fault may also lie in a comment below.
+        let is_at_fault = is_misplaced || entries::read(line, 0).is_err();
         let setting = Setting::of(bare);
-        let problem = match (correct(&setting).filter(|_| is_one_line), error) {
+        let problem = match (correct(&setting).filter(|_| is_one_line && is_at_fault), error) {
             (Some((cause, corrected)), error) => {
                 let cause = cause.or(error.as_ref().map(|error| error.message.as_str())).unwrap_or_default();
                 let cause = if is_misplaced { "a field starts at the beginning of its line" } else { cause };

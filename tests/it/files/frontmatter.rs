@@ -171,6 +171,7 @@ const REFUSED: &[(&str, &str, Code, usize, &str)] = &[
     (STATUS, "status: draft\nmore:\n  a: 1\n  a: 2", FrontmatterInvalid, 7, "twice"),
     (STATUS, "status: draft\nmore:\n  a: &a [1]\n  b: *a", FrontmatterInvalid, 7, "aliases"),
     (STATUS, "status: draft\nwhat we agreed", FrontmatterInvalid, 5, "invalid YAML"),
+    (STATUS, "status: draft\n# \u{1b}[0m", FrontmatterInvalid, 5, "invalid YAML"),
     (STATUS, "status: |\n  draft", FieldInvalid, 4, "plain word"),
     (STATUS, "status:", FieldMissing, 4, "empty"),
     (SOURCE, "source:\n  - a\n  - b", FrontmatterInvalid, 6, "invalid YAML"),
