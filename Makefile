@@ -4,7 +4,7 @@ FUZZ_SECONDS ?= 600
 FUZZ_TARGETS ?= brief manifest paths bd_output
 BD_RELEASES := 0.59.0 0.61.0 0.62.0
 
-.PHONY: install demo demo-stages test test-matrix test-stand-in soak fuzz
+.PHONY: install demo demo-stages bench test test-matrix test-stand-in soak fuzz
 
 # A first tour, in a throwaway repository: park, resume, init, entry-context and abandon.
 demo:
@@ -13,6 +13,11 @@ demo:
 # One campaign from brief to done, through every gate.
 demo-stages:
 	@$(CARGO) xtask demo-stages
+
+# Timings of a release build, beside their targets. Optional: QUICK=1, BASELINE=a program to
+# compare with, and SECTIONS=some of "boundary reading stages guard".
+bench:
+	@$(CARGO) xtask bench $(if $(QUICK),--quick) $(if $(BASELINE),--baseline "$(BASELINE)") $(SECTIONS)
 
 # Every test, on a real bd: BD=... or the one on PATH, or else one installed under target/.
 test:

@@ -1,5 +1,6 @@
 //! Development tasks: `cargo xtask --help`.
 
+mod bench;
 mod demo;
 mod project;
 
@@ -17,6 +18,8 @@ enum Task {
     Demo,
     /// Take one campaign from brief to done
     DemoStages,
+    /// Time every command of a release build, beside its targets
+    Bench(bench::Options),
     /// Run a program in a throwaway repository that has a real bd
     Scratch {
         #[arg(default_value = "sh")]
@@ -27,9 +30,13 @@ enum Task {
 }
 
 fn main() -> Result<ExitCode> {
+    if let Some(ended) = bench::stopwatch::run_if_called() {
+        return ended.map(exit_code);
+    }
     match Task::parse() {
         Task::Demo => demo::boundary::show()?,
         Task::DemoStages => demo::stages::show()?,
+        Task::Bench(options) => bench::run(&options)?,
         Task::Scratch { program, args } => {
             let scratch = Rig::start()?.scratch()?;
             let status = scratch.command(&program).args(args).status();

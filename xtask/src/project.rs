@@ -46,6 +46,10 @@ impl Project {
         self.shell(commit).arg(message).run().map(drop)
     }
 
+    pub fn read(&self, path: &str) -> Result<String> {
+        fs::read_to_string(self.root().join(path)).with_context(|| format!("cannot read {path}"))
+    }
+
     /// Writes a file, and the folders that lead to it.
     pub fn write(&self, path: &str, text: &str) -> Result<()> {
         let file = self.root().join(path);
