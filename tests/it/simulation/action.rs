@@ -169,10 +169,10 @@ impl Edit {
                     16 => Touch::ForgeStage,
                     17 => Touch::AddChild,
                     18..22 => Touch::CloseChildren,
-                    22 => Touch::WritePlan,
+                    22..26 => Touch::WritePlan,
                     _ if model.campaigns[campaign].plan.is_none() => Touch::WritePlan,
                     // Mostly where there is code to write, but also after the evidence is in.
-                    27.. if model.stage_of(campaign) != Stage::Implement => Touch::CloseChildren,
+                    32.. if model.stage_of(campaign) != Stage::Implement => Touch::CloseChildren,
                     _ => Touch::Commit { passes: dice.u8(..4) > 0 },
                 },
             ),
