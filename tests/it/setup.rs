@@ -151,7 +151,7 @@ fn an_old_skill_is_updated_and_an_edited_one_is_kept() {
 fn check_reports_what_setup_cannot_mend() {
     let app = App::without_tracker();
     app.write(".claude/settings.local.json", r#"{"disableAllHooks": true}"#);
-    app.write(MANIFEST, "entry_stage: create-prp\nstage: []\n");
+    app.write(MANIFEST, "entry_stage: create-prp\ncolour: blue\n");
     app.sh(&format!("rm '{}/pipeline-transition'", app.scratch.bin()));
 
     let faults = ["hooks-disabled", "manifest-invalid", "program-missing", "bd-missing"];
