@@ -26,6 +26,10 @@ impl<'a> Wait<'a> {
         Self { what, limit, start: Instant::now(), told_seconds: 0, pause: Duration::from_micros(50) }
     }
 
+    pub fn limit(&self) -> Duration {
+        self.limit
+    }
+
     pub fn announce(&self) {
         LISTENER.get().inspect(|tell| tell(self.what, self.start.elapsed()));
     }

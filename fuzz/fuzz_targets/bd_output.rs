@@ -17,11 +17,11 @@ fuzz_target!(|stdout: &[u8]| {
 
     // The fuzzer need only find one row, and not the list around it.
     let listing = [b"[", stdout, b"]"].concat();
-    let Ok(beads) = output::beads(&listing) else { return };
+    let Ok(beads) = output::beads(&listing[..]) else { return };
     let enveloped = [br#"{"schema_version":1,"data":"#, &listing[..], b"}"].concat();
-    assert_eq!(output::beads(&enveloped).unwrap(), beads);
+    assert_eq!(output::beads(&enveloped[..]).unwrap(), beads);
 
-    let campaigns = output::campaigns(&listing).unwrap();
+    let campaigns = output::campaigns(&listing[..]).unwrap();
     for campaign in &campaigns {
         assert!(beads.iter().any(|(bead, _)| bead.id == campaign.id && bead.is_campaign()));
         assert_is_safe(&campaign.id);

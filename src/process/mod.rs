@@ -1,25 +1,23 @@
 //! The only place that starts a program: with a time limit, in its own process group, with both
 //! pipes drained, and with no shell around anyone's text.
 
+mod running;
 mod signals;
 
 use std::ffi::{OsStr, OsString};
-use std::io::{self, PipeReader, Read, Write};
+use std::io::{self, Read, Write};
 use std::os::unix::process::CommandExt;
-use std::process::{Child, Command, ExitStatus, Stdio};
+use std::process::{Command, ExitStatus, Stdio};
 use std::time::Duration;
 
 use camino::Utf8Path;
-use rustix::event::{PollFd, PollFlags, Timespec, poll};
-use rustix::process::{Pid, Signal, kill_process_group};
 
 use crate::lock::Lock;
 use crate::text;
 use crate::waiting::Wait;
-use signals::Forwarding;
+use running::Running;
 
 const MAX_STDOUT_BYTES: usize = 256 << 20;
-const TAIL_BYTES: usize = 256 << 10;
 
 /// Git sets these for its hooks. A child would take them to mean the hook's checkout, wherever it runs.
 const GIT_LOCATION: [&str; 4] = ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_PREFIX"];
@@ -47,6 +45,10 @@ pub enum Error {
     NotFound,
     #[error("did not finish within {limit:?}")]
     TimedOut { limit: Duration, stderr: String },
+    #[error(
+        "asked for input at the terminal, which it cannot have here; give it its credentials through an agent or a helper"
+    )]
+    Prompted,
     #[error("printed more than {MAX_STDOUT_BYTES} bytes")]
     Flood,
     #[error("could not be run: {0}")]
@@ -107,6 +109,11 @@ impl<'a> Program<'a> {
     }
 
     pub fn run(self) -> Result<Output, Error> {
+        self.stream(|_| ()).map(|((), output)| output)
+    }
+
+    /// Lets `read` take stdout as it comes. Of what it reads, the output keeps only the start.
+    pub fn stream<T>(self, read: impl FnOnce(&mut dyn Read) -> T) -> Result<(T, Output), Error> {
         let Self { mut command, label, timeout, lock, input, is_log } = self;
         let (stdout, stdout_end) = io::pipe()?;
         let (stderr, stderr_end) = io::pipe()?;
@@ -125,25 +132,12 @@ impl<'a> Program<'a> {
         // The command has our copies of the pipes' write ends, which would keep them open.
         drop(command);
 
-        let group = Pid::from_child(&child);
-        let _forwarding = Forwarding::to(group);
         if let Some((mut stdin, input)) = child.stdin.take().zip(input) {
             std::thread::spawn(move || stdin.write_all(input.as_bytes()));
         }
-        let mut streams = [stdout, stderr].map(|pipe| Stream { pipe: Some(pipe), bytes: Vec::new() });
-        let status = drain(&mut child, &mut streams, Wait::new(&label, timeout));
-        if !matches!(status, Ok(Some(_))) {
-            // The whole group, or a grandchild would carry on with the work.
-            kill_process_group(group, Signal::KILL).ok();
-            child.wait()?;
-        }
-
-        let [stdout, stderr] = streams.map(|stream| stream.bytes);
-        let stderr = String::from_utf8_lossy(&stderr).into_owned();
-        match status? {
-            Some(status) => Ok(Output { status, stdout, stderr }),
-            None => Err(Error::TimedOut { limit: timeout, stderr }),
-        }
+        let mut running = Running::new(child, [stdout, stderr], Wait::new(&label, timeout));
+        let read = read(&mut running);
+        Ok((read, running.finish()?))
     }
 }
 
@@ -176,56 +170,4 @@ pub fn alongside<A: Send, B>(
         let second = foreground();
         (thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)), second)
     })
-}
-
-struct Stream {
-    /// Until its end.
-    pipe: Option<PipeReader>,
-    bytes: Vec<u8>,
-}
-
-/// Reads both streams until the child has exited. `None` if time ran out first.
-fn drain(
-    child: &mut Child,
-    streams: &mut [Stream; 2],
-    mut wait: Wait<'_>,
-) -> Result<Option<ExitStatus>, Error> {
-    loop {
-        let status = child.try_wait()?;
-        let is_open = streams.iter().any(|stream| stream.pipe.is_some());
-        // A server that the child started may keep the pipes open, so after its exit wait for nothing.
-        let patience = if status.is_none() && is_open { Duration::from_millis(50) } else { Duration::ZERO };
-        let has_read = read_ready(streams, patience)?;
-
-        let [stdout, stderr] = streams;
-        if stdout.bytes.len() > MAX_STDOUT_BYTES {
-            return Err(Error::Flood);
-        }
-        if stderr.bytes.len() > 2 * TAIL_BYTES {
-            stderr.bytes.drain(..TAIL_BYTES);
-        }
-        let in_time = status.is_none() && !is_open && wait.pause() || wait.left().is_some();
-        if !in_time || status.is_some() && !has_read {
-            return Ok(status);
-        }
-    }
-}
-
-fn read_ready(streams: &mut [Stream; 2], patience: Duration) -> io::Result<bool> {
-    let mut polled: Vec<_> =
-        streams.iter().flat_map(|stream| &stream.pipe).map(|pipe| PollFd::new(pipe, PollFlags::IN)).collect();
-    let patience = Timespec::try_from(patience).unwrap_or_default();
-    rustix::io::retry_on_intr(|| poll(&mut polled, Some(&patience)))?;
-    let ready: Vec<bool> = polled.iter().map(|pipe| !pipe.revents().is_empty()).collect();
-
-    let mut buffer = [0; 16 << 10];
-    for (stream, _) in
-        streams.iter_mut().filter(|stream| stream.pipe.is_some()).zip(&ready).filter(|(_, ready)| **ready)
-    {
-        match stream.pipe.as_mut().map_or(Ok(0), |pipe| pipe.read(&mut buffer))? {
-            0 => stream.pipe = None,
-            count => stream.bytes.extend_from_slice(&buffer[..count]),
-        }
-    }
-    Ok(ready.contains(&true))
 }

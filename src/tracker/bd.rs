@@ -1,19 +1,20 @@
 //! The `bd` command line, spoken so that every release from 0.59 on understands it alike.
 
 use std::ffi::OsString;
+use std::io::Read;
 use std::time::Duration;
 
 use camino::{Utf8Path, Utf8PathBuf};
 use serde_json::Value;
 
-use super::complaint::{self, failure, unavailable};
+use super::complaint::{self, failure, garbled, unavailable};
 use super::{Beads, Tracker, output};
 use crate::brief::BriefPath;
 use crate::campaign::{Bead, BeadId, BeadStatus, Change, EPIC, NewCampaign, keys};
 use crate::lock::Lock;
-use crate::problem::{Code, Next, Problem};
+use crate::problem::{Code, Problem};
 use crate::process::{self, Output, Program};
-use crate::text::{self, json};
+use crate::text::json;
 use crate::waiting::Wait;
 
 const ENVIRONMENT: [(&str, Option<&str>); 5] = [
@@ -58,12 +59,23 @@ impl Bd {
         serde_json::from_slice::<Value>(&settings).is_ok_and(|settings| settings["dolt_mode"] == "server")
     }
 
-    fn list(&self, filters: &[&str]) -> Result<Output, Problem> {
-        self.succeed("list", &[&["--flat", "--limit=0"], filters].concat(), None)
+    fn list<T>(
+        &self,
+        filters: &[&str],
+        parser: fn(&mut dyn Read) -> serde_json::Result<T>,
+    ) -> Result<T, Problem> {
+        match self.stream("list", &[&["--flat", "--limit=0"], filters].concat(), None, parser)? {
+            (listed, output) if output.status.success() => listed.map_err(|error| garbled(&output, &error)),
+            (_, output) => Err(failure("list", &output)),
+        }
+    }
+
+    fn list_beads(&self, filters: &[&str]) -> Beads {
+        Ok(self.list(filters, |stdout| output::beads(stdout))?.into_iter().map(|(bead, _)| bead).collect())
     }
 
     fn list_all(&self, filter: &str) -> Beads {
-        self.list(&[&UNHIDE[..], &[filter]].concat()).and_then(|listed| listed_beads(&listed))
+        self.list_beads(&[&UNHIDE[..], &[filter]].concat())
     }
 
     fn read_children(&self, parents: Vec<&mut Bead>) -> Result<(), Problem> {
@@ -100,19 +112,31 @@ impl Bd {
     }
 
     fn call(&self, verb: &str, args: &[impl AsRef<str>], lock: Option<&Lock>) -> Result<Output, Problem> {
+        self.stream(verb, args, lock, |_| ()).map(|((), output)| output)
+    }
+
+    fn stream<T>(
+        &self,
+        verb: &str,
+        args: &[impl AsRef<str>],
+        lock: Option<&Lock>,
+        read: fn(&mut dyn Read) -> T,
+    ) -> Result<(T, Output), Problem> {
         let mut busy = Wait::new("another bd to release the tracker", self.timeout);
         loop {
-            let program = Program::new("bd", format!("`bd {verb}`"), &self.root, self.timeout);
-            let program = self.environment.iter().fold(program, |program, only| program.only_env(only));
-            let program =
-                ENVIRONMENT.into_iter().fold(program, |program, (name, value)| program.env(name, value));
-            let output =
-                program.args([verb, "--json"]).args(args.iter().map(AsRef::as_ref)).holding(lock).run();
-            let output = output.map_err(|error| unavailable(verb, &error))?;
+            let program = self.program(verb).args(args.iter().map(AsRef::as_ref)).holding(lock);
+            let (read, output) = program.stream(read).map_err(|error| unavailable(verb, &error))?;
             if !complaint::is_busy(&output) || !busy.pause() {
-                return Ok(output);
+                return Ok((read, output));
             }
         }
+    }
+
+    fn program<'a>(&self, verb: &str) -> Program<'a> {
+        let program =
+            Program::new("bd", format!("`bd {verb}`"), &self.root, self.timeout).args([verb, "--json"]);
+        let program = self.environment.iter().fold(program, |program, only| program.only_env(only));
+        ENVIRONMENT.into_iter().fold(program, |program, (name, value)| program.env(name, value))
     }
 }
 
@@ -120,7 +144,8 @@ impl Tracker for Bd {
     fn show(&self, ids: &[&BeadId]) -> Beads {
         let shown =
             self.call("show", &ids.iter().map(|id| format!("--id={id}")).collect::<Vec<_>>(), None)?;
-        let mut beads = if shown.status.success() { parse(&shown, output::beads)? } else { Vec::new() };
+        let mut beads =
+            if shown.status.success() { parse(&shown, |stdout| output::beads(stdout))? } else { Vec::new() };
         if beads.len() < ids.len() && !complaint::blames_absence(&shown) {
             return Err(failure("show", &shown));
         }
@@ -152,7 +177,7 @@ impl Tracker for Bd {
     }
 
     fn every_campaign(&self) -> Beads {
-        parse(&self.list(&UNHIDE)?, output::campaigns)
+        self.list(&UNHIDE, |stdout| output::campaigns(stdout))
     }
 
     fn linked_campaigns(&self) -> Beads {
@@ -169,7 +194,7 @@ impl Tracker for Bd {
     }
 
     fn unclosed(&self) -> Beads {
-        listed_beads(&self.list(&[])?)
+        self.list_beads(&[])
     }
 
     fn create(&self, lock: &Lock, campaign: &NewCampaign) -> Result<BeadId, Problem> {
@@ -218,20 +243,6 @@ fn would_be_coerced(value: &str) -> bool {
         && serde_json::from_str::<serde::de::IgnoredAny>(value).is_ok()
 }
 
-fn listed_beads(listed: &Output) -> Beads {
-    Ok(parse(listed, output::beads)?.into_iter().map(|(bead, _)| bead).collect())
-}
-
 fn parse<T>(output: &Output, parser: fn(&[u8]) -> serde_json::Result<T>) -> Result<T, Problem> {
-    parser(&output.stdout).map_err(|error| {
-        let start = text::one_line(&String::from_utf8_lossy(&output.stdout[..output.stdout.len().min(200)]));
-        let fix = Next::advice(
-            "Check that `bd version` names beads 0.59 or later, then run the same command again",
-        );
-        Problem::new(
-            Code::BdOutput,
-            format!("expected JSON from bd, found `{start}` ({})", text::shorten(&error.to_string(), 200)),
-            fix,
-        )
-    })
+    parser(&output.stdout).map_err(|error| garbled(output, &error))
 }

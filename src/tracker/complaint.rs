@@ -2,6 +2,7 @@
 
 use crate::problem::{Code, Next, Problem, Who};
 use crate::process::{self, Output};
+use crate::text::{one_line, shorten};
 
 /// Some embedded stores turn a second process away, before it has done anything.
 pub fn is_busy(output: &Output) -> bool {
@@ -42,8 +43,20 @@ pub fn failure(verb: &str, output: &Output) -> Problem {
             Next::advice("Create one with `bd init`, or set BEADS_DIR to an existing one").by(Who::Person);
         return Problem::new(Code::NoTracker, "expected a bd tracker in this repository, found none", fix);
     }
-    let fix = Next::advice("Mend what bd reports (`bd doctor` may help), then run the same command again");
+    let fix = Next::advice(match verb {
+        "create" if complaint.contains("section") => {
+            "This tracker validates descriptions: run the same command with a --purpose that has what bd asks for"
+        }
+        _ => "Mend what bd reports (`bd doctor` may help), then run the same command again",
+    });
     Problem::new(Code::BdFailed, format!("`bd {verb}` failed {complaint}"), fix)
+}
+
+pub fn garbled(output: &Output, error: &serde_json::Error) -> Problem {
+    let start = one_line(&String::from_utf8_lossy(&output.stdout[..output.stdout.len().min(200)]));
+    let message = format!("expected JSON from bd, found `{start}` ({})", shorten(&error.to_string(), 200));
+    let fix = "Check that `bd version` names beads 0.59 or later, then run the same command again";
+    Problem::new(Code::BdOutput, message, Next::advice(fix))
 }
 
 pub fn unavailable(verb: &str, error: &process::Error) -> Problem {
@@ -57,7 +70,7 @@ pub fn unavailable(verb: &str, error: &process::Error) -> Problem {
             Code::BdTimeout,
             "Check that bd answers (`bd doctor`), then run the same command again, with a larger --bd-timeout if it is only slow",
         ),
-        process::Error::Flood | process::Error::Io(_) => {
+        process::Error::Prompted | process::Error::Flood | process::Error::Io(_) => {
             (Code::BdFailed, "Check that `bd version` runs, then run the same command again")
         }
     };
