@@ -23,6 +23,8 @@ pub enum Worktree {
     Present { checkout: Checkout, is_disposable: bool },
     /// Nothing, or a checkout that git never finished.
     Missing,
+    /// Nothing, and it is known that there is no branch to make it from.
+    Branchless,
     /// Something else of the user's.
     Occupied,
 }

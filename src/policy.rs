@@ -104,6 +104,22 @@ impl Policy {
         })
     }
 
+    /// What would stop a campaign later: each of `tools` that has no command, and each value that makes no sense.
+    pub fn gaps<'a>(&self, tools: impl IntoIterator<Item = (Tool, &'a str)>) -> Vec<Problem> {
+        let invalid = [
+            self.mode().err(),
+            self.draft().err(),
+            self.timeout(Tool::Verifier).err(),
+            self.timeout(Tool::Hook).err(),
+        ];
+        tools
+            .into_iter()
+            .map(|(tool, name)| self.command(tool, name).err())
+            .chain(invalid)
+            .flatten()
+            .collect()
+    }
+
     pub fn timeout(&self, tool: Tool) -> Result<Duration, Problem> {
         let default = Duration::from_secs(if tool == Tool::Verifier { 1800 } else { 30 });
         self.parsed(&format!("{tool}-timeout"), "a number of seconds", default, seconds)

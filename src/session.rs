@@ -71,7 +71,10 @@ impl Caller {
             (None, [(name, value), ..]) => SessionId::given(value).map_err(|why| format!("{name} {why}")),
         };
         id.map_err(|found| {
-            let fix = Next::advice("Run the same command with --session-id and this session's real id");
+            let fix = Next::advice(
+                "Have an agent run it, since its session has an id, or add --session-id. \
+                 An agent gives its session's real id; a person at a terminal may give any name",
+            );
             Problem::new(Code::SessionMissing, format!("expected a session id, but {found}"), fix)
         })
     }

@@ -23,6 +23,8 @@ use frontmatter::Frontmatter;
 
 /// The limit for a brief, and for an artifact or a prompt.
 pub const MAX_BYTES: u64 = 4 * 1024 * 1024;
+/// Approval must not take a brief past the limit.
+pub const MAX_APPROVED_BYTES: u64 = MAX_BYTES + ("approved".len() - "draft".len()) as u64;
 /// Past this many broken lines, the text was never meant as frontmatter.
 const MAX_FLAWS: usize = 10;
 

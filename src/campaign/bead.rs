@@ -65,6 +65,8 @@ pub struct Bead {
     pub created_at: String,
     pub parent: Option<Relative>,
     pub children: Vec<Relative>,
+    /// What it has any other kind of edge to.
+    pub depends_on: Vec<BeadId>,
     pub metadata: Metadata,
 }
 
@@ -232,6 +234,7 @@ impl NewCampaign {
             created_at: String::new(),
             parent: Some(Relative::open(self.parent.clone())),
             children: Vec::new(),
+            depends_on: Vec::new(),
             metadata: self.metadata.clone(),
         }
     }

@@ -14,6 +14,9 @@ pub const BRIEF_DIGEST: &str = "pipeline.brief_digest";
 pub const SNAPSHOT: &str = "pipeline.snapshot";
 pub const AUDIT_PREFIX: &str = "pipeline.audit.";
 
+/// Only the shell script wrote this.
+pub const SCRIPTS_APPROVAL: &str = "pipeline.brief_status";
+
 pub fn audit(number: usize) -> String {
     format!("{AUDIT_PREFIX}{number:04}")
 }

@@ -21,6 +21,8 @@ use crate::text::json;
 /// The folder, inside the checkout where `init` ran, that holds campaigns' worktrees.
 pub const WORKTREES: &str = ".worktrees";
 
+pub const BRANCH_PREFIX: &str = "campaign/";
+
 impl BeadId {
     /// Where the campaign's artifacts and verdicts are kept.
     pub fn folder(&self) -> Utf8PathBuf {
@@ -36,7 +38,7 @@ impl BeadId {
     }
 
     pub fn branch(&self) -> String {
-        format!("campaign/{self}")
+        format!("{BRANCH_PREFIX}{self}")
     }
 }
 
@@ -88,10 +90,11 @@ impl Campaign {
     /// Whether the shell script ran `init`, and nothing has been recorded since.
     pub fn is_from_the_script(&self) -> bool {
         let has = |key| self.get(key).is_some();
-        self.trail.is_empty()
-            && has(keys::STAGE)
-            && has(keys::ENTRY_ARTIFACT)
-            && ![keys::FEATURE, keys::BRIEF_DIGEST, keys::SNAPSHOT].into_iter().any(has)
+        // The script leaves a key of its own, and may have started a campaign that we handed off.
+        let is_ours = has(keys::BRIEF_DIGEST)
+            || has(keys::SNAPSHOT)
+            || has(keys::FEATURE) && !has(keys::SCRIPTS_APPROVAL);
+        self.trail.is_empty() && has(keys::STAGE) && has(keys::ENTRY_ARTIFACT) && !is_ours
     }
 
     pub fn producer(&self) -> Option<SessionId> {

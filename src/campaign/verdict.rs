@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::text::BOM;
+use crate::text::{BOM, object};
 
 pub const MAX_BYTES: u64 = 64 * 1024;
 const MAX_FINDINGS: usize = 5;
@@ -62,8 +62,7 @@ impl Verdict {
             .trim_start()
             .strip_prefix("```")
             .and_then(|rest| rest.trim_start_matches("json").strip_suffix("```"));
-        let verdict: Self =
-            serde_json::from_str(unfenced.unwrap_or(text)).map_err(|error| vec![error.to_string()])?;
+        let verdict: Self = object(unfenced.unwrap_or(text)).map_err(|error| vec![error.to_string()])?;
 
         let any = |test: fn(&Finding) -> bool| verdict.findings.iter().any(test);
         let faults = [

@@ -6,8 +6,19 @@ use crate::commands::Report;
 use crate::commands::context::Assignment;
 
 pub fn render(page: Page<'_>, report: &Report, assignment: &Assignment) -> String {
-    let Assignment { visit, workdir, base, artifact, sections, gates, findings, prompt, content, artifacts } =
-        assignment;
+    let Assignment {
+        visit,
+        reason,
+        workdir,
+        base,
+        artifact,
+        sections,
+        gates,
+        findings,
+        prompt,
+        content,
+        artifacts,
+    } = assignment;
     let heading = |title: &str| format!("\n{}\n\n", page.terminal.paint(STRONG, &format!("=== {title} ===")));
     let document =
         |title: &str, text: &str| format!("{}{}\n", heading(title), page.terminal.document(text.trim_end()));
@@ -15,6 +26,7 @@ pub fn render(page: Page<'_>, report: &Report, assignment: &Assignment) -> Strin
     let facts = [
         ("Campaign", report.campaign.as_ref().map(ToString::to_string)),
         ("Stage", report.stage.as_ref().map(|stage| format!("{stage} (visit {visit})"))),
+        ("Back as", reason.map(str::to_owned)),
         ("Workdir", Some(workdir.to_string())),
         ("Base", base.as_ref().map(|base| format!("{} at {}", base.branch, base.commit.short()))),
         ("Artifact", artifact.as_ref().map(ToString::to_string)),

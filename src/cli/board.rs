@@ -30,6 +30,7 @@ fn group(page: Page<'_>, rows: &[Row], in_full: bool) -> String {
         State::Waiting => "Waiting for a fresh session",
         State::Parked => "Parked",
         State::Draft => "Drafts with no campaign",
+        State::Unmerged => "Done, and not merged",
         State::Done => "Done",
         State::Withdrawn => "Withdrawn",
     };
@@ -51,7 +52,7 @@ fn entry(page: Page<'_>, row: &Row, name_width: usize, in_full: bool) -> String 
     let stage = row
         .stage
         .as_ref()
-        .filter(|_| row.state < State::Done)
+        .filter(|_| row.state < State::Unmerged)
         .map(|stage| format!("[{stage}] "))
         .unwrap_or_default();
     let brief = row

@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use super::prose::Page;
 use super::terminal::{FAINT, STRONG};
-use crate::campaign::Record;
+use crate::campaign::{Operation, Record};
 use crate::commands::log::Numbered;
 use crate::rules::similarity::{Candidate, Discovery};
 use crate::session::SessionId;
@@ -63,7 +63,13 @@ fn notes(record: &Record) -> impl Iterator<Item = String> {
     });
     let single = [
         record.reason.as_ref().map(|reason| format!("reason: {reason}")),
-        record.stage.as_ref().map(|stage| format!("for the stage {stage}")),
+        record.stage.as_ref().map(|stage| format!("given for {stage}")),
+        record.digests.verdict.as_ref().map(|_| {
+            format!(
+                "verdict: {}",
+                if record.operation == Operation::Rework { "changes requested" } else { "approved" }
+            )
+        }),
         record.parent.as_ref().map(|parent| format!("now under {parent}")),
         record.base.as_ref().map(|base| format!("branched from {} at {}", base.branch, base.commit.short())),
         record.commit.as_ref().map(|commit| format!("code at {}", commit.short())),

@@ -24,7 +24,7 @@ pub fn render(outcome: &Outcome, voice: &Voice<'_>) -> (String, String) {
     match &report.details {
         // Nothing but the verified bytes.
         Some(Details::Entry { content, .. }) => {
-            (terminal.document(content).into_owned(), warnings + &closing)
+            (terminal.document(content).into_owned(), format!("\n{warnings}{closing}"))
         }
         Some(Details::Assigned(assignment)) => (assignment::render(page, report, assignment), warnings),
         Some(Details::Graph { mermaid: text } | Details::Printed { text }) => (text.clone(), warnings),
@@ -50,6 +50,9 @@ impl Page<'_> {
     /// A label, whose move it is, and the move.
     pub fn next(self, label: &str, next: &Next) -> String {
         let whose = match next.who {
+            Who::Agent if self.voice.invocation.caller.who() == Who::Person && next.needs_a_session() => {
+                " (an agent)"
+            }
             Who::Agent => "",
             Who::Person => " (a person)",
             Who::FreshSession => " (a fresh session)",

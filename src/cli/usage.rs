@@ -24,8 +24,8 @@ pub fn answer(invocation: &Invocation, error: clap::Error) -> Answer {
 
     let rendered = if is_bare { "expected a command".to_owned() } else { error.render().to_string() };
     let cause =
-        rendered.lines().take_while(|line| !line.starts_with("Usage:") && !line.starts_with("For more"));
-    let message = one_line(cause.collect::<Vec<_>>().join(" ").trim_start_matches("error: "));
+        rendered.trim_start_matches("error: ").split("\n\n").filter(|part| !part.starts_with("For more"));
+    let message = cause.map(one_line).collect::<Vec<_>>().join("\n");
     let help = CommandLine::ours(format!("{} --help", operation(args)).trim_start()).by(Who::Agent);
     Voice { json, ..Voice::plain(invocation) }.answer(Err(Problem::new(Code::Usage, message, help).into()))
 }

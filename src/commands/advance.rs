@@ -8,7 +8,7 @@ use super::world::stamp;
 use super::{Details, Outcome, Report, World, tools};
 use crate::campaign::{BeadId, Campaign, Evidence, verdict};
 use crate::policy::Policy;
-use crate::problem::{Code, Findings, Next, Problem};
+use crate::problem::{Code, Findings, Next, Problem, Who};
 use crate::repo::files;
 use crate::rules::moves;
 use crate::rules::plan::Plan;
@@ -21,7 +21,7 @@ pub struct Args {
     #[arg(long, value_name = "ID")]
     campaign: BeadId,
     /// The stage that you expect it to leave
-    #[arg(long, value_name = "STAGE")]
+    #[arg(long, value_name = "STAGE", alias = "stage")]
     from: String,
     /// This session's id [default: the harness's]
     #[arg(long, value_name = "S")]
@@ -42,7 +42,8 @@ pub fn run(world: &World, args: &Args) -> Outcome {
         retest: args.rework,
         root: &world.repo.root,
     };
-    let mut first = Turn::take(world, args, &request)?;
+    let mut first =
+        Turn::take(world, args, &request).map_err(|unread| Findings::beside(&request.session, unread))?;
     if advance::is_repeat(&request, &first.scene.campaign) {
         return first.repeat();
     }
@@ -143,26 +144,35 @@ impl<'a> Turn<'a> {
 }
 
 fn report(world: &World, request: &Request<'_>, campaign: &Campaign, written: Report) -> Report {
+    let (repo, id) = (&world.repo, campaign.id());
     let walk = world.walk(campaign).ok();
     let position = walk.as_ref().and_then(|walk| Position::of(campaign, walk).ok().flatten());
-    let (id, stage) = (campaign.id(), campaign.stage().unwrap_or_default());
-    let summary = match position {
-        Some(position) if position.stage.fresh_session => {
-            format!("Campaign {id} is at {stage}, which needs a fresh session. This one stops here.")
-        }
-        Some(_) => format!("Campaign {id} is at {stage}."),
-        None => format!("Campaign {id} is done, and its bead is closed."),
-    };
+    let merge = scene::merge_left_to_the_user(repo, campaign).map(|command| command.to_string());
+
+    let mut summary = position.map_or_else(
+        || format!("Campaign {id} is done, and its bead is closed."),
+        |position| arrival(&position),
+    );
+    summary.extend(merge.iter().map(|merge| format!(" Its branch is not merged. To merge it: {merge}")));
+    let mut next = position.map_or_else(|| moves::onward(campaign), |position| position.start());
+    if !repo.cwd.exists() {
+        summary += &format!(" Your folder was in its worktree, which is removed: go to {}.", repo.root);
+        next = moves::on("log", id).inside(repo.root.as_str()).by(Who::Agent);
+    }
+    let (visit, workdir) = position.map(|position| (position.visit(), position.workdir(&repo.root))).unzip();
     Report {
         summary,
-        details: Some(Details::Moved {
-            from: request.from.to_owned(),
-            visit: position.map(|position| position.visit()),
-            workdir: position.map(|position| position.workdir(&world.repo.root)),
-        }),
-        next: Some(position.map_or_else(|| moves::onward(campaign), |position| position.start())),
+        details: Some(Details::Moved { from: request.from.to_owned(), visit, workdir, merge }),
+        next: Some(next),
         ..written
     }
+}
+
+fn arrival(position: &Position<'_>) -> String {
+    let how = if position.why_back().is_some() { "is back at" } else { "is at" };
+    let stop =
+        if position.stage.fresh_session { ", which needs a fresh session. This one stops here" } else { "" };
+    format!("Campaign {} {how} {}{stop}.", position.id(), position.stage.name)
 }
 
 fn read_verdict(world: &World, file: &Utf8PathBuf) -> Result<String, Problem> {

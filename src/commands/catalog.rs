@@ -72,9 +72,7 @@ impl<'a> Catalog<'a> {
     }
 
     fn unlinked(&self) -> Vec<BriefPath> {
-        let mut paths = self
-            .repo
-            .brief_paths(&self.repo.manifest().map(|manifest| manifest.projects).unwrap_or_default());
+        let mut paths = self.repo.all_brief_paths();
         paths.retain(|path| !self.pointers.contains(path));
         paths
     }

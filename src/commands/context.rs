@@ -5,8 +5,8 @@ use serde::Serialize;
 
 use super::{Details, Outcome, Report, World};
 use crate::brief::{self, Brief};
-use crate::campaign::BeadId;
 use crate::campaign::verdict::{self, Finding, Verdict};
+use crate::campaign::{Base, BeadId};
 use crate::digest::Digest;
 use crate::manifest::{Gate, prompts};
 use crate::policy::{self, Policy};
@@ -29,9 +29,11 @@ pub struct Args {
 #[derive(Debug, Serialize)]
 pub struct Assignment {
     pub visit: usize,
+    /// Why the campaign has come back to this stage.
+    pub reason: Option<&'static str>,
     pub workdir: Utf8PathBuf,
     /// The branch that the work started from, and its commit then.
-    pub base: Option<crate::campaign::Base>,
+    pub base: Option<Base>,
     /// The artifact to write.
     pub artifact: Option<Utf8PathBuf>,
     pub sections: Vec<String>,
@@ -106,6 +108,7 @@ fn assignment(
     });
     Some(Assignment {
         visit: position.visit(),
+        reason: position.why_back(),
         workdir: position.workdir(&repo.root),
         base: position.base().cloned(),
         artifact: scene.artifact(&stage.name).map(|artifact| artifact.path.clone()),

@@ -9,6 +9,7 @@ use crate::problem::{Problem, Who};
 use crate::repo::Repo;
 use crate::rules::moves;
 use crate::rules::stages::advance::rebuild;
+use crate::rules::stages::code;
 use crate::rules::stages::deliver::{self, Destination, Order, Shipment};
 
 #[derive(Debug, clap::Args)]
@@ -30,7 +31,11 @@ pub struct Args {
 pub fn run(world: &World, args: &Args) -> Outcome {
     let mut writer = world.writer()?;
     let (scene, _, policy) = world.observe(&args.campaign)?;
+    let base =
+        scene.campaign.trail.base().filter(|base| policy.base().is_some_and(|named| named != base.branch));
     let order = Order {
+        root: &world.repo.root,
+        is_base_gone: base.is_some_and(|base| world.repo.git().branch_tip(&base.branch) == Ok(None)),
         title: args.title.as_deref(),
         summary: args.summary.as_deref(),
         allow_publish: args.allow_publish,
@@ -38,11 +43,7 @@ pub fn run(world: &World, args: &Args) -> Outcome {
     };
     let mut shipment = deliver::check(&order, &scene, policy)?;
 
-    let destination = if shipment.is_recorded && !shipment.delivery.pending {
-        Destination::default()
-    } else {
-        look(&world.repo, &mut shipment)?
-    };
+    let destination = look(&world.repo, &mut shipment)?;
     let mut plan = shipment.plan(destination)?;
     plan.steps.splice(..0, rebuild(&scene));
     let opened = writer.apply(plan)?.request;
@@ -50,7 +51,7 @@ pub fn run(world: &World, args: &Args) -> Outcome {
     let applied = writer.apply(shipment.record(&stamp(world.caller.session(None).ok(), policy)))?;
 
     let Shipment { position, delivery, .. } = &shipment;
-    let merge = shipment.merge_command(&world.repo.root).map(|command| command.to_string());
+    let merge = shipment.merge_command().map(|command| command.to_string());
     Ok(Report {
         summary: summary(&shipment, merge.as_deref()),
         next: Some(match delivery.pending {
@@ -74,8 +75,14 @@ fn look(repo: &Repo, shipment: &mut Shipment<'_>) -> Result<Destination, Problem
     let (git, commit, remote) = (repo.git(), &shipment.code.commit, shipment.remote);
     let acts = !shipment.delivery.pending;
     let mut destination = Destination::default();
+    // What is recorded as published may be asked about again with no grant.
+    if acts && shipment.is_recorded && shipment.delivery.mode.publishes() {
+        return Ok(destination);
+    }
     if shipment.delivery.mode.merges() {
-        destination.base = Some(git.local_standing(shipment.base, commit)?);
+        let gone = || code::base_is_unknown(&format!("{} no longer exists", shipment.base));
+        destination.base =
+            Some(git.standing(Some(&git.branch_tip(shipment.base)?.ok_or_else(gone)?), commit)?);
         if destination.base == Some(Standing::Diverged) {
             destination.base_changes = git.changed_on(shipment.base, commit)?;
         } else if acts && destination.base == Some(Standing::Behind) {

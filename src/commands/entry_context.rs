@@ -2,7 +2,7 @@
 
 use super::{Details, Outcome, Report, World};
 use crate::campaign::BeadId;
-use crate::problem::Who;
+use crate::problem::{Findings, Who};
 use crate::rules::entry::{self, Entry, Facts};
 use crate::rules::moves;
 
@@ -18,9 +18,7 @@ pub struct Args {
 
 pub fn run(world: &World, args: &Args) -> Outcome {
     let path = world.repo.resolve(&args.brief);
-    let campaign = world
-        .campaign(&args.campaign)
-        .map_err(|unread| path.clone().err().into_iter().chain([unread]).collect::<Vec<_>>())?;
+    let campaign = world.campaign(&args.campaign).map_err(|unread| Findings::beside(&path, unread))?;
     let pointee = world.pointee(&campaign);
     let Entry { brief, blocks, warnings } =
         entry::verify(Facts { path, campaign: &campaign, pointee: &pointee, walk: world.walk(&campaign) })?;

@@ -220,7 +220,7 @@ impl Run<'_> {
     }
 
     fn text_of(&self, brief: &BriefPath) -> Result<String, Problem> {
-        self.world.repo.read(brief.as_path(), brief::MAX_BYTES).map(Option::unwrap_or_default)
+        self.world.repo.read(brief.as_path(), brief::MAX_APPROVED_BYTES).map(Option::unwrap_or_default)
     }
 }
 

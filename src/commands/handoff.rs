@@ -115,9 +115,8 @@ fn archive(world: &World, path: &BriefPath) -> Outcome {
     let (plan, archived) = abandon::plan(abandon::Facts {
         linked: world.linked(path),
         manifest: world.repo.manifest(),
-        brief: world.repo.brief(path),
+        brief: world.brief(path),
         archive: world.repo.archive_of(path),
-        path: path.clone(),
     })?;
     Ok(Report {
         brief: Some(path.to_string()),

@@ -3,6 +3,7 @@
 use super::world::stamp;
 use super::{Outcome, Report, World, tools};
 use crate::campaign::BeadId;
+use crate::problem::Findings;
 use crate::rules::init::{self, Facts};
 use crate::rules::moves;
 
@@ -22,7 +23,7 @@ pub fn run(world: &World, args: &Args) -> Outcome {
     let mut writer = world.writer()?;
     let (campaign, policy) = world
         .with_policy(|| world.campaign(&args.campaign))
-        .map_err(|unread| session.clone().err().into_iter().chain([unread]).collect::<Vec<_>>())?;
+        .map_err(|unread| Findings::beside(&session, unread))?;
 
     let mut applied = writer.apply(init::plan(Facts {
         stamp: stamp(session.clone().ok(), policy),

@@ -108,12 +108,21 @@ pub fn run(world: &World, command: &Command) -> Outcome {
             on(target, &format!("points at {}", brief.path), &|repair| {
                 let old_marker =
                     world.pointer(repair.campaign).filter(|old| world.repo.marker(old).is_some());
-                repair.relink(&brief, &world.repo.manifest()?, &world.linked(&brief.path)?, old_marker)
+                repair.relink(
+                    &world.pointee(repair.campaign),
+                    &brief,
+                    &world.repo.manifest()?,
+                    &world.linked(&brief.path)?,
+                    old_marker,
+                )
             })
         }
-        Command::Reparent { target, parent } => {
-            on(target, &format!("is under {parent}"), &|repair| repair.reparent(world.campaign(parent)))
-        }
+        Command::Reparent { target, parent } => on(target, &format!("is under {parent}"), &|repair| {
+            let parent = world.campaign(parent);
+            let is_descendant =
+                parent.as_ref().map_or(Ok(false), |parent| is_under(world, parent, repair.campaign))?;
+            repair.reparent(parent, is_descendant)
+        }),
         Command::Reopen(target) => on(target, "is open", &|repair| repair.reopen()),
         Command::Reapprove(Reasoned { target, reason }) => {
             on(target, "has its brief approved as it stands", &|repair| {
@@ -172,4 +181,15 @@ fn redraft(world: &World, writer: &mut Writer<'_>, brief: &str) -> Outcome {
 /// Every bead that points where `campaign` does.
 fn rivals(world: &World, campaign: &Campaign) -> Result<Vec<Campaign>, Problem> {
     world.pointer(campaign).map_or(Ok(Vec::new()), |brief| world.linked(&brief))
+}
+
+/// Whether `bead` is `ancestor`, or is somewhere under it.
+fn is_under(world: &World, bead: &Campaign, ancestor: &Campaign) -> Result<bool, Problem> {
+    let mut line = vec![bead.id().clone()];
+    let mut above = bead.bead.parent_id().filter(|_| !ancestor.bead.children.is_empty()).cloned();
+    while let Some(id) = above.filter(|id| !line.contains(id)) {
+        above = world.campaign(&id)?.bead.parent_id().cloned();
+        line.push(id);
+    }
+    Ok(line.contains(ancestor.id()))
 }

@@ -67,6 +67,7 @@ pub enum Details {
         from: String,
         visit: Option<usize>,
         workdir: Option<Utf8PathBuf>,
+        merge: Option<String>,
     },
     Approved {
         approved: String,

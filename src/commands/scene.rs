@@ -1,12 +1,14 @@
 //! Observing a campaign that is in the pipeline: its artifacts, its code and its worktree.
 
+use camino::Utf8PathBuf;
+
 use super::World;
 use crate::brief;
-use crate::campaign::{Base, BeadId, Campaign};
+use crate::campaign::{Base, BeadId, Campaign, Operation};
 use crate::checkout::{Checkout, Standing, Worktree};
 use crate::manifest::{Stage, Walk};
-use crate::policy::Policy;
-use crate::problem::{Findings, Problem};
+use crate::policy::{Mode, Policy};
+use crate::problem::{CommandLine, Findings, Problem};
 use crate::process::alongside;
 use crate::repo::Repo;
 use crate::rules::briefs::Pointee;
@@ -69,6 +71,7 @@ fn snapshot(repo: &Repo, position: &Position<'_>, worktree: &Found) -> Result<Sn
             edited,
             untracked,
         ),
+        None if *worktree == Ok(Worktree::Branchless) => return Err(code::branch_is_missing(position)),
         None => {
             let tip = git.branch_tip(&id.branch())?.ok_or_else(|| code::branch_is_missing(position))?;
             (repo.root.join(id.worktree()), tip, Vec::new(), Vec::new())
@@ -104,6 +107,7 @@ fn usable(repo: &Repo, id: &BeadId, worktree: &Found) -> Result<Option<Checkout>
             Err(code::worktree_is_off_branch(&folder, id, checkout.branch.as_deref()))
         }
         Worktree::Occupied => Err(code::worktree_is_occupied(&folder)),
+        Worktree::Branchless => Ok(None),
         Worktree::Missing => match repo.git().holder_of(&id.branch())? {
             Some(holder) if holder != folder => Err(code::branch_is_held(&holder, id)),
             _ => Ok(None),
@@ -136,14 +140,27 @@ pub fn leftovers(repo: &Repo, campaign: &Campaign, worktree: &Found) -> Result<L
     let (git, branch) = (repo.git(), campaign.id().branch());
     let worktree = matches!(worktree, Ok(Worktree::Present { is_disposable: true, .. }))
         || repo.is_removing_worktree(campaign.id());
+    let is_free = |holder: Utf8PathBuf| worktree && holder == repo.root.join(campaign.id().worktree());
     let merged_branch = match git.branch_tip(&branch)? {
         Some(tip)
             if git.local_standing(&base.branch, &tip)? == Standing::HasIt
-                && (worktree || git.holder_of(&branch)?.is_none()) =>
+                && git.holder_of(&branch)?.is_none_or(is_free) =>
         {
             Some(tip)
         }
         _ => None,
     };
     Ok(Leftovers { worktree, merged_branch })
+}
+
+/// For a campaign that is done: the command that merges its branch, unless that is merged or published.
+pub fn merge_left_to_the_user(repo: &Repo, campaign: &Campaign) -> Option<CommandLine> {
+    let delivery = campaign.trail.last_of(Operation::Deliver).and_then(|record| record.delivery.as_ref());
+    let base = campaign
+        .trail
+        .base()
+        .filter(|_| campaign.is_done() && delivery.is_none_or(|it| it.mode == Mode::None))?;
+    let tip = repo.git().branch_tip(&campaign.id().branch()).ok()??;
+    let is_merged = repo.git().local_standing(&base.branch, &tip).ok()? == Standing::HasIt;
+    (!is_merged).then(|| code::merge_by_hand(&repo.root, &base.branch, campaign.id()))
 }

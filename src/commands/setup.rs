@@ -7,6 +7,7 @@ use crate::brief::{self, BriefPath, GRILLS};
 use crate::lock::Lock;
 use crate::manifest;
 use crate::problem::{Next, PROGRAM, Problem, Who};
+use crate::rules::plan::Step;
 use crate::rules::setup::{self, Facts, Found, Verifier};
 use crate::setup::{Harness, SKILLS};
 use crate::text::counted;
@@ -68,11 +69,12 @@ pub fn run(world: &World, args: &Args) -> Outcome {
     };
     let plan = setup::plan(facts)?;
     let done = counted(plan.steps.len(), "change");
+    let has_files = plan.steps.iter().any(|step| matches!(step, Step::Install(..)));
     let report = writer.apply(plan)?.report;
     let is_changed = report.changed == Some(true);
     Ok(Report {
         summary: if is_changed {
-            format!("Made {done}; `git status` shows the files to commit.")
+            format!("Made {done}{}.", if has_files { "; `git status` shows the files to commit" } else { "" })
         } else {
             "The repository is set up.".to_owned()
         },

@@ -6,7 +6,9 @@ use super::catalog::{Catalog, by_pointer};
 use super::{Details, Outcome, Report, World, scene};
 use crate::brief::Brief;
 use crate::campaign::{Bead, BeadId, Campaign};
+use crate::checkout::Worktree;
 use crate::problem::Problem;
+use crate::process::alongside;
 use crate::rules::board::Row;
 use crate::rules::{audit, campaigns, check};
 
@@ -22,7 +24,9 @@ pub struct Args {
 
 pub fn run(world: &World, args: &Args) -> Outcome {
     let repo = &world.repo;
-    let ((beads, named), policy) = world.with_policy(|| read(world, args))?;
+    let (branches, read) =
+        alongside(|| repo.git().campaign_branches(), || world.with_policy(|| read(world, args)));
+    let (((beads, named), policy), branches) = (read?, branches?);
     let manifest = repo.manifest();
     let catalog = Catalog::new(repo, &beads);
     let is_whole_board = args.campaign.is_none() && args.brief.is_none();
@@ -33,14 +37,12 @@ pub fn run(world: &World, args: &Args) -> Outcome {
         let row = |campaign: Campaign| {
             let (pointee, mut checked) = catalog.examine(&campaign, manifest.as_ref().ok());
             checked.refuse(rivals.iter().cloned());
-            let worktree = repo.worktree(campaign.id());
+            let has_branch = branches.contains(campaign.id());
+            let worktree = if has_branch { repo.worktree(campaign.id()) } else { Ok(Worktree::Branchless) };
+            let merge = has_branch.then(|| scene::merge_left_to_the_user(repo, &campaign)).flatten();
             let walk = audit::walk(&campaign, || manifest.clone());
-            Row::campaign(
-                &scene::scene(repo, campaign, pointee, walk, &worktree),
-                checked,
-                policy,
-                &repo.root,
-            )
+            let scene = scene::scene(repo, campaign, pointee, walk, &worktree);
+            Row::campaign(&scene, checked, merge, policy, &repo.root)
         };
         group.into_iter().map(row).collect::<Vec<_>>()
     };

@@ -69,11 +69,15 @@ impl World {
 
     /// A brief that was named on the command line.
     pub fn brief(&self, path: &BriefPath) -> Result<Brief, Problem> {
-        briefs::existing(path, self.repo.brief(path)?)
+        self.repo.brief(path)?.ok_or_else(|| briefs::is_missing(path, &self.repo.all_brief_paths()))
     }
 
     pub fn pointee(&self, campaign: &Campaign) -> Pointee {
-        Catalog::new(&self.repo, &[]).pointee(campaign)
+        let is_free = |path: &BriefPath| self.tracker.linked(path).is_ok_and(|linked| linked.is_empty());
+        match Catalog::new(&self.repo, &[]).pointee(campaign) {
+            Pointee::Missing { moved_to } => Pointee::Missing { moved_to: moved_to.filter(is_free) },
+            found => found,
+        }
     }
 
     /// Where the campaign points, if that is safe.

@@ -73,6 +73,11 @@ impl Findings {
         Self { problems: Vec::new(), warnings: vec![warning] }
     }
 
+    /// A failure that ends the checks, with what an earlier one found.
+    pub fn beside<T>(earlier: &Result<T, Problem>, failure: Problem) -> Self {
+        earlier.as_ref().err().cloned().into_iter().chain([failure]).collect::<Vec<_>>().into()
+    }
+
     pub fn refuse(&mut self, problems: impl IntoIterator<Item = Problem>) {
         self.problems.extend(problems);
     }

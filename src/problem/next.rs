@@ -38,6 +38,11 @@ impl Next {
         Self { action: Action::Advice(text.into()), who: Who::Agent }
     }
 
+    /// A person can run most of an agent's commands as they are, but not this kind.
+    pub fn needs_a_session(&self) -> bool {
+        matches!(&self.action, Action::Run(CommandLine(line)) if line.contains(" advance --campaign ") && !line.contains("--session-id"))
+    }
+
     #[must_use]
     pub fn by(self, who: Who) -> Self {
         Self { who, ..self }

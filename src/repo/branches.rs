@@ -35,7 +35,10 @@ impl Repo {
     pub fn add_worktree(&self, lock: &Lock, id: &BeadId, start: &Commit) -> Result<(), Problem> {
         let (git, folder, branch) = (self.git().holding(lock), self.confine(&id.worktree())?, id.branch());
         self.hide_worktrees()?;
-        files::unlink(&self.removal_note(id)).map_err(|error| Problem::io("write", WORKTREES, &error))?;
+        // Without the parent folder, git would not recognise a worktree that was deleted, and add a second.
+        let cleared = files::unlink(&self.removal_note(id))
+            .and_then(|()| fs::create_dir_all(files::folder_of(&folder)));
+        cleared.map_err(|error| Problem::io("write", WORKTREES, &error))?;
         match self.git_folder_of_worktree(id) {
             Some(own) if is_half_made(&own) => {
                 drop(git.run(&["worktree", "remove", "--force", "--force", folder.as_str()])?)

@@ -6,7 +6,7 @@ use camino::Utf8PathBuf;
 use walkdir::{DirEntry, WalkDir};
 
 use super::{Repo, files};
-use crate::brief::{self, ARCHIVE, BUILD, Brief, BriefPath, GRILLS, Marker};
+use crate::brief::{self, ARCHIVE, BUILD, Brief, BriefPath, GRILLS, Marker, Status};
 use crate::manifest::Project;
 use crate::problem::{Code, Next, Problem};
 
@@ -22,8 +22,12 @@ impl Repo {
     }
 
     pub fn brief_alone(&self, path: &BriefPath) -> Result<Option<Brief>, Problem> {
-        let text = files::read(&self.root.join(path.as_path()), path.as_str(), brief::MAX_BYTES)?;
-        Ok(text.map(|text| Brief::parse(path.clone(), text)))
+        let read = |limit| files::read(&self.root.join(path.as_path()), path.as_str(), limit);
+        let parse = |text| Brief::parse(path.clone(), text);
+        read(brief::MAX_BYTES).map(|text| text.map(parse)).or_else(|too_large| {
+            let brief = read(brief::MAX_APPROVED_BYTES).ok().flatten().map(parse);
+            brief.filter(|brief| brief.is(&Status::Approved)).map(Some).ok_or(too_large)
+        })
     }
 
     /// A marker that cannot be read vouches for nothing, but is still there to be cleared.
@@ -48,6 +52,11 @@ impl Repo {
         let copies =
             (1..).take_while(|copy| self.root.join(brief.archived(*copy)).symlink_metadata().is_ok()).count();
         Ok(((copies > 0).then(|| brief.archived(copies)), brief.archived(copies + 1)))
+    }
+
+    /// Those in the manifest's projects too, if it can be read.
+    pub fn all_brief_paths(&self) -> Vec<BriefPath> {
+        self.brief_paths(&self.manifest().map(|manifest| manifest.projects).unwrap_or_default())
     }
 
     /// Every Markdown file in an agreed location, in order. Links and hidden files are passed over.

@@ -63,8 +63,12 @@ impl Repo {
         files::replace(&note, commit.as_str()).map_err(failed)?;
         let merge =
             ["merge", "--quiet", "--ff-only", "--no-autostash", "--no-overwrite-ignore", "--no-squash"];
-        git.run(&[&merge[..], &[commit.as_str()]].concat())?;
-        files::unlink(&note).map_err(failed)
+        let merged = git.run(&[&merge[..], &[commit.as_str()]].concat());
+        // If git wrote nothing, whatever is there by the retry is the user's.
+        if merged.is_ok() || self.half_written(git, commit)?.is_empty() {
+            files::unlink(&note).map_err(failed)?;
+        }
+        merged.map(drop)
     }
 
     /// Whether a fast-forward of `branch` has stopped with some of its files written.

@@ -1,5 +1,6 @@
 //! Running git, and the plain questions that we ask of it.
 
+use std::collections::HashMap;
 use std::time::Duration;
 
 use camino::Utf8Path;
@@ -42,8 +43,13 @@ impl<'a> Git<'a> {
         // The `command` scope comes from the caller's environment, and the caller sets no policy.
         let settings =
             fields.chunks_exact(2).filter(|entry| entry[0] != "command" || !entry[1].starts_with(SECTION));
-        let pairs = settings.map(|entry| entry[1].split_once('\n').unwrap_or((entry[1], "true")));
-        Ok(pairs.map(|(key, value)| (key.to_owned(), value.to_owned())).collect())
+        let pairs: Vec<_> = settings
+            .map(|entry| (entry[0], entry[1].split_once('\n').unwrap_or((entry[1], "true"))))
+            .collect();
+        // Git lists the narrowest scope last, and its values replace those of the wider ones.
+        let narrowest: HashMap<&str, &str> = pairs.iter().map(|(scope, (key, _))| (*key, *scope)).collect();
+        let kept = pairs.iter().filter(|(scope, (key, _))| narrowest[key] == *scope);
+        Ok(kept.map(|(_, (key, value))| ((*key).to_owned(), (*value).to_owned())).collect())
     }
 
     pub fn branch_tip(self, branch: &str) -> Result<Option<Commit>, Problem> {

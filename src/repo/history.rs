@@ -6,7 +6,7 @@ use camino::Utf8PathBuf;
 
 use super::Git;
 use crate::brief::BriefPath;
-use crate::campaign::Commit;
+use crate::campaign::{BRANCH_PREFIX, BeadId, Commit};
 use crate::checkout::{Checkout, Standing};
 use crate::problem::Problem;
 
@@ -62,6 +62,7 @@ impl Git<'_> {
             "-z",
             "--name-only",
             "--no-renames",
+            "--ignore-submodules=none",
             &filter,
             old.as_str(),
             new.as_str(),
@@ -114,9 +115,29 @@ impl Git<'_> {
         let listed = self.run(&["worktree", "list", "--porcelain", "-z"])?;
         let wanted = format!("branch refs/heads/{branch}");
         let holders = listed.split("\0\0").filter(|entry| entry.split('\0').any(|field| field == wanted));
-        let mut folders = holders
-            .filter_map(|entry| entry.split('\0').next()?.strip_prefix("worktree ").map(Utf8PathBuf::from));
-        Ok(folders.find(|folder| folder.join(".git").exists()))
+        for folder in holders
+            .filter_map(|entry| entry.split('\0').next()?.strip_prefix("worktree "))
+            .map(Utf8PathBuf::from)
+        {
+            if folder.join(".git").exists() {
+                return Ok(Some(folder));
+            }
+            // For a submodule, or with a separate git folder, git lists that folder and not the checkout.
+            if folder.join("HEAD").exists() && self.current_branch()?.as_deref() == Some(branch) {
+                return Ok(Some(self.folder().to_owned()));
+            }
+        }
+        Ok(None)
+    }
+
+    /// The campaigns that have a branch in this clone.
+    pub fn campaign_branches(self) -> Result<HashSet<BeadId>, Problem> {
+        let listed = self.run(&[
+            "for-each-ref",
+            "--format=%(refname:lstrip=3)",
+            &format!("refs/heads/{BRANCH_PREFIX}"),
+        ])?;
+        Ok(listed.lines().filter_map(|id| id.parse().ok()).collect())
     }
 
     /// Those of `briefs` that some commit on this branch has held.

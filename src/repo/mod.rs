@@ -43,8 +43,10 @@ impl Repo {
             );
             Problem::new(Code::NoRepository, format!("expected a git work tree, but {why}"), fix)
         };
-        let cwd =
-            folder.canonicalize_utf8().map_err(|error| missing(format!("cannot enter {folder}: {error}")))?;
+        let cwd = folder.canonicalize_utf8().map_err(|error| {
+            missing(format!("cannot enter {folder}: {error}"))
+                .fixed_by(Next::advice("Change to a folder of the project that exists"))
+        })?;
         let found =
             cwd.ancestors().find_map(|checkout| Some((checkout.to_owned(), common_directory(checkout)?)));
         let (checkout, common) = found.ok_or_else(|| missing(format!("{cwd} is not in one")))?;

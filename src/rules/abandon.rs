@@ -4,15 +4,14 @@ use camino::Utf8PathBuf;
 
 use super::plan::{Plan, Step};
 use super::{briefs, campaigns, moves};
-use crate::brief::{Brief, BriefPath};
+use crate::brief::Brief;
 use crate::campaign::Campaign;
 use crate::manifest::Manifest;
-use crate::problem::{Findings, Problem};
+use crate::problem::{Code, Findings, Problem};
 
 pub struct Facts {
-    pub path: BriefPath,
     pub manifest: Result<Manifest, Vec<Problem>>,
-    pub brief: Result<Option<Brief>, Problem>,
+    pub brief: Result<Brief, Problem>,
     /// The latest archived copy, and the first free name for another.
     pub archive: Result<(Option<Utf8PathBuf>, Utf8PathBuf), Problem>,
     pub linked: Result<Vec<Campaign>, Problem>,
@@ -22,25 +21,25 @@ pub struct Facts {
 pub fn plan(facts: Facts) -> Result<(Plan, Utf8PathBuf), Findings> {
     let mut findings = Findings::default();
     let manifest = findings.check(facts.manifest);
-    findings.refuse(manifest.and_then(|manifest| briefs::in_agreed_location(&facts.path, &manifest)));
     let linked = findings.check(facts.linked).unwrap_or_default();
-    findings.refuse(linked.iter().map(|campaign| {
-        campaigns::already_linked(campaign, moves::withdraw(campaign, "the brief was abandoned"))
-    }));
+    for campaign in &linked {
+        findings.refuse([campaigns::already_linked(
+            campaign,
+            moves::withdraw(campaign, "the brief was abandoned"),
+        )]);
+    }
+    let (archived, free_name) = findings.check(facts.archive).unzip();
 
-    let outcome = match (findings.check(facts.brief), findings.check(facts.archive)) {
-        (Some(None), Some((Some(archived), _))) => Some((Plan::default(), archived)),
-        (Some(brief), archive) => findings.check(briefs::existing(&facts.path, brief)).and_then(|brief| {
+    let outcome = match (facts.brief, archived.flatten()) {
+        (Err(gone), Some(archived)) if gone.code == Code::BriefMissing => Some((Plan::default(), archived)),
+        (brief, _) => findings.check(brief).and_then(|brief| {
+            findings.refuse(manifest.and_then(|manifest| briefs::in_agreed_location(&brief.path, &manifest)));
             findings.refuse(brief.flaws.iter().cloned());
             findings
                 .refuse(briefs::is_draft(&brief, linked.iter().find(|campaign| campaign.is_initialized())));
-            let (_, to) = archive?;
-            Some((
-                Plan::default().unmark(&brief).then(Step::Archive { brief: facts.path, to: to.clone() }),
-                to,
-            ))
+            let archive = Step::Archive { brief: brief.path.clone(), to: free_name.clone()? };
+            Some((Plan::default().unmark(&brief).then(archive), free_name?))
         }),
-        (None, _) => None,
     };
     findings.conclude(outcome).map(|(outcome, _)| outcome)
 }

@@ -8,7 +8,7 @@ use super::{briefs, moves};
 use crate::brief::Brief;
 use crate::campaign::{BeadId, BeadStatus, Campaign, Delivery, keys};
 use crate::policy::Policy;
-use crate::problem::{Code, Findings, Next, Problem, Who};
+use crate::problem::{Code, CommandLine, Findings, Next, Problem, Who};
 
 /// In the order that the board shows them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -22,6 +22,8 @@ pub enum State {
     Parked,
     /// No campaign points at it.
     Draft,
+    /// Done, with its branch left for the user to merge.
+    Unmerged,
     Done,
     Withdrawn,
 }
@@ -62,10 +64,16 @@ impl Row {
         row.damaged_by(damage.problems)
     }
 
-    /// `checked` is what `check` finds.
-    pub fn campaign(scene: &Scene, checked: Findings, policy: &Policy, root: &Utf8Path) -> Self {
+    /// `checked` is what `check` finds. `merge` is what is left to do for a campaign that is done.
+    pub fn campaign(
+        scene: &Scene,
+        checked: Findings,
+        merge: Option<CommandLine>,
+        policy: &Policy,
+        root: &Utf8Path,
+    ) -> Self {
         let campaign = &scene.campaign;
-        let state = state(campaign);
+        let state = if merge.is_some() { State::Unmerged } else { state(campaign) };
         let mut row = Self {
             state,
             campaign: Some(campaign.id().clone()),
@@ -73,7 +81,9 @@ impl Row {
             brief: campaign.pointer().or_else(|| campaign.get(keys::WITHDRAWN_BRIEF)).map(String::from),
             stage: campaign.stage().map(String::from),
             delivery: None,
-            next: (state < State::Done).then(|| moves::onward(campaign)),
+            next: merge
+                .map(|merge| merge.by(Who::Person))
+                .or_else(|| (state < State::Done).then(|| moves::onward(campaign))),
             blockers: checked
                 .warnings
                 .into_iter()
@@ -98,13 +108,12 @@ impl Row {
         row.damaged_by(checked.problems)
     }
 
-    fn damaged_by(self, damage: Vec<Problem>) -> Self {
-        match damage.first() {
-            Some(first) => {
-                Self { state: State::Damaged, next: Some(first.fix.clone()), blockers: damage, ..self }
-            }
-            None => self,
-        }
+    fn damaged_by(self, mut damage: Vec<Problem>) -> Self {
+        let Some(fix) = damage.first().map(|first| first.fix.clone()) else { return self };
+        let others: Vec<Problem> =
+            self.blockers.iter().filter(|blocker| !damage.contains(blocker)).cloned().collect();
+        damage.extend(others);
+        Self { state: State::Damaged, next: Some(fix), blockers: damage, ..self }
     }
 }
 

@@ -6,7 +6,9 @@ use crate::brief::{ARCHIVE, BUILD, Brief, BriefPath, GRILLS, Status};
 use crate::campaign::{Campaign, keys};
 use crate::manifest::{self, Manifest};
 use crate::problem::{Code, Findings, Next, Place, Problem, Who};
-use crate::text::yaml;
+use crate::text::{self, shorten, yaml};
+
+const SHOWN_DIGEST_BYTES: usize = 22;
 
 /// What lies where a campaign points.
 #[derive(Clone, Debug)]
@@ -38,7 +40,7 @@ pub fn pointed_at<'a>(campaign: &Campaign, pointee: &'a Pointee) -> Result<&'a B
             ))
         }
         (Pointee::Missing { moved_to: Some(path) }, Some(pointer)) => {
-            let fix = moves::on("repair relink", id).flag("brief", path).by(Who::Agent);
+            let fix = moves::relink(id, path);
             Err(Problem::new(
                 Code::BriefMissing,
                 format!("{id} points at {pointer}, but the brief is now at {path}"),
@@ -59,15 +61,16 @@ pub fn pointed_at<'a>(campaign: &Campaign, pointee: &'a Pointee) -> Result<&'a B
     }
 }
 
-/// For a brief that was named on the command line.
-pub fn existing(path: &BriefPath, brief: Option<Brief>) -> Result<Brief, Problem> {
-    brief.ok_or_else(|| {
-        Problem::new(
-            Code::BriefMissing,
-            format!("expected a brief at {path}, found no such file"),
-            moves::status(),
-        )
-    })
+/// For a brief that was named on the command line. `others` are those that exist.
+pub fn is_missing(path: &BriefPath, others: &[BriefPath]) -> Problem {
+    let stem = |path: &BriefPath| path.as_path().file_stem().unwrap_or_default().to_lowercase();
+    let stems: Vec<String> = others.iter().map(stem).collect();
+    let meant = text::closest(&stem(path), stems.iter().map(String::as_str));
+    let fix = match others.iter().find(|other| Some(stem(other).as_str()) == meant) {
+        Some(other) => Next::advice(format!("If you mean {other}, run the same command with that path")),
+        None => moves::status(),
+    };
+    Problem::new(Code::BriefMissing, format!("expected a brief at {path}, found no such file"), fix)
 }
 
 pub fn in_agreed_location(path: &BriefPath, manifest: &Manifest) -> Option<Problem> {
@@ -166,20 +169,25 @@ pub fn has_recorded_feature(campaign: &Campaign, brief: &Brief) -> Findings {
             Next::advice("Nothing; make sure that this is the right brief"),
         ),
         (Some(recorded), Some(found)) if !may_belong_to(campaign, brief) => {
-            let message = format!(
-                "{id} was handed off for the feature `{recorded}`, but this file is `{found}`; \
-                 if it is another brief of the same name, rename the file instead"
-            );
-            Problem::on_line(
-                Code::FeatureMismatch,
-                message,
-                brief.feature_place(),
-                format!("feature: {}", yaml::quoted(&recorded)),
-            )
-            .into()
+            let message =
+                format!("{id} was handed off for the feature `{recorded}`, but this file is `{found}`");
+            Problem::new(Code::FeatureMismatch, message, other_feature(campaign, brief))
+                .at(brief.feature_place())
+                .into()
         }
         _ => Findings::default(),
     }
+}
+
+/// Only the user knows whether the feature was reworded, or this is another brief of the same name.
+pub fn other_feature(campaign: &Campaign, brief: &Brief) -> Next {
+    let (id, recorded) = (campaign.id(), yaml::quoted(&campaign.get(keys::FEATURE).unwrap_or_default()));
+    let advice = format!(
+        "Ask the user whether {} is the brief of {id}. If not, rename it, and use {id} from the checkout that has its own. \
+         If so, put back `feature: {recorded}`, or withdraw {id} and hand it off anew",
+        brief.path
+    );
+    Next::advice(advice).by(Who::Person)
 }
 
 pub fn has_recorded_digest(campaign: &Campaign, brief: &Brief) -> Findings {
@@ -193,8 +201,10 @@ pub fn has_recorded_digest(campaign: &Campaign, brief: &Brief) -> Findings {
         ),
         Some(recorded) if !brief.digest().is(&recorded) => {
             let message = format!(
-                "the brief has changed since it was approved for {id}: expected {recorded}, found {}; undo the edit, or have the user approve it",
-                brief.digest()
+                "the brief has changed since it was approved for {id}: expected {}, found {}; use the checkout \
+                 where `init` ran, or undo the edit, or have the user approve it as it stands",
+                shorten(&recorded, SHOWN_DIGEST_BYTES),
+                shorten(&brief.digest().to_string(), SHOWN_DIGEST_BYTES)
             );
             Problem::new(Code::BriefChanged, message, moves::reapprove(id, "the brief was edited"))
                 .at(Place::start_of(&brief.path))

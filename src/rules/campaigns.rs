@@ -26,11 +26,9 @@ pub fn find(id: &BeadId, shown: &[Bead]) -> Result<Campaign, Problem> {
                     fix,
                 )
             }
-            None => Problem::new(
-                Code::BeadNotFound,
-                format!("the tracker has no bead {id}"),
-                CommandLine::new("bd list --type epic").by(Who::Agent),
-            ),
+            None => {
+                Problem::new(Code::BeadNotFound, format!("the tracker has no bead {id}"), moves::status())
+            }
         },
     )
 }
@@ -89,10 +87,10 @@ pub fn already_linked(campaign: &Campaign, fix: Next) -> Problem {
     Problem::new(Code::BriefAlreadyLinked, message, fix)
 }
 
-/// Whether `parent` may govern the campaign `child`. `fix` finds a better one.
-pub fn may_govern(parent: &Campaign, child: Option<&BeadId>, fix: &Next) -> Vec<Problem> {
+/// Whether `parent` may govern a campaign, which may be itself or its ancestor. `fix` finds a better one.
+pub fn may_govern(parent: &Campaign, is_own_descendant: bool, fix: &Next) -> Vec<Problem> {
     let id = parent.id();
-    let is_own_descendant = child.is_some_and(|child| child == id || parent.bead.parent_id() == Some(child));
+
     let faults = [
         (
             parent.bead.kind != EPIC,
@@ -103,7 +101,7 @@ pub fn may_govern(parent: &Campaign, child: Option<&BeadId>, fix: &Next) -> Vec<
         (
             is_own_descendant,
             Code::ParentInvalid,
-            format!("{id} cannot be the parent: it is the campaign itself, or its child"),
+            format!("{id} cannot be the parent: it is the campaign itself, or is under it"),
         ),
         (
             !is_own_descendant && parent.pointer().is_some() && !parent.is_initialized(),
@@ -118,6 +116,20 @@ pub fn may_govern(parent: &Campaign, child: Option<&BeadId>, fix: &Next) -> Vec<
         .filter(|(found, ..)| *found)
         .map(|(_, code, message)| Problem::new(code, message, fix.clone()))
         .collect()
+}
+
+/// `bd` keeps one edge between two beads, and would fail halfway through adding a second.
+pub fn may_move_under(campaign: &Campaign, parent: &BeadId) -> Option<Problem> {
+    let id = campaign.id();
+    campaign.bead.depends_on.contains(parent).then(|| {
+        let message =
+            format!("{id} already has another kind of link to {parent}, which the parent link must replace");
+        Problem::new(
+            Code::ParentInvalid,
+            message,
+            CommandLine::new("bd dep remove").arg(id).arg(parent).by(Who::Agent),
+        )
+    })
 }
 
 pub fn is_governed(campaign: &Campaign) -> Option<Problem> {
@@ -206,7 +218,11 @@ pub fn is_live(campaign: &Campaign) -> Option<Problem> {
         Some(_) => moves::on("repair reopen", id).by(Who::Agent),
         None => Next::advice("Choose a bead that is open or deferred"),
     };
-    Some(Problem::new(code, format!("expected {id} to be open, but it is {status}"), fix))
+    let children = &campaign.bead.children;
+    let by_bd =
+        campaign.bead.is_closed() && !children.is_empty() && children.iter().all(|child| child.closed);
+    let why = if by_bd { "; bd closes an epic along with its last child" } else { "" };
+    Some(Problem::new(code, format!("expected {id} to be open, but it is {status}{why}"), fix))
 }
 
 pub fn is_not_parked(campaign: &Campaign, session_flag: Option<&str>) -> Option<Problem> {

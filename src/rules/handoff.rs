@@ -102,9 +102,11 @@ fn check_beads(
     findings: &mut Findings,
 ) -> Option<Campaign> {
     let target = request.campaign.or_else(|| request.own_attempt(session, &beads.linked).map(Campaign::id));
-    if let Some(parent) = findings.check(campaigns::find(request.parent, &beads.shown)) {
-        let fix = brief.map_or_else(moves::status, |brief| moves::discover(&brief.path));
-        findings.refuse(campaigns::may_govern(&parent, target, &fix));
+    let choose = brief.map_or_else(moves::status, |brief| moves::discover(&brief.path));
+    match campaigns::find(request.parent, &beads.shown) {
+        Ok(parent) => findings.refuse(campaigns::may_govern(&parent, target == Some(parent.id()), &choose)),
+        Err(absent) if absent.code == Code::BeadNotFound => findings.refuse([absent.fixed_by(choose)]),
+        Err(inexact) => findings.refuse([inexact]),
     }
 
     match (beads.linked.as_slice(), brief) {
@@ -120,17 +122,16 @@ fn check_beads(
         findings.refuse(campaigns::is_live(&campaign));
         findings.refuse(campaigns::is_childless(&campaign));
     }
-    findings.absorb(is_free(request, &campaign, brief?));
+    findings.refuse(is_free_for(&campaign, brief?));
+    findings.refuse(fits_under(request, &campaign, brief?));
+    findings.warn(ignored_flags(request));
     Some(campaign)
 }
 
 /// What to do about another campaign that already has the brief.
 fn way_past(request: &Request<'_>, other: &Campaign, brief: &Brief) -> Next {
     if !briefs::may_belong_to(other, brief) {
-        Next::advice(format!(
-            "Rename {}: another checkout's brief has that name. Then hand it off again",
-            brief.path
-        ))
+        briefs::other_feature(other, brief)
     } else if other.bead.is_closed() {
         moves::withdraw(other, "release the brief")
     } else if other.is_initialized() {
@@ -140,65 +141,58 @@ fn way_past(request: &Request<'_>, other: &Campaign, brief: &Brief) -> Next {
     }
 }
 
-/// A reused bead has this pointer or none, and this parent or none.
-fn is_free(request: &Request<'_>, campaign: &Campaign, brief: &Brief) -> Findings {
+/// A reused bead has this pointer or none.
+fn is_free_for(campaign: &Campaign, brief: &Brief) -> Vec<Problem> {
     let id = campaign.id();
-    let mut findings = Findings::default();
-    let choose_again = || Next::advice("Have the user choose another bead, or --create").by(Who::Person);
     match campaign.pointer() {
         Some(pointer) if pointer == brief.path.as_str() => {
-            findings.refuse(briefs::has_recorded_feature(campaign, brief).problems)
+            briefs::has_recorded_feature(campaign, brief).problems
         }
         Some(pointer) => {
+            let message =
+                format!("expected {id} to point at {} or nowhere, but it points at {pointer}", brief.path);
             let is_moved = briefs::is_the_same(campaign, brief);
-            let fix = if is_moved {
-                moves::on("repair relink", id).flag("brief", &brief.path).by(Who::Agent)
-            } else {
-                choose_again()
-            };
-            findings.refuse([Problem::new(
-                Code::CampaignTaken,
-                format!("expected {id} to point at {} or nowhere, but it points at {pointer}", brief.path),
-                fix,
-            )]);
+            let fix = if is_moved { moves::relink(id, &brief.path) } else { choose_another_bead() };
+            vec![Problem::new(Code::CampaignTaken, message, fix)]
         }
-        None => {}
+        None if campaign.bead.metadata == Metadata::Foreign => {
+            let message = format!("the metadata of {id} is not a JSON object, so linking would destroy it");
+            vec![Problem::new(Code::MetadataInvalid, message, choose_another_bead())]
+        }
+        None => Vec::new(),
     }
-    if let Some(parent) = campaign.bead.parent.as_ref().filter(|parent| parent.id != *request.parent) {
-        let message = format!(
-            "expected {id} to be under {} or no parent, but it is under {}",
-            request.parent, parent.id
-        );
-        let fix = match campaign.pointer() {
-            Some(_) => moves::on("repair reparent", id).flag("parent", request.parent).by(Who::Person),
-            None if parent.closed => choose_again(),
-            None => request.aimed_at(campaign, brief),
-        };
-        findings.refuse([Problem::new(Code::ParentMismatch, message, fix)]);
-    }
-    if campaign.bead.metadata == Metadata::Foreign {
-        findings.refuse([Problem::new(
-            Code::MetadataInvalid,
-            format!("the metadata of {id} is not a JSON object, so linking it would destroy that"),
-            choose_again(),
-        )]);
-    }
-    if request.campaign.is_some() && (request.title.is_some() || request.purpose.is_some()) {
-        let fix =
-            Next::advice(format!("To change them, use `bd update {id} --title TITLE --description TEXT`"));
-        findings.warn([Problem::new(
-            Code::FlagIgnored,
-            format!("{id} keeps its title and description: --title and --purpose are for a new campaign"),
-            fix,
-        )]);
-    }
-    findings
+}
+
+/// A reused bead has this parent or none.
+fn fits_under(request: &Request<'_>, campaign: &Campaign, brief: &Brief) -> Option<Problem> {
+    let (id, wanted) = (campaign.id(), request.parent);
+    let Some(parent) = &campaign.bead.parent else { return campaigns::may_move_under(campaign, wanted) };
+    let fix = match campaign.pointer() {
+        _ if parent.id == *wanted => return None,
+        Some(_) => moves::on("repair reparent", id).flag("parent", wanted).by(Who::Person),
+        None if parent.closed => choose_another_bead(),
+        None => request.aimed_at(campaign, brief),
+    };
+    let message = format!("expected {id} to be under {wanted} or no parent, but it is under {}", parent.id);
+    Some(Problem::new(Code::ParentMismatch, message, fix))
+}
+
+fn choose_another_bead() -> Next {
+    Next::advice("Have the user choose another bead, or --create").by(Who::Person)
+}
+
+fn ignored_flags(request: &Request<'_>) -> Option<Problem> {
+    let id = request.campaign.filter(|_| request.title.is_some() || request.purpose.is_some())?;
+    let message = format!("--title and --purpose are for a new campaign, so {id} keeps its own");
+    let fix = format!("To change them, use `bd update {id} --title TITLE --description TEXT`");
+    Some(Problem::new(Code::FlagIgnored, message, Next::advice(fix)))
 }
 
 fn create(request: &Request<'_>, session: &SessionId, brief: &Brief) -> Plan {
     let feature = brief.feature().unwrap_or_default();
     let title = request.title.map(one_line).filter(|title| !title.is_empty());
-    let purpose = request.purpose.filter(|purpose| !purpose.trim().is_empty());
+    // To `bd`, a lone `-` means "read stdin".
+    let purpose = request.purpose.filter(|purpose| !matches!(purpose.trim(), "" | "-"));
     // `bd` cannot create a deferred bead. So park makes an open one with no producer, which `init`
     // refuses, and notes this session as a past one in case another has to finish the handoff.
     let producer = if request.park {

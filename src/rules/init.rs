@@ -50,7 +50,7 @@ pub fn plan(facts: Facts<'_>) -> Result<Plan, Findings> {
         findings.refuse(manifest.unfit_for_entry.clone());
         findings.check(manifest.walk(campaign.get(keys::WALK).as_deref()))
     });
-    findings.warn(walk.iter().flat_map(|walk| unregistered_tools(walk, facts.policy)));
+    findings.warn(walk.iter().flat_map(|walk| facts.policy.gaps(walk.tools())));
 
     let ((brief, walk), warnings) = findings.conclude(brief.zip(walk))?;
     Ok(enter(Plan::on(campaign, warnings), campaign, brief, &walk, &facts.stamp))
@@ -65,10 +65,6 @@ pub fn awaits_approval(campaign: &Campaign, brief: &Brief, manifest: Option<&Man
         findings.refuse(briefs::is_draft(brief, None));
     }
     findings
-}
-
-pub fn unregistered_tools(walk: &Walk, policy: &Policy) -> Vec<Problem> {
-    walk.tools().into_iter().filter_map(|(tool, name)| policy.command(tool, name).err()).collect()
 }
 
 fn is_fresh(campaign: &Campaign, session: &SessionId) -> Option<Problem> {

@@ -62,6 +62,10 @@ pub fn reparent(id: &BeadId) -> Next {
     .by(Who::Person)
 }
 
+pub fn relink(id: &BeadId, brief: impl Display) -> Next {
+    on("repair relink", id).flag("brief", brief).by(Who::Agent)
+}
+
 pub fn redraft(brief: impl Display) -> Next {
     CommandLine::ours("repair redraft").flag("brief", brief).by(Who::Agent)
 }

@@ -45,6 +45,7 @@ impl Repair<'_> {
     /// `linked` is every bead that points at `brief`; `old_marker` is the old path, if a marker lies there.
     pub fn relink(
         &self,
+        pointee: &Pointee,
         brief: &Brief,
         manifest: &Manifest,
         linked: &[Campaign],
@@ -61,6 +62,10 @@ impl Repair<'_> {
             );
             let Findings { problems, warnings } = briefs::has_recorded_digest(campaign, brief);
             findings.refuse(problems.into_iter().map(|problem| problem.fixed_by(restore.clone())));
+            // With no digest to compare, all that makes this a move is that the old file is gone.
+            if !warnings.is_empty() && matches!(pointee, Pointee::Found(old) if old.path != brief.path) {
+                findings.check(self.caller.require_person("replacing a brief that has no recorded digest"));
+            }
             findings.warn(warnings);
         }
         let others = linked.iter().filter(|other| other.id() != campaign.id());
@@ -77,13 +82,15 @@ impl Repair<'_> {
         Ok(plan.update(change.set(keys::POINTER, &brief.path), Step::ReadLinks(brief.path.clone())))
     }
 
-    pub fn reparent(&self, parent: Result<Campaign, Problem>) -> Result<Plan, Findings> {
+    /// `is_descendant` is whether the new parent is the campaign, or is somewhere under it.
+    pub fn reparent(&self, parent: Result<Campaign, Problem>, is_descendant: bool) -> Result<Plan, Findings> {
         let campaign = self.campaign;
         let mut findings = self.is_sound();
         let parent = findings.check(parent);
-        findings.refuse(parent.iter().flat_map(|parent| {
-            campaigns::may_govern(parent, Some(campaign.id()), &moves::reparent(campaign.id()))
-        }));
+        if let Some(parent) = &parent {
+            findings.refuse(campaigns::may_govern(parent, is_descendant, &moves::reparent(campaign.id())));
+            findings.refuse(campaigns::may_move_under(campaign, parent.id()));
+        }
         let (parent, warnings) = findings.conclude(parent)?;
 
         let record = Record { parent: Some(parent.id().to_string()), ..self.record(Operation::Reparent) };
@@ -228,7 +235,10 @@ impl Repair<'_> {
         let is_claimed =
             linked.iter().any(|other| other.id() != self.campaign.id() && other.is_initialized());
         match pointee {
-            Pointee::Found(brief) if !is_claimed && briefs::may_belong_to(self.campaign, brief) => {
+            Pointee::Found(brief)
+                if !is_claimed
+                    && (self.campaign.is_initialized() || briefs::may_belong_to(self.campaign, brief)) =>
+            {
                 plan.set_status(brief, Status::Draft).unmark(brief)
             }
             _ => plan,
@@ -263,7 +273,7 @@ impl Repair<'_> {
 pub fn redraft(brief: &Brief, linked: &[Campaign]) -> Result<Plan, Findings> {
     let owners =
         linked.iter().filter(|campaign| campaign.is_initialized() && briefs::may_belong_to(campaign, brief));
-    let mut findings = Findings::default();
+    let mut findings = Findings::from(campaigns::linked_once(linked));
     findings.refuse(owners.map(|owner| {
         campaigns::already_linked(owner, moves::withdraw(owner, "the brief goes back to draft"))
     }));

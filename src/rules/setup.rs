@@ -125,9 +125,7 @@ impl Survey {
                     tool == Tool::Verifier && facts.verifiers.iter().any(|it| it.name == name)
                 };
                 let needed = manifest.full.tools().into_iter().filter(|(tool, name)| !is_given(*tool, name));
-                survey
-                    .findings
-                    .warn(needed.filter_map(|(tool, name)| facts.policy.command(tool, name).err()));
+                survey.findings.warn(facts.policy.gaps(needed));
                 survey.faults.extend(manifest.unfit_for_entry.filter(|it| it.code != Code::ManifestMissing));
             }
             Err(problems) => survey.faults.extend(problems),

@@ -105,11 +105,13 @@ pub fn rank(brief: &Brief, beads: &[Bead]) -> Discovery {
 
     let duplicates =
         best(candidates.iter().filter(|(_, score, _)| *score >= DUPLICATE_THRESHOLD).cloned().collect());
-    // Where the like of this work is filed says more than an epic's own title.
-    candidates.retain(|(bead, ..)| {
+    candidates.retain(|(bead, score, _)| {
+        let is_rival = bead.is_campaign() && *score >= DUPLICATE_THRESHOLD;
         bead.kind == EPIC
-            && campaigns::may_govern(&Campaign::from((*bead).clone()), None, &moves::status()).is_empty()
+            && !is_rival
+            && campaigns::may_govern(&Campaign::from((*bead).clone()), false, &moves::status()).is_empty()
     });
+    // Where the like of this work is filed says more than an epic's own title.
     for (epic, score, evidence) in &mut candidates {
         if let Some(child) = duplicates.iter().find(|duplicate| duplicate.parent.as_ref() == Some(&epic.id)) {
             *score = 1.0 - (1.0 - *score) * (1.0 - child.score);
@@ -204,11 +206,11 @@ impl<'a> Rarity<'a> {
         };
         let spelling = ((dice - 0.3) / 0.7).max(0.0);
 
+        let first_few = |words: &[&str]| words[..words.len().min(6)].join(", ");
         let evidence = [
-            (!in_titles.is_empty()).then(|| format!("the titles share: {}", in_titles.join(", "))),
+            (!in_titles.is_empty()).then(|| format!("the titles share: {}", first_few(&in_titles))),
             (spelling > titles).then(|| format!("the titles are spelled {:.0}% alike", dice * 100.0)),
-            (!in_texts.is_empty())
-                .then(|| format!("both mention: {}", in_texts[..in_texts.len().min(6)].join(", "))),
+            (!in_texts.is_empty()).then(|| format!("both mention: {}", first_few(&in_texts))),
         ];
         (
             0.55 * titles.max(spelling) + 0.15 * spelling + 0.3 * texts,

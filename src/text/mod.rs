@@ -98,3 +98,9 @@ pub fn json(value: &impl serde::Serialize) -> String {
     // Only a map with keys that are not strings can fail, and we store none.
     serde_json::to_string(value).unwrap_or_default()
 }
+
+/// Reads a JSON object. Serde alone would also take a list of the fields' values.
+pub fn object<T: serde::de::DeserializeOwned>(text: &str) -> serde_json::Result<T> {
+    let text = text.trim_start_matches(BOM);
+    serde_json::from_str::<serde_json::Map<_, _>>(text).and_then(|_| serde_json::from_str(text))
+}

@@ -60,6 +60,7 @@ impl Row {
         let named = self.parent.and_then(|id| id.parse::<BeadId>().ok());
         let edge = relatives(self.dependencies.as_ref())
             .find(|parent| named.as_ref().is_none_or(|id| *id == parent.id));
+        let others = self.dependencies.iter().flatten().filter(|edge| !edge.is_parent_child());
         Some(Bead {
             id: self.id.parse().ok()?,
             title: self.title.unwrap_or_default(),
@@ -69,6 +70,7 @@ impl Row {
             created_at: self.created_at.unwrap_or_default(),
             parent: edge.or(named.map(Relative::open)),
             children: relatives(self.dependents.as_ref()).collect(),
+            depends_on: others.filter_map(|edge| Some(edge.relative()?.id)).collect(),
             metadata: match self.metadata {
                 None => Metadata::default(),
                 Some(Value::Object(entries)) => Metadata::Keys(BTreeMap::from_iter(entries)),

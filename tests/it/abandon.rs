@@ -63,3 +63,10 @@ fn the_archive_may_not_be_a_link() {
     app.run("ln", &["-s", app.scratch.outside().as_str(), "working/grills/archive"]);
     app.person().refused(ABANDON, &["path-unsafe"]);
 }
+
+#[test]
+fn a_mistyped_path_names_the_brief_that_was_meant() {
+    let app = App::new();
+    let refusal = app.person().refused("handoff --decision abandon --brief serch.md", &["brief-missing"]);
+    assert!(refusal.fix("brief-missing").contains(BRIEF));
+}

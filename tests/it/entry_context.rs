@@ -109,3 +109,11 @@ fn a_campaign_that_the_script_initialized_works_with_a_warning() {
     app.person().follow(reply.fix("check-skipped"));
     assert!(app.consumer().ok(&entry(&id)).list("warnings").is_empty());
 }
+
+#[test]
+fn the_script_may_have_initialized_a_campaign_that_we_handed_off() {
+    let app = App::new();
+    let id = app.initialized_by_the_script();
+    app.update(&id, &["--set-metadata=grill.feature=Saved searches"]);
+    app.consumer().ok(&entry(&id));
+}

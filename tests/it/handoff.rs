@@ -238,7 +238,9 @@ fn another_worktrees_brief_of_the_same_name_is_not_taken_for_the_linked_one() {
     app.session("other")
         .within(&other)
         .refused(&app.handoff("continue", "--create"), &["brief-already-linked"]);
-    app.consumer().within(&other).refused(&format!("init --campaign {id}"), &["feature-mismatch"]);
+    let refusal =
+        app.consumer().within(&other).refused(&format!("init --campaign {id}"), &["feature-mismatch"]);
+    assert_eq!(refusal.problem("feature-mismatch")["who"], "person", "an agent would make the names agree");
 }
 
 #[test]
@@ -268,4 +270,13 @@ fn the_users_judgments_are_required() {
     usage("--decision park --parent app-1 --create --campaign app-2", 1);
     usage("--decision abandon --parent app-1", 1);
     assert_eq!(usage("--decision maybe", 1)["operation"], "handoff");
+}
+
+#[test]
+fn another_kind_of_link_to_the_parent_is_found_before_any_write() {
+    let app = App::new();
+    let id = app.bead("Found on the way", &[&format!("--deps=discovered-from:{}", app.epic)]);
+    let line = app.handoff("continue", &format!("--campaign {id}"));
+    app.producer().follow(app.producer().refused(&line, &["parent-invalid"]).fix("parent-invalid"));
+    app.producer().ok(&line);
 }

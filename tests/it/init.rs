@@ -235,3 +235,22 @@ fn a_handoff_by_the_script_works_with_a_warning() {
     app.session("1e3").refused(&init(&id), &["same-session"]);
     assert_eq!(app.consumer().ok(&init(&id)).codes_in("warnings"), ["check-skipped"]);
 }
+
+#[test]
+fn a_draft_of_exactly_the_limit_can_be_approved() {
+    let app = App::new();
+    let text = draft("Saved searches");
+    app.write(BRIEF, format!("{text}{}", "x".repeat((4 << 20) - text.len())));
+    let id = app.initialized();
+    app.consumer().ok(&format!("entry-context --campaign {id} --brief {BRIEF}"));
+}
+
+#[test]
+fn another_campaigns_brief_is_not_taken_for_a_moved_one() {
+    let app = App::new();
+    let id = app.continued();
+    app.write("working/grills/twin.md", app.read(BRIEF));
+    app.producer().ok(&app.handoff("continue", "--create").replace("search.md", "twin.md"));
+    app.sh(&format!("rm {BRIEF}"));
+    app.consumer().refused(&init(&id), &["brief-missing"]).says("brief-missing", "not in this checkout");
+}

@@ -35,6 +35,7 @@ impl Memory {
             created_at: format!("{:08}", store.len()),
             parent: parent.cloned().map(Relative::open),
             children: Vec::new(),
+            depends_on: Vec::new(),
             metadata: Metadata::default(),
         };
         store.insert(id.clone(), bead);

@@ -26,12 +26,13 @@ fn an_agent_may_withdraw_a_campaign_before_init() {
 fn only_a_person_withdraws_after_init_and_the_brief_is_free_again() {
     let app = App::new();
     let id = app.initialized();
+    app.edit(BRIEF, "Saved searches", "Renamed");
     let refusal = app
         .consumer()
         .refused(&format!("repair withdraw --campaign {id} --reason \"it's off\""), &["person-required"]);
     app.person().follow(refusal.fix("person-required"));
 
-    assert_eq!(app.read(BRIEF), draft("Saved searches"));
+    assert_eq!(app.read(BRIEF), draft("Renamed"));
     let record = app.record(&id, 2);
     assert_eq!([&record["operation"], &record["reason"]], ["withdraw", "it's off"]);
     assert!(record["session"].is_null());
@@ -79,7 +80,8 @@ fn reparent_vets_the_new_parent() {
     let id = app.initialized();
     let reparent = |parent: &str| format!("repair reparent --campaign {id} --parent {parent}");
     let child = app.bead("Part", &["--type=epic", &format!("--parent={id}")]);
-    for parent in [&id, &child, &app.bead("Task", &[])] {
+    let grandchild = app.bead("Piece", &["--type=epic", &format!("--parent={child}")]);
+    for parent in [&id, &child, &grandchild, &app.bead("Task", &[])] {
         app.consumer().refused(&reparent(parent), &["parent-invalid"]);
     }
 
@@ -189,4 +191,14 @@ fn repin_adopts_the_manifest_if_the_campaign_still_fits() {
     app.person().ok(&repin);
     campaign.commit("search.txt");
     assert_eq!(app.consumer().ok(&campaign.advance("implement"))["stage"], "done");
+}
+
+#[test]
+fn an_agent_cannot_swap_a_brief_that_has_no_digest() {
+    let app = App::new();
+    let relink = format!("repair relink --campaign {} --brief {MOVED}", app.initialized_by_the_script());
+    app.write(MOVED, app.read(BRIEF));
+    app.consumer().refused(&relink, &["person-required"]);
+    app.sh(&format!("rm {BRIEF}"));
+    app.consumer().ok(&relink);
 }

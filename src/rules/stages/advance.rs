@@ -2,7 +2,7 @@
 
 use camino::Utf8Path;
 
-use super::{Position, Scene, gates};
+use super::{Position, Scene, code, gates};
 use crate::campaign::verdict::{Ruling, Verdict};
 use crate::campaign::{Base, BeadId, BeadStatus, Campaign, Commit, Evidence, Operation, Record, Stamp};
 use crate::digest::Digest;
@@ -78,7 +78,7 @@ pub fn decide<'a>(request: &Request<'_>, scene: &'a Scene, policy: &Policy) -> R
         let verdict = read_verdict(request, &position, &mut findings);
         let ruling = verdict.as_ref().map(|verdict| verdict.verdict);
         let (operation, to) = match (request.retest, ruling) {
-            (true, _) => (Operation::Retest, Some(findings.check(retest_stage(&position))?)),
+            (true, _) => (Operation::Retest, Some(findings.check(retest_stage(&position, scene))?)),
             (false, Some(Ruling::ChangesRequested)) => {
                 (Operation::Rework, Some(findings.check(rework_stage(&position))?))
             }
@@ -231,15 +231,7 @@ fn rework_stage<'a>(position: &Position<'a>) -> Result<&'a Stage, Problem> {
         .and_then(|rework| position.earlier().iter().find(|stage| stage.name == rework.to))
     {
         Some(stage) if position.rounds_left() > 0 => Ok(stage),
-        Some(_) => {
-            let fix =
-                moves::on("approve", position.id()).flag("stage", name).arg("--extra-round").by(Who::Person);
-            Err(Problem::new(
-                Code::ReworkExhausted,
-                format!("{name} has no round of rework left, so a person decides whether there is another"),
-                fix,
-            ))
-        }
+        Some(_) => Err(rounds_are_exhausted(position)),
         None => {
             let fix =
                 Next::advice("Have the findings dealt with in this stage, then give a verdict of `approved`");
@@ -252,12 +244,29 @@ fn rework_stage<'a>(position: &Position<'a>) -> Result<&'a Stage, Problem> {
     }
 }
 
-fn retest_stage<'a>(position: &Position<'a>) -> Result<&'a Stage, Problem> {
-    let message = format!(
-        "--rework goes back to a stage that tests or reviews the code, and none comes before {}",
-        position.stage.name
-    );
-    position
-        .retest_stage()
-        .ok_or_else(|| Problem::new(Code::GateAbsent, message, position.context(Who::Agent)))
+fn retest_stage<'a>(position: &Position<'a>, scene: &Scene) -> Result<&'a Stage, Problem> {
+    // With nothing stale, this would be a round of rework that no person has allowed.
+    let is_current = scene
+        .snapshot()
+        .is_some_and(|code| code::is_vouched_for(position, code, position.attestations()).is_none());
+    match position.retest_stage() {
+        Some(_) if is_current && position.stage.rework.is_some() && position.rounds_left() == 0 => {
+            Err(rounds_are_exhausted(position))
+        }
+        Some(stage) => Ok(stage),
+        None => {
+            let message = format!(
+                "--rework goes back to a stage that tests or reviews the code, and none comes before {}",
+                position.stage.name
+            );
+            Err(Problem::new(Code::GateAbsent, message, position.context(Who::Agent)))
+        }
+    }
+}
+
+fn rounds_are_exhausted(position: &Position<'_>) -> Problem {
+    let name = &position.stage.name;
+    let message = format!("{name} has no round of rework left, so a person decides whether there is another");
+    let fix = moves::on("approve", position.id()).flag("stage", name).arg("--extra-round");
+    Problem::new(Code::ReworkExhausted, message, fix.by(Who::Person))
 }

@@ -6,7 +6,6 @@ use crate::digest::Digest;
 use crate::manifest::Gate;
 use crate::policy::Policy;
 use crate::problem::{Code, Findings, Next, Problem, Who};
-use crate::rules::init::unregistered_tools;
 use crate::rules::moves;
 use crate::rules::plan::{Plan, Step};
 use crate::session::Caller;
@@ -33,7 +32,7 @@ pub fn plan<'a>(request: &Request<'_>, scene: &'a Scene, policy: &Policy) -> Res
     findings.check(request.caller.require_person("`approve`"));
     let checked = scene.check_unfinished(&mut findings).and_then(|(_, position)| {
         // Only a person can register these, and one is here now.
-        findings.refuse(unregistered_tools(position.walk, policy));
+        findings.refuse(policy.gaps(position.walk.tools()));
         match request.extra_round {
             true => findings.check(may_have_extra_round(&position, request.stage)).map(|()| (position, None)),
             false => artifact_digest(request, scene, &position, &mut findings)

@@ -24,25 +24,23 @@ pub struct Snapshot {
 }
 
 pub fn is_code(campaign: &Campaign, path: &str) -> bool {
-    !["working", ".beads", WORKTREES].iter().any(|folder| Utf8Path::new(path).starts_with(folder))
+    !["working", ".beads"].iter().any(|folder| Utf8Path::new(path).starts_with(folder))
         && campaign.pointer().as_deref() != Some(path)
 }
 
 /// The commits that the rules will compare the code with.
 pub fn landmarks<'a>(position: &Position<'a>) -> impl Iterator<Item = &'a Commit> {
-    let vouched = position
-        .last_evidence()
-        .into_iter()
-        .chain(position.last_review())
-        .filter_map(|attestation| attestation.commit);
+    let vouched = position.attestations().filter_map(|attestation| attestation.commit);
     let starts = [position.base().map(|base| &base.commit), position.sent_back()];
     vouched.chain(starts.into_iter().flatten().filter(|_| position.stage.worktree).collect::<Vec<_>>())
 }
 
 pub fn is_committed(code: &Snapshot, paths: &[&String]) -> Option<Problem> {
     let message = format!("expected all code to be committed, but these are not: {}", some_of(paths));
-    let fix =
-        Next::advice(format!("Commit them in {}, or remove or ignore what does not belong", code.workdir));
+    let fix = Next::advice(format!(
+        "In {}, commit what is yours, and add build output to .gitignore",
+        code.workdir
+    ));
     (!paths.is_empty()).then(|| Problem::new(Code::UncommittedChanges, message, fix))
 }
 
@@ -95,8 +93,18 @@ pub fn git_in(folder: &Utf8Path) -> CommandLine {
     CommandLine::new("git -C").arg(folder)
 }
 
+pub fn merge_by_hand(root: &Utf8Path, base: &str, id: &BeadId) -> CommandLine {
+    git_in(root).arg("switch").arg(base).then(&merge(root, &id.branch()))
+}
+
+/// Whatever the user's `merge.ff` says.
+pub fn merge(folder: &Utf8Path, revision: &str) -> CommandLine {
+    ["merge", "--ff", "--no-edit", revision].into_iter().fold(git_in(folder), CommandLine::arg)
+}
+
 pub fn worktree_is_missing(root: &Utf8Path, id: &BeadId) -> Problem {
     let fix = git_in(root).arg("worktree").arg("add").arg("--force").arg(id.worktree()).arg(id.branch());
+    let fix = CommandLine::new("mkdir -p").arg(root.join(WORKTREES)).then(&fix);
     Problem::new(
         Code::WorktreeMissing,
         format!("the worktree {} is gone; its commits are safe on {}", id.worktree(), id.branch()),
@@ -150,13 +158,11 @@ pub fn branch_is_held(holder: &Utf8Path, id: &BeadId) -> Problem {
 }
 
 pub fn base_is_unknown(found: &str) -> Problem {
-    let fix = format!(
-        "Check out a branch that has a commit, or name one: git config {}.base BRANCH",
-        crate::policy::SECTION
-    );
+    let fix =
+        format!("Name a local branch that has a commit: git config {}.base BRANCH", crate::policy::SECTION);
     Problem::new(
         Code::BaseUnknown,
-        format!("expected a branch to start from, but {found}"),
+        format!("expected a base branch, but {found}"),
         Next::advice(fix).by(Who::Person),
     )
 }

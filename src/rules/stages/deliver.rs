@@ -18,6 +18,9 @@ const MAX_TITLE_CHARS: usize = 255;
 const MAX_SUMMARY_CHARS: usize = 10_000;
 
 pub struct Order<'a> {
+    pub root: &'a Utf8Path,
+    /// Whether the branch that the campaign started from has since been renamed or deleted.
+    pub is_base_gone: bool,
     pub title: Option<&'a str>,
     pub summary: Option<&'a str>,
     pub allow_publish: bool,
@@ -28,6 +31,7 @@ pub struct Order<'a> {
 pub struct Shipment<'a> {
     pub position: Position<'a>,
     pub code: &'a Snapshot,
+    pub root: &'a Utf8Path,
     pub base: &'a str,
     pub remote: &'a str,
     pub draft: bool,
@@ -50,7 +54,7 @@ pub struct Destination {
     pub proposal: Option<Proposal>,
 }
 
-pub fn check<'a>(order: &Order<'_>, scene: &'a Scene, policy: &'a Policy) -> Result<Shipment<'a>, Findings> {
+pub fn check<'a>(order: &Order<'a>, scene: &'a Scene, policy: &'a Policy) -> Result<Shipment<'a>, Findings> {
     let mut findings = Findings::default();
     if order.allow_publish {
         findings.check(order.caller.require_person("--allow-publish"));
@@ -60,13 +64,10 @@ pub fn check<'a>(order: &Order<'_>, scene: &'a Scene, policy: &'a Policy) -> Res
         findings.check(delivers(&position))?;
         findings.refuse(gates::earlier_approvals(scene, &position));
         let code = findings.check(scene.code.as_ref()?.as_ref().map_err(Clone::clone))?;
-        let stale = code::is_vouched_for(
-            &position,
-            code,
-            position.last_evidence().into_iter().chain(position.last_review()),
-        );
+        let stale = code::is_vouched_for(&position, code, position.attestations());
         findings.refuse(stale.or_else(|| code::is_committed(code, &code.edited.iter().collect::<Vec<_>>())));
-        let base = position.base().map(|base| base.branch.as_str()).or(policy.base());
+        let recorded = position.base().map(|base| base.branch.as_str());
+        let base = if order.is_base_gone { policy.base().or(recorded) } else { recorded.or(policy.base()) };
         let base = findings
             .check(base.ok_or_else(|| code::base_is_unknown("the audit trail no longer names one")))?;
 
@@ -81,6 +82,7 @@ pub fn check<'a>(order: &Order<'_>, scene: &'a Scene, policy: &'a Policy) -> Res
         let shipment = Shipment {
             position,
             code,
+            root: order.root,
             base,
             remote: policy.remote(),
             draft: draft?,
@@ -114,21 +116,19 @@ impl Shipment<'_> {
             // Committing the brief or an artifact moves the base too, and calls for no new test.
             let has_code =
                 destination.base_changes.iter().any(|path| code::is_code(self.position.campaign, path));
-            findings.refuse([self.has_moved(
-                Code::BaseMoved,
-                self.base,
-                &["merge", "--no-edit", self.base],
-                has_code,
-            )]);
+            let catch_up = code::merge(&self.code.workdir, &format!("refs/heads/{}", self.base));
+            findings.refuse([self.has_moved(Code::BaseMoved, self.base, catch_up, has_code)]);
         }
         if destination.remote == Some(Standing::Diverged) {
             let code = if self.delivery.mode.merges() { Code::BaseMoved } else { Code::BranchDiverged };
-            findings.refuse([self.has_moved(
-                code,
-                &format!("{pushed} on {}", self.remote),
-                &["pull", "--no-rebase", "--no-edit", self.remote, &pushed],
-                true,
-            )]);
+            // From the root, because a remote's address may be relative to it.
+            let tracking = format!("refs/remotes/{}/{pushed}", self.remote);
+            let fetch = code::git_in(self.root)
+                .arg("fetch")
+                .arg(self.remote)
+                .arg(format!("+refs/heads/{pushed}:{tracking}"));
+            let catch_up = fetch.then(&code::merge(&self.code.workdir, &tracking));
+            findings.refuse([self.has_moved(code, &format!("{pushed} on {}", self.remote), catch_up, true)]);
         }
         findings.refuse(destination.in_the_way.map(|(folder, paths)| {
             let fix =
@@ -171,14 +171,12 @@ impl Shipment<'_> {
     }
 
     /// For a user who merges by hand.
-    pub fn merge_command(&self, root: &Utf8Path) -> Option<CommandLine> {
-        let merge = code::git_in(root).arg("merge").arg("--ff-only").arg(self.position.id().branch());
+    pub fn merge_command(&self) -> Option<CommandLine> {
         (self.delivery.mode == Mode::None)
-            .then(|| code::git_in(root).arg("switch").arg(self.base).then(&merge))
+            .then(|| code::merge_by_hand(self.root, self.base, self.position.id()))
     }
 
-    fn has_moved(&self, code: Code, what: &str, catch_up: &[&str], has_code: bool) -> Problem {
-        let mut fix = catch_up.iter().fold(code::git_in(&self.code.workdir), CommandLine::arg);
+    fn has_moved(&self, code: Code, what: &str, mut fix: CommandLine, has_code: bool) -> Problem {
         if has_code && self.position.retest_stage().is_some() {
             fix = fix.then(&code::retest(&self.position));
         }

@@ -148,8 +148,11 @@ fn has_no_open_children(position: &Position<'_>) -> Option<Problem> {
 
 fn on_code(position: &Position<'_>, code: &code::Snapshot) -> Vec<Problem> {
     let stage = position.stage;
+    // Where there is evidence, an edit under a reviewer's eyes is reported as stale.
+    let is_reviewed_alone = stage.has(&Gate::Verdict) && position.last_evidence().is_none();
+    let edited = code.edited.iter().filter(|_| stage.has_evidence() || is_reviewed_alone);
     let uncommitted: Vec<&String> =
-        code.edited.iter().chain(&code.untracked).filter(|_| stage.has_evidence()).collect();
+        edited.chain(code.untracked.iter().filter(|_| stage.has_evidence())).collect();
     // A stage that tests or reviews the code afresh does not lean on an earlier one that did.
     let ships = stage.has(&Gate::Delivered) || position.following().is_none();
     let evidence =

@@ -18,7 +18,7 @@ use crate::brief::Brief;
 use crate::campaign::Campaign;
 use crate::digest::Digest;
 use crate::manifest::Walk;
-use crate::problem::{Findings, Problem};
+use crate::problem::{Code, Findings, Problem};
 use crate::text::markdown;
 use code::Snapshot;
 
@@ -64,9 +64,8 @@ impl Scene {
     /// The same, for a command that has nothing to do once the campaign is done.
     pub fn check_unfinished(&self, findings: &mut Findings) -> Option<(&Brief, Position<'_>)> {
         let (brief, position) = self.check(findings)?;
-        let message = format!("expected {} to be at a stage, but it is done", self.campaign.id());
-        let done =
-            || Problem::new(crate::problem::Code::StageMismatch, message, moves::onward(&self.campaign));
+        let message = format!("{} is done, so it has no stage left to work on", self.campaign.id());
+        let done = || Problem::new(Code::StageMismatch, message, moves::onward(&self.campaign));
         Some((brief, findings.check(position.ok_or_else(done))?))
     }
 

@@ -66,6 +66,15 @@ impl<'a> Position<'a> {
         self.campaign.trail.entrances().next().map_or(0, |(number, _)| *number)
     }
 
+    /// Why the campaign has come back to this stage, if it has.
+    pub fn why_back(&self) -> Option<&'static str> {
+        match self.campaign.trail.entrances().next()?.1.operation {
+            Operation::Rework => Some("a reviewer asked for changes: deal with the findings"),
+            Operation::Retest => Some("the code changed after it passed here: check the change, and go on"),
+            _ => None,
+        }
+    }
+
     pub fn base(&self) -> Option<&'a Base> {
         self.campaign.trail.base()
     }
@@ -92,10 +101,13 @@ impl<'a> Position<'a> {
         with_code.filter(|stage| stage.has(&Gate::Verdict)).last().map(|stage| self.attestation(stage))
     }
 
+    pub fn attestations(&self) -> impl Iterator<Item = Attestation<'a>> + use<'a> {
+        self.last_evidence().into_iter().chain(self.last_review())
+    }
+
     /// Where `advance --rework` goes: far enough back for the code to be tested and reviewed again.
     pub fn retest_stage(&self) -> Option<&'a Stage> {
-        let stages =
-            self.last_evidence().into_iter().chain(self.last_review()).map(|attestation| attestation.stage);
+        let stages = self.attestations().map(|attestation| attestation.stage);
         stages.min_by_key(|stage| self.walk.position(&stage.name))
     }
 

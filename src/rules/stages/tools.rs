@@ -4,7 +4,7 @@ use serde::Deserialize;
 
 use crate::policy::Tool;
 use crate::problem::{Code, Findings, Next, Problem};
-use crate::text::{one_line, shorten};
+use crate::text::{object, one_line, shorten};
 
 /// A run that has ended, one way or another.
 pub struct Run<'a> {
@@ -33,7 +33,7 @@ impl Run<'_> {
             return Findings::default();
         }
         let said = |text: &str| shorten(&one_line(text), 2000);
-        match serde_json::from_str(self.stdout.trim_start_matches(crate::text::BOM)) {
+        match object(&self.stdout) {
             Ok(Answer::Pass) => Findings::default(),
             Ok(Answer::Advise { reason }) => {
                 let advice = Problem::new(

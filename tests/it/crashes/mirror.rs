@@ -64,6 +64,7 @@ fn bead(row: &Value) -> Bead {
         created_at: text("created_at"),
         parent,
         children: Vec::new(),
+        depends_on: Vec::new(),
         metadata: Metadata::Keys(row["metadata"].as_object().cloned().into_iter().flatten().collect()),
     }
 }

@@ -73,9 +73,18 @@ fn none_leaves_the_branch_and_prints_the_merge() {
     assert_eq!(app.state().refs, refs);
     app.consumer().already_done(&ready.deliver());
 
-    app.consumer().follow(&reply.text("next"));
+    let done = app.consumer().within(ready.campaign.workdir()).ok(&ready.campaign.advance("deliver"));
+    assert!(done.text("next").contains(app.root().as_str()), "the caller's folder is gone: {done}");
+    let status = app.person().ok(&ready.campaign.line("status"));
+    assert_eq!(
+        [&status["state"], &status["next"], &done["merge"]],
+        ["unmerged", &reply.text("merge"), &reply.text("merge")]
+    );
+
+    app.sh("git add working; git commit -qm 'Keep the brief'");
     app.person().follow(&reply.text("merge"));
-    assert_eq!(app.git(&["rev-parse", "main"]), ready.commit);
+    assert!(app.exists("search.txt"));
+    assert_eq!(app.person().ok(&ready.campaign.line("status"))["state"], "done");
 }
 
 #[test]
@@ -113,7 +122,7 @@ fn local_moves_a_base_that_is_not_checked_out() {
 fn a_base_that_has_moved_means_testing_again() {
     let app = App::new();
     let ready = Ready::new(&app, "local");
-    app.sh("echo other >other.txt; git add other.txt; git commit -qm Other");
+    app.sh("git tag main; git config merge.ff only; echo other >other.txt; git add other.txt; git commit -qm Other");
     app.consumer().follow(app.consumer().refused(&ready.deliver(), &["base-moved"]).fix("base-moved"));
     app.consumer().refused(&ready.deliver(), &["stage-mismatch"]);
     app.consumer().ok(&ready.campaign.advance("implement"));
@@ -163,6 +172,7 @@ fn push_respects_protection_and_a_remote_that_has_moved() {
     app.policy("remote", "--upload-pack=touch owned");
     app.person().refused(&ready.publish(), &["policy-invalid"]);
     app.policy("remote", "origin");
+    app.git(&["remote", "set-url", "origin", "../outside/remote.git"]);
 
     ready.commit_on_the_remote("main");
     app.consumer().follow(app.person().refused(&ready.publish(), &["base-moved"]).fix("base-moved"));
@@ -199,9 +209,66 @@ fn an_unknown_mode_is_refused_and_the_repositorys_value_wins() {
     let app = App::new();
     let ready = Ready::new(&app, "pr");
     let global = app.scratch.outside().join("gitconfig");
-    app.write(&global, "[pipeline-transition]\ndelivery = local\n");
+    app.write(&global, "[pipeline-transition]\ndelivery = push\nprotected = main\n");
     let agent = app.consumer().env("GIT_CONFIG_GLOBAL", global.as_str());
     agent.refused(&ready.deliver(), &["policy-invalid"]).says("policy-invalid", "github-pr");
     app.git(&["config", "--unset", "pipeline-transition.delivery"]);
-    assert_eq!(agent.ok(&ready.deliver())["mode"], "local");
+    agent.refused(&ready.deliver(), &["branch-protected"]);
+    app.policy("protected", "release");
+    assert_eq!(agent.ok(&ready.deliver())["mode"], "push");
+}
+
+#[test]
+fn a_submodule_is_code_whatever_its_settings_say() {
+    let app = App::new();
+    let pin = |commit: &str| {
+        format!(
+            "git update-index --add --cacheinfo 160000,$(git rev-parse {commit}),lib; git commit --allow-empty -qm Pin"
+        )
+    };
+    app.write(".gitmodules", "[submodule \"lib\"]\npath = lib\nurl = ./lib\nignore = all\n");
+    app.sh(&format!("mkdir lib; git add .gitmodules; {}", pin("HEAD")));
+    let ready = Ready::new(&app, "local");
+    app.sh(&format!("cd {}; {}", ready.campaign.workdir(), pin("HEAD")));
+    app.consumer().refused(&ready.deliver(), &["stale-evidence"]).says("stale-evidence", "lib");
+}
+
+#[test]
+fn local_works_with_a_separate_git_folder() {
+    let app = App::new();
+    app.git(&["init", "-q", "--separate-git-dir", app.scratch.outside().join("git").as_str()]);
+    let ready = Ready::new(&app, "local");
+    app.consumer().ok(&ready.deliver());
+    assert!(app.exists("search.txt"));
+}
+
+#[test]
+fn a_base_that_was_renamed_is_not_made_again() {
+    let app = App::new();
+    let ready = Ready::new(&app, "local");
+    app.git(&["branch", "-m", "main", "trunk"]);
+    app.consumer().refused(&ready.deliver(), &["base-unknown"]);
+    app.policy("base", "trunk");
+    app.consumer().ok(&ready.deliver());
+    assert_eq!(app.git(&["rev-parse", "trunk"]), ready.commit);
+}
+
+#[test]
+fn a_fast_forward_that_wrote_nothing_claims_no_later_change() {
+    let app = App::new();
+    let ready = Ready::new(&app, "local");
+    app.write(".git/index.lock", "");
+    app.consumer().inert(&ready.deliver(), 3, &["git-failed"]);
+    app.sh("rm .git/index.lock; printf mo >search.txt");
+    app.consumer().refused(&ready.deliver(), &["local-changes"]);
+}
+
+#[test]
+fn a_prompt_for_a_passphrase_fails_at_once() {
+    let app = App::new();
+    let ready = Ready::new(&app, "branch");
+    // This is what the terminal does to a background group that reads from it.
+    app.git(&["config", "core.sshCommand", "kill -TTIN 0 #"]);
+    app.git(&["remote", "set-url", "origin", "forge.example:app.git"]);
+    app.person().inert(&ready.publish(), 3, &["git-failed"]).says("git-failed", "asked for input");
 }

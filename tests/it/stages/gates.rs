@@ -169,6 +169,7 @@ fn a_hook_is_given_the_move_and_fails_closed() {
     for command in [
         "true",
         "echo pass",
+        r#"echo '["pass"]'"#,
         r#"echo '{"verdict":"block"}'"#,
         &format!("{pass}; exit 1"),
         &format!("{pass}; {pass}"),

@@ -141,3 +141,21 @@ fn evidence_whose_record_is_lost_counts_for_nothing() {
         .follow(app.consumer().refused(&campaign.line("deliver"), &["audit-damaged"]).fix("audit-damaged"));
     app.consumer().refused(&campaign.line("deliver"), &["stale-evidence"]);
 }
+
+#[test]
+fn rework_is_no_way_around_the_limit_on_rounds() {
+    let app = App::new();
+    let campaign = app.walking("{name: create-prp, gates: [evidence: test]}, {name: review, gates: [verdict], rework: {to: create-prp, max_rounds: 0}}");
+    app.consumer().ok(&campaign.advance("create-prp"));
+    app.consumer().refused(&format!("{} --rework", campaign.advance("review")), &["rework-exhausted"]);
+}
+
+#[test]
+fn a_verdict_is_not_for_edits_that_were_never_committed() {
+    let app = App::new();
+    let campaign = app.walking("{name: create-prp}, {name: implement, worktree: true, gates: [verdict]}");
+    app.consumer().ok(&campaign.advance("create-prp"));
+    campaign.commit("search.txt");
+    app.write(campaign.workdir().join("search.txt"), "edited");
+    app.consumer().refused(&campaign.verdict("implement", "approved"), &["uncommitted-changes"]);
+}

@@ -56,6 +56,7 @@ fn a_missing_worktree_is_rebuilt_from_its_branch() {
         "an unmerged branch stays"
     );
     assert!(!app.exists(".worktrees"));
+    assert_eq!(app.git(&["worktree", "list"]).lines().count(), 1);
 }
 
 #[test]
@@ -88,6 +89,14 @@ fn a_worktree_with_anything_unsaved_outlives_the_campaign() {
         app.sh(&format!("cd {}; git branch --show-current; cat working/notes.md", campaign.workdir())),
         format!("campaign/{}\nmine", campaign.id)
     );
+
+    app.sh(&format!(
+        "git worktree remove --force {}; git switch -q campaign/{}",
+        campaign.workdir(),
+        campaign.id
+    ));
+    app.consumer().ok(&campaign.advance("implement"));
+    app.git(&["rev-parse", "--verify", "HEAD"]);
 }
 
 #[test]
