@@ -104,7 +104,8 @@ impl Course {
             return Ok(());
         }
         let path = self.campaign(id).sound()?;
-        if self.has_its_brief(id, path) {
+        let is_initialized = self.campaign(id).run.is_some();
+        if self.has_its_brief(id, path) || is_initialized && self.goal.brief(path).is_ok() {
             self.set_approved(path, false);
             self.unmark(path);
         }

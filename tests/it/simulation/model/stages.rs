@@ -98,7 +98,8 @@ impl Course {
             }
         }
         let is_sent_back = matches!(way, Way::Verdict { approves: false, .. });
-        require(!is_sent_back || run.may_send_back(), "rework-exhausted")?;
+        let is_needless = way == Way::Retest && from == Stage::Review && run.tested == run.code;
+        require(!(is_sent_back || is_needless) || run.may_send_back(), "rework-exhausted")?;
         require(it.plan.is_some() && run.approved_plan == it.plan, "approval-required")?;
 
         match from {
