@@ -1,10 +1,12 @@
 //! A known project: a folder, or a glob of folders, whose `build/` may hold briefs.
 
+use std::collections::BTreeSet;
+
 use glob::{MatchOptions, Pattern};
 
 #[derive(Clone, Debug)]
 pub struct Project {
-    whole: Pattern,
+    /// One for each folder's name. Matching the whole as one glob can take exponential time.
     parts: Vec<Pattern>,
 }
 
@@ -23,27 +25,35 @@ impl Project {
         if written.is_empty() || is_absolute || parts.contains(&"..") {
             return None;
         }
-        Some(Self {
-            whole: Pattern::new(&parts.join("/")).ok()?,
-            parts: parts.into_iter().map(Pattern::new).collect::<Result<_, _>>().ok()?,
-        })
+        let mut parts: Vec<Pattern> = parts.into_iter().map(Pattern::new).collect::<Result<_, _>>().ok()?;
+        parts.dedup_by(|this, previous| is_any_depth(this) && is_any_depth(previous));
+        Some(Self { parts })
     }
 
     /// The root is `""`.
     pub fn matches(&self, folder: &str) -> bool {
-        folder.is_empty() == self.parts.is_empty() && self.whole.matches_with(folder, Self::MATCHING)
+        self.progress(folder).contains(&self.parts.len())
     }
 
     /// False if neither `folder` nor any folder inside it can match, so that a search may pass it by.
     pub fn may_be_within(&self, folder: &str) -> bool {
-        let mut parts = self.parts.iter();
-        for name in folder.split_terminator('/') {
-            match parts.next() {
-                Some(part) if part.as_str() == "**" => return true,
-                Some(part) if part.matches_with(name, Self::MATCHING) => {}
-                _ => return false,
-            }
-        }
-        true
+        !self.progress(folder).is_empty()
     }
+
+    /// Each number of parts that `folder` can use up.
+    fn progress(&self, folder: &str) -> BTreeSet<usize> {
+        // `**` may also stand for no folder at all.
+        let or_past = |used: usize| used..=used + usize::from(self.parts.get(used).is_some_and(is_any_depth));
+        folder.split_terminator('/').fold(or_past(0).collect(), |progress: BTreeSet<usize>, name| {
+            let step = |used: usize| match self.parts.get(used)? {
+                part if is_any_depth(part) => (!name.starts_with('.')).then_some(used),
+                part => part.matches_with(name, Self::MATCHING).then_some(used + 1),
+            };
+            progress.into_iter().filter_map(step).flat_map(or_past).collect()
+        })
+    }
+}
+
+fn is_any_depth(part: &Pattern) -> bool {
+    part.as_str() == "**"
 }

@@ -152,6 +152,8 @@ const LOCATIONS: &[(&str, &str, bool)] = &[
     ("[apps/*]", "apps/web/ui/build/a.md", false),
     ("[apps/*]", "apps/.cache/build/a.md", false),
     ("[lib, apps/**]", "apps/web/ui/build/a.md", true),
+    ("[apps/**/**]", "apps/build/a.md", true),
+    ("[apps/**]", "apps/.cache/build/a.md", false),
     ("['**/ui']", "apps/web/ui/build/a.md", true),
     ("[.config/tool]", ".config/tool/build/a.md", true),
 ];
@@ -171,4 +173,12 @@ fn a_brief_is_accepted_and_found_in_the_agreed_locations_only() {
         assert_eq!(in_agreed_location(&path, &manifest).is_none(), is_agreed, "{path} with {projects}");
         assert_eq!(repo.brief_paths(&manifest.projects).contains(&path), is_agreed, "{path} with {projects}");
     }
+}
+
+#[test]
+fn a_glob_with_many_ways_to_fail_is_still_matched() {
+    let projects = with_projects(&format!("['{}b', '{}b/*']", "**/*/".repeat(30), "*a".repeat(30))).projects;
+    let folder = format!("{}/", "a".repeat(60)).repeat(60);
+    assert!(projects.iter().all(|project| !project.matches(&format!("{folder}c"))));
+    assert!(projects[0].matches(&format!("{folder}b")));
 }
