@@ -73,7 +73,7 @@ impl Episode {
         let command = self.choose();
         let call = self.scene.call(command, &self.model, &self.snapshot.beads, self.step);
         let ending = match self.model.predict(command) {
-            Ok(course) => self.follow(&call, course),
+            Ok(course) => self.follow(command, &call, course),
             Err(code) => {
                 let reply = self.run(&call, &[]).unwrap();
                 assert!(reply.exit == 1 && reply.codes().contains(&code), "expected {code}: {reply}");
@@ -93,7 +93,12 @@ impl Episode {
     }
 
     /// Runs a command that the model allows, through any faults, until it is done or its caller gives up.
-    fn follow(&mut self, call: &Call, Course { goal, mut waypoints, .. }: Course) -> &'static str {
+    fn follow(
+        &mut self,
+        command: Command,
+        call: &Call,
+        Course { goal, mut waypoints, .. }: Course,
+    ) -> &'static str {
         let (has_effect, was_sound) = (goal != self.model, self.model.health() == Health::Sound);
         waypoints.extend([self.model.clone(), goal.clone()]);
         let mut is_undisturbed = true;
@@ -115,7 +120,10 @@ impl Episode {
             }
             self.arrive_at_one_of(&waypoints);
             self.count("any command", "interrupted");
-            if self.dice.bool() {
+            // A session that has finished another's `init` left no record, so it may not repeat that.
+            let is_over =
+                self.model == goal && self.model.predict(command).err() == Some("already-initialized");
+            if is_over || self.dice.bool() {
                 return "given up";
             }
         }
