@@ -16,7 +16,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::digest::Digest;
 use crate::problem::{Place, Problem};
-use crate::text::markdown::{self, Section};
+use crate::text::markdown::{Outline, Section};
 use crate::text::{self, Source};
 use fields::Fields;
 use frontmatter::Frontmatter;
@@ -66,6 +66,7 @@ pub struct Brief {
     fields: Fields,
     body: usize,
     digest: OnceLock<Digest>,
+    outline: OnceLock<Outline>,
 }
 
 impl Brief {
@@ -76,7 +77,16 @@ impl Brief {
         let fields = Fields::read(source, &frontmatter, &mut flaws);
         flaws.sort_by_key(|flaw| flaw.place.as_ref().map(|place| place.line));
         flaws.truncate(MAX_FLAWS);
-        Self { path, text, flaws, marker: None, fields, body: frontmatter.body, digest: OnceLock::new() }
+        Self {
+            path,
+            text,
+            flaws,
+            marker: None,
+            fields,
+            body: frontmatter.body,
+            digest: OnceLock::new(),
+            outline: OnceLock::new(),
+        }
     }
 
     #[must_use]
@@ -131,7 +141,11 @@ impl Brief {
     }
 
     pub fn blocks(&self, names: &[String]) -> Vec<Section> {
-        markdown::sections(&self.text, self.body, names)
+        self.outline().sections(&self.text, names)
+    }
+
+    pub fn outline(&self) -> &Outline {
+        self.outline.get_or_init(|| Outline::of(&self.text, self.body))
     }
 
     pub fn source(&self) -> Source<'_> {

@@ -63,6 +63,7 @@ fn seconds(text: &str) -> Result<Duration, &'static str> {
 }
 
 #[derive(Debug, clap::Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// End an interview: abandon, park or continue its brief
     #[command(after_help = "Examples:

@@ -3,6 +3,7 @@
 use super::{Details, Outcome, Report, World};
 use crate::campaign::BeadId;
 use crate::problem::{Findings, Who};
+use crate::rules::briefs::Pointee;
 use crate::rules::entry::{self, Entry, Facts};
 use crate::rules::moves;
 
@@ -18,8 +19,14 @@ pub struct Args {
 
 pub fn run(world: &World, args: &Args) -> Outcome {
     let path = world.repo.resolve(&args.brief);
-    let campaign = world.campaign(&args.campaign).map_err(|unread| Findings::beside(&path, unread))?;
-    let pointee = world.pointee(&campaign);
+    let (named, campaign) = world.with_brief(&path, || world.campaign(&args.campaign));
+    let campaign = campaign.map_err(|unread| Findings::beside(&path, unread))?;
+    let pointee = match named {
+        Ok(brief) if world.pointer(&campaign).as_ref() == Some(&brief.path) => {
+            Pointee::Found(Box::new(brief))
+        }
+        _ => world.pointee(&campaign),
+    };
     let Entry { brief, blocks, warnings } =
         entry::verify(Facts { path, campaign: &campaign, pointee: &pointee, walk: world.walk(&campaign) })?;
 

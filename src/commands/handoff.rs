@@ -61,12 +61,9 @@ fn link(world: &World, args: &Args, request: &Request<'_>) -> Outcome {
     let session = world.caller.session(request.session_flag);
     let path = world.repo.resolve(&args.brief);
     let mut writer = world.writer()?;
-    let facts = Facts {
-        beads: read_beads(world, request, session.as_ref().ok(), path.as_ref().ok()),
-        brief: path.clone().and_then(|path| world.brief(&path)),
-        manifest: world.repo.manifest(),
-        session,
-    };
+    let (brief, beads) =
+        world.with_brief(&path, || read_beads(world, request, session.as_ref().ok(), path.as_ref().ok()));
+    let facts = Facts { session, manifest: world.repo.manifest(), brief, beads };
     let applied = writer.apply(handoff::plan(request, facts)?)?;
 
     let (status, summary) = match request.park {

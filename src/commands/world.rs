@@ -69,7 +69,17 @@ impl World {
 
     /// A brief that was named on the command line.
     pub fn brief(&self, path: &BriefPath) -> Result<Brief, Problem> {
-        self.repo.brief(path)?.ok_or_else(|| briefs::is_missing(path, &self.repo.all_brief_paths()))
+        named_brief(&self.repo, path)
+    }
+
+    /// Reads a brief and parses its Markdown while `read` waits for the tracker.
+    pub fn with_brief<T>(
+        &self,
+        path: &Result<BriefPath, Problem>,
+        read: impl FnOnce() -> T,
+    ) -> (Result<Brief, Problem>, T) {
+        let repo = &self.repo;
+        alongside(|| named_brief(repo, &path.clone()?).inspect(|brief| _ = brief.outline()), read)
     }
 
     pub fn pointee(&self, campaign: &Campaign) -> Pointee {
@@ -92,4 +102,8 @@ impl World {
 
 pub fn stamp(session: Option<SessionId>, policy: &Policy) -> Stamp {
     Stamp { session, actor: policy.actor().to_owned(), time: format!("{:.0}", jiff::Timestamp::now()) }
+}
+
+fn named_brief(repo: &Repo, path: &BriefPath) -> Result<Brief, Problem> {
+    repo.brief(path)?.ok_or_else(|| briefs::is_missing(path, &repo.all_brief_paths()))
 }

@@ -220,8 +220,10 @@ impl<'a> Rarity<'a> {
 
     /// The cosine of the two, and the words that they share, the rarest first.
     fn overlap<'t>(&self, wanted: &'t Terms, found: &Terms) -> (f64, Vec<&'t str>) {
-        let weight =
-            |stem: &str| (1.0 + (self.beads + 1.0) / (self.beads_with.get(stem).unwrap_or(&0.0) + 1.0)).ln();
+        // A fourth root flattens much as a logarithm does, and spares every run loading libm.
+        let weight = |stem: &str| {
+            ((self.beads + 1.0) / (self.beads_with.get(stem).unwrap_or(&0.0) + 1.0)).sqrt().sqrt()
+        };
         let mut shared: Vec<(f64, &str)> =
             found.keys().filter_map(|stem| Some((weight(stem), wanted.get(stem)?.as_str()))).collect();
         if shared.is_empty() {

@@ -15,7 +15,9 @@ pub fn key(title: &str) -> String {
 
 /// Which of `keys` the title spells.
 pub fn which(title: &str, keys: &[String]) -> Option<usize> {
-    spellings(title).find_map(|spelling| keys.iter().position(|key| *key == spelling))
+    // Most titles are written just as the name is.
+    let index = |spelling: String| keys.iter().position(|key| *key == spelling);
+    (title.len() <= MAX_TITLE_BYTES).then(|| index(key(title)))?.or_else(|| spellings(title).find_map(index))
 }
 
 /// Whether `title` may be a slip for `name`, or a longer way to say it.

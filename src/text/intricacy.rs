@@ -2,8 +2,7 @@
 
 use super::lines;
 
-/// The parser keeps 100 to 200 bytes for each of these and for each line, so their number bounds its memory.
-const MARKUP: &[u8] = b">*_[]<&!`\\-+#";
+/// The parser keeps 100 to 200 bytes for each line and markup character, so their number bounds its memory.
 const MAX_MARKUP: usize = 500_000;
 /// Every blank line costs the parser one step for each list that is open.
 const MAX_NESTING_COLUMNS: usize = 400;
@@ -14,7 +13,9 @@ pub fn excess(text: &str) -> Option<(usize, String)> {
     lines(text).find_map(|(start, line)| {
         let Nesting { markers, columns } = Nesting::of(line);
         // A list marker makes both a list and an item.
-        markup += 1 + 2 * markers + line.bytes().filter(|byte| MARKUP.contains(byte)).count();
+        markup += 1
+            + 2 * markers
+            + line.bytes().map(|byte| usize::from(IS_MARKUP[usize::from(byte)])).sum::<usize>();
         if markup > MAX_MARKUP {
             return Some((start, format!("the file has more than {MAX_MARKUP} lines and markup characters")));
         }
@@ -22,6 +23,16 @@ pub fn excess(text: &str) -> Option<(usize, String)> {
         (columns > MAX_NESTING_COLUMNS).then(|| (start, message()))
     })
 }
+
+/// A table, because every byte of every file is looked up.
+const IS_MARKUP: [bool; 256] = {
+    let (mut table, mut markup) = ([false; 256], b">*_[]<&!`\\-+#".as_slice());
+    while let [byte, rest @ ..] = markup {
+        table[*byte as usize] = true;
+        markup = rest;
+    }
+    table
+};
 
 /// The list markers and `>` that a line starts with.
 #[derive(Default)]

@@ -1,6 +1,7 @@
 //! Named sections of a Markdown document: a brief's blocks and an artifact's sections alike.
 
 use std::borrow::Cow;
+use std::cell::OnceCell;
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
 use std::ops::Range;
@@ -47,22 +48,15 @@ pub enum Clue {
     },
 }
 
+#[derive(Clone, Debug)]
 struct Heading {
     level: HeadingLevel,
     title: String,
     span: Range<usize>,
-    /// Which of the required names this is.
-    name: Option<usize>,
     /// Written as text above `---`, which is just as often meant as text above a rule.
     underlined: bool,
     /// Whether anything stands between this heading and the next.
     filled: bool,
-}
-
-/// Finds each of `names` in `text[start..]`.
-pub fn sections(text: &str, start: usize, names: &[String]) -> Vec<Section> {
-    let outline = Outline::of(text, start, names);
-    (0..names.len()).map(|name| outline.section(name, &names[name], text)).collect()
 }
 
 /// Where the mark of each task box is: the space or the `x` between its brackets.
@@ -74,51 +68,38 @@ pub fn task_marks(text: &str) -> Vec<Range<usize>> {
     boxes.map(|(_, span)| start + span.end - 2..start + span.end - 1).collect()
 }
 
-struct Outline {
-    /// The required names, as they are compared.
-    keys: Vec<String>,
+/// A document's headings. Making one is the slow part, and does not depend on which names are wanted.
+#[derive(Clone, Debug, Default)]
+pub struct Outline {
     headings: Vec<Heading>,
-    /// For each required name, the first line that has it and is no heading.
-    imitations: Vec<Option<usize>>,
+    /// The paragraphs and the HTML, where a line may have been meant as a heading.
+    prose: Vec<Range<usize>>,
     /// What hides the rest of the document, and where it starts.
     unclosed: Option<(&'static str, usize)>,
-    /// How many of the required names each level has.
-    names_at: [usize; 7],
 }
 
 impl Outline {
-    fn of(text: &str, start: usize, names: &[String]) -> Self {
+    /// Of `text[start..]`.
+    pub fn of(text: &str, start: usize) -> Self {
         let rest = text.get(start..).unwrap_or_default().trim_start_matches(BOM);
         let start = text.len() - rest.len();
         let body = with_line_feeds(rest);
-        let mut outline = Self {
-            keys: names.iter().map(|name| heading::key(name)).collect(),
-            headings: Vec::new(),
-            imitations: vec![None; names.len()],
-            unclosed: None,
-            names_at: [0; 7],
-        };
 
+        let (mut outline, mut depth) = (Self::default(), 0_usize);
         let mut events = Parser::new_ext(&body, Options::ENABLE_HEADING_ATTRIBUTES).into_offset_iter();
-        let mut depth = 0_usize;
         while let Some((event, span)) = events.next() {
             let source = body.get(span.clone()).unwrap_or_default();
+            let span = start + span.start..start + span.end;
             let filled = match event {
                 Event::Start(Tag::Heading { level, .. }) if depth == 0 => {
                     let title = title(events.by_ref().map(|(event, _)| event));
-                    outline.headings.push(Heading {
-                        level,
-                        name: heading::which(&title, &outline.keys),
-                        title,
-                        span: start + span.start..start + span.end,
-                        underlined: level == HeadingLevel::H2 && source.trim_end().contains('\n'),
-                        filled: false,
-                    });
+                    let underlined = level == HeadingLevel::H2 && source.trim_end().contains('\n');
+                    outline.headings.push(Heading { level, title, span, underlined, filled: false });
                     false
                 }
                 Event::Start(tag) => {
                     if depth == 0 {
-                        outline.look_for_clues(&tag, source, start + span.start, span.end == body.len());
+                        outline.note_clues(&tag, source, span.end == text.len(), span);
                     }
                     depth += 1;
                     matches!(tag, Tag::Image { .. })
@@ -135,52 +116,74 @@ impl Outline {
                 heading.filled = true;
             }
         }
-
-        let named: BTreeSet<_> =
-            outline.headings.iter().filter_map(|it| Some((it.level, it.name?))).collect();
-        named.into_iter().for_each(|(level, _)| outline.names_at[level as usize] += 1);
         outline
     }
 
-    /// `block` is the text of `tag`, and starts `at` that offset.
-    fn look_for_clues(&mut self, tag: &Tag<'_>, block: &str, at: usize, is_last: bool) {
+    /// Finds each of `names`. `text` is what the outline was made of.
+    pub fn sections(&self, text: &str, names: &[String]) -> Vec<Section> {
+        let keys: Vec<String> = names.iter().map(|name| heading::key(name)).collect();
+        let headings: Vec<_> =
+            self.headings.iter().map(|it| (it, heading::which(&it.title, &keys))).collect();
+        let mut names_at = [0; 7];
+        let named: BTreeSet<_> =
+            headings.iter().filter_map(|(it, name)| Some((it.level, (*name)?))).collect();
+        named.into_iter().for_each(|(level, _)| names_at[level as usize] += 1);
+
+        let search = Search { outline: self, text, keys, headings, names_at, imitations: OnceCell::new() };
+        names.iter().enumerate().map(|(name, written)| search.section(name, written)).collect()
+    }
+
+    /// `block` is the text of `tag`.
+    fn note_clues(&mut self, tag: &Tag<'_>, block: &str, is_last: bool, span: Range<usize>) {
         match tag {
             Tag::CodeBlock(CodeBlockKind::Fenced(_))
                 if is_last && !block.trim_end().ends_with(['`', '~']) =>
             {
-                self.unclosed = Some(("code fence", at));
+                self.unclosed = Some(("code fence", span.start));
             }
             Tag::HtmlBlock if block.contains("<!--") => {
-                self.unclosed = (is_last && !block.contains("-->")).then_some(("comment", at));
+                self.unclosed = (is_last && !block.contains("-->")).then_some(("comment", span.start));
             }
-            Tag::Paragraph | Tag::HtmlBlock => {
-                for (offset, line) in lines(block).filter(|(_, line)| line.len() < MAX_IMITATION_BYTES) {
-                    let outside_tags: String = line.split(['<', '>']).step_by(2).collect();
-                    if let Some(name) = heading::which(&outside_tags, &self.keys) {
-                        self.imitations[name].get_or_insert(at + offset);
-                    }
-                }
-            }
+            Tag::Paragraph | Tag::HtmlBlock => self.prose.push(span),
             _ => {}
         }
     }
+}
 
-    fn section(&self, name: usize, written: &str, text: &str) -> Section {
-        let matching = || self.headings.iter().enumerate().filter(|(_, heading)| heading.name == Some(name));
+/// An outline, matched against the required names, which are known by their index.
+struct Search<'a> {
+    outline: &'a Outline,
+    text: &'a str,
+    keys: Vec<String>,
+    /// Each with the name that it spells, if any.
+    headings: Vec<(&'a Heading, Option<usize>)>,
+    /// How many of the names each level has.
+    names_at: [usize; 7],
+    /// For each name, the first line that has it and is no heading. Only a missing section needs this.
+    imitations: OnceCell<Vec<Option<usize>>>,
+}
+
+impl Search<'_> {
+    fn section(&self, name: usize, written: &str) -> Section {
+        let matching = || {
+            self.headings
+                .iter()
+                .enumerate()
+                .filter(|(_, (_, it))| *it == Some(name))
+                .map(|(index, (it, _))| (index, it))
+        };
         // A title or a subheading may share the name. The section is where the other sections are.
         let likeliest =
             matching().min_by_key(|(_, it)| (Reverse(self.names_at[it.level as usize]), it.level));
-        let Some((index, heading)) = likeliest else {
-            return Section::Missing(self.clue(name, written, text));
-        };
+        let Some((index, heading)) = likeliest else { return Section::Missing(self.clue(name, written)) };
         if let Some((_, second)) = matching().find(|(other, it)| *other > index && it.level == heading.level)
         {
             return Section::Twice { first: heading.span.start, second: second.span.start };
         }
 
-        let (mut filled, mut end) = (heading.filled, text.len());
-        for later in &self.headings[index + 1..] {
-            let is_text = later.underlined && later.name.is_none() && !heading.underlined;
+        let (mut filled, mut end) = (heading.filled, self.text.len());
+        for (later, name) in &self.headings[index + 1..] {
+            let is_text = later.underlined && name.is_none() && !heading.underlined;
             if !is_text && later.level <= heading.level {
                 end = later.span.start;
                 break;
@@ -194,26 +197,42 @@ impl Outline {
         }
     }
 
-    fn clue(&self, name: usize, written: &str, text: &str) -> Option<Clue> {
-        if let Some((what, at)) = self.unclosed {
+    fn clue(&self, name: usize, written: &str) -> Option<Clue> {
+        if let Some((what, at)) = self.outline.unclosed {
             return Some(Clue::Unclosed { what, at });
         }
-        if let Some(at) = self.imitations[name] {
-            let level = self.headings.iter().find(|it| it.name.is_some()).map_or(2, |it| it.level as usize);
-            let is_heading =
-                text[at..].starts_with('#') && text[at..].trim_start_matches('#').starts_with(' ');
+        if let Some(at) = self.imitations.get_or_init(|| self.find_imitations())[name] {
+            let level =
+                self.headings.iter().find(|(_, name)| name.is_some()).map_or(2, |(it, _)| it.level as usize);
+            let line = &self.text[at..];
+            let is_heading = line.starts_with('#') && line.trim_start_matches('#').starts_with(' ');
             return Some(if is_heading { Clue::InsideHtml { at } } else { Clue::Imitation { at, level } });
         }
         // The first heading, if it is the largest, is the document's title.
-        let has_title =
-            self.headings.first().is_some_and(|it| it.level == HeadingLevel::H1) && self.names_at[1] == 0;
+        let has_title = self.headings.first().is_some_and(|(it, _)| it.level == HeadingLevel::H1)
+            && self.names_at[1] == 0;
         let headings = self.headings.iter().take(MAX_COMPARED_HEADINGS).skip(usize::from(has_title));
-        let mut others = headings.filter(|it| it.name.is_none() && !it.underlined);
-        others.find(|it| heading::resembles(&it.title, written)).map(|it| Clue::Resembles {
-            title: it.title.clone(),
-            at: it.span.start,
-            level: it.level as usize,
+        let mut others = headings.filter(|(it, name)| name.is_none() && !it.underlined);
+        let (similar, _) = others.find(|(it, _)| heading::resembles(&it.title, written))?;
+        Some(Clue::Resembles {
+            title: similar.title.clone(),
+            at: similar.span.start,
+            level: similar.level as usize,
         })
+    }
+
+    fn find_imitations(&self) -> Vec<Option<usize>> {
+        let mut found = vec![None; self.keys.len()];
+        for span in &self.outline.prose {
+            let block = self.text.get(span.clone()).unwrap_or_default();
+            for (offset, line) in lines(block).filter(|(_, line)| line.len() < MAX_IMITATION_BYTES) {
+                let outside_tags: String = line.split(['<', '>']).step_by(2).collect();
+                if let Some(name) = heading::which(&outside_tags, &self.keys) {
+                    found[name].get_or_insert(span.start + offset);
+                }
+            }
+        }
+        found
     }
 }
 
@@ -239,7 +258,7 @@ fn is_blank(text: &str) -> bool {
 
 /// The parser does not take a lone CR for a line end everywhere. Offsets stay as they were.
 fn with_line_feeds(text: &str) -> Cow<'_, str> {
-    let has_lone_return = text.matches('\r').count() > text.matches("\r\n").count();
+    let has_lone_return = text.match_indices('\r').any(|(at, _)| !text[at + 1..].starts_with('\n'));
     if !has_lone_return {
         return text.into();
     }

@@ -47,7 +47,7 @@ pub fn lines(text: &str) -> impl Iterator<Item = (usize, &str)> {
     std::iter::from_fn(move || {
         let start = next;
         let rest = text.get(start..).filter(|rest| !rest.is_empty())?;
-        let end = rest.bytes().position(|byte| matches!(byte, b'\n' | b'\r'));
+        let end = memchr::memchr2(b'\n', b'\r', rest.as_bytes());
         let (line, tail) = rest.split_at(end.unwrap_or(rest.len()));
         next += line.len() + if tail.starts_with("\r\n") { 2 } else { 1 };
         Some((start, line))

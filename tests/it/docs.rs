@@ -80,6 +80,15 @@ fn every_command_has_an_example_that_parses() {
 
 #[test]
 fn the_manual_has_every_command_flag_and_code() {
+    let mut grammar = Cli::command().disable_help_subcommand(true).disable_version_flag(true);
+    grammar.build();
+    let mut words = Vec::new();
+    for (_, command) in commands(&grammar, "") {
+        words.push(command.get_name().to_owned());
+        words.extend(command.get_arguments().filter_map(|arg| Some(format!("--{}", arg.get_long()?))));
+    }
+    assert!(words.iter().any(|word| word == "--allow-publish"));
+
     let app = App::without_tracker();
     let outside = app.person().within(app.scratch.outside());
     let man = outside.follow("pipeline-transition man").replace("\\-", "-");
@@ -88,11 +97,8 @@ fn the_manual_has_every_command_flag_and_code() {
         ("man", man),
         ("completions", outside.follow("pipeline-transition completions bash")),
     ] {
-        for (_, command) in commands(&Cli::command(), "") {
-            let flags = command.get_arguments().filter_map(|arg| Some(format!("--{}", arg.get_long()?)));
-            for word in flags.chain([command.get_name().to_owned()]) {
-                assert!(text.contains(&word), "{name} lacks {word}");
-            }
+        for word in &words {
+            assert!(text.contains(word), "{name} lacks {word}");
         }
     }
 

@@ -8,7 +8,8 @@ use crate::policy::Policy;
 use crate::problem::{Code, Next, Problem, Who};
 use crate::rules::moves;
 use crate::rules::sections::SECTIONS;
-use crate::text::{Source, markdown, some_of};
+use crate::text::markdown::Outline;
+use crate::text::{Source, some_of};
 
 /// What keeps the campaign from leaving its stage, apart from the verdict.
 pub fn blockers(scene: &Scene, position: &Position<'_>, policy: &Policy) -> Vec<Problem> {
@@ -69,7 +70,7 @@ pub fn is_complete(stage: &Stage, artifact: &Artifact) -> Vec<Problem> {
         Ok(Some(text)) => SECTIONS.problems(
             Source { file: artifact.path.as_str(), text },
             &names,
-            &markdown::sections(text, 0, &names),
+            &Outline::of(text, 0).sections(text, &names),
         ),
         Ok(None) => {
             let sections = if names.is_empty() {
