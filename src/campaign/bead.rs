@@ -18,6 +18,12 @@ impl BeadId {
     pub fn as_str(&self) -> &str {
         &self.0
     }
+
+    /// Whether `bd` may take `fragment` for this id.
+    pub fn answers_to(&self, fragment: &Self) -> bool {
+        let end = fragment.0.rsplit('-').next().unwrap_or_default();
+        self.0.to_lowercase().contains(&end.to_lowercase())
+    }
 }
 
 impl FromStr for BeadId {

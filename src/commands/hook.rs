@@ -98,13 +98,8 @@ fn ask_tracker(world: &World, payload: &Payload, questions: &[Question]) -> Resu
             About::Touch(how) => how.denial(&campaign),
             About::Withdraw(line) => campaign.is_initialized().then(|| rules::person_only(line.clone())),
             About::Advance { line, from } => {
-                let stages = world.walk(&campaign).ok()?.stages;
-                // A stage that only running the call would name must be the present one, or `advance` refuses.
-                let stage = stages
-                    .iter()
-                    .find(|it| it.name == *from)
-                    .or_else(|| stages.iter().find(|it| campaign.is_at(&it.name)))?;
-                stage.fresh_session.then(|| rules::not_fresh(line, payload.is_subagent()))
+                let needs_fresh = rules::leaves_a_fresh_stage(&campaign, &world.walk(&campaign).ok()?, from);
+                needs_fresh.then(|| rules::not_fresh(line, payload.is_subagent()))
             }
             About::Init(_) => None,
         }
@@ -114,7 +109,6 @@ fn ask_tracker(world: &World, payload: &Payload, questions: &[Question]) -> Resu
 
 /// The bead that `bd` takes `id` for, which may be only a fragment.
 fn resolved<'a>(id: &BeadId, shown: &'a [Bead]) -> Option<&'a Bead> {
-    let fragment = id.as_str().rsplit('-').next()?.to_lowercase();
-    let similar = shown.iter().filter(|bead| bead.id.as_str().to_lowercase().contains(&fragment));
+    let similar = shown.iter().filter(|bead| bead.id.answers_to(id));
     similar.min_by_key(|bead| (bead.id != *id, bead.id.as_str().len()))
 }

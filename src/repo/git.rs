@@ -52,6 +52,10 @@ impl<'a> Git<'a> {
         Ok(kept.map(|(_, (key, value))| ((*key).to_owned(), (*value).to_owned())).collect())
     }
 
+    pub fn set_policy(self, key: &str, value: &str) -> Result<(), Problem> {
+        self.run(&["config", "--local", "--replace-all", "--", key, value]).map(drop)
+    }
+
     pub fn branch_tip(self, branch: &str) -> Result<Option<Commit>, Problem> {
         self.commit(&format!("refs/heads/{branch}"))
     }

@@ -10,27 +10,18 @@ pub fn find(id: &BeadId, shown: &[Bead]) -> Result<Campaign, Problem> {
     if let Some(bead) = shown.iter().find(|bead| bead.id == *id) {
         return Ok(bead.clone().into());
     }
-    let fragment = id.as_str().rsplit('-').next().unwrap_or_default().to_lowercase();
-    Err(
-        match shown.iter().find(|bead| {
-            bead.id.as_str().to_lowercase().contains(&fragment) && !id.as_str().starts_with(bead.id.as_str())
-        }) {
-            Some(bead) => {
-                let fix = Next::advice(format!(
-                    "If you mean {0} (\"{1}\"), run the same command with {0} in full",
-                    bead.id, bead.title
-                ));
-                Problem::new(
-                    Code::BeadIdInexact,
-                    format!("expected an exact bead id, but {id} only resembles {}", bead.id),
-                    fix,
-                )
-            }
-            None => {
-                Problem::new(Code::BeadNotFound, format!("the tracker has no bead {id}"), moves::status())
-            }
-        },
-    )
+    // A parent that was asked for in the same call is no guess at its child.
+    let is_guess = |bead: &&Bead| bead.id.answers_to(id) && !id.as_str().starts_with(bead.id.as_str());
+    let Some(Bead { id: whole, title, .. }) = shown.iter().find(is_guess) else {
+        return Err(Problem::new(
+            Code::BeadNotFound,
+            format!("the tracker has no bead {id}"),
+            moves::status(),
+        ));
+    };
+    let message = format!("expected an exact bead id, but {id} only resembles {whole}");
+    let fix = format!("If you mean {whole} (\"{title}\"), run the same command with that id in full");
+    Err(Problem::new(Code::BeadIdInexact, message, Next::advice(fix)))
 }
 
 /// The problem with a bead that has no pointer.

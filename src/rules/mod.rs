@@ -15,7 +15,7 @@ pub mod init;
 pub mod moves;
 pub mod plan;
 pub mod repair;
-pub mod sections;
+mod sections;
 pub mod setup;
 pub mod similarity;
 pub mod stages;

@@ -7,7 +7,8 @@ pub use beads::Touch;
 
 use super::HOLE;
 use super::options::lists;
-use crate::campaign::keys;
+use crate::campaign::{Campaign, keys};
+use crate::manifest::Walk;
 use crate::policy::SECTION;
 use crate::problem::{Code, CommandLine, Next, PROGRAM, Problem, Who};
 use crate::rules::moves;
@@ -77,6 +78,12 @@ pub(super) fn session_id(given: &str, real: &SessionId, line: &CommandLine) -> O
 
 pub(super) fn forged_start() -> Problem {
     Problem::new(Code::SessionForged, "only the harness may say that a session has started", start_afresh())
+}
+
+/// A stage that only running the call would name must be the present one, or `advance` refuses.
+pub fn leaves_a_fresh_stage(campaign: &Campaign, walk: &Walk, from: &str) -> bool {
+    let position = walk.position(from).or_else(|| walk.position(&campaign.stage()?));
+    position.is_some_and(|position| walk.stages[position].fresh_session)
 }
 
 /// `line` needs a session that began with an empty context.

@@ -3,19 +3,15 @@
 use camino::{Utf8Path, Utf8PathBuf};
 
 use super::code::{self, Snapshot};
-use super::{Position, Scene, gates};
-use crate::campaign::{Delivery, Operation, Proposal, Record, Request, Stamp, keys};
+use super::{Position, Scene, gates, request};
+use crate::campaign::{Delivery, Operation, Proposal, Record, Stamp};
 use crate::checkout::Standing;
-use crate::manifest::{Gate, RequestLimits};
+use crate::manifest::Gate;
 use crate::policy::{Mode, Policy, SECTION};
 use crate::problem::{Code, CommandLine, Findings, Next, Problem, Who};
 use crate::rules::plan::{Plan, Step};
 use crate::session::Caller;
-use crate::text::{one_line, shorten, some_of};
-
-const MAX_TITLE_CHARS: usize = 255;
-/// The summary is kept in an audit record, which must fit in one argument.
-const MAX_SUMMARY_CHARS: usize = 10_000;
+use crate::text::some_of;
 
 pub struct Order<'a> {
     pub root: &'a Utf8Path,
@@ -72,8 +68,9 @@ pub fn check<'a>(order: &Order<'a>, scene: &'a Scene, policy: &'a Policy) -> Res
             .check(base.ok_or_else(|| code::base_is_unknown("the audit trail no longer names one")))?;
 
         let mode = mode?;
-        let request = mode.forge().map(|_| words(order, &position));
-        findings.refuse(request.iter().flat_map(|request| within_limits(request, &position.walk.delivery)));
+        let request = mode.forge().map(|_| request::words(position.campaign, order.title, order.summary));
+        findings
+            .refuse(request.iter().flat_map(|words| request::within_limits(words, &position.walk.delivery)));
         let wanted = Delivery { mode, pending: mode.publishes() && !order.allow_publish, request, url: None };
         let recorded = position
             .delivery_of(&code.commit)
@@ -201,50 +198,6 @@ fn delivers(position: &Position<'_>) -> Result<(), Problem> {
         .has(&Gate::Delivered)
         .then_some(())
         .ok_or_else(|| Problem::new(Code::StageMismatch, message, position.context(Who::Agent)))
-}
-
-/// The words given now, or those that the agent left for the person who grants it.
-fn words(order: &Order<'_>, position: &Position<'_>) -> Request {
-    let campaign = position.campaign;
-    let earlier = campaign
-        .trail
-        .last_of(Operation::Deliver)
-        .and_then(|record| record.delivery.as_ref()?.request.clone());
-    let earlier = earlier.unwrap_or_else(|| {
-        let feature = shorten(
-            &campaign.get(keys::FEATURE).unwrap_or(campaign.bead.title.as_str().into()),
-            MAX_TITLE_CHARS,
-        );
-        Request { summary: format!("Delivers {}.", campaign.id()), title: feature }
-    });
-    Request {
-        title: order.title.map_or(earlier.title, one_line),
-        summary: order.summary.map_or(earlier.summary, |summary| summary.trim().to_owned()),
-    }
-}
-
-fn within_limits(request: &Request, limits: &RequestLimits) -> Vec<Problem> {
-    let invalid = |flag: &str, expected: String, found: String| {
-        let fix = Next::advice(format!("Run the same command with a --{flag} {expected}"));
-        Problem::new(Code::RequestInvalid, format!("expected a {flag} {expected}, found {found}"), fix)
-    };
-    let max_summary = limits.summary_max_chars.unwrap_or(usize::MAX).min(MAX_SUMMARY_CHARS);
-    let lengths = [("title", &request.title, MAX_TITLE_CHARS), ("summary", &request.summary, max_summary)]
-        .into_iter()
-        .filter_map(|(flag, text, max)| {
-            let count = text.chars().count();
-            (!(1..=max).contains(&count))
-                .then(|| invalid(flag, format!("of 1 to {max} characters"), count.to_string()))
-        });
-    let unmatched = limits
-        .title_pattern
-        .as_ref()
-        .filter(|pattern| !regex_lite::Regex::new(pattern).is_ok_and(|regex| regex.is_match(&request.title)));
-    lengths
-        .chain(unmatched.map(|pattern| {
-            invalid("title", format!("that matches {pattern}"), format!("`{}`", request.title))
-        }))
-        .collect()
 }
 
 fn protected(branch: &str) -> Problem {

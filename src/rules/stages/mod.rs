@@ -6,6 +6,7 @@ pub mod code;
 pub mod deliver;
 pub mod gates;
 mod position;
+mod request;
 pub mod tools;
 
 pub use position::Position;
