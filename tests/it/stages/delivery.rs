@@ -272,3 +272,14 @@ fn a_prompt_for_a_passphrase_fails_at_once() {
     app.git(&["remote", "set-url", "origin", "forge.example:app.git"]);
     app.person().inert(&ready.publish(), 3, &["git-failed"]).says("git-failed", "asked for input");
 }
+
+#[test]
+fn a_branch_that_someone_pushed_to_is_merged_and_tested_again() {
+    let app = App::new();
+    let ready = Ready::new(&app, "branch");
+    ready.commit_on_the_remote(&ready.branch());
+    app.consumer()
+        .follow(app.person().refused(&ready.publish(), &["branch-diverged"]).fix("branch-diverged"));
+    app.consumer().ok(&ready.campaign.advance("implement"));
+    app.person().ok(&ready.publish());
+}

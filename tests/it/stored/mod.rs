@@ -1,0 +1,31 @@
+//! What a release stored must open whole in every later one. Add fixtures here; never edit one.
+
+use pipeline_transition::campaign::{Campaign, keys};
+use pipeline_transition::rules::audit;
+use pipeline_transition::text::json;
+use pipeline_transition::tracker::export;
+
+use crate::scenario::{App, BRIEF};
+
+/// A campaign after a round of rework and a repair, with its delivery pending.
+const FORMAT_1: &str = include_str!("format-1.jsonl");
+const ITS_BRIEF: &str = include_str!("format-1.md");
+
+#[test]
+fn format_1_passes_check() {
+    let app = App::without_tracker();
+    app.write(BRIEF, ITS_BRIEF);
+    app.write("export.jsonl", FORMAT_1);
+    let checked = app.person().ok("check --export export.jsonl");
+    assert_eq!((&checked["campaigns"], checked.list("warnings").len()), (&1.into(), 0));
+}
+
+#[test]
+fn no_field_of_format_1_is_dropped() {
+    let campaign = Campaign::from(export::campaigns("fixture", FORMAT_1.as_bytes()).unwrap().remove(0));
+    assert_eq!(campaign.trail.numbered().len(), 9);
+    for (number, record) in campaign.trail.numbered() {
+        assert_eq!(json(record), campaign.get(&keys::audit(*number)).unwrap());
+    }
+    assert_eq!(json(&audit::pinned_walk(&campaign).unwrap()), campaign.get(keys::SNAPSHOT).unwrap());
+}
