@@ -7,7 +7,7 @@ use std::mem::discriminant;
 use libfuzzer_sys::fuzz_target;
 use pipeline_transition::brief::{Brief, BriefPath, Status};
 use pipeline_transition::manifest::Manifest;
-use pipeline_transition::rules::briefs::has_blocks;
+use pipeline_transition::rules::briefs::check_blocks;
 use pipeline_transition::text::{self, markdown::Section};
 
 fn parse(text: String) -> Brief {
@@ -20,7 +20,7 @@ fuzz_target!(|text: &str| {
     let blocks = brief.blocks(&names);
 
     let last_line = text::lines(text).count() + 1;
-    for problem in brief.flaws.iter().chain(&has_blocks(&brief, &names)) {
+    for problem in brief.flaws.iter().chain(&check_blocks(&brief, &names)) {
         let place = problem.place.as_ref().unwrap();
         assert!((1..=last_line).contains(&place.line), "{problem:?}");
         assert!(place.corrected.iter().all(|line| !line.contains(['\n', '\r'])), "{problem:?}");

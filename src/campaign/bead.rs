@@ -59,6 +59,13 @@ pub enum BeadStatus {
     Other(String),
 }
 
+impl BeadStatus {
+    /// What a campaign in the pipeline may be.
+    pub fn is_active(&self) -> bool {
+        matches!(self, Self::Open | Self::InProgress)
+    }
+}
+
 pub const EPIC: &str = "epic";
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -93,6 +100,10 @@ impl Relative {
 impl Bead {
     pub fn parent_id(&self) -> Option<&BeadId> {
         self.parent.as_ref().map(|parent| &parent.id)
+    }
+
+    pub fn pointer(&self) -> Option<Cow<'_, str>> {
+        self.metadata.text(keys::POINTER)
     }
 
     pub fn is_closed(&self) -> bool {
@@ -197,6 +208,15 @@ impl Change {
     #[must_use]
     pub fn set(self, key: &str, value: impl ToString) -> Self {
         self.put(key, Some(value.to_string()))
+    }
+
+    /// `None` leaves the key as it is.
+    #[must_use]
+    pub fn set_if(self, key: &str, value: Option<impl ToString>) -> Self {
+        match value {
+            Some(value) => self.set(key, value),
+            None => self,
+        }
     }
 
     #[must_use]

@@ -14,7 +14,8 @@ use std::borrow::Cow;
 
 use camino::Utf8PathBuf;
 
-use crate::manifest::{DONE, ENTRY_STAGE};
+use crate::digest::Digest;
+use crate::manifest::{DONE, ENTRY_STAGE, Walk};
 use crate::session::SessionId;
 use crate::text::json;
 
@@ -64,7 +65,7 @@ impl Campaign {
     }
 
     pub fn pointer(&self) -> Option<Cow<'_, str>> {
-        self.get(keys::POINTER)
+        self.bead.pointer()
     }
 
     pub fn stage(&self) -> Option<Cow<'_, str>> {
@@ -81,6 +82,10 @@ impl Campaign {
 
     pub fn is_initialized(&self) -> bool {
         self.bead.metadata.keys().any(keys::is_pipeline)
+    }
+
+    pub fn is_parked(&self) -> bool {
+        self.bead.status == BeadStatus::Deferred && !self.is_initialized()
     }
 
     pub fn is_withdrawn(&self) -> bool {
@@ -147,5 +152,12 @@ impl Campaign {
             .put(keys::BRIEF_DIGEST, record.digests.brief.as_ref().map(ToString::to_string))
             .set(&keys::audit(self.trail.next_number()), json(record));
         change.missing_from(&self.bead).unwrap_or_default()
+    }
+
+    /// The same, and the campaign is held to `walk` from then on.
+    pub fn append_pinning(&self, mut record: Record, walk: &Walk) -> Change {
+        let snapshot = json(walk);
+        record.digests.walk = Some(Digest::of(&snapshot));
+        self.append(&record).set(keys::SNAPSHOT, snapshot)
     }
 }

@@ -2,8 +2,7 @@
 
 use super::prose::Page;
 use super::terminal::{CAUTION, STRONG};
-use crate::commands::Report;
-use crate::commands::context::Assignment;
+use crate::commands::{Assignment, Report};
 
 pub fn render(page: Page<'_>, report: &Report, assignment: &Assignment) -> String {
     let Assignment {

@@ -6,7 +6,7 @@ use serde_json::Value;
 use super::prose::Page;
 use super::terminal::{FAINT, STRONG};
 use crate::campaign::{Operation, Record};
-use crate::commands::log::Numbered;
+use crate::commands::Numbered;
 use crate::rules::similarity::{Candidate, Discovery};
 use crate::session::SessionId;
 use crate::text::some_of;

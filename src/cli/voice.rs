@@ -19,15 +19,12 @@ impl<'a> Voice<'a> {
         Self { invocation, folder: None, json: false, format: None }
     }
 
-    pub fn answer(mut self, mut outcome: Outcome) -> Answer {
+    pub fn answer(self, mut outcome: Outcome) -> Answer {
         let args = &self.invocation.args;
         if let Ok(report) = &mut outcome
             && report.steps.as_ref().is_some_and(|steps| !steps.is_empty())
         {
-            // The command has its own `-C`, if any.
-            self.folder = None;
-            let in_earnest = command_line(args.iter().filter(|arg| *arg != "--dry-run"));
-            report.next = Some(in_earnest.by(self.invocation.caller.who()));
+            report.next = Some(Next { action: Action::RepeatInEarnest, who: self.invocation.caller.who() });
         }
 
         let exit = outcome.as_ref().map_or_else(Findings::exit, |_| Exit::Done);
@@ -49,11 +46,13 @@ impl<'a> Voice<'a> {
     }
 
     pub fn say(&self, next: &Next) -> String {
+        let args = self.invocation.args.iter();
         match (&next.action, &self.folder) {
             (Action::Advice(advice), _) => advice.clone(),
             (Action::Run(command), Some(folder)) => command.inside(folder.as_str()).to_string(),
             (Action::Run(command), None) => command.to_string(),
-            (Action::Repeat, _) => command_line(self.invocation.args.iter()).to_string(),
+            (Action::Repeat, _) => command_line(args).to_string(),
+            (Action::RepeatInEarnest, _) => command_line(args.filter(|arg| *arg != "--dry-run")).to_string(),
         }
     }
 }

@@ -53,7 +53,7 @@ pub fn run(world: &World, args: &Args) -> Outcome {
     }
     let rebuild = advance::rebuild(&first.scene);
     if world.dry_run && rebuild.is_some() {
-        return first.make(Vec::new(), vec![advance::has_nowhere_to_run()]);
+        return first.make(Vec::new(), vec![advance::gates_were_skipped()]);
     }
 
     // A long test suite must block no one, so the lock is let go, and everything is read again.
@@ -90,10 +90,12 @@ impl<'a> Turn<'a> {
             return self.repeat();
         }
         if self.scene.campaign.is_at(self.request.from) {
-            advance::is_undisturbed(gated, &self.scene).map_or(Ok(()), Err)?;
+            advance::check_undisturbed(gated, &self.scene).map_or(Ok(()), Err)?;
         }
         // What the verifier left lying around is not part of the commit that it passed.
-        self.scene.code.iter_mut().flatten().for_each(|code| code.untracked.clear());
+        if let Some(Ok(code)) = &mut self.scene.code {
+            code.untracked.clear();
+        }
         self.make(evidence, advice)
     }
 
@@ -104,7 +106,7 @@ impl<'a> Turn<'a> {
         drop(self.writer);
 
         let campaign = applied.campaign.unwrap_or(self.scene.campaign);
-        let mut report = report(self.world, self.request, &campaign, applied.report);
+        let mut report = report(self.world, self.policy, self.request, &campaign, applied.report);
         report.warnings.extend(advice);
         if !self.world.dry_run {
             report.warnings.extend(tools::notify(self.world, self.policy, &campaign));
@@ -118,8 +120,11 @@ impl<'a> Turn<'a> {
             .needs_opening()
             .then(|| scene::opening(repo, campaign.id(), &self.worktree, self.policy))
             .transpose()?;
-        let leftovers =
-            chosen.to.is_none().then(|| scene::leftovers(repo, campaign, &self.worktree)).transpose()?;
+        let leftovers = chosen
+            .to
+            .is_none()
+            .then(|| scene::leftovers(repo, campaign, &self.worktree, self.policy))
+            .transpose()?;
         let plan = chosen.plan(
             &self.scene,
             &stamp(self.request.session.clone().ok(), self.policy),
@@ -134,20 +139,26 @@ impl<'a> Turn<'a> {
         let campaign = &self.scene.campaign;
         let leftovers = campaign
             .is_done()
-            .then(|| scene::leftovers(&self.world.repo, campaign, &self.worktree))
+            .then(|| scene::leftovers(&self.world.repo, campaign, &self.worktree, self.policy))
             .transpose()?;
         let applied = self
             .writer
             .apply(leftovers.unwrap_or_default().clear(campaign.id(), Plan::on(campaign, Vec::new())))?;
-        Ok(report(self.world, self.request, campaign, applied.report))
+        Ok(report(self.world, self.policy, self.request, campaign, applied.report))
     }
 }
 
-fn report(world: &World, request: &Request<'_>, campaign: &Campaign, written: Report) -> Report {
+fn report(
+    world: &World,
+    policy: &Policy,
+    request: &Request<'_>,
+    campaign: &Campaign,
+    written: Report,
+) -> Report {
     let (repo, id) = (&world.repo, campaign.id());
     let walk = world.walk(campaign).ok();
     let position = walk.as_ref().and_then(|walk| Position::of(campaign, walk).ok().flatten());
-    let merge = scene::merge_left_to_the_user(repo, campaign).map(|command| command.to_string());
+    let merge = scene::merge_left_to_the_user(repo, campaign, policy).map(|command| command.to_string());
 
     let mut summary = position.map_or_else(
         || format!("Campaign {id} is done, and its bead is closed."),

@@ -6,7 +6,7 @@ use std::sync::{Mutex, OnceLock};
 use rayon::prelude::*;
 
 use crate::brief::{Brief, BriefPath};
-use crate::campaign::{Bead, Campaign, keys};
+use crate::campaign::{Bead, Campaign};
 use crate::manifest::Manifest;
 use crate::problem::Findings;
 use crate::repo::Repo;
@@ -25,8 +25,7 @@ pub struct Catalog<'a> {
 impl<'a> Catalog<'a> {
     /// `campaigns` are all that the caller knows of.
     pub fn new(repo: &'a Repo, campaigns: &[Bead]) -> Self {
-        let pointers =
-            campaigns.iter().filter_map(|bead| BriefPath::new(&bead.metadata.text(keys::POINTER)?)).collect();
+        let pointers = campaigns.iter().filter_map(|bead| BriefPath::new(&bead.pointer()?)).collect();
         Self {
             repo,
             pointers,
@@ -34,6 +33,12 @@ impl<'a> Catalog<'a> {
             claimed: Mutex::default(),
             committed: OnceLock::new(),
         }
+    }
+
+    /// Takes a brief that is not in its place to be gone.
+    #[must_use]
+    pub fn without_search(self) -> Self {
+        Self { unlinked_by_identity: HashMap::new().into(), ..self }
     }
 
     pub fn pointee(&self, campaign: &Campaign) -> Pointee {
@@ -100,7 +105,7 @@ impl<'a> Catalog<'a> {
 pub fn by_pointer(beads: Vec<Bead>) -> Vec<Vec<Bead>> {
     let mut groups = BTreeMap::<_, Vec<Bead>>::new();
     for bead in beads {
-        let key = bead.metadata.text(keys::POINTER).map(String::from).ok_or_else(|| bead.id.clone());
+        let key = bead.pointer().map(String::from).ok_or_else(|| bead.id.clone());
         groups.entry(key).or_insert_with(|| Vec::with_capacity(1)).push(bead);
     }
     groups.into_values().collect()

@@ -44,7 +44,7 @@ pub fn run(world: &World, args: &Args) -> Outcome {
         .collect();
     let examine = |group: Vec<Bead>| {
         let group: Vec<Campaign> = group.into_iter().map(Campaign::from).collect();
-        let mut findings = Findings::from(campaigns::linked_once(&group));
+        let mut findings = Findings::from(campaigns::check_linked_once(&group));
         group.iter().for_each(|campaign| findings.absorb(catalog.examine(campaign, manifest.as_ref()).1));
         findings
     };

@@ -1,12 +1,11 @@
 //! `context`: all that a session needs to do the present stage, with no transcript. It writes nothing.
 
 use camino::Utf8PathBuf;
-use serde::Serialize;
 
-use super::{Details, Outcome, Report, World};
+use super::{Assignment, Details, Document, Outcome, Report, World};
 use crate::brief::{self, Brief};
+use crate::campaign::BeadId;
 use crate::campaign::verdict::{self, Finding, Verdict};
-use crate::campaign::{Base, BeadId};
 use crate::digest::Digest;
 use crate::manifest::{Gate, prompts};
 use crate::policy::{self, Policy};
@@ -26,34 +25,6 @@ pub struct Args {
     session_id: Option<String>,
 }
 
-#[derive(Debug, Serialize)]
-pub struct Assignment {
-    pub visit: usize,
-    /// Why the campaign has come back to this stage.
-    pub reason: Option<&'static str>,
-    pub workdir: Utf8PathBuf,
-    /// The branch that the work started from, and its commit then.
-    pub base: Option<Base>,
-    /// The artifact to write.
-    pub artifact: Option<Utf8PathBuf>,
-    pub sections: Vec<String>,
-    pub gates: Vec<String>,
-    /// Of the last round of review.
-    pub findings: Vec<Finding>,
-    pub prompt: String,
-    /// The brief.
-    pub content: String,
-    /// Those of the earlier stages.
-    pub artifacts: Vec<Document>,
-}
-
-#[derive(Debug, Serialize)]
-pub struct Document {
-    pub stage: String,
-    pub path: Utf8PathBuf,
-    pub content: String,
-}
-
 pub fn run(world: &World, args: &Args) -> Outcome {
     let (scene, _, policy) = world.observe(&args.campaign)?;
     let mut findings = Findings::default();
@@ -63,7 +34,7 @@ pub fn run(world: &World, args: &Args) -> Outcome {
     };
     let checked = scene.check(&mut findings).and_then(|(brief, position)| {
         let Some(position) = position else { return Some(None) };
-        findings.refuse(session.and_then(|session| position.admits(&session)));
+        findings.refuse(session.and_then(|session| position.check_session(&session)));
         findings.refuse(gates::earlier_approvals(&scene, &position));
         Some(Some((position, assignment(&world.repo, policy, &scene, brief, &position, &mut findings)?)))
     });

@@ -1,7 +1,7 @@
 //! `deliver`: take the campaign's branch where policy says.
 
 use super::world::stamp;
-use super::{Details, Outcome, Report, World};
+use super::{Details, Outcome, Report, World, scene};
 use crate::campaign::{BeadId, Proposal};
 use crate::checkout::Standing;
 use crate::policy::{self, Mode};
@@ -31,11 +31,9 @@ pub struct Args {
 pub fn run(world: &World, args: &Args) -> Outcome {
     let mut writer = world.writer()?;
     let (scene, _, policy) = world.observe(&args.campaign)?;
-    let base =
-        scene.campaign.trail.base().filter(|base| policy.base().is_some_and(|named| named != base.branch));
     let order = Order {
         root: &world.repo.root,
-        is_base_gone: base.is_some_and(|base| world.repo.git().branch_tip(&base.branch) == Ok(None)),
+        base: scene::base_branch(&world.repo, &scene.campaign, policy),
         title: args.title.as_deref(),
         summary: args.summary.as_deref(),
         allow_publish: args.allow_publish,

@@ -3,7 +3,6 @@
 use super::{Details, Outcome, Report, World};
 use crate::campaign::BeadId;
 use crate::problem::{Findings, Who};
-use crate::rules::briefs::Pointee;
 use crate::rules::entry::{self, Entry, Facts};
 use crate::rules::moves;
 
@@ -19,14 +18,8 @@ pub struct Args {
 
 pub fn run(world: &World, args: &Args) -> Outcome {
     let path = world.repo.resolve(&args.brief);
-    let (named, campaign) = world.with_brief(&path, || world.campaign(&args.campaign));
-    let campaign = campaign.map_err(|unread| Findings::beside(&path, unread))?;
-    let pointee = match named {
-        Ok(brief) if world.pointer(&campaign).as_ref() == Some(&brief.path) => {
-            Pointee::Found(Box::new(brief))
-        }
-        _ => world.pointee(&campaign),
-    };
+    let (campaign, pointee) =
+        world.campaign_and_brief(&args.campaign, &path).map_err(|unread| Findings::beside(&path, unread))?;
     let Entry { brief, blocks, warnings } =
         entry::verify(Facts { path, campaign: &campaign, pointee: &pointee, walk: world.walk(&campaign) })?;
 

@@ -1,10 +1,11 @@
 //! `handoff`: the interview is over, and the user has chosen to abandon, park or continue.
 
+use super::executor::Applied;
 use super::{Details, Outcome, Report, World};
 use crate::brief::BriefPath;
-use crate::campaign::{BeadId, BeadStatus, Campaign};
-use crate::problem::{Code, CommandLine, Next, Problem, Who};
-use crate::rules::handoff::{Beads, Facts, Request};
+use crate::campaign::{BeadId, Campaign};
+use crate::problem::{Code, CommandLine, Findings, Problem, Who};
+use crate::rules::handoff::{Beads, Facts, Keep, Request};
 use crate::rules::{abandon, handoff, moves};
 use crate::session::SessionId;
 
@@ -51,40 +52,34 @@ pub struct Args {
 }
 
 pub fn run(world: &World, args: &Args) -> Outcome {
-    match args.request()? {
-        Some(request) => link(world, args, &request),
-        None => archive(world, &world.repo.resolve(&args.brief)?),
+    match args.decision {
+        Decision::Abandon => archive(world, args),
+        Decision::Park => link(world, &args.brief, &args.request(Keep::Park)?),
+        Decision::Continue => link(world, &args.brief, &args.request(Keep::Continue)?),
     }
 }
 
-fn link(world: &World, args: &Args, request: &Request<'_>) -> Outcome {
+fn link(world: &World, brief: &str, request: &Request<'_>) -> Outcome {
     let session = world.caller.session(request.session_flag);
-    let path = world.repo.resolve(&args.brief);
+    let path = world.repo.resolve(brief);
     let mut writer = world.writer()?;
     let (brief, beads) =
         world.with_brief(&path, || read_beads(world, request, session.as_ref().ok(), path.as_ref().ok()));
-    let facts = Facts { session, manifest: world.repo.manifest(), brief, beads };
-    let applied = writer.apply(handoff::plan(request, facts)?)?;
+    let plan = handoff::plan(request, Facts { session, manifest: world.repo.manifest(), brief, beads })?;
+    let Applied { campaign, report, .. } = writer.apply(plan)?;
 
-    let (status, summary) = match request.park {
-        true => (BeadStatus::Deferred, "is parked. Resume it when the user says so"),
-        false => (BeadStatus::Open, "is open. This session stops here"),
+    let Request { keep, parent, .. } = *request;
+    let outcome = match keep {
+        Keep::Park => "is parked. Resume it when the user says so",
+        Keep::Continue => "is open. This session stops here",
     };
-    Ok(Report {
-        brief: Some(path?.to_string()),
-        details: Some(Details::HandedOff {
-            decision: args.decision.to_string(),
-            parent: request.parent.clone(),
-            status,
-        }),
-        summary: applied
-            .campaign
-            .as_ref()
-            .map(|campaign| format!("Campaign {} {summary}.", campaign.id()))
-            .unwrap_or_default(),
-        next: applied.campaign.as_ref().map(moves::onward),
-        ..applied.report
-    })
+    let details =
+        Details::HandedOff { decision: keep.to_string(), parent: parent.clone(), status: keep.status() };
+    // A dry run of `--create` has no campaign yet.
+    let (summary, next) =
+        campaign.map(|it| (format!("Campaign {} {outcome}.", it.id()), moves::onward(&it))).unzip();
+    let brief = path.ok().map(|path| path.to_string());
+    Ok(Report { brief, details: Some(details), summary: summary.unwrap_or_default(), next, ..report })
 }
 
 fn read_beads(
@@ -107,7 +102,9 @@ fn read_beads(
     Ok(Beads { linked, shown })
 }
 
-fn archive(world: &World, path: &BriefPath) -> Outcome {
+fn archive(world: &World, args: &Args) -> Outcome {
+    args.refuse_bead_flags()?;
+    let path = &world.repo.resolve(&args.brief)?;
     let mut writer = world.writer()?;
     let (plan, archived) = abandon::plan(abandon::Facts {
         linked: world.linked(path),
@@ -124,49 +121,40 @@ fn archive(world: &World, path: &BriefPath) -> Outcome {
 }
 
 impl Args {
-    /// `None` to abandon.
-    fn request(&self) -> Result<Option<Request<'_>>, Vec<Problem>> {
-        let usage = |message: &str, fix: Next| Problem::new(Code::Usage, message, fix);
-        let is_judged = self.create || self.campaign.is_some();
-        match (self.decision, &self.parent) {
-            (Decision::Abandon, None)
-                if !is_judged
-                    && [&self.title, &self.purpose, &self.walk].iter().all(|flag| flag.is_none()) =>
-            {
-                Ok(None)
-            }
-            (Decision::Abandon, _) => {
-                let fix =
-                    CommandLine::ours("handoff --decision abandon").flag("brief", &self.brief).by(Who::Agent);
-                Err(vec![usage(
-                    "abandon touches no bead, so it takes no --parent, --create, --campaign, --title, --purpose or --walk",
-                    fix,
-                )])
-            }
-            (decision, Some(parent)) if is_judged => Ok(Some(Request {
-                park: decision == Decision::Park,
-                parent,
-                campaign: self.campaign.as_ref(),
-                title: self.title.as_deref(),
-                purpose: self.purpose.as_deref(),
-                walk: self.walk.as_deref(),
-                session_flag: self.session_id.as_deref(),
-            })),
-            (decision, parent) => {
-                let lacking = [
-                    (parent.is_none(), "the parent: --parent EPIC"),
-                    (!is_judged, "the duplicate call: --create or --campaign ID"),
-                ];
-                let lacking = lacking.into_iter().filter(|(lacks, _)| *lacks);
-                Err(lacking
-                    .map(|(_, what)| {
-                        usage(
-                            &format!("{decision} needs the user to confirm {what}"),
-                            moves::discover(&self.brief),
-                        )
-                    })
-                    .collect())
-            }
+    fn has_duplicate_call(&self) -> bool {
+        self.create || self.campaign.is_some()
+    }
+
+    /// Keeping a brief takes the user's two judgments.
+    fn request(&self, keep: Keep) -> Result<Request<'_>, Findings> {
+        let lacks = |what| {
+            let message = format!("{keep} needs the user to confirm {what}");
+            Problem::new(Code::Usage, message, moves::discover(&self.brief))
+        };
+        let mut findings = Findings::default();
+        let parent = findings.check(self.parent.as_ref().ok_or_else(|| lacks("the parent: --parent EPIC")));
+        if !self.has_duplicate_call() {
+            findings.refuse([lacks("the duplicate call: --create or --campaign ID")]);
         }
+        let (parent, _) = findings.conclude(parent)?;
+        Ok(Request {
+            keep,
+            parent,
+            campaign: self.campaign.as_ref(),
+            title: self.title.as_deref(),
+            purpose: self.purpose.as_deref(),
+            walk: self.walk.as_deref(),
+            session_flag: self.session_id.as_deref(),
+        })
+    }
+
+    fn refuse_bead_flags(&self) -> Result<(), Problem> {
+        let describes = [&self.title, &self.purpose, &self.walk].iter().any(|flag| flag.is_some());
+        if self.parent.is_none() && !self.has_duplicate_call() && !describes {
+            return Ok(());
+        }
+        let message = "abandon touches no bead, so it takes only --brief";
+        let fix = CommandLine::ours("handoff --decision abandon").flag("brief", &self.brief);
+        Err(Problem::new(Code::Usage, message, fix.by(Who::Agent)))
     }
 }

@@ -79,7 +79,7 @@ pub fn run(world: &World, args: &Args) -> Outcome {
 fn brief(repo: &Repo, manifest: Option<&Manifest>, path: &BriefPath, is_named: bool) -> Option<Vec<Problem>> {
     match repo
         .brief_alone(path)
-        .and_then(|found| found.ok_or_else(|| briefs::is_missing(path, &repo.all_brief_paths())))
+        .and_then(|found| found.ok_or_else(|| briefs::not_found(path, &repo.all_brief_paths())))
     {
         Ok(brief) => (is_named || brief.is_meant_as_one()).then(|| briefs::lint(&brief, manifest)),
         Err(problem) => Some(vec![problem]),

@@ -1,9 +1,7 @@
 //! `log`: one campaign's audit trail.
 
-use serde::Serialize;
-
-use super::{Details, Outcome, Report, World};
-use crate::campaign::{BeadId, Record, keys};
+use super::{Details, Numbered, Outcome, Report, World};
+use crate::campaign::{BeadId, keys};
 use crate::rules::{audit, campaigns};
 
 #[derive(Debug, clap::Args)]
@@ -11,13 +9,6 @@ pub struct Args {
     /// The campaign
     #[arg(long, value_name = "ID")]
     campaign: BeadId,
-}
-
-#[derive(Debug, Serialize)]
-pub struct Numbered {
-    pub number: usize,
-    #[serde(flatten)]
-    pub record: Record,
 }
 
 pub fn run(world: &World, args: &Args) -> Outcome {
@@ -36,7 +27,7 @@ pub fn run(world: &World, args: &Args) -> Outcome {
     Ok(Report {
         summary: format!("{}: {}", campaign.id(), campaign.bead.title),
         details: Some(Details::Log { producers: campaign.producers(), records, withdrawal }),
-        warnings: audit::agrees(&campaign),
+        warnings: audit::disagreements(&campaign),
         ..Report::on(&campaign)
     })
 }

@@ -26,7 +26,7 @@ mod tools;
 mod world;
 
 pub use executor::Interceptor;
-pub use report::{Details, Report};
+pub use report::{Assignment, Details, Document, Numbered, Report};
 pub use world::World;
 
 use crate::problem::Findings;

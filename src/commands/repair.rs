@@ -167,7 +167,7 @@ fn mend(
 
 fn redraft(world: &World, writer: &mut Writer<'_>, brief: &str) -> Outcome {
     let brief = world.brief(&world.repo.resolve(brief)?)?;
-    briefs::in_agreed_location(&brief.path, &world.repo.manifest()?).map_or(Ok(()), Err)?;
+    briefs::check_location(&brief.path, &world.repo.manifest()?).map_or(Ok(()), Err)?;
     let linked = world.linked(&brief.path)?;
     Ok(Report {
         campaign: linked.first().map(|campaign| campaign.id().clone()),

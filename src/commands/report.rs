@@ -4,9 +4,8 @@ use camino::Utf8PathBuf;
 use serde::Serialize;
 use serde_json::{Map, Value};
 
-use super::context::Assignment;
-use super::log::Numbered;
-use crate::campaign::{BeadId, BeadStatus, Campaign, Commit};
+use crate::campaign::verdict::Finding;
+use crate::campaign::{Base, BeadId, BeadStatus, Campaign, Commit, Record};
 use crate::digest::Digest;
 use crate::policy::Mode;
 use crate::problem::{Next, Problem};
@@ -104,6 +103,42 @@ pub enum Details {
         withdrawal: Option<Value>,
     },
     Discovered(Discovery),
+}
+
+/// What `context` gives a session.
+#[derive(Debug, Serialize)]
+pub struct Assignment {
+    pub visit: usize,
+    /// Why the campaign has come back to this stage.
+    pub reason: Option<&'static str>,
+    pub workdir: Utf8PathBuf,
+    /// The branch that the work started from, and its commit then.
+    pub base: Option<Base>,
+    /// The artifact to write.
+    pub artifact: Option<Utf8PathBuf>,
+    pub sections: Vec<String>,
+    pub gates: Vec<String>,
+    /// Of the last round of review.
+    pub findings: Vec<Finding>,
+    pub prompt: String,
+    /// The brief.
+    pub content: String,
+    /// Those of the earlier stages.
+    pub artifacts: Vec<Document>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Document {
+    pub stage: String,
+    pub path: Utf8PathBuf,
+    pub content: String,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Numbered {
+    pub number: usize,
+    #[serde(flatten)]
+    pub record: Record,
 }
 
 impl Report {

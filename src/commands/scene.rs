@@ -1,5 +1,7 @@
 //! Observing a campaign that is in the pipeline: its artifacts, its code and its worktree.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use camino::Utf8PathBuf;
 
 use super::World;
@@ -78,24 +80,19 @@ fn snapshot(repo: &Repo, position: &Position<'_>, worktree: &Found) -> Result<Sn
         }
     };
 
-    // A commit that git no longer has is left out, and the rules fail closed on it.
-    let mut landmarks: Vec<_> = code::landmarks(position).collect();
-    landmarks.dedup();
-    let mut changed_since: Vec<_> = landmarks
-        .into_iter()
-        .filter_map(|old| Some((old.clone(), git.changed(old, &commit, "").ok()?)))
-        .collect();
-    for paths in changed_since.iter_mut().map(|(_, paths)| paths).chain([&mut edited, &mut untracked]) {
+    let mut changed_since = BTreeMap::new();
+    for old in code::landmarks(position).collect::<BTreeSet<_>>() {
+        match git.changed(old, &commit, "") {
+            Ok(paths) => drop(changed_since.insert(old.clone(), paths)),
+            // A commit that git no longer has vouches for nothing, and is not the present code either.
+            Err(_) if git.commit(old.as_str())?.is_none() => {}
+            Err(problem) => return Err(problem),
+        }
+    }
+    for paths in changed_since.values_mut().chain([&mut edited, &mut untracked]) {
         paths.retain(|path| code::is_code(position.campaign, path));
     }
-    Ok(Snapshot {
-        workdir,
-        commit,
-        edited,
-        untracked,
-        changed_since: changed_since.into_iter().collect(),
-        needs_worktree,
-    })
+    Ok(Snapshot { workdir, commit, edited, untracked, changed_since, needs_worktree })
 }
 
 /// The campaign's worktree, or `None` if there is none and one could be made.
@@ -135,15 +132,32 @@ pub fn opening(repo: &Repo, id: &BeadId, worktree: &Found, policy: &Policy) -> R
     })
 }
 
-pub fn leftovers(repo: &Repo, campaign: &Campaign, worktree: &Found) -> Result<Leftovers, Problem> {
-    let Some(base) = campaign.trail.base() else { return Ok(Leftovers::default()) };
+/// The branch that the campaign started from. Policy's takes its place only once it is renamed or deleted.
+pub fn base_branch<'a>(repo: &Repo, campaign: &'a Campaign, policy: &'a Policy) -> Option<&'a str> {
+    match (campaign.trail.base().map(|base| base.branch.as_str()), policy.base()) {
+        (Some(recorded), Some(named)) if recorded != named && repo.git().branch_tip(recorded) == Ok(None) => {
+            Some(named)
+        }
+        (recorded, named) => recorded.or(named),
+    }
+}
+
+pub fn leftovers(
+    repo: &Repo,
+    campaign: &Campaign,
+    worktree: &Found,
+    policy: &Policy,
+) -> Result<Leftovers, Problem> {
+    let Some(base) = campaign.trail.base().and(base_branch(repo, campaign, policy)) else {
+        return Ok(Leftovers::default());
+    };
     let (git, branch) = (repo.git(), campaign.id().branch());
     let worktree = matches!(worktree, Ok(Worktree::Present { is_disposable: true, .. }))
         || repo.is_removing_worktree(campaign.id());
     let is_free = |holder: Utf8PathBuf| worktree && holder == repo.root.join(campaign.id().worktree());
     let merged_branch = match git.branch_tip(&branch)? {
         Some(tip)
-            if git.local_standing(&base.branch, &tip)? == Standing::HasIt
+            if git.local_standing(base, &tip)? == Standing::HasIt
                 && git.holder_of(&branch)?.is_none_or(is_free) =>
         {
             Some(tip)
@@ -154,13 +168,13 @@ pub fn leftovers(repo: &Repo, campaign: &Campaign, worktree: &Found) -> Result<L
 }
 
 /// For a campaign that is done: the command that merges its branch, unless that is merged or published.
-pub fn merge_left_to_the_user(repo: &Repo, campaign: &Campaign) -> Option<CommandLine> {
+pub fn merge_left_to_the_user(repo: &Repo, campaign: &Campaign, policy: &Policy) -> Option<CommandLine> {
     let delivery = campaign.trail.last_of(Operation::Deliver).and_then(|record| record.delivery.as_ref());
-    let base = campaign
-        .trail
-        .base()
-        .filter(|_| campaign.is_done() && delivery.is_none_or(|it| it.mode == Mode::None))?;
+    if !campaign.is_done() || delivery.is_some_and(|it| it.mode != Mode::None) {
+        return None;
+    }
+    let base = base_branch(repo, campaign, policy)?;
     let tip = repo.git().branch_tip(&campaign.id().branch()).ok()??;
-    let is_merged = repo.git().local_standing(&base.branch, &tip).ok()? == Standing::HasIt;
-    (!is_merged).then(|| code::merge_by_hand(&repo.root, &base.branch, campaign.id()))
+    let is_merged = repo.git().local_standing(base, &tip).ok()? == Standing::HasIt;
+    (!is_merged).then(|| code::merge_by_hand(&repo.root, base, campaign.id()))
 }

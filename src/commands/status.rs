@@ -28,18 +28,20 @@ pub fn run(world: &World, args: &Args) -> Outcome {
         alongside(|| repo.git().campaign_branches(), || world.with_policy(|| read(world, args)));
     let (((beads, named), policy), branches) = (read?, branches?);
     let manifest = repo.manifest();
-    let catalog = Catalog::new(repo, &beads);
     let is_whole_board = args.campaign.is_none() && args.brief.is_none();
+    let catalog = Catalog::new(repo, &beads);
+    // A lost brief is looked for among the unlinked ones, and only the whole board knows which those are.
+    let catalog = if is_whole_board { catalog } else { catalog.without_search() };
 
     let rows = |group: Vec<Bead>| {
         let group: Vec<Campaign> = group.into_iter().map(Campaign::from).collect();
-        let rivals = campaigns::linked_once(&group);
+        let rivals = campaigns::check_linked_once(&group);
         let row = |campaign: Campaign| {
             let (pointee, mut checked) = catalog.examine(&campaign, manifest.as_ref().ok());
             checked.refuse(rivals.iter().cloned());
             let has_branch = branches.contains(campaign.id());
             let worktree = if has_branch { repo.worktree(campaign.id()) } else { Ok(Worktree::Branchless) };
-            let merge = has_branch.then(|| scene::merge_left_to_the_user(repo, &campaign)).flatten();
+            let merge = has_branch.then(|| scene::merge_left_to_the_user(repo, &campaign, policy)).flatten();
             let walk = audit::walk(&campaign, || manifest.clone());
             let scene = scene::scene(repo, campaign, pointee, walk, &worktree);
             Row::campaign(&scene, checked, merge, policy, &repo.root)

@@ -82,10 +82,26 @@ impl World {
         alongside(|| named_brief(repo, &path.clone()?).inspect(|brief| _ = brief.outline()), read)
     }
 
+    /// A campaign and what it points at. That is almost always `expected`, so it is read meanwhile.
+    pub fn campaign_and_brief(
+        &self,
+        id: &BeadId,
+        expected: &Result<BriefPath, Problem>,
+    ) -> Result<(Campaign, Pointee), Problem> {
+        let (brief, campaign) = self.with_brief(expected, || self.campaign(id));
+        let campaign = campaign?;
+        let brief = brief.ok().filter(|brief| self.pointer(&campaign).as_ref() == Some(&brief.path));
+        let pointee = brief.map_or_else(|| self.pointee(&campaign), |brief| Pointee::Found(Box::new(brief)));
+        Ok((campaign, pointee))
+    }
+
     pub fn pointee(&self, campaign: &Campaign) -> Pointee {
-        let is_free = |path: &BriefPath| self.tracker.linked(path).is_ok_and(|linked| linked.is_empty());
         match Catalog::new(&self.repo, &[]).pointee(campaign) {
-            Pointee::Missing { moved_to } => Pointee::Missing { moved_to: moved_to.filter(is_free) },
+            // A brief that looks the same may be another campaign's.
+            Pointee::Missing { moved_to: Some(path) } => match self.tracker.linked(&path) {
+                Ok(linked) => Pointee::Missing { moved_to: linked.is_empty().then_some(path) },
+                Err(problem) => Pointee::Unreadable(problem),
+            },
             found => found,
         }
     }
@@ -105,5 +121,5 @@ pub fn stamp(session: Option<SessionId>, policy: &Policy) -> Stamp {
 }
 
 fn named_brief(repo: &Repo, path: &BriefPath) -> Result<Brief, Problem> {
-    repo.brief(path)?.ok_or_else(|| briefs::is_missing(path, &repo.all_brief_paths()))
+    repo.brief(path)?.ok_or_else(|| briefs::not_found(path, &repo.all_brief_paths()))
 }

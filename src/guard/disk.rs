@@ -10,7 +10,7 @@ use crate::brief::BriefPath;
 use crate::manifest::Manifest;
 use crate::problem::Problem;
 use crate::repo::{Repo, real};
-use crate::rules::briefs::in_agreed_location;
+use crate::rules::briefs::check_location;
 use crate::setup::Harness;
 
 const MAX_GLOB_MATCHES: usize = 2000;
@@ -62,7 +62,8 @@ impl Disk {
 
     pub fn rename(&mut self, from: &Utf8Path, to: &Utf8Path) -> Result<(), Problem> {
         let content = self.content(from);
-        let is_brief = |path| Guarded::at(&real(path)) == Some(Guarded::Brief);
+        let is_brief =
+            |path| Guarded::at(&real(path)) == Some(Guarded::Brief) && brief_at(&real(path)).is_some();
         // A brief that moves stays the brief it was, and `repair relink` follows it.
         if is_brief(from) && is_brief(to) && !to.exists() {
             judge(&real(to), from, &content)?;
@@ -80,11 +81,18 @@ pub fn matches(folder: &Utf8Path, word: &str) -> Vec<Utf8PathBuf> {
     if word.contains(['*', '?', '[']) {
         // Without an option that few set, a shell reads `**` as `*`.
         let pattern = Utf8Path::new(&glob::Pattern::escape(folder.as_str())).join(word.replace("**", "*"));
-        let paths = glob::glob_with(pattern.as_str(), crate::manifest::Project::MATCHING);
-        let paths = paths.into_iter().flatten().flatten().take(MAX_GLOB_MATCHES);
-        found.extend(paths.flat_map(Utf8PathBuf::try_from));
+        let paths = glob::glob(pattern.as_str()).into_iter().flatten().flatten().take(MAX_GLOB_MATCHES);
+        // The library's own option for hidden files panics on a name that is not UTF-8.
+        let is_shown =
+            |part: &str| !part.starts_with('.') || pattern.iter().any(|written| names_hidden(written, part));
+        found.extend(paths.flat_map(Utf8PathBuf::try_from).filter(|path| path.iter().all(is_shown)));
     }
     if found.is_empty() { vec![folder.join(word)] } else { found }
+}
+
+/// A shell matches a leading dot only where one is written.
+fn names_hidden(written: &str, name: &str) -> bool {
+    written.starts_with('.') && glob::Pattern::new(written).is_ok_and(|pattern| pattern.matches(name))
 }
 
 /// Whether `path` may come to hold `content`, in place of what is now at `origin`.
@@ -106,5 +114,5 @@ fn brief_at(path: &Utf8Path) -> Option<BriefPath> {
     let repo = Repo::discover(path.ancestors().find(|folder| folder.is_dir())?).ok()?;
     let brief = BriefPath::new(path.strip_prefix(&repo.root).ok()?.as_str())?;
     let manifest = repo.manifest().unwrap_or_else(|_| Manifest::absent());
-    in_agreed_location(&brief, &manifest).is_none().then_some(brief)
+    check_location(&brief, &manifest).is_none().then_some(brief)
 }

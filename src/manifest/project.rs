@@ -12,7 +12,7 @@ pub struct Project {
 
 impl Project {
     /// As in a shell, `*` crosses no slash and matches no hidden folder.
-    pub const MATCHING: MatchOptions = MatchOptions {
+    const MATCHING: MatchOptions = MatchOptions {
         case_sensitive: true,
         require_literal_separator: true,
         require_literal_leading_dot: true,

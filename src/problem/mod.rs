@@ -4,7 +4,7 @@ mod code;
 mod next;
 
 pub use code::{Code, Exit};
-pub use next::{Action, CommandLine, Next, PROGRAM, Who, quote};
+pub use next::{Action, CommandLine, Next, PROGRAM, Who, is_our_name, quote};
 
 use serde::Serialize;
 

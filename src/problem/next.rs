@@ -7,6 +7,11 @@ use serde::Serialize;
 
 pub const PROGRAM: &str = "pipeline-transition";
 
+/// Whether a file of this name is this program, or its link for callers of the shell script.
+pub fn is_our_name(name: &str) -> bool {
+    name.strip_suffix(".sh").unwrap_or(name) == PROGRAM
+}
+
 /// Whose move it is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]
@@ -23,6 +28,8 @@ pub enum Action {
     Advice(String),
     /// The command that is running now, which only the caller of the rules knows.
     Repeat,
+    /// The same, without `--dry-run`.
+    RepeatInEarnest,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

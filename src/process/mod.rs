@@ -122,10 +122,11 @@ impl<'a> Program<'a> {
             (None, Some(_)) => Stdio::piped(),
             (None, None) => Stdio::null(),
         };
-        command
-            .stdin(stdin)
-            .stdout(if is_log { stderr_end.try_clone()? } else { stdout_end })
-            .stderr(stderr_end);
+        command.stdin(stdin).stdout(stdout_end);
+        if is_log {
+            command.stdout(stderr_end.try_clone()?);
+        }
+        command.stderr(stderr_end);
         let mut child = command.spawn().map_err(|error| {
             if error.kind() == io::ErrorKind::NotFound { Error::NotFound } else { error.into() }
         })?;

@@ -7,7 +7,8 @@ use super::Repo;
 use crate::brief::BUILD;
 use crate::manifest::Project;
 
-const DEPENDENCIES: [&str; 3] = ["node_modules", "target", "vendor"];
+/// Not searched for projects. A manifest may still list one inside them.
+const NOT_THE_USERS: [&str; 3] = ["node_modules", "target", "vendor"];
 
 impl Repo {
     /// The folders whose `build/` holds a brief, in order, as a manifest spells them.
@@ -15,7 +16,7 @@ impl Repo {
         let is_searched = |entry: &DirEntry| {
             let name = entry.file_name().to_string_lossy();
             entry.file_type().is_dir()
-                && !(name.starts_with('.') || name == BUILD || DEPENDENCIES.contains(&&*name))
+                && !(name.starts_with('.') || name == BUILD || NOT_THE_USERS.contains(&&*name))
                 && !entry.path().join(".git").exists()
         };
         let folders = WalkDir::new(&self.root).sort_by_file_name().into_iter();

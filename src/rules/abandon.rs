@@ -33,10 +33,12 @@ pub fn plan(facts: Facts) -> Result<(Plan, Utf8PathBuf), Findings> {
     let outcome = match (facts.brief, archived.flatten()) {
         (Err(gone), Some(archived)) if gone.code == Code::BriefMissing => Some((Plan::default(), archived)),
         (brief, _) => findings.check(brief).and_then(|brief| {
-            findings.refuse(manifest.and_then(|manifest| briefs::in_agreed_location(&brief.path, &manifest)));
+            findings.refuse(manifest.and_then(|manifest| briefs::check_location(&brief.path, &manifest)));
             findings.refuse(brief.flaws.iter().cloned());
-            findings
-                .refuse(briefs::is_draft(&brief, linked.iter().find(|campaign| campaign.is_initialized())));
+            findings.refuse(briefs::check_draft(
+                &brief,
+                linked.iter().find(|campaign| campaign.is_initialized()),
+            ));
             let archive = Step::Archive { brief: brief.path.clone(), to: free_name.clone()? };
             Some((Plan::default().unmark(&brief).then(archive), free_name?))
         }),

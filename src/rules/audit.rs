@@ -8,9 +8,9 @@ use crate::problem::{Code, Findings, Next, Problem, Who};
 use crate::text::{shorten, some_of};
 
 /// Empty for a campaign that only this program, or the script before it, has written.
-pub fn agrees(campaign: &Campaign) -> Vec<Problem> {
+pub fn disagreements(campaign: &Campaign) -> Vec<Problem> {
     let (id, trail) = (campaign.id(), &campaign.trail);
-    if let Some(newer) = is_readable(campaign) {
+    if let Some(newer) = check_format(campaign) {
         return vec![newer];
     }
     let mut problems = Vec::new();
@@ -45,7 +45,7 @@ pub fn agrees(campaign: &Campaign) -> Vec<Problem> {
     problems
 }
 
-pub fn is_readable(campaign: &Campaign) -> Option<Problem> {
+pub fn check_format(campaign: &Campaign) -> Option<Problem> {
     campaign.trail.is_newer.then(|| {
         let fix =
             Next::advice("Upgrade pipeline-transition, then run the same command again").by(Who::Person);

@@ -14,7 +14,7 @@ use crate::problem::{Code, CommandLine, Findings, Next, Problem, Who};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum State {
-    /// `check` would fail it.
+    /// It needs a repair.
     Damaged,
     Running,
     /// For a fresh session's `init`.
@@ -103,7 +103,7 @@ impl Row {
         } else if let (State::Waiting, briefs::Pointee::Found(brief), Ok(walk)) =
             (state, &scene.pointee, &scene.walk)
         {
-            row.blockers.extend(briefs::has_blocks(brief, &walk.blocks));
+            row.blockers.extend(briefs::check_blocks(brief, &walk.blocks));
         }
         row.damaged_by(checked.problems)
     }

@@ -62,7 +62,7 @@ pub fn pointed_at<'a>(campaign: &Campaign, pointee: &'a Pointee) -> Result<&'a B
 }
 
 /// For a brief that was named on the command line. `others` are those that exist.
-pub fn is_missing(path: &BriefPath, others: &[BriefPath]) -> Problem {
+pub fn not_found(path: &BriefPath, others: &[BriefPath]) -> Problem {
     let stem = |path: &BriefPath| path.as_path().file_stem().unwrap_or_default().to_lowercase();
     let stems: Vec<String> = others.iter().map(stem).collect();
     let meant = text::closest(&stem(path), stems.iter().map(String::as_str));
@@ -73,7 +73,7 @@ pub fn is_missing(path: &BriefPath, others: &[BriefPath]) -> Problem {
     Problem::new(Code::BriefMissing, format!("expected a brief at {path}, found no such file"), fix)
 }
 
-pub fn in_agreed_location(path: &BriefPath, manifest: &Manifest) -> Option<Problem> {
+pub fn check_location(path: &BriefPath, manifest: &Manifest) -> Option<Problem> {
     let is_known = |folder| manifest.projects.iter().any(|project| project.matches(folder));
     let move_it = format!("Move it to {GRILLS}/, with a name that ends in .md");
     let (found, fix) = if path.is_archived() {
@@ -94,7 +94,7 @@ pub fn in_agreed_location(path: &BriefPath, manifest: &Manifest) -> Option<Probl
     Some(Problem::new(Code::BriefLocation, message, Next::advice(fix)).at(Place::start_of(path)))
 }
 
-pub fn has_blocks(brief: &Brief, names: &[String]) -> Vec<Problem> {
+pub fn check_blocks(brief: &Brief, names: &[String]) -> Vec<Problem> {
     BLOCKS.problems(brief.source(), names, &brief.blocks(names))
 }
 
@@ -111,21 +111,22 @@ pub fn lint(brief: &Brief, manifest: Option<&Manifest>) -> Vec<Problem> {
         ));
     }
     if let Some(manifest) = manifest {
-        problems.extend(in_agreed_location(&brief.path, manifest));
-        problems.extend(has_blocks(brief, &manifest.full.blocks));
+        problems.extend(check_location(&brief.path, manifest));
+        problems.extend(check_blocks(brief, &manifest.full.blocks));
     }
     problems
 }
 
 /// A missing or empty block is only a warning, while the interviewer can still mend it.
-pub fn fit_for_handoff(brief: &Brief, manifest: &Manifest) -> Findings {
-    let (twice, unfinished): (Vec<_>, Vec<_>) =
-        has_blocks(brief, &manifest.full.blocks).into_iter().partition(|it| it.code == Code::BlockDuplicate);
+pub fn check_blocks_for_handoff(brief: &Brief, manifest: &Manifest) -> Findings {
+    let (twice, unfinished): (Vec<_>, Vec<_>) = check_blocks(brief, &manifest.full.blocks)
+        .into_iter()
+        .partition(|it| it.code == Code::BlockDuplicate);
     Findings { problems: twice, warnings: unfinished }
 }
 
 /// `owner` is the initialized campaign that approved it, if there is one.
-pub fn is_draft(brief: &Brief, owner: Option<&Campaign>) -> Option<Problem> {
+pub fn check_draft(brief: &Brief, owner: Option<&Campaign>) -> Option<Problem> {
     let status = brief.status().filter(|status| **status != Status::Draft)?;
     let (why, fix) = match owner {
         Some(campaign) => (format!("{} was initialized from it", campaign.id()), moves::onward(campaign)),
@@ -159,7 +160,7 @@ pub fn is_the_same(campaign: &Campaign, brief: &Brief) -> bool {
     identity(campaign).is_some_and(|identity| identities(brief).contains(&identity))
 }
 
-pub fn has_recorded_feature(campaign: &Campaign, brief: &Brief) -> Findings {
+pub fn check_feature(campaign: &Campaign, brief: &Brief) -> Findings {
     let id = campaign.id();
     match (campaign.get(keys::FEATURE), brief.feature()) {
         (None, _) => skipped(
@@ -190,7 +191,7 @@ pub fn other_feature(campaign: &Campaign, brief: &Brief) -> Next {
     Next::advice(advice).by(Who::Person)
 }
 
-pub fn has_recorded_digest(campaign: &Campaign, brief: &Brief) -> Findings {
+pub fn check_digest(campaign: &Campaign, brief: &Brief) -> Findings {
     let id = campaign.id();
     match campaign.get(keys::BRIEF_DIGEST) {
         None => skipped(
@@ -215,8 +216,8 @@ pub fn has_recorded_digest(campaign: &Campaign, brief: &Brief) -> Findings {
 }
 
 /// The brief of an initialized campaign: approved, and as it was when it was approved.
-pub fn as_approved(campaign: &Campaign, brief: &Brief) -> Findings {
-    let mut findings = has_recorded_digest(campaign, brief);
+pub fn check_approved(campaign: &Campaign, brief: &Brief) -> Findings {
+    let mut findings = check_digest(campaign, brief);
     findings.refuse(brief.flaws.iter().cloned());
     if let Some(status) = brief.status().filter(|status| **status != Status::Approved) {
         let message =

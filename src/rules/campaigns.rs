@@ -45,7 +45,7 @@ pub fn unlinked(campaign: &Campaign) -> Problem {
 }
 
 /// At most one bead may point at a brief. All who ask are told to withdraw the same ones.
-pub fn linked_once(linked: &[Campaign]) -> Vec<Problem> {
+pub fn check_linked_once(linked: &[Campaign]) -> Vec<Problem> {
     let mut rivals: Vec<&Campaign> = linked.iter().collect();
     rivals.sort_by_key(|it| {
         (!it.is_initialized(), it.bead.is_closed(), &it.bead.created_at, it.id().as_str().len(), it.id())
@@ -79,7 +79,7 @@ pub fn already_linked(campaign: &Campaign, fix: Next) -> Problem {
 }
 
 /// Whether `parent` may govern a campaign, which may be itself or its ancestor. `fix` finds a better one.
-pub fn may_govern(parent: &Campaign, is_own_descendant: bool, fix: &Next) -> Vec<Problem> {
+pub fn check_parent(parent: &Campaign, is_own_descendant: bool, fix: &Next) -> Vec<Problem> {
     let id = parent.id();
 
     let faults = [
@@ -110,7 +110,7 @@ pub fn may_govern(parent: &Campaign, is_own_descendant: bool, fix: &Next) -> Vec
 }
 
 /// `bd` keeps one edge between two beads, and would fail halfway through adding a second.
-pub fn may_move_under(campaign: &Campaign, parent: &BeadId) -> Option<Problem> {
+pub fn check_no_other_edge(campaign: &Campaign, parent: &BeadId) -> Option<Problem> {
     let id = campaign.id();
     campaign.bead.depends_on.contains(parent).then(|| {
         let message =
@@ -123,7 +123,7 @@ pub fn may_move_under(campaign: &Campaign, parent: &BeadId) -> Option<Problem> {
     })
 }
 
-pub fn is_governed(campaign: &Campaign) -> Option<Problem> {
+pub fn check_governed(campaign: &Campaign) -> Option<Problem> {
     let id = campaign.id();
     let (code, found) = match &campaign.bead.parent {
         None => (Code::ParentMissing, "it has none".to_owned()),
@@ -137,7 +137,7 @@ pub fn is_governed(campaign: &Campaign) -> Option<Problem> {
     ))
 }
 
-pub fn has_producer(campaign: &Campaign, session_flag: Option<&str>) -> Option<Problem> {
+pub fn check_producer(campaign: &Campaign, session_flag: Option<&str>) -> Option<Problem> {
     campaign.producer().is_none().then(|| {
         let message = format!(
             "{} has no {}, so its handoff never finished; repeat that handoff, or continue it",
@@ -149,7 +149,7 @@ pub fn has_producer(campaign: &Campaign, session_flag: Option<&str>) -> Option<P
 }
 
 /// Before `init`, nothing may have been planned under a campaign.
-pub fn is_childless(campaign: &Campaign) -> Option<Problem> {
+pub fn check_childless(campaign: &Campaign) -> Option<Problem> {
     let (id, children) = (campaign.id(), &campaign.bead.children);
     let message = format!(
         "expected {id} to have no children before `init`, found {}",
@@ -168,13 +168,13 @@ pub fn is_childless(campaign: &Campaign) -> Option<Problem> {
     (!children.is_empty()).then(|| Problem::new(Code::CampaignHasChildren, message, fix))
 }
 
-pub fn is_uninitialized(campaign: &Campaign) -> Option<Problem> {
+pub fn check_uninitialized(campaign: &Campaign) -> Option<Problem> {
     campaign.is_initialized().then(|| {
         let id = campaign.id();
         let state = campaign
             .stage()
             .map_or_else(|| "has pipeline.* metadata".to_owned(), |stage| format!("is at {stage}"));
-        let fix = audit::agrees(campaign)
+        let fix = audit::disagreements(campaign)
             .into_iter()
             .next()
             .map_or_else(|| moves::onward(campaign), |damage| damage.fix);
@@ -186,7 +186,7 @@ pub fn is_uninitialized(campaign: &Campaign) -> Option<Problem> {
     })
 }
 
-pub fn is_initialized(campaign: &Campaign) -> Option<Problem> {
+pub fn check_initialized(campaign: &Campaign) -> Option<Problem> {
     if campaign.pointer().is_none() && (campaign.is_withdrawn() || !campaign.is_initialized()) {
         return Some(unlinked(campaign));
     }
@@ -195,14 +195,13 @@ pub fn is_initialized(campaign: &Campaign) -> Option<Problem> {
 }
 
 /// `bd` itself claims and closes beads. Before `init` a campaign may be parked; after it, claimed.
-pub fn is_live(campaign: &Campaign) -> Option<Problem> {
+pub fn check_live(campaign: &Campaign) -> Option<Problem> {
     let (id, status) = (campaign.id(), &campaign.bead.status);
-    let code = match (status, campaign.is_initialized()) {
-        (BeadStatus::Open, _) | (BeadStatus::Deferred, false) | (BeadStatus::InProgress, true) => {
-            return None;
-        }
-        (BeadStatus::Closed, _) if campaign.is_done() => return None,
-        (BeadStatus::Closed, _) => Code::CampaignClosed,
+    let code = match status {
+        _ if campaign.is_parked() || campaign.is_initialized() && status.is_active() => return None,
+        BeadStatus::Open => return None,
+        BeadStatus::Closed if campaign.is_done() => return None,
+        BeadStatus::Closed => Code::CampaignClosed,
         _ => Code::CampaignNotOpen,
     };
     let fix = match campaign.pointer() {
@@ -216,8 +215,8 @@ pub fn is_live(campaign: &Campaign) -> Option<Problem> {
     Some(Problem::new(code, format!("expected {id} to be open, but it is {status}{why}"), fix))
 }
 
-pub fn is_not_parked(campaign: &Campaign, session_flag: Option<&str>) -> Option<Problem> {
-    (campaign.bead.status == BeadStatus::Deferred && !campaign.is_initialized()).then(|| {
+pub fn check_not_parked(campaign: &Campaign, session_flag: Option<&str>) -> Option<Problem> {
+    campaign.is_parked().then(|| {
         let message =
             format!("expected {} to be open, but it is parked; resume it if the user says so", campaign.id());
         Problem::new(Code::CampaignDeferred, message, moves::resume(campaign, session_flag))

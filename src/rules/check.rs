@@ -15,20 +15,20 @@ pub fn campaign(
     manifest: Option<&Manifest>,
     was_committed: impl FnOnce() -> bool,
 ) -> Findings {
-    let mut findings = Findings::from(audit::agrees(campaign));
+    let mut findings = Findings::from(audit::disagreements(campaign));
     let is_sound = findings.problems.is_empty();
     if campaign.pointer().is_none() {
         return findings;
     }
-    findings.refuse(campaigns::is_live(campaign));
+    findings.refuse(campaigns::check_live(campaign));
     if campaign.bead.is_closed() {
         return findings;
     }
 
-    findings.refuse(campaigns::is_governed(campaign));
+    findings.refuse(campaigns::check_governed(campaign));
     if !campaign.is_initialized() {
-        findings.refuse(campaigns::has_producer(campaign, None));
-        findings.refuse(campaigns::is_childless(campaign));
+        findings.refuse(campaigns::check_producer(campaign, None));
+        findings.refuse(campaigns::check_childless(campaign));
     } else if is_sound && let Some(Some(walk)) = findings.check(audit::pinned_walk(campaign)) {
         findings.check(Position::of(campaign, &walk));
     }
@@ -59,7 +59,7 @@ pub fn claims(campaign: &Campaign, pointee: &Pointee) -> impl Iterator<Item = Br
 
 /// Only `init` approves a brief. `released` is whether a withdrawn campaign had this one.
 pub fn unlinked(brief: &Brief, released: bool) -> Findings {
-    match briefs::is_draft(brief, None) {
+    match briefs::check_draft(brief, None) {
         Some(problem) if released => {
             let message =
                 "its campaign was withdrawn, but this checkout still has the brief as approved".to_owned();
@@ -71,14 +71,14 @@ pub fn unlinked(brief: &Brief, released: bool) -> Findings {
 
 fn its_brief(campaign: &Campaign, brief: &Brief, manifest: Option<&Manifest>) -> Findings {
     let mut findings = if !campaign.is_initialized() {
-        init::awaits_approval(campaign, brief, manifest)
+        init::check_awaiting_approval(campaign, brief, manifest)
     } else if brief.is(&Status::Draft) && briefs::is_the_same(campaign, brief) {
         Findings::warning(
             lags(campaign, "its brief is still the draft that was approved elsewhere")
                 .at(brief.status_place()),
         )
     } else {
-        briefs::as_approved(campaign, brief)
+        briefs::check_approved(campaign, brief)
     };
     if brief.is_marked_for(campaign.id()) {
         let message = format!("`init` of {} began and has not finished", campaign.id());

@@ -11,9 +11,26 @@ use crate::text::{json, one_line, shorten};
 
 const MAX_TITLE_BYTES: usize = 500;
 
+/// The two decisions that keep a brief.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
+#[strum(serialize_all = "lowercase")]
+pub enum Keep {
+    Park,
+    Continue,
+}
+
+impl Keep {
+    pub fn status(self) -> BeadStatus {
+        match self {
+            Self::Park => BeadStatus::Deferred,
+            Self::Continue => BeadStatus::Open,
+        }
+    }
+}
+
 /// What the user decided.
 pub struct Request<'a> {
-    pub park: bool,
+    pub keep: Keep,
     pub parent: &'a BeadId,
     /// The bead to reuse, or `None` for a new one.
     pub campaign: Option<&'a BeadId>,
@@ -52,14 +69,10 @@ impl Request<'_> {
             .then_some(campaign)
     }
 
-    fn decision(&self) -> &'static str {
-        if self.park { "park" } else { "continue" }
-    }
-
     /// This request again, but for an existing campaign and the parent that it has.
     fn aimed_at(&self, campaign: &Campaign, brief: &Brief) -> Next {
         let parent = campaign.bead.parent_id().unwrap_or(self.parent);
-        let command = moves::handoff(self.decision(), &brief.path, parent, campaign.id());
+        let command = moves::handoff(self.keep, &brief.path, parent, campaign.id());
         command.flag_if("walk", self.walk).flag_if("session-id", self.session_flag).by(Who::Agent)
     }
 }
@@ -74,11 +87,11 @@ pub fn plan(request: &Request<'_>, facts: Facts) -> Result<Plan, Findings> {
     if let Some(brief) = &brief {
         findings.refuse(brief.flaws.iter().cloned());
         let owner = beads.iter().flat_map(|beads| &beads.linked).find(|campaign| campaign.is_initialized());
-        findings.refuse(briefs::is_draft(brief, owner));
+        findings.refuse(briefs::check_draft(brief, owner));
     }
     if let Some((brief, manifest)) = brief.as_ref().zip(manifest.as_ref()) {
-        findings.refuse(briefs::in_agreed_location(&brief.path, manifest));
-        findings.absorb(briefs::fit_for_handoff(brief, manifest));
+        findings.refuse(briefs::check_location(&brief.path, manifest));
+        findings.absorb(briefs::check_blocks_for_handoff(brief, manifest));
         findings.check(manifest.walk(request.walk));
         findings.warn(manifest.unfit_for_entry.clone());
     }
@@ -104,7 +117,7 @@ fn check_beads(
     let target = request.campaign.or_else(|| request.own_attempt(session, &beads.linked).map(Campaign::id));
     let choose = brief.map_or_else(moves::status, |brief| moves::discover(&brief.path));
     match campaigns::find(request.parent, &beads.shown) {
-        Ok(parent) => findings.refuse(campaigns::may_govern(&parent, target == Some(parent.id()), &choose)),
+        Ok(parent) => findings.refuse(campaigns::check_parent(&parent, target == Some(parent.id()), &choose)),
         Err(absent) if absent.code == Code::BeadNotFound => findings.refuse([absent.fixed_by(choose)]),
         Err(inexact) => findings.refuse([inexact]),
     }
@@ -113,17 +126,17 @@ fn check_beads(
         ([other], Some(brief)) if Some(other.id()) != target => {
             findings.refuse([campaigns::already_linked(other, way_past(request, other, brief))])
         }
-        (linked, _) => findings.refuse(campaigns::linked_once(linked)),
+        (linked, _) => findings.refuse(campaigns::check_linked_once(linked)),
     }
 
     let campaign = findings.check(campaigns::find(target?, &beads.shown))?;
-    findings.refuse(campaigns::is_uninitialized(&campaign));
+    findings.refuse(campaigns::check_uninitialized(&campaign));
     if !campaign.is_initialized() {
-        findings.refuse(campaigns::is_live(&campaign));
-        findings.refuse(campaigns::is_childless(&campaign));
+        findings.refuse(campaigns::check_live(&campaign));
+        findings.refuse(campaigns::check_childless(&campaign));
     }
-    findings.refuse(is_free_for(&campaign, brief?));
-    findings.refuse(fits_under(request, &campaign, brief?));
+    findings.refuse(check_pointer(&campaign, brief?));
+    findings.refuse(check_present_parent(request, &campaign, brief?));
     findings.warn(ignored_flags(request));
     Some(campaign)
 }
@@ -142,12 +155,10 @@ fn way_past(request: &Request<'_>, other: &Campaign, brief: &Brief) -> Next {
 }
 
 /// A reused bead has this pointer or none.
-fn is_free_for(campaign: &Campaign, brief: &Brief) -> Vec<Problem> {
+fn check_pointer(campaign: &Campaign, brief: &Brief) -> Vec<Problem> {
     let id = campaign.id();
     match campaign.pointer() {
-        Some(pointer) if pointer == brief.path.as_str() => {
-            briefs::has_recorded_feature(campaign, brief).problems
-        }
+        Some(pointer) if pointer == brief.path.as_str() => briefs::check_feature(campaign, brief).problems,
         Some(pointer) => {
             let message =
                 format!("expected {id} to point at {} or nowhere, but it points at {pointer}", brief.path);
@@ -164,9 +175,9 @@ fn is_free_for(campaign: &Campaign, brief: &Brief) -> Vec<Problem> {
 }
 
 /// A reused bead has this parent or none.
-fn fits_under(request: &Request<'_>, campaign: &Campaign, brief: &Brief) -> Option<Problem> {
+fn check_present_parent(request: &Request<'_>, campaign: &Campaign, brief: &Brief) -> Option<Problem> {
     let (id, wanted) = (campaign.id(), request.parent);
-    let Some(parent) = &campaign.bead.parent else { return campaigns::may_move_under(campaign, wanted) };
+    let Some(parent) = &campaign.bead.parent else { return campaigns::check_no_other_edge(campaign, wanted) };
     let fix = match campaign.pointer() {
         _ if parent.id == *wanted => return None,
         Some(_) => moves::on("repair reparent", id).flag("parent", wanted).by(Who::Person),
@@ -195,13 +206,12 @@ fn create(request: &Request<'_>, session: &SessionId, brief: &Brief) -> Plan {
     let purpose = request.purpose.filter(|purpose| !matches!(purpose.trim(), "" | "-"));
     // `bd` cannot create a deferred bead. So park makes an open one with no producer, which `init`
     // refuses, and notes this session as a past one in case another has to finish the handoff.
-    let producer = if request.park {
-        (keys::PAST_PRODUCERS, json(&[session]))
-    } else {
-        (keys::PRODUCER, session.to_string())
+    let keys = match request.keep {
+        Keep::Continue => link(request, brief).set(keys::PRODUCER, session),
+        Keep::Park => link(request, brief).set(keys::PAST_PRODUCERS, json(&[session])),
     };
     let mut metadata = Metadata::default();
-    metadata.apply(&link(request, brief).set(producer.0, producer.1));
+    metadata.apply(&keys);
 
     let mut plan = Plan::default().then(Step::Create(NewCampaign {
         title: shorten(title.as_deref().unwrap_or(feature), MAX_TITLE_BYTES),
@@ -210,7 +220,7 @@ fn create(request: &Request<'_>, session: &SessionId, brief: &Brief) -> Plan {
         parent: request.parent.clone(),
         metadata,
     }));
-    if request.park {
+    if request.keep == Keep::Park {
         let parked = Change::default()
             .status(BeadStatus::Deferred)
             .set(keys::PRODUCER, session)
@@ -221,8 +231,7 @@ fn create(request: &Request<'_>, session: &SessionId, brief: &Brief) -> Plan {
 }
 
 fn reuse(request: &Request<'_>, session: &SessionId, brief: &Brief, campaign: &Campaign) -> Plan {
-    let status = if request.park { BeadStatus::Deferred } else { BeadStatus::Open };
-    let mut change = link(request, brief).status(status).parent(request.parent);
+    let mut change = link(request, brief).status(request.keep.status()).parent(request.parent);
     if campaign.producer().as_ref() != Some(session) {
         let mut past = campaign.producers();
         let is_recorded = !past.is_empty() || campaign.get(keys::PAST_PRODUCERS).is_some();
@@ -234,8 +243,8 @@ fn reuse(request: &Request<'_>, session: &SessionId, brief: &Brief, campaign: &C
 }
 
 fn link(request: &Request<'_>, brief: &Brief) -> Change {
-    let change = Change::default()
+    Change::default()
         .set(keys::POINTER, &brief.path)
-        .set(keys::FEATURE, brief.feature().unwrap_or_default());
-    request.walk.into_iter().fold(change, |change, walk| change.set(keys::WALK, walk))
+        .set_if(keys::FEATURE, brief.feature())
+        .set_if(keys::WALK, request.walk)
 }

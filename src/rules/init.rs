@@ -3,14 +3,12 @@
 use super::briefs::{self, Pointee};
 use super::plan::{Plan, Step};
 use super::{audit, campaigns, moves};
-use crate::brief::{Brief, Marker, Status};
-use crate::campaign::{Campaign, Digests, Operation, Record, Stamp, keys};
-use crate::digest::Digest;
+use crate::brief::{Brief, Status};
+use crate::campaign::{Campaign, Operation, Record, Stamp, keys};
 use crate::manifest::{Manifest, Walk};
 use crate::policy::Policy;
 use crate::problem::{Code, Findings, Problem};
 use crate::session::SessionId;
-use crate::text::json;
 
 pub struct Facts<'a> {
     pub session: Result<SessionId, Problem>,
@@ -27,24 +25,24 @@ pub fn plan(facts: Facts<'_>) -> Result<Plan, Findings> {
     let Facts { campaign, session_flag, .. } = facts;
     let mut findings = Findings::default();
     let session = findings.check(facts.session);
-    findings.refuse(session.and_then(|session| is_fresh(campaign, &session)));
-    findings.refuse(campaigns::is_live(campaign).filter(|_| campaign.pointer().is_some()));
+    findings.refuse(session.and_then(|session| check_fresh(campaign, &session)));
+    findings.refuse(campaigns::check_live(campaign).filter(|_| campaign.pointer().is_some()));
     let brief = findings.check(briefs::pointed_at(campaign, facts.pointee));
     if campaign.is_initialized() {
         return repeat(campaign, brief, &facts.stamp, findings);
     }
 
     if campaign.pointer().is_some() {
-        findings.refuse(campaigns::has_producer(campaign, session_flag));
-        findings.refuse(campaigns::is_not_parked(campaign, session_flag));
-        findings.refuse(campaigns::is_governed(campaign));
-        findings.refuse(campaigns::is_childless(campaign));
+        findings.refuse(campaigns::check_producer(campaign, session_flag));
+        findings.refuse(campaigns::check_not_parked(campaign, session_flag));
+        findings.refuse(campaigns::check_governed(campaign));
+        findings.refuse(campaigns::check_childless(campaign));
     }
     let manifest = findings.check(facts.manifest);
     if let Some(brief) = brief {
-        findings.absorb(awaits_approval(campaign, brief, manifest.as_ref()));
+        findings.absorb(check_awaiting_approval(campaign, brief, manifest.as_ref()));
         findings
-            .refuse(manifest.iter().flat_map(|manifest| briefs::has_blocks(brief, &manifest.full.blocks)));
+            .refuse(manifest.iter().flat_map(|manifest| briefs::check_blocks(brief, &manifest.full.blocks)));
     }
     let walk = manifest.and_then(|manifest| {
         findings.refuse(manifest.unfit_for_entry.clone());
@@ -57,17 +55,17 @@ pub fn plan(facts: Facts<'_>) -> Result<Plan, Findings> {
 }
 
 /// The brief of a campaign before `init`. Only the marker excuses one that is already approved.
-pub fn awaits_approval(campaign: &Campaign, brief: &Brief, manifest: Option<&Manifest>) -> Findings {
-    let mut findings = briefs::has_recorded_feature(campaign, brief);
-    findings.refuse(manifest.and_then(|manifest| briefs::in_agreed_location(&brief.path, manifest)));
+pub fn check_awaiting_approval(campaign: &Campaign, brief: &Brief, manifest: Option<&Manifest>) -> Findings {
+    let mut findings = briefs::check_feature(campaign, brief);
+    findings.refuse(manifest.and_then(|manifest| briefs::check_location(&brief.path, manifest)));
     findings.refuse(brief.flaws.iter().cloned());
     if !(brief.is(&Status::Approved) && brief.is_marked_for(campaign.id())) {
-        findings.refuse(briefs::is_draft(brief, None));
+        findings.refuse(briefs::check_draft(brief, None));
     }
     findings
 }
 
-fn is_fresh(campaign: &Campaign, session: &SessionId) -> Option<Problem> {
+fn check_fresh(campaign: &Campaign, session: &SessionId) -> Option<Problem> {
     campaign.was_produced_by(session).then(|| {
         let message = format!(
             "expected a fresh session, but {session} handed {} off and has seen the interview; stop here",
@@ -78,23 +76,13 @@ fn is_fresh(campaign: &Campaign, session: &SessionId) -> Option<Problem> {
 }
 
 /// The approval, the stage and the audit record are one write, so none exists without the others.
-fn enter(mut plan: Plan, campaign: &Campaign, brief: &Brief, walk: &Walk, stamp: &Stamp) -> Plan {
-    let snapshot = json(walk);
-    let digests = Digests {
-        brief: Some(brief.digest().clone()),
-        walk: Some(Digest::of(&snapshot)),
-        ..Digests::default()
-    };
-    let record = Record { brief: brief.path.to_string(), digests, ..campaign.record(Operation::Init, stamp) };
+fn enter(plan: Plan, campaign: &Campaign, brief: &Brief, walk: &Walk, stamp: &Stamp) -> Plan {
+    let mut record = Record { brief: brief.path.to_string(), ..campaign.record(Operation::Init, stamp) };
+    record.digests.brief = Some(brief.digest().clone());
 
-    // An interrupted run may have approved the brief. If we fail too, that is taken back as well.
-    plan.rollback =
-        Plan::default().set_status(brief, Status::Draft).then(Step::Unmark(brief.path.clone())).steps;
-    if !brief.is_marked_for(campaign.id()) {
-        plan = plan.then(Step::Mark(brief.path.clone(), Marker::new(campaign.id(), brief)));
-    }
-    plan.set_status(brief, Status::Approved)
-        .update(campaign.append(&record).set(keys::SNAPSHOT, snapshot), Step::ReadBead)
+    plan.mark(brief, campaign.id())
+        .set_status(brief, Status::Approved)
+        .update(campaign.append_pinning(record, walk), Step::ReadBead)
         .read_brief(brief, &Status::Approved)
         .then(Step::Unmark(brief.path.clone()))
 }
@@ -111,10 +99,10 @@ fn repeat(
         .trail
         .last_of(Operation::Init)
         .is_some_and(|record| is_marked || record.session == stamp.session);
-    if may_repeat && audit::agrees(campaign).is_empty() {
-        brief.into_iter().for_each(|brief| findings.absorb(briefs::has_recorded_digest(campaign, brief)));
+    if may_repeat && audit::disagreements(campaign).is_empty() {
+        findings.absorb(brief.map(|brief| briefs::check_digest(campaign, brief)).unwrap_or_default());
     } else {
-        findings.refuse(campaigns::is_uninitialized(campaign));
+        findings.refuse(campaigns::check_uninitialized(campaign));
     }
 
     let (brief, warnings) = findings.conclude(brief)?;

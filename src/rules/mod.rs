@@ -1,7 +1,8 @@
 //! The rules, as pure functions: facts in; every problem, or a plan, out.
 //!
 //! [`handoff`], [`init`] and [`entry`] are the entry boundary. They, the repairs and the readers
-//! share the invariants in [`briefs`], [`campaigns`] and [`audit`].
+//! share the invariants in [`briefs`], [`campaigns`] and [`audit`]. A `check_` function returns
+//! whatever it finds wrong.
 
 pub mod abandon;
 pub mod audit;

@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 
-use crate::campaign::{BeadId, BeadStatus, Campaign};
+use crate::campaign::{BeadId, Campaign};
 use crate::manifest::ENTRY_STAGE;
 use crate::problem::{CommandLine, Next, Who};
 
@@ -90,7 +90,7 @@ pub fn onward(campaign: &Campaign) -> Next {
         _ if campaign.is_withdrawn() || campaign.is_done() => on("log", id).by(Who::Agent),
         Some(brief) if campaign.is_at(ENTRY_STAGE) => entry_context(id, brief),
         _ if campaign.is_initialized() => on("context", id).by(Who::Agent),
-        Some(_) if campaign.bead.status != BeadStatus::Deferred && campaign.producer().is_some() => init(id),
+        Some(_) if !campaign.is_parked() && campaign.producer().is_some() => init(id),
         _ => resume(campaign, None),
     }
 }

@@ -90,19 +90,23 @@ impl Plan {
         }
     }
 
-    /// Gives the brief `status`, unless it has it.
+    /// Notes that `init` has begun. A rollback leaves a draft with no marker, even if it was an
+    /// earlier, interrupted run that approved the brief.
+    pub fn mark(mut self, brief: &Brief, campaign: &BeadId) -> Self {
+        self.rollback.extend(status_change(brief, Status::Draft).map(|(redraft, _)| redraft));
+        self.rollback.push(Step::Unmark(brief.path.clone()));
+        if brief.is_marked_for(campaign) {
+            self
+        } else {
+            self.then(Step::Mark(brief.path.clone(), Marker::new(campaign, brief)))
+        }
+    }
+
+    /// Gives the brief `status`, unless it has it. A rollback restores its bytes.
     pub fn set_status(mut self, brief: &Brief, status: Status) -> Self {
-        let Some(old) = brief.status().filter(|old| **old != status).cloned() else { return self };
-        let (before, after): (Rc<str>, Rc<str>) =
-            (brief.text.as_str().into(), brief.text_with(&status).into());
-        let undo = Step::SetStatus {
-            brief: brief.path.clone(),
-            status: old,
-            before: after.clone(),
-            after: before.clone(),
-        };
+        let Some((step, undo)) = status_change(brief, status) else { return self };
         self.rollback.insert(0, undo);
-        self.then(Step::SetStatus { brief: brief.path.clone(), status, before, after })
+        self.then(step)
     }
 
     /// Checks that the brief is as it was read, but for having `status`.
@@ -115,6 +119,14 @@ impl Plan {
     pub fn unmark(self, brief: &Brief) -> Self {
         if brief.marker.is_some() { self.then(Step::Unmark(brief.path.clone())) } else { self }
     }
+}
+
+/// The step that gives the brief `status`, and the one that undoes it.
+fn status_change(brief: &Brief, status: Status) -> Option<(Step, Step)> {
+    let old = brief.status().filter(|old| **old != status)?.clone();
+    let (before, after): (Rc<str>, Rc<str>) = (brief.text.as_str().into(), brief.text_with(&status).into());
+    let step = |status, before, after| Step::SetStatus { brief: brief.path.clone(), status, before, after };
+    Some((step(status, before.clone(), after.clone()), step(old, after, before)))
 }
 
 impl Step {

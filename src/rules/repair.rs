@@ -4,8 +4,7 @@ use super::briefs::{self, Pointee};
 use super::plan::{Plan, Step};
 use super::{audit, campaigns, moves};
 use crate::brief::{Brief, BriefPath, Status};
-use crate::campaign::{BeadStatus, Campaign, Change, Digests, Operation, Record, Stamp, keys};
-use crate::digest::Digest;
+use crate::campaign::{BeadStatus, Campaign, Change, Operation, Record, Stamp, keys};
 use crate::manifest::{self, Manifest, Walk};
 use crate::problem::{Code, Findings, Next, Problem, Who};
 use crate::session::Caller;
@@ -22,7 +21,7 @@ impl Repair<'_> {
     /// `linked` is every bead that points where the campaign does.
     pub fn withdraw(&self, pointee: &Pointee, linked: &[Campaign], reason: &str) -> Result<Plan, Findings> {
         let campaign = self.campaign;
-        let mut findings = Findings::from(audit::agrees(campaign));
+        let mut findings = Findings::from(audit::disagreements(campaign));
         if campaign.is_initialized() {
             findings.check(self.caller.require_person("withdrawing an initialized campaign"));
         }
@@ -52,15 +51,15 @@ impl Repair<'_> {
         old_marker: Option<BriefPath>,
     ) -> Result<Plan, Findings> {
         let campaign = self.campaign;
-        let mut findings = self.is_sound();
-        findings.refuse(briefs::in_agreed_location(&brief.path, manifest));
+        let mut findings = self.check_sound();
+        findings.refuse(briefs::check_location(&brief.path, manifest));
         findings.refuse(brief.flaws.iter().cloned());
-        findings.absorb(briefs::has_recorded_feature(campaign, brief));
+        findings.absorb(briefs::check_feature(campaign, brief));
         if campaign.is_initialized() {
             let restore = Next::advice(
                 "Undo the edit and relink, or move the brief back and have the user run `repair reapprove` first",
             );
-            let Findings { problems, warnings } = briefs::has_recorded_digest(campaign, brief);
+            let Findings { problems, warnings } = briefs::check_digest(campaign, brief);
             findings.refuse(problems.into_iter().map(|problem| problem.fixed_by(restore.clone())));
             // With no digest to compare, all that makes this a move is that the old file is gone.
             if !warnings.is_empty() && matches!(pointee, Pointee::Found(old) if old.path != brief.path) {
@@ -85,11 +84,11 @@ impl Repair<'_> {
     /// `is_descendant` is whether the new parent is the campaign, or is somewhere under it.
     pub fn reparent(&self, parent: Result<Campaign, Problem>, is_descendant: bool) -> Result<Plan, Findings> {
         let campaign = self.campaign;
-        let mut findings = self.is_sound();
+        let mut findings = self.check_sound();
         let parent = findings.check(parent);
         if let Some(parent) = &parent {
-            findings.refuse(campaigns::may_govern(parent, is_descendant, &moves::reparent(campaign.id())));
-            findings.refuse(campaigns::may_move_under(campaign, parent.id()));
+            findings.refuse(campaigns::check_parent(parent, is_descendant, &moves::reparent(campaign.id())));
+            findings.refuse(campaigns::check_no_other_edge(campaign, parent.id()));
         }
         let (parent, warnings) = findings.conclude(parent)?;
 
@@ -103,17 +102,15 @@ impl Repair<'_> {
 
     pub fn reopen(&self) -> Result<Plan, Findings> {
         let campaign = self.campaign;
-        let mut findings = self.is_sound();
-        findings.refuse(campaigns::is_not_parked(campaign, None));
-        findings.refuse(self.is_unfinished());
+        let mut findings = self.check_sound();
+        findings.refuse(campaigns::check_not_parked(campaign, None));
+        findings.refuse(self.check_unfinished());
         let plan = Plan::on(campaign, findings.into_warnings()?);
-        Ok(match campaigns::is_live(campaign) {
-            Some(_) => plan.update(
-                self.audited(self.record(Operation::Reopen)).status(BeadStatus::Open),
-                Step::ReadBead,
-            ),
-            None => plan,
-        })
+        if campaigns::check_live(campaign).is_none() {
+            return Ok(plan);
+        }
+        let change = self.audited(self.record(Operation::Reopen)).status(BeadStatus::Open);
+        Ok(plan.update(change, Step::ReadBead))
     }
 
     pub fn reapprove(
@@ -123,18 +120,18 @@ impl Repair<'_> {
         reason: &str,
     ) -> Result<Plan, Findings> {
         let campaign = self.campaign;
-        let mut findings = self.is_running_for_a_person("`repair reapprove`");
+        let mut findings = self.check_running_and_person("`repair reapprove`");
         let brief = campaign.pointer().and_then(|_| findings.check(briefs::pointed_at(campaign, pointee)));
         if let Some((brief, walk)) = brief.zip(findings.check(walk)) {
             findings.refuse(brief.flaws.iter().cloned());
-            findings.refuse(briefs::has_blocks(brief, &walk.blocks));
+            findings.refuse(briefs::check_blocks(brief, &walk.blocks));
         }
         let (brief, warnings) = findings.conclude(brief)?;
 
         let mut plan = Plan::on(campaign, warnings);
         let mut record = Record { reason: Some(reason.to_owned()), ..self.record(Operation::Reapprove) };
-        let is_unchanged =
-            record.digests.brief.replace(brief.digest().clone()).as_ref() == Some(brief.digest());
+        let is_unchanged = record.digests.brief.as_ref() == Some(brief.digest());
+        record.digests.brief = Some(brief.digest().clone());
         if is_unchanged && brief.is(&Status::Approved) {
             return Ok(plan);
         }
@@ -144,11 +141,8 @@ impl Repair<'_> {
             .last()
             .is_some_and(|last| last.operation == record.operation && last.reason == record.reason);
         if !(is_unchanged && is_recorded) {
-            let mut change = self.audited(record);
-            if campaign.get(keys::FEATURE).is_some() {
-                change = change.set(keys::FEATURE, brief.feature().unwrap_or_default());
-            }
-            plan = plan.update(change, Step::ReadBead);
+            let feature = brief.feature().filter(|_| campaign.get(keys::FEATURE).is_some());
+            plan = plan.update(self.audited(record).set_if(keys::FEATURE, feature), Step::ReadBead);
         }
         Ok(plan.set_status(brief, Status::Approved).read_brief(brief, &Status::Approved))
     }
@@ -158,7 +152,7 @@ impl Repair<'_> {
         let campaign = self.campaign;
         let mut findings = Findings::default();
         findings.check(self.caller.require_person("`repair resync`"));
-        findings.refuse(audit::is_readable(campaign));
+        findings.refuse(audit::check_format(campaign));
         findings.refuse((!campaign.bead.is_campaign()).then(|| campaigns::unlinked(campaign)));
         let plan = Plan::on(campaign, findings.into_warnings()?);
 
@@ -170,8 +164,7 @@ impl Repair<'_> {
         }
         let record = Record { reason: Some(reason.to_owned()), ..self.record(Operation::Resync) };
         let is_over = record.to == manifest::DONE || campaign.trail.last_of(Operation::Withdraw).is_some();
-        let must_reopen =
-            !is_over && !matches!(campaign.bead.status, BeadStatus::Open | BeadStatus::InProgress);
+        let must_reopen = !is_over && !campaign.bead.status.is_active();
         if drift.is_none() && campaign.trail.damaged.is_empty() && !must_reopen {
             return Ok(plan);
         }
@@ -194,7 +187,7 @@ impl Repair<'_> {
         name: Option<&str>,
     ) -> Result<Plan, Findings> {
         let campaign = self.campaign;
-        let mut findings = self.is_running_for_a_person("`repair repin`");
+        let mut findings = self.check_running_and_person("`repair repin`");
         let walk = findings.check(manifest).and_then(|manifest| {
             findings.refuse(manifest.unfit_for_entry.clone());
             let choose = Next::advice("Run the same command with --walk and one of those").by(Who::Person);
@@ -205,20 +198,15 @@ impl Repair<'_> {
             )
         });
         let pinned = audit::pinned_walk(campaign).ok().flatten();
-        findings.refuse(walk.as_ref().and_then(|walk| fits(campaign, pinned.as_ref(), walk)));
+        findings.refuse(walk.as_ref().and_then(|walk| check_fit(campaign, pinned.as_ref(), walk)));
         let (walk, warnings) = findings.conclude(walk)?;
 
         let plan = Plan::on(campaign, warnings);
         if pinned.as_ref() == Some(&walk) {
             return Ok(plan);
         }
-        let (snapshot, record) = (json(&walk), self.record(Operation::Repin));
-        let digests = Digests { walk: Some(Digest::of(&snapshot)), ..record.digests.clone() };
-        let change = self.audited(Record { digests, ..record }).set(keys::SNAPSHOT, snapshot);
-        Ok(plan.update(
-            name.into_iter().fold(change, |change, name| change.set(keys::WALK, name)),
-            Step::ReadBead,
-        ))
+        let change = campaign.append_pinning(self.record(Operation::Repin), &walk);
+        Ok(plan.update(change.set_if(keys::WALK, name), Step::ReadBead))
     }
 
     fn record(&self, operation: Operation) -> Record {
@@ -246,21 +234,21 @@ impl Repair<'_> {
     }
 
     /// A repair's record would otherwise vouch for state that was forged.
-    fn is_sound(&self) -> Findings {
-        let damage = audit::agrees(self.campaign);
+    fn check_sound(&self) -> Findings {
+        let damage = audit::disagreements(self.campaign);
         let unlinked = (damage.is_empty() && self.campaign.pointer().is_none())
             .then(|| campaigns::unlinked(self.campaign));
         damage.into_iter().chain(unlinked).collect::<Vec<_>>().into()
     }
 
-    fn is_running_for_a_person(&self, what: &str) -> Findings {
-        let mut findings = Findings::from(audit::agrees(self.campaign));
+    fn check_running_and_person(&self, what: &str) -> Findings {
+        let mut findings = Findings::from(audit::disagreements(self.campaign));
         findings.check(self.caller.require_person(what));
-        findings.refuse(campaigns::is_initialized(self.campaign));
+        findings.refuse(campaigns::check_initialized(self.campaign));
         findings
     }
 
-    fn is_unfinished(&self) -> Option<Problem> {
+    fn check_unfinished(&self) -> Option<Problem> {
         let message =
             format!("{} is done, and stays closed; further work is a new campaign", self.campaign.id());
         self.campaign
@@ -273,7 +261,7 @@ impl Repair<'_> {
 pub fn redraft(brief: &Brief, linked: &[Campaign]) -> Result<Plan, Findings> {
     let owners =
         linked.iter().filter(|campaign| campaign.is_initialized() && briefs::may_belong_to(campaign, brief));
-    let mut findings = Findings::from(campaigns::linked_once(linked));
+    let mut findings = Findings::from(campaigns::check_linked_once(linked));
     findings.refuse(owners.map(|owner| {
         campaigns::already_linked(owner, moves::withdraw(owner, "the brief goes back to draft"))
     }));
@@ -283,7 +271,7 @@ pub fn redraft(brief: &Brief, linked: &[Campaign]) -> Result<Plan, Findings> {
 }
 
 /// A running campaign can adopt only a walk on which it keeps its stage and its place of work.
-fn fits(campaign: &Campaign, old: Option<&Walk>, new: &Walk) -> Option<Problem> {
+fn check_fit(campaign: &Campaign, old: Option<&Walk>, new: &Walk) -> Option<Problem> {
     let stage = campaign.stage().filter(|_| !campaign.is_done())?;
     let in_worktree = |walk: &Walk| walk.position(&stage).map(|position| walk.has_worktree_at(position));
     let found = match (in_worktree(new), old.and_then(in_worktree)) {

@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::{campaigns, moves};
 use crate::brief::Brief;
-use crate::campaign::{Bead, BeadId, BeadStatus, Campaign, EPIC, keys};
+use crate::campaign::{Bead, BeadId, BeadStatus, Campaign, EPIC};
 
 const MAX_SHOWN: usize = 5;
 /// Below this, the likeness is one common word or chance spelling.
@@ -92,7 +92,7 @@ pub fn rank(brief: &Brief, beads: &[Bead]) -> Discovery {
     let mut candidates: Vec<(&Bead, f64, Vec<String>)> = beads
         .iter()
         .zip(&described)
-        .map(|(bead, found)| match bead.metadata.text(keys::POINTER) {
+        .map(|(bead, found)| match bead.pointer() {
             Some(pointer) if pointer == brief.path.as_str() => {
                 (bead, 1.0, vec!["already points at this brief".to_owned()])
             }
@@ -109,7 +109,7 @@ pub fn rank(brief: &Brief, beads: &[Bead]) -> Discovery {
         let is_rival = bead.is_campaign() && *score >= DUPLICATE_THRESHOLD;
         bead.kind == EPIC
             && !is_rival
-            && campaigns::may_govern(&Campaign::from((*bead).clone()), false, &moves::status()).is_empty()
+            && campaigns::check_parent(&Campaign::from((*bead).clone()), false, &moves::status()).is_empty()
     });
     // Where the like of this work is filed says more than an epic's own title.
     for (epic, score, evidence) in &mut candidates {

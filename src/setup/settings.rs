@@ -6,7 +6,7 @@ use regex_lite::Regex;
 use serde_json::Value;
 
 use super::{Harness, Hook};
-use crate::problem::{Code, Next, PROGRAM, Place, Problem};
+use crate::problem::{Code, Next, Place, Problem, is_our_name};
 use crate::text::BOM;
 
 pub const DISABLE_HOOKS: &str = "disableAllHooks";
@@ -93,7 +93,7 @@ fn items(list: &Value) -> impl Iterator<Item = &Value> {
 fn runs(handler: &Value, hook: Hook) -> bool {
     let words = handler["command"].as_str().and_then(shlex::split).unwrap_or_default();
     let [program, group, name] = words.as_slice() else { return false };
-    let is_ours = program.trim_end_matches(".sh").rsplit('/').next() == Some(PROGRAM);
+    let is_ours = program.rsplit('/').next().is_some_and(is_our_name);
     let is_heeded = handler["async"] != true
         && handler["if"].is_null()
         && handler["timeout"].as_f64().is_none_or(|seconds| seconds >= 1.0);

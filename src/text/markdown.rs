@@ -24,6 +24,14 @@ pub enum Section {
     Missing(Option<Clue>),
 }
 
+impl Section {
+    /// What it holds in `document`, without the blank lines around that.
+    pub fn text<'a>(&self, document: &'a str) -> &'a str {
+        let Self::Filled { body } = self else { return "" };
+        document.get(body.clone()).unwrap_or_default().trim_start_matches(['\r', '\n']).trim_end()
+    }
+}
+
 /// A likely reason for a missing section.
 #[derive(Debug, PartialEq, Eq)]
 pub enum Clue {

@@ -156,7 +156,7 @@ impl Tracker for Bd {
     fn linked(&self, brief: &BriefPath) -> Beads {
         let mut beads = self.list_all(&format!("--metadata-field={}={brief}", keys::POINTER))?;
         // The database's collation may be looser than a file system's.
-        beads.retain(|bead| bead.metadata.text(keys::POINTER).as_deref() == Some(brief.as_str()));
+        beads.retain(|bead| bead.pointer().as_deref() == Some(brief.as_str()));
         Ok(beads)
     }
 
@@ -188,7 +188,7 @@ impl Tracker for Bd {
         } else {
             drop(beads);
             beads = self.every_campaign()?;
-            beads.retain(|bead| bead.metadata.text(keys::POINTER).is_some());
+            beads.retain(|bead| bead.pointer().is_some());
         }
         Ok(beads)
     }

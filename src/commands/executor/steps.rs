@@ -66,7 +66,7 @@ impl Run<'_> {
             Step::ReadBead => self.confirm(self.read_bead()?),
             Step::ReadLinks(brief) => {
                 let linked = self.world.linked(brief)?;
-                campaigns::linked_once(&linked).pop().map_or(Ok(()), Err)?;
+                campaigns::check_linked_once(&linked).pop().map_or(Ok(()), Err)?;
                 self.confirm(linked.into_iter().next().map(|campaign| campaign.bead))
             }
             Step::ReadBrief(brief, text) => {

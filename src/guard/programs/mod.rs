@@ -14,7 +14,7 @@ use camino::Utf8PathBuf;
 use super::content::Content;
 use super::disk::Disk;
 use super::{About, Doubts, HOLE, Payload, Question, patch};
-use crate::problem::{CommandLine, PROGRAM, Problem};
+use crate::problem::{CommandLine, Problem, is_our_name};
 
 /// One program, about to start.
 pub struct Call<'a> {
@@ -39,7 +39,7 @@ pub fn run(call: &mut Call<'_>) -> Result<Content, Problem> {
             let patch = call.args.first().cloned().unwrap_or_else(|| call.input.resolve());
             patch::apply(&patch, &call.folder, call.disk)?;
         }
-        name if name.strip_suffix(".sh").unwrap_or(name) == PROGRAM => ours::run(call)?,
+        name if is_our_name(name) => ours::run(call)?,
         // A variable from an earlier call may hold us or `bd`. The arguments tell which.
         name if name.starts_with(HOLE) && call.args.iter().any(|arg| arg.starts_with("--campaign")) => {
             ours::run(call)?

@@ -26,9 +26,9 @@ pub fn run(call: &mut Call<'_>) -> Result<(), Problem> {
         ["hook", "session-start", ..] => return Err(rules::forged_start()),
         ["repair", "withdraw", ..] => Some(About::Withdraw(line.clone())),
         ["init", ..] => Some(About::Init(line.clone())),
-        ["advance", ..] => {
-            options.value("from").map(|from| About::Advance { line: line.clone(), from: from.to_owned() })
-        }
+        ["advance", ..] => options
+            .value("from stage")
+            .map(|from| About::Advance { line: line.clone(), from: from.to_owned() }),
         _ => None,
     };
 

@@ -45,8 +45,8 @@ impl Touch {
         if !bead.is_campaign() || campaign.is_withdrawn() {
             return None;
         }
-        let is_parked = bead.status == BeadStatus::Deferred && !is_initialized;
-        let is_running = is_initialized && matches!(bead.status, BeadStatus::Open | BeadStatus::InProgress);
+        let is_parked = campaign.is_parked();
+        let is_running = is_initialized && bead.status.is_active();
         // `bd` takes the end of an id for the whole.
         let is_parent = |other: &str| {
             !other.is_empty() && bead.parent_id().is_some_and(|parent| parent.as_str().ends_with(other))

@@ -6,7 +6,7 @@
 use camino::Utf8Path;
 
 use super::{shown, start_afresh};
-use crate::brief::{ARCHIVE, BUILD, Brief, BriefPath, GRILLS, Status};
+use crate::brief::{BUILD, Brief, BriefPath, GRILLS, Status};
 use crate::guard::HOLE;
 use crate::policy::SECTION;
 use crate::problem::{Code, CommandLine, Next, PROGRAM, Problem, Who};
@@ -26,8 +26,7 @@ impl Guarded {
     pub fn at(path: &Utf8Path) -> Option<Self> {
         let (folder, name) = (path.parent()?, path.file_name()?);
         let is_markdown = path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("md"));
-        let is_for_briefs =
-            folder.ends_with(GRILLS) || folder.iter().any(|part| part == BUILD) && !folder.ends_with(ARCHIVE);
+        let is_for_briefs = folder.ends_with(GRILLS) || folder.iter().any(|part| part == BUILD);
         if path.ancestors().any(|above| above.ends_with(Utf8Path::new(".git").join(PROGRAM))) {
             Some(Self::State)
         } else if [".git/config", ".config/git/config", ".gitconfig", "config.worktree"]

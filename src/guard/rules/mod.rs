@@ -10,7 +10,7 @@ use super::options::lists;
 use crate::campaign::{Campaign, keys};
 use crate::manifest::Walk;
 use crate::policy::SECTION;
-use crate::problem::{Code, CommandLine, Next, PROGRAM, Problem, Who};
+use crate::problem::{Code, CommandLine, Next, PROGRAM, Problem, Who, is_our_name};
 use crate::rules::moves;
 use crate::session::{SESSION_VARIABLES, SessionId};
 use crate::setup::DISABLE_HOOKS;
@@ -101,8 +101,8 @@ pub fn not_fresh(line: &CommandLine, is_subagent: bool) -> Problem {
 /// The last resort, for a call that could not be followed.
 pub fn unclear(text: &str) -> Option<Problem> {
     let has_guarded_command = names(text).any(|name| lists(GUARDED_COMMANDS, name));
-    let is_reserved = |name: &&str| match name.trim_end_matches(".sh") {
-        PROGRAM => has_guarded_command,
+    let is_reserved = |name: &&str| match *name {
+        name if is_our_name(name) => has_guarded_command,
         name => is_key(name) || is_policy(name) || SESSION_VARIABLES.contains(&name) || name == DISABLE_HOOKS,
     };
     let name = names(text).find(is_reserved)?;

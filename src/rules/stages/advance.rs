@@ -8,7 +8,7 @@ use crate::campaign::{Base, BeadId, BeadStatus, Campaign, Commit, Evidence, Oper
 use crate::digest::Digest;
 use crate::manifest::{DONE, Gate, Stage};
 use crate::policy::Policy;
-use crate::problem::{Code, Findings, Next, Problem, Who};
+use crate::problem::{Action, Code, Findings, Next, Problem, Who};
 use crate::rules::plan::{Plan, Step};
 use crate::rules::{audit, moves};
 use crate::session::SessionId;
@@ -64,7 +64,7 @@ pub fn is_repeat(request: &Request<'_>, campaign: &Campaign) -> bool {
     !campaign.is_at(request.from)
         && !campaign.is_withdrawn()
         && campaign.trail.exits(request.from).any(is_theirs)
-        && audit::agrees(campaign).is_empty()
+        && audit::disagreements(campaign).is_empty()
 }
 
 pub fn decide<'a>(request: &Request<'_>, scene: &'a Scene, policy: &Policy) -> Result<Move<'a>, Findings> {
@@ -72,9 +72,9 @@ pub fn decide<'a>(request: &Request<'_>, scene: &'a Scene, policy: &Policy) -> R
     let session = findings.check(request.session.clone());
     let position = scene
         .check_unfinished(&mut findings)
-        .and_then(|(_, position)| findings.check(is_at(position, request.from)));
+        .and_then(|(_, position)| findings.check(check_stage(position, request.from)));
     let chosen = position.and_then(|position| {
-        findings.refuse(session.and_then(|session| position.admits(&session)));
+        findings.refuse(session.and_then(|session| position.check_session(&session)));
         let verdict = read_verdict(request, &position, &mut findings);
         let ruling = verdict.as_ref().map(|verdict| verdict.verdict);
         let (operation, to) = match (request.retest, ruling) {
@@ -96,7 +96,7 @@ pub fn decide<'a>(request: &Request<'_>, scene: &'a Scene, policy: &Policy) -> R
 }
 
 /// The slow gates ran outside the lock. What they saw must still be there.
-pub fn is_undisturbed(before: &Scene, after: &Scene) -> Option<Problem> {
+pub fn check_undisturbed(before: &Scene, after: &Scene) -> Option<Problem> {
     let code = |scene: &Scene| scene.snapshot().map(|code| (code.commit.clone(), code.edited.clone()));
     let artifacts = |scene: &Scene| scene.artifacts.iter().map(super::Artifact::digest).collect::<Vec<_>>();
     let changes = [
@@ -176,12 +176,12 @@ pub fn rebuild(scene: &Scene) -> Option<Step> {
         .map(|code| Step::RebuildWorktree(scene.campaign.id().clone(), code.commit.clone()))
 }
 
-pub fn has_nowhere_to_run() -> Problem {
+pub fn gates_were_skipped() -> Problem {
     let message = "the worktree is gone and a dry run does not rebuild it, so no verifier or hook was run";
-    Problem::new(Code::CheckSkipped, message, Next::REPEAT)
+    Problem::new(Code::CheckSkipped, message, Next { action: Action::RepeatInEarnest, who: Who::Agent })
 }
 
-fn is_at<'a>(position: Position<'a>, from: &str) -> Result<Position<'a>, Problem> {
+fn check_stage<'a>(position: Position<'a>, from: &str) -> Result<Position<'a>, Problem> {
     if position.stage.name == from {
         return Ok(position);
     }
@@ -248,7 +248,7 @@ fn retest_stage<'a>(position: &Position<'a>, scene: &Scene) -> Result<&'a Stage,
     // With nothing stale, this would be a round of rework that no person has allowed.
     let is_current = scene
         .snapshot()
-        .is_some_and(|code| code::is_vouched_for(position, code, position.attestations()).is_none());
+        .is_some_and(|code| code::check_vouched_for(position, code, position.attestations()).is_none());
     match position.retest_stage() {
         Some(_) if is_current && position.stage.rework.is_some() && position.rounds_left() == 0 => {
             Err(rounds_are_exhausted(position))

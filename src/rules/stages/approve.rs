@@ -34,7 +34,7 @@ pub fn plan<'a>(request: &Request<'_>, scene: &'a Scene, policy: &Policy) -> Res
         // Only a person can register these, and one is here now.
         findings.refuse(policy.gaps(position.walk.tools()));
         match request.extra_round {
-            true => findings.check(may_have_extra_round(&position, request.stage)).map(|()| (position, None)),
+            true => findings.check(check_rounds(&position, request.stage)).map(|()| (position, None)),
             false => artifact_digest(request, scene, &position, &mut findings)
                 .map(|digest| (position, Some(digest))),
         }
@@ -92,7 +92,7 @@ fn artifact_digest(
     };
 
     let artifact = scene.artifact(&stage.name)?;
-    findings.refuse(gates::is_complete(stage, artifact));
+    findings.refuse(gates::check_complete(stage, artifact));
     let digest = artifact.digest()?;
     if let Some(shown) = request.digest.filter(|shown| !digest.is(shown)) {
         let command = moves::on("approve", position.id()).flag("stage", &stage.name).flag("digest", &digest);
@@ -106,7 +106,7 @@ fn artifact_digest(
     Some(digest)
 }
 
-fn may_have_extra_round(position: &Position<'_>, stage: &str) -> Result<(), Problem> {
+fn check_rounds(position: &Position<'_>, stage: &str) -> Result<(), Problem> {
     let name = &position.stage.name;
     match position.stage.rework {
         _ if name != stage => Err(Problem::new(

@@ -35,7 +35,7 @@ pub fn landmarks<'a>(position: &Position<'a>) -> impl Iterator<Item = &'a Commit
     vouched.chain(starts.into_iter().flatten().filter(|_| position.stage.worktree).collect::<Vec<_>>())
 }
 
-pub fn is_committed(code: &Snapshot, paths: &[&String]) -> Option<Problem> {
+pub fn check_committed(code: &Snapshot, paths: &[&String]) -> Option<Problem> {
     let message = format!("expected all code to be committed, but these are not: {}", some_of(paths));
     let fix = Next::advice(format!(
         "In {}, commit what is yours, and add build output to .gitignore",
@@ -45,7 +45,7 @@ pub fn is_committed(code: &Snapshot, paths: &[&String]) -> Option<Problem> {
 }
 
 /// A stage that is there to change the code must have changed it.
-pub fn has_changed(position: &Position<'_>, code: &Snapshot) -> Option<Problem> {
+pub fn check_changed(position: &Position<'_>, code: &Snapshot) -> Option<Problem> {
     let starts = [
         (position.sent_back(), "what the reviewer sent back"),
         (position.base().map(|base| &base.commit), "the base"),
@@ -63,7 +63,7 @@ pub fn has_changed(position: &Position<'_>, code: &Snapshot) -> Option<Problem> 
 }
 
 /// Each of `attestations` must have seen the code as it is now.
-pub fn is_vouched_for<'a>(
+pub fn check_vouched_for<'a>(
     position: &Position<'a>,
     code: &Snapshot,
     attestations: impl IntoIterator<Item = Attestation<'a>>,

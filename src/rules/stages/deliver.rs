@@ -15,8 +15,7 @@ use crate::text::some_of;
 
 pub struct Order<'a> {
     pub root: &'a Utf8Path,
-    /// Whether the branch that the campaign started from has since been renamed or deleted.
-    pub is_base_gone: bool,
+    pub base: Option<&'a str>,
     pub title: Option<&'a str>,
     pub summary: Option<&'a str>,
     pub allow_publish: bool,
@@ -57,15 +56,14 @@ pub fn check<'a>(order: &Order<'a>, scene: &'a Scene, policy: &'a Policy) -> Res
     }
     let (mode, draft) = (findings.check(policy.mode()), findings.check(policy.draft()));
     let shipment = scene.check_unfinished(&mut findings).and_then(|(_, position)| {
-        findings.check(delivers(&position))?;
+        findings.check(check_stage(&position))?;
         findings.refuse(gates::earlier_approvals(scene, &position));
         let code = findings.check(scene.code.as_ref()?.as_ref().map_err(Clone::clone))?;
-        let stale = code::is_vouched_for(&position, code, position.attestations());
-        findings.refuse(stale.or_else(|| code::is_committed(code, &code.edited.iter().collect::<Vec<_>>())));
-        let recorded = position.base().map(|base| base.branch.as_str());
-        let base = if order.is_base_gone { policy.base().or(recorded) } else { recorded.or(policy.base()) };
+        let stale = code::check_vouched_for(&position, code, position.attestations());
+        findings
+            .refuse(stale.or_else(|| code::check_committed(code, &code.edited.iter().collect::<Vec<_>>())));
         let base = findings
-            .check(base.ok_or_else(|| code::base_is_unknown("the audit trail no longer names one")))?;
+            .check(order.base.ok_or_else(|| code::base_is_unknown("the audit trail no longer names one")))?;
 
         let mode = mode?;
         let request = mode.forge().map(|_| request::words(position.campaign, order.title, order.summary));
@@ -187,7 +185,7 @@ impl Shipment<'_> {
     }
 }
 
-fn delivers(position: &Position<'_>) -> Result<(), Problem> {
+fn check_stage(position: &Position<'_>) -> Result<(), Problem> {
     let message = format!(
         "expected {} to be at a stage that delivers, but it is at {}",
         position.id(),

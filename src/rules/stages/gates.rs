@@ -18,8 +18,8 @@ pub fn blockers(scene: &Scene, position: &Position<'_>, policy: &Policy) -> Vec<
     if let Some(artifact) =
         scene.artifact(&stage.name).filter(|_| stage.has(&Gate::Approval) || !stage.sections().is_empty())
     {
-        problems = is_complete(stage, artifact);
-        let unapproved = is_approved(position, stage, artifact);
+        problems = check_complete(stage, artifact);
+        let unapproved = check_approved(position, stage, artifact);
         let not_yet = Next::advice(format!("Finish {} first; then the user approves it", artifact.path));
         problems.extend(if problems.is_empty() {
             unapproved
@@ -27,7 +27,7 @@ pub fn blockers(scene: &Scene, position: &Position<'_>, policy: &Policy) -> Vec<
             unapproved.map(|problem| problem.fixed_by(not_yet))
         });
     }
-    problems.extend(has_no_open_children(position));
+    problems.extend(check_children_closed(position));
     problems.extend(
         stage
             .slow_gates()
@@ -60,11 +60,11 @@ pub fn earlier_approvals(scene: &Scene, position: &Position<'_>) -> Vec<Problem>
     position
         .earlier()
         .iter()
-        .filter_map(|stage| is_approved(position, stage, scene.artifact(&stage.name)?))
+        .filter_map(|stage| check_approved(position, stage, scene.artifact(&stage.name)?))
         .collect()
 }
 
-pub fn is_complete(stage: &Stage, artifact: &Artifact) -> Vec<Problem> {
+pub fn check_complete(stage: &Stage, artifact: &Artifact) -> Vec<Problem> {
     let names = stage.sections();
     match &artifact.text {
         Ok(Some(text)) => SECTIONS.problems(
@@ -105,7 +105,7 @@ pub fn verdict_draft(position: &Position<'_>, root: &Utf8Path) -> Utf8PathBuf {
     root.join(position.id().folder()).join("verdict.json")
 }
 
-fn is_approved(position: &Position<'_>, stage: &Stage, artifact: &Artifact) -> Option<Problem> {
+fn check_approved(position: &Position<'_>, stage: &Stage, artifact: &Artifact) -> Option<Problem> {
     if !stage.has(&Gate::Approval) {
         return None;
     }
@@ -130,7 +130,7 @@ fn is_approved(position: &Position<'_>, stage: &Stage, artifact: &Artifact) -> O
     ))
 }
 
-fn has_no_open_children(position: &Position<'_>) -> Option<Problem> {
+fn check_children_closed(position: &Position<'_>) -> Option<Problem> {
     let open: Vec<_> =
         position.campaign.bead.children.iter().filter(|child| !child.closed).map(|child| &child.id).collect();
     (position.stage.has(&Gate::ChildrenClosed) && !open.is_empty()).then(|| {
@@ -159,15 +159,15 @@ fn on_code(position: &Position<'_>, code: &code::Snapshot) -> Vec<Problem> {
     let evidence =
         position.last_evidence().filter(|_| (ships || stage.has(&Gate::Verdict)) && !stage.has_evidence());
     let review = position.last_review().filter(|_| ships && !stage.has(&Gate::Verdict));
-    let stale = code::is_vouched_for(position, code, evidence.into_iter().chain(review));
-    let undelivered = is_delivered(position, code).filter(|_| stale.is_none());
-    [code::is_committed(code, &uncommitted), code::has_changed(position, code), stale, undelivered]
+    let stale = code::check_vouched_for(position, code, evidence.into_iter().chain(review));
+    let undelivered = check_delivered(position, code).filter(|_| stale.is_none());
+    [code::check_committed(code, &uncommitted), code::check_changed(position, code), stale, undelivered]
         .into_iter()
         .flatten()
         .collect()
 }
 
-fn is_delivered(position: &Position<'_>, code: &code::Snapshot) -> Option<Problem> {
+fn check_delivered(position: &Position<'_>, code: &code::Snapshot) -> Option<Problem> {
     let deliver = moves::on("deliver", position.id());
     let (found, fix) = match position.delivery_of(&code.commit) {
         _ if !position.stage.has(&Gate::Delivered) => return None,

@@ -57,7 +57,8 @@ impl Scene {
     pub fn check(&self, findings: &mut Findings) -> Option<(&Brief, Option<Position<'_>>)> {
         let brief = entry::running(&self.campaign, &self.pointee, findings);
         let walk = findings.check(self.walk.as_ref().map_err(Clone::clone))?;
-        let is_sound = self.campaign.is_initialized() && super::audit::agrees(&self.campaign).is_empty();
+        let is_sound =
+            self.campaign.is_initialized() && super::audit::disagreements(&self.campaign).is_empty();
         let position = findings.check(is_sound.then(|| Position::of(&self.campaign, walk))?)?;
         Some((brief?, position))
     }

@@ -2,13 +2,12 @@
 
 use camino::{Utf8Path, Utf8PathBuf};
 
-use crate::campaign::{Base, BeadId, Campaign, Change, Commit, Delivery, Operation, Record, keys};
+use crate::campaign::{Base, BeadId, Campaign, Change, Commit, Delivery, Operation, Record};
 use crate::digest::Digest;
 use crate::manifest::{DONE, Gate, Stage, Walk};
 use crate::problem::{Code, CommandLine, Next, Problem, Who};
 use crate::rules::moves;
 use crate::session::SessionId;
-use crate::text::json;
 
 #[derive(Clone, Copy)]
 pub struct Position<'a> {
@@ -162,7 +161,7 @@ impl<'a> Position<'a> {
     }
 
     /// A `fresh_session` stage is not for whoever led up to it, or wrote what it judges.
-    pub fn admits(&self, session: &SessionId) -> Option<Problem> {
+    pub fn check_session(&self, session: &SessionId) -> Option<Problem> {
         let trail = &self.campaign.trail;
         let is_theirs = |record: &Record| record.session.as_ref() == Some(session);
         let authored = self.stage.rework.as_ref().filter(|rework| trail.exits(&rework.to).any(is_theirs));
@@ -197,12 +196,11 @@ impl<'a> Position<'a> {
     }
 
     /// The write that appends `record`. It also pins the walk, if the campaign came from the script.
-    pub fn append(&self, mut record: Record) -> Change {
-        let snapshot = record.digests.walk.is_none().then(|| json(self.walk));
-        record.digests.walk = record.digests.walk.take().or(snapshot.as_deref().map(Digest::of));
-        snapshot
-            .into_iter()
-            .fold(self.campaign.append(&record), |change, snapshot| change.set(keys::SNAPSHOT, snapshot))
+    pub fn append(&self, record: Record) -> Change {
+        match record.digests.walk {
+            Some(_) => self.campaign.append(&record),
+            None => self.campaign.append_pinning(record, self.walk),
+        }
     }
 
     fn attestation(&self, stage: &'a Stage) -> Attestation<'a> {

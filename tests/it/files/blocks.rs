@@ -2,7 +2,7 @@
 
 use pipeline_transition::manifest::Manifest;
 use pipeline_transition::problem::Problem;
-use pipeline_transition::rules::briefs::has_blocks;
+use pipeline_transition::rules::briefs::check_blocks;
 use pipeline_transition::text::markdown::Section;
 
 use super::{assert_only, clean, corrected, edited, parse, saved};
@@ -12,7 +12,7 @@ const HEADING_LINE: usize = 16;
 const CONTENT: &str = "The search page.";
 
 fn problems(text: &str) -> Vec<Problem> {
-    has_blocks(&parse(text), &Manifest::absent().full.blocks)
+    check_blocks(&parse(text), &Manifest::absent().full.blocks)
 }
 
 /// The words under each of `names`.

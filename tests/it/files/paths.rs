@@ -8,7 +8,7 @@ use pipeline_transition::brief::BriefPath;
 use pipeline_transition::manifest::{self, Manifest};
 use pipeline_transition::problem::Code;
 use pipeline_transition::repo::Repo;
-use pipeline_transition::rules::briefs::in_agreed_location;
+use pipeline_transition::rules::briefs::check_location;
 
 use crate::scenario::{App, BRIEF};
 
@@ -170,7 +170,7 @@ fn a_brief_is_accepted_and_found_in_the_agreed_locations_only() {
 
     for &(projects, path, is_agreed) in LOCATIONS {
         let (manifest, path) = (with_projects(projects), BriefPath::new(path).unwrap());
-        assert_eq!(in_agreed_location(&path, &manifest).is_none(), is_agreed, "{path} with {projects}");
+        assert_eq!(check_location(&path, &manifest).is_none(), is_agreed, "{path} with {projects}");
         assert_eq!(repo.brief_paths(&manifest.projects).contains(&path), is_agreed, "{path} with {projects}");
     }
 }

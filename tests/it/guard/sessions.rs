@@ -45,6 +45,7 @@ fn only_a_fresh_session_stage_needs_one_and_the_pinned_walk_says_which() {
         (Harness::new(&app, "fork").started("fork"), Harness::new(&app, "new").started("clear"));
     assert_eq!(fork.bash(&advance("create-prp")).code, PASS);
     assert_eq!(fork.bash(&advance("implement")).code, "session-not-fresh");
+    assert_eq!(fork.bash(&advance("implement").replace("--from", "--stage")).code, "session-not-fresh");
     assert_eq!(app.bd_calls(|| assert_eq!(fresh.bash(&advance("implement")).code, PASS)), [""; 0]);
     assert_eq!(fresh.with("agent_id", "helper").bash(&advance("review")).code, "session-not-fresh");
 }

@@ -250,7 +250,11 @@ fn a_base_that_was_renamed_is_not_made_again() {
     app.consumer().refused(&ready.deliver(), &["base-unknown"]);
     app.policy("base", "trunk");
     app.consumer().ok(&ready.deliver());
-    assert_eq!(app.git(&["rev-parse", "trunk"]), ready.commit);
+    app.consumer().ok(&ready.campaign.advance("deliver"));
+    assert_eq!(
+        app.git(&["for-each-ref", "--format=%(refname) %(objectname)", "refs/heads"]),
+        format!("refs/heads/trunk {}", ready.commit)
+    );
 }
 
 #[test]
