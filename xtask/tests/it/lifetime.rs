@@ -2,20 +2,22 @@
 
 use std::io::{BufRead, BufReader};
 use std::process::{Command, Stdio};
+use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 use std::{fs, thread};
 
-use camino::Utf8Path;
+use camino::{Utf8Path, Utf8PathBuf};
 use xtask::Scratch;
 
 use crate::stdout;
 
-const XTASK: &str = env!("CARGO_BIN_EXE_xtask");
+static XTASK: LazyLock<Utf8PathBuf> =
+    LazyLock::new(|| xtask::build("--example", "xtask", &["--workspace"]).unwrap());
 
 /// What `xtask scratch` says on a machine whose `PATH` holds nothing but shims.
 fn failure_on_a_bare_machine(machine: &Scratch) -> String {
     let output = machine
-        .command(XTASK)
+        .command(&*XTASK)
         .arg("scratch")
         .env("PATH", machine.bin())
         .env("RIG_TOOLS", machine.outside())
@@ -58,7 +60,7 @@ fn a_bd_that_embeds_its_store_needs_nothing_installed() {
         esac"#;
     machine.shim("bd", bd).unwrap();
 
-    let mut xtask = machine.command(XTASK);
+    let mut xtask = machine.command(&*XTASK);
     let store = stdout(xtask.args(["scratch", "bd", "list"]).env("RIG_TOOLS", machine.outside()));
 
     assert_eq!(store, "init --quiet --skip-hooks --prefix=app");
@@ -68,7 +70,7 @@ fn a_bd_that_embeds_its_store_needs_nothing_installed() {
 #[test]
 fn nothing_outlives_a_killed_run() {
     // `cat` keeps the run going for as long as we hold its input.
-    let mut run = Command::new(XTASK)
+    let mut run = Command::new(&*XTASK)
         .args(["scratch", "sh", "-c", "pwd; exec cat"])
         .stdin(Stdio::piped())
         .stdout(Stdio::piped())

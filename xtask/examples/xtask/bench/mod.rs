@@ -110,7 +110,7 @@ impl Bench {
 fn build_release() -> Result<Utf8PathBuf> {
     eprintln!("Building {PRODUCT} for release…");
     // The package alone, so that it gets no feature that only this crate asks for.
-    xtask::build(PRODUCT, &["--release", "--package", PRODUCT])
+    xtask::build("--bin", PRODUCT, &["--release", "--package", PRODUCT])
 }
 
 /// The processor's name and the load are there where `/proc` is.

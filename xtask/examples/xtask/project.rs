@@ -15,7 +15,7 @@ pub const PRODUCT: &str = "pipeline-transition";
 pub const SESSION_VARIABLE: &str = "CLAUDE_CODE_SESSION_ID";
 
 pub const MANIFEST_PATH: &str = "manifests/pipeline.yaml";
-pub const MANIFEST: &str = include_str!("../../manifests/pipeline.yaml");
+pub const MANIFEST: &str = include_str!("../../../manifests/pipeline.yaml");
 
 /// A throwaway repository with a real `bd`, the default manifest, and the product on its `PATH`.
 pub struct Project(Scratch);

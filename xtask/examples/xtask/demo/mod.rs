@@ -11,7 +11,7 @@ use xtask::Rig;
 use crate::project::{PRODUCT, Project, SESSION_VARIABLE};
 
 const BRIEF_PATH: &str = "working/grills/saved-searches.md";
-const BRIEF: &str = include_str!("../../../working/grills/saved-searches.md");
+const BRIEF: &str = include_str!("../../../../working/grills/saved-searches.md");
 
 const NARRATION: Style = Style::new().bold();
 const PROMPT: Style = AnsiColor::Cyan.on_default();
@@ -35,7 +35,7 @@ impl Tour {
     /// Opens on a repository that has the example brief, and the epic `app-7` in its tracker.
     fn start(title: &str) -> Result<Self> {
         eprintln!("{ASIDE}Building {PRODUCT}, and making a repository with a real bd…{ASIDE:#}");
-        let project = Project::new(&Rig::start()?, &xtask::build(PRODUCT, &["--workspace"])?)?;
+        let project = Project::new(&Rig::start()?, &xtask::build("--bin", PRODUCT, &["--workspace"])?)?;
         project.write(BRIEF_PATH, BRIEF)?;
         project.sh("bd create --id app-7 --type epic 'Ticket search'")?;
         println!("\n{NARRATION}{title}{NARRATION:#}");
