@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::catalog::Catalog;
 use super::executor::{Interceptor, Writer};
-use crate::brief::{Brief, BriefPath};
+use crate::brief::{Brief, BriefPath, Status};
 use crate::campaign::{BeadId, Campaign, Stamp};
 use crate::lock::Lock;
 use crate::manifest::Walk;
@@ -90,7 +90,10 @@ impl World {
     ) -> Result<(Campaign, Pointee), Problem> {
         let (brief, campaign) = self.with_brief(expected, || self.campaign(id));
         let campaign = campaign?;
-        let brief = brief.ok().filter(|brief| self.pointer(&campaign).as_ref() == Some(&brief.path));
+        // A draft may have been approved since it was read, so that is read again too.
+        let brief = brief
+            .ok()
+            .filter(|it| it.is(&Status::Approved) && self.pointer(&campaign).as_ref() == Some(&it.path));
         let pointee = brief.map_or_else(|| self.pointee(&campaign), |brief| Pointee::Found(Box::new(brief)));
         Ok((campaign, pointee))
     }

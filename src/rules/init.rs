@@ -41,8 +41,9 @@ pub fn plan(facts: Facts<'_>) -> Result<Plan, Findings> {
     let manifest = findings.check(facts.manifest);
     if let Some(brief) = brief {
         findings.absorb(check_awaiting_approval(campaign, brief, manifest.as_ref()));
-        findings
-            .refuse(manifest.iter().flat_map(|manifest| briefs::check_blocks(brief, &manifest.full.blocks)));
+        if let Some(manifest) = &manifest {
+            findings.refuse(briefs::check_blocks(brief, &manifest.full.blocks));
+        }
     }
     let walk = manifest.and_then(|manifest| {
         findings.refuse(manifest.unfit_for_entry.clone());
