@@ -274,7 +274,11 @@ fn a_prompt_for_a_passphrase_fails_at_once() {
     // This is what the terminal does to a background group that reads from it.
     app.git(&["config", "core.sshCommand", "kill -TTIN 0 #"]);
     app.git(&["remote", "set-url", "origin", "forge.example:app.git"]);
-    app.person().inert(&ready.publish(), 3, &["git-failed"]).says("git-failed", "asked for input");
+    // Whatever started the tests may ignore the signal, and its children inherit that.
+    let unignore = r#"perl -e '$SIG{TTIN} = "DEFAULT"; exec @ARGV'"#;
+    let said =
+        app.person().follow(&format!("{unignore} pipeline-transition {} 2>&1; test $? = 3", ready.publish()));
+    assert!(said.contains("error[git-failed]") && said.contains("asked for input"), "{said}");
 }
 
 #[test]
