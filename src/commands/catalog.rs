@@ -42,7 +42,7 @@ impl<'a> Catalog<'a> {
     }
 
     pub fn pointee(&self, campaign: &Campaign) -> Pointee {
-        let Some(path) = campaign.pointer().and_then(|pointer| self.repo.follow(&pointer)) else {
+        let Some(path) = self.repo.target_of(campaign) else {
             return Pointee::Nowhere;
         };
         match self.repo.brief(&path) {
@@ -57,8 +57,9 @@ impl<'a> Catalog<'a> {
     /// The campaign's brief, and all that `check` has to say about the two.
     pub fn examine(&self, campaign: &Campaign, manifest: Option<&Manifest>) -> (Pointee, Findings) {
         let pointee = self.pointee(campaign);
+        let claims = check::claims(campaign, &pointee);
         if let Ok(mut claimed) = self.claimed.lock() {
-            claimed.extend(check::claims(campaign, &pointee));
+            claimed.extend(claims);
         }
         let findings = check::campaign(campaign, &pointee, manifest, || self.was_committed(campaign));
         (pointee, findings)

@@ -107,7 +107,7 @@ pub fn run(world: &World, command: &Command) -> Outcome {
             let brief = world.brief(&world.repo.resolve(brief)?)?;
             on(target, &format!("points at {}", brief.path), &|repair| {
                 let old_marker =
-                    world.pointer(repair.campaign).filter(|old| world.repo.marker(old).is_some());
+                    world.repo.target_of(repair.campaign).filter(|old| world.repo.marker(old).is_some());
                 repair.relink(
                     &world.pointee(repair.campaign),
                     &brief,
@@ -180,7 +180,7 @@ fn redraft(world: &World, writer: &mut Writer<'_>, brief: &str) -> Outcome {
 
 /// Every bead that points where `campaign` does.
 fn rivals(world: &World, campaign: &Campaign) -> Result<Vec<Campaign>, Problem> {
-    world.pointer(campaign).map_or(Ok(Vec::new()), |brief| world.linked(&brief))
+    world.repo.target_of(campaign).map_or(Ok(Vec::new()), |brief| world.linked(&brief))
 }
 
 /// Whether `bead` is `ancestor`, or is somewhere under it.

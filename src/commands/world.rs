@@ -91,9 +91,9 @@ impl World {
         let (brief, campaign) = self.with_brief(expected, || self.campaign(id));
         let campaign = campaign?;
         // A draft may have been approved since it was read, so that is read again too.
-        let brief = brief
-            .ok()
-            .filter(|it| it.is(&Status::Approved) && self.pointer(&campaign).as_ref() == Some(&it.path));
+        let brief = brief.ok().filter(|it| {
+            it.is(&Status::Approved) && self.repo.target_of(&campaign).as_ref() == Some(&it.path)
+        });
         let pointee = brief.map_or_else(|| self.pointee(&campaign), |brief| Pointee::Found(Box::new(brief)));
         Ok((campaign, pointee))
     }
@@ -107,11 +107,6 @@ impl World {
             },
             found => found,
         }
-    }
-
-    /// Where the campaign points, if that is safe.
-    pub fn pointer(&self, campaign: &Campaign) -> Option<BriefPath> {
-        self.repo.follow(&campaign.pointer()?)
     }
 
     pub fn walk(&self, campaign: &Campaign) -> Result<Walk, Findings> {

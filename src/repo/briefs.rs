@@ -24,10 +24,13 @@ impl Repo {
     pub fn brief_alone(&self, path: &BriefPath) -> Result<Option<Brief>, Problem> {
         let read = |limit| files::read(&self.root.join(path.as_path()), path.as_str(), limit);
         let parse = |text| Brief::parse(path.clone(), text);
-        read(brief::MAX_BYTES).map(|text| text.map(parse)).or_else(|too_large| {
-            let brief = read(brief::MAX_APPROVED_BYTES).ok().flatten().map(parse);
-            brief.filter(|brief| brief.is(&Status::Approved)).map(Some).ok_or(too_large)
-        })
+        match read(brief::MAX_BYTES) {
+            Err(problem) if problem.code == Code::FileTooLarge => {
+                let brief = read(brief::MAX_APPROVED_BYTES).ok().flatten().map(parse);
+                brief.filter(|brief| brief.is(&Status::Approved)).map(Some).ok_or(problem)
+            }
+            text => Ok(text?.map(parse)),
+        }
     }
 
     /// A marker that cannot be read vouches for nothing, but is still there to be cleared.
@@ -93,7 +96,7 @@ impl Repo {
         })
     }
 
-    fn relative<'a>(&self, entry: &'a DirEntry) -> Option<&'a str> {
+    pub(super) fn relative<'a>(&self, entry: &'a DirEntry) -> Option<&'a str> {
         entry.path().strip_prefix(&self.root).ok()?.to_str()
     }
 }

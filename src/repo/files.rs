@@ -8,7 +8,7 @@ use rustix::fs::{CWD, Mode, OFlags, RenameFlags};
 use rustix::io::Errno;
 
 use crate::problem::{Code, Next, Place, Problem};
-use crate::text::{Source, intricacy};
+use crate::text::{Source, intricacy, is_utf16};
 
 /// A regular file and its size, or `None` if nothing is there. `name` is what problems call it.
 pub fn open(path: &Utf8Path, name: &str) -> Result<Option<(File, u64)>, Problem> {
@@ -66,7 +66,7 @@ fn decode(name: &str, bytes: Vec<u8>) -> Result<String, Problem> {
         )
         .at(place)
     };
-    if matches!(bytes[..], [0xff, 0xfe, ..] | [0xfe, 0xff, ..] | [0, ..] | [_, 0, ..]) {
+    if is_utf16(&bytes) {
         return Err(refuse("UTF-16", Place::start_of(name)));
     }
     String::from_utf8(bytes).map_err(|error| {

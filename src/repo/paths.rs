@@ -6,6 +6,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 
 use super::Repo;
 use crate::brief::{BriefPath, GRILLS};
+use crate::campaign::Campaign;
 use crate::problem::{Code, Next, Problem};
 use crate::text;
 
@@ -42,6 +43,11 @@ impl Repo {
     pub fn follow(&self, pointer: &str) -> Option<BriefPath> {
         let path = self.root.join(pointer);
         BriefPath::new(pointer).filter(|brief| brief.is_markdown() && real(&path) == path)
+    }
+
+    /// Where the campaign points, if that is safe.
+    pub fn target_of(&self, campaign: &Campaign) -> Option<BriefPath> {
+        self.follow(&campaign.pointer()?)
     }
 
     /// Where a root-relative path really is. Symbolic links may not lead out of the repository.

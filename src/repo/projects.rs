@@ -1,6 +1,5 @@
 //! Finding the projects of a repository that has no manifest to list them yet.
 
-use camino::Utf8Path;
 use walkdir::{DirEntry, WalkDir};
 
 use super::Repo;
@@ -22,7 +21,7 @@ impl Repo {
         let folders = WalkDir::new(&self.root).sort_by_file_name().into_iter();
         let folders = folders.filter_entry(|entry| entry.depth() == 0 || is_searched(entry)).flatten();
         let names = folders.filter(|folder| folder.path().join(BUILD).is_dir()).filter_map(|folder| {
-            let name = Utf8Path::from_path(folder.path())?.strip_prefix(&self.root).ok()?.as_str();
+            let name = self.relative(&folder)?;
             Some(if name.is_empty() { ".".to_owned() } else { glob::Pattern::escape(name) })
         });
         names.filter(|name| self.holds_a_brief(name)).collect()

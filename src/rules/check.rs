@@ -50,7 +50,7 @@ pub fn campaign(
 }
 
 /// The campaign's brief, where it has been moved or the pointer has been tampered with.
-pub fn claims(campaign: &Campaign, pointee: &Pointee) -> impl Iterator<Item = BriefPath> {
+pub fn claims(campaign: &Campaign, pointee: &Pointee) -> impl Iterator<Item = BriefPath> + use<> {
     let moved_to = if let Pointee::Missing { moved_to } = pointee { moved_to.clone() } else { None };
     let restored =
         audit::drift(campaign).and_then(|mut drift| BriefPath::new(&drift.metadata.remove(keys::POINTER)??));

@@ -23,7 +23,7 @@ impl<'a> Source<'a> {
     pub fn place(self, offset: usize) -> Place {
         let before = &self.text[..self.text.floor_char_boundary(offset)];
         let breaks = before.matches(['\n', '\r']).count() - before.matches("\r\n").count();
-        let indent = before.rsplit(['\n', '\r']).next().unwrap_or_default().trim_start_matches(BOM);
+        let indent = last_line(before);
         Place { line: breaks + 1, column: indent.chars().count() + 1, ..Place::start_of(self.file) }
     }
 
@@ -35,10 +35,19 @@ impl<'a> Source<'a> {
 
     /// The line that holds `range`, with `replacement` in its place.
     pub fn line_with(self, range: Range<usize>, replacement: &str) -> String {
-        let before = self.text.get(..range.start).unwrap_or_default();
-        let before = before.rsplit(['\n', '\r']).next().unwrap_or_default().trim_start_matches(BOM);
+        let before = last_line(self.text.get(..range.start).unwrap_or_default());
         format!("{before}{replacement}{}", self.rest_of_line(range.end))
     }
+}
+
+/// The last line of `text`, as far as it goes.
+fn last_line(text: &str) -> &str {
+    text.rsplit(['\n', '\r']).next().unwrap_or_default().trim_start_matches(BOM)
+}
+
+/// By its byte-order mark or, without one, by the zero beside its first character.
+pub fn is_utf16(bytes: &[u8]) -> bool {
+    matches!(bytes, [0xff, 0xfe, ..] | [0xfe, 0xff, ..] | [0, ..] | [_, 0, ..])
 }
 
 /// Each line's offset and its text, without the line end, whichever style that has.

@@ -9,7 +9,7 @@ use serde::Deserialize;
 use super::Beads;
 use super::row::{Census, Row};
 use crate::problem::{Code, Next, Place, Problem};
-use crate::text::shorten;
+use crate::text::{is_utf16, shorten};
 
 const MAX_LINE_BYTES: u64 = 32 << 20;
 
@@ -45,9 +45,7 @@ pub fn campaigns(file: &str, mut input: impl BufRead) -> Beads {
                 }
             }
             _ if json.is_empty() || is_another_kind(json) => continue,
-            ([0xff, 0xfe, ..] | [0xfe, 0xff, ..] | [0, ..] | [_, 0, ..], _) => {
-                "the file is UTF-16".to_owned()
-            }
+            _ if is_utf16(json) => "the file is UTF-16".to_owned(),
             ([b'{', ..], Err(error)) => shorten(&error.to_string().replace("line 1 ", ""), 200),
             _ => "this line is not a JSON object".to_owned(),
         };
