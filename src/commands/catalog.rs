@@ -35,10 +35,10 @@ impl<'a> Catalog<'a> {
         }
     }
 
-    /// Takes a brief that is not in its place to be gone.
+    /// Looks for lost briefs nowhere but in `moves`, which has their new paths by identity.
     #[must_use]
-    pub fn without_search(self) -> Self {
-        Self { unlinked_by_identity: HashMap::new().into(), ..self }
+    pub fn with_moves(self, moves: HashMap<String, BriefPath>) -> Self {
+        Self { unlinked_by_identity: moves.into(), ..self }
     }
 
     pub fn pointee(&self, campaign: &Campaign) -> Pointee {

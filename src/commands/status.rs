@@ -1,15 +1,18 @@
 //! `status`: every brief and campaign, where it stands, and its next command.
 
+use std::collections::HashMap;
+
 use rayon::prelude::*;
 
 use super::catalog::{Catalog, by_pointer};
 use super::{Details, Outcome, Report, World, scene};
-use crate::brief::Brief;
+use crate::brief::{Brief, BriefPath};
 use crate::campaign::{Bead, BeadId, Campaign};
 use crate::checkout::Worktree;
 use crate::problem::Problem;
 use crate::process::alongside;
 use crate::rules::board::Row;
+use crate::rules::briefs::{self, Pointee};
 use crate::rules::{audit, campaigns, check};
 
 #[derive(Debug, clap::Args)]
@@ -31,7 +34,7 @@ pub fn run(world: &World, args: &Args) -> Outcome {
     let is_whole_board = args.campaign.is_none() && args.brief.is_none();
     let catalog = Catalog::new(repo, &beads);
     // A lost brief is looked for among the unlinked ones, and only the whole board knows which those are.
-    let catalog = if is_whole_board { catalog } else { catalog.without_search() };
+    let catalog = if is_whole_board { catalog } else { catalog.with_moves(moves(world, &beads)) };
 
     let rows = |group: Vec<Bead>| {
         let group: Vec<Campaign> = group.into_iter().map(Campaign::from).collect();
@@ -88,4 +91,17 @@ fn read(world: &World, args: &Args) -> Result<(Vec<Bead>, Option<Brief>), Proble
         }
         (None, None) => Ok((world.tracker.linked_campaigns()?, None)),
     }
+}
+
+/// Where the lost briefs of `beads` are now. The tracker is asked whether each is another campaign's.
+fn moves(world: &World, beads: &[Bead]) -> HashMap<String, BriefPath> {
+    let repo = &world.repo;
+    let is_lost = |campaign: &Campaign| {
+        repo.target_of(campaign).is_some_and(|path| !repo.root.join(path.as_path()).exists())
+    };
+    let found = |campaign: Campaign| match world.pointee(&campaign) {
+        Pointee::Missing { moved_to } => briefs::identity(&campaign).zip(moved_to),
+        _ => None,
+    };
+    beads.iter().cloned().map(Campaign::from).filter(is_lost).filter_map(found).collect()
 }

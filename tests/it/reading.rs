@@ -181,3 +181,19 @@ fn discover_ranks_reworded_and_reordered_titles_first() {
     assert!(found["duplicates"][0]["evidence"][0].as_str().unwrap().contains("invoice"), "{found}");
     assert!(discover("Dark mode").list("duplicates").is_empty());
 }
+
+#[test]
+fn the_status_of_one_campaign_finds_its_moved_brief_and_no_other() {
+    let app = App::new();
+    let status = format!("status --campaign {}", app.continued());
+    app.write("working/grills/twin.md", app.read(BRIEF));
+    app.producer().ok(&app.handoff("continue", "--create").replace("search.md", "twin.md"));
+    app.sh(&format!("git add -A; git commit -qm Briefs; mv {BRIEF} {}", app.scratch.outside()));
+    app.person().ok(&status).says("brief-missing", "not in this checkout");
+
+    app.sh(&format!("mv {}/search.md working/grills/moved.md", app.scratch.outside()));
+    assert_eq!(app.bd_calls(|| app.person().ok(&status)), ["list", "show"]);
+    app.producer().follow(&app.person().ok(&status).text("next"));
+    let mended = app.person().ok(&status);
+    assert_eq!([&mended["state"], &mended["brief"]], ["waiting", "working/grills/moved.md"]);
+}
