@@ -15,6 +15,7 @@ mod fixes;
 mod guard;
 mod handoff;
 mod init;
+mod outputs;
 mod races;
 mod reading;
 mod repair;
