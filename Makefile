@@ -41,10 +41,10 @@ soak:
 # Our own parsers, under libFuzzer. It takes `cargo install cargo-fuzz` and a C++ compiler.
 fuzz:
 	@set -e; for target in $(FUZZ_TARGETS); do \
-		mkdir -p .ci/fuzz/corpus/$$target; \
-		cp working/grills/*.md manifests/pipeline.yaml .ci/fuzz/corpus/$$target; \
-		RUSTC_BOOTSTRAP=1 $(CARGO) fuzz run --fuzz-dir .ci/fuzz --sanitizer none $$target -- -timeout=10 \
-			-dict=.ci/fuzz/dictionaries/$$target.dict -max_total_time=$(FUZZ_SECONDS) -print_final_stats=1; \
+		mkdir -p fuzz/corpus/$$target; \
+		cp working/grills/*.md manifests/pipeline.yaml fuzz/corpus/$$target; \
+		RUSTC_BOOTSTRAP=1 $(CARGO) fuzz run --sanitizer none $$target -- -timeout=10 \
+			-dict=fuzz/dictionaries/$$target.dict -max_total_time=$(FUZZ_SECONDS) -print_final_stats=1; \
 	done
 
 # The binary, its man page, and a link for callers of the shell script that it replaces.

@@ -5,13 +5,13 @@ use std::time::Duration;
 use camino::Utf8PathBuf;
 
 use super::reference::Reference;
-use crate::commands::{
-    Format, Outcome, World, advance, approve, check, context, deliver, discover, entry_context, graph,
+use crate::engine::{
+    Format, Outcome, Workspace, advance, approve, check, context, deliver, discover, entry_context, graph,
     handoff, init, lint, log, repair, setup, status,
 };
-use crate::policy;
-use crate::problem::{PROGRAM, Problem};
-use crate::setup::Hook;
+use crate::harness::Hook;
+use crate::model::policy;
+use crate::model::problem::{PROGRAM, Problem};
 
 /// Takes a brief from an interview into a gated pipeline, as one campaign in the bd tracker
 #[derive(Debug, clap::Parser)]
@@ -145,24 +145,24 @@ impl Command {
         }
     }
 
-    /// The last two need no repository, so the world is only found on demand.
-    pub fn run(&self, world: impl FnOnce() -> Result<World, Problem>) -> Outcome {
+    /// The last two need no repository, so the workspace is only found on demand.
+    pub fn run(&self, workspace: impl FnOnce() -> Result<Workspace, Problem>) -> Outcome {
         match self {
-            Self::Setup(args) => setup::run(&world()?, args),
-            Self::Handoff(args) => handoff::run(&world()?, args),
-            Self::Init(args) => init::run(&world()?, args),
-            Self::EntryContext(args) => entry_context::run(&world()?, args),
-            Self::Context(args) => context::run(&world()?, args),
-            Self::Advance(args) => advance::run(&world()?, args),
-            Self::Approve(args) => approve::run(&world()?, args),
-            Self::Deliver(args) => deliver::run(&world()?, args),
-            Self::Graph(args) => graph::run(&world()?, args),
-            Self::Status(args) => status::run(&world()?, args),
-            Self::Log(args) => log::run(&world()?, args),
-            Self::Discover(args) => discover::run(&world()?, args),
-            Self::Lint(args) => lint::run(&world()?, args),
-            Self::Check(args) => check::run(&world()?, args),
-            Self::Repair(command) => repair::run(&world()?, command),
+            Self::Setup(args) => setup::run(&workspace()?, args),
+            Self::Handoff(args) => handoff::run(&workspace()?, args),
+            Self::Init(args) => init::run(&workspace()?, args),
+            Self::EntryContext(args) => entry_context::run(&workspace()?, args),
+            Self::Context(args) => context::run(&workspace()?, args),
+            Self::Advance(args) => advance::run(&workspace()?, args),
+            Self::Approve(args) => approve::run(&workspace()?, args),
+            Self::Deliver(args) => deliver::run(&workspace()?, args),
+            Self::Graph(args) => graph::run(&workspace()?, args),
+            Self::Status(args) => status::run(&workspace()?, args),
+            Self::Log(args) => log::run(&workspace()?, args),
+            Self::Discover(args) => discover::run(&workspace()?, args),
+            Self::Lint(args) => lint::run(&workspace()?, args),
+            Self::Check(args) => check::run(&workspace()?, args),
+            Self::Repair(command) => repair::run(&workspace()?, command),
             Self::Hook(hook) => Err(super::hook::misuse(*hook).into()),
             Self::Reference(reference) => Ok(reference.report()),
         }

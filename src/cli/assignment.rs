@@ -1,10 +1,10 @@
 //! `context` as text: a page that a model can work from.
 
-use super::prose::Page;
 use super::terminal::{CAUTION, STRONG};
-use crate::commands::{Assignment, Report};
+use super::text::TextRenderer;
+use crate::engine::{Assignment, Report};
 
-pub fn render(page: Page<'_>, report: &Report, assignment: &Assignment) -> String {
+pub fn render(page: TextRenderer<'_>, report: &Report, assignment: &Assignment) -> String {
     let Assignment {
         visit,
         reason,
@@ -42,7 +42,7 @@ pub fn render(page: Page<'_>, report: &Report, assignment: &Assignment) -> Strin
         document(&format!("Artifact of {}: {}", earlier.stage, earlier.path), &earlier.content)
     }));
     if !findings.is_empty() {
-        text += &heading("Findings of the last review");
+        text += &heading("Diagnostics of the last review");
         for finding in findings {
             let reproduced = if finding.reproduced { ", reproduced" } else { "" };
             text += &format!(

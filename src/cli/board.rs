@@ -3,15 +3,15 @@
 use anstyle::Style;
 use unicode_width::UnicodeWidthStr;
 
-use super::prose::Page;
 use super::terminal::{BAD, CAUTION, FAINT, STRONG, pad};
-use crate::commands::Report;
+use super::text::TextRenderer;
+use crate::engine::Report;
 use crate::rules::board::{Row, State};
 
 /// Finished work is history. `--json` has it all.
 const MAX_FINISHED: usize = 5;
 
-pub fn render(page: Page<'_>, report: &Report, rows: &[Row]) -> String {
+pub fn render(page: TextRenderer<'_>, report: &Report, rows: &[Row]) -> String {
     if rows.is_empty() {
         return "No briefs and no campaigns. An interview (/grill-me) writes the first brief.\n".to_owned();
     }
@@ -22,7 +22,7 @@ pub fn render(page: Page<'_>, report: &Report, rows: &[Row]) -> String {
     groups.join("\n")
 }
 
-fn group(page: Page<'_>, rows: &[Row], in_full: bool) -> String {
+fn group(page: TextRenderer<'_>, rows: &[Row], in_full: bool) -> String {
     let state = rows.first().map_or(State::Draft, |row| row.state);
     let title = match state {
         State::Damaged => "Needs repair",
@@ -48,7 +48,7 @@ fn group(page: Page<'_>, rows: &[Row], in_full: bool) -> String {
     text
 }
 
-fn entry(page: Page<'_>, row: &Row, name_width: usize, in_full: bool) -> String {
+fn entry(page: TextRenderer<'_>, row: &Row, name_width: usize, in_full: bool) -> String {
     let stage = row
         .stage
         .as_ref()

@@ -4,10 +4,10 @@ use std::io::{IsTerminal, Read};
 
 use camino::Utf8PathBuf;
 
-use super::{Answer, Invocation, Voice};
-use crate::commands::hook::{self, MAX_PAYLOAD_BYTES};
-use crate::problem::{Code, Exit, Next, Problem};
-use crate::setup::Hook;
+use super::{Answer, Invocation, Renderer};
+use crate::guard::hooks::{self, MAX_PAYLOAD_BYTES};
+use crate::harness::Hook;
+use crate::model::problem::{Code, Exit, Next, Problem};
 
 /// The status that a harness takes for a denial.
 const DENIED: Exit = Exit::Usage;
@@ -26,12 +26,12 @@ impl Invocation {
         let json = String::from_utf8_lossy(&bytes);
         let home = std::env::var("HOME").ok().map(Utf8PathBuf::from);
         let (result, exit) = match hook {
-            Hook::SessionStart => (hook::session_start(&json), Exit::Unavailable),
-            Hook::Guard => (hook::guard(&json, home), DENIED),
+            Hook::SessionStart => (hooks::session_start(&json), Exit::Unavailable),
+            Hook::Guard => (hooks::guard(&json, home), DENIED),
         };
         let (exit, stderr) = match result {
             Ok(()) => (Exit::Done, String::new()),
-            Err(problem) => (exit, Voice::plain(self).answer(Err(problem.into())).stderr),
+            Err(problem) => (exit, Renderer::plain(self).answer(Err(problem.into())).stderr),
         };
         Some(Answer { exit, stdout: String::new(), stderr })
     }

@@ -2,9 +2,9 @@
 
 use serde::Serialize;
 
-use super::Voice;
-use crate::commands::{Outcome, Report};
-use crate::problem::{Code, Next, Place, Problem, Who};
+use super::Renderer;
+use crate::engine::{Outcome, Report};
+use crate::model::problem::{Code, Next, Place, Problem, Who};
 use crate::rules::board::Row;
 use crate::text::json;
 
@@ -50,29 +50,30 @@ struct Entry<'a> {
     place: Option<&'a Place>,
 }
 
-pub fn render(operation: &str, outcome: &Outcome, voice: &Voice<'_>) -> String {
-    let (problems, warnings) = super::voice::findings(outcome);
+pub fn render(operation: &str, outcome: &Outcome, renderer: &Renderer<'_>) -> String {
+    let (problems, warnings) = super::renderer::diagnostics(outcome);
     let report = outcome.as_ref().ok();
-    let say = |next: &Next| Move { next: voice.say(next), who: next.who };
-    let line = |row| Line { row, next: row.next.as_ref().map(say), blockers: entries(&row.blockers, voice) };
+    let say = |next: &Next| Move { next: renderer.say(next), who: next.who };
+    let line =
+        |row| Line { row, next: row.next.as_ref().map(say), blockers: entries(&row.blockers, renderer) };
     let object = Object {
         ok: report.is_some(),
         operation,
         report,
         next: report.and_then(|report| report.next.as_ref()).map(say),
         board: report.and_then(|report| Some(report.board.as_ref()?.iter().map(line).collect())),
-        problems: entries(problems, voice),
-        blockers: report.and_then(|report| Some(entries(report.blockers.as_ref()?, voice))),
-        warnings: entries(warnings, voice),
+        problems: entries(problems, renderer),
+        blockers: report.and_then(|report| Some(entries(report.blockers.as_ref()?, renderer))),
+        warnings: entries(warnings, renderer),
     };
     json(&object) + "\n"
 }
 
-fn entries<'a>(problems: &'a [Problem], voice: &Voice<'_>) -> Vec<Entry<'a>> {
+fn entries<'a>(problems: &'a [Problem], renderer: &Renderer<'_>) -> Vec<Entry<'a>> {
     let entry = |Problem { code, message, fix, place }: &'a Problem| Entry {
         code: *code,
         message,
-        fix: voice.say(fix),
+        fix: renderer.say(fix),
         who: fix.who,
         place: place.as_deref(),
     };

@@ -3,16 +3,16 @@
 use anstyle::Style;
 use serde_json::Value;
 
-use super::prose::Page;
 use super::terminal::{FAINT, STRONG};
-use crate::campaign::{Operation, Record};
-use crate::commands::Numbered;
+use super::text::TextRenderer;
+use crate::engine::Numbered;
+use crate::model::campaign::{Operation, Record};
+use crate::model::session::SessionId;
 use crate::rules::similarity::{Candidate, Discovery};
-use crate::session::SessionId;
 use crate::text::some_of;
 
 pub fn log(
-    page: Page<'_>,
+    page: TextRenderer<'_>,
     heading: &str,
     producers: &[SessionId],
     records: &[Numbered],
@@ -78,7 +78,7 @@ fn notes(record: &Record) -> impl Iterator<Item = String> {
     single.into_iter().flatten().chain(evidence)
 }
 
-pub fn discovery(page: Page<'_>, discovery: &Discovery) -> String {
+pub fn discovery(page: TextRenderer<'_>, discovery: &Discovery) -> String {
     let list = |title: &str, candidates: &[Candidate]| {
         let entries = candidates.iter().map(|it| {
             let parent = it.parent.as_ref().map(|parent| format!(", under {parent}")).unwrap_or_default();

@@ -7,11 +7,11 @@ mod board;
 mod hook;
 mod json;
 mod listings;
-mod prose;
 mod reference;
+mod renderer;
 mod terminal;
+mod text;
 mod usage;
-mod voice;
 
 pub use args::Cli;
 pub use terminal::Terminal;
@@ -24,13 +24,13 @@ use camino::Utf8PathBuf;
 use clap::Parser;
 use rustix::process::{Resource, getrlimit};
 
-use crate::commands::World;
-use crate::problem::{Code, Exit, Problem};
-use crate::repo::Repo;
-use crate::session::Caller;
-use crate::waiting;
+use crate::engine::Workspace;
+use crate::io::repo::Repo;
+use crate::io::waiting;
+use crate::model::problem::{Code, Exit, Problem};
+use crate::model::session::Caller;
 use args::Options;
-use voice::Voice;
+use renderer::Renderer;
 
 /// One run's arguments and surroundings.
 pub struct Invocation {
@@ -85,25 +85,25 @@ fn spare_address_space() {
 
 impl Invocation {
     /// Runs the command. Tests use `adjust` to swap the tracker or to inject faults.
-    pub fn answer(&self, adjust: impl FnOnce(&mut World)) -> Answer {
+    pub fn answer(&self, adjust: impl FnOnce(&mut Workspace)) -> Answer {
         let Cli { command, options } = match Cli::try_parse_from(&self.args) {
             Ok(cli) => cli,
             Err(error) => return usage::answer(self, error),
         };
         let outcome = command.run(|| {
-            self.world(&options).map(|mut world| {
-                adjust(&mut world);
-                world
+            self.workspace(&options).map(|mut workspace| {
+                adjust(&mut workspace);
+                workspace
             })
         });
-        Voice { invocation: self, folder: options.folder(), json: options.json, format: command.format() }
+        Renderer { invocation: self, folder: options.folder(), json: options.json, format: command.format() }
             .answer(outcome)
     }
 
-    fn world(&self, options: &Options) -> Result<World, Problem> {
+    fn workspace(&self, options: &Options) -> Result<Workspace, Problem> {
         let repo = Repo::discover(&self.cwd.join(options.folder().unwrap_or_default()))?;
-        let mut world = World::new(repo, self.caller.clone(), options.bd_timeout);
-        (world.dry_run, world.lock_timeout) = (options.dry_run, options.lock_timeout);
-        Ok(world)
+        let mut workspace = Workspace::new(repo, self.caller.clone(), options.bd_timeout);
+        (workspace.dry_run, workspace.lock_timeout) = (options.dry_run, options.lock_timeout);
+        Ok(workspace)
     }
 }

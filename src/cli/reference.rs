@@ -6,10 +6,10 @@ use clap_mangen::Man;
 use clap_mangen::roff::{Roff, roman};
 
 use super::Cli;
-use crate::campaign::verdict::Verdict;
-use crate::commands::{Details, Report};
-use crate::manifest::ManifestFile;
-use crate::problem::PROGRAM;
+use crate::engine::{Details, Report};
+use crate::model::campaign::verdict::Verdict;
+use crate::model::manifest::ManifestFile;
+use crate::model::problem::PROGRAM;
 
 /// Clap lists subcommands under one heading. Each of these starts a new one, at the command that it names.
 const GROUPS: [(&str, &str); 5] = [

@@ -38,14 +38,14 @@ impl Terminal {
     /// One line of text that may be anyone's.
     pub fn paint(self, style: Style, text: &str) -> String {
         let style = if self.colour { style } else { Style::new() };
-        format!("{style}{}{style:#}", inert(text, ""))
+        format!("{style}{}{style:#}", escape_controls(text, ""))
     }
 
     /// One line of styled parts, cut short if it would wrap.
     pub fn line(self, parts: &[(Style, &str)]) -> String {
         let (mut line, mut room) = (String::new(), self.width.unwrap_or(usize::MAX));
         for (style, text) in parts.iter().filter(|(_, text)| !text.is_empty()) {
-            let text = inert(text, "");
+            let text = escape_controls(text, "");
             let Some(left) = room.checked_sub(text.width()).filter(|left| *left > 0) else {
                 line += &self.paint(*style, &format!("{}…", text.unicode_truncate(room.saturating_sub(1)).0));
                 break;
@@ -59,7 +59,7 @@ impl Terminal {
     /// A whole document: byte for byte into a pipe, and made harmless on a terminal.
     pub fn document(self, text: &str) -> Cow<'_, str> {
         match self.width {
-            Some(_) => inert(&text.replace("\r\n", "\n"), "\n\t").into_owned().into(),
+            Some(_) => escape_controls(&text.replace("\r\n", "\n"), "\n\t").into_owned().into(),
             None => text.into(),
         }
     }
@@ -71,7 +71,7 @@ pub fn pad(text: &str, columns: usize) -> String {
 }
 
 /// `text` with escapes in place of the characters that move the cursor or reorder a line.
-pub fn inert<'a>(text: &'a str, allowed: &str) -> Cow<'a, str> {
+pub fn escape_controls<'a>(text: &'a str, allowed: &str) -> Cow<'a, str> {
     let is_active = |c: char| {
         (c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}'))
             && !allowed.contains(c)

@@ -5,8 +5,8 @@ use std::ffi::OsString;
 use clap::CommandFactory;
 use clap::error::ErrorKind;
 
-use super::{Answer, Cli, Invocation, Voice, reference};
-use crate::problem::{Code, CommandLine, Exit, Problem, Who};
+use super::{Answer, Cli, Invocation, Renderer, reference};
+use crate::model::problem::{Code, CommandLine, Exit, Problem, Who};
 use crate::text::one_line;
 
 pub fn answer(invocation: &Invocation, error: clap::Error) -> Answer {
@@ -27,7 +27,8 @@ pub fn answer(invocation: &Invocation, error: clap::Error) -> Answer {
         rendered.trim_start_matches("error: ").split("\n\n").filter(|part| !part.starts_with("For more"));
     let message = cause.map(one_line).collect::<Vec<_>>().join("\n");
     let help = CommandLine::ours(format!("{} --help", operation(args)).trim_start()).by(Who::Agent);
-    Voice { json, ..Voice::plain(invocation) }.answer(Err(Problem::new(Code::Usage, message, help).into()))
+    Renderer { json, ..Renderer::plain(invocation) }
+        .answer(Err(Problem::new(Code::Usage, message, help).into()))
 }
 
 /// The subcommand, as far as the arguments name one. They need not parse.

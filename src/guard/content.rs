@@ -6,7 +6,7 @@ use std::rc::Rc;
 use camino::{Utf8Path, Utf8PathBuf};
 
 use super::HOLE;
-use crate::repo::files;
+use crate::io::repo::files;
 
 pub const MAX_BYTES: usize = 16 << 20;
 

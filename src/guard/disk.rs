@@ -6,12 +6,12 @@ use camino::{Utf8Path, Utf8PathBuf};
 
 use super::content::{self, Content};
 use super::rules::files::{self, Guarded};
-use crate::brief::BriefPath;
-use crate::manifest::Manifest;
-use crate::problem::Problem;
-use crate::repo::{Repo, real};
+use crate::harness::Harness;
+use crate::io::repo::{Repo, real};
+use crate::model::brief::BriefPath;
+use crate::model::manifest::Manifest;
+use crate::model::problem::Problem;
 use crate::rules::briefs::check_location;
-use crate::setup::Harness;
 
 const MAX_GLOB_MATCHES: usize = 2000;
 

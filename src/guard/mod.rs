@@ -9,6 +9,7 @@
 
 mod content;
 mod disk;
+pub mod hooks;
 mod options;
 mod patch;
 mod payload;
@@ -21,8 +22,8 @@ pub use shell::STACK_BYTES;
 
 use camino::{Utf8Path, Utf8PathBuf};
 
-use crate::campaign::BeadId;
-use crate::problem::{CommandLine, Problem};
+use crate::model::campaign::BeadId;
+use crate::model::problem::{CommandLine, Problem};
 use content::Content;
 use disk::Disk;
 use payload::Tool;
@@ -33,13 +34,13 @@ const HOLE: char = '\u{ffff}';
 
 /// What is left to decide about a call that its text and the files do not condemn.
 #[derive(Debug, Default)]
-pub struct Doubts {
+pub struct OpenQuestions {
     pub questions: Vec<Question>,
     /// Whether a part that could matter was beyond reading.
     pub is_unclear: bool,
 }
 
-impl Doubts {
+impl OpenQuestions {
     pub fn unclear() -> Self {
         Self { questions: Vec::new(), is_unclear: true }
     }
@@ -67,7 +68,7 @@ pub enum About {
 }
 
 /// Needs [`STACK_BYTES`] of stack, and may take long on a hostile script.
-pub fn read(payload: &Payload, home: Option<&Utf8Path>) -> Result<Doubts, Problem> {
+pub fn read(payload: &Payload, home: Option<&Utf8Path>) -> Result<OpenQuestions, Problem> {
     let (mut disk, folder) = (Disk::default(), payload.folder());
     match payload.tool() {
         Tool::Shell(script) => return shell::read(&script, payload, home),
@@ -81,8 +82,8 @@ pub fn read(payload: &Payload, home: Option<&Utf8Path>) -> Result<Doubts, Proble
                     .edited(move |text| edits.iter().try_fold(text, |text, edit| edit.apply(&text))),
             )?;
         }
-        Tool::Garbled => return Ok(Doubts::unclear()),
+        Tool::Garbled => return Ok(OpenQuestions::unclear()),
         Tool::Other => {}
     }
-    Ok(Doubts::default())
+    Ok(OpenQuestions::default())
 }

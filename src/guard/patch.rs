@@ -5,7 +5,7 @@ use camino::Utf8Path;
 use super::HOLE;
 use super::content::Content;
 use super::disk::Disk;
-use crate::problem::Problem;
+use crate::model::problem::Problem;
 
 const FILE_HEADERS: [&str; 3] = ["*** Add File:", "*** Update File:", "*** Delete File:"];
 

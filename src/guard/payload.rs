@@ -4,8 +4,8 @@ use camino::Utf8PathBuf;
 use serde::Deserialize;
 
 use super::content::MAX_BYTES;
-use crate::problem::quote;
-use crate::session::SessionId;
+use crate::model::problem::quote;
+use crate::model::session::SessionId;
 use crate::text::BOM;
 
 /// Typed, so that other fields are skipped without recursion, however deeply they nest.

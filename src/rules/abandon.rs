@@ -4,10 +4,10 @@ use camino::Utf8PathBuf;
 
 use super::plan::{Plan, Step};
 use super::{briefs, campaigns, moves};
-use crate::brief::Brief;
-use crate::campaign::Campaign;
-use crate::manifest::Manifest;
-use crate::problem::{Code, Findings, Problem};
+use crate::model::brief::Brief;
+use crate::model::campaign::Campaign;
+use crate::model::manifest::Manifest;
+use crate::model::problem::{Code, Diagnostics, Problem};
 
 pub struct Facts {
     pub manifest: Result<Manifest, Vec<Problem>>,
@@ -18,24 +18,24 @@ pub struct Facts {
 }
 
 /// The plan, and where it leaves the brief.
-pub fn plan(facts: Facts) -> Result<(Plan, Utf8PathBuf), Findings> {
-    let mut findings = Findings::default();
-    let manifest = findings.check(facts.manifest);
-    let linked = findings.check(facts.linked).unwrap_or_default();
+pub fn plan(facts: Facts) -> Result<(Plan, Utf8PathBuf), Diagnostics> {
+    let mut diagnostics = Diagnostics::default();
+    let manifest = diagnostics.check(facts.manifest);
+    let linked = diagnostics.check(facts.linked).unwrap_or_default();
     for campaign in &linked {
-        findings.refuse([campaigns::already_linked(
+        diagnostics.refuse([campaigns::already_linked(
             campaign,
             moves::withdraw(campaign, "the brief was abandoned"),
         )]);
     }
-    let (archived, free_name) = findings.check(facts.archive).unzip();
+    let (archived, free_name) = diagnostics.check(facts.archive).unzip();
 
     let outcome = match (facts.brief, archived.flatten()) {
         (Err(gone), Some(archived)) if gone.code == Code::BriefMissing => Some((Plan::default(), archived)),
-        (brief, _) => findings.check(brief).and_then(|brief| {
-            findings.refuse(manifest.and_then(|manifest| briefs::check_location(&brief.path, &manifest)));
-            findings.refuse(brief.flaws.iter().cloned());
-            findings.refuse(briefs::check_draft(
+        (brief, _) => diagnostics.check(brief).and_then(|brief| {
+            diagnostics.refuse(manifest.and_then(|manifest| briefs::check_location(&brief.path, &manifest)));
+            diagnostics.refuse(brief.flaws.iter().cloned());
+            diagnostics.refuse(briefs::check_draft(
                 &brief,
                 linked.iter().find(|campaign| campaign.is_initialized()),
             ));
@@ -43,5 +43,5 @@ pub fn plan(facts: Facts) -> Result<(Plan, Utf8PathBuf), Findings> {
             Some((Plan::default().unmark(&brief).then(archive), free_name?))
         }),
     };
-    findings.conclude(outcome).map(|(outcome, _)| outcome)
+    diagnostics.conclude(outcome).map(|(outcome, _)| outcome)
 }

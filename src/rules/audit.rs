@@ -1,10 +1,10 @@
 //! The audit trail against the present state. Whatever went around this program shows up here.
 
 use super::moves;
-use crate::campaign::{BeadStatus, Campaign, Change, Operation, keys};
-use crate::digest::Digest;
-use crate::manifest::{self, DONE, ENTRY_STAGE, Manifest, Walk};
-use crate::problem::{Code, Findings, Next, Problem, Who};
+use crate::model::campaign::{BeadStatus, Campaign, Change, Operation, keys};
+use crate::model::digest::Digest;
+use crate::model::manifest::{self, DONE, ENTRY_STAGE, Manifest, Walk};
+use crate::model::problem::{Code, Diagnostics, Next, Problem, Who};
 use crate::text::{shorten, some_of};
 
 /// Empty for a campaign that only this program, or the script before it, has written.
@@ -87,7 +87,7 @@ pub fn drift(campaign: &Campaign) -> Option<Change> {
 pub fn walk(
     campaign: &Campaign,
     manifest: impl FnOnce() -> Result<Manifest, Vec<Problem>>,
-) -> Result<Walk, Findings> {
+) -> Result<Walk, Diagnostics> {
     match pinned_walk(campaign)? {
         Some(walk) => Ok(walk),
         None => Ok(manifest()?.walk(campaign.get(keys::WALK).as_deref())?),

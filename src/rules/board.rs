@@ -3,12 +3,12 @@
 use camino::Utf8Path;
 use serde::Serialize;
 
-use super::stages::{Scene, gates};
+use super::stages::{CampaignFacts, gates};
 use super::{briefs, moves};
-use crate::brief::Brief;
-use crate::campaign::{BeadId, BeadStatus, Campaign, Delivery, keys};
-use crate::policy::Policy;
-use crate::problem::{Code, CommandLine, Findings, Next, Problem, Who};
+use crate::model::brief::Brief;
+use crate::model::campaign::{BeadId, BeadStatus, Campaign, Delivery, keys};
+use crate::model::policy::Policy;
+use crate::model::problem::{Code, CommandLine, Diagnostics, Next, Problem, Who};
 
 /// In the order that the board shows them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -46,7 +46,7 @@ pub struct Row {
 }
 
 impl Row {
-    pub fn unlinked(brief: &Brief, damage: Findings) -> Self {
+    pub fn unlinked(brief: &Brief, damage: Diagnostics) -> Self {
         let row = Self {
             state: State::Draft,
             campaign: None,
@@ -66,13 +66,13 @@ impl Row {
 
     /// `checked` is what `check` finds. `merge` is what is left to do for a campaign that is done.
     pub fn campaign(
-        scene: &Scene,
-        checked: Findings,
+        facts: &CampaignFacts,
+        checked: Diagnostics,
         merge: Option<CommandLine>,
         policy: &Policy,
         root: &Utf8Path,
     ) -> Self {
-        let campaign = &scene.campaign;
+        let campaign = &facts.campaign;
         let state = if merge.is_some() { State::Unmerged } else { state(campaign) };
         let mut row = Self {
             state,
@@ -91,17 +91,17 @@ impl Row {
                 .collect(),
         };
         if let Some(position) =
-            scene.position().filter(|_| state == State::Running && row.blockers.is_empty())
+            facts.position().filter(|_| state == State::Running && row.blockers.is_empty())
         {
-            row.blockers = gates::outlook(scene, &position, policy, root);
+            row.blockers = gates::outlook(facts, &position, policy, root);
             row.delivery =
-                scene.snapshot().and_then(|code| position.delivery_of(&code.commit)).map(Delivery::state);
+                facts.snapshot().and_then(|code| position.delivery_of(&code.commit)).map(Delivery::state);
             // A person's move comes first: until it is made, a session's work would be wasted.
             let for_a_person =
                 row.blockers.iter().map(|blocker| &blocker.fix).find(|fix| fix.who == Who::Person);
             row.next = Some(for_a_person.cloned().unwrap_or_else(|| position.start()));
-        } else if let (State::Waiting, briefs::Pointee::Found(brief), Ok(walk)) =
-            (state, &scene.pointee, &scene.walk)
+        } else if let (State::Waiting, briefs::LinkedBrief::Found(brief), Ok(walk)) =
+            (state, &facts.linked_brief, &facts.walk)
         {
             row.blockers.extend(briefs::check_blocks(brief, &walk.blocks));
         }

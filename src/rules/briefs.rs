@@ -2,17 +2,17 @@
 
 use super::moves;
 use super::sections::BLOCKS;
-use crate::brief::{ARCHIVE, BUILD, Brief, BriefPath, GRILLS, Status};
-use crate::campaign::{Campaign, keys};
-use crate::manifest::{self, Manifest};
-use crate::problem::{Code, Findings, Next, Place, Problem, Who};
+use crate::model::brief::{ARCHIVE, BUILD, Brief, BriefPath, GRILLS, Status};
+use crate::model::campaign::{Campaign, keys};
+use crate::model::manifest::{self, Manifest};
+use crate::model::problem::{Code, Diagnostics, Next, Place, Problem, Who};
 use crate::text::{self, shorten, yaml};
 
 const SHOWN_DIGEST_BYTES: usize = 22;
 
 /// What lies where a campaign points.
 #[derive(Clone, Debug)]
-pub enum Pointee {
+pub enum LinkedBrief {
     Found(Box<Brief>),
     /// With another file that is the same brief, if there is one.
     Missing {
@@ -23,13 +23,13 @@ pub enum Pointee {
     Nowhere,
 }
 
-pub fn pointed_at<'a>(campaign: &Campaign, pointee: &'a Pointee) -> Result<&'a Brief, Problem> {
+pub fn pointed_at<'a>(campaign: &Campaign, linked_brief: &'a LinkedBrief) -> Result<&'a Brief, Problem> {
     let id = campaign.id();
-    match (pointee, campaign.pointer()) {
-        (Pointee::Found(brief), _) => Ok(brief),
-        (Pointee::Unreadable(problem), _) => Err(problem.clone()),
+    match (linked_brief, campaign.pointer()) {
+        (LinkedBrief::Found(brief), _) => Ok(brief),
+        (LinkedBrief::Unreadable(problem), _) => Err(problem.clone()),
         (_, None) => Err(super::campaigns::unlinked(campaign)),
-        (Pointee::Nowhere, Some(pointer)) => {
+        (LinkedBrief::Nowhere, Some(pointer)) => {
             let message = format!(
                 "expected {id} to point at a Markdown file by its plain path in the repository, found `{pointer}`"
             );
@@ -39,7 +39,7 @@ pub fn pointed_at<'a>(campaign: &Campaign, pointee: &'a Pointee) -> Result<&'a B
                 moves::withdraw(campaign, "the pointer was unsafe"),
             ))
         }
-        (Pointee::Missing { moved_to: Some(path) }, Some(pointer)) => {
+        (LinkedBrief::Missing { moved_to: Some(path) }, Some(pointer)) => {
             let fix = moves::relink(id, path);
             Err(Problem::new(
                 Code::BriefMissing,
@@ -47,7 +47,7 @@ pub fn pointed_at<'a>(campaign: &Campaign, pointee: &'a Pointee) -> Result<&'a B
                 fix,
             ))
         }
-        (Pointee::Missing { moved_to: None }, Some(pointer)) => {
+        (LinkedBrief::Missing { moved_to: None }, Some(pointer)) => {
             let message = format!(
                 "{id} points at {pointer}, which is not in this checkout; run this where the brief is, or restore the file, \
                  and withdraw the campaign only if the brief is gone for good"
@@ -118,11 +118,11 @@ pub fn lint(brief: &Brief, manifest: Option<&Manifest>) -> Vec<Problem> {
 }
 
 /// A missing or empty block is only a warning, while the interviewer can still mend it.
-pub fn check_blocks_for_handoff(brief: &Brief, manifest: &Manifest) -> Findings {
+pub fn check_blocks_for_handoff(brief: &Brief, manifest: &Manifest) -> Diagnostics {
     let (twice, unfinished): (Vec<_>, Vec<_>) = check_blocks(brief, &manifest.full.blocks)
         .into_iter()
         .partition(|it| it.code == Code::BlockDuplicate);
-    Findings { problems: twice, warnings: unfinished }
+    Diagnostics { problems: twice, warnings: unfinished }
 }
 
 /// `owner` is the initialized campaign that approved it, if there is one.
@@ -160,7 +160,7 @@ pub fn is_the_same(campaign: &Campaign, brief: &Brief) -> bool {
     identity(campaign).is_some_and(|identity| identities(brief).contains(&identity))
 }
 
-pub fn check_feature(campaign: &Campaign, brief: &Brief) -> Findings {
+pub fn check_feature(campaign: &Campaign, brief: &Brief) -> Diagnostics {
     let id = campaign.id();
     match (campaign.get(keys::FEATURE), brief.feature()) {
         (None, _) => skipped(
@@ -176,7 +176,7 @@ pub fn check_feature(campaign: &Campaign, brief: &Brief) -> Findings {
                 .at(brief.feature_place())
                 .into()
         }
-        _ => Findings::default(),
+        _ => Diagnostics::default(),
     }
 }
 
@@ -191,7 +191,7 @@ pub fn other_feature(campaign: &Campaign, brief: &Brief) -> Next {
     Next::advice(advice).by(Who::Person)
 }
 
-pub fn check_digest(campaign: &Campaign, brief: &Brief) -> Findings {
+pub fn check_digest(campaign: &Campaign, brief: &Brief) -> Diagnostics {
     let id = campaign.id();
     match campaign.get(keys::BRIEF_DIGEST) {
         None => skipped(
@@ -211,25 +211,25 @@ pub fn check_digest(campaign: &Campaign, brief: &Brief) -> Findings {
                 .at(Place::start_of(&brief.path))
                 .into()
         }
-        Some(_) => Findings::default(),
+        Some(_) => Diagnostics::default(),
     }
 }
 
 /// The brief of an initialized campaign: approved, and as it was when it was approved.
-pub fn check_approved(campaign: &Campaign, brief: &Brief) -> Findings {
-    let mut findings = check_digest(campaign, brief);
-    findings.refuse(brief.flaws.iter().cloned());
+pub fn check_approved(campaign: &Campaign, brief: &Brief) -> Diagnostics {
+    let mut diagnostics = check_digest(campaign, brief);
+    diagnostics.refuse(brief.flaws.iter().cloned());
     if let Some(status) = brief.status().filter(|status| **status != Status::Approved) {
         let message =
             format!("expected status approved, since {} is initialized, found {status}", campaign.id());
         let fix = moves::reapprove(campaign.id(), "the approval was undone");
-        findings.refuse([Problem::new(Code::BriefNotApproved, message, fix).at(brief.status_place())]);
+        diagnostics.refuse([Problem::new(Code::BriefNotApproved, message, fix).at(brief.status_place())]);
     }
-    findings
+    diagnostics
 }
 
 /// The shell script that came before wrote fewer keys.
-fn skipped(campaign: &Campaign, key: &str, check: &str, fix: Next) -> Findings {
+fn skipped(campaign: &Campaign, key: &str, check: &str, fix: Next) -> Diagnostics {
     let message = format!("{} has no {key}, so nothing checked {check}", campaign.id());
-    Findings::warning(Problem::new(Code::CheckSkipped, message, fix))
+    Diagnostics::warning(Problem::new(Code::CheckSkipped, message, fix))
 }

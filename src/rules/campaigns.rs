@@ -1,8 +1,8 @@
 //! What must hold of a campaign's bead and its relatives.
 
 use super::{audit, moves};
-use crate::campaign::{Bead, BeadId, BeadStatus, Campaign, EPIC, keys};
-use crate::problem::{Code, CommandLine, Next, Problem, Who};
+use crate::model::campaign::{Bead, BeadId, BeadStatus, Campaign, EPIC, keys};
+use crate::model::problem::{Code, CommandLine, Next, Problem, Who};
 use crate::text::some_of;
 
 /// `bd` takes a fragment for an id. We do not.

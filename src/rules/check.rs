@@ -1,79 +1,79 @@
 //! Every invariant of a campaign at rest, for `check` and `status`. Each is the writers' own rule.
 
-use super::briefs::{self, Pointee};
+use super::briefs::{self, LinkedBrief};
 use super::stages::Position;
 use super::{audit, campaigns, init, moves};
-use crate::brief::{Brief, BriefPath, Status};
-use crate::campaign::{Campaign, keys};
-use crate::manifest::Manifest;
-use crate::problem::{Code, Findings, Next, Place, Problem};
+use crate::model::brief::{Brief, BriefPath, Status};
+use crate::model::campaign::{Campaign, keys};
+use crate::model::manifest::Manifest;
+use crate::model::problem::{Code, Diagnostics, Next, Place, Problem};
 
 /// `was_committed` says whether this branch ever had the brief.
 pub fn campaign(
     campaign: &Campaign,
-    pointee: &Pointee,
+    linked_brief: &LinkedBrief,
     manifest: Option<&Manifest>,
     was_committed: impl FnOnce() -> bool,
-) -> Findings {
-    let mut findings = Findings::from(audit::disagreements(campaign));
-    let is_sound = findings.problems.is_empty();
+) -> Diagnostics {
+    let mut diagnostics = Diagnostics::from(audit::disagreements(campaign));
+    let is_sound = diagnostics.problems.is_empty();
     if campaign.pointer().is_none() {
-        return findings;
+        return diagnostics;
     }
-    findings.refuse(campaigns::check_live(campaign));
+    diagnostics.refuse(campaigns::check_live(campaign));
     if campaign.bead.is_closed() {
-        return findings;
+        return diagnostics;
     }
 
-    findings.refuse(campaigns::check_governed(campaign));
+    diagnostics.refuse(campaigns::check_governed(campaign));
     if !campaign.is_initialized() {
-        findings.refuse(campaigns::check_producer(campaign, None));
-        findings.refuse(campaigns::check_childless(campaign));
-    } else if is_sound && let Some(Some(walk)) = findings.check(audit::pinned_walk(campaign)) {
-        findings.check(Position::of(campaign, &walk));
+        diagnostics.refuse(campaigns::check_producer(campaign, None));
+        diagnostics.refuse(campaigns::check_childless(campaign));
+    } else if is_sound && let Some(Some(walk)) = diagnostics.check(audit::pinned_walk(campaign)) {
+        diagnostics.check(Position::of(campaign, &walk));
     }
 
     let is_former_place = |path: &str| campaign.trail.latest_first().any(|record| record.brief == path);
-    match pointee {
-        Pointee::Missing { moved_to }
+    match linked_brief {
+        LinkedBrief::Missing { moved_to }
             if moved_to.as_ref().is_none_or(|path| is_former_place(path.as_str())) && !was_committed() =>
         {
-            findings.warn([lags(campaign, "its brief has never been on this branch")]);
+            diagnostics.warn([lags(campaign, "its brief has never been on this branch")]);
         }
-        _ => match briefs::pointed_at(campaign, pointee) {
+        _ => match briefs::pointed_at(campaign, linked_brief) {
             // Until the state is put right, there is no telling what status the brief should have.
-            Ok(brief) if is_sound => findings.absorb(its_brief(campaign, brief, manifest)),
-            found => findings.refuse(found.err()),
+            Ok(brief) if is_sound => diagnostics.absorb(its_brief(campaign, brief, manifest)),
+            found => diagnostics.refuse(found.err()),
         },
     }
-    findings
+    diagnostics
 }
 
 /// The campaign's brief, where it has been moved or the pointer has been tampered with.
-pub fn claims(campaign: &Campaign, pointee: &Pointee) -> impl Iterator<Item = BriefPath> + use<> {
-    let moved_to = if let Pointee::Missing { moved_to } = pointee { moved_to.clone() } else { None };
+pub fn claims(campaign: &Campaign, linked_brief: &LinkedBrief) -> impl Iterator<Item = BriefPath> + use<> {
+    let moved_to = if let LinkedBrief::Missing { moved_to } = linked_brief { moved_to.clone() } else { None };
     let restored =
         audit::drift(campaign).and_then(|mut drift| BriefPath::new(&drift.metadata.remove(keys::POINTER)??));
     moved_to.into_iter().chain(restored)
 }
 
 /// Only `init` approves a brief. `released` is whether a withdrawn campaign had this one.
-pub fn unlinked(brief: &Brief, released: bool) -> Findings {
+pub fn unlinked(brief: &Brief, released: bool) -> Diagnostics {
     match briefs::check_draft(brief, None) {
         Some(problem) if released => {
             let message =
                 "its campaign was withdrawn, but this checkout still has the brief as approved".to_owned();
-            Findings::warning(Problem { code: Code::CheckoutLags, message, ..problem })
+            Diagnostics::warning(Problem { code: Code::CheckoutLags, message, ..problem })
         }
         problem => Vec::from_iter(problem).into(),
     }
 }
 
-fn its_brief(campaign: &Campaign, brief: &Brief, manifest: Option<&Manifest>) -> Findings {
-    let mut findings = if !campaign.is_initialized() {
+fn its_brief(campaign: &Campaign, brief: &Brief, manifest: Option<&Manifest>) -> Diagnostics {
+    let mut diagnostics = if !campaign.is_initialized() {
         init::check_awaiting_approval(campaign, brief, manifest)
     } else if brief.is(&Status::Draft) && briefs::is_the_same(campaign, brief) {
-        Findings::warning(
+        Diagnostics::warning(
             lags(campaign, "its brief is still the draft that was approved elsewhere")
                 .at(brief.status_place()),
         )
@@ -82,10 +82,10 @@ fn its_brief(campaign: &Campaign, brief: &Brief, manifest: Option<&Manifest>) ->
     };
     if brief.is_marked_for(campaign.id()) {
         let message = format!("`init` of {} began and has not finished", campaign.id());
-        findings.refuse([Problem::new(Code::InitUnfinished, message, moves::init(campaign.id()))
+        diagnostics.refuse([Problem::new(Code::InitUnfinished, message, moves::init(campaign.id()))
             .at(Place::start_of(&brief.path))]);
     }
-    findings
+    diagnostics
 }
 
 fn lags(campaign: &Campaign, how: &str) -> Problem {

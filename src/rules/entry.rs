@@ -2,19 +2,19 @@
 
 use serde_json::{Map, Value};
 
-use super::briefs::{self, Pointee};
+use super::briefs::{self, LinkedBrief};
 use super::sections::BLOCKS;
 use super::{audit, campaigns, moves};
-use crate::brief::{Brief, BriefPath};
-use crate::campaign::{Campaign, keys};
-use crate::manifest::{ENTRY_STAGE, Walk};
-use crate::problem::{Code, Findings, Problem};
+use crate::model::brief::{Brief, BriefPath};
+use crate::model::campaign::{Campaign, keys};
+use crate::model::manifest::{ENTRY_STAGE, Walk};
+use crate::model::problem::{Code, Diagnostics, Problem};
 
 pub struct Facts<'a> {
     pub path: Result<BriefPath, Problem>,
     pub campaign: &'a Campaign,
-    pub pointee: &'a Pointee,
-    pub walk: Result<Walk, Findings>,
+    pub linked_brief: &'a LinkedBrief,
+    pub walk: Result<Walk, Diagnostics>,
 }
 
 pub struct Entry<'a> {
@@ -24,34 +24,38 @@ pub struct Entry<'a> {
     pub warnings: Vec<Problem>,
 }
 
-pub fn verify(facts: Facts<'_>) -> Result<Entry<'_>, Findings> {
+pub fn verify(facts: Facts<'_>) -> Result<Entry<'_>, Diagnostics> {
     let campaign = facts.campaign;
-    let mut findings = Findings::default();
-    let path = findings.check(facts.path);
-    findings.refuse(path.and_then(|path| check_path(campaign, &path)));
-    findings.refuse(check_stage(campaign));
-    let brief = running(campaign, facts.pointee, &mut findings);
-    let walk = findings.check(facts.walk);
+    let mut diagnostics = Diagnostics::default();
+    let path = diagnostics.check(facts.path);
+    diagnostics.refuse(path.and_then(|path| check_path(campaign, &path)));
+    diagnostics.refuse(check_stage(campaign));
+    let brief = running(campaign, facts.linked_brief, &mut diagnostics);
+    let walk = diagnostics.check(facts.walk);
 
     let blocks = brief.zip(walk).map(|(brief, walk)| {
         let found = brief.blocks(&walk.blocks);
-        findings.refuse(BLOCKS.problems(brief.source(), &walk.blocks, &found));
+        diagnostics.refuse(BLOCKS.problems(brief.source(), &walk.blocks, &found));
         walk.blocks.into_iter().zip(found.iter().map(|block| block.text(&brief.text).into())).collect()
     });
-    let ((brief, blocks), warnings) = findings.conclude(brief.zip(blocks))?;
+    let ((brief, blocks), warnings) = diagnostics.conclude(brief.zip(blocks))?;
     Ok(Entry { brief, blocks, warnings })
 }
 
 /// What holds of every campaign in the pipeline. Returns its brief, if that can be read.
-pub fn running<'a>(campaign: &Campaign, pointee: &'a Pointee, findings: &mut Findings) -> Option<&'a Brief> {
+pub fn running<'a>(
+    campaign: &Campaign,
+    linked_brief: &'a LinkedBrief,
+    diagnostics: &mut Diagnostics,
+) -> Option<&'a Brief> {
     if let Some(problem) = campaigns::check_initialized(campaign) {
-        findings.refuse([problem]);
+        diagnostics.refuse([problem]);
         return None;
     }
-    findings.refuse(audit::disagreements(campaign));
-    findings.refuse(campaigns::check_live(campaign));
-    let brief = findings.check(briefs::pointed_at(campaign, pointee))?;
-    findings.absorb(briefs::check_approved(campaign, brief));
+    diagnostics.refuse(audit::disagreements(campaign));
+    diagnostics.refuse(campaigns::check_live(campaign));
+    let brief = diagnostics.check(briefs::pointed_at(campaign, linked_brief))?;
+    diagnostics.absorb(briefs::check_approved(campaign, brief));
     Some(brief)
 }
 

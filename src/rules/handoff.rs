@@ -2,11 +2,11 @@
 
 use super::plan::{Plan, Step};
 use super::{briefs, campaigns, moves};
-use crate::brief::Brief;
-use crate::campaign::{Bead, BeadId, BeadStatus, Campaign, Change, Metadata, NewCampaign, keys};
-use crate::manifest::Manifest;
-use crate::problem::{Code, Findings, Next, Problem, Who};
-use crate::session::SessionId;
+use crate::model::brief::Brief;
+use crate::model::campaign::{Bead, BeadId, BeadStatus, Campaign, Change, Metadata, NewCampaign, keys};
+use crate::model::manifest::Manifest;
+use crate::model::problem::{Code, Diagnostics, Next, Problem, Who};
+use crate::model::session::SessionId;
 use crate::text::{json, one_line, shorten};
 
 const MAX_TITLE_BYTES: usize = 500;
@@ -77,28 +77,28 @@ impl Request<'_> {
     }
 }
 
-pub fn plan(request: &Request<'_>, facts: Facts) -> Result<Plan, Findings> {
-    let mut findings = Findings::default();
-    let session = findings.check(facts.session);
-    let manifest = findings.check(facts.manifest);
-    let brief = findings.check(facts.brief);
-    let beads = findings.check(facts.beads);
+pub fn plan(request: &Request<'_>, facts: Facts) -> Result<Plan, Diagnostics> {
+    let mut diagnostics = Diagnostics::default();
+    let session = diagnostics.check(facts.session);
+    let manifest = diagnostics.check(facts.manifest);
+    let brief = diagnostics.check(facts.brief);
+    let beads = diagnostics.check(facts.beads);
 
     if let Some(brief) = &brief {
-        findings.refuse(brief.flaws.iter().cloned());
+        diagnostics.refuse(brief.flaws.iter().cloned());
         let owner = beads.iter().flat_map(|beads| &beads.linked).find(|campaign| campaign.is_initialized());
-        findings.refuse(briefs::check_draft(brief, owner));
+        diagnostics.refuse(briefs::check_draft(brief, owner));
     }
     if let Some((brief, manifest)) = brief.as_ref().zip(manifest.as_ref()) {
-        findings.refuse(briefs::check_location(&brief.path, manifest));
-        findings.absorb(briefs::check_blocks_for_handoff(brief, manifest));
-        findings.check(manifest.walk(request.walk));
-        findings.warn(manifest.unfit_for_entry.clone());
+        diagnostics.refuse(briefs::check_location(&brief.path, manifest));
+        diagnostics.absorb(briefs::check_blocks_for_handoff(brief, manifest));
+        diagnostics.check(manifest.walk(request.walk));
+        diagnostics.warn(manifest.unfit_for_entry.clone());
     }
-    let reused =
-        beads.and_then(|beads| check_beads(request, session.as_ref(), brief.as_ref(), &beads, &mut findings));
+    let reused = beads
+        .and_then(|beads| check_beads(request, session.as_ref(), brief.as_ref(), &beads, &mut diagnostics));
 
-    let ((session, brief), warnings) = findings.conclude(session.zip(brief))?;
+    let ((session, brief), warnings) = diagnostics.conclude(session.zip(brief))?;
     let plan = match reused {
         Some(campaign) => reuse(request, &session, &brief, &campaign),
         None => create(request, &session, &brief),
@@ -112,32 +112,34 @@ fn check_beads(
     session: Option<&SessionId>,
     brief: Option<&Brief>,
     beads: &Beads,
-    findings: &mut Findings,
+    diagnostics: &mut Diagnostics,
 ) -> Option<Campaign> {
     let target = request.campaign.or_else(|| request.own_attempt(session, &beads.linked).map(Campaign::id));
     let choose = brief.map_or_else(moves::status, |brief| moves::discover(&brief.path));
     match campaigns::find(request.parent, &beads.shown) {
-        Ok(parent) => findings.refuse(campaigns::check_parent(&parent, target == Some(parent.id()), &choose)),
-        Err(absent) if absent.code == Code::BeadNotFound => findings.refuse([absent.fixed_by(choose)]),
-        Err(inexact) => findings.refuse([inexact]),
+        Ok(parent) => {
+            diagnostics.refuse(campaigns::check_parent(&parent, target == Some(parent.id()), &choose))
+        }
+        Err(absent) if absent.code == Code::BeadNotFound => diagnostics.refuse([absent.fixed_by(choose)]),
+        Err(inexact) => diagnostics.refuse([inexact]),
     }
 
     match (beads.linked.as_slice(), brief) {
         ([other], Some(brief)) if Some(other.id()) != target => {
-            findings.refuse([campaigns::already_linked(other, way_past(request, other, brief))])
+            diagnostics.refuse([campaigns::already_linked(other, way_past(request, other, brief))])
         }
-        (linked, _) => findings.refuse(campaigns::check_linked_once(linked)),
+        (linked, _) => diagnostics.refuse(campaigns::check_linked_once(linked)),
     }
 
-    let campaign = findings.check(campaigns::find(target?, &beads.shown))?;
-    findings.refuse(campaigns::check_uninitialized(&campaign));
+    let campaign = diagnostics.check(campaigns::find(target?, &beads.shown))?;
+    diagnostics.refuse(campaigns::check_uninitialized(&campaign));
     if !campaign.is_initialized() {
-        findings.refuse(campaigns::check_live(&campaign));
-        findings.refuse(campaigns::check_childless(&campaign));
+        diagnostics.refuse(campaigns::check_live(&campaign));
+        diagnostics.refuse(campaigns::check_childless(&campaign));
     }
-    findings.refuse(check_pointer(&campaign, brief?));
-    findings.refuse(check_present_parent(request, &campaign, brief?));
-    findings.warn(ignored_flags(request));
+    diagnostics.refuse(check_pointer(&campaign, brief?));
+    diagnostics.refuse(check_present_parent(request, &campaign, brief?));
+    diagnostics.warn(ignored_flags(request));
     Some(campaign)
 }
 

@@ -2,9 +2,9 @@
 
 use std::fmt::Display;
 
-use crate::campaign::{BeadId, Campaign};
-use crate::manifest::ENTRY_STAGE;
-use crate::problem::{CommandLine, Next, Who};
+use crate::model::campaign::{BeadId, Campaign};
+use crate::model::manifest::ENTRY_STAGE;
+use crate::model::problem::{CommandLine, Next, Who};
 
 /// One of our commands, on one campaign.
 pub fn on(subcommand: &str, id: &BeadId) -> CommandLine {

@@ -5,9 +5,9 @@ use std::rc::Rc;
 
 use camino::Utf8PathBuf;
 
-use crate::brief::{Brief, BriefPath, Marker, Status};
-use crate::campaign::{Bead, BeadId, Campaign, Change, Commit, NewCampaign, Proposal};
-use crate::problem::Problem;
+use crate::model::brief::{Brief, BriefPath, Marker, Status};
+use crate::model::campaign::{Bead, BeadId, Campaign, Change, Commit, NewCampaign, Proposal};
+use crate::model::problem::Problem;
 
 #[derive(Clone, Debug, Default)]
 #[must_use]

@@ -1,13 +1,13 @@
 //! The repairs: one way out of every state that a refusal can name.
 
-use super::briefs::{self, Pointee};
+use super::briefs::{self, LinkedBrief};
 use super::plan::{Plan, Step};
 use super::{audit, campaigns, moves};
-use crate::brief::{Brief, BriefPath, Status};
-use crate::campaign::{BeadStatus, Campaign, Change, Operation, Record, Stamp, keys};
-use crate::manifest::{self, Manifest, Walk};
-use crate::problem::{Code, Findings, Next, Problem, Who};
-use crate::session::Caller;
+use crate::model::brief::{Brief, BriefPath, Status};
+use crate::model::campaign::{BeadStatus, Campaign, Change, Operation, Record, Stamp, keys};
+use crate::model::manifest::{self, Manifest, Walk};
+use crate::model::problem::{Code, Diagnostics, Next, Problem, Who};
+use crate::model::session::Caller;
 use crate::text::{json, shorten};
 
 /// What every repair of a campaign starts from.
@@ -19,16 +19,21 @@ pub struct Repair<'a> {
 
 impl Repair<'_> {
     /// `linked` is every bead that points where the campaign does.
-    pub fn withdraw(&self, pointee: &Pointee, linked: &[Campaign], reason: &str) -> Result<Plan, Findings> {
+    pub fn withdraw(
+        &self,
+        linked_brief: &LinkedBrief,
+        linked: &[Campaign],
+        reason: &str,
+    ) -> Result<Plan, Diagnostics> {
         let campaign = self.campaign;
-        let mut findings = Findings::from(audit::disagreements(campaign));
+        let mut diagnostics = Diagnostics::from(audit::disagreements(campaign));
         if campaign.is_initialized() {
-            findings.check(self.caller.require_person("withdrawing an initialized campaign"));
+            diagnostics.check(self.caller.require_person("withdrawing an initialized campaign"));
         }
-        findings.refuse(
+        diagnostics.refuse(
             (campaign.pointer().is_none() && !campaign.is_withdrawn()).then(|| campaigns::unlinked(campaign)),
         );
-        let plan = Plan::on(campaign, findings.into_warnings()?);
+        let plan = Plan::on(campaign, diagnostics.into_warnings()?);
         let Some(pointer) = campaign.pointer() else { return Ok(plan) };
 
         let change =
@@ -38,41 +43,44 @@ impl Repair<'_> {
         let Stamp { actor, time, .. } = &self.stamp;
         let change = change
             .set(keys::WITHDRAWAL, serde_json::json!({ "reason": reason, "actor": actor, "time": time }));
-        Ok(self.release(plan, pointee, linked).update(change, Step::ReadBead))
+        Ok(self.release(plan, linked_brief, linked).update(change, Step::ReadBead))
     }
 
     /// `linked` is every bead that points at `brief`; `old_marker` is the old path, if a marker lies there.
     pub fn relink(
         &self,
-        pointee: &Pointee,
+        linked_brief: &LinkedBrief,
         brief: &Brief,
         manifest: &Manifest,
         linked: &[Campaign],
         old_marker: Option<BriefPath>,
-    ) -> Result<Plan, Findings> {
+    ) -> Result<Plan, Diagnostics> {
         let campaign = self.campaign;
-        let mut findings = self.check_sound();
-        findings.refuse(briefs::check_location(&brief.path, manifest));
-        findings.refuse(brief.flaws.iter().cloned());
-        findings.absorb(briefs::check_feature(campaign, brief));
+        let mut diagnostics = self.check_sound();
+        diagnostics.refuse(briefs::check_location(&brief.path, manifest));
+        diagnostics.refuse(brief.flaws.iter().cloned());
+        diagnostics.absorb(briefs::check_feature(campaign, brief));
         if campaign.is_initialized() {
             let restore = Next::advice(
                 "Undo the edit and relink, or move the brief back and have the user run `repair reapprove` first",
             );
-            let Findings { problems, warnings } = briefs::check_digest(campaign, brief);
-            findings.refuse(problems.into_iter().map(|problem| problem.fixed_by(restore.clone())));
+            let Diagnostics { problems, warnings } = briefs::check_digest(campaign, brief);
+            diagnostics.refuse(problems.into_iter().map(|problem| problem.fixed_by(restore.clone())));
             // With no digest to compare, all that makes this a move is that the old file is gone.
-            if !warnings.is_empty() && matches!(pointee, Pointee::Found(old) if old.path != brief.path) {
-                findings.check(self.caller.require_person("replacing a brief that has no recorded digest"));
+            if !warnings.is_empty()
+                && matches!(linked_brief, LinkedBrief::Found(old) if old.path != brief.path)
+            {
+                diagnostics
+                    .check(self.caller.require_person("replacing a brief that has no recorded digest"));
             }
-            findings.warn(warnings);
+            diagnostics.warn(warnings);
         }
         let others = linked.iter().filter(|other| other.id() != campaign.id());
-        findings.refuse(others.map(|other| {
+        diagnostics.refuse(others.map(|other| {
             campaigns::already_linked(other, moves::withdraw(other, "release the brief").by(Who::Person))
         }));
 
-        let mut plan = Plan::on(campaign, findings.into_warnings()?);
+        let mut plan = Plan::on(campaign, diagnostics.into_warnings()?);
         if campaign.pointer().as_deref() == Some(brief.path.as_str()) {
             return Ok(plan);
         }
@@ -82,15 +90,23 @@ impl Repair<'_> {
     }
 
     /// `is_descendant` is whether the new parent is the campaign, or is somewhere under it.
-    pub fn reparent(&self, parent: Result<Campaign, Problem>, is_descendant: bool) -> Result<Plan, Findings> {
+    pub fn reparent(
+        &self,
+        parent: Result<Campaign, Problem>,
+        is_descendant: bool,
+    ) -> Result<Plan, Diagnostics> {
         let campaign = self.campaign;
-        let mut findings = self.check_sound();
-        let parent = findings.check(parent);
+        let mut diagnostics = self.check_sound();
+        let parent = diagnostics.check(parent);
         if let Some(parent) = &parent {
-            findings.refuse(campaigns::check_parent(parent, is_descendant, &moves::reparent(campaign.id())));
-            findings.refuse(campaigns::check_no_other_edge(campaign, parent.id()));
+            diagnostics.refuse(campaigns::check_parent(
+                parent,
+                is_descendant,
+                &moves::reparent(campaign.id()),
+            ));
+            diagnostics.refuse(campaigns::check_no_other_edge(campaign, parent.id()));
         }
-        let (parent, warnings) = findings.conclude(parent)?;
+        let (parent, warnings) = diagnostics.conclude(parent)?;
 
         let record = Record { parent: Some(parent.id().to_string()), ..self.record(Operation::Reparent) };
         // An older `bd` writes the metadata first, and may then fail to change the parent.
@@ -100,12 +116,12 @@ impl Repair<'_> {
         Ok(Plan::on(campaign, warnings).update(change.parent(parent.id()), Step::ReadBead))
     }
 
-    pub fn reopen(&self) -> Result<Plan, Findings> {
+    pub fn reopen(&self) -> Result<Plan, Diagnostics> {
         let campaign = self.campaign;
-        let mut findings = self.check_sound();
-        findings.refuse(campaigns::check_not_parked(campaign, None));
-        findings.refuse(self.check_unfinished());
-        let plan = Plan::on(campaign, findings.into_warnings()?);
+        let mut diagnostics = self.check_sound();
+        diagnostics.refuse(campaigns::check_not_parked(campaign, None));
+        diagnostics.refuse(self.check_unfinished());
+        let plan = Plan::on(campaign, diagnostics.into_warnings()?);
         if campaigns::check_live(campaign).is_none() {
             return Ok(plan);
         }
@@ -115,18 +131,19 @@ impl Repair<'_> {
 
     pub fn reapprove(
         &self,
-        pointee: &Pointee,
-        walk: Result<Walk, Findings>,
+        linked_brief: &LinkedBrief,
+        walk: Result<Walk, Diagnostics>,
         reason: &str,
-    ) -> Result<Plan, Findings> {
+    ) -> Result<Plan, Diagnostics> {
         let campaign = self.campaign;
-        let mut findings = self.check_running_and_person("`repair reapprove`");
-        let brief = campaign.pointer().and_then(|_| findings.check(briefs::pointed_at(campaign, pointee)));
-        if let Some((brief, walk)) = brief.zip(findings.check(walk)) {
-            findings.refuse(brief.flaws.iter().cloned());
-            findings.refuse(briefs::check_blocks(brief, &walk.blocks));
+        let mut diagnostics = self.check_running_and_person("`repair reapprove`");
+        let brief =
+            campaign.pointer().and_then(|_| diagnostics.check(briefs::pointed_at(campaign, linked_brief)));
+        if let Some((brief, walk)) = brief.zip(diagnostics.check(walk)) {
+            diagnostics.refuse(brief.flaws.iter().cloned());
+            diagnostics.refuse(briefs::check_blocks(brief, &walk.blocks));
         }
-        let (brief, warnings) = findings.conclude(brief)?;
+        let (brief, warnings) = diagnostics.conclude(brief)?;
 
         let mut plan = Plan::on(campaign, warnings);
         let mut record = Record { reason: Some(reason.to_owned()), ..self.record(Operation::Reapprove) };
@@ -148,19 +165,24 @@ impl Repair<'_> {
     }
 
     /// `linked` is every bead that points where the campaign does.
-    pub fn resync(&self, pointee: &Pointee, linked: &[Campaign], reason: &str) -> Result<Plan, Findings> {
+    pub fn resync(
+        &self,
+        linked_brief: &LinkedBrief,
+        linked: &[Campaign],
+        reason: &str,
+    ) -> Result<Plan, Diagnostics> {
         let campaign = self.campaign;
-        let mut findings = Findings::default();
-        findings.check(self.caller.require_person("`repair resync`"));
-        findings.refuse(audit::check_format(campaign));
-        findings.refuse((!campaign.bead.is_campaign()).then(|| campaigns::unlinked(campaign)));
-        let plan = Plan::on(campaign, findings.into_warnings()?);
+        let mut diagnostics = Diagnostics::default();
+        diagnostics.check(self.caller.require_person("`repair resync`"));
+        diagnostics.refuse(audit::check_format(campaign));
+        diagnostics.refuse((!campaign.bead.is_campaign()).then(|| campaigns::unlinked(campaign)));
+        let plan = Plan::on(campaign, diagnostics.into_warnings()?);
 
         let drift = audit::drift(campaign);
         if campaign.trail.last().is_none() && !campaign.is_from_the_script() {
             // Nothing says that `init` ever ran, so the campaign goes back to awaiting it.
             let Some(drift) = drift else { return Ok(plan) };
-            return Ok(self.release(plan, pointee, linked).update(drift, Step::ReadBead));
+            return Ok(self.release(plan, linked_brief, linked).update(drift, Step::ReadBead));
         }
         let record = Record { reason: Some(reason.to_owned()), ..self.record(Operation::Resync) };
         let is_over = record.to == manifest::DONE || campaign.trail.last_of(Operation::Withdraw).is_some();
@@ -185,21 +207,21 @@ impl Repair<'_> {
         &self,
         manifest: Result<Manifest, Vec<Problem>>,
         name: Option<&str>,
-    ) -> Result<Plan, Findings> {
+    ) -> Result<Plan, Diagnostics> {
         let campaign = self.campaign;
-        let mut findings = self.check_running_and_person("`repair repin`");
-        let walk = findings.check(manifest).and_then(|manifest| {
-            findings.refuse(manifest.unfit_for_entry.clone());
+        let mut diagnostics = self.check_running_and_person("`repair repin`");
+        let walk = diagnostics.check(manifest).and_then(|manifest| {
+            diagnostics.refuse(manifest.unfit_for_entry.clone());
             let choose = Next::advice("Run the same command with --walk and one of those").by(Who::Person);
-            findings.check(
+            diagnostics.check(
                 manifest
                     .walk(name.or(campaign.get(keys::WALK).as_deref()))
                     .map_err(|problem| problem.fixed_by(choose)),
             )
         });
         let pinned = audit::pinned_walk(campaign).ok().flatten();
-        findings.refuse(walk.as_ref().and_then(|walk| check_fit(campaign, pinned.as_ref(), walk)));
-        let (walk, warnings) = findings.conclude(walk)?;
+        diagnostics.refuse(walk.as_ref().and_then(|walk| check_fit(campaign, pinned.as_ref(), walk)));
+        let (walk, warnings) = diagnostics.conclude(walk)?;
 
         let plan = Plan::on(campaign, warnings);
         if pinned.as_ref() == Some(&walk) {
@@ -219,11 +241,11 @@ impl Repair<'_> {
     }
 
     /// Puts the brief back to draft, unless it is another campaign's.
-    fn release(&self, plan: Plan, pointee: &Pointee, linked: &[Campaign]) -> Plan {
+    fn release(&self, plan: Plan, linked_brief: &LinkedBrief, linked: &[Campaign]) -> Plan {
         let is_claimed =
             linked.iter().any(|other| other.id() != self.campaign.id() && other.is_initialized());
-        match pointee {
-            Pointee::Found(brief)
+        match linked_brief {
+            LinkedBrief::Found(brief)
                 if !is_claimed
                     && (self.campaign.is_initialized() || briefs::may_belong_to(self.campaign, brief)) =>
             {
@@ -234,18 +256,18 @@ impl Repair<'_> {
     }
 
     /// A repair's record would otherwise vouch for state that was forged.
-    fn check_sound(&self) -> Findings {
+    fn check_sound(&self) -> Diagnostics {
         let damage = audit::disagreements(self.campaign);
         let unlinked = (damage.is_empty() && self.campaign.pointer().is_none())
             .then(|| campaigns::unlinked(self.campaign));
         damage.into_iter().chain(unlinked).collect::<Vec<_>>().into()
     }
 
-    fn check_running_and_person(&self, what: &str) -> Findings {
-        let mut findings = Findings::from(audit::disagreements(self.campaign));
-        findings.check(self.caller.require_person(what));
-        findings.refuse(campaigns::check_initialized(self.campaign));
-        findings
+    fn check_running_and_person(&self, what: &str) -> Diagnostics {
+        let mut diagnostics = Diagnostics::from(audit::disagreements(self.campaign));
+        diagnostics.check(self.caller.require_person(what));
+        diagnostics.refuse(campaigns::check_initialized(self.campaign));
+        diagnostics
     }
 
     fn check_unfinished(&self) -> Option<Problem> {
@@ -258,15 +280,15 @@ impl Repair<'_> {
 }
 
 /// Sets a brief back to draft that was approved by hand, or by an `init` that never finished.
-pub fn redraft(brief: &Brief, linked: &[Campaign]) -> Result<Plan, Findings> {
+pub fn redraft(brief: &Brief, linked: &[Campaign]) -> Result<Plan, Diagnostics> {
     let owners =
         linked.iter().filter(|campaign| campaign.is_initialized() && briefs::may_belong_to(campaign, brief));
-    let mut findings = Findings::from(campaigns::check_linked_once(linked));
-    findings.refuse(owners.map(|owner| {
+    let mut diagnostics = Diagnostics::from(campaigns::check_linked_once(linked));
+    diagnostics.refuse(owners.map(|owner| {
         campaigns::already_linked(owner, moves::withdraw(owner, "the brief goes back to draft"))
     }));
-    findings.refuse(brief.flaws.iter().filter(|_| brief.status().is_none()).cloned());
-    let warnings = findings.into_warnings()?;
+    diagnostics.refuse(brief.flaws.iter().filter(|_| brief.status().is_none()).cloned());
+    let warnings = diagnostics.into_warnings()?;
     Ok(Plan { warnings, ..Plan::default() }.set_status(brief, Status::Draft).unmark(brief))
 }
 

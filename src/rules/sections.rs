@@ -1,6 +1,6 @@
 //! Required headings: the blocks of a brief, and the sections of an artifact.
 
-use crate::problem::{Code, Next, Problem};
+use crate::model::problem::{Code, Next, Problem};
 use crate::text::Source;
 use crate::text::markdown::{Clue, Section};
 

@@ -6,13 +6,13 @@ use camino::{Utf8Path, Utf8PathBuf};
 use clap::ValueEnum;
 
 use super::plan::{Plan, Step};
-use crate::brief::GRILLS;
-use crate::digest::Digest;
-use crate::manifest::{self, Manifest};
-use crate::policy::{Policy, Tool};
-use crate::problem::{Code, CommandLine, Findings, Next, PROGRAM, Problem, Who};
-use crate::session::Caller;
-use crate::setup::{DISABLE_HOOKS, Harness, Hook, Settings, Skill};
+use crate::harness::{DISABLE_HOOKS, Harness, Hook, Settings, Skill};
+use crate::model::brief::GRILLS;
+use crate::model::digest::Digest;
+use crate::model::manifest::{self, Manifest};
+use crate::model::policy::{Policy, Tool};
+use crate::model::problem::{Code, CommandLine, Diagnostics, Next, PROGRAM, Problem, Who};
+use crate::model::session::Caller;
 use crate::text::yaml;
 
 pub struct Facts<'a> {
@@ -60,23 +60,23 @@ impl FromStr for Verifier {
     }
 }
 
-pub fn plan(facts: Facts<'_>) -> Result<Plan, Findings> {
+pub fn plan(facts: Facts<'_>) -> Result<Plan, Diagnostics> {
     let is_allowed = match facts.verifiers {
         [] => Ok(()),
         _ => facts.caller.require_person("`setup --verifier`"),
     };
-    let Survey { gaps, faults, mut findings, .. } = Survey::of(facts);
-    findings.check(is_allowed);
-    findings.warn(faults);
+    let Survey { gaps, faults, mut diagnostics, .. } = Survey::of(facts);
+    diagnostics.check(is_allowed);
+    diagnostics.warn(faults);
     let steps = gaps.into_iter().map(|(_, step)| step).collect();
-    Ok(Plan { steps, warnings: findings.into_warnings()?, ..Plan::default() })
+    Ok(Plan { steps, warnings: diagnostics.into_warnings()?, ..Plan::default() })
 }
 
 /// The warnings, if nothing is wrong.
-pub fn check(facts: Facts<'_>) -> Result<Vec<Problem>, Findings> {
-    let Survey { gaps, faults, mut findings, .. } = Survey::of(facts);
-    findings.refuse(gaps.into_iter().map(|(problem, _)| problem).chain(faults));
-    findings.into_warnings()
+pub fn check(facts: Facts<'_>) -> Result<Vec<Problem>, Diagnostics> {
+    let Survey { gaps, faults, mut diagnostics, .. } = Survey::of(facts);
+    diagnostics.refuse(gaps.into_iter().map(|(problem, _)| problem).chain(faults));
+    diagnostics.into_warnings()
 }
 
 struct Survey {
@@ -84,7 +84,7 @@ struct Survey {
     gaps: Vec<(Problem, Step)>,
     /// What is wrong but does not stop `setup`, which cannot mend it.
     faults: Vec<Problem>,
-    findings: Findings,
+    diagnostics: Diagnostics,
     /// The command that closes the gaps.
     setup: CommandLine,
 }
@@ -94,12 +94,13 @@ impl Survey {
         let agents = facts.agents.iter().filter_map(ValueEnum::to_possible_value);
         let setup =
             agents.fold(CommandLine::ours("setup"), |line, agent| line.flag("agent", agent.get_name()));
-        let mut survey = Self { gaps: Vec::new(), faults: Vec::new(), findings: Findings::default(), setup };
+        let mut survey =
+            Self { gaps: Vec::new(), faults: Vec::new(), diagnostics: Diagnostics::default(), setup };
 
-        if let Some(Found { path, text: None }) = survey.findings.check(facts.manifest_file) {
+        if let Some(Found { path, text: None }) = survey.diagnostics.check(facts.manifest_file) {
             survey.write(Code::ManifestMissing, "is missing", path, new_manifest(&facts.projects));
         }
-        if survey.findings.check(facts.grills) == Some(false) {
+        if survey.diagnostics.check(facts.grills) == Some(false) {
             // Git keeps no empty folder.
             let step = Step::Install(Utf8Path::new(GRILLS).join(".gitkeep"), String::new());
             survey.gap(Code::SetupMissing, format!("{GRILLS}/ is missing"), step);
@@ -110,7 +111,7 @@ impl Survey {
             survey.gap(Code::SetupMissing, message, Step::MakeLock);
         }
         for (skill, found) in facts.skills {
-            if let Some(found) = survey.findings.check(found) {
+            if let Some(found) = survey.diagnostics.check(found) {
                 survey.skill(skill, found);
             }
         }
@@ -125,7 +126,7 @@ impl Survey {
                     tool == Tool::Verifier && facts.verifiers.iter().any(|it| it.name == name)
                 };
                 let needed = manifest.full.tools().into_iter().filter(|(tool, name)| !is_given(*tool, name));
-                survey.findings.warn(facts.policy.gaps(needed));
+                survey.diagnostics.warn(facts.policy.gaps(needed));
                 survey.faults.extend(manifest.unfit_for_entry.filter(|it| it.code != Code::ManifestMissing));
             }
             Err(problems) => survey.faults.extend(problems),
@@ -146,7 +147,7 @@ impl Survey {
                 let fix =
                     Next::advice(format!("To have ours instead, delete {path} and run: {}", self.setup));
                 let message = format!("{path} is not as `setup` wrote it, so it is left alone");
-                self.findings.warn([Problem::new(Code::SkillEdited, message, fix.by(Who::Person))]);
+                self.diagnostics.warn([Problem::new(Code::SkillEdited, message, fix.by(Who::Person))]);
             }
         }
     }
@@ -163,7 +164,7 @@ impl Survey {
                         self.hooks(harness, &settings, path);
                     }
                 }
-                Err(problem) if index == 0 => self.findings.refuse([problem]),
+                Err(problem) if index == 0 => self.diagnostics.refuse([problem]),
                 Err(problem) => self.faults.push(problem),
             }
         }
@@ -176,7 +177,7 @@ impl Survey {
         });
         let lacking: Vec<String> = lacking.collect();
         if !lacking.is_empty()
-            && let Some(text) = self.findings.check(settings.with_hooks(harness))
+            && let Some(text) = self.diagnostics.check(settings.with_hooks(harness))
         {
             self.write(Code::SetupMissing, &format!("does not run {}", lacking.join(", nor ")), path, text);
         }

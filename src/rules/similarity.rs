@@ -6,8 +6,8 @@ use rust_stemmers::{Algorithm, Stemmer};
 use serde::Serialize;
 
 use super::{campaigns, moves};
-use crate::brief::Brief;
-use crate::campaign::{Bead, BeadId, BeadStatus, Campaign, EPIC};
+use crate::model::brief::Brief;
+use crate::model::campaign::{Bead, BeadId, BeadStatus, Campaign, EPIC};
 
 const MAX_SHOWN: usize = 5;
 /// Below this, the likeness is one common word or chance spelling.

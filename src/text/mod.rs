@@ -1,16 +1,33 @@
 //! Text as people and models save it: positions in it, its YAML, and its Markdown sections.
 
 pub mod heading;
-pub mod intricacy;
+pub mod limits;
 pub mod markdown;
 pub mod setting;
 pub mod yaml;
 
 use std::ops::Range;
 
-use crate::problem::Place;
+use serde::Serialize;
 
 pub const BOM: char = '\u{feff}';
+
+/// Where in a file a problem lies. Lines and columns count from one.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Place {
+    pub file: String,
+    pub line: usize,
+    pub column: usize,
+    /// The line as it should read, where only one reading makes sense.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub corrected: Option<String>,
+}
+
+impl Place {
+    pub fn start_of(file: impl ToString) -> Self {
+        Self { file: file.to_string(), line: 1, column: 1, corrected: None }
+    }
+}
 
 /// A text, and the name to report it by.
 #[derive(Clone, Copy)]

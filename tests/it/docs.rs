@@ -5,7 +5,7 @@ use std::fs;
 use camino::{Utf8Path, Utf8PathBuf};
 use clap::CommandFactory;
 use pipeline_transition::cli::Cli;
-use pipeline_transition::problem::Code;
+use pipeline_transition::model::problem::Code;
 use pulldown_cmark::{Event, Parser, Tag};
 use strum::VariantArray;
 use xtask::Rig;

@@ -4,13 +4,13 @@ use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use pipeline_transition::brief::BriefPath;
-use pipeline_transition::campaign::{
+use pipeline_transition::io::lock::Lock;
+use pipeline_transition::io::tracker::{Beads, Tracker};
+use pipeline_transition::model::brief::BriefPath;
+use pipeline_transition::model::campaign::{
     Bead, BeadId, BeadStatus, Change, EPIC, Metadata, NewCampaign, Relative, keys,
 };
-use pipeline_transition::lock::Lock;
-use pipeline_transition::problem::{Code, Next, Problem};
-use pipeline_transition::tracker::{Beads, Tracker};
+use pipeline_transition::model::problem::{Code, Next, Problem};
 
 /// Beads as they are stored: each names its parent, and none its children.
 pub type Store = BTreeMap<BeadId, Bead>;

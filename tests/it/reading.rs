@@ -89,7 +89,7 @@ fn the_board_fits_a_narrow_terminal_and_has_colour_only_there() {
     let board = |terminal| {
         let args = ["pipeline-transition", "status"].map(Into::into).to_vec();
         Invocation { args, cwd: app.root().into(), caller: Default::default(), terminal }
-            .answer(|world| world.tracker = Box::new(Memory::default()))
+            .answer(|workspace| workspace.tracker = Box::new(Memory::default()))
             .stdout
     };
     for width in 0..50 {

@@ -1,7 +1,7 @@
 //! `setup`.
 
-use pipeline_transition::manifest;
-use pipeline_transition::setup::Skill;
+use pipeline_transition::harness::Skill;
+use pipeline_transition::model::manifest;
 use serde_json::{Value, json};
 
 use crate::scenario::{App, MANIFEST, draft};

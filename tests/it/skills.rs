@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use pipeline_transition::setup::SKILLS;
+use pipeline_transition::harness::SKILLS;
 
 use crate::guard::{Harness, PASS};
 use crate::scenario::App;

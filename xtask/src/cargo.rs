@@ -10,11 +10,11 @@ use crate::janitor::run_folder;
 use crate::process::{Run, copy_into};
 use crate::workspace;
 
-/// Builds `program`, whose `kind` is `--bin` or `--example`, and returns a copy of it that lasts as long as this process.
-pub fn build(kind: &str, program: &str, flags: &[&str]) -> Result<Utf8PathBuf> {
+/// Builds `program`, and returns a copy of it that lasts as long as this process.
+pub fn build(program: &str, flags: &[&str]) -> Result<Utf8PathBuf> {
     let messages = Command::new(env!("CARGO"))
         .current_dir(workspace())
-        .args(["build", "--quiet", kind, program, "--message-format=json-render-diagnostics"])
+        .args(["build", "--quiet", "--bin", program, "--message-format=json-render-diagnostics"])
         .args(flags)
         .stderr(Stdio::inherit())
         .run()?;

@@ -52,7 +52,6 @@ impl Tracker for Dialect {
 /// The program, built on first use: cargo builds no dependency's programs for a test.
 pub(crate) fn executable() -> Result<&'static Utf8Path> {
     // The whole workspace's features, so that the libraries built for the tests serve.
-    static EXECUTABLE: LazyLock<Result<Utf8PathBuf>> =
-        LazyLock::new(|| build("--example", PROGRAM, &["--workspace"]));
+    static EXECUTABLE: LazyLock<Result<Utf8PathBuf>> = LazyLock::new(|| build(PROGRAM, &["--workspace"]));
     cached(&EXECUTABLE).map(Utf8PathBuf::as_path)
 }

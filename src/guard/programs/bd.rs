@@ -3,11 +3,11 @@
 use serde_json::Value;
 
 use super::Call;
-use crate::campaign::keys;
 use crate::guard::options::Options;
 use crate::guard::rules::{self, Touch};
 use crate::guard::{About, HOLE, content};
-use crate::problem::Problem;
+use crate::model::campaign::keys;
+use crate::model::problem::Problem;
 
 /// Leaving a flag out is safe: its value is then looked up as a bead, and is none.
 const VALUED: &str = "C directory actor db database dolt-auto-commit format mem-profile \
@@ -64,7 +64,9 @@ pub fn run(call: &mut Call<'_>) -> Result<(), Problem> {
         ["set-state", id, ..] | ["mol" | "protomolecule", "bond", id, ..] => {
             touch(call, &[id], &Touch::Adopt)
         }
-        [verb, ..] if verb.contains(HOLE) && !call.name.contains(HOLE) => call.doubts.is_unclear = true,
+        [verb, ..] if verb.contains(HOLE) && !call.name.contains(HOLE) => {
+            call.open_questions.is_unclear = true
+        }
         _ => {}
     }
     Ok(())
@@ -73,7 +75,7 @@ pub fn run(call: &mut Call<'_>) -> Result<(), Problem> {
 fn update(call: &mut Call<'_>, options: &Options<'_>, ids: &[&str]) -> Result<(), Problem> {
     metadata(call, options)?;
     // An unknown word could be a flag, and is likelier to be one where an id is already there.
-    call.doubts.is_unclear |= ids.len() > 1 && ids.iter().any(|id| id.contains(HOLE));
+    call.open_questions.is_unclear |= ids.len() > 1 && ids.iter().any(|id| id.contains(HOLE));
 
     let by_status = options.value("s status").and_then(Touch::of_status);
     let by_flag = [
@@ -107,7 +109,7 @@ fn create(call: &mut Call<'_>, options: &Options<'_>) -> Result<(), Problem> {
 fn metadata(call: &mut Call<'_>, options: &Options<'_>) -> Result<(), Problem> {
     for setting in options.values("set-metadata unset-metadata") {
         let key = setting.split('=').next().unwrap_or_default().trim();
-        call.doubts.is_unclear |= key.contains(HOLE);
+        call.open_questions.is_unclear |= key.contains(HOLE);
         if keys::is_reserved(key) {
             return Err(rules::reserved_key(key));
         }
@@ -140,7 +142,7 @@ fn documents(call: &mut Call<'_>, json: &str, search: fn(&Value) -> Option<Strin
     let found = values.find_map(|value| match value {
         Ok(value) => search(&value),
         Err(_) => {
-            call.doubts.is_unclear = true;
+            call.open_questions.is_unclear = true;
             rules::mentioned_key(json).map(str::to_owned)
         }
     });
@@ -152,7 +154,7 @@ fn reserved_in(metadata: &Value) -> Option<String> {
 }
 
 fn sql(call: &mut Call<'_>, query: &str) -> Result<(), Problem> {
-    call.doubts.is_unclear |= query.starts_with(HOLE);
+    call.open_questions.is_unclear |= query.starts_with(HOLE);
     // Between single quotes is text; the rest is the statement.
     let pieces = || query.split('\'');
     let statement = pieces().step_by(2).collect::<Vec<_>>().join(" ").to_lowercase();

@@ -7,7 +7,7 @@ use super::sed::Script;
 use crate::guard::content::Content;
 use crate::guard::disk;
 use crate::guard::options::Options;
-use crate::problem::Problem;
+use crate::model::problem::Problem;
 
 pub fn run(call: &mut Call<'_>) -> Result<Content, Problem> {
     let (args, unknown) = (call.args, Content::unknown(call.args));

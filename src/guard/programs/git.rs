@@ -3,7 +3,7 @@
 use super::{Call, files};
 use crate::guard::options::Options;
 use crate::guard::rules;
-use crate::problem::Problem;
+use crate::model::problem::Problem;
 
 const GLOBAL_VALUED: &str = "C c git-dir work-tree namespace config-env";
 const CONFIG_VALUED: &str = "f file blob t type default comment value url";

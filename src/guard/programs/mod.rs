@@ -13,8 +13,8 @@ use camino::Utf8PathBuf;
 
 use super::content::Content;
 use super::disk::Disk;
-use super::{About, Doubts, HOLE, Payload, Question, patch};
-use crate::problem::{CommandLine, Problem, is_our_name};
+use super::{About, HOLE, OpenQuestions, Payload, Question, patch};
+use crate::model::problem::{CommandLine, Problem, is_our_name};
 
 /// One program, about to start.
 pub struct Call<'a> {
@@ -27,7 +27,7 @@ pub struct Call<'a> {
     pub variables: &'a BTreeMap<String, Rc<[String]>>,
     pub payload: &'a Payload,
     pub disk: &'a mut Disk,
-    pub doubts: &'a mut Doubts,
+    pub open_questions: &'a mut OpenQuestions,
 }
 
 /// What the program would print, or why it may not run.
@@ -67,7 +67,11 @@ impl Call<'_> {
 
     /// An id that only running the call would reveal is taken for an ordinary bead's.
     fn ask(&mut self, bead: &str, about: About) {
-        self.doubts.questions.push(Question { folder: self.folder.clone(), bead: bead.parse().ok(), about });
+        self.open_questions.questions.push(Question {
+            folder: self.folder.clone(),
+            bead: bead.parse().ok(),
+            about,
+        });
     }
 }
 

@@ -3,7 +3,7 @@
 use super::{Call, line};
 use crate::guard::options::Options;
 use crate::guard::{About, rules};
-use crate::problem::{CommandLine, PROGRAM, Problem};
+use crate::model::problem::{CommandLine, PROGRAM, Problem};
 
 const VALUED: &str = "C lock-timeout bd-timeout session-id campaign brief parent decision title purpose walk \
     reason from verdict stage digest summary agent verifier export format";

@@ -1,8 +1,8 @@
 //! What `bd` may not do to a campaign.
 
-use crate::campaign::{BeadStatus, Campaign};
 use crate::guard::HOLE;
-use crate::problem::{Code, CommandLine, Next, PROGRAM, Problem, Who};
+use crate::model::campaign::{BeadStatus, Campaign};
+use crate::model::problem::{Code, CommandLine, Next, PROGRAM, Problem, Who};
 use crate::rules::moves;
 
 /// What a `bd` call does to one bead.

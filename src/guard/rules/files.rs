@@ -6,11 +6,11 @@
 use camino::Utf8Path;
 
 use super::{shown, start_afresh};
-use crate::brief::{BUILD, Brief, BriefPath, GRILLS, Status};
 use crate::guard::HOLE;
-use crate::policy::SECTION;
-use crate::problem::{Code, CommandLine, Next, PROGRAM, Problem, Who};
-use crate::setup::{DISABLE_HOOKS, Harness, Hook, Settings};
+use crate::harness::{DISABLE_HOOKS, Harness, Hook, Settings};
+use crate::model::brief::{BUILD, Brief, BriefPath, GRILLS, Status};
+use crate::model::policy::SECTION;
+use crate::model::problem::{Code, CommandLine, Next, PROGRAM, Problem, Who};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Guarded {

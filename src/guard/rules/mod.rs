@@ -7,13 +7,13 @@ pub use beads::Touch;
 
 use super::HOLE;
 use super::options::lists;
-use crate::campaign::{Campaign, keys};
-use crate::manifest::Walk;
-use crate::policy::SECTION;
-use crate::problem::{Code, CommandLine, Next, PROGRAM, Problem, Who, is_our_name};
+use crate::harness::DISABLE_HOOKS;
+use crate::model::campaign::{Campaign, keys};
+use crate::model::manifest::Walk;
+use crate::model::policy::SECTION;
+use crate::model::problem::{Code, CommandLine, Next, PROGRAM, Problem, Who, is_our_name};
+use crate::model::session::{SESSION_VARIABLES, SessionId};
 use crate::rules::moves;
-use crate::session::{SESSION_VARIABLES, SessionId};
-use crate::setup::DISABLE_HOOKS;
 use crate::text::shorten;
 
 /// Each of these makes git read other config files, and so gives us another policy.

@@ -36,7 +36,7 @@ impl Shell<'_> {
             if let Some(script) = shell.own_script(program).filter(|_| program.contains('/')) {
                 return shell.child(&script, args, input);
             }
-            let Shell { payload, scope, disk, doubts, .. } = shell;
+            let Shell { payload, scope, disk, open_questions, .. } = shell;
             let folder = scope.folder.clone();
             programs::run(&mut Call {
                 name,
@@ -46,7 +46,7 @@ impl Shell<'_> {
                 variables: &scope.changed,
                 payload,
                 disk,
-                doubts,
+                open_questions,
             })
         })
     }

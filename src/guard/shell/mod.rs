@@ -15,8 +15,8 @@ use rable::{Node, NodeKind};
 
 use super::content::Content;
 use super::disk::Disk;
-use super::{Doubts, HOLE, Payload};
-use crate::problem::Problem;
+use super::{HOLE, OpenQuestions, Payload};
+use crate::model::problem::Problem;
 use scope::Scope;
 
 /// The parser recurses on some forms with no limit, but each level uses up a byte of the script.
@@ -39,17 +39,23 @@ struct Shell<'a> {
     payload: &'a Payload,
     scope: Scope,
     disk: Disk,
-    doubts: Doubts,
+    open_questions: OpenQuestions,
     depth: usize,
     fuel: usize,
 }
 
-pub fn read(script: &str, payload: &Payload, home: Option<&Utf8Path>) -> Result<Doubts, Problem> {
+pub fn read(script: &str, payload: &Payload, home: Option<&Utf8Path>) -> Result<OpenQuestions, Problem> {
     let scope = Scope::new(payload, home);
-    let mut shell =
-        Shell { payload, scope, disk: Disk::default(), doubts: Doubts::default(), depth: 0, fuel: FUEL };
+    let mut shell = Shell {
+        payload,
+        scope,
+        disk: Disk::default(),
+        open_questions: OpenQuestions::default(),
+        depth: 0,
+        fuel: FUEL,
+    };
     shell.script(script, &Content::unknown(&[]))?;
-    Ok(shell.doubts)
+    Ok(shell.open_questions)
 }
 
 impl Shell<'_> {
@@ -68,12 +74,12 @@ impl Shell<'_> {
 
     fn spend(&mut self, fuel: usize) -> bool {
         self.fuel = self.fuel.saturating_sub(fuel);
-        self.doubts.is_unclear |= self.fuel == 0;
+        self.open_questions.is_unclear |= self.fuel == 0;
         self.fuel > 0
     }
 
     fn give_up(&mut self) -> Content {
-        self.doubts.is_unclear = true;
+        self.open_questions.is_unclear = true;
         Content::unknown(&[])
     }
 

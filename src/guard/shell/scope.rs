@@ -7,7 +7,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 use rable::Node;
 
 use crate::guard::{HOLE, Payload};
-use crate::session::SESSION_VARIABLES;
+use crate::model::session::SESSION_VARIABLES;
 
 /// A plain variable is a list of one, and an unset one is empty. The parameters are `@`.
 type Variables = BTreeMap<String, Rc<[String]>>;
@@ -77,7 +77,7 @@ impl Scope {
 
     /// The top of the work tree.
     pub fn checkout(&self) -> String {
-        let folder = crate::repo::real(&self.folder);
+        let folder = crate::io::repo::real(&self.folder);
         folder
             .ancestors()
             .find(|top| top.join(".git").exists())

@@ -6,7 +6,7 @@ use super::Shell;
 use crate::guard::HOLE;
 use crate::guard::content::Content;
 use crate::guard::options::lists;
-use crate::problem::Problem;
+use crate::model::problem::Problem;
 
 /// Their `NAME=VALUE` arguments are read as assignments are.
 pub const DECLARATIONS: &str = "export declare typeset local readonly";

@@ -2,16 +2,18 @@
 
 use camino::Utf8Path;
 
-use super::{Position, Scene, code, gates};
-use crate::campaign::verdict::{Ruling, Verdict};
-use crate::campaign::{Base, BeadId, BeadStatus, Campaign, Commit, Evidence, Operation, Record, Stamp};
-use crate::digest::Digest;
-use crate::manifest::{DONE, Gate, Stage};
-use crate::policy::Policy;
-use crate::problem::{Action, Code, Findings, Next, Problem, Who};
+use super::{CampaignFacts, Position, code, gates};
+use crate::model::campaign::verdict::{Ruling, Verdict};
+use crate::model::campaign::{
+    Base, BeadId, BeadStatus, Campaign, Commit, Evidence, Operation, Record, Stamp,
+};
+use crate::model::digest::Digest;
+use crate::model::manifest::{DONE, Gate, Stage};
+use crate::model::policy::Policy;
+use crate::model::problem::{Action, Code, Diagnostics, Next, Problem, Who};
+use crate::model::session::SessionId;
 use crate::rules::plan::{Plan, Step};
 use crate::rules::{audit, moves};
-use crate::session::SessionId;
 
 pub struct Request<'a> {
     pub from: &'a str,
@@ -34,7 +36,7 @@ pub struct Move<'a> {
 }
 
 /// Where a campaign's branch will start, and what there already is of it.
-pub struct Opening {
+pub struct BranchSetup {
     pub base: Base,
     pub has_branch: bool,
     pub has_worktree: bool,
@@ -67,38 +69,44 @@ pub fn is_repeat(request: &Request<'_>, campaign: &Campaign) -> bool {
         && audit::disagreements(campaign).is_empty()
 }
 
-pub fn decide<'a>(request: &Request<'_>, scene: &'a Scene, policy: &Policy) -> Result<Move<'a>, Findings> {
-    let mut findings = Findings::default();
-    let session = findings.check(request.session.clone());
-    let position = scene
-        .check_unfinished(&mut findings)
-        .and_then(|(_, position)| findings.check(check_stage(position, request.from)));
+pub fn decide<'a>(
+    request: &Request<'_>,
+    facts: &'a CampaignFacts,
+    policy: &Policy,
+) -> Result<Move<'a>, Diagnostics> {
+    let mut diagnostics = Diagnostics::default();
+    let session = diagnostics.check(request.session.clone());
+    let position = facts
+        .check_unfinished(&mut diagnostics)
+        .and_then(|(_, position)| diagnostics.check(check_stage(position, request.from)));
     let chosen = position.and_then(|position| {
-        findings.refuse(session.and_then(|session| position.check_session(&session)));
-        let verdict = read_verdict(request, &position, &mut findings);
+        diagnostics.refuse(session.and_then(|session| position.check_session(&session)));
+        let verdict = read_verdict(request, &position, &mut diagnostics);
         let ruling = verdict.as_ref().map(|verdict| verdict.verdict);
         let (operation, to) = match (request.retest, ruling) {
-            (true, _) => (Operation::Retest, Some(findings.check(retest_stage(&position, scene))?)),
+            (true, _) => (Operation::Retest, Some(diagnostics.check(retest_stage(&position, facts))?)),
             (false, Some(Ruling::ChangesRequested)) => {
-                (Operation::Rework, Some(findings.check(rework_stage(&position))?))
+                (Operation::Rework, Some(diagnostics.check(rework_stage(&position))?))
             }
             (false, _) => (Operation::Advance, position.following()),
         };
-        findings.refuse(gates::earlier_approvals(scene, &position));
+        diagnostics.refuse(gates::earlier_approvals(facts, &position));
         // Going back is always safe, so only the way forward has gates.
         match operation {
-            Operation::Advance => findings.refuse(gates::blockers(scene, &position, policy)),
-            _ => findings.refuse(scene.code.clone().and_then(Result::err)),
+            Operation::Advance => diagnostics.refuse(gates::blockers(facts, &position, policy)),
+            _ => diagnostics.refuse(facts.code.clone().and_then(Result::err)),
         }
         Some(Move { position, operation, to, verdict, warnings: Vec::new() })
     });
-    findings.conclude(chosen).map(|(chosen, warnings)| Move { warnings, ..chosen })
+    diagnostics.conclude(chosen).map(|(chosen, warnings)| Move { warnings, ..chosen })
 }
 
 /// The slow gates ran outside the lock. What they saw must still be there.
-pub fn check_undisturbed(before: &Scene, after: &Scene) -> Option<Problem> {
-    let code = |scene: &Scene| scene.snapshot().map(|code| (code.commit.clone(), code.edited.clone()));
-    let artifacts = |scene: &Scene| scene.artifacts.iter().map(super::Artifact::digest).collect::<Vec<_>>();
+pub fn check_undisturbed(before: &CampaignFacts, after: &CampaignFacts) -> Option<Problem> {
+    let code =
+        |facts: &CampaignFacts| facts.snapshot().map(|code| (code.commit.clone(), code.edited.clone()));
+    let artifacts =
+        |facts: &CampaignFacts| facts.artifacts.iter().map(super::Artifact::digest).collect::<Vec<_>>();
     let changes = [
         (!before.campaign.bead.agrees_with(&after.campaign.bead), "the campaign"),
         (code(before) != code(after), "the code"),
@@ -121,7 +129,7 @@ impl Move<'_> {
         self.operation == Operation::Advance && self.position.stage.slow_gates().next().is_some()
     }
 
-    pub fn needs_opening(&self) -> bool {
+    pub fn needs_branch(&self) -> bool {
         self.position.base().is_none()
             && self.to.is_some_and(|stage| stage.worktree || self.position.in_worktree())
     }
@@ -129,16 +137,16 @@ impl Move<'_> {
     /// Everything that the record relies on is in place before the one write that moves the campaign.
     pub fn plan(
         self,
-        scene: &Scene,
+        facts: &CampaignFacts,
         stamp: &Stamp,
         evidence: Vec<Evidence>,
-        opening: Option<Opening>,
+        opening: Option<BranchSetup>,
     ) -> Plan {
         let (campaign, id) = (self.position.campaign, self.position.id());
         let mut record =
             Record { to: self.target().to_owned(), evidence, ..campaign.record(self.operation, stamp) };
-        record.commit = scene.snapshot().map(|code| code.commit.clone());
-        record.digests.artifact = scene.artifact(&self.position.stage.name).and_then(super::Artifact::digest);
+        record.commit = facts.snapshot().map(|code| code.commit.clone());
+        record.digests.artifact = facts.artifact(&self.position.stage.name).and_then(super::Artifact::digest);
 
         let mut plan = Plan::on(campaign, self.warnings);
         if let Some(verdict) = &self.verdict {
@@ -148,7 +156,7 @@ impl Move<'_> {
             plan.rollback.push(Step::Discard(path.clone()));
             plan = plan.then(Step::Save(path, text));
         }
-        if let Some(Opening { base, has_branch, has_worktree }) = opening {
+        if let Some(BranchSetup { base, has_branch, has_worktree }) = opening {
             if !has_worktree {
                 plan.rollback.push(Step::RemoveWorktree(id.clone()));
                 plan.rollback
@@ -157,7 +165,7 @@ impl Move<'_> {
             }
             record.base = Some(base);
         } else if self.to.is_some() {
-            plan.steps.extend(rebuild(scene));
+            plan.steps.extend(rebuild(facts));
         }
 
         let change = self.position.append(record);
@@ -169,11 +177,11 @@ impl Move<'_> {
 }
 
 /// A worktree holds nothing that its branch does not, so one that is gone is simply made again.
-pub fn rebuild(scene: &Scene) -> Option<Step> {
-    scene
+pub fn rebuild(facts: &CampaignFacts) -> Option<Step> {
+    facts
         .snapshot()
         .filter(|code| code.needs_worktree)
-        .map(|code| Step::RebuildWorktree(scene.campaign.id().clone(), code.commit.clone()))
+        .map(|code| Step::RebuildWorktree(facts.campaign.id().clone(), code.commit.clone()))
 }
 
 pub fn gates_were_skipped() -> Problem {
@@ -189,7 +197,11 @@ fn check_stage<'a>(position: Position<'a>, from: &str) -> Result<Position<'a>, P
     Err(Problem::new(Code::StageMismatch, message, position.context(Who::Agent)))
 }
 
-fn read_verdict(request: &Request<'_>, position: &Position<'_>, findings: &mut Findings) -> Option<Verdict> {
+fn read_verdict(
+    request: &Request<'_>,
+    position: &Position<'_>,
+    diagnostics: &mut Diagnostics,
+) -> Option<Verdict> {
     let required = || gates::verdict_is_required(position, request.root);
     let text = match (&request.verdict, position.stage.has(&Gate::Verdict)) {
         (Some(text), true) => text.clone(),
@@ -208,16 +220,16 @@ fn read_verdict(request: &Request<'_>, position: &Position<'_>, findings: &mut F
             Next::advice("Correct the verdict file, then run the same command again"),
         )
     };
-    let parsed = Verdict::parse(&findings.check(text)?)
+    let parsed = Verdict::parse(&diagnostics.check(text)?)
         .map_err(|faults| faults.into_iter().map(invalid).collect::<Vec<_>>());
-    let verdict = findings.check(parsed)?;
+    let verdict = diagnostics.check(parsed)?;
     if verdict.visit != position.visit() {
         let message = format!(
             "expected a verdict for visit {}, found one for visit {}; review the work as it is now",
             position.visit(),
             verdict.visit
         );
-        findings.refuse([Problem::new(Code::VerdictStale, message, position.context(Who::Agent))]);
+        diagnostics.refuse([Problem::new(Code::VerdictStale, message, position.context(Who::Agent))]);
     }
     Some(verdict)
 }
@@ -244,9 +256,9 @@ fn rework_stage<'a>(position: &Position<'a>) -> Result<&'a Stage, Problem> {
     }
 }
 
-fn retest_stage<'a>(position: &Position<'a>, scene: &Scene) -> Result<&'a Stage, Problem> {
+fn retest_stage<'a>(position: &Position<'a>, facts: &CampaignFacts) -> Result<&'a Stage, Problem> {
     // With nothing stale, this would be a round of rework that no person has allowed.
-    let is_current = scene
+    let is_current = facts
         .snapshot()
         .is_some_and(|code| code::check_vouched_for(position, code, position.attestations()).is_none());
     match position.retest_stage() {

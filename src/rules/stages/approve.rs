@@ -1,14 +1,14 @@
 //! `approve`: a person vouches for an artifact as it stands, or allows one more round of rework.
 
-use super::{Position, Scene, gates};
-use crate::campaign::{Operation, Record, Stamp};
-use crate::digest::Digest;
-use crate::manifest::Gate;
-use crate::policy::Policy;
-use crate::problem::{Code, Findings, Next, Problem, Who};
+use super::{CampaignFacts, Position, gates};
+use crate::model::campaign::{Operation, Record, Stamp};
+use crate::model::digest::Digest;
+use crate::model::manifest::Gate;
+use crate::model::policy::Policy;
+use crate::model::problem::{Code, Diagnostics, Next, Problem, Who};
+use crate::model::session::Caller;
 use crate::rules::moves;
 use crate::rules::plan::{Plan, Step};
-use crate::session::Caller;
 use crate::text::some_of;
 
 pub struct Request<'a> {
@@ -27,19 +27,23 @@ pub struct Approval<'a> {
     pub digest: Option<Digest>,
 }
 
-pub fn plan<'a>(request: &Request<'_>, scene: &'a Scene, policy: &Policy) -> Result<Approval<'a>, Findings> {
-    let mut findings = Findings::default();
-    findings.check(request.caller.require_person("`approve`"));
-    let checked = scene.check_unfinished(&mut findings).and_then(|(_, position)| {
+pub fn plan<'a>(
+    request: &Request<'_>,
+    facts: &'a CampaignFacts,
+    policy: &Policy,
+) -> Result<Approval<'a>, Diagnostics> {
+    let mut diagnostics = Diagnostics::default();
+    diagnostics.check(request.caller.require_person("`approve`"));
+    let checked = facts.check_unfinished(&mut diagnostics).and_then(|(_, position)| {
         // Only a person can register these, and one is here now.
-        findings.refuse(policy.gaps(position.walk.tools()));
+        diagnostics.refuse(policy.gaps(position.walk.tools()));
         match request.extra_round {
-            true => findings.check(check_rounds(&position, request.stage)).map(|()| (position, None)),
-            false => artifact_digest(request, scene, &position, &mut findings)
+            true => diagnostics.check(check_rounds(&position, request.stage)).map(|()| (position, None)),
+            false => artifact_digest(request, facts, &position, &mut diagnostics)
                 .map(|digest| (position, Some(digest))),
         }
     });
-    let ((position, digest), warnings) = findings.conclude(checked)?;
+    let ((position, digest), warnings) = diagnostics.conclude(checked)?;
 
     // A round is granted only while none is left, so a retry never grants two.
     let (operation, is_granted) = match &digest {
@@ -53,9 +57,9 @@ pub fn plan<'a>(request: &Request<'_>, scene: &'a Scene, policy: &Policy) -> Res
         None => (Operation::ExtraRound, position.rounds_left() > 0),
     };
     let mut record =
-        Record { stage: Some(request.stage.to_owned()), ..scene.campaign.record(operation, &request.stamp) };
+        Record { stage: Some(request.stage.to_owned()), ..facts.campaign.record(operation, &request.stamp) };
     record.digests.artifact = digest.clone();
-    let plan = Plan::on(&scene.campaign, warnings);
+    let plan = Plan::on(&facts.campaign, warnings);
     Ok(Approval {
         plan: if is_granted { plan } else { plan.update(position.append(record), Step::ReadBead) },
         position,
@@ -65,9 +69,9 @@ pub fn plan<'a>(request: &Request<'_>, scene: &'a Scene, policy: &Policy) -> Res
 
 fn artifact_digest(
     request: &Request<'_>,
-    scene: &Scene,
+    facts: &CampaignFacts,
     position: &Position<'_>,
-    findings: &mut Findings,
+    diagnostics: &mut Diagnostics,
 ) -> Option<Digest> {
     let approvable = || position.reached().iter().filter(|stage| stage.has(&Gate::Approval));
     let Some(stage) = approvable().find(|stage| stage.name == request.stage) else {
@@ -83,7 +87,7 @@ fn artifact_digest(
             names.as_deref().unwrap_or("there is none"),
             request.stage
         );
-        findings.refuse([Problem::new(
+        diagnostics.refuse([Problem::new(
             if is_ahead { Code::StageMismatch } else { Code::GateAbsent },
             message,
             standing(position),
@@ -91,13 +95,13 @@ fn artifact_digest(
         return None;
     };
 
-    let artifact = scene.artifact(&stage.name)?;
-    findings.refuse(gates::check_complete(stage, artifact));
+    let artifact = facts.artifact(&stage.name)?;
+    diagnostics.refuse(gates::check_complete(stage, artifact));
     let digest = artifact.digest()?;
     if let Some(shown) = request.digest.filter(|shown| !digest.is(shown)) {
         let command = moves::on("approve", position.id()).flag("stage", &stage.name).flag("digest", &digest);
         let fix = Next::advice(format!("Read {} again, then run: {command}", artifact.path)).by(Who::Person);
-        findings.refuse([Problem::new(
+        diagnostics.refuse([Problem::new(
             Code::DigestMismatch,
             format!("the artifact is not what you were shown: expected {shown}, found {digest}"),
             fix,

@@ -6,8 +6,8 @@ use camino::{Utf8Path, Utf8PathBuf};
 
 use super::Position;
 use super::position::Attestation;
-use crate::campaign::{BeadId, Campaign, Commit, WORKTREES};
-use crate::problem::{Code, CommandLine, Next, Problem, Who};
+use crate::model::campaign::{BeadId, Campaign, Commit, WORKTREES};
+use crate::model::problem::{Code, CommandLine, Next, Problem, Who};
 use crate::text::some_of;
 
 /// The code in `workdir`. Every list holds only paths that are code.
@@ -158,8 +158,10 @@ pub fn branch_is_held(holder: &Utf8Path, id: &BeadId) -> Problem {
 }
 
 pub fn base_is_unknown(found: &str) -> Problem {
-    let fix =
-        format!("Name a local branch that has a commit: git config {}.base BRANCH", crate::policy::SECTION);
+    let fix = format!(
+        "Name a local branch that has a commit: git config {}.base BRANCH",
+        crate::model::policy::SECTION
+    );
     Problem::new(
         Code::BaseUnknown,
         format!("expected a base branch, but {found}"),

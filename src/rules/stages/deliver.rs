@@ -3,14 +3,14 @@
 use camino::{Utf8Path, Utf8PathBuf};
 
 use super::code::{self, Snapshot};
-use super::{Position, Scene, gates, request};
-use crate::campaign::{Delivery, Operation, Proposal, Record, Stamp};
-use crate::checkout::Standing;
-use crate::manifest::Gate;
-use crate::policy::{Mode, Policy, SECTION};
-use crate::problem::{Code, CommandLine, Findings, Next, Problem, Who};
+use super::{CampaignFacts, Position, gates, request};
+use crate::model::campaign::{Delivery, Operation, Proposal, Record, Stamp};
+use crate::model::checkout::Ancestry;
+use crate::model::manifest::Gate;
+use crate::model::policy::{Mode, Policy, SECTION};
+use crate::model::problem::{Code, CommandLine, Diagnostics, Next, Problem, Who};
+use crate::model::session::Caller;
 use crate::rules::plan::{Plan, Step};
-use crate::session::Caller;
 use crate::text::some_of;
 
 pub struct Order<'a> {
@@ -23,7 +23,7 @@ pub struct Order<'a> {
 }
 
 /// A delivery of code that is fit to ship. Where it may go is still to be looked at.
-pub struct Shipment<'a> {
+pub struct CheckedDelivery<'a> {
     pub position: Position<'a>,
     pub code: &'a Snapshot,
     pub root: &'a Utf8Path,
@@ -39,42 +39,46 @@ pub struct Shipment<'a> {
 /// What was found where the commit is going. Each part is absent if the mode has no such step.
 #[derive(Default)]
 pub struct Destination {
-    pub base: Option<Standing>,
+    pub base: Option<Ancestry>,
     /// What the base has changed since the branch left it, if it has diverged.
     pub base_changes: Vec<String>,
     /// The checkout of the base, and the user's changes there that would be overwritten.
     pub in_the_way: Option<(Utf8PathBuf, Vec<String>)>,
-    pub remote: Option<Standing>,
+    pub remote: Option<Ancestry>,
     /// A request that is still to be opened.
     pub proposal: Option<Proposal>,
 }
 
-pub fn check<'a>(order: &Order<'a>, scene: &'a Scene, policy: &'a Policy) -> Result<Shipment<'a>, Findings> {
-    let mut findings = Findings::default();
+pub fn check<'a>(
+    order: &Order<'a>,
+    facts: &'a CampaignFacts,
+    policy: &'a Policy,
+) -> Result<CheckedDelivery<'a>, Diagnostics> {
+    let mut diagnostics = Diagnostics::default();
     if order.allow_publish {
-        findings.check(order.caller.require_person("--allow-publish"));
+        diagnostics.check(order.caller.require_person("--allow-publish"));
     }
-    let (mode, draft) = (findings.check(policy.mode()), findings.check(policy.draft()));
-    let shipment = scene.check_unfinished(&mut findings).and_then(|(_, position)| {
-        findings.check(check_stage(&position))?;
-        findings.refuse(gates::earlier_approvals(scene, &position));
-        let code = findings.check(scene.code.as_ref()?.as_ref().map_err(Clone::clone))?;
+    let (mode, draft) = (diagnostics.check(policy.mode()), diagnostics.check(policy.draft()));
+    let shipment = facts.check_unfinished(&mut diagnostics).and_then(|(_, position)| {
+        diagnostics.check(check_stage(&position))?;
+        diagnostics.refuse(gates::earlier_approvals(facts, &position));
+        let code = diagnostics.check(facts.code.as_ref()?.as_ref().map_err(Clone::clone))?;
         let stale = code::check_vouched_for(&position, code, position.attestations());
-        findings
+        diagnostics
             .refuse(stale.or_else(|| code::check_committed(code, &code.edited.iter().collect::<Vec<_>>())));
-        let base = findings
+        let base = diagnostics
             .check(order.base.ok_or_else(|| code::base_is_unknown("the audit trail no longer names one")))?;
 
         let mode = mode?;
         let request = mode.forge().map(|_| request::words(position.campaign, order.title, order.summary));
-        findings
+        diagnostics
             .refuse(request.iter().flat_map(|words| request::within_limits(words, &position.walk.delivery)));
         let wanted = Delivery { mode, pending: mode.publishes() && !order.allow_publish, request, url: None };
         let recorded = position
             .delivery_of(&code.commit)
             .filter(|last| last.mode == mode && !last.pending || **last == wanted);
         let delivery = recorded.cloned().unwrap_or(wanted);
-        let shipment = Shipment {
+        let shipment = CheckedDelivery {
             position,
             code,
             root: order.root,
@@ -85,7 +89,7 @@ pub fn check<'a>(order: &Order<'a>, scene: &'a Scene, policy: &'a Policy) -> Res
             is_recorded: recorded.is_some(),
             warnings: Vec::new(),
         };
-        findings.refuse(
+        diagnostics.refuse(
             shipment
                 .pushed_branch()
                 .filter(|branch| policy.protects(branch))
@@ -93,10 +97,10 @@ pub fn check<'a>(order: &Order<'a>, scene: &'a Scene, policy: &'a Policy) -> Res
         );
         Some(shipment)
     });
-    findings.conclude(shipment).map(|(shipment, warnings)| Shipment { warnings, ..shipment })
+    diagnostics.conclude(shipment).map(|(shipment, warnings)| CheckedDelivery { warnings, ..shipment })
 }
 
-impl Shipment<'_> {
+impl CheckedDelivery<'_> {
     pub fn pushed_branch(&self) -> Option<String> {
         let mode = self.delivery.mode;
         mode.publishes()
@@ -104,17 +108,17 @@ impl Shipment<'_> {
     }
 
     /// The steps that move the commit. Each is left out if it has been taken.
-    pub fn plan(&self, destination: Destination) -> Result<Plan, Findings> {
+    pub fn plan(&self, destination: Destination) -> Result<Plan, Diagnostics> {
         let (commit, pushed) = (&self.code.commit, self.pushed_branch().unwrap_or_default());
-        let mut findings = Findings::default();
-        if destination.base == Some(Standing::Diverged) {
+        let mut diagnostics = Diagnostics::default();
+        if destination.base == Some(Ancestry::Diverged) {
             // Committing the brief or an artifact moves the base too, and calls for no new test.
             let has_code =
                 destination.base_changes.iter().any(|path| code::is_code(self.position.campaign, path));
             let catch_up = code::merge(&self.code.workdir, &format!("refs/heads/{}", self.base));
-            findings.refuse([self.has_moved(Code::BaseMoved, self.base, catch_up, has_code)]);
+            diagnostics.refuse([self.has_moved(Code::BaseMoved, self.base, catch_up, has_code)]);
         }
-        if destination.remote == Some(Standing::Diverged) {
+        if destination.remote == Some(Ancestry::Diverged) {
             let code = if self.delivery.mode.merges() { Code::BaseMoved } else { Code::BranchDiverged };
             // From the root, because a remote's address may be relative to it.
             let tracking = format!("refs/remotes/{}/{pushed}", self.remote);
@@ -123,9 +127,14 @@ impl Shipment<'_> {
                 .arg(self.remote)
                 .arg(format!("+refs/heads/{pushed}:{tracking}"));
             let catch_up = fetch.then(&code::merge(&self.code.workdir, &tracking));
-            findings.refuse([self.has_moved(code, &format!("{pushed} on {}", self.remote), catch_up, true)]);
+            diagnostics.refuse([self.has_moved(
+                code,
+                &format!("{pushed} on {}", self.remote),
+                catch_up,
+                true,
+            )]);
         }
-        findings.refuse(destination.in_the_way.map(|(folder, paths)| {
+        diagnostics.refuse(destination.in_the_way.map(|(folder, paths)| {
             let fix =
                 Next::advice(format!("Stash or move them in {folder}, then run the same command again"))
                     .by(Who::Person);
@@ -135,10 +144,10 @@ impl Shipment<'_> {
                 fix,
             )
         }));
-        let mut plan = Plan { warnings: findings.into_warnings()?, ..Plan::default() };
+        let mut plan = Plan { warnings: diagnostics.into_warnings()?, ..Plan::default() };
 
         if !self.delivery.pending {
-            let is_behind = |standing| standing == Some(Standing::Behind);
+            let is_behind = |standing| standing == Some(Ancestry::Behind);
             plan.steps.extend(
                 is_behind(destination.base)
                     .then(|| Step::FastForward { branch: self.base.to_owned(), commit: commit.clone() }),

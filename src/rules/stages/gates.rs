@@ -2,21 +2,21 @@
 
 use camino::{Utf8Path, Utf8PathBuf};
 
-use super::{Artifact, Position, Scene, code};
-use crate::manifest::{Gate, Stage};
-use crate::policy::Policy;
-use crate::problem::{Code, Next, Problem, Who};
+use super::{Artifact, CampaignFacts, Position, code};
+use crate::model::manifest::{Gate, Stage};
+use crate::model::policy::Policy;
+use crate::model::problem::{Code, Next, Problem, Who};
 use crate::rules::moves;
 use crate::rules::sections::SECTIONS;
 use crate::text::markdown::Outline;
 use crate::text::{Source, some_of};
 
 /// What keeps the campaign from leaving its stage, apart from the verdict.
-pub fn blockers(scene: &Scene, position: &Position<'_>, policy: &Policy) -> Vec<Problem> {
+pub fn blockers(facts: &CampaignFacts, position: &Position<'_>, policy: &Policy) -> Vec<Problem> {
     let stage = position.stage;
     let mut problems = Vec::new();
     if let Some(artifact) =
-        scene.artifact(&stage.name).filter(|_| stage.has(&Gate::Approval) || !stage.sections().is_empty())
+        facts.artifact(&stage.name).filter(|_| stage.has(&Gate::Approval) || !stage.sections().is_empty())
     {
         problems = check_complete(stage, artifact);
         let unapproved = check_approved(position, stage, artifact);
@@ -33,7 +33,7 @@ pub fn blockers(scene: &Scene, position: &Position<'_>, policy: &Policy) -> Vec<
             .slow_gates()
             .filter_map(|(tool, name)| policy.command(tool, name).and(policy.timeout(tool)).err()),
     );
-    match &scene.code {
+    match &facts.code {
         Some(Ok(code)) => problems.extend(on_code(position, code)),
         Some(Err(problem)) => problems.push(problem.clone()),
         None => {}
@@ -42,25 +42,30 @@ pub fn blockers(scene: &Scene, position: &Position<'_>, policy: &Policy) -> Vec<
 }
 
 /// All that stands in the way, for someone who is only looking.
-pub fn outlook(scene: &Scene, position: &Position<'_>, policy: &Policy, root: &Utf8Path) -> Vec<Problem> {
-    let gone = scene
+pub fn outlook(
+    facts: &CampaignFacts,
+    position: &Position<'_>,
+    policy: &Policy,
+    root: &Utf8Path,
+) -> Vec<Problem> {
+    let gone = facts
         .snapshot()
         .filter(|code| code.needs_worktree)
         .map(|_| code::worktree_is_missing(root, position.id()));
     let verdict = position.stage.has(&Gate::Verdict).then(|| verdict_is_required(position, root));
     gone.into_iter()
-        .chain(earlier_approvals(scene, position))
-        .chain(blockers(scene, position, policy))
+        .chain(earlier_approvals(facts, position))
+        .chain(blockers(facts, position, policy))
         .chain(verdict)
         .collect()
 }
 
 /// Whatever the move, the artifacts that were approved on the way here must be as they were.
-pub fn earlier_approvals(scene: &Scene, position: &Position<'_>) -> Vec<Problem> {
+pub fn earlier_approvals(facts: &CampaignFacts, position: &Position<'_>) -> Vec<Problem> {
     position
         .earlier()
         .iter()
-        .filter_map(|stage| check_approved(position, stage, scene.artifact(&stage.name)?))
+        .filter_map(|stage| check_approved(position, stage, facts.artifact(&stage.name)?))
         .collect()
 }
 

@@ -4,30 +4,30 @@ pub mod advance;
 pub mod approve;
 pub mod code;
 pub mod deliver;
+pub mod external_gates;
 pub mod gates;
 mod position;
 mod request;
-pub mod tools;
 
 pub use position::Position;
 
 use camino::Utf8PathBuf;
 
-use super::briefs::Pointee;
+use super::briefs::LinkedBrief;
 use super::{entry, moves};
-use crate::brief::Brief;
-use crate::campaign::Campaign;
-use crate::digest::Digest;
-use crate::manifest::Walk;
-use crate::problem::{Code, Findings, Problem};
+use crate::model::brief::Brief;
+use crate::model::campaign::Campaign;
+use crate::model::digest::Digest;
+use crate::model::manifest::Walk;
+use crate::model::problem::{Code, Diagnostics, Problem};
 use crate::text::markdown;
 use code::Snapshot;
 
 /// All that was observed of one campaign.
-pub struct Scene {
+pub struct CampaignFacts {
     pub campaign: Campaign,
-    pub pointee: Pointee,
-    pub walk: Result<Walk, Findings>,
+    pub linked_brief: LinkedBrief,
+    pub walk: Result<Walk, Diagnostics>,
     /// Those of the present stage and the earlier ones.
     pub artifacts: Vec<Artifact>,
     /// Absent until the walk cares about code.
@@ -52,23 +52,23 @@ impl Artifact {
     }
 }
 
-impl Scene {
+impl CampaignFacts {
     /// Checks what every command after entry needs. The position is absent once the campaign is done.
-    pub fn check(&self, findings: &mut Findings) -> Option<(&Brief, Option<Position<'_>>)> {
-        let brief = entry::running(&self.campaign, &self.pointee, findings);
-        let walk = findings.check(self.walk.as_ref().map_err(Clone::clone))?;
+    pub fn check(&self, diagnostics: &mut Diagnostics) -> Option<(&Brief, Option<Position<'_>>)> {
+        let brief = entry::running(&self.campaign, &self.linked_brief, diagnostics);
+        let walk = diagnostics.check(self.walk.as_ref().map_err(Clone::clone))?;
         let is_sound =
             self.campaign.is_initialized() && super::audit::disagreements(&self.campaign).is_empty();
-        let position = findings.check(is_sound.then(|| Position::of(&self.campaign, walk))?)?;
+        let position = diagnostics.check(is_sound.then(|| Position::of(&self.campaign, walk))?)?;
         Some((brief?, position))
     }
 
     /// The same, for a command that has nothing to do once the campaign is done.
-    pub fn check_unfinished(&self, findings: &mut Findings) -> Option<(&Brief, Position<'_>)> {
-        let (brief, position) = self.check(findings)?;
+    pub fn check_unfinished(&self, diagnostics: &mut Diagnostics) -> Option<(&Brief, Position<'_>)> {
+        let (brief, position) = self.check(diagnostics)?;
         let message = format!("{} is done, so it has no stage left to work on", self.campaign.id());
         let done = || Problem::new(Code::StageMismatch, message, moves::onward(&self.campaign));
-        Some((brief, findings.check(position.ok_or_else(done))?))
+        Some((brief, diagnostics.check(position.ok_or_else(done))?))
     }
 
     /// Unchecked, and absent for a campaign that is at no stage.

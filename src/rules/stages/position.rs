@@ -2,12 +2,12 @@
 
 use camino::{Utf8Path, Utf8PathBuf};
 
-use crate::campaign::{Base, BeadId, Campaign, Change, Commit, Delivery, Operation, Record};
-use crate::digest::Digest;
-use crate::manifest::{DONE, Gate, Stage, Walk};
-use crate::problem::{Code, CommandLine, Next, Problem, Who};
+use crate::model::campaign::{Base, BeadId, Campaign, Change, Commit, Delivery, Operation, Record};
+use crate::model::digest::Digest;
+use crate::model::manifest::{DONE, Gate, Stage, Walk};
+use crate::model::problem::{Code, CommandLine, Next, Problem, Who};
+use crate::model::session::SessionId;
 use crate::rules::moves;
-use crate::session::SessionId;
 
 #[derive(Clone, Copy)]
 pub struct Position<'a> {

@@ -1,8 +1,8 @@
 //! The title and summary of a pull or merge request.
 
-use crate::campaign::{Campaign, Operation, Request, keys};
-use crate::manifest::RequestLimits;
-use crate::problem::{Code, Next, Problem};
+use crate::model::campaign::{Campaign, Operation, Request, keys};
+use crate::model::manifest::RequestLimits;
+use crate::model::problem::{Code, Next, Problem};
 use crate::text::{one_line, shorten};
 
 const MAX_TITLE_CHARS: usize = 255;

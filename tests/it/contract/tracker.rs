@@ -2,13 +2,13 @@
 
 use std::time::Duration;
 
-use pipeline_transition::brief::BriefPath;
-use pipeline_transition::campaign::{
+use pipeline_transition::io::lock::Lock;
+use pipeline_transition::io::tracker::{Bd, Beads, Tracker, export};
+use pipeline_transition::model::brief::BriefPath;
+use pipeline_transition::model::campaign::{
     Bead, BeadId, BeadStatus, Change, EPIC, Metadata, NewCampaign, Relative, keys,
 };
-use pipeline_transition::lock::Lock;
-use pipeline_transition::problem::Code;
-use pipeline_transition::tracker::{Bd, Beads, Tracker, export};
+use pipeline_transition::model::problem::Code;
 use serde_json::json;
 use xtask::Scratch;
 

@@ -2,7 +2,7 @@
 //!
 //! Scenes are set and judged in memory, which leaves the real `bd` only the calls under test.
 
-use pipeline_transition::campaign::{Bead, BeadStatus, Metadata, Relative};
+use pipeline_transition::model::campaign::{Bead, BeadStatus, Metadata, Relative};
 use serde_json::Value;
 
 use crate::memory::Store;

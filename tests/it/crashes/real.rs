@@ -6,8 +6,8 @@ use std::io::{BufRead, BufReader};
 use std::os::unix::process::ExitStatusExt;
 use std::process::{Command, Output, Stdio};
 
+use pipeline_transition::model::session::SESSION_VARIABLES;
 use pipeline_transition::rules::plan::Step;
-use pipeline_transition::session::SESSION_VARIABLES;
 use rustix::process::{Signal, getpid, kill_process};
 use xtask::Rig;
 
@@ -188,8 +188,8 @@ fn run_and_die(warrant: &str) {
             kill_process(getpid(), Signal::KILL).unwrap();
         }
     };
-    let answer = Call { session, line }.invocation(".".into()).answer(|world| {
-        world.interceptor = Some(Box::new(move |_, take| {
+    let answer = Call { session, line }.invocation(".".into()).answer(|workspace| {
+        workspace.interceptor = Some(Box::new(move |_, take| {
             tick();
             take().map(|()| tick())
         }));

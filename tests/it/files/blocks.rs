@@ -1,7 +1,7 @@
 //! The blocks: which headings count, where a block ends, and when it is empty.
 
-use pipeline_transition::manifest::Manifest;
-use pipeline_transition::problem::Problem;
+use pipeline_transition::model::manifest::Manifest;
+use pipeline_transition::model::problem::Problem;
 use pipeline_transition::rules::briefs::check_blocks;
 use pipeline_transition::text::markdown::Section;
 

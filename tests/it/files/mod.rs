@@ -9,8 +9,8 @@ mod paths;
 mod properties;
 mod samples;
 
-use pipeline_transition::brief::{Brief, BriefPath};
-use pipeline_transition::problem::Problem;
+use pipeline_transition::model::brief::{Brief, BriefPath};
+use pipeline_transition::model::problem::Problem;
 
 use crate::scenario::{BRIEF, draft};
 

@@ -4,10 +4,10 @@ use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::symlink;
 
-use pipeline_transition::brief::BriefPath;
-use pipeline_transition::manifest::{self, Manifest};
-use pipeline_transition::problem::Code;
-use pipeline_transition::repo::Repo;
+use pipeline_transition::io::repo::Repo;
+use pipeline_transition::model::brief::BriefPath;
+use pipeline_transition::model::manifest::{self, Manifest};
+use pipeline_transition::model::problem::Code;
 use pipeline_transition::rules::briefs::check_location;
 
 use crate::scenario::{App, BRIEF};

@@ -5,13 +5,13 @@ use std::io::{self, ErrorKind};
 use std::panic::{self, AssertUnwindSafe};
 use std::rc::Rc;
 
-use pipeline_transition::brief::BriefPath;
-use pipeline_transition::campaign::{Bead, BeadId, Change, NewCampaign};
-use pipeline_transition::commands::World;
-use pipeline_transition::lock::Lock;
-use pipeline_transition::problem::{Code, Next, Problem};
+use pipeline_transition::engine::Workspace;
+use pipeline_transition::io::lock::Lock;
+use pipeline_transition::io::tracker::{Beads, Tracker};
+use pipeline_transition::model::brief::BriefPath;
+use pipeline_transition::model::campaign::{Bead, BeadId, Change, NewCampaign};
+use pipeline_transition::model::problem::{Code, Next, Problem};
 use pipeline_transition::rules::plan::Step;
-use pipeline_transition::tracker::{Beads, Tracker};
 
 use super::Run;
 use crate::memory::Memory;
@@ -53,18 +53,18 @@ pub type Schedule = [(usize, Fault)];
 /// What unwinds the stack in place of a `kill -9`. Only the lock has a destructor, and a kill frees that too.
 struct Killed;
 
-/// Has `command` run with the faults that the injector puts into its world.
+/// Has `command` run with the faults that the injector puts into its workspace.
 pub fn inject(
     schedule: &Schedule,
     memory: &Memory,
-    command: impl FnOnce(&dyn Fn(&mut World)) -> Reply,
+    command: impl FnOnce(&dyn Fn(&mut Workspace)) -> Reply,
 ) -> Run {
     let steps = Rc::new(RefCell::new(Vec::new()));
-    let injector = |world: &mut World| {
+    let injector = |workspace: &mut Workspace| {
         let tracker = Unreliable { memory: memory.clone(), fault: Rc::default(), is_down: Rc::default() };
         let (schedule, steps) = (schedule.to_vec(), steps.clone());
-        world.tracker = Box::new(tracker.clone());
-        world.interceptor = Some(Box::new(move |step, take| {
+        workspace.tracker = Box::new(tracker.clone());
+        workspace.interceptor = Some(Box::new(move |step, take| {
             let number = steps.borrow().len();
             steps.borrow_mut().push(step.clone());
             let due = schedule.iter().find(|(at, fault)| *at == number && fault.can_strike(step));

@@ -1,7 +1,7 @@
 //! Real git, for the scenes that need it.
 
 use assert_cmd::Command;
-use pipeline_transition::policy::SECTION;
+use pipeline_transition::model::policy::SECTION;
 
 use super::Lab;
 

@@ -16,9 +16,9 @@ use std::process::{ExitStatus, Output};
 
 use camino::{Utf8Path, Utf8PathBuf};
 use pipeline_transition::cli::{Invocation, Terminal};
-use pipeline_transition::commands::World;
+use pipeline_transition::engine::Workspace;
+use pipeline_transition::model::session::{Caller, SESSION_VARIABLES};
 use pipeline_transition::rules::plan::Step;
-use pipeline_transition::session::{Caller, SESSION_VARIABLES};
 use tempfile::TempDir;
 
 use crate::memory::Memory;
@@ -101,11 +101,11 @@ impl Lab {
         faults::inject(schedule, &self.tracker, |injector| self.answer(call, injector))
     }
 
-    fn answer(&self, call: &Call, adjust: impl FnOnce(&mut World)) -> Reply {
-        let answer = call.invocation(&self.root).answer(|world| {
-            world.tracker = Box::new(self.tracker.clone());
-            world.policy = Ok(self.policy.borrow().iter().cloned().collect()).into();
-            adjust(world);
+    fn answer(&self, call: &Call, adjust: impl FnOnce(&mut Workspace)) -> Reply {
+        let answer = call.invocation(&self.root).answer(|workspace| {
+            workspace.tracker = Box::new(self.tracker.clone());
+            workspace.policy = Ok(self.policy.borrow().iter().cloned().collect()).into();
+            adjust(workspace);
         });
         let status = ExitStatus::from_raw((answer.exit as i32) << 8);
         Reply::new(&call.line, &Output { status, stdout: answer.stdout.into(), stderr: answer.stderr.into() })

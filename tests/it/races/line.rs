@@ -5,8 +5,8 @@ use std::io::{BufRead, BufReader};
 use std::process::{Child, Stdio};
 use std::time::Duration;
 
-use pipeline_transition::lock::Lock;
-use pipeline_transition::repo::Repo;
+use pipeline_transition::io::lock::Lock;
+use pipeline_transition::io::repo::Repo;
 use rustix::fs::{Mode, OFlags};
 
 use crate::scenario::{App, Caller, Reply};

@@ -2,8 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use pipeline_transition::brief::{self, BriefPath, Marker};
-use pipeline_transition::campaign::Bead;
+use pipeline_transition::model::brief::{self, BriefPath, Marker};
+use pipeline_transition::model::campaign::Bead;
 use serde_json::Value;
 
 use super::model::{Brief, Campaign, Model, Stage};

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use pipeline_transition::campaign::{Bead, BeadId, BeadStatus, Change, EPIC};
+use pipeline_transition::model::campaign::{Bead, BeadId, BeadStatus, Change, EPIC};
 use tempfile::NamedTempFile;
 
 use super::action::{Command, Edit, PARENTS, PATHS, Request, Touch, Verb, Way};

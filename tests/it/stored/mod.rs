@@ -1,9 +1,9 @@
 //! What a release stored must open whole in every later one. Add fixtures here; never edit one.
 
-use pipeline_transition::campaign::{Campaign, keys};
+use pipeline_transition::io::tracker::export;
+use pipeline_transition::model::campaign::{Campaign, keys};
 use pipeline_transition::rules::audit;
 use pipeline_transition::text::json;
-use pipeline_transition::tracker::export;
 
 use crate::scenario::{App, BRIEF};
 

@@ -11,8 +11,7 @@ use xtask::Scratch;
 
 use crate::stdout;
 
-static XTASK: LazyLock<Utf8PathBuf> =
-    LazyLock::new(|| xtask::build("--example", "xtask", &["--workspace"]).unwrap());
+static XTASK: LazyLock<Utf8PathBuf> = LazyLock::new(|| xtask::build("xtask", &["--workspace"]).unwrap());
 
 /// What `xtask scratch` says on a machine whose `PATH` holds nothing but shims.
 fn failure_on_a_bare_machine(machine: &Scratch) -> String {

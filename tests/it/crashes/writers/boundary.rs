@@ -1,6 +1,6 @@
 //! The writers of the entry boundary, and the repairs.
 
-use pipeline_transition::campaign::{BeadId, BeadStatus, Change, EPIC};
+use pipeline_transition::model::campaign::{BeadId, BeadStatus, Change, EPIC};
 
 use super::{CAMPAIGN, PARENT, on_campaign};
 use crate::lab::{Call, Fault, Lab};

@@ -1,0 +1,122 @@
+//! An outcome as short text for people.
+
+use anstyle::Style;
+
+use super::terminal::{BAD, CAUTION, COMMAND, FAINT, STRONG, Terminal};
+use super::{Renderer, assignment, board, listings};
+use crate::engine::{Details, Outcome, Report};
+use crate::model::problem::{Action, Next, Problem, Who};
+
+/// What goes to stdout, and what to stderr.
+pub fn render(outcome: &Outcome, renderer: &Renderer<'_>) -> (String, String) {
+    let terminal = renderer.invocation.terminal;
+    let page = TextRenderer { renderer, terminal };
+    let report = match outcome {
+        Ok(report) => report,
+        Err(diagnostics) => {
+            return (
+                String::new(),
+                page.problems("error", BAD, &diagnostics.problems) + &page.warnings(&diagnostics.warnings),
+            );
+        }
+    };
+    let (closing, warnings) = (page.closing(report), page.warnings(&report.warnings));
+    match &report.details {
+        // Nothing but the verified bytes.
+        Some(Details::Entry { content, .. }) => {
+            (terminal.document(content).into_owned(), format!("\n{warnings}{closing}"))
+        }
+        Some(Details::Assigned(assignment)) => (assignment::render(page, report, assignment), warnings),
+        Some(Details::Graph { mermaid: text } | Details::Printed { text }) => (text.clone(), warnings),
+        Some(Details::Log { producers, records, withdrawal }) => {
+            (listings::log(page, &report.summary, producers, records, withdrawal.as_ref()), warnings)
+        }
+        Some(Details::Discovered(discovery)) => (listings::discovery(page, discovery) + &closing, warnings),
+        _ => (report.board.as_ref().map_or(closing, |rows| board::render(page, report, rows)), warnings),
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct TextRenderer<'a> {
+    pub renderer: &'a Renderer<'a>,
+    pub terminal: Terminal,
+}
+
+impl TextRenderer<'_> {
+    pub fn plain(self, text: &str) -> String {
+        self.terminal.paint(Style::new(), text)
+    }
+
+    /// A label, whose move it is, and the move.
+    pub fn next(self, label: &str, next: &Next) -> String {
+        let whose = match next.who {
+            Who::Agent if self.renderer.invocation.caller.who() == Who::Person && next.needs_a_session() => {
+                " (an agent)"
+            }
+            Who::Agent => "",
+            Who::Person => " (a person)",
+            Who::FreshSession => " (a fresh session)",
+        };
+        self.labelled(&format!("{label}{whose}"), next)
+    }
+
+    pub fn whose_move(self, next: &Next) -> String {
+        let whose = match next.who {
+            Who::Agent => "An agent",
+            Who::Person => "A person",
+            Who::FreshSession => "A fresh session",
+        };
+        self.labelled(whose, next)
+    }
+
+    fn labelled(self, label: &str, next: &Next) -> String {
+        let style = if matches!(next.action, Action::Advice(_)) { Style::new() } else { COMMAND };
+        format!(
+            "{} {}\n",
+            self.terminal.paint(FAINT, &format!("{label}:")),
+            self.terminal.paint(style, &self.renderer.say(next))
+        )
+    }
+
+    pub fn problems(self, severity: &str, style: Style, problems: &[Problem]) -> String {
+        let entry = |Problem { code, message, fix, place }: &Problem| {
+            let place = place
+                .as_ref()
+                .map(|place| format!("{}:{}:{}: ", place.file, place.line, place.column))
+                .unwrap_or_default();
+            let message = message
+                .lines()
+                .map(|line| self.plain(&line.replace('\t', "    ")))
+                .collect::<Vec<_>>()
+                .join("\n  | ");
+            let severity = self.terminal.paint(style, &format!("{severity}[{code}]:"));
+            format!(
+                "{}{severity} {message}\n  {}",
+                self.terminal.paint(STRONG, &place),
+                self.next("fix", fix)
+            )
+        };
+        problems.iter().map(entry).collect()
+    }
+
+    fn warnings(self, warnings: &[Problem]) -> String {
+        self.problems("warning", CAUTION, warnings)
+    }
+
+    fn closing(self, report: &Report) -> String {
+        let said = match (&report.steps, report.changed) {
+            (Some(steps), _) if !steps.is_empty() => {
+                let steps =
+                    steps.iter().zip(1..).map(|(step, number)| format!("  {number}. {}\n", self.plain(step)));
+                format!(
+                    "Dry run: every check passed, and nothing was written. The steps would be:\n{}",
+                    steps.collect::<String>()
+                )
+            }
+            (_, Some(false)) => format!("Nothing changed. {}\n", self.plain(&report.summary)),
+            _ if report.summary.is_empty() => String::new(),
+            _ => self.plain(&report.summary) + "\n",
+        };
+        said + &report.next.as_ref().map(|next| self.next("Next", next)).unwrap_or_default()
+    }
+}

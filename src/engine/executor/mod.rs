@@ -1,0 +1,118 @@
+//! The one place where a plan becomes writes, and where a failure becomes exit 3 or exit 4.
+
+mod steps;
+
+use super::{Report, Workspace};
+use crate::io::lock::Lock;
+use crate::model::campaign::{Bead, Campaign};
+use crate::model::problem::{Code, Diagnostics, Exit, Next, Problem};
+use crate::rules::plan::{Plan, Step};
+
+/// Is handed each step and the means to take it. The crash tests inject their faults here.
+pub type Interceptor = Box<dyn Fn(&Step, &mut dyn FnMut() -> Result<(), Problem>) -> Result<(), Problem>>;
+
+/// The right to write, from before the first read until after the read-back.
+pub struct Writer<'a> {
+    workspace: &'a Workspace,
+    /// Absent in a dry run.
+    lock: Option<Lock>,
+    /// Of every plan so far.
+    steps: Vec<String>,
+    is_committed: bool,
+}
+
+/// The campaign as it now stands, and the start of a report on it.
+pub struct Applied {
+    pub campaign: Option<Campaign>,
+    pub report: Report,
+    /// The address of the request that a step opened.
+    pub request: Option<String>,
+}
+
+impl<'a> Writer<'a> {
+    pub fn new(workspace: &'a Workspace, lock: Option<Lock>) -> Self {
+        Self { workspace, lock, steps: Vec::new(), is_committed: false }
+    }
+
+    pub fn apply(&mut self, plan: Plan) -> Result<Applied, Diagnostics> {
+        let Plan { mut bead, steps, rollback, warnings } = plan;
+        let mut request = None;
+        if let Some(lock) = &self.lock {
+            let mut run =
+                Run { workspace: self.workspace, lock, bead, request, is_committed: self.is_committed };
+            run.all(&steps, &rollback)?;
+            (bead, request, self.is_committed) = (run.bead, run.request, run.is_committed);
+        }
+        self.steps.extend(steps.iter().map(Step::to_string));
+        let campaign = bead.map(Campaign::from);
+        let report = Report {
+            changed: Some(self.lock.is_some() && !self.steps.is_empty()),
+            steps: self.lock.is_none().then(|| self.steps.clone()),
+            warnings,
+            ..campaign.as_ref().map(Report::on).unwrap_or_default()
+        };
+        Ok(Applied { campaign, report, request })
+    }
+}
+
+struct Run<'a> {
+    workspace: &'a Workspace,
+    lock: &'a Lock,
+    /// As the steps so far should have left it.
+    bead: Option<Bead>,
+    request: Option<String>,
+    is_committed: bool,
+}
+
+impl Run<'_> {
+    fn all(&mut self, steps: &[Step], rollback: &[Step]) -> Result<(), Diagnostics> {
+        for step in steps {
+            let before = self.bead.clone();
+            if let Err(cause) = self.attempt(step) {
+                // A write can land and still lose its reply, so look before believing the failure.
+                self.bead = before;
+                match self.has_landed(step) {
+                    Some(true) => {}
+                    Some(false) if self.takes_back(rollback) => return Err(cause.into()),
+                    Some(false) | None => return Err(interrupted(step, cause)),
+                }
+            }
+            self.is_committed |= step.commits();
+        }
+        Ok(())
+    }
+
+    /// Whether everything can be put, and has been put, back as it was.
+    fn takes_back(&mut self, rollback: &[Step]) -> bool {
+        !self.is_committed && rollback.iter().all(|step| self.attempt(step).is_ok())
+    }
+
+    fn attempt(&mut self, step: &Step) -> Result<(), Problem> {
+        match &self.workspace.interceptor {
+            Some(intercept) => intercept(step, &mut || self.take(step)),
+            None => self.take(step),
+        }
+    }
+}
+
+/// Once `written` has landed, even under an earlier hold of the lock, exit 3 would be untrue.
+pub fn after(mut diagnostics: Diagnostics, written: &Step) -> Diagnostics {
+    if diagnostics.exit() == Exit::Unavailable {
+        let message = format!("stopped after the step `{written}`; the same command finishes the job");
+        diagnostics.problems.insert(0, Problem::new(Code::Interrupted, message, Next::REPEAT));
+    }
+    diagnostics
+}
+
+fn interrupted(step: &Step, cause: Problem) -> Diagnostics {
+    let message = format!(
+        "stopped at the step `{step}`, and some writes may have landed; the same command finishes the job"
+    );
+    let interrupted = Problem::new(Code::Interrupted, message, Next::REPEAT);
+    match cause.code {
+        Code::NotStored => cause.into(),
+        // Repeating is no use until the rival is withdrawn.
+        Code::DuplicateLink => vec![cause, interrupted].into(),
+        _ => vec![interrupted, cause].into(),
+    }
+}

@@ -1,0 +1,144 @@
+//! How each step is taken, and how to tell whether one that failed took effect.
+
+use std::io;
+
+use camino::Utf8Path;
+
+use super::Run;
+use crate::engine::Workspace;
+use crate::io::repo::files;
+use crate::model::brief::{self, BriefPath};
+use crate::model::campaign::{Bead, keys};
+use crate::model::checkout::Ancestry;
+use crate::model::problem::{Code, Next, Problem};
+use crate::rules::campaigns;
+use crate::rules::plan::Step;
+use crate::text::json;
+
+impl Run<'_> {
+    pub(super) fn take(&mut self, step: &Step) -> Result<(), Problem> {
+        let Workspace { repo, tracker, .. } = self.workspace;
+        let write = |path: &Utf8Path, action: &dyn Fn(&Utf8Path) -> io::Result<()>| {
+            action(&repo.root.join(path)).map_err(|error| Problem::io("write", path, &error))
+        };
+        match step {
+            Step::Mark(brief, marker) => {
+                write(&brief.marker(), &|file| files::write_unsynced(file, &json(marker)))
+            }
+            Step::Unmark(brief) => {
+                let replaced = repo.root.join(brief.as_path());
+                write(&brief.marker(), &|file| files::remove_with_remains(file, &replaced))
+            }
+            Step::SetStatus { brief, before, after, .. } => match self.text_of(brief)? {
+                text if text == **before => write(brief.as_path(), &|file| files::replace(file, after)),
+                text if text == **after => Ok(()),
+                _ => Err(edited_meanwhile(brief)),
+            },
+            Step::Archive { brief, to } => {
+                write(to, &|file| files::move_to_new(&repo.root.join(brief.as_path()), file))
+            }
+            Step::Create(campaign) => {
+                self.bead = Some(campaign.as_bead(tracker.create(self.lock, campaign)?));
+                Ok(())
+            }
+            Step::Update(change) => self.bead.iter_mut().try_for_each(|bead| {
+                tracker.update(self.lock, bead, change)?;
+                bead.apply(change);
+                Ok(())
+            }),
+            Step::Save(path, text) | Step::Install(path, text) => {
+                write(&repo.confine(path)?, &|file| files::replace(file, text))
+            }
+            Step::Discard(path) => {
+                write(&repo.confine(path)?, &|file| files::remove_with_remains(file, file))
+            }
+            Step::AddWorktree(id, start) | Step::RebuildWorktree(id, start) => {
+                repo.add_worktree(self.lock, id, start)
+            }
+            Step::RemoveWorktree(id) => repo.remove_worktree(self.lock, id),
+            Step::DeleteBranch(id, tip) => repo.delete_branch(self.lock, id, tip),
+            Step::FastForward { branch, commit } => repo.fast_forward(self.lock, branch, commit),
+            Step::Push { remote, branch, commit } => repo.push(self.lock, remote, branch, commit),
+            Step::OpenRequest(proposal) => {
+                repo.open_request(self.lock, proposal).map(|url| self.request = url)
+            }
+            // Taking the lock has made it.
+            Step::MakeLock => Ok(()),
+            Step::Register { key, command } => repo.git().holding(self.lock).set_policy(key, command),
+            Step::ReadBead => self.confirm(self.read_bead()?),
+            Step::ReadLinks(brief) => {
+                let linked = self.workspace.linked(brief)?;
+                campaigns::check_linked_once(&linked).pop().map_or(Ok(()), Err)?;
+                self.confirm(linked.into_iter().next().map(|campaign| campaign.bead))
+            }
+            Step::ReadBrief(brief, text) => {
+                (self.text_of(brief)? == **text).then_some(()).ok_or_else(|| edited_meanwhile(brief))
+            }
+        }
+    }
+
+    /// Whether a step that failed took effect all the same. `None` if that is unknown, or it half did.
+    pub(super) fn has_landed(&mut self, step: &Step) -> Option<bool> {
+        let git = self.workspace.repo.git();
+        let exists = |path: &Utf8Path| self.workspace.repo.root.join(path).symlink_metadata().is_ok();
+        match step {
+            Step::Unmark(brief) => Some(!exists(&brief.marker())),
+            Step::Archive { brief, to } => Some(exists(to) && !exists(brief.as_path())),
+            Step::Create(campaign) => {
+                let brief = BriefPath::new(&campaign.metadata.text(keys::POINTER)?)?;
+                let linked = self.workspace.tracker.linked(&brief).ok()?;
+                let Some(found) = linked.first() else { return Some(false) };
+                let expected = self.bead.insert(campaign.as_bead(found.id.clone()));
+                found.agrees_with(expected).then_some(true)
+            }
+            Step::Update(change) => {
+                let (found, bead) = (self.read_bead().ok()??, self.bead.as_mut()?);
+                if found.agrees_with(bead) {
+                    return Some(false);
+                }
+                bead.apply(change);
+                found.agrees_with(bead).then_some(true)
+            }
+            Step::RebuildWorktree(id, _) => (!exists(&id.worktree())).then_some(false),
+            Step::RemoveWorktree(id) if self.workspace.repo.is_removing_worktree(id) => None,
+            Step::RemoveWorktree(id) => Some(!exists(&id.worktree())),
+            Step::DeleteBranch(id, _) => Some(git.branch_tip(&id.branch()).ok()?.is_none()),
+            Step::FastForward { branch, commit } => {
+                let has_it = git.local_ancestry(branch, commit).ok()? == Ancestry::HasIt;
+                (has_it || !self.workspace.repo.is_fast_forwarding(branch, commit).ok()?).then_some(has_it)
+            }
+            Step::Push { remote, branch, commit } => {
+                Some(git.remote_ancestry(remote, branch, commit).ok()? == Ancestry::HasIt)
+            }
+            Step::OpenRequest(proposal) => {
+                self.request = self.workspace.repo.find_request(proposal).ok()?;
+                Some(self.request.is_some())
+            }
+            _ => Some(false),
+        }
+    }
+
+    fn read_bead(&self) -> Result<Option<Bead>, Problem> {
+        let Some(bead) = &self.bead else { return Ok(None) };
+        Ok(self.workspace.tracker.show(&[&bead.id])?.into_iter().find(|found| found.id == bead.id))
+    }
+
+    fn confirm(&self, found: Option<Bead>) -> Result<(), Problem> {
+        match (&self.bead, found) {
+            (Some(expected), Some(found)) if found.id == expected.id && found.agrees_with(expected) => Ok(()),
+            _ => Err(Problem::new(
+                Code::NotStored,
+                "bd accepted the write, but the campaign does not read back as written",
+                Next::REPEAT,
+            )),
+        }
+    }
+
+    fn text_of(&self, brief: &BriefPath) -> Result<String, Problem> {
+        self.workspace.repo.read(brief.as_path(), brief::MAX_APPROVED_BYTES).map(Option::unwrap_or_default)
+    }
+}
+
+fn edited_meanwhile(brief: &BriefPath) -> Problem {
+    Problem::new(Code::ChangedMeanwhile, format!("{brief} was edited while this command ran"), Next::REPEAT)
+}

@@ -1,0 +1,116 @@
+//! A harness's settings file: whether our hooks are in it, and how to add them.
+
+use jsonc_parser::cst::CstRootNode;
+use jsonc_parser::{ParseOptions, json};
+use regex_lite::Regex;
+use serde_json::Value;
+
+use super::{Harness, Hook};
+use crate::model::problem::{Code, Next, Place, Problem, is_our_name};
+use crate::text::BOM;
+
+pub const DISABLE_HOOKS: &str = "disableAllHooks";
+
+/// Longer than the guard gives itself, since a harness lets the call run once this has passed.
+const TIMEOUT_SECONDS: u32 = 30;
+
+#[derive(Debug, Default)]
+pub struct Settings {
+    file: String,
+    text: String,
+    value: Value,
+}
+
+impl Settings {
+    /// Strict, as the harnesses are. A blank file has no settings.
+    pub fn parse(file: &str, text: &str) -> Result<Self, Problem> {
+        let json = text.trim_start_matches(BOM);
+        let value =
+            serde_json::from_str(if json.trim().is_empty() { "{}" } else { json }).map_err(|error| {
+                let place =
+                    Place { line: error.line(), column: error.column().max(1), ..Place::start_of(file) };
+                invalid(file, &format!("expected JSON, with no comments or trailing commas: {error}"))
+                    .at(place)
+            })?;
+        Ok(Self { file: file.to_owned(), text: text.to_owned(), value })
+    }
+
+    pub fn disables_hooks(&self) -> bool {
+        self.value[DISABLE_HOOKS] == true
+    }
+
+    /// The occasions on which `hook` should run, and would not.
+    pub fn missed_by(&self, hook: Hook, harness: Harness) -> Vec<&'static str> {
+        let groups = items(&self.value["hooks"][hook.event()]);
+        let ours: Vec<&Value> =
+            groups.filter(|group| items(&group["hooks"]).any(|it| runs(it, hook))).collect();
+        let is_missed = |occasion: &&str| !ours.iter().any(|group| matches(&group["matcher"], occasion));
+        hook.occasions(harness).iter().copied().filter(is_missed).collect()
+    }
+
+    /// The text with what it lacks of our hooks added, and all else as it was written.
+    pub fn with_hooks(&self, harness: Harness) -> Result<String, Problem> {
+        let is_complete =
+            |settings: &Self| Hook::ALL.iter().all(|hook| settings.missed_by(*hook, harness).is_empty());
+        if is_complete(self) {
+            return Ok(self.text.clone());
+        }
+        // Of two equal keys a harness reads the last and we extend the first, so check the result.
+        let merged =
+            self.merge(harness).and_then(|text| Self::parse(&self.file, &text).ok()).filter(is_complete);
+        merged.map(|merged| merged.text).ok_or_else(|| {
+            let message =
+                "expected an object with at most one `hooks` object, and in that one list for each event";
+            invalid(&self.file, message).at(Place::start_of(&self.file))
+        })
+    }
+
+    fn merge(&self, harness: Harness) -> Option<String> {
+        let json = self.text.trim_start_matches(BOM);
+        let mark = &self.text[..self.text.len() - json.len()];
+        let root =
+            CstRootNode::parse(if json.trim().is_empty() { "{}\n" } else { json }, &ParseOptions::default())
+                .ok()?;
+        let events = root.object_value()?.object_value_or_create("hooks")?;
+        for hook in Hook::ALL {
+            let (matcher, command) = (self.missed_by(hook, harness).join("|"), hook.command());
+            if !matcher.is_empty() {
+                events.array_value_or_create(hook.event())?.append(json!({
+                    "matcher": matcher,
+                    "hooks": [{ "type": "command", "command": command, "timeout": TIMEOUT_SECONDS }]
+                }));
+            }
+        }
+        Some(format!("{mark}{root}"))
+    }
+}
+
+fn items(list: &Value) -> impl Iterator<Item = &Value> {
+    list.as_array().into_iter().flatten()
+}
+
+/// Whether `handler` runs our hook, by any path, and waits for its answer.
+fn runs(handler: &Value, hook: Hook) -> bool {
+    let words = handler["command"].as_str().and_then(shlex::split).unwrap_or_default();
+    let [program, group, name] = words.as_slice() else { return false };
+    let is_ours = program.rsplit('/').next().is_some_and(is_our_name);
+    let is_heeded = handler["async"] != true
+        && handler["if"].is_null()
+        && handler["timeout"].as_f64().is_none_or(|seconds| seconds >= 1.0);
+    is_ours && group == "hook" && name.parse() == Ok(hook) && handler["type"] == "command" && is_heeded
+}
+
+fn matches(matcher: &Value, occasion: &str) -> bool {
+    match matcher.as_str().unwrap_or_default() {
+        "" | "*" => true,
+        pattern => Regex::new(&format!("^(?:{pattern})$")).is_ok_and(|pattern| pattern.is_match(occasion)),
+    }
+}
+
+fn invalid(file: &str, message: &str) -> Problem {
+    Problem::new(
+        Code::SettingsInvalid,
+        message,
+        Next::advice(format!("Correct {file}, then run the same command again")),
+    )
+}

@@ -1,0 +1,7 @@
+//! Everything outside the process: the tracker, git, the forges, files and other programs.
+
+pub mod lock;
+pub mod process;
+pub mod repo;
+pub mod tracker;
+pub mod waiting;

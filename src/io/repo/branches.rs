@@ -1,0 +1,139 @@
+//! A campaign's branch and worktree, and the writes to git. None of them forces, resets or stashes.
+
+use std::fs;
+use std::io::Write;
+
+use camino::{Utf8Path, Utf8PathBuf};
+
+use super::{Git, Repo, files};
+use crate::io::lock::Lock;
+use crate::model::campaign::{BeadId, Commit, WORKTREES};
+use crate::model::checkout::Worktree;
+use crate::model::problem::Problem;
+
+impl Repo {
+    /// Starts no process unless there is a worktree.
+    pub fn worktree(&self, id: &BeadId) -> Result<Worktree, Problem> {
+        let folder = self.root.join(id.worktree());
+        if folder.symlink_metadata().is_err() || is_empty_folder(&folder) {
+            return Ok(Worktree::Missing);
+        }
+        let Some(own) = self.git_folder_of_worktree(id) else { return Ok(Worktree::Occupied) };
+        if is_half_made(&own) {
+            return Ok(Worktree::Missing);
+        }
+        let checkout = Git::at(&folder).checkout()?;
+        let is_clean = checkout.edited.is_empty()
+            && checkout.untracked.is_empty()
+            && checkout.branch == Some(id.branch());
+        // Git refuses to remove a locked worktree, or one with submodules.
+        let is_disposable = is_clean && !["locked", "modules"].iter().any(|name| own.join(name).exists());
+        Ok(Worktree::Present { checkout, is_disposable })
+    }
+
+    /// Makes whatever is missing of the branch, which starts at `start`, and of its worktree.
+    pub fn add_worktree(&self, lock: &Lock, id: &BeadId, start: &Commit) -> Result<(), Problem> {
+        let (git, folder, branch) = (self.git().holding(lock), self.confine(&id.worktree())?, id.branch());
+        self.hide_worktrees()?;
+        // Without the parent folder, git would not recognise a worktree that was deleted, and add a second.
+        let cleared = files::unlink(&self.removal_note(id))
+            .and_then(|()| fs::create_dir_all(files::folder_of(&folder)));
+        cleared.map_err(|error| Problem::io("write", WORKTREES, &error))?;
+        match self.git_folder_of_worktree(id) {
+            Some(own) if is_half_made(&own) => {
+                drop(git.run(&["worktree", "remove", "--force", "--force", folder.as_str()])?)
+            }
+            Some(_) => return Ok(()),
+            None => {}
+        }
+        // Here `--force` only overrides git's memory of a worktree that was deleted.
+        let add = ["worktree", "add", "--quiet", "--force", folder.as_str()];
+        let from: &[&str] =
+            if git.branch_tip(&branch)?.is_some() { &[&branch] } else { &["-b", &branch, start.as_str()] };
+        git.run(&[&add, from].concat()).map(drop)
+    }
+
+    /// Git forgets a worktree even if it fails to delete the files. The note lets a retry finish that.
+    pub fn remove_worktree(&self, lock: &Lock, id: &BeadId) -> Result<(), Problem> {
+        let (folder, note) = (self.confine(&id.worktree())?, self.removal_note(id));
+        let failed = |error| Problem::io("remove", id.worktree(), &error);
+        let mut removed = Ok(());
+        if self.git_folder_of_worktree(id).is_some() {
+            files::write_unsynced(&note, "").map_err(failed)?;
+            removed = self.git().holding(lock).run(&["worktree", "remove", folder.as_str()]).map(drop);
+        }
+        if note.exists() && folder.exists() && self.git_folder_of_worktree(id).is_none() {
+            fs::remove_dir_all(&folder).map_err(failed)?;
+        }
+        files::unlink(&note).map_err(failed)?;
+        // This fails, as it should, while other worktrees are in it.
+        fs::remove_dir(self.root.join(WORKTREES)).ok();
+        removed
+    }
+
+    /// Whether a removal of the campaign's worktree was cut short.
+    pub fn is_removing_worktree(&self, id: &BeadId) -> bool {
+        self.removal_note(id).exists() || is_empty_folder(&self.root.join(WORKTREES))
+    }
+
+    /// Deletes the branch only if it is still at `tip`.
+    pub fn delete_branch(&self, lock: &Lock, id: &BeadId, tip: &Commit) -> Result<(), Problem> {
+        if self.git().branch_tip(&id.branch())?.is_some() {
+            self.git().holding(lock).run(&[
+                "update-ref",
+                "-d",
+                &format!("refs/heads/{}", id.branch()),
+                tip.as_str(),
+            ])?;
+        }
+        Ok(())
+    }
+
+    /// Pushes that one commit, whatever the branch has become since it was checked.
+    pub fn push(&self, lock: &Lock, remote: &str, branch: &str, commit: &Commit) -> Result<(), Problem> {
+        let args = [
+            "push",
+            "--quiet",
+            "--no-follow-tags",
+            "--recurse-submodules=check",
+            "--",
+            remote,
+            &refspec(branch, commit),
+        ];
+        self.git().holding(lock).run(&args).map(drop)
+    }
+
+    /// Git's own folder for the campaign's worktree, if that is a worktree of this repository.
+    fn git_folder_of_worktree(&self, id: &BeadId) -> Option<Utf8PathBuf> {
+        let own = super::git_folder(&self.root.join(id.worktree()))?.canonicalize_utf8().ok()?;
+        own.starts_with(self.common.join("worktrees")).then_some(own)
+    }
+
+    fn removal_note(&self, id: &BeadId) -> Utf8PathBuf {
+        self.root.join(WORKTREES).join(format!(".{id}.removing"))
+    }
+
+    fn hide_worktrees(&self) -> Result<(), Problem> {
+        let (path, line) = (self.common.join("info/exclude"), format!("/{WORKTREES}/"));
+        if fs::read_to_string(&path).is_ok_and(|excluded| excluded.lines().any(|other| other == line)) {
+            return Ok(());
+        }
+        let file = fs::create_dir_all(files::folder_of(&path))
+            .and_then(|()| fs::File::options().append(true).create(true).open(&path));
+        file.and_then(|mut file| file.write_all(format!("\n{line}\n").as_bytes()))
+            .map_err(|error| Problem::io("write", &path, &error))
+    }
+}
+
+fn is_empty_folder(path: &Utf8Path) -> bool {
+    path.read_dir().is_ok_and(|mut entries| entries.next().is_none())
+}
+
+/// Git locks a new worktree until its checkout, which ends by writing the index, is done.
+fn is_half_made(git_folder: &Utf8Path) -> bool {
+    git_folder.join("locked").exists() && !git_folder.join("index").exists()
+}
+
+pub(super) fn refspec(branch: &str, commit: &Commit) -> String {
+    format!("{}:refs/heads/{branch}", commit.as_str())
+}

@@ -1,0 +1,108 @@
+//! Fast-forwarding the base, which may be checked out with the user's own work in it.
+//!
+//! Git writes the files before it moves the branch, and a full disk leaves those that it got to.
+//! A note says that we began, so that a retry can tell them from the user's changes.
+
+use std::collections::BTreeSet;
+use std::{fs, io};
+
+use camino::{Utf8Path, Utf8PathBuf};
+
+use super::branches::refspec;
+use super::{Git, Repo, files};
+use crate::io::lock::Lock;
+use crate::model::campaign::Commit;
+use crate::model::problem::Problem;
+
+impl Repo {
+    /// The user's changes that a fast-forward of `branch` would overwrite, and the checkout that has them.
+    pub fn in_the_way(
+        &self,
+        branch: &str,
+        commit: &Commit,
+    ) -> Result<Option<(Utf8PathBuf, Vec<String>)>, Problem> {
+        let Some(folder) = self.git().holder_of(branch)? else { return Ok(None) };
+        let git = Git::at(&folder);
+        let checkout = git.checkout()?;
+        let Some(tip) = &checkout.commit else { return Ok(None) };
+        let changed = git.changed(tip, commit, "")?;
+        let touches = |local: &str, path: &str| {
+            Utf8Path::new(path).starts_with(local) || Utf8Path::new(local).starts_with(path)
+        };
+        let local = checkout
+            .edited
+            .into_iter()
+            .chain(checkout.untracked)
+            .filter(|local| changed.iter().any(|path| touches(local, path)));
+        // Git does not list ignored files, and they are the user's too.
+        let added = git
+            .changed(tip, commit, "A")?
+            .into_iter()
+            .filter(|path| folder.join(path).symlink_metadata().is_ok_and(|found| !found.is_dir()));
+        let ours = self.half_written(git, commit)?;
+        let paths: BTreeSet<String> = local.chain(added).filter(|path| !ours.contains(path)).collect();
+        Ok((!paths.is_empty()).then(|| (folder.clone(), paths.into_iter().collect())))
+    }
+
+    pub fn fast_forward(&self, lock: &Lock, branch: &str, commit: &Commit) -> Result<(), Problem> {
+        let Some(folder) = self.git().holder_of(branch)? else {
+            let fetch =
+                ["fetch", "--quiet", "--no-write-fetch-head", "--no-auto-gc", ".", &refspec(branch, commit)];
+            return self.git().holding(lock).run(&fetch).map(drop);
+        };
+        let git = Git::at(&folder).holding(lock);
+        let mut unfinished = self.half_written(git, commit)?;
+        unfinished.retain(|path| git.file(commit, path).is_ok());
+        if !unfinished.is_empty() {
+            let finish = ["--literal-pathspecs", "checkout", "--quiet", commit.as_str(), "--"];
+            git.run(&finish.into_iter().chain(unfinished.iter().map(String::as_str)).collect::<Vec<_>>())?;
+        }
+
+        let note = self.fast_forward_note();
+        let failed = |error| Problem::io("write", &note, &error);
+        files::replace(&note, commit.as_str()).map_err(failed)?;
+        let merge =
+            ["merge", "--quiet", "--ff-only", "--no-autostash", "--no-overwrite-ignore", "--no-squash"];
+        let merged = git.run(&[&merge[..], &[commit.as_str()]].concat());
+        // If git wrote nothing, whatever is there by the retry is the user's.
+        if merged.is_ok() || self.half_written(git, commit)?.is_empty() {
+            files::unlink(&note).map_err(failed)?;
+        }
+        merged.map(drop)
+    }
+
+    /// Whether a fast-forward of `branch` has stopped with some of its files written.
+    pub fn is_fast_forwarding(&self, branch: &str, commit: &Commit) -> Result<bool, Problem> {
+        let Some(folder) = self.git().holder_of(branch)? else { return Ok(false) };
+        Ok(!self.half_written(Git::at(&folder), commit)?.is_empty())
+    }
+
+    /// The changed files that hold the start of what `commit` has, and so nothing that could be lost.
+    fn half_written(&self, git: Git<'_>, commit: &Commit) -> Result<BTreeSet<String>, Problem> {
+        if !fs::read_to_string(self.fast_forward_note()).is_ok_and(|noted| noted == commit.as_str()) {
+            return Ok(BTreeSet::new());
+        }
+        let checkout = git.checkout()?;
+        let Some(tip) = &checkout.commit else { return Ok(BTreeSet::new()) };
+        let added = git.changed(tip, commit, "A")?;
+        let is_half_written = |path: &String| {
+            let (is_edited, file) = (checkout.edited.contains(path), git.folder().join(path));
+            let is_a_start =
+                |found: Vec<u8>| git.file(commit, path).is_ok_and(|whole| whole.starts_with(&found));
+            match file.symlink_metadata() {
+                Ok(_) => (is_edited || added.contains(path)) && content(&file).is_ok_and(is_a_start),
+                Err(_) => is_edited,
+            }
+        };
+        Ok(git.changed(tip, commit, "")?.into_iter().filter(is_half_written).collect())
+    }
+
+    fn fast_forward_note(&self) -> Utf8PathBuf {
+        self.state_folder().join("fast-forward")
+    }
+}
+
+/// As git stores it: a link's content is its target.
+fn content(file: &Utf8Path) -> io::Result<Vec<u8>> {
+    file.read_link().map(|target| target.into_os_string().into_encoded_bytes()).or_else(|_| fs::read(file))
+}

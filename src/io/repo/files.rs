@@ -1,0 +1,147 @@
+//! Reading within limits, and writing so that a crash leaves the old file or the new one.
+
+use std::fs::{self, File};
+use std::io::{self, ErrorKind, Read, Write};
+
+use camino::{Utf8Path, Utf8PathBuf};
+use rustix::fs::{CWD, Mode, OFlags, RenameFlags};
+use rustix::io::Errno;
+
+use crate::model::problem::{Code, Next, Place, Problem};
+use crate::text::{Source, is_utf16, limits};
+
+/// A regular file and its size, or `None` if nothing is there. `name` is what problems call it.
+pub fn open(path: &Utf8Path, name: &str) -> Result<Option<(File, u64)>, Problem> {
+    // Without NONBLOCK, opening a FIFO waits for a writer.
+    let file = match rustix::fs::open(
+        path.as_std_path(),
+        OFlags::RDONLY | OFlags::NONBLOCK | OFlags::CLOEXEC,
+        Mode::empty(),
+    ) {
+        Ok(file) => Some(File::from(file)),
+        Err(Errno::NOENT | Errno::NOTDIR | Errno::NAMETOOLONG) => return Ok(None),
+        Err(Errno::NXIO | Errno::LOOP) => None,
+        Err(error) => return Err(Problem::io("read", name, &error.into())),
+    };
+    let regular =
+        file.and_then(|file| Some((file.metadata().ok().filter(fs::Metadata::is_file)?.len(), file)));
+    let (size, file) = regular.ok_or_else(|| {
+        let fix = Next::advice(format!("Put an ordinary file at {name}"));
+        Problem::new(Code::FileNotRegular, "expected a regular file, found a folder, pipe or device", fix)
+            .at(Place::start_of(name))
+    })?;
+    Ok(Some((file, size)))
+}
+
+pub fn read(path: &Utf8Path, name: &str, max_bytes: u64) -> Result<Option<String>, Problem> {
+    let Some((file, size)) = open(path, name)? else { return Ok(None) };
+    let too_large = |message: String| {
+        let fix = Next::advice(format!("Shorten {name}: move logs, data and images to files of their own"));
+        Problem::new(Code::FileTooLarge, message, fix).at(Place::start_of(name))
+    };
+    let mut bytes = Vec::new();
+    if size <= max_bytes {
+        bytes.reserve_exact(size as usize + 1);
+        file.take(max_bytes + 1)
+            .read_to_end(&mut bytes)
+            .map_err(|error| Problem::io("read", name, &error))?;
+    }
+    if size.max(bytes.len() as u64) > max_bytes {
+        return Err(too_large(format!("the file is {size} bytes; the limit is {max_bytes}")));
+    }
+
+    let text = decode(name, bytes)?;
+    match limits::excess(&text) {
+        Some((at, message)) => Err(too_large(message).at(Source { file: name, text: &text }.place(at))),
+        None => Ok(Some(text)),
+    }
+}
+
+fn decode(name: &str, bytes: Vec<u8>) -> Result<String, Problem> {
+    let refuse = |found: &str, place| {
+        Problem::new(
+            Code::FileEncoding,
+            format!("expected UTF-8, found {found}"),
+            Next::advice(format!("Save {name} as UTF-8")),
+        )
+        .at(place)
+    };
+    if is_utf16(&bytes) {
+        return Err(refuse("UTF-16", Place::start_of(name)));
+    }
+    String::from_utf8(bytes).map_err(|error| {
+        let valid = String::from_utf8_lossy(&error.as_bytes()[..error.utf8_error().valid_up_to()]);
+        refuse("a byte from another encoding", Source { file: name, text: &valid }.place(valid.len()))
+    })
+}
+
+/// Replaces or creates `path` in one step, and keeps its mode.
+pub fn replace(path: &Utf8Path, text: &str) -> io::Result<()> {
+    // A fixed name, so that the retry clears what a crash left. The lock keeps others off it.
+    let draft = temporary(path);
+    let permissions = path.metadata().ok().map(|metadata| metadata.permissions());
+    let written = create(&draft, text, permissions)
+        .and_then(|file| file.sync_all())
+        .and_then(|()| fs::rename(&draft, path));
+    written.inspect_err(|_| drop(fs::remove_file(&draft)))?;
+    File::open(folder_of(path))?.sync_all()
+}
+
+/// Writes a file that is of use only if it is whole, and harmless if it is not.
+pub fn write_unsynced(path: &Utf8Path, text: &str) -> io::Result<()> {
+    create(path, text, None).map(drop)
+}
+
+/// Removes `path`, and what a crash may have left of an attempt to replace `replaced`.
+pub fn remove_with_remains(path: &Utf8Path, replaced: &Utf8Path) -> io::Result<()> {
+    unlink(&temporary(replaced)).and_then(|()| unlink(path))
+}
+
+/// Moves `from` to `to`, which must not exist, and makes the folder for it.
+pub fn move_to_new(from: &Utf8Path, to: &Utf8Path) -> io::Result<()> {
+    let folder = folder_of(to);
+    let is_new_folder = !folder.exists();
+    fs::create_dir_all(folder)?;
+    let moved = match rustix::fs::renameat_with(
+        CWD,
+        from.as_std_path(),
+        CWD,
+        to.as_std_path(),
+        RenameFlags::NOREPLACE,
+    ) {
+        // Network file systems lack the flag. The lock still keeps our own writers apart.
+        Err(Errno::INVAL | Errno::NOTSUP) if to.symlink_metadata().is_err() => fs::rename(from, to),
+        moved => moved.map_err(io::Error::from),
+    };
+    if moved.is_err() && is_new_folder {
+        fs::remove_dir(folder)?;
+    }
+    moved
+}
+
+pub fn folder_of(path: &Utf8Path) -> &Utf8Path {
+    path.parent().unwrap_or(path)
+}
+
+fn temporary(path: &Utf8Path) -> Utf8PathBuf {
+    folder_of(path).join(format!(".{}.tmp", path.file_name().unwrap_or_default()))
+}
+
+fn create(path: &Utf8Path, text: &str, permissions: Option<fs::Permissions>) -> io::Result<File> {
+    // Never open what is there: it could be a link to another file.
+    unlink(path)?;
+    fs::create_dir_all(folder_of(path))?;
+    let mut file = File::create_new(path)?;
+    permissions.map_or(Ok(()), |permissions| file.set_permissions(permissions))?;
+    file.write_all(text.as_bytes())?;
+    Ok(file)
+}
+
+/// Succeeds if there is no such file.
+pub fn unlink(path: &Utf8Path) -> io::Result<()> {
+    // Looking first lets this succeed in a read-only folder that has no such file.
+    match path.symlink_metadata() {
+        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::InvalidFilename) => Ok(()),
+        _ => fs::remove_file(path),
+    }
+}

@@ -1,0 +1,118 @@
+//! Running git, and the plain questions that we ask of it.
+
+use std::collections::HashMap;
+use std::time::Duration;
+
+use camino::Utf8Path;
+
+use crate::io::lock::Lock;
+use crate::io::process::{Output, Program};
+use crate::model::campaign::Commit;
+use crate::model::policy::{Policy, SECTION};
+use crate::model::problem::{Code, Next, Problem};
+
+/// Enough for a large checkout or push, and for the user's own hooks.
+const TIMEOUT: Duration = Duration::from_secs(600);
+
+#[derive(Clone, Copy)]
+pub struct Git<'a> {
+    folder: &'a Utf8Path,
+    lock: Option<&'a Lock>,
+}
+
+impl<'a> Git<'a> {
+    pub fn at(folder: &'a Utf8Path) -> Self {
+        Self { folder, lock: None }
+    }
+
+    pub fn folder(self) -> &'a Utf8Path {
+        self.folder
+    }
+
+    /// For writes: git keeps the lock, and finishes, even if we are killed.
+    #[must_use]
+    pub fn holding(self, lock: &'a Lock) -> Self {
+        Self { lock: Some(lock), ..self }
+    }
+
+    pub fn policy(self) -> Result<Policy, Problem> {
+        let wanted = format!(r"^({SECTION}\.|user\.(name|email)$)");
+        let listed =
+            self.ask(&["config", "-z", "--show-scope", "--get-regexp", &wanted])?.unwrap_or_default();
+        let fields: Vec<&str> = listed.split('\0').collect();
+        // The `command` scope comes from the caller's environment, and the caller sets no policy.
+        let settings =
+            fields.chunks_exact(2).filter(|entry| entry[0] != "command" || !entry[1].starts_with(SECTION));
+        let pairs: Vec<_> = settings
+            .map(|entry| (entry[0], entry[1].split_once('\n').unwrap_or((entry[1], "true"))))
+            .collect();
+        // Git lists the narrowest scope last, and its values replace those of the wider ones.
+        let narrowest: HashMap<&str, &str> = pairs.iter().map(|(scope, (key, _))| (*key, *scope)).collect();
+        let kept = pairs.iter().filter(|(scope, (key, _))| narrowest[key] == *scope);
+        Ok(kept.map(|(_, (key, value))| ((*key).to_owned(), (*value).to_owned())).collect())
+    }
+
+    pub fn set_policy(self, key: &str, value: &str) -> Result<(), Problem> {
+        self.run(&["config", "--local", "--replace-all", "--", key, value]).map(drop)
+    }
+
+    pub fn branch_tip(self, branch: &str) -> Result<Option<Commit>, Problem> {
+        self.commit(&format!("refs/heads/{branch}"))
+    }
+
+    pub fn commit(self, revision: &str) -> Result<Option<Commit>, Problem> {
+        let id = self.ask(&[
+            "rev-parse",
+            "--quiet",
+            "--verify",
+            "--end-of-options",
+            &format!("{revision}^{{commit}}"),
+        ])?;
+        Ok(id.and_then(|id| id.try_into().ok()))
+    }
+
+    /// The bytes that a checkout of `commit` would write at `path`.
+    pub fn file(self, commit: &Commit, path: &str) -> Result<Vec<u8>, Problem> {
+        self.succeed(&["cat-file", "--filters", &format!("{}:{path}", commit.as_str())])
+            .map(|output| output.stdout)
+    }
+
+    /// What git printed, without the last line end.
+    pub fn run(self, args: &[&str]) -> Result<String, Problem> {
+        self.succeed(args).map(|output| text(&output))
+    }
+
+    /// For a command whose exit status 1 means "no".
+    pub fn ask(self, args: &[&str]) -> Result<Option<String>, Problem> {
+        let output = self.call(args)?;
+        match output.status.code() {
+            Some(0) => Ok(Some(text(&output))),
+            Some(1) => Ok(None),
+            _ => Err(failure(args, &output.error_text())),
+        }
+    }
+
+    fn succeed(self, args: &[&str]) -> Result<Output, Problem> {
+        let output = self.call(args)?;
+        if output.status.success() { Ok(output) } else { Err(failure(args, &output.error_text())) }
+    }
+
+    fn call(self, args: &[&str]) -> Result<Output, Problem> {
+        let program = Program::new("git", label(args), self.folder, TIMEOUT).args(args).holding(self.lock);
+        let program = program.env("GIT_TERMINAL_PROMPT", Some("0")).env("GIT_OPTIONAL_LOCKS", Some("0"));
+        program.run().map_err(|error| failure(args, &error.to_string()))
+    }
+}
+
+fn text(output: &Output) -> String {
+    output.stdout_text().trim_end_matches('\n').to_owned()
+}
+
+fn label(args: &[&str]) -> String {
+    format!("`git {}`", args.first().unwrap_or(&""))
+}
+
+fn failure(args: &[&str], complaint: &str) -> Problem {
+    let fix = Next::advice("Mend what git reports, then run the same command again");
+    Problem::new(Code::GitFailed, format!("{} failed {complaint}", label(args)), fix)
+}

@@ -1,0 +1,106 @@
+//! The repository: where it is, its files, and git.
+
+mod branches;
+mod briefs;
+mod fast_forward;
+pub mod files;
+mod forge;
+mod git;
+mod history;
+mod paths;
+mod projects;
+mod sessions;
+
+pub use git::Git;
+pub use paths::real;
+
+use std::fs;
+
+use camino::{Utf8Path, Utf8PathBuf};
+
+use crate::model::campaign::{BeadId, WORKTREES};
+use crate::model::manifest::{self, Manifest};
+use crate::model::problem::{Code, Next, PROGRAM, Problem};
+
+#[derive(Clone, Debug)]
+pub struct Repo {
+    /// The checkout that holds the briefs. Inside a campaign's worktree, that is the one around it.
+    pub root: Utf8PathBuf,
+    /// Where the command was started.
+    pub cwd: Utf8PathBuf,
+    /// The checkout that holds `cwd`.
+    checkout: Utf8PathBuf,
+    /// Git's common directory, which all worktrees share.
+    common: Utf8PathBuf,
+}
+
+impl Repo {
+    /// Follows git's own layout, since starting git would cost more than all the rest of a short command.
+    pub fn discover(folder: &Utf8Path) -> Result<Self, Problem> {
+        let missing = |why: String| {
+            let fix = Next::advice(
+                "Run it inside the project's git work tree, or pass -C DIR; `git init` starts a new one",
+            );
+            Problem::new(Code::NoRepository, format!("expected a git work tree, but {why}"), fix)
+        };
+        let cwd = folder.canonicalize_utf8().map_err(|error| {
+            missing(format!("cannot enter {folder}: {error}"))
+                .fixed_by(Next::advice("Change to a folder of the project that exists"))
+        })?;
+        let found =
+            cwd.ancestors().find_map(|checkout| Some((checkout.to_owned(), common_directory(checkout)?)));
+        let (checkout, common) = found.ok_or_else(|| missing(format!("{cwd} is not in one")))?;
+        let mut repo = Self { root: checkout.clone(), cwd, checkout, common };
+        if let Some(home) = repo.home_of_campaign_worktree() {
+            repo.root = home;
+        }
+        Ok(repo)
+    }
+
+    /// Where the lock and the notes on sessions are kept.
+    pub fn state_folder(&self) -> Utf8PathBuf {
+        self.common.join(PROGRAM)
+    }
+
+    pub fn git(&self) -> Git<'_> {
+        Git::at(&self.root)
+    }
+
+    /// The defaults, if there is no manifest.
+    pub fn manifest(&self) -> Result<Manifest, Vec<Problem>> {
+        match self.read(manifest::PATH.into(), manifest::MAX_BYTES).map_err(|problem| vec![problem])? {
+            Some(text) => Manifest::parse(manifest::PATH, &text),
+            None => Ok(Manifest::absent()),
+        }
+    }
+
+    /// The text at a root-relative path, which may not lead out of the repository.
+    pub fn read(&self, path: &Utf8Path, max_bytes: u64) -> Result<Option<String>, Problem> {
+        files::read(&self.confine(path)?, path.as_str(), max_bytes)
+    }
+
+    /// People keep worktrees of their own under `.worktrees` too. Ours have a campaign's branch.
+    fn home_of_campaign_worktree(&self) -> Option<Utf8PathBuf> {
+        let home = self.checkout.parent().filter(|parent| parent.file_name() == Some(WORKTREES))?.parent()?;
+        let id: BeadId = self.checkout.file_name()?.parse().ok()?;
+        let is_ours =
+            common_directory(home)? == self.common && self.git().branch_tip(&id.branch()).ok()?.is_some();
+        is_ours.then(|| home.to_owned())
+    }
+}
+
+/// `.git` is a folder, or a file that names one.
+fn git_folder(checkout: &Utf8Path) -> Option<Utf8PathBuf> {
+    let mut folder = checkout.join(".git");
+    if folder.is_file() {
+        folder = checkout.join(fs::read_to_string(&folder).ok()?.strip_prefix("gitdir:")?.trim());
+    }
+    folder.join("HEAD").symlink_metadata().is_ok().then_some(folder)
+}
+
+/// A linked worktree's git folder names the common one.
+fn common_directory(checkout: &Utf8Path) -> Option<Utf8PathBuf> {
+    let folder = git_folder(checkout)?;
+    let common = fs::read_to_string(folder.join("commondir")).unwrap_or_default();
+    folder.join(common.trim()).canonicalize_utf8().ok()
+}

@@ -1,0 +1,48 @@
+//! The tracker, behind a small trait. Only this module knows `bd`'s flags and JSON.
+
+mod bd;
+mod errors;
+pub mod export;
+pub mod output;
+mod row;
+
+pub use bd::Bd;
+
+use crate::io::lock::Lock;
+use crate::model::brief::BriefPath;
+use crate::model::campaign::{Bead, BeadId, Change, NewCampaign};
+use crate::model::problem::Problem;
+
+pub type Beads = Result<Vec<Bead>, Problem>;
+
+pub trait Tracker {
+    /// The beads that answer to `ids`, with their relatives. One that does not exist is left out,
+    /// and a fragment may bring a bead with another id.
+    fn show(&self, ids: &[&BeadId]) -> Beads;
+
+    /// Every bead that points at `brief`, closed ones included. Children are not read.
+    fn linked(&self, brief: &BriefPath) -> Beads;
+
+    /// Both readings, at the same time where that is safe.
+    fn linked_and_shown(
+        &self,
+        brief: &BriefPath,
+        ids: &[&BeadId],
+    ) -> Result<(Vec<Bead>, Vec<Bead>), Problem> {
+        Ok((self.linked(brief)?, self.show(ids)?))
+    }
+
+    /// Every bead with any of our state, with its relatives. This reads the whole tracker.
+    fn every_campaign(&self) -> Beads;
+
+    /// Every bead with a pointer, with its children. Quick however many other beads there are.
+    fn linked_campaigns(&self) -> Beads;
+
+    /// Every bead that is not closed. Children are not read.
+    fn unclosed(&self) -> Beads;
+
+    fn create(&self, lock: &Lock, campaign: &NewCampaign) -> Result<BeadId, Problem>;
+
+    /// `bead` is as it was last read.
+    fn update(&self, lock: &Lock, bead: &Bead, change: &Change) -> Result<(), Problem>;
+}

@@ -1,0 +1,105 @@
+//! What `bd` prints, in every shape from 0.59 on. Shapes are told apart; versions never are.
+
+use std::collections::HashMap;
+use std::io::{BufReader, Read};
+
+use serde::Deserialize;
+use serde::de::{DeserializeSeed, Deserializer, Error as _, IgnoredAny, MapAccess, SeqAccess, Visitor};
+use serde_json::value::RawValue;
+use serde_json::{Error, Result};
+
+use super::row::{CampaignCollector, Edge, Row};
+use crate::model::campaign::{Bead, BeadId, Relative};
+
+/// The beads that `show` or `list` printed, each with whether its children were left out.
+pub fn beads(stdout: impl Read) -> Result<Vec<(Bead, bool)>> {
+    let mut beads = Vec::new();
+    each_row(stdout, |row| {
+        let hides_children = row.hides_children();
+        beads.extend(row.into_bead().map(|bead| (bead, hides_children)));
+    })?;
+    Ok(beads)
+}
+
+/// The campaigns in a listing of the whole tracker.
+pub fn campaigns(stdout: impl Read) -> Result<Vec<Bead>> {
+    let mut collector = CampaignCollector::default();
+    each_row(stdout, |row| collector.count(row))?;
+    Ok(collector.campaigns())
+}
+
+/// What `show --children` printed, by parent.
+pub fn children(stdout: &[u8]) -> Result<HashMap<String, Vec<Relative>>> {
+    let mut parents: HashMap<String, &RawValue> = serde_json::from_slice(payload(stdout)?)?;
+    parents.remove("schema_version");
+    let read = |children: &RawValue| -> Result<Vec<Relative>> {
+        let edges: Option<Vec<Edge>> = serde_json::from_str(children.get())?;
+        Ok(edges.iter().flatten().filter_map(Edge::relative).collect())
+    };
+    parents.into_iter().map(|(parent, children)| Ok((parent, read(children)?))).collect()
+}
+
+/// The id that `create` printed.
+pub fn created(stdout: &[u8]) -> Result<BeadId> {
+    let row: Row = serde_json::from_slice(payload(stdout)?)?;
+    row.into_bead().map(|bead| bead.id).ok_or_else(|| Error::custom("the new bead has no usable id"))
+}
+
+/// One at a time, so that a large listing is never in memory whole.
+fn each_row(stdout: impl Read, mut take: impl FnMut(Row)) -> Result<()> {
+    let mut json = serde_json::Deserializer::from_reader(BufReader::new(stdout));
+    Rows(&mut take).deserialize(&mut json)?;
+    json.end()
+}
+
+/// A list of rows, or an envelope around one.
+struct Rows<'a>(&'a mut dyn FnMut(Row));
+
+impl<'de> DeserializeSeed<'de> for Rows<'_> {
+    type Value = ();
+
+    fn deserialize<D: Deserializer<'de>>(self, json: D) -> std::result::Result<(), D::Error> {
+        json.deserialize_any(self)
+    }
+}
+
+impl<'de> Visitor<'de> for Rows<'_> {
+    type Value = ();
+
+    fn expecting(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("a list of beads")
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, mut rows: A) -> std::result::Result<(), A::Error> {
+        while let Some(row) = rows.next_element()? {
+            self.0(row);
+        }
+        Ok(())
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut envelope: A) -> std::result::Result<(), A::Error> {
+        let mut found = Err(A::Error::missing_field("data"));
+        while let Some(key) = envelope.next_key::<String>()? {
+            match key.as_str() {
+                "data" => found = Ok(envelope.next_value_seed(Rows(self.0))?),
+                _ => drop(envelope.next_value::<IgnoredAny>()?),
+            }
+        }
+        found
+    }
+}
+
+/// The answer, out of its envelope if it has one.
+fn payload(stdout: &[u8]) -> Result<&[u8]> {
+    #[derive(Deserialize)]
+    struct Envelope<'a> {
+        #[serde(borrow)]
+        data: Option<&'a RawValue>,
+    }
+
+    if !stdout.trim_ascii_start().starts_with(b"{") {
+        return Ok(stdout);
+    }
+    let Envelope { data } = serde_json::from_slice(stdout)?;
+    Ok(data.map_or(stdout, |data| data.get().as_bytes()))
+}

@@ -1,0 +1,119 @@
+//! One bead as `bd` prints it. `show`, `list` and `export` each give the relatives another way.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+
+use serde::Deserialize;
+use serde_json::Value;
+
+use crate::model::campaign::{Bead, BeadId, BeadStatus, Metadata, Relative};
+
+const PARENT_CHILD: &str = "parent-child";
+
+#[derive(Deserialize)]
+pub struct Row {
+    pub id: String,
+    status: BeadStatus,
+    title: Option<String>,
+    description: Option<String>,
+    issue_type: Option<String>,
+    created_at: Option<String>,
+    metadata: Option<Value>,
+    parent: Option<String>,
+    dependencies: Option<Vec<Edge>>,
+    dependents: Option<Vec<Edge>>,
+    dependent_count: Option<u64>,
+}
+
+/// The bead at an edge's other end (`show`), or the bare edge (`list`, `export`).
+#[derive(Deserialize)]
+pub struct Edge {
+    id: Option<Value>,
+    depends_on_id: Option<String>,
+    status: Option<BeadStatus>,
+    dependency_type: Option<String>,
+    r#type: Option<String>,
+}
+
+impl Edge {
+    fn is_parent_child(&self) -> bool {
+        self.dependency_type.as_deref().or(self.r#type.as_deref()) == Some(PARENT_CHILD)
+    }
+
+    pub fn relative(&self) -> Option<Relative> {
+        let id = self.depends_on_id.as_deref().or_else(|| self.id.as_ref()?.as_str())?;
+        Some(Relative { id: id.parse().ok()?, closed: self.status == Some(BeadStatus::Closed) })
+    }
+}
+
+fn relatives(edges: Option<&Vec<Edge>>) -> impl Iterator<Item = Relative> {
+    edges.into_iter().flatten().filter(|edge| edge.is_parent_child()).filter_map(Edge::relative)
+}
+
+impl Row {
+    /// From 1.0.5, `show` only counts a bead's dependents.
+    pub fn hides_children(&self) -> bool {
+        self.dependents.is_none() && self.dependent_count.is_some_and(|count| count > 0)
+    }
+
+    /// `None` if the id is not one that could be passed back to `bd`.
+    pub fn into_bead(self) -> Option<Bead> {
+        let named = self.parent.and_then(|id| id.parse::<BeadId>().ok());
+        let edge = relatives(self.dependencies.as_ref())
+            .find(|parent| named.as_ref().is_none_or(|id| *id == parent.id));
+        let others = self.dependencies.iter().flatten().filter(|edge| !edge.is_parent_child());
+        Some(Bead {
+            id: self.id.parse().ok()?,
+            title: self.title.unwrap_or_default(),
+            description: self.description.unwrap_or_default(),
+            kind: self.issue_type.unwrap_or_default(),
+            status: self.status,
+            created_at: self.created_at.unwrap_or_default(),
+            parent: edge.or(named.map(Relative::open)),
+            children: relatives(self.dependents.as_ref()).collect(),
+            depends_on: others.filter_map(|edge| Some(edge.relative()?.id)).collect(),
+            metadata: match self.metadata {
+                None => Metadata::default(),
+                Some(Value::Object(entries)) => Metadata::Keys(BTreeMap::from_iter(entries)),
+                Some(_) => Metadata::Foreign,
+            },
+        })
+    }
+}
+
+/// Picks the campaigns out of a whole tracker, keeping of other beads only who is whose child.
+#[derive(Default)]
+pub struct CampaignCollector {
+    campaigns: Vec<Bead>,
+    children: HashMap<BeadId, Vec<Relative>>,
+    closed: HashSet<BeadId>,
+}
+
+impl CampaignCollector {
+    pub fn count(&mut self, row: Row) {
+        let parents: Vec<Relative> = relatives(row.dependencies.as_ref()).collect();
+        let Some(bead) = row.into_bead() else { return };
+        for parent in parents {
+            self.children
+                .entry(parent.id)
+                .or_default()
+                .push(Relative { id: bead.id.clone(), closed: bead.is_closed() });
+        }
+        if bead.is_closed() {
+            self.closed.insert(bead.id.clone());
+        }
+        if bead.is_campaign() {
+            self.campaigns.push(bead);
+        }
+    }
+
+    pub fn campaigns(mut self) -> Vec<Bead> {
+        for campaign in &mut self.campaigns {
+            campaign.children = self.children.remove(&campaign.id).unwrap_or_default();
+            campaign.children.sort_by(|a, b| a.id.cmp(&b.id));
+            if let Some(parent) = &mut campaign.parent {
+                parent.closed = self.closed.contains(&parent.id);
+            }
+        }
+        self.campaigns
+    }
+}

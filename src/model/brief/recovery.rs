@@ -1,0 +1,112 @@
+//! Frontmatter that is not YAML. A parser stops at its first error, often lines past the cause.
+//! So read each entry alone, report those that fail, and keep the rest.
+
+use std::collections::HashSet;
+use std::ops::Range;
+
+use super::MAX_FLAWS;
+use super::entries::{self, Entry};
+use crate::model::problem::{Code, Next, Problem};
+use crate::text::setting::Setting;
+use crate::text::{self, Source, yaml};
+
+#[derive(Default)]
+pub struct Salvage {
+    pub entries: Vec<Entry>,
+    /// The required keys on lines that could not be read.
+    pub unreadable: Vec<&'static str>,
+    pub problems: Vec<Problem>,
+}
+
+impl Salvage {
+    /// `error` is what the parser said of all that is `inside`.
+    pub fn of(source: Source<'_>, inside: Range<usize>, error: &yaml::Error) -> Self {
+        let mut salvage = Self::default();
+        let is_unindented =
+            |line: &str| line.starts_with(|c: char| !c.is_whitespace() && !"#-]}".contains(c));
+        for entry in split(source, inside.clone(), is_unindented) {
+            if salvage.keep(source, &entry).is_err() {
+                // A field that is indented by mistake looks like more of the value above it.
+                let is_field = |line: &str| Setting::of(line).key.and_then(entries::required).is_some();
+                split(source, entry, is_field).into_iter().for_each(|part| salvage.examine(source, part));
+            }
+            if salvage.problems.len() >= MAX_FLAWS {
+                salvage.unreadable.extend(entries::REQUIRED);
+                break;
+            }
+        }
+        let keys: HashSet<&str> = salvage.entries.iter().map(|entry| entry.key.as_str()).collect();
+        // A repeated key is reported with the fields, which can say where the other one is.
+        if salvage.problems.is_empty() && keys.len() == salvage.entries.len() {
+            salvage.problems.push(unexplained(source, inside.start, error));
+        }
+        salvage
+    }
+
+    fn keep(&mut self, source: Source<'_>, entry: &Range<usize>) -> Result<(), yaml::Error> {
+        entries::read(&source.text[entry.clone()], entry.start).map(|entries| self.entries.extend(entries))
+    }
+
+    fn examine(&mut self, source: Source<'_>, entry: Range<usize>) {
+        if self.problems.len() >= MAX_FLAWS {
+            return;
+        }
+        let line = source.rest_of_line(entry.start);
+        let bare = line.trim_start().trim_start_matches("- ");
+        let key = Setting::of(bare).key.and_then(entries::required);
+        let is_misplaced = key.is_some() && bare != line;
+        let error = match self.keep(source, &entry) {
+            Ok(()) if !is_misplaced => return,
+            read => read.err(),
+        };
+        self.unreadable.extend(key);
+
+        let mut later = text::lines(&source.text[entry.clone()]).skip(1);
+        let is_one_line = later.all(|(_, line)| line.trim().is_empty() || line.starts_with('#'));
+        // The fault may also lie in a comment below.
+        let is_at_fault = is_misplaced || entries::read(line, 0).is_err();
+        let setting = Setting::of(bare);
+        let problem = match (correct(&setting).filter(|_| is_one_line && is_at_fault), error) {
+            (Some((cause, corrected)), error) => {
+                let cause = cause.or(error.as_ref().map(|error| error.message.as_str())).unwrap_or_default();
+                let cause = if is_misplaced { "a field starts at the beginning of its line" } else { cause };
+                let place = source.place(entry.start + line.len() - bare.len() + setting.column);
+                Some(Problem::on_line(
+                    Code::FrontmatterInvalid,
+                    format!("invalid YAML: {cause}"),
+                    place,
+                    corrected,
+                ))
+            }
+            (None, error) => error.map(|error| unexplained(source, entry.start, &error)),
+        };
+        self.problems.extend(problem);
+    }
+}
+
+/// `range`, cut before each line that `starts` a part.
+fn split(source: Source<'_>, range: Range<usize>, starts: impl Fn(&str) -> bool) -> Vec<Range<usize>> {
+    let lines = text::lines(&source.text[range.clone()]).filter(|(at, line)| *at == 0 || starts(line));
+    let cuts: Vec<usize> = lines.map(|(at, _)| range.start + at).chain([range.end]).collect();
+    cuts.iter().zip(&cuts[1..]).map(|(start, end)| *start..*end).collect()
+}
+
+/// What is wrong, if that is plain to see, and the line as it should read.
+fn correct(setting: &Setting<'_>) -> Option<(Option<&'static str>, String)> {
+    setting.key?;
+    let corrections = [
+        (Some("expected a plain key, a colon and a space"), setting.with(setting.value)),
+        (setting.why_quotes(), setting.quoted()),
+    ];
+    corrections.into_iter().find(|(_, line)| entries::read(line, 0).is_ok())
+}
+
+fn unexplained(source: Source<'_>, start: usize, error: &yaml::Error) -> Problem {
+    let place = source.place(start + error.offset);
+    let fix = format!(
+        "Correct line {} of {}: each field is `key: value`, in quotes if it has punctuation",
+        place.line, place.file
+    );
+    Problem::new(Code::FrontmatterInvalid, format!("invalid YAML: {}", error.message), Next::advice(fix))
+        .at(place)
+}

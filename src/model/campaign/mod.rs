@@ -1,0 +1,163 @@
+//! A campaign: the one bead that points at a brief, and all that its metadata says.
+
+mod bead;
+pub mod keys;
+mod record;
+mod trail;
+pub mod verdict;
+
+pub use bead::{Bead, BeadId, BeadStatus, Change, EPIC, Metadata, NewCampaign, Relative};
+pub use record::{Base, Commit, Delivery, Digests, Evidence, Operation, Proposal, Record, Request, Stamp};
+pub use trail::Trail;
+
+use std::borrow::Cow;
+
+use camino::Utf8PathBuf;
+
+use crate::model::digest::Digest;
+use crate::model::manifest::{DONE, ENTRY_STAGE, Walk};
+use crate::model::session::SessionId;
+use crate::text::json;
+
+/// The folder, inside the checkout where `init` ran, that holds campaigns' worktrees.
+pub const WORKTREES: &str = ".worktrees";
+
+pub const BRANCH_PREFIX: &str = "campaign/";
+
+impl BeadId {
+    /// Where the campaign's artifacts and verdicts are kept.
+    pub fn folder(&self) -> Utf8PathBuf {
+        format!("working/campaigns/{self}").into()
+    }
+
+    pub fn kept_verdict(&self, visit: usize) -> Utf8PathBuf {
+        self.folder().join(format!("verdict-{visit:04}.json"))
+    }
+
+    pub fn worktree(&self) -> Utf8PathBuf {
+        format!("{WORKTREES}/{self}").into()
+    }
+
+    pub fn branch(&self) -> String {
+        format!("{BRANCH_PREFIX}{self}")
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Campaign {
+    pub bead: Bead,
+    pub trail: Trail,
+}
+
+impl From<Bead> for Campaign {
+    fn from(bead: Bead) -> Self {
+        Self { trail: Trail::read(&bead.metadata), bead }
+    }
+}
+
+impl Campaign {
+    pub fn id(&self) -> &BeadId {
+        &self.bead.id
+    }
+
+    pub fn get(&self, key: &str) -> Option<Cow<'_, str>> {
+        self.bead.metadata.text(key)
+    }
+
+    pub fn pointer(&self) -> Option<Cow<'_, str>> {
+        self.bead.pointer()
+    }
+
+    pub fn stage(&self) -> Option<Cow<'_, str>> {
+        self.get(keys::STAGE)
+    }
+
+    pub fn is_at(&self, stage: &str) -> bool {
+        self.stage().as_deref() == Some(stage)
+    }
+
+    pub fn is_done(&self) -> bool {
+        self.is_at(DONE)
+    }
+
+    pub fn is_initialized(&self) -> bool {
+        self.bead.metadata.keys().any(keys::is_pipeline)
+    }
+
+    pub fn is_parked(&self) -> bool {
+        self.bead.status == BeadStatus::Deferred && !self.is_initialized()
+    }
+
+    pub fn is_withdrawn(&self) -> bool {
+        self.pointer().is_none() && self.get(keys::WITHDRAWN_BRIEF).is_some()
+    }
+
+    /// Whether the shell script ran `init`, and nothing has been recorded since.
+    pub fn is_from_the_script(&self) -> bool {
+        let has = |key| self.get(key).is_some();
+        // The script leaves a key of its own, and may have started a campaign that we handed off.
+        let is_ours = has(keys::BRIEF_DIGEST)
+            || has(keys::SNAPSHOT)
+            || has(keys::FEATURE) && !has(keys::SCRIPTS_APPROVAL);
+        self.trail.is_empty() && has(keys::STAGE) && has(keys::ENTRY_ARTIFACT) && !is_ours
+    }
+
+    pub fn producer(&self) -> Option<SessionId> {
+        SessionId::stored(&self.get(keys::PRODUCER)?)
+    }
+
+    /// Every session that saw the interview, the earliest first.
+    pub fn producers(&self) -> Vec<SessionId> {
+        let past = self.get(keys::PAST_PRODUCERS).unwrap_or_default();
+        let past: Vec<SessionId> =
+            serde_json::from_str(&past).unwrap_or_else(|_| SessionId::stored(&past).into_iter().collect());
+        past.into_iter().chain(self.producer()).collect()
+    }
+
+    pub fn was_produced_by(&self, session: &SessionId) -> bool {
+        // `bd` may have turned an id such as `1e3` into the number 1000.
+        let number = self.bead.metadata.entries().get(keys::PRODUCER).and_then(serde_json::Value::as_f64);
+        self.producers().contains(session)
+            || number.is_some_and(|number| session.to_string().parse() == Ok(number))
+    }
+
+    /// A record of `operation` that leaves the state as the trail has it, for the caller to amend.
+    pub fn record(&self, operation: Operation, stamp: &Stamp) -> Record {
+        let Stamp { session, actor, time } = stamp.clone();
+        let last = self.trail.last();
+        let stage = last.map_or(ENTRY_STAGE, |last| &last.to);
+        let kept = last.map(|last| last.digests.clone()).unwrap_or_default();
+        Record {
+            v: record::FORMAT,
+            operation,
+            from: (operation != Operation::Init).then(|| stage.to_owned()),
+            to: stage.to_owned(),
+            session,
+            actor,
+            time,
+            brief: last.map_or_else(
+                || self.get(keys::ENTRY_ARTIFACT).unwrap_or_default().into_owned(),
+                |last| last.brief.clone(),
+            ),
+            digests: Digests { brief: kept.brief, walk: kept.walk, ..Digests::default() },
+            ..Record::default()
+        }
+    }
+
+    /// The one write that appends `record` and sets the state that it describes.
+    pub fn append(&self, record: &Record) -> Change {
+        let change = Change::default()
+            .set(keys::STAGE, &record.to)
+            .set(keys::ENTRY_ARTIFACT, &record.brief)
+            .put(keys::BRIEF_DIGEST, record.digests.brief.as_ref().map(ToString::to_string))
+            .set(&keys::audit(self.trail.next_number()), json(record));
+        change.missing_from(&self.bead).unwrap_or_default()
+    }
+
+    /// The same, and the campaign is held to `walk` from then on.
+    pub fn append_pinning(&self, mut record: Record, walk: &Walk) -> Change {
+        let snapshot = json(walk);
+        record.digests.walk = Some(Digest::of(&snapshot));
+        self.append(&record).set(keys::SNAPSHOT, snapshot)
+    }
+}

@@ -1,0 +1,285 @@
+//! What a manifest must say to make sense, beyond being well-formed.
+
+use std::collections::HashSet;
+
+use serde_saphyr::Spanned;
+
+use super::file::{ManifestFile, Names};
+use super::{DONE, FULL_WALK, Gate, Manifest, Project, Stage, recovery};
+use crate::model::problem::{Code, Problem};
+use crate::text::setting::{self, Setting};
+use crate::text::{self, Source, heading, yaml};
+
+/// Keeps a stored walk well within what one `bd` argument can carry.
+const MAX_WALK_BYTES: usize = 32 * 1024;
+const MAX_STAGES: usize = 100;
+/// A manifest with more faults than this is mended in several rounds.
+const MAX_PROBLEMS: usize = 100;
+
+/// Names become git config keys and metadata values, and `bd` would turn the last three into literals.
+pub fn is_name(name: &str) -> bool {
+    let plain = name.bytes().all(|byte| byte.is_ascii_lowercase() || byte.is_ascii_digit() || byte == b'-');
+    plain
+        && name.len() <= 64
+        && name.starts_with(|c: char| c.is_ascii_lowercase())
+        && !matches!(name, "true" | "false" | "null")
+}
+
+pub fn is_file_name(name: &str) -> bool {
+    !name.is_empty()
+        && !name.starts_with('.')
+        && !name.contains(|c: char| c == '/' || c == '\\' || c.is_control())
+}
+
+/// `manifest` is `file` with the defaults filled in.
+pub fn problems(source: Source<'_>, file: &ManifestFile, manifest: &Manifest) -> Vec<Problem> {
+    let mut validator = Validator { source, stages: &manifest.full.stages, problems: Vec::new() };
+    if let Some(brief) = &file.brief {
+        brief
+            .blocks
+            .iter()
+            .for_each(|blocks| validator.headings(start(blocks), &manifest.full.blocks, "blocks"));
+        for project in
+            brief.projects.iter().flatten().filter(|project| Project::new(&project.value).is_none())
+        {
+            validator.report(
+                start(project),
+                format!("expected a folder or a glob inside the repository, found `{}`", project.value),
+            );
+        }
+    }
+    if manifest.full.stages.len() > MAX_STAGES || text::json(&manifest.full).len() > MAX_WALK_BYTES {
+        let message = format!(
+            "too much to store in a bead: the limit is {MAX_STAGES} stages and {MAX_WALK_BYTES} bytes"
+        );
+        validator.report(file.stages.as_ref().map_or(0, start), message);
+        return validator.problems;
+    }
+    if let Some(stages) = &file.stages {
+        if stages.value.first().is_none_or(|first| first.value.name != file.entry_stage.value) {
+            validator.report(
+                start(stages),
+                format!("the first stage must be the entry stage, `{}`", file.entry_stage.value),
+            );
+        }
+        stages.value.iter().enumerate().for_each(|(position, stage)| validator.stage(position, stage));
+    }
+    file.walks.iter().flatten().for_each(|(name, stages)| validator.walk(name, stages));
+    if let Some(delivery) = &file.delivery
+        && let Some(pattern) = &delivery.value.title_pattern
+    {
+        validator.title_pattern(validator.find(start(delivery), "title_pattern"), pattern);
+    }
+    validator.problems
+}
+
+fn start<T>(value: &Spanned<T>) -> usize {
+    yaml::span(&value.referenced).start
+}
+
+struct Validator<'a> {
+    source: Source<'a>,
+    stages: &'a [Stage],
+    problems: Vec<Problem>,
+}
+
+impl Validator<'_> {
+    fn stage(&mut self, position: usize, written: &Spanned<Stage>) {
+        let (stage, from) = (&written.value, start(written));
+        let earlier = &self.stages[..position];
+
+        let names = stage.slow_gates().map(|(_, name)| name).chain(stage.after.iter().map(String::as_str));
+        for name in std::iter::once(stage.name.as_str()).chain(names) {
+            if !is_name(name) {
+                self.not_a_name(self.find(from, name), name);
+            }
+        }
+        let mut require = |holds: bool, word: &str, complaint: &str| {
+            if !holds {
+                self.report(self.find(from, word), format!("stage `{}` {complaint}", stage.name));
+            }
+        };
+        require(stage.name != DONE, DONE, "has the name that is kept for the end of every walk");
+        require(earlier.iter().all(|other| other.name != stage.name), "name", "appears twice");
+        require(
+            position > 0 || !stage.worktree,
+            "worktree",
+            "is the entry stage, and `init` makes no worktree",
+        );
+        require(
+            stage.artifact.as_deref().is_none_or(is_file_name),
+            "artifact",
+            "needs a plain file name as its artifact, such as plan.md",
+        );
+        let shares_artifact = stage.artifact.is_some()
+            && earlier.iter().any(|other| other.artifact == stage.artifact && other.has(&Gate::Approval));
+        require(!shares_artifact, "artifact", "would overwrite an artifact that was approved earlier");
+        let distinct: HashSet<String> = stage.gates.iter().map(Gate::to_string).collect();
+        require(distinct.len() == stage.gates.len(), "gates", "has the same gate twice");
+        for gate in stage.gates.iter().filter(|gate| matches!(gate, Gate::Sections(_) | Gate::Approval)) {
+            require(
+                stage.artifact.is_some(),
+                &gate.to_string(),
+                &format!("has the gate `{gate}` but no artifact for it to look at"),
+            );
+        }
+        let has_branch = stage.worktree || earlier.iter().any(|other| other.worktree);
+        require(
+            has_branch || !stage.has(&Gate::Delivered),
+            "delivered",
+            "delivers a branch, but no stage up to it has `worktree: true`",
+        );
+        if let Some(rework) = &stage.rework {
+            require(
+                stage.has(&Gate::Verdict),
+                "rework",
+                "has `rework` but no `verdict` gate to send work back",
+            );
+            if earlier.iter().all(|other| other.name != rework.to) {
+                let message = format!(
+                    "stage `{}` sends work back to `{}`, which is not an earlier stage",
+                    stage.name, rework.to
+                );
+                self.no_such_stage(
+                    self.find(self.find(from, "rework"), &rework.to),
+                    &rework.to,
+                    earlier,
+                    &message,
+                );
+            }
+        }
+        if stage.gates.iter().any(|gate| matches!(gate, Gate::Sections(_))) {
+            self.headings(self.find(from, "sections"), &stage.sections(), "sections");
+        }
+    }
+
+    fn walk(&mut self, name: &str, listed: &Names) {
+        if self.is_full() {
+            return;
+        }
+        // A list that is written one item to a line starts below its name.
+        let at = self
+            .source
+            .text
+            .get(..start(listed))
+            .and_then(|above| above.rfind(name))
+            .unwrap_or(start(listed));
+        if !is_name(name) {
+            self.not_a_name(at, name);
+        }
+        let (mut positions, stages) = (Vec::new(), self.stages);
+        for stage in &listed.value {
+            match stages.iter().position(|known| known.name == stage.value) {
+                Some(position) => positions.push(position),
+                None => {
+                    let message = format!("walk `{name}` lists `{}`, which is not a stage", stage.value);
+                    self.no_such_stage(start(stage), &stage.value, stages, &message);
+                }
+            }
+        }
+        if positions.len() < listed.value.len() {
+            return;
+        }
+
+        let mut require = |holds: bool, complaint: &str| {
+            if !holds {
+                self.report(at, format!("walk `{name}` {complaint}"));
+            }
+        };
+        require(name != FULL_WALK, "has the name that is kept for the walk through every stage");
+        require(positions.first() == Some(&0), "must start at the entry stage");
+        require(
+            positions.is_sorted_by(|a, b| a < b),
+            "must list its stages once each, in the order of `stages`",
+        );
+        positions.sort_unstable();
+        positions.dedup();
+        let walked: Vec<&Stage> = positions.into_iter().map(|position| &stages[position]).collect();
+        for (index, stage) in walked.iter().enumerate() {
+            let target = stage.rework.as_ref().map_or(&stage.name, |rework| &rework.to);
+            require(
+                walked.iter().any(|other| other.name == *target),
+                &format!("leaves out `{target}`, to which `{}` sends work back", stage.name),
+            );
+            let has_branch = walked[..=index].iter().any(|other| other.worktree);
+            require(
+                has_branch || !stage.has(&Gate::Delivered),
+                &format!("reaches `{}` with no worktree, so there is no branch to deliver", stage.name),
+            );
+        }
+    }
+
+    fn headings(&mut self, at: usize, names: &[String], what: &str) {
+        let keys: HashSet<String> =
+            names.iter().map(|name| heading::key(name)).filter(|key| !key.is_empty()).collect();
+        if !(1..=100).contains(&names.len()) || keys.len() < names.len() {
+            self.report(at, format!("`{what}` must list from 1 to 100 different headings"));
+        }
+    }
+
+    fn title_pattern(&mut self, at: usize, pattern: &str) {
+        let line = self.source.line_with(at..at, "");
+        let written = Setting::of(&line);
+        if written.key == Some("title_pattern") && setting::loses_text(written.value) {
+            self.correct(
+                at,
+                format!("YAML reads this pattern as `{pattern}` and drops the rest"),
+                written.quoted(),
+            );
+        } else if let Err(error) = regex_lite::Regex::new(pattern) {
+            self.report(at, format!("title_pattern is not a regular expression: {error}"));
+        }
+    }
+
+    fn not_a_name(&mut self, at: usize, name: &str) {
+        let expected = "lower-case letters, digits and hyphens (commands belong in git config)";
+        let message = format!("`{}` is not a name: expected {expected}", text::shorten(name, 100));
+        let meant = name.to_lowercase().replace('_', "-");
+        self.respell(at, name, Some(meant.as_str()).filter(|meant| is_name(meant)), &message);
+    }
+
+    fn no_such_stage(&mut self, at: usize, written: &str, known: &[Stage], message: &str) {
+        if !self.is_full() {
+            let meant = text::closest(written, known.iter().map(|stage| stage.name.as_str()));
+            self.respell(self.find(at, written), written, meant, message);
+        }
+    }
+
+    fn respell(&mut self, at: usize, written: &str, meant: Option<&str>, message: &str) {
+        match meant.filter(|_| !self.is_full() && self.source.rest_of_line(at).starts_with(written)) {
+            Some(meant) => {
+                let corrected = self.source.line_with(at..at + written.len(), meant);
+                self.correct(at, format!("{message}; did you mean `{meant}`?"), corrected);
+            }
+            None => self.report(at, message.to_owned()),
+        }
+    }
+
+    /// Where `word` next stands alone and outside a comment, or else `from`.
+    fn find(&self, from: usize, word: &str) -> usize {
+        let is_joined = |c: char| c.is_alphanumeric() || "-_.".contains(c);
+        let rest = self.source.text.get(from..).filter(|_| !self.is_full() && !word.is_empty());
+        let found = text::lines(rest.unwrap_or_default()).find_map(|(start, line)| {
+            let code = line.split(" #").next().filter(|code| !code.starts_with('#'))?;
+            let stands_alone = |at: &usize| {
+                !code[..*at].ends_with(is_joined) && !code[at + word.len()..].starts_with(is_joined)
+            };
+            code.match_indices(word).map(|(at, _)| at).find(stands_alone).map(|at| start + at)
+        });
+        from + found.unwrap_or(0)
+    }
+
+    fn is_full(&self) -> bool {
+        self.problems.len() >= MAX_PROBLEMS
+    }
+
+    fn report(&mut self, at: usize, message: String) {
+        if !self.is_full() {
+            self.problems.push(recovery::invalid(self.source, at, text::shorten(&message, 300)));
+        }
+    }
+
+    fn correct(&mut self, at: usize, message: String, line: String) {
+        self.problems.push(Problem::on_line(Code::ManifestInvalid, message, self.source.place(at), line));
+    }
+}

@@ -1,0 +1,10 @@
+//! The values that everything else works on. Nothing here reads or writes.
+
+pub mod brief;
+pub mod campaign;
+pub mod checkout;
+pub mod digest;
+pub mod manifest;
+pub mod policy;
+pub mod problem;
+pub mod session;

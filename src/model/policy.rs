@@ -1,0 +1,198 @@
+//! Policy: what only the user may decide. It lives in git config, which a clone does not carry.
+
+use std::collections::HashMap;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+use strum::VariantNames;
+
+use crate::model::problem::{Code, Next, Problem, Who};
+
+pub const SECTION: &str = "pipeline-transition";
+
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    Serialize,
+    Deserialize,
+    strum::Display,
+    strum::EnumString,
+    strum::VariantNames,
+)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case", ascii_case_insensitive)]
+pub enum Mode {
+    None,
+    Local,
+    Push,
+    Branch,
+    GithubPr,
+    GitlabMr,
+}
+
+impl Mode {
+    pub fn publishes(self) -> bool {
+        !matches!(self, Self::None | Self::Local)
+    }
+
+    pub fn merges(self) -> bool {
+        matches!(self, Self::Local | Self::Push)
+    }
+
+    pub fn forge(self) -> Option<Forge> {
+        match self {
+            Self::GithubPr => Some(Forge::Github),
+            Self::GitlabMr => Some(Forge::Gitlab),
+            _ => None,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Forge {
+    Github,
+    Gitlab,
+}
+
+/// The two kinds of command that a manifest may name and only policy may define.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::Display)]
+#[strum(serialize_all = "lowercase")]
+pub enum Tool {
+    Verifier,
+    Hook,
+}
+
+impl Tool {
+    pub fn key(self, name: &str) -> String {
+        format!("{SECTION}.{self}.{name}")
+    }
+}
+
+/// Git config's values by key. Each key's values are in git's order: the last one wins.
+#[derive(Clone, Debug, Default)]
+pub struct Policy(HashMap<String, Vec<String>>);
+
+impl FromIterator<(String, String)> for Policy {
+    fn from_iter<I: IntoIterator<Item = (String, String)>>(settings: I) -> Self {
+        let mut policy = Self::default();
+        settings.into_iter().for_each(|(key, value)| policy.0.entry(key).or_default().push(value));
+        policy
+    }
+}
+
+impl Policy {
+    /// The git user, for the audit trail.
+    pub fn actor(&self) -> &str {
+        self.value("user.name").or_else(|| self.value("user.email")).unwrap_or("unknown")
+    }
+
+    pub fn command(&self, tool: Tool, name: &str) -> Result<&str, Problem> {
+        self.value(&tool.key(name)).ok_or_else(|| {
+            let code = match tool {
+                Tool::Verifier => Code::VerifierUnregistered,
+                Tool::Hook => Code::HookUnregistered,
+            };
+            let fix = format!("Register its shell command: git config {} 'COMMAND'", tool.key(name));
+            Problem::new(
+                code,
+                format!("the walk names the {tool} `{name}`, but no command is registered for it"),
+                Next::advice(fix).by(Who::Person),
+            )
+        })
+    }
+
+    /// What would stop a campaign later: each of `tools` that has no command, and each value that makes no sense.
+    pub fn gaps<'a>(&self, tools: impl IntoIterator<Item = (Tool, &'a str)>) -> Vec<Problem> {
+        let invalid = [
+            self.mode().err(),
+            self.draft().err(),
+            self.timeout(Tool::Verifier).err(),
+            self.timeout(Tool::Hook).err(),
+        ];
+        tools
+            .into_iter()
+            .map(|(tool, name)| self.command(tool, name).err())
+            .chain(invalid)
+            .flatten()
+            .collect()
+    }
+
+    pub fn timeout(&self, tool: Tool) -> Result<Duration, Problem> {
+        let default = Duration::from_secs(if tool == Tool::Verifier { 1800 } else { 30 });
+        self.parsed(&format!("{tool}-timeout"), "a number of seconds", default, seconds)
+    }
+
+    pub fn prompt(&self, stage: &str) -> Option<&str> {
+        self.setting(&format!("prompt.{stage}"))
+    }
+
+    pub fn mode(&self) -> Result<Mode, Problem> {
+        self.parsed("delivery", &format!("one of {}", Mode::VARIANTS.join(", ")), Mode::None, |value| {
+            value.parse().ok()
+        })
+    }
+
+    pub fn draft(&self) -> Result<bool, Problem> {
+        self.parsed("draft", "true or false", false, |value| match value.to_lowercase().as_str() {
+            "true" | "yes" | "on" | "1" | "draft" => Some(true),
+            "false" | "no" | "off" | "0" | "ready" => Some(false),
+            _ => None,
+        })
+    }
+
+    pub fn remote(&self) -> &str {
+        self.setting("remote").unwrap_or("origin")
+    }
+
+    pub fn base(&self) -> Option<&str> {
+        self.setting("base")
+    }
+
+    /// Every value counts, and each may list several names or globs.
+    pub fn protects(&self, branch: &str) -> bool {
+        let values = self.0.get(&format!("{SECTION}.protected")).into_iter().flatten();
+        let mut names = values
+            .flat_map(|value| value.split([',', ' ']))
+            .map(|name| name.trim_start_matches("refs/heads/"));
+        names.any(|name| {
+            name == branch || glob::Pattern::new(name).is_ok_and(|pattern| pattern.matches(branch))
+        })
+    }
+
+    pub fn parsed<T>(
+        &self,
+        name: &str,
+        expected: &str,
+        default: T,
+        parse: impl Fn(&str) -> Option<T>,
+    ) -> Result<T, Problem> {
+        self.setting(name)
+            .map_or(Ok(default), |value| parse(value).ok_or_else(|| invalid(name, expected, value)))
+    }
+
+    pub fn setting(&self, name: &str) -> Option<&str> {
+        self.value(&format!("{SECTION}.{name}"))
+    }
+
+    fn value(&self, key: &str) -> Option<&str> {
+        self.0.get(key)?.last().map(|value| value.trim()).filter(|value| !value.is_empty())
+    }
+}
+
+pub fn invalid(name: &str, expected: &str, found: &str) -> Problem {
+    let fix =
+        Next::advice(format!("Set it to {expected}: git config {SECTION}.{name} VALUE")).by(Who::Person);
+    Problem::new(
+        Code::PolicyInvalid,
+        format!("expected {SECTION}.{name} to be {expected}, found {found}"),
+        fix,
+    )
+}
+
+/// A time limit, as flags and policy write it.
+pub fn seconds(text: &str) -> Option<Duration> {
+    Duration::try_from_secs_f64(text.trim().trim_end_matches('s').parse().ok()?).ok()
+}

@@ -1,0 +1,111 @@
+//! What went wrong, as data: a code, a cause, and what to do next.
+
+mod code;
+mod next;
+
+pub use code::{Code, Exit};
+pub use next::{Action, CommandLine, Next, PROGRAM, Who, is_our_name, quote};
+
+pub use crate::text::Place;
+
+/// One failed check, or one warning.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Problem {
+    pub code: Code,
+    pub message: String,
+    pub fix: Next,
+    pub place: Option<Box<Place>>,
+}
+
+impl Problem {
+    pub fn new(code: Code, message: impl Into<String>, fix: Next) -> Self {
+        Self { code, message: message.into(), fix, place: None }
+    }
+
+    /// A problem that is fixed by replacing the line at `place` with `corrected`.
+    pub fn on_line(code: Code, message: impl Into<String>, place: Place, corrected: String) -> Self {
+        let fix = format!("Change line {} of {} to: {corrected}", place.line, place.file);
+        Self::new(code, message, Next::advice(fix)).at(Place { corrected: Some(corrected), ..place })
+    }
+
+    pub fn io(action: &str, path: impl std::fmt::Display, error: &std::io::Error) -> Self {
+        let fix = Next::advice("Check free space and permissions there, then run the same command again");
+        Self::new(Code::Io, format!("cannot {action} {path}: {error}"), fix)
+    }
+
+    #[must_use]
+    pub fn at(self, place: Place) -> Self {
+        Self { place: Some(Box::new(place)), ..self }
+    }
+
+    #[must_use]
+    pub fn fixed_by(self, fix: Next) -> Self {
+        Self { fix, ..self }
+    }
+}
+
+/// Everything that the checks of one run found. As an error, it holds at least one problem.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Diagnostics {
+    pub problems: Vec<Problem>,
+    pub warnings: Vec<Problem>,
+}
+
+impl Diagnostics {
+    pub fn warning(warning: Problem) -> Self {
+        Self { problems: Vec::new(), warnings: vec![warning] }
+    }
+
+    /// A failure that ends the checks, with what an earlier one found.
+    pub fn beside<T>(earlier: &Result<T, Problem>, failure: Problem) -> Self {
+        earlier.as_ref().err().cloned().into_iter().chain([failure]).collect::<Vec<_>>().into()
+    }
+
+    pub fn refuse(&mut self, problems: impl IntoIterator<Item = Problem>) {
+        self.problems.extend(problems);
+    }
+
+    pub fn warn(&mut self, warnings: impl IntoIterator<Item = Problem>) {
+        self.warnings.extend(warnings);
+    }
+
+    pub fn absorb(&mut self, other: Self) {
+        self.refuse(other.problems);
+        self.warn(other.warnings);
+    }
+
+    /// Notes a failed check, so that the remaining ones still run.
+    pub fn check<T>(&mut self, result: Result<T, impl Into<Self>>) -> Option<T> {
+        result.map_err(|found| self.absorb(found.into())).ok()
+    }
+
+    /// Ends the checks. `checked` is what they produced, which is absent only if one failed.
+    pub fn conclude<T>(self, checked: Option<T>) -> Result<(T, Vec<Problem>), Self> {
+        match checked {
+            Some(checked) if self.problems.is_empty() => Ok((checked, self.warnings)),
+            _ => Err(self),
+        }
+    }
+
+    /// Ends checks that produce nothing but warnings.
+    pub fn into_warnings(self) -> Result<Vec<Problem>, Self> {
+        self.conclude(Some(())).map(|((), warnings)| warnings)
+    }
+
+    /// The gravest problem decides.
+    pub fn exit(&self) -> Exit {
+        self.problems.iter().map(|problem| problem.code.exit()).max().unwrap_or(Exit::Refused)
+    }
+}
+
+impl From<Problem> for Diagnostics {
+    fn from(problem: Problem) -> Self {
+        vec![problem].into()
+    }
+}
+
+impl From<Vec<Problem>> for Diagnostics {
+    fn from(problems: Vec<Problem>) -> Self {
+        Self { problems, warnings: Vec::new() }
+    }
+}
