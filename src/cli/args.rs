@@ -9,7 +9,6 @@ use crate::engine::{
     Format, Outcome, Workspace, advance, approve, check, context, deliver, discover, entry_context, graph,
     handoff, init, lint, log, repair, setup, status,
 };
-use crate::harness::Hook;
 use crate::model::policy;
 use crate::model::problem::{PROGRAM, Problem};
 
@@ -130,7 +129,7 @@ pub enum Command {
     Setup(setup::Args),
     /// What a coding agent's harness runs, with its JSON on stdin
     #[command(subcommand, after_help = "Example:\n  pipeline-transition hook guard < payload.json")]
-    Hook(Hook),
+    Hook(super::hook::Command),
     #[command(flatten)]
     Reference(Reference),
 }

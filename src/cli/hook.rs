@@ -6,11 +6,21 @@ use camino::Utf8PathBuf;
 
 use super::{Answer, Invocation, Renderer};
 use crate::guard::hooks::{self, MAX_PAYLOAD_BYTES};
-use crate::harness::Hook;
+use crate::harness::HarnessHook;
 use crate::model::problem::{Code, Exit, Next, Problem};
 
 /// The status that a harness takes for a denial.
 const DENIED: Exit = Exit::Usage;
+
+#[derive(Clone, Copy, Debug, clap::Subcommand)]
+pub enum Command {
+    /// Note a session that begins with an empty context
+    #[command(after_help = "Example:\n  pipeline-transition hook session-start < payload.json")]
+    SessionStart,
+    /// Deny a tool call that goes around this program: exit 2, with the reason on stderr
+    #[command(after_help = "Example:\n  pipeline-transition hook guard < payload.json")]
+    Guard,
+}
 
 impl Invocation {
     /// `None` unless a harness is calling a hook.
@@ -26,8 +36,8 @@ impl Invocation {
         let json = String::from_utf8_lossy(&bytes);
         let home = std::env::var("HOME").ok().map(Utf8PathBuf::from);
         let (result, exit) = match hook {
-            Hook::SessionStart => (hooks::session_start(&json), Exit::Unavailable),
-            Hook::Guard => (hooks::guard(&json, home), DENIED),
+            HarnessHook::SessionStart => (hooks::session_start(&json), Exit::Unavailable),
+            HarnessHook::Guard => (hooks::guard(&json, home), DENIED),
         };
         let (exit, stderr) = match result {
             Ok(()) => (Exit::Done, String::new()),
@@ -38,7 +48,11 @@ impl Invocation {
 }
 
 /// For a hook that was typed at a terminal, or given options.
-pub fn misuse(hook: Hook) -> Problem {
+pub fn misuse(command: Command) -> Problem {
+    let hook = match command {
+        Command::SessionStart => HarnessHook::SessionStart,
+        Command::Guard => HarnessHook::Guard,
+    };
     let fix = Next::advice(format!("To try it, run: {} < payload.json", hook.command()));
     Problem::new(Code::Usage, "a hook takes no options, and reads the harness's JSON on stdin", fix)
 }

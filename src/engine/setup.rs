@@ -1,6 +1,7 @@
 //! `setup`: make a repository ready for the pipeline and for coding agents.
 
 use camino::Utf8PathBuf;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 
 use super::{Outcome, Report, Workspace};
 use crate::harness::{Harness, SKILLS};
@@ -15,7 +16,7 @@ use crate::text::counted;
 #[derive(Debug, clap::Args)]
 pub struct Args {
     /// The coding agent to set up; repeat it for several [default: both]
-    #[arg(long = "agent", value_name = "AGENT")]
+    #[arg(long = "agent", value_name = "AGENT", value_parser = PossibleValuesParser::new(Harness::names()).try_map(|name| name.parse::<Harness>()))]
     agents: Vec<Harness>,
     /// Register the shell command behind `evidence: NAME`, in git config. Only a person may
     #[arg(long = "verifier", value_name = "NAME=CMD")]
@@ -94,10 +95,7 @@ fn is_on_path() -> bool {
 }
 
 fn first_interview(harnesses: &[Harness]) -> Next {
-    let how = harnesses.iter().map(|harness| match harness {
-        Harness::Claude => "in Claude Code, type /grill-me",
-        Harness::Codex => "in Codex, approve the hooks under /hooks, restart, and type $grill-me",
-    });
+    let how = harnesses.iter().map(|harness| harness.first_use("grill-me"));
     Next::advice(format!("Start a new session. To begin a feature {}", how.collect::<Vec<_>>().join("; ")))
         .by(Who::Person)
 }

@@ -1,91 +1,147 @@
-//! What `setup` installs for a coding agent: skills, and hooks in its settings.
+//! What differs between coding agents. Each harness is one file, and one entry in [`Harness::ALL`].
 
+mod claude;
+mod codex;
+mod hook;
 mod settings;
 mod skill;
 
+pub use hook::{EMPTY_STARTS, HarnessHook};
 pub use settings::{DISABLE_HOOKS, Settings};
 pub use skill::{SKILLS, Skill};
 
+use std::fmt;
+use std::ops::Deref;
+use std::str::FromStr;
+
 use camino::{Utf8Path, Utf8PathBuf};
 
-use crate::model::problem::PROGRAM;
+/// Set for every agent, verifier and hook that this program starts.
+pub const OUR_SESSION_VARIABLE: &str = "PIPELINE_SESSION";
 
-/// The ways to begin a session that leave its context empty.
-pub const EMPTY_STARTS: [&str; 2] = ["startup", "clear"];
+/// What the shells of harnesses with no file here have. `CLAUDECODE` is left out on purpose:
+/// editors set it in a person's own terminal.
+const OTHER_MARKERS: [&str; 8] = [
+    "CODEX_THREAD_ID",
+    "GEMINI_CLI",
+    "OPENCODE",
+    "COPILOT_CLI",
+    "COPILOT_AGENT_SESSION_ID",
+    "CURSOR_AGENT",
+    "CURSOR_CONVERSATION_ID",
+    "AI_AGENT",
+];
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
-pub enum Harness {
-    Claude,
-    Codex,
+/// All that is particular to one harness. No method has a default, so the compiler lists what a
+/// new harness must say.
+pub trait Profile: Sync {
+    /// The name in `--agent` and in policy, which is also the program's.
+    fn name(&self) -> &'static str;
+
+    /// The name in a sentence.
+    fn title(&self) -> &'static str;
+
+    /// The variable in which its shell has the session's id.
+    fn session_variable(&self) -> &'static str;
+
+    /// The project's folder for its settings.
+    fn settings_folder(&self) -> &'static str;
+
+    /// The files there that can hold hooks. Ours go in the first, which the team shares.
+    fn settings_files(&self) -> &'static [&'static str];
+
+    fn skills_folder(&self) -> &'static str;
+
+    /// What a person types to start `skill`.
+    fn typed_skill(&self, skill: &str) -> String;
+
+    /// What a person must do after `setup` before the hooks run, as words that follow "in Codex,".
+    fn activation(&self) -> Option<&'static str>;
+
+    /// The tools whose calls the guard must see.
+    fn guarded_tools(&self) -> &'static [&'static str];
 }
 
+#[derive(Clone, Copy)]
+pub struct Harness(&'static dyn Profile);
+
 impl Harness {
-    pub const ALL: [Self; 2] = [Self::Claude, Self::Codex];
+    /// In order of preference.
+    pub const ALL: [Self; 2] = [Self(&claude::Claude), Self(&codex::Codex)];
+
+    pub fn names() -> [&'static str; Self::ALL.len()] {
+        Self::ALL.map(|harness| harness.name())
+    }
 
     /// The harness that keeps its settings in `folder`.
     pub fn of_folder(folder: &Utf8Path) -> Option<Self> {
-        Self::ALL.into_iter().find(|harness| folder.file_name() == Some(harness.layout().0))
+        Self::ALL.into_iter().find(|harness| folder.file_name() == Some(harness.settings_folder()))
     }
 
     /// The names of the files in `folder` that can hold hooks.
     pub fn settings_in(folder: &Utf8Path) -> impl Iterator<Item = &'static str> + use<> {
-        Self::of_folder(folder).into_iter().flat_map(|harness| harness.layout().1).copied()
+        Self::of_folder(folder).into_iter().flat_map(|harness| harness.settings_files()).copied()
     }
 
-    /// Every file that can hold hooks. Ours go in the first, which the team shares.
+    /// Every file that can hold hooks, from the repository's root. Ours go in the first.
     pub fn settings(self) -> impl Iterator<Item = Utf8PathBuf> {
-        let (folder, names) = self.layout();
-        names.iter().map(move |name| Utf8Path::new(folder).join(name))
+        self.settings_files().iter().map(move |name| Utf8Path::new(self.settings_folder()).join(name))
     }
 
     pub fn skills(self) -> &'static Utf8Path {
-        Utf8Path::new(match self {
-            Self::Claude => ".claude/skills",
-            Self::Codex => ".agents/skills",
-        })
+        Utf8Path::new(self.skills_folder())
     }
 
-    fn layout(self) -> (&'static str, &'static [&'static str]) {
-        match self {
-            Self::Claude => (".claude", &["settings.json", "settings.local.json"]),
-            Self::Codex => (".codex", &["hooks.json"]),
-        }
+    /// How a person starts `skill` for the first time after `setup`.
+    pub fn first_use(self, skill: &str) -> String {
+        let activation = self.activation().map(|steps| format!("{steps}, and ")).unwrap_or_default();
+        format!("in {}, {activation}type {}", self.title(), self.typed_skill(skill))
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::Subcommand, strum::Display, strum::EnumString)]
-#[strum(serialize_all = "kebab-case")]
-pub enum Hook {
-    /// Note a session that begins with an empty context
-    #[command(after_help = "Example:\n  pipeline-transition hook session-start < payload.json")]
-    SessionStart,
-    /// Deny a tool call that goes around this program: exit 2, with the reason on stderr
-    #[command(after_help = "Example:\n  pipeline-transition hook guard < payload.json")]
-    Guard,
+impl Deref for Harness {
+    type Target = dyn Profile;
+
+    fn deref(&self) -> &Self::Target {
+        self.0
+    }
 }
 
-impl Hook {
-    pub const ALL: [Self; 2] = [Self::SessionStart, Self::Guard];
-
-    pub fn command(self) -> String {
-        format!("{PROGRAM} hook {self}")
+impl PartialEq for Harness {
+    fn eq(&self, other: &Self) -> bool {
+        self.name() == other.name()
     }
+}
 
-    pub fn event(self) -> &'static str {
-        match self {
-            Self::SessionStart => "SessionStart",
-            Self::Guard => "PreToolUse",
-        }
-    }
+impl Eq for Harness {}
 
-    /// The kinds of start, or the tools, for which the hook must run.
-    fn occasions(self, harness: Harness) -> &'static [&'static str] {
-        match (self, harness) {
-            (Self::SessionStart, _) => &EMPTY_STARTS,
-            (Self::Guard, Harness::Claude) => {
-                &["Bash", "PowerShell", "Monitor", "Write", "Edit", "MultiEdit"]
-            }
-            (Self::Guard, Harness::Codex) => &["Bash", "apply_patch"],
-        }
+impl fmt::Display for Harness {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.name())
     }
+}
+
+impl fmt::Debug for Harness {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.name())
+    }
+}
+
+impl FromStr for Harness {
+    type Err = String;
+
+    fn from_str(name: &str) -> Result<Self, Self::Err> {
+        let found = Self::ALL.into_iter().find(|harness| harness.name() == name);
+        found.ok_or_else(|| format!("expected one of {}", Self::names().join(", ")))
+    }
+}
+
+/// The variables in which harnesses give their shell the session's id.
+pub fn session_variables() -> [&'static str; Harness::ALL.len()] {
+    Harness::ALL.map(|harness| harness.session_variable())
+}
+
+/// Every variable that marks an agent's shell, those with ids first.
+pub fn agent_markers() -> impl Iterator<Item = &'static str> {
+    session_variables().into_iter().chain([OUR_SESSION_VARIABLE]).chain(OTHER_MARKERS)
 }

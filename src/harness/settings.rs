@@ -5,7 +5,7 @@ use jsonc_parser::{ParseOptions, json};
 use regex_lite::Regex;
 use serde_json::Value;
 
-use super::{Harness, Hook};
+use super::{Harness, HarnessHook};
 use crate::model::problem::{Code, Next, Place, Problem, is_our_name};
 use crate::text::BOM;
 
@@ -40,7 +40,7 @@ impl Settings {
     }
 
     /// The occasions on which `hook` should run, and would not.
-    pub fn missed_by(&self, hook: Hook, harness: Harness) -> Vec<&'static str> {
+    pub fn missed_by(&self, hook: HarnessHook, harness: Harness) -> Vec<&'static str> {
         let groups = items(&self.value["hooks"][hook.event()]);
         let ours: Vec<&Value> =
             groups.filter(|group| items(&group["hooks"]).any(|it| runs(it, hook))).collect();
@@ -50,8 +50,9 @@ impl Settings {
 
     /// The text with what it lacks of our hooks added, and all else as it was written.
     pub fn with_hooks(&self, harness: Harness) -> Result<String, Problem> {
-        let is_complete =
-            |settings: &Self| Hook::ALL.iter().all(|hook| settings.missed_by(*hook, harness).is_empty());
+        let is_complete = |settings: &Self| {
+            HarnessHook::ALL.iter().all(|hook| settings.missed_by(*hook, harness).is_empty())
+        };
         if is_complete(self) {
             return Ok(self.text.clone());
         }
@@ -72,7 +73,7 @@ impl Settings {
             CstRootNode::parse(if json.trim().is_empty() { "{}\n" } else { json }, &ParseOptions::default())
                 .ok()?;
         let events = root.object_value()?.object_value_or_create("hooks")?;
-        for hook in Hook::ALL {
+        for hook in HarnessHook::ALL {
             let (matcher, command) = (self.missed_by(hook, harness).join("|"), hook.command());
             if !matcher.is_empty() {
                 events.array_value_or_create(hook.event())?.append(json!({
@@ -90,7 +91,7 @@ fn items(list: &Value) -> impl Iterator<Item = &Value> {
 }
 
 /// Whether `handler` runs our hook, by any path, and waits for its answer.
-fn runs(handler: &Value, hook: Hook) -> bool {
+fn runs(handler: &Value, hook: HarnessHook) -> bool {
     let words = handler["command"].as_str().and_then(shlex::split).unwrap_or_default();
     let [program, group, name] = words.as_slice() else { return false };
     let is_ours = program.rsplit('/').next().is_some_and(is_our_name);

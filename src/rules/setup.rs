@@ -3,10 +3,9 @@
 use std::str::FromStr;
 
 use camino::{Utf8Path, Utf8PathBuf};
-use clap::ValueEnum;
 
 use super::plan::{Plan, Step};
-use crate::harness::{DISABLE_HOOKS, Harness, Hook, Settings, Skill};
+use crate::harness::{DISABLE_HOOKS, Harness, HarnessHook, Settings, Skill};
 use crate::model::brief::GRILLS;
 use crate::model::digest::Digest;
 use crate::model::manifest::{self, Manifest};
@@ -91,9 +90,8 @@ struct Survey {
 
 impl Survey {
     fn of(facts: Facts<'_>) -> Self {
-        let agents = facts.agents.iter().filter_map(ValueEnum::to_possible_value);
         let setup =
-            agents.fold(CommandLine::ours("setup"), |line, agent| line.flag("agent", agent.get_name()));
+            facts.agents.iter().fold(CommandLine::ours("setup"), |line, agent| line.flag("agent", agent));
         let mut survey =
             Self { gaps: Vec::new(), faults: Vec::new(), diagnostics: Diagnostics::default(), setup };
 
@@ -171,7 +169,7 @@ impl Survey {
     }
 
     fn hooks(&mut self, harness: Harness, settings: &Settings, path: Utf8PathBuf) {
-        let lacking = Hook::ALL.into_iter().filter_map(|hook| {
+        let lacking = HarnessHook::ALL.into_iter().filter_map(|hook| {
             let missed = settings.missed_by(hook, harness);
             (!missed.is_empty()).then(|| format!("`{}` for {}", hook.command(), missed.join(", ")))
         });

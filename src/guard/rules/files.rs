@@ -7,7 +7,7 @@ use camino::Utf8Path;
 
 use super::{shown, start_afresh};
 use crate::guard::HOLE;
-use crate::harness::{DISABLE_HOOKS, Harness, Hook, Settings};
+use crate::harness::{DISABLE_HOOKS, Harness, HarnessHook, Settings};
 use crate::model::brief::{BUILD, Brief, BriefPath, GRILLS, Status};
 use crate::model::policy::SECTION;
 use crate::model::problem::{Code, CommandLine, Next, PROGRAM, Problem, Who};
@@ -115,7 +115,7 @@ pub fn settings(harness: Harness, path: &Utf8Path, before: &str, after: &str) ->
     let name = shown(path.as_str());
     let before = Settings::parse(&name, before).unwrap_or_default();
     let loses_hooks = |after: &Settings| {
-        Hook::ALL.into_iter().any(|hook| {
+        HarnessHook::ALL.into_iter().any(|hook| {
             let missed = before.missed_by(hook, harness);
             after.missed_by(hook, harness).iter().any(|occasion| !missed.contains(occasion))
         })
@@ -145,7 +145,7 @@ fn disables_hooks(filter: &str) -> bool {
 
 /// Whether a `jq` filter, with its spaces gone, deletes or replaces the lists that hold our hooks.
 fn drops_hooks(filter: &str) -> bool {
-    let lists = Hook::ALL.map(|hook| format!(".hooks.{}", hook.event()));
+    let lists = HarnessHook::ALL.map(|hook| format!(".hooks.{}", hook.event()));
     lists.iter().map(String::as_str).chain([".hooks"]).any(|list| {
         let forms =
             [format!("del({list})"), format!("del({list}["), format!("del({list},"), format!("{list}|=map(")];
