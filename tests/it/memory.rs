@@ -1,14 +1,13 @@
 //! A tracker in memory. It tells no more than `bd` does, so that no rule leans on what `bd` leaves out.
 
-use std::cell::RefCell;
 use std::collections::BTreeMap;
-use std::rc::Rc;
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use pipeline_transition::io::lock::Lock;
 use pipeline_transition::io::tracker::{Beads, Tracker};
 use pipeline_transition::model::brief::BriefPath;
 use pipeline_transition::model::campaign::{
-    Bead, BeadId, BeadStatus, Change, EPIC, Metadata, NewCampaign, Relative, keys,
+    Bead, BeadId, BeadStatus, Change, DEFAULT_PRIORITY, EPIC, Metadata, NewCampaign, Relative, keys,
 };
 use pipeline_transition::model::problem::{Code, Next, Problem};
 
@@ -17,12 +16,12 @@ pub type Store = BTreeMap<BeadId, Bead>;
 
 /// A handle. Its clones share the same beads.
 #[derive(Clone, Default)]
-pub struct Memory(Rc<RefCell<Store>>);
+pub struct Memory(Arc<Mutex<Store>>);
 
 impl Memory {
     /// Creates an open bead by hand. It is numbered as `bd` would: `app-1`, or `app-1.1` under that.
     pub fn add(&self, title: &str, kind: &str, parent: Option<&BeadId>) -> BeadId {
-        let mut store = self.0.borrow_mut();
+        let mut store = self.beads();
         let prefix = parent.map_or_else(|| "app-".to_owned(), |parent| format!("{parent}."));
         let mut ids = (1..).map(|number| format!("{prefix}{number}").parse::<BeadId>().unwrap());
         let id = ids.find(|id| !store.contains_key(id)).unwrap();
@@ -32,9 +31,11 @@ impl Memory {
             description: String::new(),
             kind: kind.to_owned(),
             status: BeadStatus::Open,
+            priority: DEFAULT_PRIORITY,
             created_at: format!("{:08}", store.len()),
             parent: parent.cloned().map(Relative::open),
             children: Vec::new(),
+            blockers: Vec::new(),
             depends_on: Vec::new(),
             metadata: Metadata::default(),
         };
@@ -44,23 +45,27 @@ impl Memory {
 
     /// Changes a bead by hand.
     pub fn edit(&self, id: &BeadId, edit: impl FnOnce(&mut Bead)) {
-        edit(self.0.borrow_mut().get_mut(id).unwrap());
+        edit(self.beads().get_mut(id).unwrap());
     }
 
     pub fn store(&self) -> Store {
-        self.0.borrow().clone()
+        self.beads().clone()
     }
 
     pub fn restore(&self, store: Store) {
-        self.0.replace(store);
+        *self.beads() = store;
+    }
+
+    fn beads(&self) -> MutexGuard<'_, Store> {
+        self.0.lock().unwrap()
     }
 
     fn listed(&self, is_wanted: impl Fn(&Bead) -> bool) -> Vec<Bead> {
-        self.0.borrow().values().filter(|bead| is_wanted(bead)).cloned().collect()
+        self.beads().values().filter(|bead| is_wanted(bead)).cloned().collect()
     }
 
     fn with_children(&self, mut bead: Bead) -> Bead {
-        let store = self.0.borrow();
+        let store = self.beads();
         let children = store.values().filter(|other| other.parent_id() == Some(&bead.id));
         bead.children =
             children.map(|child| Relative { id: child.id.clone(), closed: child.is_closed() }).collect();
@@ -68,22 +73,22 @@ impl Memory {
     }
 
     fn with_relatives(&self, mut bead: Bead) -> Bead {
-        if let Some(parent) = &mut bead.parent {
-            parent.closed = self.0.borrow().get(&parent.id).is_some_and(Bead::is_closed);
+        for relative in bead.parent.iter_mut().chain(&mut bead.blockers) {
+            relative.closed = self.beads().get(&relative.id).is_some_and(Bead::is_closed);
         }
         self.with_children(bead)
     }
 
     fn require(&self, id: &BeadId) -> Result<(), Problem> {
         let absent = || Problem::new(Code::BdFailed, format!("no issue {id}"), Next::REPEAT);
-        self.0.borrow().contains_key(id).then_some(()).ok_or_else(absent)
+        self.beads().contains_key(id).then_some(()).ok_or_else(absent)
     }
 }
 
 impl Tracker for Memory {
     fn show(&self, ids: &[&BeadId]) -> Beads {
-        let store = self.0.borrow();
-        Ok(ids.iter().filter_map(|id| store.get(id)).map(|bead| self.with_relatives(bead.clone())).collect())
+        let found: Vec<Bead> = ids.iter().filter_map(|id| self.beads().get(id).cloned()).collect();
+        Ok(found.into_iter().map(|bead| self.with_relatives(bead)).collect())
     }
 
     fn linked(&self, brief: &BriefPath) -> Beads {
@@ -96,7 +101,7 @@ impl Tracker for Memory {
 
     fn linked_campaigns(&self) -> Beads {
         let linked = self.listed(|bead| bead.metadata.text(keys::POINTER).is_some());
-        Ok(linked.into_iter().map(|bead| self.with_children(bead)).collect())
+        Ok(linked.into_iter().map(|bead| self.with_relatives(bead)).collect())
     }
 
     fn unclosed(&self) -> Beads {
@@ -116,6 +121,25 @@ impl Tracker for Memory {
     fn update(&self, _: &Lock, bead: &Bead, change: &Change) -> Result<(), Problem> {
         change.parent.iter().chain([&bead.id]).try_for_each(|id| self.require(id))?;
         self.edit(&bead.id, |bead| bead.apply(change));
+        Ok(())
+    }
+
+    fn add_blocker(&self, _: &Lock, id: &BeadId, blocker: &BeadId) -> Result<(), Problem> {
+        [id, blocker].into_iter().try_for_each(|id| self.require(id))?;
+        self.edit(id, |bead| {
+            if !bead.depends_on.contains(blocker) {
+                bead.depends_on.push(blocker.clone());
+                bead.blockers.push(Relative::open(blocker.clone()));
+            }
+        });
+        Ok(())
+    }
+
+    fn close(&self, _: &Lock, ids: &[&BeadId]) -> Result<(), Problem> {
+        for id in ids {
+            self.require(id)?;
+            self.edit(id, |bead| bead.status = BeadStatus::Closed);
+        }
         Ok(())
     }
 }

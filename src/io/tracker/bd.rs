@@ -94,16 +94,22 @@ impl Bd {
         Ok(())
     }
 
-    /// One `bd update`. Whether a campaign may close is for our rules to say, as it was before 1.3.
-    fn write(&self, lock: &Lock, id: &BeadId, flags: &[String]) -> Result<(), Problem> {
-        let args = [flags, &["--".to_owned(), id.to_string()]].concat();
-        match self.call("update", &args, Some(lock))? {
-            output if output.status.success() => Ok(()),
-            output if errors::refuses_to_close(&output) => {
-                self.succeed("update", &[&["--force".to_owned()], &args[..]].concat(), Some(lock)).map(drop)
-            }
-            output => Err(failure("update", &output)),
+    /// One `bd update`. From 1.3 it refuses to close a bead with open children or blockers, and
+    /// `--force` overrides both. Children are for our rules to judge, but a blocker stands.
+    fn write(&self, lock: &Lock, ids: &[&BeadId], flags: &[String]) -> Result<Output, Problem> {
+        let mut args = [flags, &["--".to_owned()]].concat();
+        args.extend(ids.iter().map(ToString::to_string));
+        let output = self.call("update", &args, Some(lock))?;
+        if !errors::refuses_to_close(&output) {
+            return if output.status.success() { Ok(output) } else { Err(failure("update", &output)) };
         }
+        for bead in self.show(ids)?.iter().filter(|bead| !bead.is_closed()) {
+            if let Some(blocker) = bead.open_blockers().find(|blocker| !ids.contains(blocker)) {
+                return Err(errors::blocked(&bead.id, blocker));
+            }
+        }
+        args.insert(0, "--force".to_owned());
+        self.succeed("update", &args, Some(lock))
     }
 
     fn succeed(&self, verb: &str, args: &[impl AsRef<str>], lock: Option<&Lock>) -> Result<Output, Problem> {
@@ -223,7 +229,7 @@ impl Tracker for Bd {
             // Only `--metadata` takes real strings. After 0.59 it removes no key, and it stands alone.
             // The removals go first, so that nothing which lets a campaign onward lands without them.
             if !removals.is_empty() {
-                self.write(lock, &bead.id, &removals)?;
+                self.write(lock, &[&bead.id], &removals)?;
             }
             // In 0.59 it replaces all the keys, so pass them all.
             let mut whole = bead.metadata.clone();
@@ -233,7 +239,24 @@ impl Tracker for Bd {
             let values = change.metadata.iter().filter_map(|(key, value)| Some((key, value.as_ref()?)));
             args.extend(values.map(|(key, value)| format!("--set-metadata={key}={value}")).chain(removals));
         }
-        self.write(lock, &bead.id, &args)
+        self.write(lock, &[&bead.id], &args).map(drop)
+    }
+
+    fn add_blocker(&self, lock: &Lock, id: &BeadId, blocker: &BeadId) -> Result<(), Problem> {
+        self.succeed("dep", &["add", "--type=blocks", "--", id.as_str(), blocker.as_str()], Some(lock))
+            .map(drop)
+    }
+
+    /// Through 1.0.2, `bd close` also closes an epic along with its last child. `bd update` never does.
+    fn close(&self, lock: &Lock, ids: &[&BeadId]) -> Result<(), Problem> {
+        // Given no id, `bd` would close the bead that it last touched.
+        if ids.is_empty() {
+            return Ok(());
+        }
+        let output = self.write(lock, ids, &[format!("--status={}", BeadStatus::Closed)])?;
+        // It exits 0 if any one of them closed.
+        let closed = parse(&output, |stdout| output::beads(stdout))?;
+        if closed.len() < ids.len() { Err(failure("update", &output)) } else { Ok(()) }
     }
 }
 

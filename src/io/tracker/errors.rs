@@ -1,7 +1,8 @@
 //! What `bd` means when it complains. Its exit status says too little, so this goes by its words.
 
 use crate::io::process::{self, Output};
-use crate::model::problem::{Code, Next, Problem, Who};
+use crate::model::campaign::BeadId;
+use crate::model::problem::{Code, CommandLine, Next, Problem, Who};
 use crate::text::{one_line, shorten};
 
 /// Some embedded stores turn a second process away, before it has done anything.
@@ -50,6 +51,14 @@ pub fn failure(verb: &str, output: &Output) -> Problem {
         _ => "Mend what bd reports (`bd doctor` may help), then run the same command again",
     });
     Problem::new(Code::BdFailed, format!("`bd {verb}` failed {complaint}"), fix)
+}
+
+pub fn blocked(id: &BeadId, blocker: &BeadId) -> Problem {
+    let unlink = CommandLine::new("bd dep remove").arg(id).arg(blocker);
+    let fix =
+        format!("Finish {blocker}, or stop waiting for it with `{unlink}`; then run the same command again");
+    let message = format!("bd will not close {id} while {blocker}, which blocks it, is open");
+    Problem::new(Code::BdFailed, message, Next::advice(fix).by(Who::Person))
 }
 
 pub fn garbled(output: &Output, error: &serde_json::Error) -> Problem {

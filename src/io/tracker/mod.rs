@@ -15,7 +15,7 @@ use crate::model::problem::Problem;
 
 pub type Beads = Result<Vec<Bead>, Problem>;
 
-pub trait Tracker {
+pub trait Tracker: Send + Sync {
     /// The beads that answer to `ids`, with their relatives. One that does not exist is left out,
     /// and a fragment may bring a bead with another id.
     fn show(&self, ids: &[&BeadId]) -> Beads;
@@ -45,4 +45,10 @@ pub trait Tracker {
 
     /// `bead` is as it was last read.
     fn update(&self, lock: &Lock, bead: &Bead, change: &Change) -> Result<(), Problem>;
+
+    /// Makes `id` wait for `blocker`. Doing so again changes nothing.
+    fn add_blocker(&self, lock: &Lock, id: &BeadId, blocker: &BeadId) -> Result<(), Problem>;
+
+    /// Closes these beads and no others: a parent stays open when its last child closes.
+    fn close(&self, lock: &Lock, ids: &[&BeadId]) -> Result<(), Problem>;
 }

@@ -5,9 +5,10 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::model::campaign::{Bead, BeadId, BeadStatus, Metadata, Relative};
+use crate::model::campaign::{Bead, BeadId, BeadStatus, DEFAULT_PRIORITY, Metadata, Relative};
 
 const PARENT_CHILD: &str = "parent-child";
+const BLOCKS: &str = "blocks";
 
 #[derive(Deserialize)]
 pub struct Row {
@@ -16,6 +17,7 @@ pub struct Row {
     title: Option<String>,
     description: Option<String>,
     issue_type: Option<String>,
+    priority: Option<Value>,
     created_at: Option<String>,
     metadata: Option<Value>,
     parent: Option<String>,
@@ -35,8 +37,8 @@ pub struct Edge {
 }
 
 impl Edge {
-    fn is_parent_child(&self) -> bool {
-        self.dependency_type.as_deref().or(self.r#type.as_deref()) == Some(PARENT_CHILD)
+    fn is(&self, kind: &str) -> bool {
+        self.dependency_type.as_deref().or(self.r#type.as_deref()) == Some(kind)
     }
 
     pub fn relative(&self) -> Option<Relative> {
@@ -45,8 +47,8 @@ impl Edge {
     }
 }
 
-fn relatives(edges: Option<&Vec<Edge>>) -> impl Iterator<Item = Relative> {
-    edges.into_iter().flatten().filter(|edge| edge.is_parent_child()).filter_map(Edge::relative)
+fn relatives(edges: Option<&Vec<Edge>>, kind: &str) -> impl Iterator<Item = Relative> {
+    edges.into_iter().flatten().filter(move |edge| edge.is(kind)).filter_map(Edge::relative)
 }
 
 impl Row {
@@ -58,18 +60,21 @@ impl Row {
     /// `None` if the id is not one that could be passed back to `bd`.
     pub fn into_bead(self) -> Option<Bead> {
         let named = self.parent.and_then(|id| id.parse::<BeadId>().ok());
-        let edge = relatives(self.dependencies.as_ref())
+        let edge = relatives(self.dependencies.as_ref(), PARENT_CHILD)
             .find(|parent| named.as_ref().is_none_or(|id| *id == parent.id));
-        let others = self.dependencies.iter().flatten().filter(|edge| !edge.is_parent_child());
+        let others = self.dependencies.iter().flatten().filter(|edge| !edge.is(PARENT_CHILD));
+        let priority = self.priority.and_then(|number| number.as_u64()?.try_into().ok());
         Some(Bead {
             id: self.id.parse().ok()?,
             title: self.title.unwrap_or_default(),
             description: self.description.unwrap_or_default(),
             kind: self.issue_type.unwrap_or_default(),
             status: self.status,
+            priority: priority.unwrap_or(DEFAULT_PRIORITY),
             created_at: self.created_at.unwrap_or_default(),
             parent: edge.or(named.map(Relative::open)),
-            children: relatives(self.dependents.as_ref()).collect(),
+            children: relatives(self.dependents.as_ref(), PARENT_CHILD).collect(),
+            blockers: relatives(self.dependencies.as_ref(), BLOCKS).collect(),
             depends_on: others.filter_map(|edge| Some(edge.relative()?.id)).collect(),
             metadata: match self.metadata {
                 None => Metadata::default(),
@@ -90,7 +95,7 @@ pub struct CampaignCollector {
 
 impl CampaignCollector {
     pub fn count(&mut self, row: Row) {
-        let parents: Vec<Relative> = relatives(row.dependencies.as_ref()).collect();
+        let parents: Vec<Relative> = relatives(row.dependencies.as_ref(), PARENT_CHILD).collect();
         let Some(bead) = row.into_bead() else { return };
         for parent in parents {
             self.children
@@ -110,8 +115,8 @@ impl CampaignCollector {
         for campaign in &mut self.campaigns {
             campaign.children = self.children.remove(&campaign.id).unwrap_or_default();
             campaign.children.sort_by(|a, b| a.id.cmp(&b.id));
-            if let Some(parent) = &mut campaign.parent {
-                parent.closed = self.closed.contains(&parent.id);
+            for relative in campaign.parent.iter_mut().chain(&mut campaign.blockers) {
+                relative.closed = self.closed.contains(&relative.id);
             }
         }
         self.campaigns

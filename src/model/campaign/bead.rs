@@ -68,6 +68,9 @@ impl BeadStatus {
 
 pub const EPIC: &str = "epic";
 
+/// What `bd` gives a new bead.
+pub const DEFAULT_PRIORITY: u8 = 2;
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Bead {
     pub id: BeadId,
@@ -75,15 +78,19 @@ pub struct Bead {
     pub description: String,
     pub kind: String,
     pub status: BeadStatus,
+    /// From 0, the most urgent, to 4.
+    pub priority: u8,
     pub created_at: String,
     pub parent: Option<Relative>,
     pub children: Vec<Relative>,
-    /// What it has any other kind of edge to.
+    /// The beads that it waits for, by a `blocks` edge.
+    pub blockers: Vec<Relative>,
+    /// Every bead that it has an edge to, other than a parent. This includes the blockers.
     pub depends_on: Vec<BeadId>,
     pub metadata: Metadata,
 }
 
-/// A parent or a child.
+/// A parent, a child or a blocker.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Relative {
     pub id: BeadId,
@@ -108,6 +115,10 @@ impl Bead {
 
     pub fn is_closed(&self) -> bool {
         self.status == BeadStatus::Closed
+    }
+
+    pub fn open_blockers(&self) -> impl Iterator<Item = &BeadId> {
+        self.blockers.iter().filter(|blocker| !blocker.closed).map(|blocker| &blocker.id)
     }
 
     /// Whether the bead has a pointer or pipeline state, or once had a pointer.
@@ -257,9 +268,11 @@ impl NewCampaign {
             description: self.description.clone(),
             kind: EPIC.to_owned(),
             status: BeadStatus::Open,
+            priority: DEFAULT_PRIORITY,
             created_at: String::new(),
             parent: Some(Relative::open(self.parent.clone())),
             children: Vec::new(),
+            blockers: Vec::new(),
             depends_on: Vec::new(),
             metadata: self.metadata.clone(),
         }

@@ -6,7 +6,7 @@ mod record;
 mod trail;
 pub mod verdict;
 
-pub use bead::{Bead, BeadId, BeadStatus, Change, EPIC, Metadata, NewCampaign, Relative};
+pub use bead::{Bead, BeadId, BeadStatus, Change, DEFAULT_PRIORITY, EPIC, Metadata, NewCampaign, Relative};
 pub use record::{Base, Commit, Delivery, Digests, Evidence, Operation, Proposal, Record, Request, Stamp};
 pub use trail::Trail;
 

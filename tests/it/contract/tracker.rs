@@ -58,6 +58,7 @@ impl<'a> Contract<'a> {
         let campaign = self.values_stay_strings_and_other_keys_stay(campaign);
         let campaign = self.a_status_and_a_parent_can_be_set(campaign);
         self.each_listing_holds_what_it_promises(campaign);
+        self.blockers_are_read_and_children_close_alone();
     }
 
     fn what_is_created_reads_back(&self) -> Bead {
@@ -138,6 +139,27 @@ impl<'a> Contract<'a> {
         assert_eq!((ids(Ok(linked)), sorted(Ok(shown))), (pointing.into(), vec![campaign]));
         let in_capitals = BriefPath::new(&POINTER.to_uppercase()).unwrap();
         assert_eq!(self.tracker.linked(&in_capitals), Ok(vec![]));
+    }
+
+    fn blockers_are_read_and_children_close_alone(&self) {
+        let under = |parent| self.tracker.create(&self.lock, &plain(parent)).unwrap();
+        let parent = under(&self.epic);
+        let [first, second] = [under(&parent), under(&parent)];
+        for _ in 0..2 {
+            self.tracker.add_blocker(&self.lock, &first, &second).unwrap();
+        }
+        assert_eq!(self.show(&first).blockers, [Relative::open(second.clone())]);
+
+        self.tracker.close(&self.lock, &[]).unwrap();
+        assert!(!self.show(&first).is_closed());
+        self.tracker.close(&self.lock, &[&first, &second]).unwrap();
+        assert_eq!(self.show(&first).blockers, [Relative { id: second.clone(), closed: true }]);
+        let parent = self.show(&parent);
+        assert_eq!(parent.children, [first.clone(), second].map(|id| Relative { id, closed: true }));
+        assert_eq!(parent.status, BeadStatus::Open);
+
+        let partly = self.tracker.close(&self.lock, &[&first, &"app-absent".parse().unwrap()]);
+        assert_eq!(partly.unwrap_err().code, Code::BdFailed);
     }
 
     fn show(&self, id: &BeadId) -> Bead {

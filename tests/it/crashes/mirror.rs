@@ -61,9 +61,11 @@ fn bead(row: &Value) -> Bead {
         description: text("description"),
         kind: text("issue_type"),
         status: serde_json::from_value(row["status"].clone()).unwrap(),
+        priority: serde_json::from_value(row["priority"].clone()).unwrap(),
         created_at: text("created_at"),
         parent,
         children: Vec::new(),
+        blockers: Vec::new(),
         depends_on: Vec::new(),
         metadata: Metadata::Keys(row["metadata"].as_object().cloned().into_iter().flatten().collect()),
     }

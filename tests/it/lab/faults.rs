@@ -1,9 +1,11 @@
 //! The fault model: what may happen at one step of a plan.
 
-use std::cell::{Cell, RefCell};
+use std::cell::RefCell;
 use std::io::{self, ErrorKind};
 use std::panic::{self, AssertUnwindSafe};
 use std::rc::Rc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex};
 
 use pipeline_transition::engine::Workspace;
 use pipeline_transition::io::lock::Lock;
@@ -61,15 +63,15 @@ pub fn inject(
 ) -> Run {
     let steps = Rc::new(RefCell::new(Vec::new()));
     let injector = |workspace: &mut Workspace| {
-        let tracker = Unreliable { memory: memory.clone(), fault: Rc::default(), is_down: Rc::default() };
+        let tracker = Unreliable { memory: memory.clone(), fault: Arc::default(), is_down: Arc::default() };
         let (schedule, steps) = (schedule.to_vec(), steps.clone());
         workspace.tracker = Box::new(tracker.clone());
         workspace.interceptor = Some(Box::new(move |step, take| {
             let number = steps.borrow().len();
             steps.borrow_mut().push(step.clone());
             let due = schedule.iter().find(|(at, fault)| *at == number && fault.can_strike(step));
-            tracker.fault.set(due.map(|(_, fault)| *fault));
-            strike(tracker.fault.get(), take)
+            *tracker.fault.lock().unwrap() = due.map(|(_, fault)| *fault);
+            strike(tracker.fault(), take)
         }));
     };
     let reply = match panic::catch_unwind(AssertUnwindSafe(|| command(&injector))) {
@@ -97,27 +99,32 @@ fn strike(fault: Option<Fault>, take: &mut dyn FnMut() -> Result<(), Problem>) -
 struct Unreliable {
     memory: Memory,
     /// The present step's.
-    fault: Rc<Cell<Option<Fault>>>,
-    is_down: Rc<Cell<bool>>,
+    fault: Arc<Mutex<Option<Fault>>>,
+    is_down: Arc<AtomicBool>,
 }
 
 impl Unreliable {
+    fn fault(&self) -> Option<Fault> {
+        *self.fault.lock().unwrap()
+    }
+
     fn reach(&self) -> Result<&Memory, Problem> {
-        if self.is_down.get() { Err(failed()) } else { Ok(&self.memory) }
+        if self.is_down.load(Ordering::Relaxed) { Err(failed()) } else { Ok(&self.memory) }
     }
 
     fn write<T>(&self, write: impl FnOnce(&Memory) -> Result<T, Problem>) -> Result<T, Problem> {
-        let (fault, before) = (self.fault.get(), self.memory.store());
+        let (fault, before) = (self.fault(), self.memory.store());
         let written = write(self.reach()?)?;
         if matches!(fault, Some(Fault::OutageBefore | Fault::Dropped)) {
             self.memory.restore(before);
         }
-        self.is_down.set(matches!(fault, Some(Fault::OutageBefore | Fault::OutageAfter)));
+        self.is_down
+            .store(matches!(fault, Some(Fault::OutageBefore | Fault::OutageAfter)), Ordering::Relaxed);
         self.reach().map(|_| written)
     }
 
     fn loses_the_parent(&self) -> bool {
-        self.fault.get() == Some(Fault::ParentLost)
+        self.fault() == Some(Fault::ParentLost)
     }
 }
 
@@ -162,5 +169,13 @@ impl Tracker for Unreliable {
             return Err(failed());
         }
         self.write(|memory| memory.update(lock, bead, change))
+    }
+
+    fn add_blocker(&self, lock: &Lock, id: &BeadId, blocker: &BeadId) -> Result<(), Problem> {
+        self.write(|memory| memory.add_blocker(lock, id, blocker))
+    }
+
+    fn close(&self, lock: &Lock, ids: &[&BeadId]) -> Result<(), Problem> {
+        self.write(|memory| memory.close(lock, ids))
     }
 }
