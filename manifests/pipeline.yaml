@@ -12,6 +12,12 @@ stages:
     gates:
       - sections: [Summary, Changes, Validation, Tasks]
       - approval
+  - name: research
+    optional: true # only in the walks that name it
+    artifact: research.md
+    gates:
+      - sections: [Answer, Evidence, Open questions]
+      - approval
   - name: implement
     fresh_session: true
     worktree: true
@@ -27,3 +33,7 @@ stages:
     rework: { to: implement, max_rounds: 3 }
   - name: deliver
     gates: [delivered]
+
+walks: # for `handoff --walk`; without it, every stage that is not optional
+  quick: [create-prp, implement, deliver]
+  research: [create-prp, research]

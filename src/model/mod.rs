@@ -8,3 +8,4 @@ pub mod manifest;
 pub mod policy;
 pub mod problem;
 pub mod session;
+pub mod walk;

@@ -45,7 +45,12 @@ fn node(stage: &Stage) -> impl Iterator<Item = String> {
 fn gate(gate: &Gate) -> String {
     match gate {
         Gate::Sections(names) => format!("{gate}: {}", names.join(", ")),
-        _ => gate.to_string(),
+        Gate::Approval
+        | Gate::ChildrenClosed
+        | Gate::Evidence(_)
+        | Gate::Hook(_)
+        | Gate::Verdict
+        | Gate::Delivered => gate.to_string(),
     }
 }
 

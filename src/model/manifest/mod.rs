@@ -7,13 +7,11 @@ pub mod mermaid;
 mod project;
 pub mod prompts;
 mod recovery;
-mod stage;
 mod validate;
 
+pub use super::walk::{Gate, RequestLimits, Rework, Role, Stage, Walk, is_file_name, is_name};
 pub use file::ManifestFile;
 pub use project::Project;
-pub use stage::{Gate, RequestLimits, Rework, Stage, Walk};
-pub use validate::{is_file_name, is_name};
 
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
@@ -22,6 +20,7 @@ use serde_saphyr::Spanned;
 
 use crate::model::problem::{Code, CommandLine, Next, Problem, Who};
 use crate::text::{BOM, Source, some_of, yaml};
+use file::StageSettings;
 use recovery::Recovered;
 
 pub const PATH: &str = "manifests/pipeline.yaml";
@@ -31,16 +30,21 @@ pub const DEFAULT: &str = include_str!("../../../manifests/pipeline.yaml");
 pub const ENTRY_STAGE: &str = "create-prp";
 /// What `pipeline.stage` holds after the last stage.
 pub const DONE: &str = "done";
-/// The name of the walk through every stage.
+/// The name of the walk through every stage that is not optional.
 pub const FULL_WALK: &str = "full";
 
-static DEFAULT_WALK: LazyLock<Walk> = LazyLock::new(|| {
-    let file = yaml::parse::<ManifestFile>(DEFAULT).ok();
-    let (brief, stages) = file.map(|file| (file.brief, file.stages)).unwrap_or_default();
-    Walk {
-        blocks: brief.and_then(|brief| brief.blocks).as_ref().map(values).unwrap_or_default(),
-        stages: stages.as_ref().map(values).unwrap_or_default(),
-        delivery: RequestLimits::default(),
+/// [`DEFAULT`], read. It supplies whatever a repository's manifest leaves out.
+static BUILT_IN: LazyLock<Manifest> = LazyLock::new(|| {
+    let empty = Manifest {
+        projects: Vec::new(),
+        full: Walk { blocks: Vec::new(), stages: Vec::new(), delivery: RequestLimits::default() },
+        stages: Vec::new(),
+        walks: BTreeMap::new(),
+        unfit_for_entry: None,
+    };
+    match yaml::parse(DEFAULT) {
+        Ok(file) => empty.overridden_by(&file),
+        Err(_) => empty,
     }
 });
 
@@ -48,9 +52,18 @@ static DEFAULT_WALK: LazyLock<Walk> = LazyLock::new(|| {
 pub struct Manifest {
     pub projects: Vec<Project>,
     pub full: Walk,
+    /// All of them, optional or not.
+    stages: Vec<StageSettings>,
     pub walks: BTreeMap<String, Vec<String>>,
     /// Why `init` cannot start a campaign from this manifest, which is otherwise usable.
     pub unfit_for_entry: Option<Problem>,
+}
+
+impl Walk {
+    /// Whether its stages are those of `full`, `quick` or `research` in the default manifest.
+    pub fn is_built_in(&self) -> bool {
+        BUILT_IN.all_walks().any(|walk| walk.stages == self.stages)
+    }
 }
 
 impl Manifest {
@@ -59,12 +72,7 @@ impl Manifest {
         let fix = CommandLine::ours("setup").by(Who::Agent);
         let problem =
             Problem::new(Code::ManifestMissing, format!("expected a manifest at {PATH}, found none"), fix);
-        Self {
-            projects: Vec::new(),
-            full: DEFAULT_WALK.clone(),
-            walks: BTreeMap::new(),
-            unfit_for_entry: Some(problem),
-        }
+        Self { unfit_for_entry: Some(problem), ..BUILT_IN.clone() }
     }
 
     pub fn parse(file: &str, text: &str) -> Result<Self, Vec<Problem>> {
@@ -72,19 +80,9 @@ impl Manifest {
             recovery::read(Source { file, text: text.trim_start_matches(BOM) });
         let source = Source { file, text: &text };
         let Some(file) = read else { return Err(problems) };
-        let brief = file.brief.as_ref();
-        let projects = brief.iter().flat_map(|brief| brief.projects.iter().flatten());
         let manifest = Self {
-            projects: projects.filter_map(|project| Project::new(&project.value)).collect(),
-            full: Walk {
-                blocks: brief
-                    .and_then(|brief| brief.blocks.as_ref())
-                    .map_or_else(|| DEFAULT_WALK.blocks.clone(), values),
-                stages: file.stages.as_ref().map_or_else(|| DEFAULT_WALK.stages.clone(), values),
-                delivery: file.delivery.as_ref().map(|limits| limits.value.clone()).unwrap_or_default(),
-            },
-            walks: file.walks.iter().flatten().map(|(name, stages)| (name.clone(), values(stages))).collect(),
             unfit_for_entry: wrong_entry_stage(source, &file.entry_stage),
+            ..BUILT_IN.clone().overridden_by(&file)
         };
         problems.extend(validate::problems(source, &file, &manifest));
         if problems.is_empty() {
@@ -94,6 +92,27 @@ impl Manifest {
         }
     }
 
+    fn overridden_by(mut self, file: &ManifestFile) -> Self {
+        if let Some(brief) = &file.brief {
+            let projects = brief.projects.iter().flatten();
+            self.projects = projects.filter_map(|project| Project::new(&project.value)).collect();
+            if let Some(blocks) = &brief.blocks {
+                self.full.blocks = values(blocks);
+            }
+        }
+        if let Some(stages) = &file.stages {
+            self.stages = values(stages);
+            self.full.stages = self.stored_stages(|stage| !stage.optional);
+            // The default walks name the default stages.
+            self.walks.clear();
+        }
+        self.walks.extend(file.walks.iter().flatten().map(|(name, stages)| (name.clone(), values(stages))));
+        if let Some(limits) = &file.delivery {
+            self.full.delivery = limits.value.clone();
+        }
+        self
+    }
+
     /// Having no manifest is no fault until `init`.
     pub fn wrong_entry_stage(&self) -> Option<Problem> {
         self.unfit_for_entry.clone().filter(|problem| problem.code == Code::EntryStage)
@@ -101,8 +120,7 @@ impl Manifest {
 
     /// The walk of that name, or the full one.
     pub fn walk(&self, name: Option<&str>) -> Result<Walk, Problem> {
-        let mut walk = self.full.clone();
-        let Some(name) = name.filter(|name| *name != FULL_WALK) else { return Ok(walk) };
+        let Some(name) = name.filter(|name| *name != FULL_WALK) else { return Ok(self.full.clone()) };
         let Some(listed) = self.walks.get(name) else {
             let known = some_of(self.walks.keys().map(String::as_str).chain([FULL_WALK]));
             let fix = Next::advice(format!(
@@ -114,8 +132,25 @@ impl Manifest {
                 fix,
             ));
         };
-        walk.stages.retain(|stage| listed.contains(&stage.name));
-        Ok(walk)
+        Ok(self.walk_through(listed))
+    }
+
+    /// The full walk, and then the named ones.
+    pub fn all_walks(&self) -> impl Iterator<Item = Walk> {
+        std::iter::once(self.full.clone()).chain(self.walks.values().map(|listed| self.walk_through(listed)))
+    }
+
+    /// One walk through all the stages, the optional ones too. No campaign takes it.
+    pub fn every_stage(&self) -> Walk {
+        Walk { stages: self.stored_stages(|_| true), ..self.full.clone() }
+    }
+
+    fn walk_through(&self, names: &[String]) -> Walk {
+        Walk { stages: self.stored_stages(|stage| names.contains(&stage.name)), ..self.full.clone() }
+    }
+
+    fn stored_stages(&self, is_wanted: impl Fn(&StageSettings) -> bool) -> Vec<Stage> {
+        self.stages.iter().filter(|stage| is_wanted(stage)).map(StageSettings::stored).collect()
     }
 }
 

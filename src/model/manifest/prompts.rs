@@ -10,6 +10,7 @@ pub fn path(stage: &str) -> Utf8PathBuf {
 pub fn shipped(stage: &str) -> &'static str {
     match stage {
         "create-prp" => include_str!("../../../manifests/prompts/create-prp.md"),
+        "research" => include_str!("../../../manifests/prompts/research.md"),
         "implement" => include_str!("../../../manifests/prompts/implement.md"),
         "review" => include_str!("../../../manifests/prompts/review.md"),
         "deliver" => include_str!("../../../manifests/prompts/deliver.md"),

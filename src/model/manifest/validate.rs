@@ -4,8 +4,8 @@ use std::collections::HashSet;
 
 use serde_saphyr::Spanned;
 
-use super::file::{ManifestFile, Names};
-use super::{DONE, FULL_WALK, Gate, Manifest, Project, Stage, recovery};
+use super::file::{ManifestFile, Names, StageSettings};
+use super::{DONE, FULL_WALK, Gate, Manifest, Project, Stage, is_file_name, is_name, recovery};
 use crate::model::problem::{Code, Problem};
 use crate::text::setting::{self, Setting};
 use crate::text::{self, Source, heading, yaml};
@@ -16,24 +16,11 @@ const MAX_STAGES: usize = 100;
 /// A manifest with more faults than this is mended in several rounds.
 const MAX_PROBLEMS: usize = 100;
 
-/// Names become git config keys and metadata values, and `bd` would turn the last three into literals.
-pub fn is_name(name: &str) -> bool {
-    let plain = name.bytes().all(|byte| byte.is_ascii_lowercase() || byte.is_ascii_digit() || byte == b'-');
-    plain
-        && name.len() <= 64
-        && name.starts_with(|c: char| c.is_ascii_lowercase())
-        && !matches!(name, "true" | "false" | "null")
-}
-
-pub fn is_file_name(name: &str) -> bool {
-    !name.is_empty()
-        && !name.starts_with('.')
-        && !name.contains(|c: char| c == '/' || c == '\\' || c.is_control())
-}
-
 /// `manifest` is `file` with the defaults filled in.
 pub fn problems(source: Source<'_>, file: &ManifestFile, manifest: &Manifest) -> Vec<Problem> {
-    let mut validator = Validator { source, stages: &manifest.full.stages, problems: Vec::new() };
+    let longest = manifest.every_stage();
+    let mut validator =
+        Validator { source, stages: &longest.stages, full: &manifest.full.stages, problems: Vec::new() };
     if let Some(brief) = &file.brief {
         brief
             .blocks
@@ -48,7 +35,7 @@ pub fn problems(source: Source<'_>, file: &ManifestFile, manifest: &Manifest) ->
             );
         }
     }
-    if manifest.full.stages.len() > MAX_STAGES || text::json(&manifest.full).len() > MAX_WALK_BYTES {
+    if longest.stages.len() > MAX_STAGES || text::json(&longest).len() > MAX_WALK_BYTES {
         let message = format!(
             "too much to store in a bead: the limit is {MAX_STAGES} stages and {MAX_WALK_BYTES} bytes"
         );
@@ -79,14 +66,20 @@ fn start<T>(value: &Spanned<T>) -> usize {
 
 struct Validator<'a> {
     source: Source<'a>,
+    /// The optional ones too.
     stages: &'a [Stage],
+    /// The stages of the full walk.
+    full: &'a [Stage],
     problems: Vec<Problem>,
 }
 
 impl Validator<'_> {
-    fn stage(&mut self, position: usize, written: &Spanned<Stage>) {
-        let (stage, from) = (&written.value, start(written));
+    fn stage(&mut self, position: usize, written: &Spanned<StageSettings>) {
+        let (stage, from, is_optional) = (&self.stages[position], start(written), written.value.optional);
         let earlier = &self.stages[..position];
+        // The walks that name an optional stage are checked one by one.
+        let full = self.full;
+        let can_rely_on = |other: &Stage| is_optional || full.iter().any(|it| it.name == other.name);
 
         let names = stage.slow_gates().map(|(_, name)| name).chain(stage.after.iter().map(String::as_str));
         for name in std::iter::once(stage.name.as_str()).chain(names) {
@@ -101,6 +94,7 @@ impl Validator<'_> {
         };
         require(stage.name != DONE, DONE, "has the name that is kept for the end of every walk");
         require(earlier.iter().all(|other| other.name != stage.name), "name", "appears twice");
+        require(position > 0 || !is_optional, "optional", "is the entry stage, so it cannot be optional");
         require(
             position > 0 || !stage.worktree,
             "worktree",
@@ -116,14 +110,14 @@ impl Validator<'_> {
         require(!shares_artifact, "artifact", "would overwrite an artifact that was approved earlier");
         let distinct: HashSet<String> = stage.gates.iter().map(Gate::to_string).collect();
         require(distinct.len() == stage.gates.len(), "gates", "has the same gate twice");
-        for gate in stage.gates.iter().filter(|gate| matches!(gate, Gate::Sections(_) | Gate::Approval)) {
+        for gate in stage.gates.iter().filter(|gate| gate.needs_artifact()) {
             require(
                 stage.artifact.is_some(),
                 &gate.to_string(),
                 &format!("has the gate `{gate}` but no artifact for it to look at"),
             );
         }
-        let has_branch = stage.worktree || earlier.iter().any(|other| other.worktree);
+        let has_branch = stage.worktree || earlier.iter().any(|other| other.worktree && can_rely_on(other));
         require(
             has_branch || !stage.has(&Gate::Delivered),
             "delivered",
@@ -135,7 +129,13 @@ impl Validator<'_> {
                 "rework",
                 "has `rework` but no `verdict` gate to send work back",
             );
-            if earlier.iter().all(|other| other.name != rework.to) {
+            let target = earlier.iter().find(|other| other.name == rework.to);
+            require(
+                target.is_none_or(can_rely_on),
+                "rework",
+                &format!("sends work back to `{}`, which is optional and so not in the full walk", rework.to),
+            );
+            if target.is_none() {
                 let message = format!(
                     "stage `{}` sends work back to `{}`, which is not an earlier stage",
                     stage.name, rework.to

@@ -88,6 +88,36 @@ fn only_the_entry_stage_is_required() {
 }
 
 #[test]
+fn the_default_stages_come_with_their_walks() {
+    let names = |manifest: &Manifest, walk| {
+        let walk = manifest.walk(Some(walk)).ok()?;
+        Some((walk.stages.iter().map(|stage| &*stage.name).collect::<Vec<_>>().join(" "), walk.is_built_in()))
+    };
+    let own_walk = parse("entry_stage: create-prp\nwalks: { plan: [create-prp] }").unwrap();
+    for manifest in [&Manifest::absent(), &parse(manifest::DEFAULT).unwrap(), &own_walk] {
+        for (walk, stages) in [
+            ("full", "create-prp implement review deliver"),
+            ("quick", "create-prp implement deliver"),
+            ("research", "create-prp research"),
+        ] {
+            assert_eq!(names(manifest, walk), Some((stages.to_owned(), true)));
+        }
+    }
+    assert_eq!(names(&own_walk, "plan"), Some(("create-prp".to_owned(), false)));
+    let own_stages = parse(CLEAN).unwrap();
+    assert_eq!(names(&own_stages, "quick"), Some(("create-prp implement deliver".to_owned(), false)));
+    assert_eq!(names(&own_stages, "research"), None);
+}
+
+#[test]
+fn the_full_walk_cannot_rely_on_an_optional_stage() {
+    let optional_code = problems(&with_line(CLEAN, 12, "    worktree: true\n    optional: true"));
+    let messages: Vec<_> = optional_code.iter().map(|problem| &*problem.message).collect();
+    assert!(messages[0].contains("`implement`, which is optional"), "{messages:?}");
+    assert!(messages[1].contains("`worktree: true`"), "{messages:?}");
+}
+
+#[test]
 fn another_entry_stage_bars_only_the_entry() {
     let unfit = Vec::from_iter(parse("\nentry_stage: plan # first").unwrap().unfit_for_entry);
     assert_only(&unfit, 2, "found plan", Some("entry_stage: create-prp # first"), "");
@@ -158,6 +188,8 @@ const SENSELESS: &[(usize, &str, usize, &str)] = &[
     (10, "      - approval\n      - approval", 8, "the same gate twice"),
     (10, "      - signoff", 10, "expected one of sections, approval"),
     (10, "      - approval\n    worktree: true", 11, "entry stage"),
+    (10, "      - approval\n    optional: true", 11, "cannot be optional"),
+    (12, "    worktree: true\n    role: opus", 13, "expected one of planning, implementation, delivery"),
     (12, "    worktree: true\n    artifact: prp.md", 13, "overwrite an artifact that was approved"),
     (14, "      - evidence", 14, "evidence: NAME"),
     (14, "      - approval", 14, "no artifact"),
