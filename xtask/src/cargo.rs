@@ -26,6 +26,6 @@ pub fn build(program: &str, flags: &[&str]) -> Result<Utf8PathBuf> {
 
     // Another build may replace the original while we are running it.
     let folder = run_folder()?;
-    copy_into(&built, folder)?;
+    copy_into(&[built], folder)?;
     Ok(folder.join(program))
 }

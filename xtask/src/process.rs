@@ -3,7 +3,7 @@
 use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
-use camino::Utf8Path;
+use camino::{Utf8Path, Utf8PathBuf};
 
 pub trait Run {
     /// Runs to the end and returns stdout. A failure carries all that the program printed.
@@ -26,8 +26,8 @@ impl Run for Command {
     }
 }
 
-/// Copies a file or a folder, modes included, into `folder`.
-pub fn copy_into(source: &Utf8Path, folder: &Utf8Path) -> Result<()> {
-    Command::new("cp").arg("-Rp").args([source, folder]).run()?;
+/// Copies files and folders, modes included, into `folder`.
+pub fn copy_into(sources: &[Utf8PathBuf], folder: &Utf8Path) -> Result<()> {
+    Command::new("cp").arg("-Rp").args(sources).arg(folder).run()?;
     Ok(())
 }

@@ -19,6 +19,8 @@ const GIT_CONFIG: &str = "\
 \temail = test@example.com
 [beads]
 \trole = maintainer
+[pipeline-transition]
+\tscripted-person = true
 ";
 
 /// A git repository with no commit yet, and the folders around it.

@@ -40,10 +40,19 @@ impl Scratch {
         Self { sandbox, tracker: Some(tracker) }.commit()
     }
 
+    /// As a plain `bd init` leaves a repository, git hooks included.
+    pub(crate) fn with_git_hooks(bd: &Utf8Path, tracker: Arc<dyn Tracker>) -> Result<Self> {
+        let sandbox = Sandbox::new(Some(bd))?;
+        tracker.install(&sandbox.root)?;
+        tracker.install_extras(&sandbox)?;
+        Self { sandbox, tracker: Some(tracker) }.commit()
+    }
+
     fn commit(self) -> Result<Self> {
         fs::write(self.root().join("README.md"), "# App\n")?;
         self.sandbox.git(&["add", "--all"])?;
-        self.sandbox.git(&["-c", "maintenance.auto=false", "commit", "--message=Start"])?;
+        let quickly = ["-c", "maintenance.auto=false", "-c", "core.hooksPath=/dev/null"];
+        self.command("git").args(quickly).args(["commit", "--message=Start"]).run()?;
         Ok(self)
     }
 

@@ -50,6 +50,11 @@ impl App {
         Self::on(Rig::shared().scratch().unwrap())
     }
 
+    /// The same, after a plain `bd init`: with bd's git hooks and its `AGENTS.md`.
+    pub fn with_git_hooks() -> Self {
+        Self::on(Rig::shared().scratch_with_git_hooks().unwrap())
+    }
+
     pub fn on(scratch: Scratch) -> Self {
         let mut app = Self::furnished(scratch);
         app.epic = app.bead("Search", &["--type=epic"]);

@@ -6,7 +6,7 @@ use crate::scenario::{App, BRIEF, PRP};
 
 #[test]
 fn it_gives_a_session_all_that_it_needs_from_either_folder() {
-    let app = App::new();
+    let app = App::with_git_hooks();
     app.sh("git add -A; git commit -qm 'Add the draft'");
     let campaign = app.at("review");
     let line = campaign.line("context");
@@ -40,7 +40,7 @@ fn it_gives_a_session_all_that_it_needs_from_either_folder() {
 
 #[test]
 fn the_prompt_is_policys_or_the_repositorys_or_the_shipped_one() {
-    let app = App::new();
+    let app = App::with_git_hooks();
     let campaign = app.at("create-prp");
     let prompt = || app.consumer().inert(&campaign.line("context"), 0, &[]).text("prompt");
     assert!(prompt().contains("PRP"));
@@ -60,7 +60,7 @@ fn the_prompt_is_policys_or_the_repositorys_or_the_shipped_one() {
 
 #[test]
 fn findings_that_were_edited_are_left_out() {
-    let app = App::new();
+    let app = App::with_git_hooks();
     let campaign = app.walking(
         "{name: create-prp}, {name: review, gates: [verdict], rework: {to: create-prp, max_rounds: 1}}",
     );

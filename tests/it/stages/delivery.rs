@@ -65,7 +65,7 @@ impl<'a> Ready<'a> {
 
 #[test]
 fn none_leaves_the_branch_and_prints_the_merge() {
-    let app = App::new();
+    let app = App::with_git_hooks();
     let ready = Ready::new(&app, "");
     let refs = app.state().refs;
     let reply = app.consumer().ok(&ready.deliver());
@@ -89,7 +89,7 @@ fn none_leaves_the_branch_and_prints_the_merge() {
 
 #[test]
 fn local_never_overwrites_the_users_changes() {
-    let app = App::new();
+    let app = App::with_git_hooks();
     let ready = Ready::new(&app, "local");
     app.write("README.md", "my edit");
     app.write("search.txt", "mine");
@@ -107,7 +107,7 @@ fn local_never_overwrites_the_users_changes() {
 
 #[test]
 fn local_moves_a_base_that_is_not_checked_out() {
-    let app = App::new();
+    let app = App::with_git_hooks();
     let ready = Ready::new(&app, "local");
     app.git(&["switch", "-qc", "elsewhere"]);
     app.consumer().ok(&ready.deliver());
@@ -120,7 +120,7 @@ fn local_moves_a_base_that_is_not_checked_out() {
 
 #[test]
 fn a_base_that_has_moved_means_testing_again() {
-    let app = App::new();
+    let app = App::with_git_hooks();
     let ready = Ready::new(&app, "local");
     app.sh("git tag main; git config merge.ff only; echo other >other.txt; git add other.txt; git commit -qm Other");
     app.consumer().follow(app.consumer().refused(&ready.deliver(), &["base-moved"]).fix("base-moved"));
@@ -132,7 +132,7 @@ fn a_base_that_has_moved_means_testing_again() {
 
 #[test]
 fn a_base_that_only_gained_the_brief_needs_no_new_test() {
-    let app = App::new();
+    let app = App::with_git_hooks();
     let ready = Ready::new(&app, "local");
     app.sh("git add working; git commit -qm 'Keep the brief'");
     app.consumer().follow(app.consumer().refused(&ready.deliver(), &["base-moved"]).fix("base-moved"));
@@ -141,7 +141,7 @@ fn a_base_that_only_gained_the_brief_needs_no_new_test() {
 
 #[test]
 fn nothing_is_published_without_a_persons_grant() {
-    let app = App::new();
+    let app = App::with_git_hooks();
     let ready = Ready::new(&app, "push");
     let refs = app.state().refs;
     let pending = app.consumer().ok(&ready.deliver());
@@ -164,7 +164,7 @@ fn nothing_is_published_without_a_persons_grant() {
 
 #[test]
 fn push_respects_protection_and_a_remote_that_has_moved() {
-    let app = App::new();
+    let app = App::with_git_hooks();
     let ready = Ready::new(&app, "push");
     app.policy("protected", "release/*, ma*");
     app.person().refused(&ready.publish(), &["branch-protected"]);
@@ -186,7 +186,7 @@ fn push_respects_protection_and_a_remote_that_has_moved() {
 
 #[test]
 fn branch_pushes_only_the_campaigns_branch_and_never_forces() {
-    let app = App::new();
+    let app = App::with_git_hooks();
     let ready = Ready::new(&app, "branch");
     ready.commit_on_the_remote(&ready.branch());
     app.person().refused(&ready.publish(), &["branch-diverged"]);
@@ -206,7 +206,7 @@ fn branch_pushes_only_the_campaigns_branch_and_never_forces() {
 
 #[test]
 fn an_unknown_mode_is_refused_and_the_repositorys_value_wins() {
-    let app = App::new();
+    let app = App::with_git_hooks();
     let ready = Ready::new(&app, "pr");
     let global = app.scratch.outside().join("gitconfig");
     app.write(&global, "[pipeline-transition]\ndelivery = push\nprotected = main\n");
@@ -220,7 +220,7 @@ fn an_unknown_mode_is_refused_and_the_repositorys_value_wins() {
 
 #[test]
 fn a_submodule_is_code_whatever_its_settings_say() {
-    let app = App::new();
+    let app = App::with_git_hooks();
     let pin = |commit: &str| {
         format!(
             "git update-index --add --cacheinfo 160000,$(git rev-parse {commit}),lib; git commit --allow-empty -qm Pin"
@@ -235,7 +235,7 @@ fn a_submodule_is_code_whatever_its_settings_say() {
 
 #[test]
 fn local_works_with_a_separate_git_folder() {
-    let app = App::new();
+    let app = App::with_git_hooks();
     app.git(&["init", "-q", "--separate-git-dir", app.scratch.outside().join("git").as_str()]);
     let ready = Ready::new(&app, "local");
     app.consumer().ok(&ready.deliver());
@@ -244,7 +244,7 @@ fn local_works_with_a_separate_git_folder() {
 
 #[test]
 fn a_base_that_was_renamed_is_not_made_again() {
-    let app = App::new();
+    let app = App::with_git_hooks();
     let ready = Ready::new(&app, "local");
     app.git(&["branch", "-m", "main", "trunk"]);
     app.consumer().refused(&ready.deliver(), &["base-unknown"]);
@@ -259,7 +259,7 @@ fn a_base_that_was_renamed_is_not_made_again() {
 
 #[test]
 fn a_fast_forward_that_wrote_nothing_claims_no_later_change() {
-    let app = App::new();
+    let app = App::with_git_hooks();
     let ready = Ready::new(&app, "local");
     app.write(".git/index.lock", "");
     app.consumer().inert(&ready.deliver(), 3, &["git-failed"]);
@@ -269,7 +269,7 @@ fn a_fast_forward_that_wrote_nothing_claims_no_later_change() {
 
 #[test]
 fn a_prompt_for_a_passphrase_fails_at_once() {
-    let app = App::new();
+    let app = App::with_git_hooks();
     let ready = Ready::new(&app, "branch");
     // This is what the terminal does to a background group that reads from it.
     app.git(&["config", "core.sshCommand", "kill -TTIN 0 #"]);
@@ -283,7 +283,7 @@ fn a_prompt_for_a_passphrase_fails_at_once() {
 
 #[test]
 fn a_branch_that_someone_pushed_to_is_merged_and_tested_again() {
-    let app = App::new();
+    let app = App::with_git_hooks();
     let ready = Ready::new(&app, "branch");
     ready.commit_on_the_remote(&ready.branch());
     app.consumer()

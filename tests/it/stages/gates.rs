@@ -9,7 +9,7 @@ use crate::scenario::{App, MANIFEST, PRP, Reply};
 
 #[test]
 fn sections_follow_the_rules_for_blocks() {
-    let app = App::new();
+    let app = App::with_git_hooks();
     let campaign = app.walking("{name: create-prp, artifact: a.md, gates: [sections: [One, Two, Three]]}");
     let leave = campaign.advance("create-prp");
     app.write(campaign.artifact("a.md"), "# One\n<!-- later -->\n# Two\nx\n# Two\ny\n```\n# Three\n```\n");
@@ -25,7 +25,7 @@ fn sections_follow_the_rules_for_blocks() {
 
 #[test]
 fn an_approval_is_a_persons_and_counts_only_for_what_they_saw() {
-    let app = App::new();
+    let app = App::with_git_hooks();
     let campaign = app.at("create-prp");
     let (approve, prp) = (campaign.line("approve --stage create-prp"), campaign.artifact("prp.md"));
     app.consumer().refused(&approve, &["person-required", "artifact-missing"]);
@@ -54,7 +54,7 @@ fn an_approval_is_a_persons_and_counts_only_for_what_they_saw() {
 
 #[test]
 fn an_unregistered_verifier_is_found_while_a_person_is_there() {
-    let app = App::new();
+    let app = App::with_git_hooks();
     let campaign = app.at("create-prp");
     app.write(campaign.artifact("prp.md"), PRP);
     app.git(&["config", "--unset", "pipeline-transition.verifier.test"]);
@@ -69,7 +69,7 @@ fn an_unregistered_verifier_is_found_while_a_person_is_there() {
 
 #[test]
 fn slow_gates_run_only_when_the_quick_ones_pass() {
-    let app = App::new();
+    let app = App::with_git_hooks();
     let campaign = app.at("implement");
     let ran = app.scratch.outside().join("ran");
     app.policy("verifier.test", &format!("pwd >{ran}; touch litter.log"));
@@ -92,7 +92,7 @@ fn slow_gates_run_only_when_the_quick_ones_pass() {
 
 #[test]
 fn a_verifier_fails_closed() {
-    let app = App::new();
+    let app = App::with_git_hooks();
     let campaign = app.walking("{name: create-prp, gates: [evidence: lint]}");
     let leave = campaign.advance("create-prp");
     let injected = [
@@ -122,7 +122,7 @@ fn a_verifier_fails_closed() {
 
 #[test]
 fn a_verifier_holds_no_lock_and_counts_only_for_what_it_saw() {
-    let app = App::new();
+    let app = App::with_git_hooks();
     let campaign = app.walking("{name: create-prp, gates: [evidence: test]}");
     let leave = campaign.advance("create-prp");
     let reapprove = format!(
@@ -144,7 +144,7 @@ fn a_verifier_holds_no_lock_and_counts_only_for_what_it_saw() {
 
 #[test]
 fn ctrl_c_reaches_the_verifier() {
-    let app = App::new();
+    let app = App::with_git_hooks();
     let campaign = app.walking("{name: create-prp, gates: [evidence: test]}");
     let alive = app.scratch.outside().join("alive");
     app.run("mkfifo", &[alive.as_str()]);
@@ -160,7 +160,7 @@ fn ctrl_c_reaches_the_verifier() {
 
 #[test]
 fn a_hook_is_given_the_move_and_fails_closed() {
-    let app = App::new();
+    let app = App::with_git_hooks();
     let campaign = app.walking("{name: create-prp, gates: [hook: window]}");
     let leave = campaign.advance("create-prp");
     app.consumer().refused(&leave, &["hook-unregistered"]);
@@ -205,7 +205,7 @@ fn a_hook_is_given_the_move_and_fails_closed() {
 
 #[test]
 fn after_hooks_are_told_once_and_cannot_block() {
-    let app = App::new();
+    let app = App::with_git_hooks();
     let told = app.scratch.outside().join("told");
     app.policy("hook.tell", &format!("cat >>{told}"));
     app.policy("hook.broken", "exit 3");
@@ -227,7 +227,7 @@ fn after_hooks_are_told_once_and_cannot_block() {
 
 #[test]
 fn no_manifest_can_hold_a_command() {
-    let app = App::new();
+    let app = App::with_git_hooks();
     let id = app.continued();
     for stage in ["gates: [evidence: 'touch owned']", "after: ['touch owned']", "run: touch owned"] {
         app.write(MANIFEST, format!("entry_stage: create-prp\nstages:\n  - name: create-prp\n    {stage}\n"));

@@ -29,7 +29,7 @@ fn created(app: &App) -> Vec<String> {
 
 #[test]
 fn a_pull_request_carries_the_words_that_the_agent_left() {
-    let app = App::new();
+    let app = App::with_git_hooks();
     let ready = Ready::new(&app, "github-pr");
     app.policy("draft", "true");
     forge(&app, "gh", 0);
@@ -59,7 +59,7 @@ fn a_pull_request_carries_the_words_that_the_agent_left() {
 
 #[test]
 fn a_merge_request_runs_no_quick_action_and_leaks_no_token() {
-    let app = App::new();
+    let app = App::with_git_hooks();
     let ready = Ready::new(&app, "gitlab-mr");
     let address = "https://me:token@forge.example/app.git";
     app.git(&["config", "remote.origin.url", address]);
@@ -86,7 +86,7 @@ fn a_merge_request_runs_no_quick_action_and_leaks_no_token() {
 #[test]
 fn no_retry_and_no_later_commit_opens_a_second_request() {
     for (mode, program) in [("github-pr", "gh"), ("gitlab-mr", "glab")] {
-        let app = App::new();
+        let app = App::with_git_hooks();
         let ready = Ready::new(&app, mode);
         app.scratch.shim(program, "echo 'not signed in' >&2; exit 1").unwrap();
         app.person().inert(&ready.publish(), 3, &["forge-failed"]);
@@ -107,7 +107,7 @@ fn no_retry_and_no_later_commit_opens_a_second_request() {
 
 #[test]
 fn the_manifest_limits_the_words() {
-    let app = App::new();
+    let app = App::with_git_hooks();
     let ready = Ready::with(&app, "github-pr", "delivery: {title_pattern: '^feat: ', summary_max_chars: 5}");
     app.consumer().refused(&ready.deliver(), &["request-invalid", "request-invalid"]);
     app.consumer().ok(&format!("{} --title 'feat: search' --summary 検索を保存", ready.deliver()));

@@ -6,7 +6,7 @@ use crate::scenario::{App, REVIEW};
 
 #[test]
 fn a_verdict_is_typed_and_for_this_visit() {
-    let app = App::new();
+    let app = App::with_git_hooks();
     let campaign = app.walking("{name: create-prp, gates: [verdict]}, {name: build}");
     let leave = format!("{} --verdict working/v.json", campaign.advance("create-prp"));
     app.consumer().refused(&campaign.advance("create-prp"), &["verdict-required"]);
@@ -56,7 +56,7 @@ fn a_verdict_is_typed_and_for_this_visit() {
 
 #[test]
 fn rounds_run_out_until_a_person_allows_another() {
-    let app = App::new();
+    let app = App::with_git_hooks();
     let campaign = app.walking(
         "{name: create-prp}, {name: review, gates: [verdict], rework: {to: create-prp, max_rounds: 0}}",
     );
@@ -75,7 +75,7 @@ fn rounds_run_out_until_a_person_allows_another() {
 
 #[test]
 fn nobody_reviews_their_own_work_from_any_round() {
-    let app = App::new();
+    let app = App::with_git_hooks();
     let campaign = app.at("review");
     app.session("builder").refused(&campaign.line("context"), &["same-session"]);
     app.session("reviewer").ok(&campaign.verdict("review", "changes_requested"));
@@ -93,7 +93,7 @@ fn nobody_reviews_their_own_work_from_any_round() {
 
 #[test]
 fn what_is_approved_and_delivered_is_what_was_tested() {
-    let app = App::new();
+    let app = App::with_git_hooks();
     let campaign = app.walking(
         "{name: create-prp}, {name: implement, worktree: true, gates: [evidence: test]}, \
          {name: review, gates: [verdict], rework: {to: implement, max_rounds: 0}}, {name: deliver, gates: [delivered]}",
@@ -120,7 +120,7 @@ fn what_is_approved_and_delivered_is_what_was_tested() {
 
 #[test]
 fn code_that_changed_after_its_review_goes_back_to_it() {
-    let app = App::new();
+    let app = App::with_git_hooks();
     let campaign = app.walking("{name: create-prp}, {name: implement, worktree: true}, {name: review, gates: [verdict]}, {name: verify, gates: [evidence: test]}");
     app.consumer().ok(&campaign.advance("create-prp"));
     campaign.finish("implement");
@@ -134,7 +134,7 @@ fn code_that_changed_after_its_review_goes_back_to_it() {
 
 #[test]
 fn evidence_whose_record_is_lost_counts_for_nothing() {
-    let app = App::new();
+    let app = App::with_git_hooks();
     let campaign = app.at("deliver");
     app.update(&campaign.id, &["--unset-metadata=pipeline.audit.0004"]);
     app.person()
@@ -144,7 +144,7 @@ fn evidence_whose_record_is_lost_counts_for_nothing() {
 
 #[test]
 fn rework_is_no_way_around_the_limit_on_rounds() {
-    let app = App::new();
+    let app = App::with_git_hooks();
     let campaign = app.walking("{name: create-prp, gates: [evidence: test]}, {name: review, gates: [verdict], rework: {to: create-prp, max_rounds: 0}}");
     app.consumer().ok(&campaign.advance("create-prp"));
     app.consumer().refused(&format!("{} --rework", campaign.advance("review")), &["rework-exhausted"]);
@@ -152,7 +152,7 @@ fn rework_is_no_way_around_the_limit_on_rounds() {
 
 #[test]
 fn a_verdict_is_not_for_edits_that_were_never_committed() {
-    let app = App::new();
+    let app = App::with_git_hooks();
     let campaign = app.walking("{name: create-prp}, {name: implement, worktree: true, gates: [verdict]}");
     app.consumer().ok(&campaign.advance("create-prp"));
     campaign.commit("search.txt");

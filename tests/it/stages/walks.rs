@@ -7,7 +7,7 @@ const FOUR: &str = include_str!("../../../manifests/examples/four-stages.yaml");
 
 #[test]
 fn the_default_walk_from_brief_to_done() {
-    let app = App::new();
+    let app = App::with_git_hooks();
     app.policy("verifier.test", "test -f fixed.txt || { echo 'fixed.txt is missing'; exit 1; }");
     app.policy("delivery", "local");
     let campaign = app.at("create-prp");
@@ -104,7 +104,7 @@ fn walk_to_the_end(campaign: &Campaign<'_>) -> Vec<String> {
 }
 
 fn with_seven_stages() -> App {
-    let app = App::new();
+    let app = App::with_git_hooks();
     app.write(MANIFEST, SEVEN);
     app.policy("verifier.smoke", "test -f search.txt");
     app.policy("hook.release-window", r#"echo '{"verdict":"pass"}'"#);
@@ -124,7 +124,7 @@ fn the_seven_stage_example() {
 
 #[test]
 fn the_four_stage_example() {
-    let app = App::new();
+    let app = App::with_git_hooks();
     app.write(MANIFEST, FOUR);
     assert_eq!(walk_to_the_end(&app.at("create-prp")), ["create-prp", "implement", "review", "verify"]);
 }
@@ -145,7 +145,7 @@ fn a_shorter_walk_is_chosen_at_handoff() {
 
 #[test]
 fn an_edited_manifest_neither_weakens_nor_blocks_a_running_campaign() {
-    let app = App::new();
+    let app = App::with_git_hooks();
     let campaign = app.at("create-prp");
     app.write(MANIFEST, "entry_stage: create-prp\nstages: [{name: create-prp}]\n");
     app.consumer().refused(&campaign.advance("create-prp"), &["artifact-missing", "approval-required"]);
@@ -164,7 +164,7 @@ fn an_edited_manifest_neither_weakens_nor_blocks_a_running_campaign() {
 
 #[test]
 fn a_campaign_from_the_script_is_pinned_by_its_first_move() {
-    let app = App::new();
+    let app = App::with_git_hooks();
     app.write(MANIFEST, "entry_stage: create-prp\nstages: [{name: create-prp}, {name: build}]\n");
     let campaign = app.campaign(&app.initialized_by_the_script());
     app.consumer().ok(&campaign.advance("create-prp"));
@@ -176,7 +176,7 @@ fn a_campaign_from_the_script_is_pinned_by_its_first_move() {
 
 #[test]
 fn a_move_is_made_once() {
-    let app = App::new();
+    let app = App::with_git_hooks();
     let campaign = app.walking("{name: create-prp}, {name: second}, {name: third}");
     let leave = campaign.advance("create-prp");
     assert_eq!(app.consumer().already_done(&format!("{leave} --dry-run")).list("steps").len(), 2);
@@ -193,7 +193,7 @@ fn a_move_is_made_once() {
 
 #[test]
 fn a_campaign_with_two_hundred_records_still_works() {
-    let app = App::new();
+    let app = App::with_git_hooks();
     let campaign = app.at("create-prp");
     let mut record = app.record(&campaign.id, 1);
     (record["operation"], record["from"]) = ("reopen".into(), "create-prp".into());
@@ -208,7 +208,7 @@ fn a_campaign_with_two_hundred_records_still_works() {
 
 #[test]
 fn graph_draws_the_gates_and_marks_the_stage() {
-    let app = App::new();
+    let app = App::with_git_hooks();
     let campaign =
         app.walking(r#"{name: create-prp, artifact: a.md, gates: [sections: ['x"] --> <b>`y`|']]}"#);
     assert_eq!(

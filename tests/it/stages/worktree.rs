@@ -8,7 +8,7 @@ fn before_the_worktree(app: &App) -> Campaign<'_> {
 
 #[test]
 fn it_starts_at_the_base_and_is_hidden_from_git_status() {
-    let app = App::new();
+    let app = App::with_git_hooks();
     let campaign = before_the_worktree(&app);
     let status = app.git(&["status", "--short"]);
     let leave = campaign.advance("create-prp");
@@ -30,7 +30,7 @@ fn it_starts_at_the_base_and_is_hidden_from_git_status() {
 
 #[test]
 fn what_is_in_its_place_is_never_overwritten() {
-    let app = App::new();
+    let app = App::with_git_hooks();
     let campaign = before_the_worktree(&app);
     app.write(campaign.workdir().join("mine.txt"), "mine");
     app.consumer().refused(&campaign.advance("create-prp"), &["worktree-blocked"]);
@@ -38,7 +38,7 @@ fn what_is_in_its_place_is_never_overwritten() {
 
 #[test]
 fn a_missing_worktree_is_rebuilt_from_its_branch() {
-    let app = App::new();
+    let app = App::with_git_hooks();
     app.policy("verifier.test", "test -f search.txt");
     let campaign = before_the_worktree(&app);
     app.consumer().ok(&campaign.advance("create-prp"));
@@ -61,7 +61,7 @@ fn a_missing_worktree_is_rebuilt_from_its_branch() {
 
 #[test]
 fn a_worktree_that_strayed_names_the_way_back() {
-    let app = App::new();
+    let app = App::with_git_hooks();
     let campaign = before_the_worktree(&app);
     app.consumer().ok(&campaign.advance("create-prp"));
     let (leave, branch) = (campaign.advance("implement"), format!("campaign/{}", campaign.id));
@@ -78,7 +78,7 @@ fn a_worktree_that_strayed_names_the_way_back() {
 
 #[test]
 fn a_worktree_with_anything_unsaved_outlives_the_campaign() {
-    let app = App::new();
+    let app = App::with_git_hooks();
     let campaign = before_the_worktree(&app);
     app.consumer().ok(&campaign.advance("create-prp"));
     campaign.commit("search.txt");
@@ -101,7 +101,7 @@ fn a_worktree_with_anything_unsaved_outlives_the_campaign() {
 
 #[test]
 fn a_users_own_worktree_in_that_folder_is_a_checkout_like_any_other() {
-    let app = App::new();
+    let app = App::with_git_hooks();
     app.git(&["worktree", "add", "-q", ".worktrees/feature"]);
     app.write(".worktrees/feature/working/grills/own.md", draft("Own"));
     let line =

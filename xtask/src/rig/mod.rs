@@ -67,13 +67,15 @@ impl Rig {
         Self::with_release(DEFAULT_RELEASE)
     }
 
-    /// A new repository with an empty tracker that no other repository sees.
+    /// A new repository with an empty tracker that no other repository sees. It has no git hooks.
     pub fn scratch(&self) -> Result<Scratch> {
-        let tracker: Arc<dyn Tracker> = match &self.store {
-            Store::Embedded(template) => template.clone(),
-            Store::Server(pool) => Arc::new(pool.lease(&self.bd)?),
-        };
-        Scratch::with_tracker(&self.bd, tracker)
+        Scratch::with_tracker(&self.bd, self.tracker()?)
+    }
+
+    /// The same, with all that a plain `bd init` writes. Its git hooks start `bd` at every commit,
+    /// checkout, merge and push, which makes those slower.
+    pub fn scratch_with_git_hooks(&self) -> Result<Scratch> {
+        Scratch::with_git_hooks(&self.bd, self.tracker()?)
     }
 
     /// A rig for one release of conda-forge's `beads`, whatever else is installed.
@@ -88,6 +90,13 @@ impl Rig {
             Store::Embedded(_) => "its embedded database",
             Store::Server(_) => "a local MySQL server in place of Dolt",
         }
+    }
+
+    fn tracker(&self) -> Result<Arc<dyn Tracker>> {
+        Ok(match &self.store {
+            Store::Embedded(template) => template.clone(),
+            Store::Server(pool) => Arc::new(pool.lease(&self.bd)?),
+        })
     }
 
     fn embedded(bd: Utf8PathBuf) -> Result<Self> {

@@ -10,6 +10,7 @@ use camino::Utf8Path;
 
 use super::mysql::MySql;
 use super::relay::Relay;
+use crate::sandbox::Sandbox;
 use crate::tracker::{Template, Tracker};
 
 /// Tests kill the parent of a running `bd`. Such an orphan gets this long to finish its write
@@ -106,6 +107,10 @@ impl Pool {
 impl Tracker for Lease {
     fn install(&self, root: &Utf8Path) -> Result<()> {
         self.database.template.install(root)
+    }
+
+    fn install_extras(&self, sandbox: &Sandbox) -> Result<()> {
+        self.database.template.install_extras(sandbox)
     }
 
     fn share(&self, _root: &Utf8Path, clone: &Utf8Path) -> Result<()> {

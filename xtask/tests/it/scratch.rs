@@ -22,6 +22,18 @@ fn contract_a_repository_is_clean_and_stays_so_under_bd() {
 }
 
 #[test]
+fn contract_a_plain_init_brings_tracked_hooks_that_git_runs() {
+    let scratch = Rig::shared().scratch_with_git_hooks().unwrap();
+    let run = |line| stdout(&mut command(&scratch, line));
+    assert_eq!(run("git ls-files .beads/hooks/pre-commit AGENTS.md").lines().count(), 2);
+    assert_eq!(run("git status --porcelain"), "");
+
+    scratch.shim("bd", "echo \"$*\" >>../calls").unwrap();
+    run("git commit --allow-empty --message=Empty");
+    assert!(run("cat ../calls").contains("hooks run pre-commit"));
+}
+
+#[test]
 fn contract_a_tracker_holds_nothing_of_an_earlier_one() {
     // A rig of its own, so that no other test takes the database in between.
     let rig = Rig::start().unwrap();
