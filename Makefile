@@ -4,7 +4,7 @@ FUZZ_SECONDS ?= 600
 FUZZ_TARGETS ?= brief manifest paths bd_output
 BD_RELEASES := 0.59.0 0.61.0 0.62.0
 
-.PHONY: install demo demo-stages bench test test-matrix test-stand-in soak fuzz
+.PHONY: install demo demo-stages bench test test-harnesses test-matrix test-stand-in soak fuzz
 
 # A first tour, in a throwaway repository: park, resume, init, entry-context and abandon.
 demo:
@@ -22,6 +22,11 @@ bench:
 # Every test, on a real bd: BD=... or the one on PATH, or else one installed under target/.
 test:
 	$(CARGO) test --locked
+
+# The skills, the hooks and `run`, in the real Claude Code and Codex with a scripted model. It
+# installs both under target/, and takes Linux, npm, iproute2, bubblewrap and socat.
+test-harnesses:
+	$(CARGO) test --locked --test harnesses
 
 # The contract tests, on each bd that conda-forge offers.
 test-matrix:

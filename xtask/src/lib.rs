@@ -14,6 +14,7 @@
 
 mod cargo;
 mod dialect;
+pub mod harnesses;
 mod janitor;
 mod process;
 mod rig;
@@ -21,6 +22,7 @@ mod sandbox;
 mod scratch;
 mod search_path;
 pub mod stand_in;
+mod tools;
 mod tracker;
 
 pub use cargo::build;
@@ -37,4 +39,8 @@ fn workspace() -> &'static camino::Utf8Path {
 /// Lends a value that is made once, or repeats why it could not be made.
 fn cached<T>(once: &anyhow::Result<T>) -> anyhow::Result<&T> {
     once.as_ref().map_err(|error| anyhow::anyhow!("{error:#}"))
+}
+
+fn setting(name: &str) -> Option<String> {
+    std::env::var(name).ok().filter(|value| !value.is_empty())
 }

@@ -28,6 +28,8 @@ pub struct Sandbox {
     pub root: Utf8PathBuf,
     pub outside: Utf8PathBuf,
     pub bin: Utf8PathBuf,
+    pub home: Utf8PathBuf,
+    pub tmp: Utf8PathBuf,
     pub bd: Option<Utf8PathBuf>,
     pub env: Vec<(OsString, OsString)>,
     folder: TempDir,
@@ -50,12 +52,12 @@ impl Sandbox {
             symlink(bd, &link)?;
         }
         let ours = [bin.clone().into(), bd_folder.into()];
-        let path = env::join_paths(ours.iter().chain(search_path::without_bd()?))?;
+        let path = env::join_paths(ours.iter().chain(search_path::without_hidden()?))?;
 
         let env = [
             ("PATH", path),
-            ("HOME", home.into()),
-            ("TMPDIR", tmp.into()),
+            ("HOME", (&home).into()),
+            ("TMPDIR", (&tmp).into()),
             ("GIT_CONFIG_NOSYSTEM", "1".into()),
             ("GIT_CEILING_DIRECTORIES", run_folder.into()),
             // A Dolt server that bd started would outlive the run.
@@ -66,6 +68,8 @@ impl Sandbox {
             root,
             outside,
             bin,
+            home,
+            tmp,
             bd: bd.map(|_| link),
             env: env.map(|(name, value)| (name.into(), value)).into(),
             folder,

@@ -66,6 +66,19 @@ impl Scratch {
         &self.sandbox.outside
     }
 
+    /// The `HOME` of every command, empty at first.
+    pub fn home(&self) -> &Utf8Path {
+        &self.sandbox.home
+    }
+
+    pub(crate) fn tmp(&self) -> &Utf8Path {
+        &self.sandbox.tmp
+    }
+
+    pub(crate) fn tracker_port(&self) -> Option<u16> {
+        self.tracker.as_ref()?.port()
+    }
+
     /// The absolute path of the `bd` in use.
     ///
     /// # Panics

@@ -11,6 +11,9 @@ use camino::Utf8PathBuf;
 use crate::cached;
 use crate::janitor::run_folder;
 
+/// Programs that the rig supplies itself. The user's own may hold their data or their account.
+const HIDDEN: [&str; 3] = ["bd", "claude", "codex"];
+
 /// The absolute path of `program`, which is a name on `PATH` or a path already.
 pub fn find(program: &str) -> Option<Utf8PathBuf> {
     let found = if program.contains('/') {
@@ -21,22 +24,22 @@ pub fn find(program: &str) -> Option<Utf8PathBuf> {
     found?.try_into().ok()
 }
 
-/// Folders that offer every program on `PATH` but `bd`.
-pub fn without_bd() -> Result<&'static [PathBuf]> {
+/// Folders that offer every program on `PATH` but the [`HIDDEN`] ones.
+pub fn without_hidden() -> Result<&'static [PathBuf]> {
     static FOLDERS: LazyLock<Result<Vec<PathBuf>>> =
-        LazyLock::new(|| folders().into_iter().map(hide_bd).collect());
+        LazyLock::new(|| folders().into_iter().map(hide).collect());
     cached(&FOLDERS).map(Vec::as_slice)
 }
 
-/// Mirrors a folder that holds `bd` rather than dropping it, since `git` may live there too.
-fn hide_bd(folder: PathBuf) -> Result<PathBuf> {
-    if !folder.join("bd").exists() {
+/// Mirrors a folder that holds a hidden program rather than dropping it, since `git` may live there too.
+fn hide(folder: PathBuf) -> Result<PathBuf> {
+    if !HIDDEN.iter().any(|name| folder.join(name).exists()) {
         return Ok(folder);
     }
     let mirror = tempfile::tempdir_in(run_folder()?)?.keep();
     for entry in fs::read_dir(folder)? {
         let entry = entry?;
-        if entry.file_name() != "bd" {
+        if !HIDDEN.iter().any(|name| entry.file_name() == *name) {
             symlink(entry.path(), mirror.join(entry.file_name()))?;
         }
     }

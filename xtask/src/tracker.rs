@@ -17,6 +17,11 @@ pub trait Tracker: Send + Sync {
         bail!("only a real bd has git hooks")
     }
 
+    /// The loopback port of its server, if it has one.
+    fn port(&self) -> Option<u16> {
+        None
+    }
+
     /// Makes `clone` use the same beads as `root`. A store that lives inside `.beads` cannot
     /// be reached from elsewhere, except by sending `bd` to that very folder.
     fn share(&self, root: &Utf8Path, clone: &Utf8Path) -> Result<()> {

@@ -5,7 +5,6 @@ mod mysql;
 mod pool;
 mod relay;
 
-use std::env;
 use std::sync::{Arc, LazyLock};
 
 use anyhow::{Context, Result};
@@ -15,8 +14,8 @@ use self::pool::Pool;
 use crate::process::Run;
 use crate::sandbox::Sandbox;
 use crate::scratch::Scratch;
-use crate::search_path;
 use crate::tracker::{Template, Tracker};
+use crate::{search_path, setting};
 
 /// The newest release that conda-forge offers.
 const DEFAULT_RELEASE: &str = "0.62.0";
@@ -118,8 +117,4 @@ fn has_embedded_store(bd: &Utf8Path) -> Result<bool> {
         Some((numbers.next()?.ok()?, numbers.next()?.ok()?))
     });
     Ok(version.with_context(|| format!("{bd} gave no version: {banner}"))? >= FIRST_EMBEDDED)
-}
-
-fn setting(name: &str) -> Option<String> {
-    env::var(name).ok().filter(|value| !value.is_empty())
 }

@@ -113,6 +113,10 @@ impl Tracker for Lease {
         self.database.template.install_extras(sandbox)
     }
 
+    fn port(&self) -> Option<u16> {
+        Some(self.pool.relay.address().port())
+    }
+
     fn share(&self, _root: &Utf8Path, clone: &Utf8Path) -> Result<()> {
         self.install(clone)
     }

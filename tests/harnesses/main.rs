@@ -1,0 +1,7 @@
+//! The product inside the real Claude Code and Codex: `make test-harnesses`.
+
+#[allow(dead_code, unused_imports, reason = "the other test target uses the rest")]
+#[path = "../it/scenario/mod.rs"]
+mod scenario;
+
+mod rig;

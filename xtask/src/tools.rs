@@ -1,0 +1,39 @@
+//! The folder of installed programs.
+
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::process::Command;
+
+use anyhow::{Context, Result};
+use camino::{Utf8Path, Utf8PathBuf, absolute_utf8};
+
+use crate::process::Run;
+use crate::{setting, workspace};
+
+/// Returns the folder `name`, after filling it with the command from `installer` unless that is done.
+pub fn install(name: &str, installer: impl FnOnce(&Utf8Path) -> Result<Command>) -> Result<Utf8PathBuf> {
+    let tools = match setting("RIG_TOOLS") {
+        Some(folder) => absolute_utf8(folder)?,
+        None => workspace().join("target/rig"),
+    };
+    fs::create_dir_all(&tools).with_context(|| format!("cannot make {tools}"))?;
+    let lock = File::create(tools.join(format!("{name}.lock")))?;
+    lock.lock()?;
+
+    // A conda environment cannot be built aside and renamed, as its files hold its path. So a
+    // marker written last tells a whole folder from one that was interrupted.
+    let prefix = tools.join(name);
+    let marker = prefix.join(".complete");
+    if !marker.exists() {
+        let mut installer = installer(&prefix)?;
+        // Not `eprintln!`, which the test harness would hold back during the wait.
+        writeln!(io::stderr(), "Installing {name} in {tools}")?;
+        if prefix.exists() {
+            fs::remove_dir_all(&prefix).with_context(|| format!("cannot remove {prefix}"))?;
+        }
+        // An installer that outlives us goes on holding the lock.
+        installer.stdin(lock.try_clone()?).run()?;
+        File::create(marker)?;
+    }
+    Ok(prefix)
+}
