@@ -42,6 +42,9 @@ pub struct Options {
     /// Run every check and list the steps, but write nothing
     #[arg(long, global = true)]
     pub dry_run: bool,
+    /// Show each program that is started, and how long it took, on stderr
+    #[arg(short, long, global = true)]
+    pub verbose: bool,
     /// How long a writer waits for the lock
     #[arg(long, value_name = "SECONDS", global = true, default_value = "60", value_parser = seconds)]
     pub lock_timeout: Duration,

@@ -25,6 +25,7 @@ use clap::Parser;
 use rustix::process::{Resource, getrlimit};
 
 use crate::engine::Workspace;
+use crate::io::process::{keeper, trace};
 use crate::io::repo::Repo;
 use crate::io::waiting;
 use crate::model::problem::{Code, Exit, Problem};
@@ -49,6 +50,9 @@ pub struct Answer {
 }
 
 pub fn main() -> ExitCode {
+    if let Some(exit) = keeper::serve() {
+        return exit;
+    }
     waiting::listen(terminal::show_wait);
     spare_address_space();
     let invocation = Invocation {
@@ -90,6 +94,9 @@ impl Invocation {
             Ok(cli) => cli,
             Err(error) => return usage::answer(self, error),
         };
+        if options.verbose {
+            trace::listen(terminal::show_trace);
+        }
         let outcome = command.run(|| {
             self.workspace(&options).map(|mut workspace| {
                 adjust(&mut workspace);

@@ -97,6 +97,11 @@ pub fn show_wait(what: &str, elapsed: Duration) {
     what.clone_into(&mut last);
 }
 
+pub fn show_trace(line: &str) {
+    clear_wait();
+    writeln!(std::io::stderr().lock(), "{}", escape_controls(line, "")).ok();
+}
+
 pub fn clear_wait() {
     if WAIT.lock().is_ok_and(|last| !last.is_empty()) && std::io::stderr().is_terminal() {
         write!(std::io::stderr(), "{CLEAR_LINE}").ok();

@@ -102,7 +102,8 @@ pub fn notify(workspace: &Workspace, policy: &Policy, campaign: &Campaign) -> Ve
 
 fn run<'a>(policy: &Policy, tool: Tool, name: &'a str, notice: &Notice<'_>) -> Result<Run<'a>, Problem> {
     let program = Program::new("sh", format!("the {tool} `{name}`"), &notice.workdir, policy.timeout(tool)?)
-        .args(["-c", policy.command(tool, name)?]);
+        .args(["-c", policy.command(tool, name)?])
+        .kept();
     let program = if tool == Tool::Hook { program.input(json(notice) + "\n") } else { program.logging() };
     let (failure, stdout, log) = match program.run() {
         Ok(output) => (

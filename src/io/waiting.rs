@@ -18,38 +18,54 @@ pub struct Wait<'a> {
     limit: Duration,
     start: Instant,
     told_seconds: u64,
-    pause: Duration,
+    backoff: Backoff,
 }
 
 impl<'a> Wait<'a> {
     pub fn new(what: &'a str, limit: Duration) -> Self {
-        Self { what, limit, start: Instant::now(), told_seconds: 0, pause: Duration::from_micros(50) }
-    }
-
-    pub fn limit(&self) -> Duration {
-        self.limit
+        Self { what, limit, start: Instant::now(), told_seconds: 0, backoff: Backoff::default() }
     }
 
     pub fn announce(&self) {
         LISTENER.get().inspect(|tell| tell(self.what, self.start.elapsed()));
     }
 
-    /// The time left, if there is any.
-    pub fn left(&mut self) -> Option<Duration> {
-        let elapsed = self.start.elapsed();
-        let left = self.limit.checked_sub(elapsed)?;
-        if elapsed.as_secs() > self.told_seconds {
-            self.told_seconds = elapsed.as_secs();
+    pub fn announce_each_second(&mut self) {
+        let seconds = self.start.elapsed().as_secs();
+        if seconds > self.told_seconds {
+            self.told_seconds = seconds;
             self.announce();
         }
-        Some(left)
     }
 
     /// Sleeps a little longer each time. False once the time is up.
     pub fn pause(&mut self) -> bool {
-        let Some(left) = self.left() else { return false };
-        std::thread::sleep(self.pause.min(left));
-        self.pause = (self.pause * 2).min(Duration::from_millis(20));
+        let Some(left) = self.limit.checked_sub(self.start.elapsed()) else { return false };
+        self.announce_each_second();
+        std::thread::sleep(self.backoff.next_pause().min(left));
         true
     }
+}
+
+/// Pauses that start short, for what is about to happen, and grow to 20 ms.
+#[derive(Default)]
+pub struct Backoff(Duration);
+
+impl Backoff {
+    pub fn next_pause(&mut self) -> Duration {
+        self.0 = (self.0 * 2).clamp(Duration::from_micros(50), Duration::from_millis(20));
+        self.0
+    }
+}
+
+/// Waits in silence. False if `condition` does not hold within `limit`.
+pub fn wait_until(limit: Duration, mut condition: impl FnMut() -> bool) -> bool {
+    let (start, mut backoff) = (Instant::now(), Backoff::default());
+    while !condition() {
+        if start.elapsed() > limit {
+            return false;
+        }
+        std::thread::sleep(backoff.next_pause());
+    }
+    true
 }

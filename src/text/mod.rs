@@ -104,6 +104,19 @@ pub fn one_line(text: &str) -> String {
     text.split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
+/// `text` without what may be secret in its URLs: the user and password, and the query.
+pub fn redact_urls(text: &str) -> String {
+    let mut parts = text.split("://");
+    let mut redacted = parts.next().unwrap_or_default().to_owned();
+    for part in parts {
+        let (url, rest) = part.split_at(part.find(char::is_whitespace).unwrap_or(part.len()));
+        let (url, query) = url.split_once('?').map_or((url, ""), |(url, _)| (url, "?***"));
+        let (user, url) = url.rsplit_once('@').map_or(("", url), |(_, url)| ("***@", url));
+        redacted.extend(["://", user, url, query, rest]);
+    }
+    redacted
+}
+
 /// The first few of `items`, and how many more there are.
 pub fn some_of(items: impl IntoIterator<Item = impl ToString>) -> String {
     let mut items = items.into_iter();

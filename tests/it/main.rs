@@ -25,3 +25,4 @@ mod skills;
 mod stages;
 mod stored;
 mod surroundings;
+mod verifier;

@@ -1,35 +1,53 @@
 //! The only place that starts a program: with a time limit, in its own process group, with both
 //! pipes drained, and with no shell around anyone's text.
 
+mod capture;
+mod descendants;
+pub mod keeper;
+mod lifeline;
+mod pipes;
 mod running;
 mod signals;
+pub mod trace;
 
 use std::ffi::{OsStr, OsString};
-use std::io::{self, Read, Write};
-use std::os::unix::process::CommandExt;
-use std::process::{Command, ExitStatus, Stdio};
+use std::fs::File;
+use std::io::{self, Read};
+use std::ops::ControlFlow;
+use std::process::{Command, ExitStatus};
 use std::time::Duration;
 
-use camino::Utf8Path;
+use camino::{Utf8Path, Utf8PathBuf};
 
 use crate::io::lock::Lock;
 use crate::io::waiting::Wait;
 use crate::text;
+use capture::Capture;
 use running::Running;
 
 const MAX_STDOUT_BYTES: usize = 256 << 20;
+
+/// How long a program has between TERM and KILL.
+pub const GRACE: Duration = Duration::from_secs(5);
 
 /// Git sets these for its hooks. A child would take them to mean the hook's checkout, wherever it runs.
 const GIT_LOCATION: [&str; 4] = ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_PREFIX"];
 
 pub struct Program<'a> {
-    command: Command,
+    name: String,
+    args: Vec<OsString>,
+    folder: Utf8PathBuf,
+    /// `None` is our own.
+    environment: Option<Vec<(OsString, OsString)>>,
+    overrides: Vec<(String, Option<String>)>,
     /// What to call it while we wait.
     label: String,
     timeout: Duration,
     lock: Option<&'a Lock>,
     input: Option<String>,
     is_log: bool,
+    is_kept: bool,
+    kept_file: Option<&'a File>,
 }
 
 pub struct Output {
@@ -37,6 +55,23 @@ pub struct Output {
     pub stdout: Vec<u8>,
     /// The end of it.
     pub stderr: String,
+}
+
+/// What [`Program::watch`] reports. A chunk may end anywhere, even inside a character.
+#[derive(Clone, Copy, Debug)]
+pub enum Event<'a> {
+    Stdout(&'a [u8]),
+    Stderr(&'a [u8]),
+    /// A moment has passed with no output.
+    Tick,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Ending {
+    /// By itself.
+    Exited(ExitStatus),
+    /// At the watcher's request.
+    Stopped,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -57,36 +92,38 @@ pub enum Error {
 
 impl<'a> Program<'a> {
     pub fn new(program: &str, label: String, folder: &Utf8Path, timeout: Duration) -> Self {
-        #[expect(clippy::disallowed_methods, reason = "this is the one door")]
-        let mut command = Command::new(program);
-        command.current_dir(folder).process_group(0);
-        for name in GIT_LOCATION {
-            command.env_remove(name);
+        Self {
+            name: program.to_owned(),
+            args: Vec::new(),
+            folder: folder.to_owned(),
+            environment: None,
+            overrides: Vec::new(),
+            label,
+            timeout,
+            lock: None,
+            input: None,
+            is_log: false,
+            is_kept: false,
+            kept_file: None,
         }
-        Self { command, label, timeout, lock: None, input: None, is_log: false }
     }
 
     #[must_use]
     pub fn args(mut self, args: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Self {
-        self.command.args(args);
+        self.args.extend(args.into_iter().map(|arg| arg.as_ref().to_owned()));
         self
     }
 
     /// Starts from `variables`, in place of our own environment. Their `PATH` finds the program.
     #[must_use]
-    pub fn only_env(mut self, variables: &[(OsString, OsString)]) -> Self {
-        let kept = variables.iter().filter(|(name, _)| GIT_LOCATION.iter().all(|other| name != other));
-        self.command.env_clear().envs(kept.cloned());
-        self
+    pub fn only_env(self, variables: &[(OsString, OsString)]) -> Self {
+        Self { environment: Some(variables.to_vec()), ..self }
     }
 
     /// `None` removes the variable.
     #[must_use]
     pub fn env(mut self, name: &str, value: Option<&str>) -> Self {
-        match value {
-            Some(value) => self.command.env(name, value),
-            None => self.command.env_remove(name),
-        };
+        self.overrides.push((name.to_owned(), value.map(str::to_owned)));
         self
     }
 
@@ -108,38 +145,73 @@ impl<'a> Program<'a> {
         Self { is_log: true, ..self }
     }
 
+    /// Runs it under a [`keeper`], with no terminal. Whatever it starts ends when it does, or when we do.
+    #[must_use]
+    pub fn kept(self) -> Self {
+        Self { is_kept: true, ..self }
+    }
+
+    /// As [`kept`](Self::kept). The keeper also has `file` open, and so holds its lock, until all are gone.
+    #[must_use]
+    pub fn kept_holding(self, file: &'a File) -> Self {
+        Self { kept_file: Some(file), ..self.kept() }
+    }
+
     pub fn run(self) -> Result<Output, Error> {
         self.stream(|_| ()).map(|((), output)| output)
     }
 
     /// Lets `read` take stdout as it comes. Of what it reads, the output keeps only the start.
     pub fn stream<T>(self, read: impl FnOnce(&mut dyn Read) -> T) -> Result<(T, Output), Error> {
-        let Self { mut command, label, timeout, lock, input, is_log } = self;
-        let (stdout, stdout_end) = io::pipe()?;
-        let (stderr, stderr_end) = io::pipe()?;
-        let stdin = match (lock, &input) {
-            (Some(lock), _) => lock.share()?.into(),
-            (None, Some(_)) => Stdio::piped(),
-            (None, None) => Stdio::null(),
-        };
-        command.stdin(stdin).stdout(stdout_end);
-        if is_log {
-            command.stdout(stderr_end.try_clone()?);
-        }
-        command.stderr(stderr_end);
-        let mut child = command.spawn().map_err(|error| {
-            if error.kind() == io::ErrorKind::NotFound { Error::NotFound } else { error.into() }
-        })?;
-        // The command has our copies of the pipes' write ends, which would keep them open.
-        drop(command);
-
-        if let Some((mut stdin, input)) = child.stdin.take().zip(input) {
-            std::thread::spawn(move || stdin.write_all(input.as_bytes()));
-        }
-        let mut running = Running::new(child, [stdout, stderr], Wait::new(&label, timeout));
-        let read = read(&mut running);
-        Ok((read, running.finish()?))
+        let mut capture = Capture::new(Running::start(&self)?, Wait::new(&self.label, self.timeout));
+        let read = read(&mut capture);
+        Ok((read, capture.finish()?))
     }
+
+    /// Hands each chunk of output to `watcher` and keeps none. The watcher is called at least every
+    /// 50 ms. Once it breaks, the program is stopped; what that prints meanwhile is still handed over.
+    pub fn watch(self, mut watcher: impl FnMut(Event<'_>) -> ControlFlow<()>) -> Result<Ending, Error> {
+        let mut running = Running::start(&self)?;
+        let mut is_stopped = false;
+        loop {
+            let mut wants_stop = false;
+            match running.step(&mut |event| wants_stop |= watcher(event).is_break()) {
+                Some(ended) if is_stopped && !matches!(ended, Err(Error::TimedOut { .. })) => {
+                    return Ok(Ending::Stopped);
+                }
+                Some(ended) => return ended.map(Ending::Exited),
+                None if wants_stop => {
+                    is_stopped = true;
+                    running.stop(io::Error::from(io::ErrorKind::Interrupted).into());
+                }
+                None => {}
+            }
+        }
+    }
+
+    /// A command for `executable`, in this program's folder and environment.
+    fn command(&self, executable: impl AsRef<OsStr>) -> Command {
+        let mut command = command(executable);
+        command.current_dir(&self.folder);
+        if let Some(variables) = &self.environment {
+            command.env_clear().envs(variables.iter().cloned());
+        }
+        for name in GIT_LOCATION {
+            command.env_remove(name);
+        }
+        for (name, value) in &self.overrides {
+            match value {
+                Some(value) => command.env(name, value),
+                None => command.env_remove(name),
+            };
+        }
+        command
+    }
+}
+
+#[expect(clippy::disallowed_methods, reason = "every other use goes through this one")]
+fn command(executable: impl AsRef<OsStr>) -> Command {
+    Command::new(executable)
 }
 
 impl Output {
@@ -161,14 +233,15 @@ pub fn tail(output: &str) -> &str {
     &output[lines.max(output.ceil_char_boundary(output.len().saturating_sub(2000)))..]
 }
 
-/// Runs `background` on another thread while this one runs `foreground`.
-pub fn alongside<A: Send, B>(
-    background: impl FnOnce() -> A + Send,
-    foreground: impl FnOnce() -> B,
-) -> (A, B) {
+/// Runs `background` on another thread while this one runs `foreground`, or after it if no thread can start.
+pub fn alongside<A: Send, B>(background: impl Fn() -> A + Sync, foreground: impl FnOnce() -> B) -> (A, B) {
     std::thread::scope(|scope| {
-        let thread = scope.spawn(background);
+        let thread = std::thread::Builder::new().spawn_scoped(scope, &background);
         let second = foreground();
-        (thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)), second)
+        let first = match thread {
+            Ok(thread) => thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
+            Err(_) => background(),
+        };
+        (first, second)
     })
 }

@@ -1,124 +1,176 @@
-//! A child at work. Reading its stdout also drains its stderr and watches the time.
+//! A child at work: its pipes, its time limit, and how it is stopped.
 
-use std::io::{self, PipeReader, Read};
+use std::io;
+use std::os::unix::process::CommandExt;
 use std::process::{Child, ExitStatus};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, kill_process_group, waitid};
 
+use super::descendants::{group_exists, terminate_group};
+use super::lifeline::Lifeline;
+use super::pipes::Pipes;
 use super::signals::Forwarding;
-use super::{Error, MAX_STDOUT_BYTES, Output};
-use crate::io::waiting::Wait;
+use super::trace::Trace;
+use super::{Error, Event, GRACE, Program, keeper};
+use crate::io::waiting::Backoff;
 
-/// How much is kept, for messages, of the end of stderr and of the start of a stdout that was read.
-const KEPT_BYTES: usize = 128 << 10;
 const TICK: Duration = Duration::from_millis(50);
+/// Enough to empty the largest pipe. A server that the child started may go on filling it for ever.
+const MAX_CHUNKS_AFTER_EXIT: usize = 128;
 
 pub struct Running<'a> {
+    /// For a kept program, its keeper.
     child: Child,
-    stdout: Stream,
-    stderr: Stream,
-    /// How much of `stdout` has been read.
-    cursor: usize,
-    wait: Wait<'a>,
-    ended: Option<Result<ExitStatus, Error>>,
+    lifeline: Option<Lifeline>,
+    pipes: Pipes<'a>,
+    start: Instant,
+    limit: Duration,
+    /// Why we are stopping it, and since when.
+    stopping: Option<(Error, Instant)>,
+    backoff: Backoff,
+    trace: Trace,
     _forwarding: Forwarding,
 }
 
-struct Stream {
-    /// Until its end.
-    pipe: Option<PipeReader>,
-    bytes: Vec<u8>,
-}
-
 impl<'a> Running<'a> {
-    pub fn new(child: Child, pipes: [PipeReader; 2], wait: Wait<'a>) -> Self {
-        let [stdout, stderr] = pipes.map(|pipe| Stream { pipe: Some(pipe), bytes: Vec::new() });
-        let _forwarding = Forwarding::to(Pid::from_child(&child));
-        Self { child, stdout, stderr, cursor: 0, wait, ended: None, _forwarding }
+    pub fn start(program: &'a Program<'_>) -> Result<Self, Error> {
+        let (pipes, ends) = Pipes::open(program.input.as_deref().unwrap_or_default())?;
+        let mut lifeline = None;
+        let mut command;
+        if program.is_kept {
+            let (ours, keepers) = Lifeline::open(&ends.stdin, program.kept_file)?;
+            lifeline = Some(ours);
+            command = keeper::command(program)?;
+            command.stdin(keepers);
+        } else {
+            command = program.command(&program.name);
+            command.args(&program.args).process_group(0);
+            match program.lock {
+                Some(lock) => command.stdin(lock.share()?),
+                None => command.stdin(ends.stdin),
+            };
+        }
+        command.stdout(if program.is_log { ends.stderr.try_clone()? } else { ends.stdout });
+        command.stderr(ends.stderr);
+
+        let trace = Trace::start(program);
+        let (child, _forwarding) = Forwarding::spawn(command, program.lock.is_some()).map_err(|error| {
+            let is_missing = error.kind() == io::ErrorKind::NotFound && !program.is_kept;
+            if is_missing { Error::NotFound } else { error.into() }
+        })?;
+        Ok(Self {
+            child,
+            lifeline,
+            pipes,
+            start: Instant::now(),
+            limit: program.timeout,
+            stopping: None,
+            backoff: Backoff::default(),
+            trace,
+            _forwarding,
+        })
     }
 
-    pub fn finish(mut self) -> Result<Output, Error> {
-        let ended = loop {
-            match self.ended.take() {
-                Some(ended) => break ended,
-                None => self.ended = self.pump().transpose(),
-            }
+    /// Passes on the output that comes within one tick. Gives the result once the child is gone.
+    pub fn step(&mut self, sink: &mut dyn FnMut(Event<'_>)) -> Option<Result<ExitStatus, Error>> {
+        let ended = match self.poll(sink) {
+            Ok(status) => self.result(status?),
+            Err(error) => Err(error.into()),
         };
-        if ended.is_err() {
-            // The whole group, or a grandchild would carry on with the work.
-            kill_process_group(Pid::from_child(&self.child), Signal::KILL).ok();
-            self.child.wait()?;
-        }
-        Ok(Output { status: ended?, stderr: self.stderr_text(), stdout: self.stdout.bytes })
+        self.trace.end(&ended);
+        Some(ended)
     }
 
-    /// Takes in what is ready. Gives the exit status once there is no more to come.
-    fn pump(&mut self) -> Result<Option<ExitStatus>, Error> {
-        let status = self.child.try_wait()?;
-        let is_open = self.stdout.pipe.is_some() || self.stderr.pipe.is_some();
-        // A server that the child started may keep the pipes open, so after its exit wait for nothing.
-        let has_read = self.read_ready(if status.is_none() && is_open { TICK } else { Duration::ZERO })?;
-        if self.stderr.bytes.len() > 2 * KEPT_BYTES {
-            self.stderr.bytes.drain(..KEPT_BYTES);
-        }
-
-        let in_time =
-            if status.is_none() && !is_open { self.wait.pause() } else { self.wait.left().is_some() };
-        match status {
-            _ if self.stdout.bytes.len() > MAX_STDOUT_BYTES => Err(Error::Flood),
-            Some(_) if !has_read || !in_time => Ok(status),
-            None if !has_read && self.is_stopped_by_the_terminal() => Err(Error::Prompted),
-            None if !in_time => Err(Error::TimedOut { limit: self.wait.limit(), stderr: self.stderr_text() }),
-            _ => Ok(None),
-        }
-    }
-
-    fn read_ready(&mut self, patience: Duration) -> io::Result<bool> {
-        let mut open: Vec<&mut Stream> =
-            [&mut self.stdout, &mut self.stderr].into_iter().filter(|it| it.pipe.is_some()).collect();
-        let mut polled: Vec<PollFd<'_>> =
-            open.iter().flat_map(|it| &it.pipe).map(|pipe| PollFd::new(pipe, PollFlags::IN)).collect();
-        let patience = Timespec::try_from(patience).unwrap_or_default();
-        rustix::io::retry_on_intr(|| poll(&mut polled, Some(&patience)))?;
-        let ready: Vec<bool> = polled.iter().map(|pipe| !pipe.revents().is_empty()).collect();
-
-        let mut buffer = [0; 16 << 10];
-        for (stream, _) in open.iter_mut().zip(&ready).filter(|(_, ready)| **ready) {
-            match stream.pipe.as_mut().map_or(Ok(0), |pipe| pipe.read(&mut buffer))? {
-                0 => stream.pipe = None,
-                count => stream.bytes.extend_from_slice(&buffer[..count]),
+    /// Asks the child to end. [`step`](Self::step) then gives `reason`, or an earlier one.
+    pub fn stop(&mut self, reason: Error) {
+        if self.stopping.is_none() {
+            self.stopping = Some((reason, Instant::now()));
+            match &self.lifeline {
+                Some(lifeline) => lifeline.close(),
+                None => terminate_group(self.pid()),
             }
         }
-        Ok(ready.contains(&true))
+    }
+
+    fn poll(&mut self, sink: &mut dyn FnMut(Event<'_>)) -> io::Result<Option<ExitStatus>> {
+        if let Some(status) = self.child.try_wait()?
+            && !self.must_wait_for_group()
+        {
+            for _ in 0..MAX_CHUNKS_AFTER_EXIT {
+                if !self.pipes.exchange(Duration::ZERO, sink)? {
+                    break;
+                }
+            }
+            return Ok(Some(status));
+        }
+
+        let patience = if self.pipes.has_open_output() { TICK } else { self.backoff.next_pause() };
+        if !self.pipes.exchange(patience, sink)? {
+            sink(Event::Tick);
+            if self.is_stopped_by_the_terminal() {
+                self.stop(Error::Prompted);
+            }
+        }
+        if self.is_past_grace() {
+            self.kill();
+        } else if self.start.elapsed() > self.limit {
+            self.stop(timed_out(self.limit));
+        }
+        Ok(None)
+    }
+
+    fn result(&mut self, status: ExitStatus) -> Result<ExitStatus, Error> {
+        let result = match &mut self.lifeline {
+            Some(lifeline) => lifeline.result(timed_out(self.limit)),
+            None => Ok(status),
+        };
+        self.stopping.take().map_or(result, |(reason, _)| Err(reason))
+    }
+
+    /// After a stop, a grandchild must not carry on with the work.
+    fn must_wait_for_group(&self) -> bool {
+        if self.stopping.is_none() || !group_exists(self.pid()) {
+            return false;
+        }
+        if self.is_past_grace() {
+            self.kill();
+            return false;
+        }
+        true
+    }
+
+    fn is_past_grace(&self) -> bool {
+        // A keeper needs time of its own to send TERM and then KILL.
+        let grace = if self.lifeline.is_some() { 3 * GRACE } else { GRACE };
+        self.stopping.as_ref().is_some_and(|(_, since)| since.elapsed() > grace)
+    }
+
+    fn kill(&self) {
+        kill_process_group(self.pid(), Signal::KILL).ok();
     }
 
     /// A background group that prompts, as ssh does for a passphrase, is stopped and would wait for ever.
     fn is_stopped_by_the_terminal(&self) -> bool {
-        let stop =
-            waitid(WaitId::Pid(Pid::from_child(&self.child)), WaitIdOptions::STOPPED | WaitIdOptions::NOHANG);
+        let stop = waitid(WaitId::Pid(self.pid()), WaitIdOptions::STOPPED | WaitIdOptions::NOHANG);
         let signal = stop.ok().flatten().and_then(|stop| stop.stopping_signal());
         [Signal::TTIN, Signal::TTOU].iter().any(|prompting| signal == Some(prompting.as_raw()))
     }
 
-    fn stderr_text(&self) -> String {
-        String::from_utf8_lossy(&self.stderr.bytes).into_owned()
+    fn pid(&self) -> Pid {
+        Pid::from_child(&self.child)
     }
 }
 
-impl Read for Running<'_> {
-    /// A failure looks like the end of the output here. [`Running::finish`] says what it was.
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        if self.cursor > KEPT_BYTES {
-            self.stdout.bytes.drain(KEPT_BYTES..self.cursor);
-            self.cursor = KEPT_BYTES;
+impl Drop for Running<'_> {
+    /// Only an error of ours leaves the child running. A keeper ends its own, once the lifeline is dropped.
+    fn drop(&mut self) {
+        if self.lifeline.is_none() && matches!(self.child.try_wait(), Ok(None)) {
+            terminate_group(self.pid());
         }
-        while self.cursor == self.stdout.bytes.len() && self.ended.is_none() {
-            self.ended = self.pump().transpose();
-        }
-        let count = (&self.stdout.bytes[self.cursor..]).read(buffer)?;
-        self.cursor += count;
-        Ok(count)
     }
+}
+
+fn timed_out(limit: Duration) -> Error {
+    Error::TimedOut { limit, stderr: String::new() }
 }

@@ -1,0 +1,105 @@
+//! The keeper: our own binary, run between us and a program that must not outlive us.
+//!
+//! A process group does not end when its owner is killed. So the keeper waits for the program to
+//! exit, for its time limit or for the [`Lifeline`] to close, and then ends all that is left.
+
+use std::ffi::{OsStr, OsString};
+use std::io;
+use std::os::fd::OwnedFd;
+use std::os::unix::process::CommandExt;
+use std::path::PathBuf;
+use std::process::{Command, ExitCode};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, OnceLock};
+use std::time::{Duration, Instant};
+
+use rustix::process::{Pid, WaitOptions, setsid, wait};
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+
+use super::lifeline::{Lifeline, Report};
+use super::{Program, descendants};
+use crate::io::waiting::Backoff;
+use crate::model::problem::PROGRAM;
+
+/// It is followed by the limit in milliseconds, the program and its arguments.
+const ARGUMENT: &str = "--internal-keeper";
+
+static BINARY: OnceLock<PathBuf> = OnceLock::new();
+
+/// Names our binary, for a caller of the library that is some other program. The first name stays.
+pub fn set_binary(path: impl Into<PathBuf>) {
+    BINARY.get_or_init(|| path.into());
+}
+
+/// The command that starts a keeper for `program`.
+pub(super) fn command(program: &Program<'_>) -> io::Result<Command> {
+    let binary = match BINARY.get() {
+        Some(binary) => binary.clone(),
+        // This still names us after an upgrade has replaced the file.
+        None if cfg!(target_os = "linux") => "/proc/self/exe".into(),
+        None => std::env::current_exe()?,
+    };
+    let limit = u64::try_from(program.timeout.as_millis()).unwrap_or(u64::MAX);
+    let mut command = program.command(binary);
+    command.arg0(PROGRAM).args([ARGUMENT, &limit.to_string(), &program.name]).args(&program.args);
+    Ok(command)
+}
+
+/// Does a keeper's whole job, if this process was started as one.
+pub fn serve() -> Option<ExitCode> {
+    let mut args = std::env::args_os().skip(1);
+    if args.next()? != ARGUMENT {
+        return None;
+    }
+    let limit = Duration::from_millis(args.next()?.to_str()?.parse().ok()?);
+    let program = args.next()?;
+    let (lifeline, files) = Lifeline::accept().ok()?;
+    // The files after the first stay open until we return.
+    let mut files = files.into_iter();
+    let report = keep(&lifeline, limit, &program, args, files.next()?).unwrap_or_else(|error| {
+        if error.kind() == io::ErrorKind::NotFound {
+            Report::NotFound
+        } else {
+            Report::Failed(error.to_string())
+        }
+    });
+    lifeline.report(&report);
+    Some(ExitCode::SUCCESS)
+}
+
+fn keep(
+    lifeline: &Lifeline,
+    limit: Duration,
+    program: &OsStr,
+    args: impl Iterator<Item = OsString>,
+    stdin: OwnedFd,
+) -> io::Result<Report> {
+    let is_signalled = Arc::new(AtomicBool::new(false));
+    for signal in [SIGHUP, SIGINT, SIGTERM] {
+        signal_hook::flag::register(signal, Arc::clone(&is_signalled))?;
+    }
+    // A session of our own is out of reach of a kill of our owner's group, and has no terminal to prompt at.
+    setsid()?;
+    descendants::adopt_orphans();
+    let leader = Pid::from_child(&super::command(program).args(args).stdin(stdin).process_group(0).spawn()?);
+    lifeline.report(&Report::Started(leader.as_raw_nonzero().get()));
+
+    let (start, mut backoff) = (Instant::now(), Backoff::default());
+    let report = loop {
+        if let Some(status) = reap(leader) {
+            break Report::Exited(status);
+        } else if start.elapsed() > limit {
+            break Report::TimedOut;
+        } else if lifeline.closes_within(backoff.next_pause()) || is_signalled.load(Ordering::Relaxed) {
+            break Report::Failed("it was stopped from outside".to_owned());
+        }
+    };
+    descendants::end_all(leader);
+    Ok(report)
+}
+
+/// Reaps the orphans that have ended, and gives the raw wait status of `leader` if that has.
+fn reap(leader: Pid) -> Option<i32> {
+    let mut ended = std::iter::from_fn(|| wait(WaitOptions::NOHANG).ok().flatten());
+    ended.find(|(pid, _)| *pid == leader).map(|(_, status)| status.as_raw())
+}

@@ -1,0 +1,86 @@
+//! Our ends of a child's stdin, stdout and stderr. Nothing here blocks for longer than it is told to.
+
+use std::io::{self, PipeReader, PipeWriter, Read, Write};
+use std::time::Duration;
+
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
+
+use super::Event;
+
+/// Each end is `None` once it is closed.
+pub struct Pipes<'a> {
+    stdin: Option<PipeWriter>,
+    /// What is still to be written to `stdin`.
+    input: &'a [u8],
+    stdout: Option<PipeReader>,
+    stderr: Option<PipeReader>,
+}
+
+pub struct ChildEnds {
+    pub stdin: PipeReader,
+    pub stdout: PipeWriter,
+    pub stderr: PipeWriter,
+}
+
+impl<'a> Pipes<'a> {
+    pub fn open(input: &'a str) -> io::Result<(Self, ChildEnds)> {
+        let (stdin, our_stdin) = io::pipe()?;
+        let (our_stdout, stdout) = io::pipe()?;
+        let (our_stderr, stderr) = io::pipe()?;
+        rustix::io::ioctl_fionbio(&our_stdin, true)?;
+        let pipes = Self {
+            stdin: Some(our_stdin),
+            input: input.as_bytes(),
+            stdout: Some(our_stdout),
+            stderr: Some(our_stderr),
+        };
+        Ok((pipes, ChildEnds { stdin, stdout, stderr }))
+    }
+
+    pub fn has_open_output(&self) -> bool {
+        self.stdout.is_some() || self.stderr.is_some()
+    }
+
+    /// Writes what fits, and reads what comes within `patience`. True if an output was ready.
+    pub fn exchange(&mut self, patience: Duration, sink: &mut dyn FnMut(Event<'_>)) -> io::Result<bool> {
+        self.feed();
+        let outputs = self.stdout.iter().chain(&self.stderr).map(|pipe| PollFd::new(pipe, PollFlags::IN));
+        let mut polled: Vec<_> =
+            outputs.chain(self.stdin.iter().map(|pipe| PollFd::new(pipe, PollFlags::OUT))).collect();
+        let patience = Timespec::try_from(patience).unwrap_or_default();
+        rustix::io::retry_on_intr(|| poll(&mut polled, Some(&patience)))?;
+
+        let mut ready = polled.iter().map(|pipe| !pipe.revents().is_empty());
+        let has_stdout = self.stdout.is_some() && ready.next() == Some(true);
+        let has_stderr = self.stderr.is_some() && ready.next() == Some(true);
+        if has_stdout {
+            read_chunk(&mut self.stdout, |chunk| sink(Event::Stdout(chunk)))?;
+        }
+        if has_stderr {
+            read_chunk(&mut self.stderr, |chunk| sink(Event::Stderr(chunk)))?;
+        }
+        Ok(has_stdout || has_stderr)
+    }
+
+    fn feed(&mut self) {
+        let Some(stdin) = &mut self.stdin else { return };
+        match stdin.write(self.input) {
+            Ok(count) => self.input = &self.input[count..],
+            Err(error) if error.kind() == io::ErrorKind::WouldBlock => {}
+            // A program need not read its input.
+            Err(_) => self.input = &[],
+        }
+        if self.input.is_empty() {
+            self.stdin = None;
+        }
+    }
+}
+
+fn read_chunk(pipe: &mut Option<PipeReader>, sink: impl FnOnce(&[u8])) -> io::Result<()> {
+    let mut buffer = [0; 16 << 10];
+    match pipe.as_mut().map_or(Ok(0), |pipe| pipe.read(&mut buffer))? {
+        0 => *pipe = None,
+        count => sink(&buffer[..count]),
+    }
+    Ok(())
+}
