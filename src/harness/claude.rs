@@ -1,6 +1,15 @@
 //! Claude Code.
 
-use super::Profile;
+use serde_json::{Value, json};
+
+use super::session::{excerpt, items, option, reported_session, text, words};
+use super::{AgentEvent, Denial, Failure, FailureKind, Ladder, Launch, Profile};
+use crate::model::attempt::Usage;
+use crate::model::session::SessionId;
+
+/// Allowed where there is no sandbox. `git *` would include `git config` and `git push`.
+const GIT_READS: [&str; 7] = ["status", "diff", "log", "show", "grep", "blame", "ls-files"];
+const GIT_WRITES: [&str; 5] = ["add", "commit", "mv", "rm", "restore"];
 
 pub struct Claude;
 
@@ -39,5 +48,240 @@ impl Profile for Claude {
 
     fn guarded_tools(&self) -> &'static [&'static str] {
         &["Bash", "PowerShell", "Monitor", "Write", "Edit", "MultiEdit"]
+    }
+
+    fn ladder(&self) -> Ladder {
+        ["sonnet:medium", "sonnet:high", "opus:medium", "opus:high", "opus:xhigh", "opus:max"]
+    }
+
+    fn cleared_variables(&self) -> &'static [&'static str] {
+        &["CLAUDECODE", "CLAUDE_CODE_SIMPLE", "CLAUDE_CODE_SAFE_MODE", "CLAUDE_CODE_EFFORT_LEVEL"]
+    }
+
+    fn billed_variables(&self) -> &'static [&'static str] {
+        &["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"]
+    }
+
+    fn sandbox_programs(&self) -> &'static [&'static str] {
+        if cfg!(target_os = "linux") { &["bwrap", "socat"] } else { &[] }
+    }
+
+    fn reports_cost(&self) -> bool {
+        true
+    }
+
+    fn headless_arguments(&self, launch: &Launch<'_>) -> Vec<String> {
+        let sandbox = json!({
+            "enabled": true, "autoAllowBashIfSandboxed": true, "allowUnsandboxedCommands": false,
+        });
+        let mut settings = json!({ "permissions": { "allow": allowed_tools(launch) } });
+        if launch.has_sandbox {
+            settings["sandbox"] = sandbox;
+        }
+        [
+            words("-p --output-format stream-json --verbose"),
+            words("--permission-mode acceptEdits --permission-prompts none"),
+            option("--settings", Some(settings)),
+            option(if launch.resumes { "--resume" } else { "--session-id" }, Some(launch.session)),
+            option("--max-budget-usd", launch.dollars_left),
+            common_arguments(launch),
+        ]
+        .concat()
+    }
+
+    fn interactive_arguments(&self, launch: &Launch<'_>, typed: &str) -> Vec<String> {
+        // The prompt goes first, since `--add-dir` would take it for another folder.
+        [vec![typed.to_owned()], common_arguments(launch)].concat()
+    }
+
+    fn resume_arguments(&self, session: &SessionId) -> Vec<String> {
+        option("--resume", Some(session))
+    }
+
+    fn sign_in_command(&self) -> &'static str {
+        "claude auth login"
+    }
+
+    fn events(&self, line: &Value) -> Vec<AgentEvent> {
+        match (text(&line["type"]), text(&line["subtype"])) {
+            ("system", "init") => vec![AgentEvent::Began {
+                session: reported_session(&line["session_id"]),
+                model: line["model"].as_str().map(excerpt),
+            }],
+            ("system", "api_retry") => {
+                vec![AgentEvent::Activity(format!("retrying after {}", excerpt(text(&line["error"]))))]
+            }
+            ("system", "background_tasks_changed") => {
+                vec![AgentEvent::Background(items(&line["tasks"]).len())]
+            }
+            ("rate_limit_event", _) if line["rate_limit_info"]["status"] == "rejected" => {
+                line["rate_limit_info"]["resetsAt"].as_i64().map(AgentEvent::LimitEnds).into_iter().collect()
+            }
+            // An API error is dressed as a message, but the model cannot set this field.
+            ("assistant", _) if line["error"].is_string() => api_error(line).into_iter().collect(),
+            ("assistant" | "user", _) => {
+                items(&line["message"]["content"]).iter().filter_map(block).collect()
+            }
+            ("result", _) => result(line),
+            _ => Vec::new(),
+        }
+    }
+}
+
+fn common_arguments(launch: &Launch<'_>) -> Vec<String> {
+    [
+        option("--model", launch.choice.model.as_ref()),
+        option("--effort", launch.choice.effort.as_ref()),
+        option("--add-dir", launch.worktree.map(|_| launch.campaign_folder)),
+        launch.extra_arguments.to_vec(),
+    ]
+    .concat()
+}
+
+fn allowed_tools(launch: &Launch<'_>) -> Vec<String> {
+    // In a rule, an absolute path begins with two slashes.
+    let mut rules = vec![format!("Read(/{}/**)", launch.checkout)];
+    if !launch.has_sandbox {
+        let git = |command| format!("Bash(git {command} *)");
+        rules.extend(GIT_READS.map(git));
+        if launch.worktree.is_some() {
+            rules.extend(GIT_WRITES.map(git));
+            // Each command of a list is checked by itself.
+            let commands = launch.verifiers.iter().flat_map(|verifier| verifier.split("&&"));
+            rules.extend(commands.map(|command| format!("Bash({} *)", command.trim())));
+        }
+    }
+    rules
+}
+
+fn block(block: &Value) -> Option<AgentEvent> {
+    match text(&block["type"]) {
+        "tool_use" => Some(AgentEvent::ToolStarted {
+            id: excerpt(text(&block["id"])),
+            summary: call_summary(text(&block["name"]), &block["input"]),
+        }),
+        "tool_result" => Some(AgentEvent::ToolEnded { id: excerpt(text(&block["tool_use_id"])) }),
+        "text" => Some(AgentEvent::Activity(excerpt(text(&block["text"])))),
+        _ => None,
+    }
+}
+
+fn call_summary(tool: &str, input: &Value) -> String {
+    let fields = ["command", "file_path", "pattern", "url", "description"];
+    let subject = fields.iter().find_map(|field| input[field].as_str()).unwrap_or_default();
+    excerpt(&format!("{tool} {}", excerpt(subject)))
+}
+
+/// A subagent's error is its parent's to handle.
+fn api_error(line: &Value) -> Option<AgentEvent> {
+    let kind = match text(&line["error"]) {
+        _ if !line["parent_tool_use_id"].is_null() => return None,
+        "rate_limit" | "overloaded" | "server_error" => FailureKind::Limit,
+        "authentication_failed" | "billing_error" | "model_not_found" => FailureKind::Account,
+        _ => return None,
+    };
+    Some(AgentEvent::Failed(Failure { kind, message: excerpt(text(&line["message"]["content"][0]["text"])) }))
+}
+
+fn result(line: &Value) -> Vec<AgentEvent> {
+    let inputs = ["input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens"];
+    let tokens = Usage {
+        input_tokens: inputs
+            .iter()
+            .filter_map(|name| line["usage"][name].as_u64())
+            .reduce(u64::saturating_add),
+        output_tokens: line["usage"]["output_tokens"].as_u64(),
+        cost_usd: None,
+    };
+    let cost_usd = line["total_cost_usd"].as_f64().filter(|dollars| (0.0..1e9).contains(dollars));
+    let mut events =
+        vec![AgentEvent::Used(tokens), AgentEvent::SessionTotal(Usage { cost_usd, ..Usage::default() })];
+    events.extend(items(&line["permission_denials"]).iter().map(denial));
+    // After an API error, `subtype` is still `success`.
+    if line["is_error"] == true {
+        let kind = line["api_error_status"].as_u64().map_or(FailureKind::Other, FailureKind::of_http_status);
+        let said =
+            [&line["result"], &line["errors"][0], &line["subtype"]].into_iter().find_map(Value::as_str);
+        events.push(AgentEvent::Failed(Failure { kind, message: excerpt(said.unwrap_or_default()) }));
+    }
+    events.push(AgentEvent::TurnEnded);
+    events
+}
+
+fn denial(denial: &Value) -> AgentEvent {
+    let (tool, input) = (text(&denial["tool_name"]), &denial["tool_input"]);
+    let rule = match (input["command"].as_str(), input["file_path"].as_str()) {
+        (Some(command), _) => format!("{tool}({command})"),
+        (None, Some(path)) => format!("{}(/{path})", if tool == "Read" { tool } else { "Edit" }),
+        (None, None) => tool.to_owned(),
+    };
+    AgentEvent::Denied(Denial { call: call_summary(tool, input), rule: excerpt(&rule) })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::session::samples::{failure_in, with_launch};
+    use super::*;
+
+    #[test]
+    fn a_session_is_sandboxed_or_held_to_git_and_the_verifiers() {
+        with_launch(|launch| {
+            let line = |launch| Claude.headless_arguments(&launch).join(" ");
+            let sandboxed = line(launch);
+            assert!(
+                sandboxed.contains(r#""allowUnsandboxedCommands":false"#) && !sandboxed.contains("Bash(")
+            );
+            assert!(sandboxed.ends_with(
+                "--session-id s-1 --model large --effort high --add-dir /app/working/campaigns/a-1"
+            ));
+
+            let bare = line(Launch { has_sandbox: false, resumes: true, dollars_left: Some(1.5), ..launch });
+            for part in ["Bash(git commit *)", "Bash(make test *)", "--resume s-1 --max-budget-usd 1.5"] {
+                assert!(bare.contains(part), "{part} in {bare}");
+            }
+            let planning = line(Launch { has_sandbox: false, worktree: None, ..launch });
+            assert!(planning.contains("Read(//app/**)"));
+            assert!(
+                ["git commit", "make", "--add-dir"].iter().all(|part| !planning.contains(part)),
+                "{planning}"
+            );
+        });
+    }
+
+    #[test]
+    fn only_its_own_error_events_are_failures() {
+        let said = json!({"content": [{"type": "text", "text": "API Error: 429 rate_limit"}]});
+        let cases = [
+            (
+                json!({"type": "result", "subtype": "success", "is_error": true, "api_error_status": 429}),
+                Some(FailureKind::Limit),
+            ),
+            (json!({"type": "result", "is_error": true, "api_error_status": 529}), Some(FailureKind::Limit)),
+            (
+                json!({"type": "result", "is_error": true, "api_error_status": 401}),
+                Some(FailureKind::Account),
+            ),
+            (
+                json!({"type": "result", "is_error": true, "subtype": "error_max_turns"}),
+                Some(FailureKind::Other),
+            ),
+            (json!({"type": "assistant", "error": "authentication_failed"}), Some(FailureKind::Account)),
+            (json!({"type": "assistant", "error": "rate_limit", "parent_tool_use_id": "t"}), None),
+            (json!({"type": "assistant", "message": said}), None),
+            (json!({"type": "result", "is_error": false, "result": "API Error: 429"}), None),
+            (json!({"type": "system", "subtype": "api_retry", "error_status": 429}), None),
+            (json!([1, {"type": 2}]), None),
+        ];
+        for (line, kind) in cases {
+            assert_eq!(failure_in(&Claude.events(&line)), kind, "{line}");
+        }
+    }
+
+    #[test]
+    fn a_denial_names_the_rule_that_would_allow_it() {
+        let denied = json!({"tool_name": "Bash", "tool_input": {"command": "make test"}});
+        let events = Claude.events(&json!({"type": "result", "permission_denials": [denied]}));
+        let expected = Denial { call: "Bash make test".to_owned(), rule: "Bash(make test)".to_owned() };
+        assert!(events.contains(&AgentEvent::Denied(expected)));
     }
 }

@@ -1,6 +1,16 @@
 //! Codex.
 
-use super::Profile;
+use serde_json::Value;
+
+use super::session::{excerpt, items, option, reported_session, text, words};
+use super::{AgentEvent, EFFORT_LADDER, Failure, FailureKind, Ladder, Launch, Profile};
+use crate::model::attempt::Usage;
+use crate::model::session::SessionId;
+
+/// Its failures carry no code, so they are told apart by its own fixed words.
+const LIMIT_PHRASES: [&str; 5] = ["usage limit", "rate limit", "high demand", "at capacity", "overloaded"];
+const ACCOUNT_PHRASES: [&str; 5] =
+    ["quota exceeded", "sign in again", "log in again", "not logged in", "missing environment variable"];
 
 pub struct Codex;
 
@@ -39,5 +49,165 @@ impl Profile for Codex {
 
     fn guarded_tools(&self) -> &'static [&'static str] {
         &["Bash", "apply_patch"]
+    }
+
+    fn ladder(&self) -> Ladder {
+        EFFORT_LADDER
+    }
+
+    fn cleared_variables(&self) -> &'static [&'static str] {
+        &[]
+    }
+
+    fn billed_variables(&self) -> &'static [&'static str] {
+        &["CODEX_API_KEY"]
+    }
+
+    fn sandbox_programs(&self) -> &'static [&'static str] {
+        &[]
+    }
+
+    fn reports_cost(&self) -> bool {
+        false
+    }
+
+    fn headless_arguments(&self, launch: &Launch<'_>) -> Vec<String> {
+        [
+            // A login shell's profile may replace the PATH on which the project's tools are.
+            words("exec --json -s workspace-write -c approval_policy=never -c allow_login_shell=false"),
+            common_arguments(launch),
+            option("resume", launch.resumes.then_some(launch.session)),
+            words("-"),
+        ]
+        .concat()
+    }
+
+    fn interactive_arguments(&self, launch: &Launch<'_>, typed: &str) -> Vec<String> {
+        [common_arguments(launch), vec![typed.to_owned()]].concat()
+    }
+
+    fn resume_arguments(&self, session: &SessionId) -> Vec<String> {
+        option("resume", Some(session))
+    }
+
+    fn sign_in_command(&self) -> &'static str {
+        "codex login"
+    }
+
+    fn events(&self, line: &Value) -> Vec<AgentEvent> {
+        let item = &line["item"];
+        let id = || excerpt(text(&item["id"]));
+        match (text(&line["type"]), text(&item["type"])) {
+            ("thread.started", _) => {
+                vec![AgentEvent::Began { session: reported_session(&line["thread_id"]), model: None }]
+            }
+            ("item.completed", "agent_message" | "reasoning") => {
+                vec![AgentEvent::Activity(excerpt(text(&item["text"])))]
+            }
+            // A plan stays open for the whole turn, and must not keep the idle timer off.
+            ("item.started", "todo_list") => Vec::new(),
+            ("item.started", _) => vec![AgentEvent::ToolStarted { id: id(), summary: call_summary(item) }],
+            ("item.completed", _) => vec![AgentEvent::ToolEnded { id: id() }],
+            // It retries after these. Only `turn.failed` is final.
+            ("error", _) => vec![AgentEvent::Activity(excerpt(text(&line["message"])))],
+            ("turn.completed", _) => {
+                let usage = Usage {
+                    input_tokens: line["usage"]["input_tokens"].as_u64(),
+                    output_tokens: line["usage"]["output_tokens"].as_u64(),
+                    cost_usd: None,
+                };
+                vec![AgentEvent::SessionTotal(usage), AgentEvent::TurnEnded]
+            }
+            ("turn.failed", _) => {
+                let message = excerpt(text(&line["error"]["message"]));
+                vec![
+                    AgentEvent::Failed(Failure { kind: failure_kind(&message), message }),
+                    AgentEvent::TurnEnded,
+                ]
+            }
+            _ => Vec::new(),
+        }
+    }
+}
+
+fn common_arguments(launch: &Launch<'_>) -> Vec<String> {
+    [
+        option("-C", Some(launch.folder())),
+        option("--add-dir", launch.worktree.map(|_| launch.campaign_folder)),
+        option("-m", launch.choice.model.as_ref()),
+        option("-c", launch.choice.effort.as_ref().map(|effort| format!("model_reasoning_effort={effort}"))),
+        launch.extra_arguments.to_vec(),
+    ]
+    .concat()
+}
+
+fn call_summary(item: &Value) -> String {
+    if let Some(command) = item["command"].as_str() {
+        // It reports `/bin/bash -c 'COMMAND'`.
+        return match shlex::split(command).as_deref() {
+            Some([_, flag, script]) if flag.starts_with('-') => excerpt(script),
+            _ => excerpt(command),
+        };
+    }
+    match items(&item["changes"]).first() {
+        Some(change) => excerpt(&format!("Edit {}", text(&change["path"]))),
+        None => excerpt(text(&item["type"])),
+    }
+}
+
+fn failure_kind(message: &str) -> FailureKind {
+    let message = message.to_lowercase();
+    let has_any = |phrases: &[&str]| phrases.iter().any(|phrase| message.contains(phrase));
+    let status = ["unexpected status ", "last status: "]
+        .iter()
+        .find_map(|lead| message.split_once(lead)?.1.get(..3)?.parse().ok());
+    match status {
+        Some(status) => FailureKind::of_http_status(status),
+        None if has_any(&LIMIT_PHRASES) => FailureKind::Limit,
+        None if has_any(&ACCOUNT_PHRASES) => FailureKind::Account,
+        None => FailureKind::Other,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::super::session::samples::{failure_in, with_launch};
+    use super::*;
+
+    #[test]
+    fn a_session_is_sandboxed_whether_new_or_resumed() {
+        with_launch(|launch| {
+            let start = "exec --json -s workspace-write -c approval_policy=never -c allow_login_shell=false \
+                -C /app/.worktrees/a-1 --add-dir /app/working/campaigns/a-1 -m large -c model_reasoning_effort=high";
+            let line = |launch| Codex.headless_arguments(&launch).join(" ");
+            assert_eq!(line(launch), format!("{start} -"));
+            assert_eq!(line(Launch { resumes: true, ..launch }), format!("{start} resume s-1 -"));
+            assert!(line(Launch { worktree: None, ..launch }).contains("-C /app/working/campaigns/a-1 -m"));
+        });
+    }
+
+    #[test]
+    fn only_a_failed_turn_is_a_failure() {
+        let cases = [
+            ("exceeded retry limit, last status: 429 Too Many Requests", FailureKind::Limit),
+            ("We’re currently experiencing high demand", FailureKind::Limit),
+            ("unexpected status 401 Unauthorized: rate limit", FailureKind::Account),
+            ("the context window is full", FailureKind::Other),
+        ];
+        for (message, kind) in cases {
+            let failed = json!({"type": "turn.failed", "error": {"message": message}});
+            assert_eq!(failure_in(&Codex.events(&failed)), Some(kind), "{message}");
+            let said = json!({"type": "item.completed", "item": {"type": "agent_message", "text": message}});
+            assert_eq!(failure_in(&Codex.events(&said)), None);
+            assert_eq!(failure_in(&Codex.events(&json!({"type": "error", "message": message}))), None);
+        }
+    }
+
+    #[test]
+    fn a_session_id_that_could_be_an_option_is_not_believed() {
+        let events = Codex.events(&json!({"type": "thread.started", "thread_id": "--last"}));
+        assert_eq!(events, [AgentEvent::Began { session: None, model: None }]);
     }
 }

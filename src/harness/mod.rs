@@ -3,10 +3,12 @@
 mod claude;
 mod codex;
 mod hook;
+mod session;
 mod settings;
 mod skill;
 
 pub use hook::{EMPTY_STARTS, HarnessHook};
+pub use session::{AgentEvent, Denial, Failure, FailureKind, Launch, excerpt};
 pub use settings::{DISABLE_HOOKS, Settings};
 pub use skill::{SKILLS, Skill};
 
@@ -15,6 +17,14 @@ use std::ops::Deref;
 use std::str::FromStr;
 
 use camino::{Utf8Path, Utf8PathBuf};
+
+use crate::model::session::SessionId;
+
+/// Models and efforts, from the cheapest to the strongest, each written `MODEL:EFFORT`.
+pub type Ladder = [&'static str; 6];
+
+/// For an agent whose models have no lasting names.
+pub const EFFORT_LADDER: Ladder = [":low", ":medium", ":medium", ":high", ":xhigh", ":xhigh"];
 
 /// Set for every agent, verifier and hook that this program starts.
 pub const OUR_SESSION_VARIABLE: &str = "PIPELINE_SESSION";
@@ -60,6 +70,35 @@ pub trait Profile: Sync {
 
     /// The tools whose calls the guard must see.
     fn guarded_tools(&self) -> &'static [&'static str];
+
+    fn ladder(&self) -> Ladder;
+
+    /// Inherited variables that would turn its hooks off, or override what `run` chose.
+    fn cleared_variables(&self) -> &'static [&'static str];
+
+    /// Variables that make it bill an API account in place of a subscription.
+    fn billed_variables(&self) -> &'static [&'static str];
+
+    /// The programs that its sandbox needs on this system.
+    fn sandbox_programs(&self) -> &'static [&'static str];
+
+    /// Whether its events say what a session cost.
+    fn reports_cost(&self) -> bool;
+
+    /// The arguments for a session that reads its prompt on stdin, and prints a JSON event on each line.
+    fn headless_arguments(&self, launch: &Launch<'_>) -> Vec<String>;
+
+    /// The arguments for a session on the terminal, which begins with `typed`.
+    fn interactive_arguments(&self, launch: &Launch<'_>, typed: &str) -> Vec<String>;
+
+    /// The arguments with which a person carries on a session that `run` started.
+    fn resume_arguments(&self, session: &SessionId) -> Vec<String>;
+
+    /// How a person signs in.
+    fn sign_in_command(&self) -> &'static str;
+
+    /// What one line of its headless output says. Whatever is not understood says nothing.
+    fn events(&self, line: &serde_json::Value) -> Vec<AgentEvent>;
 }
 
 #[derive(Clone, Copy)]
@@ -144,4 +183,9 @@ pub fn session_variables() -> [&'static str; Harness::ALL.len()] {
 /// Every variable that marks an agent's shell, those with ids first.
 pub fn agent_markers() -> impl Iterator<Item = &'static str> {
     session_variables().into_iter().chain([OUR_SESSION_VARIABLE]).chain(OTHER_MARKERS)
+}
+
+/// What no agent may inherit from `run`'s own environment.
+pub fn uninherited_variables() -> impl Iterator<Item = &'static str> {
+    agent_markers().chain(Harness::ALL.into_iter().flat_map(|harness| harness.cleared_variables()).copied())
 }

@@ -1,5 +1,6 @@
 //! The values that everything else works on. Nothing here reads or writes.
 
+pub mod attempt;
 pub mod brief;
 pub mod campaign;
 pub mod checkout;

@@ -1,0 +1,159 @@
+//! What `run` asks of a harness, and what it hears back, in terms that suit them all.
+
+use camino::Utf8Path;
+use serde_json::Value;
+
+use crate::model::attempt::{ModelChoice, Usage};
+use crate::model::session::SessionId;
+use crate::text::{one_line, shorten};
+
+/// Nothing that an agent says is kept at greater length.
+const MAX_TEXT_BYTES: usize = 300;
+
+/// One start of a harness.
+#[derive(Clone, Copy, Debug)]
+pub struct Launch<'a> {
+    /// The user's checkout, which the agent may only read.
+    pub checkout: &'a Utf8Path,
+    pub campaign_folder: &'a Utf8Path,
+    pub worktree: Option<&'a Utf8Path>,
+    pub session: &'a SessionId,
+    /// Whether `session` is an earlier one, to be carried on.
+    pub resumes: bool,
+    pub choice: &'a ModelChoice,
+    /// The commands behind the walk's `evidence` gates.
+    pub verifiers: &'a [&'a str],
+    pub dollars_left: Option<f64>,
+    /// Whether the programs that its sandbox needs are installed.
+    pub has_sandbox: bool,
+    /// From policy's `arguments.NAME`.
+    pub extra_arguments: &'a [String],
+}
+
+impl Launch<'_> {
+    /// Where the agent starts.
+    pub fn folder(&self) -> &Utf8Path {
+        self.worktree.unwrap_or(self.campaign_folder)
+    }
+}
+
+/// What a line of a harness's output says.
+#[derive(Clone, Debug, PartialEq)]
+pub enum AgentEvent {
+    /// A turn begins, in this session.
+    Began {
+        session: Option<SessionId>,
+        model: Option<String>,
+    },
+    ToolStarted {
+        id: String,
+        summary: String,
+    },
+    ToolEnded {
+        id: String,
+    },
+    /// How many tasks now run in the background.
+    Background(usize),
+    /// Something to show, which decides nothing.
+    Activity(String),
+    Denied(Denial),
+    /// What the last turn used.
+    Used(Usage),
+    /// What the whole session has used, earlier attempts included.
+    SessionTotal(Usage),
+    /// When a usage limit that has been hit ends, in Unix seconds.
+    LimitEnds(i64),
+    /// The harness's own report of an error. The model's text never becomes one.
+    Failed(Failure),
+    /// The turn is over, so the process should end soon.
+    TurnEnded,
+}
+
+/// A tool call that the harness refused.
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+pub struct Denial {
+    pub call: String,
+    /// The permission rule that would allow it.
+    pub rule: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Failure {
+    pub kind: FailureKind,
+    pub message: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum FailureKind {
+    /// A rate limit, a usage limit or an overload: time will fix it.
+    Limit,
+    /// Not signed in, no credit, or no such model: only a person can fix it.
+    Account,
+    Other,
+}
+
+impl FailureKind {
+    pub(super) fn of_http_status(status: u64) -> Self {
+        match status {
+            429 | 500..=599 => Self::Limit,
+            401..=404 => Self::Account,
+            _ => Self::Other,
+        }
+    }
+}
+
+/// One short line of an agent's text.
+pub fn excerpt(text: &str) -> String {
+    shorten(&one_line(&text[..text.floor_char_boundary(4 * MAX_TEXT_BYTES)]), MAX_TEXT_BYTES)
+}
+
+/// An id goes into a later command line, so only a plain one is believed.
+pub(super) fn reported_session(id: &Value) -> Option<SessionId> {
+    let id = id.as_str()?;
+    let is_plain = id.len() <= 64 && id.chars().all(|c| c.is_ascii_alphanumeric() || c == '-');
+    if is_plain && !id.starts_with('-') { SessionId::stored(id) } else { None }
+}
+
+/// `[name, value]`, if there is a value.
+pub(super) fn option(name: &str, value: Option<impl ToString>) -> Vec<String> {
+    value.map(|value| vec![name.to_owned(), value.to_string()]).unwrap_or_default()
+}
+
+pub(super) fn words(line: &str) -> Vec<String> {
+    line.split(' ').map(str::to_owned).collect()
+}
+
+/// A JSON string, or nothing.
+pub(super) fn text(value: &Value) -> &str {
+    value.as_str().unwrap_or_default()
+}
+
+/// A JSON list, or nothing.
+pub(super) fn items(value: &Value) -> &[Value] {
+    value.as_array().map_or(&[], Vec::as_slice)
+}
+
+#[cfg(test)]
+pub(super) mod samples {
+    use super::*;
+
+    /// Calls `check` with a new session in a worktree.
+    pub fn with_launch(check: impl FnOnce(Launch<'_>)) {
+        check(Launch {
+            checkout: "/app".into(),
+            campaign_folder: "/app/working/campaigns/a-1".into(),
+            worktree: Some("/app/.worktrees/a-1".into()),
+            session: &SessionId::stored("s-1").unwrap(),
+            resumes: false,
+            choice: &"large:high".parse().unwrap(),
+            verifiers: &["make lint && make test"],
+            dollars_left: None,
+            has_sandbox: true,
+            extra_arguments: &[],
+        });
+    }
+
+    pub fn failure_in(events: &[AgentEvent]) -> Option<FailureKind> {
+        events.iter().find_map(|event| if let AgentEvent::Failed(it) = event { Some(it.kind) } else { None })
+    }
+}
