@@ -15,6 +15,7 @@ pub fn render(page: TextRenderer<'_>, report: &Report, assignment: &Assignment) 
         gates,
         findings,
         prompt,
+        closing,
         content,
         artifacts,
     } = assignment;
@@ -37,6 +38,7 @@ pub fn render(page: TextRenderer<'_>, report: &Report, assignment: &Assignment) 
     let mut text: String = known.map(|(name, value)| format!("{name:<9} {}\n", page.plain(&value))).collect();
 
     text += &document("Prompt", prompt);
+    text += &document("To finish", closing);
     text += &document(&format!("Brief: {}", report.brief.as_deref().unwrap_or_default()), content);
     text.extend(artifacts.iter().map(|earlier| {
         document(&format!("Artifact of {}: {}", earlier.stage, earlier.path), &earlier.content)

@@ -92,6 +92,7 @@ fn assignment(
             .map_err(|warning| diagnostics.warn([warning]))
             .unwrap_or_default(),
         prompt: diagnostics.check(prompt(repo, policy, &stage.name))?.trim_start_matches(BOM).to_owned(),
+        closing: prompts::closing_by_hand(stage),
         content: brief.text.clone(),
         artifacts: documents.collect(),
     })

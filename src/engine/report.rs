@@ -121,6 +121,8 @@ pub struct Assignment {
     /// Of the last round of review.
     pub findings: Vec<Finding>,
     pub prompt: String,
+    /// How a session that a person started leaves the stage.
+    pub closing: String,
     /// The brief.
     pub content: String,
     /// Those of the earlier stages.
