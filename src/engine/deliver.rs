@@ -88,15 +88,14 @@ fn look(repo: &Repo, shipment: &mut CheckedDelivery<'_>) -> Result<Destination, 
         }
     }
     let Some(branch) = shipment.pushed_branch().filter(|_| acts) else { return Ok(destination) };
-    let repository = git
-        .remote_url(remote)?
+    git.remote_url(remote)?
         .ok_or_else(|| policy::invalid("remote", "one of this repository's remotes", remote))?;
     destination.remote = Some(git.remote_ancestry(remote, &branch, commit)?);
 
     if let Some((forge, request)) = shipment.delivery.mode.forge().zip(shipment.delivery.request.clone()) {
         let proposal = Proposal {
             forge,
-            repository,
+            remote: remote.to_owned(),
             branch,
             base: shipment.base.to_owned(),
             commit: commit.clone(),

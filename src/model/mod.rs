@@ -8,5 +8,6 @@ pub mod digest;
 pub mod manifest;
 pub mod policy;
 pub mod problem;
+pub mod proposal;
 pub mod session;
 pub mod walk;

@@ -6,8 +6,9 @@ mod record;
 mod trail;
 pub mod verdict;
 
+pub use super::proposal::Proposal;
 pub use bead::{Bead, BeadId, BeadStatus, Change, DEFAULT_PRIORITY, EPIC, Metadata, NewCampaign, Relative};
-pub use record::{Base, Commit, Delivery, Digests, Evidence, Operation, Proposal, Record, Request, Stamp};
+pub use record::{Base, Commit, Delivery, Digests, Evidence, Operation, Record, Request, Stamp};
 pub use trail::Trail;
 
 use std::borrow::Cow;

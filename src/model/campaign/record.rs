@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::model::digest::Digest;
-use crate::model::policy::{Forge, Mode};
+use crate::model::policy::Mode;
 use crate::model::session::SessionId;
 
 pub const FORMAT: u32 = 1;
@@ -151,17 +151,4 @@ impl Delivery {
 pub struct Request {
     pub title: String,
     pub summary: String,
-}
-
-/// A request, and where to open it. Only its words are stored.
-#[derive(Clone, Debug)]
-pub struct Proposal {
-    pub forge: Forge,
-    /// The remote's address.
-    pub repository: String,
-    pub branch: String,
-    pub base: String,
-    pub commit: Commit,
-    pub request: Request,
-    pub draft: bool,
 }

@@ -2,6 +2,7 @@
 
 mod context;
 mod delivery;
+mod forge;
 mod gates;
 mod requests;
 mod review;

@@ -1,0 +1,17 @@
+//! A pull or merge request that a delivery wants.
+
+use super::campaign::{Commit, Request};
+use super::policy::Forge;
+
+/// A request, and where to open it. Only its words are stored.
+#[derive(Clone, Debug)]
+pub struct Proposal {
+    pub forge: Forge,
+    /// The name of the remote that has the branch.
+    pub remote: String,
+    pub branch: String,
+    pub base: String,
+    pub commit: Commit,
+    pub request: Request,
+    pub draft: bool,
+}
