@@ -5,6 +5,7 @@
 //! | Module | Job |
 //! |---|---|
 //! | [`cli`] | Parses the command line, and prints |
+//! | [`runner`] | `run`: starts an agent for each stage, and watches it |
 //! | [`guard`] | Denies an agent's tool call that goes around this program |
 //! | [`engine`] | Observes, asks the rules, applies their plan, and reads it back |
 //! | [`io`] | The tracker, git, the forges, files and other programs |
@@ -27,4 +28,5 @@ pub mod harness;
 pub mod io;
 pub mod model;
 pub mod rules;
+pub mod runner;
 pub mod text;

@@ -4,6 +4,7 @@ pub mod attempt;
 pub mod brief;
 pub mod campaign;
 pub mod checkout;
+pub mod difficulty;
 pub mod digest;
 pub mod manifest;
 pub mod policy;

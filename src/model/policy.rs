@@ -177,6 +177,13 @@ impl Policy {
         self.value(&format!("{SECTION}.{name}"))
     }
 
+    /// Each `NAME` for which `group.NAME` has a value, in order.
+    pub fn names_under(&self, group: &str) -> impl Iterator<Item = &str> + use<'_> {
+        let prefix = format!("{SECTION}.{group}.");
+        let set = self.0.keys().filter(|key| self.value(key).is_some());
+        set.filter_map(|key| key.strip_prefix(&prefix)).collect::<std::collections::BTreeSet<_>>().into_iter()
+    }
+
     fn value(&self, key: &str) -> Option<&str> {
         self.0.get(key)?.last().map(|value| value.trim()).filter(|value| !value.is_empty())
     }

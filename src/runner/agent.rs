@@ -1,0 +1,110 @@
+//! Who works: a harness that we know, or the user's own command.
+
+use std::time::Duration;
+
+use camino::{Utf8Path, Utf8PathBuf};
+
+use crate::harness::{self, EFFORT_LADDER, Harness, Ladder, Launch, OUR_SESSION_VARIABLE};
+use crate::io::process::Program;
+use crate::model::problem::{CommandLine, quote};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Agent {
+    Harness { harness: Harness, arguments: Vec<String> },
+    Command { name: String, script: String },
+}
+
+/// What an agent is told through its environment.
+#[derive(Clone, Copy)]
+pub struct Subject<'a> {
+    pub campaign: &'a str,
+    pub stage: &'a str,
+    /// The file that holds `context`'s JSON.
+    pub context: &'a Utf8Path,
+}
+
+/// An agent's process, ready to start or to be shown.
+#[derive(Clone, Debug)]
+pub struct AgentCommand {
+    program: &'static str,
+    arguments: Vec<String>,
+    folder: Utf8PathBuf,
+    variables: Vec<(&'static str, String)>,
+}
+
+impl Agent {
+    pub fn name(&self) -> &str {
+        match self {
+            Self::Harness { harness, .. } => harness.name(),
+            Self::Command { name, .. } => name,
+        }
+    }
+
+    pub fn harness(&self) -> Option<Harness> {
+        match self {
+            Self::Harness { harness, .. } => Some(*harness),
+            Self::Command { .. } => None,
+        }
+    }
+
+    pub fn ladder(&self) -> Ladder {
+        self.harness().map_or(EFFORT_LADDER, |harness| harness.ladder())
+    }
+
+    pub fn extra_arguments(&self) -> &[String] {
+        match self {
+            Self::Harness { arguments, .. } => arguments,
+            Self::Command { .. } => &[],
+        }
+    }
+
+    /// What its sandbox needs, and is not installed.
+    pub fn missing_sandbox_programs(&self) -> Vec<&'static str> {
+        let needed = self.harness().map_or(&[][..], |harness| harness.sandbox_programs());
+        needed.iter().copied().filter(|program| which::which(program).is_err()).collect()
+    }
+
+    /// The process that reads a prompt on stdin. No text is ever pasted into a user's command.
+    pub fn headless(&self, launch: &Launch<'_>, subject: Subject<'_>) -> AgentCommand {
+        let mut variables = vec![
+            ("PIPELINE_CAMPAIGN", subject.campaign.to_owned()),
+            ("PIPELINE_STAGE", subject.stage.to_owned()),
+            (OUR_SESSION_VARIABLE, launch.session.to_string()),
+        ];
+        let (program, arguments) = match self {
+            Self::Harness { harness, .. } => (harness.name(), harness.headless_arguments(launch)),
+            Self::Command { script, .. } => {
+                variables.extend([
+                    ("PIPELINE_MODEL", launch.choice.model.clone().unwrap_or_default()),
+                    ("PIPELINE_EFFORT", launch.choice.effort.clone().unwrap_or_default()),
+                    ("PIPELINE_CONTEXT", subject.context.to_string()),
+                ]);
+                ("sh", vec!["-c".to_owned(), script.clone()])
+            }
+        };
+        AgentCommand { program, arguments, folder: launch.folder().to_owned(), variables }
+    }
+}
+
+impl AgentCommand {
+    /// The harness on the terminal, beginning with `typed`.
+    pub fn interactive(harness: Harness, launch: &Launch<'_>, typed: &str) -> Self {
+        let arguments = harness.interactive_arguments(launch, typed);
+        Self { program: harness.name(), arguments, folder: launch.folder().to_owned(), variables: Vec::new() }
+    }
+
+    pub fn program<'a>(&self, limit: Duration) -> Program<'a> {
+        let program =
+            Program::new(self.program, "the agent".to_owned(), &self.folder, limit).args(&self.arguments);
+        let cleared = harness::uninherited_variables().fold(program, |program, name| program.env(name, None));
+        self.variables.iter().fold(cleared, |program, (name, value)| program.env(name, Some(value)))
+    }
+
+    /// As a shell would take it.
+    pub fn line(&self) -> String {
+        let assignments = self.variables.iter().map(|(name, value)| format!("{name}={}", quote(value)));
+        let start = assignments.chain([self.program.to_owned()]).collect::<Vec<_>>().join(" ");
+        let command = self.arguments.iter().fold(CommandLine::new(&start), CommandLine::arg);
+        CommandLine::new("cd").arg(&self.folder).then(&command).to_string()
+    }
+}

@@ -1,0 +1,115 @@
+//! One launch of an agent, from its start until it and all its children are gone.
+
+use std::fs::File;
+use std::ops::ControlFlow;
+use std::time::{Duration, Instant};
+
+use super::agent::AgentCommand;
+use super::lines::Lines;
+use super::observation::{Exit, Observation};
+use super::transcript::Transcript;
+use crate::harness::{Harness, excerpt};
+use crate::io::process::{self, Event};
+use crate::model::attempt::Ending;
+
+/// How often the activity is shown, and the campaign looked at.
+const GLANCE: Duration = Duration::from_millis(100);
+
+pub struct Supervision<'a> {
+    pub command: &'a AgentCommand,
+    /// `None` for a command, whose output means nothing to us.
+    pub harness: Option<Harness>,
+    pub prompt: String,
+    pub timeout: Duration,
+    pub idle_timeout: Option<Duration>,
+    pub transcript: Transcript,
+    /// The keeper holds it until the agent is gone, even if we are killed.
+    pub run_lock: &'a File,
+}
+
+/// Whoever started the agent.
+pub trait Supervisor {
+    fn show(&mut self, activity: &str);
+
+    /// Whether a person has taken the campaign elsewhere, so that the agent must stop.
+    fn is_overtaken(&mut self) -> bool;
+}
+
+pub struct Supervised {
+    pub ending: Ending,
+    pub observation: Observation,
+    pub elapsed: Duration,
+    /// The harness's error, or else the last line on stderr.
+    pub error: String,
+}
+
+impl Supervision<'_> {
+    pub fn run(self, supervisor: &mut dyn Supervisor) -> Supervised {
+        let Self { command, harness, prompt, timeout, idle_timeout, mut transcript, run_lock } = self;
+        let (mut observation, mut lines) = (Observation::default(), Lines::default());
+        let (mut stopped_for, mut error) = (None, String::new());
+        let start = Instant::now();
+        let (mut last_output, mut last_glance) = (start, start);
+
+        let program = command.program(timeout).input(prompt).kept_holding(run_lock);
+        let ended = program.watch(|event| {
+            if let Event::Stdout(chunk) | Event::Stderr(chunk) = event {
+                transcript.write(chunk);
+                last_output = Instant::now();
+                match (event, harness) {
+                    (Event::Stdout(_), Some(harness)) => {
+                        lines.feed(chunk, |line| read(harness, line, &mut observation))
+                    }
+                    (Event::Stdout(_), None) => observation.activity = last_line(chunk),
+                    _ => error = last_line(chunk).unwrap_or_else(|| std::mem::take(&mut error)),
+                }
+            }
+            if stopped_for.is_none() && last_glance.elapsed() >= GLANCE {
+                observation.activity.take().inspect(|activity| supervisor.show(activity));
+                // Looking may take a while, in which output waits unread. So silence is judged first.
+                if observation.silence_limit(idle_timeout).is_some_and(|limit| last_output.elapsed() > limit)
+                {
+                    stopped_for = Some(Ending::Idle);
+                } else if supervisor.is_overtaken() {
+                    stopped_for = Some(Ending::Overtaken);
+                }
+                last_glance = Instant::now();
+            }
+            if stopped_for.is_some() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+        });
+        if let Some(harness) = harness {
+            lines.feed(b"\n", |line| read(harness, line, &mut observation));
+        }
+
+        let exit = match (ended, stopped_for) {
+            (_, Some(why)) => Exit::Stopped(why),
+            (Ok(process::Ending::Exited(status)), None) => Exit::Own(status),
+            (Err(process::Error::TimedOut { .. }), None) => Exit::Stopped(Ending::TimedOut),
+            (Ok(process::Ending::Stopped), None) => Exit::Stopped(Ending::Interrupted),
+            (Err(failure), None) => {
+                error = format!("it {failure}");
+                Exit::Stopped(if last_output == start { Ending::Unavailable } else { Ending::Interrupted })
+            }
+        };
+        Supervised {
+            ending: observation.ending(exit, harness.is_some()),
+            error: observation.failure.as_ref().map_or(error, |failure| failure.message.clone()),
+            observation,
+            elapsed: start.elapsed(),
+        }
+    }
+}
+
+fn read(harness: Harness, line: &[u8], observation: &mut Observation) {
+    if line.starts_with(b"{")
+        && let Ok(value) = serde_json::from_slice(line)
+    {
+        harness.events(&value).into_iter().for_each(|event| observation.take(event));
+    }
+}
+
+fn last_line(chunk: &[u8]) -> Option<String> {
+    let end = &chunk[chunk.len().saturating_sub(1000)..];
+    let line = end.trim_ascii_end().rsplit(|byte| matches!(byte, b'\n' | b'\r')).next()?;
+    (!line.is_empty()).then(|| excerpt(&String::from_utf8_lossy(line)))
+}
