@@ -95,7 +95,7 @@ pub fn check_location(path: &BriefPath, manifest: &Manifest) -> Option<Problem> 
 }
 
 pub fn check_blocks(brief: &Brief, names: &[String]) -> Vec<Problem> {
-    BLOCKS.problems(brief.source(), names, &brief.blocks(names))
+    BLOCKS.check(brief.source(), names, brief.outline())
 }
 
 /// All that can be said of a brief with no tracker. The manifest is absent if it is invalid.

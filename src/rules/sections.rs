@@ -1,31 +1,64 @@
 //! Required headings: the blocks of a brief, and the sections of an artifact.
 
-use crate::model::problem::{Code, Next, Problem};
-use crate::text::Source;
-use crate::text::markdown::{Clue, Section};
+use crate::model::manifest;
+use crate::model::problem::{Action, Code, Next, Problem};
+use crate::text::markdown::{Clue, Outline, Section};
+use crate::text::{Source, heading, yaml};
 
-/// What one kind of document calls its parts, and their problems.
-pub struct Parts {
+/// Keeps the offered line readable.
+const MAX_OFFERED_NAMES: usize = 10;
+
+/// What one kind of document calls its sections, and how to report their problems.
+pub struct SectionKind {
     noun: &'static str,
     missing: Code,
     empty: Code,
     twice: Code,
+    /// The manifest's key for the list of headings.
+    key: &'static str,
+    /// Where that key goes, and what else the user must do.
+    how_to_set: &'static str,
 }
 
-pub const BLOCKS: Parts = Parts {
+pub const BLOCKS: SectionKind = SectionKind {
     noun: "block",
     missing: Code::BlockMissing,
     empty: Code::BlockEmpty,
     twice: Code::BlockDuplicate,
+    key: "blocks",
+    how_to_set: "under `brief`, and commit that",
 };
-pub const SECTIONS: Parts = Parts {
+pub const SECTIONS: SectionKind = SectionKind {
     noun: "section",
     missing: Code::SectionMissing,
     empty: Code::SectionEmpty,
     twice: Code::SectionDuplicate,
+    key: "- sections",
+    how_to_set: "in place of this stage's `sections` gate, and run `repair repin` for the campaign",
 };
 
-impl Parts {
+impl SectionKind {
+    /// The problems with `names` in a document. If it seems to follow another template, the last
+    /// fix for a missing heading also offers the manifest line that would accept it.
+    pub fn check(&self, source: Source<'_>, names: &[String], outline: &Outline) -> Vec<Problem> {
+        let found = outline.sections(source.text, names);
+        let mut problems = self.problems(source, names, &found);
+        if let Some(last) = problems.iter_mut().rfind(|problem| problem.code == self.missing)
+            && let Action::Advice(advice) = &mut last.fix.action
+            && found.iter().any(|it| matches!(it, Section::Missing(None | Some(Clue::Resembles { .. }))))
+            && let Some(own) = own_names(source.text, names, outline)
+        {
+            *advice = format!(
+                "{advice} (or, to accept the file as it is, the user can edit {}: put `{}: {}` {})",
+                manifest::PATH,
+                self.key,
+                yaml::list(&own),
+                self.how_to_set
+            );
+        }
+        problems
+    }
+
     /// `found` has one entry for each of `names`.
     pub fn problems(&self, source: Source<'_>, names: &[String], found: &[Section]) -> Vec<Problem> {
         names.iter().zip(found).filter_map(|(name, section)| self.problem(source, name, section)).collect()
@@ -38,12 +71,9 @@ impl Parts {
         };
         let reworded = |offset, level, found: &str| {
             let message = format!("expected a {noun} headed `{name}`, found {found}");
-            Problem::on_line(
-                self.missing,
-                message,
-                source.place(offset),
-                format!("{} {name}", "#".repeat(level)),
-            )
+            let (corrected, place) = (format!("{} {name}", "#".repeat(level)), source.place(offset));
+            let fix = format!("Change line {} of {file} to `{corrected}`", place.line);
+            Problem::on_line(self.missing, message, place, corrected).fixed_by(Next::advice(fix))
         };
         Some(match section {
             Section::Filled { .. } => return None,
@@ -63,7 +93,7 @@ impl Parts {
             Section::Missing(Some(Clue::Resembles { title, at, level })) => {
                 reworded(*at, *level, &format!("`{title}`"))
             }
-            Section::Missing(Some(Clue::Imitation { at, level })) => {
+            Section::Missing(Some(Clue::NotAHeading { at, level })) => {
                 reworded(*at, *level, "a line with that name which is not a Markdown heading")
             }
             Section::Missing(Some(Clue::InsideHtml { at: heading })) => {
@@ -85,4 +115,15 @@ impl Parts {
             }
         })
     }
+}
+
+/// Names that the document satisfies as it is, if it has a section that `required` does not list.
+fn own_names(text: &str, required: &[String], outline: &Outline) -> Option<Vec<String>> {
+    let mut own = outline.filled_titles(text);
+    own.retain(|title| !title.contains(char::is_control));
+    own.truncate(MAX_OFFERED_NAMES);
+    let keys: Vec<String> = required.iter().map(|name| heading::key(name)).collect();
+    let has_others = own.iter().any(|title| heading::which(title, &keys).is_none());
+    // Which heading a name matches can depend on the other names.
+    (has_others && outline.sections(text, &own).iter().all(Section::is_filled)).then_some(own)
 }

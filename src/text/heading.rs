@@ -15,14 +15,17 @@ pub fn key(title: &str) -> String {
 
 /// Which of `keys` the title spells.
 pub fn which(title: &str, keys: &[String]) -> Option<usize> {
-    // Most titles are written just as the name is.
+    if title.len() > MAX_TITLE_BYTES {
+        return None;
+    }
     let index = |spelling: String| keys.iter().position(|key| *key == spelling);
-    (title.len() <= MAX_TITLE_BYTES).then(|| index(key(title)))?.or_else(|| spellings(title).find_map(index))
+    // Most titles have no numbering, so try the quick way first.
+    index(key(title)).or_else(|| spellings(title).find_map(index))
 }
 
-/// Whether `title` may be a slip for `name`, or a longer way to say it.
+/// Whether `title` may be a typo of `name`, or a longer way to say it.
 pub fn resembles(title: &str, name: &str) -> bool {
-    // To rename "Out of scope" as "Scope" would turn it on its head.
+    // Renaming "Out of scope" to "Scope" would reverse its meaning.
     let is_negation = |word: &str| ["out", "outside", "no", "non", "not"].contains(&word);
     if title.len() > 100 || title.to_lowercase().split([' ', '-']).any(is_negation) {
         return false;
@@ -33,9 +36,9 @@ pub fn resembles(title: &str, name: &str) -> bool {
         || is_as_long && (wanted.ends_with(&found) || strsim::normalized_levenshtein(&found, &wanted) > 0.65)
 }
 
-/// The title's key, and then its key with less and less numbering, since a name may look like some.
+/// The title's key, then its keys with one more word of numbering removed each time. All are tried
+/// because a name can itself start like numbering, as `2FA` does.
 fn spellings(title: &str) -> impl Iterator<Item = String> {
-    let title = if title.len() > MAX_TITLE_BYTES { "" } else { title };
     let is_emoji_code = |word: &&str| word.len() > 2 && word.starts_with(':') && word.ends_with(':');
     let words: Vec<&str> = title.split_whitespace().filter(|word| !is_emoji_code(word)).collect();
     let numbering = words.iter().take(MAX_NUMBERING_WORDS).take_while(|word| is_numbering(word)).count();

@@ -7,7 +7,7 @@ const MAX_MARKUP: usize = 500_000;
 /// Every blank line costs the parser one step for each list that is open.
 const MAX_NESTING_COLUMNS: usize = 400;
 
-/// Where `text` passes a limit, and which.
+/// The offset at which `text` exceeds a limit, and a message that names the limit.
 pub fn excess(text: &str) -> Option<(usize, String)> {
     let mut markup = 0;
     lines(text).find_map(|(start, line)| {

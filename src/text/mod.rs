@@ -57,7 +57,7 @@ impl<'a> Source<'a> {
     }
 }
 
-/// The last line of `text`, as far as it goes.
+/// What follows the last line break in `text`.
 fn last_line(text: &str) -> &str {
     text.rsplit(['\n', '\r']).next().unwrap_or_default().trim_start_matches(BOM)
 }
@@ -80,7 +80,7 @@ pub fn lines(text: &str) -> impl Iterator<Item = (usize, &str)> {
     })
 }
 
-/// The candidate that `typed` is most likely a slip for.
+/// The candidate that `typed` is most likely a typo of.
 pub fn closest<'a>(typed: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let typed = shorten(typed, 100).to_lowercase();
     let scored = candidates.into_iter().map(|candidate| (strsim::jaro_winkler(&typed, candidate), candidate));

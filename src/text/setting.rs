@@ -38,12 +38,12 @@ impl<'a> Setting<'a> {
         format!("{}{}", format!("{lead}{key}{value}").trim_end(), self.comment)
     }
 
-    /// The line with its value in quotes that hold.
+    /// The line with its value correctly quoted.
     pub fn quoted(&self) -> String {
         self.with(&yaml::quoted(unquoted(self.value)))
     }
 
-    /// Why YAML would not take the value for text, if that is plain to see.
+    /// Why YAML would not take the value for text, if that is obvious.
     pub fn why_quotes(&self) -> Option<&'static str> {
         match self.value.chars().next()? {
             '"' | '\'' => Some("the quotes do not pair up, or hold a stray backslash"),
@@ -68,7 +68,7 @@ pub fn unquoted(value: &str) -> &str {
     inside('"').or_else(|| inside('\'')).unwrap_or(value)
 }
 
-/// YAML drops a leading tag or anchor, and takes ` #12` for a comment, all without complaint.
+/// YAML drops a leading tag or anchor, and takes ` #12` for a comment, with no error.
 pub fn loses_text(value: &str) -> bool {
     let opens_comment = |(at, _): &(usize, &str)| *at == 0 || value[..*at].ends_with([' ', '\t']);
     let comment = value.match_indices('#').find(opens_comment).map(|(at, _)| &value[at + 1..]);

@@ -12,6 +12,8 @@ pub struct Error {
     pub message: String,
     /// The word that is not a known key or name, and the words that are.
     pub unknown: Option<(String, Vec<&'static str>)>,
+    /// It has an alias, or is too large or too deep. The syntax may be fine.
+    pub is_over_limit: bool,
 }
 
 pub fn parse<T: DeserializeOwned>(yaml: &str) -> Result<T, Error> {
@@ -36,6 +38,15 @@ pub fn quoted(text: &str) -> String {
     serde_json::Value::from(text).to_string()
 }
 
+/// `items` as a list on one line, with quotes only where they are needed.
+pub fn list(items: &[String]) -> String {
+    let scalar = |item: &String| match parse::<Vec<String>>(&format!("[{item}]")) {
+        Ok(read) if read == [item.as_str()] => item.clone(),
+        _ => quoted(item),
+    };
+    format!("[{}]", items.iter().map(scalar).collect::<Vec<_>>().join(", "))
+}
+
 fn explain(yaml: &str, error: &serde_saphyr::Error) -> Error {
     use serde_saphyr::Error::{SerdeUnknownField, SerdeUnknownVariant};
 
@@ -53,19 +64,25 @@ fn explain(yaml: &str, error: &serde_saphyr::Error) -> Error {
     // A syntax error has a position in characters only.
     let characters = error.location().and_then(|at| usize::try_from(at.span().offset()).ok()).unwrap_or(0);
     let offset = yaml.char_indices().nth(characters).map_or(yaml.trim_end().len(), |(offset, _)| offset);
-    Error { offset, message, unknown }
+    Error { offset, message, unknown, is_over_limit: is_over_limit(error) }
 }
 
-/// The parser speaks of events, variants and Rust's types.
+fn is_over_limit(error: &serde_saphyr::Error) -> bool {
+    error.budget_breach().is_some() || UserMessageFormatter.format_message(error).contains("recursion limit")
+}
+
+/// The parser's message, without its talk of events, variants and Rust types.
 fn reworded(error: &serde_saphyr::Error) -> String {
-    use serde_saphyr::Error::{DuplicateMappingKey, InvalidScalar, SerdeInvalidType, Unexpected};
+    use serde_saphyr::Error::{
+        DuplicateMappingKey, InvalidScalar, SerdeInvalidType, Unexpected, UnknownAnchor,
+    };
     use serde_saphyr::budget::BudgetBreach;
 
     let original = UserMessageFormatter.format_message(error);
     match error {
         DuplicateMappingKey { key: Some(key), .. } => return format!("the key `{key}` appears twice"),
         Unexpected { expected: "string scalar" | "string", .. } => {
-            "expected text, not a list or `key: value`"
+            "expected text, not a list or `key: value`; text that starts with a bracket needs quotes"
         }
         Unexpected { expected: "sequence start" | "seq", .. } => "expected a list",
         Unexpected { expected: "mapping start" | "map", .. } => "expected `key: value`",
@@ -73,12 +90,14 @@ fn reworded(error: &serde_saphyr::Error) -> String {
         SerdeInvalidType { unexpected, .. } if unexpected == "unit variant" => {
             "expected a colon and a value after this word, as in `evidence: NAME`"
         }
+        UnknownAnchor { .. } => "a value that starts with `*` needs quotes; YAML aliases are not allowed",
+        _ if original.starts_with("mapping values are not allowed") => {
+            "a colon is out of place: check the indentation, and quote any value that has one"
+        }
         _ if matches!(error.budget_breach(), Some(BudgetBreach::Aliases { .. })) => {
             "YAML aliases (`*name`) are not allowed"
         }
-        _ if error.budget_breach().is_some() || original.contains("recursion limit") => {
-            "the YAML is too large or too deeply nested"
-        }
+        _ if is_over_limit(error) => "the YAML is too large or too deeply nested",
         _ => &original,
     }
     .to_owned()

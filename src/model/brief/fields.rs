@@ -12,7 +12,7 @@ use crate::text::{self, Source, heading, setting, yaml};
 /// In any case and with any punctuation, as in `bead_id` and `sessionId`.
 const BACKLINKS: [&str; 6] = ["bead", "beadid", "campaign", "campaignid", "session", "sessionid"];
 
-/// The two fields that the rules use. Either is absent only if a problem says why.
+/// The two fields that the rules use. If one is `None`, a problem has been reported.
 #[derive(Clone, Debug, Default)]
 pub struct Fields {
     pub feature: Option<Feature>,
@@ -59,12 +59,12 @@ fn missing(source: Source<'_>, frontmatter: &Frontmatter, key: &str) -> Problem 
     match frontmatter.entries.iter().find(|entry| {
         entry.key.len().abs_diff(key.len()) < 3 && text::closest(&entry.key, REQUIRED) == Some(key)
     }) {
-        Some(slip) => {
-            let corrected = source.line_with(slip.key_span.clone(), key);
+        Some(typo) => {
+            let corrected = source.line_with(typo.key_span.clone(), key);
             Problem::on_line(
                 Code::FieldMissing,
-                format!("{message}, but has `{}`", slip.key),
-                source.place(slip.key_span.start),
+                format!("{message}, but has `{}`", typo.key),
+                source.place(typo.key_span.start),
                 corrected,
             )
         }
@@ -156,7 +156,7 @@ impl Field<'_> {
         let value = self.entry.value_span.clone();
         let written = self.source.text.get(value.clone()).unwrap_or_default();
         let is_decorated = self.source.text[self.typed()].starts_with(['|', '>', '!', '&']);
-        // Approval replaces these bytes, so they must spell the word out.
+        // Approval replaces these bytes, so the word must be written literally.
         match written.find(word).filter(|_| !is_decorated && setting::unquoted(written).trim() == word) {
             Some(at) => Ok(StatusField {
                 status: Status::named(word),
@@ -178,7 +178,7 @@ impl Field<'_> {
             .ok_or_else(|| self.problem(Code::FieldMissing, format!("`{key}` is empty"), &fill()))
     }
 
-    /// All from the colon to the end of the value's last line, with what YAML drops.
+    /// From after the colon to the end of the value's last line, including any tag or comment.
     fn typed(&self) -> Range<usize> {
         let Entry { key_span, value, value_span, .. } = self.entry;
         let last = if value.is_empty() { key_span.end } else { value_span.end.max(key_span.end) };

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::entries::{self, Entry, REQUIRED, starts_required_field};
-use super::recovery::Salvage;
+use super::recovery::Recovery;
 use crate::model::problem::{Code, Next, Problem};
 use crate::text::{self, BOM, Source};
 
@@ -33,12 +33,12 @@ impl Frontmatter {
         let (entries, unreadable) = match entries::read(yaml, inside.start) {
             Ok(entries) => (entries, Vec::new()),
             Err(error) => {
-                let salvage = Salvage::of(source, inside.clone(), &error);
-                if runs_into_the_body(source, &inside, &salvage.problems) {
+                let recovery = Recovery::of(source, inside.clone(), &error);
+                if runs_into_the_body(source, &inside, &recovery.problems) {
                     return Err(unclosed(source, inside.start));
                 }
-                problems.extend(salvage.problems);
-                (salvage.entries, salvage.unreadable)
+                problems.extend(recovery.problems);
+                (recovery.entries, recovery.unreadable)
             }
         };
         Ok(Self { entries, unreadable, end: inside.end, body })
@@ -69,13 +69,13 @@ fn bare(line: &str) -> &str {
     line.trim_start_matches(BOM).trim_end()
 }
 
-/// `----`, an indented `---`, or the dash that an editor made of one.
+/// `----`, an indented `---`, or the long dash that an editor turns `---` into.
 fn resembles_rule(line: &str) -> bool {
     let line = bare(line).trim_start();
     line != "-" && !line.is_empty() && line.chars().all(|c| "-–—".contains(c))
 }
 
-fn misdrawn_rule(source: Source<'_>, at: usize) -> Problem {
+fn malformed_rule(source: Source<'_>, at: usize) -> Problem {
     let message = "expected exactly three hyphens at the start of the line, on each side of the frontmatter";
     Problem::on_line(Code::FrontmatterInvalid, message, source.place(at), RULE.to_owned())
 }
@@ -86,7 +86,7 @@ fn unopened<'a>(
     later: impl Iterator<Item = (usize, &'a str)>,
 ) -> Problem {
     if resembles_rule(first) {
-        return misdrawn_rule(source, start);
+        return malformed_rule(source, start);
     }
     let file = source.file;
     let mut rest = later.take(200).skip_while(|(_, line)| bare(line) != RULE);
@@ -113,7 +113,7 @@ fn unopened<'a>(
 fn unclosed(source: Source<'_>, open: usize) -> Problem {
     let mut head = text::lines(&source.text[open..]).take_while(|(_, line)| !is_heading(line));
     if let Some((at, _)) = head.find(|(_, line)| resembles_rule(line)) {
-        return misdrawn_rule(source, open + at);
+        return malformed_rule(source, open + at);
     }
     let fix = Next::advice(format!("Add a `---` line after the last field of {}", source.file));
     Problem::new(Code::FrontmatterInvalid, "the frontmatter is never closed", fix).at(source.place(open - 1))
@@ -126,7 +126,7 @@ fn runs_into_the_body(source: Source<'_>, inside: &Range<usize>, problems: &[Pro
     !problems.is_empty() && below.peek().is_some() && !below.any(|(_, line)| starts_required_field(line))
 }
 
-/// To YAML this is a comment, but few people write their comments so.
+/// To YAML this is a comment, but it is more likely a Markdown heading.
 fn is_heading(line: &str) -> bool {
     line.starts_with("## ") || line.starts_with("### ")
 }

@@ -161,8 +161,8 @@ impl Brief {
     }
 }
 
-/// Lies beside a brief while `init` is at work. It is what tells a brief that an interrupted
-/// `init` approved from one that was approved by hand.
+/// A file beside a brief while `init` runs. It shows that an approved brief was approved by an
+/// interrupted `init`, and not by hand.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Marker {
     pub campaign: String,

@@ -4,49 +4,54 @@
 use std::collections::HashSet;
 use std::ops::Range;
 
+use serde::de::IgnoredAny;
+
 use super::MAX_FLAWS;
 use super::entries::{self, Entry};
 use crate::model::problem::{Code, Next, Problem};
 use crate::text::setting::Setting;
 use crate::text::{self, Source, yaml};
 
+/// What could still be read, and what is wrong with the rest.
 #[derive(Default)]
-pub struct Salvage {
+pub struct Recovery {
     pub entries: Vec<Entry>,
     /// The required keys on lines that could not be read.
     pub unreadable: Vec<&'static str>,
     pub problems: Vec<Problem>,
 }
 
-impl Salvage {
-    /// `error` is what the parser said of all that is `inside`.
+impl Recovery {
+    /// `error` is the parser's error for the whole frontmatter, which is at `inside`.
     pub fn of(source: Source<'_>, inside: Range<usize>, error: &yaml::Error) -> Self {
-        let mut salvage = Self::default();
+        let mut recovery = Self::default();
         let is_unindented =
             |line: &str| line.starts_with(|c: char| !c.is_whitespace() && !"#-]}".contains(c));
         for entry in split(source, inside.clone(), is_unindented) {
-            if salvage.keep(source, &entry).is_err() {
+            if recovery.keep(source, &entry).is_err() {
                 // A field that is indented by mistake looks like more of the value above it.
                 let is_field = |line: &str| Setting::of(line).key.and_then(entries::required).is_some();
-                split(source, entry, is_field).into_iter().for_each(|part| salvage.examine(source, part));
+                split(source, entry, is_field).into_iter().for_each(|part| recovery.examine(source, part));
             }
-            if salvage.problems.len() >= MAX_FLAWS {
-                salvage.unreadable.extend(entries::REQUIRED);
+            if recovery.problems.len() >= MAX_FLAWS {
+                recovery.unreadable.extend(entries::REQUIRED);
                 break;
             }
         }
-        let keys: HashSet<&str> = salvage.entries.iter().map(|entry| entry.key.as_str()).collect();
+        let keys: HashSet<&str> = recovery.entries.iter().map(|entry| entry.key.as_str()).collect();
         // A repeated key is reported with the fields, which can say where the other one is.
-        if salvage.problems.is_empty() && keys.len() == salvage.entries.len() {
-            salvage.problems.push(unexplained(source, inside.start, error));
+        if recovery.problems.is_empty() && keys.len() == recovery.entries.len() {
+            recovery.problems.push(parser_problem(source, inside.start, error));
         }
-        salvage
+        recovery
     }
 
+    /// Reads `entry` on its own, and keeps it if it is valid.
     fn keep(&mut self, source: Source<'_>, entry: &Range<usize>) -> Result<(), yaml::Error> {
         entries::read(&source.text[entry.clone()], entry.start).map(|entries| self.entries.extend(entries))
     }
 
+    /// Keeps `entry`, or reports what is wrong with it.
     fn examine(&mut self, source: Source<'_>, entry: Range<usize>) {
         if self.problems.len() >= MAX_FLAWS {
             return;
@@ -63,6 +68,12 @@ impl Salvage {
 
         let mut later = text::lines(&source.text[entry.clone()]).skip(1);
         let is_one_line = later.all(|(_, line)| line.trim().is_empty() || line.starts_with('#'));
+        if !is_one_line
+            && !is_misplaced
+            && let Some(problems) = quote_nested_values(source, &entry)
+        {
+            return self.problems.extend(problems);
+        }
         // The fault may also lie in a comment below.
         let is_at_fault = is_misplaced || entries::read(line, 0).is_err();
         let setting = Setting::of(bare);
@@ -78,10 +89,49 @@ impl Salvage {
                     corrected,
                 ))
             }
-            (None, error) => error.map(|error| unexplained(source, entry.start, &error)),
+            (None, error) => error.map(|error| parser_problem(source, entry.start, &error)),
         };
         self.problems.extend(problem);
     }
+}
+
+/// A problem for each line of `entry` whose value needs quotes, if that is all that is wrong with it.
+fn quote_nested_values(source: Source<'_>, entry: &Range<usize>) -> Option<Vec<Problem>> {
+    let written = Source { text: &source.text[entry.clone()], ..source };
+    let (mut yaml, mut problems) = (written.text.to_owned(), Vec::new());
+    while let Err(error) = entries::read(&yaml, 0) {
+        if problems.len() >= MAX_FLAWS {
+            break;
+        }
+        if error.is_over_limit {
+            return None;
+        }
+        // The parser may notice the mistake only on a later line.
+        let mut suspects: Vec<_> = text::lines(&yaml).take_while(|(at, _)| *at <= error.offset).collect();
+        let (index, start, line, cause) = loop {
+            let (start, line) = suspects.pop()?;
+            if let Some(cause) = Setting::of(line).why_quotes()
+                && yaml::parse::<IgnoredAny>(line).is_err()
+            {
+                break (suspects.len(), start, line, cause);
+            }
+        };
+        let setting = Setting::of(line);
+        let corrected = setting.quoted();
+        if setting.with(setting.value) != line.trim_end() || yaml::parse::<IgnoredAny>(&corrected).is_err() {
+            return None;
+        }
+        let (original, _) = text::lines(written.text).nth(index)?;
+        let place = source.place(entry.start + original + setting.column);
+        yaml.replace_range(start..start + line.len(), &corrected);
+        problems.push(Problem::on_line(
+            Code::FrontmatterInvalid,
+            format!("invalid YAML: {cause}"),
+            place,
+            corrected,
+        ));
+    }
+    Some(problems)
 }
 
 /// `range`, cut before each line that `starts` a part.
@@ -91,7 +141,7 @@ fn split(source: Source<'_>, range: Range<usize>, starts: impl Fn(&str) -> bool)
     cuts.iter().zip(&cuts[1..]).map(|(start, end)| *start..*end).collect()
 }
 
-/// What is wrong, if that is plain to see, and the line as it should read.
+/// The cause, if it is obvious, and the corrected line.
 fn correct(setting: &Setting<'_>) -> Option<(Option<&'static str>, String)> {
     setting.key?;
     let corrections = [
@@ -101,7 +151,7 @@ fn correct(setting: &Setting<'_>) -> Option<(Option<&'static str>, String)> {
     corrections.into_iter().find(|(_, line)| entries::read(line, 0).is_ok())
 }
 
-fn unexplained(source: Source<'_>, start: usize, error: &yaml::Error) -> Problem {
+fn parser_problem(source: Source<'_>, start: usize, error: &yaml::Error) -> Problem {
     let place = source.place(start + error.offset);
     let fix = format!(
         "Correct line {} of {}: each field is `key: value`, in quotes if it has punctuation",

@@ -1,4 +1,4 @@
-//! A walk, drawn.
+//! A walk as a Mermaid flowchart.
 
 use super::{DONE, Gate, Stage, Walk};
 

@@ -6,7 +6,7 @@ mod file;
 pub mod mermaid;
 mod project;
 pub mod prompts;
-mod recovery;
+mod report;
 mod validate;
 
 pub use super::walk::{Gate, RequestLimits, Rework, Role, Stage, Walk, is_file_name, is_name};
@@ -21,7 +21,7 @@ use serde_saphyr::Spanned;
 use crate::model::problem::{Code, CommandLine, Next, Problem, Who};
 use crate::text::{BOM, Source, some_of, yaml};
 use file::StageSettings;
-use recovery::Recovered;
+use report::Reporter;
 
 pub const PATH: &str = "manifests/pipeline.yaml";
 pub const MAX_BYTES: u64 = 256 * 1024;
@@ -76,15 +76,16 @@ impl Manifest {
     }
 
     pub fn parse(file: &str, text: &str) -> Result<Self, Vec<Problem>> {
-        let Recovered { text, file: read, mut problems } =
-            recovery::read(Source { file, text: text.trim_start_matches(BOM) });
-        let source = Source { file, text: &text };
-        let Some(file) = read else { return Err(problems) };
+        let text = text.trim_start_matches(BOM);
+        // Models close a manifest as they would frontmatter, which to YAML opens a second document.
+        let unclosed = text.trim_end().strip_suffix("---").filter(|rest| rest.ends_with(['\n', '\r']));
+        let source = Source { file, text: unclosed.unwrap_or(text) };
+        let file = read(source)?;
         let manifest = Self {
             unfit_for_entry: wrong_entry_stage(source, &file.entry_stage),
             ..BUILT_IN.clone().overridden_by(&file)
         };
-        problems.extend(validate::problems(source, &file, &manifest));
+        let problems = validate::problems(source, &file, &manifest);
         if problems.is_empty() {
             Ok(manifest)
         } else {
@@ -113,7 +114,7 @@ impl Manifest {
         self
     }
 
-    /// Having no manifest is no fault until `init`.
+    /// The problem with `entry_stage`, if any. A missing manifest is not one: only `init` needs the file.
     pub fn wrong_entry_stage(&self) -> Option<Problem> {
         self.unfit_for_entry.clone().filter(|problem| problem.code == Code::EntryStage)
     }
@@ -152,6 +153,16 @@ impl Manifest {
     fn stored_stages(&self, is_wanted: impl Fn(&StageSettings) -> bool) -> Vec<Stage> {
         self.stages.iter().filter(|stage| is_wanted(stage)).map(StageSettings::stored).collect()
     }
+}
+
+fn read(source: Source<'_>) -> Result<ManifestFile, Vec<Problem>> {
+    let mut reporter = Reporter::new(source);
+    match yaml::parse(source.text) {
+        Ok(Some(file)) => return Ok(file),
+        Ok(None) => reporter.report(0, &format!("expected at least `entry_stage: {ENTRY_STAGE}`")),
+        Err(error) => reporter.parse_error(&error),
+    }
+    Err(reporter.problems)
 }
 
 fn wrong_entry_stage(source: Source<'_>, written: &Spanned<String>) -> Option<Problem> {

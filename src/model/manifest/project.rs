@@ -6,7 +6,8 @@ use glob::{MatchOptions, Pattern};
 
 #[derive(Clone, Debug)]
 pub struct Project {
-    /// One for each folder's name. Matching the whole as one glob can take exponential time.
+    /// One for each folder's name, so that a search can skip the folders that cannot match. Glob
+    /// libraries only match whole paths.
     parts: Vec<Pattern>,
 }
 
@@ -35,12 +36,12 @@ impl Project {
         self.progress(folder).contains(&self.parts.len())
     }
 
-    /// False if neither `folder` nor any folder inside it can match, so that a search may pass it by.
+    /// False if neither `folder` nor any folder inside it can match, so that a search may skip it.
     pub fn may_be_within(&self, folder: &str) -> bool {
         !self.progress(folder).is_empty()
     }
 
-    /// Each number of parts that `folder` can use up.
+    /// How many of the parts `folder` can match. With `**` there are several answers.
     fn progress(&self, folder: &str) -> BTreeSet<usize> {
         // `**` may also stand for no folder at all.
         let or_past = |used: usize| used..=used + usize::from(self.parts.get(used).is_some_and(is_any_depth));

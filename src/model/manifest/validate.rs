@@ -5,33 +5,31 @@ use std::collections::HashSet;
 use serde_saphyr::Spanned;
 
 use super::file::{ManifestFile, Names, StageSettings};
-use super::{DONE, FULL_WALK, Gate, Manifest, Project, Stage, is_file_name, is_name, recovery};
-use crate::model::problem::{Code, Problem};
+use super::report::Reporter;
+use super::{DONE, FULL_WALK, Gate, Manifest, Project, Stage, is_file_name, is_name};
+use crate::model::problem::Problem;
 use crate::text::setting::{self, Setting};
 use crate::text::{self, Source, heading, yaml};
 
 /// Keeps a stored walk well within what one `bd` argument can carry.
 const MAX_WALK_BYTES: usize = 32 * 1024;
 const MAX_STAGES: usize = 100;
-/// A manifest with more faults than this is mended in several rounds.
-const MAX_PROBLEMS: usize = 100;
 
 /// `manifest` is `file` with the defaults filled in.
 pub fn problems(source: Source<'_>, file: &ManifestFile, manifest: &Manifest) -> Vec<Problem> {
     let longest = manifest.every_stage();
     let mut validator =
-        Validator { source, stages: &longest.stages, full: &manifest.full.stages, problems: Vec::new() };
+        Validator { reporter: Reporter::new(source), stages: &longest.stages, full: &manifest.full.stages };
     if let Some(brief) = &file.brief {
-        brief
-            .blocks
-            .iter()
-            .for_each(|blocks| validator.headings(start(blocks), &manifest.full.blocks, "blocks"));
+        if let Some(blocks) = &brief.blocks {
+            validator.headings(start(blocks), &manifest.full.blocks, "blocks");
+        }
         for project in
             brief.projects.iter().flatten().filter(|project| Project::new(&project.value).is_none())
         {
-            validator.report(
+            validator.reporter.report(
                 start(project),
-                format!("expected a folder or a glob inside the repository, found `{}`", project.value),
+                &format!("expected a folder or a glob inside the repository, found `{}`", project.value),
             );
         }
     }
@@ -39,14 +37,14 @@ pub fn problems(source: Source<'_>, file: &ManifestFile, manifest: &Manifest) ->
         let message = format!(
             "too much to store in a bead: the limit is {MAX_STAGES} stages and {MAX_WALK_BYTES} bytes"
         );
-        validator.report(file.stages.as_ref().map_or(0, start), message);
-        return validator.problems;
+        validator.reporter.report(file.stages.as_ref().map_or(0, start), &message);
+        return validator.reporter.problems;
     }
     if let Some(stages) = &file.stages {
         if stages.value.first().is_none_or(|first| first.value.name != file.entry_stage.value) {
-            validator.report(
+            validator.reporter.report(
                 start(stages),
-                format!("the first stage must be the entry stage, `{}`", file.entry_stage.value),
+                &format!("the first stage must be the entry stage, `{}`", file.entry_stage.value),
             );
         }
         stages.value.iter().enumerate().for_each(|(position, stage)| validator.stage(position, stage));
@@ -55,9 +53,9 @@ pub fn problems(source: Source<'_>, file: &ManifestFile, manifest: &Manifest) ->
     if let Some(delivery) = &file.delivery
         && let Some(pattern) = &delivery.value.title_pattern
     {
-        validator.title_pattern(validator.find(start(delivery), "title_pattern"), pattern);
+        validator.title_pattern(validator.reporter.find(start(delivery), "title_pattern"), pattern);
     }
-    validator.problems
+    validator.reporter.problems
 }
 
 fn start<T>(value: &Spanned<T>) -> usize {
@@ -65,12 +63,11 @@ fn start<T>(value: &Spanned<T>) -> usize {
 }
 
 struct Validator<'a> {
-    source: Source<'a>,
+    reporter: Reporter<'a>,
     /// The optional ones too.
     stages: &'a [Stage],
     /// The stages of the full walk.
     full: &'a [Stage],
-    problems: Vec<Problem>,
 }
 
 impl Validator<'_> {
@@ -84,12 +81,13 @@ impl Validator<'_> {
         let names = stage.slow_gates().map(|(_, name)| name).chain(stage.after.iter().map(String::as_str));
         for name in std::iter::once(stage.name.as_str()).chain(names) {
             if !is_name(name) {
-                self.not_a_name(self.find(from, name), name);
+                self.not_a_name(self.reporter.find(from, name), name);
             }
         }
-        let mut require = |holds: bool, word: &str, complaint: &str| {
+        let mut require = |holds: bool, word: &str, cause: &str| {
             if !holds {
-                self.report(self.find(from, word), format!("stage `{}` {complaint}", stage.name));
+                self.reporter
+                    .report(self.reporter.find(from, word), &format!("stage `{}` {cause}", stage.name));
             }
         };
         require(stage.name != DONE, DONE, "has the name that is kept for the end of every walk");
@@ -141,7 +139,7 @@ impl Validator<'_> {
                     stage.name, rework.to
                 );
                 self.no_such_stage(
-                    self.find(self.find(from, "rework"), &rework.to),
+                    self.reporter.find(self.reporter.find(from, "rework"), &rework.to),
                     &rework.to,
                     earlier,
                     &message,
@@ -149,16 +147,17 @@ impl Validator<'_> {
             }
         }
         if stage.gates.iter().any(|gate| matches!(gate, Gate::Sections(_))) {
-            self.headings(self.find(from, "sections"), &stage.sections(), "sections");
+            self.headings(self.reporter.find(from, "sections"), &stage.sections(), "sections");
         }
     }
 
     fn walk(&mut self, name: &str, listed: &Names) {
-        if self.is_full() {
+        if self.reporter.is_full() {
             return;
         }
         // A list that is written one item to a line starts below its name.
         let at = self
+            .reporter
             .source
             .text
             .get(..start(listed))
@@ -181,9 +180,9 @@ impl Validator<'_> {
             return;
         }
 
-        let mut require = |holds: bool, complaint: &str| {
+        let mut require = |holds: bool, cause: &str| {
             if !holds {
-                self.report(at, format!("walk `{name}` {complaint}"));
+                self.reporter.report(at, &format!("walk `{name}` {cause}"));
             }
         };
         require(name != FULL_WALK, "has the name that is kept for the walk through every stage");
@@ -213,21 +212,21 @@ impl Validator<'_> {
         let keys: HashSet<String> =
             names.iter().map(|name| heading::key(name)).filter(|key| !key.is_empty()).collect();
         if !(1..=100).contains(&names.len()) || keys.len() < names.len() {
-            self.report(at, format!("`{what}` must list from 1 to 100 different headings"));
+            self.reporter.report(at, &format!("`{what}` must list from 1 to 100 different headings"));
         }
     }
 
     fn title_pattern(&mut self, at: usize, pattern: &str) {
-        let line = self.source.line_with(at..at, "");
+        let line = self.reporter.source.line_with(at..at, "");
         let written = Setting::of(&line);
         if written.key == Some("title_pattern") && setting::loses_text(written.value) {
-            self.correct(
+            self.reporter.correct(
                 at,
                 format!("YAML reads this pattern as `{pattern}` and drops the rest"),
                 written.quoted(),
             );
         } else if let Err(error) = regex_lite::Regex::new(pattern) {
-            self.report(at, format!("title_pattern is not a regular expression: {error}"));
+            self.reporter.report(at, &format!("title_pattern is not a regular expression: {error}"));
         }
     }
 
@@ -235,51 +234,13 @@ impl Validator<'_> {
         let expected = "lower-case letters, digits and hyphens (commands belong in git config)";
         let message = format!("`{}` is not a name: expected {expected}", text::shorten(name, 100));
         let meant = name.to_lowercase().replace('_', "-");
-        self.respell(at, name, Some(meant.as_str()).filter(|meant| is_name(meant)), &message);
+        self.reporter.misspelled(at, name, Some(meant.as_str()).filter(|meant| is_name(meant)), &message);
     }
 
     fn no_such_stage(&mut self, at: usize, written: &str, known: &[Stage], message: &str) {
-        if !self.is_full() {
+        if !self.reporter.is_full() {
             let meant = text::closest(written, known.iter().map(|stage| stage.name.as_str()));
-            self.respell(self.find(at, written), written, meant, message);
+            self.reporter.misspelled(self.reporter.find(at, written), written, meant, message);
         }
-    }
-
-    fn respell(&mut self, at: usize, written: &str, meant: Option<&str>, message: &str) {
-        match meant.filter(|_| !self.is_full() && self.source.rest_of_line(at).starts_with(written)) {
-            Some(meant) => {
-                let corrected = self.source.line_with(at..at + written.len(), meant);
-                self.correct(at, format!("{message}; did you mean `{meant}`?"), corrected);
-            }
-            None => self.report(at, message.to_owned()),
-        }
-    }
-
-    /// Where `word` next stands alone and outside a comment, or else `from`.
-    fn find(&self, from: usize, word: &str) -> usize {
-        let is_joined = |c: char| c.is_alphanumeric() || "-_.".contains(c);
-        let rest = self.source.text.get(from..).filter(|_| !self.is_full() && !word.is_empty());
-        let found = text::lines(rest.unwrap_or_default()).find_map(|(start, line)| {
-            let code = line.split(" #").next().filter(|code| !code.starts_with('#'))?;
-            let stands_alone = |at: &usize| {
-                !code[..*at].ends_with(is_joined) && !code[at + word.len()..].starts_with(is_joined)
-            };
-            code.match_indices(word).map(|(at, _)| at).find(stands_alone).map(|at| start + at)
-        });
-        from + found.unwrap_or(0)
-    }
-
-    fn is_full(&self) -> bool {
-        self.problems.len() >= MAX_PROBLEMS
-    }
-
-    fn report(&mut self, at: usize, message: String) {
-        if !self.is_full() {
-            self.problems.push(recovery::invalid(self.source, at, text::shorten(&message, 300)));
-        }
-    }
-
-    fn correct(&mut self, at: usize, message: String, line: String) {
-        self.problems.push(Problem::on_line(Code::ManifestInvalid, message, self.source.place(at), line));
     }
 }

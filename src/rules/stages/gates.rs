@@ -72,11 +72,9 @@ pub fn earlier_approvals(facts: &CampaignFacts, position: &Position<'_>) -> Vec<
 pub fn check_complete(stage: &Stage, artifact: &Artifact) -> Vec<Problem> {
     let names = stage.sections();
     match &artifact.text {
-        Ok(Some(text)) => SECTIONS.problems(
-            Source { file: artifact.path.as_str(), text },
-            &names,
-            &Outline::of(text, 0).sections(text, &names),
-        ),
+        Ok(Some(text)) => {
+            SECTIONS.check(Source { file: artifact.path.as_str(), text }, &names, &Outline::of(text, 0))
+        }
         Ok(None) => {
             let sections = if names.is_empty() {
                 String::new()

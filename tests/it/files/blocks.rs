@@ -217,3 +217,9 @@ fn what_swallows_a_heading_is_named() {
         }
     }
 }
+
+#[test]
+fn a_near_miss_at_the_level_of_the_other_blocks_is_preferred() {
+    let text = edited(&clean(), HEADING, "### Phase 2: widen the scope\n\nLater.\n\n## Scope of work");
+    assert_only(&problems(&text), HEADING_LINE + 4, "found `Scope of work`", Some(HEADING), "");
+}

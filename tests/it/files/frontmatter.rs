@@ -228,3 +228,21 @@ fn a_flood_of_broken_lines_is_cut_short() {
         assert_eq!(flaws.len(), 10, "{line}");
     }
 }
+
+#[test]
+fn a_nested_value_that_needs_quotes_gets_its_corrected_line() {
+    let with_nested = |lines: &str| edited(&clean(), "status:", &format!("inputs:\n{lines}\nstatus:"));
+    for (nested, line, cause, correction) in [
+        ("  - {root}/prd.md", 5, "bracket", r#"  - "{root}/prd.md""#),
+        ("- a.md\n- {root}/prd.md # the source", 6, "bracket", r#"- "{root}/prd.md" # the source"#),
+        ("  owner: @ana\n  tags: [a, b]", 5, "this character", r#"  owner: "@ana""#),
+        ("  - note: see: this", 5, "colon", r#"  - note: "see: this""#),
+        ("  notes: |\n    - {as}is\n  path: {root}/a", 7, "bracket", r#"  path: "{root}/a""#),
+    ] {
+        for (label, text) in saved(&with_nested(nested)) {
+            assert_only(&parse(&text).flaws, line, cause, Some(correction), &label);
+        }
+    }
+    let several = with_nested("  - {root}/a.md\n  - b.md\n  - `c.md`");
+    assert_eq!(parse(&corrected(&several, &parse(&several).flaws)).flaws, []);
+}

@@ -124,53 +124,49 @@ fn another_entry_stage_bars_only_the_entry() {
     assert_eq!(unfit[0].code, Code::EntryStage);
 }
 
-/// The line, what is written there, and the cause. The corrected line is the clean one.
-const SLIPS: &[(usize, &str, &str)] = &[
-    (1, "entry-stage: create-prp", "did you mean `entry_stage`?"),
-    (1, "EntryStage: create-prp", "did you mean `entry_stage`?"),
-    (1, "entry_stage:create-prp", "a space"),
-    (1, "entry_stage = create-prp", "a colon"),
-    (3, "  block: [Problem, Scope]", "did you mean `blocks`?"),
-    (3, "  blocks: Problem, Scope", "a list"),
-    (3, "  blocks: [Problem, Scope", "a list"),
-    (3, "\tblocks: [Problem, Scope]", "spaces"),
-    (3, "\u{a0}\u{a0}blocks: [Problem, Scope]", "spaces"),
-    (4, "  projects: apps/*", "a list"),
-    (5, "stage:", "did you mean `stages`?"),
-    (6, "  - nmae: create-prp", "did you mean `name`?"),
-    (10, "      - aproval", "did you mean `approval`?"),
-    (12, "    worktree: yes", "true, false"),
-    (14, "      - evidence:test", "a space"),
-    (14, "      - evidence: TEST", "did you mean `test`?"),
-    (16, "    after: notify", "a list"),
-    (19, "    rework: { to: implement, maxRounds: 3 }", "did you mean `max_rounds`?"),
-    (19, "    rework: { to: implemnt, max_rounds: 3 }", "did you mean `implement`?"),
-    (23, "  quick: [create-prp, implement, delivery]", "did you mean `deliver`?"),
+/// The line, what is written there, and the word that was meant. The corrected line is the clean one.
+const TYPOS: &[(usize, &str, &str)] = &[
+    (1, "entry-stage: create-prp", "entry_stage"),
+    (1, "EntryStage: create-prp", "entry_stage"),
+    (3, "  block: [Problem, Scope]", "blocks"),
+    (5, "stage:", "stages"),
+    (6, "  - nmae: create-prp", "name"),
+    (10, "      - aproval", "approval"),
+    (14, "      - evidence: TEST", "test"),
+    (19, "    rework: { to: implement, maxRounds: 3 }", "max_rounds"),
+    (19, "    rework: { to: implemnt, max_rounds: 3 }", "implement"),
+    (23, "  quick: [create-prp, implement, delivery]", "deliver"),
 ];
 
 #[test]
-fn a_slip_gets_its_line_its_cause_and_the_line_that_was_meant() {
-    for &(line, written, cause) in SLIPS {
+fn a_typo_gets_its_line_and_the_line_that_was_meant() {
+    for &(line, written, meant) in TYPOS {
+        let cause = format!("did you mean `{meant}`?");
         for (label, text) in saved(&with_line(CLEAN, line, written)) {
-            assert_only(&problems(&text), line, cause, CLEAN.lines().nth(line - 1), &label);
+            assert_only(&problems(&text), line, &cause, CLEAN.lines().nth(line - 1), &label);
         }
     }
 }
 
 #[test]
-fn a_value_that_needs_quotes_or_brackets_gets_them() {
-    for (line, written, cause, correction) in [
-        (4, "  projects: [lib, **/web]", "quotes", r#"  projects: [lib, "**/web"]"#),
-        (16, "    after:", "a list", "    after: []"),
-        (25, r"  title_pattern: ^(feat|fix): \w", "colon", r#"  title_pattern: "^(feat|fix): \\w""#),
-        (25, "  title_pattern: [A-Z].+", "bracket", r#"  title_pattern: "[A-Z].+""#),
-        (25, "  title_pattern: ^Fix #[0-9]", "as `^Fix`", r#"  title_pattern: "^Fix #[0-9]""#),
-    ] {
-        let text = with_line(CLEAN, line, written);
-        assert_only(&problems(&text), line, cause, Some(correction), written);
-        assert_eq!(problems(&corrected(&text, &problems(&text))), []);
-    }
+fn a_pattern_that_yaml_would_cut_short_gets_quotes() {
+    let text = with_line(CLEAN, 25, "  title_pattern: ^Fix #[0-9]");
+    assert_only(&problems(&text), 25, "as `^Fix`", Some(r#"  title_pattern: "^Fix #[0-9]""#), "");
+    assert_eq!(problems(&corrected(&text, &problems(&text))), []);
 }
+
+/// The line, what is written there, and the problem's line and cause.
+const MALFORMED: &[(usize, &str, usize, &str)] = &[
+    (1, "```yaml\nentry_stage: create-prp", 1, "unexpected character"),
+    (1, "entry_stage:create-prp", 1, "`key: value`"),
+    (3, "  blocks: Problem, Scope", 3, "a list"),
+    (3, "\tblocks: [Problem, Scope]", 3, "tab"),
+    (4, "  projects: [lib, **/web]", 4, "`*` needs quotes"),
+    (12, "    worktree: yes", 12, "true or false"),
+    (14, "      - evidence:test", 14, "a colon and a space"),
+    (16, "    after: notify", 16, "a list"),
+    (25, r"  title_pattern: ^(feat|fix): \w", 25, "quote any value"),
+];
 
 /// The line, what is written there, and the problem's line and cause.
 const SENSELESS: &[(usize, &str, usize, &str)] = &[
@@ -219,6 +215,7 @@ const SENSELESS: &[(usize, &str, usize, &str)] = &[
 const OVERREACHING: &[(usize, &str, usize, &str)] = &[
     (2, "verifiers:\n  test: make test\nbrief:", 2, "git config"),
     (12, "    worktree: true\n    command: make", 13, "git config"),
+    (12, "    worktree: true\n    model: opus", 13, "git config"),
     (14, "      - run: make test", 14, "git config"),
     (14, "      - evidence: make test", 14, "git config"),
     (14, "      - evidence: ./test.sh", 14, "git config"),
@@ -231,8 +228,8 @@ const OVERREACHING: &[(usize, &str, usize, &str)] = &[
 ];
 
 #[test]
-fn what_makes_no_sense_or_reaches_too_far_gets_its_line_and_its_cause() {
-    for &(line, written, reported, cause) in SENSELESS.iter().chain(OVERREACHING) {
+fn what_is_malformed_makes_no_sense_or_reaches_too_far_gets_its_line_and_its_cause() {
+    for &(line, written, reported, cause) in MALFORMED.iter().chain(SENSELESS).chain(OVERREACHING) {
         for (label, text) in saved(&with_line(CLEAN, line, written)) {
             assert_only(&problems(&text), reported, cause, None, &label);
         }
@@ -250,19 +247,4 @@ fn the_stages_start_at_the_entry_and_deliver_from_a_worktree() {
     ] {
         assert_only(&problems(&format!("entry_stage: create-prp\nstages: {stages}")), 2, cause, None, stages);
     }
-}
-
-#[test]
-fn a_code_fence_around_it_is_corrected_away() {
-    let text = format!("```yaml\n{CLEAN}```\n");
-    assert_eq!(meaning(&corrected(&text, &problems(&text))), meaning(CLEAN));
-}
-
-#[test]
-fn every_broken_line_is_reported_in_one_run() {
-    let lines = [1, 3, 10, 12, 16, 19, 23];
-    let slips = lines.map(|line| SLIPS.iter().find(|slip| slip.0 == line).unwrap());
-    let text =
-        slips.iter().fold(CLEAN.to_owned(), |text, (line, written, _)| with_line(&text, *line, written));
-    assert_eq!(meaning(&corrected(&text, &problems(&text))), meaning(CLEAN));
 }

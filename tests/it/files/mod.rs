@@ -3,6 +3,7 @@
 mod blocks;
 mod export;
 mod frontmatter;
+mod imports;
 mod limits;
 mod manifest;
 mod paths;

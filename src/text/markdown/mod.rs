@@ -1,19 +1,20 @@
 //! Named sections of a Markdown document: a brief's blocks and an artifact's sections alike.
 
+mod search;
+
 use std::borrow::Cow;
-use std::cell::OnceCell;
-use std::cmp::Reverse;
-use std::collections::BTreeSet;
+use std::collections::HashSet;
 use std::ops::Range;
 
 use pulldown_cmark::{CodeBlockKind, Event, HeadingLevel, Options, Parser, Tag, TagEnd};
 
-use super::{BOM, heading, lines};
+use super::{BOM, heading, one_line};
+use search::Search;
 
-/// Longer lines are prose, and most lines are: this spares comparing them.
-const MAX_IMITATION_BYTES: usize = 60;
-/// Comparing titles is slow, and past this many a likeness is chance.
+/// Comparing titles is slow, so only this many are candidates for a name.
 const MAX_COMPARED_HEADINGS: usize = 200;
+/// A longer title is a sentence, and would make a poor name for a section.
+const MAX_NAME_BYTES: usize = 80;
 
 /// What a document has under one required name. Offsets are into the whole text.
 #[derive(Debug, PartialEq, Eq)]
@@ -25,6 +26,10 @@ pub enum Section {
 }
 
 impl Section {
+    pub fn is_filled(&self) -> bool {
+        matches!(self, Self::Filled { .. })
+    }
+
     /// What it holds in `document`, without the blank lines around that.
     pub fn text<'a>(&self, document: &'a str) -> &'a str {
         let Self::Filled { body } = self else { return "" };
@@ -42,11 +47,11 @@ pub enum Clue {
         level: usize,
     },
     /// The name on a line of its own that is no heading, such as `**Scope**` or `##Scope`.
-    Imitation {
+    NotAHeading {
         at: usize,
         level: usize,
     },
-    /// A heading that is part of the HTML above it, for want of a blank line.
+    /// A heading that is part of the HTML above it, because no blank line separates them.
     InsideHtml {
         at: usize,
     },
@@ -81,7 +86,7 @@ pub fn task_marks(text: &str) -> Vec<Range<usize>> {
 pub struct Outline {
     headings: Vec<Heading>,
     /// The paragraphs and the HTML, where a line may have been meant as a heading.
-    prose: Vec<Range<usize>>,
+    paragraphs: Vec<Range<usize>>,
     /// What hides the rest of the document, and where it starts.
     unclosed: Option<(&'static str, usize)>,
 }
@@ -129,16 +134,32 @@ impl Outline {
 
     /// Finds each of `names`. `text` is what the outline was made of.
     pub fn sections(&self, text: &str, names: &[String]) -> Vec<Section> {
-        let keys: Vec<String> = names.iter().map(|name| heading::key(name)).collect();
-        let headings: Vec<_> =
-            self.headings.iter().map(|it| (it, heading::which(&it.title, &keys))).collect();
-        let mut names_at = [0; 7];
-        let named: BTreeSet<_> =
-            headings.iter().filter_map(|(it, name)| Some((it.level, (*name)?))).collect();
-        named.into_iter().for_each(|(level, _)| names_at[level as usize] += 1);
+        let search = Search::new(self, text, names);
+        names.iter().enumerate().map(|(index, name)| search.section(index, name)).collect()
+    }
 
-        let search = Search { outline: self, text, keys, headings, names_at, imitations: OnceCell::new() };
-        names.iter().enumerate().map(|(name, written)| search.section(name, written)).collect()
+    /// The titles of the document's own main sections that are filled: names that it would satisfy.
+    pub fn filled_titles(&self, text: &str) -> Vec<String> {
+        let level = self.main_level();
+        let mut seen = HashSet::from([String::new()]);
+        let main = self.headings.iter().filter(|it| Some(it.level) == level).take(MAX_COMPARED_HEADINGS);
+        let titles = main.map(|it| one_line(&it.title));
+        let titles: Vec<String> = titles
+            .filter(|title| title.len() <= MAX_NAME_BYTES && seen.insert(heading::key(title)))
+            .collect();
+        let sections = self.sections(text, &titles);
+        titles.into_iter().zip(sections).filter(|(_, it)| it.is_filled()).map(|(title, _)| title).collect()
+    }
+
+    /// The level of the main sections. A few first-level headings are a title and an appendix.
+    fn main_level(&self) -> Option<HeadingLevel> {
+        let levels = || self.headings.iter().map(|it| it.level);
+        let count = |level| levels().filter(|it| *it == level).count();
+        if count(HeadingLevel::H1) > count(HeadingLevel::H2).max(1) {
+            Some(HeadingLevel::H1)
+        } else {
+            levels().filter(|level| *level > HeadingLevel::H1).min()
+        }
     }
 
     /// `block` is the text of `tag`.
@@ -152,95 +173,9 @@ impl Outline {
             Tag::HtmlBlock if block.contains("<!--") => {
                 self.unclosed = (is_last && !block.contains("-->")).then_some(("comment", span.start));
             }
-            Tag::Paragraph | Tag::HtmlBlock => self.prose.push(span),
+            Tag::Paragraph | Tag::HtmlBlock => self.paragraphs.push(span),
             _ => {}
         }
-    }
-}
-
-/// An outline, matched against the required names, which are known by their index.
-struct Search<'a> {
-    outline: &'a Outline,
-    text: &'a str,
-    keys: Vec<String>,
-    /// Each with the name that it spells, if any.
-    headings: Vec<(&'a Heading, Option<usize>)>,
-    /// How many of the names each level has.
-    names_at: [usize; 7],
-    /// For each name, the first line that has it and is no heading. Only a missing section needs this.
-    imitations: OnceCell<Vec<Option<usize>>>,
-}
-
-impl Search<'_> {
-    fn section(&self, name: usize, written: &str) -> Section {
-        let matching = || {
-            self.headings
-                .iter()
-                .enumerate()
-                .filter(|(_, (_, it))| *it == Some(name))
-                .map(|(index, (it, _))| (index, it))
-        };
-        // A title or a subheading may share the name. The section is where the other sections are.
-        let likeliest =
-            matching().min_by_key(|(_, it)| (Reverse(self.names_at[it.level as usize]), it.level));
-        let Some((index, heading)) = likeliest else { return Section::Missing(self.clue(name, written)) };
-        if let Some((_, second)) = matching().find(|(other, it)| *other > index && it.level == heading.level)
-        {
-            return Section::Twice { first: heading.span.start, second: second.span.start };
-        }
-
-        let (mut filled, mut end) = (heading.filled, self.text.len());
-        for (later, name) in &self.headings[index + 1..] {
-            let is_text = later.underlined && name.is_none() && !heading.underlined;
-            if !is_text && later.level <= heading.level {
-                end = later.span.start;
-                break;
-            }
-            filled |= is_text || later.filled;
-        }
-        if filled {
-            Section::Filled { body: heading.span.end..end }
-        } else {
-            Section::Empty { heading: heading.span.start }
-        }
-    }
-
-    fn clue(&self, name: usize, written: &str) -> Option<Clue> {
-        if let Some((what, at)) = self.outline.unclosed {
-            return Some(Clue::Unclosed { what, at });
-        }
-        if let Some(at) = self.imitations.get_or_init(|| self.find_imitations())[name] {
-            let level =
-                self.headings.iter().find(|(_, name)| name.is_some()).map_or(2, |(it, _)| it.level as usize);
-            let line = &self.text[at..];
-            let is_heading = line.starts_with('#') && line.trim_start_matches('#').starts_with(' ');
-            return Some(if is_heading { Clue::InsideHtml { at } } else { Clue::Imitation { at, level } });
-        }
-        // The first heading, if it is the largest, is the document's title.
-        let has_title = self.headings.first().is_some_and(|(it, _)| it.level == HeadingLevel::H1)
-            && self.names_at[1] == 0;
-        let headings = self.headings.iter().take(MAX_COMPARED_HEADINGS).skip(usize::from(has_title));
-        let mut others = headings.filter(|(it, name)| name.is_none() && !it.underlined);
-        let (similar, _) = others.find(|(it, _)| heading::resembles(&it.title, written))?;
-        Some(Clue::Resembles {
-            title: similar.title.clone(),
-            at: similar.span.start,
-            level: similar.level as usize,
-        })
-    }
-
-    fn find_imitations(&self) -> Vec<Option<usize>> {
-        let mut found = vec![None; self.keys.len()];
-        for span in &self.outline.prose {
-            let block = self.text.get(span.clone()).unwrap_or_default();
-            for (offset, line) in lines(block).filter(|(_, line)| line.len() < MAX_IMITATION_BYTES) {
-                let outside_tags: String = line.split(['<', '>']).step_by(2).collect();
-                if let Some(name) = heading::which(&outside_tags, &self.keys) {
-                    found[name].get_or_insert(span.start + offset);
-                }
-            }
-        }
-        found
     }
 }
 
