@@ -4,4 +4,9 @@
 #[path = "../it/scenario/mod.rs"]
 mod scenario;
 
+mod project;
+mod session;
+
+mod denials;
+mod freshness;
 mod rig;
