@@ -2,9 +2,12 @@ CARGO ?= cargo
 PREFIX ?= $(HOME)/.local
 FUZZ_SECONDS ?= 600
 FUZZ_TARGETS ?= brief manifest paths bd_output
+CONDA ?= micromamba
+MACOS_RUST := 1.96
+MACOS_TOOLS := $(CURDIR)/target/rig/rust-$(MACOS_RUST)-macos
 BD_RELEASES := 0.59.0 0.61.0 0.62.0
 
-.PHONY: install demo demo-stages bench test test-harnesses test-matrix test-stand-in soak fuzz
+.PHONY: install demo demo-stages bench test test-harnesses test-matrix test-stand-in soak fuzz check-fuzz check-macos
 
 # A first tour, in a throwaway repository: park, resume, init, entry-context and abandon.
 demo:
@@ -51,6 +54,22 @@ fuzz:
 		RUSTC_BOOTSTRAP=1 $(CARGO) fuzz run --sanitizer none $$target -- -timeout=10 \
 			-dict=fuzz/dictionaries/$$target.dict -max_total_time=$(FUZZ_SECONDS) -print_final_stats=1; \
 	done
+
+# Whether the fuzz targets compile, against the product's own versions. It takes no other tool.
+check-fuzz:
+	cp Cargo.lock fuzz/Cargo.lock
+	$(CARGO) check --manifest-path fuzz/Cargo.toml --no-default-features --target-dir target
+
+# Whether the product and its tests compile for macOS, from Linux. It links and runs nothing.
+check-macos: $(MACOS_TOOLS)/.complete
+	RUSTC="$(MACOS_TOOLS)/bin/rustc" "$(MACOS_TOOLS)/bin/cargo" check --locked --workspace --all-targets \
+		--target aarch64-apple-darwin --target-dir target/macos
+
+# A standard library fits only the compiler that built it, so both come from conda-forge.
+$(MACOS_TOOLS)/.complete:
+	$(CONDA) create --yes --quiet --override-channels --channel conda-forge --prefix "$(@D)" \
+		rust=$(MACOS_RUST) rust-std-aarch64-apple-darwin=$(MACOS_RUST)
+	touch "$@"
 
 # The binary, its man page, and a link for callers of the shell script that it replaces.
 install:
