@@ -6,6 +6,7 @@ CONDA ?= micromamba
 MACOS_RUST := 1.96
 MACOS_TOOLS := $(CURDIR)/target/rig/rust-$(MACOS_RUST)-macos
 BD_RELEASES := 0.59.0 0.61.0 0.62.0
+BD_STAND_IN_RELEASE := 1.3.0
 
 .PHONY: install demo demo-stages bench test test-harnesses test-matrix test-stand-in soak fuzz check-fuzz check-macos
 
@@ -31,12 +32,15 @@ test:
 test-harnesses:
 	$(CARGO) test --locked --test harnesses
 
-# The contract tests, on each bd that conda-forge offers.
+# The contract tests, on each bd that conda-forge offers. Then every test and both demos on the
+# stand-in for the newest bd, which it does not offer.
 test-matrix:
 	@set -e; for release in $(BD_RELEASES); do \
 		echo "== bd $$release"; \
 		BD_VERSION=$$release $(CARGO) test --locked --tests contract; \
 	done
+	@echo "== the stand-in for bd $(BD_STAND_IN_RELEASE)"
+	BD_STAND_IN=$(BD_STAND_IN_RELEASE) $(MAKE) test demo demo-stages
 
 # The stand-in bd, against the real release that it is modelled on.
 test-stand-in:

@@ -13,6 +13,8 @@ pub enum Dialect {
     V1_0_0,
     /// Waits for a busy store. Adds `schema_version` to objects and `_type` to exports.
     V1_0_3,
+    /// Its git hooks import a stale `issues.jsonl` over newer beads.
+    V1_0_4,
     /// Shows counts in place of dependents. 1.1.2 and 1.2.2 do the same.
     V1_0_5,
     /// The withdrawn release: like 1.3, but `--set-metadata` always stores a string.
@@ -24,8 +26,16 @@ pub enum Dialect {
 }
 
 impl Dialect {
-    pub const ALL: [Self; 7] =
-        [Self::V0_62, Self::V1_0_0, Self::V1_0_3, Self::V1_0_5, Self::V1_2_1, Self::V1_3, Self::Enveloped];
+    pub const ALL: [Self; 8] = [
+        Self::V0_62,
+        Self::V1_0_0,
+        Self::V1_0_3,
+        Self::V1_0_4,
+        Self::V1_0_5,
+        Self::V1_2_1,
+        Self::V1_3,
+        Self::Enveloped,
+    ];
 
     /// What `bd version` reports.
     pub fn version(self) -> &'static str {
@@ -33,10 +43,15 @@ impl Dialect {
             Self::V0_62 => "0.62.0",
             Self::V1_0_0 => "1.0.0",
             Self::V1_0_3 => "1.0.3",
+            Self::V1_0_4 => "1.0.4",
             Self::V1_0_5 => "1.0.5",
             Self::V1_2_1 => "1.2.1",
             Self::V1_3 | Self::Enveloped => "1.3.0",
         }
+    }
+
+    pub fn of_version(version: &str) -> Option<Self> {
+        Self::ALL.into_iter().find(|dialect| dialect.version() == version)
     }
 
     pub fn is_embedded(self) -> bool {
@@ -60,6 +75,36 @@ impl Dialect {
     /// Whether an export mixes kinds of record, told apart by `_type`.
     pub fn marks_export_records(self) -> bool {
         self >= Self::V1_0_3
+    }
+
+    /// Whether `close` of its last open descendant also closes an epic that has no parent.
+    pub fn closes_finished_epics(self) -> bool {
+        self < Self::V1_0_3
+    }
+
+    /// Whether a bead that has grown past 64 KiB can never be updated again.
+    pub fn limits_bead_size(self) -> bool {
+        self <= Self::V1_0_4
+    }
+
+    /// Whether writes export `issues.jsonl`, at most once a minute, and git hooks import it.
+    pub fn imports_stale_beads(self) -> bool {
+        self == Self::V1_0_4
+    }
+
+    /// Whether every call leaves `.beads.gate.lock` beside `.beads`.
+    pub fn has_gate_lock(self) -> bool {
+        self >= Self::V1_2_1
+    }
+
+    /// Whether every `error` object goes to stdout, whatever warnings stderr has.
+    pub fn prints_errors_on_stdout(self) -> bool {
+        self >= Self::V1_2_1
+    }
+
+    /// Whether metadata must be an object.
+    pub fn vets_metadata(self) -> bool {
+        self >= Self::V1_3
     }
 
     /// Whether `show` leaves dependents out unless asked, and gives counts.

@@ -8,6 +8,7 @@
 //!
 //! | Variable | Effect |
 //! |---|---|
+//! | `BD_STAND_IN` | Use the [stand-in](stand_in), as this version of `bd`: `1.3.0`, say |
 //! | `BD_VERSION` | Use this release of conda-forge's `beads`, whatever else is installed |
 //! | `BD` | Use this `bd` rather than the one on `PATH` |
 //! | `RIG_TOOLS` | Install tools in this folder rather than in `target/rig` |

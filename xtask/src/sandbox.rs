@@ -89,6 +89,16 @@ impl Sandbox {
         self.command("git").args(args).run()
     }
 
+    pub fn write_script(&self, file: &Utf8Path, script: &str) -> Result<()> {
+        // Were the file open in this process, a child forked by another test could inherit it,
+        // and running the script would fail with "text file busy".
+        self.command("sh")
+            .args(["-c", r#"printf '#!/bin/sh\n%s\n' "$1" >"$0" && chmod +x "$0""#])
+            .args([file.as_str(), script])
+            .run()?;
+        Ok(())
+    }
+
     /// Clones the repository into a new folder beside it.
     pub fn clone_repository(&self) -> Result<Utf8PathBuf> {
         let clone = tempfile::Builder::new().prefix("clone-").tempdir_in(&self.folder)?;

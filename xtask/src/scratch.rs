@@ -4,6 +4,7 @@ use std::ffi::{OsStr, OsString};
 use std::fs::{self, File};
 use std::process::Command;
 use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::{Context, Result};
 use camino::{Utf8Path, Utf8PathBuf};
@@ -11,7 +12,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 use crate::dialect::Dialect;
 use crate::process::Run;
 use crate::sandbox::Sandbox;
-use crate::stand_in;
+use crate::stand_in::{self, StoreCall};
 use crate::tracker::Tracker;
 
 /// A git repository on branch `main` with one commit and a clean work tree, removed on drop.
@@ -95,13 +96,7 @@ impl Scratch {
 
     /// Puts a shell script in [`bin`](Self::bin), where it hides any other program of that name.
     pub fn shim(&self, name: &str, script: &str) -> Result<()> {
-        // Were the file open in this process, a child forked by another test could inherit it,
-        // and running the script would fail with "text file busy".
-        self.command("sh")
-            .args(["-c", r#"printf '#!/bin/sh\n%s\n' "$1" >"$0" && chmod +x "$0""#])
-            .args([self.bin().join(name).as_str(), script])
-            .run()?;
-        Ok(())
+        self.sandbox.write_script(&self.bin().join(name), script)
     }
 
     /// A command that starts in [`root`](Self::root) with [`env`](Self::env) and nothing else.
@@ -123,6 +118,19 @@ impl Scratch {
         let clone = self.sandbox.clone_repository()?;
         tracker.share(self.root(), &clone)?;
         Ok(clone)
+    }
+
+    /// Makes each query of the stand-in's store take this long, and starts a new log of its calls.
+    pub fn slow_store(&self, per_query: Duration) -> Result<()> {
+        let beads = self.root().join(".beads");
+        fs::write(beads.join(stand_in::CALLS_FILE), "").context("only the stand-in can be slowed")?;
+        Ok(fs::write(beads.join(stand_in::PACE_FILE), per_query.as_millis().to_string())?)
+    }
+
+    /// The calls that have ended since [`slow_store`](Self::slow_store).
+    pub fn store_calls(&self) -> Result<Vec<StoreCall>> {
+        let log = fs::read_to_string(self.root().join(".beads").join(stand_in::CALLS_FILE))?;
+        Ok(log.lines().map(serde_json::from_str).collect::<Result<_, _>>()?)
     }
 
     /// Keeps the stand-in's store busy, as another `bd` would, until the file is dropped.

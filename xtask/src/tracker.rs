@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 use camino::{Utf8Path, Utf8PathBuf};
 
 use crate::process::{Run, copy_into};
@@ -13,9 +13,7 @@ pub trait Tracker: Send + Sync {
     fn install(&self, root: &Utf8Path) -> Result<()>;
 
     /// Adds the rest of what a plain `bd init` leaves: git hooks, `AGENTS.md` and so on.
-    fn install_extras(&self, _sandbox: &Sandbox) -> Result<()> {
-        bail!("only a real bd has git hooks")
-    }
+    fn install_extras(&self, sandbox: &Sandbox) -> Result<()>;
 
     /// The loopback port of its server, if it has one.
     fn port(&self) -> Option<u16> {

@@ -210,8 +210,9 @@ impl App {
     }
 
     pub fn state(&self) -> State {
-        let is_visible =
-            |entry: &walkdir::DirEntry| ![".git", ".beads"].iter().any(|name| entry.file_name() == *name);
+        let is_visible = |entry: &walkdir::DirEntry| {
+            ![".git", ".beads", ".beads.gate.lock"].iter().any(|name| entry.file_name() == *name)
+        };
         let entries = walkdir::WalkDir::new(self.root()).into_iter().filter_entry(is_visible);
         let files = entries.map(Result::unwrap).map(|entry| {
             let path =

@@ -11,11 +11,12 @@ use anyhow::{Context, Result};
 use camino::{Utf8Path, Utf8PathBuf};
 
 use self::pool::Pool;
+use crate::dialect::Dialect;
 use crate::process::Run;
 use crate::sandbox::Sandbox;
 use crate::scratch::Scratch;
 use crate::tracker::{Template, Tracker};
-use crate::{search_path, setting};
+use crate::{search_path, setting, stand_in};
 
 /// The newest release that conda-forge offers.
 const DEFAULT_RELEASE: &str = "0.62.0";
@@ -32,6 +33,7 @@ pub struct Rig {
 enum Store {
     Embedded(Arc<Template>),
     Server(Arc<Pool>),
+    StandIn(Dialect),
 }
 
 impl Rig {
@@ -48,6 +50,11 @@ impl Rig {
     /// Finds or installs a `bd`, and starts a server if it needs one. The server stops once the
     /// rig and its repositories are dropped, or when this process ends.
     pub fn start() -> Result<Self> {
+        if let Some(version) = setting("BD_STAND_IN") {
+            let known = || format!("BD_STAND_IN must be one of {:?}", Dialect::ALL.map(Dialect::version));
+            let dialect = Dialect::of_version(&version).with_context(known)?;
+            return Ok(Self { bd: stand_in::executable()?.to_owned(), store: Store::StandIn(dialect) });
+        }
         if let Some(release) = setting("BD_VERSION") {
             return Self::with_release(&release);
         }
@@ -88,6 +95,7 @@ impl Rig {
         match self.store {
             Store::Embedded(_) => "its embedded database",
             Store::Server(_) => "a local MySQL server in place of Dolt",
+            Store::StandIn(_) => "a file, as it is only a stand-in",
         }
     }
 
@@ -95,6 +103,7 @@ impl Rig {
         Ok(match &self.store {
             Store::Embedded(template) => template.clone(),
             Store::Server(pool) => Arc::new(pool.lease(&self.bd)?),
+            Store::StandIn(dialect) => Arc::new(*dialect),
         })
     }
 

@@ -2,7 +2,7 @@
 
 use std::process::Stdio;
 use std::thread;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 use xtask::Dialect::{self, *};
@@ -115,6 +115,79 @@ fn the_newest_releases_refuse_more_and_write_all_or_nothing() {
         data(scratch, "show app-root")[0]["title"] == "Root"
     });
     assert_eq!(untouched, since(V1_2_1));
+}
+
+#[test]
+fn the_newest_releases_leave_a_lock_file_and_vet_metadata() {
+    assert_eq!(dialects_where(|scratch| scratch.root().join(".beads.gate.lock").exists()), since(V1_2_1));
+    assert_eq!(dialects_where(|scratch| fails(scratch, "create Odd --metadata=[]")), since(V1_3));
+}
+
+#[test]
+fn errors_move_to_stdout_and_leave_stderr_to_warnings() {
+    let on_stdout = dialects_where(|scratch| {
+        stdout(&mut command(scratch, "git config --unset beads.role"));
+        let output = command(scratch, "bd create --json Orphan --parent=app-absent").output().unwrap();
+        String::from_utf8_lossy(&output.stdout).contains("not found") && output.stderr.starts_with(b"warning")
+    });
+    assert_eq!(on_stdout, since(V1_2_1));
+}
+
+#[test]
+fn an_embedded_store_has_no_doctor() {
+    assert_eq!(
+        dialects_where(|scratch| stdout(&mut command(scratch, "bd doctor")).is_empty()),
+        since(V1_0_0)
+    );
+}
+
+#[test]
+fn older_releases_close_an_epic_with_its_last_child() {
+    let left_open = dialects_where(|scratch| {
+        data(scratch, "close app-root.1");
+        data(scratch, "show app-root")[0]["status"] == "open"
+    });
+    assert_eq!(left_open, since(V1_0_3));
+}
+
+#[test]
+fn older_releases_cannot_update_a_large_bead() {
+    let updated = dialects_where(|scratch| {
+        data(scratch, &format!("update --set-metadata=long={} app-root", "x".repeat(1 << 16)));
+        !fails(scratch, "update --unset-metadata=long app-root")
+    });
+    assert_eq!(updated, since(V1_0_5));
+}
+
+#[test]
+fn one_release_imports_stale_beads_unless_told_not_to() {
+    let rolled_back = |import| {
+        dialects_where(|scratch| {
+            data(scratch, "update --title=New app-root");
+            stdout(command(scratch, "bd hooks run post-merge").env("BD_IMPORT_AUTO", import));
+            data(scratch, "show app-root")[0]["title"] == "Root"
+        })
+    };
+    assert_eq!(rolled_back(""), [V1_0_4]);
+    assert_eq!(rolled_back("false"), []);
+}
+
+#[test]
+fn a_slowed_store_serves_one_process_at_a_time() {
+    let (scratch, per_query) = (family(V1_3), Duration::from_millis(50));
+    scratch.slow_store(per_query).unwrap();
+    let start = Instant::now();
+    let show = || command(&scratch, "bd show --children app-root").stdout(Stdio::null()).spawn().unwrap();
+    for mut process in [show(), show()] {
+        assert!(process.wait().unwrap().success());
+    }
+    let (elapsed, calls) = (start.elapsed(), scratch.store_calls().unwrap());
+
+    assert_eq!(
+        calls.iter().map(|call| (call.verb.as_str(), call.queries)).collect::<Vec<_>>(),
+        [("show", 3); 2]
+    );
+    assert!((per_query * 6..=elapsed).contains(&calls.iter().map(|call| call.busy).sum()));
 }
 
 #[test]

@@ -70,7 +70,8 @@ pub fn assert_checkouts_share_beads(scratch: &Scratch) {
     for checkout in [scratch.root(), &clone, &worktree] {
         let beads = json(command(scratch, LIST).current_dir(checkout));
         assert_eq!(column(&beads, "title"), ["Shared"], "in {checkout}");
-        assert_eq!(stdout(command(scratch, "git status --porcelain").current_dir(checkout)), "");
+        let mut changes = command(scratch, "git status --porcelain -- :!.beads.gate.lock");
+        assert_eq!(stdout(changes.current_dir(checkout)), "");
     }
 }
 

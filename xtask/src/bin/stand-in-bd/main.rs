@@ -3,6 +3,7 @@
 mod bead;
 mod commands;
 mod metadata;
+mod pace;
 mod project;
 mod reply;
 mod rows;
@@ -37,10 +38,12 @@ fn main() -> ExitCode {
         }
     };
     let project = Project::discover();
+    let dialect = project.as_ref().map_or(Dialect::V0_62, |project| project.dialect);
     let printer = Printer {
-        dialect: project.as_ref().map_or(Dialect::V0_62, |project| project.dialect),
+        dialect,
         json,
-        refuses_on_stderr: matches!(command, Command::Create(_) | Command::List(_)),
+        refuses_on_stderr: !dialect.prints_errors_on_stdout()
+            && matches!(command, Command::Create(_) | Command::List(_)),
     };
     printer.print(project.map_err(Into::into).and_then(|project| command.run(&project)))
 }

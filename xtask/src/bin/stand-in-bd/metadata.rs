@@ -5,10 +5,19 @@ use xtask::Dialect;
 
 use crate::reply::{Outcome, refuse};
 
-pub fn parse(json: &str) -> Outcome<Value> {
-    let Ok(metadata) = serde_json::from_str(json) else {
+/// `flag` is JSON, or `@` and a file that holds some.
+pub fn parse(flag: &str, dialect: Dialect) -> Outcome<Value> {
+    let json = match flag.strip_prefix('@').map(std::fs::read_to_string) {
+        Some(Ok(json)) => json,
+        Some(Err(error)) => refuse!("failed to read metadata file: {error}"),
+        None => flag.to_owned(),
+    };
+    let Ok(metadata) = serde_json::from_str::<Value>(&json) else {
         refuse!("invalid JSON in --metadata: must be valid JSON");
     };
+    if dialect.vets_metadata() && !metadata.is_object() {
+        refuse!("metadata must be a JSON object");
+    }
     Ok(metadata)
 }
 

@@ -7,7 +7,7 @@ use std::{env, fs};
 use anyhow::{Context, Result};
 use serde_json::{Map, Value};
 use xtask::Dialect;
-use xtask::stand_in::{METADATA_FILE, Metadata};
+use xtask::stand_in::{LOCK_FILE, METADATA_FILE, Metadata};
 
 const CONFIG_FILE: &str = "config.yaml";
 const LAST_TOUCHED_FILE: &str = "last-touched";
@@ -24,13 +24,18 @@ impl Project {
         if let Some(folder) = env::var_os("BEADS_DIR") {
             return Self::open(Path::new(&folder));
         }
+        for parent in env::current_dir()?.ancestors() {
+            let folder = parent.join(".beads");
+            if folder.join(LOCK_FILE).exists() || folder.join("redirect").exists() {
+                return Self::open(&folder);
+            }
+            if parent.join(".git").exists() {
+                break;
+            }
+        }
         // Linked worktrees use the main one's folder, which is beside the common directory.
-        let start = match git(&["rev-parse", "--path-format=absolute", "--git-common-dir"]) {
-            Some(common_directory) => common_directory.into(),
-            None => env::current_dir()?,
-        };
-        let mut folders = start.ancestors().map(|parent| parent.join(".beads"));
-        Self::open(&folders.find(|folder| folder.is_dir()).context("no beads database found")?)
+        let common = git(&["rev-parse", "--path-format=absolute", "--git-common-dir"]);
+        Self::open(&Path::new(&common.context("no beads database found")?).with_file_name(".beads"))
     }
 
     fn open(folder: &Path) -> Result<Self> {
@@ -44,7 +49,11 @@ impl Project {
 
     /// Where `create` and `list` go, which need not be here.
     pub fn routed(&self) -> Result<Self> {
-        let by_role = || self.text("routing", &git(&["config", "beads.role"])?);
+        let role = git(&["config", "beads.role"]);
+        if role.is_none() && self.dialect.is_embedded() {
+            eprintln!("warning: beads.role not configured");
+        }
+        let by_role = || self.text("routing", &role?);
         let is_auto = self.text("routing", "mode").is_some_and(|mode| mode == "auto");
         match is_auto.then(by_role).flatten().or_else(|| self.text("routing", "default")) {
             Some(root) if root != "." => Self::open(&Path::new(&root).join(".beads"))
@@ -62,6 +71,11 @@ impl Project {
         let here = env::current_dir().ok()?;
         let (_, label) = labels.iter().find(|(folder, _)| here.ends_with(folder))?;
         label.as_str().map(str::to_owned)
+    }
+
+    pub fn imports_in_hooks(&self) -> bool {
+        let is_off = |value: Value| value == "false" || value == false;
+        self.dialect.imports_stale_beads() && !self.setting("import", "auto").is_some_and(is_off)
     }
 
     pub fn configure(&self, key: &str, value: &str) -> Result<()> {

@@ -6,10 +6,12 @@ use std::thread;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
+use serde_json::json;
 use xtask::Dialect;
 use xtask::stand_in::{LOCK_FILE, STORE_FILE};
 
 use crate::bead::{BLOCKS, Bead, PARENT_CHILD, now};
+use crate::pace::Pace;
 use crate::project::Project;
 
 pub const ID_PREFIX: &str = "app-";
@@ -18,15 +20,30 @@ pub const ID_PREFIX: &str = "app-";
 /// meet, and a caller that cannot cope with that would pass.
 const EMBEDDED_STARTUP: Duration = Duration::from_millis(25);
 
+const EXPORT_FILE: &str = "issues.jsonl";
+const EXPORT_INTERVAL: Duration = Duration::from_secs(60);
+
+/// An update is logged with the bead as it was, in a column of this size.
+const MAX_LOGGED_BYTES: usize = 65_535;
+
 pub struct Store {
     pub project: Project,
     beads: BTreeMap<String, Bead>,
+    // Dropped before the lock.
+    pace: Option<Pace>,
     _lock: File,
 }
 
 impl Store {
     pub fn open(project: &Project) -> Result<Self> {
         let lock = File::open(project.folder.join(LOCK_FILE)).context("no beads database found")?;
+        if project.dialect.has_gate_lock() {
+            // Like `bd`, carry on in a folder that cannot be written.
+            let _ = File::options()
+                .append(true)
+                .create(true)
+                .open(project.folder.with_file_name(".beads.gate.lock"));
+        }
         if !project.dialect.fails_when_busy() {
             lock.lock()?;
         } else if lock.try_lock().is_ok() {
@@ -38,7 +55,12 @@ impl Store {
             );
         }
         let beads = serde_json::from_slice(&fs::read(project.folder.join(STORE_FILE))?)?;
-        Ok(Self { project: project.clone(), beads, _lock: lock })
+        Ok(Self { project: project.clone(), beads, pace: Pace::start(&project.folder)?, _lock: lock })
+    }
+
+    /// Takes the time of one query, if the store is slowed.
+    pub fn query(&self) {
+        self.pace.iter().for_each(Pace::query);
     }
 
     pub fn dialect(&self) -> Dialect {
@@ -83,14 +105,47 @@ impl Store {
     pub fn check_closable(&self, bead: &Bead) -> Result<()> {
         let id = &bead.id;
         let open_children = self.children(id).filter(|child| !child.is_closed()).count();
-        if bead.issue_type == "epic" && open_children > 0 {
-            bail!("cannot close epic {id}: {open_children} open child issue(s)");
+        if (bead.issue_type == "epic" || self.dialect().is_strict()) && open_children > 0 {
+            bail!("cannot close {id}: {open_children} open child issue(s)");
         }
         let mut blockers = bead.targets(BLOCKS).filter_map(|blocker| self.get(blocker));
         if let Some(blocker) = blockers.find(|blocker| !blocker.is_closed()) {
             bail!("cannot close {id}: blocked by open issues [{}]", blocker.id);
         }
         Ok(())
+    }
+
+    pub fn check_updatable(&self, bead: &Bead) -> Result<()> {
+        if self.dialect().limits_bead_size() && serde_json::to_vec(bead)?.len() > MAX_LOGGED_BYTES {
+            bail!("failed to record event: data too long for column 'old_value'");
+        }
+        Ok(())
+    }
+
+    /// Closes the epic at the top of `id`'s family, if all below it is closed.
+    pub fn close_finished_epic(&mut self, id: &str) -> Result<()> {
+        let family = std::iter::successors(self.get(id), |bead| self.get(bead.parent()?));
+        let Some(top) = family.take(self.beads.len()).last() else { return Ok(()) };
+        if top.issue_type == "epic" && !top.is_closed() && self.is_all_closed_below(&top.id) {
+            let mut top = top.clone();
+            top.set_status("closed");
+            top.close_reason = Some("all steps complete".to_owned());
+            self.put(top)?;
+        }
+        Ok(())
+    }
+
+    fn is_all_closed_below(&self, id: &str) -> bool {
+        self.children(id).all(|child| child.is_closed() && self.is_all_closed_below(&child.id))
+    }
+
+    /// Puts back each bead as the last export had it, however old that is.
+    pub fn import_export(&mut self) -> Result<()> {
+        for line in fs::read_to_string(self.project.folder.join(EXPORT_FILE)).unwrap_or_default().lines() {
+            let bead: Bead = serde_json::from_str(line)?;
+            self.beads.insert(bead.id.clone(), bead);
+        }
+        self.save()
     }
 
     pub fn put(&mut self, mut bead: Bead) -> Result<&Bead> {
@@ -113,6 +168,16 @@ impl Store {
         let file = self.project.folder.join(STORE_FILE);
         let draft = file.with_extension("new");
         fs::write(&draft, serde_json::to_vec(&self.beads)?)?;
-        Ok(fs::rename(draft, file)?)
+        fs::rename(draft, file)?;
+        if self.dialect().imports_stale_beads() { self.export_if_due() } else { Ok(()) }
+    }
+
+    fn export_if_due(&self) -> Result<()> {
+        let file = self.project.folder.join(EXPORT_FILE);
+        let age = file.metadata().and_then(|file| file.modified()).ok().and_then(|time| time.elapsed().ok());
+        if age.is_none_or(|age| age > EXPORT_INTERVAL) {
+            fs::write(file, self.all().map(|bead| format!("{}\n", json!(bead))).collect::<String>())?;
+        }
+        Ok(())
     }
 }

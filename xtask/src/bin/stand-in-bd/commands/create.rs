@@ -36,6 +36,7 @@ pub struct Create {
 
 impl Create {
     pub fn run(self, store: &mut Store) -> Outcome {
+        store.query();
         if self.description.is_empty() && !self.silent {
             eprintln!("⚠ Creating issue without description.");
         }
@@ -47,7 +48,7 @@ impl Create {
             priority: self.priority,
             issue_type: self.issue_type,
             created_at: now(),
-            metadata: metadata::parse(&self.metadata)?,
+            metadata: metadata::parse(&self.metadata, store.dialect())?,
             labels: self.labels,
             ..Bead::default()
         };

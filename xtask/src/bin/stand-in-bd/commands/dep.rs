@@ -21,6 +21,7 @@ pub enum Dep {
 
 impl Dep {
     pub fn run(self, store: &mut Store) -> Outcome {
+        store.query();
         let (Self::Add { from, to, .. } | Self::Remove { from, to }) = &self;
         let resolve = |id| store.resolve(id).map_err(|error| Failure::Refused(error.to_string()));
         let (mut bead, target) = (resolve(from)?.clone(), resolve(to)?);

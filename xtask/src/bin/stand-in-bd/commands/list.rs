@@ -48,6 +48,7 @@ pub struct List {
 impl List {
     /// `store` is where routing led, and `here` is the project that the call came from.
     pub fn run(self, store: &Store, here: &Project) -> Outcome {
+        store.query();
         let dialect = store.dialect();
         self.status.as_deref().map_or(Ok(()), validate_status)?;
         let fields = self.metadata_field.iter().map(|pair| metadata::split_pair(pair, dialect));

@@ -7,10 +7,14 @@ mod list;
 mod show;
 mod update;
 
+use std::fs;
+use std::path::PathBuf;
+
+use anyhow::Context;
 use clap::Subcommand;
 use serde_json::{Value, json};
 
-use crate::bead::Bead;
+use crate::bead::{BLOCKS, Bead};
 use crate::project::Project;
 use crate::reply::{Failure, Outcome, Reply};
 use crate::rows;
@@ -32,6 +36,11 @@ pub enum Command {
         #[arg(short, long)]
         force: bool,
     },
+    Defer {
+        #[arg(required = true)]
+        ids: Vec<String>,
+    },
+    #[command(alias = "undefer")]
     Reopen {
         #[arg(required = true)]
         ids: Vec<String>,
@@ -41,7 +50,14 @@ pub enum Command {
         #[arg(short, long, required = true)]
         force: bool,
     },
-    Export,
+    Export {
+        #[arg(short, long)]
+        output: Option<PathBuf>,
+    },
+    Ready,
+    Doctor,
+    #[command(subcommand)]
+    Hooks(Hooks),
     #[command(subcommand)]
     Config(Config),
     Version,
@@ -50,6 +66,11 @@ pub enum Command {
 #[derive(Subcommand)]
 pub enum Config {
     Set { key: String, value: String },
+}
+
+#[derive(Subcommand)]
+pub enum Hooks {
+    Run { hook: String },
 }
 
 impl Command {
@@ -61,12 +82,9 @@ impl Command {
             Self::Show(show) => show.run(&store()?),
             Self::Update(update) => update.run(&mut store()?),
             Self::Dep(dep) => dep.run(&mut store()?),
-            Self::Close { ids, reason, force } => edit_each(&mut store()?, &ids, |store, bead| {
-                if !force {
-                    store.check_closable(bead)?;
-                }
-                bead.set_status("closed");
-                bead.close_reason = Some(reason.clone());
+            Self::Close { ids, reason, force } => close(&mut store()?, &ids, &reason, force),
+            Self::Defer { ids } => edit_each(&mut store()?, &ids, |_, bead| {
+                bead.set_status("deferred");
                 Ok(())
             }),
             Self::Reopen { ids } => edit_each(&mut store()?, &ids, |_, bead| {
@@ -80,7 +98,23 @@ impl Command {
                 store.remove(&id)?;
                 Ok(Reply::Data(json!({ "deleted": id })))
             }
-            Self::Export => Ok(export(&store()?)),
+            Self::Export { output: None } => Ok(Reply::Text(export(&store()?))),
+            Self::Export { output: Some(file) } => {
+                fs::write(file, export(&store()?)).context("failed to write the export")?;
+                Ok(Reply::Text(String::new()))
+            }
+            Self::Ready => Ok(ready(&store()?)),
+            Self::Doctor if project.dialect.is_embedded() => {
+                eprintln!("Note: 'bd doctor' is not yet supported in embedded mode.");
+                Ok(Reply::Text(String::new()))
+            }
+            Self::Doctor => Ok(Reply::Text(format!("{} issues\n", store()?.all().count()))),
+            Self::Hooks(Hooks::Run { hook }) => {
+                if hook.starts_with("post-") && project.imports_in_hooks() {
+                    store()?.import_export()?;
+                }
+                Ok(Reply::Text(String::new()))
+            }
             Self::Config(Config::Set { key, value }) => {
                 project.configure(&key, &value)?;
                 Ok(Reply::Text(format!("Set {key} = {value}\n")))
@@ -90,13 +124,38 @@ impl Command {
     }
 }
 
-/// Edits and saves each bead. As in `bd`, one success makes up for any plain failures.
+fn close(store: &mut Store, ids: &[String], reason: &str, force: bool) -> Outcome {
+    let reply = edit_each(store, ids, |store, bead| {
+        if !force {
+            store.check_closable(bead)?;
+        }
+        bead.set_status("closed");
+        bead.close_reason = Some(reason.to_owned());
+        Ok(())
+    })?;
+    if store.dialect().closes_finished_epics() {
+        ids.iter().try_for_each(|id| store.close_finished_epic(id))?;
+    }
+    Ok(reply)
+}
+
+fn ready(store: &Store) -> Reply {
+    store.query();
+    let is_blocked =
+        |bead: &Bead| bead.targets(BLOCKS).filter_map(|id| store.get(id)).any(|it| !it.is_closed());
+    let ready = store.all().filter(|bead| bead.status == "open" && !is_blocked(bead));
+    Reply::Data(ready.map(|bead| rows::listed(store, bead)).collect())
+}
+
+/// Edits and saves each bead. Before the strict releases, one success makes up for any plain failures.
 fn edit_each(
     store: &mut Store,
     ids: &[String],
     edit: impl Fn(&mut Store, &mut Bead) -> Outcome<()>,
 ) -> Outcome {
+    let is_strict = store.dialect().is_strict();
     let mut edit_one = |id: &str| -> Outcome<Value> {
+        store.query();
         let mut bead = store.resolve(id)?.clone();
         edit(store, &mut bead)?;
         Ok(rows::bare(store.put(bead)?))
@@ -109,19 +168,20 @@ fn edit_each(
             Err(refusal) => return Err(refusal),
         }
     }
-    if edited.is_empty() {
+    if edited.is_empty() || is_strict && !complaints.is_empty() {
         return Err(Failure::Plain(complaints.join("\n")));
     }
     complaints.iter().for_each(|complaint| eprintln!("{complaint}"));
     Ok(Reply::Data(edited.into()))
 }
 
-fn export(store: &Store) -> Reply {
+fn export(store: &Store) -> String {
+    store.query();
     let mut records: Vec<_> = store.all().map(|bead| rows::exported(store, bead)).collect();
     if store.dialect().marks_export_records() {
         records.iter_mut().for_each(|record| record["_type"] = "issue".into());
         // Something for a reader to pass over.
         records.push(json!({ "_type": "memory", "key": "tone", "value": "Keep replies short" }));
     }
-    Reply::Text(records.iter().map(|record| format!("{record}\n")).collect())
+    records.iter().map(|record| format!("{record}\n")).collect()
 }

@@ -30,6 +30,8 @@ impl Show {
             refuse!("at least one issue ID is required");
         }
         let fetch = |id: &String| {
+            let queries = if self.children { 3 } else { 1 };
+            (0..queries).for_each(|_| store.query());
             store.resolve(id).inspect_err(|error| eprintln!("Error fetching {id}: {error}")).ok()
         };
         let beads: Vec<_> = ids.iter().filter_map(fetch).collect();

@@ -31,6 +31,8 @@ struct Changes {
     issue_type: Option<String>,
     #[arg(short, long)]
     status: Option<String>,
+    #[arg(short, long)]
+    priority: Option<u8>,
     #[arg(long)]
     claim: bool,
     /// Close a bead that `close` would refuse
@@ -74,6 +76,8 @@ impl Changes {
         if dialect.is_strict() && !self.force && self.status.as_deref() == Some("closed") {
             store.check_closable(bead)?;
         }
+        store.check_updatable(bead)?;
+        bead.priority = self.priority.unwrap_or(bead.priority);
         self.edit_text(bead);
         self.edit_status(bead, dialect)?;
         self.edit_metadata(bead, dialect)?;
@@ -139,7 +143,7 @@ impl Changes {
             Some(_) if edits_keys => {
                 refuse!("cannot combine --metadata with --set-metadata or --unset-metadata")
             }
-            Some(json) => as_object(metadata::parse(json)?, "new")?,
+            Some(json) => as_object(metadata::parse(json, dialect)?, "new")?,
             None if edits_keys => Map::new(),
             None => return Ok(()),
         };
