@@ -9,8 +9,6 @@ use serde_json::Value;
 
 fuzz_target!(|stdout: &[u8]| {
     output::created(stdout).iter().for_each(assert_is_safe);
-    let children = output::children(stdout).unwrap_or_default();
-    children.values().flatten().for_each(|child| assert_is_safe(&child.id));
     if let Err(problem) = export::campaigns("export", stdout) {
         assert!(problem.place.unwrap().line <= stdout.split(|byte| *byte == b'\n').count());
     }
@@ -21,9 +19,12 @@ fuzz_target!(|stdout: &[u8]| {
     let enveloped = [br#"{"schema_version":1,"data":"#, &listing[..], b"}"].concat();
     assert_eq!(output::beads(&enveloped[..]).unwrap(), beads);
 
+    let relatives = beads.iter().flat_map(|bead| bead.children.iter().chain(&bead.blockers));
+    relatives.for_each(|relative| assert_is_safe(&relative.id));
+
     let campaigns = output::campaigns(&listing[..]).unwrap();
     for campaign in &campaigns {
-        assert!(beads.iter().any(|(bead, _)| bead.id == campaign.id && bead.is_campaign()));
+        assert!(beads.iter().any(|bead| bead.id == campaign.id && bead.is_campaign()));
         assert_is_safe(&campaign.id);
         // This reads the audit records and the earlier sessions.
         assert_eq!(Campaign::from(campaign.clone()).id(), &campaign.id);

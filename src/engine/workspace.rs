@@ -33,7 +33,7 @@ impl Workspace {
     /// A workspace with the real `bd`, in which nothing is written until `dry_run` is turned off.
     pub fn new(repo: Repo, caller: Caller, bd_timeout: Duration) -> Self {
         Self {
-            tracker: Box::new(Bd::new(&repo.root, bd_timeout)),
+            tracker: Box::new(Bd::new(&repo.tracker_folder(), bd_timeout)),
             repo,
             caller,
             dry_run: true,

@@ -22,12 +22,11 @@ impl Lock {
     pub fn acquire(state_folder: &Utf8Path, timeout: Duration) -> Result<Self, Problem> {
         let path = Self::path(state_folder);
         let failed = |error: io::Error| Problem::io("lock", &path, &error);
-        // Reading is enough to lock, and is all that some sandboxes allow under `.git`.
-        let file = File::open(&path)
-            .or_else(|_| {
-                fs::create_dir_all(state_folder)
-                    .and_then(|()| File::options().read(true).append(true).create(true).open(&path))
-            })
+        // NFS locks only a file that is open for writing. Elsewhere reading is enough, and is all
+        // that some sandboxes allow under `.git`.
+        let file = fs::create_dir_all(state_folder)
+            .and_then(|()| File::options().read(true).append(true).create(true).open(&path))
+            .or_else(|unwritable| File::open(&path).map_err(|_| unwritable))
             .map_err(failed)?;
         let taken = || match file.try_lock() {
             Ok(()) => Ok(true),

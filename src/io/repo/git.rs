@@ -114,5 +114,5 @@ fn label(args: &[&str]) -> String {
 
 fn failure(args: &[&str], complaint: &str) -> Problem {
     let fix = Next::advice("Mend what git reports, then run the same command again");
-    Problem::new(Code::GitFailed, format!("{} failed {complaint}", label(args)), fix)
+    Problem::new(Code::GitFailed, format!("{} failed {complaint}", label(args)), fix).blaming_any_sandbox()
 }

@@ -62,6 +62,14 @@ impl Repo {
         self.common.join(PROGRAM)
     }
 
+    /// Where to run `bd`: the root, unless only a folder on the way down to `cwd` has a `.beads`.
+    pub fn tracker_folder(&self) -> Utf8PathBuf {
+        let has_tracker = |folder: &Utf8PathBuf| folder.join(".beads").is_dir();
+        let below = self.cwd.strip_prefix(&self.checkout).into_iter().flat_map(Utf8Path::ancestors);
+        let mut folders = [self.root.clone()].into_iter().chain(below.map(|path| self.root.join(path)));
+        folders.find(has_tracker).unwrap_or_else(|| self.root.clone())
+    }
+
     pub fn git(&self) -> Git<'_> {
         Git::at(&self.root)
     }

@@ -1,18 +1,34 @@
-//! What `bd` means when it complains. Its exit status says too little, so this goes by its words.
+//! What `bd` means by its errors. Its exit status says too little, so this goes by its words.
 
+use super::output;
 use crate::io::process::{self, Output};
 use crate::model::campaign::BeadId;
 use crate::model::problem::{Code, CommandLine, Next, Problem, Who};
-use crate::text::{one_line, shorten};
+use crate::text::{one_line, redact_urls, shorten};
+
+/// Not `bd doctor`, which does not run on an embedded store.
+const HEALTH_CHECK: &str = "bd list --limit 1";
 
 /// Some embedded stores turn a second process away, before it has done anything.
 pub fn is_busy(output: &Output) -> bool {
-    !output.status.success() && output.stderr.contains("exclusive lock")
+    !output.status.success() && cause(output).contains("exclusive lock")
 }
 
 /// From 1.3, closing a bead with open children or blockers takes a flag that earlier releases reject.
 pub fn refuses_to_close(output: &Output) -> bool {
-    output.stderr.contains("cannot close")
+    cause(output).contains("cannot close")
+}
+
+pub fn rejects_flag(output: &Output, flag: &str) -> bool {
+    // The usage that follows the error can be long, so this is not only the last words.
+    !output.status.success() && output.stderr.contains(&format!("unknown flag: {flag}"))
+}
+
+/// Under `--json` an error may be on stdout, while stderr has only a warning, or the reason for it.
+fn cause(output: &Output) -> String {
+    let Some(error) = output::error(&output.stdout) else { return output.error_text() };
+    let words = format!("{}\n{}", shorten(&error, 1000), process::tail(&output.stderr));
+    format!("({}): {}", output.status, redact_urls(&one_line(&words)))
 }
 
 /// `show` skips a bead that it cannot read just as it skips one that does not exist.
@@ -20,11 +36,6 @@ pub fn blames_absence(shown: &Output) -> bool {
     let stderr = shown.stderr.to_lowercase();
     errors(&stderr).all(is_absence)
         && (shown.status.success() || stderr.lines().any(is_absence) || is_absence(&shown.stdout_text()))
-}
-
-/// `show --children` exits 0, and lists none, for a parent whose children it could not read.
-pub fn admits_error(output: &Output) -> bool {
-    errors(&output.stderr.to_lowercase()).next().is_some()
 }
 
 fn errors(stderr: &str) -> impl Iterator<Item = &str> {
@@ -38,19 +49,19 @@ fn is_absence(line: &str) -> bool {
 }
 
 pub fn failure(verb: &str, output: &Output) -> Problem {
-    let complaint = output.error_text();
-    if complaint.contains("no beads database") {
+    let cause = cause(output);
+    if cause.contains("no beads database") {
         let fix =
             Next::advice("Create one with `bd init`, or set BEADS_DIR to an existing one").by(Who::Person);
         return Problem::new(Code::NoTracker, "expected a bd tracker in this repository, found none", fix);
     }
     let fix = Next::advice(match verb {
-        "create" if complaint.contains("section") => {
-            "This tracker validates descriptions: run the same command with a --purpose that has what bd asks for"
+        "create" if cause.contains("section") => {
+            "This tracker validates descriptions: run the same command with a --purpose that has what bd asks for".to_owned()
         }
-        _ => "Mend what bd reports (`bd doctor` may help), then run the same command again",
+        _ => format!("Fix the bd error above (`{HEALTH_CHECK}` shows whether bd works), then run the same command again"),
     });
-    Problem::new(Code::BdFailed, format!("`bd {verb}` failed {complaint}"), fix)
+    Problem::new(Code::BdFailed, format!("`bd {verb}` failed {cause}"), fix).blaming_any_sandbox()
 }
 
 pub fn blocked(id: &BeadId, blocker: &BeadId) -> Problem {
@@ -64,6 +75,14 @@ pub fn blocked(id: &BeadId, blocker: &BeadId) -> Problem {
 pub fn garbled(output: &Output, error: &serde_json::Error) -> Problem {
     let start = one_line(&String::from_utf8_lossy(&output.stdout[..output.stdout.len().min(200)]));
     let message = format!("expected JSON from bd, found `{start}` ({})", shorten(&error.to_string(), 200));
+    unexpected_output(message)
+}
+
+pub fn no_dependents() -> Problem {
+    unexpected_output("expected `bd show` to give a bead's children, but it only counts them".to_owned())
+}
+
+fn unexpected_output(message: String) -> Problem {
     let fix = "Check that `bd version` names beads 0.59 or later, then run the same command again";
     Problem::new(Code::BdOutput, message, Next::advice(fix))
 }
@@ -77,10 +96,12 @@ pub fn unavailable(verb: &str, error: &process::Error) -> Problem {
         }
         process::Error::TimedOut { .. } => (
             Code::BdTimeout,
-            "Check that bd answers (`bd doctor`), then run the same command again, with a larger --bd-timeout if it is only slow",
+            format!(
+                "Check that bd answers (`{HEALTH_CHECK}`), then run the same command again, with a larger --bd-timeout if it is only slow"
+            ),
         ),
         process::Error::Prompted | process::Error::Flood | process::Error::Io(_) => {
-            (Code::BdFailed, "Check that `bd version` runs, then run the same command again")
+            (Code::BdFailed, "Check that `bd version` runs, then run the same command again".to_owned())
         }
     };
     Problem::new(code, format!("`bd {verb}` {error}"), Next::advice(fix))

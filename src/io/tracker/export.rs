@@ -38,7 +38,7 @@ pub fn campaigns(file: &str, mut input: impl BufRead) -> Beads {
                     }
                     (first, _) => {
                         if first == line {
-                            collector.count(row);
+                            collector.add(row);
                         }
                         continue;
                     }

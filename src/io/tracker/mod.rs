@@ -35,7 +35,8 @@ pub trait Tracker: Send + Sync {
     /// Every bead with any of our state, with its relatives. This reads the whole tracker.
     fn every_campaign(&self) -> Beads;
 
-    /// Every bead with a pointer, with its children. Quick however many other beads there are.
+    /// Every bead with a pointer, with its parent, its blockers and its open children. It takes
+    /// two queries however many campaigns there are, and reads no other bead that is closed.
     fn linked_campaigns(&self) -> Beads;
 
     /// Every bead that is not closed. Children are not read.

@@ -1,6 +1,5 @@
 //! What `bd` prints, in every shape from 0.59 on. Shapes are told apart; versions never are.
 
-use std::collections::HashMap;
 use std::io::{BufReader, Read};
 
 use serde::Deserialize;
@@ -8,35 +7,45 @@ use serde::de::{DeserializeSeed, Deserializer, Error as _, IgnoredAny, MapAccess
 use serde_json::value::RawValue;
 use serde_json::{Error, Result};
 
-use super::row::{CampaignCollector, Edge, Row};
-use crate::model::campaign::{Bead, BeadId, Relative};
+use super::row::{CampaignCollector, OpenBeads, Row};
+use crate::model::campaign::{Bead, BeadId};
 
-/// The beads that `show` or `list` printed, each with whether its children were left out.
-pub fn beads(stdout: impl Read) -> Result<Vec<(Bead, bool)>> {
+/// The beads that `list` or `update` printed.
+pub fn beads(stdout: impl Read) -> Result<Vec<Bead>> {
     let mut beads = Vec::new();
-    each_row(stdout, |row| {
-        let hides_children = row.hides_children();
-        beads.extend(row.into_bead().map(|bead| (bead, hides_children)));
-    })?;
+    each_row(stdout, |row| beads.extend(row.into_bead()))?;
     Ok(beads)
+}
+
+/// What `show` printed.
+pub(super) fn rows(stdout: &[u8]) -> Result<Vec<Row>> {
+    let mut rows = Vec::new();
+    each_row(stdout, |row| rows.push(row))?;
+    Ok(rows)
+}
+
+/// A listing of every open bead.
+pub(super) fn open_beads(stdout: impl Read) -> Result<OpenBeads> {
+    let mut open = OpenBeads::default();
+    each_row(stdout, |row| open.add(&row))?;
+    Ok(open)
+}
+
+/// The `error` that a failed command printed, if it did.
+pub(super) fn error(stdout: &[u8]) -> Option<String> {
+    #[derive(Deserialize)]
+    struct Failure {
+        error: String,
+    }
+
+    serde_json::from_slice(payload(stdout).ok()?).ok().map(|Failure { error }| error)
 }
 
 /// The campaigns in a listing of the whole tracker.
 pub fn campaigns(stdout: impl Read) -> Result<Vec<Bead>> {
     let mut collector = CampaignCollector::default();
-    each_row(stdout, |row| collector.count(row))?;
+    each_row(stdout, |row| collector.add(row))?;
     Ok(collector.campaigns())
-}
-
-/// What `show --children` printed, by parent.
-pub fn children(stdout: &[u8]) -> Result<HashMap<String, Vec<Relative>>> {
-    let mut parents: HashMap<String, &RawValue> = serde_json::from_slice(payload(stdout)?)?;
-    parents.remove("schema_version");
-    let read = |children: &RawValue| -> Result<Vec<Relative>> {
-        let edges: Option<Vec<Edge>> = serde_json::from_str(children.get())?;
-        Ok(edges.iter().flatten().filter_map(Edge::relative).collect())
-    };
-    parents.into_iter().map(|(parent, children)| Ok((parent, read(children)?))).collect()
 }
 
 /// The id that `create` printed.

@@ -28,7 +28,7 @@ pub struct Row {
 
 /// The bead at an edge's other end (`show`), or the bare edge (`list`, `export`).
 #[derive(Deserialize)]
-pub struct Edge {
+struct Edge {
     id: Option<Value>,
     depends_on_id: Option<String>,
     status: Option<BeadStatus>,
@@ -41,7 +41,7 @@ impl Edge {
         self.dependency_type.as_deref().or(self.r#type.as_deref()) == Some(kind)
     }
 
-    pub fn relative(&self) -> Option<Relative> {
+    fn relative(&self) -> Option<Relative> {
         let id = self.depends_on_id.as_deref().or_else(|| self.id.as_ref()?.as_str())?;
         Some(Relative { id: id.parse().ok()?, closed: self.status == Some(BeadStatus::Closed) })
     }
@@ -52,9 +52,8 @@ fn relatives(edges: Option<&Vec<Edge>>, kind: &str) -> impl Iterator<Item = Rela
 }
 
 impl Row {
-    /// From 1.0.5, `show` only counts a bead's dependents.
-    pub fn hides_children(&self) -> bool {
-        self.dependents.is_none() && self.dependent_count.is_some_and(|count| count > 0)
+    pub fn only_counts_dependents(&self) -> bool {
+        self.dependents.is_none() && self.dependent_count.is_some()
     }
 
     /// `None` if the id is not one that could be passed back to `bd`.
@@ -94,7 +93,7 @@ pub struct CampaignCollector {
 }
 
 impl CampaignCollector {
-    pub fn count(&mut self, row: Row) {
+    pub fn add(&mut self, row: Row) {
         let parents: Vec<Relative> = relatives(row.dependencies.as_ref(), PARENT_CHILD).collect();
         let Some(bead) = row.into_bead() else { return };
         for parent in parents {
@@ -120,5 +119,33 @@ impl CampaignCollector {
             }
         }
         self.campaigns
+    }
+}
+
+/// The beads that are not closed, and whose children they are.
+#[derive(Default)]
+pub struct OpenBeads {
+    ids: HashSet<BeadId>,
+    children: HashMap<BeadId, Vec<Relative>>,
+}
+
+impl OpenBeads {
+    pub fn add(&mut self, row: &Row) {
+        let Ok(id) = row.id.parse::<BeadId>() else { return };
+        for parent in relatives(row.dependencies.as_ref(), PARENT_CHILD) {
+            self.children.entry(parent.id).or_default().push(Relative::open(id.clone()));
+        }
+        self.ids.insert(id);
+    }
+
+    /// Gives each campaign its open children, and takes a parent or blocker that is not here for closed.
+    pub fn relate(mut self, campaigns: &mut [Bead]) {
+        for campaign in campaigns {
+            campaign.children = self.children.remove(&campaign.id).unwrap_or_default();
+            campaign.children.sort_by(|a, b| a.id.cmp(&b.id));
+            for relative in campaign.parent.iter_mut().chain(&mut campaign.blockers) {
+                relative.closed = !self.ids.contains(&relative.id);
+            }
+        }
     }
 }

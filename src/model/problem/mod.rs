@@ -2,6 +2,7 @@
 
 mod code;
 mod next;
+mod sandbox;
 
 pub use code::{Code, Exit};
 pub use next::{Action, CommandLine, Next, PROGRAM, Who, is_our_name, quote};
@@ -30,7 +31,7 @@ impl Problem {
 
     pub fn io(action: &str, path: impl std::fmt::Display, error: &std::io::Error) -> Self {
         let fix = Next::advice("Check free space and permissions there, then run the same command again");
-        Self::new(Code::Io, format!("cannot {action} {path}: {error}"), fix)
+        Self::new(Code::Io, format!("cannot {action} {path}: {error}"), fix).blaming_any_sandbox()
     }
 
     #[must_use]

@@ -4,13 +4,25 @@ use std::process::Stdio;
 use std::thread;
 use std::time::Duration;
 
+use pipeline_transition::io::lock::Lock;
+use pipeline_transition::io::tracker::{Bd, Tracker};
+use pipeline_transition::model::campaign::{BeadId, BeadStatus, Change};
+use xtask::stand_in::EMBEDDED_QUERY;
 use xtask::{Dialect, Scratch};
 
-use super::on_every_bd;
-use crate::scenario::{App, BRIEF, Reply};
+use super::{TIMEOUT, on_every_bd};
+use crate::scenario::{App, BRIEF, Reply, draft};
 
 fn on(dialect: Dialect) -> App {
     App::on(Scratch::with_stand_in(dialect).unwrap())
+}
+
+fn tracker(app: &App) -> Bd {
+    Bd::new(app.root(), TIMEOUT).in_environment(app.scratch.env())
+}
+
+fn lock(app: &App) -> Lock {
+    Lock::acquire(app.scratch.outside(), TIMEOUT).unwrap()
 }
 
 fn init(id: &str) -> String {
@@ -18,35 +30,89 @@ fn init(id: &str) -> String {
 }
 
 #[test]
-fn hidden_dependents_cost_one_more_call_and_only_where_there_are_some() {
-    let [shown, hidden] = [Dialect::V1_0_3, Dialect::V1_0_5].map(|dialect| {
+fn children_take_one_call_on_the_oldest_and_newest_releases() {
+    for (dialect, calls) in [(Dialect::V0_62, 1), (Dialect::V1_0_3, 2), (Dialect::V1_3, 1)] {
         let app = on(dialect);
-        let id = app.continued();
-        let calls = |codes: &[&str]| {
-            let dry_run = format!("{} --dry-run", init(&id));
-            app.bd_calls(|| assert_eq!(app.consumer().run(&dry_run).codes(), codes)).len()
-        };
-        let alone = calls(&[]);
-        app.bd(&["dep", "add", &app.bead("Blocked", &["--type=epic"]), &id]);
-        let blocking = calls(&[]);
-        app.bead("Child", &[&format!("--parent={id}")]);
-        [alone, blocking, calls(&["campaign-has-children"])]
-    });
-    assert_eq!(hidden, [shown[0], shown[1] + 1, shown[2] + 1]);
+        app.bead("Child", &[&format!("--parent={}", app.epic)]);
+        let bd = tracker(&app);
+        let children = || assert_eq!(bd.show(&[&app.epic.parse().unwrap()]).unwrap()[0].children.len(), 1);
+        assert_eq!([app.bd_calls(children).len(), app.bd_calls(children).len()], [calls, 1], "{dialect:?}");
+    }
 }
 
 #[test]
-fn children_that_could_not_be_read_are_not_taken_for_none() {
+fn a_count_of_no_dependents_is_not_trusted() {
     let app = on(Dialect::V1_3);
     let id = app.continued();
     app.bead("Child", &[&format!("--parent={id}")]);
-    app.shim_bd(&format!(
-        r#"case "$*" in
-            *--children*) echo "Error getting children for {id}: i/o timeout" >&2; echo '{{"{id}":[]}}' ;;
-            *) exec "$BD" "$@" ;;
-        esac"#
-    ));
-    app.consumer().inert(&init(&id), 3, &["bd-failed"]).says("bd-failed", "i/o timeout");
+    app.shim_bd(r#""$BD" "$@" | sed 's/"dependent_count": 1/"dependent_count": 0/'"#);
+    app.consumer().refused(&init(&id), &["campaign-has-children"]);
+    app.edit(".beads/metadata.json", "embedded", "server");
+    app.consumer().refused(&init(&id), &["campaign-has-children"]);
+}
+
+#[test]
+fn a_close_is_never_forced_past_an_open_blocker() {
+    let app = on(Dialect::V1_3);
+    let [id, blocker]: [BeadId; 2] =
+        ["Blocked", "Blocker"].map(|title| app.bead(title, &["--type=epic"]).parse().unwrap());
+    // bd names the child, and not the blocker, when it refuses.
+    app.bead("Child", &[&format!("--parent={id}")]);
+    let (bd, lock) = (tracker(&app), lock(&app));
+    bd.add_blocker(&lock, &id, &blocker).unwrap();
+    let bead = bd.show(&[&id]).unwrap().remove(0);
+    let close = || bd.update(&lock, &bead, &Change::default().status(BeadStatus::Closed));
+
+    for refused in [close(), bd.close(&lock, &[&id])] {
+        assert!(refused.unwrap_err().message.contains(blocker.as_str()));
+    }
+    assert_eq!(app.show(id.as_str())["status"], "open");
+    app.bd(&["close", blocker.as_str()]);
+    close().unwrap();
+    assert_eq!(app.show(id.as_str())["status"], "closed");
+}
+
+on_every_bd!(metadata_may_be_longer_than_an_argument);
+
+fn metadata_may_be_longer_than_an_argument(scratch: Scratch) {
+    let app = App::on(scratch);
+    let (bd, lock) = (tracker(&app), lock(&app));
+    let mut bead = bd.show(&[&app.epic.parse().unwrap()]).unwrap().remove(0);
+    let change = Change::default().set("trail", "x".repeat(140 << 10)).set("feature", "2027");
+    bd.update(&lock, &bead, &change).unwrap();
+    bead.apply(&change);
+    assert!(bd.show(&[&bead.id]).unwrap() == [bead]);
+}
+
+on_every_bd!(a_pinned_parent_is_not_taken_for_closed);
+
+fn a_pinned_parent_is_not_taken_for_closed(scratch: Scratch) {
+    let app = App::on(scratch);
+    app.continued();
+    app.update(&app.epic, &["--status=pinned"]);
+    let parent = tracker(&app).linked_campaigns().unwrap().remove(0).parent.unwrap();
+    assert!(!parent.closed);
+}
+
+#[test]
+fn status_takes_as_few_queries_for_two_hundred_campaigns_as_for_two() {
+    let app = on(Dialect::V1_3);
+    let mut made = 0;
+    let [few, many] = [2, 200].map(|campaigns| {
+        app.scratch.slow_store(Duration::ZERO).unwrap();
+        for number in made..campaigns {
+            let brief = format!("working/grills/{number}.md");
+            app.write(&brief, draft(&format!("Feature {number}")).replace("draft", "approved"));
+            let metadata = format!(r#"--metadata={{"grill_brief":"{brief}","grill.session_id":"producer"}}"#);
+            app.bead("Campaign", &["--type=epic", &format!("--parent={}", app.epic), &metadata]);
+        }
+        made = campaigns;
+        app.scratch.slow_store(EMBEDDED_QUERY).unwrap();
+        assert_eq!(app.person().ok("status")["board"].as_array().unwrap().len(), campaigns);
+        let calls = app.scratch.store_calls().unwrap();
+        calls.into_iter().map(|call| format!("{} {}", call.verb, call.queries)).collect::<Vec<_>>()
+    });
+    assert_eq!([few, many], [["list 1"; 2]; 2]);
 }
 
 #[test]
@@ -125,34 +191,4 @@ fn an_embedded_store_never_gets_two_calls_at_once() {
     app.shim_bd(r#"mkdir "$SHIM/running" || touch "$SHIM/overlap"; sleep 0.05; "$BD" "$@"; code=$?; rmdir "$SHIM/running"; exit $code"#);
     app.continued();
     assert!(!app.scratch.outside().join("overlap").exists());
-}
-
-#[test]
-fn an_absent_bead_is_told_from_a_failure_by_what_bd_says() {
-    let app = App::without_tracker();
-    for (stderr, code) in [
-        (r#"Error fetching a-1: no issue found matching "a-1""#, "bead-not-found"),
-        ("Issue a-1 not found", "bead-not-found"),
-        (r#"Error fetching a-1: ambiguous issue ID: "a-1" matches 2 issues"#, "bead-not-found"),
-        (
-            r#"Error fetching null: refusing "null" as an issue ID: that is what tooling prints"#,
-            "bead-not-found",
-        ),
-        ("Error fetching a-1: failed to search issues: table not found: issues", "bd-failed"),
-        ("Error fetching a-1: ambiguous column name", "bd-failed"),
-        ("Error: no beads database found", "no-tracker"),
-    ] {
-        let script = format!(
-            r#"echo '{stderr}' >&2; echo '{{"error":"no issues found matching the provided IDs"}}'; exit 1"#
-        );
-        app.scratch.shim("bd", &script).unwrap();
-        assert_eq!(app.consumer().run(&init("a-1")).codes(), [code], "{stderr}");
-    }
-}
-
-#[test]
-fn the_real_bd_says_when_there_is_no_tracker() {
-    let app = App::new();
-    app.sh("rm -r .beads");
-    assert_eq!(app.consumer().run(&init("app-1")).codes(), ["no-tracker"]);
 }

@@ -1,7 +1,5 @@
 //! One body of checks on the trait, for the `bd` adapter and for the tracker in memory.
 
-use std::time::Duration;
-
 use pipeline_transition::io::lock::Lock;
 use pipeline_transition::io::tracker::{Bd, Beads, Tracker, export};
 use pipeline_transition::model::brief::BriefPath;
@@ -12,11 +10,10 @@ use pipeline_transition::model::problem::Code;
 use serde_json::json;
 use xtask::Scratch;
 
-use super::on_every_bd;
+use super::{TIMEOUT, on_every_bd};
 use crate::memory::Memory;
 use crate::scenario::App;
 
-const TIMEOUT: Duration = Duration::from_secs(120);
 const POINTER: &str = "working/grills/保存 (v2), a=b's.md";
 
 /// Values that `bd` would change if they were passed carelessly.
@@ -128,9 +125,10 @@ impl<'a> Contract<'a> {
         assert_eq!(sorted(self.tracker.every_campaign()), everything);
         assert_eq!(ids(self.tracker.unclosed()), [&self.epic, &campaign.id, &stray.id].map(BeadId::clone));
 
-        let pointing = [campaign.id.clone(), twin.id];
+        let pointing = [campaign.id.clone(), twin.id.clone()];
         let with_children = sorted(self.tracker.linked_campaigns());
-        assert_eq!(with_children[0].children, campaign.children);
+        assert_eq!(with_children[0], Bead { children: campaign.children[..1].to_vec(), ..campaign.clone() });
+        assert_eq!(with_children[1], twin);
         assert_eq!(ids(Ok(with_children)), pointing);
 
         let brief = BriefPath::new(POINTER).unwrap();
@@ -150,10 +148,14 @@ impl<'a> Contract<'a> {
         }
         assert_eq!(self.show(&first).blockers, [Relative::open(second.clone())]);
 
+        let pointed = self.update(self.show(&first), &Change::default().set(keys::POINTER, "first.md"));
+        assert!(self.tracker.linked_campaigns().unwrap().contains(&pointed));
+
         self.tracker.close(&self.lock, &[]).unwrap();
         assert!(!self.show(&first).is_closed());
         self.tracker.close(&self.lock, &[&first, &second]).unwrap();
         assert_eq!(self.show(&first).blockers, [Relative { id: second.clone(), closed: true }]);
+        assert!(self.tracker.linked_campaigns().unwrap().contains(&self.show(&first)));
         let parent = self.show(&parent);
         assert_eq!(parent.children, [first.clone(), second].map(|id| Relative { id, closed: true }));
         assert_eq!(parent.status, BeadStatus::Open);

@@ -1,62 +1,54 @@
 //! The `bd` command line, spoken so that every release from 0.59 on understands it alike.
 
+mod call;
+
+use std::collections::BTreeSet;
 use std::ffi::OsString;
-use std::io::Read;
+use std::io::{Read, Write};
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use camino::{Utf8Path, Utf8PathBuf};
-use serde_json::Value;
+use tempfile::NamedTempFile;
 
-use super::errors::{self, failure, garbled, unavailable};
+use super::errors::{self, failure, garbled};
+use super::row::{OpenBeads, Row};
 use super::{Beads, Tracker, output};
 use crate::io::lock::Lock;
-use crate::io::process::{self, Output, Program};
-use crate::io::waiting::Wait;
+use crate::io::process::{self, Output};
 use crate::model::brief::BriefPath;
-use crate::model::campaign::{Bead, BeadId, BeadStatus, Change, EPIC, NewCampaign, keys};
+use crate::model::campaign::{Bead, BeadId, BeadStatus, Change, EPIC, Metadata, NewCampaign, keys};
 use crate::model::problem::{Code, Problem};
 use crate::text::json;
 
-const ENVIRONMENT: [(&str, Option<&str>); 5] = [
-    // A project's routing can make `list` miss a bead that is there.
-    ("BD_ROUTING_MODE", Some("explicit")),
-    ("BD_ROUTING_DEFAULT", Some(".")),
-    ("BD_DIRECTORY_LABELS", Some("{}")),
-    ("BD_JSON_ENVELOPE", None),
-    ("BEADS_MAX_ROWS", None),
-];
+/// By default `list` hides these types, and without `--all` closed and pinned beads too.
+const EVERY_TYPE: [&str; 3] = ["--include-gates", "--include-infra", "--include-templates"];
 
-/// By default `list` hides closed beads, several types, and all after the fiftieth.
-const UNHIDE: [&str; 4] = ["--all", "--include-gates", "--include-infra", "--include-templates"];
+const INCLUDE_DEPENDENTS: &str = "--include-dependents";
 
-/// `bd` looks up each parent's children alone. Past this many, listing everything is quicker.
-const MAX_PARENTS_PER_LOOKUP: usize = 200;
+/// Linux refuses a single argument of 128 KiB.
+const MAX_ARGUMENT_BYTES: usize = 100 << 10;
 
 pub struct Bd {
-    root: Utf8PathBuf,
+    /// Where `bd` runs.
+    folder: Utf8PathBuf,
     timeout: Duration,
     /// `None` is our own.
     environment: Option<Vec<(OsString, OsString)>>,
+    /// Whether `show` is to get [`INCLUDE_DEPENDENTS`], as far as we have learnt.
+    asks_for_dependents: OnceLock<AtomicBool>,
 }
 
 impl Bd {
-    pub fn new(root: &Utf8Path, timeout: Duration) -> Self {
-        Self { root: root.to_owned(), timeout, environment: None }
+    pub fn new(folder: &Utf8Path, timeout: Duration) -> Self {
+        Self { folder: folder.to_owned(), timeout, environment: None, asks_for_dependents: OnceLock::new() }
     }
 
     /// Finds and runs `bd` in this environment, in place of our own.
     #[must_use]
     pub fn in_environment(self, environment: Vec<(OsString, OsString)>) -> Self {
         Self { environment: Some(environment), ..self }
-    }
-
-    /// Whether two calls may overlap. An embedded store makes the second fail or wait for seconds.
-    fn is_server(&self) -> bool {
-        let variables = self.environment.clone().unwrap_or_else(|| std::env::vars_os().collect());
-        let moved = variables.iter().find(|(name, _)| name == "BEADS_DIR");
-        let folder = moved.and_then(|(_, folder)| folder.to_str()).unwrap_or(".beads");
-        let settings = std::fs::read(self.root.join(folder).join("metadata.json")).unwrap_or_default();
-        serde_json::from_slice::<Value>(&settings).is_ok_and(|settings| settings["dolt_mode"] == "server")
     }
 
     fn list<T>(
@@ -70,26 +62,43 @@ impl Bd {
         }
     }
 
-    fn list_beads(&self, filters: &[&str]) -> Beads {
-        Ok(self.list(filters, |stdout| output::beads(stdout))?.into_iter().map(|(bead, _)| bead).collect())
-    }
-
     fn list_all(&self, filter: &str) -> Beads {
-        self.list_beads(&[&UNHIDE[..], &[filter]].concat())
+        self.list(&[&EVERY_TYPE[..], &["--all", filter]].concat(), |stdout| output::beads(stdout))
     }
 
-    fn read_children(&self, parents: Vec<&mut Bead>) -> Result<(), Problem> {
+    /// `None` if this `bd` needs to be asked the other way. Through 1.0.4, `show` gives dependents
+    /// and rejects the flag. Later it only counts them without it, and gives 0 if counting fails.
+    fn show_with_children(&self, ids: &[&BeadId], with_flag: bool) -> Result<Option<Vec<Bead>>, Problem> {
+        let mut args: Vec<String> = ids.iter().map(|id| format!("--id={id}")).collect();
+        args.extend(with_flag.then(|| INCLUDE_DEPENDENTS.to_owned()));
+        let shown = self.call("show", &args, None)?;
+        if with_flag && errors::rejects_flag(&shown, INCLUDE_DEPENDENTS) {
+            return Ok(None);
+        }
+        let rows = if shown.status.success() { parse(&shown, output::rows)? } else { Vec::new() };
+        if !with_flag && rows.iter().any(Row::only_counts_dependents) {
+            return Ok(None);
+        }
+        let beads: Vec<Bead> = rows.into_iter().filter_map(Row::into_bead).collect();
+        if beads.len() < ids.len() && !errors::blames_absence(&shown) {
+            return Err(failure("show", &shown));
+        }
+        Ok(Some(beads))
+    }
+
+    /// A live campaign under a closed parent is damaged. But a pinned parent is not listed as open
+    /// either, so look again before saying so.
+    fn confirm_closed_parents(&self, campaigns: &mut [Bead]) -> Result<(), Problem> {
+        let live = campaigns.iter_mut().filter(|campaign| !campaign.is_closed());
+        let parents: Vec<_> =
+            live.filter_map(|campaign| campaign.parent.as_mut()).filter(|it| it.closed).collect();
         if parents.is_empty() {
             return Ok(());
         }
-        let ids = parents.iter().map(|parent| format!("--id={}", parent.id));
-        let shown = self.succeed("show", &ids.chain(["--children".to_owned()]).collect::<Vec<_>>(), None)?;
-        if errors::admits_error(&shown) {
-            return Err(failure("show", &shown));
-        }
-        let mut children = parse(&shown, output::children)?;
+        let ids = Vec::from_iter(BTreeSet::from_iter(parents.iter().map(|parent| parent.id.as_str())));
+        let found = self.list_all(&format!("--id={}", ids.join(",")))?;
         for parent in parents {
-            parent.children = children.remove(parent.id.as_str()).ok_or_else(|| failure("show", &shown))?;
+            parent.closed = found.iter().any(|bead| bead.id == parent.id && bead.is_closed());
         }
         Ok(())
     }
@@ -111,52 +120,18 @@ impl Bd {
         args.insert(0, "--force".to_owned());
         self.succeed("update", &args, Some(lock))
     }
-
-    fn succeed(&self, verb: &str, args: &[impl AsRef<str>], lock: Option<&Lock>) -> Result<Output, Problem> {
-        let output = self.call(verb, args, lock)?;
-        if output.status.success() { Ok(output) } else { Err(failure(verb, &output)) }
-    }
-
-    fn call(&self, verb: &str, args: &[impl AsRef<str>], lock: Option<&Lock>) -> Result<Output, Problem> {
-        self.stream(verb, args, lock, |_| ()).map(|((), output)| output)
-    }
-
-    fn stream<T>(
-        &self,
-        verb: &str,
-        args: &[impl AsRef<str>],
-        lock: Option<&Lock>,
-        read: fn(&mut dyn Read) -> T,
-    ) -> Result<(T, Output), Problem> {
-        let mut busy = Wait::new("another bd to release the tracker", self.timeout);
-        loop {
-            let program = self.program(verb).args(args.iter().map(AsRef::as_ref)).holding(lock);
-            let (read, output) = program.stream(read).map_err(|error| unavailable(verb, &error))?;
-            if !errors::is_busy(&output) || !busy.pause() {
-                return Ok((read, output));
-            }
-        }
-    }
-
-    fn program<'a>(&self, verb: &str) -> Program<'a> {
-        let program =
-            Program::new("bd", format!("`bd {verb}`"), &self.root, self.timeout).args([verb, "--json"]);
-        let program = self.environment.iter().fold(program, |program, only| program.only_env(only));
-        ENVIRONMENT.into_iter().fold(program, |program, (name, value)| program.env(name, value))
-    }
 }
 
 impl Tracker for Bd {
     fn show(&self, ids: &[&BeadId]) -> Beads {
-        let shown =
-            self.call("show", &ids.iter().map(|id| format!("--id={id}")).collect::<Vec<_>>(), None)?;
-        let mut beads =
-            if shown.status.success() { parse(&shown, |stdout| output::beads(stdout))? } else { Vec::new() };
-        if beads.len() < ids.len() && !errors::blames_absence(&shown) {
-            return Err(failure("show", &shown));
+        // An embedded store is most likely a new bd's. A wrong guess costs one call.
+        let asks = self.asks_for_dependents.get_or_init(|| AtomicBool::new(!self.is_server()));
+        let guess = asks.load(Ordering::Relaxed);
+        if let Some(beads) = self.show_with_children(ids, guess)? {
+            return Ok(beads);
         }
-        self.read_children(beads.iter_mut().filter(|(_, hidden)| *hidden).map(|(bead, _)| bead).collect())?;
-        Ok(beads.into_iter().map(|(bead, _)| bead).collect())
+        asks.store(!guess, Ordering::Relaxed);
+        self.show_with_children(ids, !guess)?.ok_or_else(errors::no_dependents)
     }
 
     fn linked(&self, brief: &BriefPath) -> Beads {
@@ -183,34 +158,32 @@ impl Tracker for Bd {
     }
 
     fn every_campaign(&self) -> Beads {
-        self.list(&UNHIDE, |stdout| output::campaigns(stdout))
+        self.list(&[&EVERY_TYPE[..], &["--all"]].concat(), |stdout| output::campaigns(stdout))
     }
 
     fn linked_campaigns(&self) -> Beads {
-        let mut beads = self.list_all(&format!("--has-metadata-key={}", keys::POINTER))?;
-        let live: Vec<&mut Bead> = beads.iter_mut().filter(|bead| !bead.is_closed()).collect();
-        if live.len() <= MAX_PARENTS_PER_LOOKUP {
-            self.read_children(live)?;
-        } else {
-            drop(beads);
-            beads = self.every_campaign()?;
-            beads.retain(|bead| bead.pointer().is_some());
+        let mut campaigns = self.list_all(&format!("--has-metadata-key={}", keys::POINTER))?;
+        if !campaigns.is_empty() {
+            let open: OpenBeads = self.list(&EVERY_TYPE, |stdout| output::open_beads(stdout))?;
+            open.relate(&mut campaigns);
+            self.confirm_closed_parents(&mut campaigns)?;
         }
-        Ok(beads)
+        Ok(campaigns)
     }
 
     fn unclosed(&self) -> Beads {
-        self.list_beads(&[])
+        self.list(&[], |stdout| output::beads(stdout))
     }
 
     fn create(&self, lock: &Lock, campaign: &NewCampaign) -> Result<BeadId, Problem> {
+        let (metadata, _file) = metadata_flag(&campaign.metadata)?;
         let args = [
             format!("--title={}", campaign.title),
             format!("--description={}", campaign.description),
             format!("--type={EPIC}"),
             format!("--parent={}", campaign.parent),
             "--no-inherit-labels".to_owned(),
-            format!("--metadata={}", json(campaign.metadata.entries())),
+            metadata,
         ];
         parse(&self.succeed("create", &args, Some(lock))?, output::created)
     }
@@ -225,8 +198,14 @@ impl Tracker for Bd {
         args.extend(change.parent.iter().map(|parent| format!("--parent={parent}")));
         let removed = change.metadata.iter().filter(|(_, value)| value.is_none());
         let removals: Vec<String> = removed.map(|(key, _)| format!("--unset-metadata={key}")).collect();
-        if change.metadata.values().flatten().any(|value| would_be_coerced(value)) {
-            // Only `--metadata` takes real strings. After 0.59 it removes no key, and it stands alone.
+        let mut _file = None;
+        if change
+            .metadata
+            .values()
+            .flatten()
+            .any(|value| would_be_coerced(value) || value.len() > MAX_ARGUMENT_BYTES)
+        {
+            // Only `--metadata` takes real strings, or a file. After 0.59 it removes no key, and it stands alone.
             // The removals go first, so that nothing which lets a campaign onward lands without them.
             if !removals.is_empty() {
                 self.write(lock, &[&bead.id], &removals)?;
@@ -234,7 +213,9 @@ impl Tracker for Bd {
             // In 0.59 it replaces all the keys, so pass them all.
             let mut whole = bead.metadata.clone();
             whole.apply(change);
-            args.push(format!("--metadata={}", json(whole.entries())));
+            let flag;
+            (flag, _file) = metadata_flag(&whole)?;
+            args.push(flag);
         } else {
             let values = change.metadata.iter().filter_map(|(key, value)| Some((key, value.as_ref()?)));
             args.extend(values.map(|(key, value)| format!("--set-metadata={key}={value}")).chain(removals));
@@ -258,6 +239,18 @@ impl Tracker for Bd {
         let closed = parse(&output, |stdout| output::beads(stdout))?;
         if closed.len() < ids.len() { Err(failure("update", &output)) } else { Ok(()) }
     }
+}
+
+/// What is too long for an argument goes in a file, which the caller keeps until `bd` has ended.
+fn metadata_flag(metadata: &Metadata) -> Result<(String, Option<NamedTempFile>), Problem> {
+    let json = json(metadata.entries());
+    if json.len() <= MAX_ARGUMENT_BYTES {
+        return Ok((format!("--metadata={json}"), None));
+    }
+    let file = NamedTempFile::new().and_then(|mut file| file.write_all(json.as_bytes()).map(|()| file));
+    let file =
+        file.map_err(|error| Problem::io("write a file in", std::env::temp_dir().display(), &error))?;
+    Ok((format!("--metadata=@{}", file.path().display()), Some(file)))
 }
 
 /// `--set-metadata` stores `123`, `1e3`, `true` and `null` as JSON literals.
