@@ -60,11 +60,19 @@ pub fn run(workspace: &Workspace, args: &Args) -> Outcome {
     first.writer.apply(Plan { steps: rebuild.iter().cloned().collect(), ..Plan::default() })?;
     drop(first.writer);
     let session = request.session.as_ref().ok();
-    external_gates::run_gates(&workspace.repo.root, first.policy, &chosen.position, chosen.target(), session)
-        .and_then(|(evidence, advice)| {
-            LockedAdvance::take(workspace, args, &request)?.resume(&first.facts, evidence, advice)
-        })
-        .map_err(|diagnostics| rebuild.iter().fold(diagnostics, executor::after))
+    let commit = first.facts.snapshot().map(|code| &code.commit);
+    external_gates::run_gates(
+        &workspace.repo,
+        first.policy,
+        &chosen.position,
+        commit,
+        chosen.target(),
+        session,
+    )
+    .and_then(|(evidence, advice)| {
+        LockedAdvance::take(workspace, args, &request)?.resume(&first.facts, evidence, advice)
+    })
+    .map_err(|diagnostics| rebuild.iter().fold(diagnostics, executor::after))
 }
 
 /// One spell under the lock.
@@ -109,6 +117,11 @@ impl<'a> LockedAdvance<'a> {
         let mut report = report(self.workspace, self.policy, self.request, &campaign, applied.report);
         report.warnings.extend(advice);
         if !self.workspace.dry_run {
+            report.warnings.extend(external_gates::prepare_worktree(
+                &self.workspace.repo,
+                self.policy,
+                campaign.id(),
+            ));
             report.warnings.extend(external_gates::notify(self.workspace, self.policy, &campaign));
         }
         Ok(report)

@@ -11,7 +11,7 @@ pub mod deliver;
 pub mod discover;
 pub mod entry_context;
 mod executor;
-mod external_gates;
+pub mod external_gates;
 pub mod graph;
 pub mod handoff;
 pub mod init;

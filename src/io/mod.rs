@@ -1,5 +1,7 @@
 //! Everything outside the process: the tracker, git, the forges, files and other programs.
 
+pub mod clean_checkout;
+pub mod isolation;
 pub mod lock;
 pub mod process;
 pub mod repo;

@@ -125,6 +125,11 @@ impl Policy {
         self.parsed(&format!("{tool}-timeout"), "a number of seconds", default, seconds)
     }
 
+    /// The command that installs what the verifiers and the agents need.
+    pub fn prepare(&self) -> Option<&str> {
+        self.setting("prepare")
+    }
+
     pub fn prompt(&self, stage: &str) -> Option<&str> {
         self.setting(&format!("prompt.{stage}"))
     }

@@ -20,3 +20,4 @@ mod sections;
 pub mod setup;
 pub mod similarity;
 pub mod stages;
+pub mod toolchain;

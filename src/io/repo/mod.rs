@@ -7,6 +7,7 @@ pub mod files;
 mod forge;
 mod git;
 mod history;
+pub mod layout;
 mod paths;
 mod projects;
 mod sessions;

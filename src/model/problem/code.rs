@@ -109,6 +109,8 @@ pub enum Code {
     VerifierUnregistered,
     HookUnregistered,
     EvidenceFailed,
+    PrepareFailed,
+    VerifierNotIsolated,
     HookBlocked,
     HookFailed,
     VerdictRequired,

@@ -1,20 +1,174 @@
-//! The slow gates: what a verifier's or a hook's run means. Anything but a clear pass is a refusal.
+//! The slow gates: what a run of a verifier, `prepare` or a hook means. Anything but a clear pass is a refusal.
 
+use std::fmt;
+use std::path::Path;
+
+use camino::Utf8Path;
 use serde::Deserialize;
 
-use crate::model::policy::Tool;
-use crate::model::problem::{Code, Diagnostics, Next, Problem};
+use crate::model::campaign::Commit;
+use crate::model::policy::{Policy, SECTION, Tool};
+use crate::model::problem::{Code, CommandLine, Diagnostics, Next, Problem, Who};
+use crate::rules::toolchain::ProjectCommands;
 use crate::text::{object, one_line, shorten};
 
-/// A run that has ended, one way or another.
-pub struct Run<'a> {
-    pub tool: Tool,
-    pub name: &'a str,
-    /// How it went wrong, if it did not exit 0 in time.
-    pub failure: Option<String>,
-    pub stdout: String,
+/// The verifier of the built-in walks, which is the one that we can propose a command for.
+pub const USUAL_VERIFIER: &str = "test";
+
+/// A run that did not exit 0 in time.
+pub struct Failure {
+    /// Such as "failed (exit status: 1)".
+    pub how: String,
+    pub status: Option<i32>,
     /// The end of what it logged.
     pub log: String,
+}
+
+impl Failure {
+    /// The shell could not find a command, or could not run it.
+    pub fn is_missing_command(&self) -> bool {
+        matches!(self.status, Some(126 | 127))
+    }
+
+    fn message(&self, subject: impl fmt::Display, place: &str) -> String {
+        let log =
+            if self.log.is_empty() { String::new() } else { format!("; its output ended:\n{}", self.log) };
+        format!("{subject} {}{place}{log}", self.how)
+    }
+}
+
+/// What runs in a clean checkout.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Subject<'a> {
+    Prepare,
+    Verifier(&'a str),
+}
+
+impl fmt::Display for Subject<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Prepare => f.write_str("`prepare`"),
+            Self::Verifier(name) => write!(f, "the verifier `{name}`"),
+        }
+    }
+}
+
+pub fn verifier_failed(
+    name: &str,
+    failure: &Failure,
+    commit: &Commit,
+    policy: &Policy,
+    proposal: Option<&ProjectCommands>,
+) -> Problem {
+    let mut fix = "Make it pass, commit, and run the same command again. It sees no file that git ignores, \
+                   unless `prepare` makes it or .worktreeinclude lists it"
+        .to_owned();
+    if let (None, Some(proposal @ ProjectCommands { prepare: Some(_), .. })) = (policy.prepare(), proposal) {
+        let setup = setup(Subject::Verifier(name), proposal);
+        fix += &format!(". If it lacks the project's dependencies, have the user run: {setup}");
+    }
+    let place = format!(" in a clean checkout of {}", commit.short());
+    Problem::new(Code::EvidenceFailed, failure.message(Subject::Verifier(name), &place), Next::advice(fix))
+}
+
+/// It cannot start on the base either, so no change to the code would help.
+pub fn verifier_cannot_start(
+    name: &str,
+    failure: &Failure,
+    policy: &Policy,
+    proposal: Option<&ProjectCommands>,
+) -> Problem {
+    let subject = Subject::Verifier(name);
+    let would_help = |proposal: &ProjectCommands| {
+        (proposal.prepare.is_some() && proposal.prepare.as_deref() != policy.prepare())
+            || (name == USUAL_VERIFIER && policy.command(Tool::Verifier, name) != Ok(&proposal.verifier))
+    };
+    let fix = match proposal {
+        Some(proposal) if would_help(proposal) => setup(subject, proposal).by(Who::Person),
+        _ => {
+            let setup = CommandLine::ours("setup")
+                .flag("verifier", format!("{name}=COMMAND"))
+                .flag("prepare", "COMMAND");
+            Next::advice(format!(
+                "Install the missing program, or register commands that work in a fresh clone: {setup}"
+            ))
+            .by(Who::Person)
+        }
+    };
+    Problem::new(
+        Code::EvidenceFailed,
+        failure.message(subject, ": a command is missing in a clean checkout"),
+        fix,
+    )
+}
+
+pub fn prepare_failed(failure: &Failure, passes_on_base: bool) -> Problem {
+    let (place, fix) = if passes_on_base {
+        let fix = "Fix the branch so that it installs, commit, and run the same command again";
+        (" in a clean checkout, although it passes on the base", Next::advice(fix))
+    } else {
+        (" in a clean checkout", fix_prepare())
+    };
+    Problem::new(Code::PrepareFailed, failure.message(Subject::Prepare, place), fix)
+}
+
+pub fn prepare_failed_in_worktree(failure: &Failure, folder: &Utf8Path) -> Problem {
+    Problem::new(
+        Code::PrepareFailed,
+        failure.message(Subject::Prepare, &format!(" in {folder}")),
+        fix_prepare(),
+    )
+}
+
+fn fix_prepare() -> Next {
+    let fix = format!(
+        "Fix what it reports, or its command in `git config {SECTION}.prepare`; `{}` tests it",
+        CommandLine::ours("setup --try")
+    );
+    Next::advice(fix).by(Who::Person)
+}
+
+/// `cause` ends with a path in the user's checkout.
+pub fn not_isolated(subject: Subject<'_>, cause: &str, proposal: Option<&ProjectCommands>) -> Problem {
+    let key = match subject {
+        Subject::Prepare => format!("{SECTION}.prepare"),
+        Subject::Verifier(name) => Tool::Verifier.key(name),
+    };
+    let fix = match proposal {
+        Some(proposal) if subject == Subject::Verifier(USUAL_VERIFIER) => {
+            setup(subject, proposal).by(Who::Person)
+        }
+        _ => Next::advice(format!(
+            "Use relative paths, and have `prepare` install what is needed: git config {key} 'COMMAND'"
+        ))
+        .by(Who::Person),
+    };
+    let message = format!("{subject} {cause} in the user's checkout, so it would not test the commit alone");
+    Problem::new(Code::VerifierNotIsolated, message, fix)
+}
+
+pub fn link_leads_back(link: &Path) -> Problem {
+    let message = format!(
+        "the committed link {} leads into the user's checkout, so no verifier could test the commit alone",
+        link.display()
+    );
+    let fix = Next::advice("Make the link relative or remove it, commit, and run the same command again");
+    Problem::new(Code::VerifierNotIsolated, message, fix)
+}
+
+pub fn checkout_was_deleted() -> Problem {
+    Problem::new(
+        Code::ChangedMeanwhile,
+        "the clean checkout was deleted while it was in use, twice",
+        Next::REPEAT,
+    )
+}
+
+/// The command that registers as much of `proposal` as applies to `subject`.
+fn setup(subject: Subject<'_>, proposal: &ProjectCommands) -> CommandLine {
+    let verifier = (subject == Subject::Verifier(USUAL_VERIFIER))
+        .then(|| format!("{USUAL_VERIFIER}={}", proposal.verifier));
+    CommandLine::ours("setup").flag_if("verifier", verifier).flag_if("prepare", proposal.prepare.as_ref())
 }
 
 #[derive(Deserialize)]
@@ -25,63 +179,30 @@ enum Answer {
     Block { reason: String, fix: String },
 }
 
-impl Run<'_> {
-    pub fn as_gate(&self) -> Diagnostics {
-        if let Some(problem) = self.failed() {
-            return problem.into();
-        } else if self.tool == Tool::Verifier {
-            return Diagnostics::default();
+/// What a gate's hook means by its `stdout`.
+pub fn hook_answer(name: &str, stdout: &str) -> Diagnostics {
+    let said = |text: &str| shorten(&one_line(text), 2000);
+    match object(stdout) {
+        Ok(Answer::Pass) => Diagnostics::default(),
+        Ok(Answer::Advise { reason }) => Diagnostics::warning(Problem::new(
+            Code::HookAdvice,
+            format!("the hook `{name}` advises: {}", said(&reason)),
+            Next::advice("Weigh it; it does not block the move"),
+        )),
+        Ok(Answer::Block { reason, fix }) => {
+            let fix =
+                if fix.trim().is_empty() { "Deal with that, then run the same command again" } else { &fix };
+            let message = format!("the hook `{name}` blocks the move: {}", said(&reason));
+            Problem::new(Code::HookBlocked, message, Next::advice(said(fix))).into()
         }
-        let said = |text: &str| shorten(&one_line(text), 2000);
-        match object(&self.stdout) {
-            Ok(Answer::Pass) => Diagnostics::default(),
-            Ok(Answer::Advise { reason }) => {
-                let advice = Problem::new(
-                    Code::HookAdvice,
-                    format!("the hook `{}` advises: {}", self.name, said(&reason)),
-                    Next::advice("Weigh it; it does not block the move"),
-                );
-                Diagnostics::warning(advice)
-            }
-            Ok(Answer::Block { reason, fix }) => {
-                let fix = Some(said(&fix))
-                    .filter(|fix| !fix.is_empty())
-                    .unwrap_or_else(|| "Deal with that, then run the same command again".to_owned());
-                Problem::new(
-                    Code::HookBlocked,
-                    format!("the hook `{}` blocks the move: {}", self.name, said(&reason)),
-                    Next::advice(fix),
-                )
-                .into()
-            }
-            Err(error) => self
-                .problem(&format!(
-                    "printed `{}`, which is no verdict ({error})",
-                    shorten(&said(&self.stdout), 200)
-                ))
-                .into(),
+        Err(error) => {
+            let how = format!("printed `{}`, which is no verdict ({error})", shorten(&said(stdout), 200));
+            hook_failed(name, &Failure { how, status: Some(0), log: String::new() }).into()
         }
     }
+}
 
-    pub fn failed(&self) -> Option<Problem> {
-        self.failure.as_deref().map(|failure| self.problem(failure))
-    }
-
-    fn problem(&self, failure: &str) -> Problem {
-        let (code, fix) = match self.tool {
-            Tool::Verifier => {
-                (Code::EvidenceFailed, "Make it pass, commit, and run the same command again".to_owned())
-            }
-            Tool::Hook => (
-                Code::HookFailed,
-                format!(
-                    "Have the user mend the hook; `git config {}` shows its command",
-                    self.tool.key(self.name)
-                ),
-            ),
-        };
-        let log =
-            if self.log.is_empty() { String::new() } else { format!("; its output ended:\n{}", self.log) };
-        Problem::new(code, format!("the {} `{}` {failure}{log}", self.tool, self.name), Next::advice(fix))
-    }
+pub fn hook_failed(name: &str, failure: &Failure) -> Problem {
+    let fix = format!("Have the user fix the hook; `git config {}` shows its command", Tool::Hook.key(name));
+    Problem::new(Code::HookFailed, failure.message(format!("the hook `{name}`"), ""), Next::advice(fix))
 }

@@ -43,6 +43,7 @@ impl Call {
 
     pub fn invocation(&self, folder: &Utf8Path) -> Invocation {
         pipeline_transition::io::process::keeper::set_binary(crate::scenario::BINARY);
+        pipeline_transition::io::clean_checkout::set_cache_folder(env!("CARGO_TARGET_TMPDIR"));
         let words = shlex::split(&format!("pipeline-transition {} --json", self.line)).unwrap();
         Invocation {
             args: words.into_iter().map(Into::into).collect(),

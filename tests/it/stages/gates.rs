@@ -72,7 +72,7 @@ fn slow_gates_run_only_when_the_quick_ones_pass() {
     let app = App::with_git_hooks();
     let campaign = app.at("implement");
     let ran = app.scratch.outside().join("ran");
-    app.policy("verifier.test", &format!("pwd >{ran}; touch litter.log"));
+    app.policy("verifier.test", &format!("git rev-parse HEAD >{ran}; touch litter.log"));
     let child = app.bead("Part", &[&format!("--parent={}", campaign.id)]);
     app.write(campaign.workdir().join("new file.txt"), "");
     campaign.commit("working/notes.md");
@@ -87,7 +87,7 @@ fn slow_gates_run_only_when_the_quick_ones_pass() {
     app.update(&child, &["--status=closed"]);
     app.sh(&format!("cd {}; git add -A; git commit -qm Work; touch working/scratch.md", campaign.workdir()));
     assert_eq!(app.bd_calls(|| app.session("builder").ok(&leave)), ["show", "show", "show", "update"]);
-    assert_eq!(app.read(ran).trim(), campaign.workdir());
+    assert_eq!(app.read(ran).trim(), app.git(&["-C", campaign.workdir().as_str(), "rev-parse", "HEAD"]));
 }
 
 #[test]
@@ -134,7 +134,9 @@ fn a_verifier_holds_no_lock_and_counts_only_for_what_it_saw() {
         ("git commit --allow-empty -qm Later", "the code"),
         ("echo more >>README.md", "the code"),
     ] {
-        app.policy("verifier.test", meddling);
+        let script = app.scratch.outside().join("meddle.sh");
+        app.write(&script, format!("cd {}; {meddling}", app.root()));
+        app.policy("verifier.test", &format!("env -u PIPELINE_SESSION sh {script}"));
         let reply = app.consumer().run(&leave);
         assert_eq!((reply.exit, reply.codes()), (1, vec!["changed-meanwhile"]), "{reply}");
         reply.says("changed-meanwhile", what);

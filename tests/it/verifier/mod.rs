@@ -1,3 +1,55 @@
 //! The verifier tests the commit and nothing else, and nothing that we start outlives us.
 
+mod checkout;
+mod isolation;
+mod only_copies;
+mod prepare;
 mod processes;
+mod proposals;
+mod submodules;
+
+use crate::scenario::{App, Caller, Campaign, Reply};
+
+/// A campaign at `implement`, with some work, on a base that has `files`.
+fn building<'a>(app: &'a App, files: &[(&str, &str)]) -> Campaign<'a> {
+    for (path, content) in files {
+        app.write(path, content);
+        app.git(&["add", "--force", path]);
+    }
+    app.git(&["commit", "--allow-empty", "-qm", "The base"]);
+    let campaign = app.at("implement");
+    campaign.commit("work.txt");
+    campaign
+}
+
+impl Campaign<'_> {
+    #[track_caller]
+    fn in_worktree(&self, script: &str) -> String {
+        self.app.sh(&format!("cd '{}'; {script}", self.workdir()))
+    }
+
+    fn builder(&self) -> Caller<'_> {
+        self.app.session("builder")
+    }
+
+    /// Runs the verifier, and stays at `implement`.
+    fn verify_as(&self, caller: &Caller<'_>) -> Reply {
+        caller.run(&format!("{} --dry-run", self.advance("implement")))
+    }
+
+    #[track_caller]
+    fn passes(&self, verifier: &str) {
+        self.app.policy("verifier.test", verifier);
+        let reply = self.verify_as(&self.builder());
+        assert_eq!(reply.exit, 0, "{reply}");
+    }
+
+    #[track_caller]
+    fn fails(&self, verifier: &str, code: &str, who: &str) -> Reply {
+        self.app.policy("verifier.test", verifier);
+        let reply = self.verify_as(&self.builder());
+        assert_eq!(reply.codes(), [code], "{reply}");
+        assert_eq!(reply.problem(code)["who"], who, "{reply}");
+        reply
+    }
+}

@@ -1,0 +1,194 @@
+//! Running verifiers on a clean checkout of one commit.
+
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use camino::Utf8Path;
+
+use super::prepare::{isolated, propose};
+use crate::io::clean_checkout::CleanCheckout;
+use crate::io::isolation::{Environment, UserCheckouts};
+use crate::io::repo::Repo;
+use crate::model::campaign::{Commit, Evidence};
+use crate::model::digest::Digest;
+use crate::model::policy::{Policy, Tool};
+use crate::model::problem::{Diagnostics, Problem, Who};
+use crate::rules::stages::external_gates::{self as rules, Failure, Subject};
+
+/// Without one of these, no Python can have the project installed.
+const PYTHON_PROJECT_FILES: [&str; 3] = ["pyproject.toml", "setup.py", "setup.cfg"];
+
+/// Runs each named verifier on `commit`, which no branch need hold. If the commands cannot even run
+/// there, `base` tells whether the commit is to blame. Call it without the lock.
+pub fn verify(
+    repo: &Repo,
+    policy: &Policy,
+    names: &[&str],
+    commit: &Commit,
+    base: Option<&Commit>,
+) -> Result<Vec<Evidence>, Diagnostics> {
+    let checkouts = UserCheckouts::of(repo);
+    let environment = Environment::new(&checkouts, policy.prepare().is_some());
+    let (mut diagnostics, mut evidence) = (Diagnostics::default(), Vec::new());
+    for name in names {
+        let Some(command) = diagnostics.check(policy.command(Tool::Verifier, name)) else { continue };
+        let verifier =
+            Verifier { repo, policy, name, command, checkouts: &checkouts, environment: &environment };
+        evidence.extend(diagnostics.check(verifier.verify(commit, base)));
+    }
+    diagnostics.problems.dedup();
+    diagnostics.into_warnings().map(|_| evidence)
+}
+
+/// For `setup --try`: runs every registered verifier on `commit`. Whatever fails is the person's to fix.
+pub fn try_on(repo: &Repo, policy: &Policy, commit: &Commit) -> Result<Vec<Evidence>, Diagnostics> {
+    let mut names: Vec<_> = policy.names_under("verifier").collect();
+    if names.is_empty() {
+        names.push(rules::USUAL_VERIFIER);
+    }
+    verify(repo, policy, &names, commit, None).map_err(|mut diagnostics| {
+        diagnostics.problems.iter_mut().for_each(|problem| problem.fix.who = Who::Person);
+        diagnostics
+    })
+}
+
+struct Verifier<'a> {
+    repo: &'a Repo,
+    policy: &'a Policy,
+    name: &'a str,
+    command: &'a str,
+    checkouts: &'a UserCheckouts,
+    environment: &'a Environment,
+}
+
+enum Outcome {
+    Passed(Duration),
+    PrepareFailed(Failure),
+    Failed(Failure),
+}
+
+impl Verifier<'_> {
+    fn verify(&self, commit: &Commit, base: Option<&Commit>) -> Result<Evidence, Problem> {
+        let base = base.filter(|base| *base != commit);
+        match self.in_clean_checkout(|checkout| self.test(checkout, commit))? {
+            Outcome::Passed(duration) => Ok(Evidence {
+                verifier: self.name.to_owned(),
+                command: Digest::of(self.command),
+                duration_ms: duration.as_millis().try_into().unwrap_or(u64::MAX),
+            }),
+            Outcome::PrepareFailed(failure) => {
+                let prepare = |base| self.in_clean_checkout(|checkout| self.prepare(checkout, base));
+                let passes_on_base = base.is_some_and(|base| matches!(prepare(base), Ok(Ok(()))));
+                Err(rules::prepare_failed(&failure, passes_on_base))
+            }
+            Outcome::Failed(failure) => {
+                let proposal = propose(self.repo);
+                if failure.is_missing_command() && !base.is_some_and(|base| self.starts_on(base)) {
+                    return Err(rules::verifier_cannot_start(
+                        self.name,
+                        &failure,
+                        self.policy,
+                        proposal.as_ref(),
+                    ));
+                }
+                Err(rules::verifier_failed(self.name, &failure, commit, self.policy, proposal.as_ref()))
+            }
+        }
+    }
+
+    fn starts_on(&self, commit: &Commit) -> bool {
+        match self.in_clean_checkout(|checkout| self.test(checkout, commit)) {
+            Ok(Outcome::Passed(_)) => true,
+            Ok(Outcome::Failed(failure)) => !failure.is_missing_command(),
+            Ok(Outcome::PrepareFailed(_)) | Err(_) => false,
+        }
+    }
+
+    /// If the checkout is deleted meanwhile, the result says nothing, and `work` is done once more.
+    fn in_clean_checkout<T>(
+        &self,
+        work: impl Fn(&mut CleanCheckout<'_>) -> Result<T, Problem>,
+    ) -> Result<T, Problem> {
+        for _ in 0..2 {
+            let mut checkout = CleanCheckout::claim(self.repo)?;
+            let result = work(&mut checkout);
+            if !checkout.is_lost() {
+                return result;
+            }
+        }
+        Err(rules::checkout_was_deleted())
+    }
+
+    fn test(&self, checkout: &mut CleanCheckout<'_>, commit: &Commit) -> Result<Outcome, Problem> {
+        let subject = Subject::Verifier(self.name);
+        self.check_command(subject, self.command, checkout)?;
+        if let Err(failure) = self.prepare(checkout, commit)? {
+            return Ok(Outcome::PrepareFailed(failure));
+        }
+        self.check_python(checkout)?;
+        let start = Instant::now();
+        let result = self.run(subject, self.command, checkout)?;
+        Ok(result.map_or_else(Outcome::Failed, |()| Outcome::Passed(start.elapsed())))
+    }
+
+    fn prepare(
+        &self,
+        checkout: &mut CleanCheckout<'_>,
+        commit: &Commit,
+    ) -> Result<Result<(), Failure>, Problem> {
+        checkout.switch_to(commit)?;
+        self.check_links(checkout)?;
+        let Some(command) = self.policy.prepare() else { return Ok(Ok(())) };
+        self.check_command(Subject::Prepare, command, checkout)?;
+        let result = self.run(Subject::Prepare, command, checkout)?;
+        checkout.restore_committed_files()?;
+        Ok(result)
+    }
+
+    fn run(
+        &self,
+        subject: Subject<'_>,
+        command: &str,
+        checkout: &CleanCheckout<'_>,
+    ) -> Result<Result<(), Failure>, Problem> {
+        let program =
+            isolated(subject, command, self.policy, &checkout.folder(), self.environment, checkout.lock())?;
+        Ok(super::run(program).map(drop))
+    }
+
+    fn check_command(
+        &self,
+        subject: Subject<'_>,
+        command: &str,
+        checkout: &CleanCheckout<'_>,
+    ) -> Result<(), Problem> {
+        let programs = self.environment.programs_on_path(command, &checkout.folder());
+        let cause = if let Some(path) = self.checkouts.named_in(command) {
+            format!("names {path}")
+        } else if let Some(program) = programs.iter().find(|program| self.checkouts.contain(program)) {
+            format!("runs {program}, a link to a file")
+        } else {
+            return Ok(());
+        };
+        Err(rules::not_isolated(subject, &cause, propose(self.repo).as_ref()))
+    }
+
+    fn check_links(&self, checkout: &CleanCheckout<'_>) -> Result<(), Problem> {
+        let mut links = checkout.committed_links();
+        let found =
+            links.find(|link| Utf8Path::from_path(link).is_some_and(|link| self.checkouts.contain(link)));
+        let Some(link) = found else { return Ok(()) };
+        Err(rules::link_leads_back(link.strip_prefix(checkout.folder()).unwrap_or(&link)))
+    }
+
+    fn check_python(&self, checkout: &CleanCheckout<'_>) -> Result<(), Problem> {
+        let is_project_file = |file: &Path| PYTHON_PROJECT_FILES.iter().any(|name| file.ends_with(name));
+        if !checkout.committed_files().any(is_project_file) {
+            return Ok(());
+        }
+        let found = self.checkouts.installed_in_python(self.command, &checkout.folder(), self.environment);
+        let Some((python, source)) = found else { return Ok(()) };
+        let cause = format!("may run {python}, which has a package installed from {source}");
+        Err(rules::not_isolated(Subject::Verifier(self.name), &cause, propose(self.repo).as_ref()))
+    }
+}

@@ -1,0 +1,128 @@
+//! The ignored files that the user's `.worktreeinclude` lists, such as `.env`.
+
+use std::fs::{self, File};
+use std::io::{self, BufRead, BufReader};
+use std::os::unix::fs::symlink;
+use std::time::SystemTime;
+
+use camino::{Utf8Path, Utf8PathBuf};
+
+use super::caches::Cache;
+use super::git::GitCall;
+use crate::io::repo::{Repo, files, real};
+use crate::model::campaign::WORKTREES;
+use crate::model::problem::Problem;
+
+pub const LIST: &str = ".worktreeinclude";
+
+pub struct Included {
+    root: Utf8PathBuf,
+    /// Relative to `root`, and sorted.
+    paths: Vec<String>,
+}
+
+impl Included {
+    pub fn list(repo: &Repo) -> Result<Self, Problem> {
+        let (root, mut paths) = (repo.root.clone(), Vec::new());
+        if root.join(LIST).is_file() {
+            let args = ["-z", "--others", "--ignored", "--exclude-from", LIST];
+            let listed = GitCall::at(&root, "ls-files", &args).run()?.stdout_text();
+            paths = ignored_in(
+                &root,
+                listed.split_terminator('\0').filter(|path| is_worth_copying(&root, path)),
+            )?;
+            paths.sort();
+        }
+        Ok(Self { root, paths })
+    }
+
+    pub fn paths(&self) -> &[String] {
+        &self.paths
+    }
+
+    /// Whether `path` in `folder` is a copy of an included file as that is now.
+    pub fn is_copied(&self, path: &str, folder: &Utf8Path) -> bool {
+        if self.paths.binary_search_by(|other| other.as_str().cmp(path)).is_err() {
+            return false;
+        }
+        let copy = folder.join(path);
+        match (self.link_target(path, folder), copy.symlink_metadata()) {
+            (Some(target), _) => copy.read_link_utf8().is_ok_and(|found| found == target),
+            (None, Ok(found)) => {
+                found.is_file() && have_same_content(&self.root.join(path), &copy).unwrap_or(false)
+            }
+            (None, Err(_)) => false,
+        }
+    }
+
+    /// Makes `path` in `folder` a copy, in one step. One that is already a copy is not touched.
+    pub fn copy(&self, path: &str, folder: &Utf8Path) -> Result<(), Problem> {
+        if !has_room(folder, path) || self.is_copied(path, folder) {
+            return Ok(());
+        }
+        let copy = folder.join(path);
+        let draft = Utf8PathBuf::from(format!("{copy}.copying"));
+        let write = || -> io::Result<()> {
+            fs::create_dir_all(files::folder_of(&copy))?;
+            files::unlink(&draft)?;
+            if let Some(target) = self.link_target(path, folder) {
+                symlink(target, &draft)?;
+            } else {
+                fs::copy(self.root.join(path), &draft)?;
+                // Some systems copy the time too, and a build would then miss the change.
+                File::open(&draft)?.set_modified(SystemTime::now())?;
+            }
+            fs::rename(&draft, &copy)
+        };
+        write().map_err(|error| Problem::io("copy", path, &error))
+    }
+
+    /// A link into the user's checkout is to lead to the same place in `folder`.
+    fn link_target(&self, path: &str, folder: &Utf8Path) -> Option<Utf8PathBuf> {
+        let link = self.root.join(path);
+        let target = link.read_link_utf8().ok()?;
+        let reached = real(&link);
+        Some(match reached.strip_prefix(&self.root) {
+            Ok(_) if target.is_relative() => target,
+            Ok(inside) => folder.join(inside),
+            Err(_) => reached,
+        })
+    }
+}
+
+/// Those of `paths` that git ignores, and does not track, in `checkout`.
+pub fn ignored_in<'a>(
+    checkout: &Utf8Path,
+    paths: impl Iterator<Item = &'a str>,
+) -> Result<Vec<String>, Problem> {
+    // The prefix keeps git from reading a leading colon as pathspec magic.
+    let input: String = paths.map(|path| format!("./{path}\0")).collect();
+    let ignored = GitCall::at(checkout, "check-ignore", &["-z", "--stdin"]).input(input).ask()?;
+    Ok(ignored.split_terminator('\0').filter_map(|path| path.strip_prefix("./")).map(str::to_owned).collect())
+}
+
+/// Whether only ordinary folders lie on the way. A link could send a secret anywhere.
+pub fn has_room(folder: &Utf8Path, path: &str) -> bool {
+    let mut above = Utf8Path::new(path).ancestors().skip(1);
+    above.all(|parent| folder.join(parent).symlink_metadata().ok().is_none_or(|found| found.is_dir()))
+}
+
+/// A copied build or virtual environment would stand in for the commit's code with the user's own.
+fn is_worth_copying(root: &Utf8Path, path: &str) -> bool {
+    !Utf8Path::new(path).starts_with(WORKTREES)
+        && root.join(path).symlink_metadata().is_ok_and(|found| found.is_file() || found.is_symlink())
+        && matches!(Cache::around(root.as_std_path(), path.as_ref()), None | Some(Cache::NodeModules))
+}
+
+fn have_same_content(first: &Utf8Path, second: &Utf8Path) -> io::Result<bool> {
+    let (mut first, mut second) = (BufReader::new(File::open(first)?), BufReader::new(File::open(second)?));
+    loop {
+        let (left, right) = (first.fill_buf()?, second.fill_buf()?);
+        let count = left.len().min(right.len());
+        if count == 0 || left[..count] != right[..count] {
+            return Ok(left.is_empty() && right.is_empty());
+        }
+        first.consume(count);
+        second.consume(count);
+    }
+}

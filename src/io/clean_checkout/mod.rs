@@ -1,0 +1,158 @@
+//! A checkout of one commit and nothing else, for verifiers; and the same ingredients (submodules,
+//! included files and caches) as they concern a campaign's worktree.
+
+mod caches;
+mod dot_git;
+mod git;
+mod included;
+mod only_copies;
+mod pool;
+mod submodules;
+mod tree;
+mod worktree;
+
+pub use pool::set_cache_folder;
+pub use worktree::Preparation;
+
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use camino::{Utf8Path, Utf8PathBuf};
+
+use crate::io::repo::layout::Layout;
+use crate::io::repo::{Repo, files};
+use crate::model::campaign::Commit;
+use crate::model::problem::Problem;
+use git::GitCall;
+use included::Included;
+use pool::Slot;
+use submodules::Submodule;
+use tree::Tree;
+
+/// Ours alone until it is dropped.
+pub struct CleanCheckout<'a> {
+    repo: &'a Repo,
+    slot: Slot,
+    /// The repository's own, and then its submodules'.
+    parts: Vec<Part>,
+}
+
+/// The files of one repository.
+struct Part {
+    /// The git folder that has the commit.
+    source: Utf8PathBuf,
+    commit: Commit,
+    folder: Utf8PathBuf,
+    tree: Tree,
+}
+
+impl<'a> CleanCheckout<'a> {
+    /// Never waits for another run.
+    pub fn claim(repo: &'a Repo) -> Result<Self, Problem> {
+        Ok(Self { repo, slot: Slot::claim(repo)?, parts: Vec::new() })
+    }
+
+    pub fn folder(&self) -> Utf8PathBuf {
+        self.slot.checkout()
+    }
+
+    /// For the keeper of whatever runs here, so that nobody else comes in until that is gone.
+    pub fn lock(&self) -> &File {
+        self.slot.lock()
+    }
+
+    /// Whether someone has deleted it since it was claimed.
+    pub fn is_lost(&self) -> bool {
+        self.slot.is_lost()
+    }
+
+    /// Leaves `commit`, the included files and the caches. A file that is already right is not touched.
+    pub fn switch_to(&mut self, commit: &Commit) -> Result<(), Problem> {
+        let included = Included::list(self.repo)?;
+        self.fill(commit, &included).or_else(|_| {
+            // An earlier run may have left anything, such as a folder that cannot be written.
+            self.slot.empty()?;
+            self.fill(commit, &included)
+        })
+    }
+
+    /// Undoes changes to committed files, and leaves all other files.
+    pub fn restore_committed_files(&self) -> Result<(), Problem> {
+        self.parts.iter().try_for_each(|part| self.write_files(part))
+    }
+
+    pub fn committed_files(&self) -> impl Iterator<Item = &Path> {
+        self.parts.iter().flat_map(|part| part.tree.files())
+    }
+
+    /// As absolute paths.
+    pub fn committed_links(&self) -> impl Iterator<Item = PathBuf> {
+        self.parts
+            .iter()
+            .flat_map(|part| part.tree.links.iter().map(|link| part.folder.as_std_path().join(link)))
+    }
+
+    fn fill(&mut self, commit: &Commit, included: &Included) -> Result<(), Problem> {
+        self.parts.clear();
+        let (repo, folder) = (self.repo, self.folder());
+        self.add_part(&repo.layout(), repo.common_folder(), commit, &folder, included.paths())?;
+        let is_committed = |path: &str| self.parts.iter().any(|part| part.tree.has(path.as_ref()));
+        let mut wanted = included.paths().iter().filter(|path| !is_committed(path));
+        wanted.try_for_each(|path| included.copy(path, &folder))
+    }
+
+    fn add_part(
+        &mut self,
+        layout: &Layout,
+        source: &Utf8Path,
+        commit: &Commit,
+        folder: &Utf8Path,
+        included: &[String],
+    ) -> Result<(), Problem> {
+        let failed = |error| Problem::io("write", folder, &error);
+        fs::create_dir_all(folder).map_err(failed)?;
+        let tree = Tree::read(source, commit)?;
+        let submodules = Submodule::list(source, commit, &tree)?;
+        let part =
+            Part { source: source.to_owned(), commit: commit.clone(), folder: folder.to_owned(), tree };
+        let populated: Vec<_> = submodules.iter().map(|submodule| submodule.path.as_std_path()).collect();
+        part.tree.remove_others(folder, included, &populated, self.keeps_bytecode(&part)).map_err(failed)?;
+        self.write_files(&part)?;
+        dot_git::write(source, commit, &self.index(&part), folder)?;
+        self.parts.push(part);
+
+        for submodule in submodules {
+            let layout = layout.of_submodule(&submodule.name, &submodule.path);
+            let inner = folder.join(&submodule.path);
+            let found = match submodule.find_in(&layout) {
+                Some(found) => found,
+                None => submodule.fetch(source, folder, self.slot.file_for("module", &inner))?,
+            };
+            self.add_part(&layout, &found, &submodule.commit, &inner, &[])?;
+        }
+        Ok(())
+    }
+
+    /// Through the user's own git folder, so that their filters and partial clones work, but with our index.
+    fn write_files(&self, part: &Part) -> Result<(), Problem> {
+        let index = self.index(part);
+        // We hold the slot, so only a git that was killed can have left this.
+        files::unlink(&index.with_extension("lock")).map_err(|error| Problem::io("write", &index, &error))?;
+        let args = ["--reset", "-u", "--no-recurse-submodules", part.commit.as_str()];
+        GitCall::on(&part.source, "read-tree", &args)
+            .into_folder(&part.folder, &index, self.lock())
+            .run()
+            .map(drop)
+    }
+
+    fn index(&self, part: &Part) -> Utf8PathBuf {
+        self.slot.file_for("index", &part.folder)
+    }
+
+    /// Python tells versions of a file apart by size and whole seconds, so it would miss a quick change.
+    fn keeps_bytecode(&self, part: &Part) -> bool {
+        let written = self.index(part).metadata().and_then(|index| index.modified());
+        written.is_ok_and(|time| time.elapsed().is_ok_and(|age| age > Duration::from_secs(1)))
+    }
+}

@@ -1,0 +1,135 @@
+//! Giving a campaign's worktree what a bare `git worktree add` leaves out.
+
+use std::fs::{self, File};
+use std::time::Duration;
+
+use camino::{Utf8Path, Utf8PathBuf};
+
+use super::git::GitCall;
+use super::included::{self, Included};
+use super::submodules::{self, Submodule};
+use super::tree::Tree;
+use crate::io::repo::layout::{Layout, git_folder};
+use crate::io::repo::{Git, Repo};
+use crate::io::waiting::Wait;
+use crate::model::campaign::BeadId;
+use crate::model::digest::Digest;
+use crate::model::problem::{Code, Next, PROGRAM, Problem};
+
+/// The right to prepare one worktree, which has not yet been prepared in this way.
+pub struct Preparation<'a> {
+    repo: &'a Repo,
+    pub folder: Utf8PathBuf,
+    /// In the worktree's git folder, so that it goes with the worktree. It holds the last success's `recipe`.
+    note: Utf8PathBuf,
+    recipe: String,
+    lock: File,
+}
+
+impl<'a> Preparation<'a> {
+    /// `None` if there is no worktree, or nothing to do. Waits up to `limit` for another run that is at it.
+    pub fn begin(
+        repo: &'a Repo,
+        id: &BeadId,
+        command: Option<&str>,
+        limit: Duration,
+    ) -> Result<Option<Self>, Problem> {
+        let Some((folder, own)) = campaign_worktree(repo, id) else { return Ok(None) };
+        let lists = [repo.root.join(included::LIST), folder.join(submodules::LIST)];
+        let lists: Vec<_> = lists.iter().filter(|list| list.is_file()).flat_map(fs::read).collect();
+        if command.is_none() && lists.is_empty() {
+            return Ok(None);
+        }
+        let recipe = Digest::of(&format!("{command:?} {lists:?}")).to_string();
+        let note = own.join(format!("{PROGRAM}-prepared"));
+        let is_done = || fs::read_to_string(&note).is_ok_and(|done| done == recipe);
+        if is_done() {
+            return Ok(None);
+        }
+
+        let lock = File::options().append(true).create(true).open(&note);
+        let lock = lock.map_err(|error| Problem::io("write", &note, &error))?;
+        let mut wait = Wait::new("another run to prepare the worktree", limit);
+        while matches!(lock.try_lock(), Err(fs::TryLockError::WouldBlock)) {
+            if !wait.pause() {
+                let message = format!("another run is still preparing {folder} after {limit:?}");
+                return Err(Problem::new(Code::LockBusy, message, Next::REPEAT));
+            }
+        }
+        Ok(if is_done() { None } else { Some(Self { repo, folder, note, recipe, lock }) })
+    }
+
+    pub fn lock(&self) -> &File {
+        &self.lock
+    }
+
+    /// Adds the included files and the submodules that are missing. What is there already is the agent's.
+    pub fn add_missing(&self) -> Result<(), Problem> {
+        let included = Included::list(self.repo)?;
+        let is_missing = |path: &&str| {
+            included::has_room(&self.folder, path) && self.folder.join(path).symlink_metadata().is_err()
+        };
+        let missing = included.paths().iter().map(String::as_str).filter(is_missing);
+        // A secret that the branch does not ignore would be committed with the rest.
+        for path in included::ignored_in(&self.folder, missing)? {
+            included.copy(&path, &self.folder)?;
+        }
+        add_submodules(&self.repo.layout(), &self.folder)
+    }
+
+    pub fn finish(self) -> Result<(), Problem> {
+        fs::write(&self.note, &self.recipe).map_err(|error| Problem::io("write", &self.note, &error))
+    }
+}
+
+/// The worktree's folder and its git folder, if it is one of this repository's.
+pub fn campaign_worktree(repo: &Repo, id: &BeadId) -> Option<(Utf8PathBuf, Utf8PathBuf)> {
+    let folder = repo.confine(&id.worktree()).ok()?;
+    let own = git_folder(&folder).filter(|own| own.starts_with(repo.common_folder().join("worktrees")))?;
+    Some((folder, own))
+}
+
+fn add_submodules(layout: &Layout, checkout: &Utf8Path) -> Result<(), Problem> {
+    let Some(own) = git_folder(checkout) else { return Ok(()) };
+    if !checkout.join(submodules::LIST).is_file() {
+        return Ok(());
+    }
+    let Some(head) = Git::at(checkout).commit("HEAD")? else { return Ok(()) };
+    for submodule in Submodule::list(&own, &head, &Tree::read(&own, &head)?)? {
+        let (layout, folder) =
+            (layout.of_submodule(&submodule.name, &submodule.path), checkout.join(&submodule.path));
+        // An interrupted run may have left a `.git` and no files.
+        let mut entries = folder.read_dir_utf8().into_iter().flatten().flatten();
+        if entries.all(|entry| entry.file_name() == ".git") {
+            add_submodule(&submodule, &layout, checkout).map_err(|problem| submodule.unavailable(problem))?;
+        }
+        add_submodules(&layout, &folder)?;
+    }
+    Ok(())
+}
+
+/// From a copy on this machine if there is one, since that needs no network and may have unpushed commits.
+fn add_submodule(submodule: &Submodule, layout: &Layout, checkout: &Utf8Path) -> Result<(), Problem> {
+    let args = ["update", "--quiet", "--init", "--checkout", "--force", "--", &submodule.pathspec()];
+    let folder = checkout.join(&submodule.path);
+    let source = submodule.find_in(layout);
+    let Some(source) = source.filter(|source| Some(source) != git_folder(&folder).as_ref()) else {
+        return GitCall::at(checkout, "submodule", &args).run().map(drop);
+    };
+    let url = format!("submodule.{}.url={source}", submodule.name);
+    GitCall::configured(checkout, &[&url, "protocol.file.allow=always"], "submodule", &args).run()?;
+
+    // From here on it is to look like a clone of the true remote.
+    let refspec = "+refs/remotes/origin/*:refs/remotes/origin/*";
+    GitCall::at(
+        &folder,
+        "fetch",
+        &["--quiet", "--prune", "--no-recurse-submodules", source.as_str(), refspec],
+    )
+    .run()?;
+    let origin = submodules::origin_of(&source)?;
+    if !origin.is_empty() {
+        GitCall::at(&folder, "config", &["--", "remote.origin.url", &origin]).run()?;
+    }
+    Ok(())
+}

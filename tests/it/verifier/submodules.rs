@@ -1,0 +1,61 @@
+//! Submodules, wherever their commits are.
+
+use pipeline_transition::io::repo::Repo;
+
+use super::building;
+use crate::scenario::App;
+
+/// The submodule `vendor/lib`, which has the submodule `inner`.
+fn with_submodules() -> App {
+    let app = App::new();
+    app.sh(&format!(
+        "git config --global user.name Test; git config --global user.email test@example.com
+         git config --global protocol.file.allow always
+         (cd {}
+          for name in inner lib; do git init -q $name; echo one >$name/file; git -C $name add .; git -C $name commit -qm One; done
+          cd lib; git submodule -q add ../inner; git commit -qm Inner)
+         git submodule -q add ../outside/lib vendor/lib; git submodule -q update --init --recursive",
+        app.scratch.outside()
+    ));
+    app
+}
+
+#[test]
+fn a_commit_that_only_the_worktree_has_is_tested() {
+    let app = with_submodules();
+    let outside = app.scratch.outside();
+    app.sh(&format!("mv {outside}/lib {outside}/offline; git config --global --unset protocol.file.allow"));
+    let campaign = building(&app, &[(".gitignore", "*.log")]);
+    let only_copies =
+        || Repo::discover(app.root()).unwrap().only_copies(&campaign.id.parse().unwrap()).unwrap();
+    assert_eq!(campaign.in_worktree("cat vendor/lib/inner/file; git status --porcelain"), "one");
+    assert_eq!(campaign.in_worktree("git -C vendor/lib remote get-url origin"), outside.join("lib"));
+    assert_eq!(app.git(&["config", "submodule.vendor/lib.url"]), outside.join("lib"));
+    assert_eq!(only_copies(), [""; 0]);
+    campaign.passes("grep one vendor/lib/inner/file && touch vendor/lib/litter");
+
+    campaign.in_worktree(
+        "echo two >vendor/lib/inner/file; for folder in vendor/lib/inner vendor/lib .; do git -C $folder commit -qam Two; done
+         mkdir stray; git update-index --add --cacheinfo 160000,$(git rev-parse HEAD),stray; git commit -qm Stray",
+    );
+    campaign.passes("grep two vendor/lib/inner/file && test -d stray -a ! -e vendor/lib/litter");
+    assert_eq!(only_copies(), ["vendor/lib/.git", "vendor/lib/inner/.git"]);
+
+    campaign.in_worktree("git rm -qf vendor/lib; git commit -qm Remove");
+    campaign.passes("test ! -e vendor");
+}
+
+#[test]
+fn one_that_is_not_on_this_machine_is_fetched() {
+    let app = with_submodules();
+    let campaign = building(&app, &[]);
+    campaign.in_worktree("git submodule -q deinit --all -f; rm -rf $(git rev-parse --git-dir)/modules");
+    app.sh("git submodule -q deinit --all -f; rm -rf .git/modules; git config --global --unset protocol.file.allow");
+    let refusal = campaign.fails("true", "git-failed", "agent");
+    refusal.says("git-failed", "submodule vendor/lib").says("git-failed", "not allowed");
+
+    app.git(&["config", "--global", "protocol.file.allow", "always"]);
+    campaign.passes("grep one vendor/lib/inner/file");
+    app.git(&["config", "submodule.vendor/lib.update", "none"]);
+    campaign.passes("test ! -e vendor/lib/file");
+}
