@@ -8,7 +8,7 @@ MACOS_TOOLS := $(CURDIR)/target/rig/rust-$(MACOS_RUST)-macos
 BD_RELEASES := 0.59.0 0.61.0 0.62.0
 BD_STAND_IN_RELEASE := 1.3.0
 
-.PHONY: install demo demo-stages bench test test-harnesses test-matrix test-stand-in soak fuzz check-fuzz check-macos
+.PHONY: install demo demo-stages bench test test-harnesses test-projects test-matrix test-stand-in soak fuzz check-fuzz check-macos
 
 # A first tour, in a throwaway repository: park, resume, init, entry-context and abandon.
 demo:
@@ -31,6 +31,10 @@ test:
 # installs both under target/, and takes Linux, npm, iproute2, bubblewrap and socat.
 test-harnesses:
 	$(CARGO) test --locked --test harnesses
+
+# A Cargo, an npm and a Python project, each from brief to main. It needs npm, and python3 with pip.
+test-projects:
+	$(CARGO) test --locked --test projects
 
 # The contract tests, on each bd that conda-forge offers. Then every test and both demos on the
 # stand-in for the newest bd, which it does not offer.

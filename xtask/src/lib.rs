@@ -31,6 +31,7 @@ pub use dialect::Dialect;
 pub use process::Run;
 pub use rig::Rig;
 pub use scratch::Scratch;
+pub use tools::wheels;
 
 /// The folder that holds the workspace's `Cargo.toml`.
 fn workspace() -> &'static camino::Utf8Path {

@@ -37,3 +37,12 @@ pub fn install(name: &str, installer: impl FnOnce(&Utf8Path) -> Result<Command>)
     }
     Ok(prefix)
 }
+
+/// A folder of the wheels that a small Python project needs, for pip to install from with no network.
+pub fn wheels() -> Result<Utf8PathBuf> {
+    install("wheels", |folder| {
+        let mut pip = Command::new("python3");
+        pip.args(["-m", "pip", "download", "--dest", folder.as_str(), "setuptools==80.9.0", "pytest==8.4.2"]);
+        Ok(pip)
+    })
+}

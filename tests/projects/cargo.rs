@@ -1,0 +1,38 @@
+//! A Cargo workspace.
+
+use camino::Utf8Path;
+
+use crate::project::{Change, Project};
+
+const APP: &str = "[package]\nname = 'app'\nedition = '2024'\n[dependencies]\nnumbers.path = '../numbers'";
+
+#[test]
+fn a_cargo_workspace_goes_from_brief_to_main() {
+    let mut project = Project::new(&[
+        (".gitignore", "/target\n"),
+        ("Cargo.toml", "[workspace]\nmembers = ['app', 'numbers']\nresolver = '3'"),
+        ("numbers/Cargo.toml", "[package]\nname = 'numbers'\nedition = '2024'"),
+        ("numbers/src/lib.rs", "pub const TWO: u8 = 2;"),
+        ("app/Cargo.toml", APP),
+        ("app/src/lib.rs", "pub const FOUR: u8 = 4;"),
+        ("app/tests/four.rs", "#[test] fn is_four() { assert_eq!(app::FOUR, 4); }"),
+    ]);
+    // Rustup's proxies would look for the toolchain in the scratch home.
+    let toolchain = Utf8Path::new(env!("CARGO")).parent().unwrap();
+    project.variables = vec![
+        ("PATH", format!("{toolchain}:{}", project.app.sh("echo $PATH"))),
+        ("CARGO_NET_OFFLINE", "true".to_owned()),
+        // The verifier must not share the user's build.
+        ("CARGO_TARGET_DIR", project.app.root().join("target").into()),
+    ];
+    project.install("cargo test --workspace");
+    project.register_proposal();
+
+    let change = Change {
+        file: "app/src/lib.rs",
+        broken: "pub const FOUR: u8 = numbers::TWO + 3;",
+        complaint: "is_four",
+        good: "pub const FOUR: u8 = numbers::TWO + 2;",
+    };
+    project.refuses_and_then_ships(&project.start(), &change, "target/debug/deps/libnumbers-*.rlib");
+}

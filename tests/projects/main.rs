@@ -1,0 +1,10 @@
+//! Small projects from brief to main, with their real tools and no network: `make test-projects`.
+
+#[allow(dead_code, unused_imports, reason = "the other test target uses the rest")]
+#[path = "../it/scenario/mod.rs"]
+mod scenario;
+
+mod cargo;
+mod npm;
+mod project;
+mod python;

@@ -1,0 +1,102 @@
+//! The way that each project goes: a broken commit is refused, and a good one ships.
+
+use std::os::unix::fs::MetadataExt;
+
+use pipeline_transition::engine::external_gates::propose;
+use pipeline_transition::io::repo::Repo;
+
+use crate::scenario::{App, Caller, Campaign, PRP, Reply};
+
+pub struct Project {
+    pub app: App,
+    /// What the tools need to run here, and offline.
+    pub variables: Vec<(&'static str, String)>,
+}
+
+pub struct Change<'a> {
+    pub file: &'a str,
+    pub broken: &'a str,
+    /// What the tools say of `broken`.
+    pub complaint: &'a str,
+    pub good: &'a str,
+}
+
+impl Project {
+    pub fn new(files: &[(&str, &str)]) -> Self {
+        let app = App::new();
+        files.iter().for_each(|(path, content)| app.write(path, content));
+        app.policy("delivery", "local");
+        Self { app, variables: Vec::new() }
+    }
+
+    pub fn session(&self, id: &str) -> Caller<'_> {
+        self.variables.iter().fold(self.app.session(id), |caller, (name, value)| caller.env(name, value))
+    }
+
+    /// Runs the user's own `install` in their checkout, and commits the project.
+    pub fn install(&self, install: &str) {
+        self.session("user")
+            .follow(&format!("set -e; {install}; git add -- . ':!working'; git commit -qm Project"));
+    }
+
+    pub fn register_proposal(&self) {
+        let proposal = propose(&Repo::discover(self.app.root()).unwrap()).unwrap();
+        self.app.policy("verifier.test", &proposal.verifier);
+        self.app.policy("prepare", &proposal.prepare.unwrap_or_default());
+    }
+
+    /// A campaign at `implement`.
+    pub fn start(&self) -> Campaign<'_> {
+        let campaign = self.app.at("create-prp");
+        self.app.write(campaign.artifact("prp.md"), PRP);
+        self.app.person().ok(&campaign.line("approve --stage create-prp"));
+        let moved = self.session("consumer").ok(&campaign.advance("create-prp"));
+        assert_eq!(moved.codes_in("warnings"), [""; 0], "{moved}");
+        campaign
+    }
+
+    pub fn commit(&self, campaign: &Campaign<'_>, file: &str, content: &str) {
+        self.app.write(campaign.workdir().join(file), content);
+        self.app.git(&["-C", campaign.workdir().as_str(), "commit", "-qm", "Work", file]);
+    }
+
+    pub fn leave_implement(&self, campaign: &Campaign<'_>) -> Reply {
+        self.session("builder").run(&campaign.advance("implement"))
+    }
+
+    /// `built` is a pattern for a file that the first run builds, and that the second must not build again.
+    pub fn refuses_and_then_ships(&self, campaign: &Campaign<'_>, change: &Change<'_>, built: &str) {
+        self.commit(campaign, change.file, change.broken);
+        let refusal = self.leave_implement(campaign);
+        assert_eq!(refusal.codes(), ["evidence-failed"], "{refusal}");
+        assert_eq!(
+            refusal.says("evidence-failed", change.complaint).problem("evidence-failed")["who"],
+            "agent"
+        );
+        let first = self.changed_at(built);
+
+        self.commit(campaign, change.file, change.good);
+        let passed = self.leave_implement(campaign);
+        assert_eq!(passed.exit, 0, "{passed}");
+        assert_eq!(self.changed_at(built), first);
+
+        // An agent can run the same tests in its worktree, and what they leave there is of no value.
+        let verifier = self.app.git(&["config", "pipeline-transition.verifier.test"]);
+        self.session("builder").follow(&format!("cd {} && {verifier}", campaign.workdir()));
+        let repo = Repo::discover(self.app.root()).unwrap();
+        assert_eq!(repo.only_copies(&campaign.id.parse().unwrap()).unwrap(), [""; 0]);
+
+        campaign.finish("review");
+        campaign.finish("deliver");
+        assert_eq!(self.app.git(&["show", &format!("main:{}", change.file)]), change.good);
+        assert!(!campaign.workdir().exists());
+    }
+
+    fn changed_at(&self, built: &str) -> (i64, i64) {
+        let pattern = format!("{}/.cache/pipeline-transition/*/0/repo/{built}", self.app.scratch.home());
+        let found: Vec<_> = glob::glob(&pattern).unwrap().map(Result::unwrap).collect();
+        assert_eq!(found.len(), 1, "{pattern}: {found:?}");
+        let file = found[0].metadata().unwrap();
+        (file.ctime(), file.ctime_nsec())
+    }
+}
