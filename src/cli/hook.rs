@@ -12,16 +12,6 @@ use crate::model::problem::{Code, Exit, Next, Problem};
 /// The status that a harness takes for a denial.
 const DENIED: Exit = Exit::Usage;
 
-#[derive(Clone, Copy, Debug, clap::Subcommand)]
-pub enum Command {
-    /// Note a session that begins with an empty context
-    #[command(after_help = "Example:\n  pipeline-transition hook session-start < payload.json")]
-    SessionStart,
-    /// Deny a tool call that goes around this program: exit 2, with the reason on stderr
-    #[command(after_help = "Example:\n  pipeline-transition hook guard < payload.json")]
-    Guard,
-}
-
 impl Invocation {
     /// `None` unless a harness is calling a hook.
     pub(super) fn answer_hook(&self) -> Option<Answer> {
@@ -48,11 +38,7 @@ impl Invocation {
 }
 
 /// For a hook that was typed at a terminal, or given options.
-pub fn misuse(command: Command) -> Problem {
-    let hook = match command {
-        Command::SessionStart => HarnessHook::SessionStart,
-        Command::Guard => HarnessHook::Guard,
-    };
+pub fn misuse(hook: HarnessHook) -> Problem {
     let fix = Next::advice(format!("To try it, run: {} < payload.json", hook.command()));
     Problem::new(Code::Usage, "a hook takes no options, and reads the harness's JSON on stdin", fix)
 }

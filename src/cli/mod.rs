@@ -1,23 +1,17 @@
 //! The only code that prints: from arguments to text and an exit status.
 
-mod annotations;
-mod args;
-mod assignment;
-mod board;
+mod grammar;
 mod hook;
-mod json;
-mod listings;
 mod reference;
-mod renderer;
+mod render;
 mod terminal;
-mod text;
 mod usage;
 
-pub use args::Cli;
+pub use grammar::Cli;
 pub use terminal::Terminal;
 
 use std::ffi::OsString;
-use std::io::Write;
+use std::io::{IsTerminal, Write};
 use std::process::ExitCode;
 
 use camino::Utf8PathBuf;
@@ -25,13 +19,14 @@ use clap::Parser;
 use rustix::process::{Resource, getrlimit};
 
 use crate::engine::Workspace;
+use crate::harness;
 use crate::io::process::{keeper, trace};
 use crate::io::repo::Repo;
 use crate::io::waiting;
 use crate::model::problem::{Code, Exit, Problem};
 use crate::model::session::Caller;
-use args::Options;
-use renderer::Renderer;
+use grammar::{Options, Task};
+use render::Renderer;
 
 /// One run's arguments and surroundings.
 pub struct Invocation {
@@ -58,7 +53,10 @@ pub fn main() -> ExitCode {
     let invocation = Invocation {
         args: std::env::args_os().collect(),
         cwd: ".".into(),
-        caller: Caller::from_variables(|name| Some(std::env::var_os(name)?.to_string_lossy().into_owned())),
+        caller: caller(
+            |name| Some(std::env::var_os(name)?.to_string_lossy().into_owned()),
+            std::io::stdin().is_terminal() || std::io::stderr().is_terminal(),
+        ),
         terminal: Terminal::detect(),
     };
     let Answer { mut exit, stdout, mut stderr } =
@@ -79,6 +77,17 @@ pub fn main() -> ExitCode {
     ExitCode::from(exit as u8)
 }
 
+/// Who is calling, by the variables that `value_of` finds. A variable counts even if it is empty.
+pub fn caller(value_of: impl Fn(&str) -> Option<String>, has_terminal: bool) -> Caller {
+    let with_value = |name| Some((name, value_of(name)?));
+    Caller {
+        harness_sessions: harness::session_variables().into_iter().filter_map(with_value).collect(),
+        started_session: value_of(harness::OUR_SESSION_VARIABLE),
+        marker: harness::agent_markers().find(|name| value_of(name).is_some()),
+        has_terminal,
+    }
+}
+
 /// Each thread reserves some 64 MiB of address space. Under `ulimit -v`, a thread for each core
 /// would leave none for the work, and one that cannot start is a panic.
 fn spare_address_space() {
@@ -97,19 +106,26 @@ impl Invocation {
         if options.verbose {
             trace::listen(terminal::show_trace);
         }
-        let outcome = command.run(|| {
-            self.workspace(&options).map(|mut workspace| {
+        let renderer = Renderer {
+            invocation: self,
+            folder: options.folder(),
+            json: options.json,
+            format: command.format(),
+        };
+        renderer.answer(command.into_task().map_err(Into::into).and_then(|task| match task {
+            Task::Request(request) => {
+                let mut workspace = self.workspace(&options)?;
                 adjust(&mut workspace);
-                workspace
-            })
-        });
-        Renderer { invocation: self, folder: options.folder(), json: options.json, format: command.format() }
-            .answer(outcome)
+                workspace.execute(&self.caller, &request)
+            }
+            Task::Hook(hook) => Err(hook::misuse(hook).into()),
+            Task::Reference(reference) => Ok(reference.report()),
+        }))
     }
 
     fn workspace(&self, options: &Options) -> Result<Workspace, Problem> {
         let repo = Repo::discover(&self.cwd.join(options.folder().unwrap_or_default()))?;
-        let mut workspace = Workspace::new(repo, self.caller.clone(), options.bd_timeout);
+        let mut workspace = Workspace::new(repo, options.bd_timeout);
         (workspace.dry_run, workspace.lock_timeout) = (options.dry_run, options.lock_timeout);
         Ok(workspace)
     }

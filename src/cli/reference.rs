@@ -12,10 +12,11 @@ use crate::model::manifest::ManifestFile;
 use crate::model::problem::PROGRAM;
 
 /// Clap lists subcommands under one heading. Each of these starts a new one, at the command that it names.
-const GROUPS: [(&str, &str); 5] = [
+const GROUPS: [(&str, &str); 6] = [
     ("handoff", "The entry boundary"),
-    ("context", "After entry"),
-    ("status", "Reading"),
+    ("status", "For a person"),
+    ("context", "For an agent, after entry"),
+    ("graph", "Looking and checking"),
     ("repair", "Repairs"),
     ("setup", "Setting up"),
 ];

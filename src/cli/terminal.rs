@@ -9,6 +9,8 @@ use anstyle::{AnsiColor, Style};
 use unicode_truncate::UnicodeTruncateStr;
 use unicode_width::UnicodeWidthStr;
 
+use crate::text::is_disruptive;
+
 pub const STRONG: Style = Style::new().bold();
 pub const FAINT: Style = Style::new().dimmed();
 pub const BAD: Style = AnsiColor::Red.on_default().bold();
@@ -72,10 +74,7 @@ pub fn pad(text: &str, columns: usize) -> String {
 
 /// `text` with escapes in place of the characters that move the cursor or reorder a line.
 pub fn escape_controls<'a>(text: &'a str, allowed: &str) -> Cow<'a, str> {
-    let is_active = |c: char| {
-        (c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}'))
-            && !allowed.contains(c)
-    };
+    let is_active = |c: char| is_disruptive(c) && !allowed.contains(c);
     if !text.contains(is_active) {
         return text.into();
     }

@@ -6,7 +6,7 @@ use clap::CommandFactory;
 use clap::error::ErrorKind;
 
 use super::{Answer, Cli, Invocation, Renderer, reference};
-use crate::model::problem::{Code, CommandLine, Exit, Problem, Who};
+use crate::model::problem::{Code, CommandLine, Exit, PROGRAM, Problem, Who};
 use crate::text::one_line;
 
 pub fn answer(invocation: &Invocation, error: clap::Error) -> Answer {
@@ -26,7 +26,8 @@ pub fn answer(invocation: &Invocation, error: clap::Error) -> Answer {
     let cause =
         rendered.trim_start_matches("error: ").split("\n\n").filter(|part| !part.starts_with("For more"));
     let message = cause.map(one_line).collect::<Vec<_>>().join("\n");
-    let help = CommandLine::ours(format!("{} --help", operation(args)).trim_start()).by(Who::Agent);
+    let help =
+        CommandLine::new(PROGRAM).args(operation(args).split_whitespace()).arg("--help").by(Who::Agent);
     Renderer { json, ..Renderer::plain(invocation) }
         .answer(Err(Problem::new(Code::Usage, message, help).into()))
 }

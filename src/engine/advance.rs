@@ -1,213 +1,269 @@
 //! `advance`: ask to leave a stage. The gates decide whether, and where to.
 
-use camino::Utf8PathBuf;
+use camino::Utf8Path;
 
 use super::executor::{self, Writer};
-use super::observe::{self, Found};
+use super::observe::{self, Observed, worktree};
 use super::workspace::stamp;
-use super::{Details, Outcome, Report, Workspace, external_gates};
-use crate::io::repo::files;
-use crate::model::campaign::{BeadId, Campaign, Evidence, verdict};
-use crate::model::policy::Policy;
-use crate::model::problem::{Code, Diagnostics, Next, Problem, Who};
+use super::{Details, Outcome, Report, Workspace, context, external_gates};
+use crate::io::repo::{Repo, files};
+use crate::model::campaign::{Campaign, Evidence, verdict};
+use crate::model::checkout::Ancestry;
+use crate::model::id::Commit;
+use crate::model::manifest::Gate;
+use crate::model::policy::{Mode, Policy};
+use crate::model::problem::{Code, Diagnostics, Next, Problem};
+use crate::model::request::Advance;
+use crate::model::session::Caller;
+use crate::rules::assessment::NextMove;
+use crate::rules::facts::CampaignFacts;
 use crate::rules::moves;
 use crate::rules::plan::Plan;
-use crate::rules::stages::advance::{self, Move, Request};
-use crate::rules::stages::{CampaignFacts, Position};
+use crate::rules::stages::advance::{self, Groundwork, Input, Move};
+use crate::rules::stages::{self, Position, deliver};
 
-#[derive(Debug, clap::Args)]
-pub struct Args {
-    /// The campaign to move
-    #[arg(long, value_name = "ID")]
-    campaign: BeadId,
-    /// The stage that you expect it to leave
-    #[arg(long, value_name = "STAGE", alias = "stage")]
-    from: String,
-    /// This session's id [default: the harness's]
-    #[arg(long, value_name = "S")]
-    session_id: Option<String>,
-    /// The reviewer's verdict, as JSON
-    #[arg(long, value_name = "FILE", conflicts_with = "rework")]
-    verdict: Option<Utf8PathBuf>,
-    /// Go back to have changed code tested again. Uses up no round
-    #[arg(long)]
-    rework: bool,
-}
-
-pub fn run(workspace: &Workspace, args: &Args) -> Outcome {
-    let request = Request {
-        from: &args.from,
-        session: workspace.caller.session(args.session_id.as_deref()),
-        verdict: args.verdict.as_ref().map(|file| read_verdict(workspace, file)),
-        retest: args.rework,
-        root: &workspace.repo.root,
-    };
-    let mut first = LockedAdvance::take(workspace, args, &request)
-        .map_err(|unread| Diagnostics::beside(&request.session, unread))?;
-    if advance::is_repeat(&request, &first.facts.campaign) {
+pub fn run(workspace: &Workspace, caller: &Caller, request: &Advance) -> Outcome {
+    let input = input(workspace, caller, request);
+    let lock = || LockedAdvance::begin(workspace, request, &input);
+    let mut first = lock().map_err(|unread| Diagnostics::beside(&input.session, unread))?;
+    if advance::is_repeat(&input, &first.observed.facts.campaign) {
         return first.repeat();
     }
-    let chosen = advance::decide(&request, &first.facts, first.policy)?;
-    if !chosen.has_slow_gates() {
-        return first.make(Vec::new(), Vec::new());
-    }
-    let rebuild = advance::rebuild(&first.facts);
-    if workspace.dry_run && rebuild.is_some() {
-        return first.make(Vec::new(), vec![advance::gates_were_skipped()]);
+    let Observed { facts, policy, .. } = &first.observed;
+    let chosen = decide(workspace, request, &input, &first.observed)?;
+    let rebuild = if chosen.needs_worktree() { advance::rebuild(facts) } else { None };
+    let is_skipped = workspace.dry_run && rebuild.is_some();
+    if !chosen.has_slow_gates() || is_skipped {
+        let advice = Vec::from_iter((chosen.has_slow_gates()).then(advance::gates_were_skipped));
+        let plan = plan(workspace, &input, &first.observed, chosen, Vec::new())?;
+        return first.finish(plan, advice);
     }
 
-    // A long test suite must block no one, so the lock is let go, and everything is read again.
+    // A long test suite must block no one, so the locks are let go, and everything is read again.
     first.writer.apply(Plan { steps: rebuild.iter().cloned().collect(), ..Plan::default() })?;
     drop(first.writer);
-    let session = request.session.as_ref().ok();
-    let commit = first.facts.snapshot().map(|code| &code.commit);
-    external_gates::run_gates(
-        &workspace.repo,
-        first.policy,
-        &chosen.position,
-        commit,
-        chosen.target(),
-        session,
-    )
-    .and_then(|(evidence, advice)| {
-        LockedAdvance::take(workspace, args, &request)?.resume(&first.facts, evidence, advice)
-    })
-    .map_err(|diagnostics| rebuild.iter().fold(diagnostics, executor::after))
+    let session = input.session.as_ref().ok().and_then(Option::as_ref);
+    let commit = facts.readable_branch().map(|branch| &branch.commit);
+    external_gates::run_gates(&workspace.repo, policy, &chosen.position, commit, chosen.target(), session)
+        .and_then(|(evidence, advice)| lock()?.after_gates(facts, evidence, advice))
+        .map_err(|diagnostics| rebuild.iter().fold(diagnostics, executor::after))
 }
 
-/// One spell under the lock.
+/// A person needs no session.
+pub(super) fn input<'a>(workspace: &Workspace, caller: &Caller, request: &'a Advance) -> Input<'a> {
+    let session = match workspace.session(caller, request.session.as_deref()) {
+        Err(_) if request.session.is_none() && workspace.is_person(caller) => Ok(None),
+        session => session.map(Some),
+    };
+    Input {
+        from: &request.from,
+        not_fresh: session.iter().flatten().find_map(|session| workspace.check_began_empty(caller, session)),
+        session,
+        verdict: request.verdict.as_ref().map(|file| read_verdict(&workspace.repo, file)),
+        retest: request.retest,
+    }
+}
+
+pub(super) fn decide<'a>(
+    workspace: &Workspace,
+    request: &Advance,
+    input: &Input<'_>,
+    Observed { facts, policy, .. }: &'a Observed<'_>,
+) -> Result<Move<'a>, Diagnostics> {
+    let merge = if request.retest { commit_to_merge(&workspace.repo, policy, facts, request)? } else { None };
+    advance::decide(input, facts, policy, merge)
+}
+
+pub(super) fn plan(
+    workspace: &Workspace,
+    input: &Input<'_>,
+    Observed { facts, worktree, policy }: &Observed<'_>,
+    mut chosen: Move<'_>,
+    evidence: Vec<Evidence>,
+) -> Result<Plan, Problem> {
+    let (repo, campaign) = (&workspace.repo, &facts.campaign);
+    let mut groundwork = Groundwork { evidence, ..Groundwork::default() };
+    if chosen.needs_branch() {
+        let (setup, warning) = worktree::branch_setup(repo, policy, campaign, worktree)?;
+        groundwork.branch_setup = Some(setup);
+        chosen.warnings.extend(warning);
+    }
+    if let Some(verdict) = &chosen.verdict {
+        groundwork.kept_verdict =
+            repo.read(&campaign.id().kept_verdict(verdict.visit), 8 * verdict::MAX_BYTES)?;
+    }
+    if chosen.is_forward() && chosen.position.stage.worktree {
+        chosen.warnings.extend(stray_commits(repo, policy, facts, &chosen.position));
+    }
+    let leftovers =
+        chosen.to.is_none().then(|| worktree::leftovers(repo, policy, campaign, worktree)).transpose()?;
+    let plan = chosen.plan(facts, &stamp(input.session.clone().ok().flatten(), policy), groundwork);
+    Ok(leftovers.unwrap_or_default().clear(campaign.id(), plan))
+}
+
+/// What was read while holding the locks.
 struct LockedAdvance<'a> {
     workspace: &'a Workspace,
-    request: &'a Request<'a>,
+    request: &'a Advance,
+    input: &'a Input<'a>,
     writer: Writer<'a>,
-    facts: CampaignFacts,
-    worktree: Found,
-    policy: &'a Policy,
+    observed: Observed<'a>,
 }
 
 impl<'a> LockedAdvance<'a> {
-    fn take(workspace: &'a Workspace, args: &Args, request: &'a Request<'a>) -> Result<Self, Problem> {
-        let writer = workspace.writer()?;
-        let (facts, worktree, policy) = workspace.observe(&args.campaign)?;
-        Ok(Self { workspace, request, writer, facts, worktree, policy })
+    fn begin(workspace: &'a Workspace, request: &'a Advance, input: &'a Input<'a>) -> Result<Self, Problem> {
+        let writer = workspace.campaign_writer(&request.campaign)?;
+        Ok(Self { workspace, request, input, writer, observed: workspace.observe(&request.campaign)? })
     }
 
     /// The slow gates have passed what they saw in `gated`.
-    fn resume(mut self, gated: &CampaignFacts, evidence: Vec<Evidence>, advice: Vec<Problem>) -> Outcome {
-        if advance::is_repeat(self.request, &self.facts.campaign) {
+    fn after_gates(
+        mut self,
+        gated: &CampaignFacts,
+        evidence: Vec<Evidence>,
+        advice: Vec<Problem>,
+    ) -> Outcome {
+        let facts = &mut self.observed.facts;
+        if advance::is_repeat(self.input, &facts.campaign) {
             return self.repeat();
         }
-        if self.facts.campaign.is_at(self.request.from) {
-            advance::check_undisturbed(gated, &self.facts).map_or(Ok(()), Err)?;
+        if facts.campaign.is_at(self.input.from) {
+            advance::check_undisturbed(gated, facts)?;
         }
-        // What the verifier left lying around is not part of the commit that it passed.
-        if let Some(Ok(code)) = &mut self.facts.code {
-            code.untracked.clear();
+        // What a hook left lying around is not part of the commit that was passed.
+        if let Some(Ok(branch)) = &mut facts.branch {
+            branch.untracked.clear();
         }
-        self.make(evidence, advice)
-    }
-
-    fn make(mut self, evidence: Vec<Evidence>, advice: Vec<Problem>) -> Outcome {
-        let chosen = advance::decide(self.request, &self.facts, self.policy)?;
-        let plan = self.plan(chosen, evidence)?;
-        let applied = self.writer.apply(plan)?;
-        drop(self.writer);
-
-        let campaign = applied.campaign.unwrap_or(self.facts.campaign);
-        let mut report = report(self.workspace, self.policy, self.request, &campaign, applied.report);
-        report.warnings.extend(advice);
-        if !self.workspace.dry_run {
-            report.warnings.extend(external_gates::prepare_worktree(
-                &self.workspace.repo,
-                self.policy,
-                campaign.id(),
-            ));
-            report.warnings.extend(external_gates::notify(self.workspace, self.policy, &campaign));
-        }
-        Ok(report)
-    }
-
-    fn plan(&self, chosen: Move<'_>, evidence: Vec<Evidence>) -> Result<Plan, Diagnostics> {
-        let (repo, campaign) = (&self.workspace.repo, &self.facts.campaign);
-        let opening = chosen
-            .needs_branch()
-            .then(|| observe::branch_setup(repo, campaign.id(), &self.worktree, self.policy))
-            .transpose()?;
-        let leftovers = chosen
-            .to
-            .is_none()
-            .then(|| observe::leftovers(repo, campaign, &self.worktree, self.policy))
-            .transpose()?;
-        let plan = chosen.plan(
-            &self.facts,
-            &stamp(self.request.session.clone().ok(), self.policy),
-            evidence,
-            opening,
-        );
-        Ok(leftovers.unwrap_or_default().clear(campaign.id(), plan))
+        let chosen = decide(self.workspace, self.request, self.input, &self.observed)?;
+        let plan = plan(self.workspace, self.input, &self.observed, chosen, evidence)?;
+        self.finish(plan, advice)
     }
 
     /// The move is made. All that an interrupted run can have left undone is the clearing up.
-    fn repeat(mut self) -> Outcome {
-        let campaign = &self.facts.campaign;
-        let leftovers = campaign
-            .is_done()
-            .then(|| observe::leftovers(&self.workspace.repo, campaign, &self.worktree, self.policy))
-            .transpose()?;
-        let applied = self
-            .writer
-            .apply(leftovers.unwrap_or_default().clear(campaign.id(), Plan::on(campaign, Vec::new())))?;
-        Ok(report(self.workspace, self.policy, self.request, campaign, applied.report))
+    fn repeat(self) -> Outcome {
+        let Observed { facts: CampaignFacts { campaign, .. }, worktree, policy } = &self.observed;
+        let mut plan = Plan::on(campaign, Vec::new());
+        if campaign.is_done() {
+            plan = worktree::leftovers(&self.workspace.repo, policy, campaign, worktree)?
+                .clear(campaign.id(), plan);
+        }
+        self.finish(plan, Vec::new())
+    }
+
+    fn finish(mut self, plan: Plan, advice: Vec<Problem>) -> Outcome {
+        let applied = self.writer.apply(plan)?;
+        drop(self.writer);
+
+        let Self { workspace, request, input, observed: Observed { facts, policy, .. }, .. } = self;
+        let campaign = applied.campaign.unwrap_or_else(|| facts.campaign.clone());
+        let has_moved = campaign.trail.next_number() > facts.campaign.trail.next_number();
+        let mut report = arrived(workspace, policy, &request.from, &campaign, applied.report, has_moved);
+        report.warnings.extend(advice);
+        let session = input.session.as_ref().ok().and_then(Option::as_ref);
+        let position = facts.walk.as_ref().ok().and_then(|walk| Position::of(&campaign, walk).ok().flatten());
+        let Some(position) = position else { return Ok(report) };
+
+        let is_refused = session.is_none_or(|session| position.check_session(session).is_some());
+        let must_stop = position.stage.fresh_session && (is_refused || input.not_fresh.is_some());
+        report.summary = arrival(&position, facts.campaign.trail.base().is_none(), must_stop);
+        report.next = NextMove::Work { stage: position.stage.name.clone(), fresh: must_stop }.next(&campaign);
+        if request.with_context && !must_stop && !workspace.dry_run {
+            return Ok(context::after_a_move(workspace, campaign, request.session.as_deref(), report));
+        }
+        Ok(report)
     }
 }
 
-fn report(
+/// What follows a move, outside the locks, and the report on it.
+pub(super) fn arrived(
     workspace: &Workspace,
     policy: &Policy,
-    request: &Request<'_>,
+    from: &str,
     campaign: &Campaign,
-    written: Report,
+    mut report: Report,
+    has_moved: bool,
 ) -> Report {
     let (repo, id) = (&workspace.repo, campaign.id());
     let walk = workspace.walk(campaign).ok();
     let position = walk.as_ref().and_then(|walk| Position::of(campaign, walk).ok().flatten());
-    let merge = observe::merge_left_to_the_user(repo, campaign, policy).map(|command| command.to_string());
+    if !workspace.dry_run {
+        if position.is_some_and(|position| position.in_worktree() && position.stage.worktree) {
+            report.warnings.extend(external_gates::prepare_worktree(repo, policy, id));
+        }
+        if has_moved {
+            report.warnings.extend(external_gates::notify(workspace, policy, campaign));
+        }
+    }
 
-    let mut summary = position.map_or_else(
-        || format!("Campaign {id} is done, and its bead is closed."),
-        |position| arrival(&position),
-    );
-    summary.extend(merge.iter().map(|merge| format!(" Its branch is not merged. To merge it: {merge}")));
-    let mut next = position.map_or_else(|| moves::onward(campaign), |position| position.start());
+    let is_published = campaign.trail.last_delivery().is_some_and(|last| last.delivery.mode != Mode::None);
+    let unmerged = if is_published { None } else { observe::unmerged(repo, policy, campaign) };
+    let merge = unmerged.map(|it| deliver::merge_by_hand(&repo.root, &it.base, &it.commit).to_string());
+    report.summary = format!("Campaign {id} is done, and its bead is closed.");
+    report.summary.extend(merge.iter().map(|merge| format!(" Its work is not merged. To merge it: {merge}")));
     if !repo.cwd.exists() {
-        summary += &format!(" Your folder was in its worktree, which is removed: go to {}.", repo.root);
-        next = moves::on("log", id).inside(repo.root.as_str()).by(Who::Agent);
+        report.summary +=
+            &format!(" Your folder was in its worktree, which is removed: go to {}.", repo.root);
+        report.folder = Some(repo.root.clone());
     }
     let (visit, workdir) = position.map(|position| (position.visit(), position.workdir(&repo.root))).unzip();
     Report {
-        summary,
-        details: Some(Details::Moved { from: request.from.to_owned(), visit, workdir, merge }),
-        next: Some(next),
-        ..written
+        details: Some(Details::Moved { from: from.to_owned(), visit, workdir, merge }),
+        next: Some(moves::onward(campaign)),
+        ..report
     }
 }
 
-fn arrival(position: &Position<'_>) -> String {
+fn arrival(position: &Position<'_>, had_no_branch: bool, must_stop: bool) -> String {
     let how = if position.why_back().is_some() { "is back at" } else { "is at" };
-    let stop =
-        if position.stage.fresh_session { ", which needs a fresh session. This one stops here" } else { "" };
-    format!("Campaign {} {how} {}{stop}.", position.id(), position.stage.name)
+    let base = position.base().filter(|_| had_no_branch);
+    let base = base.map(|base| format!(", on a branch from {} at {}", base.branch, base.commit.short()));
+    let stop = if must_stop { " That needs a fresh session, so this one stops here." } else { "" };
+    format!("Campaign {} {how} {}{}.{stop}", position.id(), position.stage.name, base.unwrap_or_default())
 }
 
-fn read_verdict(workspace: &Workspace, file: &Utf8PathBuf) -> Result<String, Problem> {
-    let places = [&workspace.repo.cwd, &workspace.repo.root].map(|folder| folder.join(file));
+/// The commit that `deliver` named, or else the base if the campaign lands on it. Only if the branch lacks it.
+fn commit_to_merge(
+    repo: &Repo,
+    policy: &Policy,
+    facts: &CampaignFacts,
+    request: &Advance,
+) -> Result<Option<Commit>, Problem> {
+    let delivers = facts.position().is_some_and(|position| position.stage.has(&Gate::Delivered));
+    let (git, Some(branch), true) = (repo.git(), facts.readable_branch(), delivers) else { return Ok(None) };
+    let wanted = match (&request.merge, observe::base_branch(repo, &facts.campaign, policy)) {
+        (Some(named), _) => git.commit(named.as_str())?,
+        (None, Some(base)) if policy.mode().is_ok_and(Mode::merges) => git.branch_tip(base)?,
+        (None, _) => None,
+    };
+    match wanted {
+        Some(commit) if git.ancestry(Some(&branch.commit), &commit)? != Ancestry::HasIt => Ok(Some(commit)),
+        _ => Ok(None),
+    }
+}
+
+/// Work that was committed on the base by mistake is in no test and no review.
+fn stray_commits(
+    repo: &Repo,
+    policy: &Policy,
+    facts: &CampaignFacts,
+    position: &Position<'_>,
+) -> Option<Problem> {
+    let (base, branch) = (observe::base_branch(repo, &facts.campaign, policy)?, facts.readable_branch()?);
+    let mut paths = repo.git().written_since(base, &branch.commit, &position.entrance()?.time).ok()?;
+    paths.retain(|path| !path.starts_with("working/") && !path.starts_with(".beads/"));
+    (!paths.is_empty()).then(|| stages::worktree::base_gained_code(base, &paths))
+}
+
+fn read_verdict(repo: &Repo, file: &Utf8Path) -> Result<String, Problem> {
+    let places = [&repo.cwd, &repo.root].map(|folder| folder.join(file));
     let text =
         places.iter().find_map(|path| files::read(path, file.as_str(), verdict::MAX_BYTES).transpose());
     text.unwrap_or_else(|| {
+        let fix = Next::advice("Write the verdict there, then run the same command again");
         Err(Problem::new(
             Code::VerdictInvalid,
             format!("expected a verdict at {file}, found no such file"),
-            Next::advice("Write the verdict there, then run the same command again"),
+            fix,
         ))
     })
 }

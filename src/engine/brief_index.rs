@@ -1,80 +1,96 @@
 //! Finding the briefs that campaigns point at. What is only needed for a lost one is read once, on demand.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
-use std::sync::{Mutex, OnceLock};
+use std::collections::{HashMap, HashSet};
+use std::sync::OnceLock;
 
+use camino::Utf8PathBuf;
 use rayon::prelude::*;
 
 use crate::io::repo::Repo;
-use crate::model::brief::{Brief, BriefPath};
+use crate::model::brief::{Brief, BriefPath, Status};
 use crate::model::campaign::{Bead, Campaign};
-use crate::model::manifest::Manifest;
-use crate::model::problem::Diagnostics;
-use crate::rules::briefs::{self, LinkedBrief};
-use crate::rules::check;
+use crate::model::id::Commit;
+use crate::rules::briefs;
+use crate::rules::linked_brief::{Elsewhere, LinkedBrief, Whereabouts};
 
 pub struct BriefIndex<'a> {
     repo: &'a Repo,
     pointers: HashSet<BriefPath>,
     unlinked_by_identity: OnceLock<HashMap<String, BriefPath>>,
-    /// Briefs that no pointer names, and that are a campaign's all the same.
-    claimed: Mutex<HashSet<BriefPath>>,
-    committed: OnceLock<Option<HashSet<BriefPath>>>,
+    checkouts: OnceLock<Vec<Utf8PathBuf>>,
+    /// `None` if git cannot say.
+    committed_here: OnceLock<Option<HashMap<BriefPath, Commit>>>,
+    committed_anywhere: OnceLock<HashMap<BriefPath, Commit>>,
 }
 
 impl<'a> BriefIndex<'a> {
     /// `campaigns` are all that the caller knows of.
     pub fn new(repo: &'a Repo, campaigns: &[Bead]) -> Self {
-        let pointers = campaigns.iter().filter_map(|bead| BriefPath::new(&bead.pointer()?)).collect();
         Self {
             repo,
-            pointers,
+            pointers: campaigns.iter().filter_map(|bead| BriefPath::new(&bead.pointer()?)).collect(),
             unlinked_by_identity: OnceLock::new(),
-            claimed: Mutex::default(),
-            committed: OnceLock::new(),
+            checkouts: OnceLock::new(),
+            committed_here: OnceLock::new(),
+            committed_anywhere: OnceLock::new(),
         }
     }
 
-    /// Looks for lost briefs nowhere but in `moves`, which has their new paths by identity.
-    #[must_use]
-    pub fn with_moves(self, moves: HashMap<String, BriefPath>) -> Self {
-        Self { unlinked_by_identity: moves.into(), ..self }
-    }
-
     pub fn linked_brief(&self, campaign: &Campaign) -> LinkedBrief {
-        let Some(path) = self.repo.target_of(campaign) else {
-            return LinkedBrief::Nowhere;
-        };
+        let Some(path) = self.repo.target_of(campaign) else { return LinkedBrief::Nowhere };
         match self.repo.brief(&path) {
+            Ok(Some(brief)) if self.is_outdated(campaign, &brief) => LinkedBrief::Outdated(Box::new(brief)),
             Ok(Some(brief)) => LinkedBrief::Found(Box::new(brief)),
-            Ok(None) => LinkedBrief::Missing {
-                moved_to: briefs::identity(campaign).and_then(|identity| self.find(&identity)),
-            },
+            Ok(None) => LinkedBrief::Missing(self.search(campaign, &path)),
             Err(problem) => LinkedBrief::Unreadable(problem),
         }
     }
 
-    /// The campaign's brief, and all that `check` has to say about the two.
-    pub fn examine(&self, campaign: &Campaign, manifest: Option<&Manifest>) -> (LinkedBrief, Diagnostics) {
-        let linked_brief = self.linked_brief(campaign);
-        let claims = check::claims(campaign, &linked_brief);
-        if let Ok(mut claimed) = self.claimed.lock() {
-            claimed.extend(claims);
-        }
-        let diagnostics = check::campaign(campaign, &linked_brief, manifest, || self.was_committed(campaign));
-        (linked_brief, diagnostics)
+    /// The briefs that no campaign points at, but for those in `claimed`.
+    pub fn unclaimed(&self, claimed: &HashSet<&BriefPath>) -> Vec<Brief> {
+        let mut paths = self.unlinked();
+        paths.retain(|path| !claimed.contains(path));
+        let briefs = paths.into_par_iter().filter_map(|path| self.repo.brief_alone(&path).ok()?);
+        briefs.filter(Brief::is_meant_as_one).collect()
     }
 
-    /// The briefs that are no campaign's, once every campaign has been examined.
-    pub fn unclaimed(&self) -> impl ParallelIterator<Item = Brief> {
-        let mut paths = self.unlinked();
-        if let Ok(claimed) = self.claimed.lock() {
-            paths.retain(|path| !claimed.contains(path));
+    fn is_outdated(&self, campaign: &Campaign, brief: &Brief) -> bool {
+        campaign.is_initialized()
+            && !campaign.bead.is_closed()
+            && brief.is(&Status::Draft)
+            && briefs::is_the_same(campaign, brief)
+            && !self.repo.git().was_ever_approved(&brief.path).unwrap_or(false)
+    }
+
+    fn search(&self, campaign: &Campaign, path: &BriefPath) -> Whereabouts {
+        let approved = campaign.trail.last().and_then(|last| last.digests.brief.as_ref());
+        let whereabouts = Whereabouts {
+            moved_to: briefs::identity(campaign).and_then(|identity| self.find_unlinked(&identity)),
+            has_copy: approved.is_some_and(|digest| self.repo.has_copy(digest)),
+            ..Whereabouts::default()
+        };
+        // People archive the briefs of finished campaigns, and nobody needs those found.
+        if campaign.bead.is_closed() {
+            return whereabouts;
         }
-        paths
-            .into_par_iter()
-            .filter_map(|path| self.repo.brief_alone(&path).ok()?)
-            .filter(Brief::is_meant_as_one)
+        let here =
+            self.committed_here.get_or_init(|| self.repo.git().last_written(&["HEAD"], &self.pointers).ok());
+        let was_committed = here.as_ref().is_none_or(|committed| committed.contains_key(path));
+        Whereabouts { was_committed, elsewhere: self.find_elsewhere(path), ..whereabouts }
+    }
+
+    fn find_elsewhere(&self, path: &BriefPath) -> Option<Elsewhere> {
+        let (git, root) = (self.repo.git(), &self.repo.root);
+        let checkouts = self.checkouts.get_or_init(|| git.checkouts().unwrap_or_default());
+        if let Some(from) =
+            checkouts.iter().map(|checkout| checkout.join(path.as_path())).find(|it| it.is_file())
+        {
+            return Some(Elsewhere::File { from, to: root.join(path.as_path()) });
+        }
+        // The reflogs reach the older stashes too.
+        let anywhere = || git.last_written(&["--all", "--reflog"], &self.pointers).unwrap_or_default();
+        let commit = self.committed_anywhere.get_or_init(anywhere).get(path)?;
+        Some(Elsewhere::Commit { root: root.clone(), commit: commit.clone() })
     }
 
     fn unlinked(&self) -> Vec<BriefPath> {
@@ -83,14 +99,7 @@ impl<'a> BriefIndex<'a> {
         paths
     }
 
-    /// Whether this branch ever had the campaign's brief. If git cannot say, it is taken to have.
-    fn was_committed(&self, campaign: &Campaign) -> bool {
-        let committed = self.committed.get_or_init(|| self.repo.git().ever_committed(&self.pointers).ok());
-        let path = campaign.pointer().and_then(|pointer| BriefPath::new(&pointer));
-        committed.as_ref().zip(path).is_none_or(|(committed, path)| committed.contains(&path))
-    }
-
-    fn find(&self, identity: &str) -> Option<BriefPath> {
+    fn find_unlinked(&self, identity: &str) -> Option<BriefPath> {
         let index = self.unlinked_by_identity.get_or_init(|| {
             let found =
                 self.unlinked().into_iter().rev().filter_map(|path| self.repo.brief_alone(&path).ok()?);
@@ -100,14 +109,4 @@ impl<'a> BriefIndex<'a> {
         });
         index.get(identity).cloned()
     }
-}
-
-/// The campaigns in groups that share a pointer, which should each be a group of one.
-pub fn by_pointer(beads: Vec<Bead>) -> Vec<Vec<Bead>> {
-    let mut groups = BTreeMap::<_, Vec<Bead>>::new();
-    for bead in beads {
-        let key = bead.pointer().map(String::from).ok_or_else(|| bead.id.clone());
-        groups.entry(key).or_insert_with(|| Vec::with_capacity(1)).push(bead);
-    }
-    groups.into_values().collect()
 }

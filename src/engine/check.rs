@@ -1,72 +1,67 @@
 //! `check`: every invariant, over every campaign and brief. It catches what went around this program.
 
-use std::collections::HashSet;
 use std::io::BufReader;
 
-use camino::{Utf8Path, Utf8PathBuf};
-use rayon::prelude::*;
+use camino::Utf8Path;
 
-use super::brief_index::{BriefIndex, by_pointer};
-use super::{Details, Format, Outcome, Report, Workspace};
+use super::{Details, Outcome, Report, Workspace};
 use crate::io::repo::files;
 use crate::io::tracker::{Beads, export};
-use crate::model::campaign::{Bead, Campaign, keys};
 use crate::model::manifest::Manifest;
-use crate::model::problem::{Code, CommandLine, Diagnostics, Problem, Who};
-use crate::rules::{campaigns, check};
+use crate::model::problem::{Code, CommandLine, Diagnostics, Next, Problem, Who};
+use crate::rules::assessment::Damage;
 use crate::text::counted;
 
-#[derive(Debug, clap::Args)]
-pub struct Args {
-    /// Read this output of `bd export`, and need no bd. `-` is stdin
-    #[arg(long, value_name = "FILE")]
-    export: Option<Utf8PathBuf>,
-    /// How to print the problems
-    #[arg(long, default_value = "text")]
-    pub format: Format,
-}
-
-pub fn run(workspace: &Workspace, args: &Args) -> Outcome {
-    let repo = &workspace.repo;
-    let beads = match &args.export {
-        Some(file) => read_export(&repo.cwd, file)?,
+pub fn run(workspace: &Workspace, export: Option<&Utf8Path>) -> Outcome {
+    let beads = match export {
+        Some(file) => read_export(&workspace.repo.cwd, file)?,
         None => workspace.tracker.every_campaign()?,
     };
+    let manifest = workspace.repo.manifest();
     let mut diagnostics = Diagnostics::default();
-    let manifest = diagnostics.check(repo.manifest());
-    diagnostics.refuse(manifest.as_ref().and_then(Manifest::wrong_entry_stage));
+    let readable = diagnostics.check(manifest.clone());
+    diagnostics.refuse(readable.as_ref().and_then(Manifest::wrong_entry_stage));
 
-    let index = BriefIndex::new(repo, &beads);
-    let campaign_count = beads.len();
-    let released: HashSet<String> = beads
-        .iter()
-        .filter_map(|bead| Some(bead.metadata.text(keys::WITHDRAWN_BRIEF)?.into_owned()))
-        .collect();
-    let examine = |group: Vec<Bead>| {
-        let group: Vec<Campaign> = group.into_iter().map(Campaign::from).collect();
-        let mut diagnostics = Diagnostics::from(campaigns::check_linked_once(&group));
-        group.iter().for_each(|campaign| diagnostics.absorb(index.examine(campaign, manifest.as_ref()).1));
-        diagnostics
-    };
-    let found: Vec<Diagnostics> = by_pointer(beads).into_par_iter().map(examine).collect();
-    let unlinked: Vec<Diagnostics> = index
-        .unclaimed()
-        .map(|brief| check::unlinked(&brief, released.contains(brief.path.as_str())))
-        .collect();
-    let summary = format!(
-        "No problems in {} and {}.",
-        counted(campaign_count, "campaign"),
-        counted(unlinked.len(), "unlinked brief")
-    );
-    let details = Details::Checked { campaigns: campaign_count, unlinked_briefs: unlinked.len() };
-
-    found.into_iter().chain(unlinked).for_each(|found| diagnostics.absorb(found));
+    let board = workspace.examine(beads, &manifest, |facts| Damage::of(&facts).for_readers());
+    let (campaigns, unlinked_briefs) = (board.campaigns.len(), board.unlinked.len());
+    let mut seen_duplicates = Vec::new();
+    for mut found in board.campaigns.into_iter().chain(board.unlinked.into_iter().map(|(_, damage)| damage)) {
+        // Each campaign of a pair has the same problem.
+        found.problems.retain(|it| it.code != Code::DuplicateLink || !seen_duplicates.contains(it));
+        seen_duplicates.extend(found.problems.iter().filter(|it| it.code == Code::DuplicateLink).cloned());
+        diagnostics.absorb(found);
+    }
+    if let Some(file) = export {
+        diagnostics.problems.iter_mut().for_each(|problem| doubt_the_export(problem, file));
+    }
     Ok(Report {
-        summary,
-        details: Some(details),
+        summary: format!(
+            "No problems in {} and {}.",
+            counted(campaigns, "campaign"),
+            counted(unlinked_briefs, "unlinked brief")
+        ),
+        details: Some(Details::Checked { campaigns, unlinked_briefs }),
         warnings: diagnostics.into_warnings()?,
         ..Report::default()
     })
+}
+
+/// An export from before a write disagrees with the files, and a repair would then harm a healthy campaign.
+fn doubt_the_export(problem: &mut Problem, file: &Utf8Path) {
+    let is_disagreement = matches!(
+        problem.code,
+        Code::BriefNotDraft
+            | Code::BriefNotApproved
+            | Code::BriefChanged
+            | Code::BriefMissing
+            | Code::FeatureMismatch
+    );
+    if is_disagreement {
+        problem.message += &format!(". The export ({file}) may be stale");
+        problem.fix = Next::advice(
+            "Write the export again with `bd export`, or run `check` without --export for the fix",
+        );
+    }
 }
 
 fn read_export(cwd: &Utf8Path, file: &Utf8Path) -> Beads {

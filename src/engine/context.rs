@@ -2,67 +2,92 @@
 
 use camino::Utf8PathBuf;
 
-use super::{Assignment, Details, Document, Outcome, Report, Workspace};
+use super::observe::Observed;
+use super::{Assignment, Details, Document, Outcome, Remark, Report, Workspace};
 use crate::io::repo::{Repo, files};
-use crate::model::brief::{self, Brief};
-use crate::model::campaign::BeadId;
+use crate::model::brief::{self, Brief, Status};
 use crate::model::campaign::verdict::{self, Finding, Verdict};
+use crate::model::campaign::{Campaign, Record, Text};
 use crate::model::digest::Digest;
+use crate::model::id::BeadId;
 use crate::model::manifest::{Gate, prompts};
 use crate::model::policy::{self, Policy};
 use crate::model::problem::{Code, Diagnostics, Next, Problem, Who};
-use crate::rules::moves;
-use crate::rules::stages::{CampaignFacts, Position, gates};
+use crate::model::request::{Advance, Request};
+use crate::model::session::{Caller, SessionId};
+use crate::rules::assessment::{self, assess};
+use crate::rules::facts::CampaignFacts;
+use crate::rules::stages::{Position, feedback, gates};
+use crate::rules::{campaigns, moves};
 use crate::text::BOM;
 
-#[derive(Debug, clap::Args)]
-pub struct Args {
-    /// The campaign to work on
-    #[arg(long, value_name = "ID")]
-    campaign: BeadId,
-    /// Refuse now if the stage would refuse this session [default: the harness's]
-    #[arg(long, value_name = "S")]
-    session_id: Option<String>,
+pub fn run(workspace: &Workspace, caller: &Caller, id: &BeadId, session_flag: Option<&str>) -> Outcome {
+    let observed = workspace.observe(id)?;
+    let session = match session_flag {
+        Some(_) => caller.session(session_flag).map(Some),
+        None => Ok(caller.session(None).ok()),
+    };
+    describe(&workspace.repo, &observed, session, session_flag)
 }
 
-pub fn run(workspace: &Workspace, args: &Args) -> Outcome {
-    let (facts, _, policy) = workspace.observe(&args.campaign)?;
-    let mut diagnostics = Diagnostics::default();
-    let session = match &args.session_id {
-        Some(flag) => diagnostics.check(workspace.caller.session(Some(flag))),
-        None => workspace.caller.session(None).ok(),
-    };
-    let checked = facts.check(&mut diagnostics).and_then(|(brief, position)| {
-        let Some(position) = position else { return Some(None) };
-        diagnostics.refuse(session.and_then(|session| position.check_session(&session)));
-        diagnostics.refuse(gates::earlier_approvals(&facts, &position));
-        Some(Some((
-            position,
-            assignment(&workspace.repo, policy, &facts, brief, &position, &mut diagnostics)?,
-        )))
-    });
-    let (checked, warnings) = diagnostics.conclude(checked)?;
+/// For `advance --context`. The move has been made, so whatever goes wrong here is only a warning.
+pub fn after_a_move(
+    workspace: &Workspace,
+    campaign: Campaign,
+    session_flag: Option<&str>,
+    mut moved: Report,
+) -> Report {
+    let worktree = workspace.repo.worktree(campaign.id());
+    let observed = workspace.observe_around(campaign, worktree).map_err(Diagnostics::from);
+    match observed.and_then(|observed| describe(&workspace.repo, &observed, Ok(None), session_flag)) {
+        Ok(mut report) => {
+            report.warnings.splice(..0, moved.warnings);
+            Report { changed: moved.changed, summary: moved.summary, ..report }
+        }
+        Err(refusal) => {
+            moved.warnings.extend(refusal.problems);
+            moved
+        }
+    }
+}
 
-    let report = Report { warnings, ..Report::on(&facts.campaign) };
-    let Some((position, assignment)) = checked else {
-        return Ok(Report {
-            summary: format!("Campaign {} is done.", args.campaign),
-            next: Some(moves::onward(&facts.campaign)),
-            ..report
-        });
+fn describe(
+    repo: &Repo,
+    Observed { facts, policy, .. }: &Observed<'_>,
+    session: Result<Option<SessionId>, Problem>,
+    session_flag: Option<&str>,
+) -> Outcome {
+    let mut diagnostics = Diagnostics::default();
+    let session = diagnostics.check(session).flatten();
+    diagnostics.refuse(campaigns::check_not_paused(&facts.campaign));
+    let report = Report::on(&facts.campaign);
+    let (brief, position) = match assessment::require_entered(facts, &mut diagnostics) {
+        Some((brief, Some(position))) => (brief, position),
+        entered => {
+            let (_, warnings) = diagnostics.conclude(entered)?;
+            let summary = format!("Campaign {} is done.", facts.id());
+            return Ok(Report { summary, next: Some(moves::log(facts.id())), warnings, ..report });
+        }
     };
-    let verdict =
-        position.stage.has(&Gate::Verdict).then(|| gates::verdict_draft(&position, &workspace.repo.root));
+
+    diagnostics.refuse(session.and_then(|session| position.check_session(&session)));
+    // Where only the brief has changed, this is how to see what did.
+    if !gates::has_lapsed_approval(&position) {
+        diagnostics.refuse(gates::earlier_approvals(facts, &position));
+    }
+    let assignment =
+        brief.and_then(|brief| assignment(repo, policy, facts, brief, &position, &mut diagnostics));
+    let (assignment, warnings) = diagnostics.conclude(assignment)?;
+    let advance = Advance {
+        verdict: position.stage.has(&Gate::Verdict).then(|| assignment.verdict_file.clone()),
+        session: session_flag.map(str::to_owned),
+        ..position.advance()
+    };
     Ok(Report {
         details: Some(Details::Assigned(Box::new(assignment))),
-        blockers: Some(gates::outlook(&facts, &position, policy, &workspace.repo.root)),
-        next: Some(
-            position
-                .advance()
-                .flag_if("verdict", verdict)
-                .flag_if("session-id", args.session_id.as_ref())
-                .by(Who::Agent),
-        ),
+        blockers: Some(assess(facts, policy).blockers),
+        next: Some(Request::Advance(advance).by(Who::Agent)),
+        warnings,
         ..report
     })
 }
@@ -75,58 +100,102 @@ fn assignment(
     position: &Position<'_>,
     diagnostics: &mut Diagnostics,
 ) -> Option<Assignment> {
-    let stage = position.stage;
+    let (stage, folder) = (position.stage, repo.root.join(position.id().folder()));
     let earlier = facts.artifacts.iter().filter(|artifact| artifact.stage != stage.name);
     let documents = earlier.filter_map(|it| {
         Some(Document { stage: it.stage.clone(), path: it.path.clone(), content: it.content()?.to_owned() })
     });
+    let (findings, findings_file) =
+        last_round(repo, position).map_err(|lost| diagnostics.warn([lost])).unwrap_or_default();
     Some(Assignment {
         visit: position.visit(),
         reason: position.why_back(),
         workdir: position.workdir(&repo.root),
         base: position.base().cloned(),
+        merge: facts.readable_branch().and_then(|branch| branch.required_merge.clone()),
         artifact: facts.artifact(&stage.name).map(|artifact| artifact.path.clone()),
+        verdict_file: gates::verdict_file(facts),
+        question_file: folder.join("question.md"),
+        request_file: folder.join("request.md"),
         sections: stage.sections(),
         gates: stage.gates.iter().map(Gate::to_string).collect(),
-        findings: last_round(repo, position)
-            .map_err(|warning| diagnostics.warn([warning]))
-            .unwrap_or_default(),
+        findings,
+        findings_file,
+        feedback: remarks(repo, position, diagnostics),
         prompt: diagnostics.check(prompt(repo, policy, &stage.name))?.trim_start_matches(BOM).to_owned(),
         closing: prompts::closing_by_hand(stage),
+        brief_file: repo.root.join(brief.path.as_path()),
         content: brief.text.clone(),
+        brief_changes: brief_changes(repo, position, brief),
         artifacts: documents.collect(),
     })
 }
 
 /// Policy's prompt wins, then the repository's, then the one that is built in.
 fn prompt(repo: &Repo, policy: &Policy, stage: &str) -> Result<String, Problem> {
-    if let Some(written) = policy.prompt(stage) {
-        let in_home = written
-            .strip_prefix("~/")
-            .and_then(|rest| Utf8PathBuf::try_from(std::env::home_dir()?.join(rest)).ok());
-        let text =
-            files::read(&in_home.unwrap_or_else(|| repo.root.join(written)), written, brief::MAX_BYTES)?;
-        return text
-            .ok_or_else(|| policy::invalid(&format!("prompt.{stage}"), "the path of a file", written));
-    }
-    Ok(repo
-        .read(&prompts::path(stage), brief::MAX_BYTES)?
-        .unwrap_or_else(|| prompts::shipped(stage).to_owned()))
+    let Some(written) = policy.prompt(stage) else {
+        let own = repo.read(&prompts::path(stage), brief::MAX_BYTES)?;
+        return Ok(own.unwrap_or_else(|| prompts::shipped(stage).to_owned()));
+    };
+    let in_home = written
+        .strip_prefix("~/")
+        .and_then(|rest| Utf8PathBuf::try_from(std::env::home_dir()?.join(rest)).ok());
+    let text = files::read(&in_home.unwrap_or_else(|| repo.root.join(written)), written, brief::MAX_BYTES)?;
+    text.ok_or_else(|| policy::invalid(&format!("prompt.{stage}"), "the path of a file", written))
+}
+
+fn remarks(repo: &Repo, position: &Position<'_>, diagnostics: &mut Diagnostics) -> Vec<Remark> {
+    let remark = |(kind, text, record): (_, &Text, &Record)| {
+        let resolved = repo.resolve_text(text);
+        if let Text::Kept { .. } = resolved {
+            let fix = Next::advice("Run this in the clone where it was given, or ask the user for it");
+            diagnostics.warn([Problem::new(
+                Code::CheckSkipped,
+                "a long text of the feedback is not in this clone",
+                fix,
+            )]);
+        }
+        Remark {
+            kind,
+            text: resolved.as_str().to_owned(),
+            actor: record.actor.clone(),
+            time: record.time.clone(),
+            file: if let Text::Kept { digest } = text { Some(repo.copy_path(digest)) } else { None },
+        }
+    };
+    feedback::open(position).into_iter().map(remark).collect()
+}
+
+/// A unified diff from the brief that was approved before this one.
+fn brief_changes(repo: &Repo, position: &Position<'_>, brief: &Brief) -> Option<String> {
+    let before =
+        Brief::parse(brief.path.clone(), repo.copy(position.replaced_brief()?)?).text_with(&Status::Approved);
+    let diff = similar::TextDiff::configure()
+        .timeout(std::time::Duration::from_secs(1))
+        .diff_lines(&before, &brief.text);
+    Some(diff.unified_diff().to_string())
 }
 
 /// The findings count only as the reviewer gave them.
-fn last_round(repo: &Repo, position: &Position<'_>) -> Result<Vec<Finding>, Problem> {
-    let Some((visit, record)) = position.last_round() else { return Ok(Vec::new()) };
-    let path = position.id().kept_verdict(visit);
-    let text = repo
-        .read(&path, 8 * verdict::MAX_BYTES)?
-        .filter(|text| record.digests.verdict == Some(Digest::of(text)));
-    text.and_then(|text| Verdict::parse(&text).ok()).map(|verdict| verdict.findings).ok_or_else(|| {
-        let fix = Next::advice(format!("Restore {path}, or ask the user what the review found"));
-        Problem::new(
-            Code::CheckSkipped,
-            format!("the last round's findings are left out: {path} is gone or has been edited"),
-            fix,
-        )
+fn last_round(repo: &Repo, position: &Position<'_>) -> Result<(Vec<Finding>, Option<Utf8PathBuf>), Problem> {
+    let Some((visit, digest)) =
+        position.last_round().and_then(|(visit, it)| Some((visit, it.digests.verdict.as_ref()?)))
+    else {
+        return Ok(Default::default());
+    };
+    let kept = position.id().kept_verdict(visit);
+    let read = |path: Utf8PathBuf| {
+        let text = files::read(&path, path.as_str(), 8 * verdict::MAX_BYTES).ok()??;
+        Verdict::parse(&text)
+            .ok()
+            .filter(|_| Digest::of(&text) == *digest)
+            .map(|verdict| (verdict.findings, Some(path)))
+    };
+    [repo.root.join(&kept), repo.copy_path(digest)].into_iter().find_map(read).ok_or_else(|| {
+        let message = format!("the last round's findings are left out: {kept} is gone or has been edited");
+        let fix = Next::advice(format!(
+            "Copy {kept} from the clone where the review was, or ask the user what it found"
+        ));
+        Problem::new(Code::CheckSkipped, message, fix)
     })
 }

@@ -1,38 +1,25 @@
 //! `entry-context`: hand over the approved brief, verified. It writes nothing and takes no lock.
 
 use super::{Details, Outcome, Report, Workspace};
-use crate::model::campaign::BeadId;
-use crate::model::problem::{Diagnostics, Who};
-use crate::rules::entry::{self, Entry, Facts};
+use crate::model::id::BeadId;
+use crate::model::problem::Diagnostics;
+use crate::rules::entry::{self, Entry};
+use crate::rules::facts::CampaignFacts;
 use crate::rules::moves;
 
-#[derive(Debug, clap::Args)]
-pub struct Args {
-    /// The campaign that `init` started
-    #[arg(long, value_name = "ID")]
-    campaign: BeadId,
-    /// Its brief, as `init` reported it
-    #[arg(long, value_name = "PATH")]
-    brief: String,
-}
-
-pub fn run(workspace: &Workspace, args: &Args) -> Outcome {
-    let path = workspace.repo.resolve(&args.brief);
-    let (campaign, linked_brief) = workspace
-        .campaign_and_brief(&args.campaign, &path)
-        .map_err(|unread| Diagnostics::beside(&path, unread))?;
-    let Entry { brief, blocks, warnings } = entry::verify(Facts {
-        path,
-        campaign: &campaign,
-        linked_brief: &linked_brief,
-        walk: workspace.walk(&campaign),
-    })?;
+pub fn run(workspace: &Workspace, id: &BeadId, brief: &str) -> Outcome {
+    let path = workspace.repo.resolve(brief);
+    let (campaign, linked_brief) =
+        workspace.campaign_and_brief(id, &path).map_err(|unread| Diagnostics::beside(&path, unread))?;
+    let walk = workspace.walk(&campaign);
+    let facts = CampaignFacts::new(workspace.repo.root.clone(), campaign, linked_brief, walk);
+    let Entry { brief, blocks, warnings } = entry::verify(path, &facts)?;
 
     Ok(Report {
-        summary: format!("{} is the brief that was approved for {}.", brief.path, campaign.id()),
+        summary: format!("{} is the brief that was approved for {id}.", brief.path),
         details: Some(Details::Entry { digest: brief.digest().clone(), content: brief.text.clone(), blocks }),
-        next: Some(moves::on("context", campaign.id()).by(Who::Agent)),
+        next: Some(moves::context(id)),
         warnings,
-        ..Report::on(&campaign)
+        ..Report::on(&facts.campaign)
     })
 }

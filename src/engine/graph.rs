@@ -4,21 +4,11 @@ use super::{Details, Outcome, Report, Workspace};
 use crate::model::campaign::BeadId;
 use crate::model::manifest::mermaid;
 
-#[derive(Debug, clap::Args)]
-pub struct Args {
-    /// Draw this campaign's walk, and mark where it stands
-    #[arg(long, value_name = "ID")]
-    campaign: Option<BeadId>,
-    /// Draw one of the manifest's shorter walks
-    #[arg(long, value_name = "NAME", conflicts_with = "campaign")]
-    walk: Option<String>,
-}
-
-pub fn run(workspace: &Workspace, args: &Args) -> Outcome {
-    let campaign = args.campaign.as_ref().map(|id| workspace.campaign(id)).transpose()?;
+pub fn run(workspace: &Workspace, id: Option<&BeadId>, walk: Option<&str>) -> Outcome {
+    let campaign = id.map(|id| workspace.campaign(id)).transpose()?;
     let walk = match &campaign {
         Some(campaign) => workspace.walk(campaign)?,
-        None => workspace.repo.manifest()?.walk(args.walk.as_deref())?,
+        None => workspace.repo.manifest()?.walk(walk)?,
     };
     let report = campaign.as_ref().map(Report::on).unwrap_or_default();
     Ok(Report {

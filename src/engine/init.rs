@@ -2,33 +2,28 @@
 
 use super::workspace::stamp;
 use super::{Outcome, Report, Workspace, external_gates};
-use crate::model::campaign::BeadId;
+use crate::model::campaign::{Campaign, keys};
+use crate::model::id::BeadId;
+use crate::model::manifest::{self, Manifest, Walk};
 use crate::model::problem::Diagnostics;
+use crate::model::session::Caller;
 use crate::rules::init::{self, Facts};
 use crate::rules::moves;
 
-#[derive(Debug, clap::Args)]
-pub struct Args {
-    /// The campaign that `handoff` named
-    #[arg(long, value_name = "ID")]
-    campaign: BeadId,
-    /// This session's id [default: the harness's]
-    #[arg(long, value_name = "S")]
-    session_id: Option<String>,
-}
-
-pub fn run(workspace: &Workspace, args: &Args) -> Outcome {
-    let session_flag = args.session_id.as_deref();
-    let session = workspace.caller.session(session_flag);
+pub fn run(workspace: &Workspace, caller: &Caller, id: &BeadId, session_flag: Option<&str>) -> Outcome {
+    let session = workspace.session(caller, session_flag);
     let mut writer = workspace.writer()?;
     let (campaign, policy) = workspace
-        .with_policy(|| workspace.campaign(&args.campaign))
+        .with_policy(|| workspace.campaign(id))
         .map_err(|unread| Diagnostics::beside(&session, unread))?;
 
     let mut applied = writer.apply(init::plan(Facts {
         stamp: stamp(session.clone().ok(), policy),
+        not_fresh: session.iter().find_map(|session| workspace.check_began_empty(caller, session)),
         session,
         session_flag,
+        root: &workspace.repo.root,
+        is_vouched_for: &|walk| is_committed(workspace, &campaign, walk) || workspace.is_person(caller),
         manifest: workspace.repo.manifest(),
         linked_brief: &workspace.linked_brief(&campaign),
         campaign: &campaign,
@@ -44,8 +39,16 @@ pub fn run(workspace: &Workspace, args: &Args) -> Outcome {
 
     let stage = applied.report.stage.as_deref().unwrap_or_default();
     Ok(Report {
-        summary: format!("Campaign {} is at {stage}, and its brief is approved.", args.campaign),
+        summary: format!("Campaign {id} is at {stage}, and its brief is approved."),
         next: applied.campaign.as_ref().map(moves::onward),
         ..applied.report
     })
+}
+
+/// Whether the manifest at HEAD gives the campaign the same stages.
+fn is_committed(workspace: &Workspace, campaign: &Campaign, walk: &Walk) -> bool {
+    let text = workspace.repo.git().run(&["cat-file", "blob", &format!("HEAD:{}", manifest::PATH)]);
+    let committed = text.ok().and_then(|text| Manifest::parse(manifest::PATH, &text).ok());
+    let committed = committed.and_then(|manifest| manifest.walk(campaign.get(keys::WALK).as_deref()).ok());
+    committed.is_some_and(|committed| committed.stages == walk.stages)
 }

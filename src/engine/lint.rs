@@ -2,7 +2,7 @@
 
 use rayon::prelude::*;
 
-use super::{Details, Format, Outcome, Report, Workspace};
+use super::{Details, Outcome, Report, Workspace};
 use crate::io::repo::Repo;
 use crate::model::brief::BriefPath;
 use crate::model::manifest::{self, Manifest};
@@ -10,24 +10,14 @@ use crate::model::problem::{Diagnostics, Problem};
 use crate::rules::briefs;
 use crate::text::counted;
 
-#[derive(Debug, clap::Args)]
-pub struct Args {
-    /// Briefs, folders of briefs, or manifests [default: every brief]
-    #[arg(value_name = "PATH")]
-    paths: Vec<String>,
-    /// How to print the problems
-    #[arg(long, default_value = "text")]
-    pub format: Format,
-}
-
-pub fn run(workspace: &Workspace, args: &Args) -> Outcome {
+pub fn run(workspace: &Workspace, paths: &[String]) -> Outcome {
     let repo = &workspace.repo;
     let mut diagnostics = Diagnostics::default();
     let manifest = diagnostics.check(repo.manifest());
     diagnostics.refuse(manifest.as_ref().and_then(Manifest::wrong_entry_stage));
 
     let (mut named, mut folders) = (Vec::new(), Vec::new());
-    for typed in &args.paths {
+    for typed in paths {
         let folder = repo
             .cwd
             .join(typed.replace('\\', "/"))
@@ -39,7 +29,7 @@ pub fn run(workspace: &Workspace, args: &Args) -> Outcome {
             None => named.extend(diagnostics.check(repo.resolve(typed))),
         }
     }
-    folders.extend(args.paths.is_empty().then(|| repo.root.clone()));
+    folders.extend(paths.is_empty().then(|| repo.root.clone()));
     let (manifests, named): (Vec<_>, Vec<_>) =
         named.into_iter().partition(|path| matches!(path.as_path().extension(), Some("yaml" | "yml")));
     diagnostics.refuse(manifests.iter().flat_map(|path| another_manifest(repo, path)));

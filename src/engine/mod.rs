@@ -1,40 +1,83 @@
-//! One module for each command. Each observes, asks the rules, and has the executor apply the plan.
+//! Carries out a [`Request`]: observe, ask the rules, apply their plan, and read it back.
 //!
 //! Start with [`handoff`], [`init`] and [`entry_context`].
 
-pub mod advance;
-pub mod approve;
+mod advance;
+mod board;
 mod brief_index;
-pub mod check;
-pub mod context;
-pub mod deliver;
-pub mod discover;
+mod callers;
+mod check;
+mod context;
+mod deliver;
+mod discover;
 pub mod entry_context;
 mod executor;
 pub mod external_gates;
-pub mod graph;
+mod graph;
 pub mod handoff;
 pub mod init;
-pub mod lint;
-pub mod log;
+mod lint;
+mod log;
 mod observe;
-pub mod repair;
+mod people;
+mod repair;
 mod report;
-pub mod setup;
-pub mod status;
+mod restore;
+mod setup;
+mod status;
 mod workspace;
 
+pub use board::Assessed;
 pub use executor::Interceptor;
-pub use report::{Assignment, Details, Document, Numbered, Report};
+pub use report::{Assignment, Details, Document, Numbered, Remark, Report};
 pub use workspace::Workspace;
 
 use crate::model::problem::Diagnostics;
+use crate::model::request::{Access, Repair, Request};
+use crate::model::session::Caller;
 
 pub type Outcome = Result<Report, Diagnostics>;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
-pub enum Format {
-    Text,
-    /// Annotations for a GitHub Actions log
-    Github,
+impl Workspace {
+    pub fn execute(&self, caller: &Caller, request: &Request) -> Outcome {
+        match request.access() {
+            Access::Person(what) | Access::Policy(what) => self.require_person(caller, what)?,
+            // Only the rules know whether the campaign is initialized.
+            Access::Read | Access::Write | Access::PersonAfterInit => {}
+        }
+        match request {
+            Request::Handoff(request) => handoff::run(self, caller, request),
+            Request::Init { campaign, session } => init::run(self, caller, campaign, session.as_deref()),
+            Request::EntryContext { campaign, brief } => entry_context::run(self, campaign, brief),
+
+            Request::Context { campaign, session } => {
+                context::run(self, caller, campaign, session.as_deref())
+            }
+            Request::Advance(request) => advance::run(self, caller, request),
+            Request::Deliver(request) => deliver::run(self, caller, request),
+            Request::Ask { campaign, message } => people::ask(self, caller, campaign, message),
+
+            Request::Approve(request) => people::approve(self, request),
+            Request::Reject(request) => people::reject(self, request),
+            Request::Answer { campaign, message } => people::answer(self, campaign, message),
+            Request::Pause { campaign } => people::pause(self, campaign),
+            Request::Resume { campaign, message } => people::resume(self, campaign, message),
+            Request::Cancel { campaign, message } => {
+                let reason = people::read_message(self, message)?;
+                repair::run(self, caller, campaign, &Repair::Withdraw { reason })
+            }
+
+            Request::Status(request) => status::run(self, request),
+            Request::Log { campaign } => log::run(self, campaign),
+            Request::Graph { campaign, walk } => graph::run(self, campaign.as_ref(), walk.as_deref()),
+            Request::Discover { brief } => discover::run(self, brief),
+            Request::Lint { paths } => lint::run(self, paths),
+            Request::Check { export } => check::run(self, export.as_deref()),
+
+            Request::Repair(campaign, repair) => repair::run(self, caller, campaign, repair),
+            Request::Redraft { brief } => repair::redraft(self, brief),
+            Request::Archive { brief } => handoff::archive(self, brief, None),
+            Request::Setup(request) => setup::run(self, request),
+        }
+    }
 }

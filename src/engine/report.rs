@@ -5,13 +5,17 @@ use serde::Serialize;
 use serde_json::{Map, Value};
 
 use crate::model::campaign::verdict::Finding;
-use crate::model::campaign::{Base, BeadId, BeadStatus, Campaign, Commit, Record};
+use crate::model::campaign::{Base, BeadStatus, Campaign, Record};
 use crate::model::digest::Digest;
+use crate::model::id::{BeadId, Commit};
 use crate::model::policy::Mode;
 use crate::model::problem::{Next, Problem};
 use crate::model::session::SessionId;
-use crate::rules::board::{Row, State};
+use crate::rules::assessment::Phase;
+use crate::rules::board::Row;
 use crate::rules::similarity::Discovery;
+use crate::rules::stages::branch::RequiredMerge;
+use crate::rules::stages::feedback;
 
 #[derive(Debug, Default, Serialize)]
 pub struct Report {
@@ -34,6 +38,9 @@ pub struct Report {
     pub summary: String,
     #[serde(skip)]
     pub next: Option<Next>,
+    /// Where `next` must run, if the caller's own folder is gone.
+    #[serde(skip)]
+    pub folder: Option<Utf8PathBuf>,
     #[serde(skip)]
     pub warnings: Vec<Problem>,
     /// What keeps a campaign from leaving its stage.
@@ -47,8 +54,9 @@ pub struct Report {
 #[derive(Debug, Serialize)]
 #[serde(untagged)]
 pub enum Details {
-    Abandoned {
-        decision: String,
+    Archived {
+        #[serde(skip_serializing_if = "Option::is_none")]
+        decision: Option<String>,
         archived: Utf8PathBuf,
     },
     HandedOff {
@@ -79,6 +87,9 @@ pub enum Details {
         commit: Commit,
         url: Option<String>,
         merge: Option<String>,
+        target: String,
+        title: Option<String>,
+        summary: Option<String>,
     },
     Graph {
         mermaid: String,
@@ -93,8 +104,8 @@ pub enum Details {
         campaigns: usize,
         unlinked_briefs: usize,
     },
-    Ancestry {
-        state: State,
+    Status {
+        state: Phase,
         delivery: Option<&'static str>,
     },
     Log {
@@ -114,19 +125,44 @@ pub struct Assignment {
     pub workdir: Utf8PathBuf,
     /// The branch that the work started from, and its commit then.
     pub base: Option<Base>,
+    /// What the campaign was sent back to merge.
+    pub merge: Option<RequiredMerge>,
     /// The artifact to write.
     pub artifact: Option<Utf8PathBuf>,
+    pub verdict_file: Utf8PathBuf,
+    /// Where an agent that cannot run our commands leaves a question, and the words of a request.
+    pub question_file: Utf8PathBuf,
+    pub request_file: Utf8PathBuf,
     pub sections: Vec<String>,
     pub gates: Vec<String>,
     /// Of the last round of review.
     pub findings: Vec<Finding>,
+    #[serde(skip)]
+    pub findings_file: Option<Utf8PathBuf>,
+    pub feedback: Vec<Remark>,
     pub prompt: String,
     /// How a session that a person started leaves the stage.
     pub closing: String,
+    #[serde(skip)]
+    pub brief_file: Utf8PathBuf,
     /// The brief.
     pub content: String,
+    /// A diff, if a person has approved a changed brief.
+    pub brief_changes: Option<String>,
     /// Those of the earlier stages.
     pub artifacts: Vec<Document>,
+}
+
+/// A rejection, a question, an answer or a note.
+#[derive(Debug, Serialize)]
+pub struct Remark {
+    pub kind: feedback::Kind,
+    pub text: String,
+    pub actor: String,
+    pub time: String,
+    /// Where a long text is kept.
+    #[serde(skip)]
+    pub file: Option<Utf8PathBuf>,
 }
 
 #[derive(Debug, Serialize)]

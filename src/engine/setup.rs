@@ -1,7 +1,6 @@
 //! `setup`: make a repository ready for the pipeline and for coding agents.
 
 use camino::Utf8PathBuf;
-use clap::builder::{PossibleValuesParser, TypedValueParser};
 
 use super::{Outcome, Report, Workspace};
 use crate::harness::{Harness, SKILLS};
@@ -9,26 +8,15 @@ use crate::io::lock::Lock;
 use crate::model::brief::{self, BriefPath, GRILLS};
 use crate::model::manifest;
 use crate::model::problem::{Next, PROGRAM, Problem, Who};
+use crate::model::request::Setup;
 use crate::rules::plan::Step;
-use crate::rules::setup::{self, Facts, Found, Verifier};
+use crate::rules::setup::{self, Facts, Found};
 use crate::text::counted;
 
-#[derive(Debug, clap::Args)]
-pub struct Args {
-    /// The coding agent to set up; repeat it for several [default: both]
-    #[arg(long = "agent", value_name = "AGENT", value_parser = PossibleValuesParser::new(Harness::names()).try_map(|name| name.parse::<Harness>()))]
-    agents: Vec<Harness>,
-    /// Register the shell command behind `evidence: NAME`, in git config. Only a person may
-    #[arg(long = "verifier", value_name = "NAME=CMD")]
-    verifiers: Vec<Verifier>,
-    /// Write nothing: report what is missing or out of date, and whether bd answers
-    #[arg(long)]
-    check: bool,
-}
-
-pub fn run(workspace: &Workspace, args: &Args) -> Outcome {
+pub fn run(workspace: &Workspace, args: &Setup) -> Outcome {
     let repo = &workspace.repo;
-    let is_wanted = |harness: &Harness| args.agents.is_empty() || args.agents.contains(harness);
+    let is_wanted =
+        |harness: &Harness| args.agents.is_empty() || args.agents.iter().any(|name| name == harness.name());
     let harnesses: Vec<Harness> = Harness::ALL.into_iter().filter(is_wanted).collect();
     // Taking the lock makes its file.
     let has_lock = Lock::path(&repo.state_folder()).exists();
@@ -56,7 +44,6 @@ pub fn run(workspace: &Workspace, args: &Args) -> Outcome {
         tracker,
         verifiers: &args.verifiers,
         agents: &args.agents,
-        caller: &workspace.caller,
         policy,
     };
 

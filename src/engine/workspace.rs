@@ -1,27 +1,26 @@
-//! Everything outside the process that a command may observe.
+//! A repository and its tracker, which any number of threads may share.
 
 use std::sync::OnceLock;
 use std::time::Duration;
 
 use super::brief_index::BriefIndex;
-use super::executor::{Interceptor, Writer};
-use crate::io::lock::Lock;
+use super::executor::Interceptor;
 use crate::io::process::alongside;
 use crate::io::repo::Repo;
 use crate::io::tracker::{Bd, Tracker};
 use crate::model::brief::{Brief, BriefPath, Status};
-use crate::model::campaign::{BeadId, Campaign, Stamp};
+use crate::model::campaign::{Campaign, Stamp};
+use crate::model::id::BeadId;
 use crate::model::manifest::Walk;
 use crate::model::policy::Policy;
 use crate::model::problem::{Diagnostics, Problem};
-use crate::model::session::{Caller, SessionId};
-use crate::rules::briefs::{self, LinkedBrief};
-use crate::rules::{audit, campaigns};
+use crate::model::session::SessionId;
+use crate::rules::linked_brief::{LinkedBrief, Whereabouts};
+use crate::rules::{audit, briefs, campaigns};
 
 pub struct Workspace {
     pub repo: Repo,
     pub tracker: Box<dyn Tracker>,
-    pub caller: Caller,
     pub dry_run: bool,
     pub lock_timeout: Duration,
     /// Read from git when it is first needed.
@@ -30,23 +29,16 @@ pub struct Workspace {
 }
 
 impl Workspace {
-    /// A workspace with the real `bd`, in which nothing is written until `dry_run` is turned off.
-    pub fn new(repo: Repo, caller: Caller, bd_timeout: Duration) -> Self {
+    /// With the real `bd`. Nothing is written until `dry_run` is turned off.
+    pub fn new(repo: Repo, bd_timeout: Duration) -> Self {
         Self {
             tracker: Box::new(Bd::new(&repo.tracker_folder(), bd_timeout)),
             repo,
-            caller,
             dry_run: true,
             lock_timeout: Duration::ZERO,
             policy: OnceLock::new(),
             interceptor: None,
         }
-    }
-
-    /// Takes the lock. A dry run writes nothing, so it needs none.
-    pub(super) fn writer(&self) -> Result<Writer<'_>, Problem> {
-        let lock = (!self.dry_run).then(|| Lock::acquire(&self.repo.state_folder(), self.lock_timeout));
-        Ok(Writer::new(self, lock.transpose()?))
     }
 
     pub fn campaign(&self, id: &BeadId) -> Result<Campaign, Problem> {
@@ -57,19 +49,22 @@ impl Workspace {
         Ok(self.tracker.linked(brief)?.into_iter().map(Campaign::from).collect())
     }
 
+    pub fn policy(&self) -> Result<&Policy, Problem> {
+        self.policy.get_or_init(|| self.repo.git().policy()).as_ref().map_err(Clone::clone)
+    }
+
     /// Reads the policy while `read` waits for the tracker.
     pub fn with_policy<T>(&self, read: impl FnOnce() -> Result<T, Problem>) -> Result<(T, &Policy), Problem> {
-        let (cell, git) = (&self.policy, self.repo.git());
-        let (policy, read) = match cell.get() {
-            Some(known) => (known, read()),
-            None => alongside(|| cell.get_or_init(|| git.policy()), read),
+        let (policy, read) = match self.policy.get() {
+            Some(_) => (self.policy(), read()),
+            None => alongside(|| self.policy(), read),
         };
-        Ok((read?, policy.as_ref().map_err(Clone::clone)?))
+        Ok((read?, policy?))
     }
 
     /// A brief that was named on the command line.
     pub fn brief(&self, path: &BriefPath) -> Result<Brief, Problem> {
-        named_brief(&self.repo, path)
+        self.repo.brief(path)?.ok_or_else(|| briefs::not_found(path, &self.repo.all_brief_paths()))
     }
 
     /// Reads a brief and parses its Markdown while `read` waits for the tracker.
@@ -78,8 +73,7 @@ impl Workspace {
         path: &Result<BriefPath, Problem>,
         read: impl FnOnce() -> T,
     ) -> (Result<Brief, Problem>, T) {
-        let repo = &self.repo;
-        alongside(|| named_brief(repo, &path.clone()?).inspect(|brief| _ = brief.outline()), read)
+        alongside(|| self.brief(&path.clone()?).inspect(|brief| _ = brief.outline()), read)
     }
 
     /// A campaign and what it points at. That is almost always `expected`, so it is read meanwhile.
@@ -91,22 +85,26 @@ impl Workspace {
         let (brief, campaign) = self.with_brief(expected, || self.campaign(id));
         let campaign = campaign?;
         // A draft may have been approved since it was read, so that is read again too.
-        let brief = brief.ok().filter(|it| {
-            it.is(&Status::Approved) && self.repo.target_of(&campaign).as_ref() == Some(&it.path)
-        });
-        let linked_brief =
-            brief.map_or_else(|| self.linked_brief(&campaign), |brief| LinkedBrief::Found(Box::new(brief)));
+        let linked_brief = match brief {
+            Ok(it)
+                if it.is(&Status::Approved) && self.repo.target_of(&campaign).as_ref() == Some(&it.path) =>
+            {
+                LinkedBrief::Found(Box::new(it))
+            }
+            _ => self.linked_brief(&campaign),
+        };
         Ok((campaign, linked_brief))
     }
 
     pub fn linked_brief(&self, campaign: &Campaign) -> LinkedBrief {
-        match BriefIndex::new(&self.repo, &[]).linked_brief(campaign) {
-            // A brief that looks the same may be another campaign's.
-            LinkedBrief::Missing { moved_to: Some(path) } => match self.tracker.linked(&path) {
-                Ok(linked) => LinkedBrief::Missing { moved_to: linked.is_empty().then_some(path) },
-                Err(problem) => LinkedBrief::Unreadable(problem),
-            },
-            found => found,
+        let found = BriefIndex::new(&self.repo, std::slice::from_ref(&campaign.bead)).linked_brief(campaign);
+        // A brief that looks the same may be another campaign's.
+        match (found.moved_to().map(|path| self.tracker.linked(path)), found) {
+            (Some(Err(problem)), _) => LinkedBrief::Unreadable(problem),
+            (Some(Ok(owners)), LinkedBrief::Missing(whereabouts)) if !owners.is_empty() => {
+                LinkedBrief::Missing(Whereabouts { moved_to: None, ..whereabouts })
+            }
+            (_, found) => found,
         }
     }
 
@@ -117,8 +115,4 @@ impl Workspace {
 
 pub fn stamp(session: Option<SessionId>, policy: &Policy) -> Stamp {
     Stamp { session, actor: policy.actor().to_owned(), time: format!("{:.0}", jiff::Timestamp::now()) }
-}
-
-fn named_brief(repo: &Repo, path: &BriefPath) -> Result<Brief, Problem> {
-    repo.brief(path)?.ok_or_else(|| briefs::not_found(path, &repo.all_brief_paths()))
 }

@@ -14,7 +14,6 @@ use crate::harness::EMPTY_STARTS;
 use crate::io::repo::Repo;
 use crate::model::campaign::{Bead, BeadId, Campaign};
 use crate::model::problem::Problem;
-use crate::model::session::Caller;
 
 /// What lies beyond this is not read, which leaves a payload that does not parse.
 pub const MAX_PAYLOAD_BYTES: u64 = 32 << 20;
@@ -76,7 +75,7 @@ fn settle(payload: &Payload, questions: Vec<Question>, deadline: Instant) -> Res
     }
     by_root.into_values().try_for_each(|(repo, questions)| {
         let timeout = deadline.saturating_duration_since(Instant::now());
-        ask_tracker(&Workspace::new(repo, Caller::default(), timeout), payload, &questions)
+        ask_tracker(&Workspace::new(repo, timeout), payload, &questions)
     })
 }
 

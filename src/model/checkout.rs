@@ -1,8 +1,8 @@
-//! What git says of a working folder, as plain values.
+//! What git says of a working folder and its history, as plain values.
 
 use camino::Utf8PathBuf;
 
-use crate::model::campaign::Commit;
+use crate::model::id::Commit;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Checkout {
@@ -19,21 +19,41 @@ pub struct Checkout {
 /// What is at the place of a campaign's worktree.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Worktree {
-    /// `is_disposable` if git can remove it and lose nothing.
-    Present { checkout: Checkout, is_disposable: bool },
+    Present(Checkout),
     /// Nothing, or a checkout that git never finished.
     Missing,
-    /// Nothing, and it is known that there is no branch to make it from.
-    Branchless,
+    /// Our worktree, which git has lost because the repository's folder was moved.
+    Moved,
     /// Something else of the user's.
     Occupied,
 }
 
-/// How a branch stands to the commit that is being delivered.
+/// How a branch relates to a commit.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Ancestry {
     /// It can be fast-forwarded to the commit, or does not exist yet.
     Behind,
     HasIt,
     Diverged,
+}
+
+/// One commit of a branch's history.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct LogEntry {
+    pub commit: Commit,
+    pub parents: Vec<Commit>,
+    pub subject: String,
+}
+
+impl std::fmt::Display for LogEntry {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{} \"{}\"", self.commit.short(), crate::text::shorten(&self.subject, 80))
+    }
+}
+
+/// What merging two commits would give.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Merge {
+    Clean { tree: String },
+    Conflicts(Vec<String>),
 }

@@ -10,6 +10,7 @@ use crate::text::BOM;
 
 /// The prefix also keeps `bd` from taking a digest made of digits for a number.
 const PREFIX: &str = "sha256:";
+const SHORT_DIGITS: usize = 16;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(transparent)]
@@ -37,10 +38,21 @@ impl Digest {
         Self(format!("{PREFIX}{}", hex::encode(hasher.finalize())))
     }
 
-    /// Whether `written` is this digest, with or without its prefix.
+    /// The start of it, which is short enough to show a person.
+    pub fn short(&self) -> &str {
+        self.0.trim_start_matches(PREFIX).get(..SHORT_DIGITS).unwrap_or(&self.0)
+    }
+
+    /// Whether `written` is this digest, whole or short, with or without its prefix.
     pub fn is(&self, written: &str) -> bool {
         let bare = |digest: &str| digest.trim().trim_start_matches(PREFIX).to_ascii_lowercase();
-        bare(&self.0) == bare(written)
+        let written = bare(written);
+        written.len() >= SHORT_DIGITS && bare(&self.0).starts_with(&written)
+    }
+
+    /// A stored digest may hold anything, so only its letters and digits name a file.
+    pub fn file_name(&self) -> String {
+        self.0.replace(|c: char| !c.is_ascii_alphanumeric(), "-")
     }
 }
 

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use strum::VariantNames;
 
 use crate::model::problem::{Code, Next, Problem, Who};
+use crate::text::redact_urls;
 
 pub const SECTION: &str = "pipeline-transition";
 
@@ -142,10 +143,15 @@ impl Policy {
 
     pub fn draft(&self) -> Result<bool, Problem> {
         self.parsed("draft", "true or false", false, |value| match value.to_lowercase().as_str() {
-            "true" | "yes" | "on" | "1" | "draft" => Some(true),
-            "false" | "no" | "off" | "0" | "ready" => Some(false),
-            _ => None,
+            "draft" => Some(true),
+            "ready" => Some(false),
+            _ => boolean(value),
         })
+    }
+
+    /// Whether a script with no terminal may stand in for a person.
+    pub fn scripted_person(&self) -> Result<bool, Problem> {
+        self.parsed("scripted-person", "true or false", false, boolean)
     }
 
     pub fn remote(&self) -> &str {
@@ -199,7 +205,7 @@ pub fn invalid(name: &str, expected: &str, found: &str) -> Problem {
         Next::advice(format!("Set it to {expected}: git config {SECTION}.{name} VALUE")).by(Who::Person);
     Problem::new(
         Code::PolicyInvalid,
-        format!("expected {SECTION}.{name} to be {expected}, found {found}"),
+        format!("expected {SECTION}.{name} to be {expected}, found {}", redact_urls(found)),
         fix,
     )
 }
@@ -207,4 +213,13 @@ pub fn invalid(name: &str, expected: &str, found: &str) -> Problem {
 /// A time limit, as flags and policy write it.
 pub fn seconds(text: &str) -> Option<Duration> {
     Duration::try_from_secs_f64(text.trim().trim_end_matches('s').parse().ok()?).ok()
+}
+
+/// As git spells it.
+fn boolean(text: &str) -> Option<bool> {
+    match text.to_lowercase().as_str() {
+        "true" | "yes" | "on" | "1" => Some(true),
+        "false" | "no" | "off" | "0" => Some(false),
+        _ => None,
+    }
 }

@@ -1,6 +1,6 @@
 //! A pull or merge request that a delivery wants.
 
-use super::campaign::{Commit, Request};
+use super::id::Commit;
 use super::policy::Forge;
 
 /// A request, and where to open it. Only its words are stored.
@@ -12,6 +12,12 @@ pub struct Proposal {
     pub branch: String,
     pub base: String,
     pub commit: Commit,
-    pub request: Request,
+    pub request: Wording,
     pub draft: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct Wording {
+    pub title: String,
+    pub summary: String,
 }

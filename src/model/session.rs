@@ -4,10 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::model::problem::{Code, Next, Problem, Who};
-
-/// The variables in which harnesses give their shell the session's id.
-pub const SESSION_VARIABLES: [&str; 2] = ["CLAUDE_CODE_SESSION_ID", "CODEX_SESSION_ID"];
+use crate::model::problem::{Code, Next, PROGRAM, Problem, Who};
 
 const MAX_ID_BYTES: usize = 256;
 
@@ -50,45 +47,62 @@ impl fmt::Display for SessionId {
     }
 }
 
-/// The session variables that are set, with their values.
+/// What the environment says of whoever runs a command.
 #[derive(Clone, Debug, Default)]
-pub struct Caller(Vec<(&'static str, String)>);
+pub struct Caller {
+    /// The harnesses' session variables that are set, with their values.
+    pub harness_sessions: Vec<(&'static str, String)>,
+    /// The id of a session that this program started.
+    pub started_session: Option<String>,
+    /// A variable that is set, and marks an agent's shell.
+    pub marker: Option<&'static str>,
+    pub has_terminal: bool,
+}
 
 impl Caller {
-    pub fn from_variables(value_of: impl Fn(&str) -> Option<String>) -> Self {
-        Self(SESSION_VARIABLES.into_iter().filter_map(|name| Some((name, value_of(name)?))).collect())
-    }
-
-    /// The id given with `--session-id`, or else the harness's.
+    /// The id given with `--session-id`, or else the environment's.
     pub fn session(&self, flag: Option<&str>) -> Result<SessionId, Problem> {
-        let set: Vec<_> = self.0.iter().filter(|(_, value)| !value.trim().is_empty()).collect();
-        let id = match (flag, set.as_slice()) {
-            (Some(flag), _) => SessionId::given(flag).map_err(|why| format!("--session-id {why}")),
-            (None, []) => Err(format!("neither --session-id nor {} is set", SESSION_VARIABLES.join(" nor "))),
-            (None, [(first, a), (second, b)]) if SessionId::stored(a) != SessionId::stored(b) => {
-                Err(format!("{first} is {a} and {second} is {b}"))
+        let set: Vec<_> =
+            self.harness_sessions.iter().filter(|(_, value)| !value.trim().is_empty()).collect();
+        let id = match (flag, set.as_slice(), &self.started_session) {
+            (Some(flag), ..) => SessionId::given(flag).map_err(|why| format!("--session-id {why}")),
+            (None, [], Some(id)) => SessionId::given(id).map_err(|why| format!("the session's id {why}")),
+            (None, [], None) => Err("there is no --session-id, and no harness has set one".to_owned()),
+            (None, [(first, a), (second, b)], _) if SessionId::stored(a) != SessionId::stored(b) => {
+                Err(format!("{first} is {a} and {second} is {b}, as when one harness starts another"))
             }
-            (None, [(name, value), ..]) => SessionId::given(value).map_err(|why| format!("{name} {why}")),
+            (None, [(name, value), ..], _) => SessionId::given(value).map_err(|why| format!("{name} {why}")),
         };
         id.map_err(|found| {
             let fix = Next::advice(
-                "Have an agent run it, since its session has an id, or add --session-id. \
-                 An agent gives its session's real id; a person at a terminal may give any name",
+                "Run the same command with --session-id. An agent gives its own session's id, and a person any name",
             );
             Problem::new(Code::SessionMissing, format!("expected a session id, but {found}"), fix)
         })
     }
 
     pub fn who(&self) -> Who {
-        if self.0.is_empty() { Who::Person } else { Who::Agent }
+        if self.marker.is_some() { Who::Agent } else { Who::Person }
     }
 
-    pub fn require_person(&self, what: &str) -> Result<(), Problem> {
-        let Some((variable, _)) = self.0.first() else { return Ok(()) };
-        let message = format!(
-            "{what} is for a person, but {variable} is set, so this is an agent's session; \
-             ask the user to run it in their own terminal"
-        );
+    /// `is_scripted` reads the policy that lets a script stand in for a person.
+    pub fn require_person(
+        &self,
+        what: &str,
+        is_scripted: impl FnOnce() -> Result<bool, Problem>,
+    ) -> Result<(), Problem> {
+        let found = match self.marker {
+            Some(marker) => format!("{marker} is set, so this is an agent's shell; {ASK_THE_USER}"),
+            None if self.has_terminal || is_scripted()? => return Ok(()),
+            None => format!(
+                "there is no terminal. For a script that stands in for a person, that person sets: \
+                 git config {PROGRAM}.scripted-person true"
+            ),
+        };
+        let message = format!("{what} is for a person, but {found}");
         Err(Problem::new(Code::PersonRequired, message, Next::REPEAT.by(Who::Person)))
     }
 }
+
+pub const ASK_THE_USER: &str =
+    "ask the user to run it in their own terminal (`!` in the agent's prompt will not do)";

@@ -111,7 +111,11 @@ impl Stage {
     }
 
     pub fn has_evidence(&self) -> bool {
-        self.slow_gates().any(|(tool, _)| tool == Tool::Verifier)
+        self.verifiers().next().is_some()
+    }
+
+    pub fn verifiers(&self) -> impl Iterator<Item = &str> {
+        self.slow_gates().filter(|(tool, _)| *tool == Tool::Verifier).map(|(_, name)| name)
     }
 
     /// The gates that run a command.

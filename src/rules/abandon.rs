@@ -1,4 +1,5 @@
-//! `handoff --decision abandon`: archive a draft that no bead points at.
+//! `handoff --decision abandon`: archive a draft that no bead points at. `repair archive` does
+//! the same for an approved brief whose campaign has been deleted.
 
 use camino::Utf8PathBuf;
 
@@ -10,6 +11,7 @@ use crate::model::manifest::Manifest;
 use crate::model::problem::{Code, Diagnostics, Problem};
 
 pub struct Facts {
+    pub must_be_draft: bool,
     pub manifest: Result<Manifest, Vec<Problem>>,
     pub brief: Result<Brief, Problem>,
     /// The latest archived copy, and the first free name for another.
@@ -35,10 +37,9 @@ pub fn plan(facts: Facts) -> Result<(Plan, Utf8PathBuf), Diagnostics> {
         (brief, _) => diagnostics.check(brief).and_then(|brief| {
             diagnostics.refuse(manifest.and_then(|manifest| briefs::check_location(&brief.path, &manifest)));
             diagnostics.refuse(brief.flaws.iter().cloned());
-            diagnostics.refuse(briefs::check_draft(
-                &brief,
-                linked.iter().find(|campaign| campaign.is_initialized()),
-            ));
+            if facts.must_be_draft {
+                diagnostics.refuse(briefs::check_draft(&brief, linked.iter().find(|it| it.is_initialized())));
+            }
             let archive = Step::Archive { brief: brief.path.clone(), to: free_name.clone()? };
             Some((Plan::default().unmark(&brief).then(archive), free_name?))
         }),

@@ -1,10 +1,11 @@
 //! The audit trail against the present state. Whatever went around this program shows up here.
 
 use super::moves;
-use crate::model::campaign::{BeadStatus, Campaign, Change, Operation, keys};
+use crate::model::campaign::{BeadStatus, Campaign, Change, keys};
 use crate::model::digest::Digest;
-use crate::model::manifest::{self, DONE, ENTRY_STAGE, Manifest, Walk};
+use crate::model::manifest::{DONE, ENTRY_STAGE, Manifest, Walk};
 use crate::model::problem::{Code, Diagnostics, Next, Problem, Who};
+use crate::model::walk::StoredWalkError;
 use crate::text::{shorten, some_of};
 
 /// Empty for a campaign that only this program, or the script before it, has written.
@@ -46,15 +47,12 @@ pub fn disagreements(campaign: &Campaign) -> Vec<Problem> {
 }
 
 pub fn check_format(campaign: &Campaign) -> Option<Problem> {
-    campaign.trail.is_newer.then(|| {
-        let fix =
-            Next::advice("Upgrade pipeline-transition, then run the same command again").by(Who::Person);
-        Problem::new(
-            Code::AuditNewer,
-            format!("a later release wrote the audit trail of {}", campaign.id()),
-            fix,
-        )
-    })
+    campaign.trail.is_newer.then(|| is_newer(campaign, "audit trail"))
+}
+
+fn is_newer(campaign: &Campaign, what: &str) -> Problem {
+    let fix = Next::advice("Upgrade pipeline-transition, then run the same command again").by(Who::Person);
+    Problem::new(Code::AuditNewer, format!("a later release wrote the {what} of {}", campaign.id()), fix)
 }
 
 /// The change that would put the state back to what the trail says, if it differs.
@@ -62,7 +60,7 @@ pub fn drift(campaign: &Campaign) -> Option<Change> {
     let strays = campaign.trail.strays.iter().fold(Change::default(), |change, key| change.unset(key));
     let expected = match campaign.trail.last() {
         Some(last) => {
-            let is_withdrawn = campaign.trail.last_of(Operation::Withdraw).is_some();
+            let is_withdrawn = campaign.trail.has_withdrawal();
             let mut state = strays
                 .set(keys::STAGE, &last.to)
                 .set(keys::ENTRY_ARTIFACT, &last.brief)
@@ -99,15 +97,17 @@ pub fn pinned_walk(campaign: &Campaign) -> Result<Option<Walk>, Problem> {
     let Some(digest) = campaign.trail.last().and_then(|last| last.digests.walk.as_ref()) else {
         return Ok(None);
     };
-    let snapshot = campaign.get(keys::SNAPSHOT).filter(|snapshot| Digest::of(snapshot) == *digest);
-    let walk = snapshot.and_then(|snapshot| serde_json::from_str::<Walk>(&snapshot).ok());
-    // Both become parts of paths.
-    let is_plain = |stage: &manifest::Stage| {
-        manifest::is_name(&stage.name) && stage.artifact.as_deref().is_none_or(manifest::is_file_name)
-    };
-    walk.filter(|walk| walk.stages.iter().all(is_plain)).map(Some).ok_or_else(|| {
-        let message =
-            format!("{} of {} is not the walk that its audit trail records", keys::SNAPSHOT, campaign.id());
-        Problem::new(Code::SnapshotChanged, message, moves::on("repair repin", campaign.id()).by(Who::Person))
-    })
+    let stored = campaign.get(keys::SNAPSHOT).filter(|stored| Digest::of(stored) == *digest);
+    match stored.map_or(Err(StoredWalkError::Damaged), |stored| Walk::from_stored(&stored)) {
+        Ok(walk) => Ok(Some(walk)),
+        Err(StoredWalkError::Newer) => Err(is_newer(campaign, "walk")),
+        Err(StoredWalkError::Damaged) => {
+            let message = format!(
+                "{} of {} is not the walk that its audit trail records",
+                keys::SNAPSHOT,
+                campaign.id()
+            );
+            Err(Problem::new(Code::SnapshotChanged, message, moves::repin(campaign.id())))
+        }
+    }
 }

@@ -10,57 +10,6 @@ use crate::text::{self, shorten, yaml};
 
 const SHOWN_DIGEST_BYTES: usize = 22;
 
-/// What lies where a campaign points.
-#[derive(Clone, Debug)]
-pub enum LinkedBrief {
-    Found(Box<Brief>),
-    /// With another file that is the same brief, if there is one.
-    Missing {
-        moved_to: Option<BriefPath>,
-    },
-    Unreadable(Problem),
-    /// The pointer is absent, or does not resolve to itself.
-    Nowhere,
-}
-
-pub fn pointed_at<'a>(campaign: &Campaign, linked_brief: &'a LinkedBrief) -> Result<&'a Brief, Problem> {
-    let id = campaign.id();
-    match (linked_brief, campaign.pointer()) {
-        (LinkedBrief::Found(brief), _) => Ok(brief),
-        (LinkedBrief::Unreadable(problem), _) => Err(problem.clone()),
-        (_, None) => Err(super::campaigns::unlinked(campaign)),
-        (LinkedBrief::Nowhere, Some(pointer)) => {
-            let message = format!(
-                "expected {id} to point at a Markdown file by its plain path in the repository, found `{pointer}`"
-            );
-            Err(Problem::new(
-                Code::PointerUnsafe,
-                message,
-                moves::withdraw(campaign, "the pointer was unsafe"),
-            ))
-        }
-        (LinkedBrief::Missing { moved_to: Some(path) }, Some(pointer)) => {
-            let fix = moves::relink(id, path);
-            Err(Problem::new(
-                Code::BriefMissing,
-                format!("{id} points at {pointer}, but the brief is now at {path}"),
-                fix,
-            ))
-        }
-        (LinkedBrief::Missing { moved_to: None }, Some(pointer)) => {
-            let message = format!(
-                "{id} points at {pointer}, which is not in this checkout; run this where the brief is, or restore the file, \
-                 and withdraw the campaign only if the brief is gone for good"
-            );
-            Err(Problem::new(
-                Code::BriefMissing,
-                message,
-                moves::withdraw(campaign, "the brief is gone").by(Who::Person),
-            ))
-        }
-    }
-}
-
 /// For a brief that was named on the command line. `others` are those that exist.
 pub fn not_found(path: &BriefPath, others: &[BriefPath]) -> Problem {
     let stem = |path: &BriefPath| path.as_path().file_stem().unwrap_or_default().to_lowercase();
@@ -117,7 +66,7 @@ pub fn lint(brief: &Brief, manifest: Option<&Manifest>) -> Vec<Problem> {
     problems
 }
 
-/// A missing or empty block is only a warning, while the interviewer can still mend it.
+/// A missing or empty block is only a warning, while the interviewer can still fix it.
 pub fn check_blocks_for_handoff(brief: &Brief, manifest: &Manifest) -> Diagnostics {
     let (twice, unfinished): (Vec<_>, Vec<_>) = check_blocks(brief, &manifest.full.blocks)
         .into_iter()
@@ -167,7 +116,7 @@ pub fn check_feature(campaign: &Campaign, brief: &Brief) -> Diagnostics {
             campaign,
             keys::FEATURE,
             "that this is the same feature",
-            Next::advice("Nothing; make sure that this is the right brief"),
+            Next::advice("Make sure that this is the right brief"),
         ),
         (Some(recorded), Some(found)) if !may_belong_to(campaign, brief) => {
             let message =

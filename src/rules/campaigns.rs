@@ -1,9 +1,10 @@
 //! What must hold of a campaign's bead and its relatives.
 
+use super::assessment::Phase;
 use super::{audit, moves};
 use crate::model::campaign::{Bead, BeadId, BeadStatus, Campaign, EPIC, keys};
 use crate::model::problem::{Code, CommandLine, Next, Problem, Who};
-use crate::text::some_of;
+use crate::text::{one_line, shorten, some_of};
 
 /// `bd` takes a fragment for an id. We do not.
 pub fn find(id: &BeadId, shown: &[Bead]) -> Result<Campaign, Problem> {
@@ -125,16 +126,16 @@ pub fn check_no_other_edge(campaign: &Campaign, parent: &BeadId) -> Option<Probl
 
 pub fn check_governed(campaign: &Campaign) -> Option<Problem> {
     let id = campaign.id();
-    let (code, found) = match &campaign.bead.parent {
-        None => (Code::ParentMissing, "it has none".to_owned()),
-        Some(parent) if parent.closed => (Code::ParentClosed, format!("{} is closed", parent.id)),
+    let (code, found, fix) = match &campaign.bead.parent {
+        None => (Code::ParentMissing, "it has none".to_owned(), moves::reparent(id)),
+        Some(parent) if parent.closed => (
+            Code::ParentClosed,
+            format!("{} is closed; open it again, or choose another with `repair reparent`", parent.id),
+            CommandLine::new("bd reopen").arg(&parent.id).by(Who::Person),
+        ),
         Some(_) => return None,
     };
-    Some(Problem::new(
-        code,
-        format!("expected {id} to have an open parent epic, but {found}"),
-        moves::reparent(id),
-    ))
+    Some(Problem::new(code, format!("expected {id} to have an open parent epic, but {found}"), fix))
 }
 
 pub fn check_producer(campaign: &Campaign, session_flag: Option<&str>) -> Option<Problem> {
@@ -144,7 +145,7 @@ pub fn check_producer(campaign: &Campaign, session_flag: Option<&str>) -> Option
             campaign.id(),
             keys::PRODUCER
         );
-        Problem::new(Code::ProducerMissing, message, moves::resume(campaign, session_flag))
+        Problem::new(Code::ProducerMissing, message, moves::continue_parked(campaign, session_flag))
     })
 }
 
@@ -194,18 +195,18 @@ pub fn check_initialized(campaign: &Campaign) -> Option<Problem> {
     (!campaign.is_initialized()).then(|| Problem::new(Code::NotInitialized, message, moves::onward(campaign)))
 }
 
-/// `bd` itself claims and closes beads. Before `init` a campaign may be parked; after it, claimed.
+/// `bd` itself claims and closes beads. A campaign may be deferred and, after `init`, claimed.
 pub fn check_live(campaign: &Campaign) -> Option<Problem> {
     let (id, status) = (campaign.id(), &campaign.bead.status);
     let code = match status {
-        _ if campaign.is_parked() || campaign.is_initialized() && status.is_active() => return None,
-        BeadStatus::Open => return None,
+        BeadStatus::Open | BeadStatus::Deferred => return None,
+        BeadStatus::InProgress if campaign.is_initialized() => return None,
         BeadStatus::Closed if campaign.is_done() => return None,
         BeadStatus::Closed => Code::CampaignClosed,
         _ => Code::CampaignNotOpen,
     };
     let fix = match campaign.pointer() {
-        Some(_) => moves::on("repair reopen", id).by(Who::Agent),
+        Some(_) => moves::reopen(id),
         None => Next::advice("Choose a bead that is open or deferred"),
     };
     let children = &campaign.bead.children;
@@ -219,6 +220,23 @@ pub fn check_not_parked(campaign: &Campaign, session_flag: Option<&str>) -> Opti
     campaign.is_parked().then(|| {
         let message =
             format!("expected {} to be open, but it is parked; resume it if the user says so", campaign.id());
-        Problem::new(Code::CampaignDeferred, message, moves::resume(campaign, session_flag))
+        Problem::new(Code::CampaignDeferred, message, moves::continue_parked(campaign, session_flag))
     })
+}
+
+pub fn check_not_paused(campaign: &Campaign) -> Option<Problem> {
+    let message = format!("{} is paused, and nothing moves until a person resumes it", campaign.id());
+    (Phase::by_bead(campaign) == Phase::Paused)
+        .then(|| Problem::new(Code::CampaignPaused, message, moves::resume(campaign.id())))
+}
+
+pub fn check_no_question(campaign: &Campaign) -> Option<Problem> {
+    let question = shorten(&one_line(campaign.trail.open_questions().last()?.as_str()), 400);
+    let message = format!("{} waits for a person's answer to: {question}", campaign.id());
+    Some(Problem::new(Code::QuestionOpen, message, moves::answer(campaign.id())))
+}
+
+pub fn check_unfinished(campaign: &Campaign) -> Option<Problem> {
+    let message = format!("{} is done, and stays closed; further work is a new campaign", campaign.id());
+    campaign.is_done().then(|| Problem::new(Code::CampaignClosed, message, moves::log(campaign.id())))
 }

@@ -2,20 +2,13 @@
 
 use serde_json::{Map, Value};
 
-use super::briefs::{self, LinkedBrief};
+use super::facts::CampaignFacts;
 use super::sections::BLOCKS;
-use super::{audit, campaigns, moves};
+use super::{assessment, campaigns, moves};
 use crate::model::brief::{Brief, BriefPath};
 use crate::model::campaign::{Campaign, keys};
-use crate::model::manifest::{ENTRY_STAGE, Walk};
+use crate::model::manifest::ENTRY_STAGE;
 use crate::model::problem::{Code, Diagnostics, Problem};
-
-pub struct Facts<'a> {
-    pub path: Result<BriefPath, Problem>,
-    pub campaign: &'a Campaign,
-    pub linked_brief: &'a LinkedBrief,
-    pub walk: Result<Walk, Diagnostics>,
-}
 
 pub struct Entry<'a> {
     pub brief: &'a Brief,
@@ -24,39 +17,22 @@ pub struct Entry<'a> {
     pub warnings: Vec<Problem>,
 }
 
-pub fn verify(facts: Facts<'_>) -> Result<Entry<'_>, Diagnostics> {
-    let campaign = facts.campaign;
+pub fn verify(path: Result<BriefPath, Problem>, facts: &CampaignFacts) -> Result<Entry<'_>, Diagnostics> {
+    let campaign = &facts.campaign;
     let mut diagnostics = Diagnostics::default();
-    let path = diagnostics.check(facts.path);
+    let path = diagnostics.check(path);
     diagnostics.refuse(path.and_then(|path| check_path(campaign, &path)));
     diagnostics.refuse(check_stage(campaign));
-    let brief = running(campaign, facts.linked_brief, &mut diagnostics);
-    let walk = diagnostics.check(facts.walk);
+    diagnostics.refuse(campaigns::check_not_paused(campaign));
+    let brief = assessment::require_entered(facts, &mut diagnostics).and_then(|(brief, _)| brief);
 
-    let blocks = brief.zip(walk).map(|(brief, walk)| {
+    let blocks = brief.zip(facts.walk.as_ref().ok()).map(|(brief, walk)| {
         let found = brief.blocks(&walk.blocks);
         diagnostics.refuse(BLOCKS.problems(brief.source(), &walk.blocks, &found));
-        walk.blocks.into_iter().zip(found.iter().map(|block| block.text(&brief.text).into())).collect()
+        walk.blocks.iter().cloned().zip(found.iter().map(|block| block.text(&brief.text).into())).collect()
     });
     let ((brief, blocks), warnings) = diagnostics.conclude(brief.zip(blocks))?;
     Ok(Entry { brief, blocks, warnings })
-}
-
-/// What holds of every campaign in the pipeline. Returns its brief, if that can be read.
-pub fn running<'a>(
-    campaign: &Campaign,
-    linked_brief: &'a LinkedBrief,
-    diagnostics: &mut Diagnostics,
-) -> Option<&'a Brief> {
-    if let Some(problem) = campaigns::check_initialized(campaign) {
-        diagnostics.refuse([problem]);
-        return None;
-    }
-    diagnostics.refuse(audit::disagreements(campaign));
-    diagnostics.refuse(campaigns::check_live(campaign));
-    let brief = diagnostics.check(briefs::pointed_at(campaign, linked_brief))?;
-    diagnostics.absorb(briefs::check_approved(campaign, brief));
-    Some(brief)
 }
 
 fn check_path(campaign: &Campaign, path: &BriefPath) -> Option<Problem> {

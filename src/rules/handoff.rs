@@ -3,9 +3,11 @@
 use super::plan::{Plan, Step};
 use super::{briefs, campaigns, moves};
 use crate::model::brief::Brief;
-use crate::model::campaign::{Bead, BeadId, BeadStatus, Campaign, Change, Metadata, NewCampaign, keys};
+use crate::model::campaign::{Bead, BeadId, BeadStatus, Campaign, Change, EPIC, Metadata, NewCampaign, keys};
+use crate::model::difficulty::Difficulty;
 use crate::model::manifest::Manifest;
 use crate::model::problem::{Code, Diagnostics, Next, Problem, Who};
+use crate::model::request::{Decision, Handoff, Repair, Request};
 use crate::model::session::SessionId;
 use crate::text::{json, one_line, shorten};
 
@@ -29,7 +31,7 @@ impl Keep {
 }
 
 /// What the user decided.
-pub struct Request<'a> {
+pub struct Choices<'a> {
     pub keep: Keep,
     pub parent: &'a BeadId,
     /// The bead to reuse, or `None` for a new one.
@@ -37,6 +39,9 @@ pub struct Request<'a> {
     pub title: Option<&'a str>,
     pub purpose: Option<&'a str>,
     pub walk: Option<&'a str>,
+    pub difficulty: Option<Difficulty>,
+    /// The beads that it depends on.
+    pub after: &'a [BeadId],
     /// `--session-id`, which a fix repeats.
     pub session_flag: Option<&'a str>,
 }
@@ -46,16 +51,18 @@ pub struct Facts {
     pub manifest: Result<Manifest, Vec<Problem>>,
     pub brief: Result<Brief, Problem>,
     pub beads: Result<Beads, Problem>,
+    /// Those who saw the interview for a campaign of this brief that was withdrawn.
+    pub earlier_producers: Vec<SessionId>,
 }
 
 pub struct Beads {
     /// Those that point at the brief.
     pub linked: Vec<Campaign>,
-    /// The parent, and the bead to reuse.
+    /// The parent, the bead to reuse, and those that it depends on.
     pub shown: Vec<Bead>,
 }
 
-impl Request<'_> {
+impl Choices<'_> {
     /// The bead that an interrupted `--create` of this very request left behind.
     pub fn own_attempt<'a>(
         &self,
@@ -72,12 +79,19 @@ impl Request<'_> {
     /// This request again, but for an existing campaign and the parent that it has.
     fn aimed_at(&self, campaign: &Campaign, brief: &Brief) -> Next {
         let parent = campaign.bead.parent_id().unwrap_or(self.parent);
-        let command = moves::handoff(self.keep, &brief.path, parent, campaign.id());
-        command.flag_if("walk", self.walk).flag_if("session-id", self.session_flag).by(Who::Agent)
+        let decision = if self.keep == Keep::Park { Decision::Park } else { Decision::Continue };
+        let request = Handoff {
+            walk: self.walk.map(str::to_owned),
+            difficulty: self.difficulty,
+            after: self.after.to_vec(),
+            session: self.session_flag.map(str::to_owned),
+            ..moves::handoff(decision, &brief.path, parent, campaign.id())
+        };
+        Request::Handoff(request).by(Who::Agent)
     }
 }
 
-pub fn plan(request: &Request<'_>, facts: Facts) -> Result<Plan, Diagnostics> {
+pub fn plan(choices: &Choices<'_>, facts: Facts) -> Result<Plan, Diagnostics> {
     let mut diagnostics = Diagnostics::default();
     let session = diagnostics.check(facts.session);
     let manifest = diagnostics.check(facts.manifest);
@@ -92,31 +106,31 @@ pub fn plan(request: &Request<'_>, facts: Facts) -> Result<Plan, Diagnostics> {
     if let Some((brief, manifest)) = brief.as_ref().zip(manifest.as_ref()) {
         diagnostics.refuse(briefs::check_location(&brief.path, manifest));
         diagnostics.absorb(briefs::check_blocks_for_handoff(brief, manifest));
-        diagnostics.check(manifest.walk(request.walk));
+        diagnostics.check(manifest.walk(choices.walk));
         diagnostics.warn(manifest.unfit_for_entry.clone());
     }
     let reused = beads
-        .and_then(|beads| check_beads(request, session.as_ref(), brief.as_ref(), &beads, &mut diagnostics));
+        .and_then(|beads| check_beads(choices, session.as_ref(), brief.as_ref(), &beads, &mut diagnostics));
 
     let ((session, brief), warnings) = diagnostics.conclude(session.zip(brief))?;
     let plan = match reused {
-        Some(campaign) => reuse(request, &session, &brief, &campaign),
-        None => create(request, &session, &brief),
+        Some(campaign) => reuse(choices, &session, &brief, &campaign, facts.earlier_producers),
+        None => create(choices, &session, &brief, facts.earlier_producers),
     };
     Ok(Plan { warnings, ..plan }.unmark(&brief))
 }
 
 /// Checks the user's two judgments, and returns the bead to reuse, if there is one.
 fn check_beads(
-    request: &Request<'_>,
+    choices: &Choices<'_>,
     session: Option<&SessionId>,
     brief: Option<&Brief>,
     beads: &Beads,
     diagnostics: &mut Diagnostics,
 ) -> Option<Campaign> {
-    let target = request.campaign.or_else(|| request.own_attempt(session, &beads.linked).map(Campaign::id));
+    let target = choices.campaign.or_else(|| choices.own_attempt(session, &beads.linked).map(Campaign::id));
     let choose = brief.map_or_else(moves::status, |brief| moves::discover(&brief.path));
-    match campaigns::find(request.parent, &beads.shown) {
+    match campaigns::find(choices.parent, &beads.shown) {
         Ok(parent) => {
             diagnostics.refuse(campaigns::check_parent(&parent, target == Some(parent.id()), &choose))
         }
@@ -124,9 +138,14 @@ fn check_beads(
         Err(inexact) => diagnostics.refuse([inexact]),
     }
 
+    for id in choices.after {
+        let blocker = diagnostics.check(campaigns::find(id, &beads.shown));
+        diagnostics.refuse(blocker.and_then(|blocker| check_blocker(&blocker, choices.parent, target)));
+    }
+
     match (beads.linked.as_slice(), brief) {
         ([other], Some(brief)) if Some(other.id()) != target => {
-            diagnostics.refuse([campaigns::already_linked(other, way_past(request, other, brief))])
+            diagnostics.refuse([campaigns::already_linked(other, way_past(choices, other, brief))])
         }
         (linked, _) => diagnostics.refuse(campaigns::check_linked_once(linked)),
     }
@@ -138,13 +157,29 @@ fn check_beads(
         diagnostics.refuse(campaigns::check_childless(&campaign));
     }
     diagnostics.refuse(check_pointer(&campaign, brief?));
-    diagnostics.refuse(check_present_parent(request, &campaign, brief?));
-    diagnostics.warn(ignored_flags(request));
+    diagnostics.refuse(check_present_parent(choices, &campaign, brief?));
+    diagnostics.warn(ignored_flags(choices));
     Some(campaign)
 }
 
+/// `bd` would refuse these edges, but only once the campaign had been made.
+fn check_blocker(blocker: &Campaign, parent: &BeadId, campaign: Option<&BeadId>) -> Option<Problem> {
+    let id = blocker.id();
+    let found = if id == parent || Some(id) == campaign {
+        "the campaign itself, or its parent".to_owned()
+    } else if campaign.is_some_and(|campaign| blocker.bead.depends_on.contains(campaign)) {
+        "one that depends on this campaign".to_owned()
+    } else if blocker.bead.kind != EPIC {
+        format!("a {}", blocker.bead.kind)
+    } else {
+        return None;
+    };
+    let message = format!("expected --after to name another campaign or epic, but {id} is {found}");
+    Some(Problem::new(Code::DependencyInvalid, message, moves::status()))
+}
+
 /// What to do about another campaign that already has the brief.
-fn way_past(request: &Request<'_>, other: &Campaign, brief: &Brief) -> Next {
+fn way_past(choices: &Choices<'_>, other: &Campaign, brief: &Brief) -> Next {
     if !briefs::may_belong_to(other, brief) {
         briefs::other_feature(other, brief)
     } else if other.bead.is_closed() {
@@ -152,7 +187,7 @@ fn way_past(request: &Request<'_>, other: &Campaign, brief: &Brief) -> Next {
     } else if other.is_initialized() {
         moves::onward(other)
     } else {
-        request.aimed_at(other, brief)
+        choices.aimed_at(other, brief)
     }
 }
 
@@ -177,14 +212,14 @@ fn check_pointer(campaign: &Campaign, brief: &Brief) -> Vec<Problem> {
 }
 
 /// A reused bead has this parent or none.
-fn check_present_parent(request: &Request<'_>, campaign: &Campaign, brief: &Brief) -> Option<Problem> {
-    let (id, wanted) = (campaign.id(), request.parent);
+fn check_present_parent(choices: &Choices<'_>, campaign: &Campaign, brief: &Brief) -> Option<Problem> {
+    let (id, wanted) = (campaign.id(), choices.parent);
     let Some(parent) = &campaign.bead.parent else { return campaigns::check_no_other_edge(campaign, wanted) };
     let fix = match campaign.pointer() {
         _ if parent.id == *wanted => return None,
-        Some(_) => moves::on("repair reparent", id).flag("parent", wanted).by(Who::Person),
+        Some(_) => moves::repair(id, Repair::Reparent { parent: wanted.clone() }).by(Who::Person),
         None if parent.closed => choose_another_bead(),
-        None => request.aimed_at(campaign, brief),
+        None => choices.aimed_at(campaign, brief),
     };
     let message = format!("expected {id} to be under {wanted} or no parent, but it is under {}", parent.id);
     Some(Problem::new(Code::ParentMismatch, message, fix))
@@ -194,23 +229,28 @@ fn choose_another_bead() -> Next {
     Next::advice("Have the user choose another bead, or --create").by(Who::Person)
 }
 
-fn ignored_flags(request: &Request<'_>) -> Option<Problem> {
-    let id = request.campaign.filter(|_| request.title.is_some() || request.purpose.is_some())?;
+fn ignored_flags(choices: &Choices<'_>) -> Option<Problem> {
+    let id = choices.campaign.filter(|_| choices.title.is_some() || choices.purpose.is_some())?;
     let message = format!("--title and --purpose are for a new campaign, so {id} keeps its own");
     let fix = format!("To change them, use `bd update {id} --title TITLE --description TEXT`");
     Some(Problem::new(Code::FlagIgnored, message, Next::advice(fix)))
 }
 
-fn create(request: &Request<'_>, session: &SessionId, brief: &Brief) -> Plan {
+fn create(choices: &Choices<'_>, session: &SessionId, brief: &Brief, mut past: Vec<SessionId>) -> Plan {
     let feature = brief.feature().unwrap_or_default();
-    let title = request.title.map(one_line).filter(|title| !title.is_empty());
+    let title = choices.title.map(one_line).filter(|title| !title.is_empty());
     // To `bd`, a lone `-` means "read stdin".
-    let purpose = request.purpose.filter(|purpose| !matches!(purpose.trim(), "" | "-"));
-    // `bd` cannot create a deferred bead. So park makes an open one with no producer, which `init`
-    // refuses, and notes this session as a past one in case another has to finish the handoff.
-    let keys = match request.keep {
-        Keep::Continue => link(request, brief).set(keys::PRODUCER, session),
-        Keep::Park => link(request, brief).set(keys::PAST_PRODUCERS, json(&[session])),
+    let purpose = choices.purpose.filter(|purpose| !matches!(purpose.trim(), "" | "-"));
+    past.retain(|producer| producer != session);
+
+    // `bd` cannot create a deferred bead. So where the handoff takes more writes, the bead starts with
+    // no producer, which `init` refuses, and with this session as a past one in case another finishes.
+    let is_one_write = choices.keep == Keep::Continue && choices.after.is_empty();
+    let keys = if is_one_write {
+        let past = (!past.is_empty()).then(|| json(&past));
+        link(choices, brief).set(keys::PRODUCER, session).set_if(keys::PAST_PRODUCERS, past)
+    } else {
+        link(choices, brief).set(keys::PAST_PRODUCERS, json(&Vec::from_iter(past.iter().chain([session]))))
     };
     let mut metadata = Metadata::default();
     metadata.apply(&keys);
@@ -219,34 +259,48 @@ fn create(request: &Request<'_>, session: &SessionId, brief: &Brief) -> Plan {
         title: shorten(title.as_deref().unwrap_or(feature), MAX_TITLE_BYTES),
         description: purpose
             .map_or_else(|| format!("Campaign for {}.", shorten(feature, MAX_TITLE_BYTES)), str::to_owned),
-        parent: request.parent.clone(),
+        parent: choices.parent.clone(),
         metadata,
     }));
-    if request.keep == Keep::Park {
-        let parked = Change::default()
-            .status(BeadStatus::Deferred)
-            .set(keys::PRODUCER, session)
-            .set(keys::PAST_PRODUCERS, "[]");
-        plan = plan.then(Step::Update(parked));
+    if !is_one_write {
+        plan.steps.extend(choices.after.iter().cloned().map(Step::AddBlocker));
+        let finished = Change::default().set(keys::PRODUCER, session).set(keys::PAST_PRODUCERS, json(&past));
+        let is_parked = choices.keep == Keep::Park;
+        plan =
+            plan.then(Step::Update(if is_parked { finished.status(BeadStatus::Deferred) } else { finished }));
     }
     plan.then(Step::ReadLinks(brief.path.clone()))
 }
 
-fn reuse(request: &Request<'_>, session: &SessionId, brief: &Brief, campaign: &Campaign) -> Plan {
-    let mut change = link(request, brief).status(request.keep.status()).parent(request.parent);
+fn reuse(
+    choices: &Choices<'_>,
+    session: &SessionId,
+    brief: &Brief,
+    campaign: &Campaign,
+    mut past: Vec<SessionId>,
+) -> Plan {
+    let mut change = link(choices, brief).status(choices.keep.status()).parent(choices.parent);
     if campaign.producer().as_ref() != Some(session) {
-        let mut past = campaign.producers();
+        let own = campaign.producers();
+        past.retain(|producer| !own.contains(producer));
+        past.extend(own);
         let is_recorded = !past.is_empty() || campaign.get(keys::PAST_PRODUCERS).is_some();
         past.retain(|producer| producer != session);
         change =
             change.set(keys::PRODUCER, session).put(keys::PAST_PRODUCERS, is_recorded.then(|| json(&past)));
     }
-    Plan::on(campaign, Vec::new()).update(change, Step::ReadLinks(brief.path.clone()))
+    let mut plan = Plan::on(campaign, Vec::new());
+    let missing =
+        choices.after.iter().filter(|id| !campaign.bead.blockers.iter().any(|blocker| blocker.id == **id));
+    plan.steps.extend(missing.cloned().map(Step::AddBlocker));
+    plan.steps.extend(change.missing_from(&campaign.bead).map(Step::Update));
+    if plan.steps.is_empty() { plan } else { plan.then(Step::ReadLinks(brief.path.clone())) }
 }
 
-fn link(request: &Request<'_>, brief: &Brief) -> Change {
+fn link(choices: &Choices<'_>, brief: &Brief) -> Change {
     Change::default()
         .set(keys::POINTER, &brief.path)
         .set_if(keys::FEATURE, brief.feature())
-        .set_if(keys::WALK, request.walk)
+        .set_if(keys::WALK, choices.walk)
+        .set_if(keys::DIFFICULTY, choices.difficulty)
 }

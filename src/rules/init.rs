@@ -1,20 +1,27 @@
 //! `init`: a fresh session approves the brief and starts the pipeline at `create-prp`.
 
-use super::briefs::{self, LinkedBrief};
+use camino::Utf8Path;
+
+use super::linked_brief::LinkedBrief;
 use super::plan::{Plan, Step};
-use super::{audit, campaigns, moves};
+use super::{audit, briefs, campaigns, moves};
 use crate::model::brief::{Brief, Status};
-use crate::model::campaign::{Campaign, Operation, Record, Stamp, keys};
-use crate::model::manifest::{Manifest, Walk};
+use crate::model::campaign::{Campaign, Event, Record, Stamp, keys};
+use crate::model::manifest::{self, Manifest, Walk};
 use crate::model::policy::Policy;
-use crate::model::problem::{Code, Diagnostics, Problem};
+use crate::model::problem::{Code, Diagnostics, Problem, Who};
 use crate::model::session::SessionId;
 
 pub struct Facts<'a> {
     pub session: Result<SessionId, Problem>,
     /// `--session-id`, which a fix repeats.
     pub session_flag: Option<&'a str>,
+    /// Why the session cannot be shown to have begun with an empty context.
+    pub not_fresh: Option<Problem>,
+    pub root: &'a Utf8Path,
     pub manifest: Result<Manifest, Vec<Problem>>,
+    /// Whether a person stands behind a walk: the caller is one, or it is the committed manifest's.
+    pub is_vouched_for: &'a dyn Fn(&Walk) -> bool,
     pub campaign: &'a Campaign,
     pub linked_brief: &'a LinkedBrief,
     pub policy: &'a Policy,
@@ -25,9 +32,9 @@ pub fn plan(facts: Facts<'_>) -> Result<Plan, Diagnostics> {
     let Facts { campaign, session_flag, .. } = facts;
     let mut diagnostics = Diagnostics::default();
     let session = diagnostics.check(facts.session);
-    diagnostics.refuse(session.and_then(|session| check_fresh(campaign, &session)));
+    diagnostics.refuse(session.and_then(|session| check_fresh(campaign, &session)).or(facts.not_fresh));
     diagnostics.refuse(campaigns::check_live(campaign).filter(|_| campaign.pointer().is_some()));
-    let brief = diagnostics.check(briefs::pointed_at(campaign, facts.linked_brief));
+    let brief = diagnostics.check(facts.linked_brief.require(campaign));
     if campaign.is_initialized() {
         return repeat(campaign, brief, &facts.stamp, diagnostics);
     }
@@ -40,8 +47,9 @@ pub fn plan(facts: Facts<'_>) -> Result<Plan, Diagnostics> {
     }
     let manifest = diagnostics.check(facts.manifest);
     if let Some(brief) = brief {
-        diagnostics.absorb(check_awaiting_approval(campaign, brief, manifest.as_ref()));
+        diagnostics.absorb(check_awaiting_approval(campaign, brief));
         if let Some(manifest) = &manifest {
+            diagnostics.refuse(briefs::check_location(&brief.path, manifest));
             diagnostics.refuse(briefs::check_blocks(brief, &manifest.full.blocks));
         }
     }
@@ -49,6 +57,9 @@ pub fn plan(facts: Facts<'_>) -> Result<Plan, Diagnostics> {
         diagnostics.refuse(manifest.unfit_for_entry.clone());
         diagnostics.check(manifest.walk(campaign.get(keys::WALK).as_deref()))
     });
+    if walk.as_ref().is_some_and(|walk| !walk.is_built_in() && !(facts.is_vouched_for)(walk)) {
+        diagnostics.refuse([manifest_is_uncommitted(facts.root)]);
+    }
     diagnostics.warn(walk.iter().flat_map(|walk| facts.policy.gaps(walk.tools())));
 
     let ((brief, walk), warnings) = diagnostics.conclude(brief.zip(walk))?;
@@ -56,13 +67,8 @@ pub fn plan(facts: Facts<'_>) -> Result<Plan, Diagnostics> {
 }
 
 /// The brief of a campaign before `init`. Only the marker excuses one that is already approved.
-pub fn check_awaiting_approval(
-    campaign: &Campaign,
-    brief: &Brief,
-    manifest: Option<&Manifest>,
-) -> Diagnostics {
+pub fn check_awaiting_approval(campaign: &Campaign, brief: &Brief) -> Diagnostics {
     let mut diagnostics = briefs::check_feature(campaign, brief);
-    diagnostics.refuse(manifest.and_then(|manifest| briefs::check_location(&brief.path, manifest)));
     diagnostics.refuse(brief.flaws.iter().cloned());
     if !(brief.is(&Status::Approved) && brief.is_marked_for(campaign.id())) {
         diagnostics.refuse(briefs::check_draft(brief, None));
@@ -80,13 +86,24 @@ fn check_fresh(campaign: &Campaign, session: &SessionId) -> Option<Problem> {
     })
 }
 
+/// Anyone can edit the manifest, so an agent could choose its own gates.
+fn manifest_is_uncommitted(root: &Utf8Path) -> Problem {
+    let path = manifest::PATH;
+    let commit = moves::git_in(root).args(["commit", "-m", "Set the stages", "--", path]);
+    let fix = moves::git_in(root).args(["add", path]).then(&commit);
+    let message =
+        format!("the stages in {path} are not committed; a person must read them, and commit the file");
+    Problem::new(Code::ManifestUncommitted, message, fix.by(Who::Person))
+}
+
 /// The approval, the stage and the audit record are one write, so none exists without the others.
 fn enter(plan: Plan, campaign: &Campaign, brief: &Brief, walk: &Walk, stamp: &Stamp) -> Plan {
-    let mut record = Record { brief: brief.path.to_string(), ..campaign.record(Operation::Init, stamp) };
+    let mut record = Record { brief: brief.path.to_string(), ..campaign.record(Event::Init {}, stamp) };
     record.digests.brief = Some(brief.digest().clone());
 
     plan.mark(brief, campaign.id())
         .set_status(brief, Status::Approved)
+        .keep(brief.digest(), &brief.text)
         .update(campaign.append_pinning(record, walk), Step::ReadBead)
         .read_brief(brief, &Status::Approved)
         .then(Step::Unmark(brief.path.clone()))
@@ -100,10 +117,7 @@ fn repeat(
     mut diagnostics: Diagnostics,
 ) -> Result<Plan, Diagnostics> {
     let is_marked = brief.is_some_and(|brief| brief.is_marked_for(campaign.id()));
-    let may_repeat = campaign
-        .trail
-        .last_of(Operation::Init)
-        .is_some_and(|record| is_marked || record.session == stamp.session);
+    let may_repeat = campaign.trail.init().is_some_and(|record| is_marked || record.session == stamp.session);
     if may_repeat && audit::disagreements(campaign).is_empty() {
         diagnostics.absorb(brief.map(|brief| briefs::check_digest(campaign, brief)).unwrap_or_default());
     } else {

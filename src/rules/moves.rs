@@ -1,96 +1,120 @@
-//! The commands that a `fix` or a `next` names.
+//! The requests that a `fix` or a `next` names.
 
 use std::fmt::Display;
 
-use crate::model::campaign::{BeadId, Campaign};
-use crate::model::manifest::ENTRY_STAGE;
-use crate::model::problem::{CommandLine, Next, Who};
+use camino::Utf8Path;
 
-/// One of our commands, on one campaign.
-pub fn on(subcommand: &str, id: &BeadId) -> CommandLine {
-    CommandLine::ours(subcommand).flag("campaign", id)
-}
+use super::assessment::NextMove;
+use crate::model::campaign::Campaign;
+use crate::model::id::BeadId;
+use crate::model::problem::{CommandLine, Next, Who};
+use crate::model::request::{Decision, Handoff, Message, Repair, Request, Status};
 
 pub fn init(id: &BeadId) -> Next {
-    on("init", id).by(Who::FreshSession)
+    Request::Init { campaign: id.clone(), session: None }.by(Who::FreshSession)
 }
 
 pub fn entry_context(id: &BeadId, brief: impl Display) -> Next {
-    on("entry-context", id).flag("brief", brief).by(Who::Agent)
+    Request::EntryContext { campaign: id.clone(), brief: brief.to_string() }.by(Who::Agent)
+}
+
+pub fn context(id: &BeadId) -> Next {
+    Request::Context { campaign: id.clone(), session: None }.by(Who::Agent)
 }
 
 pub fn discover(brief: impl Display) -> Next {
-    CommandLine::ours("discover").flag("brief", brief).by(Who::Agent)
+    Request::Discover { brief: brief.to_string() }.by(Who::Agent)
 }
 
 pub fn lint(brief: impl Display) -> Next {
-    CommandLine::ours("lint").arg(brief).by(Who::Agent)
+    Request::Lint { paths: vec![brief.to_string()] }.by(Who::Agent)
 }
 
 pub fn status() -> Next {
-    CommandLine::ours("status").by(Who::Agent)
+    Request::Status(Status::default()).by(Who::Agent)
 }
 
-pub fn handoff(decision: impl Display, brief: impl Display, parent: &BeadId, id: &BeadId) -> CommandLine {
-    CommandLine::ours("handoff")
-        .flag("decision", decision)
-        .flag("brief", brief)
-        .flag("parent", parent)
-        .flag("campaign", id)
+pub fn status_of(id: &BeadId) -> Next {
+    Request::Status(Status { campaign: Some(id.clone()), ..Status::default() }).by(Who::Agent)
+}
+
+pub fn log(id: &BeadId) -> Next {
+    Request::Log { campaign: id.clone() }.by(Who::Agent)
+}
+
+pub fn handoff(decision: Decision, brief: impl Display, parent: &BeadId, id: &BeadId) -> Handoff {
+    Handoff { parent: Some(parent.clone()), campaign: Some(id.clone()), ..Handoff::new(decision, brief) }
 }
 
 /// Continuing is the user's decision, and makes the session that runs it the producer.
-pub fn resume(campaign: &Campaign, session_flag: Option<&str>) -> Next {
+pub fn continue_parked(campaign: &Campaign, session_flag: Option<&str>) -> Next {
     let (id, brief) = (campaign.id(), campaign.pointer().unwrap_or("PATH".into()));
-    match campaign.bead.parent_id().filter(|_| campaign.pointer().is_some()) {
-        Some(parent) => {
-            handoff("continue", brief, parent, id).flag_if("session-id", session_flag).by(Who::Person)
-        }
-        None => {
-            let command = on("handoff --decision continue", id).flag("brief", brief);
-            Next::advice(format!("Have the user choose the parent epic, then run: {command} --parent EPIC"))
-                .by(Who::Person)
-        }
+    let request = |parent: &BeadId| {
+        let session = session_flag.map(str::to_owned);
+        Request::Handoff(Handoff { session, ..handoff(Decision::Continue, &brief, parent, id) })
+    };
+    match campaign.bead.parent_id() {
+        Some(parent) if campaign.pointer().is_some() => request(parent).by(Who::Person),
+        _ => Next::advice("Have the user choose the parent epic")
+            .then(request(&BeadId::any_epic()))
+            .by(Who::Person),
     }
 }
 
+pub fn resume(id: &BeadId) -> Next {
+    Request::Resume { campaign: id.clone(), message: Message::default() }.by(Who::Person)
+}
+
+/// The one command that cannot run as printed, since only the person knows the words.
+pub fn answer(id: &BeadId) -> Next {
+    let answer = Request::Answer { campaign: id.clone(), message: Message::of("ANSWER") };
+    Next::advice("Put your answer in place of ANSWER").then(answer).by(Who::Person)
+}
+
+pub fn repair(id: &BeadId, repair: Repair) -> Request {
+    Request::Repair(id.clone(), repair)
+}
+
 pub fn reparent(id: &BeadId) -> Next {
-    Next::advice(format!(
-        "Have the user choose an open epic, then run: {} --parent EPIC",
-        on("repair reparent", id)
-    ))
-    .by(Who::Person)
+    let request = repair(id, Repair::Reparent { parent: BeadId::any_epic() });
+    Next::advice("Have the user choose an open epic").then(request).by(Who::Person)
 }
 
 pub fn relink(id: &BeadId, brief: impl Display) -> Next {
-    on("repair relink", id).flag("brief", brief).by(Who::Agent)
+    repair(id, Repair::Relink { brief: brief.to_string() }).by(Who::Agent)
+}
+
+pub fn reopen(id: &BeadId) -> Next {
+    repair(id, Repair::Reopen).by(Who::Agent)
+}
+
+pub fn repin(id: &BeadId) -> Next {
+    repair(id, Repair::Repin { walk: None }).by(Who::Person)
 }
 
 pub fn redraft(brief: impl Display) -> Next {
-    CommandLine::ours("repair redraft").flag("brief", brief).by(Who::Agent)
+    Request::Redraft { brief: brief.to_string() }.by(Who::Agent)
 }
 
 pub fn withdraw(campaign: &Campaign, reason: &str) -> Next {
     let who = if campaign.is_initialized() { Who::Person } else { Who::Agent };
-    on("repair withdraw", campaign.id()).flag("reason", reason).by(who)
+    repair(campaign.id(), Repair::Withdraw { reason: reason.to_owned() }).by(who)
 }
 
 pub fn reapprove(id: &BeadId, reason: &str) -> Next {
-    on("repair reapprove", id).flag("reason", reason).by(Who::Person)
+    repair(id, Repair::Reapprove { reason: reason.to_owned() }).by(Who::Person)
 }
 
 pub fn resync(id: &BeadId) -> Next {
-    on("repair resync", id).flag("reason", "the state disagreed with the audit trail").by(Who::Person)
+    repair(id, Repair::Resync { reason: "the state disagreed with the audit trail".to_owned() })
+        .by(Who::Person)
 }
 
-/// Where a sound campaign goes from here.
+/// Where a sound campaign goes from here, as far as its bead alone tells.
 pub fn onward(campaign: &Campaign) -> Next {
-    let id = campaign.id();
-    match campaign.pointer() {
-        _ if campaign.is_withdrawn() || campaign.is_done() => on("log", id).by(Who::Agent),
-        Some(brief) if campaign.is_at(ENTRY_STAGE) => entry_context(id, brief),
-        _ if campaign.is_initialized() => on("context", id).by(Who::Agent),
-        Some(_) if !campaign.is_parked() && campaign.producer().is_some() => init(id),
-        _ => resume(campaign, None),
-    }
+    NextMove::by_bead(campaign).next(campaign).unwrap_or_else(|| log(campaign.id()))
+}
+
+pub fn git_in(folder: &Utf8Path) -> CommandLine {
+    CommandLine::new("git -C").arg(folder)
 }

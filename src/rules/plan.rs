@@ -1,13 +1,18 @@
 //! What a writer has decided to do: the steps that are still missing, in order.
 
 use std::fmt;
-use std::rc::Rc;
+use std::sync::Arc;
 
 use camino::Utf8PathBuf;
 
+use super::facts::Artifact;
 use crate::model::brief::{Brief, BriefPath, Marker, Status};
-use crate::model::campaign::{Bead, BeadId, Campaign, Change, Commit, NewCampaign, Proposal};
+use crate::model::campaign::{Bead, BeadId, Campaign, Change, Commit, NewCampaign, Text};
+use crate::model::digest::Digest;
 use crate::model::problem::Problem;
+use crate::model::proposal::Proposal;
+use crate::model::session::SessionId;
+use crate::text::some_of;
 
 #[derive(Clone, Debug, Default)]
 #[must_use]
@@ -29,8 +34,8 @@ pub enum Step {
     SetStatus {
         brief: BriefPath,
         status: Status,
-        before: Rc<str>,
-        after: Rc<str>,
+        before: Arc<str>,
+        after: Arc<str>,
     },
     Archive {
         brief: BriefPath,
@@ -38,6 +43,14 @@ pub enum Step {
     },
     Create(NewCampaign),
     Update(Change),
+    AddBlocker(BeadId),
+    CloseChildren(Vec<BeadId>),
+    /// A copy of a file that was accepted, in case the file is lost.
+    KeepCopy(Digest, Arc<str>),
+    /// A text that is too long for the trail, and has no other copy.
+    KeepText(Digest, Arc<str>),
+    /// Who saw the interview behind a brief that a withdrawal sets free, by its path and its feature.
+    NoteProducers(Vec<String>, Vec<SessionId>),
     Save(Utf8PathBuf, String),
     Discard(Utf8PathBuf),
     /// Starts the campaign's branch at the commit, unless it exists.
@@ -51,13 +64,15 @@ pub enum Step {
         branch: String,
         commit: Commit,
     },
+    /// From the campaign's worktree.
     Push {
+        campaign: BeadId,
         remote: String,
         branch: String,
         commit: Commit,
     },
     OpenRequest(Proposal),
-    /// A file of `setup`'s. Unlike a saved one, it stays if a later step fails.
+    /// Unlike a saved file, it stays if a later step fails.
     Install(Utf8PathBuf, String),
     MakeLock,
     /// Sets a key of the repository's policy.
@@ -69,7 +84,7 @@ pub enum Step {
     ReadBead,
     /// The same, and it must be the only bead that points at the brief.
     ReadLinks(BriefPath),
-    ReadBrief(BriefPath, Rc<str>),
+    ReadBrief(BriefPath, Arc<str>),
 }
 
 impl Plan {
@@ -88,6 +103,58 @@ impl Plan {
             Some(missing) => self.then(Step::Update(missing)).then(read_back),
             None => self,
         }
+    }
+
+    pub fn keep(self, digest: &Digest, text: &str) -> Self {
+        self.then(Step::KeepCopy(digest.clone(), text.into()))
+    }
+
+    pub fn keep_artifact(self, artifact: &Artifact) -> Self {
+        match artifact.digest.as_ref().zip(artifact.content()) {
+            Some((digest, text)) => self.keep(digest, text),
+            None => self,
+        }
+    }
+
+    /// Does nothing for a text that is short enough to be in the record.
+    pub fn keep_text(self, text: Option<&str>) -> Self {
+        match text.map(|text| (Text::new(text), text)) {
+            Some((Text::Kept { digest }, text)) => self.then(Step::KeepText(digest, text.into())),
+            _ => self,
+        }
+    }
+
+    /// The bead as this plan's updates will leave it.
+    pub fn expected_bead(&self) -> Option<Bead> {
+        let mut bead = self.bead.clone()?;
+        for step in &self.steps {
+            if let Step::Update(change) = step {
+                bead.apply(change);
+            }
+        }
+        Some(bead)
+    }
+
+    /// Goes on with `later`, which was planned on [`Self::expected_bead`]. If this plan ends with an
+    /// update and its read-back, that update rides with the first of `later`'s, and both cost one write.
+    pub fn followed_by(mut self, mut later: Self) -> Self {
+        let first_update = later.steps.iter_mut().find_map(|step| match step {
+            Step::Update(change) => Some(change),
+            _ => None,
+        });
+        if let ([.., Step::Update(earlier), Step::ReadBead], Some(change)) = (&self.steps[..], first_update) {
+            let mut both = earlier.clone();
+            both.status = change.status.take().or(both.status);
+            both.parent = change.parent.take().or(both.parent);
+            both.metadata.append(&mut change.metadata);
+            *change = both;
+            self.steps.truncate(self.steps.len() - 2);
+        }
+        self.steps.append(&mut later.steps);
+        self.rollback.splice(..0, later.rollback);
+        self.warnings
+            .extend(later.warnings.into_iter().filter(|it| !self.warnings.contains(it)).collect::<Vec<_>>());
+        self
     }
 
     /// Notes that `init` has begun. A rollback leaves a draft with no marker, even if it was an
@@ -124,7 +191,7 @@ impl Plan {
 /// The step that gives the brief `status`, and the one that undoes it.
 fn status_change(brief: &Brief, status: Status) -> Option<(Step, Step)> {
     let old = brief.status().filter(|old| **old != status)?.clone();
-    let (before, after): (Rc<str>, Rc<str>) = (brief.text.as_str().into(), brief.text_with(&status).into());
+    let (before, after): (Arc<str>, Arc<str>) = (brief.text.as_str().into(), brief.text_with(&status).into());
     let step = |status, before, after| Step::SetStatus { brief: brief.path.clone(), status, before, after };
     Some((step(status, before.clone(), after.clone()), step(old, after, before)))
 }
@@ -132,18 +199,34 @@ fn status_change(brief: &Brief, status: Status) -> Option<(Step, Step)> {
 impl Step {
     /// Whether there is no going back once this step has landed.
     pub fn commits(&self) -> bool {
-        !matches!(
-            self,
+        match self {
             Self::Mark(..)
-                | Self::SetStatus { .. }
-                | Self::Save(..)
-                | Self::Discard(_)
-                | Self::AddWorktree(..)
-                | Self::MakeLock
-                | Self::ReadBead
-                | Self::ReadLinks(_)
-                | Self::ReadBrief(..)
-        )
+            | Self::SetStatus { .. }
+            | Self::KeepCopy(..)
+            | Self::KeepText(..)
+            | Self::NoteProducers(..)
+            | Self::Save(..)
+            | Self::Discard(_)
+            | Self::AddWorktree(..)
+            | Self::MakeLock
+            | Self::ReadBead
+            | Self::ReadLinks(_)
+            | Self::ReadBrief(..) => false,
+            Self::Unmark(_)
+            | Self::Archive { .. }
+            | Self::Create(_)
+            | Self::Update(_)
+            | Self::AddBlocker(_)
+            | Self::CloseChildren(_)
+            | Self::RebuildWorktree(..)
+            | Self::RemoveWorktree(_)
+            | Self::DeleteBranch(..)
+            | Self::FastForward { .. }
+            | Self::Push { .. }
+            | Self::OpenRequest(_)
+            | Self::Install(..)
+            | Self::Register { .. } => true,
+        }
     }
 }
 
@@ -172,6 +255,11 @@ impl fmt::Display for Step {
                 )
             }
             Self::Save(path, _) | Self::Install(path, _) => write!(f, "write {path}"),
+            Self::AddBlocker(id) => write!(f, "make the campaign depend on {id}"),
+            Self::CloseChildren(ids) => write!(f, "close {}", some_of(ids)),
+            Self::KeepCopy(digest, _) => write!(f, "keep a copy, as {}", digest.short()),
+            Self::KeepText(digest, _) => write!(f, "keep the text, as {}", digest.short()),
+            Self::NoteProducers(..) => f.write_str("note who saw the interview"),
             Self::MakeLock => f.write_str("create the lock file"),
             Self::Register { key, command } => write!(f, "set {key} to `{command}` in git config"),
             Self::Discard(path) => write!(f, "remove {path}"),
@@ -181,11 +269,15 @@ impl fmt::Display for Step {
             Self::RemoveWorktree(id) => write!(f, "remove the worktree {}", id.worktree()),
             Self::DeleteBranch(id, _) => write!(f, "delete the merged branch {}", id.branch()),
             Self::FastForward { branch, commit } => write!(f, "fast-forward {branch} to {}", commit.short()),
-            Self::Push { remote, branch, commit } => {
+            Self::Push { remote, branch, commit, .. } => {
                 write!(f, "push {} to {branch} on {remote}", commit.short())
             }
             Self::OpenRequest(proposal) => {
-                write!(f, "open the request \"{}\" against {}", proposal.request.title, proposal.base)
+                write!(
+                    f,
+                    "open or update the request \"{}\" against {}",
+                    proposal.request.title, proposal.base
+                )
             }
             Self::ReadBead => f.write_str("read the campaign back"),
             Self::ReadLinks(brief) => write!(f, "read back every bead that points at {brief}"),

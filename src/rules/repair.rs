@@ -1,23 +1,26 @@
 //! The repairs: one way out of every state that a refusal can name.
 
-use super::briefs::{self, LinkedBrief};
+use super::linked_brief::LinkedBrief;
 use super::plan::{Plan, Step};
-use super::{audit, campaigns, moves};
+use super::{audit, briefs, campaigns, moves};
 use crate::model::brief::{Brief, BriefPath, Status};
-use crate::model::campaign::{BeadStatus, Campaign, Change, Operation, Record, Stamp, keys};
+use crate::model::campaign::{BeadStatus, Campaign, Change, Event, Record, Stamp, Text, keys};
 use crate::model::manifest::{self, Manifest, Walk};
 use crate::model::problem::{Code, Diagnostics, Next, Problem, Who};
-use crate::model::session::Caller;
 use crate::text::{json, shorten};
 
+/// What `grill.withdrawal` keeps of a reason. The audit record has all of it.
+const MAX_REASON_BYTES: usize = 2000;
+
 /// What every repair of a campaign starts from.
-pub struct Repair<'a> {
+pub struct Repairer<'a> {
     pub campaign: &'a Campaign,
-    pub caller: &'a Caller,
+    /// Refuses the named repair unless the caller is a person.
+    pub require_person: &'a dyn Fn(&str) -> Result<(), Problem>,
     pub stamp: Stamp,
 }
 
-impl Repair<'_> {
+impl Repairer<'_> {
     /// `linked` is every bead that points where the campaign does.
     pub fn withdraw(
         &self,
@@ -28,7 +31,7 @@ impl Repair<'_> {
         let campaign = self.campaign;
         let mut diagnostics = Diagnostics::from(audit::disagreements(campaign));
         if campaign.is_initialized() {
-            diagnostics.check(self.caller.require_person("withdrawing an initialized campaign"));
+            diagnostics.check((self.require_person)("withdrawing an initialized campaign"));
         }
         diagnostics.refuse(
             (campaign.pointer().is_none() && !campaign.is_withdrawn()).then(|| campaigns::unlinked(campaign)),
@@ -36,14 +39,22 @@ impl Repair<'_> {
         let plan = Plan::on(campaign, diagnostics.into_warnings()?);
         let Some(pointer) = campaign.pointer() else { return Ok(plan) };
 
-        let change =
-            self.audited(Record { reason: Some(reason.to_owned()), ..self.record(Operation::Withdraw) });
-        let change =
-            change.status(BeadStatus::Closed).unset(keys::POINTER).set(keys::WITHDRAWN_BRIEF, pointer);
         let Stamp { actor, time, .. } = &self.stamp;
-        let change = change
-            .set(keys::WITHDRAWAL, serde_json::json!({ "reason": reason, "actor": actor, "time": time }));
-        Ok(self.release(plan, linked_brief, linked).update(change, Step::ReadBead))
+        let withdrawal =
+            serde_json::json!({ "reason": shorten(reason, MAX_REASON_BYTES), "actor": actor, "time": time });
+        let change = self
+            .audited(self.record(Event::Withdraw { reason: Text::new(reason) }))
+            .status(BeadStatus::Closed)
+            .unset(keys::POINTER)
+            .set(keys::WITHDRAWN_BRIEF, &pointer)
+            .set(keys::WITHDRAWAL, withdrawal);
+
+        let names = std::iter::once(pointer).chain(campaign.get(keys::FEATURE)).map(String::from).collect();
+        let plan = plan.then(Step::NoteProducers(names, campaign.producers())).keep_text(Some(reason));
+        let mut plan = self.release(plan, linked_brief, linked);
+        let children: Vec<_> = campaign.open_children().cloned().collect();
+        plan.steps.extend((!children.is_empty()).then_some(Step::CloseChildren(children)));
+        Ok(plan.update(change, Step::ReadBead))
     }
 
     /// `linked` is every bead that points at `brief`; `old_marker` is the old path, if a marker lies there.
@@ -56,7 +67,7 @@ impl Repair<'_> {
         old_marker: Option<BriefPath>,
     ) -> Result<Plan, Diagnostics> {
         let campaign = self.campaign;
-        let mut diagnostics = self.check_sound();
+        let mut diagnostics = check_sound(campaign);
         diagnostics.refuse(briefs::check_location(&brief.path, manifest));
         diagnostics.refuse(brief.flaws.iter().cloned());
         diagnostics.absorb(briefs::check_feature(campaign, brief));
@@ -67,11 +78,8 @@ impl Repair<'_> {
             let Diagnostics { problems, warnings } = briefs::check_digest(campaign, brief);
             diagnostics.refuse(problems.into_iter().map(|problem| problem.fixed_by(restore.clone())));
             // With no digest to compare, all that makes this a move is that the old file is gone.
-            if !warnings.is_empty()
-                && matches!(linked_brief, LinkedBrief::Found(old) if old.path != brief.path)
-            {
-                diagnostics
-                    .check(self.caller.require_person("replacing a brief that has no recorded digest"));
+            if !warnings.is_empty() && linked_brief.found().is_some_and(|old| old.path != brief.path) {
+                diagnostics.check((self.require_person)("replacing a brief that has no recorded digest"));
             }
             diagnostics.warn(warnings);
         }
@@ -85,7 +93,7 @@ impl Repair<'_> {
             return Ok(plan);
         }
         plan.steps.extend(old_marker.map(Step::Unmark));
-        let change = self.audited(Record { brief: brief.path.to_string(), ..self.record(Operation::Relink) });
+        let change = self.audited(Record { brief: brief.path.to_string(), ..self.record(Event::Relink {}) });
         Ok(plan.update(change.set(keys::POINTER, &brief.path), Step::ReadLinks(brief.path.clone())))
     }
 
@@ -96,7 +104,7 @@ impl Repair<'_> {
         is_descendant: bool,
     ) -> Result<Plan, Diagnostics> {
         let campaign = self.campaign;
-        let mut diagnostics = self.check_sound();
+        let mut diagnostics = check_sound(campaign);
         let parent = diagnostics.check(parent);
         if let Some(parent) = &parent {
             diagnostics.refuse(campaigns::check_parent(
@@ -108,24 +116,25 @@ impl Repair<'_> {
         }
         let (parent, warnings) = diagnostics.conclude(parent)?;
 
-        let record = Record { parent: Some(parent.id().to_string()), ..self.record(Operation::Reparent) };
+        let record = self.record(Event::Reparent { parent: parent.id().to_string() });
         // An older `bd` writes the metadata first, and may then fail to change the parent.
         let is_recorded = campaign.bead.parent_id() == Some(parent.id())
-            || campaign.trail.last().is_some_and(|last| last.parent == record.parent);
+            || campaign.trail.last().is_some_and(|last| last.event == record.event);
         let change = if is_recorded { Change::default() } else { self.audited(record) };
         Ok(Plan::on(campaign, warnings).update(change.parent(parent.id()), Step::ReadBead))
     }
 
     pub fn reopen(&self) -> Result<Plan, Diagnostics> {
         let campaign = self.campaign;
-        let mut diagnostics = self.check_sound();
+        let mut diagnostics = check_sound(campaign);
         diagnostics.refuse(campaigns::check_not_parked(campaign, None));
-        diagnostics.refuse(self.check_unfinished());
+        diagnostics.refuse(campaigns::check_not_paused(campaign));
+        diagnostics.refuse(campaigns::check_unfinished(campaign));
         let plan = Plan::on(campaign, diagnostics.into_warnings()?);
         if campaigns::check_live(campaign).is_none() {
             return Ok(plan);
         }
-        let change = self.audited(self.record(Operation::Reopen)).status(BeadStatus::Open);
+        let change = self.audited(self.record(Event::Reopen {})).status(BeadStatus::Open);
         Ok(plan.update(change, Step::ReadBead))
     }
 
@@ -136,9 +145,8 @@ impl Repair<'_> {
         reason: &str,
     ) -> Result<Plan, Diagnostics> {
         let campaign = self.campaign;
-        let mut diagnostics = self.check_running_and_person("`repair reapprove`");
-        let brief =
-            campaign.pointer().and_then(|_| diagnostics.check(briefs::pointed_at(campaign, linked_brief)));
+        let mut diagnostics = check_entered(campaign);
+        let brief = campaign.pointer().and_then(|_| diagnostics.check(linked_brief.require(campaign)));
         if let Some((brief, walk)) = brief.zip(diagnostics.check(walk)) {
             diagnostics.refuse(brief.flaws.iter().cloned());
             diagnostics.refuse(briefs::check_blocks(brief, &walk.blocks));
@@ -146,20 +154,19 @@ impl Repair<'_> {
         let (brief, warnings) = diagnostics.conclude(brief)?;
 
         let mut plan = Plan::on(campaign, warnings);
-        let mut record = Record { reason: Some(reason.to_owned()), ..self.record(Operation::Reapprove) };
+        let mut record = self.record(Event::Reapprove { reason: reason.to_owned() });
         let is_unchanged = record.digests.brief.as_ref() == Some(brief.digest());
         record.digests.brief = Some(brief.digest().clone());
         if is_unchanged && brief.is(&Status::Approved) {
             return Ok(plan);
         }
         // The record goes first: once the brief is approved, a retry would see nothing left to record.
-        let is_recorded = campaign
-            .trail
-            .last()
-            .is_some_and(|last| last.operation == record.operation && last.reason == record.reason);
+        let is_recorded = campaign.trail.last().is_some_and(|last| last.event == record.event);
         if !(is_unchanged && is_recorded) {
             let feature = brief.feature().filter(|_| campaign.get(keys::FEATURE).is_some());
-            plan = plan.update(self.audited(record).set_if(keys::FEATURE, feature), Step::ReadBead);
+            plan = plan
+                .keep(brief.digest(), &brief.text)
+                .update(self.audited(record).set_if(keys::FEATURE, feature), Step::ReadBead);
         }
         Ok(plan.set_status(brief, Status::Approved).read_brief(brief, &Status::Approved))
     }
@@ -173,7 +180,6 @@ impl Repair<'_> {
     ) -> Result<Plan, Diagnostics> {
         let campaign = self.campaign;
         let mut diagnostics = Diagnostics::default();
-        diagnostics.check(self.caller.require_person("`repair resync`"));
         diagnostics.refuse(audit::check_format(campaign));
         diagnostics.refuse((!campaign.bead.is_campaign()).then(|| campaigns::unlinked(campaign)));
         let plan = Plan::on(campaign, diagnostics.into_warnings()?);
@@ -184,9 +190,10 @@ impl Repair<'_> {
             let Some(drift) = drift else { return Ok(plan) };
             return Ok(self.release(plan, linked_brief, linked).update(drift, Step::ReadBead));
         }
-        let record = Record { reason: Some(reason.to_owned()), ..self.record(Operation::Resync) };
-        let is_over = record.to == manifest::DONE || campaign.trail.last_of(Operation::Withdraw).is_some();
-        let must_reopen = !is_over && !campaign.bead.status.is_active();
+        let record = self.record(Event::Resync { reason: reason.to_owned() });
+        let is_over = record.to == manifest::DONE || campaign.trail.has_withdrawal();
+        let must_reopen =
+            !is_over && !campaign.bead.status.is_active() && campaign.bead.status != BeadStatus::Deferred;
         if drift.is_none() && campaign.trail.damaged.is_empty() && !must_reopen {
             return Ok(plan);
         }
@@ -197,7 +204,7 @@ impl Repair<'_> {
         for key in campaign.trail.damaged.iter().map(|number| keys::audit(*number)) {
             let remains = campaign.get(&key).map(|text| shorten(&text, 2000));
             change = change
-                .set(&key, json(&Record { reason: remains, from: None, ..self.record(Operation::Lost) }));
+                .set(&key, json(&Record { from: None, ..self.record(Event::Lost { reason: remains }) }));
         }
         Ok(plan.update(change, Step::ReadBead))
     }
@@ -209,7 +216,7 @@ impl Repair<'_> {
         name: Option<&str>,
     ) -> Result<Plan, Diagnostics> {
         let campaign = self.campaign;
-        let mut diagnostics = self.check_running_and_person("`repair repin`");
+        let mut diagnostics = check_entered(campaign);
         let walk = diagnostics.check(manifest).and_then(|manifest| {
             diagnostics.refuse(manifest.unfit_for_entry.clone());
             let choose = Next::advice("Run the same command with --walk and one of those").by(Who::Person);
@@ -219,7 +226,10 @@ impl Repair<'_> {
                     .map_err(|problem| problem.fixed_by(choose)),
             )
         });
-        let pinned = audit::pinned_walk(campaign).ok().flatten();
+        let pinned = match audit::pinned_walk(campaign) {
+            Err(newer) if newer.code == Code::AuditNewer => return Err(newer.into()),
+            pinned => pinned.ok().flatten(),
+        };
         diagnostics.refuse(walk.as_ref().and_then(|walk| check_fit(campaign, pinned.as_ref(), walk)));
         let (walk, warnings) = diagnostics.conclude(walk)?;
 
@@ -227,56 +237,46 @@ impl Repair<'_> {
         if pinned.as_ref() == Some(&walk) {
             return Ok(plan);
         }
-        let change = campaign.append_pinning(self.record(Operation::Repin), &walk);
+        let change = campaign.append_pinning(self.record(Event::Repin {}), &walk);
         Ok(plan.update(change.set_if(keys::WALK, name), Step::ReadBead))
     }
 
-    fn record(&self, operation: Operation) -> Record {
-        self.campaign.record(operation, &self.stamp)
+    fn record(&self, event: Event) -> Record {
+        self.campaign.record(event, &self.stamp)
     }
 
-    /// Before `init` there is no trail, since no `pipeline.*` key may exist.
     fn audited(&self, record: Record) -> Change {
-        if self.campaign.is_initialized() { self.campaign.append(&record) } else { Change::default() }
+        self.campaign.append_once_initialized(&record)
     }
 
     /// Puts the brief back to draft, unless it is another campaign's.
     fn release(&self, plan: Plan, linked_brief: &LinkedBrief, linked: &[Campaign]) -> Plan {
-        let is_claimed =
-            linked.iter().any(|other| other.id() != self.campaign.id() && other.is_initialized());
-        match linked_brief {
-            LinkedBrief::Found(brief)
-                if !is_claimed
-                    && (self.campaign.is_initialized() || briefs::may_belong_to(self.campaign, brief)) =>
+        let campaign = self.campaign;
+        let is_claimed = linked.iter().any(|other| other.id() != campaign.id() && other.is_initialized());
+        match linked_brief.found() {
+            Some(brief)
+                if !is_claimed && (campaign.is_initialized() || briefs::may_belong_to(campaign, brief)) =>
             {
                 plan.set_status(brief, Status::Draft).unmark(brief)
             }
             _ => plan,
         }
     }
+}
 
-    /// A repair's record would otherwise vouch for state that was forged.
-    fn check_sound(&self) -> Diagnostics {
-        let damage = audit::disagreements(self.campaign);
-        let unlinked = (damage.is_empty() && self.campaign.pointer().is_none())
-            .then(|| campaigns::unlinked(self.campaign));
-        damage.into_iter().chain(unlinked).collect::<Vec<_>>().into()
+/// A new record would otherwise vouch for state that was forged.
+pub fn check_sound(campaign: &Campaign) -> Diagnostics {
+    let mut damage = audit::disagreements(campaign);
+    if damage.is_empty() && campaign.pointer().is_none() {
+        damage.push(campaigns::unlinked(campaign));
     }
+    damage.into()
+}
 
-    fn check_running_and_person(&self, what: &str) -> Diagnostics {
-        let mut diagnostics = Diagnostics::from(audit::disagreements(self.campaign));
-        diagnostics.check(self.caller.require_person(what));
-        diagnostics.refuse(campaigns::check_initialized(self.campaign));
-        diagnostics
-    }
-
-    fn check_unfinished(&self) -> Option<Problem> {
-        let message =
-            format!("{} is done, and stays closed; further work is a new campaign", self.campaign.id());
-        self.campaign
-            .is_done()
-            .then(|| Problem::new(Code::CampaignClosed, message, moves::onward(self.campaign)))
-    }
+pub fn check_entered(campaign: &Campaign) -> Diagnostics {
+    let mut diagnostics = Diagnostics::from(audit::disagreements(campaign));
+    diagnostics.refuse(campaigns::check_initialized(campaign));
+    diagnostics
 }
 
 /// Sets a brief back to draft that was approved by hand, or by an `init` that never finished.

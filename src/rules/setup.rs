@@ -1,7 +1,5 @@
 //! `setup`: what a repository lacks. `--check` reports the very steps that `setup` would take.
 
-use std::str::FromStr;
-
 use camino::{Utf8Path, Utf8PathBuf};
 
 use super::plan::{Plan, Step};
@@ -10,8 +8,8 @@ use crate::model::brief::GRILLS;
 use crate::model::digest::Digest;
 use crate::model::manifest::{self, Manifest};
 use crate::model::policy::{Policy, Tool};
-use crate::model::problem::{Code, CommandLine, Diagnostics, Next, PROGRAM, Problem, Who};
-use crate::model::session::Caller;
+use crate::model::problem::{Code, Diagnostics, Next, PROGRAM, Problem, Who};
+use crate::model::request::{Request, Setup, Verifier};
 use crate::text::yaml;
 
 pub struct Facts<'a> {
@@ -30,8 +28,7 @@ pub struct Facts<'a> {
     pub tracker: Option<Problem>,
     pub verifiers: &'a [Verifier],
     /// `--agent`, which a fix repeats.
-    pub agents: &'a [Harness],
-    pub caller: &'a Caller,
+    pub agents: &'a [String],
     pub policy: &'a Policy,
 }
 
@@ -40,32 +37,8 @@ pub struct Found {
     pub text: Option<String>,
 }
 
-#[derive(Clone, Debug)]
-pub struct Verifier {
-    name: String,
-    command: String,
-}
-
-impl FromStr for Verifier {
-    type Err = &'static str;
-
-    fn from_str(text: &str) -> Result<Self, Self::Err> {
-        match text.split_once('=').map(|(name, command)| (name.trim(), command.trim())) {
-            Some((name, command)) if manifest::is_name(name) && !command.is_empty() => {
-                Ok(Self { name: name.to_owned(), command: command.to_owned() })
-            }
-            _ => Err("expected a lower-case name and a command, as in test='cargo test'"),
-        }
-    }
-}
-
 pub fn plan(facts: Facts<'_>) -> Result<Plan, Diagnostics> {
-    let is_allowed = match facts.verifiers {
-        [] => Ok(()),
-        _ => facts.caller.require_person("`setup --verifier`"),
-    };
     let Survey { gaps, faults, mut diagnostics, .. } = Survey::of(facts);
-    diagnostics.check(is_allowed);
     diagnostics.warn(faults);
     let steps = gaps.into_iter().map(|(_, step)| step).collect();
     Ok(Plan { steps, warnings: diagnostics.into_warnings()?, ..Plan::default() })
@@ -85,13 +58,12 @@ struct Survey {
     faults: Vec<Problem>,
     diagnostics: Diagnostics,
     /// The command that closes the gaps.
-    setup: CommandLine,
+    setup: Setup,
 }
 
 impl Survey {
     fn of(facts: Facts<'_>) -> Self {
-        let setup =
-            facts.agents.iter().fold(CommandLine::ours("setup"), |line, agent| line.flag("agent", agent));
+        let setup = Setup { agents: facts.agents.to_vec(), ..Setup::default() };
         let mut survey =
             Self { gaps: Vec::new(), faults: Vec::new(), diagnostics: Diagnostics::default(), setup };
 
@@ -142,8 +114,8 @@ impl Survey {
                 self.write(Code::SetupOutdated, "is from another release", path, current)
             }
             Some(_) => {
-                let fix =
-                    Next::advice(format!("To have ours instead, delete {path} and run: {}", self.setup));
+                let fix = Next::advice(format!("To have ours instead, delete {path}"))
+                    .then(Request::Setup(self.setup.clone()));
                 let message = format!("{path} is not as `setup` wrote it, so it is left alone");
                 self.diagnostics.warn([Problem::new(Code::SkillEdited, message, fix.by(Who::Person))]);
             }
@@ -185,7 +157,9 @@ impl Survey {
         for (index, Verifier { name, command }) in verifiers.iter().enumerate() {
             let is_overridden = verifiers[index + 1..].iter().any(|later| later.name == *name);
             if !is_overridden && policy.command(Tool::Verifier, name).ok() != Some(command) {
-                let fix = self.setup.clone().flag("verifier", format!("{name}={command}")).by(Who::Person);
+                let fix =
+                    Request::Setup(Setup { verifiers: vec![verifiers[index].clone()], ..self.setup.clone() })
+                        .by(Who::Person);
                 let message = format!("the verifier `{name}` is not registered as `{command}`");
                 let step = Step::Register { key: Tool::Verifier.key(name), command: command.clone() };
                 self.gaps.push((Problem::new(Code::VerifierUnregistered, message, fix), step));
@@ -198,7 +172,8 @@ impl Survey {
     }
 
     fn gap(&mut self, code: Code, message: String, step: Step) {
-        self.gaps.push((Problem::new(code, message, self.setup.clone().by(Who::Agent)), step));
+        self.gaps
+            .push((Problem::new(code, message, Request::Setup(self.setup.clone()).by(Who::Agent)), step));
     }
 }
 

@@ -99,6 +99,12 @@ pub fn shorten(text: &str, max_bytes: usize) -> String {
     format!("{}…", text[..end].trim_end())
 }
 
+/// Whether `c` moves the cursor, breaks a line or reorders one.
+pub fn is_disruptive(c: char) -> bool {
+    c.is_control()
+        || matches!(c, '\u{061c}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
 /// `text` on one line, with single spaces between its words.
 pub fn one_line(text: &str) -> String {
     text.split_whitespace().collect::<Vec<_>>().join(" ")

@@ -2,20 +2,27 @@
 
 mod steps;
 
+use std::fmt::Display;
+
+use camino::Utf8Path;
+
 use super::{Report, Workspace};
 use crate::io::lock::Lock;
-use crate::model::campaign::{Bead, Campaign};
+use crate::model::campaign::{Bead, BeadId, Campaign};
 use crate::model::problem::{Code, Diagnostics, Exit, Next, Problem};
 use crate::rules::plan::{Plan, Step};
 
 /// Is handed each step and the means to take it. The crash tests inject their faults here.
-pub type Interceptor = Box<dyn Fn(&Step, &mut dyn FnMut() -> Result<(), Problem>) -> Result<(), Problem>>;
+pub type Interceptor =
+    Box<dyn Fn(&Step, &mut dyn FnMut() -> Result<(), Problem>) -> Result<(), Problem> + Send + Sync>;
 
-/// The right to write, from before the first read until after the read-back.
+/// The right to write, from before the first read until after the read-back. A dry run has no locks.
 pub struct Writer<'a> {
     workspace: &'a Workspace,
-    /// Absent in a dry run.
-    lock: Option<Lock>,
+    /// Needed for a write to the tracker, and held only briefly.
+    repository: Option<Lock>,
+    /// Keeps one campaign's writers apart, also during a slow push.
+    campaign: Option<Lock>,
     /// Of every plan so far.
     steps: Vec<String>,
     is_committed: bool,
@@ -29,15 +36,45 @@ pub struct Applied {
     pub request: Option<String>,
 }
 
-impl<'a> Writer<'a> {
-    pub fn new(workspace: &'a Workspace, lock: Option<Lock>) -> Self {
-        Self { workspace, lock, steps: Vec::new(), is_committed: false }
+impl Workspace {
+    pub(super) fn writer(&self) -> Result<Writer<'_>, Problem> {
+        self.writer_with(None)
+    }
+
+    /// For a write to a campaign that may be in the pipeline.
+    pub(super) fn campaign_writer(&self, id: &BeadId) -> Result<Writer<'_>, Problem> {
+        self.writer_with(self.lock(&self.repo.state_folder().join("campaigns").join(id.as_str()))?)
+    }
+
+    fn writer_with(&self, campaign: Option<Lock>) -> Result<Writer<'_>, Problem> {
+        let repository = self.lock(&self.repo.state_folder())?;
+        Ok(Writer { workspace: self, repository, campaign, steps: Vec::new(), is_committed: false })
+    }
+
+    fn lock(&self, folder: &Utf8Path) -> Result<Option<Lock>, Problem> {
+        (!self.dry_run).then(|| Lock::acquire(folder, self.lock_timeout)).transpose()
+    }
+}
+
+impl Writer<'_> {
+    /// Lets other campaigns write, while this one's git commands run.
+    pub fn release_repository(&mut self) {
+        self.repository = None;
+    }
+
+    pub fn lock_repository(&mut self) -> Result<(), Diagnostics> {
+        let locked = self.workspace.lock(&self.workspace.repo.state_folder()).map_err(Diagnostics::from);
+        self.repository = match (locked, self.steps.last()) {
+            (Err(failure), Some(written)) => return Err(after(failure, written)),
+            (locked, _) => locked?,
+        };
+        Ok(())
     }
 
     pub fn apply(&mut self, plan: Plan) -> Result<Applied, Diagnostics> {
         let Plan { mut bead, steps, rollback, warnings } = plan;
         let mut request = None;
-        if let Some(lock) = &self.lock {
+        if let Some(lock) = self.repository.as_ref().or(self.campaign.as_ref()) {
             let mut run =
                 Run { workspace: self.workspace, lock, bead, request, is_committed: self.is_committed };
             run.all(&steps, &rollback)?;
@@ -46,8 +83,8 @@ impl<'a> Writer<'a> {
         self.steps.extend(steps.iter().map(Step::to_string));
         let campaign = bead.map(Campaign::from);
         let report = Report {
-            changed: Some(self.lock.is_some() && !self.steps.is_empty()),
-            steps: self.lock.is_none().then(|| self.steps.clone()),
+            changed: Some(!self.workspace.dry_run && !self.steps.is_empty()),
+            steps: self.workspace.dry_run.then(|| self.steps.clone()),
             warnings,
             ..campaign.as_ref().map(Report::on).unwrap_or_default()
         };
@@ -96,7 +133,7 @@ impl Run<'_> {
 }
 
 /// Once `written` has landed, even under an earlier hold of the lock, exit 3 would be untrue.
-pub fn after(mut diagnostics: Diagnostics, written: &Step) -> Diagnostics {
+pub fn after(mut diagnostics: Diagnostics, written: &impl Display) -> Diagnostics {
     if diagnostics.exit() == Exit::Unavailable {
         let message = format!("stopped after the step `{written}`; the same command finishes the job");
         diagnostics.problems.insert(0, Problem::new(Code::Interrupted, message, Next::REPEAT));

@@ -8,7 +8,7 @@ use super::Run;
 use crate::engine::Workspace;
 use crate::io::repo::files;
 use crate::model::brief::{self, BriefPath};
-use crate::model::campaign::{Bead, keys};
+use crate::model::campaign::{Bead, BeadId, Relative, keys};
 use crate::model::checkout::Ancestry;
 use crate::model::problem::{Code, Next, Problem};
 use crate::rules::campaigns;
@@ -46,6 +46,23 @@ impl Run<'_> {
                 bead.apply(change);
                 Ok(())
             }),
+            Step::AddBlocker(blocker) => {
+                self.bead.iter().try_for_each(|bead| tracker.add_blocker(self.lock, &bead.id, blocker))?;
+                self.expect_blocker(blocker);
+                Ok(())
+            }
+            Step::CloseChildren(ids) => {
+                tracker.close(self.lock, &Vec::from_iter(ids))?;
+                self.expect_closed(ids);
+                Ok(())
+            }
+            Step::KeepCopy(digest, text) => write(&repo.copy_path(digest), &|_| repo.keep_copy(digest, text)),
+            Step::KeepText(digest, text) => {
+                write(&repo.copy_path(digest), &|file| files::replace(file, text))
+            }
+            Step::NoteProducers(names, sessions) => write(&repo.state_folder(), &|_| {
+                names.iter().try_for_each(|name| repo.note_producers(name, sessions))
+            }),
             Step::Save(path, text) | Step::Install(path, text) => {
                 write(&repo.confine(path)?, &|file| files::replace(file, text))
             }
@@ -58,7 +75,9 @@ impl Run<'_> {
             Step::RemoveWorktree(id) => repo.remove_worktree(self.lock, id),
             Step::DeleteBranch(id, tip) => repo.delete_branch(self.lock, id, tip),
             Step::FastForward { branch, commit } => repo.fast_forward(self.lock, branch, commit),
-            Step::Push { remote, branch, commit } => repo.push(self.lock, remote, branch, commit),
+            Step::Push { campaign, remote, branch, commit } => {
+                repo.push(self.lock, campaign, remote, branch, commit)
+            }
             Step::OpenRequest(proposal) => {
                 repo.open_request(self.lock, proposal).map(|url| self.request = url)
             }
@@ -107,15 +126,53 @@ impl Run<'_> {
                 let has_it = git.local_ancestry(branch, commit).ok()? == Ancestry::HasIt;
                 (has_it || !self.workspace.repo.is_fast_forwarding(branch, commit).ok()?).then_some(has_it)
             }
-            Step::Push { remote, branch, commit } => {
-                Some(git.remote_ancestry(remote, branch, commit).ok()? == Ancestry::HasIt)
+            Step::Push { remote, branch, commit, .. } => {
+                let places = git.pushed_ancestry(remote, branch, commit).ok()?;
+                let reached = places.iter().filter(|place| **place == Ancestry::HasIt).count();
+                (reached == 0 || reached == places.len()).then_some(reached > 0)
             }
             Step::OpenRequest(proposal) => {
                 self.request = self.workspace.repo.find_request(proposal).ok()?;
                 Some(self.request.is_some())
             }
-            _ => Some(false),
+            Step::AddBlocker(blocker) => {
+                let has_it = self.read_bead().ok()??.blockers.iter().any(|found| found.id == *blocker);
+                if has_it {
+                    self.expect_blocker(blocker);
+                }
+                Some(has_it)
+            }
+            Step::CloseChildren(ids) => {
+                let found = self.read_bead().ok()??.children;
+                let closed = found.iter().filter(|child| child.closed && ids.contains(&child.id)).count();
+                if closed == ids.len() {
+                    self.expect_closed(ids);
+                }
+                (closed == 0 || closed == ids.len()).then_some(closed > 0)
+            }
+            // A rollback takes these back, or a retry takes them again, whatever became of them.
+            Step::Mark(..)
+            | Step::SetStatus { .. }
+            | Step::KeepCopy(..)
+            | Step::KeepText(..)
+            | Step::NoteProducers(..)
+            | Step::Save(..)
+            | Step::Discard(_)
+            | Step::AddWorktree(..)
+            | Step::Install(..)
+            | Step::MakeLock
+            | Step::Register { .. } => Some(false),
+            Step::ReadBead | Step::ReadLinks(_) | Step::ReadBrief(..) => Some(false),
         }
+    }
+
+    fn expect_blocker(&mut self, blocker: &BeadId) {
+        self.bead.iter_mut().for_each(|bead| bead.blockers.push(Relative::open(blocker.clone())));
+    }
+
+    fn expect_closed(&mut self, ids: &[BeadId]) {
+        let children = self.bead.iter_mut().flat_map(|bead| &mut bead.children);
+        children.for_each(|child| child.closed |= ids.contains(&child.id));
     }
 
     fn read_bead(&self) -> Result<Option<Bead>, Problem> {
@@ -124,14 +181,19 @@ impl Run<'_> {
     }
 
     fn confirm(&self, found: Option<Bead>) -> Result<(), Problem> {
-        match (&self.bead, found) {
-            (Some(expected), Some(found)) if found.id == expected.id && found.agrees_with(expected) => Ok(()),
-            _ => Err(Problem::new(
-                Code::NotStored,
-                "bd accepted the write, but the campaign does not read back as written",
-                Next::REPEAT,
-            )),
+        let is_as_expected = |(expected, found): (&Bead, Bead)| {
+            let has = |blocker: &Relative| found.blockers.iter().any(|it| it.id == blocker.id);
+            let is_open = |child: &Relative| found.children.iter().any(|it| it.id == child.id && !it.closed);
+            found.id == expected.id
+                && found.agrees_with(expected)
+                && expected.blockers.iter().all(has)
+                && !expected.children.iter().any(|child| child.closed && is_open(child))
+        };
+        if self.bead.as_ref().zip(found).is_some_and(is_as_expected) {
+            return Ok(());
         }
+        let message = "bd accepted the write, but the campaign does not read back as written";
+        Err(Problem::new(Code::NotStored, message, Next::REPEAT))
     }
 
     fn text_of(&self, brief: &BriefPath) -> Result<String, Problem> {

@@ -20,7 +20,7 @@ use crate::model::policy::{Policy, Tool};
 use crate::model::problem::{Diagnostics, Problem};
 use crate::model::session::SessionId;
 use crate::rules::stages::external_gates::Failure;
-use crate::rules::stages::{Position, code};
+use crate::rules::stages::{Position, worktree};
 
 /// Runs every slow gate of the stage, and returns the evidence for `commit` and the hooks' advice.
 pub fn run_gates(
@@ -38,7 +38,7 @@ pub fn run_gates(
         if tool == Tool::Hook {
             diagnostics.absorb(hooks::ask(policy, name, &notice));
         } else {
-            let commit = commit.ok_or_else(|| code::base_is_unknown("nothing is committed yet"))?;
+            let commit = commit.ok_or_else(|| worktree::base_is_unknown("nothing is committed yet"))?;
             evidence
                 .extend(diagnostics.check(verify(repo, policy, &[name], commit, base)).into_iter().flatten());
         }

@@ -3,6 +3,7 @@
 use crate::guard::HOLE;
 use crate::model::campaign::{BeadStatus, Campaign};
 use crate::model::problem::{Code, CommandLine, Next, PROGRAM, Problem, Who};
+use crate::model::request::{Decision, Request};
 use crate::rules::moves;
 
 /// What a `bd` call does to one bead.
@@ -75,7 +76,7 @@ impl Touch {
             Self::Reopen | Self::Claim if is_running => return None,
             Self::Reopen if bead.status == BeadStatus::Open => return None,
             Self::Reopen if is_parked => {
-                ("resuming it is a handoff, and the user's decision", moves::resume(campaign, None))
+                ("resuming it is a handoff, and the user's decision", moves::continue_parked(campaign, None))
             }
             Self::Reopen | Self::Claim if campaign.is_done() => {
                 ("it is done, and new work needs a new brief", moves::onward(campaign))
@@ -83,9 +84,7 @@ impl Touch {
             Self::Claim if !is_initialized => {
                 ("it may not be claimed before `init`", moves::onward(campaign))
             }
-            Self::Reopen | Self::Claim => {
-                ("reopening it is a repair", moves::on("repair reopen", id).by(Who::Agent))
-            }
+            Self::Reopen | Self::Claim => ("reopening it is a repair", moves::reopen(id)),
 
             Self::Reparent(parent) if is_parent(parent) => return None,
             Self::Detach(other) if !is_parent(other) => return None,
@@ -100,7 +99,7 @@ impl Touch {
                     Next::advice(format!("Set your own keys one by one: {command} --set-metadata KEY=VALUE"));
                 ("--metadata can erase the keys that it does not name", fix)
             }
-            Self::Rewrite => ("this could change its state", moves::on("status", id).by(Who::Agent)),
+            Self::Rewrite => ("this could change its state", moves::status_of(id)),
         };
         let message = format!("{id} is a campaign, which only {PROGRAM} moves: {why}");
         Some(Problem::new(Code::CampaignGuarded, message, fix))
@@ -109,7 +108,9 @@ impl Touch {
 
 fn park(campaign: &Campaign) -> Next {
     match campaign.pointer().zip(campaign.bead.parent_id()) {
-        Some((brief, parent)) => moves::handoff("park", brief, parent, campaign.id()).by(Who::Person),
+        Some((brief, parent)) => {
+            Request::Handoff(moves::handoff(Decision::Park, brief, parent, campaign.id())).by(Who::Person)
+        }
         None => moves::reparent(campaign.id()),
     }
 }

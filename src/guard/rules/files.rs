@@ -10,7 +10,8 @@ use crate::guard::HOLE;
 use crate::harness::{DISABLE_HOOKS, Harness, HarnessHook, Settings};
 use crate::model::brief::{BUILD, Brief, BriefPath, GRILLS, Status};
 use crate::model::policy::SECTION;
-use crate::model::problem::{Code, CommandLine, Next, PROGRAM, Problem, Who};
+use crate::model::problem::{Code, Next, PROGRAM, Problem, Who};
+use crate::model::request::{self, Request};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Guarded {
@@ -81,7 +82,8 @@ pub fn brief(path: &BriefPath, before: String, after: String) -> Option<Problem>
         let message = format!(
             "only `init`, from a fresh session, approves {path}; keep `status: draft`, and `status` gives the next command"
         );
-        let fix = CommandLine::ours("status").flag("brief", path).by(Who::Agent);
+        let fix = Request::Status(request::Status { brief: Some(path.to_string()), ..Default::default() })
+            .by(Who::Agent);
         approves.then(|| Problem::new(Code::BriefGuarded, message, fix))
     }
 }

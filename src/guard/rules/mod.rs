@@ -7,12 +7,12 @@ pub use beads::Touch;
 
 use super::HOLE;
 use super::options::lists;
-use crate::harness::DISABLE_HOOKS;
+use crate::harness::{DISABLE_HOOKS, session_variables};
 use crate::model::campaign::{Campaign, keys};
 use crate::model::manifest::Walk;
 use crate::model::policy::SECTION;
 use crate::model::problem::{Code, CommandLine, Next, PROGRAM, Problem, Who, is_our_name};
-use crate::model::session::{SESSION_VARIABLES, SessionId};
+use crate::model::session::{ASK_THE_USER, SessionId};
 use crate::rules::moves;
 use crate::text::shorten;
 
@@ -40,7 +40,7 @@ pub(super) fn reserved_key(key: &str) -> Problem {
 }
 
 pub fn person_only(line: CommandLine) -> Problem {
-    let message = "this command is for a person; ask the user to run it in their own terminal";
+    let message = format!("this command is for a person; {ASK_THE_USER}");
     Problem::new(Code::PersonRequired, message, line.by(Who::Person))
 }
 
@@ -56,7 +56,7 @@ pub(super) fn policy(line: CommandLine) -> Problem {
 
 /// A variable that the script set or unset before our command `line`.
 pub(super) fn variable(name: &str, value: &str, line: &CommandLine) -> Option<Problem> {
-    let (code, why) = if SESSION_VARIABLES.contains(&name) {
+    let (code, why) = if session_variables().contains(&name) {
         (Code::SessionForged, "says which session is calling")
     } else if CONFIG_VARIABLES.contains(&name)
         || name.starts_with("GIT_CONFIG_") && value.to_lowercase().contains(SECTION)
@@ -103,7 +103,9 @@ pub fn unclear(text: &str) -> Option<Problem> {
     let has_guarded_command = names(text).any(|name| lists(GUARDED_COMMANDS, name));
     let is_reserved = |name: &&str| match *name {
         name if is_our_name(name) => has_guarded_command,
-        name => is_key(name) || is_policy(name) || SESSION_VARIABLES.contains(&name) || name == DISABLE_HOOKS,
+        name => {
+            is_key(name) || is_policy(name) || session_variables().contains(&name) || name == DISABLE_HOOKS
+        }
     };
     let name = names(text).find(is_reserved)?;
     let fix = Next::advice(format!(

@@ -7,7 +7,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 use rable::Node;
 
 use crate::guard::{HOLE, Payload};
-use crate::model::session::SESSION_VARIABLES;
+use crate::harness::session_variables;
 
 /// A plain variable is a list of one, and an unset one is empty. The parameters are `@`.
 type Variables = BTreeMap<String, Rc<[String]>>;
@@ -24,7 +24,7 @@ pub struct Scope {
 impl Scope {
     pub fn new(payload: &Payload, home: Option<&Utf8Path>) -> Self {
         let session = payload.session();
-        let ids = session.iter().flat_map(|id| SESSION_VARIABLES.map(|name| (name, id.to_string())));
+        let ids = session.iter().flat_map(|id| session_variables().map(|name| (name, id.to_string())));
         let inherited = ids.chain(home.map(|home| ("HOME", home.to_string()))).collect();
         Self {
             folder: payload.folder(),
@@ -67,7 +67,7 @@ impl Scope {
 
     /// As `env -i` does, to the variables that matter.
     pub fn clear(&mut self) {
-        SESSION_VARIABLES.into_iter().for_each(|name| self.set(name, Vec::new()));
+        session_variables().into_iter().for_each(|name| self.set(name, Vec::new()));
     }
 
     pub fn enter(&mut self, folder: &str) {

@@ -18,22 +18,36 @@ impl Repo {
         if folder.symlink_metadata().is_err() || is_empty_folder(&folder) {
             return Ok(Worktree::Missing);
         }
-        let Some(own) = self.git_folder_of_worktree(id) else { return Ok(Worktree::Occupied) };
-        if is_half_made(&own) {
-            return Ok(Worktree::Missing);
+        match self.git_folder_of_worktree(id) {
+            Some(own) if is_half_made(&own) => Ok(Worktree::Missing),
+            Some(_) => Ok(Worktree::Present(Git::at(&folder).checkout()?)),
+            None if self.has_lost_track_of(&folder) => Ok(Worktree::Moved),
+            None => Ok(Worktree::Occupied),
         }
-        let checkout = Git::at(&folder).checkout()?;
-        let is_clean = checkout.edited.is_empty()
-            && checkout.untracked.is_empty()
-            && checkout.branch == Some(id.branch());
-        // Git refuses to remove a locked worktree, or one with submodules.
-        let is_disposable = is_clean && !["locked", "modules"].iter().any(|name| own.join(name).exists());
-        Ok(Worktree::Present { checkout, is_disposable })
+    }
+
+    /// Git refuses to remove a locked worktree, or one with submodules.
+    pub fn is_worktree_protected(&self, id: &BeadId) -> bool {
+        self.git_folder_of_worktree(id)
+            .is_some_and(|own| ["locked", "modules"].iter().any(|it| own.join(it).exists()))
+    }
+
+    /// The repositories inside the campaign's worktree that its commits point at.
+    pub fn nested_repositories(&self, id: &BeadId) -> Result<Vec<String>, Problem> {
+        let folder = self.root.join(id.worktree());
+        let listed = Git::at(&folder).run(&["ls-files", "--stage", "-z"])?;
+        let links =
+            listed.split('\0').filter_map(|entry| Some(entry.strip_prefix("160000 ")?.split_once('\t')?.1));
+        Ok(links
+            .filter(|path| folder.join(path).join(".git").exists())
+            .map(|path| format!("{path}/"))
+            .collect())
     }
 
     /// Makes whatever is missing of the branch, which starts at `start`, and of its worktree.
     pub fn add_worktree(&self, lock: &Lock, id: &BeadId, start: &Commit) -> Result<(), Problem> {
-        let (git, folder, branch) = (self.git().holding(lock), self.confine(&id.worktree())?, id.branch());
+        let (git, folder, branch) =
+            (self.git().holding(lock).without_hooks(), self.confine(&id.worktree())?, id.branch());
         self.hide_worktrees()?;
         // Without the parent folder, git would not recognise a worktree that was deleted, and add a second.
         let cleared = files::unlink(&self.removal_note(id))
@@ -79,7 +93,7 @@ impl Repo {
     /// Deletes the branch only if it is still at `tip`.
     pub fn delete_branch(&self, lock: &Lock, id: &BeadId, tip: &Commit) -> Result<(), Problem> {
         if self.git().branch_tip(&id.branch())?.is_some() {
-            self.git().holding(lock).run(&[
+            self.git().holding(lock).without_hooks().run(&[
                 "update-ref",
                 "-d",
                 &format!("refs/heads/{}", id.branch()),
@@ -89,8 +103,24 @@ impl Repo {
         Ok(())
     }
 
-    /// Pushes that one commit, whatever the branch has become since it was checked.
-    pub fn push(&self, lock: &Lock, remote: &str, branch: &str, commit: &Commit) -> Result<(), Problem> {
+    /// Pushes that one commit from the campaign's worktree, so that the user's `pre-push` hook and
+    /// the check of submodules see what ships.
+    pub fn push(
+        &self,
+        lock: &Lock,
+        id: &BeadId,
+        remote: &str,
+        branch: &str,
+        commit: &Commit,
+    ) -> Result<(), Problem> {
+        let (git, folder) = (self.git(), self.confine(&id.worktree())?);
+        // A relative path, of the hooks or of a remote, still starts from the user's checkout.
+        let hooks = git.run(&["rev-parse", "--path-format=absolute", "--git-path", "hooks"])?;
+        let mut config = vec![format!("core.hooksPath={hooks}")];
+        for url in git.push_urls(remote)?.iter().filter(|url| !url.starts_with('/') && !url.contains(':')) {
+            config.push(format!("url.{}.insteadOf={url}", self.root.join(url)));
+        }
+        let config: Vec<&str> = config.iter().map(String::as_str).collect();
         let args = [
             "push",
             "--quiet",
@@ -100,7 +130,14 @@ impl Repo {
             remote,
             &refspec(branch, commit),
         ];
-        self.git().holding(lock).run(&args).map(drop)
+        Git::at(&folder).holding(lock).with_config(&config).run(&args).map(drop)
+    }
+
+    /// Whether `folder` names a git folder somewhere else, while this repository has one of that name.
+    fn has_lost_track_of(&self, folder: &Utf8Path) -> bool {
+        let link = fs::read_to_string(folder.join(".git")).unwrap_or_default();
+        let name = link.strip_prefix("gitdir:").and_then(|path| Utf8Path::new(path.trim()).file_name());
+        name.is_some_and(|name| self.common.join("worktrees").join(name).is_dir())
     }
 
     /// Git's own folder for the campaign's worktree, if that is a worktree of this repository.

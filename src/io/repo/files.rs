@@ -34,11 +34,16 @@ pub fn open(path: &Utf8Path, name: &str) -> Result<Option<(File, u64)>, Problem>
 }
 
 pub fn read(path: &Utf8Path, name: &str, max_bytes: u64) -> Result<Option<String>, Problem> {
+    let Some(text) = read_as_typed(path, name, max_bytes)? else { return Ok(None) };
+    match limits::excess(&text) {
+        Some((at, message)) => Err(too_large(name, message).at(Source { file: name, text: &text }.place(at))),
+        None => Ok(Some(text)),
+    }
+}
+
+/// For a text that is never parsed, and so may be as intricate as it likes.
+pub fn read_as_typed(path: &Utf8Path, name: &str, max_bytes: u64) -> Result<Option<String>, Problem> {
     let Some((file, size)) = open(path, name)? else { return Ok(None) };
-    let too_large = |message: String| {
-        let fix = Next::advice(format!("Shorten {name}: move logs, data and images to files of their own"));
-        Problem::new(Code::FileTooLarge, message, fix).at(Place::start_of(name))
-    };
     let mut bytes = Vec::new();
     if size <= max_bytes {
         bytes.reserve_exact(size as usize + 1);
@@ -47,14 +52,14 @@ pub fn read(path: &Utf8Path, name: &str, max_bytes: u64) -> Result<Option<String
             .map_err(|error| Problem::io("read", name, &error))?;
     }
     if size.max(bytes.len() as u64) > max_bytes {
-        return Err(too_large(format!("the file is {size} bytes; the limit is {max_bytes}")));
+        return Err(too_large(name, format!("the file is {size} bytes; the limit is {max_bytes}")));
     }
+    decode(name, bytes).map(Some)
+}
 
-    let text = decode(name, bytes)?;
-    match limits::excess(&text) {
-        Some((at, message)) => Err(too_large(message).at(Source { file: name, text: &text }.place(at))),
-        None => Ok(Some(text)),
-    }
+fn too_large(name: &str, message: String) -> Problem {
+    let fix = Next::advice(format!("Shorten {name}: move logs, data and images to files of their own"));
+    Problem::new(Code::FileTooLarge, message, fix).at(Place::start_of(name))
 }
 
 fn decode(name: &str, bytes: Vec<u8>) -> Result<String, Problem> {
@@ -85,6 +90,14 @@ pub fn replace(path: &Utf8Path, text: &str) -> io::Result<()> {
         .and_then(|()| fs::rename(&draft, path));
     written.inspect_err(|_| drop(fs::remove_file(&draft)))?;
     File::open(folder_of(path))?.sync_all()
+}
+
+/// The same, for a file that a power cut may take.
+pub fn replace_unsynced(path: &Utf8Path, text: &str) -> io::Result<()> {
+    let draft = temporary(path);
+    create(&draft, text, None)
+        .and_then(|_| fs::rename(&draft, path))
+        .inspect_err(|_| drop(fs::remove_file(&draft)))
 }
 
 /// Writes a file that is of use only if it is whole, and harmless if it is not.

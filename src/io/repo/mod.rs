@@ -2,11 +2,11 @@
 
 mod branches;
 mod briefs;
+mod copies;
 mod fast_forward;
 pub mod files;
 mod forge;
 mod git;
-mod history;
 pub mod layout;
 mod paths;
 mod projects;
@@ -69,6 +69,11 @@ impl Repo {
         let below = self.cwd.strip_prefix(&self.checkout).into_iter().flat_map(Utf8Path::ancestors);
         let mut folders = [self.root.clone()].into_iter().chain(below.map(|path| self.root.join(path)));
         folders.find(has_tracker).unwrap_or_else(|| self.root.clone())
+    }
+
+    /// The checkout that the others are worktrees of, unless git keeps its folder elsewhere.
+    pub fn main_checkout(&self) -> Option<&Utf8Path> {
+        self.common.parent().filter(|_| self.common.file_name() == Some(".git"))
     }
 
     pub fn git(&self) -> Git<'_> {

@@ -1,7 +1,7 @@
 //! The notes on sessions that began with an empty context: one empty file for each.
 
 use std::fs;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use camino::Utf8PathBuf;
 
@@ -15,6 +15,10 @@ const KEPT_FOR: Duration = Duration::from_secs(30 * 24 * 60 * 60);
 impl Repo {
     pub fn began_empty(&self, session: &SessionId) -> bool {
         self.note_on(session).is_file()
+    }
+
+    pub fn time_of_empty_start(&self, session: &SessionId) -> Option<SystemTime> {
+        self.note_on(session).metadata().ok()?.modified().ok()
     }
 
     /// Also drops the old notes. A file for each session needs no lock.
@@ -38,6 +42,6 @@ impl Repo {
     /// Named by a digest, since an id may hold anything.
     fn note_on(&self, session: &SessionId) -> Utf8PathBuf {
         let digest = Digest::of(&session.to_string().to_lowercase());
-        self.state_folder().join("sessions").join(digest.to_string().replace(':', "-"))
+        self.state_folder().join("sessions").join(digest.file_name())
     }
 }

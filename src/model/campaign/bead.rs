@@ -2,49 +2,12 @@
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
-use std::fmt;
-use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::keys;
-
-/// Safe as a command-line value, as a folder's name, and in a branch's name.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
-pub struct BeadId(String);
-
-impl BeadId {
-    pub fn as_str(&self) -> &str {
-        &self.0
-    }
-
-    /// Whether `bd` may take `fragment` for this id.
-    pub fn answers_to(&self, fragment: &Self) -> bool {
-        let end = fragment.0.rsplit('-').next().unwrap_or_default();
-        self.0.to_lowercase().contains(&end.to_lowercase())
-    }
-}
-
-impl FromStr for BeadId {
-    type Err = &'static str;
-
-    fn from_str(text: &str) -> Result<Self, Self::Err> {
-        let id = text.trim();
-        let plain = id.chars().all(|c| c.is_alphanumeric() || "-_.+".contains(c));
-        if plain && id.len() <= 255 && !id.starts_with('-') && !id.split('.').any(str::is_empty) {
-            Ok(Self(id.to_owned()))
-        } else {
-            Err("expected a bead id such as app-7.1")
-        }
-    }
-}
-
-impl fmt::Display for BeadId {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0)
-    }
-}
+use crate::model::id::BeadId;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
 #[serde(rename_all = "snake_case")]

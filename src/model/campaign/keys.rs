@@ -5,6 +5,7 @@ pub const PRODUCER: &str = "grill.session_id";
 pub const PAST_PRODUCERS: &str = "grill.past_sessions";
 pub const FEATURE: &str = "grill.feature";
 pub const WALK: &str = "grill.walk";
+pub const DIFFICULTY: &str = "grill.difficulty";
 pub const WITHDRAWN_BRIEF: &str = "grill.withdrawn_brief";
 pub const WITHDRAWAL: &str = "grill.withdrawal";
 

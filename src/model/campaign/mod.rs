@@ -1,20 +1,26 @@
 //! A campaign: the one bead that points at a brief, and all that its metadata says.
 
 mod bead;
+mod delivery;
 pub mod keys;
 mod record;
+mod text;
 mod trail;
 pub mod verdict;
 
-pub use super::proposal::Proposal;
-pub use bead::{Bead, BeadId, BeadStatus, Change, DEFAULT_PRIORITY, EPIC, Metadata, NewCampaign, Relative};
-pub use record::{Base, Commit, Delivery, Digests, Evidence, Operation, Record, Request, Stamp};
-pub use trail::Trail;
+pub use bead::{Bead, BeadStatus, Change, DEFAULT_PRIORITY, EPIC, Metadata, NewCampaign, Relative};
+pub use delivery::{Delivery, Description};
+pub use record::{Base, Departure, Digests, Event, Evidence, Movement, Record, Stamp};
+pub use text::Text;
+pub use trail::{Delivered, Trail};
+
+pub use crate::model::id::{BeadId, Commit};
 
 use std::borrow::Cow;
 
 use camino::Utf8PathBuf;
 
+use crate::model::difficulty::Difficulty;
 use crate::model::digest::Digest;
 use crate::model::manifest::{DONE, ENTRY_STAGE, Walk};
 use crate::model::session::SessionId;
@@ -40,7 +46,9 @@ impl BeadId {
     }
 
     pub fn branch(&self) -> String {
-        format!("{BRANCH_PREFIX}{self}")
+        // Git allows no branch whose name ends in `.lock`.
+        let suffix = if self.as_str().ends_with(".lock") { "_" } else { "" };
+        format!("{BRANCH_PREFIX}{self}{suffix}")
     }
 }
 
@@ -93,6 +101,14 @@ impl Campaign {
         self.pointer().is_none() && self.get(keys::WITHDRAWN_BRIEF).is_some()
     }
 
+    pub fn difficulty(&self) -> Difficulty {
+        self.get(keys::DIFFICULTY).and_then(|stored| stored.parse().ok()).unwrap_or_default()
+    }
+
+    pub fn open_children(&self) -> impl Iterator<Item = &BeadId> {
+        self.bead.children.iter().filter(|child| !child.closed).map(|child| &child.id)
+    }
+
     /// Whether the shell script ran `init`, and nothing has been recorded since.
     pub fn is_from_the_script(&self) -> bool {
         let has = |key| self.get(key).is_some();
@@ -122,16 +138,16 @@ impl Campaign {
             || number.is_some_and(|number| session.to_string().parse() == Ok(number))
     }
 
-    /// A record of `operation` that leaves the state as the trail has it, for the caller to amend.
-    pub fn record(&self, operation: Operation, stamp: &Stamp) -> Record {
+    /// A record of `event` that leaves the state as the trail has it, for the caller to amend.
+    pub fn record(&self, event: Event, stamp: &Stamp) -> Record {
         let Stamp { session, actor, time } = stamp.clone();
         let last = self.trail.last();
         let stage = last.map_or(ENTRY_STAGE, |last| &last.to);
         let kept = last.map(|last| last.digests.clone()).unwrap_or_default();
         Record {
             v: record::FORMAT,
-            operation,
-            from: (operation != Operation::Init).then(|| stage.to_owned()),
+            from: (event != Event::Init {}).then(|| stage.to_owned()),
+            event,
             to: stage.to_owned(),
             session,
             actor,
@@ -141,7 +157,6 @@ impl Campaign {
                 |last| last.brief.clone(),
             ),
             digests: Digests { brief: kept.brief, walk: kept.walk, ..Digests::default() },
-            ..Record::default()
         }
     }
 
@@ -155,7 +170,12 @@ impl Campaign {
         change.missing_from(&self.bead).unwrap_or_default()
     }
 
-    /// The same, and the campaign is held to `walk` from then on.
+    /// Before `init` there is no trail, since no `pipeline.*` key may exist.
+    pub fn append_once_initialized(&self, record: &Record) -> Change {
+        if self.is_initialized() { self.append(record) } else { Change::default() }
+    }
+
+    /// Appends `record`, and the campaign is held to `walk` from then on.
     pub fn append_pinning(&self, mut record: Record, walk: &Walk) -> Change {
         let snapshot = json(walk);
         record.digests.walk = Some(Digest::of(&snapshot));

@@ -2,48 +2,21 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::delivery::Delivery;
+use super::text::Text;
 use crate::model::digest::Digest;
-use crate::model::policy::Mode;
+use crate::model::id::Commit;
 use crate::model::session::SessionId;
 
-pub const FORMAT: u32 = 1;
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
-#[serde(rename_all = "kebab-case")]
-#[strum(serialize_all = "kebab-case")]
-pub enum Operation {
-    Init,
-    Advance,
-    /// A verdict sent the work back, which uses up a round.
-    Rework,
-    /// `advance --rework` went back for fresh evidence.
-    Retest,
-    Approve,
-    ExtraRound,
-    Deliver,
-    Withdraw,
-    Relink,
-    Reparent,
-    Reopen,
-    Reapprove,
-    Resync,
-    Repin,
-    /// Holds the number of a record that was found missing or damaged.
-    #[default]
-    Lost,
-}
-
-impl Operation {
-    pub fn enters_a_stage(self) -> bool {
-        matches!(self, Self::Init | Self::Advance | Self::Rework | Self::Retest)
-    }
-}
+/// Format 2 only adds operations and fields, so a record of format 1 reads as it is.
+pub const FORMAT: u32 = 2;
 
 /// Each record repeats the state that it left behind, so the last one says what must hold now.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Record {
     pub v: u32,
-    pub operation: Operation,
+    #[serde(flatten)]
+    pub event: Event,
     pub from: Option<String>,
     pub to: String,
     pub session: Option<SessionId>,
@@ -51,26 +24,175 @@ pub struct Record {
     pub time: String,
     pub brief: String,
     pub digests: Digests,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub reason: Option<String>,
-    /// The stage that an approval is for.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub stage: Option<String>,
-    /// The new parent.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub parent: Option<String>,
+}
+
+/// What happened. Variants with no fields still have braces, so that an unknown field is noticed.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, strum::IntoStaticStr)]
+#[serde(tag = "operation", rename_all = "kebab-case", deny_unknown_fields)]
+#[strum(serialize_all = "kebab-case")]
+pub enum Event {
+    Init {},
+    Advance(Departure),
+    /// A verdict sent the work back, which uses up a round.
+    #[serde(rename = "rework")]
+    #[strum(serialize = "rework")]
+    ChangesRequested(Departure),
+    /// `advance --rework` went back for fresh evidence.
+    Retest(Departure),
+    Deliver {
+        /// What shipped.
+        commit: Commit,
+        /// The branch's tip, where what shipped is a merge of that and the base.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        tip: Option<Commit>,
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        evidence: Vec<Evidence>,
+        delivery: Delivery,
+    },
+    Ask {
+        text: Text,
+    },
+
+    Approve {
+        stage: String,
+    },
+    ExtraRound {
+        stage: String,
+    },
+    Reject {
+        text: Text,
+        /// The code that was rejected.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        commit: Option<Commit>,
+    },
+    Answer {
+        text: Text,
+    },
+    Pause {},
+    Resume {
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        text: Option<Text>,
+    },
+    Withdraw {
+        reason: Text,
+    },
+
+    Relink {},
+    Reparent {
+        parent: String,
+    },
+    Reopen {},
+    Reapprove {
+        reason: String,
+    },
+    Resync {
+        reason: String,
+    },
+    Repin {},
+    /// Holds the number of a record that was found missing or damaged, and what was left of it.
+    Lost {
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        reason: Option<String>,
+    },
+}
+
+/// What an event does to the campaign's place on its walk.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Movement {
+    Forward,
+    /// To an earlier stage, or to a new visit of the same one.
+    Back,
+    None,
+}
+
+impl Event {
+    pub fn name(&self) -> &'static str {
+        self.into()
+    }
+
+    pub fn movement(&self) -> Movement {
+        match self {
+            Self::Init {} | Self::Advance(_) => Movement::Forward,
+            Self::ChangesRequested(_) | Self::Retest(_) | Self::Reject { .. } => Movement::Back,
+            Self::Deliver { .. }
+            | Self::Ask { .. }
+            | Self::Approve { .. }
+            | Self::ExtraRound { .. }
+            | Self::Answer { .. }
+            | Self::Pause {}
+            | Self::Resume { .. }
+            | Self::Withdraw { .. }
+            | Self::Relink {}
+            | Self::Reparent { .. }
+            | Self::Reopen {}
+            | Self::Reapprove { .. }
+            | Self::Resync { .. }
+            | Self::Repin {}
+            | Self::Lost { .. } => Movement::None,
+        }
+    }
+
+    pub fn enters_a_stage(&self) -> bool {
+        self.movement() != Movement::None
+    }
+
+    /// For the three moves that `advance` makes.
+    pub fn departure(&self) -> Option<&Departure> {
+        match self {
+            Self::Advance(departure) | Self::ChangesRequested(departure) | Self::Retest(departure) => {
+                Some(departure)
+            }
+            _ => None,
+        }
+    }
+
+    /// The code at the time.
+    pub fn commit(&self) -> Option<&Commit> {
+        match self {
+            Self::Deliver { commit, .. } => Some(commit),
+            Self::Reject { commit, .. } => commit.as_ref(),
+            other => other.departure()?.commit.as_ref(),
+        }
+    }
+
+    /// The verifiers that passed [`Self::commit`].
+    pub fn evidence(&self) -> &[Evidence] {
+        match self {
+            Self::Deliver { evidence, .. } => evidence,
+            other => other.departure().map_or(&[], |departure| &departure.evidence),
+        }
+    }
+
+    /// The text that a person or an agent gave, which may be kept outside the trail.
+    pub fn text_mut(&mut self) -> Option<&mut Text> {
+        match self {
+            Self::Ask { text } | Self::Reject { text, .. } | Self::Answer { text } => Some(text),
+            Self::Withdraw { reason } => Some(reason),
+            Self::Resume { text } => text.as_mut(),
+            Self::Deliver { delivery, .. } => delivery.request.as_mut().map(|request| &mut request.summary),
+            _ => None,
+        }
+    }
+}
+
+/// How a stage was left.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Departure {
+    /// Where the campaign's branch starts, on the move that makes it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub base: Option<Base>,
-    /// The code at the time.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub commit: Option<Commit>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub evidence: Vec<Evidence>,
+    /// A commit of the base that the branch must hold before it comes this way again.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub delivery: Option<Delivery>,
+    pub merge: Option<Commit>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct Digests {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub brief: Option<Digest>,
@@ -90,32 +212,9 @@ pub struct Stamp {
     pub time: String,
 }
 
-/// A full commit id, which git cannot mistake for an option or a name.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(try_from = "String")]
-pub struct Commit(String);
-
-impl Commit {
-    pub fn as_str(&self) -> &str {
-        &self.0
-    }
-
-    pub fn short(&self) -> &str {
-        &self.0[..10]
-    }
-}
-
-impl TryFrom<String> for Commit {
-    type Error = &'static str;
-
-    fn try_from(id: String) -> Result<Self, Self::Error> {
-        let valid = matches!(id.len(), 40 | 64) && id.bytes().all(|byte| byte.is_ascii_hexdigit());
-        valid.then_some(Self(id)).ok_or("expected a full commit id")
-    }
-}
-
 /// Where a campaign's branch started.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct Base {
     pub branch: String,
     pub commit: Commit,
@@ -123,32 +222,9 @@ pub struct Base {
 
 /// A verifier's passing run.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct Evidence {
     pub verifier: String,
     pub command: Digest,
     pub duration_ms: u64,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Delivery {
-    pub mode: Mode,
-    /// Waiting for a person to allow publishing.
-    pub pending: bool,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub request: Option<Request>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub url: Option<String>,
-}
-
-impl Delivery {
-    pub fn state(&self) -> &'static str {
-        if self.pending { "pending" } else { "delivered" }
-    }
-}
-
-/// The words of a pull or merge request.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Request {
-    pub title: String,
-    pub summary: String,
 }

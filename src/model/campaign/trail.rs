@@ -4,8 +4,9 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 
-use super::record::{Base, FORMAT, Operation, Record};
-use super::{Metadata, keys};
+use super::record::{Base, Event, FORMAT, Record};
+use super::{Delivery, Metadata, Text, keys};
+use crate::model::id::Commit;
 
 /// A number further than this past the count of records is a stray key, not the end of a gap.
 const MAX_GAP: usize = 100;
@@ -21,6 +22,15 @@ pub struct Trail {
     /// Whether a later release wrote any of it.
     pub is_newer: bool,
     len: usize,
+}
+
+/// A `deliver` record.
+#[derive(Clone, Copy)]
+pub struct Delivered<'a> {
+    pub commit: &'a Commit,
+    /// The branch's tip then.
+    pub tip: &'a Commit,
+    pub delivery: &'a Delivery,
 }
 
 impl Trail {
@@ -42,12 +52,9 @@ impl Trail {
         for number in 1..=trail.len {
             let text = numbered.get(&number).map_or("", |text| text);
             match serde_json::from_str::<Record>(text) {
-                Ok(record) if record.v <= FORMAT && trail.follows(number, &record) => {
-                    trail.records.push((number, record))
-                }
-                _ if serde_json::from_str::<Version>(text).is_ok_and(|it| it.v > FORMAT) => {
-                    trail.is_newer = true
-                }
+                Ok(record) if record.v > FORMAT => trail.is_newer = true,
+                Ok(record) if trail.follows(number, &record) => trail.records.push((number, record)),
+                Err(error) if is_from_a_later_release(text, &error) => trail.is_newer = true,
                 _ => trail.damaged.push(number),
             }
         }
@@ -57,7 +64,7 @@ impl Trail {
     /// Whether `record` starts where the one before it ended, as far as that is known.
     fn follows(&self, number: usize, record: &Record) -> bool {
         match self.records.last().filter(|(previous, _)| previous + 1 == number) {
-            Some((_, previous)) if ![previous.operation, record.operation].contains(&Operation::Lost) => {
+            Some((_, previous)) if !is_placeholder(previous) && !is_placeholder(record) => {
                 record.from.as_ref() == Some(&previous.to)
             }
             _ => true,
@@ -70,36 +77,61 @@ impl Trail {
     }
 
     /// What happened, the latest first.
-    pub fn latest_first(&self) -> impl Iterator<Item = &Record> {
-        self.records
-            .iter()
-            .rev()
-            .map(|(_, record)| record)
-            .filter(|record| record.operation != Operation::Lost)
+    pub fn latest_first(&self) -> impl DoubleEndedIterator<Item = &Record> + Clone {
+        self.records.iter().rev().map(|(_, record)| record).filter(|record| !is_placeholder(record))
     }
 
     pub fn last(&self) -> Option<&Record> {
         self.latest_first().next()
     }
 
-    pub fn last_of(&self, operation: Operation) -> Option<&Record> {
-        self.latest_first().find(|record| record.operation == operation)
+    pub fn init(&self) -> Option<&Record> {
+        self.latest_first().find(|record| record.event == Event::Init {})
+    }
+
+    pub fn has_withdrawal(&self) -> bool {
+        self.latest_first().any(|record| matches!(record.event, Event::Withdraw { .. }))
     }
 
     /// The records that entered a stage, with their numbers, the latest first.
     pub fn entrances(&self) -> impl Iterator<Item = &(usize, Record)> {
-        self.records.iter().rev().filter(|(_, record)| record.operation.enters_a_stage())
+        self.records.iter().rev().filter(|(_, record)| record.event.enters_a_stage())
+    }
+
+    /// What has happened since the present stage was entered, the latest first.
+    pub fn present_visit(&self) -> impl Iterator<Item = &Record> {
+        self.latest_first().take_while(|record| !record.event.enters_a_stage())
+    }
+
+    /// The moves that `advance` made out of `stage`, the latest first.
+    pub fn exits<'a>(&'a self, stage: &'a str) -> impl Iterator<Item = &'a Record> {
+        self.latest_first()
+            .filter(move |record| record.event.departure().is_some() && record.from.as_deref() == Some(stage))
     }
 
     /// Where the campaign's branch started, once it has one.
     pub fn base(&self) -> Option<&Base> {
-        self.latest_first().find_map(|record| record.base.as_ref())
+        self.latest_first().find_map(|record| record.event.departure()?.base.as_ref())
     }
 
-    /// The moves out of `stage`, the latest first.
-    pub fn exits<'a>(&'a self, stage: &'a str) -> impl Iterator<Item = &'a Record> {
-        self.latest_first()
-            .filter(move |record| record.operation.enters_a_stage() && record.from.as_deref() == Some(stage))
+    /// The code as it was last seen.
+    pub fn last_commit(&self) -> Option<&Commit> {
+        self.latest_first().find_map(|record| record.event.commit())
+    }
+
+    pub fn last_delivery(&self) -> Option<Delivered<'_>> {
+        self.latest_first().find_map(Delivered::of)
+    }
+
+    /// The questions of this visit that have no answer yet, the earliest first.
+    pub fn open_questions(&self) -> Vec<&Text> {
+        let unanswered =
+            self.present_visit().take_while(|record| !matches!(record.event, Event::Answer { .. }));
+        let mut questions: Vec<&Text> = unanswered
+            .filter_map(|record| if let Event::Ask { text } = &record.event { Some(text) } else { None })
+            .collect();
+        questions.reverse();
+        questions
     }
 
     pub fn is_empty(&self) -> bool {
@@ -111,7 +143,104 @@ impl Trail {
     }
 }
 
-#[derive(Deserialize)]
-struct Version {
-    v: u32,
+impl<'a> Delivered<'a> {
+    pub fn of(record: &'a Record) -> Option<Self> {
+        let Event::Deliver { commit, tip, delivery, .. } = &record.event else { return None };
+        Some(Self { commit, tip: tip.as_ref().unwrap_or(commit), delivery })
+    }
+}
+
+fn is_placeholder(record: &Record) -> bool {
+    matches!(record.event, Event::Lost { .. })
+}
+
+/// A later release says so in `v`, or shows it by an operation, field or value that we do not know.
+fn is_from_a_later_release(text: &str, error: &serde_json::Error) -> bool {
+    #[derive(Deserialize)]
+    struct Version {
+        v: u32,
+    }
+    serde_json::from_str::<Version>(text)
+        .is_ok_and(|it| it.v > FORMAT || error.to_string().starts_with("unknown "))
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::*;
+    use crate::model::campaign::Change;
+
+    fn record(operation: &str, from: Option<&str>, to: &str, more: Value) -> String {
+        let mut record = json!({
+            "v": 1, "operation": operation, "from": from, "to": to, "session": null,
+            "actor": "Test", "time": "2027-01-02T00:00:00Z", "brief": "a.md", "digests": {},
+        });
+        record
+            .as_object_mut()
+            .into_iter()
+            .for_each(|it| it.extend(more.as_object().cloned().unwrap_or_default()));
+        record.to_string()
+    }
+
+    fn trail(records: &[(usize, String)]) -> Trail {
+        let mut metadata = Metadata::default();
+        let change = records
+            .iter()
+            .fold(Change::default(), |change, (number, text)| change.set(&keys::audit(*number), text));
+        metadata.apply(&change);
+        Trail::read(&metadata)
+    }
+
+    #[test]
+    fn a_second_record_is_sound_damaged_or_newer() {
+        let advance = |more| record("advance", Some("a"), "b", more);
+        let cases = [
+            (advance(json!({})), "sound"),
+            (advance(json!({"v": 2})), "sound"),
+            (advance(json!({"v": 3})), "newer"),
+            (json!({"v": 3}).to_string(), "newer"),
+            (advance(json!({"mood": "glad"})), "newer"),
+            (advance(json!({"digests": {"diagram": "sha256:0"}})), "newer"),
+            (record("reopen", Some("a"), "a", json!({"mood": "glad"})), "newer"),
+            (record("teleport", Some("a"), "b", json!({})), "newer"),
+            (record("advance", Some("elsewhere"), "b", json!({})), "damaged"),
+            (advance(json!({"commit": "HEAD"})), "damaged"),
+            (record("approve", Some("a"), "a", json!({})), "damaged"),
+            ("{\"v\":1,".to_owned(), "damaged"),
+            (json!({"operation": "teleport"}).to_string(), "damaged"),
+        ];
+        for (second, expected) in cases {
+            let read = trail(&[(1, record("init", None, "a", json!({}))), (2, second.clone())]);
+            let found = match (read.is_newer, read.damaged.as_slice()) {
+                (false, []) => "sound",
+                (true, []) => "newer",
+                _ => "damaged",
+            };
+            assert_eq!(found, expected, "{second}");
+        }
+    }
+
+    #[test]
+    fn a_gap_is_damage_and_a_far_number_is_a_stray() {
+        let init = record("init", None, "a", json!({}));
+        let read = trail(&[(1, init.clone()), (3, init.clone()), (900, init)]);
+        assert_eq!((read.damaged.as_slice(), read.strays.len(), read.next_number()), (&[2][..], 1, 4));
+    }
+
+    #[test]
+    fn a_question_is_open_until_an_answer_or_a_new_visit() {
+        let cases: [(&[&str], usize); 4] = [
+            (&["ask", "ask"], 2),
+            (&["ask", "answer"], 0),
+            (&["ask", "answer", "ask"], 1),
+            (&["ask", "reject"], 0),
+        ];
+        for (operations, open) in cases {
+            let later = operations.iter().map(|it| record(it, Some("a"), "a", json!({"text": "Why?"})));
+            let records: Vec<_> =
+                (1..).zip(std::iter::once(record("init", None, "a", json!({}))).chain(later)).collect();
+            assert_eq!(trail(&records).open_questions().len(), open, "{operations:?}");
+        }
+    }
 }

@@ -54,6 +54,11 @@ pub enum Severity {
 }
 
 impl Verdict {
+    /// The text in which an accepted verdict is kept.
+    pub fn as_kept(&self) -> String {
+        format!("{:#}\n", serde_json::json!(self))
+    }
+
     /// The verdict, or all that is wrong with it.
     pub fn parse(text: &str) -> Result<Self, Vec<String>> {
         let text = text.trim_start_matches(BOM).trim_end();

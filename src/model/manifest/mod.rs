@@ -18,7 +18,8 @@ use std::sync::LazyLock;
 
 use serde_saphyr::Spanned;
 
-use crate::model::problem::{Code, CommandLine, Next, Problem, Who};
+use crate::model::problem::{Code, Next, Problem, Who};
+use crate::model::request::{Request, Setup};
 use crate::text::{BOM, Source, some_of, yaml};
 use file::StageSettings;
 use report::Reporter;
@@ -69,7 +70,7 @@ impl Walk {
 impl Manifest {
     /// What a repository with no manifest gets.
     pub fn absent() -> Self {
-        let fix = CommandLine::ours("setup").by(Who::Agent);
+        let fix = Request::Setup(Setup::default()).by(Who::Agent);
         let problem =
             Problem::new(Code::ManifestMissing, format!("expected a manifest at {PATH}, found none"), fix);
         Self { unfit_for_entry: Some(problem), ..BUILT_IN.clone() }

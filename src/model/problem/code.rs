@@ -67,6 +67,7 @@ pub enum Code {
     // The manifest.
     ManifestMissing,
     ManifestInvalid,
+    ManifestUncommitted,
     EntryStage,
     WalkUnknown,
     WalkIncompatible,
@@ -80,6 +81,7 @@ pub enum Code {
     PointerUnsafe,
     CampaignTaken,
     CampaignDeferred,
+    CampaignPaused,
     CampaignClosed,
     CampaignNotOpen,
     CampaignHasChildren,
@@ -99,6 +101,7 @@ pub enum Code {
 
     // Gates.
     ArtifactMissing,
+    ArtifactUnchanged,
     SectionMissing,
     SectionEmpty,
     SectionDuplicate,
@@ -119,6 +122,14 @@ pub enum Code {
     ChangesRequested,
     ReworkExhausted,
     ChangedMeanwhile,
+    DependencyOpen,
+    DependencyInvalid,
+
+    // A person's words.
+    TextInvalid,
+    QuestionOpen,
+    QuestionMissing,
+    FeedbackMissing,
 
     // The code and its delivery.
     UncommittedChanges,
@@ -134,6 +145,8 @@ pub enum Code {
     BranchProtected,
     BranchDiverged,
     BaseMoved,
+    MergeRequired,
+    ForeignCommits,
     LocalChanges,
 
     // Setup.
@@ -159,6 +172,9 @@ pub enum Code {
     FlagIgnored,
     CheckoutLags,
     HookAdvice,
+    BaseBehind,
+    BaseGainedCode,
+    WorktreeKept,
 }
 
 impl Code {

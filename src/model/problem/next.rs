@@ -1,9 +1,11 @@
-//! The next move: a command that is ready to run or, where it takes judgment, advice.
+//! The next move: a request, a shell command or, where it takes judgment, advice.
 
 use std::borrow::Cow;
 use std::fmt;
 
 use serde::Serialize;
+
+use crate::model::request::Request;
 
 pub const PROGRAM: &str = "pipeline-transition";
 
@@ -23,13 +25,18 @@ pub enum Who {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Action {
-    Run(CommandLine),
+    Run(Box<Request>),
+    /// A command of another program's.
+    Shell(CommandLine),
+    ShellThenRun(CommandLine, Box<Request>),
     /// A sentence. It starts with a capital letter, which no command does.
     Advice(String),
-    /// The command that is running now, which only the caller of the rules knows.
+    AdviceThenRun(String, Box<Request>),
+    /// The command that is running now.
     Repeat,
-    /// The same, without `--dry-run`.
-    RepeatInEarnest,
+    RepeatWithoutDryRun,
+    /// The command that is running now, with this `--session-id`.
+    RepeatAsSession(String),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -45,14 +52,26 @@ impl Next {
         Self { action: Action::Advice(text.into()), who: Who::Agent }
     }
 
-    /// A person can run most of an agent's commands as they are, but not this kind.
-    pub fn needs_a_session(&self) -> bool {
-        matches!(&self.action, Action::Run(CommandLine(line)) if line.contains(" advance --campaign ") && !line.contains("--session-id"))
+    /// Follows advice or a shell command with `request`.
+    #[must_use]
+    pub fn then(self, request: Request) -> Self {
+        let action = match self.action {
+            Action::Advice(advice) => Action::AdviceThenRun(advice, request.into()),
+            Action::Shell(line) => Action::ShellThenRun(line, request.into()),
+            other => other,
+        };
+        Self { action, ..self }
     }
 
     #[must_use]
     pub fn by(self, who: Who) -> Self {
         Self { who, ..self }
+    }
+}
+
+impl Request {
+    pub fn by(self, who: Who) -> Next {
+        Next { action: Action::Run(self.into()), who }
     }
 }
 
@@ -66,15 +85,16 @@ impl CommandLine {
         Self(words.to_owned())
     }
 
-    pub fn ours(subcommand: &str) -> Self {
-        Self(format!("{PROGRAM} {subcommand}"))
-    }
-
     #[must_use]
     pub fn arg(mut self, value: impl fmt::Display) -> Self {
         self.0.push(' ');
         self.0.push_str(&quote(&value.to_string()));
         self
+    }
+
+    #[must_use]
+    pub fn args(self, values: impl IntoIterator<Item = impl fmt::Display>) -> Self {
+        values.into_iter().fold(self, Self::arg)
     }
 
     #[must_use]
@@ -84,9 +104,15 @@ impl CommandLine {
         Self(format!("{} --{name}{joint}{}", self.0, quote(&value)))
     }
 
+    /// The flag once for each of `values`, which may be an `Option`.
     #[must_use]
-    pub fn flag_if(self, name: &str, value: Option<impl fmt::Display>) -> Self {
-        value.into_iter().fold(self, |line, value| line.flag(name, value))
+    pub fn flag_if(self, name: &str, values: impl IntoIterator<Item = impl fmt::Display>) -> Self {
+        values.into_iter().fold(self, |line, value| line.flag(name, value))
+    }
+
+    #[must_use]
+    pub fn switch(self, name: &str, is_set: bool) -> Self {
+        if is_set { Self(format!("{} --{name}", self.0)) } else { self }
     }
 
     #[must_use]
@@ -94,17 +120,8 @@ impl CommandLine {
         Self(format!("{} && {next}", self.0))
     }
 
-    /// The same command, for a caller that is outside `folder`.
-    #[must_use]
-    pub fn inside(&self, folder: &str) -> Self {
-        match self.0.strip_prefix(PROGRAM) {
-            Some(rest) => Self(format!("{PROGRAM} -C {}{rest}", quote(folder))),
-            None => Self(format!("(cd {} && {self})", quote(folder))),
-        }
-    }
-
     pub fn by(self, who: Who) -> Next {
-        Next { action: Action::Run(self), who }
+        Next { action: Action::Shell(self), who }
     }
 }
 

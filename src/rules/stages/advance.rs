@@ -1,37 +1,47 @@
 //! `advance`: leave the named stage, once, by the way that its gates choose.
 
-use camino::Utf8Path;
-
-use super::{CampaignFacts, Position, code, gates};
+use super::{Position, branch, gates};
 use crate::model::campaign::verdict::{Ruling, Verdict};
-use crate::model::campaign::{
-    Base, BeadId, BeadStatus, Campaign, Commit, Evidence, Operation, Record, Stamp,
-};
+use crate::model::campaign::{Base, BeadStatus, Campaign, Departure, Event, Evidence, Record, Stamp};
 use crate::model::digest::Digest;
+use crate::model::id::Commit;
 use crate::model::manifest::{DONE, Gate, Stage};
-use crate::model::policy::Policy;
+use crate::model::policy::{Policy, Tool};
 use crate::model::problem::{Action, Code, Diagnostics, Next, Problem, Who};
+use crate::model::request::{Approve, Request};
 use crate::model::session::SessionId;
+use crate::rules::facts::CampaignFacts;
 use crate::rules::plan::{Plan, Step};
-use crate::rules::{audit, moves};
+use crate::rules::{assessment, audit, campaigns};
 
-pub struct Request<'a> {
+/// A request to advance, with what it refers to read in.
+pub struct Input<'a> {
     pub from: &'a str,
-    pub session: Result<SessionId, Problem>,
+    /// `None` for a person.
+    pub session: Result<Option<SessionId>, Problem>,
+    /// Why the session cannot be shown to have begun with an empty context.
+    pub not_fresh: Option<Problem>,
     /// The text of `--verdict FILE`.
     pub verdict: Option<Result<String, Problem>>,
     pub retest: bool,
-    pub root: &'a Utf8Path,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Direction {
+    Forward,
+    ChangesRequested,
+    Retest,
 }
 
 /// A move that every quick gate allows. Only [`Move::plan`] turns it into writes.
 #[must_use]
 pub struct Move<'a> {
     pub position: Position<'a>,
-    operation: Operation,
+    direction: Direction,
     /// `None` is the end of the walk.
     pub to: Option<&'a Stage>,
-    verdict: Option<Verdict>,
+    pub verdict: Option<Verdict>,
+    merge: Option<Commit>,
     pub warnings: Vec<Problem>,
 }
 
@@ -42,82 +52,87 @@ pub struct BranchSetup {
     pub has_worktree: bool,
 }
 
-/// What may be cleared away once a campaign is done.
+/// What was found once the move was chosen.
 #[derive(Default)]
-pub struct Leftovers {
-    pub worktree: bool,
-    /// The branch's tip, if the base holds it and nothing else needs it.
-    pub merged_branch: Option<Commit>,
+pub struct Groundwork {
+    pub evidence: Vec<Evidence>,
+    pub branch_setup: Option<BranchSetup>,
+    /// What the file where the verdict will be kept holds now.
+    pub kept_verdict: Option<String>,
 }
 
-impl Leftovers {
-    pub fn clear(self, id: &BeadId, mut plan: Plan) -> Plan {
-        plan.steps.extend(self.worktree.then(|| Step::RemoveWorktree(id.clone())));
-        plan.steps.extend(self.merged_branch.map(|tip| Step::DeleteBranch(id.clone(), tip)));
-        plan
-    }
-}
-
-/// Whether this very session has made this move already.
-pub fn is_repeat(request: &Request<'_>, campaign: &Campaign) -> bool {
-    let is_theirs = |record: &Record| {
-        record.session.is_some() && record.session.as_ref() == request.session.as_ref().ok()
+/// Whether this very session has made this very move already.
+pub fn is_repeat(input: &Input<'_>, campaign: &Campaign) -> bool {
+    let verdict = match &input.verdict {
+        Some(text) => match text.as_deref().map(Verdict::parse) {
+            Ok(Ok(verdict)) => Some(Digest::of(&verdict.as_kept())),
+            _ => return false,
+        },
+        None => None,
     };
-    !campaign.is_at(request.from)
+    let is_the_same = |record: &Record| {
+        input.session.as_ref() == Ok(&record.session)
+            && input.retest == matches!(record.event, Event::Retest(_))
+            && verdict == record.digests.verdict
+    };
+    !campaign.is_at(input.from)
         && !campaign.is_withdrawn()
-        && campaign.trail.exits(request.from).any(is_theirs)
+        && campaign.trail.exits(input.from).any(is_the_same)
         && audit::disagreements(campaign).is_empty()
 }
 
+/// `merge` is a commit of the base that the branch lacks, for `--rework` at a stage that delivers.
 pub fn decide<'a>(
-    request: &Request<'_>,
+    input: &Input<'_>,
     facts: &'a CampaignFacts,
     policy: &Policy,
+    merge: Option<Commit>,
 ) -> Result<Move<'a>, Diagnostics> {
     let mut diagnostics = Diagnostics::default();
-    let session = diagnostics.check(request.session.clone());
-    let position = facts
-        .check_unfinished(&mut diagnostics)
-        .and_then(|(_, position)| diagnostics.check(check_stage(position, request.from)));
+    let session = diagnostics.check(input.session.clone()).flatten();
+    let position = assessment::require_running(facts, &mut diagnostics)
+        .and_then(|position| diagnostics.check(check_stage(position, input.from)));
     let chosen = position.and_then(|position| {
-        diagnostics.refuse(session.and_then(|session| position.check_session(&session)));
-        let verdict = read_verdict(request, &position, &mut diagnostics);
-        let ruling = verdict.as_ref().map(|verdict| verdict.verdict);
-        let (operation, to) = match (request.retest, ruling) {
-            (true, _) => (Operation::Retest, Some(diagnostics.check(retest_stage(&position, facts))?)),
-            (false, Some(Ruling::ChangesRequested)) => {
-                (Operation::Rework, Some(diagnostics.check(rework_stage(&position))?))
-            }
-            (false, _) => (Operation::Advance, position.following()),
+        let not_fresh = input.not_fresh.clone().filter(|_| position.stage.fresh_session);
+        diagnostics.refuse(session.and_then(|session| position.check_session(&session)).or(not_fresh));
+        diagnostics.refuse(campaigns::check_no_question(position.campaign));
+        let verdict = read_verdict(input, facts, &position, &mut diagnostics);
+        let (direction, to) = if input.retest {
+            (Direction::Retest, Some(diagnostics.check(retest_stage(&position, facts, merge.is_some()))?))
+        } else if verdict.as_ref().is_some_and(|verdict| verdict.verdict == Ruling::ChangesRequested) {
+            (Direction::ChangesRequested, Some(diagnostics.check(rework_stage(&position))?))
+        } else {
+            (Direction::Forward, position.following())
         };
         diagnostics.refuse(gates::earlier_approvals(facts, &position));
         // Going back is always safe, so only the way forward has gates.
-        match operation {
-            Operation::Advance => diagnostics.refuse(gates::blockers(facts, &position, policy)),
-            _ => diagnostics.refuse(facts.code.clone().and_then(Result::err)),
+        if direction == Direction::Forward {
+            diagnostics.refuse(gates::blockers(facts, &position, policy));
+        } else {
+            diagnostics.refuse(facts.branch.clone().and_then(Result::err));
         }
-        Some(Move { position, operation, to, verdict, warnings: Vec::new() })
+        Some(Move { position, direction, to, verdict, merge, warnings: Vec::new() })
     });
     diagnostics.conclude(chosen).map(|(chosen, warnings)| Move { warnings, ..chosen })
 }
 
 /// The slow gates ran outside the lock. What they saw must still be there.
-pub fn check_undisturbed(before: &CampaignFacts, after: &CampaignFacts) -> Option<Problem> {
+pub fn check_undisturbed(before: &CampaignFacts, after: &CampaignFacts) -> Result<(), Problem> {
     let code =
-        |facts: &CampaignFacts| facts.snapshot().map(|code| (code.commit.clone(), code.edited.clone()));
+        |facts: &CampaignFacts| facts.readable_branch().map(|it| (it.commit.clone(), it.edited.clone()));
     let artifacts =
-        |facts: &CampaignFacts| facts.artifacts.iter().map(super::Artifact::digest).collect::<Vec<_>>();
-    let changes = [
-        (!before.campaign.bead.agrees_with(&after.campaign.bead), "the campaign"),
-        (code(before) != code(after), "the code"),
-        (artifacts(before) != artifacts(after), "an artifact"),
-    ];
-    let (_, what) = changes.into_iter().find(|(changed, _)| *changed)?;
-    Some(Problem::new(
-        Code::ChangedMeanwhile,
-        format!("{what} changed while the gates ran, so their result no longer counts"),
-        Next::REPEAT,
-    ))
+        |facts: &CampaignFacts| facts.artifacts.iter().map(|it| it.digest.clone()).collect::<Vec<_>>();
+    let what = if !before.campaign.bead.agrees_with(&after.campaign.bead) {
+        "the campaign"
+    } else if code(before) != code(after) {
+        "the code"
+    } else if artifacts(before) != artifacts(after) {
+        "an artifact"
+    } else {
+        return Ok(());
+    };
+    let message = format!("{what} changed while the gates ran, so their result no longer counts");
+    Err(Problem::new(Code::ChangedMeanwhile, message, Next::REPEAT))
 }
 
 impl Move<'_> {
@@ -125,47 +140,61 @@ impl Move<'_> {
         self.to.map_or(DONE, |stage| &stage.name)
     }
 
+    pub fn is_forward(&self) -> bool {
+        self.direction == Direction::Forward
+    }
+
     pub fn has_slow_gates(&self) -> bool {
-        self.operation == Operation::Advance && self.position.stage.slow_gates().next().is_some()
+        self.is_forward() && self.position.stage.slow_gates().next().is_some()
+    }
+
+    /// A hook runs in the worktree. A verifier has a checkout of its own.
+    pub fn needs_worktree(&self) -> bool {
+        self.position.stage.slow_gates().any(|(tool, _)| tool == Tool::Hook)
     }
 
     pub fn needs_branch(&self) -> bool {
-        self.position.base().is_none()
-            && self.to.is_some_and(|stage| stage.worktree || self.position.in_worktree())
+        self.to.is_some_and(|stage| self.position.branches_at(stage))
     }
 
     /// Everything that the record relies on is in place before the one write that moves the campaign.
-    pub fn plan(
-        self,
-        facts: &CampaignFacts,
-        stamp: &Stamp,
-        evidence: Vec<Evidence>,
-        opening: Option<BranchSetup>,
-    ) -> Plan {
+    pub fn plan(self, facts: &CampaignFacts, stamp: &Stamp, groundwork: Groundwork) -> Plan {
         let (campaign, id) = (self.position.campaign, self.position.id());
-        let mut record =
-            Record { to: self.target().to_owned(), evidence, ..campaign.record(self.operation, stamp) };
-        record.commit = facts.snapshot().map(|code| code.commit.clone());
-        record.digests.artifact = facts.artifact(&self.position.stage.name).and_then(super::Artifact::digest);
-
+        let departure = Departure {
+            base: groundwork.branch_setup.as_ref().map(|setup| setup.base.clone()),
+            commit: facts.readable_branch().map(|branch| branch.commit.clone()),
+            evidence: groundwork.evidence,
+            merge: self.merge.clone(),
+        };
+        let event = match self.direction {
+            Direction::Forward => Event::Advance(departure),
+            Direction::ChangesRequested => Event::ChangesRequested(departure),
+            Direction::Retest => Event::Retest(departure),
+        };
+        let mut record = Record { to: self.target().to_owned(), ..campaign.record(event, stamp) };
         let mut plan = Plan::on(campaign, self.warnings);
-        if let Some(verdict) = &self.verdict {
-            let (path, text) =
-                (id.kept_verdict(verdict.visit), format!("{:#}\n", serde_json::json!(verdict)));
-            record.digests.verdict = Some(Digest::of(&text));
-            plan.rollback.push(Step::Discard(path.clone()));
-            plan = plan.then(Step::Save(path, text));
+        if let Some(artifact) = facts.artifact(&self.position.stage.name) {
+            record.digests.artifact.clone_from(&artifact.digest);
+            plan = plan.keep_artifact(artifact);
         }
-        if let Some(BranchSetup { base, has_branch, has_worktree }) = opening {
-            if !has_worktree {
+        if let Some(verdict) = &self.verdict {
+            let (path, text) = (id.kept_verdict(verdict.visit), verdict.as_kept());
+            let digest = record.digests.verdict.insert(Digest::of(&text));
+            plan.rollback.push(match groundwork.kept_verdict {
+                Some(earlier) => Step::Save(path.clone(), earlier),
+                None => Step::Discard(path.clone()),
+            });
+            plan = plan.keep(digest, &text).then(Step::Save(path, text));
+        }
+        match groundwork.branch_setup {
+            Some(BranchSetup { base, has_branch, has_worktree: false }) => {
                 plan.rollback.push(Step::RemoveWorktree(id.clone()));
                 plan.rollback
                     .extend((!has_branch).then(|| Step::DeleteBranch(id.clone(), base.commit.clone())));
-                plan = plan.then(Step::AddWorktree(id.clone(), base.commit.clone()));
+                plan = plan.then(Step::AddWorktree(id.clone(), base.commit));
             }
-            record.base = Some(base);
-        } else if self.to.is_some() {
-            plan.steps.extend(rebuild(facts));
+            None if self.to.is_some() => plan.steps.extend(rebuild(facts)),
+            _ => {}
         }
 
         let change = self.position.append(record);
@@ -176,17 +205,15 @@ impl Move<'_> {
     }
 }
 
-/// A worktree holds nothing that its branch does not, so one that is gone is simply made again.
+/// A worktree that is gone is made again from its branch.
 pub fn rebuild(facts: &CampaignFacts) -> Option<Step> {
-    facts
-        .snapshot()
-        .filter(|code| code.needs_worktree)
-        .map(|code| Step::RebuildWorktree(facts.campaign.id().clone(), code.commit.clone()))
+    let branch = facts.readable_branch().filter(|branch| branch.needs_worktree)?;
+    Some(Step::RebuildWorktree(facts.id().clone(), branch.commit.clone()))
 }
 
 pub fn gates_were_skipped() -> Problem {
     let message = "the worktree is gone and a dry run does not rebuild it, so no verifier or hook was run";
-    Problem::new(Code::CheckSkipped, message, Next { action: Action::RepeatInEarnest, who: Who::Agent })
+    Problem::new(Code::CheckSkipped, message, Next { action: Action::RepeatWithoutDryRun, who: Who::Agent })
 }
 
 fn check_stage<'a>(position: Position<'a>, from: &str) -> Result<Position<'a>, Problem> {
@@ -198,31 +225,28 @@ fn check_stage<'a>(position: Position<'a>, from: &str) -> Result<Position<'a>, P
 }
 
 fn read_verdict(
-    request: &Request<'_>,
+    input: &Input<'_>,
+    facts: &CampaignFacts,
     position: &Position<'_>,
     diagnostics: &mut Diagnostics,
 ) -> Option<Verdict> {
-    let required = || gates::verdict_is_required(position, request.root);
-    let text = match (&request.verdict, position.stage.has(&Gate::Verdict)) {
+    let text = match (&input.verdict, position.stage.has(&Gate::Verdict)) {
         (Some(text), true) => text.clone(),
-        (None, true) if !request.retest => Err(required()),
+        (None, true) if !input.retest => Err(gates::verdict_is_required(facts, position)),
         (None, _) => return None,
         (Some(_), false) => Err(Problem::new(
             Code::GateAbsent,
             format!("{} takes no verdict", position.stage.name),
-            position.advance().by(Who::Agent),
+            Request::Advance(position.advance()).by(Who::Agent),
         )),
     };
     let invalid = |fault: String| {
-        Problem::new(
-            Code::VerdictInvalid,
-            format!("the verdict is not valid: {fault}"),
-            Next::advice("Correct the verdict file, then run the same command again"),
-        )
+        let fix = Next::advice("Correct the verdict file, then run the same command again");
+        Problem::new(Code::VerdictInvalid, format!("the verdict is not valid: {fault}"), fix)
     };
-    let parsed = Verdict::parse(&diagnostics.check(text)?)
-        .map_err(|faults| faults.into_iter().map(invalid).collect::<Vec<_>>());
-    let verdict = diagnostics.check(parsed)?;
+    let parsed = Verdict::parse(&diagnostics.check(text)?);
+    let verdict =
+        diagnostics.check(parsed.map_err(|faults| Vec::from_iter(faults.into_iter().map(invalid))))?;
     if verdict.visit != position.visit() {
         let message = format!(
             "expected a verdict for visit {}, found one for visit {}; review the work as it is now",
@@ -235,32 +259,34 @@ fn read_verdict(
 }
 
 fn rework_stage<'a>(position: &Position<'a>) -> Result<&'a Stage, Problem> {
-    let name = &position.stage.name;
-    match position
-        .stage
-        .rework
-        .as_ref()
-        .and_then(|rework| position.earlier().iter().find(|stage| stage.name == rework.to))
-    {
+    let target = position.stage.rework.as_ref().map(|rework| &rework.to);
+    match position.earlier().iter().find(|stage| Some(&stage.name) == target) {
         Some(stage) if position.rounds_left() > 0 => Ok(stage),
         Some(_) => Err(rounds_are_exhausted(position)),
         None => {
+            let name = &position.stage.name;
+            let message = format!("the verdict requests changes, and {name} has no `rework` to send them to");
             let fix =
                 Next::advice("Have the findings dealt with in this stage, then give a verdict of `approved`");
-            Err(Problem::new(
-                Code::ChangesRequested,
-                format!("the verdict requests changes, and {name} has no `rework` to send them to"),
-                fix,
-            ))
+            Err(Problem::new(Code::ChangesRequested, message, fix))
         }
     }
 }
 
-fn retest_stage<'a>(position: &Position<'a>, facts: &CampaignFacts) -> Result<&'a Stage, Problem> {
+fn retest_stage<'a>(
+    position: &Position<'a>,
+    facts: &CampaignFacts,
+    must_merge: bool,
+) -> Result<&'a Stage, Problem> {
+    if let Some(stage) = position.code_stage().filter(|_| must_merge) {
+        return Ok(stage);
+    }
     // With nothing stale, this would be a round of rework that no person has allowed.
-    let is_current = facts
-        .snapshot()
-        .is_some_and(|code| code::check_vouched_for(position, code, position.attestations()).is_none());
+    let is_current = facts.readable_branch().is_some_and(|it| {
+        position
+            .attestations()
+            .all(|seen| branch::check_vouched_for(position, it, seen, branch::Merges::Refused).is_none())
+    });
     match position.retest_stage() {
         Some(_) if is_current && position.stage.rework.is_some() && position.rounds_left() == 0 => {
             Err(rounds_are_exhausted(position))
@@ -279,6 +305,6 @@ fn retest_stage<'a>(position: &Position<'a>, facts: &CampaignFacts) -> Result<&'
 fn rounds_are_exhausted(position: &Position<'_>) -> Problem {
     let name = &position.stage.name;
     let message = format!("{name} has no round of rework left, so a person decides whether there is another");
-    let fix = moves::on("approve", position.id()).flag("stage", name).arg("--extra-round");
+    let fix = Request::Approve(Approve::extra_round(position.id(), name));
     Problem::new(Code::ReworkExhausted, message, fix.by(Who::Person))
 }

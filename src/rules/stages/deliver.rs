@@ -1,220 +1,306 @@
-//! `deliver`: move the tested commit as far as policy says, and publish only with a person's grant.
+//! `deliver`: move tested, reviewed work as far as policy says, and publish only with a person's grant.
 
 use camino::{Utf8Path, Utf8PathBuf};
 
-use super::code::{self, Snapshot};
-use super::{CampaignFacts, Position, gates, request};
-use crate::model::campaign::{Delivery, Operation, Proposal, Record, Stamp};
-use crate::model::checkout::Ancestry;
+use super::branch::{self, Branch};
+use super::grant::Grant;
+use super::{Position, description, gates, worktree};
+use crate::model::campaign::{Campaign, Delivered, Delivery, Event, Evidence, Stamp};
+use crate::model::checkout::{Ancestry, LogEntry};
+use crate::model::id::Commit;
 use crate::model::manifest::Gate;
-use crate::model::policy::{Mode, Policy, SECTION};
+use crate::model::policy::{Policy, SECTION};
 use crate::model::problem::{Code, CommandLine, Diagnostics, Next, Problem, Who};
-use crate::model::session::Caller;
+use crate::model::request::{Deliver, Request};
+use crate::rules::facts::{CampaignFacts, Unmerged};
 use crate::rules::plan::{Plan, Step};
+use crate::rules::{assessment, campaigns, moves};
 use crate::text::some_of;
 
-pub struct Order<'a> {
-    pub root: &'a Utf8Path,
-    pub base: Option<&'a str>,
-    pub title: Option<&'a str>,
-    pub summary: Option<&'a str>,
-    pub allow_publish: bool,
-    pub caller: &'a Caller,
-}
-
-/// A delivery of code that is fit to ship. Where it may go is still to be looked at.
+/// A delivery of code that is fit to ship. Where it is going is still to be looked at.
 pub struct CheckedDelivery<'a> {
     pub position: Position<'a>,
-    pub code: &'a Snapshot,
+    pub branch: &'a Branch,
     pub root: &'a Utf8Path,
     pub base: &'a str,
     pub remote: &'a str,
     pub draft: bool,
     pub delivery: Delivery,
-    /// The trail already has this delivery.
-    pub is_recorded: bool,
+    /// The summary, if it was given now.
+    pub summary: Option<&'a str>,
+    /// The trail's record of this delivery, if it has one.
+    pub recorded: Option<Delivered<'a>>,
     pub warnings: Vec<Problem>,
 }
 
-/// What was found where the commit is going. Each part is absent if the mode has no such step.
-#[derive(Default)]
+/// The commit to ship, and what was found where it is going. A part is absent if the mode has no such step.
 pub struct Destination {
+    /// The branch's tip, or a merge of that and `onto`.
+    pub commit: Commit,
+    /// The base, as far as it has moved.
+    pub onto: Option<Commit>,
     pub base: Option<Ancestry>,
-    /// What the base has changed since the branch left it, if it has diverged.
-    pub base_changes: Vec<String>,
     /// The checkout of the base, and the user's changes there that would be overwritten.
     pub in_the_way: Option<(Utf8PathBuf, Vec<String>)>,
     pub remote: Option<Ancestry>,
-    /// A request that is still to be opened.
-    pub proposal: Option<Proposal>,
+    /// What a push would publish that is not the campaign's own.
+    pub foreign: Vec<LogEntry>,
+    /// The step that opens or updates the request.
+    pub request: Option<Step>,
+}
+
+impl Destination {
+    pub fn of(commit: &Commit) -> Self {
+        let commit = commit.clone();
+        Self {
+            commit,
+            onto: None,
+            base: None,
+            in_the_way: None,
+            remote: None,
+            foreign: Vec::new(),
+            request: None,
+        }
+    }
 }
 
 pub fn check<'a>(
-    order: &Order<'a>,
+    request: &'a Deliver,
     facts: &'a CampaignFacts,
     policy: &'a Policy,
+    base: Option<&'a str>,
 ) -> Result<CheckedDelivery<'a>, Diagnostics> {
     let mut diagnostics = Diagnostics::default();
-    if order.allow_publish {
-        diagnostics.check(order.caller.require_person("--allow-publish"));
-    }
     let (mode, draft) = (diagnostics.check(policy.mode()), diagnostics.check(policy.draft()));
-    let shipment = facts.check_unfinished(&mut diagnostics).and_then(|(_, position)| {
+    let checked = assessment::require_running(facts, &mut diagnostics).and_then(|position| {
         diagnostics.check(check_stage(&position))?;
+        diagnostics.refuse(campaigns::check_no_question(position.campaign));
         diagnostics.refuse(gates::earlier_approvals(facts, &position));
-        let code = diagnostics.check(facts.code.as_ref()?.as_ref().map_err(Clone::clone))?;
-        let stale = code::check_vouched_for(&position, code, position.attestations());
-        diagnostics
-            .refuse(stale.or_else(|| code::check_committed(code, &code.edited.iter().collect::<Vec<_>>())));
-        let base = diagnostics
-            .check(order.base.ok_or_else(|| code::base_is_unknown("the audit trail no longer names one")))?;
+        let branch = diagnostics.check(facts.branch.as_ref()?.as_ref().map_err(Clone::clone))?;
+        let stale = branch::check_fit_to_ship(&position, branch);
+        diagnostics.refuse(stale.or_else(|| branch::check_committed(branch, &branch.edited)));
+        let base =
+            diagnostics.check(base.ok_or_else(|| worktree::base_is_unknown("the audit trail names none")))?;
 
-        let mode = mode?;
-        let request = mode.forge().map(|_| request::words(position.campaign, order.title, order.summary));
-        diagnostics
-            .refuse(request.iter().flat_map(|words| request::within_limits(words, &position.walk.delivery)));
-        let wanted = Delivery { mode, pending: mode.publishes() && !order.allow_publish, request, url: None };
+        let (mode, summary) = (mode?, request.summary.as_deref().map(str::trim));
+        let words =
+            mode.forge().map(|_| description::of(position.campaign, request.title.as_deref(), summary));
+        if let Some(words) = &words {
+            diagnostics.refuse(description::check_limits(&words.title, summary, &position.walk.delivery));
+        }
+        let wanted =
+            Delivery { mode, pending: mode.publishes() && !request.allow_publish, request: words, url: None };
         let recorded = position
-            .delivery_of(&code.commit)
-            .filter(|last| last.mode == mode && !last.pending || **last == wanted);
-        let delivery = recorded.cloned().unwrap_or(wanted);
-        let shipment = CheckedDelivery {
+            .delivery_of(&branch.commit)
+            .filter(|last| last.delivery.mode == mode && !last.delivery.pending || *last.delivery == wanted);
+        let checked = CheckedDelivery {
             position,
-            code,
-            root: order.root,
+            branch,
+            root: &facts.root,
             base,
             remote: policy.remote(),
             draft: draft?,
-            delivery,
-            is_recorded: recorded.is_some(),
+            delivery: recorded.map_or(wanted, |last| last.delivery.clone()),
+            summary,
+            recorded,
             warnings: Vec::new(),
         };
-        diagnostics.refuse(
-            shipment
-                .pushed_branch()
-                .filter(|branch| policy.protects(branch))
-                .map(|branch| protected(&branch)),
-        );
-        Some(shipment)
+        diagnostics.refuse(checked.pushed_branch().filter(|name| policy.protects(name)).map(protected));
+        diagnostics.refuse(request.digest.as_deref().and_then(|shown| checked.check_grant(shown)));
+        Some(checked)
     });
-    diagnostics.conclude(shipment).map(|(shipment, warnings)| CheckedDelivery { warnings, ..shipment })
+    diagnostics.conclude(checked).map(|(checked, warnings)| CheckedDelivery { warnings, ..checked })
 }
 
 impl CheckedDelivery<'_> {
+    /// Whether this run moves the base.
+    pub fn lands(&self) -> bool {
+        self.delivery.mode.merges() && !self.delivery.pending
+    }
+
     pub fn pushed_branch(&self) -> Option<String> {
         let mode = self.delivery.mode;
         mode.publishes()
             .then(|| if mode.merges() { self.base.to_owned() } else { self.position.id().branch() })
     }
 
+    pub fn grant(&self) -> Grant<'_> {
+        let target = (self.delivery.mode, self.remote, self.base);
+        Grant::new(self.position.id(), &self.branch.commit, target, self.delivery.request.as_ref())
+    }
+
+    /// The verifiers that have still to pass `commit`.
+    pub fn untested_by(&self, commit: &Commit) -> Vec<&str> {
+        let Some(tested) = self.position.last_evidence() else { return Vec::new() };
+        let mut events = self.position.trail().latest_first().map(|record| &record.event);
+        let is_tested = self.is_recorded(commit)
+            || events.any(|it| it.commit() == Some(commit) && !it.evidence().is_empty());
+        if is_tested || self.delivery.pending { Vec::new() } else { tested.stage.verifiers().collect() }
+    }
+
     /// The steps that move the commit. Each is left out if it has been taken.
-    pub fn plan(&self, destination: Destination) -> Result<Plan, Diagnostics> {
-        let (commit, pushed) = (&self.code.commit, self.pushed_branch().unwrap_or_default());
+    pub fn plan(&self, destination: &Destination) -> Result<Plan, Diagnostics> {
         let mut diagnostics = Diagnostics::default();
-        if destination.base == Some(Ancestry::Diverged) {
-            // Committing the brief or an artifact moves the base too, and calls for no new test.
-            let has_code =
-                destination.base_changes.iter().any(|path| code::is_code(self.position.campaign, path));
-            let catch_up = code::merge(&self.code.workdir, &format!("refs/heads/{}", self.base));
-            diagnostics.refuse([self.has_moved(Code::BaseMoved, self.base, catch_up, has_code)]);
+        if destination.remote == Some(Ancestry::Diverged) && destination.foreign.is_empty() {
+            diagnostics.refuse([self.remote_has_diverged()]);
         }
-        if destination.remote == Some(Ancestry::Diverged) {
-            let code = if self.delivery.mode.merges() { Code::BaseMoved } else { Code::BranchDiverged };
-            // From the root, because a remote's address may be relative to it.
-            let tracking = format!("refs/remotes/{}/{pushed}", self.remote);
-            let fetch = code::git_in(self.root)
-                .arg("fetch")
-                .arg(self.remote)
-                .arg(format!("+refs/heads/{pushed}:{tracking}"));
-            let catch_up = fetch.then(&code::merge(&self.code.workdir, &tracking));
-            diagnostics.refuse([self.has_moved(
-                code,
-                &format!("{pushed} on {}", self.remote),
-                catch_up,
-                true,
-            )]);
-        }
-        diagnostics.refuse(destination.in_the_way.map(|(folder, paths)| {
+        diagnostics.refuse(self.check_own(&destination.foreign));
+        diagnostics.refuse(destination.in_the_way.as_ref().map(|(folder, paths)| {
+            let message =
+                format!("fast-forwarding {} would overwrite local changes to {}", self.base, some_of(paths));
             let fix =
-                Next::advice(format!("Stash or move them in {folder}, then run the same command again"))
-                    .by(Who::Person);
-            Problem::new(
-                Code::LocalChanges,
-                format!("fast-forwarding {} would overwrite local changes to {}", self.base, some_of(paths)),
-                fix,
-            )
+                Next::advice(format!("Stash or move them in {folder}, then run the same command again"));
+            Problem::new(Code::LocalChanges, message, fix.by(Who::Person))
         }));
         let mut plan = Plan { warnings: diagnostics.into_warnings()?, ..Plan::default() };
 
-        if !self.delivery.pending {
-            let is_behind = |standing| standing == Some(Ancestry::Behind);
-            plan.steps.extend(
-                is_behind(destination.base)
-                    .then(|| Step::FastForward { branch: self.base.to_owned(), commit: commit.clone() }),
-            );
-            plan.steps.extend(is_behind(destination.remote).then(|| Step::Push {
-                remote: self.remote.to_owned(),
-                branch: pushed,
-                commit: commit.clone(),
-            }));
-            plan.steps.extend(destination.proposal.map(Step::OpenRequest));
+        // The push goes first: it is the step that a hook or the remote may refuse.
+        let commit = &destination.commit;
+        if let Some(branch) = self.pushed_branch().filter(|_| destination.remote == Some(Ancestry::Behind)) {
+            let (campaign, remote) = (self.position.id().clone(), self.remote.to_owned());
+            plan = plan.then(Step::Push { campaign, remote, branch, commit: commit.clone() });
         }
+        if destination.base == Some(Ancestry::Behind) {
+            plan = plan.then(Step::FastForward { branch: self.base.to_owned(), commit: commit.clone() });
+        }
+        plan.steps.extend(destination.request.clone());
         Ok(plan)
     }
 
     /// The record goes last, so the `delivered` gate opens only for a delivery that is whole.
-    pub fn record(&self, stamp: &Stamp) -> Plan {
+    pub fn record(&self, commit: &Commit, evidence: Vec<Evidence>, stamp: &Stamp) -> Plan {
         let campaign = self.position.campaign;
-        let record = Record {
-            commit: Some(self.code.commit.clone()),
-            delivery: Some(self.delivery.clone()),
-            ..campaign.record(Operation::Deliver, stamp)
-        };
         let plan = Plan::on(campaign, self.warnings.clone());
-        if self.is_recorded { plan } else { plan.update(self.position.append(record), Step::ReadBead) }
-    }
-
-    /// For a user who merges by hand.
-    pub fn merge_command(&self) -> Option<CommandLine> {
-        (self.delivery.mode == Mode::None)
-            .then(|| code::merge_by_hand(self.root, self.base, self.position.id()))
-    }
-
-    fn has_moved(&self, code: Code, what: &str, mut fix: CommandLine, has_code: bool) -> Problem {
-        if has_code && self.position.retest_stage().is_some() {
-            fix = fix.then(&code::retest(&self.position));
+        if self.is_recorded(commit) {
+            return plan;
         }
-        let why = if has_code {
-            "a merge would ship code that nobody tested"
-        } else {
-            "they change no code, so merge them and deliver again"
+        let tip = (*commit != self.branch.commit).then(|| self.branch.commit.clone());
+        let event = Event::Deliver { commit: commit.clone(), tip, evidence, delivery: self.delivery.clone() };
+        let summary = self.summary.filter(|_| self.delivery.request.is_some());
+        plan.keep_text(summary).update(self.position.append(campaign.record(event, stamp)), Step::ReadBead)
+    }
+
+    pub fn conflicts_with(&self, onto: &Commit, paths: &[String]) -> Problem {
+        self.base_has_moved(onto, &format!("merging it conflicts in {}", some_of(paths)))
+    }
+
+    /// Sends the campaign back, for what the verifiers found in `destination`.
+    pub fn failed_its_test(&self, destination: &Destination, failure: Problem) -> Problem {
+        match &destination.onto {
+            _ if failure.code != Code::EvidenceFailed || failure.fix.who == Who::Person => failure,
+            Some(onto) => self.base_has_moved(onto, &format!("with it merged, {}", failure.message)),
+            None => failure.fixed_by(branch::retest(&self.position, None).by(Who::Agent)),
+        }
+    }
+
+    fn is_recorded(&self, commit: &Commit) -> bool {
+        self.recorded.is_some_and(|last| last.commit == commit)
+    }
+
+    fn base_has_moved(&self, onto: &Commit, consequence: &str) -> Problem {
+        let fix = branch::retest(&self.position, Some(onto)).by(Who::Agent);
+        Problem::new(Code::BaseMoved, format!("{} has moved, and {consequence}", self.base), fix)
+    }
+
+    fn remote_has_diverged(&self) -> Problem {
+        let (remote, pushed) = (self.remote, self.pushed_branch().unwrap_or_default());
+        let message = format!("{pushed} on {remote} has commits that this delivery lacks");
+        if self.delivery.mode.merges() {
+            let fix = Next::advice(format!(
+                "Bring {pushed} up to date with {remote}, then run the same command again"
+            ));
+            return Problem::new(Code::BaseMoved, message, fix.by(Who::Person));
+        }
+        // From the root, because a remote's address may be relative to it.
+        let tracking = format!("refs/remotes/{remote}/{pushed}");
+        let fetch =
+            moves::git_in(self.root).args(["fetch", remote, &format!("+refs/heads/{pushed}:{tracking}")]);
+        let catch_up = fetch.then(&branch::merge(&self.branch.workdir, &tracking)).by(Who::Agent);
+        let fix = match self.position.retest_stage() {
+            Some(_) => catch_up.then(branch::retest(&self.position, None)),
+            None => catch_up,
         };
-        let message = format!("{what} has commits that {} lacks; {why}", self.position.id().branch());
-        Problem::new(code, message, fix.by(Who::Agent))
+        Problem::new(Code::BranchDiverged, message, fix)
+    }
+
+    /// `foreign` has the latest commit first.
+    fn check_own(&self, foreign: &[LogEntry]) -> Option<Problem> {
+        let (latest, base, remote) = (foreign.first()?, self.base, self.remote);
+        let message = format!(
+            "this would publish commits that {remote} lacks and that are not the campaign's own: {}",
+            some_of(foreign)
+        );
+        let push = moves::git_in(self.root).args(["push", remote, base]);
+        let replay = moves::git_in(&self.branch.workdir).args([
+            "rebase",
+            "--onto",
+            &format!("{remote}/{base}"),
+            latest.commit.as_str(),
+        ]);
+        let off_the_base =
+            if self.delivery.mode.merges() { format!("take them off {base}, ") } else { String::new() };
+        let fix = Next::advice(format!(
+            "If they may be published, push them yourself with `{push}`, and run the same command again. \
+             If not, {off_the_base}replay the campaign's commits without them with `{replay}`"
+        ));
+        Some(Problem::new(
+            Code::ForeignCommits,
+            message,
+            fix.then(branch::retest(&self.position, None)).by(Who::Person),
+        ))
+    }
+
+    fn check_grant(&self, shown: &str) -> Option<Problem> {
+        if self.grant().digest().is(shown) {
+            return None;
+        }
+        let message = "the commit, the target, the title or the summary is not what you were shown";
+        let look_again = Request::Deliver(Deliver::new(self.position.id())).by(Who::Person);
+        Some(Problem::new(Code::DigestMismatch, message, look_again))
     }
 }
 
+/// The command that merges exactly the commit that was tested.
+pub fn merge_by_hand(root: &Utf8Path, base: &str, commit: &Commit) -> CommandLine {
+    moves::git_in(root).args(["switch", base]).then(&branch::merge(root, commit.as_str()))
+}
+
+/// What is left for a person to do with a campaign that is done.
+pub fn way_to_merge(root: &Utf8Path, campaign: &Campaign, Unmerged { base, commit }: &Unmerged) -> Next {
+    let delivery = campaign.trail.last_delivery().map(|last| last.delivery);
+    let next = match delivery.filter(|it| it.mode.publishes() && !it.mode.merges()) {
+        Some(Delivery { url: Some(url), .. }) => Next::advice(format!("Merge {url}, then fetch")),
+        Some(_) => {
+            Next::advice(format!("Merge {} into {base} on the remote, then fetch", campaign.id().branch()))
+        }
+        None => merge_by_hand(root, base, commit).by(Who::Person),
+    };
+    next.by(Who::Person)
+}
+
+/// For a user who merges by hand.
+pub fn base_has_moved_on(base: &str, ancestry: Ancestry) -> Option<Problem> {
+    let message = format!("{base} has moved since this work was tested, so the merge will be untested");
+    let fix =
+        format!("Test after merging, or have merges tested for you: git config {SECTION}.delivery local");
+    (ancestry == Ancestry::Diverged)
+        .then(|| Problem::new(Code::BaseMoved, message, Next::advice(fix).by(Who::Person)))
+}
+
 fn check_stage(position: &Position<'_>) -> Result<(), Problem> {
+    if position.stage.has(&Gate::Delivered) {
+        return Ok(());
+    }
     let message = format!(
         "expected {} to be at a stage that delivers, but it is at {}",
         position.id(),
         position.stage.name
     );
-    position
-        .stage
-        .has(&Gate::Delivered)
-        .then_some(())
-        .ok_or_else(|| Problem::new(Code::StageMismatch, message, position.context(Who::Agent)))
+    Err(Problem::new(Code::StageMismatch, message, position.context(Who::Agent)))
 }
 
-fn protected(branch: &str) -> Problem {
-    let fix = Next::advice(format!(
-        "Choose a mode that leaves it alone, such as: git config {SECTION}.delivery github-pr"
-    ))
-    .by(Who::Person);
-    Problem::new(
-        Code::BranchProtected,
-        format!("this delivery would push {branch}, which {SECTION}.protected forbids"),
-        fix,
-    )
+fn protected(branch: String) -> Problem {
+    let message = format!("this delivery would push {branch}, which {SECTION}.protected forbids");
+    let fix = format!("Choose a mode that leaves it alone, such as: git config {SECTION}.delivery github-pr");
+    Problem::new(Code::BranchProtected, message, Next::advice(fix).by(Who::Person))
 }

@@ -8,7 +8,8 @@ use serde::Deserialize;
 
 use crate::model::campaign::Commit;
 use crate::model::policy::{Policy, SECTION, Tool};
-use crate::model::problem::{Code, CommandLine, Diagnostics, Next, Problem, Who};
+use crate::model::problem::{Code, Diagnostics, Next, Problem, Who};
+use crate::model::request::{Request, Setup, Verifier};
 use crate::rules::toolchain::ProjectCommands;
 use crate::text::{object, one_line, shorten};
 
@@ -60,15 +61,17 @@ pub fn verifier_failed(
     policy: &Policy,
     proposal: Option<&ProjectCommands>,
 ) -> Problem {
-    let mut fix = "Make it pass, commit, and run the same command again. It sees no file that git ignores, \
-                   unless `prepare` makes it or .worktreeinclude lists it"
-        .to_owned();
-    if let (None, Some(proposal @ ProjectCommands { prepare: Some(_), .. })) = (policy.prepare(), proposal) {
-        let setup = setup(Subject::Verifier(name), proposal);
-        fix += &format!(". If it lacks the project's dependencies, have the user run: {setup}");
-    }
+    let advice = "Make it pass, commit, and run the same command again. It sees no file that git ignores, \
+                  unless `prepare` makes it or .worktreeinclude lists it";
+    let fix = match (policy.prepare(), proposal) {
+        (None, Some(proposal @ ProjectCommands { prepare: Some(_), .. })) => Next::advice(format!(
+            "{advice}. If it lacks the project's dependencies, have the user open a terminal"
+        ))
+        .then(setup(Subject::Verifier(name), proposal)),
+        _ => Next::advice(advice),
+    };
     let place = format!(" in a clean checkout of {}", commit.short());
-    Problem::new(Code::EvidenceFailed, failure.message(Subject::Verifier(name), &place), Next::advice(fix))
+    Problem::new(Code::EvidenceFailed, failure.message(Subject::Verifier(name), &place), fix)
 }
 
 /// It cannot start on the base either, so no change to the code would help.
@@ -86,13 +89,14 @@ pub fn verifier_cannot_start(
     let fix = match proposal {
         Some(proposal) if would_help(proposal) => setup(subject, proposal).by(Who::Person),
         _ => {
-            let setup = CommandLine::ours("setup")
-                .flag("verifier", format!("{name}=COMMAND"))
-                .flag("prepare", "COMMAND");
-            Next::advice(format!(
-                "Install the missing program, or register commands that work in a fresh clone: {setup}"
-            ))
-            .by(Who::Person)
+            let verifiers = vec![Verifier { name: name.to_owned(), command: "COMMAND".to_owned() }];
+            Next::advice("Install the missing program. Or choose commands that work in a fresh clone")
+                .then(Request::Setup(Setup {
+                    verifiers,
+                    prepare: Some("COMMAND".to_owned()),
+                    ..Setup::default()
+                }))
+                .by(Who::Person)
         }
     };
     Problem::new(
@@ -122,8 +126,7 @@ pub fn prepare_failed_in_worktree(failure: &Failure, folder: &Utf8Path) -> Probl
 
 fn fix_prepare() -> Next {
     let fix = format!(
-        "Fix what it reports, or its command in `git config {SECTION}.prepare`; `{}` tests it",
-        CommandLine::ours("setup --try")
+        "Fix what it reports, or its command in `git config {SECTION}.prepare`; `setup --try` tests it"
     );
     Next::advice(fix).by(Who::Person)
 }
@@ -165,10 +168,14 @@ pub fn checkout_was_deleted() -> Problem {
 }
 
 /// The command that registers as much of `proposal` as applies to `subject`.
-fn setup(subject: Subject<'_>, proposal: &ProjectCommands) -> CommandLine {
-    let verifier = (subject == Subject::Verifier(USUAL_VERIFIER))
-        .then(|| format!("{USUAL_VERIFIER}={}", proposal.verifier));
-    CommandLine::ours("setup").flag_if("verifier", verifier).flag_if("prepare", proposal.prepare.as_ref())
+fn setup(subject: Subject<'_>, proposal: &ProjectCommands) -> Request {
+    let mut setup = Setup { prepare: proposal.prepare.clone(), ..Setup::default() };
+    if subject == Subject::Verifier(USUAL_VERIFIER) {
+        setup
+            .verifiers
+            .push(Verifier { name: USUAL_VERIFIER.to_owned(), command: proposal.verifier.clone() });
+    }
+    Request::Setup(setup)
 }
 
 #[derive(Deserialize)]

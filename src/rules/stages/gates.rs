@@ -1,188 +1,209 @@
 //! The quick gates: all that can be known about a move without running anything.
 
-use camino::{Utf8Path, Utf8PathBuf};
+use camino::Utf8PathBuf;
 
-use super::{Artifact, CampaignFacts, Position, code};
+use super::approvals::Approval;
+use super::branch::{self, Branch, Merges};
+use super::grant::Grant;
+use super::{Position, dependencies, worktree};
 use crate::model::manifest::{Gate, Stage};
-use crate::model::policy::Policy;
+use crate::model::policy::{Policy, Tool};
 use crate::model::problem::{Code, Next, Problem, Who};
-use crate::rules::moves;
+use crate::model::request::{Advance, Approve, Deliver, Repair, Request};
+use crate::rules::facts::{Artifact, CampaignFacts};
 use crate::rules::sections::SECTIONS;
+use crate::rules::{campaigns, moves};
 use crate::text::markdown::Outline;
 use crate::text::{Source, some_of};
 
 /// What keeps the campaign from leaving its stage, apart from the verdict.
 pub fn blockers(facts: &CampaignFacts, position: &Position<'_>, policy: &Policy) -> Vec<Problem> {
     let stage = position.stage;
-    let mut problems = Vec::new();
-    if let Some(artifact) =
-        facts.artifact(&stage.name).filter(|_| stage.has(&Gate::Approval) || !stage.sections().is_empty())
-    {
-        problems = check_complete(stage, artifact);
-        let unapproved = check_approved(position, stage, artifact);
-        let not_yet = Next::advice(format!("Finish {} first; then the user approves it", artifact.path));
-        problems.extend(if problems.is_empty() {
-            unapproved
-        } else {
-            unapproved.map(|problem| problem.fixed_by(not_yet))
+    let mut problems = check_artifact(facts, position);
+    let is_artifact_ready = problems.is_empty();
+    let unregistered = |tool, name| policy.command(tool, name).and(policy.timeout(tool)).err();
+    let readable = facts.readable_branch();
+    let stale = readable.and_then(|branch| check_not_stale(position, branch));
+
+    for gate in &stage.gates {
+        problems.extend(match gate {
+            // `check_artifact` has looked at these, together.
+            Gate::Sections(_) => None,
+            Gate::Approval => facts.artifact(&stage.name).and_then(|artifact| {
+                let unapproved = check_approved(facts, position, stage, artifact)?;
+                let not_yet = format!("Finish {} first; then the user approves it", artifact.path);
+                Some(if is_artifact_ready { unapproved } else { unapproved.fixed_by(Next::advice(not_yet)) })
+            }),
+            Gate::ChildrenClosed => check_children_closed(position),
+            Gate::Evidence(name) => unregistered(Tool::Verifier, name),
+            Gate::Hook(name) => unregistered(Tool::Hook, name),
+            // It comes with the request, so `advance` checks it.
+            Gate::Verdict => None,
+            Gate::Delivered if stale.is_some() => None,
+            Gate::Delivered => readable.and_then(|branch| check_delivered(position, branch, policy)),
         });
     }
-    problems.extend(check_children_closed(position));
-    problems.extend(
-        stage
-            .slow_gates()
-            .filter_map(|(tool, name)| policy.command(tool, name).and(policy.timeout(tool)).err()),
-    );
-    match &facts.code {
-        Some(Ok(code)) => problems.extend(on_code(position, code)),
+    if position.following().is_none() && !stage.has(&Gate::ChildrenClosed) {
+        problems.extend(check_children_closed(position));
+    }
+    match &facts.branch {
+        Some(Ok(branch)) => problems.extend(check_code(position, branch).chain(stale)),
         Some(Err(problem)) => problems.push(problem.clone()),
         None => {}
     }
+    problems.extend(dependencies::check(facts, position));
     problems
 }
 
 /// All that stands in the way, for someone who is only looking.
-pub fn outlook(
-    facts: &CampaignFacts,
-    position: &Position<'_>,
-    policy: &Policy,
-    root: &Utf8Path,
-) -> Vec<Problem> {
-    let gone = facts
-        .snapshot()
-        .filter(|code| code.needs_worktree)
-        .map(|_| code::worktree_is_missing(root, position.id()));
-    let verdict = position.stage.has(&Gate::Verdict).then(|| verdict_is_required(position, root));
-    gone.into_iter()
+pub fn outlook(facts: &CampaignFacts, position: &Position<'_>, policy: &Policy) -> Vec<Problem> {
+    let is_gone = facts.readable_branch().is_some_and(|branch| branch.needs_worktree);
+    let question = campaigns::check_no_question(position.campaign);
+    question
+        .into_iter()
+        .chain(is_gone.then(|| worktree::is_missing(&facts.root, position.id())))
         .chain(earlier_approvals(facts, position))
         .chain(blockers(facts, position, policy))
-        .chain(verdict)
+        .chain(position.stage.has(&Gate::Verdict).then(|| verdict_is_required(facts, position)))
         .collect()
 }
 
 /// Whatever the move, the artifacts that were approved on the way here must be as they were.
 pub fn earlier_approvals(facts: &CampaignFacts, position: &Position<'_>) -> Vec<Problem> {
-    position
-        .earlier()
-        .iter()
-        .filter_map(|stage| check_approved(position, stage, facts.artifact(&stage.name)?))
+    let approved = position.earlier().iter().filter(|stage| stage.has(&Gate::Approval));
+    approved
+        .filter_map(|stage| check_approved(facts, position, stage, facts.artifact(&stage.name)?))
         .collect()
 }
 
+/// Whether one of those is only waiting for a person to confirm it against a brief that has changed.
+pub fn has_lapsed_approval(position: &Position<'_>) -> bool {
+    position.earlier().iter().any(|stage| position.approval(stage) == Approval::Lapsed)
+}
+
+/// The present stage's artifact, where a gate asks for one: complete, and not what was sent back.
+pub fn check_artifact(facts: &CampaignFacts, position: &Position<'_>) -> Vec<Problem> {
+    let stage = position.stage;
+    let is_required = stage.has(&Gate::Approval) || !stage.sections().is_empty();
+    let Some(artifact) = facts.artifact(&stage.name).filter(|_| is_required) else { return Vec::new() };
+    let mut problems = check_complete(stage, artifact);
+    if artifact.digest.is_some() && artifact.digest.as_ref() == position.sent_back_artifact() {
+        let message = format!("{} is the same as when the work was sent back", artifact.path);
+        let fix = Next::advice(format!("Revise {} for the work as it is now", artifact.path));
+        problems.push(Problem::new(Code::ArtifactUnchanged, message, fix));
+    }
+    problems
+}
+
 pub fn check_complete(stage: &Stage, artifact: &Artifact) -> Vec<Problem> {
-    let names = stage.sections();
+    let (names, path) = (stage.sections(), &artifact.path);
     match &artifact.text {
-        Ok(Some(text)) => {
-            SECTIONS.check(Source { file: artifact.path.as_str(), text }, &names, &Outline::of(text, 0))
-        }
+        Ok(Some(text)) => SECTIONS.check(Source { file: path.as_str(), text }, &names, &Outline::of(text, 0)),
         Ok(None) => {
-            let sections = if names.is_empty() {
-                String::new()
-            } else {
-                format!(" with the sections {}", names.join(", "))
+            let fix = match names.as_slice() {
+                [] => format!("Write {path}"),
+                names => format!("Write {path} with the sections {}", names.join(", ")),
             };
-            let fix = Next::advice(format!("Write {}{sections}", artifact.path));
-            vec![Problem::new(
-                Code::ArtifactMissing,
-                format!("expected the artifact of {} at {}, found no such file", stage.name, artifact.path),
-                fix,
-            )]
+            let message = format!("expected the artifact of {} at {path}, found no such file", stage.name);
+            vec![Problem::new(Code::ArtifactMissing, message, Next::advice(fix))]
         }
         Err(problem) => vec![problem.clone()],
     }
 }
 
-pub fn verdict_is_required(position: &Position<'_>, root: &Utf8Path) -> Problem {
-    let file = verdict_draft(position, root);
-    let message = format!("{} needs a verdict for visit {}", position.stage.name, position.visit());
-    let fix = format!(
-        r#"Write {{"visit":{},"verdict":"approved" or "changes_requested","findings":[…]}} to {file}, then run: {}"#,
-        position.visit(),
-        position.advance().flag("verdict", &file)
+pub fn verdict_is_required(facts: &CampaignFacts, position: &Position<'_>) -> Problem {
+    let (file, visit) = (verdict_file(facts), position.visit());
+    let message = format!("{} needs a verdict for visit {visit}", position.stage.name);
+    let write = format!(
+        r#"Write {{"visit":{visit},"verdict":"approved" or "changes_requested","findings":[…]}} to {file}"#
     );
-    Problem::new(Code::VerdictRequired, message, Next::advice(fix))
+    let advance = Request::Advance(Advance { verdict: Some(file), ..position.advance() });
+    Problem::new(Code::VerdictRequired, message, Next::advice(write).then(advance))
 }
 
 /// A good place to write a verdict: it is not code, and it is not where accepted ones are kept.
-pub fn verdict_draft(position: &Position<'_>, root: &Utf8Path) -> Utf8PathBuf {
-    root.join(position.id().folder()).join("verdict.json")
+pub fn verdict_file(facts: &CampaignFacts) -> Utf8PathBuf {
+    facts.root.join(facts.id().folder()).join("verdict.json")
 }
 
-fn check_approved(position: &Position<'_>, stage: &Stage, artifact: &Artifact) -> Option<Problem> {
-    if !stage.has(&Gate::Approval) {
-        return None;
-    }
-    let (approved, present) = (position.approval(stage), artifact.digest());
-    let found = match (approved, &present) {
-        (Some(approved), Some(present)) if approved == present => return None,
-        (Some(_), Some(_)) => "it has changed since it was approved",
-        (Some(_), None) => "it is gone, or cannot be read",
-        (None, _) => "nobody has approved it",
+fn check_approved(
+    facts: &CampaignFacts,
+    position: &Position<'_>,
+    stage: &Stage,
+    artifact: &Artifact,
+) -> Option<Problem> {
+    let found = match (position.approval(stage), &artifact.digest) {
+        (Approval::Given(approved), Some(present)) if approved == present => return None,
+        (Approval::Given(_), Some(_)) => "it has changed since it was approved",
+        (Approval::Given(_), None) => "it is gone, or cannot be read",
+        (Approval::Lapsed, _) => "the brief has changed since it was approved",
+        (Approval::None, _) => "nobody has approved it",
     };
-    let fix = match present {
-        Some(digest) => moves::on("approve", position.id())
-            .flag("stage", &stage.name)
-            .flag("digest", digest)
-            .by(Who::Person),
-        None => Next::advice(format!("Restore {}, or run this in the checkout that has it", artifact.path)),
+    let (id, path) = (position.id(), &artifact.path);
+    let fix = match &artifact.digest {
+        Some(digest) => Request::Approve(Approve::artifact(id, &stage.name, digest)).by(Who::Person),
+        None if facts.restorable.contains(path) => moves::repair(id, Repair::Restore).by(Who::Agent),
+        None => Next::advice(format!("Copy {path} from the clone that has it, or run this there")),
     };
-    Some(Problem::new(
-        Code::ApprovalRequired,
-        format!("{} needs a person's approval of {}, and {found}", stage.name, artifact.path),
-        fix,
-    ))
+    let message = format!("{} needs a person's approval of {path}, and {found}", stage.name);
+    Some(Problem::new(Code::ApprovalRequired, message, fix))
 }
 
 fn check_children_closed(position: &Position<'_>) -> Option<Problem> {
-    let open: Vec<_> =
-        position.campaign.bead.children.iter().filter(|child| !child.closed).map(|child| &child.id).collect();
-    (position.stage.has(&Gate::ChildrenClosed) && !open.is_empty()).then(|| {
-        let fix = Next::advice("Finish each one, and close it with `bd close ID`");
-        Problem::new(
-            Code::ChildrenOpen,
-            format!(
-                "expected every child of {} to be closed, but these are open: {}",
-                position.id(),
-                some_of(open)
-            ),
-            fix,
-        )
-    })
+    let open: Vec<_> = position.campaign.open_children().collect();
+    let message = format!(
+        "expected every child of {} to be closed, but these are open: {}",
+        position.id(),
+        some_of(&open)
+    );
+    let fix = Next::advice("Finish each one, and close it with `bd close ID`");
+    (!open.is_empty()).then(|| Problem::new(Code::ChildrenOpen, message, fix))
 }
 
-fn on_code(position: &Position<'_>, code: &code::Snapshot) -> Vec<Problem> {
+fn check_code(position: &Position<'_>, branch: &Branch) -> impl Iterator<Item = Problem> + use<> {
     let stage = position.stage;
-    // Where there is evidence, an edit under a reviewer's eyes is reported as stale.
-    let is_reviewed_alone = stage.has(&Gate::Verdict) && position.last_evidence().is_none();
-    let edited = code.edited.iter().filter(|_| stage.has_evidence() || is_reviewed_alone);
-    let uncommitted: Vec<&String> =
-        edited.chain(code.untracked.iter().filter(|_| stage.has_evidence())).collect();
-    // A stage that tests or reviews the code afresh does not lean on an earlier one that did.
-    let ships = stage.has(&Gate::Delivered) || position.following().is_none();
-    let evidence =
-        position.last_evidence().filter(|_| (ships || stage.has(&Gate::Verdict)) && !stage.has_evidence());
-    let review = position.last_review().filter(|_| ships && !stage.has(&Gate::Verdict));
-    let stale = code::check_vouched_for(position, code, evidence.into_iter().chain(review));
-    let undelivered = check_delivered(position, code).filter(|_| stale.is_none());
-    [code::check_committed(code, &uncommitted), code::check_changed(position, code), stale, undelivered]
-        .into_iter()
-        .flatten()
-        .collect()
+    let uncommitted = if stage.has_evidence() {
+        branch::check_committed(branch, branch.edited.iter().chain(&branch.untracked))
+    } else if stage.has(&Gate::Verdict) && position.last_evidence().is_none() {
+        // Where there is evidence, an edit under a reviewer's eyes is reported as stale instead.
+        branch::check_committed(branch, &branch.edited)
+    } else {
+        None
+    };
+    [uncommitted, branch::check_changed(position, branch), branch::check_merged(branch)].into_iter().flatten()
 }
 
-fn check_delivered(position: &Position<'_>, code: &code::Snapshot) -> Option<Problem> {
-    let deliver = moves::on("deliver", position.id());
-    let (found, fix) = match position.delivery_of(&code.commit) {
-        _ if !position.stage.has(&Gate::Delivered) => return None,
-        Some(delivery) if delivery.pending => {
-            ("it is pending until a person allows publishing", deliver.arg("--allow-publish").by(Who::Person))
+/// A stage that tests or reviews the code afresh does not lean on an earlier one that did.
+fn check_not_stale(position: &Position<'_>, branch: &Branch) -> Option<Problem> {
+    let stage = position.stage;
+    let (delivers, reviews) = (stage.has(&Gate::Delivered), stage.has(&Gate::Verdict));
+    let ships = delivers || position.following().is_none();
+    let check = |attestation, merges| branch::check_vouched_for(position, branch, attestation?, merges);
+
+    let mut stale = None;
+    if (ships || reviews) && !stage.has_evidence() {
+        stale = check(position.last_evidence(), if delivers { Merges::Allowed } else { Merges::Refused });
+    }
+    if ships && !reviews {
+        stale = stale.or_else(|| check(position.last_review(), Merges::Allowed));
+    }
+    stale
+}
+
+fn check_delivered(position: &Position<'_>, branch: &Branch, policy: &Policy) -> Option<Problem> {
+    let id = position.id();
+    let (found, fix) = match position.delivery_of(&branch.commit) {
+        None => {
+            ("`deliver` has not run for it".to_owned(), Request::Deliver(Deliver::new(id)).by(Who::Agent))
         }
-        Some(_) => return None,
-        None => ("`deliver` has not run for it", deliver.by(Who::Agent)),
+        Some(_) => {
+            let grant = Grant::pending(position, policy)?;
+            let title = grant.description.map(|it| format!(", titled \"{}\"", it.title)).unwrap_or_default();
+            let found =
+                format!("it is pending until a person allows publishing it to {}{title}", grant.target);
+            (found, Request::Deliver(Deliver::granted(id, &grant.digest())).by(Who::Person))
+        }
     };
-    Some(Problem::new(
-        Code::DeliveryRequired,
-        format!("expected commit {} to be delivered, but {found}", code.commit.short()),
-        fix,
-    ))
+    let message = format!("expected commit {} to be delivered, but {found}", branch.commit.short());
+    Some(Problem::new(Code::DeliveryRequired, message, fix))
 }

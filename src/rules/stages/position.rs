@@ -2,11 +2,11 @@
 
 use camino::{Utf8Path, Utf8PathBuf};
 
-use crate::model::campaign::{Base, BeadId, Campaign, Change, Commit, Delivery, Operation, Record};
-use crate::model::digest::Digest;
+use crate::model::campaign::{Base, Campaign, Change, Delivered, Event, Record, Trail};
+use crate::model::id::{BeadId, Commit};
 use crate::model::manifest::{DONE, Gate, Stage, Walk};
-use crate::model::problem::{Code, CommandLine, Next, Problem, Who};
-use crate::model::session::SessionId;
+use crate::model::problem::{Code, Next, Problem, Who};
+use crate::model::request::Advance;
 use crate::rules::moves;
 
 #[derive(Clone, Copy)]
@@ -30,21 +30,30 @@ impl<'a> Position<'a> {
     pub fn of(campaign: &'a Campaign, walk: &'a Walk) -> Result<Option<Self>, Problem> {
         let name = campaign.stage().unwrap_or_default();
         match walk.position(&name) {
-            Some(index) => Ok(Some(Self { campaign, walk, stage: &walk.stages[index], index })),
+            Some(index) => Ok(Self::at(campaign, walk, index)),
             None if name == DONE => Ok(None),
             None => {
-                let fix = moves::on("repair repin", campaign.id()).by(Who::Person);
-                Err(Problem::new(
-                    Code::WalkIncompatible,
-                    format!("{} is at `{name}`, which is not on its walk", campaign.id()),
-                    fix,
-                ))
+                let message = format!("{} is at `{name}`, which is not on its walk", campaign.id());
+                Err(Problem::new(Code::WalkIncompatible, message, moves::repin(campaign.id())))
             }
         }
     }
 
+    /// The stage that a campaign left last, once it is done.
+    pub fn at_the_end(campaign: &'a Campaign, walk: &'a Walk) -> Option<Self> {
+        Self::at(campaign, walk, walk.stages.len().checked_sub(1)?)
+    }
+
+    fn at(campaign: &'a Campaign, walk: &'a Walk, index: usize) -> Option<Self> {
+        Some(Self { campaign, walk, stage: walk.stages.get(index)?, index })
+    }
+
     pub fn id(&self) -> &'a BeadId {
         self.campaign.id()
+    }
+
+    pub fn trail(&self) -> &'a Trail {
+        &self.campaign.trail
     }
 
     pub fn earlier(&self) -> &'a [Stage] {
@@ -60,26 +69,40 @@ impl<'a> Position<'a> {
         self.walk.stages.get(self.index + 1)
     }
 
-    /// The number of the record that entered this stage. The script wrote none.
+    /// The record that entered this stage. The shell script wrote none.
+    pub fn entrance(&self) -> Option<&'a Record> {
+        self.trail().entrances().next().map(|(_, record)| record)
+    }
+
+    /// The number of that record.
     pub fn visit(&self) -> usize {
-        self.campaign.trail.entrances().next().map_or(0, |(number, _)| *number)
+        self.trail().entrances().next().map_or(0, |(number, _)| *number)
     }
 
     /// Why the campaign has come back to this stage, if it has.
     pub fn why_back(&self) -> Option<&'static str> {
-        match self.campaign.trail.entrances().next()?.1.operation {
-            Operation::Rework => Some("a reviewer asked for changes: deal with the findings"),
-            Operation::Retest => Some("the code changed after it passed here: check the change, and go on"),
+        match &self.entrance()?.event {
+            Event::ChangesRequested(_) => Some("a reviewer asked for changes: deal with the findings"),
+            Event::Retest(departure) if departure.merge.is_some() => Some(
+                "the base has moved, and merging it conflicts or fails the tests: merge it, and fix that",
+            ),
+            Event::Retest(_) => Some("the code changed after it passed here: check the change, and go on"),
+            Event::Reject { .. } => Some("a person rejected the work: deal with their feedback"),
             _ => None,
         }
     }
 
     pub fn base(&self) -> Option<&'a Base> {
-        self.campaign.trail.base()
+        self.trail().base()
     }
 
     pub fn in_worktree(&self) -> bool {
         self.walk.has_worktree_at(self.index) || self.base().is_some()
+    }
+
+    /// Whether a move to `stage` makes the campaign's branch.
+    pub fn branches_at(&self, stage: &Stage) -> bool {
+        self.base().is_none() && (stage.worktree || self.in_worktree())
     }
 
     pub fn workdir(&self, root: &Utf8Path) -> Utf8PathBuf {
@@ -90,8 +113,22 @@ impl<'a> Position<'a> {
         self.in_worktree() || self.reached().iter().any(Stage::has_evidence)
     }
 
+    /// The stage that writes the code, if the campaign has reached one.
+    pub fn code_stage(&self) -> Option<&'a Stage> {
+        self.reached().iter().find(|stage| stage.worktree)
+    }
+
+    /// A delivery that had to test again stands in for the stage that first tested.
     pub fn last_evidence(&self) -> Option<Attestation<'a>> {
-        self.earlier().iter().rfind(|stage| stage.has_evidence()).map(|stage| self.attestation(stage))
+        let stage = self.earlier().iter().rfind(|stage| stage.has_evidence())?;
+        let attestation = self.attestation(stage);
+        let retested = self.trail().latest_first().find(|record| !record.event.evidence().is_empty());
+        match retested.and_then(Delivered::of) {
+            Some(delivered) if attestation.commit.is_some() => {
+                Some(Attestation { stage, commit: Some(delivered.tip) })
+            }
+            _ => Some(attestation),
+        }
     }
 
     /// A verdict before there was any code is on a plan, and vouches for no code.
@@ -110,89 +147,69 @@ impl<'a> Position<'a> {
         stages.min_by_key(|stage| self.walk.position(&stage.name))
     }
 
-    /// The code that a reviewer last sent back.
+    /// The code that a reviewer or a person last sent back to this stage.
     pub fn sent_back(&self) -> Option<&'a Commit> {
-        self.campaign.trail.last_of(Operation::Rework)?.commit.as_ref()
+        let is_sent_back = |record: &&Record| match record.event {
+            Event::ChangesRequested(_) => true,
+            Event::Reject { .. } => record.to == self.stage.name,
+            _ => false,
+        };
+        self.trail().latest_first().find(is_sent_back)?.event.commit()
+    }
+
+    /// The branch's tip when the campaign was sent back for a merge, and the commit to merge.
+    pub fn required_merge(&self) -> Option<(&'a Commit, &'a Commit)> {
+        let departure = self.entrance()?.event.departure()?;
+        departure.commit.as_ref().zip(departure.merge.as_ref())
     }
 
     /// The last request for changes, with the visit that made it, while its reviewer is still ahead.
     pub fn last_round(&self) -> Option<(usize, &'a Record)> {
-        let mut entrances =
-            self.campaign.trail.entrances().skip_while(|(_, record)| record.operation != Operation::Rework);
+        let mut entrances = self
+            .trail()
+            .entrances()
+            .skip_while(|(_, record)| !matches!(record.event, Event::ChangesRequested(_)));
         let (_, record) = entrances.next()?;
         let reviewer = record.from.as_deref()?;
         let is_open = self.walk.position(reviewer)? >= self.index
-            && self.campaign.trail.exits(reviewer).next() == Some(record);
+            && self.trail().exits(reviewer).next() == Some(record);
         is_open.then(|| (entrances.next().map_or(0, |(visit, _)| *visit), record))
     }
 
     /// How often this stage may still send work back.
     pub fn rounds_left(&self) -> usize {
         let Some(rework) = &self.stage.rework else { return 0 };
-        let here = self
-            .campaign
-            .trail
-            .latest_first()
-            .filter(|record| record.from.as_ref() == Some(&self.stage.name));
-        let rounds: Vec<Operation> = here
-            .map(|record| record.operation)
-            .filter(|it| matches!(it, Operation::Rework | Operation::ExtraRound))
-            .collect();
-        let used = rounds.iter().filter(|it| **it == Operation::Rework).count();
-        let left = rework.max_rounds.saturating_add(rounds.len() - used).saturating_sub(used);
+        let (mut used, mut granted, mut is_just_granted) = (0, 0, false);
+        for record in
+            self.trail().latest_first().rev().filter(|it| it.from.as_ref() == Some(&self.stage.name))
+        {
+            match record.event {
+                Event::ChangesRequested(_) => (used, is_just_granted) = (used + 1, false),
+                Event::ExtraRound { .. } => (granted, is_just_granted) = (granted + 1, true),
+                _ => {}
+            }
+        }
+        let left = rework.max_rounds.saturating_add(granted).saturating_sub(used);
         // A person's grant counts even if `repair repin` has lowered the limit below what was used.
-        left.max(usize::from(rounds.first() == Some(&Operation::ExtraRound)))
+        left.max(usize::from(is_just_granted))
     }
 
-    pub fn approval(&self, stage: &Stage) -> Option<&'a Digest> {
-        let mut approvals =
-            self.campaign.trail.latest_first().filter(|record| record.operation == Operation::Approve);
-        approvals.find(|record| record.stage.as_ref() == Some(&stage.name))?.digests.artifact.as_ref()
+    /// The last delivery of this visit.
+    pub fn delivery(&self) -> Option<Delivered<'a>> {
+        self.trail().present_visit().find_map(Delivered::of)
     }
 
-    /// The last delivery, if it was of `commit`.
-    pub fn delivery_of(&self, commit: &Commit) -> Option<&'a Delivery> {
-        self.campaign
-            .trail
-            .last_of(Operation::Deliver)
-            .filter(|record| record.commit.as_ref() == Some(commit))?
-            .delivery
-            .as_ref()
-    }
-
-    /// A `fresh_session` stage is not for whoever led up to it, or wrote what it judges.
-    pub fn check_session(&self, session: &SessionId) -> Option<Problem> {
-        let trail = &self.campaign.trail;
-        let is_theirs = |record: &Record| record.session.as_ref() == Some(session);
-        let authored = self.stage.rework.as_ref().filter(|rework| trail.exits(&rework.to).any(is_theirs));
-        let why = match authored {
-            _ if !self.stage.fresh_session => return None,
-            Some(rework) => format!("worked on {}", rework.to),
-            None => trail
-                .entrances()
-                .next()
-                .filter(|(_, record)| is_theirs(record))
-                .map(|_| "moved the campaign there".to_owned())?,
-        };
-        let message = format!(
-            "{} of {} needs a fresh session, but {session} {why}; stop here",
-            self.stage.name,
-            self.id()
-        );
-        Some(Problem::new(Code::SameSession, message, self.context(Who::FreshSession)))
+    /// The same, if the branch was at `tip` then.
+    pub fn delivery_of(&self, tip: &Commit) -> Option<Delivered<'a>> {
+        self.delivery().filter(|delivered| delivered.tip == tip)
     }
 
     pub fn context(&self, who: Who) -> Next {
-        moves::on("context", self.id()).by(who)
+        moves::context(self.id()).by(who)
     }
 
-    /// What someone who has just moved the campaign here, or is looking on, should run.
-    pub fn start(&self) -> Next {
-        self.context(if self.stage.fresh_session { Who::FreshSession } else { Who::Agent })
-    }
-
-    pub fn advance(&self) -> CommandLine {
-        moves::on("advance", self.id()).flag("from", &self.stage.name)
+    pub fn advance(&self) -> Advance {
+        Advance::new(self.id(), &self.stage.name)
     }
 
     /// The write that appends `record`. It also pins the walk, if the campaign came from the script.
@@ -204,13 +221,12 @@ impl<'a> Position<'a> {
     }
 
     fn attestation(&self, stage: &'a Stage) -> Attestation<'a> {
-        let passed = self
-            .campaign
-            .trail
-            .exits(&stage.name)
-            .next()
-            .filter(|record| record.operation == Operation::Advance);
-        let counts = |record: &&Record| !stage.has_evidence() || !record.evidence.is_empty();
-        Attestation { stage, commit: passed.filter(counts).and_then(|record| record.commit.as_ref()) }
+        let commit = match self.trail().exits(&stage.name).next().map(|record| &record.event) {
+            Some(Event::Advance(left)) if !stage.has_evidence() || !left.evidence.is_empty() => {
+                left.commit.as_ref()
+            }
+            _ => None,
+        };
+        Attestation { stage, commit }
     }
 }

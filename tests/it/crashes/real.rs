@@ -1,12 +1,11 @@
 //! Each fault once, with real processes on the real `bd`. The goal is the one reached in memory.
 
-use std::cell::Cell;
 use std::env;
 use std::io::{BufRead, BufReader};
 use std::os::unix::process::ExitStatusExt;
 use std::process::{Command, Output, Stdio};
+use std::sync::atomic::{AtomicUsize, Ordering};
 
-use pipeline_transition::model::session::SESSION_VARIABLES;
 use pipeline_transition::rules::plan::Step;
 use rustix::process::{Signal, getpid, kill_process};
 use xtask::Rig;
@@ -86,7 +85,7 @@ pub fn stage(writer: Writer) -> (App, Lab, Call) {
 pub fn shell(app: &App, call: &Call, prelude: &str) -> Command {
     let mut shell = app.scratch.command("sh");
     shell.args(["-c", &format!("{prelude}\nexec \"$0\" {} --json", call.line), BINARY]);
-    shell.envs(call.session.iter().map(|id| (SESSION_VARIABLES[0], id)));
+    shell.envs(call.session.iter().map(|id| ("CLAUDE_CODE_SESSION_ID", id)));
     shell
 }
 
@@ -182,9 +181,9 @@ impl Bench {
 /// Moments count from zero, two to a step: before it and after it.
 fn run_and_die(warrant: &str) {
     let (session, line, fatal): (Option<String>, String, usize) = serde_json::from_str(warrant).unwrap();
-    let moment = Cell::new(0);
+    let moment = AtomicUsize::new(0);
     let tick = move || {
-        if moment.replace(moment.get() + 1) == fatal {
+        if moment.fetch_add(1, Ordering::Relaxed) == fatal {
             kill_process(getpid(), Signal::KILL).unwrap();
         }
     };

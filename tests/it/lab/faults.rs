@@ -1,9 +1,7 @@
 //! The fault model: what may happen at one step of a plan.
 
-use std::cell::RefCell;
 use std::io::{self, ErrorKind};
 use std::panic::{self, AssertUnwindSafe};
-use std::rc::Rc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 
@@ -40,7 +38,10 @@ impl Fault {
         match self {
             Self::FailBefore | Self::FailAfter | Self::KillBefore | Self::KillAfter => true,
             Self::OutageBefore | Self::OutageAfter | Self::Dropped => {
-                matches!(step, Step::Create(_) | Step::Update(_))
+                matches!(
+                    step,
+                    Step::Create(_) | Step::Update(_) | Step::AddBlocker(_) | Step::CloseChildren(_)
+                )
             }
             Self::ParentLost => {
                 matches!(step, Step::Create(_) | Step::Update(Change { parent: Some(_), .. }))
@@ -61,14 +62,14 @@ pub fn inject(
     memory: &Memory,
     command: impl FnOnce(&dyn Fn(&mut Workspace)) -> Reply,
 ) -> Run {
-    let steps = Rc::new(RefCell::new(Vec::new()));
+    let steps = Arc::new(Mutex::new(Vec::new()));
     let injector = |workspace: &mut Workspace| {
         let tracker = Unreliable { memory: memory.clone(), fault: Arc::default(), is_down: Arc::default() };
         let (schedule, steps) = (schedule.to_vec(), steps.clone());
         workspace.tracker = Box::new(tracker.clone());
         workspace.interceptor = Some(Box::new(move |step, take| {
-            let number = steps.borrow().len();
-            steps.borrow_mut().push(step.clone());
+            let number = steps.lock().unwrap().len();
+            steps.lock().unwrap().push(step.clone());
             let due = schedule.iter().find(|(at, fault)| *at == number && fault.can_strike(step));
             *tracker.fault.lock().unwrap() = due.map(|(_, fault)| *fault);
             strike(tracker.fault(), take)
@@ -79,7 +80,8 @@ pub fn inject(
         Err(cause) if cause.is::<Killed>() => None,
         Err(cause) => panic::resume_unwind(cause),
     };
-    Run { reply, steps: steps.take() }
+    let steps = std::mem::take(&mut *steps.lock().unwrap());
+    Run { reply, steps }
 }
 
 fn strike(fault: Option<Fault>, take: &mut dyn FnMut() -> Result<(), Problem>) -> Result<(), Problem> {

@@ -15,9 +15,8 @@ use std::os::unix::process::ExitStatusExt;
 use std::process::{ExitStatus, Output};
 
 use camino::{Utf8Path, Utf8PathBuf};
-use pipeline_transition::cli::{Invocation, Terminal};
+use pipeline_transition::cli::{self, Invocation, Terminal};
 use pipeline_transition::engine::Workspace;
-use pipeline_transition::model::session::{Caller, SESSION_VARIABLES};
 use pipeline_transition::rules::plan::Step;
 use tempfile::TempDir;
 
@@ -48,9 +47,10 @@ impl Call {
         Invocation {
             args: words.into_iter().map(Into::into).collect(),
             cwd: folder.to_owned(),
-            caller: Caller::from_variables(|name| {
-                self.session.clone().filter(|_| name == SESSION_VARIABLES[0])
-            }),
+            caller: cli::caller(
+                |name| self.session.clone().filter(|_| name == "CLAUDE_CODE_SESSION_ID"),
+                true,
+            ),
             terminal: Terminal::default(),
         }
     }

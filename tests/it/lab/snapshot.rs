@@ -54,13 +54,13 @@ impl Lab {
         self.tracker.restore(snapshot.beads.clone());
     }
 
-    /// `.beads` is the real tracker's, and the lock's folder is there to stay.
+    /// `.beads` is the real tracker's, and the locks are there to stay.
     fn files(&self) -> Files {
-        let is_saved = |entry: &walkdir::DirEntry| {
-            ![".beads", ".git/pipeline-transition"]
-                .iter()
-                .any(|folder| entry.path() == self.root.join(folder))
-        };
+        let ours = self.root.join(".git/pipeline-transition");
+        let unsaved =
+            [self.root.join(".beads"), ours.join("lock"), ours.join("campaigns"), ours.join("bases")];
+        let is_saved = |entry: &walkdir::DirEntry| unsaved.iter().all(|path| entry.path() != path);
+        fs::create_dir_all(&ours).unwrap();
         let entries = WalkDir::new(&self.root).min_depth(1).into_iter().filter_entry(is_saved);
         let files = entries.map(Result::unwrap).map(|found| {
             let path = Utf8Path::from_path(found.path()).unwrap();

@@ -25,7 +25,8 @@ fn no_field_of_format_1_is_dropped() {
     let campaign = Campaign::from(export::campaigns("fixture", FORMAT_1.as_bytes()).unwrap().remove(0));
     assert_eq!(campaign.trail.numbered().len(), 9);
     for (number, record) in campaign.trail.numbered() {
-        assert_eq!(json(record), campaign.get(&keys::audit(*number)).unwrap());
+        let stored: serde_json::Value = campaign.get(&keys::audit(*number)).unwrap().parse().unwrap();
+        assert_eq!(serde_json::json!(record), stored);
     }
     assert_eq!(json(&audit::pinned_walk(&campaign).unwrap()), campaign.get(keys::SNAPSHOT).unwrap());
 }

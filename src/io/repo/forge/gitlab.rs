@@ -8,9 +8,9 @@ use super::client::Client;
 use super::feedback::{Comment, Feedback};
 use super::project::Project;
 use super::{Existing, State, differs};
-use crate::model::campaign::Request;
 use crate::model::problem::Problem;
 use crate::model::proposal::Proposal;
+use crate::model::proposal::Wording;
 
 const DRAFT_PREFIXES: [&str; 3] = ["Draft: ", "[Draft] ", "(Draft) "];
 
@@ -51,7 +51,7 @@ pub fn list(client: &Client<'_>, proposal: &Proposal) -> Result<Vec<Existing>, P
         request.source_project_id == fork.or(request.target_project_id)
             && request.target_branch.iter().all(|base| *base == proposal.base)
     };
-    let wanted = Request {
+    let wanted = Wording {
         title: split_draft(&proposal.request.title).1.to_owned(),
         summary: as_plain_text(&proposal.request.summary),
     };
@@ -84,7 +84,7 @@ pub fn create_args(client: &Client<'_>, proposal: &Proposal) -> Vec<String> {
 }
 
 /// Not `glab mr update`, which cannot empty a description.
-pub fn update(client: &Client<'_>, existing: &Existing, words: &Request) -> Result<(), Problem> {
+pub fn update(client: &Client<'_>, existing: &Existing, words: &Wording) -> Result<(), Problem> {
     let title = format!("{}{}", existing.title_prefix, split_draft(&words.title).1);
     let body = json!({ "title": title, "description": as_plain_text(&words.summary) });
     client.send("PUT", &request_endpoint(client, &existing.url)?, &body)

@@ -10,10 +10,10 @@ use client::Client;
 
 use super::Repo;
 use crate::io::lock::Lock;
-use crate::model::campaign::Request;
 use crate::model::policy::Forge;
 use crate::model::problem::Problem;
 use crate::model::proposal::Proposal;
+use crate::model::proposal::Wording;
 
 /// A request from our branch against our base, as the forge has it.
 struct Existing {
@@ -99,6 +99,6 @@ fn existing(client: &Client<'_>, proposal: &Proposal) -> Result<Option<Existing>
 }
 
 /// Forges trim text and change its line ends.
-fn differs(title: &str, summary: &str, wanted: &Request) -> bool {
+fn differs(title: &str, summary: &str, wanted: &Wording) -> bool {
     title.trim() != wanted.title.trim() || summary.trim().lines().ne(wanted.summary.trim().lines())
 }

@@ -10,9 +10,9 @@ use serde_json::json;
 
 use super::client::Client;
 use super::{Existing, State, differs};
-use crate::model::campaign::Request;
 use crate::model::problem::Problem;
 use crate::model::proposal::Proposal;
+use crate::model::proposal::Wording;
 
 const LISTED_FIELDS: &str =
     "url,state,headRefOid,baseRefName,isCrossRepository,headRepositoryOwner,title,body";
@@ -76,7 +76,7 @@ pub fn create_args(client: &Client<'_>, proposal: &Proposal) -> Vec<String> {
 }
 
 /// Not `gh pr edit`, which also reads projects and teams, and so needs a wider token.
-pub fn update(client: &Client<'_>, existing: &Existing, words: &Request) -> Result<(), Problem> {
+pub fn update(client: &Client<'_>, existing: &Existing, words: &Wording) -> Result<(), Problem> {
     let endpoint =
         format!("repos/{}/pulls/{}", client.known_route()?.target.path, client.number(&existing.url)?);
     client.send("PATCH", &endpoint, &json!({ "title": words.title, "body": words.summary }))

@@ -3,10 +3,11 @@
 use anstyle::Style;
 use unicode_width::UnicodeWidthStr;
 
-use super::terminal::{BAD, CAUTION, FAINT, STRONG, pad};
 use super::text::TextRenderer;
+use crate::cli::terminal::{BAD, CAUTION, FAINT, STRONG, pad};
 use crate::engine::Report;
-use crate::rules::board::{Row, State};
+use crate::rules::assessment::Phase;
+use crate::rules::board::Row;
 
 /// Finished work is history. `--json` has it all.
 const MAX_FINISHED: usize = 5;
@@ -23,22 +24,23 @@ pub fn render(page: TextRenderer<'_>, report: &Report, rows: &[Row]) -> String {
 }
 
 fn group(page: TextRenderer<'_>, rows: &[Row], in_full: bool) -> String {
-    let state = rows.first().map_or(State::Draft, |row| row.state);
+    let state = rows.first().map_or(Phase::Draft, |row| row.state);
     let title = match state {
-        State::Damaged => "Needs repair",
-        State::Running => "Running",
-        State::Waiting => "Waiting for a fresh session",
-        State::Parked => "Parked",
-        State::Draft => "Drafts with no campaign",
-        State::Unmerged => "Done, and not merged",
-        State::Done => "Done",
-        State::Withdrawn => "Withdrawn",
+        Phase::Damaged => "Needs repair",
+        Phase::Running => "Running",
+        Phase::Paused => "Paused",
+        Phase::Waiting => "Waiting for a fresh session",
+        Phase::Parked => "Parked",
+        Phase::Draft => "Drafts with no campaign",
+        Phase::Unmerged => "Done, and not merged",
+        Phase::Done => "Done",
+        Phase::Withdrawn => "Withdrawn",
     };
-    let shown = &rows[..if state == State::Done { rows.len().min(MAX_FINISHED) } else { rows.len() }];
+    let shown = &rows[..if state == Phase::Done { rows.len().min(MAX_FINISHED) } else { rows.len() }];
     let name_width = shown.iter().map(|row| name(row).width()).max().unwrap_or(0).min(40);
 
     let mut text = page.terminal.line(&[
-        (if state == State::Damaged { BAD } else { STRONG }, title),
+        (if state == Phase::Damaged { BAD } else { STRONG }, title),
         (FAINT, &format!(" ({})", rows.len())),
     ]);
     text.extend(shown.iter().map(|row| entry(page, row, name_width, in_full)));
@@ -52,7 +54,7 @@ fn entry(page: TextRenderer<'_>, row: &Row, name_width: usize, in_full: bool) ->
     let stage = row
         .stage
         .as_ref()
-        .filter(|_| row.state < State::Unmerged)
+        .filter(|_| row.state < Phase::Unmerged)
         .map(|stage| format!("[{stage}] "))
         .unwrap_or_default();
     let brief = row
@@ -72,7 +74,7 @@ fn entry(page: TextRenderer<'_>, row: &Row, name_width: usize, in_full: bool) ->
         text.extend(
             page.problems("blocker", CAUTION, &row.blockers).lines().map(|line| format!("    {line}\n")),
         );
-    } else if let (State::Damaged, Some(damage)) = (row.state, row.blockers.first()) {
+    } else if let (Phase::Damaged, Some(damage)) = (row.state, row.blockers.first()) {
         text += &page.terminal.line(&[(Style::new(), &format!("    {}: {}", damage.code, damage.message))]);
     } else if !row.blockers.is_empty() {
         let mut codes: Vec<String> = row.blockers.iter().map(|blocker| blocker.code.to_string()).collect();

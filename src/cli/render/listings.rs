@@ -3,13 +3,13 @@
 use anstyle::Style;
 use serde_json::Value;
 
-use super::terminal::{FAINT, STRONG};
 use super::text::TextRenderer;
+use crate::cli::terminal::{FAINT, STRONG};
 use crate::engine::Numbered;
-use crate::model::campaign::{Operation, Record};
+use crate::model::campaign::{Event, Record};
 use crate::model::session::SessionId;
 use crate::rules::similarity::{Candidate, Discovery};
-use crate::text::some_of;
+use crate::text::{one_line, shorten, some_of};
 
 pub fn log(
     page: TextRenderer<'_>,
@@ -31,7 +31,7 @@ pub fn log(
             record.session.as_ref().map(|session| format!(", session {session}")).unwrap_or_default();
         text += &page.terminal.line(&[
             (FAINT, &format!("{number:>4}  ")),
-            (STRONG, &format!("{:<12}", record.operation.to_string())),
+            (STRONG, &format!("{:<12}", record.event.name())),
             (Style::new(), &moved),
         ]);
         let notes =
@@ -52,30 +52,38 @@ pub fn log(
 }
 
 fn notes(record: &Record) -> impl Iterator<Item = String> {
-    let evidence = record
-        .evidence
-        .iter()
+    let said = |label: &str, text: &str| Some(format!("{label}: {}", shorten(&one_line(text), 300)));
+    let own = match &record.event {
+        Event::Advance(_) => record.digests.verdict.as_ref().map(|_| "verdict: approved".to_owned()),
+        Event::ChangesRequested(_) => Some("verdict: changes requested".to_owned()),
+        Event::Retest(left) => left.merge.as_ref().map(|commit| format!("to merge {}", commit.short())),
+        Event::Deliver { delivery, .. } => {
+            let url = delivery.url.as_deref().unwrap_or_default();
+            Some(format!("{} ({}) {url}", delivery.state(), delivery.mode).trim_end().to_owned())
+        }
+        Event::Ask { text } => said("question", text.as_str()),
+        Event::Answer { text } => said("answer", text.as_str()),
+        Event::Resume { text } => text.as_ref().and_then(|text| said("note", text.as_str())),
+        Event::Reject { text, .. } | Event::Withdraw { reason: text } => said("reason", text.as_str()),
+        Event::Reapprove { reason } | Event::Resync { reason } | Event::Lost { reason: Some(reason) } => {
+            said("reason", reason)
+        }
+        Event::Approve { stage } | Event::ExtraRound { stage } => Some(format!("given for {stage}")),
+        Event::Reparent { parent } => Some(format!("now under {parent}")),
+        Event::Init {}
+        | Event::Pause {}
+        | Event::Relink {}
+        | Event::Reopen {}
+        | Event::Repin {}
+        | Event::Lost { .. } => None,
+    };
+    let base = record.event.departure().and_then(|left| left.base.as_ref());
+    let base = base.map(|base| format!("branched from {} at {}", base.branch, base.commit.short()));
+    let commit = record.event.commit().map(|commit| format!("code at {}", commit.short()));
+    let evidence = record.event.evidence().iter();
+    let evidence = evidence
         .map(|it| format!("verifier {} passed in {:.1}s", it.verifier, it.duration_ms as f64 / 1000.0));
-    let delivery = record.delivery.as_ref().map(|it| {
-        format!("{} ({}) {}", it.state(), it.mode, it.url.as_deref().unwrap_or_default())
-            .trim_end()
-            .to_owned()
-    });
-    let single = [
-        record.reason.as_ref().map(|reason| format!("reason: {reason}")),
-        record.stage.as_ref().map(|stage| format!("given for {stage}")),
-        record.digests.verdict.as_ref().map(|_| {
-            format!(
-                "verdict: {}",
-                if record.operation == Operation::Rework { "changes requested" } else { "approved" }
-            )
-        }),
-        record.parent.as_ref().map(|parent| format!("now under {parent}")),
-        record.base.as_ref().map(|base| format!("branched from {} at {}", base.branch, base.commit.short())),
-        record.commit.as_ref().map(|commit| format!("code at {}", commit.short())),
-        delivery,
-    ];
-    single.into_iter().flatten().chain(evidence)
+    [own, base, commit].into_iter().flatten().chain(evidence)
 }
 
 pub fn discovery(page: TextRenderer<'_>, discovery: &Discovery) -> String {

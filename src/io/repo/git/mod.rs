@@ -1,28 +1,44 @@
 //! Running git, and the plain questions that we ask of it.
 
+mod history;
+mod merging;
+mod remotes;
+
 use std::collections::HashMap;
 use std::time::Duration;
 
 use camino::Utf8Path;
 
 use crate::io::lock::Lock;
-use crate::io::process::{Output, Program};
+use crate::io::process::{Output, Program, tail};
 use crate::model::campaign::Commit;
 use crate::model::policy::{Policy, SECTION};
 use crate::model::problem::{Code, Next, Problem};
+use crate::text::{one_line, redact_urls};
 
 /// Enough for a large checkout or push, and for the user's own hooks.
 const TIMEOUT: Duration = Duration::from_secs(600);
+
+const ENVIRONMENT: [(&str, &str); 3] = [
+    ("GIT_TERMINAL_PROMPT", "0"),
+    ("GIT_OPTIONAL_LOCKS", "0"),
+    // The git hooks of bd 1.0.4 would import a stale export over newer beads.
+    ("BD_IMPORT_AUTO", "false"),
+];
 
 #[derive(Clone, Copy)]
 pub struct Git<'a> {
     folder: &'a Utf8Path,
     lock: Option<&'a Lock>,
+    /// Each as `KEY=VALUE`.
+    config: &'a [&'a str],
+    env: &'a [(&'a str, &'a str)],
+    input: Option<&'a str>,
 }
 
 impl<'a> Git<'a> {
     pub fn at(folder: &'a Utf8Path) -> Self {
-        Self { folder, lock: None }
+        Self { folder, lock: None, config: &[], env: &[], input: None }
     }
 
     pub fn folder(self) -> &'a Utf8Path {
@@ -33,6 +49,25 @@ impl<'a> Git<'a> {
     #[must_use]
     pub fn holding(self, lock: &'a Lock) -> Self {
         Self { lock: Some(lock), ..self }
+    }
+
+    #[must_use]
+    pub fn with_config(self, config: &'a [&'a str]) -> Self {
+        Self { config, ..self }
+    }
+
+    /// For a write under the repository's lock, which no slow hook may hold up.
+    #[must_use]
+    pub fn without_hooks(self) -> Self {
+        self.with_config(&["core.hooksPath=/dev/null"])
+    }
+
+    fn with_env(self, env: &'a [(&'a str, &'a str)]) -> Self {
+        Self { env, ..self }
+    }
+
+    fn with_input(self, input: &'a str) -> Self {
+        Self { input: Some(input), ..self }
     }
 
     pub fn policy(self) -> Result<Policy, Problem> {
@@ -84,22 +119,39 @@ impl<'a> Git<'a> {
 
     /// For a command whose exit status 1 means "no".
     pub fn ask(self, args: &[&str]) -> Result<Option<String>, Problem> {
+        self.answer(args).map(|(is_yes, printed)| is_yes.then_some(printed))
+    }
+
+    /// The same, with what it printed either way.
+    fn answer(self, args: &[&str]) -> Result<(bool, String), Problem> {
         let output = self.call(args)?;
         match output.status.code() {
-            Some(0) => Ok(Some(text(&output))),
-            Some(1) => Ok(None),
+            Some(code @ (0 | 1)) => Ok((code == 0, text(&output))),
             _ => Err(failure(args, &output.error_text())),
         }
     }
 
     fn succeed(self, args: &[&str]) -> Result<Output, Problem> {
         let output = self.call(args)?;
-        if output.status.success() { Ok(output) } else { Err(failure(args, &output.error_text())) }
+        if output.status.success() {
+            return Ok(output);
+        }
+        // A hook may give its reasons on stdout, while git gives its own on stderr.
+        let said = output.stdout_text() + &output.stderr;
+        Err(failure(args, &format!("({}): {}", output.status, one_line(tail(&said)))))
     }
 
     fn call(self, args: &[&str]) -> Result<Output, Problem> {
-        let program = Program::new("git", label(args), self.folder, TIMEOUT).args(args).holding(self.lock);
-        let program = program.env("GIT_TERMINAL_PROMPT", Some("0")).env("GIT_OPTIONAL_LOCKS", Some("0"));
+        let mut program = Program::new("git", label(args), self.folder, TIMEOUT)
+            .args(self.config.iter().flat_map(|setting| ["-c", setting]))
+            .args(args)
+            .holding(self.lock);
+        for (name, value) in ENVIRONMENT.iter().chain(self.env) {
+            program = program.env(name, Some(value));
+        }
+        if let Some(input) = self.input {
+            program = program.input(input.to_owned());
+        }
         program.run().map_err(|error| failure(args, &error.to_string()))
     }
 }
@@ -109,10 +161,11 @@ fn text(output: &Output) -> String {
 }
 
 fn label(args: &[&str]) -> String {
-    format!("`git {}`", args.first().unwrap_or(&""))
+    format!("`git {}`", args.iter().find(|arg| !arg.starts_with('-')).unwrap_or(&""))
 }
 
-fn failure(args: &[&str], complaint: &str) -> Problem {
-    let fix = Next::advice("Mend what git reports, then run the same command again");
-    Problem::new(Code::GitFailed, format!("{} failed {complaint}", label(args)), fix).blaming_any_sandbox()
+fn failure(args: &[&str], cause: &str) -> Problem {
+    let fix = Next::advice("Fix the git error above, then run the same command again");
+    Problem::new(Code::GitFailed, format!("{} failed {}", label(args), redact_urls(cause)), fix)
+        .blaming_any_sandbox()
 }

@@ -2,8 +2,8 @@
 
 use anstyle::Style;
 
-use super::terminal::{BAD, CAUTION, COMMAND, FAINT, STRONG, Terminal};
 use super::{Renderer, assignment, board, listings};
+use crate::cli::terminal::{BAD, CAUTION, COMMAND, FAINT, STRONG, Terminal};
 use crate::engine::{Details, Outcome, Report};
 use crate::model::problem::{Action, Next, Problem, Who};
 
@@ -27,6 +27,15 @@ pub fn render(outcome: &Outcome, renderer: &Renderer<'_>) -> (String, String) {
             (terminal.document(content).into_owned(), format!("\n{warnings}{closing}"))
         }
         Some(Details::Assigned(assignment)) => (assignment::render(page, report, assignment), warnings),
+        Some(Details::Delivered { delivery: "pending", commit, target, title, summary, .. }) => {
+            let shown = [
+                ("Commit", Some(commit.as_str())),
+                ("Target", Some(target)),
+                ("Title", title.as_deref()),
+                ("Summary", summary.as_deref()),
+            ];
+            (page.table(shown) + &closing, warnings)
+        }
         Some(Details::Graph { mermaid: text } | Details::Printed { text }) => (text.clone(), warnings),
         Some(Details::Log { producers, records, withdrawal }) => {
             (listings::log(page, &report.summary, producers, records, withdrawal.as_ref()), warnings)
@@ -47,12 +56,17 @@ impl TextRenderer<'_> {
         self.terminal.paint(Style::new(), text)
     }
 
+    /// A line for each name that has a value, and more for a value with several.
+    pub fn table<'v>(self, rows: impl IntoIterator<Item = (&'v str, Option<&'v str>)>) -> String {
+        let lines = rows.into_iter().flat_map(|(name, value)| {
+            std::iter::once(name).chain(std::iter::repeat("")).zip(value.unwrap_or_default().lines())
+        });
+        lines.map(|(name, line)| format!("{name:<9} {}\n", self.plain(line))).collect()
+    }
+
     /// A label, whose move it is, and the move.
     pub fn next(self, label: &str, next: &Next) -> String {
         let whose = match next.who {
-            Who::Agent if self.renderer.invocation.caller.who() == Who::Person && next.needs_a_session() => {
-                " (an agent)"
-            }
             Who::Agent => "",
             Who::Person => " (a person)",
             Who::FreshSession => " (a fresh session)",
@@ -70,7 +84,11 @@ impl TextRenderer<'_> {
     }
 
     fn labelled(self, label: &str, next: &Next) -> String {
-        let style = if matches!(next.action, Action::Advice(_)) { Style::new() } else { COMMAND };
+        let style = if matches!(next.action, Action::Advice(_) | Action::AdviceThenRun(..)) {
+            Style::new()
+        } else {
+            COMMAND
+        };
         format!(
             "{} {}\n",
             self.terminal.paint(FAINT, &format!("{label}:")),

@@ -51,7 +51,7 @@ struct Entry<'a> {
 }
 
 pub fn render(operation: &str, outcome: &Outcome, renderer: &Renderer<'_>) -> String {
-    let (problems, warnings) = super::renderer::diagnostics(outcome);
+    let (problems, warnings) = super::diagnostics(outcome);
     let report = outcome.as_ref().ok();
     let say = |next: &Next| Move { next: renderer.say(next), who: next.who };
     let line =

@@ -1,10 +1,21 @@
 //! How one caller is answered: in which form, and with commands that will run where they are.
 
+mod annotations;
+mod assignment;
+mod board;
+mod json;
+mod listings;
+mod text;
+
+use std::ffi::OsString;
+
 use camino::Utf8PathBuf;
 
-use super::{Answer, Invocation, annotations, json, text, usage};
-use crate::engine::{Format, Outcome};
+use super::grammar::{Format, words};
+use super::{Answer, Invocation, usage};
+use crate::engine::Outcome;
 use crate::model::problem::{Action, CommandLine, Diagnostics, Exit, Next, PROGRAM, Problem};
+use crate::model::request::Request;
 
 pub struct Renderer<'a> {
     pub invocation: &'a Invocation,
@@ -19,14 +30,16 @@ impl<'a> Renderer<'a> {
         Self { invocation, folder: None, json: false, format: None }
     }
 
-    pub fn answer(self, mut outcome: Outcome) -> Answer {
+    pub fn answer(mut self, mut outcome: Outcome) -> Answer {
         let args = &self.invocation.args;
         if let Ok(report) = &mut outcome
             && report.steps.as_ref().is_some_and(|steps| !steps.is_empty())
         {
-            report.next = Some(Next { action: Action::RepeatInEarnest, who: self.invocation.caller.who() });
+            report.next =
+                Some(Next { action: Action::RepeatWithoutDryRun, who: self.invocation.caller.who() });
         }
 
+        self.folder = outcome.as_ref().ok().and_then(|report| report.folder.clone()).or(self.folder);
         let exit = outcome.as_ref().map_or_else(Diagnostics::exit, |_| Exit::Done);
         // The shell script answered in JSON, and a link by its name still does.
         let as_script = args.first().is_some_and(|name| name.as_encoded_bytes().ends_with(b".sh"));
@@ -47,12 +60,33 @@ impl<'a> Renderer<'a> {
 
     pub fn say(&self, next: &Next) -> String {
         let args = self.invocation.args.iter();
-        match (&next.action, &self.folder) {
-            (Action::Advice(advice), _) => advice.clone(),
-            (Action::Run(command), Some(folder)) => command.inside(folder.as_str()).to_string(),
-            (Action::Run(command), None) => command.to_string(),
-            (Action::Repeat, _) => command_line(args).to_string(),
-            (Action::RepeatInEarnest, _) => command_line(args.filter(|arg| *arg != "--dry-run")).to_string(),
+        match &next.action {
+            Action::Run(request) => self.command(request).to_string(),
+            Action::Shell(line) => self.in_folder(line),
+            Action::ShellThenRun(line, request) => {
+                format!("{} && {}", self.in_folder(line), self.command(request))
+            }
+            Action::Advice(advice) => advice.clone(),
+            Action::AdviceThenRun(advice, request) => {
+                format!("{advice}, then run: {}", self.command(request))
+            }
+            Action::Repeat => command_line(args).to_string(),
+            Action::RepeatWithoutDryRun => command_line(args.filter(|arg| *arg != "--dry-run")).to_string(),
+            Action::RepeatAsSession(id) => command_line(args).flag("session-id", id).to_string(),
+        }
+    }
+
+    fn command(&self, request: &Request) -> CommandLine {
+        words(
+            CommandLine::new(PROGRAM).args(self.folder.iter().flat_map(|folder| ["-C", folder.as_str()])),
+            request,
+        )
+    }
+
+    fn in_folder(&self, line: &CommandLine) -> String {
+        match &self.folder {
+            Some(folder) => format!("({})", CommandLine::new("cd").arg(folder).then(line)),
+            None => line.to_string(),
         }
     }
 }
@@ -65,6 +99,6 @@ pub fn diagnostics(outcome: &Outcome) -> (&[Problem], &[Problem]) {
     }
 }
 
-fn command_line<'a>(args: impl Iterator<Item = &'a std::ffi::OsString>) -> CommandLine {
-    args.skip(1).fold(CommandLine::new(PROGRAM), |line, arg| line.arg(arg.display()))
+fn command_line<'a>(args: impl Iterator<Item = &'a OsString>) -> CommandLine {
+    CommandLine::new(PROGRAM).args(args.skip(1).map(|arg| arg.display()))
 }

@@ -1,12 +1,12 @@
 //! Problems as GitHub Actions annotations.
 
 use super::Renderer;
-use super::terminal::escape_controls;
+use crate::cli::terminal::escape_controls;
 use crate::engine::Outcome;
 use crate::model::problem::Problem;
 
 pub fn render(outcome: &Outcome, renderer: &Renderer<'_>) -> String {
-    let (problems, warnings) = super::renderer::diagnostics(outcome);
+    let (problems, warnings) = super::diagnostics(outcome);
     let errors = problems.iter().map(|problem| annotation("error", problem, renderer));
     let closing = outcome.iter().map(|report| format!("{}\n", report.summary));
     errors

@@ -1,0 +1,103 @@
+//! The commands that only read.
+
+use camino::Utf8PathBuf;
+
+use super::Campaign;
+use crate::model::problem::Problem;
+use crate::model::request::{self, Request};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+pub enum Format {
+    Text,
+    /// Annotations for a GitHub Actions log
+    Github,
+}
+
+#[derive(Debug, clap::Args)]
+#[command(mut_arg("id", |id| id.help("Only this campaign, in full")))]
+pub struct Status {
+    #[command(flatten)]
+    campaign: Campaign,
+    /// Only this brief, in full
+    #[arg(long, value_name = "PATH", conflicts_with = "which")]
+    brief: Option<String>,
+}
+
+impl Status {
+    pub fn request(self) -> Request {
+        Request::Status(request::Status { campaign: self.campaign.optional(), brief: self.brief })
+    }
+}
+
+#[derive(Debug, clap::Args)]
+pub struct Log {
+    #[command(flatten)]
+    campaign: Campaign,
+}
+
+impl Log {
+    pub fn request(self) -> Result<Request, Problem> {
+        Ok(Request::Log { campaign: self.campaign.required()? })
+    }
+}
+
+#[derive(Debug, clap::Args)]
+#[command(mut_arg("id", |id| id.help("Draw this campaign's walk, and mark where it stands")))]
+pub struct Graph {
+    #[command(flatten)]
+    campaign: Campaign,
+    /// Draw one of the manifest's shorter walks
+    #[arg(long, value_name = "NAME", conflicts_with = "which")]
+    walk: Option<String>,
+}
+
+impl Graph {
+    pub fn request(self) -> Request {
+        Request::Graph { campaign: self.campaign.optional(), walk: self.walk }
+    }
+}
+
+#[derive(Debug, clap::Args)]
+pub struct Discover {
+    /// The draft brief
+    #[arg(long, value_name = "PATH")]
+    brief: String,
+}
+
+impl Discover {
+    pub fn request(self) -> Request {
+        Request::Discover { brief: self.brief }
+    }
+}
+
+#[derive(Debug, clap::Args)]
+pub struct Lint {
+    /// Briefs, folders of briefs, or manifests [default: every brief]
+    #[arg(value_name = "PATH")]
+    paths: Vec<String>,
+    /// How to print the problems
+    #[arg(long, default_value = "text")]
+    pub format: Format,
+}
+
+impl Lint {
+    pub fn request(self) -> Request {
+        Request::Lint { paths: self.paths }
+    }
+}
+
+#[derive(Debug, clap::Args)]
+pub struct Check {
+    /// Read this output of `bd export`, and need no bd. `-` is stdin
+    #[arg(long, value_name = "FILE")]
+    export: Option<Utf8PathBuf>,
+    /// How to print the problems
+    #[arg(long, default_value = "text")]
+    pub format: Format,
+}
+
+impl Check {
+    pub fn request(self) -> Request {
+        Request::Check { export: self.export }
+    }
+}

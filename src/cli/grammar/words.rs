@@ -1,0 +1,108 @@
+//! A request as a command line.
+
+use crate::model::id::{BeadId, Commit};
+use crate::model::problem::CommandLine;
+use crate::model::request::{
+    Advance, Approve, Deliver, Handoff, Message, Reject, Repair, Request, Setup, Status,
+};
+
+/// `program` is our name, with any options that go before the command.
+pub fn words(program: CommandLine, request: &Request) -> CommandLine {
+    let command = |name: &str| program.clone().args(name.split(' '));
+    let on = |name: &str, campaign: &BeadId| command(name).flag("campaign", campaign);
+    let saying = |name: &str, campaign: &BeadId, Message { paragraphs, file }: &Message| {
+        command(name)
+            .arg(campaign)
+            .args(paragraphs.iter().flat_map(|text| ["-m", text]))
+            .flag_if("file", file)
+    };
+    match request {
+        Request::Handoff(Handoff {
+            decision,
+            brief,
+            parent,
+            create,
+            campaign,
+            session,
+            title,
+            purpose,
+            walk,
+            difficulty,
+            after,
+        }) => command("handoff")
+            .flag("decision", decision)
+            .flag("brief", brief)
+            .flag_if("parent", parent)
+            .switch("create", *create)
+            .flag_if("campaign", campaign)
+            .flag_if("title", title)
+            .flag_if("purpose", purpose)
+            .flag_if("walk", walk)
+            .flag_if("difficulty", difficulty)
+            .flag_if("after", after)
+            .flag_if("session-id", session),
+        Request::Init { campaign, session } => on("init", campaign).flag_if("session-id", session),
+        Request::EntryContext { campaign, brief } => on("entry-context", campaign).flag("brief", brief),
+
+        Request::Context { campaign, session } => on("context", campaign).flag_if("session-id", session),
+        Request::Advance(Advance { campaign, from, session, verdict, retest, merge, with_context }) => {
+            on("advance", campaign)
+                .flag("from", from)
+                .flag_if("verdict", verdict)
+                .switch("rework", *retest)
+                .flag_if("merge", merge.as_ref().map(Commit::as_str))
+                .switch("context", *with_context)
+                .flag_if("session-id", session)
+        }
+        Request::Deliver(Deliver { campaign, title, summary, allow_publish, digest, finish }) => {
+            on("deliver", campaign)
+                .flag_if("title", title)
+                .flag_if("summary", summary)
+                .switch("allow-publish", *allow_publish)
+                .flag_if("digest", digest)
+                .switch("finish", *finish)
+        }
+        Request::Ask { campaign, message } => saying("ask", campaign, message),
+
+        Request::Approve(Approve { campaign, stage, digest, extra_round }) => on("approve", campaign)
+            .flag_if("stage", stage)
+            .flag_if("digest", digest)
+            .switch("extra-round", *extra_round),
+        Request::Reject(Reject { campaign, message, from_request, to }) => {
+            saying("reject", campaign, message).switch("from-request", *from_request).flag_if("to", to)
+        }
+        Request::Answer { campaign, message } => saying("answer", campaign, message),
+        Request::Pause { campaign } => command("pause").arg(campaign),
+        Request::Resume { campaign, message } => saying("resume", campaign, message),
+        Request::Cancel { campaign, message } => saying("cancel", campaign, message),
+
+        Request::Status(Status { campaign, brief }) => {
+            command("status").flag_if("campaign", campaign).flag_if("brief", brief)
+        }
+        Request::Log { campaign } => on("log", campaign),
+        Request::Graph { campaign, walk } => {
+            command("graph").flag_if("campaign", campaign).flag_if("walk", walk)
+        }
+        Request::Discover { brief } => command("discover").flag("brief", brief),
+        Request::Lint { paths } => command("lint").args(paths),
+        Request::Check { export } => command("check").flag_if("export", export),
+
+        Request::Repair(campaign, repair) => match repair {
+            Repair::Withdraw { reason } => on("repair withdraw", campaign).flag("reason", reason),
+            Repair::Relink { brief } => on("repair relink", campaign).flag("brief", brief),
+            Repair::Reparent { parent } => on("repair reparent", campaign).flag("parent", parent),
+            Repair::Reopen => on("repair reopen", campaign),
+            Repair::Restore => on("repair restore", campaign),
+            Repair::Reapprove { reason } => on("repair reapprove", campaign).flag("reason", reason),
+            Repair::Resync { reason } => on("repair resync", campaign).flag("reason", reason),
+            Repair::Repin { walk } => on("repair repin", campaign).flag_if("walk", walk),
+        },
+        Request::Redraft { brief } => command("repair redraft").flag("brief", brief),
+        Request::Archive { brief } => command("repair archive").flag("brief", brief),
+        Request::Setup(Setup { agents, verifiers, prepare, check }) => command("setup")
+            .flag_if("agent", agents)
+            .flag_if("verifier", verifiers.iter().map(|it| format!("{}={}", it.name, it.command)))
+            .flag_if("prepare", prepare)
+            .switch("check", *check),
+    }
+}

@@ -1,0 +1,197 @@
+//! `deliver`: take the campaign's branch where policy says.
+//!
+//! A verifier runs with neither the campaign's lock nor the repository's, and a push or a merge with
+//! only the campaign's. Landings on one base take turns, so that each is tested once.
+
+mod destination;
+
+use std::time::Duration;
+
+use super::executor::Writer;
+use super::observe::{self, Observed};
+use super::workspace::stamp;
+use super::{Details, Outcome, Report, Workspace, advance, external_gates};
+use crate::io::lock::Lock;
+use crate::model::campaign::{Campaign, Delivered, Event, Evidence};
+use crate::model::digest::Digest;
+use crate::model::id::Commit;
+use crate::model::policy::{Mode, Policy, Tool};
+use crate::model::problem::{Code, Diagnostics, Next, Problem, Who};
+use crate::model::request::{Advance, Deliver, Request};
+use crate::model::session::Caller;
+use crate::rules::plan::Plan;
+use crate::rules::stages::advance::rebuild;
+use crate::rules::stages::deliver::{self, CheckedDelivery, Destination};
+
+/// How often the base may move under a test before we give up for now.
+const MAX_TESTS: usize = 3;
+
+pub fn run(workspace: &Workspace, caller: &Caller, request: &Deliver) -> Outcome {
+    let mut turn = None;
+    let mut tested: Vec<(Commit, Vec<Evidence>)> = Vec::new();
+    loop {
+        let mut writer = workspace.campaign_writer(&request.campaign)?;
+        let observed = workspace.observe(&request.campaign)?;
+        let Observed { facts, policy, .. } = &observed;
+        if let Some(from) = finished_stage(&facts.campaign).filter(|_| request.finish) {
+            drop(writer);
+            return advance::run(workspace, caller, &Advance::new(&request.campaign, from));
+        }
+        writer.release_repository();
+        let base = observe::base_branch(&workspace.repo, &facts.campaign, policy);
+        let mut checked = deliver::check(request, facts, policy, base)?;
+
+        if checked.lands() && turn.is_none() && !workspace.dry_run {
+            turn = take_turn(workspace, checked.base, Duration::ZERO).ok();
+            if turn.is_none() {
+                drop(writer);
+                let patience = workspace.lock_timeout.saturating_add(policy.timeout(Tool::Verifier)?);
+                turn = Some(take_turn(workspace, checked.base, patience)?);
+                continue;
+            }
+        }
+        let destination = destination::look(&workspace.repo, &mut checked)?;
+        let plan = checked.plan(&destination)?;
+
+        let verifiers = checked.untested_by(&destination.commit);
+        let evidence =
+            tested.iter().find(|(commit, _)| *commit == destination.commit).map(|(_, it)| it.clone());
+        if evidence.is_some() || verifiers.is_empty() {
+            let delivery = Shipping { workspace, caller, request, observed: &observed, checked, destination };
+            return delivery.ship(writer, plan, evidence.unwrap_or_default());
+        }
+        drop(writer);
+        if tested.len() == MAX_TESTS {
+            let message = format!("the code or {} kept changing while it was tested", checked.base);
+            return Err(Problem::new(Code::ChangedMeanwhile, message, Next::REPEAT).into());
+        }
+        tested
+            .push((destination.commit.clone(), test(workspace, policy, &checked, &destination, &verifiers)?));
+    }
+}
+
+/// The stage that delivered, if the campaign has just left it.
+fn finished_stage(campaign: &Campaign) -> Option<&str> {
+    let mut records = campaign.trail.latest_first();
+    let (left, delivered) = (records.next()?, records.next()?);
+    (Delivered::of(delivered).is_some() && matches!(left.event, Event::Advance(_))).then_some(&delivered.to)
+}
+
+fn take_turn(workspace: &Workspace, base: &str, patience: Duration) -> Result<Lock, Problem> {
+    Lock::acquire(&workspace.repo.state_folder().join("bases").join(Digest::of(base).short()), patience)
+}
+
+fn test(
+    workspace: &Workspace,
+    policy: &Policy,
+    checked: &CheckedDelivery<'_>,
+    destination: &Destination,
+    verifiers: &[&str],
+) -> Result<Vec<Evidence>, Diagnostics> {
+    let base = destination.onto.as_ref().or(checked.position.base().map(|base| &base.commit));
+    external_gates::verify(&workspace.repo, policy, verifiers, &destination.commit, base).map_err(|failed| {
+        let problems =
+            failed.problems.into_iter().map(|failure| checked.failed_its_test(destination, failure));
+        Diagnostics { problems: problems.collect(), ..failed }
+    })
+}
+
+/// A delivery with nothing left to check.
+struct Shipping<'a> {
+    workspace: &'a Workspace,
+    caller: &'a Caller,
+    request: &'a Deliver,
+    observed: &'a Observed<'a>,
+    checked: CheckedDelivery<'a>,
+    destination: Destination,
+}
+
+impl Shipping<'_> {
+    fn ship(mut self, mut writer: Writer<'_>, mut plan: Plan, evidence: Vec<Evidence>) -> Outcome {
+        let Observed { facts, policy, .. } = self.observed;
+        plan.steps.splice(..0, rebuild(facts));
+        let opened = writer.apply(plan)?.request;
+        self.checked.delivery.url = opened.or(self.checked.delivery.url.take());
+
+        writer.lock_repository()?;
+        let stamp = stamp(self.caller.session(None).ok(), policy);
+        let mut plan = self.checked.record(&self.destination.commit, evidence, &stamp);
+        let mut is_finished = false;
+        if self.request.finish && !self.checked.delivery.pending {
+            match self.leave_the_stage(&plan) {
+                Ok(Some(leaving)) => (plan, is_finished) = (plan.followed_by(leaving), true),
+                Ok(None) => {}
+                Err(refusal) => plan.warnings.extend(refusal.problems),
+            }
+        }
+        let applied = writer.apply(plan)?;
+        drop(writer);
+
+        let report = self.report(applied.report);
+        let (Some(campaign), true) = (&applied.campaign, is_finished) else { return Ok(report) };
+        let Report { summary, details, .. } = report;
+        let from = &self.checked.position.stage.name;
+        let left = Report { summary: String::new(), details: None, ..report };
+        let mut left = advance::arrived(self.workspace, policy, from, campaign, left, true);
+        if !campaign.is_done() {
+            left.summary =
+                format!("Campaign {} is at {}.", campaign.id(), campaign.stage().unwrap_or_default());
+        }
+        let delivered = if self.checked.delivery.mode == Mode::None { String::new() } else { summary + " " };
+        Ok(Report { summary: delivered + &left.summary, details, ..left })
+    }
+
+    /// The plan that leaves the stage once `recording` is applied. `None` if a slow gate must run first.
+    fn leave_the_stage(&self, recording: &Plan) -> Result<Option<Plan>, Diagnostics> {
+        let Some(bead) = recording.expected_bead() else { return Ok(None) };
+        let request = self.checked.position.advance();
+        let observed =
+            self.workspace.observe_around(bead.into(), self.workspace.repo.worktree(&request.campaign))?;
+        let input = advance::input(self.workspace, self.caller, &request);
+        let chosen = advance::decide(self.workspace, &request, &input, &observed)?;
+        if chosen.has_slow_gates() {
+            return Ok(None);
+        }
+        Ok(Some(advance::plan(self.workspace, &input, &observed, chosen, Vec::new())?))
+    }
+
+    fn report(&self, written: Report) -> Report {
+        let CheckedDelivery { position, delivery, root, base, remote, .. } = &self.checked;
+        let (id, commit, grant) = (position.id(), &self.destination.commit, self.checked.grant());
+        let branch = id.branch();
+        let merge =
+            (delivery.mode == Mode::None).then(|| deliver::merge_by_hand(root, base, commit).to_string());
+        let summary = match delivery.mode {
+            _ if delivery.pending => "Delivery is pending, since only a person may publish.".to_owned(),
+            Mode::None => {
+                format!("The work is on {branch}. To merge it: {}", merge.as_deref().unwrap_or_default())
+            }
+            Mode::Local => format!("{base} has the work of {branch}."),
+            Mode::Push => format!("{base} has the work of {branch}, here and on {remote}."),
+            Mode::Branch => format!("{branch} is on {remote}."),
+            Mode::GithubPr | Mode::GitlabMr => {
+                let url = delivery.url.as_deref().unwrap_or("(no address was printed)");
+                format!("{branch} is on {remote}, with a request: {url}")
+            }
+        };
+        let next = if delivery.pending {
+            Request::Deliver(Deliver::granted(id, &grant.digest())).by(Who::Person)
+        } else {
+            Request::Advance(position.advance()).by(Who::Agent)
+        };
+        let details = Details::Delivered {
+            delivery: delivery.state(),
+            mode: delivery.mode,
+            branch,
+            commit: commit.clone(),
+            url: delivery.url.clone(),
+            merge,
+            target: grant.target,
+            title: grant.description.map(|words| words.title.clone()),
+            summary: grant.description.map(|words| {
+                destination::summary(&self.workspace.repo, &self.checked, words).as_str().to_owned()
+            }),
+        };
+        Report { summary, next: Some(next), details: Some(details), ..written }
+    }
+}

@@ -1,0 +1,158 @@
+//! A campaign's branch, and what it has gained since each commit that the rules compare it with.
+
+use std::cell::OnceCell;
+use std::collections::BTreeMap;
+
+use super::{FoundWorktree, base_branch, worktree};
+use crate::io::repo::{Git, Repo};
+use crate::model::checkout::{Ancestry, Checkout, LogEntry, Merge};
+use crate::model::digest::Digest;
+use crate::model::id::Commit;
+use crate::model::policy::Policy;
+use crate::model::problem::Problem;
+use crate::rules::facts::Artifact;
+use crate::rules::stages::branch::{self, Branch, FileKind, RequiredMerge, Since};
+use crate::rules::stages::{self, Position};
+
+/// In the user's own checkout, uncommitted files here are other campaigns' and the tracker's.
+const NOT_THE_WORK: [&str; 2] = ["working/", ".beads/"];
+
+pub fn read(
+    repo: &Repo,
+    policy: &Policy,
+    position: &Position<'_>,
+    found: &FoundWorktree,
+    artifacts: &[Artifact],
+) -> Result<Branch, Problem> {
+    let (git, id, in_worktree) = (repo.git(), position.id(), position.in_worktree());
+    let checkout =
+        if in_worktree { worktree::usable(repo, position.campaign, found)? } else { Some(git.checkout()?) };
+    let needs_worktree = checkout.is_none();
+    let (workdir, commit, mut edited, mut untracked) = match checkout {
+        Some(Checkout { folder, commit, edited, untracked, .. }) => {
+            let commit =
+                commit.ok_or_else(|| stages::worktree::base_is_unknown("nothing is committed yet"))?;
+            (folder, commit, edited, untracked)
+        }
+        None => {
+            let tip = git
+                .branch_tip(&id.branch())?
+                .ok_or_else(|| worktree::missing_branch(repo, position.campaign))?;
+            (repo.root.join(id.worktree()), tip, Vec::new(), Vec::new())
+        }
+    };
+    for paths in [&mut edited, &mut untracked] {
+        let is_the_work =
+            |path: &str| in_worktree || !NOT_THE_WORK.iter().any(|folder| path.starts_with(folder));
+        paths.retain(|path| is_the_work(path) && FileKind::of(position, path) == FileKind::Code);
+    }
+
+    let history = History { repo, policy, position, tip: &commit, artifacts, base_tips: OnceCell::new() };
+    let mut since = BTreeMap::new();
+    for old in branch::landmarks(position) {
+        match history.since(old) {
+            Ok(found) => drop(since.insert(old.clone(), found)),
+            // A commit that git no longer has vouches for nothing, and is not the present code either.
+            Err(_) if git.commit(old.as_str())?.is_none() => {}
+            Err(problem) => return Err(problem),
+        }
+    }
+    let has_own_changes = !position.stage.worktree || history.has_own_changes()?;
+    let required_merge =
+        position.required_merge().map(|(old, base)| history.merge_of(old, base)).transpose()?;
+    Ok(Branch { workdir, commit, edited, untracked, since, has_own_changes, required_merge, needs_worktree })
+}
+
+struct History<'a> {
+    repo: &'a Repo,
+    policy: &'a Policy,
+    position: &'a Position<'a>,
+    tip: &'a Commit,
+    artifacts: &'a [Artifact],
+    base_tips: OnceCell<Result<Vec<Commit>, Problem>>,
+}
+
+impl History<'_> {
+    fn git(&self) -> Git<'_> {
+        self.repo.git()
+    }
+
+    fn base_tips(&self) -> Result<&[Commit], Problem> {
+        let read = || match base_branch(self.repo, self.position.campaign, self.policy) {
+            Some(base) => Ok(self.git().base_tips(base, self.policy.remote())?.all().cloned().collect()),
+            None => Ok(Vec::new()),
+        };
+        self.base_tips.get_or_init(read).as_deref().map_err(Clone::clone)
+    }
+
+    fn changed_code(&self, old: &Commit) -> Result<Vec<String>, Problem> {
+        let mut paths = self.git().changed(old, self.tip, "")?;
+        paths.retain(|path| FileKind::of(self.position, path) == FileKind::Code);
+        Ok(paths)
+    }
+
+    fn since(&self, old: &Commit) -> Result<Since, Problem> {
+        if old == self.tip {
+            return Ok(Since::default());
+        }
+        let (git, changed) = (self.git(), self.changed_code(old)?);
+        if git.merge_base(old, [self.tip])?.as_ref() != Some(old) {
+            return Ok(Since { changed, new_work: Some("a rewrite".to_owned()) });
+        }
+        let accepted = branch::accepted(self.position, self.artifacts);
+        for entry in git.commits_in(self.tip, self.base_tips()?.iter().chain([old]))? {
+            if !self.is_harmless(&entry, &accepted)? {
+                return Ok(Since { changed, new_work: Some(entry.to_string()) });
+            }
+        }
+        Ok(Since { changed, new_work: None })
+    }
+
+    /// A clean merge brings nothing of its own, and its other side is looked at commit by commit.
+    fn is_harmless(&self, entry: &LogEntry, accepted: &[&Digest]) -> Result<bool, Problem> {
+        let is_accepted = |path: &String| match FileKind::of(self.position, path) {
+            FileKind::Tracker => true,
+            FileKind::Code => false,
+            kind @ (FileKind::Brief | FileKind::Artifact | FileKind::Verdict) => {
+                let text =
+                    self.git().file(&entry.commit, path).ok().and_then(|bytes| String::from_utf8(bytes).ok());
+                text.and_then(|text| kind.digest(path, text))
+                    .is_some_and(|digest| accepted.contains(&&digest))
+            }
+        };
+        match entry.parents.as_slice() {
+            [first, second] => self.git().is_merge_of(&entry.commit, first, second),
+            [parent] => {
+                let paths = self.git().changed(parent, &entry.commit, "")?;
+                Ok(!paths.is_empty() && paths.iter().all(is_accepted))
+            }
+            _ => Ok(false),
+        }
+    }
+
+    fn has_own_changes(&self) -> Result<bool, Problem> {
+        let Some(start) = self.position.base().map(|base| &base.commit) else { return Ok(true) };
+        if start == self.tip {
+            return Ok(false);
+        }
+        let (git, tips) = (self.git(), self.base_tips()?);
+        // History may have been rewritten, and the first commit lost.
+        let fork =
+            git.merge_base(self.tip, tips.iter().chain([start])).or_else(|_| git.merge_base(self.tip, tips));
+        fork.ok().flatten().map_or(Ok(true), |fork| Ok(!self.changed_code(&fork)?.is_empty()))
+    }
+
+    fn merge_of(&self, old_tip: &Commit, base: &Commit) -> Result<RequiredMerge, Problem> {
+        let git = self.git();
+        let conflicts = match git.merge(old_tip, base)? {
+            Merge::Conflicts(paths) => paths,
+            Merge::Clean { .. } => Vec::new(),
+        };
+        Ok(RequiredMerge {
+            commit: base.clone(),
+            is_merged: git.ancestry(Some(self.tip), base)? == Ancestry::HasIt,
+            unresolved: git.with_conflict_markers(self.tip, &conflicts)?,
+            conflicts,
+        })
+    }
+}

@@ -1,0 +1,162 @@
+//! Gathering the facts about a campaign: its artifacts, its branch and its worktree.
+
+mod branch;
+pub mod worktree;
+
+use camino::Utf8PathBuf;
+
+use super::Workspace;
+use crate::io::process::alongside;
+use crate::io::repo::Repo;
+use crate::model::brief;
+use crate::model::campaign::{Bead, Campaign};
+use crate::model::checkout::Worktree;
+use crate::model::digest::Digest;
+use crate::model::id::{BeadId, Commit};
+use crate::model::manifest::{Stage, Walk};
+use crate::model::policy::Policy;
+use crate::model::problem::{Diagnostics, Problem};
+use crate::rules::facts::{Artifact, CampaignFacts, Unmerged};
+use crate::rules::linked_brief::LinkedBrief;
+use crate::rules::stages::branch::Branch;
+use crate::rules::stages::{Position, dependencies};
+
+pub type FoundWorktree = Result<Worktree, Problem>;
+
+pub struct Observed<'a> {
+    pub facts: CampaignFacts,
+    pub worktree: FoundWorktree,
+    pub policy: &'a Policy,
+}
+
+impl Workspace {
+    /// One `bd` call. Git looks at the worktree meanwhile, which in a large repository takes as long.
+    pub(super) fn observe(&self, id: &BeadId) -> Result<Observed<'_>, Problem> {
+        let read = || self.with_policy(|| self.campaign(id));
+        let (worktree, read) = if self.repo.root.join(id.worktree()).exists() {
+            alongside(|| self.repo.worktree(id), read)
+        } else {
+            (self.repo.worktree(id), read())
+        };
+        self.observe_around(read?.0, worktree)
+    }
+
+    /// For a campaign that has just been read, or read back.
+    pub(super) fn observe_around(
+        &self,
+        campaign: Campaign,
+        worktree: FoundWorktree,
+    ) -> Result<Observed<'_>, Problem> {
+        let (policy, linked_brief, walk) =
+            (self.policy()?, self.linked_brief(&campaign), self.walk(&campaign));
+        let mut facts = at_rest(&self.repo, campaign, linked_brief, walk);
+        let closed: Vec<&BeadId> =
+            facts.campaign.bead.blockers.iter().filter(|it| it.closed).map(|it| &it.id).collect();
+        let is_needed =
+            !closed.is_empty() && facts.position().is_some_and(|it| dependencies::is_about_to_branch(&it));
+        let blockers = if is_needed { self.tracker.show(&closed)? } else { Vec::new() };
+        work(&self.repo, policy, &mut facts, &worktree, &blockers);
+        Ok(Observed { facts, worktree, policy })
+    }
+}
+
+/// The facts that tell whether a campaign is damaged. It starts no program.
+pub fn at_rest(
+    repo: &Repo,
+    campaign: Campaign,
+    linked_brief: LinkedBrief,
+    walk: Result<Walk, Diagnostics>,
+) -> CampaignFacts {
+    let mut facts = CampaignFacts::new(repo.root.clone(), campaign, linked_brief, walk);
+    let accepted = facts.position().map(|position| accepted_artifacts(&position)).unwrap_or_default();
+    let lost = accepted.into_iter().map(|(path, digest)| (repo.root.join(path), digest));
+    facts.restorable =
+        lost.filter(|(path, it)| !path.exists() && repo.has_copy(it)).map(|(path, _)| path).collect();
+    facts
+}
+
+/// Each artifact that was approved or has passed its stage, from the root.
+pub fn accepted_artifacts<'a>(position: &Position<'a>) -> Vec<(Utf8PathBuf, &'a Digest)> {
+    let accepted = |stage: &'a Stage| {
+        Some((position.id().folder().join(stage.artifact.as_ref()?), position.accepted(stage)?))
+    };
+    position.reached().iter().filter_map(accepted).collect()
+}
+
+/// Adds the facts about the work itself. `blockers` has the closed beads that the campaign depends on.
+pub fn work(
+    repo: &Repo,
+    policy: &Policy,
+    facts: &mut CampaignFacts,
+    worktree: &FoundWorktree,
+    blockers: &[Bead],
+) {
+    if let Some(position) = facts.position().filter(|_| !facts.campaign.is_withdrawn()) {
+        let unmerged = unmerged_dependencies(repo, policy, &position, blockers);
+        (facts.artifacts, facts.branch) = at(repo, policy, &position, worktree);
+        facts.unmerged_dependencies = unmerged;
+    } else if facts.campaign.is_done() || facts.campaign.is_withdrawn() {
+        facts.unmerged = unmerged(repo, policy, &facts.campaign);
+        facts.kept_worktree = worktree::kept(repo, facts.id(), worktree);
+    }
+}
+
+/// The artifacts and the branch, as they are for a campaign at `position`.
+pub fn at(
+    repo: &Repo,
+    policy: &Policy,
+    position: &Position<'_>,
+    worktree: &FoundWorktree,
+) -> (Vec<Artifact>, Option<Result<Branch, Problem>>) {
+    let artifact = |stage: &Stage| {
+        let path = position.id().folder().join(stage.artifact.as_ref()?);
+        Some(Artifact::new(&stage.name, repo.root.join(&path), repo.read(&path, brief::MAX_BYTES)))
+    };
+    let artifacts: Vec<Artifact> = position.reached().iter().filter_map(artifact).collect();
+    let branch =
+        position.cares_about_code().then(|| branch::read(repo, policy, position, worktree, &artifacts));
+    (artifacts, branch)
+}
+
+/// The branch that the campaign started from. Policy's takes its place only once it is renamed or deleted.
+pub fn base_branch<'a>(repo: &Repo, campaign: &'a Campaign, policy: &'a Policy) -> Option<&'a str> {
+    let recorded = campaign.trail.base()?.branch.as_str();
+    match policy.base() {
+        Some(named) if recorded != named && repo.git().branch_tip(recorded) == Ok(None) => Some(named),
+        _ => Some(recorded),
+    }
+}
+
+/// The work of a campaign that is done, unless the base holds it.
+pub fn unmerged(repo: &Repo, policy: &Policy, campaign: &Campaign) -> Option<Unmerged> {
+    let (commit, base) = (finished_work(campaign)?, base_branch(repo, campaign, policy)?);
+    let is_merged = repo.is_merged(commit, base, policy.remote()).unwrap_or(false);
+    (!is_merged).then(|| Unmerged { base: base.to_owned(), commit: commit.clone() })
+}
+
+fn finished_work(campaign: &Campaign) -> Option<&Commit> {
+    let has_work = campaign.is_done() && !campaign.is_withdrawn() && campaign.trail.base().is_some();
+    if has_work { campaign.trail.last_commit() } else { None }
+}
+
+/// The work must be in the very commit that the campaign's branch would start from.
+fn unmerged_dependencies(
+    repo: &Repo,
+    policy: &Policy,
+    position: &Position<'_>,
+    blockers: &[Bead],
+) -> Vec<BeadId> {
+    let is_ours =
+        |bead: &&Bead| position.campaign.bead.blockers.iter().any(|it| it.closed && it.id == bead.id);
+    let finished: Vec<Campaign> = blockers.iter().filter(is_ours).cloned().map(Campaign::from).collect();
+    if finished.is_empty() || !dependencies::is_about_to_branch(position) {
+        return Vec::new();
+    }
+    // If there is no base, the move says so itself.
+    let Ok((start, _)) = worktree::starting_point(repo, policy) else { return Vec::new() };
+    let is_unmerged = |campaign: &&Campaign| {
+        finished_work(campaign)
+            .is_some_and(|work| !repo.git().holds_work(&start.commit, work).unwrap_or(false))
+    };
+    finished.iter().filter(is_unmerged).map(|campaign| campaign.id().clone()).collect()
+}

@@ -1,0 +1,63 @@
+//! `repair restore`: bring back, from our copies, the accepted files that are gone. It overwrites nothing.
+
+use camino::Utf8PathBuf;
+
+use super::{Workspace, observe};
+use crate::model::brief::{Brief, BriefPath, Status};
+use crate::model::campaign::Campaign;
+use crate::model::digest::Digest;
+use crate::model::problem::{Code, Diagnostics, Next, Problem};
+use crate::rules::facts::Artifact;
+use crate::rules::plan::{Plan, Step};
+use crate::rules::repair;
+use crate::rules::stages::Position;
+
+pub fn plan(workspace: &Workspace, campaign: &Campaign) -> Result<Plan, Diagnostics> {
+    let repo = &workspace.repo;
+    let mut diagnostics = repair::check_entered(campaign);
+    let walk = diagnostics.check(workspace.walk(campaign));
+    let (walk, warnings) = diagnostics.conclude(walk)?;
+    let mut plan = Plan::on(campaign, warnings);
+
+    // Each copy counts only if it still has its digest.
+    let mut restore = |path: Utf8PathBuf, digest: &Digest, verify: &dyn Fn(String) -> Option<String>| {
+        if repo.root.join(&path).symlink_metadata().is_err() {
+            match repo.copy(digest).and_then(verify) {
+                Some(text) => plan.steps.push(Step::Install(path, text)),
+                None => plan.warnings.push(no_copy(&path)),
+            }
+        }
+    };
+
+    let approved = campaign.trail.last().and_then(|last| last.digests.brief.as_ref());
+    if let Some((path, digest)) = repo.target_of(campaign).zip(approved) {
+        restore(path.as_path().to_owned(), digest, &|text| as_approved(&path, text, digest));
+    }
+    let position = Position::of(campaign, &walk)?.or_else(|| Position::at_the_end(campaign, &walk));
+    for (path, digest) in position.iter().flat_map(observe::accepted_artifacts) {
+        restore(path, digest, &|text| (Artifact::digest_of(&text) == *digest).then_some(text));
+    }
+    let mut visit = 0;
+    for (number, record) in campaign.trail.numbered() {
+        if let Some(digest) = &record.digests.verdict {
+            restore(campaign.id().kept_verdict(visit), digest, &|text| {
+                (Digest::of(&text) == *digest).then_some(text)
+            });
+        }
+        if record.event.enters_a_stage() {
+            visit = *number;
+        }
+    }
+    Ok(plan)
+}
+
+/// The copy was made while the brief was still a draft.
+fn as_approved(path: &BriefPath, text: String, digest: &Digest) -> Option<String> {
+    let brief = Brief::parse(path.clone(), text);
+    (brief.digest() == digest).then(|| brief.text_with(&Status::Approved))
+}
+
+fn no_copy(path: &Utf8PathBuf) -> Problem {
+    let fix = Next::advice(format!("Copy {path} from the clone where it was accepted"));
+    Problem::new(Code::CheckSkipped, format!("{path} is gone, and this clone has no copy of it"), fix)
+}

@@ -1,0 +1,124 @@
+//! Merges that touch no folder and no branch.
+
+use super::Git;
+use crate::model::checkout::Merge;
+use crate::model::id::Commit;
+use crate::model::problem::Problem;
+
+impl Git<'_> {
+    pub fn merge(self, first: &Commit, second: &Commit) -> Result<Merge, Problem> {
+        let args = [
+            "merge-tree",
+            "--write-tree",
+            "-z",
+            "--name-only",
+            "--no-messages",
+            first.as_str(),
+            second.as_str(),
+        ];
+        let (is_clean, printed) = self.answer(&args)?;
+        let mut fields = printed.split_terminator('\0').map(str::to_owned);
+        let tree = fields.next().unwrap_or_default();
+        Ok(if is_clean { Merge::Clean { tree } } else { Merge::Conflicts(fields.collect()) })
+    }
+
+    /// Whether `commit` has exactly what merging the two gives.
+    pub fn is_merge_of(self, commit: &Commit, first: &Commit, second: &Commit) -> Result<bool, Problem> {
+        Ok(self.merge(first, second)? == Merge::Clean { tree: self.tree(commit)? })
+    }
+
+    /// It has the date of its later parent, so that a retry makes the very same commit.
+    pub fn commit_merge(self, tree: &str, parents: [&Commit; 2], message: &str) -> Result<Commit, Problem> {
+        let [first, second] = parents.map(Commit::as_str);
+        let date =
+            self.run(&["rev-list", "--no-walk", "--no-commit-header", "--format=@%ct +0000", first, second])?;
+        let date = date.lines().next().unwrap_or_default();
+        let is_signed =
+            self.ask(&["config", "--type=bool", "commit.gpgSign"])?.is_some_and(|value| value == "true");
+        let signing = if is_signed { "--gpg-sign" } else { "--no-gpg-sign" };
+        self.with_env(&[("GIT_AUTHOR_DATE", date), ("GIT_COMMITTER_DATE", date)]).new_commit(&[
+            "commit-tree",
+            signing,
+            "-p",
+            first,
+            "-p",
+            second,
+            "-m",
+            message,
+            tree,
+        ])
+    }
+
+    /// The commit by which `tip`, which `base` holds, came into it.
+    pub fn landing(self, base: &Commit, tip: &Commit) -> Result<Commit, Problem> {
+        let later = self.log(&["--first-parent", base.as_str(), "--not", tip.as_str()])?;
+        if let Some(merge) =
+            later.iter().find(|entry| entry.parents.iter().skip(1).any(|parent| parent == tip))
+        {
+            return Ok(merge.commit.clone());
+        }
+        let was_fast_forward = later.last().is_none_or(|earliest| earliest.parents.first() == Some(tip));
+        Ok(if was_fast_forward { tip } else { base }.clone())
+    }
+
+    /// Whether `base` has the work of `commit`: merged, rebased or squashed.
+    pub fn holds_work(self, base: &Commit, commit: &Commit) -> Result<bool, Problem> {
+        let Some(fork) = self.merge_base(commit, [base])? else { return Ok(false) };
+        if fork == *commit || self.is_merge_of(base, base, commit)? {
+            return Ok(true);
+        }
+        // The base may have changed those lines again since, so look for the same patches in its history.
+        if fork == *base {
+            return Ok(false);
+        }
+        Ok(self.has_every_patch(base, commit)?
+            || self.has_every_patch(base, &self.squashed(commit, &fork)?)?)
+    }
+
+    /// Those of `paths` in which `commit` has a line that opens or closes a conflict.
+    pub fn with_conflict_markers(self, commit: &Commit, paths: &[String]) -> Result<Vec<String>, Problem> {
+        if paths.is_empty() {
+            return Ok(Vec::new());
+        }
+        let grep = ["--literal-pathspecs", "grep", "-lIzE", "^(<{7}|>{7})( |$)", commit.as_str(), "--"];
+        let (_, listed) =
+            self.answer(&Vec::from_iter(grep.into_iter().chain(paths.iter().map(String::as_str))))?;
+        Ok(listed
+            .split_terminator('\0')
+            .filter_map(|found| Some(found.split_once(':')?.1.to_owned()))
+            .collect())
+    }
+
+    fn has_every_patch(self, base: &Commit, commit: &Commit) -> Result<bool, Problem> {
+        let marked = self.run(&["cherry", base.as_str(), commit.as_str()])?;
+        Ok(!marked.is_empty() && marked.lines().all(|line| line.starts_with('-')))
+    }
+
+    fn squashed(self, commit: &Commit, fork: &Commit) -> Result<Commit, Problem> {
+        // Always the same object, which needs no identity of the user's.
+        let fixed = [
+            ("GIT_AUTHOR_NAME", "squash"),
+            ("GIT_AUTHOR_EMAIL", "squash"),
+            ("GIT_AUTHOR_DATE", "@0 +0000"),
+            ("GIT_COMMITTER_NAME", "squash"),
+            ("GIT_COMMITTER_EMAIL", "squash"),
+            ("GIT_COMMITTER_DATE", "@0 +0000"),
+        ];
+        self.with_env(&fixed).new_commit(&[
+            "commit-tree",
+            "-p",
+            fork.as_str(),
+            "-m",
+            "squash",
+            &self.tree(commit)?,
+        ])
+    }
+
+    fn tree(self, commit: &Commit) -> Result<String, Problem> {
+        self.run(&["rev-parse", &format!("{}^{{tree}}", commit.as_str())])
+    }
+
+    fn new_commit(self, args: &[&str]) -> Result<Commit, Problem> {
+        self.run(args)?.parse().map_err(|error| super::failure(args, error))
+    }
+}

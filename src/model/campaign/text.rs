@@ -1,0 +1,40 @@
+//! Someone's words in an audit record. Some releases of `bd` cannot update a bead past 64 KiB, so
+//! a long text is kept in a file, and the record has its digest.
+
+use serde::{Deserialize, Serialize};
+
+use crate::model::digest::Digest;
+
+const MAX_INLINE_BYTES: usize = 400;
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(untagged)]
+pub enum Text {
+    Inline(String),
+    Kept { digest: Digest },
+}
+
+impl Text {
+    pub fn new(text: &str) -> Self {
+        if text.len() <= MAX_INLINE_BYTES {
+            Self::Inline(text.to_owned())
+        } else {
+            Self::Kept { digest: Digest::of(text) }
+        }
+    }
+
+    pub fn digest(&self) -> Digest {
+        match self {
+            Self::Inline(text) => Digest::of(text),
+            Self::Kept { digest } => digest.clone(),
+        }
+    }
+
+    /// The words, or a line that says where they are not.
+    pub fn as_str(&self) -> &str {
+        match self {
+            Self::Inline(text) => text,
+            Self::Kept { .. } => "(a long text, which only the clone where it was given has)",
+        }
+    }
+}

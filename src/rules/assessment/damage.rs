@@ -1,0 +1,162 @@
+//! Every invariant of a campaign at rest. Whatever went around this program shows up here.
+
+use crate::model::brief::{Brief, BriefPath, Status};
+use crate::model::campaign::{Campaign, keys};
+use crate::model::problem::{Code, Diagnostics, Next, Place, Problem, Who};
+use crate::model::request::{Repair, Request};
+use crate::rules::facts::CampaignFacts;
+use crate::rules::linked_brief::{LinkedBrief, Whereabouts};
+use crate::rules::stages::Position;
+use crate::rules::{audit, briefs, campaigns, init, moves};
+use crate::text::some_of;
+
+pub struct Damage {
+    pub agrees_with_trail: bool,
+    /// What stops everything.
+    grave: Diagnostics,
+    /// What needs a repair, and stops no work meanwhile.
+    minor: Vec<Problem>,
+    /// The warning, if all that is wrong with the brief is that this checkout is behind another.
+    lag: Option<Problem>,
+    brief: Diagnostics,
+}
+
+impl Damage {
+    pub fn of(facts: &CampaignFacts) -> Self {
+        let campaign = &facts.campaign;
+        let grave = Diagnostics::from(audit::disagreements(campaign));
+        let agrees_with_trail = grave.problems.is_empty();
+        let mut damage =
+            Self { agrees_with_trail, grave, minor: Vec::new(), lag: None, brief: Diagnostics::default() };
+        if campaign.pointer().is_some() {
+            damage.grave.refuse(campaigns::check_live(campaign));
+            if !campaign.bead.is_closed() {
+                damage.examine_bead(facts);
+                damage.examine_brief(facts);
+            }
+        }
+        damage.minor.extend(facts.outside_problems.iter().cloned());
+        damage
+    }
+
+    /// A checkout that is merely behind is no damage to the campaign.
+    pub fn for_readers(mut self) -> Diagnostics {
+        match self.lag {
+            Some(lag) => self.grave.warn([lag]),
+            None => self.grave.absorb(self.brief),
+        }
+        self.grave.refuse(self.minor);
+        self.grave
+    }
+
+    pub fn for_writers(mut self) -> Diagnostics {
+        self.grave.absorb(self.brief);
+        self.grave
+    }
+
+    fn examine_bead(&mut self, facts: &CampaignFacts) {
+        let campaign = &facts.campaign;
+        self.minor.extend(campaigns::check_governed(campaign));
+        if !campaign.is_initialized() {
+            self.grave.refuse(campaigns::check_producer(campaign, None));
+            // Not every listing shows the closed children. `init` refuses those too.
+            if campaign.bead.children.iter().any(|child| !child.closed) {
+                self.grave.refuse(campaigns::check_childless(campaign));
+            }
+        } else if self.agrees_with_trail {
+            match &facts.walk {
+                Ok(walk) => self.grave.refuse(Position::of(campaign, walk).err()),
+                Err(problems) => self.grave.absorb(problems.clone()),
+            }
+        }
+    }
+
+    fn examine_brief(&mut self, facts: &CampaignFacts) {
+        let campaign = &facts.campaign;
+        self.lag = lag(campaign, &facts.linked_brief);
+        let Some(brief) = self.brief.check(facts.linked_brief.require(campaign)) else { return };
+        // Until the state is put right, there is no telling what status the brief should have.
+        if !self.agrees_with_trail {
+            return;
+        }
+        self.brief.absorb(if campaign.is_initialized() {
+            briefs::check_approved(campaign, brief)
+        } else {
+            init::check_awaiting_approval(campaign, brief)
+        });
+        if brief.is_marked_for(campaign.id()) {
+            let message = format!("`init` of {} began and has not finished", campaign.id());
+            let unfinished = Problem::new(Code::InitUnfinished, message, moves::init(campaign.id()));
+            self.minor.push(unfinished.at(Place::start_of(&brief.path)));
+        }
+        if !facts.restorable.is_empty() && self.lag.is_none() {
+            let message = format!("these were accepted, and are gone: {}", some_of(&facts.restorable));
+            let fix = moves::repair(campaign.id(), Repair::Restore).by(Who::Agent);
+            self.minor.push(Problem::new(Code::ArtifactMissing, message, fix));
+        }
+    }
+}
+
+fn lag(campaign: &Campaign, linked_brief: &LinkedBrief) -> Option<Problem> {
+    let pointer = campaign.pointer()?;
+    let lags = |how: &str, fix| {
+        Problem::new(Code::CheckoutLags, format!("this checkout lags behind {}: {how}", campaign.id()), fix)
+    };
+    match linked_brief {
+        LinkedBrief::Outdated(brief) => {
+            let fix =
+                Next::advice(format!("To work here, copy {pointer} from the checkout where `init` ran"));
+            Some(
+                lags("its brief is still the draft that was approved elsewhere", fix)
+                    .at(brief.status_place()),
+            )
+        }
+        LinkedBrief::Missing(whereabouts) if is_only_elsewhere(campaign, whereabouts) => {
+            Some(lags("its brief has never been on this branch", whereabouts.way_to_it(campaign, &pointer)))
+        }
+        _ => None,
+    }
+}
+
+fn is_only_elsewhere(campaign: &Campaign, whereabouts: &Whereabouts) -> bool {
+    let is_former_place =
+        |path: &BriefPath| campaign.trail.latest_first().any(|record| record.brief == path.as_str());
+    // With our copy the only one left, it was approved in this clone and then deleted.
+    let is_lost = whereabouts.has_copy && whereabouts.elsewhere.is_none() && whereabouts.moved_to.is_none();
+    whereabouts.moved_to.as_ref().is_none_or(is_former_place) && !whereabouts.was_committed && !is_lost
+}
+
+/// The campaign's brief, where it has been moved or the pointer has been tampered with.
+pub fn claimed_briefs(campaign: &Campaign, linked_brief: &LinkedBrief) -> Vec<BriefPath> {
+    let restored =
+        audit::drift(campaign).and_then(|mut drift| BriefPath::new(&drift.metadata.remove(keys::POINTER)??));
+    linked_brief.moved_to().cloned().into_iter().chain(restored).collect()
+}
+
+/// How a brief that no campaign points at may have come to be approved.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Provenance {
+    /// A campaign had it, and was withdrawn.
+    Withdrawn,
+    /// `init` approved it in this clone, and its campaign has been deleted since.
+    Orphaned,
+    Unknown,
+}
+
+/// Only `init` approves a brief.
+pub fn of_unlinked(brief: &Brief, provenance: Provenance) -> Diagnostics {
+    let Some(problem) = briefs::check_draft(brief, None) else { return Diagnostics::default() };
+    match provenance {
+        Provenance::Withdrawn => {
+            let message = "its campaign was withdrawn, but this checkout still has the brief as approved";
+            Diagnostics::warning(Problem { code: Code::CheckoutLags, message: message.to_owned(), ..problem })
+        }
+        Provenance::Orphaned if brief.is(&Status::Approved) => {
+            let message =
+                "`init` approved this brief, but its campaign is no longer in the tracker, as after `bd gc`";
+            let fix = Request::Archive { brief: brief.path.to_string() }.by(Who::Agent);
+            Problem::new(Code::BriefNotDraft, message, fix).at(brief.status_place()).into()
+        }
+        Provenance::Orphaned | Provenance::Unknown => problem.into(),
+    }
+}

@@ -1,0 +1,86 @@
+//! `reject`: a person says no, and why. It uses no round of rework.
+
+use crate::model::campaign::{BeadStatus, Event, Record, Stamp, Text};
+use crate::model::manifest::{Gate, Stage};
+use crate::model::problem::{Code, Diagnostics, Next, Problem, Who};
+use crate::rules::facts::CampaignFacts;
+use crate::rules::plan::{Plan, Step};
+use crate::rules::stages::Position;
+use crate::rules::{assessment, campaigns, moves};
+use crate::text::some_of;
+
+pub struct Rejection<'a> {
+    pub text: &'a str,
+    /// The stage to go back to, if the person named one.
+    pub to: Option<&'a str>,
+}
+
+/// Where the campaign stands. Work that is done stands at the end of its walk until it is merged.
+pub fn position<'a>(facts: &'a CampaignFacts, diagnostics: &mut Diagnostics) -> Option<Position<'a>> {
+    diagnostics.refuse(campaigns::check_not_paused(&facts.campaign));
+    match assessment::require_entered(facts, diagnostics)? {
+        (_, Some(position)) => Some(position),
+        (_, None) if facts.unmerged.is_some() => {
+            Position::at_the_end(&facts.campaign, facts.walk.as_ref().ok()?)
+        }
+        (_, None) => {
+            let message = format!("{} is done and merged; further work is a new campaign", facts.id());
+            diagnostics.refuse([Problem::new(Code::CampaignClosed, message, moves::log(facts.id()))]);
+            None
+        }
+    }
+}
+
+/// `worktree` is the step that makes the worktree again, if it is gone.
+pub fn plan(
+    rejection: &Rejection<'_>,
+    facts: &CampaignFacts,
+    stamp: &Stamp,
+    worktree: Result<Option<Step>, Problem>,
+) -> Result<Plan, Diagnostics> {
+    let mut diagnostics = Diagnostics::default();
+    let checked = position(facts, &mut diagnostics).and_then(|position| {
+        Some((position, diagnostics.check(target(rejection, &position))?, diagnostics.check(worktree)?))
+    });
+    let ((position, target, worktree), warnings) = diagnostics.conclude(checked)?;
+
+    let (campaign, text) = (position.campaign, Text::new(rejection.text));
+    let mut plan = Plan::on(campaign, warnings);
+    plan.steps.extend(worktree);
+    let artifact = facts.artifact_digest(&target.name).cloned();
+    if campaign
+        .trail
+        .last()
+        .is_some_and(|last| is_the_same(last, rejection, &text) && last.digests.artifact == artifact)
+    {
+        return Ok(plan);
+    }
+
+    let commit = facts.readable_branch().map(|branch| branch.commit.clone());
+    let mut record =
+        Record { to: target.name.clone(), ..campaign.record(Event::Reject { text, commit }, stamp) };
+    record.digests.artifact = artifact;
+    let change = position.append(record);
+    let change = if campaign.is_done() { change.status(BeadStatus::Open) } else { change };
+    Ok(plan.keep_text(Some(rejection.text)).update(change, Step::ReadBead))
+}
+
+fn is_the_same(last: &Record, rejection: &Rejection<'_>, text: &Text) -> bool {
+    matches!(&last.event, Event::Reject { text: said, .. } if said == text)
+        && rejection.to.is_none_or(|to| to == last.to)
+}
+
+/// At an approval gate the campaign stays. Elsewhere it goes to the stage that writes the code.
+fn target<'a>(rejection: &Rejection<'_>, position: &Position<'a>) -> Result<&'a Stage, Problem> {
+    let Some(name) = rejection.to else {
+        let stays = position.stage.has(&Gate::Approval) && !position.campaign.is_done();
+        return Ok(if stays { position.stage } else { position.code_stage().unwrap_or(position.stage) });
+    };
+    position.reached().iter().find(|stage| stage.name == name).ok_or_else(|| {
+        let reached = some_of(position.reached().iter().map(|stage| &stage.name));
+        let message =
+            format!("expected a stage that {} has reached ({reached}), found {name}", position.id());
+        let fix = Next::advice("Run the same command with one of those after --to").by(Who::Person);
+        Problem::new(Code::StageMismatch, message, fix)
+    })
+}

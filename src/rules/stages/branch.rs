@@ -1,0 +1,200 @@
+//! What ships is what was tested and reviewed.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use camino::{Utf8Path, Utf8PathBuf};
+
+use super::Position;
+use super::position::Attestation;
+use crate::model::brief::{Brief, BriefPath};
+use crate::model::campaign::verdict::Verdict;
+use crate::model::digest::Digest;
+use crate::model::id::Commit;
+use crate::model::problem::{Code, CommandLine, Next, Problem, Who};
+use crate::model::request::{Advance, Request};
+use crate::rules::facts::Artifact;
+use crate::rules::moves;
+use crate::text::some_of;
+
+/// The code in `workdir`. Every list holds only paths that are code.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Branch {
+    pub workdir: Utf8PathBuf,
+    pub commit: Commit,
+    pub edited: Vec<String>,
+    pub untracked: Vec<String>,
+    /// For each of [`landmarks`] that git still has.
+    pub since: BTreeMap<Commit, Since>,
+    /// Whether it changes any code of the base's. Only asked at a stage that must.
+    pub has_own_changes: bool,
+    pub required_merge: Option<RequiredMerge>,
+    /// The worktree is gone, so this is its branch.
+    pub needs_worktree: bool,
+}
+
+/// What a branch has gained since an earlier commit.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Since {
+    pub changed: Vec<String>,
+    /// The latest commit that is neither a clean merge of the base nor adds only accepted files, in words.
+    pub new_work: Option<String>,
+}
+
+/// The base commit that a campaign was sent back to merge.
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize)]
+pub struct RequiredMerge {
+    pub commit: Commit,
+    pub conflicts: Vec<String>,
+    pub is_merged: bool,
+    /// Those of `conflicts` that still have conflict markers.
+    #[serde(skip)]
+    pub unresolved: Vec<String>,
+}
+
+/// What a path on the campaign's branch is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum FileKind {
+    /// `bd` rewrites it by itself.
+    Tracker,
+    Brief,
+    Artifact,
+    Verdict,
+    Code,
+}
+
+impl FileKind {
+    pub fn of(position: &Position<'_>, path: &str) -> Self {
+        let file = Utf8Path::new(path);
+        let (folder, name) = (file.parent().unwrap_or(file), file.file_name().unwrap_or_default());
+        let is_artifact = || position.walk.stages.iter().any(|stage| stage.artifact.as_deref() == Some(name));
+        let is_verdict = || {
+            let number = name.strip_prefix("verdict").and_then(|rest| rest.strip_suffix(".json"));
+            number.is_some_and(|number| number.chars().all(|c| c == '-' || c.is_ascii_digit()))
+        };
+        if name == ".beads.gate.lock" || folder.ends_with(".beads") && file.extension() == Some("jsonl") {
+            Self::Tracker
+        } else if position.campaign.pointer().as_deref() == Some(path) {
+            Self::Brief
+        } else if folder == position.id().folder() && is_artifact() {
+            Self::Artifact
+        } else if folder == position.id().folder() && is_verdict() {
+            Self::Verdict
+        } else {
+            Self::Code
+        }
+    }
+
+    /// The digest by which the trail would know `text`, if this kind of file is ever accepted.
+    pub fn digest(self, path: &str, text: String) -> Option<Digest> {
+        match self {
+            Self::Brief => Some(Brief::parse(BriefPath::new(path)?, text).digest().clone()),
+            Self::Artifact => Some(Artifact::digest_of(&text)),
+            Self::Verdict => Some(Digest::of(&Verdict::parse(&text).ok()?.as_kept())),
+            Self::Tracker | Self::Code => None,
+        }
+    }
+}
+
+/// The digests of the brief, artifacts and verdicts that the trail has accepted, or is about to.
+pub fn accepted<'a>(position: &Position<'a>, artifacts: &'a [Artifact]) -> Vec<&'a Digest> {
+    let brief = position.trail().last().and_then(|last| last.digests.brief.as_ref());
+    let verdicts = position.trail().latest_first().filter_map(|record| record.digests.verdict.as_ref());
+    let present =
+        artifacts.iter().filter(|it| it.stage == position.stage.name).filter_map(|it| it.digest.as_ref());
+    let earlier = position.earlier().iter().filter_map(|stage| position.accepted(stage));
+    brief.into_iter().chain(verdicts).chain(present).chain(earlier).collect()
+}
+
+/// The commits that the rules will compare the code with.
+pub fn landmarks<'a>(position: &Position<'a>) -> BTreeSet<&'a Commit> {
+    let vouched = position.attestations().filter_map(|attestation| attestation.commit);
+    vouched.chain(if position.stage.worktree { position.sent_back() } else { None }).collect()
+}
+
+pub fn check_committed<'p>(branch: &Branch, paths: impl IntoIterator<Item = &'p String>) -> Option<Problem> {
+    let paths: Vec<_> = paths.into_iter().collect();
+    let message = format!("expected all code to be committed, but these are not: {}", some_of(&paths));
+    let fix = format!("In {}, commit what is yours, and add build output to .gitignore", branch.workdir);
+    (!paths.is_empty()).then(|| Problem::new(Code::UncommittedChanges, message, Next::advice(fix)))
+}
+
+/// A stage that is there to change the code must have changed it. Merging the base is no change.
+pub fn check_changed(position: &Position<'_>, branch: &Branch) -> Option<Problem> {
+    let since_sent_back = position.sent_back().and_then(|commit| branch.since.get(commit));
+    let same_as = if !position.stage.worktree {
+        return None;
+    } else if since_sent_back.is_some_and(|since| since.changed.is_empty() || since.new_work.is_none()) {
+        "what was sent back"
+    } else if !branch.has_own_changes {
+        "the base"
+    } else {
+        return None;
+    };
+    let fix =
+        Next::advice(format!("Do the work of {} in {}, and commit it", position.stage.name, branch.workdir));
+    let message = format!("expected committed changes, but the code is the same as {same_as}");
+    Some(Problem::new(Code::CodeUnchanged, message, fix))
+}
+
+pub fn check_merged(branch: &Branch) -> Option<Problem> {
+    let RequiredMerge { commit, conflicts, is_merged, unresolved } = branch.required_merge.as_ref()?;
+    let (found, fix) = if !is_merged {
+        let merge = merge(&branch.workdir, commit.as_str());
+        let found = format!("it lacks {}", commit.short());
+        match conflicts.as_slice() {
+            [] => (found, merge.by(Who::Agent)),
+            _ => (found, Next::advice(format!("Run `{merge}`, resolve {}, and commit", some_of(conflicts)))),
+        }
+    } else if !unresolved.is_empty() {
+        let fix = Next::advice(format!("In {}, resolve each conflict, and commit", branch.workdir));
+        (format!("these still have conflict markers: {}", some_of(unresolved)), fix)
+    } else {
+        return None;
+    };
+    Some(Problem::new(Code::MergeRequired, format!("expected the branch to hold the base, but {found}"), fix))
+}
+
+/// Whether a clean merge of the base may have come since a stage vouched for the code.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Merges {
+    Allowed,
+    Refused,
+}
+
+/// The branch must be as `attestation` saw it.
+pub fn check_vouched_for(
+    position: &Position<'_>,
+    branch: &Branch,
+    Attestation { stage, commit }: Attestation<'_>,
+    merges: Merges,
+) -> Option<Problem> {
+    let found = match commit.and_then(|commit| Some((commit, branch.since.get(commit)?))) {
+        None => "there is no record of that commit here".to_owned(),
+        Some((commit, since)) => {
+            let is_excused = merges == Merges::Allowed && since.new_work.is_none();
+            let committed = if is_excused { &[] } else { since.changed.as_slice() };
+            let paths: BTreeSet<_> = committed.iter().chain(&branch.edited).collect();
+            if paths.is_empty() {
+                format!("since {} its history has gained {}", commit.short(), since.new_work.as_ref()?)
+            } else {
+                format!("these have changed since {}: {}", commit.short(), some_of(paths))
+            }
+        }
+    };
+    let message = format!("expected the code that passed {}, but {found}", stage.name);
+    Some(Problem::new(Code::StaleEvidence, message, retest(position, None).by(Who::Agent)))
+}
+
+/// At delivery a merge of the base is tested again, so it may follow both the test and the review.
+pub fn check_fit_to_ship(position: &Position<'_>, branch: &Branch) -> Option<Problem> {
+    position.attestations().find_map(|it| check_vouched_for(position, branch, it, Merges::Allowed))
+}
+
+pub fn retest(position: &Position<'_>, merge: Option<&Commit>) -> Request {
+    Request::Advance(Advance { retest: true, merge: merge.cloned(), ..position.advance() })
+}
+
+/// Whatever the user's `merge.ff` says.
+pub fn merge(folder: &Utf8Path, revision: &str) -> CommandLine {
+    moves::git_in(folder).args(["merge", "--ff", "--no-edit", revision])
+}

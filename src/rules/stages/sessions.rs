@@ -1,0 +1,66 @@
+//! Which sessions a `fresh_session` stage refuses.
+
+use super::Position;
+use crate::model::campaign::{Event, Record};
+use crate::model::manifest::{Gate, Stage};
+use crate::model::problem::{Code, Problem, Who};
+use crate::model::session::SessionId;
+
+impl Position<'_> {
+    /// A fresh stage is not for whoever led up to it, or wrote what it judges.
+    pub fn check_session(&self, session: &SessionId) -> Option<Problem> {
+        if !self.stage.fresh_session {
+            return None;
+        }
+        let theirs = || self.trail().latest_first().filter(|record| record.session.as_ref() == Some(session));
+        let judged = self.stage.rework.iter().map(|rework| rework.to.as_str());
+        let mut barred = judged.chain(self.earlier().last().map(|stage| stage.name.as_str()));
+        let why = match barred
+            .find(|stage| theirs().any(|record| self.stage_worked_on(record) == Some(stage)))
+        {
+            Some(stage) => format!("worked on {stage}"),
+            None => {
+                let entrance = self.entrance().filter(|record| record.session.as_ref() == Some(session))?;
+                self.stage_worked_on(entrance).map(|_| "moved the campaign there".to_owned())?
+            }
+        };
+        let (stage, id) = (&self.stage.name, self.id());
+        let message = format!("{stage} of {id} needs a fresh session, but {session} {why}; stop here");
+        Some(Problem::new(Code::SameSession, message, self.context(Who::FreshSession)))
+    }
+
+    /// The stage that the record's session is known by it to have worked on.
+    fn stage_worked_on<'r>(&self, record: &'r Record) -> Option<&'r str> {
+        let from = record.from.as_deref();
+        // The work of such a stage was over when a person approved it, so leaving it is only a move.
+        let ends_with_approval = |stage: &Stage| {
+            Some(stage.name.as_str()) == from
+                && stage.has(&Gate::Approval)
+                && !stage.worktree
+                && !stage.has(&Gate::Verdict)
+        };
+        match record.event {
+            Event::Init {} => Some(&record.to),
+            Event::Advance(_) if self.walk.stages.iter().any(ends_with_approval) => None,
+            Event::Advance(_)
+            | Event::ChangesRequested(_)
+            | Event::Retest(_)
+            | Event::Deliver { .. }
+            | Event::Ask { .. } => from,
+            Event::Approve { .. }
+            | Event::ExtraRound { .. }
+            | Event::Reject { .. }
+            | Event::Answer { .. }
+            | Event::Pause {}
+            | Event::Resume { .. }
+            | Event::Withdraw { .. }
+            | Event::Relink {}
+            | Event::Reparent { .. }
+            | Event::Reopen {}
+            | Event::Reapprove { .. }
+            | Event::Resync { .. }
+            | Event::Repin {}
+            | Event::Lost { .. } => None,
+        }
+    }
+}
