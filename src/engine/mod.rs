@@ -32,7 +32,7 @@ pub use executor::Interceptor;
 pub use report::{Assignment, Details, Document, Numbered, Remark, Report};
 pub use workspace::Workspace;
 
-use crate::model::problem::Diagnostics;
+use crate::model::problem::{Diagnostics, Exit, Problem};
 use crate::model::request::{Access, Repair, Request};
 use crate::model::session::Caller;
 
@@ -41,7 +41,13 @@ pub type Outcome = Result<Report, Diagnostics>;
 impl Workspace {
     pub fn execute(&self, caller: &Caller, request: &Request) -> Outcome {
         match request.access() {
-            Access::Person(what) | Access::Policy(what) => self.require_person(caller, what)?,
+            Access::Person(what) | Access::Policy(what) => {
+                if let Err(refusal) = self.require_person(caller, what) {
+                    let mut refusal = Diagnostics::from(refusal);
+                    refusal.refuse(self.other_problems(caller, request));
+                    return Err(refusal);
+                }
+            }
             // Only the rules know whether the campaign is initialized.
             Access::Read | Access::Write | Access::PersonAfterInit => {}
         }
@@ -79,5 +85,17 @@ impl Workspace {
             Request::Archive { brief } => handoff::archive(self, brief, None),
             Request::Setup(request) => setup::run(self, request),
         }
+    }
+
+    /// What else a request would be refused for, so that the person is not asked in vain. It takes
+    /// no lock, and reaches nothing off this machine.
+    fn other_problems(&self, caller: &Caller, request: &Request) -> Vec<Problem> {
+        let checked = match request {
+            Request::Approve(request) => people::check_approval(self, request),
+            Request::Deliver(request) => deliver::check(self, request),
+            Request::Repair(campaign, repair) => repair::check(self, caller, campaign, repair),
+            _ => Ok(()),
+        };
+        checked.err().filter(|found| found.exit() == Exit::Refused).unwrap_or_default().problems
     }
 }

@@ -39,6 +39,11 @@ pub fn approve(workspace: &Workspace, request: &Approve) -> Outcome {
     Ok(Report { summary, details: Some(details), next, ..applied.report })
 }
 
+pub fn check_approval(workspace: &Workspace, request: &Approve) -> Result<(), Diagnostics> {
+    let Observed { facts, policy, .. } = workspace.observe(&request.campaign)?;
+    approve::plan(request, &facts, policy, &Stamp::default()).map(drop)
+}
+
 pub fn reject(workspace: &Workspace, request: &Reject) -> Outcome {
     let (repo, id) = (&workspace.repo, &request.campaign);
     let text = if request.from_request {

@@ -13,13 +13,7 @@ use crate::rules::{briefs, moves};
 
 pub fn run(workspace: &Workspace, caller: &Caller, id: &BeadId, repair: &Repair) -> Outcome {
     let mut writer = workspace.campaign_writer(id)?;
-    let (campaign, policy) = workspace.with_policy(|| workspace.campaign(id))?;
-    let repairer = Repairer {
-        campaign: &campaign,
-        require_person: &|what| workspace.require_person(caller, what),
-        stamp: stamp(caller.session(None).ok(), policy),
-    };
-    let (plan, outcome) = plan(workspace, &repairer, repair)?;
+    let (campaign, plan, outcome) = prepare(workspace, caller, id, repair)?;
     let applied = writer.apply(plan)?;
 
     let campaign = applied.campaign.unwrap_or(campaign);
@@ -29,6 +23,31 @@ pub fn run(workspace: &Workspace, caller: &Caller, id: &BeadId, repair: &Repair)
         next: Some(if campaign.pointer().is_some() { moves::onward(&campaign) } else { moves::status() }),
         ..applied.report
     })
+}
+
+pub fn check(
+    workspace: &Workspace,
+    caller: &Caller,
+    id: &BeadId,
+    repair: &Repair,
+) -> Result<(), Diagnostics> {
+    prepare(workspace, caller, id, repair).map(drop)
+}
+
+fn prepare(
+    workspace: &Workspace,
+    caller: &Caller,
+    id: &BeadId,
+    repair: &Repair,
+) -> Result<(Campaign, Plan, String), Diagnostics> {
+    let (campaign, policy) = workspace.with_policy(|| workspace.campaign(id))?;
+    let repairer = Repairer {
+        campaign: &campaign,
+        require_person: &|what| workspace.require_person(caller, what),
+        stamp: stamp(caller.session(None).ok(), policy),
+    };
+    let (plan, outcome) = plan(workspace, &repairer, repair)?;
+    Ok((campaign, plan, outcome))
 }
 
 /// The plan, and the words that follow the campaign's id once it is applied.

@@ -70,6 +70,12 @@ pub fn run(workspace: &Workspace, caller: &Caller, request: &Deliver) -> Outcome
     }
 }
 
+pub fn check(workspace: &Workspace, request: &Deliver) -> Result<(), Diagnostics> {
+    let Observed { facts, policy, .. } = workspace.observe(&request.campaign)?;
+    deliver::check(request, &facts, policy, observe::base_branch(&workspace.repo, &facts.campaign, policy))
+        .map(drop)
+}
+
 /// The stage that delivered, if the campaign has just left it.
 fn finished_stage(campaign: &Campaign) -> Option<&str> {
     let mut records = campaign.trail.latest_first();

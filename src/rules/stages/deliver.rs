@@ -86,7 +86,7 @@ pub fn check<'a>(
         let words =
             mode.forge().map(|_| description::of(position.campaign, request.title.as_deref(), summary));
         if let Some(words) = &words {
-            diagnostics.refuse(description::check_limits(&words.title, summary, &position.walk.delivery));
+            diagnostics.refuse(description::check_limits(words, summary, &position.walk.delivery));
         }
         let wanted =
             Delivery { mode, pending: mode.publishes() && !request.allow_publish, request: words, url: None };

@@ -23,8 +23,10 @@ pub fn of(campaign: &Campaign, title: Option<&str>, summary: Option<&str>) -> De
     }
 }
 
-/// `summary` is absent if it is an earlier delivery's, which was checked then.
-pub fn check_limits(title: &str, summary: Option<&str>, limits: &RequestLimits) -> Vec<Problem> {
+/// `given` is the summary, if it was given now. A long one from an earlier delivery was checked then.
+pub fn check_limits(words: &Description, given: Option<&str>, limits: &RequestLimits) -> Vec<Problem> {
+    let title = &words.title;
+    let summary = if let Text::Inline(summary) = &words.summary { Some(summary.as_str()) } else { given };
     let invalid = |flag: &str, expected: String, found: String| {
         let fix = Next::advice(format!("Run the same command with a --{flag} {expected}"));
         Problem::new(Code::RequestInvalid, format!("expected a {flag} {expected}, found {found}"), fix)
