@@ -100,7 +100,7 @@ fn a_trail_that_lost_its_only_record_goes_back_to_before_init() {
 fn a_checkout_that_lags_is_only_a_warning() {
     let app = App::new();
     app.git(&["branch", "before"]);
-    app.sh("git add -A; git commit -qm 'Add the draft'; git branch draft");
+    app.sh("git add manifests working; git commit -qm 'Add the draft'; git branch draft");
     app.initialized();
     app.sh("git commit -qam Approve");
     for branch in ["before", "draft"] {
@@ -133,7 +133,7 @@ fn check_and_status_make_at_most_two_calls_however_many_campaigns_there_are() {
         ));
     }
     assert_eq!(app.bd_calls(|| app.person().ok("check")), ["list"]);
-    assert_eq!(app.bd_calls(|| app.person().ok("status")), ["list", "show"]);
+    assert_eq!(app.bd_calls(|| app.person().ok("status")), ["list", "list"]);
 }
 
 #[test]

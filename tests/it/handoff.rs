@@ -132,7 +132,7 @@ fn every_failed_check_is_reported_in_one_run() {
             + "## Scope\nAgain.\n",
     );
     app.person().refused(
-        &format!("handoff --decision continue --brief docs/search.md --parent {task} --campaign app-zzzzzz --walk quick"),
+        &format!("handoff --decision continue --brief docs/search.md --parent {task} --campaign app-zzzzzz --walk brisk"),
         &[
             "session-missing", "field-invalid", "backlink", "brief-not-draft", "brief-location", "block-duplicate",
             "walk-unknown", "parent-invalid", "parent-closed", "bead-not-found",
@@ -194,7 +194,6 @@ fn a_reused_bead_must_be_free() {
         &["campaign-taken"],
     );
     reuse(&app.bead("Staged", &[r#"--metadata={"pipeline.stage":"review"}"#]), &["already-initialized"]);
-    reuse(&app.bead("Odd", &[r#"--metadata="text""#]), &["metadata-invalid"]);
     reuse(&app.epic, &["parent-invalid"]);
 
     let busy = app.bead("Busy", &["--type=epic"]);

@@ -83,7 +83,7 @@ fn every_failed_check_is_reported_in_one_run() {
     let app = App::new();
     let id = app.parked();
     app.bead("Too early", &[&format!("--parent={id}")]);
-    app.update(&app.epic, &["--status=closed"]);
+    app.bd(&["close", "--force", &app.epic]);
     app.write(MANIFEST, "entry_stage: plan\n");
     app.write(
         BRIEF,

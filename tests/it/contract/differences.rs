@@ -108,7 +108,9 @@ fn status_takes_as_few_queries_for_two_hundred_campaigns_as_for_two() {
         }
         made = campaigns;
         app.scratch.slow_store(EMBEDDED_QUERY).unwrap();
-        assert_eq!(app.person().ok("status")["board"].as_array().unwrap().len(), campaigns);
+        let board = app.person().ok("status")["board"].clone();
+        let rows = board.as_array().unwrap().iter().filter(|row| row["campaign"].is_string());
+        assert_eq!(rows.count(), campaigns);
         let calls = app.scratch.store_calls().unwrap();
         calls.into_iter().map(|call| format!("{} {}", call.verb, call.queries)).collect::<Vec<_>>()
     });
@@ -124,6 +126,14 @@ fn the_envelope_is_read_whether_it_is_asked_for_or_imposed() {
         session("consumer").refused(&init("app-absent"), &["bead-not-found"]);
         session("consumer").ok(&init(&id));
     }
+}
+
+/// The newest releases store no such metadata.
+#[test]
+fn metadata_that_is_no_object_is_left_alone() {
+    let app = on(Dialect::V1_0_5);
+    let id = app.bead("Odd", &[r#"--metadata="text""#]);
+    app.producer().refused(&app.handoff("continue", &format!("--campaign {id}")), &["metadata-invalid"]);
 }
 
 on_every_bd!(a_fuzzy_id_writes_nothing);

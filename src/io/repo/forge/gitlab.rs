@@ -20,6 +20,7 @@ const MAX_PIPELINE_DEPTH: usize = 2;
 #[derive(Deserialize)]
 struct MergeRequest {
     web_url: String,
+    #[serde(default)]
     state: State,
     sha: Option<String>,
     target_branch: Option<String>,

@@ -26,10 +26,11 @@ struct Existing {
     is_outdated: bool,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, serde::Deserialize)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, serde::Deserialize)]
 enum State {
     /// GitLab locks a request while it merges it.
     #[serde(alias = "OPEN", alias = "opened", alias = "locked")]
+    #[default]
     Open,
     #[serde(alias = "MERGED", alias = "merged")]
     Merged,

@@ -29,7 +29,7 @@ impl Project {
             if folder.join(LOCK_FILE).exists() || folder.join("redirect").exists() {
                 return Self::open(&folder);
             }
-            if parent.join(".git").exists() {
+            if parent.join(".git").is_dir() {
                 break;
             }
         }

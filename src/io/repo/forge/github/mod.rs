@@ -21,9 +21,12 @@ const LISTED_FIELDS: &str =
 #[serde(rename_all = "camelCase")]
 struct Listed {
     url: String,
+    #[serde(default)]
     state: State,
+    #[serde(default)]
     head_ref_oid: String,
     base_ref_name: Option<String>,
+    #[serde(default)]
     is_cross_repository: bool,
     head_repository_owner: Option<User>,
     title: Option<String>,

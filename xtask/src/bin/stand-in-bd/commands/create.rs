@@ -2,7 +2,7 @@
 
 use clap::Args;
 
-use crate::bead::{Bead, PARENT_CHILD, now};
+use crate::bead::{BLOCKS, Bead, PARENT_CHILD, now};
 use crate::reply::{Outcome, Reply, refuse};
 use crate::store::{ID_PREFIX, Store};
 use crate::{metadata, rows};
@@ -25,6 +25,9 @@ pub struct Create {
     id: Option<String>,
     #[arg(long)]
     parent: Option<String>,
+    /// Each is `kind:id`, or an id that blocks the new bead
+    #[arg(long, value_delimiter = ',')]
+    deps: Vec<String>,
     #[arg(long)]
     no_inherit_labels: bool,
     #[arg(long, default_value = "{}")]
@@ -59,6 +62,10 @@ impl Create {
             if !self.no_inherit_labels {
                 bead.labels.extend_from_slice(&parent.labels);
             }
+        }
+        for edge in &self.deps {
+            let (kind, id) = edge.split_once(':').unwrap_or((BLOCKS, edge));
+            bead.link(&store.resolve(id)?.id, kind);
         }
         bead.labels.sort();
         bead.labels.dedup();
