@@ -1,5 +1,6 @@
 //! Claude Code.
 
+use camino::Utf8Path;
 use serde_json::{Value, json};
 
 use super::session::{excerpt, items, option, reported_session, text, words};
@@ -44,6 +45,18 @@ impl Profile for Claude {
 
     fn activation(&self) -> Option<&'static str> {
         None
+    }
+
+    fn home_variable(&self) -> &'static str {
+        "CLAUDE_CONFIG_DIR"
+    }
+
+    fn loads_hooks_in_subfolders(&self) -> bool {
+        false
+    }
+
+    fn has_approved_hooks(&self, _: &Utf8Path, _: &dyn Fn(&str) -> Option<String>) -> bool {
+        true
     }
 
     fn guarded_tools(&self) -> &'static [&'static str] {

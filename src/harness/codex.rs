@@ -1,5 +1,6 @@
 //! Codex.
 
+use camino::Utf8Path;
 use serde_json::Value;
 
 use super::session::{excerpt, items, option, reported_session, text, words};
@@ -45,6 +46,26 @@ impl Profile for Codex {
 
     fn activation(&self) -> Option<&'static str> {
         Some("approve the hooks under /hooks, restart")
+    }
+
+    fn home_variable(&self) -> &'static str {
+        "CODEX_HOME"
+    }
+
+    fn loads_hooks_in_subfolders(&self) -> bool {
+        true
+    }
+
+    /// Each approval is a table named `FILE:EVENT:GROUP:HANDLER`.
+    fn has_approved_hooks(
+        &self,
+        hooks_file: &Utf8Path,
+        read_personal: &dyn Fn(&str) -> Option<String>,
+    ) -> bool {
+        let config = read_personal("config.toml").unwrap_or_default();
+        ["session_start", "pre_tool_use"]
+            .iter()
+            .all(|event| config.contains(&format!("{hooks_file}:{event}:")))
     }
 
     fn guarded_tools(&self) -> &'static [&'static str] {

@@ -3,6 +3,7 @@
 mod claude;
 mod codex;
 mod hook;
+pub mod instructions;
 mod session;
 mod settings;
 mod skill;
@@ -10,7 +11,7 @@ mod skill;
 pub use hook::{EMPTY_STARTS, HarnessHook};
 pub use session::{AgentEvent, Denial, Failure, FailureKind, Launch, excerpt};
 pub use settings::{DISABLE_HOOKS, Settings};
-pub use skill::{SKILLS, Skill};
+pub use skill::{Origin, SKILLS, Skill};
 
 use std::fmt;
 use std::ops::Deref;
@@ -67,6 +68,20 @@ pub trait Profile: Sync {
 
     /// What a person must do after `setup` before the hooks run, as words that follow "in Codex,".
     fn activation(&self) -> Option<&'static str>;
+
+    /// The variable that moves the user's own settings out of `~/` and [`Self::settings_folder`].
+    fn home_variable(&self) -> &'static str;
+
+    /// Whether a session that starts below the root still gets the project's hooks.
+    fn loads_hooks_in_subfolders(&self) -> bool;
+
+    /// Whether the user has done the [`Self::activation`] for `hooks_file`. `read_personal` gives a
+    /// file of the user's own settings.
+    fn has_approved_hooks(
+        &self,
+        hooks_file: &Utf8Path,
+        read_personal: &dyn Fn(&str) -> Option<String>,
+    ) -> bool;
 
     /// The tools whose calls the guard must see.
     fn guarded_tools(&self) -> &'static [&'static str];

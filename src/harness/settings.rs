@@ -1,17 +1,18 @@
 //! A harness's settings file: whether our hooks are in it, and how to add them.
 
+use jsonc_parser::common::Ranged;
 use jsonc_parser::cst::CstRootNode;
-use jsonc_parser::{ParseOptions, json};
+use jsonc_parser::{CollectOptions, ParseOptions, ast, json, parse_to_ast};
 use regex_lite::Regex;
 use serde_json::Value;
 
 use super::{Harness, HarnessHook};
 use crate::model::problem::{Code, Next, Place, Problem, is_our_name};
-use crate::text::BOM;
+use crate::text::{BOM, Source, one_line, shorten};
 
 pub const DISABLE_HOOKS: &str = "disableAllHooks";
 
-/// Longer than the guard gives itself, since a harness lets the call run once this has passed.
+/// Longer than the guard's own limit, because a harness lets the call run if the hook times out.
 const TIMEOUT_SECONDS: u32 = 30;
 
 #[derive(Debug, Default)]
@@ -48,21 +49,22 @@ impl Settings {
         hook.occasions(harness).iter().copied().filter(is_missed).collect()
     }
 
-    /// The text with what it lacks of our hooks added, and all else as it was written.
+    pub fn has_hooks(&self, harness: Harness) -> bool {
+        HarnessHook::ALL.iter().all(|hook| self.missed_by(*hook, harness).is_empty())
+    }
+
+    /// The text with our missing hooks added, and all else as it was written.
     pub fn with_hooks(&self, harness: Harness) -> Result<String, Problem> {
-        let is_complete = |settings: &Self| {
-            HarnessHook::ALL.iter().all(|hook| settings.missed_by(*hook, harness).is_empty())
-        };
-        if is_complete(self) {
+        if self.has_hooks(harness) {
             return Ok(self.text.clone());
         }
-        // Of two equal keys a harness reads the last and we extend the first, so check the result.
-        let merged =
-            self.merge(harness).and_then(|text| Self::parse(&self.file, &text).ok()).filter(is_complete);
-        merged.map(|merged| merged.text).ok_or_else(|| {
-            let message =
-                "expected an object with at most one `hooks` object, and in that one list for each event";
-            invalid(&self.file, message).at(Place::start_of(&self.file))
+        // A harness reads the last of two equal keys and we extend the first, so check the result.
+        let merged = self.merge(harness).and_then(|text| Self::parse(&self.file, &text).ok());
+        merged.filter(|merged| merged.has_hooks(harness)).map(|merged| merged.text).ok_or_else(|| {
+            let source = Source { file: &self.file, text: self.text.trim_start_matches(BOM) };
+            let (at, message) = misshapen_key(source.text)
+                .unwrap_or((0, "expected an object that can hold `hooks`".to_owned()));
+            invalid(&self.file, &message).at(source.place(at))
         })
     }
 
@@ -86,6 +88,29 @@ impl Settings {
     }
 }
 
+/// The offset of the key that our hooks cannot be added under, and what is wrong with it.
+fn misshapen_key(json: &str) -> Option<(usize, String)> {
+    let root = parse_to_ast(json, &CollectOptions::default(), &ParseOptions::default()).ok()?.value?;
+    let fault = |object: &ast::Object<'_>, key: &str, shape: &str, fits: fn(&ast::Value<'_>) -> bool| {
+        let mut entries = object.properties.iter().filter(|entry| entry.name.as_str() == key);
+        match (entries.next()?, entries.next()) {
+            (_, Some(second)) => Some((second.start(), format!("the key `{key}` appears twice"))),
+            (only, None) if fits(&only.value) => None,
+            (only, None) => {
+                let found = shorten(&one_line(only.value.text(json)), 40);
+                Some((only.start(), format!("expected `{key}` to be {shape}, found {found}")))
+            }
+        }
+    };
+    let root = root.as_object()?;
+    fault(root, "hooks", "an object", |value| value.as_object().is_some()).or_else(|| {
+        let events = root.get_object("hooks")?;
+        HarnessHook::ALL
+            .iter()
+            .find_map(|hook| fault(events, hook.event(), "a list", |value| value.as_array().is_some()))
+    })
+}
+
 fn items(list: &Value) -> impl Iterator<Item = &Value> {
     list.as_array().into_iter().flatten()
 }
@@ -95,10 +120,10 @@ fn runs(handler: &Value, hook: HarnessHook) -> bool {
     let words = handler["command"].as_str().and_then(shlex::split).unwrap_or_default();
     let [program, group, name] = words.as_slice() else { return false };
     let is_ours = program.rsplit('/').next().is_some_and(is_our_name);
-    let is_heeded = handler["async"] != true
+    let can_block = handler["async"] != true
         && handler["if"].is_null()
         && handler["timeout"].as_f64().is_none_or(|seconds| seconds >= 1.0);
-    is_ours && group == "hook" && name.parse() == Ok(hook) && handler["type"] == "command" && is_heeded
+    is_ours && group == "hook" && name.parse() == Ok(hook) && handler["type"] == "command" && can_block
 }
 
 fn matches(matcher: &Value, occasion: &str) -> bool {

@@ -1,9 +1,12 @@
-//! The skills that are built into the binary, and telling an old copy from an edited one.
+//! The skills that are built into the binary, and telling our copies from edited ones and others'.
+
+use std::borrow::Cow;
 
 use camino::Utf8PathBuf;
 
 use super::Harness;
 use crate::model::digest::Digest;
+use crate::model::problem::PROGRAM;
 
 pub const SKILLS: [Skill; 3] = [
     Skill { name: "grill-me", text: include_str!("../../skills/grill-me/SKILL.md") },
@@ -11,31 +14,63 @@ pub const SKILLS: [Skill; 3] = [
     Skill { name: "resume-campaign", text: include_str!("../../skills/resume-campaign/SKILL.md") },
 ];
 
-const SEAL: &str = "\n<!-- `pipeline-transition setup` updates this file until you edit it. ";
+/// Starts an installed copy's last line, which ends with the digest of all above it.
+const FOOTER: &str = "\n<!-- `pipeline-transition setup` updates this file until you edit it. ";
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Skill {
     pub name: &'static str,
     pub text: &'static str,
 }
 
-impl Skill {
-    pub fn path(self, harness: Harness) -> Utf8PathBuf {
-        harness.skills().join(self.name).join("SKILL.md")
-    }
+/// Where a skill's file comes from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Origin {
+    /// As some release of `setup` wrote it, line ends aside.
+    Installed,
+    Edited,
+    /// It never mentions this program, so it hands nothing off.
+    Foreign,
+}
 
-    /// The text as it is installed.
-    pub fn sealed(self) -> String {
-        seal(self.text)
-    }
-
-    /// Whether `copy` is as some release of `setup` wrote it, line ends aside.
-    pub fn is_unedited(copy: &str) -> bool {
+impl Origin {
+    pub fn of(copy: &str) -> Self {
         let copy = copy.replace("\r\n", "\n");
-        copy.rsplit_once(SEAL).is_some_and(|(text, _)| seal(text).trim_end() == copy.trim_end())
+        match copy.rsplit_once(FOOTER) {
+            Some((text, _)) if with_footer(text).trim_end() == copy.trim_end() => Self::Installed,
+            _ if copy.contains(PROGRAM) => Self::Edited,
+            _ => Self::Foreign,
+        }
     }
 }
 
-fn seal(text: &str) -> String {
-    format!("{text}{SEAL}{} -->\n", Digest::of(text))
+impl Skill {
+    /// Its second name, for a project in which another skill has the first.
+    pub fn alias(self) -> String {
+        format!("pipeline-{}", self.name)
+    }
+
+    /// The name that is sure to start it. `aliased` are the skills that have their second name.
+    pub fn usable_name(self, aliased: &[Self]) -> Cow<'static, str> {
+        if aliased.contains(&self) { self.alias().into() } else { self.name.into() }
+    }
+
+    /// The file to install under `name`. It refers to the `aliased` skills by their second names.
+    pub fn installed_text(self, name: &str, aliased: &[Self]) -> String {
+        let named = self.text.replacen(&format!("name: {}", self.name), &format!("name: {name}"), 1);
+        with_footer(&aliased.iter().fold(named, |text, other| {
+            text.replace(&format!("`{}` skill", other.name), &format!("`{}` skill", other.alias()))
+        }))
+    }
+}
+
+impl Harness {
+    /// The project's file for the skill `name`.
+    pub fn skill_file(self, name: &str) -> Utf8PathBuf {
+        self.skills().join(name).join("SKILL.md")
+    }
+}
+
+fn with_footer(text: &str) -> String {
+    format!("{text}{FOOTER}{} -->\n", Digest::of(text))
 }

@@ -85,6 +85,13 @@ impl FromIterator<(String, String)> for Policy {
 }
 
 impl Policy {
+    /// The policy as it would be with `key` set.
+    #[must_use]
+    pub fn with(mut self, key: String, value: &str) -> Self {
+        self.0.insert(key, vec![value.to_owned()]);
+        self
+    }
+
     /// The git user, for the audit trail.
     pub fn actor(&self) -> &str {
         self.value("user.name").or_else(|| self.value("user.email")).unwrap_or("unknown")

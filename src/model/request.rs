@@ -259,6 +259,10 @@ pub struct Setup {
     pub agents: Vec<String>,
     pub verifiers: Vec<Verifier>,
     pub prepare: Option<String>,
+    /// Whether to give a second name to each skill whose first is taken.
+    pub alias: bool,
+    /// `--try`.
+    pub trial: bool,
     pub check: bool,
 }
 
@@ -266,10 +270,12 @@ impl Setup {
     fn access(&self) -> Access {
         if self.check {
             Access::Read
-        } else if self.verifiers.is_empty() {
-            Access::Write
-        } else {
+        } else if !self.verifiers.is_empty() {
             Access::Policy("`setup --verifier`")
+        } else if self.prepare.is_some() {
+            Access::Policy("`setup --prepare`")
+        } else {
+            Access::Write
         }
     }
 }

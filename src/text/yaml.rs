@@ -85,7 +85,9 @@ fn reworded(error: &serde_saphyr::Error) -> String {
             "expected text, not a list or `key: value`; text that starts with a bracket needs quotes"
         }
         Unexpected { expected: "sequence start" | "seq", .. } => "expected a list",
-        Unexpected { expected: "mapping start" | "map", .. } => "expected `key: value`",
+        Unexpected { expected: "mapping start" | "map", .. } => {
+            "expected `key: value`, with a plain space after the colon"
+        }
         InvalidScalar { ty: "usize" | "u64", .. } => "expected a whole number, zero or more",
         SerdeInvalidType { unexpected, .. } if unexpected == "unit variant" => {
             "expected a colon and a value after this word, as in `evidence: NAME`"

@@ -6,6 +6,7 @@ mod scenario;
 
 mod project;
 mod session;
+mod setup;
 
 mod denials;
 mod freshness;

@@ -14,6 +14,15 @@ pub struct Setup {
     /// Register the shell command behind `evidence: NAME`, in git config. Only a person may
     #[arg(long = "verifier", value_name = "NAME=CMD", value_parser = verifier)]
     verifiers: Vec<Verifier>,
+    /// Register the shell command that installs dependencies in a new checkout. Only a person may
+    #[arg(long, value_name = "CMD", value_parser = shell_command)]
+    prepare: Option<String>,
+    /// Install each skill whose name is taken as pipeline-NAME
+    #[arg(long)]
+    alias: bool,
+    /// First run prepare and the verifiers on a clean checkout of the base; write nothing if one fails
+    #[arg(long = "try", conflicts_with = "check")]
+    trial: bool,
     /// Write nothing: report what is missing or out of date, and whether bd answers
     #[arg(long)]
     check: bool,
@@ -21,8 +30,15 @@ pub struct Setup {
 
 impl Setup {
     pub fn request(self) -> Request {
-        let Self { agents, verifiers, check } = self;
-        Request::Setup(request::Setup { agents, verifiers, prepare: None, check })
+        let Self { agents, verifiers, prepare, alias, trial, check } = self;
+        Request::Setup(request::Setup { agents, verifiers, prepare, alias, trial, check })
+    }
+}
+
+fn shell_command(text: &str) -> Result<String, &'static str> {
+    match text.trim() {
+        "" => Err("expected a command, as in 'npm ci'"),
+        command => Ok(command.to_owned()),
     }
 }
 

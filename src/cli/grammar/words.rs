@@ -99,10 +99,12 @@ pub fn words(program: CommandLine, request: &Request) -> CommandLine {
         },
         Request::Redraft { brief } => command("repair redraft").flag("brief", brief),
         Request::Archive { brief } => command("repair archive").flag("brief", brief),
-        Request::Setup(Setup { agents, verifiers, prepare, check }) => command("setup")
+        Request::Setup(Setup { agents, verifiers, prepare, alias, trial, check }) => command("setup")
             .flag_if("agent", agents)
             .flag_if("verifier", verifiers.iter().map(|it| format!("{}={}", it.name, it.command)))
             .flag_if("prepare", prepare)
+            .switch("alias", *alias)
+            .switch("try", *trial)
             .switch("check", *check),
     }
 }

@@ -11,6 +11,7 @@ pub mod layout;
 mod paths;
 mod projects;
 mod sessions;
+mod setup;
 
 pub use git::Git;
 pub use paths::real;

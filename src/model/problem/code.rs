@@ -154,6 +154,9 @@ pub enum Code {
     SetupOutdated,
     SettingsInvalid,
     HooksDisabled,
+    SkillNameTaken,
+    PrepareUnregistered,
+    GitTooOld,
     ProgramMissing,
 
     // The guard's denials.
@@ -168,6 +171,7 @@ pub enum Code {
 
     // Only ever warnings.
     SkillEdited,
+    HooksMayBeOff,
     CheckSkipped,
     FlagIgnored,
     CheckoutLags,

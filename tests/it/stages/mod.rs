@@ -7,4 +7,5 @@ mod gates;
 mod requests;
 mod review;
 mod walks;
+mod walks_built_in;
 mod worktree;

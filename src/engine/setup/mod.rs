@@ -1,0 +1,125 @@
+//! `setup`: make a repository ready for the pipeline and for coding agents.
+
+mod harness;
+mod trial;
+
+use camino::Utf8Path;
+
+use super::{Outcome, Report, Workspace, external_gates};
+use crate::harness::{Harness, SKILLS, instructions};
+use crate::io::lock::Lock;
+use crate::model::brief::{BriefPath, GRILLS};
+use crate::model::manifest;
+use crate::model::problem::{Diagnostics, Next, PROGRAM, Problem, Who};
+use crate::model::request::Setup;
+use crate::rules::plan::Step;
+use crate::rules::setup::{self, DefaultBase, Facts};
+use crate::text::counted;
+
+pub fn run(workspace: &Workspace, request: &Setup) -> Outcome {
+    // Taking the lock makes its file.
+    let has_lock = Lock::path(&workspace.repo.state_folder()).exists();
+    if request.check {
+        return check(workspace, observe(workspace, request, has_lock)?);
+    }
+    // Before any write, so that commands which fail are not registered, and outside the lock.
+    let trial = if request.trial && !workspace.dry_run {
+        Some(trial::run(&workspace.repo, &observe(workspace, request, has_lock)?)?)
+    } else {
+        None
+    };
+
+    let mut writer = workspace.writer()?;
+    let facts = observe(workspace, request, has_lock)?;
+    let plan = setup::plan(&facts)?;
+    let sentences = [Some(changes(&plan.steps)), facts.base.as_ref().map(base_sentence), trial];
+    Ok(Report {
+        summary: sentences.into_iter().flatten().collect::<Vec<_>>().join(" "),
+        next: Some(first_interview(&facts)),
+        ..writer.apply(plan)?.report
+    })
+}
+
+fn check(workspace: &Workspace, mut facts: Facts<'_>) -> Outcome {
+    let base = facts.base_branch().unwrap_or("HEAD").to_owned();
+    for found in &mut facts.harnesses {
+        found.activation = harness::activation(&workspace.repo, found, &base);
+    }
+    let summary = "The repository is set up, and bd answers.".to_owned();
+    Ok(Report { summary, warnings: setup::check(&facts)?, ..Report::default() })
+}
+
+fn observe<'a>(
+    workspace: &'a Workspace,
+    request: &'a Setup,
+    has_lock: bool,
+) -> Result<Facts<'a>, Diagnostics> {
+    let repo = &workspace.repo;
+    let old_git = setup::check_git_version(&repo.git().run(&["version"])?);
+    let (tracker_fault, policy) = workspace
+        .with_policy(|| Ok(tracker_fault(workspace)))
+        // A very old git cannot even list the policy.
+        .map_err(|failure| old_git.clone().unwrap_or(failure))?;
+
+    let manifest_file = repo.setup_target(manifest::PATH);
+    let placeholder = repo.setup_target(Utf8Path::new(GRILLS).join(".gitkeep"));
+    let has_grills = placeholder.outward_link.is_none() && repo.root.join(GRILLS).is_dir();
+    let is_wanted =
+        |it: &Harness| request.agents.is_empty() || request.agents.iter().any(|name| name == it.name());
+    let has_skill = |name: &str| Harness::ALL.iter().any(|it| repo.root.join(it.skill_file(name)).is_file());
+    Ok(Facts {
+        request,
+        policy,
+        manifest: repo.manifest(),
+        projects: if manifest_file.text == Ok(None) { repo.projects_with_briefs() } else { Vec::new() },
+        manifest_file,
+        grills_placeholder: (!has_grills).then_some(placeholder),
+        instructions: repo.setup_target(instructions::PATH),
+        has_lock,
+        harnesses: Harness::ALL
+            .into_iter()
+            .filter(is_wanted)
+            .filter_map(|it| harness::read(repo, it))
+            .collect(),
+        aliased: SKILLS.into_iter().filter(|skill| has_skill(&skill.alias())).collect(),
+        base: if policy.base().is_none() { repo.default_base(policy.remote())? } else { None },
+        proposal: external_gates::propose(repo),
+        is_on_path: which::which(PROGRAM).is_ok(),
+        program_faults: old_git.into_iter().chain(tracker_fault).collect(),
+    })
+}
+
+/// Asks `bd` the question that `handoff` asks first.
+fn tracker_fault(workspace: &Workspace) -> Option<Problem> {
+    workspace.tracker.linked(&BriefPath::new(GRILLS)?).err()
+}
+
+fn changes(steps: &[Step]) -> String {
+    let made = counted(steps.len(), "change");
+    if steps.is_empty() {
+        "The repository is set up.".to_owned()
+    } else if steps.iter().any(|step| matches!(step, Step::Install(..))) {
+        format!("Made {made}; `git status` shows the files to commit.")
+    } else {
+        format!("Made {made}.")
+    }
+}
+
+fn base_sentence(DefaultBase { branch, remote }: &DefaultBase) -> String {
+    let why = match remote {
+        Some(remote) => format!("the default branch of {remote}"),
+        None => "the branch that is checked out".to_owned(),
+    };
+    format!("Campaigns will start from {branch}, {why}; `git config {PROGRAM}.base BRANCH` changes that.")
+}
+
+fn first_interview(facts: &Facts<'_>) -> Next {
+    let [interview, ..] = SKILLS;
+    let name = interview.usable_name(&setup::aliased(facts));
+    let how: Vec<String> = facts.harnesses.iter().map(|found| found.harness.first_use(&name)).collect();
+    Next::advice(format!(
+        "Start a new session in the repository's root. To begin a feature {}",
+        how.join("; ")
+    ))
+    .by(Who::Person)
+}
