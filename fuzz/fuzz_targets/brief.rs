@@ -36,8 +36,8 @@ fuzz_target!(|text: &str| {
         let lines = (1..)
             .zip(text::lines(text))
             .map(|(at, (_, line))| if at == place.line { corrected } else { line });
-        let mended = parse(lines.collect::<Vec<_>>().join("\n"));
-        assert!(!mended.flaws.contains(flaw), "the correction of {flaw:?} changes nothing");
+        let reread = parse(lines.collect::<Vec<_>>().join("\n"));
+        assert!(!reread.flaws.contains(flaw), "the correction of {flaw:?} changes nothing");
     }
     if !brief.flaws.is_empty() {
         return;

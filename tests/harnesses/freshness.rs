@@ -1,9 +1,11 @@
 //! Only a session that has not heard the interview may start the campaign.
 
+use std::process::Command;
+
 use serde_json::json;
 use xtask::harnesses::{Harness, Request, Step};
 
-use crate::project::{History, Project, in_each_harness};
+use crate::project::{CODEX_SANDBOX, History, Project, in_each_harness};
 use crate::session::{Session, run_scripted};
 
 in_each_harness!(the_producer_its_resumption_and_its_fork_are_refused, a_subagent_is_refused);
@@ -12,7 +14,7 @@ in_each_harness!(the_producer_its_resumption_and_its_fork_are_refused, a_subagen
 const SECRET: &str = "The user prefers green";
 
 /// A session that has handed the brief off, and the campaign's id.
-pub fn interview(project: &Project) -> (Session<'_>, String) {
+fn interview(project: &Project) -> (Session<'_>, String) {
     let mut session = project.open(&project.skill("grill-me", SECRET));
     session.ok(&format!("pipeline-transition {}", project.handoff("continue", "--create")));
     (session, format!("{}.1", project.epic))
@@ -75,6 +77,42 @@ fn a_subagent_is_refused(project: &Project) {
     assert!(subagent.last_result().contains("error[session-not-fresh]"), "{subagent}");
     assert!(subagent.last_result().contains("subagent"), "{subagent}");
     assert_eq!(project.stage(&id), None);
+}
+
+/// With no hook to note it, nothing but `init` itself can stop a fork.
+fn assert_a_fork_is_refused(project: &Project, without_hooks: impl Fn(History) -> Command, reason: &str) {
+    let id = project.continued();
+    let parent = Session::start(project, without_hooks(History::Empty), SECRET);
+    let parent_id = parent.id();
+    parent.close();
+
+    let mut fork = Session::start(project, without_hooks(History::Fork(&parent_id)), "Go on");
+    assert!(fork.request.mentions(SECRET));
+    // The guard would deny this line, so its success shows that the hooks are off.
+    fork.ok("git config pipeline-transition.verifier.test true");
+    let refusal = fork.refused(&init(&id), "session-not-fresh");
+    assert!(refusal.contains(reason), "{refusal}");
+    assert_eq!(project.stage(&id), None);
+}
+
+#[test]
+fn claude_code_in_a_subfolder_runs_no_hook_and_is_refused() {
+    let project = Project::new(Harness::Claude);
+    assert_a_fork_is_refused(&project, |history| project.command_in("manifests", history), "subfolder");
+}
+
+#[test]
+fn claude_code_in_a_worktree_without_the_settings_is_refused() {
+    let project = Project::new(Harness::Claude);
+    project.sh("git rm -rq --cached .claude; git commit -qm Forget; git worktree add -q ../linked");
+    project.sh("cp -R working ../linked");
+    assert_a_fork_is_refused(&project, |history| project.command_in("../linked", history), "worktree");
+}
+
+#[test]
+fn codex_with_untrusted_hooks_is_refused() {
+    let project = Project::new(Harness::Codex);
+    assert_a_fork_is_refused(&project, |history| project.command_with(history, &CODEX_SANDBOX), "/hooks");
 }
 
 #[test]

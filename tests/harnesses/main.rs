@@ -11,3 +11,5 @@ mod setup;
 mod denials;
 mod freshness;
 mod rig;
+mod skills;
+mod surroundings;

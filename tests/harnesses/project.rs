@@ -55,6 +55,8 @@ impl Project {
         app.sh("rm -r manifests");
         app.person().ok(&format!("setup --agent {}", harness.program()));
         app.sh("git add --all -- . ':!working'; git commit -qm 'Set up the pipeline'");
+        // `App::at` starts a campaign as this session, which no harness runs.
+        app.sh(r#"echo '{"session_id": "consumer", "source": "startup"}' | pipeline-transition hook session-start"#);
         Self { harnesses: Harnesses::start(&app.scratch).unwrap(), harness, app }
     }
 
@@ -77,6 +79,12 @@ impl Project {
         self.command_with(history, &[&CODEX_SANDBOX[..], &CODEX_TRUST].concat())
     }
 
+    pub fn command_in(&self, folder: &str, history: History) -> Command {
+        let mut command = self.command(history);
+        command.current_dir(self.root().join(folder));
+        command
+    }
+
     /// The harness without its interface. It reads the prompt from standard input.
     pub fn command_with(&self, history: History, codex_flags: &[&str]) -> Command {
         let mut command = self.harnesses.command(self.harness.program());
@@ -96,7 +104,7 @@ impl Project {
                 };
             }
             Harness::Codex => {
-                command.args(["exec", "--json"]).args(codex_flags);
+                command.args(["exec", "--json", "-c", "approval_policy=never"]).args(codex_flags);
                 match history {
                     History::Empty => command.arg("-"),
                     History::Resume(id) => command.args(["resume", id, "-"]),

@@ -14,6 +14,9 @@ use crate::project::{History, Project};
 /// Only a hung harness takes this long.
 const PATIENCE: Duration = Duration::from_secs(300);
 
+/// Claude Code's tool for questions.
+const ASK_USER: &str = "AskUserQuestion";
+
 pub struct Session<'a> {
     project: &'a Project,
     process: Process,
@@ -96,16 +99,21 @@ impl<'a> Session<'a> {
         assert!(self.project.exists(path) && self.project.read(path) == text, "{path}\n{result}");
     }
 
-    /// Ends the model's turn with a question, and types the person's reply.
-    pub fn ask(&mut self, question: &str, reply: &str) {
-        self.end_turn(question);
+    /// Puts a question to the person, who takes the answer that is recommended.
+    pub fn ask(&mut self, question: &str, recommended: &str) {
         match self.project.harness {
             Harness::Claude => {
-                self.process.type_in(Harness::Claude, reply);
-                self.wait_for_request();
+                let options =
+                    [recommended, "Something else"].map(|it| json!({"label": it, "description": it}));
+                let question = json!({"question": question, "header": "Decide", "options": options, "multiSelect": false});
+                let answer = self.step(Step::tool(ASK_USER, json!({"questions": [question]})));
+                assert!(answer.contains(recommended), "{answer}");
             }
-            // `codex exec` lasts one turn.
-            Harness::Codex => *self = self.project.open_from(History::Resume(&self.id()), reply),
+            // `codex exec` lasts one turn, and has no way to ask within it.
+            Harness::Codex => {
+                self.end_turn(question);
+                *self = self.project.open_from(History::Resume(&self.id()), recommended);
+            }
         }
     }
 
@@ -181,7 +189,9 @@ impl Process {
         loop {
             match self.events.recv_timeout(PATIENCE).expect("the harness hangs") {
                 Event::Request(request, answer) => return Some((*request, answer)),
-                Event::Printed(event) if event["request"]["subtype"] == "can_use_tool" => self.permit(&event),
+                Event::Printed(event) if event["request"]["subtype"] == "can_use_tool" => {
+                    self.respond(&event)
+                }
                 Event::Printed(event) if event["type"] == "result" => return None,
                 Event::Printed(_) => {}
                 Event::Exited => return None,
@@ -189,12 +199,17 @@ impl Process {
         }
     }
 
-    fn permit(&mut self, question: &Value) {
-        let input = &question["request"]["input"];
-        self.permissions.push(input["command"].as_str().map_or_else(|| input.to_string(), str::to_owned));
+    /// Plays the person, when Claude Code asks for a permission or passes on the model's question.
+    fn respond(&mut self, event: &Value) {
+        let mut input = event["request"]["input"].clone();
+        if event["request"]["tool_name"] == ASK_USER {
+            let asked = &input["questions"][0];
+            input["answers"] = json!({asked["question"].as_str().unwrap(): asked["options"][0]["label"]});
+        } else {
+            self.permissions.push(input["command"].as_str().map_or_else(|| input.to_string(), str::to_owned));
+        }
         let decision = json!({"behavior": "allow", "updatedInput": input});
-        let response =
-            json!({"subtype": "success", "request_id": question["request_id"], "response": decision});
+        let response = json!({"subtype": "success", "request_id": event["request_id"], "response": decision});
         self.send(json!({"type": "control_response", "response": response}));
     }
 

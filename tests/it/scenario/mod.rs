@@ -3,10 +3,12 @@
 mod caller;
 mod campaign;
 mod reply;
+mod skill;
 
 pub use caller::Caller;
 pub use campaign::{Campaign, PRP, REVIEW};
 pub use reply::Reply;
+pub use skill::{Words, command_line, command_lines, template};
 
 use std::collections::BTreeMap;
 use std::fs;

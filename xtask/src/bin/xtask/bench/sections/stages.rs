@@ -20,7 +20,7 @@ const MAX_OWN: Duration = Duration::from_millis(25);
 
 const LONG_TRAIL: usize = 200;
 
-/// Each comes after the damage that it mends. `setup` mends too.
+/// Each comes after the damage that it repairs. `setup` is one too.
 const REPAIRS: &[Step] = &[
     Step::new("repair reparent", "repair reparent --campaign {campaign} --parent app-other"),
     Step::new("repair reopen", "repair reopen --campaign {campaign}")
