@@ -14,7 +14,6 @@ pub struct ProjectCommands {
 
 /// Paths are relative to the root.
 pub struct ProjectFiles<'a> {
-    /// All that are tracked, or could be.
     pub paths: Vec<&'a str>,
     /// Gives nothing for a file that cannot be read.
     pub read: &'a dyn Fn(&str) -> String,
@@ -143,10 +142,16 @@ fn python(files: &ProjectFiles<'_>) -> Option<ProjectCommands> {
     if wanted.is_empty() {
         return None;
     }
+    // Before Python 3.13, git would show the new environment as files to commit.
+    let is_ignored = files.text(".gitignore").contains(".venv");
+    let hide = if is_ignored { "" } else { "echo '*' >.venv/.gitignore && " };
     let install = ".venv/bin/python -m pip install --quiet";
     let newer_pip = if group.is_some() { format!("{install} 'pip>=25.1' && ") } else { String::new() };
     Some(ProjectCommands {
         verifier: ".venv/bin/python -m pytest".to_owned(),
-        prepare: Some(format!("python3 -m venv .venv && {newer_pip}{install} {} pytest", wanted.join(" "))),
+        prepare: Some(format!(
+            "python3 -m venv .venv && {hide}{newer_pip}{install} {} pytest",
+            wanted.join(" ")
+        )),
     })
 }

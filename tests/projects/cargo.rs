@@ -22,9 +22,11 @@ fn a_cargo_workspace_goes_from_brief_to_main() {
     project.variables = vec![
         ("PATH", format!("{toolchain}:{}", project.app.sh("echo $PATH"))),
         ("CARGO_NET_OFFLINE", "true".to_owned()),
-        // The verifier must not share the user's build.
+        // The verifier must share neither this build nor the one in the user's config.
         ("CARGO_TARGET_DIR", project.app.root().join("target").into()),
     ];
+    let shared = format!("build.target-dir = '{}/target'", project.app.scratch.outside());
+    project.app.write(project.app.scratch.home().join(".cargo/config.toml"), shared);
     project.install("cargo test --workspace");
     project.register_proposal();
 

@@ -41,9 +41,13 @@ pub fn prepare_worktree(repo: &Repo, policy: &Policy, id: &BeadId) -> Option<Pro
 
 /// The verifier and `prepare` that would work, if the project is of a kind that we know.
 pub fn propose(repo: &Repo) -> Option<ProjectCommands> {
-    let listed = repo.git().run(&["ls-files", "-z", "--cached", "--others", "--exclude-standard"]).ok()?;
     let read = |path: &str| repo.read(path.into(), MAX_PROJECT_FILE_BYTES).ok().flatten().unwrap_or_default();
-    toolchain::propose(&ProjectFiles { paths: listed.split_terminator('\0').collect(), read: &read })
+    let among = |kinds: &[&str]| {
+        let listed = repo.git().run(&[&["ls-files", "-z", "--exclude-standard"], kinds].concat()).ok()?;
+        toolchain::propose(&ProjectFiles { paths: listed.split_terminator('\0').collect(), read: &read })
+    };
+    // A clean checkout will lack an untracked lock file. Only a new project is judged by such files.
+    among(&["--cached"]).or_else(|| among(&["--cached", "--others"]))
 }
 
 /// `lock` guards `folder`, and stays held until all that the command starts is gone.

@@ -1,10 +1,11 @@
 //! The environment of a verifier and of `prepare`: ours, less all that could change their answer.
 
-use std::env;
 use std::ffi::{OsStr, OsString};
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::{env, fs};
 
 use camino::{Utf8Path, Utf8PathBuf};
+use serde_json::Value;
 
 use super::{UserCheckouts, words};
 
@@ -76,6 +77,11 @@ impl Environment {
         if has_prepare {
             variables.push(("PIP_REQUIRE_VIRTUALENV".into(), "true".into()));
         }
+        if cargo_shares_builds() {
+            variables.extend(
+                ["CARGO_TARGET_DIR", "CARGO_BUILD_BUILD_DIR"].map(|name| (name.into(), "target".into())),
+            );
+        }
         Self(variables)
     }
 
@@ -93,6 +99,16 @@ impl Environment {
         let path = self.0.iter().find(|(name, _)| name == "PATH").map(|(_, path)| path);
         which::which_in(program, path, folder).ok()?.try_into().ok()
     }
+}
+
+/// Cargo goes by file times, so in a shared folder it would take another checkout's build for this one's.
+fn cargo_shares_builds() -> bool {
+    let homes =
+        [env::var_os("CARGO_HOME").map(PathBuf::from), env::home_dir().map(|home| home.join(".cargo"))];
+    let files =
+        homes.into_iter().flatten().flat_map(|home| ["config.toml", "config"].map(|name| home.join(name)));
+    let mut configs = files.filter_map(|file| toml::from_str::<Value>(&fs::read_to_string(file).ok()?).ok());
+    configs.any(|config| ["target-dir", "build-dir"].iter().any(|key| config["build"].get(key).is_some()))
 }
 
 pub(super) fn is_virtual_environment_bin(folder: &Utf8Path) -> bool {

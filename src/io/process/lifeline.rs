@@ -2,7 +2,7 @@
 //! the system closes it however we end.
 
 use std::fs::File;
-use std::io::{self, IoSlice, IoSliceMut, PipeReader, Read, Write};
+use std::io::{self, IoSlice, IoSliceMut, Read, Write};
 use std::mem::MaybeUninit;
 use std::net::Shutdown;
 use std::os::fd::{AsFd, OwnedFd};
@@ -43,7 +43,7 @@ pub struct Lifeline(UnixStream);
 /// Our side.
 impl Lifeline {
     /// Our end, and the keeper's, with the files already waiting in it.
-    pub fn open(stdin: &PipeReader, held: Option<&File>) -> io::Result<(Self, OwnedFd)> {
+    pub fn open(stdin: &OwnedFd, held: Option<&File>) -> io::Result<(Self, OwnedFd)> {
         let (ours, keepers) = UnixStream::pair()?;
         let files: Vec<_> = [stdin.as_fd()].into_iter().chain(held.map(File::as_fd)).collect();
         let mut space = [MaybeUninit::uninit(); SPACE];

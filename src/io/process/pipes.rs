@@ -1,6 +1,8 @@
 //! Our ends of a child's stdin, stdout and stderr. Nothing here blocks for longer than it is told to.
 
+use std::fs::File;
 use std::io::{self, PipeReader, PipeWriter, Read, Write};
+use std::os::fd::OwnedFd;
 use std::time::Duration;
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
@@ -17,20 +19,26 @@ pub struct Pipes<'a> {
 }
 
 pub struct ChildEnds {
-    pub stdin: PipeReader,
+    pub stdin: OwnedFd,
     pub stdout: PipeWriter,
     pub stderr: PipeWriter,
 }
 
 impl<'a> Pipes<'a> {
-    pub fn open(input: &'a str) -> io::Result<(Self, ChildEnds)> {
-        let (stdin, our_stdin) = io::pipe()?;
+    pub fn open(input: Option<&'a str>) -> io::Result<(Self, ChildEnds)> {
+        let (stdin, our_stdin) = if input.is_some() {
+            let (theirs, ours) = io::pipe()?;
+            rustix::io::ioctl_fionbio(&ours, true)?;
+            (theirs.into(), Some(ours))
+        } else {
+            // Given even an empty pipe, a program such as ripgrep would read that in place of its files.
+            (File::open("/dev/null")?.into(), None)
+        };
         let (our_stdout, stdout) = io::pipe()?;
         let (our_stderr, stderr) = io::pipe()?;
-        rustix::io::ioctl_fionbio(&our_stdin, true)?;
         let pipes = Self {
-            stdin: Some(our_stdin),
-            input: input.as_bytes(),
+            stdin: our_stdin,
+            input: input.unwrap_or_default().as_bytes(),
             stdout: Some(our_stdout),
             stderr: Some(our_stderr),
         };

@@ -35,7 +35,7 @@ pub struct Running<'a> {
 
 impl<'a> Running<'a> {
     pub fn start(program: &'a Program<'_>) -> Result<Self, Error> {
-        let (pipes, ends) = Pipes::open(program.input.as_deref().unwrap_or_default())?;
+        let (pipes, ends) = Pipes::open(program.input.as_deref())?;
         let mut lifeline = None;
         let mut command;
         if program.is_kept {

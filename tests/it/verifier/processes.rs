@@ -2,7 +2,7 @@
 
 use std::fs::{self, File};
 use std::ops::ControlFlow;
-use std::os::unix::process::CommandExt;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::Stdio;
 use std::time::Duration;
 
@@ -50,6 +50,7 @@ fn a_watcher_gets_all_output_while_input_is_still_being_written() {
     };
     std::thread::scope(|scope| (0..4).for_each(|_| drop(scope.spawn(watch))));
 
+    assert!(sh("test -c /dev/stdin", "/".into(), LONG).kept().run().unwrap().status.success());
     let missing = Program::new("no-such-program", String::new(), "/".into(), LONG).kept().run();
     assert!(matches!(missing, Err(Error::NotFound)));
     assert!(sh("true", "/".into(), Duration::MAX).input(input).kept().run().unwrap().status.success());
@@ -129,6 +130,16 @@ fn no_verifier_outlives_us() {
         fs::remove_file(&file).unwrap();
     }
     assert_eq!(app.show(&campaign.id)["metadata"]["pipeline.stage"], "create-prp");
+}
+
+#[test]
+fn a_writing_bd_finishes_although_we_are_told_to_end() {
+    let app = App::new();
+    let id = app.continued();
+    app.shim_bd(r#"if [ "$1" = update ]; then kill -TERM $PPID; sleep 0.5; fi; exec "$BD" "$@""#);
+    let output = app.consumer().output(&format!("init --campaign {id}"));
+    assert_eq!(output.status.signal(), Some(Signal::TERM.as_raw()));
+    assert_eq!(app.show(&id)["metadata"]["pipeline.stage"], "create-prp");
 }
 
 #[test]

@@ -14,7 +14,8 @@ fn proposed(files: &[(&str, &str)]) -> String {
 fn each_kind_of_project_gets_its_own_commands() {
     const TESTED: &str = r#"{"scripts": {"test": "x"}}"#;
     const NPM: &str = "npm install --no-save --no-audit --no-fund";
-    const PIP: &str = "python3 -m venv .venv && .venv/bin/python -m pip install --quiet";
+    const PIP: &str =
+        "python3 -m venv .venv && echo '*' >.venv/.gitignore && .venv/bin/python -m pip install --quiet";
     let test = ("tests/test_a.py", "");
     let cases: [(&[(&str, &str)], &str); 14] = [
         (&[("README.md", "")], ""),
