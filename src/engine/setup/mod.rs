@@ -66,7 +66,6 @@ fn observe<'a>(
     let has_grills = placeholder.outward_link.is_none() && repo.root.join(GRILLS).is_dir();
     let is_wanted =
         |it: &Harness| request.agents.is_empty() || request.agents.iter().any(|name| name == it.name());
-    let has_skill = |name: &str| Harness::ALL.iter().any(|it| repo.root.join(it.skill_file(name)).is_file());
     Ok(Facts {
         request,
         policy,
@@ -81,7 +80,7 @@ fn observe<'a>(
             .filter(is_wanted)
             .filter_map(|it| harness::read(repo, it))
             .collect(),
-        aliased: SKILLS.into_iter().filter(|skill| has_skill(&skill.alias())).collect(),
+        aliased: repo.aliased_skills(),
         base: if policy.base().is_none() { repo.default_base(policy.remote())? } else { None },
         proposal: external_gates::propose(repo),
         is_on_path: which::which(PROGRAM).is_ok(),

@@ -3,6 +3,7 @@
 use camino::{Utf8Path, Utf8PathBuf};
 
 use super::{Repo, files, real};
+use crate::harness::{Harness, SKILLS, Skill};
 use crate::model::brief;
 use crate::model::problem::{Code, Next, Place, Problem};
 use crate::rules::setup::{DefaultBase, Target};
@@ -21,6 +22,12 @@ impl Repo {
             None => files::read(&real, path.as_str(), brief::MAX_BYTES),
         };
         Target { path, real, outward_link, text }
+    }
+
+    /// The skills that are installed under their second name, for any harness.
+    pub fn aliased_skills(&self) -> Vec<Skill> {
+        let has = |name: &str| Harness::ALL.iter().any(|it| self.root.join(it.skill_file(name)).is_file());
+        SKILLS.into_iter().filter(|skill| has(&skill.alias())).collect()
     }
 
     /// The remote's default branch if there is a local one of that name, or else the checked-out branch.

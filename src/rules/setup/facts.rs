@@ -21,7 +21,7 @@ pub struct Facts<'a> {
     pub instructions: Target,
     pub has_lock: bool,
     pub harnesses: Vec<HarnessFacts>,
-    /// The skills that are installed under their second name, for any harness.
+    /// The skills that already have their second name.
     pub aliased: Vec<Skill>,
     /// The base to register, if policy has none.
     pub base: Option<DefaultBase>,

@@ -1,6 +1,6 @@
 //! Collects what a repository lacks, and the steps that would supply it.
 
-use camino::Utf8PathBuf;
+use camino::{Utf8Path, Utf8PathBuf};
 
 use super::Target;
 use crate::model::problem::{Code, Diagnostics, Next, Problem, Who};
@@ -84,7 +84,7 @@ impl Survey {
     }
 }
 
-pub fn links_out(link: &Utf8PathBuf) -> Problem {
+pub fn links_out(link: &Utf8Path) -> Problem {
     let message =
         format!("{link} is a link that leads out of the repository, so `setup` writes nothing there");
     let fix = format!("Replace {link} with a copy of what it leads to, then run `setup` again");
