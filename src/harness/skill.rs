@@ -59,7 +59,10 @@ impl Skill {
     pub fn installed_text(self, name: &str, aliased: &[Self]) -> String {
         let named = self.text.replacen(&format!("name: {}", self.name), &format!("name: {name}"), 1);
         with_footer(&aliased.iter().fold(named, |text, other| {
-            text.replace(&format!("`{}` skill", other.name), &format!("`{}` skill", other.alias()))
+            // A stage has the same name, so only a name before the word "skill" changes.
+            [" skill", "\nskill"].iter().fold(text, |text, word| {
+                text.replace(&format!("`{}`{word}", other.name), &format!("`{}`{word}", other.alias()))
+            })
         }))
     }
 }

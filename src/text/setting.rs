@@ -22,7 +22,7 @@ impl<'a> Setting<'a> {
         };
         // Models write keys in bold, as they would in the body.
         let pair = entry.split_once([':', '：', '=']).map(|(key, rest)| {
-            let rest = rest.strip_prefix("**").filter(|_| key.starts_with("**")).unwrap_or(rest);
+            let rest = if key.starts_with("**") { rest.strip_prefix("**").unwrap_or(rest) } else { rest };
             (key.trim_matches('*').trim_end(), rest.trim_start())
         });
         let (key, rest) =

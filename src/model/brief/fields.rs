@@ -157,13 +157,13 @@ impl Field<'_> {
         let written = self.source.text.get(value.clone()).unwrap_or_default();
         let is_decorated = self.source.text[self.typed()].starts_with(['|', '>', '!', '&']);
         // Approval replaces these bytes, so the word must be written literally.
-        match written.find(word).filter(|_| !is_decorated && setting::unquoted(written).trim() == word) {
-            Some(at) => Ok(StatusField {
+        match written.find(word) {
+            Some(at) if !is_decorated && setting::unquoted(written).trim() == word => Ok(StatusField {
                 status: Status::named(word),
                 word: value.start + at..value.start + at + word.len(),
                 value,
             }),
-            None => {
+            _ => {
                 let message = "`status` must be written as one plain word".to_owned();
                 Err(self.corrected(message, self.typed().start..value.end, &text::one_line(word)))
             }

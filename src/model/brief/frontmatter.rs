@@ -91,15 +91,15 @@ fn unopened<'a>(
     let file = source.file;
     let mut rest = later.take(200).skip_while(|(_, line)| bare(line) != RULE);
     let (rule, next) = (rest.next(), rest.find(|(_, line)| !bare(line).is_empty()));
-    let (message, fix) = match rule.filter(|_| next.is_some_and(|(_, line)| starts_required_field(line))) {
-        Some((rule, _)) => {
+    let (message, fix) = match (rule, next) {
+        (Some((rule, _)), Some((_, next))) if starts_required_field(next) => {
             let line = source.place(rule).line;
             (
                 format!("there is text above the frontmatter, which starts on line {line}"),
                 format!("Remove what is above line {line} of {file}, or move it below the frontmatter"),
             )
         }
-        None => (
+        _ => (
             "expected frontmatter between `---` lines, found none".to_owned(),
             format!(
                 "Start {file} with a `---` line, then feature, date, status and source, then another `---` line"

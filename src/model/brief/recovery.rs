@@ -77,7 +77,8 @@ impl Recovery {
         // The fault may also lie in a comment below.
         let is_at_fault = is_misplaced || entries::read(line, 0).is_err();
         let setting = Setting::of(bare);
-        let problem = match (correct(&setting).filter(|_| is_one_line && is_at_fault), error) {
+        let correction = if is_one_line && is_at_fault { correct(&setting) } else { None };
+        let problem = match (correction, error) {
             (Some((cause, corrected)), error) => {
                 let cause = cause.or(error.as_ref().map(|error| error.message.as_str())).unwrap_or_default();
                 let cause = if is_misplaced { "a field starts at the beginning of its line" } else { cause };

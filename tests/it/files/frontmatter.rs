@@ -146,8 +146,8 @@ fn a_slip_gets_its_line_its_cause_and_a_corrected_line_that_works() {
         for (label, text) in saved(&with_line(&clean(), line, written)) {
             let flaws = parse(&text).flaws;
             assert_only(&flaws, line, cause, Some(correction), &label);
-            let mended = parse(&corrected(&text, &flaws));
-            assert_eq!((&mended.flaws[..], mended.status()), (&[][..], Some(&Status::Draft)), "{label}");
+            let fixed = parse(&corrected(&text, &flaws));
+            assert_eq!((&fixed.flaws[..], fixed.status()), (&[][..], Some(&Status::Draft)), "{label}");
         }
     }
 }
