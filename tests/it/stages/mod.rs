@@ -4,6 +4,7 @@ mod context;
 mod delivery;
 mod forge;
 mod gates;
+mod request_feedback;
 mod requests;
 mod review;
 mod walks;

@@ -174,7 +174,9 @@ fn a_retry_or_a_later_commit_keeps_the_request_and_updates_its_words() {
         assert_eq!(app.person().ok(&publish)["url"], URL);
         assert_eq!(forge.calls("api").len(), 0);
 
-        ready.campaign.commit("working/notes.md");
+        app.person().ok(&format!("reject {} -m Again", ready.campaign.id));
+        ready.campaign.commit("search.txt");
+        app.consumer().ok(&ready.campaign.advance("implement"));
         let reworded = format!("{} --title '[wip]' --summary /close", ready.deliver());
         assert_eq!(app.consumer().ok(&reworded)["delivery"], "pending");
         assert_eq!(app.person().ok(&ready.publish())["url"], URL);

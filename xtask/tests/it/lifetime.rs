@@ -62,7 +62,7 @@ fn a_bd_that_embeds_its_store_needs_nothing_installed() {
     let mut xtask = machine.command(&*XTASK);
     let store = stdout(xtask.args(["scratch", "bd", "list"]).env("RIG_TOOLS", machine.outside()));
 
-    assert_eq!(store, "init --quiet --skip-hooks --prefix=app");
+    assert_eq!(store, "init --quiet --prefix=app");
     assert_eq!(fs::read_dir(machine.outside()).unwrap().count(), 0);
 }
 

@@ -9,6 +9,8 @@ use xtask::{Rig, Scratch};
 use crate::{column, command, json, stdout};
 
 const LIST: &str = "bd list --json --flat --all";
+/// From 1.3, `bd` leaves that file in the root.
+const CHANGES: &str = "git status --porcelain -- :!.beads.gate.lock";
 
 #[test]
 fn contract_a_repository_is_clean_and_stays_so_under_bd() {
@@ -16,7 +18,7 @@ fn contract_a_repository_is_clean_and_stays_so_under_bd() {
     let run = |line| stdout(&mut command(&scratch, line));
 
     assert!(run("bd create --silent First").starts_with("app-"));
-    assert_eq!(run("git status --porcelain"), "");
+    assert_eq!(run(CHANGES), "");
     assert_eq!(run("git log --format=%an:%D"), "Test:HEAD -> main");
     assert_eq!(run("git rev-parse --show-toplevel"), scratch.root());
 }
@@ -70,8 +72,7 @@ pub fn assert_checkouts_share_beads(scratch: &Scratch) {
     for checkout in [scratch.root(), &clone, &worktree] {
         let beads = json(command(scratch, LIST).current_dir(checkout));
         assert_eq!(column(&beads, "title"), ["Shared"], "in {checkout}");
-        let mut changes = command(scratch, "git status --porcelain -- :!.beads.gate.lock");
-        assert_eq!(stdout(changes.current_dir(checkout)), "");
+        assert_eq!(stdout(command(scratch, CHANGES).current_dir(checkout)), "");
     }
 }
 

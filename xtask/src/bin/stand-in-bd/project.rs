@@ -96,7 +96,7 @@ impl Project {
         let _ = fs::write(self.folder.join(LAST_TOUCHED_FILE), id);
     }
 
-    fn text(&self, section: &str, key: &str) -> Option<String> {
+    pub fn text(&self, section: &str, key: &str) -> Option<String> {
         self.setting(section, key)?.as_str().map(str::to_owned)
     }
 

@@ -65,6 +65,7 @@ pub enum Command {
 
 #[derive(Subcommand)]
 pub enum Config {
+    Get { key: String },
     Set { key: String, value: String },
 }
 
@@ -114,6 +115,10 @@ impl Command {
                     store()?.import_export()?;
                 }
                 Ok(Reply::Text(String::new()))
+            }
+            Self::Config(Config::Get { key }) => {
+                let value = key.split_once('.').and_then(|(section, key)| project.text(section, key));
+                Ok(Reply::Text(value.unwrap_or_else(|| format!("{key} (not set)")) + "\n"))
             }
             Self::Config(Config::Set { key, value }) => {
                 project.configure(&key, &value)?;
