@@ -120,7 +120,9 @@ impl Run<'_> {
             }
             Step::RebuildWorktree(id, _) => (!exists(&id.worktree())).then_some(false),
             Step::RemoveWorktree(id) if self.workspace.repo.is_removing_worktree(id) => None,
-            Step::RemoveWorktree(id) => Some(!exists(&id.worktree())),
+            Step::RemoveWorktree(id) => {
+                Some(!exists(&id.worktree()) && !self.workspace.repo.is_worktree_deleted(id))
+            }
             Step::DeleteBranch(id, _) => Some(git.branch_tip(&id.branch()).ok()?.is_none()),
             Step::FastForward { branch, commit } => {
                 let has_it = git.local_ancestry(branch, commit).ok()? == Ancestry::HasIt;

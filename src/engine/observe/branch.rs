@@ -14,7 +14,7 @@ use crate::rules::facts::Artifact;
 use crate::rules::stages::branch::{self, Branch, FileKind, RequiredMerge, Since};
 use crate::rules::stages::{self, Position};
 
-/// In the user's own checkout, uncommitted files here are other campaigns' and the tracker's.
+/// What is uncommitted here is notes and the tracker's state, and not work that was forgotten.
 const NOT_THE_WORK: [&str; 2] = ["working/", ".beads/"];
 
 pub fn read(
@@ -42,8 +42,7 @@ pub fn read(
         }
     };
     for paths in [&mut edited, &mut untracked] {
-        let is_the_work =
-            |path: &str| in_worktree || !NOT_THE_WORK.iter().any(|folder| path.starts_with(folder));
+        let is_the_work = |path: &str| !NOT_THE_WORK.iter().any(|folder| path.starts_with(folder));
         paths.retain(|path| is_the_work(path) && FileKind::of(position, path) == FileKind::Code);
     }
 
@@ -139,7 +138,15 @@ impl History<'_> {
         // History may have been rewritten, and the first commit lost.
         let fork =
             git.merge_base(self.tip, tips.iter().chain([start])).or_else(|_| git.merge_base(self.tip, tips));
-        fork.ok().flatten().map_or(Ok(true), |fork| Ok(!self.changed_code(&fork)?.is_empty()))
+        match fork.ok().flatten() {
+            // Either the branch was merged into the base, or the base into it. Only its reflog says which.
+            Some(fork) if fork == *self.tip => {
+                Ok(git.was_committed_on(&self.position.id().branch())?
+                    && !self.changed_code(start)?.is_empty())
+            }
+            Some(fork) => Ok(!self.changed_code(&fork)?.is_empty()),
+            None => Ok(true),
+        }
     }
 
     fn merge_of(&self, old_tip: &Commit, base: &Commit) -> Result<RequiredMerge, Problem> {

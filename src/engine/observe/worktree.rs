@@ -100,8 +100,10 @@ pub fn leftovers(
         Ok(Worktree::Present(checkout)) => reason_to_keep(repo, id, checkout)?,
         _ => None,
     };
-    let worktree =
-        kept.is_none() && (matches!(found, Ok(Worktree::Present(_))) || repo.is_removing_worktree(id));
+    let worktree = kept.is_none()
+        && (matches!(found, Ok(Worktree::Present(_)))
+            || repo.is_removing_worktree(id)
+            || repo.is_worktree_deleted(id));
     let is_free = |holder: Utf8PathBuf| worktree && holder == repo.root.join(id.worktree());
     let merged_branch = match git.branch_tip(&branch)? {
         Some(tip)

@@ -76,6 +76,11 @@ impl Repo {
             files::write_unsynced(&note, "").map_err(failed)?;
             removed = self.git().holding(lock).run(&["worktree", "remove", folder.as_str()]).map(drop);
         }
+        if self.is_worktree_deleted(id) {
+            // Without the parent folder, git would not recognise it.
+            fs::create_dir_all(files::folder_of(&folder)).map_err(failed)?;
+            removed = self.git().holding(lock).run(&["worktree", "remove", folder.as_str()]).map(drop);
+        }
         if note.exists() && folder.exists() && self.git_folder_of_worktree(id).is_none() {
             fs::remove_dir_all(&folder).map_err(failed)?;
         }
@@ -83,6 +88,13 @@ impl Repo {
         // This fails, as it should, while other worktrees are in it.
         fs::remove_dir(self.root.join(WORKTREES)).ok();
         removed
+    }
+
+    /// Whether git still lists the campaign's worktree, though its folder is gone.
+    pub fn is_worktree_deleted(&self, id: &BeadId) -> bool {
+        let folder = self.root.join(id.worktree());
+        let link = || fs::read_to_string(self.common.join("worktrees").join(id.as_str()).join("gitdir"));
+        !folder.exists() && link().is_ok_and(|link| link.trim_end() == folder.join(".git"))
     }
 
     /// Whether a removal of the campaign's worktree was cut short.

@@ -32,10 +32,14 @@ impl App {
 
     /// `more` goes at the end of the manifest.
     pub fn walking_with(&self, stages: &str, more: &str) -> Campaign<'_> {
-        self.write(MANIFEST, format!("entry_stage: create-prp\nstages: [{stages}]\n{more}"));
+        self.commit_manifest(&format!("entry_stage: create-prp\nstages: [{stages}]\n{more}"));
+        self.campaign(&self.initialized())
+    }
+
+    pub fn commit_manifest(&self, text: &str) {
+        self.write(MANIFEST, text);
         self.git(&["add", MANIFEST]);
         self.git(&["commit", "-qm", "Set the stages"]);
-        self.campaign(&self.initialized())
     }
 
     /// With only the keys that the shell script wrote.
@@ -111,7 +115,9 @@ impl Campaign<'_> {
                 app.session("builder").ok(&self.advance(stage));
             }
             "review" => {
-                app.write(self.artifact("review.md"), REVIEW);
+                // A review must differ from the one before it.
+                let round = app.person().ok(&self.line("context"))["visit"].clone();
+                app.write(self.artifact("review.md"), format!("{REVIEW}\nAs of visit {round}.\n"));
                 app.session("reviewer").ok(&self.verdict(stage, "approved"));
             }
             _ => {

@@ -59,7 +59,7 @@ fn the_prompt_is_policys_or_the_repositorys_or_the_shipped_one() {
 }
 
 #[test]
-fn findings_that_were_edited_are_left_out() {
+fn findings_count_only_as_the_reviewer_gave_them() {
     let app = App::with_git_hooks();
     let campaign = app.walking(
         "{name: create-prp}, {name: review, gates: [verdict], rework: {to: create-prp, max_rounds: 1}}",
@@ -67,6 +67,9 @@ fn findings_that_were_edited_are_left_out() {
     app.consumer().ok(&campaign.advance("create-prp"));
     app.consumer().ok(&campaign.verdict("review", "changes_requested"));
     app.edit(&campaign.artifact("verdict-0002.json"), "It forgets", "It is fine");
+    assert_eq!(app.consumer().ok(&campaign.line("context"))["findings"][0]["claim"], "It forgets");
+
+    app.sh("rm -r .git/pipeline-transition/copies");
     let context = app.consumer().ok(&campaign.line("context"));
     assert_eq!((context.list("findings").len(), context.codes_in("warnings")), (0, vec!["check-skipped"]));
 }

@@ -2,7 +2,7 @@
 
 use camino::Utf8PathBuf;
 
-use crate::scenario::{App, Campaign};
+use crate::scenario::{App, BRIEF, Campaign};
 
 /// A campaign at `deliver` with one tested commit, and a remote that has `main`.
 pub struct Ready<'a> {
@@ -54,7 +54,14 @@ impl<'a> Ready<'a> {
         ])
     }
 
-    fn commit_on_the_remote(&self, branch: &str) {
+    /// A commit after the test that changes nothing but the campaign's own files.
+    pub fn commit_the_brief(&self) {
+        let workdir = self.campaign.workdir();
+        self.campaign.app.write(workdir.join(BRIEF), self.campaign.app.read(BRIEF));
+        self.campaign.app.sh(&format!("cd {workdir}; git add {BRIEF}; git commit -qm 'Keep the brief'"));
+    }
+
+    pub fn commit_on_the_remote(&self, branch: &str) {
         let remote = &self.remote;
         let commit = format!(
             "$(git -C {remote} -c user.name=Other -c user.email=other@example.com commit-tree -p main -m Other 'main^{{tree}}')"
@@ -119,27 +126,6 @@ fn local_moves_a_base_that_is_not_checked_out() {
 }
 
 #[test]
-fn a_base_that_has_moved_means_testing_again() {
-    let app = App::with_git_hooks();
-    let ready = Ready::new(&app, "local");
-    app.sh("git tag main; git config merge.ff only; echo other >other.txt; git add other.txt; git commit -qm Other");
-    app.consumer().follow(app.consumer().refused(&ready.deliver(), &["base-moved"]).fix("base-moved"));
-    app.consumer().refused(&ready.deliver(), &["stage-mismatch"]);
-    app.consumer().ok(&ready.campaign.advance("implement"));
-    app.consumer().ok(&ready.deliver());
-    assert!(app.exists("search.txt") && app.exists("other.txt"));
-}
-
-#[test]
-fn a_base_that_only_gained_the_brief_needs_no_new_test() {
-    let app = App::with_git_hooks();
-    let ready = Ready::new(&app, "local");
-    app.sh("git add working; git commit -qm 'Keep the brief'");
-    app.consumer().follow(app.consumer().refused(&ready.deliver(), &["base-moved"]).fix("base-moved"));
-    app.consumer().ok(&ready.deliver());
-}
-
-#[test]
 fn nothing_is_published_without_a_persons_grant() {
     let app = App::with_git_hooks();
     let ready = Ready::new(&app, "push");
@@ -175,12 +161,11 @@ fn push_respects_protection_and_a_remote_that_has_moved() {
     app.git(&["remote", "set-url", "origin", "../outside/remote.git"]);
 
     ready.commit_on_the_remote("main");
-    app.consumer().follow(app.person().refused(&ready.publish(), &["base-moved"]).fix("base-moved"));
-    app.consumer().ok(&ready.campaign.advance("implement"));
-    app.person().ok(&ready.publish());
+    let shipped = app.person().ok(&ready.publish()).text("commit");
+    assert_ne!(shipped, ready.commit);
     assert_eq!(
-        app.git(&["-C", ready.remote.as_str(), "rev-parse", "main"]),
-        app.git(&["rev-parse", &ready.branch()])
+        [app.git(&["-C", ready.remote.as_str(), "rev-parse", "main"]), app.git(&["rev-parse", "main"])],
+        [shipped.clone(), shipped]
     );
 }
 
@@ -227,7 +212,7 @@ fn a_submodule_is_code_whatever_its_settings_say() {
         )
     };
     app.write(".gitmodules", "[submodule \"lib\"]\npath = lib\nurl = ./lib\nignore = all\n");
-    app.sh(&format!("mkdir lib; git add .gitmodules; {}", pin("HEAD")));
+    app.sh(&format!("git config submodule.lib.update none; mkdir lib; git add .gitmodules; {}", pin("HEAD")));
     let ready = Ready::new(&app, "local");
     app.sh(&format!("cd {}; {}", ready.campaign.workdir(), pin("HEAD")));
     app.consumer().refused(&ready.deliver(), &["stale-evidence"]).says("stale-evidence", "lib");

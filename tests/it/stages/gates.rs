@@ -75,7 +75,7 @@ fn slow_gates_run_only_when_the_quick_ones_pass() {
     app.policy("verifier.test", &format!("git rev-parse HEAD >{ran}; touch litter.log"));
     let child = app.bead("Part", &[&format!("--parent={}", campaign.id)]);
     app.write(campaign.workdir().join("new file.txt"), "");
-    campaign.commit("working/notes.md");
+    campaign.commit(&campaign.artifact("review.md"));
 
     let leave = campaign.advance("implement");
     let refusal = app

@@ -1,8 +1,8 @@
 //! From `create-prp` to `done`.
 
 mod context;
-mod delivery;
-mod forge;
+pub mod delivery;
+pub mod forge;
 mod gates;
 mod request_feedback;
 mod requests;

@@ -109,7 +109,7 @@ fn what_is_approved_and_delivered_is_what_was_tested() {
     agent.follow(agent.refused(&approve, &["stale-evidence"]).fix("stale-evidence"));
     agent.ok(&campaign.advance("implement"));
     agent.refused(&approve, &["verdict-stale"]);
-    campaign.commit("working/notes.md");
+    campaign.commit(".beads/issues.jsonl");
     campaign.finish("review");
 
     agent.ok(&campaign.line("deliver"));

@@ -39,6 +39,8 @@ fn the_default_walk_from_brief_to_done() {
     builder.refused(&campaign.advance("implement"), &["code-unchanged"]);
     let shipped = campaign.commit("search.txt");
     builder.ok(&campaign.advance("implement"));
+    reviewer.refused(&campaign.verdict("review", "approved"), &["artifact-unchanged"]);
+    app.write(campaign.artifact("review.md"), REVIEW.replace("It.", "It, and it remembers."));
     reviewer.ok(&campaign.verdict("review", "approved"));
 
     reviewer.follow(
@@ -105,7 +107,7 @@ fn walk_to_the_end(campaign: &Campaign<'_>) -> Vec<String> {
 
 fn with_seven_stages() -> App {
     let app = App::with_git_hooks();
-    app.write(MANIFEST, SEVEN);
+    app.commit_manifest(SEVEN);
     app.policy("verifier.smoke", "test -f search.txt");
     app.policy("hook.release-window", r#"echo '{"verdict":"pass"}'"#);
     app.policy("hook.announce", &format!("cat >>{}/announced", app.scratch.outside()));
@@ -125,7 +127,7 @@ fn the_seven_stage_example() {
 #[test]
 fn the_four_stage_example() {
     let app = App::with_git_hooks();
-    app.write(MANIFEST, FOUR);
+    app.commit_manifest(FOUR);
     assert_eq!(walk_to_the_end(&app.at("create-prp")), ["create-prp", "implement", "review", "verify"]);
 }
 
@@ -180,7 +182,7 @@ fn a_move_is_made_once() {
     let campaign = app.walking("{name: create-prp}, {name: second}, {name: third}");
     let leave = campaign.advance("create-prp");
     assert_eq!(app.consumer().already_done(&format!("{leave} --dry-run")).list("steps").len(), 2);
-    app.person().refused(&leave, &["session-missing"]);
+    app.person().env("GEMINI_CLI", "1").refused(&leave, &["session-missing"]);
     assert_eq!(app.bd_calls(|| app.consumer().ok(&leave)), ["show", "show", "update"]);
 
     assert_eq!(app.consumer().already_done(&leave)["stage"], "second");

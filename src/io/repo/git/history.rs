@@ -122,6 +122,14 @@ impl Git<'_> {
         Ok(listed.lines().filter_map(|id| id.parse().ok()).chain([tip]).collect())
     }
 
+    /// Whether its reflog shows a commit that was made on `branch`, other than a merge.
+    pub fn was_committed_on(self, branch: &str) -> Result<bool, Problem> {
+        let name = format!("refs/heads/{branch}");
+        Ok(!self
+            .run(&["rev-list", "--walk-reflogs", "--grep-reflog=^commit:", "-1", &name, "--"])?
+            .is_empty())
+    }
+
     /// The branch that `git branch -m` made of `branch`.
     pub fn renamed_to(self, branch: &str) -> Result<Option<String>, Problem> {
         let renamed = format!("--grep-reflog=renamed refs/heads/{branch} to ");

@@ -1,0 +1,49 @@
+//! A campaign is built only on the work that it depends on.
+
+use crate::scenario::{App, draft};
+use crate::stages::delivery::Ready;
+
+#[test]
+fn a_dependency_holds_the_worktree_until_its_work_is_in_the_base() {
+    let app = App::with_git_hooks();
+    let first = Ready::new(&app, "none");
+    app.write("working/grills/second.md", draft("Sharing"));
+    let handoff = |after: &str| {
+        app.handoff("continue", &format!("--create --difficulty hard --after {after}"))
+            .replace("search.md", "second.md")
+    };
+    app.producer().refused(&handoff("app-zzzzzz"), &["bead-not-found"]);
+    app.producer().refused(&handoff(&app.epic), &["dependency-invalid"]);
+    let second = app.campaign(&app.producer().ok(&handoff(&first.campaign.id)).text("campaign"));
+    app.producer().already_done(&handoff(&first.campaign.id));
+    assert_eq!(app.show(&second.id)["metadata"]["grill.difficulty"], "hard");
+    app.consumer().ok(&second.line("init"));
+
+    let leave = second.advance("create-prp");
+    let is_held = |why: &str| {
+        app.consumer().refused(&leave, &["dependency-open"]).says("dependency-open", why);
+        let board = app.person().ok("status");
+        let row = board.list("board").iter().find(|row| row["campaign"] == *second.id).unwrap();
+        assert!(row["blockers"][0]["message"].as_str().unwrap().contains(why), "{board}");
+    };
+    is_held("(open)");
+    let merge = app.consumer().ok(&format!("{} --finish", first.deliver())).text("merge");
+    is_held("not in the base");
+    app.git(&["update-ref", "refs/remotes/origin/main", &first.commit]);
+    is_held("not in the base");
+
+    app.person().follow(&merge);
+    app.consumer().ok(&leave);
+    assert!(second.workdir().join("search.txt").exists());
+}
+
+#[test]
+fn an_open_blocker_also_keeps_a_campaign_from_closing() {
+    let app = App::new();
+    let campaign = app.walking("{name: create-prp}");
+    let blocker = app.bead("Decide on storage", &["--type=epic"]);
+    app.bd(&["dep", "add", &campaign.id, &blocker]);
+    app.consumer().refused(&campaign.advance("create-prp"), &["dependency-open"]);
+    app.bd(&["close", &blocker]);
+    app.consumer().ok(&campaign.advance("create-prp"));
+}

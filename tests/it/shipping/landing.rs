@@ -1,0 +1,99 @@
+//! A moved base costs a merge and a test, and a new review only if it conflicts or fails.
+
+use crate::scenario::{App, Campaign};
+
+/// At `deliver` on the default walk, with a verifier that lists the commits that it passes.
+fn reviewed(app: &App) -> Campaign<'_> {
+    let log = app.scratch.outside().join("passed");
+    app.policy(
+        "verifier.test",
+        &format!("test ! -e poison.txt -o -e antidote.txt && git rev-parse HEAD >>{log}"),
+    );
+    app.policy("delivery", "local");
+    app.at("deliver")
+}
+
+fn passed(app: &App) -> Vec<String> {
+    app.read(app.scratch.outside().join("passed")).lines().map(str::to_owned).collect()
+}
+
+fn commit_on_main(app: &App, file: &str) {
+    app.sh(&format!("echo theirs >{file}; git add {file}; git commit -qm Other"));
+}
+
+#[test]
+fn a_clean_merge_is_tested_once_and_ships() {
+    let app = App::with_git_hooks();
+    let campaign = reviewed(&app);
+    app.sh("git tag main; git config merge.ff only");
+    commit_on_main(&app, "other.txt");
+
+    let finish = campaign.line("deliver --finish");
+    let mut reply = None;
+    let calls = app.bd_calls(|| reply = Some(app.session("reviewer").ok(&finish)));
+    assert_eq!(calls, ["show", "show", "show", "update"]);
+    let (reply, main) = (reply.unwrap(), app.git(&["rev-parse", "refs/heads/main"]));
+    assert_eq!([&reply["stage"], &reply["commit"]], ["done", main.as_str()]);
+    assert_eq!(passed(&app)[1..], [main]);
+    assert!(app.exists("search.txt") && app.exists("other.txt") && !app.exists(".worktrees"));
+    app.session("reviewer").already_done(&finish);
+    assert_eq!(app.person().ok(&campaign.line("status"))["state"], "done");
+}
+
+#[test]
+fn a_conflict_goes_back_to_be_merged_and_reviewed() {
+    let app = App::with_git_hooks();
+    let campaign = reviewed(&app);
+    commit_on_main(&app, "search.txt");
+    let (reviewer, builder, leave) =
+        (app.session("reviewer"), app.session("builder"), campaign.advance("implement"));
+
+    let refusal = reviewer.refused(&campaign.line("deliver"), &["base-moved"]);
+    reviewer.follow(refusal.says("base-moved", "search.txt").fix("base-moved"));
+    let context = builder.ok(&campaign.line("context"));
+    assert_eq!(context["merge"]["conflicts"][0], "search.txt");
+    assert!(context.text("reason").contains("the base has moved"));
+    builder.refused(&leave, &["merge-required"]);
+
+    let in_worktree = |script: &str| app.sh(&format!("cd {}; {script}", campaign.workdir()));
+    in_worktree("git merge main || git commit -qam Merge");
+    builder.refused(&leave, &["merge-required"]).says("merge-required", "conflict markers: search.txt");
+    in_worktree("echo both >search.txt; git commit -qam Resolve");
+    builder.ok(&leave);
+    reviewer.refused(&campaign.line("deliver"), &["stage-mismatch"]);
+    campaign.finish("review");
+    campaign.finish("deliver");
+    assert_eq!(
+        (app.read("search.txt").as_str(), passed(&app).pop()),
+        ("both\n", Some(app.git(&["rev-parse", "main"])))
+    );
+}
+
+#[test]
+fn a_merge_that_fails_its_test_does_not_ship() {
+    let app = App::with_git_hooks();
+    let campaign = reviewed(&app);
+    commit_on_main(&app, "poison.txt");
+    let (reviewer, builder, leave) =
+        (app.session("reviewer"), app.session("builder"), campaign.advance("implement"));
+
+    let refusal = reviewer.refused(&campaign.line("deliver"), &["base-moved"]);
+    reviewer.follow(refusal.says("base-moved", "the verifier `test` failed").fix("base-moved"));
+    builder.follow(builder.refused(&leave, &["merge-required"]).fix("merge-required"));
+    builder.refused(&leave, &["evidence-failed"]);
+    campaign.commit("antidote.txt");
+    builder.ok(&leave);
+}
+
+#[test]
+fn a_branch_starts_from_the_named_base_and_says_if_that_is_behind() {
+    let app = App::with_git_hooks();
+    let campaign = app.walking("{name: create-prp}, {name: build, worktree: true}");
+    app.sh("git commit -q --allow-empty -m Theirs; git update-ref refs/remotes/origin/main HEAD; git reset -q HEAD~");
+    let printed =
+        app.consumer().follow(&format!("pipeline-transition {} 2>&1", campaign.advance("create-prp")));
+    assert!(
+        printed.contains("on a branch from main at") && printed.contains("behind origin/main"),
+        "{printed}"
+    );
+}

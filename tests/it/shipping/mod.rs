@@ -1,0 +1,7 @@
+//! What ships was tested and reviewed, and nothing is lost or leaked on the way.
+
+mod callers;
+mod landing;
+mod lost;
+mod publishing;
+mod reviewed;

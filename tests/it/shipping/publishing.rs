@@ -1,0 +1,186 @@
+//! Only the campaign's own commits are published, and only as the person was shown them.
+
+use xtask::{Dialect, Scratch};
+
+use crate::scenario::App;
+use crate::stages::delivery::Ready;
+use crate::stages::forge::Forge;
+
+const STAGES: &str = "{name: create-prp}, {name: implement, worktree: true, gates: [evidence: test]}, {name: deliver, gates: [delivered]}";
+
+/// As [`Ready::new`], but `before` runs in the checkout just before the branch is made.
+fn ready_after<'a>(app: &'a App, mode: &str, before: &str) -> Ready<'a> {
+    let campaign = app.walking(STAGES);
+    let remote = app.scratch.outside().join("remote.git");
+    app.sh(&format!(
+        "git init -q --bare -b main {remote}; git remote add origin {remote}; git push -q origin main"
+    ));
+    app.policy("delivery", mode);
+    app.sh(before);
+    app.consumer().ok(&campaign.advance("create-prp"));
+    let commit = campaign.commit("search.txt");
+    app.consumer().ok(&campaign.advance("implement"));
+    Ready { campaign, commit, remote }
+}
+
+const PRIVATE: &str = "echo secret >private.txt; git add private.txt; git commit -qm Private";
+
+fn remote_log(ready: &Ready<'_>) -> String {
+    ready.campaign.app.git(&["-C", ready.remote.as_str(), "log", "--all", "--format=%s"])
+}
+
+/// The command between the last backquotes of a sentence, and the one that ends it.
+fn commands_in(fix: &str) -> String {
+    format!("{} && {}", fix.rsplit('`').nth(1).unwrap(), fix.rsplit("then run: ").next().unwrap())
+}
+
+#[test]
+fn a_pushed_branch_starts_from_the_upstream() {
+    let app = App::with_git_hooks();
+    let ready = ready_after(&app, "branch", PRIVATE);
+    app.person().ok(&ready.publish());
+    assert_eq!(ready.published(), ready.branch());
+    assert!(!remote_log(&ready).contains("Private"));
+}
+
+#[test]
+fn push_refuses_the_users_unpushed_commits() {
+    let app = App::with_git_hooks();
+    let ready = ready_after(&app, "push", PRIVATE);
+    app.sh("git commit -q --allow-empty -m Later");
+    for flags in ["", " --dry-run"] {
+        let refusal = app.person().refused(&(ready.publish() + flags), &["foreign-commits"]);
+        refusal.says("foreign-commits", "\"Private\"").says("foreign-commits", "\"Later\"");
+    }
+    assert!(!remote_log(&ready).contains("Private"));
+    app.git(&["push", "-q", "origin", "main"]);
+    app.person().ok(&ready.publish());
+}
+
+#[test]
+fn a_commit_that_was_dropped_from_the_base_is_not_published_by_the_branch() {
+    let app = App::with_git_hooks();
+    let ready = ready_after(&app, "none", "true");
+    app.sh(&format!(
+        "{PRIVATE}; git -C {} merge -q --no-edit main; git reset -q --keep HEAD~",
+        ready.campaign.workdir()
+    ));
+    app.policy("delivery", "branch");
+    app.consumer().ok(&format!("{} --rework", ready.campaign.advance("deliver")));
+    app.consumer().ok(&ready.campaign.advance("implement"));
+    app.person().refused(&ready.publish(), &["foreign-commits"]).says("foreign-commits", "\"Private\"");
+}
+
+#[test]
+fn the_campaigns_commits_can_be_replayed_without_a_private_base() {
+    let app = App::with_git_hooks();
+    let ready = ready_after(&app, "none", PRIVATE);
+    app.policy("delivery", "branch");
+    let refusal = app.person().refused(&ready.publish(), &["foreign-commits"]);
+    app.person().follow(&commands_in(refusal.fix("foreign-commits")));
+    app.consumer().ok(&ready.campaign.advance("implement"));
+    app.person().ok(&ready.publish());
+    assert!(remote_log(&ready).contains("Work") && !remote_log(&ready).contains("Private"));
+}
+
+#[test]
+fn a_grant_is_for_what_the_person_was_shown() {
+    let app = App::with_git_hooks();
+    let ready = Ready::new(&app, "github-pr");
+    let forge = Forge::new(&ready, "gh");
+    let long = "Why it changed. ".repeat(200);
+    let propose = |words: &str| {
+        let next = app.consumer().ok(&format!("{} {words}", ready.deliver())).text("next");
+        next.trim_start_matches("pipeline-transition ").to_owned()
+    };
+    let grant = propose("--title 'Fi\u{1b}rst\u{202e}' --summary Mine");
+    let shown = app.person().follow(&format!("pipeline-transition {}", ready.deliver()));
+    for part in
+        [ready.commit.as_str(), "on origin, with a pull request against main", "Title     First\n", "Mine"]
+    {
+        assert!(shown.contains(part), "{part}: {shown}");
+    }
+
+    let with_another_summary = propose(&format!("--summary '{long}'"));
+    app.person().refused(&grant, &["digest-mismatch"]);
+    assert!(app.record(&ready.campaign.id, 5).to_string().len() < 1000);
+    app.policy("delivery", "branch");
+    app.person().refused(&with_another_summary, &["digest-mismatch"]);
+    app.policy("delivery", "github-pr");
+    ready.commit_the_brief();
+    app.person().refused(&with_another_summary, &["digest-mismatch"]);
+    assert_eq!(remote_log(&ready).matches("Work").count(), 0);
+
+    let grant = propose("");
+    app.person().ok(&grant);
+    app.person().already_done(&grant);
+    assert!(forge.calls("create")[0].contains(&format!("--body={}", long.trim_end())));
+}
+
+#[test]
+fn the_users_pre_push_hook_sees_what_ships() {
+    let app = App::new();
+    let ready = Ready::new(&app, "push");
+    // As husky has it: a relative path, to hooks that are not committed.
+    app.write(
+        "hooks/pre-push",
+        "#!/bin/sh\ntest ! -e search.txt || { echo 'search.txt is forbidden'; exit 1; }\n",
+    );
+    app.sh("chmod +x hooks/pre-push; git config core.hooksPath hooks");
+    app.person().inert(&ready.publish(), 3, &["git-failed"]).says("git-failed", "search.txt is forbidden");
+}
+
+#[test]
+fn an_unpushed_submodule_commit_is_not_published() {
+    let app = App::new();
+    let library = app.scratch.outside().join("library");
+    let identity = "-c user.name=Test -c user.email=test@example.com";
+    app.sh(&format!(
+        "git config --global protocol.file.allow always; git init -q -b main {library}; \
+         git -C {library} {identity} commit -q --allow-empty -m One; git submodule -q add {library} lib; git commit -qm Lib"
+    ));
+    let ready = Ready::new(&app, "branch");
+    app.consumer().ok(&format!("{} --rework", ready.campaign.advance("deliver")));
+    app.sh(&format!(
+        "cd {}; git -C lib {identity} commit -q --allow-empty -m Two; git commit -qam Bump",
+        ready.campaign.workdir()
+    ));
+    app.consumer().ok(&ready.campaign.advance("implement"));
+    app.person().inert(&ready.publish(), 3, &["git-failed"]).says("git-failed", "submodule");
+    assert!(!remote_log(&ready).contains("Bump"));
+}
+
+#[test]
+fn a_push_has_failed_unless_every_address_took_it() {
+    let app = App::new();
+    let ready = Ready::new(&app, "branch");
+    let (first, second) = (&ready.remote, app.scratch.outside().join("mirror.git"));
+    app.sh(&format!(
+        "git clone -q --bare {first} {second}; mkdir -p {second}/hooks; ln -s /usr/bin/false {second}/hooks/pre-receive; \
+         git remote set-url --add --push origin {first}; git remote set-url --add --push origin {second}"
+    ));
+    assert_eq!(app.person().run(&ready.publish()).exit, 4);
+    assert_eq!(app.person().run(&ready.publish()).exit, 4);
+    app.sh(&format!("rm {second}/hooks/pre-receive"));
+    app.person().ok(&ready.publish());
+    assert_eq!(app.git(&["-C", second.as_str(), "rev-parse", &ready.branch()]), ready.commit);
+
+    app.policy("delivery", "push");
+    app.policy("remote", "https://me:s3cret@forge.example/app.git");
+    let pending = app.consumer().ok(&ready.deliver());
+    let refusal = app.person().refused(&ready.publish(), &["policy-invalid"]);
+    assert!(!format!("{pending}{refusal}").contains("s3cret"));
+}
+
+#[test]
+fn our_git_commands_do_not_have_bd_import_a_stale_export() {
+    let app = App::on(Scratch::with_stand_in_and_git_hooks(Dialect::V1_0_4).unwrap());
+    let campaign = app.walking(STAGES);
+    app.policy("delivery", "local");
+    app.bd(&["export", "-o", ".beads/issues.jsonl"]);
+    app.consumer().ok(&campaign.advance("create-prp"));
+    campaign.commit("search.txt");
+    app.consumer().ok(&campaign.advance("implement"));
+    app.consumer().ok(&campaign.line("deliver"));
+    assert_eq!(app.person().ok(&campaign.line("log")).list("records").len(), 4);
+}
