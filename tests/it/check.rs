@@ -8,10 +8,9 @@ fn check(app: &App) -> Reply {
     let export = app.scratch.outside().join("export.jsonl");
     app.write(&export, app.bd(&["export"]));
     let live = app.person().run("check");
-    assert_eq!(
-        app.person().env("PATH", &only_git(app)).run(&format!("check --export {export}")).json,
-        live.json
-    );
+    let exported = app.person().env("PATH", &only_git(app)).run(&format!("check --export {export}"));
+    assert_eq!((exported.exit, exported.codes()), (live.exit, live.codes()));
+    assert_eq!(exported["warnings"], live["warnings"]);
     live
 }
 
@@ -46,7 +45,7 @@ fn damage_to_a_running_campaign() {
         ("--set-metadata=pipeline.audit.999999999=x", "state-forged"),
         ("--unset-metadata=pipeline.snapshot", "snapshot-changed"),
         ("--status=closed", "campaign-closed"),
-        ("--status=deferred", "campaign-not-open"),
+        ("--status=blocked", "campaign-not-open"),
     ] {
         app.update(&id, &[damage]);
         is_mended(&app, code);

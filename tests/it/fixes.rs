@@ -10,7 +10,7 @@ fn a_missing_manifest_is_made() {
     let init = format!("init --campaign {}", app.continued());
     app.sh(&format!("rm {MANIFEST}"));
     app.consumer().follow(app.consumer().refused(&init, &["manifest-missing"]).fix("manifest-missing"));
-    app.consumer().ok(&init);
+    app.noted_session("next").ok(&init);
 }
 
 #[test]

@@ -15,6 +15,7 @@ mod fixes;
 mod guard;
 mod handoff;
 mod init;
+mod layout;
 mod outputs;
 mod people;
 mod races;

@@ -138,7 +138,6 @@ fn bad_usage_is_one_object_too() {
     for (line, operation) in [
         ("", ""),
         ("frobnicate", ""),
-        ("init", "init"),
         ("init --campaign 'a b'", "init"),
         ("-C init repair reopen --force", "repair reopen"),
     ] {
@@ -146,6 +145,7 @@ fn bad_usage_is_one_object_too() {
         assert_eq!(reply["operation"], operation);
         assert!(app.person().follow(reply.fix("usage")).contains("Usage:"));
     }
+    assert_eq!(app.person().inert("init", 2, &["usage"]).fix("usage"), "pipeline-transition status --json");
 }
 
 #[test]

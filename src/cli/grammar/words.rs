@@ -108,3 +108,56 @@ pub fn words(program: CommandLine, request: &Request) -> CommandLine {
             .switch("check", *check),
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use clap::Parser;
+
+    use super::super::{Cli, Task};
+    use super::*;
+    use crate::model::problem::PROGRAM;
+
+    fn parse(line: &str) -> Request {
+        let cli = Cli::try_parse_from(shlex::split(line).unwrap()).unwrap_or_else(|error| panic!("{error}"));
+        match cli.command.into_task() {
+            Ok(Task::Request(request)) => request,
+            _ => panic!("`{line}` is no request"),
+        }
+    }
+
+    #[test]
+    fn a_printed_request_parses_back_to_itself() {
+        for line in [
+            "handoff --decision park --brief 'a b.md' --parent a-1 --create --title=-x --walk quick",
+            "handoff --decision continue --brief a.md --parent a-1 --campaign a-2 --after a-3 --difficulty hard",
+            "init a-1 --session-id s",
+            "entry-context --campaign a-1 --brief a.md",
+            "context a-1",
+            "advance a-1 --from review --verdict v.json --context",
+            "advance a-1 --from deliver --rework",
+            "deliver a-1 --title '$(date)' --summary \"it's\" --finish",
+            "ask a-1 -m --help -m 'two\nlines'",
+            "approve a-1 --stage create-prp --digest 0123456789abcdef",
+            "approve a-1 --extra-round",
+            "reject a-1 --to create-prp --file=-notes.md",
+            "reject a-1 --from-request",
+            "answer a-1 -m Yes",
+            "pause a-1",
+            "resume a-1",
+            "cancel a-1 -m No",
+            "status --brief a.md",
+            "log a-1",
+            "graph --walk quick",
+            "discover --brief a.md",
+            "lint a.md b.md",
+            "check --export -",
+            "repair withdraw a-1 --reason=-1",
+            "repair repin a-1 --walk quick",
+            "repair archive --brief a.md",
+            "setup --agent codex --verifier 'test=A=1 make' --prepare 'npm ci' --try",
+        ] {
+            let request = parse(&format!("{PROGRAM} {line}"));
+            assert_eq!(parse(&words(CommandLine::new(PROGRAM), &request).to_string()), request, "{line}");
+        }
+    }
+}

@@ -16,3 +16,6 @@ pub mod worktree;
 
 pub use approvals::Approval;
 pub use position::Position;
+
+#[cfg(test)]
+mod tests;

@@ -86,6 +86,13 @@ impl App {
         self.person().env("CLAUDE_CODE_SESSION_ID", id)
     }
 
+    /// A session that the `SessionStart` hook saw begin.
+    pub fn noted_session(&self, id: &str) -> Caller<'_> {
+        let payload = format!(r#"{{"session_id":"{id}","source":"startup","cwd":"{}"}}"#, self.root());
+        self.person().follow(&format!("echo '{payload}' | pipeline-transition hook session-start"));
+        self.session(id)
+    }
+
     pub fn person(&self) -> Caller<'_> {
         Caller::new(self)
     }

@@ -61,10 +61,6 @@ fn where_our_hooks_are_installed_a_session_needs_its_note() {
     let app = App::new();
     app.person().ok("setup");
     let campaign = app.campaign(&app.continued());
-    let note = |id: &str| {
-        let payload = format!(r#"{{"session_id":"{id}","source":"startup","cwd":"{}"}}"#, app.root());
-        app.person().follow(&format!("echo '{payload}' | pipeline-transition hook session-start"));
-    };
     let init = campaign.line("init");
     app.session("fork").refused(&init, &["session-not-fresh"]).says("session-not-fresh", "subfolder");
     app.person()
@@ -74,7 +70,7 @@ fn where_our_hooks_are_installed_a_session_needs_its_note() {
     app.person().ok(&format!("{init} --session-id typed --dry-run"));
     app.session("started").env("PIPELINE_SESSION", "started").ok(&format!("{init} --dry-run"));
 
-    note("inner");
+    app.noted_session("inner");
     let nested = app.producer().env("CODEX_SESSION_ID", "inner");
     nested.follow(nested.refused(&init, &["session-missing"]).fix("session-missing"));
     assert_eq!(app.record(&campaign.id, 1)["session"], "inner");
@@ -82,7 +78,7 @@ fn where_our_hooks_are_installed_a_session_needs_its_note() {
     campaign.finish("create-prp");
     campaign.commit("search.txt");
     app.session("builder").refused(&campaign.advance("implement"), &["session-not-fresh"]);
-    note("builder");
+    app.noted_session("builder");
     app.session("builder").ok(&campaign.advance("implement"));
 }
 

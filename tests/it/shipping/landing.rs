@@ -31,7 +31,11 @@ fn a_clean_merge_is_tested_once_and_ships() {
     let finish = campaign.line("deliver --finish");
     let mut reply = None;
     let calls = app.bd_calls(|| reply = Some(app.session("reviewer").ok(&finish)));
-    assert_eq!(calls, ["show", "show", "show", "update"]);
+    // git itself calls `bd hooks` after it moves the user's checkout.
+    assert_eq!(
+        calls.iter().filter(|call| *call != "hooks").collect::<Vec<_>>(),
+        ["show", "show", "show", "update"]
+    );
     let (reply, main) = (reply.unwrap(), app.git(&["rev-parse", "refs/heads/main"]));
     assert_eq!([&reply["stage"], &reply["commit"]], ["done", main.as_str()]);
     assert_eq!(passed(&app)[1..], [main]);
