@@ -20,12 +20,12 @@ fn only_git(app: &App) -> String {
     folder.into_string()
 }
 
-/// The damage is found as `code` alone, and its fix, run as printed, mends it.
+/// The damage is found as `code` alone, and its fix, run as printed, repairs it.
 #[track_caller]
-fn is_mended(app: &App, code: &str) {
+fn is_repaired(app: &App, code: &str) {
     let found = check(app);
     assert_eq!((found.exit, found.codes()), (1, vec![code]), "{found}");
-    let by = if found.problem(code)["who"] == "person" { app.person() } else { app.session("mender") };
+    let by = if found.problem(code)["who"] == "person" { app.person() } else { app.session("fixer") };
     by.follow(found.fix(code));
     app.person().ok("check");
 }
@@ -48,31 +48,31 @@ fn damage_to_a_running_campaign() {
         ("--status=blocked", "campaign-not-open"),
     ] {
         app.update(&id, &[damage]);
-        is_mended(&app, code);
+        is_repaired(&app, code);
     }
     app.edit(BRIEF, "Keep them.", "Drop them.");
-    is_mended(&app, "brief-changed");
+    is_repaired(&app, "brief-changed");
     app.sh(&format!("mv {BRIEF} working/grills/moved.md"));
-    is_mended(&app, "brief-missing");
+    is_repaired(&app, "brief-missing");
     app.sh("git add -A; git commit -qm Move; git rm -q working/grills/moved.md; git commit -qm Delete");
-    is_mended(&app, "brief-missing");
+    is_repaired(&app, "brief-missing");
 }
 
 #[test]
 fn damage_before_init() {
     let app = App::new();
     app.edit(BRIEF, "draft", "approved");
-    is_mended(&app, "brief-not-draft");
+    is_repaired(&app, "brief-not-draft");
 
     let id = app.continued();
     app.edit(BRIEF, "draft", "approved");
-    is_mended(&app, "brief-not-draft");
+    is_repaired(&app, "brief-not-draft");
     app.bead("Too early", &[&format!("--parent={id}")]);
-    is_mended(&app, "campaign-has-children");
+    is_repaired(&app, "campaign-has-children");
     app.update(&id, &["--set-metadata=pipeline.stage=implement"]);
-    is_mended(&app, "state-forged");
+    is_repaired(&app, "state-forged");
     app.update(&app.epic, &["--set-metadata=pipeline.stage=done"]);
-    is_mended(&app, "state-forged");
+    is_repaired(&app, "state-forged");
 
     let parent = format!("--parent={}", app.epic);
     for (pointer, code) in [(BRIEF, "duplicate-link"), ("../../etc/passwd", "pointer-unsafe")] {
@@ -80,7 +80,7 @@ fn damage_before_init() {
             "Stray",
             &[&parent, &format!(r#"--metadata={{"grill_brief":"{pointer}","grill.session_id":"s"}}"#)],
         );
-        is_mended(&app, code);
+        is_repaired(&app, code);
     }
     app.update(&app.epic, &["--status=closed"]);
     assert_eq!(check(&app).codes(), ["parent-closed"]);
@@ -91,7 +91,7 @@ fn a_trail_that_lost_its_only_record_goes_back_to_before_init() {
     let app = App::new();
     let id = app.initialized();
     app.update(&id, &["--unset-metadata=pipeline.audit.0001"]);
-    is_mended(&app, "state-forged");
+    is_repaired(&app, "state-forged");
     app.session("third").ok(&format!("init --campaign {id}"));
 }
 
@@ -118,7 +118,7 @@ fn a_finished_campaigns_files_are_not_checked() {
     assert_eq!(check(&app).exit, 0);
     app.update(&campaign.id, &["--status=open"]);
     app.edit(BRIEF, "Drop them.", "Keep them.");
-    is_mended(&app, "state-forged");
+    is_repaired(&app, "state-forged");
 }
 
 #[test]

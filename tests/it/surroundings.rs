@@ -145,7 +145,7 @@ fn bad_usage_is_one_object_too() {
         assert_eq!(reply["operation"], operation);
         assert!(app.person().follow(reply.fix("usage")).contains("Usage:"));
     }
-    assert_eq!(app.person().inert("init", 2, &["usage"]).fix("usage"), "pipeline-transition status --json");
+    assert_eq!(app.person().inert("init", 2, &["usage"]).fix("usage"), "pipeline-transition status");
 }
 
 #[test]
