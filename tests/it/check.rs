@@ -82,7 +82,7 @@ fn damage_before_init() {
         );
         is_repaired(&app, code);
     }
-    app.update(&app.epic, &["--status=closed"]);
+    app.bd(&["close", "--force", &app.epic]);
     assert_eq!(check(&app).codes(), ["parent-closed"]);
 }
 

@@ -113,23 +113,23 @@ fn every_failed_check_is_reported_in_one_run() {
 fn each_fix_of_the_campaign_leads_to_an_init_that_passes() {
     let app = App::new();
     let id = app.parked();
-    let mend = |code: &str| {
+    let repair = |code: &str| {
         let refusal = app.consumer().refused(&init(&id), &[code]);
         app.session("mender").follow(refusal.fix(code));
     };
-    mend("campaign-deferred");
+    repair("campaign-deferred");
     app.update(&id, &["--status=in_progress"]);
-    mend("campaign-not-open");
+    repair("campaign-not-open");
     app.update(&id, &["--status=closed"]);
-    mend("campaign-closed");
+    repair("campaign-closed");
     app.update(&id, &["--unset-metadata=grill.session_id"]);
-    mend("producer-missing");
+    repair("producer-missing");
     app.bead("Too early", &[&format!("--parent={id}")]);
-    mend("campaign-has-children");
+    repair("campaign-has-children");
     app.edit(BRIEF, "draft", "approved");
-    mend("brief-not-draft");
+    repair("brief-not-draft");
     app.sh(&format!("mv {BRIEF} working/grills/moved.md"));
-    mend("brief-missing");
+    repair("brief-missing");
     assert_eq!(app.consumer().ok(&init(&id))["brief"], "working/grills/moved.md");
 }
 

@@ -194,6 +194,6 @@ fn the_status_of_one_campaign_finds_its_moved_brief_and_no_other() {
     app.sh(&format!("mv {}/search.md working/grills/moved.md", app.scratch.outside()));
     assert_eq!(app.bd_calls(|| app.person().ok(&status)), ["list", "show"]);
     app.producer().follow(&app.person().ok(&status).text("next"));
-    let mended = app.person().ok(&status);
-    assert_eq!([&mended["state"], &mended["brief"]], ["waiting", "working/grills/moved.md"]);
+    let repaired = app.person().ok(&status);
+    assert_eq!([&repaired["state"], &repaired["brief"]], ["waiting", "working/grills/moved.md"]);
 }
