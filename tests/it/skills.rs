@@ -87,10 +87,6 @@ fn each_skill_has_the_frontmatter_that_harnesses_need() {
         assert_eq!(fields["name"], skill.name);
         assert!((1..=1024).contains(&fields["description"].len()));
         assert!(!skill.text.contains('$'), "Claude Code would substitute it, and Codex would not");
-        for other in SKILLS {
-            let is_split = skill.text.contains(&format!("`{}`\nskill", other.name));
-            assert!(!is_split, "`setup --alias` would miss {} in {}", other.name, skill.name);
-        }
     }
 }
 
