@@ -2,9 +2,9 @@
 
 use std::io::{IsTerminal, Read};
 
-use camino::Utf8PathBuf;
-
+use super::guard_grammar::GRAMMAR;
 use super::{Answer, Invocation, Renderer};
+use crate::guard::Host;
 use crate::guard::hooks::{self, MAX_PAYLOAD_BYTES};
 use crate::harness::HarnessHook;
 use crate::model::problem::{Code, Exit, Next, Problem};
@@ -12,22 +12,23 @@ use crate::model::problem::{Code, Exit, Next, Problem};
 /// The status that a harness takes for a denial.
 const DENIED: Exit = Exit::Usage;
 
+pub const GUARD_HOST: Host = Host { grammar: GRAMMAR, variable: |name| std::env::var(name).ok() };
+
 impl Invocation {
     /// `None` unless a harness is calling a hook.
     pub(super) fn answer_hook(&self) -> Option<Answer> {
         let [_, group, name] = self.args.as_slice() else { return None };
         let hook =
             name.to_str()?.parse().ok().filter(|_| group == "hook" && !std::io::stdin().is_terminal())?;
-        // The guard outlives a panic in a parser, and then says only what it has decided.
+        // The guard survives a panic in a parser, whose message would only confuse the agent.
         std::panic::set_hook(Box::new(|_| {}));
 
         let (mut stdin, mut bytes) = (std::io::stdin().lock(), Vec::new());
         stdin.by_ref().take(MAX_PAYLOAD_BYTES).read_to_end(&mut bytes).ok();
         let json = String::from_utf8_lossy(&bytes);
-        let home = std::env::var("HOME").ok().map(Utf8PathBuf::from);
         let (result, exit) = match hook {
             HarnessHook::SessionStart => (hooks::session_start(&json), Exit::Unavailable),
-            HarnessHook::Guard => (hooks::guard(&json, home), DENIED),
+            HarnessHook::Guard => (hooks::guard(&json, GUARD_HOST), DENIED),
         };
         let (exit, stderr) = match result {
             Ok(()) => (Exit::Done, String::new()),

@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use camino::{Utf8Path, Utf8PathBuf};
 
-use super::HOLE;
+use super::UNKNOWN;
 use crate::io::repo::files;
 
 pub const MAX_BYTES: usize = 16 << 20;
@@ -26,9 +26,9 @@ impl Content {
         Self::Text(text.into())
     }
 
-    /// The output of a program that we cannot follow. Its arguments are the only clue to it.
-    pub fn unknown(clues: &[String]) -> Self {
-        Self::text(format!("{HOLE}{}", clues.join(" ")))
+    /// The output of a program that we cannot follow. Its words are kept as hints for the rules.
+    pub fn unknown(hints: &[String]) -> Self {
+        Self::text(format!("{UNKNOWN}{}", hints.join(" ")))
     }
 
     pub fn joined(parts: impl IntoIterator<Item = Self>) -> Self {
@@ -40,7 +40,7 @@ impl Content {
         Self::Edited(Rc::new(self), Rc::new(edit))
     }
 
-    /// The text, with a [`HOLE`] wherever it is unknown.
+    /// The text, with [`UNKNOWN`] for each part that is only known at run time.
     pub fn resolve(&self) -> String {
         let known = match self {
             Self::Empty => Some(String::new()),
@@ -52,13 +52,13 @@ impl Content {
             }),
             Self::Edited(content, edit) => edit(content.resolve()),
         };
-        known.unwrap_or_else(|| HOLE.into())
+        known.unwrap_or_else(|| UNKNOWN.into())
     }
 
-    /// The text as far as its first hole, without the clues that follow one.
-    pub fn certain(&self) -> String {
+    /// The text up to and including its first [`UNKNOWN`], without the hints that follow.
+    pub fn known_start(&self) -> String {
         let mut text = self.resolve();
-        text.truncate(text.find(HOLE).map_or(text.len(), |at| at + HOLE.len_utf8()));
+        text.truncate(text.find(UNKNOWN).map_or(text.len(), |at| at + UNKNOWN.len_utf8()));
         text
     }
 }

@@ -1,4 +1,4 @@
-//! The files as the call would leave them. Each change is put to the rules as it is imagined.
+//! The files as the call would leave them. The rules check each change as it is recorded here.
 
 use std::collections::HashMap;
 
@@ -8,7 +8,7 @@ use super::content::{self, Content};
 use super::rules::files::{self, Guarded};
 use crate::harness::Harness;
 use crate::io::repo::{Repo, real};
-use crate::model::brief::BriefPath;
+use crate::model::brief::{BUILD, BriefPath, GRILLS};
 use crate::model::manifest::Manifest;
 use crate::model::problem::Problem;
 use crate::rules::briefs::check_location;
@@ -40,7 +40,7 @@ impl Disk {
     pub fn write(&mut self, path: &Utf8Path, content: Content) -> Result<(), Problem> {
         // A link may be guarded by its own name, or by its target's.
         for name in [path, &real(path)] {
-            judge(name, name, &content)?;
+            check_change(name, name, &content)?;
         }
         self.written.insert(path.to_owned(), content);
         Ok(())
@@ -53,8 +53,8 @@ impl Disk {
 
     pub fn remove(&mut self, path: &Utf8Path) -> Result<(), Problem> {
         let settings = Harness::settings_in(path).map(|name| path.join(name));
-        for file in settings.chain([path.to_owned()]) {
-            judge(&file, &file, &Content::Empty)?;
+        for file in settings.chain(possible_briefs_in(path)).chain([path.to_owned()]) {
+            check_change(&file, &file, &Content::Empty)?;
         }
         self.written.insert(path.to_owned(), Content::Empty);
         Ok(())
@@ -66,13 +66,25 @@ impl Disk {
             |path| Guarded::at(&real(path)) == Some(Guarded::Brief) && brief_at(&real(path)).is_some();
         // A brief that moves stays the brief it was, and `repair relink` follows it.
         if is_brief(from) && is_brief(to) && !to.exists() {
-            judge(&real(to), from, &content)?;
+            check_change(&real(to), from, &content)?;
             self.written.insert(to.to_owned(), content);
             return Ok(());
         }
         self.write(to, content)?;
         self.remove(from)
     }
+}
+
+/// What removing `folder` would remove from the places for briefs.
+fn possible_briefs_in(folder: &Utf8Path) -> Vec<Utf8PathBuf> {
+    if !folder.is_dir() || folder.is_symlink() {
+        return Vec::new();
+    }
+    let folder = real(folder);
+    let places = [folder.join(GRILLS), folder.join("grills"), folder.join(BUILD), folder];
+    let entries = places.iter().flat_map(|place| place.read_dir_utf8()).flatten().flatten();
+    let paths = entries.take(MAX_GLOB_MATCHES).map(|entry| entry.into_path());
+    paths.filter(|path| Guarded::at(path) == Some(Guarded::Brief)).collect()
 }
 
 /// The paths that the shell would make of `word`.
@@ -96,7 +108,7 @@ fn names_hidden(written: &str, name: &str) -> bool {
 }
 
 /// Whether `path` may come to hold `content`, in place of what is now at `origin`.
-fn judge(path: &Utf8Path, origin: &Utf8Path, content: &Content) -> Result<(), Problem> {
+fn check_change(path: &Utf8Path, origin: &Utf8Path, content: &Content) -> Result<(), Problem> {
     let Some(kind) = Guarded::at(path) else { return Ok(()) };
     let (before, after) = (content::read(origin).unwrap_or_default(), content.resolve());
     let denial = match kind {

@@ -1,7 +1,7 @@
 //! The guard: reads a tool call before it runs, and denies one that goes around this program.
 //!
 //! ```text
-//! payload ──► shell ──► programs ──► rules      a denial, or questions for the tracker
+//! payload ──► shell ──► programs ──► rules      a denial, or look-ups for the tracker
 //!    └─────────────────► disk ───────►┘
 //! ```
 //!
@@ -9,69 +9,56 @@
 
 mod content;
 mod disk;
+mod grammar;
 pub mod hooks;
+mod lookup;
 mod options;
 mod patch;
 mod payload;
 mod programs;
-pub mod rules;
+mod rules;
 mod shell;
 
+pub use grammar::{Grammar, OurCommand, Parsed, Sample};
 pub use payload::Payload;
-pub use shell::STACK_BYTES;
+pub use shell::stack_bytes;
 
-use camino::{Utf8Path, Utf8PathBuf};
-
-use crate::model::campaign::BeadId;
-use crate::model::problem::{CommandLine, Problem};
+use crate::model::problem::Problem;
 use content::Content;
 use disk::Disk;
+use lookup::Lookup;
 use payload::Tool;
-use rules::Touch;
 
-/// Stands for text that only running the call would reveal. Unicode assigns it no character.
-const HOLE: char = '\u{ffff}';
+/// Stands for text that is only known at run time. Unicode assigns it no character.
+const UNKNOWN: char = '\u{ffff}';
 
-/// What is left to decide about a call that its text and the files do not condemn.
-#[derive(Debug, Default)]
-pub struct OpenQuestions {
-    pub questions: Vec<Question>,
-    /// Whether a part that could matter was beyond reading.
-    pub is_unclear: bool,
+/// What the command line gives the guard.
+#[derive(Clone, Copy)]
+pub struct Host {
+    pub grammar: Grammar,
+    /// Reads the harness's environment, which the agent's shell inherits.
+    pub variable: fn(&str) -> Option<String>,
 }
 
-impl OpenQuestions {
-    pub fn unclear() -> Self {
-        Self { questions: Vec::new(), is_unclear: true }
+/// What is left to decide about a call, once its text and the files have given no reason to deny it.
+#[derive(Debug, Default)]
+pub struct Reading {
+    lookups: Vec<Lookup>,
+    /// Whether a part that could matter could not be followed.
+    is_unclear: bool,
+}
+
+impl Reading {
+    fn unclear() -> Self {
+        Self { lookups: Vec::new(), is_unclear: true }
     }
 }
 
-/// Something that only the tracker, or the notes on sessions, can settle.
-#[derive(Debug)]
-pub struct Question {
-    /// Where the command would run.
-    pub folder: Utf8PathBuf,
-    pub bead: Option<BeadId>,
-    pub about: About,
-}
-
-#[derive(Debug)]
-pub enum About {
-    /// A `bd` call, which is harmless unless the bead is a campaign.
-    Touch(Touch),
-    Init(CommandLine),
-    Advance {
-        line: CommandLine,
-        from: String,
-    },
-    Withdraw(CommandLine),
-}
-
-/// Needs [`STACK_BYTES`] of stack, and may take long on a hostile script.
-pub fn read(payload: &Payload, home: Option<&Utf8Path>) -> Result<OpenQuestions, Problem> {
+/// Needs [`stack_bytes`] of stack, and may take long on a hostile script.
+pub fn read(payload: &Payload, host: Host) -> Result<Reading, Problem> {
     let (mut disk, folder) = (Disk::default(), payload.folder());
     match payload.tool() {
-        Tool::Shell(script) => return shell::read(&script, payload, home),
+        Tool::Shell(script) => return shell::read(&script, payload, host),
         Tool::Patch(patch) => patch::apply(&patch, &folder, &mut disk)?,
         Tool::Write { path, text } => disk.write(&folder.join(path), Content::text(text))?,
         Tool::Edit { path, edits } => {
@@ -82,8 +69,8 @@ pub fn read(payload: &Payload, home: Option<&Utf8Path>) -> Result<OpenQuestions,
                     .edited(move |text| edits.iter().try_fold(text, |text, edit| edit.apply(&text))),
             )?;
         }
-        Tool::Garbled => return Ok(OpenQuestions::unclear()),
+        Tool::Malformed => return Ok(Reading::unclear()),
         Tool::Other => {}
     }
-    Ok(OpenQuestions::default())
+    Ok(Reading::default())
 }

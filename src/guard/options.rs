@@ -34,11 +34,11 @@ impl<'a> Options<'a> {
     }
 
     pub fn has(&self, names: &str) -> bool {
-        self.flags.iter().any(|(name, value)| lists(names, name) && *value != Some("false"))
+        self.flags.iter().any(|(name, value)| is_listed(names, name) && *value != Some("false"))
     }
 
     pub fn values(&self, names: &str) -> impl Iterator<Item = &'a str> {
-        self.flags.iter().filter(move |(name, _)| lists(names, name)).filter_map(|(_, value)| *value)
+        self.flags.iter().filter(move |(name, _)| is_listed(names, name)).filter_map(|(_, value)| *value)
     }
 
     /// The last one wins.
@@ -56,14 +56,14 @@ impl<'a> Options<'a> {
                 Some("") => return (words.as_slice(), true),
                 Some(long) => self.flags.push(match long.split_once('=') {
                     Some((name, value)) => (name, Some(value)),
-                    None => (long, lists(valued, long).then(next).flatten()),
+                    None => (long, is_listed(valued, long).then(next).flatten()),
                 }),
                 None => {
                     let mut letters = &word[1..];
                     while letters.starts_with(|c: char| c.is_ascii_alphanumeric()) {
                         let (name, rest) = letters.split_at(1);
-                        if lists(valued, name) {
-                            let joined = rest.strip_prefix('=').or(Some(rest).filter(|it| !it.is_empty()));
+                        if is_listed(valued, name) {
+                            let joined = (!rest.is_empty()).then(|| rest.strip_prefix('=').unwrap_or(rest));
                             self.flags.push((name, joined.or_else(&mut next)));
                             break;
                         }
@@ -77,6 +77,6 @@ impl<'a> Options<'a> {
     }
 }
 
-pub fn lists(names: &str, name: &str) -> bool {
+pub fn is_listed(names: &str, name: &str) -> bool {
     names.split_ascii_whitespace().any(|listed| listed == name)
 }

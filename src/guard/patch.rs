@@ -2,7 +2,7 @@
 
 use camino::Utf8Path;
 
-use super::HOLE;
+use super::UNKNOWN;
 use super::content::Content;
 use super::disk::Disk;
 use crate::model::problem::Problem;
@@ -50,7 +50,7 @@ fn updated(text: &str, changes: &[String]) -> String {
             lines.splice(at..at + old.len(), new);
         } else {
             // Codex matches more loosely than we do, so the patch may still apply.
-            return format!("{HOLE}{}", side(changes, '-').join("\n"));
+            return format!("{UNKNOWN}{}", side(changes, '-').join("\n"));
         }
     }
     lines.join("\n") + if text.ends_with('\n') { "\n" } else { "" }

@@ -58,7 +58,7 @@ pub enum Tool {
         edits: Vec<Edit>,
     },
     /// One of the above with an input of another shape, or a tool with no name.
-    Garbled,
+    Malformed,
     Other,
 }
 
@@ -97,10 +97,10 @@ impl Payload {
             "apply_patch" => |input| Some(Tool::Patch(input.command?.text())),
             "Write" => |input| Some(Tool::Write { path: input.file_path?, text: input.content? }),
             "Edit" | "MultiEdit" => Input::into_edits,
-            "" => return Tool::Garbled,
+            "" => return Tool::Malformed,
             _ => return Tool::Other,
         };
-        serde_json::from_str(self.input()).ok().and_then(read).unwrap_or(Tool::Garbled)
+        serde_json::from_str(self.input()).ok().and_then(read).unwrap_or(Tool::Malformed)
     }
 }
 

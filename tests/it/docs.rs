@@ -102,7 +102,7 @@ fn the_manual_has_every_command_flag_and_code() {
         }
     }
 
-    let (codes, guard) = (page("docs/codes.md"), page("docs/agents.md"));
+    let (codes, guard) = (page("docs/codes.md"), page("docs/guard.md"));
     let cells = codes.lines().filter_map(|line| line.strip_prefix("| `")?.split("` |").next());
     let documented: Vec<&str> = cells.flat_map(|cell| cell.split("`, `")).collect();
     let known: Vec<String> = Code::VARIANTS.iter().map(Code::to_string).collect();

@@ -3,13 +3,15 @@
 use serde_json::Value;
 
 use super::Call;
+use crate::guard::lookup::Action;
 use crate::guard::options::Options;
-use crate::guard::rules::{self, Touch};
-use crate::guard::{About, HOLE, content};
-use crate::model::campaign::keys;
+use crate::guard::rules::beads::{BeadChange, Selection};
+use crate::guard::rules::{self, mentions};
+use crate::guard::{UNKNOWN, content};
+use crate::model::campaign::{EPIC, keys};
 use crate::model::problem::Problem;
 
-/// Leaving a flag out is safe: its value is then looked up as a bead, and is none.
+/// The flags that take a value. Leaving one out is safe: its value is looked up, and is no bead.
 const VALUED: &str = "C directory actor db database dolt-auto-commit format mem-profile \
     a assignee acceptance add-label append-notes await-id blocked-by body-file context d description defer \
     depends-on deps design design-file due e estimate external-ref file from-file graph id l labels m message \
@@ -28,28 +30,32 @@ pub fn run(call: &mut Call<'_>) -> Result<(), Problem> {
         ["update", ids @ ..] => update(call, &options, ids)?,
         ["create" | "new" | "q", ..] => create(call, &options)?,
         ["sql", query @ ..] => sql(call, &query.join(" "))?,
-        ["import", file, ..] => rows(call, file)?,
+        ["import", file, ..] => check_rows(call, file)?,
         // Some releases then read their own export, and some their input.
-        ["import"] => [".beads/issues.jsonl", "-"].into_iter().try_for_each(|file| rows(call, file))?,
+        ["import"] => [".beads/issues.jsonl", "-"].into_iter().try_for_each(|file| check_rows(call, file))?,
         ["batch", files @ ..] => batch(call, files.first().copied().or(options.value("file")).unwrap_or("-")),
 
-        ["close" | "done", ids @ ..] => touch_or_last(call, ids, &Touch::Close),
+        ["close" | "done", ids @ ..] => change_these_or_last(call, ids, &BeadChange::Close),
         ["duplicate" | "supersede", ids @ ..]
         | ["todo", "done", ids @ ..]
         | ["human", "respond" | "dismiss", ids @ ..] => {
-            touch(call, ids, &Touch::Close);
+            change_these(call, ids, &BeadChange::Close);
         }
-        ["defer", ids @ ..] => touch(call, ids, &Touch::Defer),
-        ["reopen" | "undefer", ids @ ..] => touch(call, ids, &Touch::Reopen),
+        ["defer", ids @ ..] => change_these(call, ids, &BeadChange::Defer),
+        ["reopen" | "undefer" | "unclaim", ids @ ..] => change_these(call, ids, &BeadChange::Reopen),
         // Without `--force` it only shows what it would delete.
         ["delete", ids @ ..] if options.has("f force") => {
             let listed =
-                options.value("from-file").map(|file| call.content(file).certain()).unwrap_or_default();
+                options.value("from-file").map(|file| call.content(file).known_start()).unwrap_or_default();
             let ids: Vec<&str> = ids.iter().copied().chain(listed.lines()).collect();
-            touch(call, &ids, &if options.has("cascade") { Touch::DeleteTree } else { Touch::Delete });
+            change_these(
+                call,
+                &ids,
+                &if options.has("cascade") { BeadChange::DeleteTree } else { BeadChange::Delete },
+            );
         }
         ["rename" | "move" | "refile", id, ..] | ["mol" | "protomolecule", "burn", id, ..] => {
-            touch(call, &[id], &Touch::Delete)
+            change_these(call, &[id], &BeadChange::Delete)
         }
 
         ["dep", "add", child, rest @ ..] | ["link", child, rest @ ..]
@@ -59,33 +65,61 @@ pub fn run(call: &mut Call<'_>) -> Result<(), Problem> {
             reparent(call, &[child], parent);
         }
         ["dep", "remove" | "rm", child, parent] => {
-            touch(call, &[child], &Touch::Detach((*parent).to_owned()))
+            change_these(call, &[child], &BeadChange::RemoveEdge((*parent).to_owned()))
         }
-        ["set-state", id, ..] | ["mol" | "protomolecule", "bond", id, ..] => {
-            touch(call, &[id], &Touch::Adopt)
+        ["set-state", id, ..] | ["mol" | "protomolecule", "bond" | "fart" | "squash", id, ..] => {
+            change_these(call, &[id], &BeadChange::AddChild)
         }
-        [verb, ..] if verb.contains(HOLE) && !call.name.contains(HOLE) => {
-            call.open_questions.is_unclear = true
+        [verb, ..] if verb.contains(UNKNOWN) && !call.name.contains(UNKNOWN) => {
+            call.reading.is_unclear = true
         }
-        _ => {}
+        words => {
+            if let Some((selection, change)) = bulk_change(words, &options) {
+                call.look_up(Action::ChangeMany(selection, change));
+            }
+        }
     }
     Ok(())
 }
 
-fn update(call: &mut Call<'_>, options: &Options<'_>, ids: &[&str]) -> Result<(), Problem> {
-    metadata(call, options)?;
-    // An unknown word could be a flag, and is likelier to be one where an id is already there.
-    call.open_questions.is_unclear |= ids.len() > 1 && ids.iter().any(|id| id.contains(HOLE));
+/// The commands that choose their own beads.
+fn bulk_change(words: &[&str], options: &Options<'_>) -> Option<(Selection, BeadChange)> {
+    // Older releases have `cleanup` and `reset` at the top.
+    Some(match words.strip_prefix(&["admin"]).unwrap_or(words) {
+        ["gc" | "prune" | "purge" | "cleanup", ..] if !options.has("skip-decay ephemeral") => {
+            (Selection::Closed, BeadChange::Delete)
+        }
+        ["reset", ..] if options.has("f force") => (Selection::All, BeadChange::Delete),
+        ["init", ..] if options.has("force reinit-local from-jsonl") => (Selection::All, BeadChange::Delete),
+        ["rename-prefix" | "migrate-personal", ..]
+        | ["migrate", "issues", ..]
+        | ["backup", "restore", ..] => (Selection::All, BeadChange::Other),
+        ["doctor", ..] if options.has("fix fix-child-parent clean") => (Selection::All, BeadChange::Other),
+        ["orphans", ..] if options.has("f fix") => (Selection::Active, BeadChange::Close),
+        ["duplicates", ..] if options.has("auto-merge") => (Selection::Active, BeadChange::Close),
+        ["epic", "close-eligible", ..] => (Selection::ChildrenClosed, BeadChange::Close),
+        ["ready", ..] if options.has("claim") && options.value("t type").is_none_or(|kind| kind == EPIC) => {
+            (Selection::Ready(options.value("parent").map(str::to_owned)), BeadChange::Claim)
+        }
+        _ => return None,
+    })
+}
 
-    let by_status = options.value("s status").and_then(Touch::of_status);
+fn update(call: &mut Call<'_>, options: &Options<'_>, ids: &[&str]) -> Result<(), Problem> {
+    check_metadata(call, options)?;
+    // Beside a known id, a word that is only known at run time may well be a flag.
+    call.reading.is_unclear |= ids.len() > 1 && ids.iter().any(|id| id.contains(UNKNOWN));
+
+    let by_status = options.value("s status").and_then(BeadChange::to_status);
     let by_flag = [
-        (options.has("claim"), Touch::Claim),
-        (options.value("defer").is_some_and(|date| !date.is_empty()), Touch::Defer),
-        (options.has("ephemeral"), Touch::Delete),
-        (options.has("metadata"), Touch::Overwrite),
+        (options.has("claim"), BeadChange::Claim),
+        (options.value("defer").is_some_and(|date| !date.is_empty()), BeadChange::Defer),
+        (options.value("defer") == Some(""), BeadChange::Reopen),
+        (options.has("ephemeral"), BeadChange::Delete),
+        (options.has("metadata"), BeadChange::ReplaceMetadata),
     ];
     for how in by_flag.into_iter().filter_map(|(is_given, how)| is_given.then_some(how)).chain(by_status) {
-        touch_or_last(call, ids, &how);
+        change_these_or_last(call, ids, &how);
     }
     if let Some(parent) = options.value("parent") {
         reparent(call, ids, parent);
@@ -94,22 +128,26 @@ fn update(call: &mut Call<'_>, options: &Options<'_>, ids: &[&str]) -> Result<()
 }
 
 fn create(call: &mut Call<'_>, options: &Options<'_>) -> Result<(), Problem> {
-    metadata(call, options)?;
-    options.values("graph").try_for_each(|file| rows(call, file))?;
+    check_metadata(call, options)?;
+    options.values("graph").try_for_each(|file| check_rows(call, file))?;
 
     let edges = options.values("deps").flat_map(|list| list.split(','));
     let linked = edges.filter_map(|edge| edge.trim().strip_prefix(PARENT_CHILD)?.strip_prefix(':'));
     // An id that is taken is overwritten, and one such as `app-7.1.1` makes a child with no edge.
     let implied = options.value("id").and_then(|id| Some(id.rsplit_once('.')?.0));
-    touch(call, &options.values("parent").chain(linked).chain(implied).collect::<Vec<_>>(), &Touch::Adopt);
-    touch(call, options.value("id").as_slice(), &Touch::Delete);
+    change_these(
+        call,
+        &options.values("parent").chain(linked).chain(implied).collect::<Vec<_>>(),
+        &BeadChange::AddChild,
+    );
+    change_these(call, options.value("id").as_slice(), &BeadChange::Delete);
     Ok(())
 }
 
-fn metadata(call: &mut Call<'_>, options: &Options<'_>) -> Result<(), Problem> {
+fn check_metadata(call: &mut Call<'_>, options: &Options<'_>) -> Result<(), Problem> {
     for setting in options.values("set-metadata unset-metadata") {
         let key = setting.split('=').next().unwrap_or_default().trim();
-        call.open_questions.is_unclear |= key.contains(HOLE);
+        call.reading.is_unclear |= key.contains(UNKNOWN);
         if keys::is_reserved(key) {
             return Err(rules::reserved_key(key));
         }
@@ -117,13 +155,13 @@ fn metadata(call: &mut Call<'_>, options: &Options<'_>) -> Result<(), Problem> {
     for given in options.values("metadata") {
         let json =
             given.strip_prefix('@').map_or_else(|| given.to_owned(), |file| call.content(file).resolve());
-        documents(call, &json, reserved_in)?;
+        check_json(call, &json, reserved_in)?;
     }
     Ok(())
 }
 
 /// A file of whole beads. Their titles and notes may say anything.
-fn rows(call: &mut Call<'_>, file: &str) -> Result<(), Problem> {
+fn check_rows(call: &mut Call<'_>, file: &str) -> Result<(), Problem> {
     fn search(value: &Value) -> Option<String> {
         match value {
             Value::Object(fields) => {
@@ -134,16 +172,24 @@ fn rows(call: &mut Call<'_>, file: &str) -> Result<(), Problem> {
         }
     }
     let json = call.content(file).resolve();
-    documents(call, &json, search)
+    check_json(call, &json, search)?;
+
+    // A row replaces the bead that has its id.
+    let rows = serde_json::Deserializer::from_str(&json).into_iter::<Value>().map_while(Result::ok);
+    let ids: Vec<String> = rows.filter_map(|row| Some(row.get("id")?.as_str()?.to_owned())).collect();
+    if !ids.is_empty() {
+        call.look_up(Action::ChangeMany(Selection::Listed(ids), BeadChange::Other));
+    }
+    Ok(())
 }
 
-fn documents(call: &mut Call<'_>, json: &str, search: fn(&Value) -> Option<String>) -> Result<(), Problem> {
+fn check_json(call: &mut Call<'_>, json: &str, search: fn(&Value) -> Option<String>) -> Result<(), Problem> {
     let mut values = serde_json::Deserializer::from_str(json).into_iter::<Value>();
     let found = values.find_map(|value| match value {
         Ok(value) => search(&value),
         Err(_) => {
-            call.open_questions.is_unclear = true;
-            rules::mentioned_key(json).map(str::to_owned)
+            call.reading.is_unclear = true;
+            mentions::key_in(json).map(str::to_owned)
         }
     });
     found.map_or(Ok(()), |key| Err(rules::reserved_key(&key)))
@@ -154,57 +200,72 @@ fn reserved_in(metadata: &Value) -> Option<String> {
 }
 
 fn sql(call: &mut Call<'_>, query: &str) -> Result<(), Problem> {
-    call.open_questions.is_unclear |= query.starts_with(HOLE);
+    call.reading.is_unclear |= query.starts_with(UNKNOWN);
     // Between single quotes is text; the rest is the statement.
     let pieces = || query.split('\'');
     let statement = pieces().step_by(2).collect::<Vec<_>>().join(" ").to_lowercase();
     let has = |wanted: &[&str]| {
         statement.split(|c: char| !c.is_alphanumeric() && c != '_').any(|word| wanted.contains(&word))
     };
-    if !has(&["update", "insert", "delete", "into"]) {
+    if !has(&["update", "insert", "delete", "into", "drop", "truncate"]) {
         return Ok(());
     }
-    if let Some(key) = rules::mentioned_key(query).filter(|_| has(&["metadata", "values"])) {
+    if let Some(key) = mentions::key_in(query).filter(|_| has(&["metadata", "values"])) {
         return Err(rules::reserved_key(key));
     }
-    if has(&["status", "metadata", "dependencies", "delete"]) {
+    if has(&["status", "metadata", "dependencies", "delete", "drop", "truncate"]) {
         let quoted = query.split(['\'', '"']).skip(1).step_by(2);
-        touch(call, &quoted.filter(|text| text.contains('-')).collect::<Vec<_>>(), &Touch::Rewrite);
+        let ids: Vec<&str> = quoted.filter(|text| text.contains('-')).collect();
+        if ids.is_empty() || !has(&["id", "issue_id"]) || has(&["like", "not", "or"]) {
+            call.look_up(Action::ChangeMany(Selection::All, BeadChange::Other));
+        }
+        change_these(call, &ids, &BeadChange::Other);
     }
     Ok(())
 }
 
 /// Each line is a command, with `update` taking `field=value`.
 fn batch(call: &mut Call<'_>, file: &str) {
-    for line in call.content(file).certain().lines() {
+    for line in call.content(file).known_start().lines() {
         match line.split_whitespace().collect::<Vec<_>>().as_slice() {
-            ["close", id, ..] => touch(call, &[id], &Touch::Close),
+            ["close", id, ..] => change_these(call, &[id], &BeadChange::Close),
             ["update", id, fields @ ..] => {
                 let statuses =
-                    fields.iter().filter_map(|field| Touch::of_status(field.strip_prefix("status=")?));
-                statuses.for_each(|how| touch(call, &[id], &how));
+                    fields.iter().filter_map(|field| BeadChange::to_status(field.strip_prefix("status=")?));
+                statuses.for_each(|how| change_these(call, &[id], &how));
             }
             ["dep", "add", child, parent, PARENT_CHILD] => reparent(call, &[child], parent),
+            ["dep", "remove" | "rm", child, other] => {
+                change_these(call, &[child], &BeadChange::RemoveEdge((*other).to_owned()))
+            }
             _ => {}
         }
     }
 }
 
 fn reparent(call: &mut Call<'_>, children: &[&str], parent: &str) {
-    touch_or_last(call, children, &Touch::Reparent(parent.to_owned()));
-    touch(call, &[parent], &Touch::Adopt);
+    change_these_or_last(call, children, &BeadChange::Reparent(parent.to_owned()));
+    change_these(call, &[parent], &BeadChange::AddChild);
 }
 
-fn touch(call: &mut Call<'_>, ids: &[&str], how: &Touch) {
-    ids.iter().for_each(|id| call.ask(id, About::Touch(how.clone())));
+/// An id that is only known at run time is taken for an ordinary bead's, unless the change cannot be undone.
+fn change_these(call: &mut Call<'_>, ids: &[&str], how: &BeadChange) {
+    let is_lasting = matches!(how, BeadChange::Delete | BeadChange::DeleteTree | BeadChange::RemoveEdge(_));
+    for id in ids {
+        if let Ok(id) = id.parse() {
+            call.look_up(Action::Change(id, how.clone()));
+        } else if is_lasting && id.contains(UNKNOWN) {
+            call.look_up(Action::ChangeMany(Selection::All, how.clone()));
+        }
+    }
 }
 
 /// With no id, `bd` takes the bead that it last showed or changed.
-fn touch_or_last(call: &mut Call<'_>, ids: &[&str], how: &Touch) {
+fn change_these_or_last(call: &mut Call<'_>, ids: &[&str], how: &BeadChange) {
     let last =
         || call.folder.ancestors().find_map(|folder| content::read(&folder.join(".beads/last-touched")));
     match ids.is_empty().then(last).flatten() {
-        Some(last) => touch(call, &[&last], how),
-        None => touch(call, ids, how),
+        Some(last) => change_these(call, &[&last], how),
+        None => change_these(call, ids, how),
     }
 }

@@ -3,14 +3,20 @@
 use camino::Utf8PathBuf;
 
 use super::Call;
-use super::sed::Script;
 use crate::guard::content::Content;
 use crate::guard::disk;
-use crate::guard::options::Options;
+use crate::guard::lookup::Action;
+use crate::guard::options::{Options, is_listed};
+use crate::guard::rules::beads::{BeadChange, Selection};
+use crate::guard::rules::files::{self, Guarded};
 use crate::model::problem::Problem;
 
+/// Any other program that is given a path in our own folder is taken to write there.
+const READERS: &str = "ls tree find stat file du wc head tail less grep rg sed awk cut sort jq diff cmp \
+    realpath readlink dirname basename sha256sum shasum";
+
 pub fn run(call: &mut Call<'_>) -> Result<Content, Problem> {
-    let (args, unknown) = (call.args, Content::unknown(call.args));
+    let (args, unknown) = (call.args, Content::unknown(&[&[call.name.to_owned()], call.args].concat()));
     let read = |valued| Options::read(args, valued);
     match call.name {
         "cat" => return Ok(concatenated(call, &read("").operands)),
@@ -24,12 +30,11 @@ pub fn run(call: &mut Call<'_>) -> Result<Content, Problem> {
             }
             return Ok(call.input.clone());
         }
-        "sed" | "gsed" => return filter(call, &read("e f l expression file"), "e expression"),
-        "perl" if read("e E I M").has("p") => return filter(call, &read("e E I M"), "e E"),
-        "yq" if read("").has("i inplace") => {
-            paths(call, &read("").operands)
-                .iter()
-                .try_for_each(|path| call.disk.write(path, unknown.clone()))?;
+        // The guard does not work out what these would write. The rules go by the words of the script.
+        "sed" | "gsed" | "perl" | "ruby" | "yq" | "awk" | "gawk" if read("I M").has("i in-place inplace") => {
+            for path in paths(call, &read("I M").operands).iter().filter(|path| !path.is_dir()) {
+                call.disk.write(path, unknown.clone())?;
+            }
         }
         "rm" | "unlink" | "shred" | "trash" => remove(call, &read("").operands)?,
         "truncate" => remove(call, &read("r s reference size").operands)?,
@@ -47,13 +52,27 @@ pub fn run(call: &mut Call<'_>) -> Result<Content, Problem> {
                 call.disk.write(&call.folder.join(path), call.content(operand("if=").unwrap_or("-")))?;
             }
         }
-        _ => {}
+        name if is_listed(READERS, name) && !args.iter().any(|arg| arg == "-delete") => {}
+        _ => {
+            let words = args.iter().filter(|arg| !arg.contains(char::is_whitespace));
+            let mut paths = words.map(|word| call.folder.join(word));
+            if let Some(path) = paths.find(|path| Guarded::at(path) == Some(Guarded::State)) {
+                return Err(files::state(&path));
+            }
+        }
     }
     Ok(unknown)
 }
 
 pub fn remove(call: &mut Call<'_>, words: &[&str]) -> Result<(), Problem> {
-    paths(call, words).iter().try_for_each(|path| call.disk.remove(path))
+    for path in paths(call, words) {
+        call.disk.remove(&path)?;
+        if path.ends_with(".beads") && path.is_dir() {
+            call.folder = path;
+            call.look_up(Action::ChangeMany(Selection::All, BeadChange::Delete));
+        }
+    }
+    Ok(())
 }
 
 /// `cp` or `mv`.
@@ -74,34 +93,6 @@ pub fn transfer(call: &mut Call<'_>, options: &Options<'_>, moves: bool) -> Resu
         }
     }
     Ok(())
-}
-
-/// `sed`, or `perl -p` used as one. `script_flags` give the script, which is otherwise the first operand.
-fn filter(call: &mut Call<'_>, options: &Options<'_>, script_flags: &str) -> Result<Content, Problem> {
-    // On macOS, `-i` takes a suffix that is usually empty.
-    let mut operands = options.operands.iter().copied().filter(|operand| !operand.is_empty());
-    let mut scripts: Vec<&str> = options.values(script_flags).collect();
-    if scripts.is_empty() && !options.has("f file") {
-        scripts.extend(operands.next());
-    }
-    let files: Vec<&str> = operands.collect();
-
-    let script = Script {
-        text: scripts.join("\n"),
-        is_extended: call.name == "perl" || options.has("E r regexp-extended"),
-        is_opaque: options.has("n quiet silent f file"),
-    };
-    let filtered = |content: Content| {
-        let script = script.clone();
-        content.edited(move |text| Some(script.apply(&text)))
-    };
-    if !options.has("i in-place") {
-        return Ok(filtered(concatenated(call, &files)));
-    }
-    for path in paths(call, &files) {
-        call.disk.write(&path, filtered(call.disk.content(&path)))?;
-    }
-    Ok(Content::Empty)
 }
 
 fn concatenated(call: &Call<'_>, files: &[&str]) -> Content {

@@ -1,6 +1,6 @@
-//! `git`: changes to our policy, and files that it removes or moves.
+//! `git`: changes to our policy, files that it removes or moves, and work that it ships.
 
-use super::{Call, files};
+use super::{Call, files, shipping};
 use crate::guard::options::Options;
 use crate::guard::rules;
 use crate::model::problem::Problem;
@@ -13,7 +13,7 @@ const REMOVING: &str = "unset unset-all remove-section";
 pub fn run(call: &mut Call<'_>) -> Result<(), Problem> {
     let (global, rest) = Options::leading(call.args, GLOBAL_VALUED);
     let [verb, args @ ..] = rest else { return Ok(()) };
-    call.folder.extend(global.values("C"));
+    call.folder.extend(global.values("C work-tree"));
     match verb.as_str() {
         "config" => config(call, &Options::read(args, CONFIG_VALUED)),
         "rm" | "mv" => match Options::read(args, "") {
@@ -21,7 +21,10 @@ pub fn run(call: &mut Call<'_>) -> Result<(), Problem> {
             options if verb == "rm" => files::remove(call, &options.operands),
             options => files::transfer(call, &options, true),
         },
-        _ => Ok(()),
+        verb => {
+            shipping::git(call, verb, args);
+            Ok(())
+        }
     }
 }
 
@@ -37,7 +40,10 @@ fn config(call: &mut Call<'_>, options: &Options<'_>) -> Result<(), Problem> {
         _ => return Ok(()),
     };
     let is_include = names.iter().any(|name| name.to_lowercase().starts_with("include"));
-    let included = value.filter(|_| is_include).map(|file| call.content(file).resolve()).unwrap_or_default();
+    let included = match value {
+        Some(file) if is_include => call.content(file).resolve(),
+        _ => String::new(),
+    };
     if names.iter().any(|name| rules::is_policy(name)) || rules::files::git_config("", &included).is_some() {
         return Err(rules::policy(call.line()));
     }

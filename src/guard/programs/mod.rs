@@ -3,17 +3,18 @@
 mod bd;
 mod files;
 mod git;
+mod launchers;
 mod ours;
-mod sed;
+mod shipping;
 
-use std::collections::BTreeMap;
-use std::rc::Rc;
+use std::collections::BTreeSet;
 
 use camino::Utf8PathBuf;
 
 use super::content::Content;
 use super::disk::Disk;
-use super::{About, HOLE, OpenQuestions, Payload, Question, patch};
+use super::lookup::{Action, Lookup};
+use super::{Host, Payload, Reading, UNKNOWN, patch};
 use crate::model::problem::{CommandLine, Problem, is_our_name};
 
 /// One program, about to start.
@@ -23,11 +24,12 @@ pub struct Call<'a> {
     pub args: &'a [String],
     pub input: &'a Content,
     pub folder: Utf8PathBuf,
-    /// The variables that the script has set or unset.
-    pub variables: &'a BTreeMap<String, Rc<[String]>>,
+    /// The variables of its environment that the script has set or unset.
+    pub changed_variables: &'a BTreeSet<String>,
+    pub host: Host,
     pub payload: &'a Payload,
     pub disk: &'a mut Disk,
-    pub open_questions: &'a mut OpenQuestions,
+    pub reading: &'a mut Reading,
 }
 
 /// What the program would print, or why it may not run.
@@ -35,17 +37,18 @@ pub fn run(call: &mut Call<'_>) -> Result<Content, Problem> {
     match call.name {
         "bd" | "beads" => bd::run(call)?,
         "git" => git::run(call)?,
+        "gh" | "glab" => shipping::forge(call),
         "apply_patch" | "applypatch" => {
             let patch = call.args.first().cloned().unwrap_or_else(|| call.input.resolve());
             patch::apply(&patch, &call.folder, call.disk)?;
         }
         name if is_our_name(name) => ours::run(call)?,
-        // A variable from an earlier call may hold us or `bd`. The arguments tell which.
-        name if name.starts_with(HOLE) && call.args.iter().any(|arg| arg.starts_with("--campaign")) => {
+        // A variable that we cannot read may name this program or `bd`. The arguments tell which.
+        name if name.starts_with(UNKNOWN) && call.args.iter().any(|arg| arg.starts_with("--campaign")) => {
             ours::run(call)?
         }
-        name if name.starts_with(HOLE) => bd::run(call)?,
-        _ => return files::run(call),
+        name if name.starts_with(UNKNOWN) => bd::run(call)?,
+        _ => return launchers::check(call).and_then(|()| files::run(call)),
     }
     Ok(Content::unknown(&[]))
 }
@@ -65,16 +68,11 @@ impl Call<'_> {
         }
     }
 
-    /// An id that only running the call would reveal is taken for an ordinary bead's.
-    fn ask(&mut self, bead: &str, about: About) {
-        self.open_questions.questions.push(Question {
-            folder: self.folder.clone(),
-            bead: bead.parse().ok(),
-            about,
-        });
+    fn look_up(&mut self, action: Action) {
+        self.reading.lookups.push(Lookup { folder: self.folder.clone(), action });
     }
 }
 
 fn line<'a>(program: &str, args: impl IntoIterator<Item = &'a String>) -> CommandLine {
-    args.into_iter().fold(CommandLine::new(program), |line, arg| line.arg(arg.replace(HOLE, "…")))
+    args.into_iter().fold(CommandLine::new(program), |line, arg| line.arg(arg.replace(UNKNOWN, "…")))
 }

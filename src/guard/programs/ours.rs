@@ -1,55 +1,103 @@
 //! This program: who runs it, and as whom.
 
 use super::{Call, line};
-use crate::guard::options::Options;
-use crate::guard::{About, rules};
+use crate::guard::lookup::Action;
+use crate::guard::rules::{self, SESSION_FLAG};
+use crate::guard::{OurCommand, Parsed, Sample, UNKNOWN};
+use crate::model::id::BeadId;
 use crate::model::problem::{CommandLine, PROGRAM, Problem};
+use crate::model::request::{Access, Advance, Handoff, Request};
 
-const VALUED: &str = "C lock-timeout bd-timeout session-id campaign brief parent decision title purpose walk \
-    reason from verdict stage digest summary agent verifier export format";
-const SESSION_FLAG: &str = "--session-id";
+/// Takes the place of an option's value that is only known at run time. It parses as an id.
+const PLACEHOLDER: &str = "UNKNOWN";
 
 pub fn run(call: &mut Call<'_>) -> Result<(), Problem> {
-    let options = Options::read(call.args, VALUED);
-    if options.has("h help V version dry-run check") {
-        return Ok(());
-    }
-    call.folder.extend(options.values("C"));
+    let words = with_placeholders(call.args);
     let line = without_session(call.args);
-    let question = match options.operands.as_slice() {
-        [] | ["help", ..] => return Ok(()),
-        ["approve", ..] | ["repair", "reapprove" | "resync" | "repin", ..] => {
-            return Err(rules::person_only(line));
+    match (call.host.grammar.parse)(&words) {
+        Parsed::Command(command) => check(call, command, line),
+        Parsed::SessionStart => Err(rules::forged_start()),
+        Parsed::Invalid if call.args.iter().any(|arg| arg.contains(UNKNOWN)) => {
+            check_unparsed(call, &words, line)
         }
-        ["deliver", ..] if options.has("allow-publish") => return Err(rules::person_only(line)),
-        ["setup", ..] if options.has("verifier") => return Err(rules::policy(line)),
-        ["hook", "session-start", ..] => return Err(rules::forged_start()),
-        ["repair", "withdraw", ..] => Some(About::Withdraw(line.clone())),
-        ["init", ..] => Some(About::Init(line.clone())),
-        ["advance", ..] => options
-            .value("from stage")
-            .map(|from| About::Advance { line: line.clone(), from: from.to_owned() }),
-        _ => None,
-    };
-
-    let session = call.payload.session();
-    let mut variables = call.variables.iter();
-    let denial =
-        variables.find_map(|(name, value)| rules::variable(name, &value.concat(), &line)).or_else(|| {
-            options.values("session-id").find_map(|given| rules::session_id(given, session.as_ref()?, &line))
-        });
-    if let Some(about) = question {
-        call.ask(options.value("campaign").unwrap_or_default(), about);
+        Parsed::Invalid | Parsed::Harmless => Ok(()),
     }
-    denial.map_or(Ok(()), Err)
+}
+
+fn check(call: &mut Call<'_>, command: OurCommand, line: CommandLine) -> Result<(), Problem> {
+    let OurCommand { access, request, folder } = command;
+    match access {
+        Access::Person(_) => return Err(rules::person_only(line)),
+        Access::Policy(_) => return Err(rules::policy(line)),
+        Access::Read | Access::Write | Access::PersonAfterInit => {}
+    }
+    rules::check_variables(call.changed_variables, access, &line)?;
+    let Some(request) = request else { return Ok(()) };
+    if let (Some(given), Some(real)) = (given_session(&request), call.payload.session()) {
+        rules::check_session_id(given, &real, &line)?;
+    }
+
+    call.folder.extend(folder);
+    let known = |id: BeadId| (!id.as_str().contains(PLACEHOLDER)).then_some(id);
+    match *request {
+        Request::Init { .. } => call.look_up(Action::Init(line)),
+        Request::Advance(Advance { campaign, from, .. }) => {
+            call.look_up(Action::Advance { campaign: known(campaign), from, line });
+        }
+        Request::Repair(campaign, _) if access == Access::PersonAfterInit => {
+            call.look_up(Action::Withdraw { campaign: known(campaign), line });
+        }
+        _ => {}
+    }
+    Ok(())
+}
+
+/// The unknown part could be any options, so this passes only if the known part names a reader.
+fn check_unparsed(call: &Call<'_>, words: &[String], line: CommandLine) -> Result<(), Problem> {
+    let known: Vec<&String> = words.iter().take_while(|word| !word.contains(UNKNOWN)).collect();
+    let mut samples = (call.host.grammar.samples)();
+    samples.retain(|sample| sample.command.iter().all(|name| known.contains(&name)));
+
+    let is_for_a_person =
+        |it: &Sample| it.flag.is_none() && matches!(it.parsed.access(), Some(Access::Person(_)));
+    let writes = |it: &Sample| it.parsed.access().is_some_and(|access| access != Access::Read);
+    if samples.iter().any(is_for_a_person) {
+        Err(rules::person_only(line))
+    } else if samples.is_empty() || samples.iter().any(writes) {
+        Err(rules::unclear(&format!("{PROGRAM} with an argument that is only known at run time")))
+    } else {
+        rules::check_variables(call.changed_variables, Access::Read, &line)
+    }
+}
+
+fn given_session(request: &Request) -> Option<&str> {
+    match request {
+        Request::Handoff(Handoff { session, .. })
+        | Request::Init { session, .. }
+        | Request::Context { session, .. }
+        | Request::Advance(Advance { session, .. }) => session.as_deref(),
+        _ => None,
+    }
+}
+
+/// An unknown word that follows no option is left as it is, since it could be an option itself.
+fn with_placeholders(args: &[String]) -> Vec<String> {
+    let words = with_previous(args).map(|(previous, arg)| {
+        let follows_option = previous.starts_with('-') && !previous.contains('=') && !arg.starts_with('-');
+        let is_joined =
+            arg.starts_with("--") && arg.split_once('=').is_some_and(|(name, _)| !name.contains(UNKNOWN));
+        if follows_option || is_joined { arg.replace(UNKNOWN, PLACEHOLDER) } else { arg.clone() }
+    });
+    words.collect()
 }
 
 /// The same command, for whichever session runs it.
 fn without_session(args: &[String]) -> CommandLine {
-    let previous = std::iter::once("").chain(args.iter().map(String::as_str));
-    let kept = args
-        .iter()
-        .zip(previous)
-        .filter(|(arg, previous)| *previous != SESSION_FLAG && arg.split('=').next() != Some(SESSION_FLAG));
-    line(PROGRAM, kept.map(|(arg, _)| arg))
+    let kept = with_previous(args)
+        .filter(|(previous, arg)| *previous != SESSION_FLAG && arg.split('=').next() != Some(SESSION_FLAG));
+    line(PROGRAM, kept.map(|(_, arg)| arg))
+}
+
+fn with_previous(args: &[String]) -> impl Iterator<Item = (&str, &String)> {
+    std::iter::once("").chain(args.iter().map(String::as_str)).zip(args)
 }

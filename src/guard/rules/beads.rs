@@ -1,14 +1,15 @@
 //! What `bd` may not do to a campaign.
 
-use crate::guard::HOLE;
-use crate::model::campaign::{BeadStatus, Campaign};
+use crate::guard::UNKNOWN;
+use crate::model::campaign::{BeadId, BeadStatus, Campaign};
 use crate::model::problem::{Code, CommandLine, Next, PROGRAM, Problem, Who};
 use crate::model::request::{Decision, Request};
+use crate::rules::assessment::Phase;
 use crate::rules::moves;
 
 /// What a `bd` call does to one bead.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Touch {
+pub enum BeadChange {
     Close,
     Defer,
     Reopen,
@@ -19,91 +20,175 @@ pub enum Touch {
     /// Gives it this parent.
     Reparent(String),
     /// Removes its edge to this bead.
-    Detach(String),
-    /// Gives it a child.
-    Adopt,
+    RemoveEdge(String),
+    AddChild,
     /// `update --metadata`, which in some releases drops every key that it does not name.
-    Overwrite,
-    /// Anything that SQL can do.
-    Rewrite,
+    ReplaceMetadata,
+    /// Any other change to its state, such as SQL can make.
+    Other,
 }
 
-impl Touch {
-    pub(in crate::guard) fn of_status(status: &str) -> Option<Self> {
+/// The campaigns that a `bd` call may choose by itself.
+#[derive(Debug)]
+pub enum Selection {
+    All,
+    Closed,
+    /// Open or in progress.
+    Active,
+    /// Those with children, all of them closed.
+    ChildrenClosed,
+    /// The open ones, under this parent if there is one.
+    Ready(Option<String>),
+    Listed(Vec<String>),
+}
+
+impl BeadChange {
+    pub fn to_status(status: &str) -> Option<Self> {
         Some(match status {
+            "" => return None,
             "open" => Self::Reopen,
             "in_progress" => Self::Claim,
             "closed" => Self::Close,
-            _ if status.contains(HOLE) => Self::Rewrite,
-            "" => return None,
-            _ => Self::Defer,
+            "deferred" => Self::Defer,
+            _ => Self::Other,
         })
     }
 
     /// Why this may not be done to `campaign`, which may be any bead.
     pub fn denial(&self, campaign: &Campaign) -> Option<Problem> {
-        let (id, bead, is_initialized) = (campaign.id(), &campaign.bead, campaign.is_initialized());
-        if !bead.is_campaign() || campaign.is_withdrawn() {
+        let (id, bead, phase) = (campaign.id(), &campaign.bead, Phase::by_bead(campaign));
+        if !bead.is_campaign() || phase == Phase::Withdrawn {
             return None;
         }
-        let is_parked = campaign.is_parked();
-        let is_running = is_initialized && bead.status.is_active();
-        // `bd` takes the end of an id for the whole.
-        let is_parent = |other: &str| {
-            !other.is_empty() && bead.parent_id().is_some_and(|parent| parent.as_str().ends_with(other))
-        };
+        let is_parent = |other: &str| bead.parent_id().is_some_and(|parent| may_mean(other, parent));
+        let is_blocker = |other: &str| bead.blockers.iter().any(|blocker| may_mean(other, &blocker.id));
+        let next_move = || moves::onward(campaign);
         let withdraw = || moves::withdraw(campaign, "no longer wanted");
 
-        let (why, fix) = match self {
-            Self::Close if bead.is_closed() => return None,
-            Self::Close if is_initialized => {
-                ("it closes when it leaves its last stage", moves::onward(campaign))
+        let (why, fix) = match (self, phase) {
+            (Self::Close, _) if bead.is_closed() => return None,
+            (Self::Close, Phase::Waiting | Phase::Parked) => {
+                ("to drop it, withdraw it, which also releases its brief", withdraw())
             }
-            Self::Close => ("to drop it, withdraw it, which also releases its brief", withdraw()),
-            Self::Delete | Self::DeleteTree if campaign.is_done() => {
-                ("it holds the audit trail, so keep it", moves::onward(campaign))
+            (Self::Close, _) => ("it closes when it leaves its last stage", next_move()),
+
+            (Self::Delete | Self::DeleteTree, Phase::Done) => {
+                ("it holds the audit trail, so keep it", next_move())
             }
-            Self::Delete | Self::DeleteTree => {
+            (Self::Delete | Self::DeleteTree, _) => {
                 ("it holds the only link to its brief, so withdraw it instead", withdraw())
             }
 
-            Self::Defer if is_parked => return None,
-            Self::Defer if is_initialized => {
-                ("it stays open until it is done, and may simply wait", moves::onward(campaign))
+            (Self::Defer, Phase::Parked | Phase::Paused) => return None,
+            (Self::Defer, Phase::Running) => {
+                ("pausing it is the user's decision", Request::Pause { campaign: id.clone() }.by(Who::Person))
             }
-            Self::Defer => ("parking it is a handoff, and the user's decision", park(campaign)),
+            (Self::Defer, Phase::Waiting) => ("parking it is the user's decision", park(campaign)),
 
-            Self::Reopen | Self::Claim if is_running => return None,
-            Self::Reopen if bead.status == BeadStatus::Open => return None,
-            Self::Reopen if is_parked => {
-                ("resuming it is a handoff, and the user's decision", moves::continue_parked(campaign, None))
+            (Self::Reopen | Self::Claim, Phase::Running) if bead.status.is_active() => return None,
+            (Self::Reopen, _) if bead.status == BeadStatus::Open => return None,
+            (Self::Reopen | Self::Claim, Phase::Paused | Phase::Parked) => {
+                ("resuming it is the user's decision", next_move())
             }
-            Self::Reopen | Self::Claim if campaign.is_done() => {
-                ("it is done, and new work needs a new brief", moves::onward(campaign))
+            (Self::Claim, Phase::Waiting) => ("it may not be claimed before `init`", next_move()),
+            (Self::Reopen | Self::Claim, Phase::Running | Phase::Waiting) => {
+                ("reopening it is a repair", moves::reopen(id))
             }
-            Self::Claim if !is_initialized => {
-                ("it may not be claimed before `init`", moves::onward(campaign))
+            (Self::Defer | Self::Reopen | Self::Claim, _) => {
+                ("it is done, and new work needs a new brief", next_move())
             }
-            Self::Reopen | Self::Claim => ("reopening it is a repair", moves::reopen(id)),
 
-            Self::Reparent(parent) if is_parent(parent) => return None,
-            Self::Detach(other) if !is_parent(other) => return None,
-            Self::Reparent(_) | Self::Detach(_) => ("its parent is the user's choice", moves::reparent(id)),
+            (Self::Reparent(parent), _) if is_parent(parent) && !parent.contains(UNKNOWN) => return None,
+            (Self::RemoveEdge(other), _) if is_blocker(other) && phase != Phase::Done => {
+                ("what it waits for is the user's choice", ask_the_user())
+            }
+            (Self::RemoveEdge(other), _) if !is_parent(other) => return None,
+            (Self::Reparent(_) | Self::RemoveEdge(_), _) => {
+                ("its parent is the user's choice", moves::reparent(id))
+            }
 
-            Self::Adopt if is_initialized => return None,
-            Self::Adopt => ("it may have no children before `init`", moves::onward(campaign)),
+            (Self::AddChild, Phase::Waiting | Phase::Parked) => {
+                ("it may have no children before `init`", next_move())
+            }
+            (Self::AddChild, _) => return None,
 
-            Self::Overwrite => {
+            (Self::ReplaceMetadata, _) => {
                 let command = CommandLine::new("bd update").arg(id);
                 let fix =
                     Next::advice(format!("Set your own keys one by one: {command} --set-metadata KEY=VALUE"));
                 ("--metadata can erase the keys that it does not name", fix)
             }
-            Self::Rewrite => ("this could change its state", moves::status_of(id)),
+            (Self::Other, _) => ("this could change its state", moves::status_of(id)),
         };
         let message = format!("{id} is a campaign, which only {PROGRAM} moves: {why}");
         Some(Problem::new(Code::CampaignGuarded, message, fix))
     }
+
+    /// Whether doing this to `bead` could affect a campaign that has an edge to it.
+    pub fn reaches_relatives(&self, bead: &Campaign) -> bool {
+        match self {
+            Self::Delete | Self::DeleteTree => true,
+            Self::Close => bead.open_children().next().is_some(),
+            _ => false,
+        }
+    }
+
+    /// Why, for the sake of `campaign`, the bead `relative` may not be closed or deleted.
+    pub fn denial_for_relative(&self, relative: &BeadId, campaign: &Campaign) -> Option<Problem> {
+        let (id, bead) = (campaign.id(), &campaign.bead);
+        let is_child = bead.parent_id() == Some(relative);
+        let is_waiting = bead.blockers.iter().any(|blocker| blocker.id == *relative);
+        let effect = match (self, Phase::by_bead(campaign)) {
+            (_, Phase::Withdrawn) => return None,
+            (Self::DeleteTree, _) if is_child || is_waiting => format!("delete the campaign {id} too"),
+            (_, Phase::Done) => return None,
+            (Self::Delete, _) if is_child => format!("leave the campaign {id} with no parent"),
+            (Self::Delete, _) if is_waiting => format!("stop the campaign {id} from waiting for {relative}"),
+            (Self::Close, _) if is_child => format!("leave the campaign {id} under a closed parent"),
+            _ => return None,
+        };
+        Some(Problem::new(Code::CampaignGuarded, format!("this would {effect}"), ask_the_user()))
+    }
+}
+
+impl Selection {
+    /// Why `change` may not be made to every bead of this selection, if `campaign` is among them.
+    pub fn denial(&self, change: &BeadChange, campaign: &Campaign) -> Option<Problem> {
+        let (id, bead) = (campaign.id(), &campaign.bead);
+        let is_selected = match self {
+            Self::All => true,
+            Self::Closed => bead.is_closed(),
+            Self::Active => bead.status.is_active(),
+            Self::ChildrenClosed => !bead.children.is_empty() && campaign.open_children().next().is_none(),
+            Self::Ready(parent) => {
+                let is_under = |parent: &String| bead.parent_id().is_some_and(|it| may_mean(parent, it));
+                bead.status == BeadStatus::Open && parent.as_ref().is_none_or(is_under)
+            }
+            Self::Listed(ids) => ids.iter().any(|listed| listed == id.as_str()),
+        };
+        (is_selected && change.denial(campaign).is_some()).then(|| {
+            let verb = match change {
+                BeadChange::Delete | BeadChange::DeleteTree => "delete",
+                BeadChange::Close => "close",
+                BeadChange::Claim => "claim",
+                _ => "change",
+            };
+            let message = format!("this could {verb} {id}, a campaign, which only {PROGRAM} moves");
+            let fix = Next::advice(
+                "Name the other beads one by one, or ask the user to run this in their own terminal",
+            );
+            Problem::new(Code::CampaignGuarded, message, fix)
+        })
+    }
+}
+
+/// `bd` takes the end of an id for the whole.
+fn may_mean(word: &str, id: &BeadId) -> bool {
+    word.contains(UNKNOWN) || !word.is_empty() && id.as_str().ends_with(word)
+}
+
+fn ask_the_user() -> Next {
+    Next::advice("Leave it as it is, or ask the user to run this in their own terminal").by(Who::Person)
 }
 
 fn park(campaign: &Campaign) -> Next {

@@ -1,12 +1,12 @@
 //! The files that hold an approval, a policy or a hook, and how each may change.
 //!
-//! A removed file is an empty one. Text that starts with a hole is unknown, and what follows the
-//! hole is the command that makes it.
+//! A removed file counts as an empty one. If the new text starts with [`UNKNOWN`], what follows is
+//! the command that would make it, and the rules go by that command's words.
 
 use camino::Utf8Path;
 
-use super::{shown, start_afresh};
-use crate::guard::HOLE;
+use super::{ask_for_a_new_session, shown};
+use crate::guard::UNKNOWN;
 use crate::harness::{DISABLE_HOOKS, Harness, HarnessHook, Settings};
 use crate::model::brief::{BUILD, Brief, BriefPath, GRILLS, Status};
 use crate::model::policy::SECTION;
@@ -15,11 +15,11 @@ use crate::model::request::{self, Request};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Guarded {
-    /// The lock and the notes on sessions.
+    /// Our folder in git's: locks, notes on sessions, and copies of what was approved.
     State,
     GitConfig,
     Settings(Harness),
-    /// By its path alone. The manifest has the last word.
+    /// Going by its path alone. The manifest may yet say that it is none.
     Brief,
 }
 
@@ -28,7 +28,7 @@ impl Guarded {
         let (folder, name) = (path.parent()?, path.file_name()?);
         let is_markdown = path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("md"));
         let is_for_briefs = folder.ends_with(GRILLS) || folder.iter().any(|part| part == BUILD);
-        if path.ancestors().any(|above| above.ends_with(Utf8Path::new(".git").join(PROGRAM))) {
+        if path.ancestors().any(|above| is_state_folder(above)) {
             Some(Self::State)
         } else if [".git/config", ".config/git/config", ".gitconfig", "config.worktree"]
             .iter()
@@ -43,24 +43,29 @@ impl Guarded {
     }
 }
 
-pub fn state(path: &Utf8Path) -> Problem {
-    let message = format!(
-        "only {PROGRAM} writes {}, which holds the lock or notes the sessions that began with an empty context",
-        shown(path.as_str())
-    );
-    Problem::new(Code::SessionForged, message, start_afresh())
+fn is_state_folder(path: &Utf8Path) -> bool {
+    path.ends_with(PROGRAM) && path.parent().is_some_and(|parent| parent.as_str().ends_with(".git"))
 }
 
-/// A quick test that spares most edits the rest.
+pub fn state(path: &Utf8Path) -> Problem {
+    let message = format!(
+        "only {PROGRAM} writes {}: its folder holds locks, notes on sessions, and copies of what was approved",
+        shown(path.as_str())
+    );
+    Problem::new(Code::SessionForged, message, ask_for_a_new_session())
+}
+
+/// A quick test, so that most edits need no parsing.
 pub fn concerns_approval(before: &str, after: &str) -> bool {
     [before, after].iter().any(|text| text.to_ascii_lowercase().contains("approved"))
 }
 
 pub fn brief(path: &BriefPath, before: String, after: String) -> Option<Problem> {
-    let clues = after.strip_prefix(HOLE).unwrap_or_default().to_ascii_lowercase();
+    let hints = after.strip_prefix(UNKNOWN).unwrap_or_default().to_ascii_lowercase();
+    let may_be_a_new_one = before.is_empty() && !hints.is_empty();
     let [before, after] = [before, after].map(|text| Brief::parse(path.clone(), text));
     let (approves, redrafts) =
-        match (after.status(), ["status", "draft", "approved"].map(|word| clues.contains(word))) {
+        match (after.status(), ["status", "draft", "approved"].map(|word| hints.contains(word))) {
             (Some(status), _) => (*status == Status::Approved, *status == Status::Draft),
             (None, [status, draft, approved]) => {
                 let undoes = before.is(&Status::Approved) && draft;
@@ -68,7 +73,7 @@ pub fn brief(path: &BriefPath, before: String, after: String) -> Option<Problem>
             }
         };
 
-    if !before.is_meant_as_one() && !after.is_meant_as_one() {
+    if !before.is_meant_as_one() && !after.is_meant_as_one() && !may_be_a_new_one {
         None
     } else if before.is(&Status::Approved) {
         let is_same = approves && before.digest() == after.digest();
@@ -89,13 +94,13 @@ pub fn brief(path: &BriefPath, before: String, after: String) -> Option<Problem>
 }
 
 pub fn git_config(before: &str, after: &str) -> Option<Problem> {
-    let is_changed = match after.strip_prefix(HOLE) {
-        Some(clues) => clues.contains(SECTION),
+    let is_changed = match after.strip_prefix(UNKNOWN) {
+        Some(hints) => hints.contains(SECTION) || !policy_lines(before).is_empty(),
         None => policy_lines(before) != policy_lines(after),
     };
     let fix =
         Next::advice(format!("Ask the user to run, in their own terminal: git config {SECTION}.KEY VALUE"));
-    let message = format!("this would change {SECTION}.* in git config, which is the user's policy");
+    let message = format!("this could change {SECTION}.* in git config, which is the user's policy");
     is_changed.then(|| Problem::new(Code::PolicyGuarded, message, fix.by(Who::Person)))
 }
 
@@ -126,16 +131,17 @@ pub fn settings(harness: Harness, path: &Utf8Path, before: &str, after: &str) ->
     let (is_denied, what) = match Settings::parse(&name, after) {
         Ok(after) if after.disables_hooks() && !before.disables_hooks() => (true, "turn off"),
         Ok(after) => (loses_hooks(&after), "remove or narrow"),
-        Err(_) if after.contains(HOLE) => {
-            let clues: String = after.split_whitespace().collect();
-            (disables_hooks(&clues) || has_hooks && drops_hooks(&clues), "remove or turn off")
+        Err(_) if after.contains(UNKNOWN) => {
+            let hints: String = after.split_whitespace().collect();
+            let keeps_hooks = hints.starts_with(&format!("{UNKNOWN}jq")) && !drops_hooks(&hints);
+            (disables_hooks(&hints) || has_hooks && !keeps_hooks, "remove or turn off")
         }
         Err(_) => (has_hooks, "leave invalid JSON, and so drop"),
     };
     let fix = Next::advice(format!(
-        "Change only the other settings. If the hooks must go, ask the user to edit {name}"
+        "Change only the other settings, with your editing tool. If the hooks must go, ask the user to edit {name}"
     ));
-    is_denied.then(|| Problem::new(Code::HooksGuarded, format!("this would {what} {PROGRAM}'s hooks"), fix))
+    is_denied.then(|| Problem::new(Code::HooksGuarded, format!("this could {what} {PROGRAM}'s hooks"), fix))
 }
 
 fn disables_hooks(filter: &str) -> bool {

@@ -1,36 +1,26 @@
 //! What the guard denies, and what it says to do instead. These are pure.
 
-mod beads;
-pub(super) mod files;
+pub mod beads;
+pub mod files;
+pub mod mentions;
+pub mod shipping;
 
-pub use beads::Touch;
+use std::collections::BTreeSet;
 
-use super::HOLE;
-use super::options::lists;
-use crate::harness::{DISABLE_HOOKS, session_variables};
+use super::UNKNOWN;
+use crate::harness::agent_markers;
 use crate::model::campaign::{Campaign, keys};
 use crate::model::manifest::Walk;
 use crate::model::policy::SECTION;
-use crate::model::problem::{Code, CommandLine, Next, PROGRAM, Problem, Who, is_our_name};
+use crate::model::problem::{Code, CommandLine, Next, PROGRAM, Problem, Who};
+use crate::model::request::Access;
 use crate::model::session::{ASK_THE_USER, SessionId};
 use crate::rules::moves;
 use crate::text::shorten;
 
-/// Each of these makes git read other config files, and so gives us another policy.
-const CONFIG_VARIABLES: [&str; 6] = [
-    "GIT_CONFIG",
-    "GIT_CONFIG_GLOBAL",
-    "GIT_CONFIG_SYSTEM",
-    "GIT_CONFIG_NOSYSTEM",
-    "HOME",
-    "XDG_CONFIG_HOME",
-];
+pub const SESSION_FLAG: &str = "--session-id";
 
-/// The words that make a mention of this program matter.
-const GUARDED_COMMANDS: &str =
-    "init advance approve repair session-start --session-id --allow-publish --verifier";
-
-pub(super) fn reserved_key(key: &str) -> Problem {
+pub fn reserved_key(key: &str) -> Problem {
     let writers = if keys::is_pipeline(key) { "`init` and `advance`" } else { "`handoff`" };
     let message = format!(
         "only {PROGRAM} writes {}, through {writers}; `status` gives each campaign's next command",
@@ -44,43 +34,54 @@ pub fn person_only(line: CommandLine) -> Problem {
     Problem::new(Code::PersonRequired, message, line.by(Who::Person))
 }
 
-pub(super) fn is_policy(key: &str) -> bool {
+pub fn is_policy(key: &str) -> bool {
     key.split('.').next().is_some_and(|section| section.eq_ignore_ascii_case(SECTION))
 }
 
-pub(super) fn policy(line: CommandLine) -> Problem {
+pub fn policy(line: CommandLine) -> Problem {
     let message =
         format!("{SECTION}.* in git config is the user's policy; ask them to run this in their own terminal");
     Problem::new(Code::PolicyGuarded, message, line.by(Who::Person))
 }
 
-/// A variable that the script set or unset before our command `line`.
-pub(super) fn variable(name: &str, value: &str, line: &CommandLine) -> Option<Problem> {
-    let (code, why) = if session_variables().contains(&name) {
-        (Code::SessionForged, "says which session is calling")
-    } else if CONFIG_VARIABLES.contains(&name)
-        || name.starts_with("GIT_CONFIG_") && value.to_lowercase().contains(SECTION)
-    {
-        (Code::PolicyGuarded, "decides which policy applies")
-    } else {
-        return None;
+pub fn is_marker(variable: &str) -> bool {
+    agent_markers().any(|marker| marker == variable)
+}
+
+/// `changed` are the variables that the script set or unset for our command `line`.
+pub fn check_variables(
+    changed: &BTreeSet<String>,
+    access: Access,
+    line: &CommandLine,
+) -> Result<(), Problem> {
+    let (name, code, why) = match (changed.iter().find(|name| is_marker(name)), changed.first()) {
+        (Some(marker), _) => (marker, Code::SessionForged, "says who is calling"),
+        (None, Some(name)) if access != Access::Read => {
+            (name, Code::PolicyGuarded, "could change the policy, or what a verifier finds")
+        }
+        (None, _) => return Ok(()),
     };
-    let message = format!("{name} {why}, so run {PROGRAM} without setting or unsetting it");
-    Some(Problem::new(code, message, line.clone().by(Who::Agent)))
+    let message = format!("{} {why}, so run {PROGRAM} by itself, with no variable set or unset", shown(name));
+    Err(Problem::new(code, message, line.clone().by(Who::Agent)))
 }
 
-pub(super) fn session_id(given: &str, real: &SessionId, line: &CommandLine) -> Option<Problem> {
-    (SessionId::stored(given).as_ref() != Some(real)).then(|| {
-        let message = format!("expected --session-id to be this session's, {real}, found `{}`", shown(given));
-        Problem::new(Code::SessionForged, message, line.clone().flag("session-id", real).by(Who::Agent))
-    })
+pub fn check_session_id(given: &str, real: &SessionId, line: &CommandLine) -> Result<(), Problem> {
+    if SessionId::stored(given).as_ref() == Some(real) {
+        return Ok(());
+    }
+    let message = format!("expected {SESSION_FLAG} to be this session's, {real}, found `{}`", shown(given));
+    Err(Problem::new(Code::SessionForged, message, line.clone().arg(SESSION_FLAG).arg(real).by(Who::Agent)))
 }
 
-pub(super) fn forged_start() -> Problem {
-    Problem::new(Code::SessionForged, "only the harness may say that a session has started", start_afresh())
+pub fn forged_start() -> Problem {
+    Problem::new(
+        Code::SessionForged,
+        "only the harness may say that a session has started",
+        ask_for_a_new_session(),
+    )
 }
 
-/// A stage that only running the call would name must be the present one, or `advance` refuses.
+/// A `from` that is only known at run time must be the present stage, or `advance` refuses.
 pub fn leaves_a_fresh_stage(campaign: &Campaign, walk: &Walk, from: &str) -> bool {
     let position = walk.position(from).or_else(|| walk.position(&campaign.stage()?));
     position.is_some_and(|position| walk.stages[position].fresh_session)
@@ -98,43 +99,26 @@ pub fn not_fresh(line: &CommandLine, is_subagent: bool) -> Problem {
     Problem::new(Code::SessionNotFresh, message, line.clone().by(Who::FreshSession))
 }
 
-/// The last resort, for a call that could not be followed.
-pub fn unclear(text: &str) -> Option<Problem> {
-    let has_guarded_command = names(text).any(|name| lists(GUARDED_COMMANDS, name));
-    let is_reserved = |name: &&str| match *name {
-        name if is_our_name(name) => has_guarded_command,
-        name => {
-            is_key(name) || is_policy(name) || session_variables().contains(&name) || name == DISABLE_HOOKS
-        }
-    };
-    let name = names(text).find(is_reserved)?;
+/// For a call that could not be followed, and that mentions `what`.
+pub fn unclear(what: &str) -> Problem {
     let fix = Next::advice(format!(
         "Split it into short, plain commands with their values written out; `{PROGRAM} status` gives each campaign's next one"
     ));
-    let message = format!("the guard cannot tell what this call would do, and it mentions {}", shown(name));
-    Some(Problem::new(Code::CallUnclear, message, fix))
+    let message = format!("the guard cannot tell what this call would do, and it mentions {}", shown(what));
+    Problem::new(Code::CallUnclear, message, fix)
 }
 
-pub(super) fn mentioned_key(text: &str) -> Option<&str> {
-    names(text).find(|name| is_key(name))
+/// For a call that may change a campaign, when the tracker or git cannot say.
+pub fn unchecked(cause: &str) -> Problem {
+    let message = format!("the guard cannot check whether this call would change a campaign: {cause}");
+    let fix = Next::advice("Get `bd list` to work, or ask the user to, then run the same command again");
+    Problem::new(Code::CallUnclear, message, fix)
 }
 
-/// The words of a text or of its JSON spelling. A path is one word, so `manifests/pipeline.yaml` is no key.
-fn names(text: &str) -> impl Iterator<Item = &str> {
-    let lines = text.split("\\n").flat_map(|line| line.split("\\t"));
-    let words =
-        lines.flat_map(|line| line.split(|c: char| !c.is_alphanumeric() && !"_-./".contains(c) && c != HOLE));
-    words.map(|word| word.trim_matches('.'))
-}
-
-fn is_key(name: &str) -> bool {
-    keys::is_reserved(name) && !name.ends_with(".yaml")
-}
-
-fn start_afresh() -> Next {
+fn ask_for_a_new_session() -> Next {
     Next::advice("Ask the user to run /clear or to start a new session, and carry on there").by(Who::Person)
 }
 
 fn shown(text: &str) -> String {
-    shorten(text, 100).replace(HOLE, "…")
+    shorten(text, 100).replace(UNKNOWN, "…")
 }

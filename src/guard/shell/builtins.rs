@@ -2,9 +2,9 @@
 
 use super::words::DECLARATIONS;
 use super::{Output, Shell};
-use crate::guard::HOLE;
+use crate::guard::UNKNOWN;
 use crate::guard::content::Content;
-use crate::guard::options::{Options, lists};
+use crate::guard::options::{Options, is_listed};
 use crate::guard::programs::{self, Call};
 
 impl Shell<'_> {
@@ -22,7 +22,7 @@ impl Shell<'_> {
         }
     }
 
-    /// As `command` does: functions are passed over.
+    /// Ignores functions, as `command` does.
     pub(super) fn start(&mut self, words: &[String], input: &Content) -> Output {
         let [program, args @ ..] = words else { return Ok(Content::Empty) };
         let name = program.rsplit('/').next().unwrap_or(program);
@@ -33,20 +33,21 @@ impl Shell<'_> {
             if let Some(output) = shell.wrapper(name, args, input) {
                 return output;
             }
-            if let Some(script) = shell.own_script(program).filter(|_| program.contains('/')) {
+            if let Some(script) = shell.written_script(program).filter(|_| program.contains('/')) {
                 return shell.child(&script, args, input);
             }
-            let Shell { payload, scope, disk, open_questions, .. } = shell;
+            let Shell { payload, host, scope, disk, reading, .. } = shell;
             let folder = scope.folder.clone();
             programs::run(&mut Call {
                 name,
                 args,
                 input,
                 folder,
-                variables: &scope.changed,
+                changed_variables: &scope.exported,
+                host: *host,
                 payload,
                 disk,
-                open_questions,
+                reading,
             })
         })
     }
@@ -80,23 +81,28 @@ impl Shell<'_> {
             ("cd", None) => self.scope.enter(&self.scope.get("HOME").concat()),
             ("cd", Some("-")) | ("popd", _) => self.scope.enter(&self.scope.get("OLDPWD").concat()),
             ("cd" | "pushd", Some(folder)) => self.scope.enter(folder),
-            ("unset", _) => operands.iter().for_each(|name| self.scope.set(name, Vec::new())),
-            ("export", _) if options.has("n") => {
-                operands.iter().for_each(|name| self.scope.set(name, self.scope.get(name)))
-            }
+            ("unset", _) => operands.iter().for_each(|name| self.scope.unset(name)),
+            ("set", _) if options.has("a") || first == Some("allexport") => self.scope.exports_all = true,
             ("set", _) if args.first().is_some_and(|first| first == "--") => {
                 self.scope.set("@", operands.to_vec())
             }
             ("shift", None) => self.scope.set("@", self.scope.get("@").into_iter().skip(1).collect()),
             ("read", _) => {
-                let text = input.certain();
+                let text = input.known_start();
                 let mut values =
                     text.lines().next().unwrap_or_default().trim().splitn(operands.len(), [' ', '\t']);
                 for name in operands {
-                    self.scope.set(name, vec![values.next().map_or_else(|| HOLE.into(), str::to_owned)]);
+                    self.scope.set(name, vec![values.next().map_or_else(|| UNKNOWN.into(), str::to_owned)]);
                 }
             }
-            _ if lists(DECLARATIONS, name) => operands.iter().for_each(|word| _ = self.scope.assign(word)),
+            _ if is_listed(DECLARATIONS, name) => {
+                let exports = name == "export" || options.has("x") || first == Some("+x");
+                for word in operands {
+                    if !self.scope.assign(word, exports) && exports {
+                        self.scope.export(word);
+                    }
+                }
+            }
             (":" | "true" | "false" | "test" | "[", _) => {}
             _ => return None,
         }

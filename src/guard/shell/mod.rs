@@ -10,25 +10,23 @@ mod wrappers;
 
 use std::rc::Rc;
 
-use camino::Utf8Path;
 use rable::{Node, NodeKind};
+use rustix::process::{Resource, getrlimit};
 
 use super::content::Content;
 use super::disk::Disk;
-use super::{HOLE, OpenQuestions, Payload};
+use super::{Host, Payload, Reading, UNKNOWN};
 use crate::model::problem::Problem;
 use scope::Scope;
 
-/// The parser recurses on some forms with no limit, but each level uses up a byte of the script.
-/// So this much stack is enough for the longest script, and only what is used is ever mapped in.
-pub const STACK_BYTES: usize = MAX_SCRIPT_BYTES * 4096;
 const MAX_SCRIPT_BYTES: usize = 128 << 10;
-/// A level of parentheses takes several times the stack of any other.
-const MAX_PARENTHESES: usize = 8 << 10;
+/// The parser recurses on some forms with no limit, but each level uses up a byte of the script.
+const STACK_PER_BYTE: usize = 4 << 10;
+const STACK_PER_PARENTHESIS: usize = 64 << 10;
 const MAX_DEPTH: usize = 100;
 /// Loops and expansions multiply. This bounds the bytes that they may produce in all.
-const FUEL: usize = 8 << 20;
-const FUEL_PER_NODE: usize = 256;
+const BUDGET: usize = 8 << 20;
+const COST_PER_NODE: usize = 256;
 /// A longer input to a loop or to `xargs` counts as unknown.
 const MAX_LINES: usize = 200;
 
@@ -37,49 +35,58 @@ type Output = Result<Content, Problem>;
 
 struct Shell<'a> {
     payload: &'a Payload,
+    host: Host,
     scope: Scope,
     disk: Disk,
-    open_questions: OpenQuestions,
+    reading: Reading,
     depth: usize,
-    fuel: usize,
+    budget: usize,
 }
 
-pub fn read(script: &str, payload: &Payload, home: Option<&Utf8Path>) -> Result<OpenQuestions, Problem> {
-    let scope = Scope::new(payload, home);
+/// Enough for the longest script; only what is used is ever mapped in. Under `ulimit -v` it is a
+/// quarter of the limit, and the longest script that is parsed is shorter to match.
+pub fn stack_bytes() -> usize {
+    let limit = getrlimit(Resource::As).current.and_then(|bytes| usize::try_from(bytes).ok());
+    (MAX_SCRIPT_BYTES * STACK_PER_BYTE).min(limit.unwrap_or(usize::MAX) / 4)
+}
+
+pub fn read(script: &str, payload: &Payload, host: Host) -> Result<Reading, Problem> {
+    let scope = Scope::new(payload, host);
     let mut shell = Shell {
         payload,
+        host,
         scope,
         disk: Disk::default(),
-        open_questions: OpenQuestions::default(),
+        reading: Reading::default(),
         depth: 0,
-        fuel: FUEL,
+        budget: BUDGET,
     };
     shell.script(script, &Content::unknown(&[]))?;
-    Ok(shell.open_questions)
+    Ok(shell.reading)
 }
 
 impl Shell<'_> {
     fn script(&mut self, script: &str, input: &Content) -> Output {
         match self.parse(script) {
             Some(nodes) => self.all(&nodes, input),
-            None => Ok(self.give_up()),
+            None => Ok(self.mark_unclear()),
         }
     }
 
     fn parse(&mut self, script: &str) -> Option<Vec<Node>> {
-        let is_short = script.len() <= MAX_SCRIPT_BYTES && script.matches('(').count() <= MAX_PARENTHESES;
-        let is_affordable = is_short && self.spend(script.len());
+        let stack = (script.len() * STACK_PER_BYTE).max(script.matches('(').count() * STACK_PER_PARENTHESIS);
+        let is_affordable = stack <= stack_bytes() && self.spend(script.len());
         is_affordable.then(|| rable::parse(script, false).or_else(|_| rable::parse(script, true)).ok())?
     }
 
-    fn spend(&mut self, fuel: usize) -> bool {
-        self.fuel = self.fuel.saturating_sub(fuel);
-        self.open_questions.is_unclear |= self.fuel == 0;
-        self.fuel > 0
+    fn spend(&mut self, cost: usize) -> bool {
+        self.budget = self.budget.saturating_sub(cost);
+        self.reading.is_unclear |= self.budget == 0;
+        self.budget > 0
     }
 
-    fn give_up(&mut self) -> Content {
-        self.open_questions.is_unclear = true;
+    fn mark_unclear(&mut self) -> Content {
+        self.reading.is_unclear = true;
         Content::unknown(&[])
     }
 
@@ -88,8 +95,8 @@ impl Shell<'_> {
         &mut self,
         inner: impl FnOnce(&mut Self) -> Result<T, Problem>,
     ) -> Result<T, Problem> {
-        if self.depth == MAX_DEPTH || !self.spend(FUEL_PER_NODE) {
-            self.give_up();
+        if self.depth == MAX_DEPTH || !self.spend(COST_PER_NODE) {
+            self.mark_unclear();
             return Ok(T::default());
         }
         self.depth += 1;
@@ -175,7 +182,7 @@ impl Shell<'_> {
 
     /// `while read` goes round once for each line, where the input is known. Any other loop, once.
     fn repeat(&mut self, condition: &Node, body: &Node, input: &Content) -> Output {
-        let text = if is_read(condition) { input.certain() } else { String::new() };
+        let text = if is_read(condition) { input.known_start() } else { String::new() };
         let mut lines: Vec<Content> = text.lines().take(MAX_LINES + 1).map(Content::text).collect();
         if !(1..=MAX_LINES).contains(&lines.len()) {
             lines = vec![Content::unknown(&[])];
@@ -186,12 +193,15 @@ impl Shell<'_> {
 
     fn simple(&mut self, assignments: &[Node], words: &[Node], input: &Content) -> Output {
         let words = self.words(words)?;
-        let assign = |shell: &mut Self| assignments.iter().try_for_each(|word| shell.assign(word));
         match words.first().map(String::as_str) {
-            Some(name) if !assignments.is_empty() && name != "read" => {
-                self.subshell(|shell| assign(shell).and_then(|()| shell.run(&words, input)))
+            Some(name) if !assignments.is_empty() && name != "read" => self.subshell(|shell| {
+                assignments.iter().try_for_each(|word| shell.assign(word, true))?;
+                shell.run(&words, input)
+            }),
+            _ => {
+                assignments.iter().try_for_each(|word| self.assign(word, false))?;
+                self.run(&words, input)
             }
-            _ => assign(self).and_then(|()| self.run(&words, input)),
         }
     }
 
@@ -215,12 +225,16 @@ impl Shell<'_> {
     fn redirect_output(&mut self, redirects: &[Node], mut output: Content) -> Output {
         for redirect in redirects {
             let NodeKind::Redirect { op, target, fd, .. } = &redirect.kind else { continue };
-            if !matches!(op.as_str(), ">" | ">|" | ">>" | "&>" | "&>>") {
+            if !matches!(op.as_str(), ">" | ">|" | ">>" | "&>" | "&>>" | ">&") {
                 continue;
             }
             let path = self.word(target)?;
+            if op == ">&" && (path == "-" || path.parse::<u8>().is_ok()) {
+                continue;
+            }
             let path = self.scope.folder.join(path);
-            let content = if *fd > 1 { Content::text(HOLE.to_string()) } else { std::mem::take(&mut output) };
+            let content =
+                if *fd > 1 { Content::text(UNKNOWN.to_string()) } else { std::mem::take(&mut output) };
             if op.ends_with(">>") {
                 self.disk.append(&path, content)
             } else {
@@ -233,7 +247,7 @@ impl Shell<'_> {
 
 fn is_read(node: &Node) -> bool {
     let NodeKind::Command { words, .. } = &node.kind else { return false };
-    words.first().is_some_and(|word| words::spelling(word) == "read")
+    words.first().is_some_and(|word| words::source_text(word) == "read")
 }
 
 fn redirects_of(node: &Node) -> &[Node] {

@@ -3,9 +3,9 @@
 use rable::{Node, NodeKind};
 
 use super::Shell;
-use crate::guard::HOLE;
+use crate::guard::UNKNOWN;
 use crate::guard::content::Content;
-use crate::guard::options::lists;
+use crate::guard::options::is_listed;
 use crate::model::problem::Problem;
 
 /// Their `NAME=VALUE` arguments are read as assignments are.
@@ -13,7 +13,7 @@ pub const DECLARATIONS: &str = "export declare typeset local readonly";
 
 type Words = Result<Vec<String>, Problem>;
 
-pub fn spelling(word: &Node) -> &str {
+pub fn source_text(word: &Node) -> &str {
     match &word.kind {
         NodeKind::Word { value, .. } => value,
         _ => "",
@@ -22,11 +22,13 @@ pub fn spelling(word: &Node) -> &str {
 
 impl Shell<'_> {
     pub(super) fn words(&mut self, words: &[Node]) -> Words {
-        let declares = words.first().is_some_and(|name| lists(DECLARATIONS, spelling(name)));
+        let declares = words.first().is_some_and(|name| is_listed(DECLARATIONS, source_text(name)));
+        let is_export = |word: &str| word == "export" || word.starts_with('-') && word.contains('x');
+        let exports = declares && words.iter().map(source_text).any(is_export);
         let mut all = Vec::new();
         for word in words {
-            if declares && spelling(word).contains('=') {
-                self.assign(word)?;
+            if declares && source_text(word).contains('=') {
+                self.assign(word, exports)?;
             } else {
                 all.extend(self.expand(word, true)?);
             }
@@ -47,16 +49,17 @@ impl Shell<'_> {
         }
     }
 
-    pub(super) fn assign(&mut self, word: &Node) -> Result<(), Problem> {
-        let array =
-            spelling(word).split_once('=').and_then(|(name, value)| Some((name, enclosed(value, "(", ")")?)));
+    pub(super) fn assign(&mut self, word: &Node, exports: bool) -> Result<(), Problem> {
+        let array = source_text(word)
+            .split_once('=')
+            .and_then(|(name, value)| Some((name, enclosed(value, "(", ")")?)));
         if let Some((name, elements)) = array {
             let mut values = name.strip_suffix('+').map(|name| self.scope.get(name)).unwrap_or_default();
             values.extend(self.words_in(&elements.replace('\n', " "))?);
             self.scope.set(name.trim_end_matches('+'), values);
         } else {
             let assignment = self.word(word)?;
-            self.scope.assign(&assignment);
+            self.scope.assign(&assignment, exports);
         }
         Ok(())
     }
@@ -110,8 +113,8 @@ impl Shell<'_> {
     fn expand(&mut self, word: &Node, splits: bool) -> Words {
         let NodeKind::Word { value, parts, .. } = &word.kind else { return Ok(Vec::new()) };
         self.nested(|shell| {
-            if let Some(spellings) = alternatives(value, parts).filter(|_| splits) {
-                return shell.words_in(&spellings);
+            if let Some(texts) = alternatives(value, parts).filter(|_| splits) {
+                return shell.words_in(&texts);
             }
             // The parser drops arithmetic that holds a substitution.
             let is_dropped =
@@ -165,7 +168,7 @@ impl Shell<'_> {
             NodeKind::ParamIndirect { param, op: None, .. } => {
                 self.scope.get(&self.scope.get(param).concat())
             }
-            _ => vec![HOLE.into()],
+            _ => vec![UNKNOWN.into()],
         };
         if self.spend(values.iter().map(|value| value.len() + size_of::<String>()).sum()) {
             fields.expansion(&values);
@@ -175,19 +178,19 @@ impl Shell<'_> {
 
     fn parameter(&mut self, name: &str, operator: Option<&str>, argument: Option<&str>) -> Words {
         let values = self.scope.get(name);
-        let is_known = !values.concat().trim_matches(HOLE).is_empty();
+        let is_known = !values.concat().trim_matches(UNKNOWN).is_empty();
         let argument = self.words_in(argument.unwrap_or_default())?;
         Ok(match operator.map(|operator| operator.strip_prefix(':').unwrap_or(operator)) {
             None | Some("?") => values,
             Some("-" | "=") if is_known => values,
             Some("-" | "=" | "+") => argument,
-            Some(_) => vec![HOLE.into()],
+            Some(_) => vec![UNKNOWN.into()],
         })
     }
 }
 
 fn printed(output: &Content) -> String {
-    output.certain().trim_end_matches('\n').to_owned()
+    output.known_start().trim_end_matches('\n').to_owned()
 }
 
 fn enclosed<'t>(text: &'t str, open: &str, close: &str) -> Option<&'t str> {
@@ -195,12 +198,12 @@ fn enclosed<'t>(text: &'t str, open: &str, close: &str) -> Option<&'t str> {
 }
 
 /// `a{b,c}` as `ab ac`.
-fn alternatives(spelling: &str, parts: &[Node]) -> Option<String> {
+fn alternatives(text: &str, parts: &[Node]) -> Option<String> {
     parts.iter().find_map(|part| {
         let NodeKind::BraceExpansion { content } = &part.kind else { return None };
         let list = enclosed(content, "{", "}").filter(|list| list.contains(',') && !list.contains('{'))?;
         let choices = list.split(',').take(super::MAX_LINES);
-        Some(choices.map(|choice| spelling.replacen(content, choice, 1)).collect::<Vec<_>>().join(" "))
+        Some(choices.map(|choice| text.replacen(content, choice, 1)).collect::<Vec<_>>().join(" "))
     })
 }
 

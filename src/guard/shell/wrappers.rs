@@ -1,12 +1,12 @@
 //! Commands that run another command.
 
 use super::{MAX_LINES, Output, Shell};
-use crate::guard::HOLE;
+use crate::guard::UNKNOWN;
 use crate::guard::content::Content;
-use crate::guard::options::{Options, lists};
+use crate::guard::options::{Options, is_listed};
 
 /// Each with its flags that take a value, and how many operands come before the command.
-const TRANSPARENT: [(&str, &str, usize); 15] = [
+const PLAIN_WRAPPERS: &[(&str, &str, usize)] = &[
     ("builtin", "", 0),
     ("command", "", 0),
     ("exec", "a", 0),
@@ -22,6 +22,8 @@ const TRANSPARENT: [(&str, &str, usize); 15] = [
     ("npx", "p package", 0),
     ("bunx", "p package", 0),
     ("busybox", "", 0),
+    ("unbuffer", "", 0),
+    ("faketty", "", 0),
 ];
 
 impl Shell<'_> {
@@ -33,32 +35,32 @@ impl Shell<'_> {
             "watch" => self.child(&Options::leading(args, "n interval").1.join(" "), &[], input),
             "script" | "su" => self.child(Options::read(args, "c command").value("c command")?, &[], input),
             "source" | "." => {
-                let script = self.own_script(args.first()?)?;
+                let script = self.written_script(args.first()?)?;
                 self.script(&script, input)
             }
             "sh" | "bash" | "dash" | "ksh" | "zsh" => self.interpreter(args, input)?,
             "env" => self.environment(args, "u C S unset chdir split-string", input),
             "sudo" | "doas" => self.environment(args, "g p u user group prompt", input),
             "direnv" | "mise" | "pixi" | "pnpm" | "poetry" | "uv" => {
-                let (_, rest) = args.split_first().filter(|(verb, _)| lists("run exec dlx", verb))?;
+                let (_, rest) = args.split_first().filter(|(verb, _)| is_listed("run exec dlx", verb))?;
                 self.start(Options::leading(rest, "").1.get(usize::from(name == "direnv")..)?, input)
             }
             "xargs" => self.xargs(args, input),
             "find" => self.find(args)?,
             _ => {
-                let (_, valued, skipped) = TRANSPARENT.iter().find(|(known, ..)| *known == name)?;
+                let (_, valued, skipped) = PLAIN_WRAPPERS.iter().find(|(known, ..)| *known == name)?;
                 self.start(Options::leading(args, valued).1.get(*skipped..)?, input)
             }
         })
     }
 
-    /// A script that this same call wrote. One that was there before is the project's business.
-    pub(super) fn own_script(&self, path: &str) -> Option<String> {
+    /// A script that this same call wrote. The guard does not read one that was there before.
+    pub(super) fn written_script(&self, path: &str) -> Option<String> {
         let script = self.disk.written(&self.scope.folder.join(path))?.resolve();
         let interpreter = script.lines().next().and_then(|line| line.strip_prefix("#!"));
         let is_shell =
             interpreter.is_none_or(|line| line.split_whitespace().any(|word| word.ends_with("sh")));
-        (is_shell && !script.starts_with(HOLE)).then_some(script)
+        (is_shell && !script.starts_with(UNKNOWN)).then_some(script)
     }
 
     pub(super) fn child(&mut self, script: &str, args: &[String], input: &Content) -> Output {
@@ -76,10 +78,10 @@ impl Shell<'_> {
                 self.child(script, rest.get(1..).unwrap_or_default(), input)
             }
             [path, rest @ ..] if !options.has("s") && path != "-" => {
-                self.child(&self.own_script(path)?, rest, input)
+                self.child(&self.written_script(path)?, rest, input)
             }
             _ => match input.resolve() {
-                script if script.starts_with(HOLE) => Ok(self.give_up()),
+                script if script.starts_with(UNKNOWN) => Ok(self.mark_unclear()),
                 script => self.child(&script, operands, &Content::Empty),
             },
         })
@@ -93,11 +95,11 @@ impl Shell<'_> {
             if is_bare || options.has("i ignore-environment") {
                 shell.scope.clear();
             }
-            options.values("u unset").for_each(|name| shell.scope.set(name, Vec::new()));
+            options.values("u unset").for_each(|name| shell.scope.unset(name));
             options.values("C chdir").for_each(|folder| shell.scope.enter(folder));
             let mut words = shell.words_in(options.value("S split-string").unwrap_or_default())?;
             words.extend_from_slice(&rest[usize::from(is_bare)..]);
-            let assignments = words.iter().take_while(|word| shell.scope.assign(word)).count();
+            let assignments = words.iter().take_while(|word| shell.scope.assign(word, true)).count();
             shell.start(&words[assignments..], input)
         })
     }
@@ -108,10 +110,10 @@ impl Shell<'_> {
         let placeholder = options.value("I replace").or(options.has("i replace").then_some("{}"));
         let placeholder =
             placeholder.filter(|placeholder| placeholder.len() <= 64 && !placeholder.is_empty());
-        let text = input.certain();
+        let text = input.known_start();
         let items = text.split(|c: char| c == '\n' || placeholder.is_none() && c.is_whitespace());
         let mut items: Vec<&str> = items.filter(|item| !item.is_empty()).take(MAX_LINES + 1).collect();
-        let unknown = HOLE.to_string();
+        let unknown = UNKNOWN.to_string();
         if items.len() > MAX_LINES || text.len() > MAX_LINES * 100 {
             items = vec![&unknown];
         }
@@ -135,7 +137,7 @@ impl Shell<'_> {
     fn find(&mut self, args: &[String]) -> Option<Output> {
         let start = args.iter().position(|word| word == "-exec" || word == "-execdir")?;
         let command = args[start + 1..].iter().take_while(|word| *word != ";" && *word != "+");
-        let words: Vec<String> = command.map(|word| word.replace("{}", &HOLE.to_string())).collect();
+        let words: Vec<String> = command.map(|word| word.replace("{}", &UNKNOWN.to_string())).collect();
         Some(self.start(&words, &Content::Empty).map(|_| Content::unknown(&[])))
     }
 }

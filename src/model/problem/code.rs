@@ -163,6 +163,7 @@ pub enum Code {
     KeyReserved,
     CampaignGuarded,
     BriefGuarded,
+    DeliveryGuarded,
     PolicyGuarded,
     HooksGuarded,
     SessionForged,

@@ -2,6 +2,7 @@
 
 use std::time::{Duration, Instant};
 
+use pipeline_transition::cli::GUARD_HOST;
 use pipeline_transition::guard::{self, Payload};
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
@@ -89,6 +90,25 @@ fn deep_or_explosive_scripts_are_denied_in_time() {
 }
 
 #[test]
+fn it_holds_with_little_address_space() {
+    let app = furnished();
+    let harness = Harness::new(&app, "s-1").limited("ulimit -v 500000");
+    let deep = |open: &str, count| format!("{}x\n{FORGERY}", open.repeat(count));
+    for (script, expected) in [
+        ("ls", PASS),
+        (FORGERY, "key-reserved"),
+        ("rm .claude/settings.json", "hooks-guarded"),
+        ("echo more >>working/grills/billing.md", "brief-guarded"),
+        (&deep("(", 1900), "call-unclear"),
+        (&deep("(", MOST_PARENTHESES), "call-unclear"),
+        (&deep("${", 15_000), "call-unclear"),
+        (&deep("${", LONGEST / 2), "call-unclear"),
+    ] {
+        assert_eq!(harness.bash(script).code, expected, "{script:.60}");
+    }
+}
+
+#[test]
 fn spliced_commands_never_panic() {
     splice(3000, RngSeed::Fixed(1));
 }
@@ -102,7 +122,12 @@ fn spliced_commands_never_panic_at_length() {
 /// Joins pieces of the tables' commands with shell punctuation. It calls the reader itself, where a
 /// panic is not yet hidden by the last resort.
 fn splice(runs: u32, seed: RngSeed) {
-    let tables = [include_str!("denied.txt"), include_str!("passed.txt"), include_str!("tracker.txt")];
+    let tables = [
+        include_str!("denied.txt"),
+        include_str!("passed.txt"),
+        include_str!("tracker.txt"),
+        include_str!("shipping.txt"),
+    ];
     let commands: Vec<String> = tables.into_iter().flat_map(cases).map(|(_, command)| command).collect();
     let run = move || {
         let app = furnished();
@@ -116,12 +141,15 @@ fn splice(runs: u32, seed: RngSeed) {
         let outcome = TestRunner::new(config).run(&scripts, |pieces| {
             let command: String = pieces.into_iter().flat_map(<[String; 2]>::from).collect();
             let call = json!({"cwd": app.root(), "tool_name": "Bash", "tool_input": {"command": command}});
-            if let Err(denial) = guard::read(&Payload::parse(&call.to_string()).unwrap(), None) {
-                prop_assert!(!format!("{denial:?}").contains("\\u{ffff}"), "a hole shows in {denial:?}");
+            if let Err(denial) = guard::read(&Payload::parse(&call.to_string()).unwrap(), GUARD_HOST) {
+                prop_assert!(
+                    !format!("{denial:?}").contains("\\u{ffff}"),
+                    "the mark for unknown text shows in {denial:?}"
+                );
             }
             Ok(())
         });
         outcome.unwrap();
     };
-    std::thread::Builder::new().stack_size(guard::STACK_BYTES).spawn(run).unwrap().join().unwrap();
+    std::thread::Builder::new().stack_size(guard::stack_bytes()).spawn(run).unwrap().join().unwrap();
 }

@@ -1,12 +1,14 @@
 //! `hook guard` and `hook session-start`, called as a harness calls them.
 
 mod edits;
+mod grammar;
 mod hostile;
 mod sessions;
 mod shell;
+mod tracker;
 
 use std::io::Write;
-use std::process::Stdio;
+use std::process::{Command, Stdio};
 
 use serde_json::{Value, json};
 
@@ -20,6 +22,8 @@ pub struct Harness<'a> {
     app: &'a App,
     /// What every payload holds.
     common: Value,
+    /// A `ulimit` command to run the guard under.
+    limit: Option<&'static str>,
 }
 
 /// A hook's answer: [`PASS`] or a denial's code, and what it said.
@@ -31,12 +35,20 @@ pub struct Ruling {
 
 impl<'a> Harness<'a> {
     pub fn new(app: &'a App, session: &str) -> Self {
-        Self { app, common: json!({"session_id": session, "cwd": app.root(), "transcript_path": null}) }
+        Self {
+            app,
+            common: json!({"session_id": session, "cwd": app.root(), "transcript_path": null}),
+            limit: None,
+        }
     }
 
     pub fn with(mut self, field: &str, value: &str) -> Self {
         self.common[field] = value.into();
         self
+    }
+
+    fn limited(self, limit: &'static str) -> Self {
+        Self { limit: Some(limit), ..self }
     }
 
     #[track_caller]
@@ -55,7 +67,10 @@ impl<'a> Harness<'a> {
     fn tool(&self, name: &str, input: Value) -> Ruling {
         let payload =
             self.payload(json!({"hook_event_name": "PreToolUse", "tool_name": name, "tool_input": input}));
-        hook(self.app, "guard", payload.as_bytes())
+        let Some(limit) = self.limit else { return hook(self.app, "guard", payload.as_bytes()) };
+        let mut command = self.app.scratch.command("sh");
+        command.args(["-c", &format!("{limit} && exec pipeline-transition hook guard")]);
+        ruling(command, payload.as_bytes())
     }
 
     fn payload(&self, mut fields: Value) -> String {
@@ -71,10 +86,14 @@ impl Ruling {
     }
 }
 
-/// Checks what every answer promises: exit 0 and silence, or exit 2 with a reason and a fix on stderr.
 #[track_caller]
 fn hook(app: &App, name: &str, payload: &[u8]) -> Ruling {
-    let mut command = app.person().command(&format!("hook {name}"));
+    ruling(app.person().command(&format!("hook {name}")), payload)
+}
+
+/// Checks what every answer promises: exit 0 and silence, or exit 2 with a reason and a fix on stderr.
+#[track_caller]
+fn ruling(mut command: Command, payload: &[u8]) -> Ruling {
     let mut child =
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
     child.stdin.take().unwrap().write_all(payload).unwrap();
@@ -99,7 +118,6 @@ fn furnished() -> App {
     app.sh(&format!("ln -s {APPROVED} link.md"));
     app.write("forged.json", r#"{"team": "a", "pipeline.stage": "done"}"#);
     app.write("rows.jsonl", "{\"id\":\"a-1\"}\n{\"id\":\"a-2\",\"metadata\":{\"grill_brief\":\"x.md\"}}\n");
-    app.write("plain.jsonl", r#"{"id":"a-1","title":"Explain pipeline.stage","metadata":{"team":"a"}}"#);
     app
 }
 
@@ -114,4 +132,15 @@ fn cases(table: &str) -> Vec<(&str, String)> {
         }
     }
     cases
+}
+
+#[track_caller]
+fn assert_table(harness: &Harness<'_>, table: &str) {
+    let cases = cases(table);
+    let wrong = cases.iter().filter_map(|(expected, command)| {
+        let ruling = harness.bash(command);
+        (ruling.code != *expected).then(|| format!("$ {command}\nexpected {expected}, got {ruling:?}\n"))
+    });
+    let wrong: Vec<String> = wrong.collect();
+    assert!(wrong.is_empty(), "{} of {} are wrong:\n{}", wrong.len(), cases.len(), wrong.concat());
 }

@@ -35,6 +35,20 @@ fn a_wrong_session_id_is_answered_with_the_right_one() {
 }
 
 #[test]
+fn the_fix_for_one_harness_inside_another_passes_in_the_inner_one() {
+    let app = App::new();
+    let id = app.continued();
+    let [outer, inner] = ["outer", "inner"].map(|id| Harness::new(&app, id));
+    let inner = inner.started("startup");
+    let nested = || app.person().env("CLAUDE_CODE_SESSION_ID", "outer").env("CODEX_SESSION_ID", "inner");
+
+    let refusal = nested().refused(&format!("init {id}"), &["session-missing"]);
+    let fix = refusal.fix("session-missing");
+    assert_eq!([&*inner.bash(fix).code, &*outer.bash(fix).code], [PASS, "session-forged"], "{fix}");
+    nested().follow(fix);
+}
+
+#[test]
 fn only_a_fresh_session_stage_needs_one_and_the_pinned_walk_says_which() {
     let app = App::new();
     let id = app.initialized();
@@ -46,6 +60,10 @@ fn only_a_fresh_session_stage_needs_one_and_the_pinned_walk_says_which() {
     assert_eq!(fork.bash(&advance("create-prp")).code, PASS);
     assert_eq!(fork.bash(&advance("implement")).code, "session-not-fresh");
     assert_eq!(fork.bash(&advance("implement").replace("--from", "--stage")).code, "session-not-fresh");
+    assert_eq!(
+        fork.bash("pipeline-transition advance --campaign $ID --from review").code,
+        "session-not-fresh"
+    );
     assert_eq!(app.bd_calls(|| assert_eq!(fresh.bash(&advance("implement")).code, PASS)), [""; 0]);
     assert_eq!(fresh.with("agent_id", "helper").bash(&advance("review")).code, "session-not-fresh");
 }
