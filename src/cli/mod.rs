@@ -50,7 +50,6 @@ pub fn main() -> ExitCode {
     if let Some(exit) = keeper::serve() {
         return exit;
     }
-    waiting::listen(terminal::show_wait);
     spare_address_space();
     let invocation = Invocation {
         args: std::env::args_os().collect(),
@@ -61,8 +60,11 @@ pub fn main() -> ExitCode {
         ),
         terminal: Terminal::detect(),
     };
-    let Answer { mut exit, stdout, mut stderr } =
-        invocation.answer_hook().unwrap_or_else(|| invocation.answer(|_| {}));
+    let Answer { mut exit, stdout, mut stderr } = invocation.answer_hook().unwrap_or_else(|| {
+        // A hook prints its denial and nothing else.
+        waiting::listen(terminal::show_wait);
+        invocation.answer(|_| {})
+    });
     terminal::clear_wait();
 
     let mut out = std::io::stdout();
