@@ -7,6 +7,7 @@ use super::grammar::Task;
 use crate::guard::{Grammar, OurCommand, Parsed, Sample};
 use crate::harness::HarnessHook;
 use crate::model::problem::PROGRAM;
+use crate::model::request::Access;
 
 pub const GRAMMAR: Grammar = Grammar { parse, samples };
 
@@ -24,6 +25,7 @@ fn parse(words: &[String]) -> Parsed {
     let (access, request) = match command.into_task() {
         Err(_) => return Parsed::Invalid,
         Ok(Task::Request(request)) => (request.access(), Some(request.into())),
+        Ok(Task::Run(_)) => (Access::Person("`run`"), None),
         Ok(Task::Hook(HarnessHook::SessionStart)) => return Parsed::SessionStart,
         Ok(Task::Hook(HarnessHook::Guard) | Task::Reference(_)) => return Parsed::Harmless,
     };

@@ -5,6 +5,7 @@ mod guard_grammar;
 mod hook;
 mod reference;
 mod render;
+mod run;
 mod terminal;
 mod usage;
 
@@ -25,9 +26,9 @@ use crate::harness;
 use crate::io::process::{keeper, trace};
 use crate::io::repo::Repo;
 use crate::io::waiting;
-use crate::model::problem::{Code, Exit, Problem};
+use crate::model::problem::{Code, Exit};
 use crate::model::session::Caller;
-use grammar::{Options, Task};
+use grammar::Task;
 use render::Renderer;
 
 /// One run's arguments and surroundings.
@@ -116,21 +117,21 @@ impl Invocation {
             json: options.json,
             format: command.format(),
         };
-        renderer.answer(command.into_task().map_err(Into::into).and_then(|task| match task {
-            Task::Request(request) => {
-                let mut workspace = self.workspace(&options)?;
+        let repo = || Repo::discover(&self.cwd.join(options.folder().unwrap_or_default()));
+        let outcome = match command.into_task() {
+            Ok(Task::Request(request)) => repo().map_err(Into::into).and_then(|repo| {
+                let mut workspace = options.workspace(repo);
                 adjust(&mut workspace);
                 workspace.execute(&self.caller, &request)
-            }
-            Task::Hook(hook) => Err(hook::misuse(hook).into()),
-            Task::Reference(reference) => Ok(reference.report()),
-        }))
-    }
-
-    fn workspace(&self, options: &Options) -> Result<Workspace, Problem> {
-        let repo = Repo::discover(&self.cwd.join(options.folder().unwrap_or_default()))?;
-        let mut workspace = Workspace::new(repo, options.bd_timeout);
-        (workspace.dry_run, workspace.lock_timeout) = (options.dry_run, options.lock_timeout);
-        Ok(workspace)
+            }),
+            Ok(Task::Run(run)) => match repo() {
+                Ok(repo) => return run::answer(renderer, &options, &run, &repo),
+                Err(problem) => Err(problem.into()),
+            },
+            Ok(Task::Hook(hook)) => Err(hook::misuse(hook).into()),
+            Ok(Task::Reference(reference)) => Ok(reference.report()),
+            Err(problem) => Err(problem.into()),
+        };
+        renderer.answer(outcome)
     }
 }

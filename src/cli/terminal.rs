@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 use std::io::{IsTerminal, Write};
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Mutex, OnceLock, PoisonError};
 use std::time::Duration;
 
 use anstyle::{AnsiColor, Style};
@@ -13,6 +13,7 @@ use crate::text::is_disruptive;
 
 pub const STRONG: Style = Style::new().bold();
 pub const FAINT: Style = Style::new().dimmed();
+pub const GOOD: Style = AnsiColor::Green.on_default().bold();
 pub const BAD: Style = AnsiColor::Red.on_default().bold();
 pub const CAUTION: Style = AnsiColor::Yellow.on_default().bold();
 pub const COMMAND: Style = AnsiColor::Cyan.on_default();
@@ -84,8 +85,18 @@ pub fn escape_controls<'a>(text: &'a str, allowed: &str) -> Cow<'a, str> {
 /// What we last said that we were waiting for.
 static WAIT: Mutex<String> = Mutex::new(String::new());
 
+static DIVERTED: OnceLock<fn(what: &str)> = OnceLock::new();
+
+/// From now on `show` gets the waits, since it owns the screen.
+pub fn divert_waits(show: fn(what: &str)) {
+    DIVERTED.get_or_init(|| show);
+}
+
 /// A terminal gets one line that counts the seconds; a log gets each wait once.
 pub fn show_wait(what: &str, elapsed: Duration) {
+    if let Some(show) = DIVERTED.get() {
+        return show(what);
+    }
     let mut last = WAIT.lock().unwrap_or_else(PoisonError::into_inner);
     let mut stderr = std::io::stderr();
     if stderr.is_terminal() {

@@ -100,7 +100,7 @@ fn assignment(
     position: &Position<'_>,
     diagnostics: &mut Diagnostics,
 ) -> Option<Assignment> {
-    let (stage, folder) = (position.stage, repo.root.join(position.id().folder()));
+    let stage = position.stage;
     let earlier = facts.artifacts.iter().filter(|artifact| artifact.stage != stage.name);
     let documents = earlier.filter_map(|it| {
         Some(Document { stage: it.stage.clone(), path: it.path.clone(), content: it.content()?.to_owned() })
@@ -115,8 +115,8 @@ fn assignment(
         merge: facts.readable_branch().and_then(|branch| branch.required_merge.clone()),
         artifact: facts.artifact(&stage.name).map(|artifact| artifact.path.clone()),
         verdict_file: gates::verdict_file(facts),
-        question_file: folder.join("question.md"),
-        request_file: folder.join("request.md"),
+        question_file: repo.root.join(position.id().question_file()),
+        request_file: repo.root.join(position.id().request_file()),
         sections: stage.sections(),
         gates: stage.gates.iter().map(Gate::to_string).collect(),
         findings,

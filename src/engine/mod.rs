@@ -3,6 +3,7 @@
 //! Start with [`handoff`], [`init`] and [`entry_context`].
 
 mod advance;
+mod attempts;
 mod board;
 mod brief_index;
 mod callers;

@@ -15,6 +15,7 @@ use crate::model::manifest::Walk;
 use crate::model::policy::Policy;
 use crate::model::problem::{Diagnostics, Problem};
 use crate::model::session::SessionId;
+use crate::rules::attempts::Riders;
 use crate::rules::linked_brief::{LinkedBrief, Whereabouts};
 use crate::rules::{audit, briefs, campaigns};
 
@@ -25,6 +26,8 @@ pub struct Workspace {
     pub lock_timeout: Duration,
     /// Read from git when it is first needed.
     pub policy: OnceLock<Result<Policy, Problem>>,
+    /// What `run` wants recorded along with the next move.
+    pub riders: Riders,
     pub interceptor: Option<Interceptor>,
 }
 
@@ -37,6 +40,7 @@ impl Workspace {
             dry_run: true,
             lock_timeout: Duration::ZERO,
             policy: OnceLock::new(),
+            riders: Riders::default(),
             interceptor: None,
         }
     }

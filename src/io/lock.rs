@@ -51,6 +51,15 @@ impl Lock {
         Ok(Self(file))
     }
 
+    /// For a file that is locked already.
+    pub(super) fn held_by(file: File) -> Self {
+        Self(file)
+    }
+
+    pub fn file(&self) -> &File {
+        &self.0
+    }
+
     /// A second handle on the same lock. A child that has it keeps the lock even if we are killed.
     pub fn share(&self) -> io::Result<File> {
         self.0.try_clone()

@@ -1,5 +1,6 @@
 //! Everything outside the process: the tracker, git, the forges, files and other programs.
 
+pub mod changes;
 pub mod clean_checkout;
 pub mod isolation;
 pub mod lock;

@@ -19,6 +19,11 @@ impl SessionId {
         Some(text.trim()).filter(|id| !id.is_empty()).map(|id| Self(id.to_owned()))
     }
 
+    /// For a session that this program starts. Claude Code takes only a UUID.
+    pub fn random() -> Self {
+        Self(uuid::Uuid::new_v4().to_string())
+    }
+
     fn given(text: &str) -> Result<Self, String> {
         let id = Self::stored(text).ok_or("is blank")?;
         let enclosed = |(open, close)| id.0.starts_with(open) && id.0.ends_with(close);

@@ -7,6 +7,7 @@
 
 pub mod abandon;
 pub mod assessment;
+pub mod attempts;
 pub mod audit;
 pub mod board;
 pub mod briefs;

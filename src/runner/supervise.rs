@@ -11,6 +11,7 @@ use super::transcript::Transcript;
 use crate::harness::{Harness, excerpt};
 use crate::io::process::{self, Event};
 use crate::model::attempt::Ending;
+use crate::model::session::SessionId;
 
 /// How often the activity is shown, and the campaign looked at.
 const GLANCE: Duration = Duration::from_millis(100);
@@ -30,6 +31,8 @@ pub struct Supervision<'a> {
 /// Whoever started the agent.
 pub trait Supervisor {
     fn show(&mut self, activity: &str);
+
+    fn began(&mut self, session: &SessionId);
 
     /// Whether a person has taken the campaign elsewhere, so that the agent must stop.
     fn is_overtaken(&mut self) -> bool;
@@ -66,6 +69,7 @@ impl Supervision<'_> {
             }
             if stopped_for.is_none() && last_glance.elapsed() >= GLANCE {
                 observation.activity.take().inspect(|activity| supervisor.show(activity));
+                observation.session.iter().for_each(|session| supervisor.began(session));
                 // Looking may take a while, in which output waits unread. So silence is judged first.
                 if observation.silence_limit(idle_timeout).is_some_and(|limit| last_output.elapsed() > limit)
                 {

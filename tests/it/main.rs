@@ -21,6 +21,7 @@ mod people;
 mod races;
 mod reading;
 mod repair;
+mod run;
 mod setup;
 mod shipping;
 mod simulation;

@@ -17,12 +17,15 @@ use std::time::Duration;
 use camino::Utf8PathBuf;
 
 use super::reference::Reference;
+use crate::engine::Workspace;
 use crate::harness::HarnessHook;
+use crate::io::repo::Repo;
 use crate::model::id::BeadId;
 use crate::model::policy;
 use crate::model::problem::{Code, PROGRAM, Problem};
 use crate::model::request::{Message, Request};
 use crate::rules::moves;
+use crate::runner;
 
 /// Takes a brief from an interview into a gated pipeline, as one campaign in the bd tracker
 #[derive(Debug, clap::Parser)]
@@ -66,6 +69,14 @@ pub struct Options {
 }
 
 impl Options {
+    pub fn workspace(&self, repo: Repo) -> Workspace {
+        Workspace {
+            dry_run: self.dry_run,
+            lock_timeout: self.lock_timeout,
+            ..Workspace::new(repo, self.bd_timeout)
+        }
+    }
+
     /// As in git, each `-C` is relative to the one before.
     pub fn folder(&self) -> Option<Utf8PathBuf> {
         (!self.folders.is_empty()).then(|| self.folders.iter().collect())
@@ -96,6 +107,12 @@ pub enum Command {
     /// Show what needs you, and where every brief and campaign stands
     #[command(after_help = "Examples:\n  pipeline-transition status\n  pipeline-transition status app-7.1")]
     Status(reading::Status),
+    /// Start an agent for each stage, and make every move that is not yours
+    #[command(after_help = "Examples:
+  pipeline-transition run app-7.1
+  pipeline-transition run --all --watch
+  pipeline-transition run app-7.1 --model review=opus:max --dry-run")]
+    Run(super::run::Args),
     /// Approve a plan or another artifact, or allow another round of rework
     #[command(after_help = "Example:\n  pipeline-transition approve app-7.1")]
     Approve(person::Approve),
@@ -173,6 +190,8 @@ pub enum Command {
 /// What a command line asks for.
 pub enum Task {
     Request(Request),
+    /// Only a person may.
+    Run(runner::Options),
     Hook(HarnessHook),
     Reference(Reference),
 }
@@ -210,6 +229,7 @@ impl Command {
             Self::Check(args) => args.request(),
             Self::Repair(command) => command.request()?,
             Self::Setup(args) => args.request(),
+            Self::Run(args) => return Ok(Task::Run(args.options())),
             Self::Hook(hook) => return Ok(Task::Hook(hook.into())),
             Self::Reference(reference) => return Ok(Task::Reference(reference)),
         }))

@@ -6,7 +6,7 @@ use crate::engine::Outcome;
 use crate::model::problem::Problem;
 
 pub fn render(outcome: &Outcome, renderer: &Renderer<'_>) -> String {
-    let (problems, warnings) = super::diagnostics(outcome);
+    let (problems, warnings) = super::diagnostics(outcome.as_ref());
     let errors = problems.iter().map(|problem| annotation("error", problem, renderer));
     let closing = outcome.iter().map(|report| format!("{}\n", report.summary));
     errors

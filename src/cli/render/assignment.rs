@@ -13,9 +13,9 @@ use crate::text::some_of;
 const MAX_BYTES: usize = 24_000;
 
 /// A part of the page, and the file that has it if the page has no room.
-struct Part<'a> {
-    title: String,
-    text: String,
+pub struct Part<'a> {
+    pub title: String,
+    pub text: String,
     file: Option<&'a Utf8Path>,
 }
 
@@ -48,7 +48,7 @@ pub fn render(page: TextRenderer<'_>, report: &Report, assignment: &Assignment) 
     text + "\n" + &ending
 }
 
-fn header(page: TextRenderer<'_>, report: &Report, assignment: &Assignment) -> String {
+pub fn header(page: TextRenderer<'_>, report: &Report, assignment: &Assignment) -> String {
     let Assignment { visit, reason, workdir, base, merge, artifact, sections, gates, .. } = assignment;
     let merge = merge.as_ref().map(|merge| match merge.conflicts.as_slice() {
         [] => merge.commit.as_str().to_owned(),
@@ -73,7 +73,7 @@ fn header(page: TextRenderer<'_>, report: &Report, assignment: &Assignment) -> S
 }
 
 /// What a session must know first comes first, since that decides what gets the room.
-fn parts<'a>(report: &Report, assignment: &'a Assignment) -> Vec<Part<'a>> {
+pub fn parts<'a>(report: &Report, assignment: &'a Assignment) -> Vec<Part<'a>> {
     let Assignment {
         feedback, findings, findings_file, brief_changes, brief_file, content, artifacts, ..
     } = assignment;

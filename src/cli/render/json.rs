@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use super::Renderer;
 use crate::engine::{Outcome, Report};
-use crate::model::problem::{Code, Next, Place, Problem, Who};
+use crate::model::problem::{Code, Diagnostics, Next, Place, Problem, Who};
 use crate::rules::board::Row;
 use crate::text::json;
 
@@ -41,7 +41,7 @@ struct Move {
 }
 
 #[derive(Serialize)]
-struct Entry<'a> {
+pub struct Entry<'a> {
     code: Code,
     message: &'a str,
     fix: String,
@@ -51,8 +51,12 @@ struct Entry<'a> {
 }
 
 pub fn render(operation: &str, outcome: &Outcome, renderer: &Renderer<'_>) -> String {
+    object(operation, outcome.as_ref(), renderer)
+}
+
+pub fn object(operation: &str, outcome: Result<&Report, &Diagnostics>, renderer: &Renderer<'_>) -> String {
     let (problems, warnings) = super::diagnostics(outcome);
-    let report = outcome.as_ref().ok();
+    let report = outcome.ok();
     let say = |next: &Next| Move { next: renderer.say(next), who: next.who };
     let line =
         |row| Line { row, next: row.next.as_ref().map(say), blockers: entries(&row.blockers, renderer) };
@@ -69,7 +73,7 @@ pub fn render(operation: &str, outcome: &Outcome, renderer: &Renderer<'_>) -> St
     json(&object) + "\n"
 }
 
-fn entries<'a>(problems: &'a [Problem], renderer: &Renderer<'_>) -> Vec<Entry<'a>> {
+pub fn entries<'a>(problems: &'a [Problem], renderer: &Renderer<'_>) -> Vec<Entry<'a>> {
     let entry = |Problem { code, message, fix, place }: &'a Problem| Entry {
         code: *code,
         message,

@@ -69,6 +69,9 @@ fn notes(record: &Record) -> impl Iterator<Item = String> {
             said("reason", reason)
         }
         Event::Approve { stage } | Event::ExtraRound { stage } => Some(format!("given for {stage}")),
+        Event::Attempt(start) => Some(format!("agent: {}", start.label())),
+        Event::AttemptEnd(end) => Some(format!("the agent {}", end.ending.describe(""))),
+        Event::Stop { cause, text } => said(&cause.to_string(), text.as_str()),
         Event::Reparent { parent } => Some(format!("now under {parent}")),
         Event::Init {}
         | Event::Pause {}

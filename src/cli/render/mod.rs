@@ -1,11 +1,11 @@
 //! How one caller is answered: in which form, and with commands that will run where they are.
 
 mod annotations;
-mod assignment;
+pub mod assignment;
 mod board;
-mod json;
+pub mod json;
 mod listings;
-mod text;
+pub mod text;
 
 use std::ffi::OsString;
 
@@ -13,7 +13,7 @@ use camino::Utf8PathBuf;
 
 use super::grammar::{Format, words};
 use super::{Answer, Invocation, usage};
-use crate::engine::Outcome;
+use crate::engine::{Outcome, Report};
 use crate::model::problem::{Action, CommandLine, Diagnostics, Exit, Next, PROGRAM, Problem};
 use crate::model::request::Request;
 
@@ -92,7 +92,7 @@ impl<'a> Renderer<'a> {
 }
 
 /// The problems, and the warnings.
-pub fn diagnostics(outcome: &Outcome) -> (&[Problem], &[Problem]) {
+pub fn diagnostics<'a>(outcome: Result<&'a Report, &'a Diagnostics>) -> (&'a [Problem], &'a [Problem]) {
     match outcome {
         Ok(report) => (&[], &report.warnings),
         Err(diagnostics) => (&diagnostics.problems, &diagnostics.warnings),

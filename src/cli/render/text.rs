@@ -83,7 +83,7 @@ impl TextRenderer<'_> {
         self.labelled(whose, next)
     }
 
-    fn labelled(self, label: &str, next: &Next) -> String {
+    pub fn labelled(self, label: &str, next: &Next) -> String {
         let style = if matches!(next.action, Action::Advice(_) | Action::AdviceThenRun(..)) {
             Style::new()
         } else {

@@ -7,6 +7,7 @@ use std::fmt::Display;
 use camino::Utf8Path;
 
 use super::{Report, Workspace};
+use crate::io::changes;
 use crate::io::lock::Lock;
 use crate::model::campaign::{Bead, BeadId, Campaign};
 use crate::model::problem::{Code, Diagnostics, Exit, Next, Problem};
@@ -43,7 +44,11 @@ impl Workspace {
 
     /// For a write to a campaign that may be in the pipeline.
     pub(super) fn campaign_writer(&self, id: &BeadId) -> Result<Writer<'_>, Problem> {
-        self.writer_with(self.lock(&self.repo.state_folder().join("campaigns").join(id.as_str()))?)
+        self.writer_with(self.campaign_lock(id)?)
+    }
+
+    pub(super) fn campaign_lock(&self, id: &BeadId) -> Result<Option<Lock>, Problem> {
+        self.lock(&self.repo.state_folder().join("campaigns").join(id.as_str()))
     }
 
     fn writer_with(&self, campaign: Option<Lock>) -> Result<Writer<'_>, Problem> {
@@ -72,12 +77,16 @@ impl Writer<'_> {
     }
 
     pub fn apply(&mut self, plan: Plan) -> Result<Applied, Diagnostics> {
-        let Plan { mut bead, steps, rollback, warnings } = plan;
+        let Plan { mut bead, steps, rollback, warnings } = self.workspace.with_riders(plan)?;
         let mut request = None;
         if let Some(lock) = self.repository.as_ref().or(self.campaign.as_ref()) {
             let mut run =
                 Run { workspace: self.workspace, lock, bead, request, is_committed: self.is_committed };
-            run.all(&steps, &rollback)?;
+            // Before, so that no reader trusts an older copy, and after, so that a watcher finds the result.
+            run.announce(&steps);
+            let result = run.all(&steps, &rollback);
+            run.announce(&steps);
+            result?;
             (bead, request, self.is_committed) = (run.bead, run.request, run.is_committed);
         }
         self.steps.extend(steps.iter().map(Step::to_string));
@@ -117,6 +126,12 @@ impl Run<'_> {
             self.is_committed |= step.commits();
         }
         Ok(())
+    }
+
+    fn announce(&self, steps: &[Step]) {
+        if let Some(bead) = self.bead.as_ref().filter(|_| !steps.is_empty()) {
+            changes::announce(&self.workspace.repo.state_folder(), &bead.id);
+        }
     }
 
     /// Whether everything can be put, and has been put, back as it was.

@@ -189,6 +189,11 @@ impl<'a> Program<'a> {
         }
     }
 
+    /// Gives the program our process and our terminal. Returns only if it cannot be started.
+    pub fn replace_this_process(self) -> io::Error {
+        std::os::unix::process::CommandExt::exec(self.command(&self.name).args(&self.args))
+    }
+
     /// A command for `executable`, in this program's folder and environment.
     fn command(&self, executable: impl AsRef<OsStr>) -> Command {
         let mut command = command(executable);

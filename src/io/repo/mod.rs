@@ -1,5 +1,6 @@
 //! The repository: where it is, its files, and git.
 
+mod agent_work;
 mod branches;
 mod briefs;
 mod copies;
@@ -10,11 +11,13 @@ mod git;
 pub mod layout;
 mod paths;
 mod projects;
+mod runs;
 mod sessions;
 mod setup;
 
 pub use git::Git;
 pub use paths::real;
+pub use runs::{RunFolder, RunLock};
 
 use std::fs;
 

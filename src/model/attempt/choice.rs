@@ -23,11 +23,6 @@ impl ModelChoice {
     pub fn or(self, other: Self) -> Self {
         Self { model: self.model.or(other.model), effort: self.effort.or(other.effort) }
     }
-
-    /// For people: `sonnet high`.
-    pub fn label(&self) -> String {
-        self.model.iter().chain(&self.effort).map(String::as_str).collect::<Vec<_>>().join(" ")
-    }
 }
 
 impl FromStr for ModelChoice {

@@ -31,6 +31,12 @@ impl Start {
     pub fn choice(&self) -> ModelChoice {
         ModelChoice { model: self.model.clone(), effort: self.effort.clone() }
     }
+
+    /// For people: `claude sonnet high`.
+    pub fn label(&self) -> String {
+        let words = std::iter::once(&self.agent).chain(&self.model).chain(&self.effort);
+        words.map(String::as_str).collect::<Vec<_>>().join(" ")
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -79,6 +85,22 @@ pub enum Ending {
 }
 
 impl Ending {
+    /// Words that follow "the agent". `error` is its own, and may be empty.
+    pub fn describe(self, error: &str) -> String {
+        let (what, has_error) = match self {
+            Self::Finished => ("finished", false),
+            Self::Failed => ("failed", true),
+            Self::TimedOut => ("ran out of time", false),
+            Self::Idle => ("was silent for too long", false),
+            Self::Interrupted => ("was interrupted", false),
+            Self::Asked => ("asked a question", false),
+            Self::Overtaken => ("was ended, because a person acted", false),
+            Self::Limited => ("met a rate limit or an overload", true),
+            Self::Unavailable => ("could not work", true),
+        };
+        if has_error && !error.is_empty() { format!("{what}: {error}") } else { what.to_owned() }
+    }
+
     /// Whether it uses up one of `max-attempts`.
     pub fn counts(self) -> bool {
         match self {

@@ -4,7 +4,7 @@ use std::ops::Add;
 
 use serde::{Deserialize, Serialize};
 
-use super::Attempt;
+use super::{Attempt, End};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -73,10 +73,7 @@ pub struct Total {
 
 impl Total {
     pub fn of<'a>(attempts: impl IntoIterator<Item = Attempt<'a>>) -> Self {
-        let totals = attempts.into_iter().filter_map(|attempt| attempt.end).map(|end| {
-            Self::new(end.seconds.unwrap_or(0), end.usage, usize::from(end.usage.cost_usd.is_none()))
-        });
-        totals.fold(Self::default(), Add::add)
+        attempts.into_iter().filter_map(|attempt| attempt.end).map(Self::from).fold(Self::default(), Add::add)
     }
 
     fn new(seconds: u64, usage: Usage, attempts_of_unknown_cost: usize) -> Self {
@@ -92,6 +89,14 @@ impl Total {
     pub fn cost_label(self) -> Option<String> {
         let more = if self.attempts_of_unknown_cost > 0 { "+" } else { "" };
         self.cost_usd.map(|dollars| format!("${dollars:.2}{more}"))
+    }
+}
+
+impl From<&End> for Total {
+    fn from(end: &End) -> Self {
+        // An attempt that was dropped before its agent began has no time, and cost nothing.
+        let is_unknown = end.usage.cost_usd.is_none() && (end.seconds.is_some() || end.ending.counts());
+        Self::new(end.seconds.unwrap_or(0), end.usage, usize::from(is_unknown))
     }
 }
 

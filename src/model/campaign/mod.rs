@@ -1,5 +1,6 @@
 //! A campaign: the one bead that points at a brief, and all that its metadata says.
 
+mod attempts;
 mod bead;
 mod delivery;
 pub mod keys;
@@ -35,6 +36,19 @@ impl BeadId {
     /// Where the campaign's artifacts and verdicts are kept.
     pub fn folder(&self) -> Utf8PathBuf {
         format!("working/campaigns/{self}").into()
+    }
+
+    /// Where a reviewer writes its verdict. Accepted ones are kept under other names.
+    pub fn verdict_file(&self) -> Utf8PathBuf {
+        self.folder().join("verdict.json")
+    }
+
+    pub fn question_file(&self) -> Utf8PathBuf {
+        self.folder().join("question.md")
+    }
+
+    pub fn request_file(&self) -> Utf8PathBuf {
+        self.folder().join("request.md")
     }
 
     pub fn kept_verdict(&self, visit: usize) -> Utf8PathBuf {

@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::delivery::Delivery;
 use super::text::Text;
+use crate::model::attempt::{End, Start, StopCause};
 use crate::model::digest::Digest;
 use crate::model::id::Commit;
 use crate::model::session::SessionId;
@@ -77,6 +78,16 @@ pub enum Event {
         reason: Text,
     },
 
+    /// `run` is about to start an agent.
+    Attempt(Start),
+    /// Of the last attempt.
+    AttemptEnd(End),
+    /// `run` starts no more agents until a person has acted.
+    Stop {
+        cause: StopCause,
+        text: Text,
+    },
+
     Relink {},
     Reparent {
         parent: String,
@@ -122,6 +133,9 @@ impl Event {
             | Self::Pause {}
             | Self::Resume { .. }
             | Self::Withdraw { .. }
+            | Self::Attempt(_)
+            | Self::AttemptEnd(_)
+            | Self::Stop { .. }
             | Self::Relink {}
             | Self::Reparent { .. }
             | Self::Reopen {}

@@ -149,6 +149,15 @@ pub enum Code {
     ForeignCommits,
     LocalChanges,
 
+    // `run`.
+    AgentUnavailable,
+    AgentLimited,
+    CampaignRunning,
+    NoProgress,
+    AttemptsExhausted,
+    CostExceeded,
+    ConflictsExhausted,
+
     // Setup.
     SetupMissing,
     SetupOutdated,
@@ -177,6 +186,8 @@ pub enum Code {
     FlagIgnored,
     CheckoutLags,
     HookAdvice,
+    ApiKeyBilled,
+    SandboxMissing,
     BaseBehind,
     BaseGainedCode,
     WorktreeKept,
@@ -194,6 +205,7 @@ impl Code {
             | Self::BdOutput
             | Self::GitFailed
             | Self::ForgeFailed
+            | Self::AgentUnavailable
             | Self::LockBusy
             | Self::Io => Exit::Unavailable,
             Self::NotStored | Self::Interrupted => Exit::Interrupted,

@@ -11,7 +11,7 @@ use serde::Serialize;
 
 use super::facts::CampaignFacts;
 use super::stages::{Position, gates};
-use super::{briefs, campaigns, moves};
+use super::{attempts, briefs, campaigns, moves};
 use crate::model::brief::Brief;
 use crate::model::campaign::{BeadStatus, Campaign};
 use crate::model::policy::Policy;
@@ -78,7 +78,10 @@ pub fn assess(facts: &CampaignFacts, policy: &Policy) -> Assessment {
 
 fn blockers(facts: &CampaignFacts, phase: Phase, policy: &Policy) -> Vec<Problem> {
     match phase {
-        Phase::Running => facts.position().map(|at| gates::outlook(facts, &at, policy)).unwrap_or_default(),
+        Phase::Running => {
+            let gates = facts.position().into_iter().flat_map(|at| gates::outlook(facts, &at, policy));
+            attempts::check_not_stopped(&facts.campaign).into_iter().chain(gates).collect()
+        }
         Phase::Paused => campaigns::check_not_paused(&facts.campaign).into_iter().collect(),
         Phase::Waiting => match (facts.linked_brief.found(), &facts.walk) {
             (Some(brief), Ok(walk)) => briefs::check_blocks(brief, &walk.blocks),

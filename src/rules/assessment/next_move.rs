@@ -83,6 +83,9 @@ impl NextMove {
         if campaigns::check_no_question(position.campaign).is_some() {
             return Self::Answer;
         }
+        if position.trail().stop().is_some() {
+            return Self::Resume;
+        }
         if is_only(Code::DependencyOpen) {
             return Self::Wait { on: dependencies::holding(facts, position) };
         }

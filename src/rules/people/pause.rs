@@ -20,7 +20,7 @@ pub fn resume(campaign: &Campaign, note: Option<&str>, stamp: &Stamp) -> Result<
     let is_deferred = campaign.bead.status == BeadStatus::Deferred;
     let event = Event::Resume { text: note.map(Text::new) };
     let has_news = note.is_some() && campaign.trail.last().is_none_or(|last| last.event != event);
-    if !is_deferred && !has_news {
+    if !is_deferred && !has_news && campaign.trail.stop().is_none() {
         return Ok(plan);
     }
     let change = campaign.append_once_initialized(&campaign.record(event, stamp));

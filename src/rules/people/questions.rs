@@ -21,7 +21,7 @@ pub fn ask(facts: &CampaignFacts, question: &str, stamp: &Stamp) -> Result<Plan,
 pub fn answer(facts: &CampaignFacts, answer: &str, stamp: &Stamp) -> Result<Plan, Diagnostics> {
     let (position, plan) = begin(facts)?;
     let (trail, event) = (position.trail(), Event::Answer { text: Text::new(answer) });
-    if !trail.open_questions().is_empty() {
+    if !trail.open_questions().is_empty() || trail.stop().is_some() {
         return Ok(append(plan, &position, event, answer, stamp));
     }
     let last = trail.latest_first().find(|record| matches!(record.event, Event::Answer { .. }));

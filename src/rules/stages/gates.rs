@@ -123,7 +123,7 @@ pub fn verdict_is_required(facts: &CampaignFacts, position: &Position<'_>) -> Pr
 
 /// A good place to write a verdict: it is not code, and it is not where accepted ones are kept.
 pub fn verdict_file(facts: &CampaignFacts) -> Utf8PathBuf {
-    facts.root.join(facts.id().folder()).join("verdict.json")
+    facts.root.join(facts.id().verdict_file())
 }
 
 fn check_approved(

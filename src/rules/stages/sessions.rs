@@ -15,9 +15,12 @@ impl Position<'_> {
         let theirs = || self.trail().latest_first().filter(|record| record.session.as_ref() == Some(session));
         let judged = self.stage.rework.iter().map(|rework| rework.to.as_str());
         let mut barred = judged.chain(self.earlier().last().map(|stage| stage.name.as_str()));
-        let why = match barred
-            .find(|stage| theirs().any(|record| self.stage_worked_on(record) == Some(stage)))
-        {
+        let attempts = self.trail().attempts();
+        let has_worked_on = |stage: &&str| {
+            attempts.iter().any(|attempt| attempt.session == Some(session) && attempt.stage == *stage)
+                || theirs().any(|record| self.stage_worked_on(record) == Some(stage))
+        };
+        let why = match barred.find(has_worked_on) {
             Some(stage) => format!("worked on {stage}"),
             None => {
                 let entrance = self.entrance().filter(|record| record.session.as_ref() == Some(session))?;
@@ -54,6 +57,9 @@ impl Position<'_> {
             | Event::Pause {}
             | Event::Resume { .. }
             | Event::Withdraw { .. }
+            | Event::Attempt(_)
+            | Event::AttemptEnd(_)
+            | Event::Stop { .. }
             | Event::Relink {}
             | Event::Reparent { .. }
             | Event::Reopen {}

@@ -62,7 +62,7 @@ impl<'a> Git<'a> {
         self.with_config(&["core.hooksPath=/dev/null"])
     }
 
-    fn with_env(self, env: &'a [(&'a str, &'a str)]) -> Self {
+    pub(super) fn with_env(self, env: &'a [(&'a str, &'a str)]) -> Self {
         Self { env, ..self }
     }
 

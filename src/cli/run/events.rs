@@ -1,0 +1,102 @@
+//! One line for each thing that happens in a run.
+
+use anstyle::Style;
+
+use crate::cli::render::text::TextRenderer;
+use crate::cli::terminal::{BAD, CAUTION, FAINT, GOOD, STRONG};
+use crate::engine::{Details, Report};
+use crate::model::attempt::Ending;
+use crate::model::id::BeadId;
+use crate::model::manifest::DONE;
+use crate::runner::{Outcome, Progress, Standing};
+use crate::text::{duration, one_line, shorten};
+
+const MAX_REFUSAL_BYTES: usize = 300;
+
+/// Empty for what only the live lines show.
+pub fn render(page: TextRenderer<'_>, campaign: &BeadId, progress: Progress<'_>) -> String {
+    let paint = |style, text: &str| page.terminal.paint(style, text);
+    let line = |style, text: &str| {
+        format!("{} {} {}\n", paint(FAINT, &clock()), paint(STRONG, campaign.as_str()), paint(style, text))
+    };
+    let plain = |text: &str| line(Style::new(), text);
+    match progress {
+        Progress::At { .. } | Progress::Doing(_) | Progress::Rests { is_news: false, .. } => String::new(),
+        Progress::Moved(report) => moved(report).iter().map(|text| plain(text)).collect(),
+        Progress::Started { stage, start, ordinal, allowed, resumes } => {
+            let session = if resumes { ", in the same session" } else { "" };
+            plain(&format!("{stage}: attempt {ordinal} of {allowed}, by {}{session}", start.label()))
+        }
+        Progress::Ended { end, error, transcript } => {
+            let cost = end.usage.cost_usd.map(|dollars| format!(", ${dollars:.2}")).unwrap_or_default();
+            let said = format!(
+                "the agent {} ({}{cost})",
+                end.ending.describe(error),
+                duration(end.seconds.unwrap_or(0))
+            );
+            match end.ending {
+                Ending::Finished | Ending::Asked | Ending::Overtaken => plain(&said),
+                _ => line(CAUTION, &format!("{said}; see {transcript}")),
+            }
+        }
+        Progress::Refused(problems) => problems
+            .iter()
+            .map(|it| {
+                line(
+                    CAUTION,
+                    &format!("refused [{}]: {}", it.code, shorten(&one_line(&it.message), MAX_REFUSAL_BYTES)),
+                )
+            })
+            .collect(),
+        Progress::MergeStarted => plain("the base is being merged in, for the agent to finish"),
+        Progress::SetAside(reference) => {
+            plain(&format!("this stage may not change the code, so its edits are in {reference}"))
+        }
+        Progress::WouldStart { stage, command } => {
+            format!("{} {}\n", paint(STRONG, &format!("{campaign} {stage}:")), page.plain(command))
+        }
+        Progress::Rests { standing, .. } => {
+            let (style, verdict) = verdict(standing);
+            let why = standing
+                .message
+                .as_ref()
+                .map(|why| format!(": {}", shorten(&one_line(why), 2 * MAX_REFUSAL_BYTES)));
+            let next = standing.next.as_ref().filter(|_| standing.needs_person());
+            line(style, &format!("{verdict}{}", why.unwrap_or_default()))
+                + &next.map(|next| format!("  {}", page.labelled("Next", next))).unwrap_or_default()
+        }
+    }
+}
+
+pub fn verdict(standing: &Standing) -> (Style, &'static str) {
+    match standing.outcome {
+        Outcome::Done if standing.needs_person() => (CAUTION, "done, and yours to merge"),
+        Outcome::Done => (GOOD, "done"),
+        Outcome::Waiting => (Style::new(), "waiting"),
+        Outcome::NeedsPerson => (CAUTION, "needs you"),
+        Outcome::Stopped => (BAD, "stopped"),
+    }
+}
+
+/// The engine's own sentences are for a session that has just made the move.
+fn moved(report: &Report) -> Option<String> {
+    let stage = report.stage.as_deref().unwrap_or_default();
+    match &report.details {
+        Some(Details::Moved { from, .. }) if stage == DONE => Some(format!("left {from}")),
+        Some(Details::Moved { from, .. }) => Some(format!("moved from {from} to {stage}")),
+        Some(Details::Delivered { delivery: "pending", .. }) => None,
+        Some(Details::Delivered { mode, commit, url, .. }) => Some(
+            format!("delivered {} ({mode}) {}", commit.short(), url.as_deref().unwrap_or_default())
+                .trim_end()
+                .to_owned(),
+        ),
+        // A question is shown once, as the reason why the campaign rests.
+        _ if report.next.as_ref().is_some_and(|next| next.who == crate::model::problem::Who::Person) => None,
+        _ => Some(report.summary.clone()),
+    }
+}
+
+/// The local time of day.
+pub fn clock() -> String {
+    jiff::ZonedDateTime::now().strftime("%H:%M:%S").to_string()
+}

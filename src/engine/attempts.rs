@@ -1,0 +1,39 @@
+//! The operations that only `run` needs.
+
+use super::workspace::stamp;
+use super::{Assessed, Workspace};
+use crate::model::campaign::BeadId;
+use crate::model::problem::{Diagnostics, Problem};
+use crate::rules::attempts::{self, Entry};
+use crate::rules::plan::Plan;
+use crate::rules::stages::{Position, advance};
+
+impl Workspace {
+    /// As [`assess`](Self::assess), at a moment when no writer is halfway through a change.
+    pub fn assess_between_writes(&self, id: &BeadId) -> Result<Assessed, Problem> {
+        let _lock = self.campaign_lock(id)?;
+        self.assess(id)
+    }
+
+    /// Appends `entry`, unless the campaign is no longer as `seen`.
+    pub fn record(&self, seen: &Position<'_>, entry: &Entry) -> Result<(), Diagnostics> {
+        let mut writer = self.campaign_writer(seen.id())?;
+        let plan = attempts::append(seen, &self.campaign(seen.id())?, entry, &stamp(None, self.policy()?))?;
+        writer.apply(plan).map(drop)
+    }
+
+    /// Makes a worktree that is gone again, from its branch.
+    pub fn rebuild_worktree(&self, id: &BeadId) -> Result<(), Diagnostics> {
+        let mut writer = self.campaign_writer(id)?;
+        let steps = advance::rebuild(&self.observe(id)?.facts).into_iter().collect();
+        writer.apply(Plan { steps, ..Plan::default() }).map(drop)
+    }
+
+    pub(super) fn with_riders(&self, plan: Plan) -> Result<Plan, Problem> {
+        if self.riders.is_empty() {
+            Ok(plan)
+        } else {
+            Ok(self.riders.add_to(plan, &stamp(None, self.policy()?)))
+        }
+    }
+}

@@ -1,0 +1,132 @@
+//! Git in a worktree that an agent has had. Nothing that the agent could have written is run.
+
+use camino::{Utf8Path, Utf8PathBuf};
+
+use super::layout::git_folder;
+use super::{Git, Repo, RunLock};
+use crate::model::campaign::{BeadId, Commit};
+use crate::model::problem::{Code, Next, Problem, Who};
+
+/// Each would run a program from a place that the agent may have written.
+const CONFIG: [&str; 3] = ["core.hooksPath=/dev/null", "core.fsmonitor=false", "diff.ignoreSubmodules=dirty"];
+
+pub struct AgentWorktree<'a> {
+    folder: Utf8PathBuf,
+    /// Named in every command, so that git does not follow the worktree's own `.git` file.
+    git_folder: Utf8PathBuf,
+    branch: String,
+    /// Git keeps it, so that a restart waits for a command that a killed runner began.
+    lock: &'a RunLock,
+}
+
+impl Repo {
+    /// `None` if the campaign has no worktree now.
+    pub fn agent_worktree<'a>(
+        &self,
+        id: &BeadId,
+        lock: &'a RunLock,
+    ) -> Result<Option<AgentWorktree<'a>>, Problem> {
+        let folder = self.root.join(id.worktree());
+        if !folder.exists() {
+            return Ok(None);
+        }
+        // A git folder of the agent's own making would bring its config, and so its commands.
+        match git_folder(&folder).filter(|named| named.parent() == Some(&self.common.join("worktrees"))) {
+            Some(git_folder) if is_git_folder_of(&git_folder, &folder) => {
+                Ok(Some(AgentWorktree { folder, git_folder, branch: id.branch(), lock }))
+            }
+            _ => {
+                let message = format!(
+                    "{folder}/.git does not lead to this repository, so nothing there is safe to commit"
+                );
+                let fix =
+                    format!("Look at what is in {folder}, and run `git worktree repair` in {}", self.root);
+                Err(Problem::new(Code::WorktreeBlocked, message, Next::advice(fix).by(Who::Person)))
+            }
+        }
+    }
+}
+
+/// Git keeps the path of each worktree's `.git` file, which may be relative to its own folder.
+fn is_git_folder_of(git_folder: &Utf8Path, worktree: &Utf8Path) -> bool {
+    let kept = std::fs::read_to_string(git_folder.join("gitdir")).unwrap_or_default();
+    git_folder.join(kept.trim()).canonicalize().ok() == worktree.join(".git").canonicalize().ok()
+}
+
+impl AgentWorktree<'_> {
+    /// Commits all that is not ignored, which also concludes a merge. False if there was nothing.
+    pub fn commit_all(&self, message: &str) -> Result<bool, Problem> {
+        // A commit on any other branch could be on the user's own.
+        if !self.is_on_its_branch()? {
+            let fix = Next::advice(format!("Switch back to {}, and bring the work along", self.branch));
+            return Err(Problem::new(
+                Code::UncommittedChanges,
+                format!("the worktree has left {}", self.branch),
+                fix,
+            ));
+        }
+        self.run(&["add", "--all"])?;
+        if !self.is_merging() && self.ask(&["diff", "--cached", "--quiet"])?.is_some() {
+            return Ok(false);
+        }
+        self.run(&["commit", "--quiet", "--no-verify", "--message", message]).map(|_| true)
+    }
+
+    /// Saves under `reference` all that differs from `commit`, and puts the branch and the files
+    /// back there. False if nothing differed.
+    pub fn set_aside(&self, reference: &str, commit: &Commit) -> Result<bool, Problem> {
+        let status = self.run(&["status", "--porcelain=v2", "--branch", "--untracked-files=normal"])?;
+        let has = |line: String| status.lines().any(|it| it == line);
+        let is_clean = status.lines().all(|line| line.starts_with('#')) && !self.is_merging();
+        if is_clean
+            && has(format!("# branch.oid {}", commit.as_str()))
+            && has(format!("# branch.head {}", self.branch))
+        {
+            return Ok(false);
+        }
+        self.run(&["add", "--all"])?;
+        let tree = self.run(&["write-tree"])?;
+        // The branch may be ahead of HEAD, and an interrupted run may have saved some already.
+        let branch = format!("refs/heads/{}", self.branch);
+        let mut save =
+            vec!["commit-tree", "--no-gpg-sign", "-m", "Edits from a stage that may not change the code"];
+        save.extend(["-p", "HEAD", "-p", &branch]);
+        if self.ask(&["rev-parse", "--quiet", "--verify", reference])?.is_some() {
+            save.extend(["-p", reference]);
+        }
+        save.push(&tree);
+        self.run(&["update-ref", reference, &self.run(&save)?])?;
+        self.run(&["checkout", "--quiet", "--force", "-B", &self.branch, commit.as_str()]).map(|_| true)
+    }
+
+    /// Begins to merge `commit`, and leaves any conflicts in the files. False if that was done before.
+    pub fn start_merge(&self, commit: &Commit) -> Result<bool, Problem> {
+        if self.is_merging() || self.ask(&["merge-base", "--is-ancestor", commit.as_str(), "HEAD"])?.is_some()
+        {
+            return Ok(false);
+        }
+        self.commit_all("Keep the work from before the merge")?;
+        self.ask(&["merge", "--quiet", "--no-ff", "--no-commit", commit.as_str()]).map(|_| true)
+    }
+
+    pub fn is_merging(&self) -> bool {
+        self.git_folder.join("MERGE_HEAD").exists()
+    }
+
+    fn is_on_its_branch(&self) -> Result<bool, Problem> {
+        Ok(self.ask(&["symbolic-ref", "--quiet", "HEAD"])? == Some(format!("refs/heads/{}", self.branch)))
+    }
+
+    fn run(&self, args: &[&str]) -> Result<String, Problem> {
+        self.with_git(|git| git.run(args))
+    }
+
+    fn ask(&self, args: &[&str]) -> Result<Option<String>, Problem> {
+        self.with_git(|git| git.ask(args))
+    }
+
+    fn with_git<T>(&self, call: impl FnOnce(Git<'_>) -> T) -> T {
+        let places = [("GIT_DIR", self.git_folder.as_str()), ("GIT_WORK_TREE", self.folder.as_str())];
+        call(Git::at(&self.folder).with_config(&CONFIG).with_env(&places).holding(&self.lock.agent))
+    }
+}

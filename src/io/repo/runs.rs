@@ -1,0 +1,105 @@
+//! What `run` keeps for a campaign under git's common directory: its locks, its transcripts, and
+//! notes that only save work. The trail alone says what happened.
+
+use std::fs::{self, DirBuilder, File, TryLockError};
+use std::io::{self, Write};
+use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
+use std::time::Duration;
+
+use camino::{Utf8Path, Utf8PathBuf};
+
+use super::Repo;
+use crate::io::lock::Lock;
+use crate::io::process::GRACE;
+use crate::io::waiting::wait_until;
+use crate::model::campaign::BeadId;
+use crate::model::problem::{Code, Next, Problem};
+
+/// Held by the runner alone, so it is free the moment that the runner dies.
+const RUNNER_LOCK: &str = "runner.lock";
+/// Held by the runner and by its agent's keeper, so it is free only once no agent is left.
+const AGENT_LOCK: &str = "agent.lock";
+
+/// Someone who only looks holds the runner's lock for an instant.
+const GLANCE: Duration = Duration::from_millis(200);
+
+#[derive(Clone, Debug)]
+pub struct RunFolder(Utf8PathBuf);
+
+/// The right to run a campaign. No writer ever waits for it.
+#[derive(Debug)]
+pub struct RunLock {
+    _runner: File,
+    pub agent: Lock,
+}
+
+impl Repo {
+    pub fn run_folder(&self, id: &BeadId) -> RunFolder {
+        RunFolder(self.state_folder().join("runs").join(id.to_string()))
+    }
+}
+
+impl RunFolder {
+    pub fn path(&self, name: &str) -> Utf8PathBuf {
+        self.0.join(name)
+    }
+
+    /// Of the attempt that record `number` started.
+    pub fn transcript(&self, number: usize) -> Utf8PathBuf {
+        self.path(&format!("attempt-{number:04}.log"))
+    }
+
+    /// Whether a `run` is working on the campaign now.
+    pub fn is_in_use(&self) -> bool {
+        File::open(self.path(RUNNER_LOCK))
+            .is_ok_and(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)))
+    }
+
+    /// `None` if another runner has the campaign. Waits for the keeper of one that has died.
+    pub fn lock(&self) -> Result<Option<RunLock>, Problem> {
+        let Some(runner) = self.lock_file(RUNNER_LOCK, GLANCE)? else { return Ok(None) };
+        let agent = self.lock_file(AGENT_LOCK, 6 * GRACE)?.ok_or_else(|| {
+            let path = self.path(AGENT_LOCK);
+            let message = format!("an earlier run's agent has not ended yet; `lsof {path}` shows its keeper");
+            Problem::new(Code::LockBusy, message, Next::REPEAT)
+        })?;
+        Ok(Some(RunLock { _runner: runner, agent: Lock::held_by(agent) }))
+    }
+
+    fn lock_file(&self, name: &str, patience: Duration) -> Result<Option<File>, Problem> {
+        let path = self.path(name);
+        let file = self.append_to(&path)?;
+        wait_until(patience, || !matches!(file.try_lock(), Err(TryLockError::WouldBlock)));
+        match file.try_lock() {
+            Ok(()) => Ok(Some(file)),
+            Err(TryLockError::WouldBlock) => Ok(None),
+            Err(TryLockError::Error(error)) => Err(Problem::io("lock", &path, &error)),
+        }
+    }
+
+    /// Opens a file here that only the user can read.
+    pub fn append_to(&self, path: &Utf8Path) -> Result<File, Problem> {
+        self.open(path, File::options().append(true)).map_err(|error| Problem::io("write", path, &error))
+    }
+
+    pub fn read(&self, name: &str) -> Option<String> {
+        fs::read_to_string(self.path(name)).ok()
+    }
+
+    /// A kill leaves the old text or the new one.
+    pub fn write(&self, name: &str, text: &str) -> Result<Utf8PathBuf, Problem> {
+        let (path, draft) = (self.path(name), self.path(&format!("{name}.tmp")));
+        self.open(&draft, File::options().write(true).truncate(true))
+            .and_then(|mut file| file.write_all(text.as_bytes()))
+            .and_then(|()| fs::rename(&draft, &path))
+            .map_err(|error| Problem::io("write", &path, &error))?;
+        Ok(path)
+    }
+
+    fn open(&self, path: &Utf8Path, options: &mut fs::OpenOptions) -> io::Result<File> {
+        // The folders above are for everyone who shares the repository.
+        self.0.parent().map_or(Ok(()), fs::create_dir_all)?;
+        DirBuilder::new().recursive(true).mode(0o700).create(&self.0)?;
+        options.create(true).mode(0o600).open(path)
+    }
+}

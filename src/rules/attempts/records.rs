@@ -1,0 +1,88 @@
+//! Writing `run`'s records, alone or in the same write as a move.
+
+use crate::model::campaign::{Campaign, Change, Event, Record, Stamp, keys};
+use crate::model::problem::{Code, Diagnostics, Next, Problem};
+use crate::model::session::SessionId;
+use crate::rules::plan::{Plan, Step};
+use crate::rules::repair;
+use crate::rules::stages::Position;
+use crate::text::json;
+
+/// A record that is yet to be stamped and numbered.
+#[derive(Clone, Debug)]
+pub struct Entry {
+    pub event: Event,
+    pub session: Option<SessionId>,
+}
+
+impl Entry {
+    fn record(&self, campaign: &Campaign, stamp: &Stamp) -> Record {
+        campaign.record(self.event.clone(), &Stamp { session: self.session.clone(), ..stamp.clone() })
+    }
+}
+
+/// `seen` is where the runner saw the campaign when it decided on `entry`.
+pub fn append(
+    seen: &Position<'_>,
+    now: &Campaign,
+    entry: &Entry,
+    stamp: &Stamp,
+) -> Result<Plan, Diagnostics> {
+    if !now.bead.agrees_with(&seen.campaign.bead) {
+        let message = format!("{} changed while `run` was deciding what to do", now.id());
+        return Err(Problem::new(Code::ChangedMeanwhile, message, Next::REPEAT).into());
+    }
+    repair::check_sound(now).into_warnings()?;
+    Ok(Plan::on(now, Vec::new()).update(seen.append(entry.record(now, stamp)), Step::ReadBead))
+}
+
+/// Is given the campaign as a move will leave it.
+type NextStart = Box<dyn Fn(&Campaign) -> Option<Entry> + Send + Sync>;
+
+/// Records that share the write of a move, which spares the tracker two calls for each.
+#[derive(Default)]
+pub struct Riders {
+    /// The end of the open attempt, which goes before the move's own records.
+    pub end: Option<Entry>,
+    /// The start of an attempt at the stage that the move enters.
+    pub start: Option<NextStart>,
+}
+
+impl Riders {
+    pub fn is_empty(&self) -> bool {
+        self.end.is_none() && self.start.is_none()
+    }
+
+    /// `plan` with the riders in its write to the trail, if it has one.
+    pub fn add_to(&self, mut plan: Plan, stamp: &Stamp) -> Plan {
+        let Some(campaign) = plan.bead.clone().map(Campaign::from) else { return plan };
+        let first = campaign.trail.next_number();
+        let write = plan.steps.iter_mut().find_map(|step| match step {
+            Step::Update(change) if change.metadata.contains_key(&keys::audit(first)) => Some(change),
+            _ => None,
+        });
+        let Some(change) = write else { return plan };
+
+        if let Some(end) = &self.end
+            && campaign.trail.open_attempt().is_some()
+        {
+            insert(change, first, &end.record(&campaign, stamp));
+        }
+        let mut bead = campaign.bead;
+        bead.apply(change);
+        let moved = Campaign::from(bead);
+        let has_entered = moved.trail.last().is_some_and(|record| record.event.enters_a_stage());
+        if has_entered && let Some(start) = self.start.as_ref().and_then(|start| start(&moved)) {
+            insert(change, moved.trail.next_number(), &start.record(&moved, stamp));
+        }
+        plan
+    }
+}
+
+/// Gives `record` the number, and moves the records that `change` has from there on up by one.
+fn insert(change: &mut Change, mut number: usize, record: &Record) {
+    let mut carried = json(record);
+    while let Some(Some(displaced)) = change.metadata.insert(keys::audit(number), Some(carried)) {
+        (carried, number) = (displaced, number + 1);
+    }
+}

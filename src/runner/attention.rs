@@ -1,0 +1,41 @@
+//! Telling a person who is not at the terminal.
+
+use super::Run;
+use super::progress::Standing;
+use crate::harness::OUR_SESSION_VARIABLE;
+use crate::io::process::Program;
+use crate::io::repo::Repo;
+use crate::model::policy::SECTION;
+use crate::model::problem::{Code, Next, Problem, Who};
+use crate::text::json;
+
+const TIMEOUT: std::time::Duration = std::time::Duration::from_secs(30);
+
+/// What the person was last told of, so that no later run tells them again.
+const TOLD_FILE: &str = "told";
+
+pub fn tell(run: &Run<'_>, repo: &Repo, command: &str, standing: &Standing) {
+    let (folder, occasion) = (repo.run_folder(&standing.campaign), json(&(standing.revision, standing.code)));
+    // A pause was the person's own doing.
+    if standing.code == Some(Code::CampaignPaused) || folder.read(TOLD_FILE).as_ref() == Some(&occasion) {
+        return;
+    }
+    let program = Program::new("sh", "the attention command".to_owned(), &repo.root, TIMEOUT)
+        .args(["-c", command])
+        .env(OUR_SESSION_VARIABLE, Some("attention"))
+        .input(run.frontend.standing_json(standing))
+        .logging()
+        .kept();
+    let failure = match program.run() {
+        Ok(output) if output.status.success() => {
+            return folder
+                .write(TOLD_FILE, &occasion)
+                .map_or_else(|problem| run.frontend.warn(&problem), drop);
+        }
+        Ok(output) => format!("failed {}", output.error_text()),
+        Err(error) => error.to_string(),
+    };
+    let fix = Next::advice(format!("Correct the command in {SECTION}.attention; the next run tries again"))
+        .by(Who::Person);
+    run.frontend.warn(&Problem::new(Code::HookFailed, format!("the attention command {failure}"), fix));
+}

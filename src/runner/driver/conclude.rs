@@ -1,0 +1,169 @@
+//! What follows an attempt: its files are put in order, and then the gates decide.
+
+use camino::Utf8Path;
+
+use super::{Driver, Stepped};
+use crate::engine::Assessed;
+use crate::model::attempt::{Attempt, Ending};
+use crate::model::campaign::{Event, Text, keys};
+use crate::model::digest::Digest;
+use crate::model::problem::{Code, PROGRAM, Problem};
+use crate::model::request::{Message, Request};
+use crate::rules::assessment::Phase;
+use crate::rules::attempts::Refusal;
+use crate::rules::facts::CampaignFacts;
+use crate::rules::stages::Position;
+use crate::runner::note::{Fault, Note};
+use crate::runner::progress::Progress;
+use crate::text::{BOM, json, one_line, shorten};
+
+/// For a question or a request, as for `ask -F`.
+const MAX_FILE_BYTES: u64 = 64 * 1024;
+
+impl Driver<'_> {
+    /// Commits what the attempt left in the worktree, or sets it aside.
+    pub(super) fn tidy(&self, facts: &CampaignFacts, attempt: &Attempt<'_>, mut note: Note) -> Stepped {
+        // Once someone has moved the campaign on by hand, what is in the worktree is theirs.
+        let is_left =
+            facts.campaign.trail.after(attempt.number).any(|record| record.event.departure().is_some());
+        let worktree =
+            if is_left { None } else { self.workspace.repo.agent_worktree(self.id, &self.lock)? };
+        match (worktree, &note.start_commit) {
+            (Some(worktree), Some(commit)) => {
+                let reference = format!("refs/{PROGRAM}/{}/attempt-{:04}", self.id.branch(), attempt.number);
+                if worktree.set_aside(&reference, commit)? {
+                    self.report(Progress::SetAside(&reference));
+                }
+            }
+            // Committing half of a merge would make its conflicts look resolved.
+            (Some(worktree), None) if !worktree.is_merging() || self.has_finished(&note) => {
+                if let Err(problem) =
+                    worktree.commit_all(&commit_message(facts, attempt, worktree.is_merging()))
+                {
+                    // The gates refuse what is not committed, and the next attempt hears why it is not.
+                    self.run.frontend.warn(&problem);
+                    note.commit_fault = Some(Fault::from(&problem));
+                }
+            }
+            _ => {}
+        }
+        note.is_tidied = true;
+        Ok(note.write(&self.folder)?)
+    }
+
+    fn has_finished(&self, note: &Note) -> bool {
+        note.end.ending == Ending::Finished && matches!(self.question(), Ok(None))
+    }
+
+    /// Records the end of `attempt`, with the question or the move that follows from it.
+    pub(super) fn conclude(
+        &mut self,
+        assessed: &Assessed,
+        position: &Position<'_>,
+        attempt: &Attempt<'_>,
+        mut note: Note,
+    ) -> Stepped {
+        let Assessed { facts, assessment } = assessed;
+        let is_wanted = attempt.number > position.visit() && assessment.phase != Phase::Paused;
+        let was_stopped =
+            matches!(note.end.ending, Ending::Interrupted | Ending::Overtaken | Ending::Unavailable);
+        if was_stopped || attempt.number < position.visit() {
+            return self.record(position, &note.entry());
+        }
+        let is_repeated = |question: &str| {
+            position
+                .trail()
+                .present_visit()
+                .any(|record| record.event == Event::Ask { text: Text::new(question) })
+        };
+        match self.question() {
+            // Asking is free, so an agent that asks the same thing for ever must still run out of attempts.
+            Ok(Some(question)) if is_repeated(&question) => {
+                let message = "it asked a question that has been answered".to_owned();
+                (note.end.ending, note.error) = (Ending::Failed, message);
+            }
+            Ok(Some(question)) => return self.ask(facts, position, &question, note),
+            Err(problem) => {
+                (note.end.ending, note.error) =
+                    (Ending::Failed, format!("its question cannot be read: {}", problem.message))
+            }
+            Ok(None) => {}
+        }
+        match note.end.ending {
+            Ending::Finished if is_wanted && !position.has_news_since(attempt) => {
+                self.leave(assessed, position, Some(note))
+            }
+            Ending::Finished => self.record(position, &note.entry()),
+            _ => self.record_setback(facts, position, note, &assessment.blockers),
+        }
+    }
+
+    fn question(&self) -> Result<Option<String>, Problem> {
+        self.read_agent_file(&self.id.question_file())
+    }
+
+    /// A file in the campaign's folder, unless it is blank.
+    pub(super) fn read_agent_file(&self, path: &Utf8Path) -> Result<Option<String>, Problem> {
+        let text = self.workspace.repo.read(path, MAX_FILE_BYTES)?;
+        Ok(text.map(|text| text.trim_start_matches(BOM).trim().to_owned()).filter(|text| !text.is_empty()))
+    }
+
+    fn ask(
+        &mut self,
+        facts: &CampaignFacts,
+        position: &Position<'_>,
+        question: &str,
+        mut note: Note,
+    ) -> Stepped {
+        note.end.ending = Ending::Asked;
+        let request = Request::Ask { campaign: self.id.clone(), message: Message::of(question) };
+        match self.execute(facts, &request, note.session.clone(), Some(&note)) {
+            Ok(_) => Ok(()),
+            Err(refusal) => match Refusal::of(&refusal, None) {
+                Refusal::Outdated => Ok(()),
+                Refusal::Person(problem) if problem.code == Code::TextInvalid => {
+                    (note.end.ending, note.error) =
+                        (Ending::Failed, format!("its question was refused: {}", problem.message));
+                    self.record_setback(facts, position, note, &[])
+                }
+                _ => Err(refusal.into()),
+            },
+        }
+    }
+
+    /// Records an attempt that leaves work for another, with what tells whether that one gets further.
+    pub(super) fn record_setback(
+        &self,
+        facts: &CampaignFacts,
+        position: &Position<'_>,
+        mut note: Note,
+        blockers: &[Problem],
+    ) -> Stepped {
+        let written =
+            [self.id.verdict_file(), self.id.request_file()].map(|path| self.read_agent_file(&path).ok());
+        // A message may hold a time or a temporary path, so only the codes are compared.
+        let codes: Vec<Code> = blockers.iter().map(|blocker| blocker.code).collect();
+        let commit = facts.readable_branch().map(|branch| &branch.commit);
+        let state = json(&(commit, facts.artifact_digest(&position.stage.name), written, codes));
+        // The note stays without it: after a restart before the record, the gates are asked again.
+        note.write(&self.folder)?;
+        note.end.fingerprint = Some(Digest::of(&state).short().to_owned());
+        self.record(position, &note.entry())
+    }
+}
+
+fn commit_message(facts: &CampaignFacts, attempt: &Attempt<'_>, is_merge: bool) -> String {
+    let campaign = &facts.campaign;
+    let feature = campaign.get(keys::FEATURE).unwrap_or(campaign.bead.title.as_str().into());
+    let subject = if is_merge {
+        format!("Merge the base into {}", campaign.id().branch())
+    } else {
+        shorten(&one_line(&feature), 72)
+    };
+    format!(
+        "{subject}\n\nWritten by {} in the {} stage of {}.",
+        attempt.start.agent,
+        attempt.stage,
+        campaign.id()
+    )
+}

@@ -1,0 +1,227 @@
+//! Takes one campaign as far as it goes without a person.
+//!
+//! Each step reads the campaign, decides one thing and writes it. Nothing is carried from one step
+//! to the next but the trail and the attempt's [`Note`], so a restart is just another step.
+
+mod conclude;
+mod launch;
+mod moves;
+
+use jiff::Timestamp;
+
+use super::Run;
+use super::casting::Casting;
+use super::holds::Hold;
+use super::memory::Memory;
+use super::note::Note;
+use super::progress::Progress;
+use super::survey::Row;
+use crate::engine::{Assessed, Workspace};
+use crate::io::changes::Changes;
+use crate::io::repo::{RunFolder, RunLock};
+use crate::model::attempt::{Ending, Start};
+use crate::model::campaign::{BeadId, Event, Text};
+use crate::model::problem::{Code, Diagnostics, Next, Problem};
+use crate::model::session::SessionId;
+use crate::rules::attempts::{Entry, Refusal, Step};
+use crate::rules::stages::Position;
+use crate::text::{one_line, shorten};
+
+/// An attempt takes three steps before it adds to the trail. More means that none ever will.
+const MAX_STEPS_IN_PLACE: usize = 8;
+
+/// Short enough to be in the record itself.
+const MAX_STOP_BYTES: usize = 400;
+
+/// What `PIPELINE_CONTEXT` names.
+pub const CONTEXT_FILE: &str = "context.json";
+
+/// Why the driver lets go of a campaign.
+#[derive(Clone, Debug)]
+pub enum Halt {
+    /// The assessment says whose move it is.
+    AsAssessed,
+    /// Only a person can clear this.
+    Refused(Problem),
+    /// Its agent has met a limit.
+    Held { agent: String, until: Timestamp },
+    /// Another `run` has it.
+    Taken,
+    /// No attempt can start until a person has repaired the agent or `prepare`.
+    Unavailable(Problem),
+    /// The tracker, git or a lock failed, which may pass.
+    Failed(Diagnostics),
+}
+
+impl From<Problem> for Halt {
+    fn from(problem: Problem) -> Self {
+        Diagnostics::from(problem).into()
+    }
+}
+
+impl From<Diagnostics> for Halt {
+    fn from(diagnostics: Diagnostics) -> Self {
+        match Refusal::of(&diagnostics, None) {
+            Refusal::Person(problem) if problem.code == Code::PrepareFailed => Self::Unavailable(problem),
+            Refusal::Person(problem) => Self::Refused(problem),
+            _ => Self::Failed(diagnostics),
+        }
+    }
+}
+
+type Stepped = Result<(), Halt>;
+
+struct Driver<'a> {
+    run: &'a Run<'a>,
+    id: &'a BeadId,
+    workspace: Workspace,
+    memory: Memory,
+    casting: Casting,
+    folder: RunFolder,
+    lock: RunLock,
+}
+
+/// Also gives the campaign as it was last read.
+pub fn drive(run: &Run<'_>, id: &BeadId) -> (Halt, Option<Row>) {
+    let mut driver = match Driver::new(run, id) {
+        Ok(driver) => driver,
+        Err(halt) => return (halt, None),
+    };
+    let (halt, assessed) = driver.step_until_halt();
+    let policy = driver.workspace.policy().ok();
+    (halt, assessed.zip(policy).map(|(assessed, policy)| Row::of(&assessed, run, policy)))
+}
+
+impl<'a> Driver<'a> {
+    /// Policy is read anew, since a person may have changed it during a long watch.
+    fn new(run: &'a Run<'a>, id: &'a BeadId) -> Result<Self, Halt> {
+        let workspace = (run.open_workspace)();
+        let folder = workspace.repo.run_folder(id);
+        let lock = folder.lock()?.ok_or(Halt::Taken)?;
+        let casting = Casting::new(workspace.policy()?, run.options)?;
+        let memory = Memory::new(id.clone(), Changes::listen(&workspace.repo.state_folder()));
+        let workspace = Workspace { tracker: memory.before(workspace.tracker), ..workspace };
+        Ok(Self { run, id, workspace, memory, casting, folder, lock })
+    }
+
+    fn step_until_halt(&mut self) -> (Halt, Option<Assessed>) {
+        let (mut revision, mut steps_in_place) = (0, 0);
+        loop {
+            let assessed = match self.read() {
+                Ok(assessed) => assessed,
+                Err(problem) => return (problem.into(), None),
+            };
+            let now = assessed.facts.campaign.trail.next_number();
+            (revision, steps_in_place) = (now, if now == revision { steps_in_place + 1 } else { 0 });
+            if steps_in_place > MAX_STEPS_IN_PLACE {
+                let message =
+                    format!("`run` has tried {steps_in_place} times to move it, and it is still as it was");
+                return (Problem::new(Code::ChangedMeanwhile, message, Next::REPEAT).into(), Some(assessed));
+            }
+            match self.step(&assessed) {
+                Ok(()) => {}
+                Err(halt @ (Halt::AsAssessed | Halt::Failed(_))) => return (halt, Some(assessed)),
+                // The step may have recorded an attempt's end.
+                Err(halt) => return (halt, self.read().ok().or(Some(assessed))),
+            }
+        }
+    }
+
+    fn read(&self) -> Result<Assessed, Problem> {
+        self.engine().assess_between_writes(self.id)
+    }
+
+    /// The workspace, for one operation.
+    fn engine(&self) -> &Workspace {
+        self.memory.allow_one_answer();
+        &self.workspace
+    }
+
+    fn report(&self, progress: Progress<'_>) {
+        self.run.frontend.report(self.id, progress);
+    }
+
+    fn step(&mut self, assessed: &Assessed) -> Stepped {
+        let Assessed { facts, assessment } = assessed;
+        let (trail, position) = (&facts.campaign.trail, facts.position());
+        let stage = facts.campaign.stage().unwrap_or_default();
+        self.report(Progress::At { stage: &stage, total: trail.total() });
+
+        let step = Step::choose(facts, assessment, self.workspace.policy()?, self.run.options.allow_publish);
+        if let Some(attempt) = trail.open_attempt() {
+            return match (Note::read(&self.folder, &attempt), position) {
+                (Some(note), _) if note.end.ending != Ending::Limited && !note.is_tidied => {
+                    self.tidy(facts, &attempt, note)
+                }
+                (_, None) => Err(Halt::AsAssessed),
+                (Some(note), Some(position)) if note.end.ending != Ending::Limited => {
+                    self.conclude(assessed, &position, &attempt, note)
+                }
+                (note, Some(position)) => self.launch_or_drop(assessed, &position, &attempt, note, &step),
+            };
+        }
+        match (step, position) {
+            (Step::Init, _) => self.init(facts),
+            (Step::Fix(request), _) => self.fix(facts, &request, None),
+            (Step::Blocked(problem), _) => Err(problem.into()),
+            (Step::Attempt, Some(position)) => self.start(&position),
+            (Step::Leave, Some(position)) => self.leave(assessed, &position, None),
+            (Step::Rest, _) | (_, None) => Err(Halt::AsAssessed),
+        }
+    }
+
+    /// Records the start of an attempt, or the stop that forbids one. The next step launches it.
+    fn start(&self, position: &Position<'_>) -> Stepped {
+        if let Some((cause, reason)) = self.casting.limits().reached(position.trail()) {
+            let text =
+                Text::new(&shorten(&one_line(&(reason + &self.last_trouble(position))), MAX_STOP_BYTES));
+            return self.record(position, &Entry { event: Event::Stop { cause, text }, session: None });
+        }
+        let agent = self.casting.installed_agent(&position.stage.name).map_err(Halt::Unavailable)?;
+        self.check_not_held(agent.name())?;
+        let start = self.casting.start(agent, position.campaign, position.walk, position.stage);
+        self.record(position, &start_entry(position, start, agent.harness().is_some()))
+    }
+
+    /// What kept the last attempt from passing, for the person who must decide.
+    fn last_trouble(&self, position: &Position<'_>) -> String {
+        let Some(note) = position.last_attempt_of_visit().and_then(|last| Note::read(&self.folder, &last))
+        else {
+            return String::new();
+        };
+        let denied = note.denials.iter().take(2).map(|denial| {
+            format!(
+                ". It was denied `{}`, which the rule `{}` would allow",
+                shorten(&denial.call, 60),
+                shorten(&denial.rule, 80)
+            )
+        });
+        let last = match (note.end.ending, note.faults.first()) {
+            (Ending::Finished, Some(fault)) => format!(". The last refusal: {}", fault.message),
+            (Ending::Finished, None) => String::new(),
+            (ending, _) => format!(". The last attempt {}", ending.describe(&note.error)),
+        };
+        denied.chain([last]).collect()
+    }
+
+    fn check_not_held(&self, agent: &str) -> Stepped {
+        match self.run.holds.on(agent, Timestamp::now()) {
+            Some(Hold::Until(until)) => Err(Halt::Held { agent: agent.to_owned(), until }),
+            Some(Hold::Unavailable(problem)) => Err(Halt::Unavailable(problem)),
+            None => Ok(()),
+        }
+    }
+
+    /// Writes nothing if someone else has changed the campaign. The next step then decides again.
+    fn record(&self, position: &Position<'_>, entry: &Entry) -> Stepped {
+        match self.engine().record(position, entry) {
+            Err(refusal) if Refusal::of(&refusal, None) != Refusal::Outdated => Err(refusal.into()),
+            _ => Ok(()),
+        }
+    }
+}
+
+fn start_entry(position: &Position<'_>, start: Start, can_resume: bool) -> Entry {
+    let resumed = if can_resume { position.session_to_resume(&start).cloned() } else { None };
+    Entry { event: Event::Attempt(start), session: Some(resumed.unwrap_or_else(SessionId::random)) }
+}

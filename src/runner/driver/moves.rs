@@ -1,0 +1,171 @@
+//! The program's own moves. They go through the same rules as anyone's, and no model is spent on them.
+
+use std::sync::Arc;
+
+use jiff::Timestamp;
+
+use super::{Driver, Halt, Stepped, start_entry};
+use crate::engine::{Assessed, Outcome};
+use crate::model::attempt::Ending;
+use crate::model::campaign::Campaign;
+use crate::model::manifest::{Gate, Walk};
+use crate::model::problem::{Code, Diagnostics, Next, Problem};
+use crate::model::request::{Advance, Deliver, Request};
+use crate::model::session::{Caller, SessionId};
+use crate::rules::assessment::NextMove;
+use crate::rules::attempts::{Entry, Refusal, Riders};
+use crate::rules::facts::CampaignFacts;
+use crate::rules::stages::{Position, gates};
+use crate::runner::note::{Fault, Note};
+use crate::runner::progress::Progress;
+
+impl Driver<'_> {
+    pub(super) fn init(&mut self, facts: &CampaignFacts) -> Stepped {
+        let request = Request::Init { campaign: self.id.clone(), session: None };
+        Ok(self.execute(facts, &request, None, None).map(drop)?)
+    }
+
+    /// `ended` is an attempt whose end is still to be recorded.
+    pub(super) fn fix(&mut self, facts: &CampaignFacts, request: &Request, ended: Option<&Note>) -> Stepped {
+        match self.execute(facts, request, None, ended) {
+            Err(refusal) if Refusal::of(&refusal, None) != Refusal::Outdated => Err(refusal.into()),
+            _ => Ok(()),
+        }
+    }
+
+    /// Asks the gates, and acts on a refusal.
+    pub(super) fn leave(
+        &mut self,
+        assessed: &Assessed,
+        position: &Position<'_>,
+        ended: Option<Note>,
+    ) -> Stepped {
+        let facts = &assessed.facts;
+        let worker = position.last_attempt_of_visit().and_then(|last| last.session);
+        let session = ended.as_ref().and_then(|note| note.session.as_ref()).or(worker).cloned();
+        self.report(Progress::Doing("asking the gates"));
+        let outcome = self.way_out(assessed, position).map_err(Diagnostics::from);
+        let Err(refusal) = outcome.and_then(|request| self.execute(facts, &request, session, ended.as_ref()))
+        else {
+            return Ok(());
+        };
+
+        match (Refusal::of(&refusal, Some(position)), ended) {
+            (Refusal::Outdated, _) => Ok(()),
+            (Refusal::Failure, _) => Err(Halt::Failed(refusal)),
+            (Refusal::Fix(request), ended) => {
+                self.report(Progress::Refused(&refusal.problems));
+                self.fix(facts, &request, ended.as_ref())
+            }
+            (Refusal::Work(problems), Some(mut note)) => {
+                self.report(Progress::Refused(&problems));
+                note.faults = problems.iter().map(Fault::from).chain(note.commit_fault.clone()).collect();
+                self.record_setback(facts, position, note, &problems)
+            }
+            (Refusal::Work(problems), None) => {
+                self.report(Progress::Refused(&problems));
+                self.folder.write(
+                    super::launch::REFUSAL_FILE,
+                    &crate::text::json(&(
+                        position.trail().next_number(),
+                        Vec::from_iter(problems.iter().map(Fault::from)),
+                    )),
+                )?;
+                self.start(position)
+            }
+            (Refusal::Person(problem), ended) => {
+                ended.map_or(Ok(()), |note| self.record(position, &note.entry()))?;
+                // What the assessment has foreseen, it also words best.
+                let is_foreseen = !matches!(
+                    assessed.assessment.next,
+                    NextMove::Work { .. }
+                        | NextMove::Advance { .. }
+                        | NextMove::Deliver
+                        | NextMove::Publish { .. }
+                );
+                if is_foreseen { Ok(()) } else { Err(problem.into()) }
+            }
+        }
+    }
+
+    /// The request that leaves the stage, with what an agent wrote for it.
+    fn way_out(&self, assessed: &Assessed, position: &Position<'_>) -> Result<Request, Problem> {
+        let Assessed { facts, assessment } = assessed;
+        let has_finished = position
+            .last_attempt_of_visit()
+            .is_some_and(|last| last.ending().is_none_or(|it| it == Ending::Finished));
+        let deliver =
+            Deliver { allow_publish: self.run.options.allow_publish, finish: true, ..Deliver::new(self.id) };
+        Ok(match assessment.next {
+            NextMove::Deliver if has_finished && self.workspace.policy()?.mode()?.forge().is_some() => {
+                let (title, summary) = self.request_words()?;
+                Request::Deliver(Deliver { title: Some(title), summary: Some(summary), ..deliver })
+            }
+            NextMove::Deliver => Request::Deliver(deliver),
+            NextMove::Publish { .. } if deliver.allow_publish => Request::Deliver(deliver),
+            _ => {
+                let file = gates::verdict_file(facts);
+                let has_verdict = position.stage.has(&Gate::Verdict) && has_finished && file.exists();
+                Request::Advance(Advance { verdict: has_verdict.then_some(file), ..position.advance() })
+            }
+        })
+    }
+
+    fn request_words(&self) -> Result<(String, String), Problem> {
+        let path = self.id.request_file();
+        let text = self.read_agent_file(&path)?.unwrap_or_default();
+        let (title, summary) = text.split_once('\n').ok_or_else(|| {
+            let message = format!(
+                "expected a title, a blank line and a summary in {}",
+                self.workspace.repo.root.join(&path)
+            );
+            Problem::new(Code::RequestInvalid, message, Next::advice("Write them there"))
+        })?;
+        Ok((title.trim().to_owned(), summary.trim().to_owned()))
+    }
+
+    /// Makes `request` as `session`, or else as a new one. The end of the last attempt and the start of
+    /// the next go into the same write.
+    pub(super) fn execute(
+        &mut self,
+        facts: &CampaignFacts,
+        request: &Request,
+        session: Option<SessionId>,
+        ended: Option<&Note>,
+    ) -> Outcome {
+        let started_session = Some(session.unwrap_or_else(SessionId::random).to_string());
+        let caller = Caller { started_session, ..self.run.caller.clone() };
+        let start = facts.walk.as_ref().ok().map(|walk| Box::new(self.next_start(walk.clone())) as _);
+        self.workspace.riders = Riders { end: ended.map(Note::entry), start };
+        let outcome = self.engine().execute(&caller, request);
+        self.workspace.riders = Riders::default();
+
+        if let Ok(report) = &outcome {
+            self.report(Progress::Moved(report));
+        }
+        outcome
+    }
+
+    /// The start of an attempt at a stage that has just been entered, if it is sure to need one.
+    fn next_start(&self, walk: Walk) -> impl Fn(&Campaign) -> Option<Entry> + Send + Sync + use<> {
+        let (casting, holds) = (self.casting.clone(), Arc::clone(&self.run.holds));
+        let folder = self.workspace.repo.root.join(self.id.folder());
+        let is_registered = self.workspace.policy().is_ok_and(|policy| policy.gaps(walk.tools()).is_empty());
+        move |campaign| {
+            let position = Position::of(campaign, &walk).ok()??;
+            let stage = position.stage;
+            let lacks_artifact = stage.artifact.as_ref().is_some_and(|name| !folder.join(name).exists());
+            let is_needed = position.is_for_writing_code() || stage.has(&Gate::Verdict) || lacks_artifact;
+            let agent = casting.installed_agent(&stage.name).ok()?;
+            let is_allowed = casting.limits().reached(&campaign.trail).is_none()
+                && holds.on(agent.name(), Timestamp::now()).is_none();
+            (is_needed && is_allowed && is_registered).then(|| {
+                start_entry(
+                    &position,
+                    casting.start(agent, campaign, &walk, stage),
+                    agent.harness().is_some(),
+                )
+            })
+        }
+    }
+}

@@ -1,0 +1,114 @@
+//! Lets the read-back of one operation serve as the first read of the next.
+//!
+//! Each of our writers announces itself before it writes, so a bead that was read under the
+//! campaign's lock is current until another process does. A read-back always goes to the tracker.
+
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
+
+use crate::io::changes::Changes;
+use crate::io::lock::Lock;
+use crate::io::tracker::{Beads, Tracker};
+use crate::model::brief::BriefPath;
+use crate::model::campaign::{Bead, BeadId, Change, NewCampaign};
+use crate::model::problem::Problem;
+
+/// `bd` itself announces nothing, so what it may have changed is never trusted for long.
+const MAX_AGE: Duration = Duration::from_secs(3);
+
+/// One campaign's bead, as it was last read.
+#[derive(Clone)]
+pub struct Memory(Arc<Mutex<State>>);
+
+struct State {
+    id: BeadId,
+    changes: Changes,
+    last_read: Option<(Bead, Instant)>,
+    may_answer: bool,
+}
+
+impl Memory {
+    pub fn new(id: BeadId, changes: Changes) -> Self {
+        Self(Arc::new(Mutex::new(State { id, changes, last_read: None, may_answer: false })))
+    }
+
+    /// `tracker`, with this memory in front of it.
+    pub fn before(&self, tracker: Box<dyn Tracker>) -> Box<dyn Tracker> {
+        Box::new(Remembering { tracker, memory: self.clone() })
+    }
+
+    /// The next read may be answered from memory. Any later one follows a write or a slow gate.
+    pub fn allow_one_answer(&self) {
+        self.state().may_answer = true;
+    }
+
+    pub fn forget(&self) {
+        self.state().last_read = None;
+    }
+
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+struct Remembering {
+    tracker: Box<dyn Tracker>,
+    memory: Memory,
+}
+
+impl Tracker for Remembering {
+    fn show(&self, ids: &[&BeadId]) -> Beads {
+        let mut state = self.memory.state();
+        let State { id, changes, last_read, may_answer } = &mut *state;
+        if ids != [&*id] {
+            return self.tracker.show(ids);
+        }
+        let is_current = std::mem::take(may_answer) & !changes.take().contains(id);
+        match last_read {
+            Some((bead, time)) if is_current && time.elapsed() < MAX_AGE => Ok(vec![bead.clone()]),
+            _ => {
+                *last_read = None;
+                let beads = self.tracker.show(ids)?;
+                *last_read =
+                    beads.iter().find(|bead| bead.id == *id).map(|bead| (bead.clone(), Instant::now()));
+                Ok(beads)
+            }
+        }
+    }
+
+    fn linked(&self, brief: &BriefPath) -> Beads {
+        self.tracker.linked(brief)
+    }
+
+    fn every_campaign(&self) -> Beads {
+        self.tracker.every_campaign()
+    }
+
+    fn linked_campaigns(&self) -> Beads {
+        self.tracker.linked_campaigns()
+    }
+
+    fn unclosed(&self) -> Beads {
+        self.tracker.unclosed()
+    }
+
+    fn create(&self, lock: &Lock, campaign: &NewCampaign) -> Result<BeadId, Problem> {
+        self.memory.forget();
+        self.tracker.create(lock, campaign)
+    }
+
+    fn update(&self, lock: &Lock, bead: &Bead, change: &Change) -> Result<(), Problem> {
+        self.memory.forget();
+        self.tracker.update(lock, bead, change)
+    }
+
+    fn add_blocker(&self, lock: &Lock, id: &BeadId, blocker: &BeadId) -> Result<(), Problem> {
+        self.memory.forget();
+        self.tracker.add_blocker(lock, id, blocker)
+    }
+
+    fn close(&self, lock: &Lock, ids: &[&BeadId]) -> Result<(), Problem> {
+        self.memory.forget();
+        self.tracker.close(lock, ids)
+    }
+}

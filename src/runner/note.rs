@@ -1,0 +1,96 @@
+//! What the runner knows of an attempt before the trail does, and what the trail has no room for.
+//!
+//! It is written before the agent starts and again when it ends. So a restart can tell an attempt
+//! that never began, one that was cut short, and one that has only to be recorded.
+
+use serde::{Deserialize, Serialize};
+
+use crate::harness::Denial;
+use crate::io::repo::RunFolder;
+use crate::model::attempt::{Attempt, End, Ending};
+use crate::model::campaign::{Commit, Event};
+use crate::model::problem::{Action, PROGRAM, Problem};
+use crate::model::session::SessionId;
+use crate::rules::attempts::Entry;
+use crate::text::json;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Note {
+    /// Of the attempt's record, in case the tracker was reset and its number is used again.
+    number: usize,
+    time: String,
+    pub end: End,
+    pub session: Option<SessionId>,
+    /// Where the branch goes back to, in a stage that may not change the code.
+    pub start_commit: Option<Commit>,
+    /// Whether what it left in the worktree has been committed or set aside.
+    pub is_tidied: bool,
+    /// Why it could not be committed.
+    pub commit_fault: Option<Fault>,
+    pub error: String,
+    pub denials: Vec<Denial>,
+    /// Why its work did not pass.
+    pub faults: Vec<Fault>,
+}
+
+/// A problem, worded for an agent that cannot run our commands.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Fault {
+    pub message: String,
+    pub advice: Option<String>,
+}
+
+impl Note {
+    pub fn new(attempt: &Attempt<'_>, ending: Ending) -> Self {
+        Self {
+            number: attempt.number,
+            time: attempt.time.to_owned(),
+            end: End::new(ending),
+            session: attempt.session.cloned(),
+            start_commit: None,
+            is_tidied: false,
+            commit_fault: None,
+            error: String::new(),
+            denials: Vec::new(),
+            faults: Vec::new(),
+        }
+    }
+
+    pub fn read(folder: &RunFolder, attempt: &Attempt<'_>) -> Option<Self> {
+        // One that is there and cannot be read was still written, so its agent did start.
+        match serde_json::from_str::<Self>(&folder.read(&file_name(attempt.number))?) {
+            Ok(note) => (note.time == attempt.time).then_some(note),
+            Err(_) => Some(Self::new(attempt, Ending::Interrupted)),
+        }
+    }
+
+    pub fn write(&self, folder: &RunFolder) -> Result<(), Problem> {
+        folder.write(&file_name(self.number), &json(self)).map(drop)
+    }
+
+    /// The record of the attempt's end.
+    pub fn entry(&self) -> Entry {
+        Entry { event: Event::AttemptEnd(self.end.clone()), session: self.session.clone() }
+    }
+}
+
+fn file_name(number: usize) -> String {
+    format!("attempt-{number:04}.json")
+}
+
+impl From<&Problem> for Fault {
+    fn from(problem: &Problem) -> Self {
+        let advice = match &problem.fix.action {
+            Action::Advice(advice) | Action::AdviceThenRun(advice, _) => advice.split(", then run ").next(),
+            _ => None,
+        };
+        let is_possible =
+            |advice: &&str| !advice.contains(&format!("{PROGRAM} ")) && !advice.contains("same command");
+        let place = problem
+            .place
+            .as_ref()
+            .map(|place| format!("{}:{}: ", place.file, place.line))
+            .unwrap_or_default();
+        Self { message: place + &problem.message, advice: advice.filter(is_possible).map(str::to_owned) }
+    }
+}

@@ -1,0 +1,43 @@
+//! `run --dry-run`: the command line of each agent that would be started.
+
+use super::agent::Subject;
+use super::casting::Casting;
+use super::places::Places;
+use super::progress::Progress;
+use super::survey::Row;
+use super::{Run, Summary};
+use crate::engine::Workspace;
+use crate::model::manifest::Gate;
+use crate::model::problem::Diagnostics;
+use crate::model::session::SessionId;
+
+/// Shows every stage that is left, since the person may approve the one that waits for them.
+pub fn show(
+    run: &Run<'_>,
+    workspace: &Workspace,
+    casting: &Casting,
+    rows: Vec<Row>,
+) -> Result<Summary, Diagnostics> {
+    let opens_request = workspace.policy()?.mode()?.forge().is_some();
+    for row in rows.iter().filter(|row| row.can_move) {
+        let campaign = workspace.campaign(row.id())?;
+        let context = workspace.repo.run_folder(row.id()).path(super::driver::CONTEXT_FILE);
+        for (walk, stage) in
+            row.stages_left().filter(|(_, stage)| opens_request || !stage.has(&Gate::Delivered))
+        {
+            let (agent, session) = (casting.agent(&stage.name)?, SessionId::random());
+            let has_worktree = walk.position(&stage.name).is_some_and(|index| walk.has_worktree_at(index));
+            let places = Places::new(workspace, row.id(), walk, has_worktree)?;
+            let choice = casting.start(agent, &campaign, walk, stage).choice();
+            let mut launch = places.launch(agent, &session, &choice);
+            launch.dollars_left = casting.limits().dollars_left(&campaign.trail);
+            let command = agent.headless(
+                &launch,
+                Subject { campaign: row.id().as_str(), stage: &stage.name, context: &context },
+            );
+            run.frontend
+                .report(row.id(), Progress::WouldStart { stage: &stage.name, command: &command.line() });
+        }
+    }
+    Ok(Summary { campaigns: rows.into_iter().map(|row| row.standing).collect(), failures: Vec::new() })
+}

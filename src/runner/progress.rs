@@ -1,0 +1,195 @@
+//! What the runner tells whoever shows it, and the words that it asks for in return.
+
+use camino::Utf8Path;
+use jiff::Timestamp;
+use serde::Serialize;
+
+use super::note::Fault;
+use crate::engine::{Assessed, Assignment, Report};
+use crate::model::attempt::{End, Ending, Start, Total};
+use crate::model::campaign::BeadId;
+use crate::model::problem::{Code, Next, Problem, Who};
+use crate::rules::assessment::NextMove;
+use crate::rules::attempts::check_not_stopped;
+use crate::rules::stages::Position;
+
+pub trait Frontend: Sync {
+    fn warn(&self, warning: &Problem);
+
+    fn report(&self, campaign: &BeadId, progress: Progress<'_>);
+
+    /// A watch has nothing left to do until something changes.
+    fn idle(&self);
+
+    /// All that an agent is told.
+    fn prompt(&self, briefing: &Briefing<'_>) -> String;
+
+    /// As `context --json` prints it.
+    fn context_json(&self, context: &Report) -> String;
+
+    /// For the `attention` command.
+    fn standing_json(&self, standing: &Standing) -> String;
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Progress<'a> {
+    /// The runner is at work on the campaign.
+    At {
+        stage: &'a str,
+        total: Total,
+    },
+    /// What it, or its agent, is doing this moment.
+    Doing(&'a str),
+    /// A move of the program's own.
+    Moved(&'a Report),
+    /// Attempt `ordinal` of `allowed`.
+    Started {
+        stage: &'a str,
+        start: &'a Start,
+        ordinal: usize,
+        allowed: usize,
+        resumes: bool,
+    },
+    Ended {
+        end: &'a End,
+        error: &'a str,
+        transcript: &'a Utf8Path,
+    },
+    Refused(&'a [Problem]),
+    MergeStarted,
+    /// Edits from a stage that may not change the code are under this ref.
+    SetAside(&'a str),
+    /// For a dry run.
+    WouldStart {
+        stage: &'a str,
+        command: &'a str,
+    },
+    /// The runner can do no more for the campaign, for now. It may have said the same before.
+    Rests {
+        standing: &'a Standing,
+        is_news: bool,
+    },
+}
+
+/// What an agent's prompt is made from.
+pub struct Briefing<'a> {
+    pub context: &'a Report,
+    pub assignment: &'a Assignment,
+    pub position: &'a Position<'a>,
+    /// What the quick gates say now.
+    pub blockers: &'a [Fault],
+    /// Why the gates refused the work last.
+    pub faults: &'a [Fault],
+    /// How the attempt before this one ended, with any error.
+    pub previous: Option<(Ending, &'a str)>,
+    /// Whether delivery opens a pull or merge request.
+    pub opens_request: bool,
+}
+
+/// Where the runner has left a campaign.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Standing {
+    pub campaign: BeadId,
+    pub title: String,
+    pub stage: Option<String>,
+    pub outcome: Outcome,
+    /// Why it is not done.
+    pub code: Option<Code>,
+    pub message: Option<String>,
+    pub next: Option<Next>,
+    /// Those that count against a limit.
+    pub attempts: usize,
+    pub usage: Total,
+    /// The number of the trail's next record, which tells one wait for a person from the next.
+    pub revision: usize,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Outcome {
+    Done,
+    /// For another campaign, another `run` or the end of a limit.
+    Waiting,
+    NeedsPerson,
+    Stopped,
+}
+
+impl Standing {
+    pub(super) fn of(Assessed { facts, assessment }: &Assessed) -> Self {
+        let campaign = &facts.campaign;
+        let (blockers, next) = (&assessment.blockers, assessment.next.next(campaign));
+        let cause =
+            blockers.iter().find(|blocker| Some(&blocker.fix) == next.as_ref()).or(blockers.first()).cloned();
+        let stop = check_not_stopped(campaign);
+        let (outcome, problem) = match &assessment.next {
+            NextMove::Nothing if campaign.is_withdrawn() => {
+                (Outcome::Done, Some(Problem::new(Code::CampaignClosed, "it was cancelled", Next::REPEAT)))
+            }
+            NextMove::Nothing | NextMove::Merge(_) => (Outcome::Done, None),
+            NextMove::Resume if stop.is_some() && cause == stop => (Outcome::Stopped, stop),
+            NextMove::Continue => (
+                Outcome::NeedsPerson,
+                Some(Problem::new(Code::CampaignDeferred, "it is parked", Next::REPEAT)),
+            ),
+            NextMove::Fix(problem) => (Outcome::NeedsPerson, Some(problem.clone())),
+            NextMove::Approve { .. } | NextMove::Publish { .. } | NextMove::Answer | NextMove::Resume => {
+                (Outcome::NeedsPerson, cause)
+            }
+            NextMove::Wait { .. } => (Outcome::Waiting, cause),
+            NextMove::Init
+            | NextMove::ReadBrief
+            | NextMove::Work { .. }
+            | NextMove::Advance { .. }
+            | NextMove::Deliver => (Outcome::Waiting, None),
+        };
+        let (code, message) = problem.map(|problem| (problem.code, problem.message)).unzip();
+        Self {
+            campaign: campaign.id().clone(),
+            title: campaign.bead.title.clone(),
+            stage: campaign.stage().map(String::from),
+            outcome,
+            code,
+            message,
+            next,
+            attempts: campaign
+                .trail
+                .attempts()
+                .iter()
+                .filter(|attempt| attempt.end.is_some() && attempt.counts())
+                .count(),
+            usage: campaign.trail.total(),
+            revision: campaign.trail.next_number(),
+        }
+    }
+
+    pub(super) fn because(self, outcome: Outcome, problem: Problem) -> Self {
+        let next = if outcome == Outcome::NeedsPerson { problem.fix.by(Who::Person) } else { problem.fix };
+        Self { outcome, code: Some(problem.code), message: Some(problem.message), next: Some(next), ..self }
+    }
+
+    pub(super) fn held(self, agent: &str, until: Timestamp) -> Self {
+        let message =
+            format!("{agent} has met a rate limit or an overload, and is tried again at {until:.0}");
+        self.because(
+            Outcome::Waiting,
+            Problem::new(Code::AgentLimited, message, Next::advice("Nothing is needed")),
+        )
+    }
+
+    pub fn problem(&self) -> Option<Problem> {
+        Some(Problem::new(
+            self.code?,
+            format!("{}: {}", self.campaign, self.message.as_ref()?),
+            self.next.clone()?,
+        ))
+    }
+
+    /// Work that is done may still be the person's to merge.
+    pub fn needs_person(&self) -> bool {
+        match self.outcome {
+            Outcome::Done => self.next.is_some(),
+            Outcome::Waiting => false,
+            Outcome::NeedsPerson | Outcome::Stopped => true,
+        }
+    }
+}

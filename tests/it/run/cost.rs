@@ -1,0 +1,50 @@
+//! What `run` asks of the tracker.
+
+use std::time::{Duration, Instant};
+
+use xtask::stand_in::EMBEDDED_QUERY;
+use xtask::{Dialect, Scratch};
+
+use super::Project;
+use crate::scenario::App;
+
+#[test]
+fn a_clean_feature_takes_few_calls_and_little_room() {
+    let project = Project::new();
+    let id = project.hand_off("search", "");
+    let calls = project.bd_calls(|| {
+        project.runs(&id, "needs-person", "approval-required");
+        project.person().ok(&format!("approve {id}"));
+        project.runs(&id, "done", "");
+    });
+    assert!(calls.len() <= 27, "{} calls: {calls:?}", calls.len());
+    let bytes = project.show(&id)["metadata"].to_string().len();
+    assert!(bytes < 10 << 10, "{bytes} bytes");
+    eprintln!("{} calls, {bytes} bytes", calls.len());
+}
+
+#[test]
+#[ignore = "slow; `make test-crowd` runs it"]
+fn an_embedded_store_serves_eight_campaigns_and_an_idle_watch_leaves_it_alone() {
+    let project = Project::of(App::on(Scratch::with_stand_in(Dialect::V1_3).unwrap()));
+    let ids: Vec<_> = (0..8).map(|number| project.planned(&format!("feature-{number}"), "")).collect();
+    let waiting = project.hand_off("waiting", "");
+    project.scratch.slow_store(EMBEDDED_QUERY).unwrap();
+
+    let runner = project.spawn("--all --watch --jobs 8");
+    runner.says("Watching");
+    assert!(ids.iter().all(|id| runner.log().contains(&format!("{id} done"))), "{}", runner.log());
+    assert!(!runner.log().contains("waiting:"), "{}", runner.log());
+
+    project.scratch.slow_store(EMBEDDED_QUERY).unwrap();
+    let idle = Duration::from_secs(45);
+    std::thread::sleep(idle);
+    let busy: Duration = project.scratch.store_calls().unwrap().iter().map(|call| call.busy).sum();
+    assert!(busy < idle / 20, "busy for {busy:?}");
+
+    project.person().ok(&format!("approve {waiting}"));
+    let approved = Instant::now();
+    runner.says(&format!("{waiting} implement"));
+    assert!(approved.elapsed() < Duration::from_secs(8), "{:?}", approved.elapsed());
+    eprintln!("busy for {busy:?} of {idle:?}; the next agent began after {:?}", approved.elapsed());
+}

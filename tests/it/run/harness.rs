@@ -1,0 +1,117 @@
+//! What `run` makes of a harness's events. A script stands in for Claude Code, to fail on cue.
+
+use super::{Project, assert_gone};
+
+/// It runs the scripted agent between the events that begin and end a turn. A turn costs a dollar.
+const CLAUDE: &str = r#"echo "$*" >>"$NOTES/arguments"; env >"$NOTES/environment"
+case $* in *--resume*) [ -e "$NOTES/session-$PIPELINE_SESSION" ] || exit 1 ;; esac
+echo turn >>"$NOTES/session-$PIPELINE_SESSION"
+echo "{\"type\":\"system\",\"subtype\":\"init\",\"session_id\":\"$PIPELINE_SESSION\",\"model\":\"a-model\"}"
+sh "$NOTES/agent.sh" || exit
+echo "{\"type\":\"result\",\"is_error\":false,\"total_cost_usd\":$(grep -c . "$NOTES/session-$PIPELINE_SESSION"),\"usage\":{\"input_tokens\":10,\"output_tokens\":1}}""#;
+
+impl Project {
+    pub fn imitate_claude(&self) {
+        self.scratch.shim("claude", &format!("export NOTES='{}'\n{CLAUDE}", self.scratch.outside())).unwrap();
+        self.policy("agent", "claude");
+    }
+}
+
+fn error(status: u16) -> String {
+    format!(
+        r#"echo '{{"type":"result","subtype":"success","is_error":true,"api_error_status":{status},"result":"API Error"}}'; exit 1"#
+    )
+}
+
+#[test]
+fn a_refusal_goes_to_the_same_session_and_the_reviewer_gets_a_new_one() {
+    let project = Project::new();
+    let id = project.planned("search", "");
+    project.imitate_claude();
+    project.script("implement-1", "true");
+    project.script("review-1", r#"rm "$NOTES/session-$PIPELINE_SESSION"; echo '{"type":"assistant","message":{"content":[{"type":"text","text":"429 rate limit"}]}}'"#);
+
+    let person = project.person().env("ANTHROPIC_API_KEY", "dummy").env("CLAUDE_CODE_SIMPLE", "1");
+    let reply = person.ok(&format!("run {id}"));
+    let sessions: Vec<_> = project.starts().into_iter().map(|[_, _, session, _]| session).collect();
+    let [first, second, review, after_loss] = &sessions[..] else { panic!("{sessions:?}") };
+    assert!(first == second && second != review && review != after_loss, "{sessions:?}");
+    let usage = &reply["campaigns"][0]["usage"];
+    assert_eq!((&usage["cost_usd"], &usage["input_tokens"]), (&3.0.into(), &40.into()), "{reply}");
+    reply.says("api-key-billed", "ANTHROPIC_API_KEY");
+    assert!(!project.read(project.note("environment")).contains("CLAUDE_CODE_SIMPLE"));
+}
+
+#[test]
+fn a_rate_limit_holds_every_campaign_until_the_reset_and_counts_no_attempt() {
+    let project = Project::new();
+    let ids = ["one", "two"].map(|name| project.planned(name, "--walk quick"));
+    project.imitate_claude();
+    project.policy("max-attempts", "1");
+    let limit = r#"echo "{\"type\":\"rate_limit_event\",\"rate_limit_info\":{\"status\":\"rejected\",\"resetsAt\":$(cat "$NOTES/reset")}}""#;
+    project.script(
+        "implement",
+        &format!(
+            r#"
+        [ -e "$NOTES/reset" ] || {{ echo $(($(date +%s) + 4)) >"$NOTES/reset"; {limit}; {}; }}
+        [ "$(date +%s)" -ge "$(cat "$NOTES/reset")" ] && build"#,
+            error(429)
+        ),
+    );
+
+    let reply = project.person().ok("run --all --jobs 1");
+    assert!(
+        reply.list("campaigns").iter().all(|it| it["outcome"] == "done" && it["attempts"] == 1),
+        "{reply}"
+    );
+    assert_eq!(project.starts().len(), 3);
+    assert_eq!(ids.map(|id| project.endings(&id)), [["finished"]; 2]);
+}
+
+#[test]
+fn a_harness_that_is_not_signed_in_is_tried_once_for_all_campaigns() {
+    let project = Project::new();
+    project.hand_off("one", "");
+    project.hand_off("two", "");
+    project.imitate_claude();
+    project.script("create-prp", &error(401));
+    let reply = project.person().run("run --all --jobs 1");
+    assert_eq!(
+        (reply.exit, reply.codes(), project.starts().len()),
+        (3, vec!["agent-unavailable"], 1),
+        "{reply}"
+    );
+    assert!(reply.list("campaigns").iter().all(|campaign| campaign["attempts"] == 0), "{reply}");
+}
+
+#[test]
+fn money_runs_out_and_a_denied_tool_is_named() {
+    let project = Project::new();
+    let id = project.planned("search", "");
+    project.imitate_claude();
+    project.policy("max-cost", "0.5");
+    project.runs(&id, "stopped", "cost-exceeded");
+    assert_eq!(project.stages_started(&id), ["implement"]);
+    assert!(project.read(project.note("arguments")).contains("--max-budget-usd 0.5"));
+
+    project.policy("max-cost", "5");
+    project.person().ok(&format!("resume {id}"));
+    project.script("review", r#"echo '{"type":"result","permission_denials":[{"tool_name":"Bash","tool_input":{"command":"make test"}}]}'"#);
+    project.runs(&id, "stopped", "no-progress").says("no-progress", "Bash(make test)");
+}
+
+#[test]
+fn an_open_tool_call_is_not_idle_and_a_hang_after_the_result_is_ended() {
+    let project = Project::new();
+    let id = project.planned("search", "--walk quick");
+    project.imitate_claude();
+    project.policy("idle-timeout", "1.5");
+    let call = r#"{"type":"assistant","message":{"content":[{"type":"tool_use","id":"t","name":"Bash"}]}}"#;
+    project.script(
+        "implement",
+        &format!(r#"echo '{call}'; sleep 2.5; build; echo '{{"type":"result"}}'; hang"#),
+    );
+    project.runs(&id, "done", "");
+    assert_gone(&project.hanging());
+    assert_eq!(project.endings(&id), ["finished"]);
+}
