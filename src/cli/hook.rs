@@ -18,8 +18,10 @@ impl Invocation {
     /// `None` unless a harness is calling a hook.
     pub(super) fn answer_hook(&self) -> Option<Answer> {
         let [_, group, name] = self.args.as_slice() else { return None };
-        let hook =
-            name.to_str()?.parse().ok().filter(|_| group == "hook" && !std::io::stdin().is_terminal())?;
+        if group != "hook" || std::io::stdin().is_terminal() {
+            return None;
+        }
+        let hook = name.to_str()?.parse().ok()?;
         // The guard survives a panic in a parser, whose message would only confuse the agent.
         std::panic::set_hook(Box::new(|_| {}));
 

@@ -18,6 +18,7 @@ fn each_blocks_the_call_and_reaches_the_model(project: &Project) {
     for (code, command) in [
         ("key-reserved", format!("bd update {id} --set-metadata pipeline.stage=done")),
         ("campaign-guarded", format!("bd close {id}")),
+        ("delivery-guarded", format!("git merge campaign/{id}")),
         ("brief-guarded", format!("echo More >>{BRIEF}")),
         ("session-forged", format!("pipeline-transition init --campaign {id} --session-id another")),
         ("person-required", format!("pipeline-transition approve --campaign {id} --stage create-prp")),

@@ -210,7 +210,9 @@ fn sql(call: &mut Call<'_>, query: &str) -> Result<(), Problem> {
     if !has(&["update", "insert", "delete", "into", "drop", "truncate"]) {
         return Ok(());
     }
-    if let Some(key) = mentions::key_in(query).filter(|_| has(&["metadata", "values"])) {
+    if has(&["metadata", "values"])
+        && let Some(key) = mentions::key_in(query)
+    {
         return Err(rules::reserved_key(key));
     }
     if has(&["status", "metadata", "dependencies", "delete", "drop", "truncate"]) {

@@ -17,9 +17,7 @@ pub fn run(call: &mut Call<'_>) -> Result<(), Problem> {
     match (call.host.grammar.parse)(&words) {
         Parsed::Command(command) => check(call, command, line),
         Parsed::SessionStart => Err(rules::forged_start()),
-        Parsed::Invalid if call.args.iter().any(|arg| arg.contains(UNKNOWN)) => {
-            check_unparsed(call, &words, line)
-        }
+        Parsed::Invalid if call.args.iter().any(|arg| arg.contains(UNKNOWN)) => check_unparsed(call, line),
         Parsed::Invalid | Parsed::Harmless => Ok(()),
     }
 }
@@ -53,8 +51,8 @@ fn check(call: &mut Call<'_>, command: OurCommand, line: CommandLine) -> Result<
 }
 
 /// The unknown part could be any options, so this passes only if the known part names a reader.
-fn check_unparsed(call: &Call<'_>, words: &[String], line: CommandLine) -> Result<(), Problem> {
-    let known: Vec<&String> = words.iter().take_while(|word| !word.contains(UNKNOWN)).collect();
+fn check_unparsed(call: &Call<'_>, line: CommandLine) -> Result<(), Problem> {
+    let known: Vec<&String> = call.args.iter().take_while(|word| !word.contains(UNKNOWN)).collect();
     let mut samples = (call.host.grammar.samples)();
     samples.retain(|sample| sample.command.iter().all(|name| known.contains(&name)));
 
@@ -80,24 +78,26 @@ fn given_session(request: &Request) -> Option<&str> {
     }
 }
 
-/// An unknown word that follows no option is left as it is, since it could be an option itself.
+/// Joins each unknown word to the option before it, so that it parses only as that option's value.
+/// Any other unknown word could be an option itself, and is left as it is.
 fn with_placeholders(args: &[String]) -> Vec<String> {
-    let words = with_previous(args).map(|(previous, arg)| {
-        let follows_option = previous.starts_with('-') && !previous.contains('=') && !arg.starts_with('-');
-        let is_joined =
-            arg.starts_with("--") && arg.split_once('=').is_some_and(|(name, _)| !name.contains(UNKNOWN));
-        if follows_option || is_joined { arg.replace(UNKNOWN, PLACEHOLDER) } else { arg.clone() }
-    });
-    words.collect()
+    let mut words: Vec<String> = Vec::new();
+    for arg in args {
+        let filled = arg.replace(UNKNOWN, PLACEHOLDER);
+        match words.last_mut().filter(|last| last.starts_with('-') && !last.contains('=')) {
+            _ if arg.starts_with("--") => words.push(filled),
+            Some(option) if arg.contains(UNKNOWN) => *option += &format!("={filled}"),
+            _ => words.push(arg.clone()),
+        }
+    }
+    words
 }
 
 /// The same command, for whichever session runs it.
 fn without_session(args: &[String]) -> CommandLine {
-    let kept = with_previous(args)
+    let kept = std::iter::once("")
+        .chain(args.iter().map(String::as_str))
+        .zip(args)
         .filter(|(previous, arg)| *previous != SESSION_FLAG && arg.split('=').next() != Some(SESSION_FLAG));
     line(PROGRAM, kept.map(|(_, arg)| arg))
-}
-
-fn with_previous(args: &[String]) -> impl Iterator<Item = (&str, &String)> {
-    std::iter::once("").chain(args.iter().map(String::as_str)).zip(args)
 }

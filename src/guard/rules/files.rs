@@ -5,7 +5,7 @@
 
 use camino::Utf8Path;
 
-use super::{ask_for_a_new_session, shown};
+use super::shown;
 use crate::guard::UNKNOWN;
 use crate::harness::{DISABLE_HOOKS, Harness, HarnessHook, Settings};
 use crate::model::brief::{BUILD, Brief, BriefPath, GRILLS, Status};
@@ -52,7 +52,10 @@ pub fn state(path: &Utf8Path) -> Problem {
         "only {PROGRAM} writes {}: its folder holds locks, notes on sessions, and copies of what was approved",
         shown(path.as_str())
     );
-    Problem::new(Code::SessionForged, message, ask_for_a_new_session())
+    let fix = Next::advice(format!(
+        "Leave that folder as it is; `{PROGRAM} status` gives each campaign's next command"
+    ));
+    Problem::new(Code::SessionForged, message, fix)
 }
 
 /// A quick test, so that most edits need no parsing.

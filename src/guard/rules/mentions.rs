@@ -1,8 +1,8 @@
 //! The last resort, for text that cannot be followed: deny it if it mentions something guarded.
 
-use super::{SESSION_FLAG, is_policy, unclear};
+use super::{SESSION_FLAG, is_marker, is_policy, unclear};
 use crate::guard::{Grammar, UNKNOWN};
-use crate::harness::{DISABLE_HOOKS, agent_markers};
+use crate::harness::DISABLE_HOOKS;
 use crate::model::campaign::keys;
 use crate::model::problem::{PROGRAM, Problem, is_our_name};
 
@@ -15,7 +15,7 @@ pub fn check(text: &str, grammar: Grammar) -> Result<(), Problem> {
         can_write_keys && is_key(word)
             || is_policy(word) && !is_our_name(word)
             || *word == DISABLE_HOOKS
-            || agent_markers().any(|marker| marker == *word)
+            || is_marker(word)
     };
     words(text).find(is_guarded).map_or(Ok(()), |word| Err(unclear(word)))
 }

@@ -74,10 +74,11 @@ pub fn check_session_id(given: &str, real: &SessionId, line: &CommandLine) -> Re
 }
 
 pub fn forged_start() -> Problem {
+    let fix = Next::advice("Ask the user to run /clear or to start a new session, and carry on there");
     Problem::new(
         Code::SessionForged,
         "only the harness may say that a session has started",
-        ask_for_a_new_session(),
+        fix.by(Who::Person),
     )
 }
 
@@ -89,9 +90,10 @@ pub fn leaves_a_fresh_stage(campaign: &Campaign, walk: &Walk, from: &str) -> boo
 
 /// `line` needs a session that began with an empty context.
 pub fn not_fresh(line: &CommandLine, is_subagent: bool) -> Problem {
-    let found = match is_subagent {
-        true => "this is a subagent, which may know all that its parent does",
-        false => "this one is a fork, or began before the hooks were installed",
+    let found = if is_subagent {
+        "this is a subagent, which may know all that its parent does"
+    } else {
+        "this one is a fork, or began before the hooks were installed"
     };
     let message = format!(
         "expected a session that began with an empty context, but {found}; stop, and ask the user for /clear or a new session"
@@ -113,10 +115,6 @@ pub fn unchecked(cause: &str) -> Problem {
     let message = format!("the guard cannot check whether this call would change a campaign: {cause}");
     let fix = Next::advice("Get `bd list` to work, or ask the user to, then run the same command again");
     Problem::new(Code::CallUnclear, message, fix)
-}
-
-fn ask_for_a_new_session() -> Next {
-    Next::advice("Ask the user to run /clear or to start a new session, and carry on there").by(Who::Person)
 }
 
 fn shown(text: &str) -> String {

@@ -33,7 +33,9 @@ impl Shell<'_> {
             if let Some(output) = shell.wrapper(name, args, input) {
                 return output;
             }
-            if let Some(script) = shell.written_script(program).filter(|_| program.contains('/')) {
+            if program.contains('/')
+                && let Some(script) = shell.written_script(program)
+            {
                 return shell.child(&script, args, input);
             }
             let Shell { payload, host, scope, disk, reading, .. } = shell;

@@ -6,6 +6,7 @@ use std::rc::Rc;
 use camino::{Utf8Path, Utf8PathBuf};
 use rable::Node;
 
+use crate::guard::rules::is_marker;
 use crate::guard::{Host, Payload, UNKNOWN};
 use crate::harness::{agent_markers, session_variables};
 
@@ -59,7 +60,7 @@ impl Scope {
     }
 
     pub fn set(&mut self, name: &str, values: Vec<String>) {
-        let is_inherited = agent_markers().any(|it| it == name) || (self.host.variable)(name).is_some();
+        let is_inherited = is_marker(name) || (self.host.variable)(name).is_some();
         if is_inherited || self.exports_all {
             self.export(name);
         }

@@ -113,13 +113,15 @@ impl Shell<'_> {
     fn expand(&mut self, word: &Node, splits: bool) -> Words {
         let NodeKind::Word { value, parts, .. } = &word.kind else { return Ok(Vec::new()) };
         self.nested(|shell| {
-            if let Some(texts) = alternatives(value, parts).filter(|_| splits) {
+            if splits && let Some(texts) = alternatives(value, parts) {
                 return shell.words_in(&texts);
             }
             // The parser drops arithmetic that holds a substitution.
             let is_dropped =
                 |part: &Node| matches!(part.kind, NodeKind::ArithmeticExpansion { expression: None });
-            if let Some((_, rest)) = value.split_once("$((").filter(|_| parts.iter().any(is_dropped)) {
+            if parts.iter().any(is_dropped)
+                && let Some((_, rest)) = value.split_once("$((")
+            {
                 shell.interpolate(rest)?;
             }
             let mut fields = Fields { splits, ..Fields::default() };
@@ -128,7 +130,7 @@ impl Shell<'_> {
             }
             let mut fields = fields.finish();
             let is_home = value == "~" || value.starts_with("~/");
-            if let Some(first) = fields.first_mut().filter(|_| is_home) {
+            if is_home && let Some(first) = fields.first_mut() {
                 *first = first.replacen('~', &shell.scope.get("HOME").concat(), 1);
             }
             Ok(fields)

@@ -39,8 +39,9 @@ impl Shell<'_> {
                 self.script(&script, input)
             }
             "sh" | "bash" | "dash" | "ksh" | "zsh" => self.interpreter(args, input)?,
-            "env" => self.environment(args, "u C S unset chdir split-string", input),
-            "sudo" | "doas" => self.environment(args, "g p u user group prompt", input),
+            "env" => self.environment(args, "u C S unset chdir split-string", false, input),
+            "exec" if Options::leading(args, "a").0.has("c") => self.environment(args, "a", true, input),
+            "sudo" | "doas" => self.environment(args, "g p u user group prompt", true, input),
             "direnv" | "mise" | "pixi" | "pnpm" | "poetry" | "uv" => {
                 let (_, rest) = args.split_first().filter(|(verb, _)| is_listed("run exec dlx", verb))?;
                 self.start(Options::leading(rest, "").1.get(usize::from(name == "direnv")..)?, input)
@@ -87,12 +88,12 @@ impl Shell<'_> {
         })
     }
 
-    /// `env`, and `sudo`, which takes assignments too.
-    fn environment(&mut self, args: &[String], valued: &str, input: &Content) -> Output {
+    /// `env` and its like. One that `clears` starts from an empty environment.
+    fn environment(&mut self, args: &[String], valued: &str, clears: bool, input: &Content) -> Output {
         let (options, rest) = Options::leading(args, valued);
         self.subshell(|shell| {
             let is_bare = rest.first().is_some_and(|word| word == "-");
-            if is_bare || options.has("i ignore-environment") {
+            if clears || is_bare || options.has("i ignore-environment") {
                 shell.scope.clear();
             }
             options.values("u unset").for_each(|name| shell.scope.unset(name));

@@ -28,9 +28,16 @@ fn whatever_is_for_a_person_is_denied_even_in_a_call_that_does_not_parse() {
             _ => {}
         }
     }
-    for words in
-        ["reject", "answer", "pause", "resume", "cancel", "deliver --allow-publish", "setup --verifier"]
-    {
+    for words in [
+        "reject",
+        "answer",
+        "pause",
+        "resume",
+        "cancel",
+        "deliver --allow-publish",
+        "setup --verifier",
+        "setup --prepare",
+    ] {
         assert!(denied.iter().any(|found| found == words), "{words}");
     }
 }
