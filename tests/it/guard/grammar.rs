@@ -34,6 +34,7 @@ fn whatever_is_for_a_person_is_denied_even_in_a_call_that_does_not_parse() {
         "pause",
         "resume",
         "cancel",
+        "run",
         "deliver --allow-publish",
         "setup --verifier",
         "setup --prepare",
