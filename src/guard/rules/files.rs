@@ -28,7 +28,7 @@ impl Guarded {
         let (folder, name) = (path.parent()?, path.file_name()?);
         let is_markdown = path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("md"));
         let is_for_briefs = folder.ends_with(GRILLS) || folder.iter().any(|part| part == BUILD);
-        if path.ancestors().any(|above| is_state_folder(above)) {
+        if path.ancestors().any(is_state_folder) {
             Some(Self::State)
         } else if [".git/config", ".config/git/config", ".gitconfig", "config.worktree"]
             .iter()
