@@ -8,7 +8,7 @@ MACOS_TOOLS := $(CURDIR)/target/rig/rust-$(MACOS_RUST)-macos
 BD_RELEASES := 0.59.0 0.61.0 0.62.0
 BD_STAND_IN_RELEASE := 1.3.0
 
-.PHONY: install demo demo-stages bench test test-harnesses test-projects test-matrix test-stand-in soak fuzz check-fuzz check-macos
+.PHONY: install demo demo-stages bench test test-crashes test-harnesses test-projects test-matrix test-stand-in soak fuzz check-fuzz check-macos
 
 # A first tour, in a throwaway repository: park, resume, init, entry-context and abandon.
 demo:
@@ -26,6 +26,10 @@ bench:
 # Every test, on a real bd: BD=... or the one on PATH, or else one installed under target/.
 test:
 	$(CARGO) test --locked
+
+# The slowest of the crash tests with real processes, which `make test` leaves out.
+test-crashes:
+	$(CARGO) test --locked --test it crashes:: -- --ignored
 
 # The skills, the hooks and `run`, in the real Claude Code and Codex with a scripted model. It
 # installs both under target/, and takes Linux, npm, iproute2, bubblewrap and socat.

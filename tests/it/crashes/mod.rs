@@ -5,16 +5,15 @@
 
 mod halfway;
 mod in_memory;
-mod mirror;
 mod real;
 mod shims;
 mod storage;
 mod trial;
 mod writers;
 
-/// Two tests for each function of `writers`.
+/// Two tests for each function of `writers`. An attribute goes on the one with real processes.
 macro_rules! prove {
-    ($($writer:ident),* $(,)?) => {$(
+    ($($(#[$attribute:meta])? $writer:ident),* $(,)?) => {$(
         mod $writer {
             #[test]
             fn in_memory() {
@@ -22,6 +21,7 @@ macro_rules! prove {
             }
 
             #[test]
+            $(#[$attribute])?
             fn with_real_processes() {
                 let this_test = concat!("crashes::", stringify!($writer), "::with_real_processes");
                 super::real::try_each_fault(super::writers::$writer, this_test);
@@ -34,7 +34,10 @@ prove![
     continue_new,
     park_new,
     continue_reusing_a_bead,
-    resume,
+    continue_after_two_others,
+    continue_a_parked_one,
+    #[ignore = "make test-crashes"]
+    continue_a_parked_one_after_another,
     abandon,
     init,
     init_restoring_the_approval,
@@ -48,6 +51,8 @@ prove![
     resync,
     resync_to_before_init,
     repin,
+    restore,
+    archive,
     approve,
     grant_an_extra_round,
     advance_into_a_worktree,
@@ -55,7 +60,27 @@ prove![
     advance_rebuilding_the_worktree,
     request_changes,
     deliver_by_push,
+    #[ignore = "make test-crashes"]
+    deliver_a_branch,
+    #[ignore = "make test-crashes"]
+    deliver_onto_a_moved_base,
+    #[ignore = "make test-crashes"]
+    push_onto_a_moved_base,
+    #[ignore = "make test-crashes"]
+    deliver_and_finish,
+    #[ignore = "make test-crashes"]
+    go_back_to_merge,
     advance_to_done,
+    reject_a_plan_at_length,
+    #[ignore = "make test-crashes"]
+    reject_the_code,
+    #[ignore = "make test-crashes"]
+    reject_unmerged_work,
+    ask,
+    answer,
+    pause,
+    resume,
+    cancel_with_open_children,
 ];
 
 #[test]

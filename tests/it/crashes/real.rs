@@ -10,12 +10,11 @@ use pipeline_transition::rules::plan::Step;
 use rustix::process::{Signal, getpid, kill_process};
 use xtask::Rig;
 
-use super::mirror;
 use super::shims::{self, Victim};
 use super::storage::Storage;
 use super::trial::Trial;
 use super::writers::Writer;
-use crate::lab::{Call, Lab, Run};
+use crate::lab::{Call, Lab, Run, mirror};
 use crate::memory::Store;
 use crate::scenario::{App, BINARY, Reply};
 
@@ -151,7 +150,7 @@ impl Bench {
     fn run_a_copy(&self, this_test: &str, moment: usize) -> Output {
         let Call { session, line } = &self.trial.call;
         let mut copy = self.app.scratch.command(env::current_exe().unwrap());
-        copy.args(["--exact", this_test])
+        copy.args(["--include-ignored", "--exact", this_test])
             .env(DEATH_WARRANT, serde_json::json!([session, line, moment]).to_string());
         let output = copy.output().unwrap();
         assert_eq!(output.status.signal(), Some(Signal::KILL.as_raw()), "{output:?}");

@@ -27,7 +27,8 @@ pub const ORPHAN: &str = r#"kill -9 $PPID; read -r _ <"$GO"; real "$@" >/dev/nul
 
 /// It keeps its requests in the work tree, where a second one would show.
 const GH: &str = r#"case $2 in
-    list) [ -e working/requests ] && echo '[{"url":"https://example.com/1"}]' || echo '[]' ;;
+    list) [ -e working/requests ] && echo '[{"url":"https://example.com/1","state":"OPEN",
+        "headRefOid":"","isCrossRepository":false}]' || echo '[]' ;;
     create) echo request >>working/requests; echo https://example.com/1
 esac"#;
 
@@ -60,12 +61,14 @@ impl Victim {
     pub fn of(step: &Step) -> Option<Self> {
         Some(Self(match step {
             Step::Create(_) => "bd create *",
-            Step::Update(_) => "bd update *",
-            Step::AddWorktree(..) | Step::RebuildWorktree(..) => "git worktree add *",
-            Step::RemoveWorktree(_) => "git worktree remove *",
-            Step::DeleteBranch(..) => "git update-ref *",
+            Step::Update(_) => "bd update *-metadata*",
+            Step::AddBlocker(_) => "bd dep add *",
+            Step::CloseChildren(_) => "bd update *--status=closed*",
+            Step::AddWorktree(..) | Step::RebuildWorktree(..) => "git *worktree add *",
+            Step::RemoveWorktree(_) => "git *worktree remove *",
+            Step::DeleteBranch(..) => "git *update-ref *",
             Step::FastForward { .. } => "git merge *",
-            Step::Push { .. } => "git push *",
+            Step::Push { .. } => "git * push --quiet *",
             _ => return None,
         }))
     }

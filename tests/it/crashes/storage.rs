@@ -27,7 +27,12 @@ impl Storage {
     ];
 
     pub fn stops(self, step: &Step) -> bool {
-        matches!((self, step), (_, Step::SetStatus { .. }) | (Self::ReadOnly, Step::Archive { .. }))
+        match step {
+            Step::SetStatus { .. } | Step::Install(..) => true,
+            Step::KeepText(..) => !matches!(self, Self::ReadOnly),
+            Step::Archive { .. } => matches!(self, Self::ReadOnly),
+            _ => false,
+        }
     }
 
     /// `shell` runs the command under test after the script that it is given.

@@ -80,7 +80,7 @@ fn doors_that_open(lab: &Lab) -> BTreeSet<String> {
             bead.metadata.text("pipeline.stage").map(|at| (format!("advance --from {at}"), "stranger"));
         for (door, session) in doors.chain(onward) {
             if lab.run(&Call::by(session, format!("{door} --campaign {} --dry-run", bead.id))).exit == 0 {
-                open.insert(format!("{door}, by {session}"));
+                open.insert(format!("{door}, by {session}, with {} dependencies", bead.depends_on.len()));
             }
         }
     }

@@ -5,6 +5,8 @@ use pipeline_transition::model::policy::SECTION;
 
 use super::Lab;
 
+pub const REMOTE: &str = ".git/origin.git";
+
 /// Commands in this process see the user's own git settings, so these overrule the ones that would matter.
 const SETTINGS: &str = "\
 [user]
@@ -35,6 +37,13 @@ impl Lab {
         let key = format!("{SECTION}.{name}");
         self.git(&["config", &key, value]);
         self.policy.borrow_mut().push((key, value.to_owned()));
+    }
+
+    /// An `origin` that has `main`. It is inside `.git`, where snapshots see its branches and `git status` does not.
+    pub fn add_remote(&self) {
+        self.git(&["init", "--bare", "--template=", REMOTE]);
+        self.git(&["remote", "add", "origin", self.root.join(REMOTE).as_str()]);
+        self.git(&["push", "origin", "main"]);
     }
 
     pub fn commit(&self, checkout: &str, file: &str, text: &str) {

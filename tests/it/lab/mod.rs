@@ -4,9 +4,11 @@
 
 mod faults;
 mod git;
+pub mod mirror;
 mod snapshot;
 
 pub use faults::{Fault, Schedule};
+pub use git::REMOTE;
 pub use snapshot::{Snapshot, State};
 
 use std::cell::RefCell;

@@ -6,6 +6,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::sync::LazyLock;
 
 use camino::{Utf8Path, Utf8PathBuf};
+use pipeline_transition::model::campaign::Bead;
 use regex_lite::Regex;
 use walkdir::WalkDir;
 
@@ -79,6 +80,17 @@ impl Lab {
 }
 
 impl Snapshot {
+    pub fn without_objects(&self) -> Self {
+        let mut rest = self.clone();
+        rest.files.retain(|path, _| !path.starts_with(".git/objects"));
+        rest
+    }
+
+    pub fn text(&self, path: &str) -> Option<String> {
+        let Entry::File { bytes, .. } = self.files.get(Utf8Path::new(path))? else { return None };
+        Some(String::from_utf8_lossy(bytes).into_owned())
+    }
+
     /// Each file at any depth, with its path.
     pub fn texts_in(&self, folder: &str) -> impl Iterator<Item = (String, String)> {
         self.files.iter().filter(move |(path, _)| path.starts_with(folder)).filter_map(|(path, entry)| {
@@ -93,21 +105,31 @@ impl Snapshot {
 
         let files = self.files.iter().filter_map(|(path, entry)| match entry {
             Entry::Folder => (!path.starts_with(".git")).then(|| format!("{path}/")),
-            Entry::File { mode, bytes } => {
-                is_visible(path).then(|| format!("{path} {mode:o} {:?}", String::from_utf8_lossy(bytes)))
-            }
+            Entry::File { mode, bytes } => (is_visible(path) || self.is_copy_in_use(path))
+                .then(|| format!("{path} {mode:o} {:?}", String::from_utf8_lossy(bytes))),
         });
         // By position, not by id: `bd` gives a bead that is created again a new number.
         let mut beads: Vec<_> = self.beads.values().collect();
         beads.sort_by_key(|bead| &bead.title);
         let beads = beads.into_iter().enumerate().flat_map(|(position, bead)| {
             let parent = bead.parent_id().map(ToString::to_string);
-            let head = format!("{} {} {:?} under {parent:?}", bead.status, bead.kind, bead.description);
+            let Bead { status, kind, description, depends_on, .. } = bead;
+            let after = BTreeSet::from_iter(depends_on);
+            let head = format!("{status} {kind} {description:?} under {parent:?} after {after:?}");
             let keys = bead.metadata.entries().iter().map(|(key, value)| format!("{key} = {value}"));
             keys.chain([head])
                 .map(move |fact| format!("bead {position} {}: {}", bead.title, CLOCK.replace_all(&fact, "…")))
         });
         State(files.chain(beads).collect())
+    }
+
+    /// A kept copy matters once a bead names its digest. Until then it is a cache.
+    fn is_copy_in_use(&self, path: &Utf8Path) -> bool {
+        let Some(hash) = path.as_str().strip_prefix(".git/pipeline-transition/copies/sha256-") else {
+            return false;
+        };
+        let mut values = self.beads.values().flat_map(|bead| bead.metadata.entries().values());
+        values.any(|value| value.as_str().is_some_and(|text| text.contains(hash)))
     }
 }
 

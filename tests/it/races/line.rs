@@ -9,10 +9,10 @@ use pipeline_transition::io::lock::Lock;
 use pipeline_transition::io::repo::Repo;
 use rustix::fs::{Mode, OFlags};
 
-use crate::scenario::{App, Caller, Reply};
+use crate::scenario::{App, Caller, Campaign, Reply};
 
 /// A command that has been started.
-struct Runner {
+pub struct Runner {
     line: String,
     child: Child,
 }
@@ -24,12 +24,19 @@ impl Runner {
         Self { line: line.to_owned(), child }
     }
 
+    /// Returns once the command waits for a lock.
+    pub fn waiting(caller: &Caller<'_>, line: &str) -> Self {
+        let mut runner = Self::start(caller, line);
+        runner.expect_to_wait_for_the_lock();
+        runner
+    }
+
     fn expect_to_wait_for_the_lock(&mut self) {
         let mut said = BufReader::new(self.child.stderr.as_mut().unwrap()).lines().map(Result::unwrap);
         assert!(said.any(|line| line.contains("release the lock")), "`{}` did not wait", self.line);
     }
 
-    fn finish(self) -> Reply {
+    pub fn finish(self) -> Reply {
         Reply::new(&self.line, &self.child.wait_with_output().unwrap())
     }
 }
@@ -92,4 +99,12 @@ pub fn sole_winner<'a>(replies: &'a [Reply], code: &str) -> (usize, &'a Reply) {
 pub fn changes(replies: &[Reply]) -> usize {
     replies.iter().for_each(|reply| assert_eq!(reply.exit, 0, "{reply}"));
     replies.iter().filter(|reply| reply["changed"] == true).count()
+}
+
+/// The operation of each audit record.
+pub fn trail(campaign: &Campaign<'_>) -> Vec<String> {
+    let bead = campaign.app.show(&campaign.id);
+    let records = (1..).map_while(|number| bead["metadata"][format!("pipeline.audit.{number:04}")].as_str());
+    let records = records.map(|text| serde_json::from_str::<serde_json::Value>(text).unwrap());
+    records.map(|record| record["operation"].as_str().unwrap().to_owned()).collect()
 }

@@ -2,8 +2,8 @@
 
 use std::array;
 
-use super::line::{HALT, Held, changes, race, sole_winner};
-use crate::scenario::{App, Campaign, MANIFEST, PRP, REVIEW};
+use super::line::{HALT, Held, changes, race, sole_winner, trail};
+use crate::scenario::{App, MANIFEST, PRP, REVIEW};
 
 #[test]
 fn of_several_advances_one_moves_the_campaign() {
@@ -81,12 +81,4 @@ fn of_several_deliveries_one_moves_the_base() {
     assert_eq!(changes(&replies), 1);
     assert_eq!(app.git(&["rev-parse", "main"]), replies[0].text("commit"));
     assert_eq!(trail(&campaign).iter().filter(|operation| *operation == "deliver").count(), 1);
-}
-
-/// The operation of each audit record.
-fn trail(campaign: &Campaign<'_>) -> Vec<String> {
-    let bead = campaign.app.show(&campaign.id);
-    let records = (1..).map_while(|number| bead["metadata"][format!("pipeline.audit.{number:04}")].as_str());
-    let records = records.map(|text| serde_json::from_str::<serde_json::Value>(text).unwrap());
-    records.map(|record| record["operation"].as_str().unwrap().to_owned()).collect()
 }

@@ -68,7 +68,7 @@ impl App {
         Self::furnished(Scratch::without_tracker().unwrap())
     }
 
-    fn furnished(scratch: Scratch) -> Self {
+    pub fn furnished(scratch: Scratch) -> Self {
         std::os::unix::fs::symlink(BINARY, scratch.bin().join("pipeline-transition")).unwrap();
         let app = Self { scratch, epic: String::new() };
         app.write(MANIFEST, "entry_stage: create-prp\n");

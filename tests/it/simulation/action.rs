@@ -2,7 +2,7 @@
 
 use fastrand::Rng;
 
-use super::model::{Model, Stage};
+use super::model::{Delivery, Model, Move, Stage};
 
 pub type Path = &'static str;
 pub type Session = &'static str;
@@ -24,6 +24,7 @@ pub struct Command {
 pub enum Verb {
     Handoff { park: bool, brief: Path, parent: usize, reuse: Option<usize> },
     Abandon(Path),
+    Archive(Path),
     Redraft(Path),
     On(usize, Request),
 }
@@ -40,10 +41,17 @@ pub enum Request {
     Reapprove,
     Resync,
     Repin,
+    Restore,
     Approve,
     ExtraRound,
     Advance(Stage, Way),
     Deliver,
+    Reject { to_the_plan: bool },
+    Ask,
+    Answer,
+    Pause,
+    Resume { with_a_note: bool },
+    Cancel,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -71,6 +79,8 @@ pub enum Edit {
 pub enum Touch {
     WritePlan,
     Commit { passes: bool },
+    MoveBase(Move),
+    MergeBase,
     AddChild,
     CloseChildren,
     Claim,
@@ -82,7 +92,8 @@ impl Command {
     pub fn roll(dice: &mut Rng, model: &Model) -> Self {
         let (brief, parent, campaign) = (path(dice), dice.usize(..PARENTS), campaign(dice, model));
         let verb = match (dice.u8(..24), campaign) {
-            (0, _) => Verb::Abandon(brief),
+            (0, _) if dice.bool() => Verb::Abandon(brief),
+            (0, _) => Verb::Archive(brief),
             (1, _) => Verb::Redraft(brief),
             (2..5, _) | (_, None) => Verb::Handoff {
                 park: dice.u8(..3) == 0,
@@ -98,12 +109,32 @@ impl Command {
     /// Whether it would change something, and not by throwing good work away.
     pub fn makes_headway(&self, model: &Model) -> bool {
         let is_wanted = match self.verb {
-            Verb::Abandon(_) => false,
+            Verb::Abandon(_) | Verb::Archive(_) => false,
+            Verb::On(_, Request::Ask | Request::Pause | Request::Resume { with_a_note: true }) => false,
+            Verb::On(campaign, Request::Reject { to_the_plan }) => {
+                !to_the_plan && model.stage_of(campaign) == Stage::Done
+            }
+            // Git is slow, so its few steps go to the stages that need it.
+            Verb::On(_, Request::Advance(_, Way::Verdict { approves: false, .. })) if model.has_git() => {
+                false
+            }
+            Verb::On(campaign, Request::Advance(from, Way::Retest)) => {
+                let ways = [
+                    Request::Deliver,
+                    Request::Advance(from, Way::Verdict { approves: true, is_stale: false }),
+                ];
+                let refusals =
+                    ways.map(|way| model.predict(Self { by: None, verb: Verb::On(campaign, way) }).err());
+                refusals
+                    .iter()
+                    .flatten()
+                    .any(|code| ["stale-evidence", "base-moved", "evidence-failed"].contains(code))
+            }
             Verb::Handoff { park, brief, .. } => !park || model.linked(brief).is_none(),
             Verb::On(campaign, Request::Reparent(_)) => {
                 model.campaigns[campaign].parent.is_some_and(|parent| model.closed_parents[parent])
             }
-            Verb::On(campaign, Request::Withdraw) => {
+            Verb::On(campaign, Request::Withdraw | Request::Cancel) => {
                 let has_its_brief =
                     model.campaigns[campaign].pointer.is_some_and(|path| model.briefs.contains_key(path));
                 !has_its_brief || model.stage_of(campaign) == Stage::Done
@@ -113,10 +144,16 @@ impl Command {
         is_wanted && model.predict(*self).is_ok_and(|course| course.goal != *model)
     }
 
+    /// Between its push and its fast-forward, the model has no name for where the base is.
+    pub fn must_be_finished(&self, model: &Model) -> bool {
+        model.delivery == Some(Delivery::Push) && matches!(self.verb, Verb::On(_, Request::Deliver))
+    }
+
     pub fn name(&self) -> &'static str {
         match self.verb {
             Verb::Handoff { .. } => "handoff",
             Verb::Abandon(_) => "abandon",
+            Verb::Archive(_) => "archive",
             Verb::Redraft(_) => "redraft",
             Verb::On(_, request) => request.into(),
         }
@@ -126,7 +163,7 @@ impl Command {
 impl Request {
     fn roll(dice: &mut Rng, stage: Stage) -> Self {
         let from = if dice.u8(..5) == 0 { dice.choice(Stage::WORKING).unwrap() } else { stage };
-        match dice.u8(..60) {
+        match dice.u8(..80) {
             0 => Self::Withdraw,
             1 => Self::Reparent(dice.usize(..PARENTS)),
             2..4 => Self::Repin,
@@ -138,12 +175,17 @@ impl Request {
             18..24 => Self::Init,
             24..30 => Self::Approve,
             30..33 => Self::ExtraRound,
-            33..37 => Self::Deliver,
-            37 => Self::Advance(from, Way::Retest),
-            38..50 => Self::Advance(from, Way::Forward),
-            _ => {
-                Self::Advance(from, Way::Verdict { approves: dice.u8(..3) == 0, is_stale: dice.u8(..8) == 0 })
-            }
+            33..39 => Self::Deliver,
+            39..42 => Self::Advance(from, Way::Retest),
+            42..54 => Self::Advance(from, Way::Forward),
+            54..57 => Self::Reject { to_the_plan: dice.u8(..3) == 0 },
+            57 => Self::Ask,
+            58..61 => Self::Answer,
+            61 => Self::Pause,
+            62..65 => Self::Resume { with_a_note: dice.u8(..3) == 0 },
+            65 => Self::Cancel,
+            66..68 => Self::Restore,
+            _ => Self::Advance(from, Way::Verdict { approves: dice.bool(), is_stale: dice.u8(..8) == 0 }),
         }
     }
 }
@@ -152,7 +194,8 @@ impl Edit {
     /// Mostly the work that lets a campaign go on, and now and then damage.
     pub fn roll(dice: &mut Rng, model: &Model) -> Self {
         let brief = path(dice);
-        match (dice.u8(..70), campaign(dice, model)) {
+        let is_spared = model.has_git() && model.briefs.len() > 1 && dice.u8(..5) > 0;
+        match (dice.u8(if is_spared { 26 } else { 0 }..70), campaign(dice, model)) {
             (0..2, _) => Self::Revise { brief, is_complete: dice.u8(..4) > 0 },
             (2, _) => Self::FlipStatus(brief),
             (3, _) => Self::MoveBrief(brief, path(dice)),
@@ -170,12 +213,24 @@ impl Edit {
                     17 => Touch::AddChild,
                     18..22 => Touch::CloseChildren,
                     22..26 => Touch::WritePlan,
-                    _ if model.campaigns[campaign].plan.is_none() => Touch::WritePlan,
-                    // Mostly where there is code to write, but also after the evidence is in.
-                    32.. if model.stage_of(campaign) != Stage::Implement => Touch::CloseChildren,
-                    _ => Touch::Commit { passes: dice.u8(..4) > 0 },
+                    _ if model.campaigns[campaign].needs_a_plan() => Touch::WritePlan,
+                    _ => Touch::on_the_code(dice, model.stage_of(campaign)),
                 },
             ),
+        }
+    }
+}
+
+impl Touch {
+    /// Mostly where there is code to write, but also after the test and the review.
+    fn on_the_code(dice: &mut Rng, stage: Stage) -> Self {
+        match (stage, dice.u8(..12)) {
+            (Stage::Implement, 0..7) | (_, 0) => Self::Commit { passes: dice.u8(..5) > 0 },
+            (Stage::Implement, 7..11) | (_, 1) => Self::MergeBase,
+            (Stage::Review | Stage::Deliver, 2) => Self::MoveBase(Move::Conflicts),
+            (Stage::Review | Stage::Deliver, 3) => Self::MoveBase(Move::FailsTheCode),
+            (_, 2..7) => Self::MoveBase(Move::Harmless),
+            _ => Self::CloseChildren,
         }
     }
 }

@@ -5,7 +5,7 @@ use fastrand::Rng;
 use super::Tally;
 use super::action::{Command, Edit};
 use super::invariants::{self, View};
-use super::model::{Course, Health, Model, Stage};
+use super::model::{Course, Delivery, Health, Model, Stage};
 use super::scene::Scene;
 use crate::lab::{Call, Fault, Snapshot};
 use crate::scenario::Reply;
@@ -40,8 +40,11 @@ pub struct Episode {
 
 impl Episode {
     pub fn play(seed: u64) -> Tally {
-        let model =
-            Model { has_git: seed.is_multiple_of(ONE_WITH_GIT_IN), max_rounds: 1, ..Model::default() };
+        let modes = [Delivery::None, Delivery::Local, Delivery::Push];
+        let delivery = seed
+            .is_multiple_of(ONE_WITH_GIT_IN)
+            .then(|| modes[(seed / ONE_WITH_GIT_IN) as usize % modes.len()]);
+        let model = Model { delivery, max_rounds: 1, ..Model::default() };
         let scene = Scene::new(&model);
         let (dice, snapshot) = (Rng::with_seed(seed), scene.lab.snapshot());
         let mut episode =
@@ -56,7 +59,7 @@ impl Episode {
         }
         for campaign in 0..episode.model.campaigns.len() {
             if episode.model.stage_of(campaign) == Stage::Done {
-                episode.count("campaign", if episode.model.has_git { "delivered" } else { "done" });
+                episode.count("campaign", if episode.model.has_git() { "delivered" } else { "done" });
             }
         }
         std::mem::take(&mut episode.tally)
@@ -65,7 +68,7 @@ impl Episode {
     fn edit(&mut self, edit: Edit, model: Model) {
         self.story.push(format!("{edit:?}"));
         self.scene.edit(edit, &model, &self.snapshot.beads, self.step);
-        self.arrive_at_one_of(&[model]);
+        self.arrive_at_one_of(&[model], self.scene.lab.snapshot());
         self.count("edit", "made");
     }
 
@@ -75,18 +78,22 @@ impl Episode {
         let ending = match self.model.predict(command) {
             Ok(course) => self.follow(command, &call, course),
             Err(code) => {
-                let reply = self.run(&call, &[]).unwrap();
+                let (reply, snapshot) = self.run(&call, &[]);
+                let reply = reply.unwrap();
                 assert!(reply.exit == 1 && reply.codes().contains(&code), "expected {code}: {reply}");
-                assert!(self.scene.lab.snapshot() == self.snapshot, "a refusal wrote something: {reply}");
+                // It may leave a merge that it tested among git's objects, where nothing refers to it.
+                let is_untouched = snapshot == self.snapshot
+                    || snapshot.without_objects() == self.snapshot.without_objects();
+                assert!(is_untouched, "a refusal wrote something: {reply}");
                 code
             }
         };
         self.count(command.name(), ending);
     }
 
-    /// Pure chance seldom gets far, so half of the time this looks for a command that makes headway.
+    /// Pure chance seldom gets far, so most of the time this looks for a command that makes headway.
     fn choose(&mut self) -> Command {
-        let tries = if self.dice.bool() { 30 } else { 0 };
+        let tries = if self.dice.u8(..4) < 2 + u8::from(self.model.has_git()) { 50 } else { 0 };
         let mut rolls = std::iter::repeat_with(|| Command::roll(&mut self.dice, &self.model));
         let found = rolls.by_ref().take(tries).find(|command| command.makes_headway(&self.model));
         found.or_else(|| rolls.next()).unwrap()
@@ -99,6 +106,9 @@ impl Episode {
         call: &Call,
         Course { goal, mut waypoints, .. }: Course,
     ) -> &'static str {
+        if goal.merged_landings > self.model.merged_landings {
+            self.count("deliver", "merges a moved base");
+        }
         let (has_effect, was_sound) = (goal != self.model, self.model.health() == Health::Sound);
         waypoints.extend([self.model.clone(), goal.clone()]);
         let mut is_undisturbed = true;
@@ -110,35 +120,36 @@ impl Episode {
                 })
                 .collect();
             is_undisturbed &= schedule.is_empty();
-            let reply = self.run(call, &schedule);
+            let (reply, snapshot) = self.run(call, &schedule);
             if let Some(reply) = reply.filter(|reply| schedule.is_empty() || ![3, 4].contains(&reply.exit)) {
                 assert_eq!(reply.exit, 0, "{reply}");
                 assert!(!is_undisturbed || (reply["changed"] == true) == has_effect, "{reply}");
-                self.arrive_at_one_of(&[goal]);
+                self.arrive_at_one_of(&[goal], snapshot);
                 assert!(!was_sound || self.model.health() == Health::Sound, "normal use led to damage");
                 return if has_effect { "done" } else { "nothing to do" };
             }
-            self.arrive_at_one_of(&waypoints);
+            self.arrive_at_one_of(&waypoints, snapshot);
             self.count("any command", "interrupted");
             // A session that has finished another's `init` left no record, so it may not repeat that.
             let is_over =
                 self.model == goal && self.model.predict(command).err() == Some("already-initialized");
-            if is_over || self.dice.bool() {
+            if is_over || self.dice.bool() && !command.must_be_finished(&self.model) {
                 return "given up";
             }
         }
     }
 
-    fn run(&mut self, call: &Call, schedule: &[(usize, Fault)]) -> Option<Reply> {
+    fn run(&mut self, call: &Call, schedule: &[(usize, Fault)]) -> (Option<Reply>, Snapshot) {
         let reply = self.scene.lab.run_with(call, schedule).reply;
         let ending = reply.as_ref().map_or("killed".to_owned(), |reply| format!("exit {}", reply.exit));
         self.story.push(format!("{:?}: {} {schedule:?}: {ending}", call.session, call.line));
-        reply
+        let snapshot = self.scene.lab.snapshot();
+        invariants::only_tested_commits_ship(&self.scene, &self.snapshot, &snapshot);
+        (reply, snapshot)
     }
 
     /// Adopts the model that the scene matches, and checks every invariant.
-    fn arrive_at_one_of(&mut self, models: &[Model]) {
-        let snapshot = self.scene.lab.snapshot();
+    fn arrive_at_one_of(&mut self, models: &[Model], snapshot: Snapshot) {
         let (found, expected) =
             (View::of_scene(&self.scene, &snapshot), |model| View::of_model(model, &snapshot));
         let Some(model) = models.iter().rfind(|model| expected(model) == found) else {
@@ -153,12 +164,14 @@ impl Episode {
     }
 
     fn check(&mut self) {
+        let lab = &self.scene.lab;
+        let reply = lab.run(&Call::by_person("check"));
+        invariants::status_agrees_with_check(&lab.ok(&Call::by_person("status")), &reply);
         let (exit, ending) = match self.model.health() {
             Health::Sound => (0, "passed"),
             Health::Damaged => (1, "found damage"),
             Health::Unclear => return,
         };
-        let reply = self.scene.lab.run(&Call::by_person("check"));
         assert_eq!(reply.exit, exit, "{reply}");
         self.count("check", ending);
     }

@@ -4,17 +4,22 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use pipeline_transition::model::brief::{self, BriefPath, Marker};
 use pipeline_transition::model::campaign::Bead;
+use pipeline_transition::model::digest::Digest;
 use serde_json::Value;
 
 use super::model::{Brief, Campaign, Model, Stage};
 use super::scene::{self, FOREIGN_KEY, Scene};
-use crate::lab::Snapshot;
+use crate::lab::{REMOTE, Snapshot};
+use crate::scenario::Reply;
+
+const NOTED: &str = ".git/pipeline-transition/producers";
 
 /// All that the model and the scene can both be asked.
 #[derive(Debug, PartialEq)]
 pub struct View {
     /// Every file beside the briefs, so litter shows too.
     files: BTreeMap<String, String>,
+    noted: BTreeMap<String, BTreeSet<String>>,
     campaigns: Vec<Row>,
 }
 
@@ -28,7 +33,10 @@ struct Row {
     interviewers: BTreeSet<String>,
     stage: Option<String>,
     records: usize,
+    has_open_children: bool,
+    has_branch: bool,
     has_worktree: bool,
+    on_base: Option<u64>,
 }
 
 impl View {
@@ -44,11 +52,23 @@ impl View {
                 interviewers: interviewers(bead),
                 stage: get("pipeline.stage"),
                 records: records(bead).count(),
+                has_open_children: snapshot
+                    .beads
+                    .values()
+                    .any(|it| it.parent_id() == Some(&bead.id) && !it.is_closed()),
+                has_branch: snapshot.text(&format!(".git/refs/heads/{}", bead.id.branch())).is_some(),
                 has_worktree: scene.lab.root.join(bead.id.worktree()).exists(),
+                on_base: snapshot
+                    .text(&scene::code_file(&bead.id))
+                    .map(|text| text.split(' ').next().unwrap().parse().unwrap()),
             }
         };
         Self {
             files: snapshot.texts_in("working/grills").collect(),
+            noted: snapshot
+                .texts_in(NOTED)
+                .map(|(path, text)| (path, serde_json::from_str(&text).unwrap()))
+                .collect(),
             campaigns: scene::campaigns(&snapshot.beads).into_iter().map(row).collect(),
         }
     }
@@ -62,9 +82,9 @@ impl View {
             let marker = Marker::new(&scene::campaigns(&snapshot.beads)[campaign].id, &brief);
             (brief.path.marker().into(), serde_json::to_string(&marker).unwrap())
         });
-        let archived = model.archived.iter().enumerate().map(|(index, &(path, content))| {
+        let archived = model.archived.iter().enumerate().map(|(index, &(path, brief))| {
             let copy = model.archived[..=index].iter().filter(|(from, _)| *from == path).count();
-            (BriefPath::new(path).unwrap().archived(copy).into(), draft(content))
+            (BriefPath::new(path).unwrap().archived(copy).into(), scene::text(brief))
         });
         let row = |it: &Campaign| Row {
             status: it.status.to_string(),
@@ -75,10 +95,20 @@ impl View {
             interviewers: it.interviewers.iter().map(ToString::to_string).collect(),
             stage: it.run.as_ref().map(|run| if run.is_forged { Stage::Done } else { run.stage }.to_string()),
             records: it.run.as_ref().map_or(0, |run| run.records),
+            has_open_children: it.has_open_children,
+            has_branch: it.has_branch,
             has_worktree: it.has_worktree,
+            on_base: it.run.as_ref().and_then(|run| run.on_base),
         };
+        let noted = model.noted.iter().map(|(name, sessions)| {
+            (
+                format!("{NOTED}/{}", Digest::of(name).file_name()),
+                sessions.iter().map(ToString::to_string).collect(),
+            )
+        });
         Self {
             files: briefs.chain(markers).chain(archived).collect(),
+            noted: noted.collect(),
             campaigns: model.campaigns.iter().map(row).collect(),
         }
     }
@@ -106,6 +136,35 @@ pub fn hold(before: &Snapshot, after: &Snapshot) {
             let first: Value = serde_json::from_str(first.as_str().unwrap()).unwrap();
             assert!(!interviewers(new).contains(first["session"].as_str().unwrap()), "a producer ran init");
         }
+    }
+}
+
+/// Wherever a command has moved the base, here or on the remote, the verifier has passed that very commit.
+pub fn only_tested_commits_ship(scene: &Scene, before: &Snapshot, after: &Snapshot) {
+    for base in [".git", REMOTE].map(|folder| format!("{folder}/refs/heads/main")) {
+        if let Some(commit) = after.text(&base).filter(|commit| before.text(&base).as_ref() != Some(commit)) {
+            assert!(
+                scene.passed_commits().contains(&commit),
+                "the verifier never passed {base}, now at {commit}"
+            );
+        }
+    }
+}
+
+/// The same campaigns and briefs are damaged for both, each with the same first problem and fix.
+pub fn status_agrees_with_check(status: &Reply, check: &Reply) {
+    let problems = check.list("problems");
+    let mut shown = BTreeSet::new();
+    for row in status.list("board").iter().filter(|row| row["state"] == "damaged") {
+        let blockers = row["blockers"].as_array().unwrap();
+        let places: Vec<_> =
+            blockers.iter().map(|it| problems.iter().position(|problem| problem == it)).collect();
+        let is_first = places[0].is_some() && places[0] == places.iter().flatten().min().copied();
+        assert!(is_first && row["next"] == blockers[0]["fix"], "`check` disagrees on {row:#}\n{check}");
+        shown.extend(blockers.iter().map(Value::to_string));
+    }
+    for problem in problems {
+        assert!(shown.contains(&problem.to_string()), "`status` does not show {problem:#}\n{status}");
     }
 }
 

@@ -19,11 +19,12 @@ type Tally = BTreeMap<(&'static str, &'static str), u64>;
 
 /// Each must have done something, or the dice have stopped reaching part of the product.
 const WRITERS: &str = "handoff abandon init approve extra-round advance deliver \
-                       withdraw relink reparent reopen redraft reapprove resync repin";
+                       withdraw relink reparent reopen redraft reapprove resync repin restore archive \
+                       reject ask answer pause resume cancel";
 
 #[test]
 fn the_product_follows_the_model() {
-    simulate((1..=20).chain((0..3).map(|n| n * ONE_WITH_GIT_IN)).collect());
+    simulate((0..3).map(|n| n * ONE_WITH_GIT_IN).chain(1..=20).collect());
 }
 
 #[test]
@@ -34,20 +35,28 @@ fn soak() {
 
 fn simulate(seeds: Vec<u64>) {
     if let Ok(seed) = std::env::var("SIMULATION_SEED") {
-        Episode::play(seed.parse().unwrap());
+        println!("{:?}", Episode::play(seed.parse().unwrap()));
         return;
     }
     let start = Instant::now();
-    let tally = seeds.par_iter().copied().map(Episode::play).reduce(Tally::new, |mut sum, tally| {
-        tally.into_iter().for_each(|(what, count)| *sum.entry(what).or_default() += count);
-        sum
-    });
+    let tally =
+        seeds.par_iter().with_max_len(1).copied().map(Episode::play).reduce(Tally::new, |mut sum, tally| {
+            tally.into_iter().for_each(|(what, count)| *sum.entry(what).or_default() += count);
+            sum
+        });
     for ((what, ending), count) in &tally {
         println!("{count:8} {what}: {ending}");
     }
     println!("{} steps in {:.0?}", seeds.len() as u64 * STEPS, start.elapsed());
 
-    let milestones = [("campaign", "done"), ("campaign", "delivered"), ("check", "found damage")];
+    let milestones = [
+        ("campaign", "done"),
+        ("campaign", "delivered"),
+        ("check", "found damage"),
+        ("deliver", "merges a moved base"),
+        ("deliver", "base-moved"),
+        ("deliver", "stale-evidence"),
+    ];
     for reached in WRITERS.split_whitespace().map(|writer| (writer, "done")).chain(milestones) {
         assert!(tally.contains_key(&reached), "no episode reached {reached:?}");
     }

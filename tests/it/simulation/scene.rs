@@ -6,7 +6,7 @@ use pipeline_transition::model::campaign::{Bead, BeadId, BeadStatus, Change, EPI
 use tempfile::NamedTempFile;
 
 use super::action::{Command, Edit, PARENTS, PATHS, Request, Touch, Verb, Way};
-use super::model::{Brief, Model};
+use super::model::{Brief, Delivery, Model, Move};
 use crate::lab::{Call, Lab};
 use crate::memory::Store;
 use crate::scenario::MANIFEST;
@@ -16,22 +16,37 @@ pub const CHILD: &str = "Child";
 /// A key that is not ours.
 pub const FOREIGN_KEY: &str = "owner";
 
+/// Each campaign has a file of code, which holds its revision and whether it passes.
+const VERIFIER: &str = "for file in *.code; do read -r revision result <$file; \
+                        [ $result = passes ] && [ ! -e $revision.forbidden ] || exit 1; done";
+
 pub struct Scene {
     pub lab: Lab,
     pub parents: [BeadId; PARENTS],
     verdict: NamedTempFile,
+    /// The verifier's own log of the commits that it has passed.
+    passed: NamedTempFile,
 }
 
 impl Scene {
     pub fn new(model: &Model) -> Self {
-        let lab = Lab::new();
-        if model.has_git {
+        let (lab, passed) = (Lab::new(), NamedTempFile::new().unwrap());
+        if let Some(delivery) = model.delivery {
             lab.start_git();
-            lab.set_policy("verifier.test", "grep -q passes code.txt");
+            lab.add_remote();
+            lab.set_policy("delivery", &delivery.to_string());
+            lab.set_policy(
+                "verifier.test",
+                &format!("{VERIFIER}; git rev-parse HEAD >>'{}'", passed.path().display()),
+            );
         }
         lab.write(MANIFEST, &manifest(model));
         let parents = std::array::from_fn(|_| lab.tracker.add(PARENT, EPIC, None));
-        Self { lab, parents, verdict: NamedTempFile::new().unwrap() }
+        Self { lab, parents, verdict: NamedTempFile::new().unwrap(), passed }
+    }
+
+    pub fn passed_commits(&self) -> String {
+        fs::read_to_string(&self.passed).unwrap()
     }
 
     /// `step` makes each reason a new one.
@@ -45,21 +60,39 @@ impl Scene {
                 reuse.map_or("--create".to_owned(), |campaign| format!("--campaign {}", id(campaign)))
             ),
             Verb::Abandon(brief) => format!("handoff --decision abandon --brief {brief}"),
+            Verb::Archive(brief) => format!("repair archive --brief {brief}"),
             Verb::Redraft(brief) => format!("repair redraft --brief {brief}"),
             Verb::On(campaign, request) => {
                 let visit = model.campaigns[campaign].run.as_ref().map_or(1, |run| run.visit);
-                format!("{} --campaign {}", self.words(request, visit, step), id(campaign))
+                format!("{} --campaign {}", self.words(request, model, visit, step), id(campaign))
             }
         };
-        Call { session: command.by.map(str::to_owned), line }
+        match (command.verb, command.by) {
+            // An agent may store only a committed walk, and most episodes have no git to commit it to.
+            (Verb::On(_, Request::Init), Some(session)) => {
+                Call::by_person(format!("{line} --session-id {session}"))
+            }
+            (_, session) => Call { session: session.map(str::to_owned), line },
+        }
     }
 
-    fn words(&self, request: Request, visit: usize, step: u64) -> String {
+    fn words(&self, request: Request, model: &Model, visit: usize, step: u64) -> String {
         let name: &str = request.into();
         match request {
-            Request::Init | Request::Deliver => name.to_owned(),
+            Request::Deliver if model.delivery == Some(Delivery::Push) => format!("{name} --allow-publish"),
+            Request::Init | Request::Deliver | Request::Pause | Request::Resume { with_a_note: false } => {
+                name.to_owned()
+            }
+            Request::Reject { to_the_plan: true } => format!("{name} -m {step} --to create-prp"),
+            Request::Reject { .. }
+            | Request::Ask
+            | Request::Answer
+            | Request::Resume { .. }
+            | Request::Cancel => {
+                format!("{name} -m {step}")
+            }
             Request::EntryContext(brief) => format!("{name} --brief {brief}"),
-            Request::Reopen | Request::Repin => format!("repair {name}"),
+            Request::Reopen | Request::Repin | Request::Restore => format!("repair {name}"),
             Request::Withdraw | Request::Reapprove | Request::Resync => {
                 format!("repair {name} --reason {step}")
             }
@@ -94,7 +127,10 @@ impl Scene {
                 self.change(&self.parents[parent], Change::default().status(status));
             }
             Edit::SetMaxRounds(_) => self.lab.write(MANIFEST, &manifest(model)),
-            Edit::On(campaign, touch) => self.touch(&campaigns(beads)[campaign].id, touch, beads, step),
+            Edit::On(campaign, touch) => {
+                let code = model.campaigns[campaign].run.as_ref().and_then(|run| run.tip.code_revision());
+                self.touch(&campaigns(beads)[campaign].id, touch, beads, code, step);
+            }
             Edit::WriteBrief(_)
             | Edit::Revise { .. }
             | Edit::FlipStatus(_)
@@ -110,15 +146,32 @@ impl Scene {
         }
     }
 
-    fn touch(&self, id: &BeadId, touch: Touch, beads: &Store, step: u64) {
+    /// `code` is the revision that the campaign's branch has afterwards.
+    fn touch(&self, id: &BeadId, touch: Touch, beads: &Store, code: Option<u64>, step: u64) {
+        let (worktree, file) = (id.worktree(), code_file(id));
+        let commit = |checkout: &str, file: &str, passes: bool| {
+            self.lab.commit(checkout, file, &format!("{step} {}\n", if passes { "passes" } else { "fails" }));
+        };
         let close = Change::default().status(BeadStatus::Closed);
         match touch {
             Touch::WritePlan => {
                 self.lab.write(id.folder().join("prp.md"), &format!("## Tasks\n\nPlan {step}.\n"))
             }
-            Touch::Commit { passes } => {
-                let code = format!("{step} {}\n", if passes { "passes" } else { "fails" });
-                self.lab.commit(id.worktree().as_str(), "code.txt", &code);
+            Touch::Commit { passes } => commit(worktree.as_str(), &file, passes),
+            Touch::MoveBase(how) => {
+                let file = match how {
+                    Move::Harmless => "other.txt".to_owned(),
+                    Move::FailsTheCode => format!("{}.forbidden", code.unwrap()),
+                    Move::Conflicts => file,
+                };
+                commit(".", &file, true);
+                self.lab.git(&["push", "origin", "main"]);
+            }
+            Touch::MergeBase => {
+                self.lab.git(&["-C", worktree.as_str(), "merge", "--no-edit", "-Xours", "main"]);
+                if code == Some(step) {
+                    commit(worktree.as_str(), &file, true);
+                }
             }
             Touch::AddChild => drop(self.lab.tracker.add(CHILD, "task", Some(id))),
             Touch::CloseChildren => {
@@ -134,6 +187,10 @@ impl Scene {
     fn change(&self, id: &BeadId, change: Change) {
         self.lab.tracker.edit(id, |bead| bead.apply(&change));
     }
+}
+
+pub fn code_file(id: &BeadId) -> String {
+    format!("{id}.code")
 }
 
 /// In the model's order.
@@ -156,7 +213,7 @@ pub fn text(Brief { content, is_approved }: Brief) -> String {
 }
 
 fn manifest(model: &Model) -> String {
-    let (worktree, evidence, deliver) = match model.has_git {
+    let (worktree, evidence, deliver) = match model.has_git() {
         true => (true, ", evidence: test", "  - { name: deliver, gates: [delivered] }\n"),
         false => (false, "", ""),
     };

@@ -1,10 +1,19 @@
 //! What a release stored must open whole in every later one. Add fixtures here; never edit one.
 
+mod fixture;
+mod newer;
+mod record;
+mod upgrade;
+
+use std::collections::BTreeSet;
+
 use pipeline_transition::io::tracker::export;
 use pipeline_transition::model::campaign::{Campaign, keys};
 use pipeline_transition::rules::audit;
 use pipeline_transition::text::json;
 
+use self::fixture::{CAMPAIGN, Fixture};
+use crate::lab::{Call, Lab};
 use crate::scenario::{App, BRIEF};
 
 /// A campaign after a round of rework and a repair, with its delivery pending.
@@ -24,9 +33,28 @@ fn format_1_passes_check() {
 fn no_field_of_format_1_is_dropped() {
     let campaign = Campaign::from(export::campaigns("fixture", FORMAT_1.as_bytes()).unwrap().remove(0));
     assert_eq!(campaign.trail.numbered().len(), 9);
+    assert_reads_whole(&campaign);
+}
+
+#[test]
+fn every_operation_of_format_2_passes_check_and_drops_no_field() {
+    let (fixture, lab) = (Fixture::read("format-2/withdrawn"), Lab::new());
+    fixture.install_in_memory(&lab);
+    assert!(lab.ok(&Call::by_person("check")).list("warnings").is_empty());
+
+    let campaign = Campaign::from(fixture.store().remove(&CAMPAIGN.parse().unwrap()).unwrap());
+    assert_reads_whole(&campaign);
+    let operations = "init advance rework retest deliver ask approve extra-round reject answer pause resume \
+                      withdraw relink reparent reopen reapprove resync repin lost";
+    let found: BTreeSet<_> =
+        campaign.trail.numbered().iter().map(|(_, record)| record.event.name()).collect();
+    assert_eq!(found, operations.split_whitespace().collect());
+}
+
+fn assert_reads_whole(campaign: &Campaign) {
     for (number, record) in campaign.trail.numbered() {
         let stored: serde_json::Value = campaign.get(&keys::audit(*number)).unwrap().parse().unwrap();
         assert_eq!(serde_json::json!(record), stored);
     }
-    assert_eq!(json(&audit::pinned_walk(&campaign).unwrap()), campaign.get(keys::SNAPSHOT).unwrap());
+    assert_eq!(json(&audit::pinned_walk(campaign).unwrap()), campaign.get(keys::SNAPSHOT).unwrap());
 }

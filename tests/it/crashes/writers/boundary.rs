@@ -23,7 +23,19 @@ pub fn continue_reusing_a_bead(lab: &Lab) -> Call {
     handoff("producer", "continue", &format!("--campaign {id}"))
 }
 
-pub fn resume(lab: &Lab) -> Call {
+pub fn continue_after_two_others(lab: &Lab) -> Call {
+    drafted(lab);
+    let [first, second] = ["Accounts", "Indexing"].map(|title| lab.tracker.add(title, EPIC, None));
+    handoff("producer", "continue", &format!("--create --after {first} --after {second}"))
+}
+
+pub fn continue_a_parked_one_after_another(lab: &Lab) -> Call {
+    lab.ok(&park_new(lab));
+    let other = lab.tracker.add("Accounts", EPIC, None);
+    handoff("resumer", "continue", &format!("--campaign {CAMPAIGN} --after {other}"))
+}
+
+pub fn continue_a_parked_one(lab: &Lab) -> Call {
     lab.ok(&park_new(lab));
     handoff("resumer", "continue", &format!("--campaign {CAMPAIGN}"))
 }
@@ -99,6 +111,22 @@ pub fn repin(lab: &Lab) -> Call {
     lab.ok(&init(lab));
     lab.write(MANIFEST, "entry_stage: create-prp\nstages:\n  - name: create-prp\n  - name: build\n");
     repair("repin")
+}
+
+/// As after `git clean -fd`.
+pub fn restore(lab: &Lab) -> Call {
+    lab.ok(&super::request_changes(lab));
+    std::fs::remove_dir_all(lab.root.join("working")).unwrap();
+    repair("restore")
+}
+
+/// As after `bd gc` has deleted the campaign.
+pub fn archive(lab: &Lab) -> Call {
+    lab.ok(&init(lab));
+    let mut beads = lab.tracker.store();
+    beads.retain(|id, _| id.as_str() != CAMPAIGN);
+    lab.tracker.restore(beads);
+    Call::by_person(format!("repair archive --brief {BRIEF}"))
 }
 
 fn drafted(lab: &Lab) {

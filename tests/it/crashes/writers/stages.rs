@@ -1,6 +1,6 @@
 //! The writers after entry, on the default walk with real git. Each scene plays the one before it.
 
-use super::{CAMPAIGN, init, on_campaign};
+use super::{advance, artifact, init, on_campaign, worktree};
 use crate::lab::{Call, Lab};
 use crate::scenario::{MANIFEST, PRP, REVIEW};
 
@@ -50,18 +50,8 @@ pub fn grant_an_extra_round(lab: &Lab) -> Call {
     Call::by_person(on_campaign("approve --stage review --extra-round"))
 }
 
-pub fn deliver_by_push(lab: &Lab) -> Call {
-    deliver(lab, "push")
-}
-
-/// Only real processes can be given a stand-in for `gh`.
-pub fn deliver_by_request(lab: &Lab) -> Call {
-    deliver(lab, "github-pr")
-}
-
-pub fn advance_to_done(lab: &Lab) -> Call {
-    lab.ok(&deliver_by_push(lab));
-    advance("reviewer", "deliver")
+pub(super) fn approve_the_code(lab: &Lab) -> Call {
+    review(lab, r#""approved""#)
 }
 
 fn review(lab: &Lab, verdict: &str) -> Call {
@@ -69,25 +59,4 @@ fn review(lab: &Lab, verdict: &str) -> Call {
     lab.write(artifact("review.md"), REVIEW);
     lab.write(VERDICT, &format!(r#"{{"visit":{visit},"verdict":{verdict}}}"#));
     advance("reviewer", &format!("review --verdict {VERDICT}"))
-}
-
-fn deliver(lab: &Lab, mode: &str) -> Call {
-    lab.ok(&review(lab, r#""approved""#));
-    // Inside `.git`, where snapshots see its branches and `git status` does not.
-    lab.git(&["clone", "--bare", "--template=", "--single-branch", ".", ".git/origin.git"]);
-    lab.git(&["remote", "add", "origin", lab.root.join(".git/origin.git").as_str()]);
-    lab.set_policy("delivery", mode);
-    Call::by_person(on_campaign("deliver --allow-publish"))
-}
-
-fn advance(session: &str, from: &str) -> Call {
-    Call::by(session, on_campaign(&format!("advance --from {from}")))
-}
-
-fn worktree() -> String {
-    format!(".worktrees/{CAMPAIGN}")
-}
-
-fn artifact(name: &str) -> String {
-    format!("working/campaigns/{CAMPAIGN}/{name}")
 }

@@ -1,6 +1,6 @@
 //! The entry boundary and its repairs.
 
-use super::{Campaign, Checked, Course, Path, Run, Stage, Status, require};
+use super::{Brief, Campaign, Checked, Course, Path, Run, Stage, Status, require};
 
 impl Course {
     pub(super) fn handoff(&mut self, park: bool, path: Path, parent: usize, reuse: Option<usize>) -> Checked {
@@ -21,6 +21,8 @@ impl Course {
             self.goal.campaigns.push(Campaign::default());
             self.goal.campaigns.len() - 1
         });
+        let noted = names(path, Some(brief.content.feature)).filter_map(|name| self.goal.noted.get(&name));
+        let noted: Vec<_> = noted.flatten().copied().collect();
         let it = self.campaign(id);
         require(it.run.is_none(), "already-initialized")?;
         it.live()?;
@@ -30,7 +32,9 @@ impl Course {
         require(it.parent.is_none_or(|own| own == parent), "parent-mismatch")?;
 
         (it.pointer, it.feature, it.parent) = (Some(path), Some(brief.content.feature), Some(parent));
-        it.interviewers.insert(session);
+        if it.producer != Some(session) {
+            it.interviewers.extend(noted.into_iter().chain([session]));
+        }
         if park && target.is_none() {
             self.waypoint();
         }
@@ -40,15 +44,15 @@ impl Course {
         Ok(())
     }
 
-    pub(super) fn abandon(&mut self, path: Path) -> Checked {
+    pub(super) fn archive(&mut self, path: Path, must_be_draft: bool) -> Checked {
         require(self.goal.linked(path).is_none(), "brief-already-linked")?;
         let Ok(brief) = self.goal.brief(path) else {
             return require(self.goal.archived.iter().any(|(from, _)| *from == path), "brief-missing");
         };
-        require(!brief.is_approved, "brief-not-draft")?;
+        require(!(brief.is_approved && must_be_draft), "brief-not-draft")?;
         self.unmark(path);
         self.goal.briefs.remove(path);
-        self.goal.archived.push((path, brief.content));
+        self.goal.archived.push((path, brief));
         Ok(())
     }
 
@@ -83,6 +87,7 @@ impl Course {
             records: 1,
             visit: 1,
             started_by: session,
+            worked_on: [(Stage::CreatePrp, session)].into(),
             approved_brief: Some(brief.content),
             max_rounds: self.goal.max_rounds,
             ..Run::default()
@@ -92,7 +97,7 @@ impl Course {
     }
 
     pub(super) fn entry_context(&mut self, id: usize, path: Path) -> Checked {
-        require(self.running(id)?.stage == Stage::CreatePrp, "stage-mismatch")?;
+        require(self.at_work(id)?.stage == Stage::CreatePrp, "stage-mismatch")?;
         require(self.campaign(id).pointer == Some(path), "brief-mismatch")
     }
 
@@ -104,11 +109,16 @@ impl Course {
             return Ok(());
         }
         let path = self.campaign(id).sound()?;
-        let is_initialized = self.campaign(id).run.is_some();
+        let Campaign { run, feature, interviewers, .. } = self.campaign(id).clone();
+        self.goal.noted.extend(names(path, feature).map(|name| (name, interviewers.clone())));
+        self.waypoint();
+        let is_initialized = run.is_some();
         if self.has_its_brief(id, path) || is_initialized && self.goal.brief(path).is_ok() {
             self.set_approved(path, false);
             self.unmark(path);
         }
+        self.campaign(id).has_open_children = false;
+        self.waypoint();
         let it = self.campaign(id);
         (it.status, it.pointer, it.withdrawn_from) = (Status::Closed, None, Some(path));
         it.record();
@@ -143,6 +153,7 @@ impl Course {
     pub(super) fn reopen(&mut self, id: usize) -> Checked {
         let it = self.campaign(id);
         it.sound()?;
+        it.unpaused()?;
         require(it.status != Status::Deferred, "campaign-deferred")?;
         require(!it.is_done(), "campaign-closed")?;
         if it.live().is_err() {
@@ -188,6 +199,13 @@ impl Course {
         Ok(())
     }
 
+    pub(super) fn restore(&mut self, id: usize) -> Checked {
+        let path = self.campaign(id).sound()?;
+        let content = self.run(id)?.approved_brief.unwrap();
+        self.goal.briefs.entry(path).or_insert(Brief { content, is_approved: true });
+        Ok(())
+    }
+
     fn has_its_brief(&self, id: usize, path: Path) -> bool {
         self.goal
             .brief(path)
@@ -206,4 +224,8 @@ impl Course {
         self.goal.markers.remove(path);
         self.waypoint();
     }
+}
+
+fn names(path: Path, feature: Option<u64>) -> impl Iterator<Item = String> {
+    feature.map(|feature| format!("Feature {feature}")).into_iter().chain([path.to_owned()])
 }

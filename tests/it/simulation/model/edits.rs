@@ -25,7 +25,12 @@ impl Model {
             Edit::FileAnIdea { parent } => next.campaigns.push(Campaign { parent, ..Campaign::default() }),
             Edit::FlipParent(parent) => next.closed_parents[parent] ^= true,
             Edit::SetMaxRounds(max_rounds) => next.max_rounds = max_rounds,
-            Edit::On(id, touch) => next.campaigns[id].touch(touch, step)?,
+            Edit::On(id, touch) => {
+                next.campaigns[id].touch(touch, step)?;
+                if matches!(touch, Touch::MoveBase(_)) {
+                    next.leave_behind_all_but(id);
+                }
+            }
         }
         (next != *self).then_some(next)
     }
@@ -34,12 +39,12 @@ impl Model {
 impl Campaign {
     fn touch(&mut self, touch: Touch, step: u64) -> Option<()> {
         let run = self.run.as_mut().filter(|run| run.stage != Stage::Done && self.pointer.is_some());
+        let in_worktree = |run: Option<_>| if self.has_worktree { run } else { None };
         match touch {
             Touch::WritePlan => self.plan = Some(step),
-            Touch::Commit { passes } => {
-                run.filter(|run| self.has_worktree && run.stage != Stage::CreatePrp)?.code =
-                    Some(Code { revision: step, passes });
-            }
+            Touch::Commit { passes } => in_worktree(run)?.tip.code = Some(Code { revision: step, passes }),
+            Touch::MoveBase(how) => in_worktree(run)?.move_base(how, step)?,
+            Touch::MergeBase => in_worktree(run)?.merge_base(step)?,
             Touch::AddChild => (self.has_children, self.has_open_children) = (true, true),
             Touch::CloseChildren => self.has_open_children = false,
             Touch::Claim => self.status = (self.status == Status::Open).then_some(Status::InProgress)?,

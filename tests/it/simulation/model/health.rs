@@ -27,7 +27,7 @@ impl Model {
             Some(run) => run.approved_brief == Some(brief.content),
             None => {
                 it.producer.is_some()
-                    && !it.has_children
+                    && !it.has_open_children
                     && !brief.is_approved
                     && it.feature == Some(brief.content.feature)
             }

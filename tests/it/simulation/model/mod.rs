@@ -1,10 +1,13 @@
 //! The specification as plain data and conditions. It uses nothing of the product.
 
 mod boundary;
+mod code;
 mod edits;
 mod health;
+mod people;
 mod stages;
 
+pub use code::{Code, Delivery, Move, Tip};
 pub use health::Health;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -13,16 +16,20 @@ use super::action::{Command, PARENTS, Path, Request, Session, Verb};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Model {
-    /// Whether the walk has a worktree, a verifier and delivery.
-    pub has_git: bool,
+    /// `None` if the walk has no worktree, verifier or delivery.
+    pub delivery: Option<Delivery>,
     /// The manifest's.
     pub max_rounds: usize,
     pub briefs: BTreeMap<Path, Brief>,
     /// Where an `init` has begun: of which campaign, and on what.
     pub markers: BTreeMap<Path, (usize, Content)>,
-    pub archived: Vec<(Path, Content)>,
+    pub archived: Vec<(Path, Brief)>,
+    /// The interviewers of withdrawn campaigns, by the path and by the feature of the brief.
+    pub noted: BTreeMap<String, BTreeSet<Session>>,
     pub campaigns: Vec<Campaign>,
     pub closed_parents: [bool; PARENTS],
+    /// How often a delivery has had to merge the base.
+    pub merged_landings: usize,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -53,6 +60,7 @@ pub struct Campaign {
     pub has_children: bool,
     pub has_open_children: bool,
     pub plan: Option<u64>,
+    pub has_branch: bool,
     pub has_worktree: bool,
     pub run: Option<Run>,
 }
@@ -75,25 +83,42 @@ pub struct Run {
     pub records: usize,
     pub visit: usize,
     started_by: Session,
-    entered_by: Session,
-    exits: BTreeSet<(Stage, Session)>,
+    /// The session that led up to this visit, where that counts as work.
+    entered_by: Option<Session>,
+    worked_on: BTreeSet<(Stage, Session)>,
+    exits: Vec<Exit>,
     approved_brief: Option<Content>,
-    approved_plan: Option<u64>,
+    /// With the brief that it was approved against.
+    approved_plan: Option<(u64, Content)>,
+    rejected_plan: Option<u64>,
+    has_question: bool,
     max_rounds: usize,
     rounds_used: usize,
     extra_rounds: usize,
     has_unspent_grant: bool,
-    /// Each is `None` while it is the base's.
-    code: Option<Code>,
-    tested: Option<Code>,
-    sent_back: Option<Code>,
-    delivered: Option<Code>,
+
+    pub tip: Tip,
+    tested: Tip,
+    sent_back: Option<u64>,
+    /// In this visit.
+    delivered: Option<Tip>,
+    /// The revision of the campaign's file that the base has.
+    pub on_base: Option<u64>,
+    /// The worst of the base's moves that the branch has not merged.
+    pub behind: Option<Move>,
+    /// The revisions that fail once the base is merged.
+    forbidden: BTreeSet<u64>,
+    must_merge: bool,
 }
 
+/// All that tells one `advance` from another.
 #[derive(Clone, Copy, Debug, PartialEq)]
-struct Code {
-    revision: u64,
-    passes: bool,
+struct Exit {
+    from: Stage,
+    by: Option<Session>,
+    is_retest: bool,
+    /// The visit that it names, and whether it approves.
+    verdict: Option<(usize, bool)>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, strum::Display)]
@@ -131,7 +156,8 @@ impl Model {
         let mut course = Course { goal: self.clone(), waypoints: Vec::new(), by: command.by };
         match command.verb {
             Verb::Handoff { park, brief, parent, reuse } => course.handoff(park, brief, parent, reuse),
-            Verb::Abandon(brief) => course.abandon(brief),
+            Verb::Abandon(brief) => course.archive(brief, true),
+            Verb::Archive(brief) => course.archive(brief, false),
             Verb::Redraft(brief) => course.redraft(brief),
             Verb::On(id, Request::Init) => course.init(id),
             Verb::On(id, Request::EntryContext(brief)) => course.entry_context(id, brief),
@@ -146,8 +172,19 @@ impl Model {
             Verb::On(id, Request::ExtraRound) => course.grant_a_round(id),
             Verb::On(id, Request::Advance(from, way)) => course.advance(id, from, way),
             Verb::On(id, Request::Deliver) => course.deliver(id),
+            Verb::On(id, Request::Restore) => course.restore(id),
+            Verb::On(id, Request::Reject { to_the_plan }) => course.reject(id, to_the_plan),
+            Verb::On(id, Request::Ask) => course.ask(id),
+            Verb::On(id, Request::Answer) => course.answer(id),
+            Verb::On(id, Request::Pause) => course.pause(id),
+            Verb::On(id, Request::Resume { with_a_note }) => course.resume(id, with_a_note),
+            Verb::On(id, Request::Cancel) => course.person().and_then(|()| course.withdraw(id)),
         }?;
         Ok(course)
+    }
+
+    pub fn has_git(&self) -> bool {
+        self.delivery.is_some()
     }
 
     pub fn linked(&self, brief: Path) -> Option<usize> {
@@ -168,6 +205,14 @@ impl Model {
 }
 
 impl Campaign {
+    pub fn needs_a_plan(&self) -> bool {
+        self.plan.is_none() || self.run.as_ref().is_some_and(|run| run.rejected_plan == self.plan)
+    }
+
+    fn unpaused(&self) -> Checked {
+        require(self.status != Status::Deferred || self.run.is_none(), "campaign-paused")
+    }
+
     /// Its brief's path, if nobody has tampered with its state.
     fn sound(&self) -> Checked<Path> {
         require(!self.run.as_ref().is_some_and(|run| run.is_forged), "state-forged")?;
@@ -213,14 +258,27 @@ impl Course {
         self.campaign(id).run.as_mut().ok_or("not-initialized")
     }
 
-    /// What every command after entry needs.
-    fn running(&mut self, id: usize) -> Checked<&mut Run> {
+    /// What every command after entry needs. The brief of finished work no longer matters.
+    fn entered(&mut self, id: usize) -> Checked<&mut Run> {
         let path = self.campaign(id).sound()?;
         let approved = self.run(id)?.approved_brief;
         self.campaign(id).live()?;
-        let brief = self.goal.brief(path)?;
-        require(Some(brief.content) == approved, "brief-changed")?;
-        require(brief.is_approved, "brief-not-approved")?;
+        if !self.campaign(id).is_done() {
+            let brief = self.goal.brief(path)?;
+            require(Some(brief.content) == approved, "brief-changed")?;
+            require(brief.is_approved, "brief-not-approved")?;
+        }
+        self.run(id)
+    }
+
+    fn at_a_stage(&mut self, id: usize) -> Checked<&mut Run> {
+        let run = self.entered(id)?;
+        require(run.stage != Stage::Done, "stage-mismatch").map(|()| run)
+    }
+
+    fn at_work(&mut self, id: usize) -> Checked<&mut Run> {
+        self.at_a_stage(id)?;
+        self.campaign(id).unpaused()?;
         self.run(id)
     }
 }

@@ -1,6 +1,6 @@
 //! The stages after entry.
 
-use super::{Checked, Course, Run, Stage, Status, require};
+use super::{Checked, Course, Exit, Run, Stage, Status, require};
 use crate::simulation::action::Way;
 
 impl Course {
@@ -8,7 +8,9 @@ impl Course {
         self.person()?;
         let plan = self.campaign(id).plan;
         let run = self.at_work(id)?;
-        if run.approved_plan.replace(plan.ok_or("artifact-missing")?) != plan {
+        let approval = plan.ok_or("artifact-missing").map(|plan| (plan, run.approved_brief.unwrap()))?;
+        require(run.rejected_plan != plan, "artifact-unchanged")?;
+        if run.approved_plan.replace(approval) != Some(approval) {
             run.records += 1;
         }
         Ok(())
@@ -37,58 +39,43 @@ impl Course {
         Ok(())
     }
 
-    pub(super) fn deliver(&mut self, id: usize) -> Checked {
-        let plan = self.campaign(id).plan;
-        let run = self.at_work(id)?;
-        require(run.stage == Stage::Deliver, "stage-mismatch")?;
-        require(run.approved_plan == plan, "approval-required")?;
-        require(run.tested == run.code, "stale-evidence")?;
-        if run.delivered != run.code {
-            run.delivered = run.code;
-            run.records += 1;
-        }
-        Ok(())
-    }
-
     pub(super) fn advance(&mut self, id: usize, from: Stage, way: Way) -> Checked {
-        let (session, has_git) = (self.session()?, self.goal.has_git);
         self.campaign(id).sound()?;
-        let run = self.run(id)?;
-        if run.stage == from || !run.exits.contains(&(from, session)) {
+        let (by, run) = (self.by, self.run(id)?);
+        let verdict = match way {
+            Way::Verdict { approves, is_stale } => Some((run.visit - usize::from(is_stale), approves)),
+            Way::Forward | Way::Retest => None,
+        };
+        let exit = Exit { from, by, is_retest: way == Way::Retest, verdict };
+        if run.stage == from || !run.exits.contains(&exit) {
             let to = self.destination(id, from, way)?;
-            self.campaign(id).has_worktree |= has_git;
-            self.waypoint();
-
-            let run = self.run(id)?;
-            match (from, way) {
-                (Stage::Implement, _) => run.tested = run.code,
-                (_, Way::Verdict { approves: false, .. }) => {
-                    (run.sent_back, run.has_unspent_grant) = (run.code, false);
-                    run.rounds_used += 1;
-                }
-                _ => {}
-            }
-            run.exits.insert((from, session));
-            run.records += 1;
-            (run.stage, run.entered_by, run.visit) = (to, session, run.records);
+            self.add_worktree(id);
+            let lands = self.goal.lands();
+            self.run(id)?.leave(exit, to, lands);
         }
         if self.campaign(id).is_done() {
             self.campaign(id).status = Status::Closed;
             self.waypoint();
             self.campaign(id).has_worktree = false;
+            self.waypoint();
+            self.campaign(id).has_branch &= !self.run(id)?.has_landed();
         }
         Ok(())
     }
 
+    pub(super) fn add_worktree(&mut self, id: usize) {
+        self.campaign(id).has_branch |= self.goal.has_git();
+        self.waypoint();
+        self.campaign(id).has_worktree |= self.goal.has_git();
+        self.waypoint();
+    }
+
     fn destination(&mut self, id: usize, from: Stage, way: Way) -> Checked<Stage> {
-        let (session, has_git, it) = (self.session()?, self.goal.has_git, self.campaign(id).clone());
+        let (by, has_git, it) = (self.by, self.goal.has_git(), self.campaign(id).clone());
         let run = self.at_work(id)?;
         require(run.stage == from, "stage-mismatch")?;
-        match from {
-            Stage::Implement => require(run.entered_by != session, "same-session")?,
-            Stage::Review => require(!run.exits.contains(&(Stage::Implement, session)), "same-session")?,
-            _ => {}
-        }
+        require(by.is_none_or(|session| run.admits(session)), "same-session")?;
+        require(!run.has_question, "question-open")?;
         match way {
             Way::Forward => require(from != Stage::Review, "verdict-required")?,
             Way::Retest => require(has_git && from >= Stage::Review, "gate-absent")?,
@@ -98,34 +85,70 @@ impl Course {
             }
         }
         let is_sent_back = matches!(way, Way::Verdict { approves: false, .. });
-        let is_needless = way == Way::Retest && from == Stage::Review && run.tested == run.code;
+        let is_needless = way == Way::Retest && from == Stage::Review && run.tested == run.tip;
         require(!(is_sent_back || is_needless) || run.may_send_back(), "rework-exhausted")?;
-        require(it.plan.is_some() && run.approved_plan == it.plan, "approval-required")?;
+        require(run.has_approval_of(it.plan), "approval-required")?;
 
-        match from {
-            _ if is_sent_back || way == Way::Retest => Ok(Stage::Implement),
-            Stage::CreatePrp => Ok(Stage::Implement),
-            Stage::Implement => {
-                require(!it.has_open_children, "children-open")?;
-                if has_git {
-                    let code = run.code.filter(|_| run.code != run.sent_back).ok_or("code-unchanged")?;
-                    require(code.passes, "evidence-failed")?;
-                }
-                Ok(Stage::Review)
+        let to = match from {
+            _ if is_sent_back || way == Way::Retest => return Ok(Stage::Implement),
+            Stage::CreatePrp => return Ok(Stage::Implement),
+            Stage::Implement => Stage::Review,
+            Stage::Review if has_git => {
+                return require(run.tested == run.tip, "stale-evidence").map(|()| Stage::Deliver);
             }
-            _ if run.tested != run.code => Err("stale-evidence"),
-            Stage::Review if has_git => Ok(Stage::Deliver),
-            _ => require(run.delivered == run.code, "delivery-required").map(|()| Stage::Done),
+            _ => Stage::Done,
+        };
+        require(!it.has_open_children, "children-open")?;
+        if has_git && from == Stage::Implement {
+            run.pass_the_test()?;
+        } else if has_git {
+            require(run.tested.code_revision() == run.tip.code_revision(), "stale-evidence")?;
+            require(run.delivered == Some(run.tip), "delivery-required")?;
         }
-    }
-
-    fn at_work(&mut self, id: usize) -> Checked<&mut Run> {
-        let run = self.running(id)?;
-        require(run.stage != Stage::Done, "stage-mismatch").map(|()| run)
+        Ok(to)
     }
 }
 
 impl Run {
+    /// Starts a visit, with its record.
+    pub(super) fn enter(&mut self, stage: Stage) {
+        self.records += 1;
+        (self.stage, self.visit, self.entered_by) = (stage, self.records, None);
+        (self.rejected_plan, self.delivered, self.has_question, self.must_merge) = (None, None, false, false);
+    }
+
+    pub(super) fn has_approval_of(&self, plan: Option<u64>) -> bool {
+        self.approved_plan.is_some() && self.approved_plan == plan.zip(self.approved_brief)
+    }
+
+    fn leave(&mut self, exit: Exit, to: Stage, lands: bool) {
+        self.enter(to);
+        self.exits.push(exit);
+        // The plan was finished when a person approved it, so leaving that stage is no work.
+        self.entered_by = if exit.from == Stage::CreatePrp { None } else { exit.by };
+        self.worked_on.extend(self.entered_by.map(|session| (exit.from, session)));
+        match exit {
+            Exit { from: Stage::Implement, .. } => self.tested = self.tip,
+            Exit { from: Stage::Deliver, is_retest: true, .. } => {
+                self.must_merge = lands && self.behind.is_some()
+            }
+            Exit { verdict: Some((_, false)), .. } => {
+                (self.sent_back, self.has_unspent_grant) = (self.tip.code_revision(), false);
+                self.rounds_used += 1;
+            }
+            _ => {}
+        }
+    }
+
+    fn admits(&self, session: super::Session) -> bool {
+        let preceding = match self.stage {
+            Stage::Implement => Stage::CreatePrp,
+            Stage::Review => Stage::Implement,
+            _ => return true,
+        };
+        self.entered_by != Some(session) && !self.worked_on.contains(&(preceding, session))
+    }
+
     fn may_send_back(&self) -> bool {
         self.has_unspent_grant || self.rounds_used < self.max_rounds + self.extra_rounds
     }

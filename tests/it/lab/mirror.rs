@@ -19,6 +19,12 @@ pub fn push(app: &App, present: &Store, wanted: &Store) {
         if !flags.is_empty() {
             app.update(bead.id.as_str(), &flags.iter().map(String::as_str).collect::<Vec<_>>());
         }
+        let had = present.get(&bead.id).map_or(&[][..], |old| &old.depends_on);
+        for (verb, these, those) in [("remove", had, &bead.depends_on[..]), ("add", &bead.depends_on, had)] {
+            for blocker in these.iter().filter(|blocker| !those.contains(blocker)) {
+                app.bd(&["dep", verb, bead.id.as_str(), blocker.as_str()]);
+            }
+        }
     }
 }
 
@@ -49,12 +55,16 @@ fn changes(old: &Bead, new: &Bead) -> Vec<String> {
     status.into_iter().chain(parent).chain(unset).chain(set).collect()
 }
 
-fn bead(row: &Value) -> Bead {
+/// One row of an export.
+pub fn bead(row: &Value) -> Bead {
     let text = |key: &str| row[key].as_str().unwrap_or_default().to_owned();
-    let edges = row["dependencies"].as_array().into_iter().flatten();
-    let mut parents = edges.filter(|edge| edge["type"] == "parent-child").map(|edge| &edge["depends_on_id"]);
-    let parent = parents.next().map(|id| Relative::open(id.as_str().unwrap().parse().unwrap()));
-    assert_eq!(parents.next(), None, "two parents: {row}");
+    let related = |kind: &str| -> Vec<Relative> {
+        let edges = row["dependencies"].as_array().into_iter().flatten().filter(|edge| edge["type"] == kind);
+        edges.map(|edge| Relative::open(edge["depends_on_id"].as_str().unwrap().parse().unwrap())).collect()
+    };
+    let (mut parents, blockers) = (related("parent-child"), related("blocks"));
+    let parent = parents.pop();
+    assert!(parents.is_empty(), "two parents: {row}");
     Bead {
         id: text("id").parse().unwrap(),
         title: text("title"),
@@ -65,8 +75,8 @@ fn bead(row: &Value) -> Bead {
         created_at: text("created_at"),
         parent,
         children: Vec::new(),
-        blockers: Vec::new(),
-        depends_on: Vec::new(),
+        depends_on: blockers.iter().map(|blocker| blocker.id.clone()).collect(),
+        blockers,
         metadata: Metadata::Keys(row["metadata"].as_object().cloned().into_iter().flatten().collect()),
     }
 }

@@ -1,0 +1,20 @@
+//! A person's command, typed twice at once.
+
+use std::array;
+
+use super::line::{changes, race, trail};
+use crate::scenario::App;
+
+#[test]
+fn twins_of_each_decision_make_one_record() {
+    let app = App::new();
+    let campaign = app.at("review");
+    let before = trail(&campaign).len();
+    for command in
+        ["reject -m Slow", "ask -m Why?", "answer -m Because", "pause", "resume -m Go", "cancel -m No"]
+    {
+        let replies: [_; 2] = race(&app, array::from_fn(|_| (app.person(), campaign.line(command))));
+        assert_eq!(changes(&replies), 1, "{command}");
+    }
+    assert_eq!(trail(&campaign)[before..], ["reject", "ask", "answer", "pause", "resume", "withdraw"]);
+}
