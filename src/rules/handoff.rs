@@ -263,7 +263,7 @@ fn create(choices: &Choices<'_>, session: &SessionId, brief: &Brief, mut past: V
         metadata,
     }));
     if !is_one_write {
-        plan.steps.extend(choices.after.iter().cloned().map(Step::AddBlocker));
+        plan = plan.confirmed(choices.after.iter().cloned().map(Step::AddBlocker));
         let finished = Change::default().set(keys::PRODUCER, session).set(keys::PAST_PRODUCERS, json(&past));
         let is_parked = choices.keep == Keep::Park;
         plan =
@@ -289,10 +289,9 @@ fn reuse(
         change =
             change.set(keys::PRODUCER, session).put(keys::PAST_PRODUCERS, is_recorded.then(|| json(&past)));
     }
-    let mut plan = Plan::on(campaign, Vec::new());
     let missing =
         choices.after.iter().filter(|id| !campaign.bead.blockers.iter().any(|blocker| blocker.id == **id));
-    plan.steps.extend(missing.cloned().map(Step::AddBlocker));
+    let mut plan = Plan::on(campaign, Vec::new()).confirmed(missing.cloned().map(Step::AddBlocker));
     plan.steps.extend(change.missing_from(&campaign.bead).map(Step::Update));
     if plan.steps.is_empty() { plan } else { plan.then(Step::ReadLinks(brief.path.clone())) }
 }

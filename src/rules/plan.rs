@@ -97,6 +97,13 @@ impl Plan {
         self
     }
 
+    /// Takes `steps`, if there are any, and reads them back before anything is built on them.
+    pub fn confirmed(mut self, steps: impl IntoIterator<Item = Step>) -> Self {
+        let planned = self.steps.len();
+        self.steps.extend(steps);
+        if self.steps.len() > planned { self.then(Step::ReadBead) } else { self }
+    }
+
     /// Writes what the bead lacks of `change`, if anything, and reads it back.
     pub fn update(self, change: Change, read_back: Step) -> Self {
         match self.bead.as_ref().and_then(|bead| change.missing_from(bead)) {

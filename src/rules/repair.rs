@@ -51,10 +51,10 @@ impl Repairer<'_> {
 
         let names = std::iter::once(pointer).chain(campaign.get(keys::FEATURE)).map(String::from).collect();
         let plan = plan.then(Step::NoteProducers(names, campaign.producers())).keep_text(Some(reason));
-        let mut plan = self.release(plan, linked_brief, linked);
+        let plan = self.release(plan, linked_brief, linked);
         let children: Vec<_> = campaign.open_children().cloned().collect();
-        plan.steps.extend((!children.is_empty()).then_some(Step::CloseChildren(children)));
-        Ok(plan.update(change, Step::ReadBead))
+        let closing = (!children.is_empty()).then_some(Step::CloseChildren(children));
+        Ok(plan.confirmed(closing).update(change, Step::ReadBead))
     }
 
     /// `linked` is every bead that points at `brief`; `old_marker` is the old path, if a marker lies there.
