@@ -1,6 +1,6 @@
 //! How each step is taken, and how to tell whether one that failed took effect.
 
-use std::io;
+use std::{fs, io};
 
 use camino::Utf8Path;
 
@@ -103,6 +103,9 @@ impl Run<'_> {
         match step {
             Step::Unmark(brief) => Some(!exists(&brief.marker())),
             Step::Archive { brief, to } => Some(exists(to) && !exists(brief.as_path())),
+            Step::Install(path, text) => Some(
+                fs::read(self.workspace.repo.root.join(path)).is_ok_and(|found| found == text.as_bytes()),
+            ),
             Step::Create(campaign) => {
                 let brief = BriefPath::new(&campaign.metadata.text(keys::POINTER)?)?;
                 let linked = self.workspace.tracker.linked(&brief).ok()?;
@@ -161,7 +164,6 @@ impl Run<'_> {
             | Step::Save(..)
             | Step::Discard(_)
             | Step::AddWorktree(..)
-            | Step::Install(..)
             | Step::MakeLock
             | Step::Register { .. } => Some(false),
             Step::ReadBead | Step::ReadLinks(_) | Step::ReadBrief(..) => Some(false),

@@ -85,10 +85,14 @@ pub fn replace(path: &Utf8Path, text: &str) -> io::Result<()> {
     // A fixed name, so that the retry clears what a crash left. The lock keeps others off it.
     let draft = temporary(path);
     let permissions = path.metadata().ok().map(|metadata| metadata.permissions());
+    let new_folders: Vec<_> = folder_of(path).ancestors().take_while(|folder| !folder.exists()).collect();
     let written = create(&draft, text, permissions)
         .and_then(|file| file.sync_all())
         .and_then(|()| fs::rename(&draft, path));
-    written.inspect_err(|_| drop(fs::remove_file(&draft)))?;
+    written.inspect_err(|_| {
+        fs::remove_file(&draft).ok();
+        new_folders.iter().try_for_each(fs::remove_dir).ok();
+    })?;
     File::open(folder_of(path))?.sync_all()
 }
 
