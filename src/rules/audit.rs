@@ -11,8 +11,8 @@ use crate::text::{shorten, some_of};
 /// Empty for a campaign that only this program, or the script before it, has written.
 pub fn disagreements(campaign: &Campaign) -> Vec<Problem> {
     let (id, trail) = (campaign.id(), &campaign.trail);
-    if let Some(newer) = check_format(campaign) {
-        return vec![newer];
+    if trail.is_newer {
+        return vec![is_newer(campaign, "audit trail")];
     }
     let mut problems = Vec::new();
     if !trail.damaged.is_empty() {
@@ -46,8 +46,12 @@ pub fn disagreements(campaign: &Campaign) -> Vec<Problem> {
     problems
 }
 
+/// For a writer that has no use for the walk, and so would not notice a later release's.
 pub fn check_format(campaign: &Campaign) -> Option<Problem> {
-    campaign.trail.is_newer.then(|| is_newer(campaign, "audit trail"))
+    if campaign.trail.is_newer {
+        return Some(is_newer(campaign, "audit trail"));
+    }
+    pinned_walk(campaign).err().filter(|problem| problem.code == Code::AuditNewer)
 }
 
 fn is_newer(campaign: &Campaign, what: &str) -> Problem {

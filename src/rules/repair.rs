@@ -29,7 +29,7 @@ impl Repairer<'_> {
         reason: &str,
     ) -> Result<Plan, Diagnostics> {
         let campaign = self.campaign;
-        let mut diagnostics = Diagnostics::from(audit::disagreements(campaign));
+        let mut diagnostics = Diagnostics::from(check_writable(campaign));
         if campaign.is_initialized() {
             diagnostics.check((self.require_person)("withdrawing an initialized campaign"));
         }
@@ -264,9 +264,13 @@ impl Repairer<'_> {
     }
 }
 
-/// A new record would otherwise vouch for state that was forged.
+/// A new record must not vouch for state that was forged, or that only a later release understands.
+fn check_writable(campaign: &Campaign) -> Vec<Problem> {
+    audit::check_format(campaign).map_or_else(|| audit::disagreements(campaign), |newer| vec![newer])
+}
+
 pub fn check_sound(campaign: &Campaign) -> Diagnostics {
-    let mut damage = audit::disagreements(campaign);
+    let mut damage = check_writable(campaign);
     if damage.is_empty() && campaign.pointer().is_none() {
         damage.push(campaigns::unlinked(campaign));
     }
