@@ -51,7 +51,7 @@ pub fn plan(workspace: &Workspace, campaign: &Campaign) -> Result<Plan, Diagnost
     Ok(plan)
 }
 
-/// The copy was made while the brief was still a draft.
+/// The digest does not cover the status.
 fn as_approved(path: &BriefPath, text: String, digest: &Digest) -> Option<String> {
     let brief = Brief::parse(path.clone(), text);
     (brief.digest() == digest).then(|| brief.text_with(&Status::Approved))

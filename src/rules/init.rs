@@ -103,7 +103,7 @@ fn enter(plan: Plan, campaign: &Campaign, brief: &Brief, walk: &Walk, stamp: &St
 
     plan.mark(brief, campaign.id())
         .set_status(brief, Status::Approved)
-        .keep(brief.digest(), &brief.text)
+        .keep(brief.digest(), &brief.text_with(&Status::Approved))
         .update(campaign.append_pinning(record, walk), Step::ReadBead)
         .read_brief(brief, &Status::Approved)
         .then(Step::Unmark(brief.path.clone()))

@@ -165,7 +165,7 @@ impl Repairer<'_> {
         if !(is_unchanged && is_recorded) {
             let feature = brief.feature().filter(|_| campaign.get(keys::FEATURE).is_some());
             plan = plan
-                .keep(brief.digest(), &brief.text)
+                .keep(brief.digest(), &brief.text_with(&Status::Approved))
                 .update(self.audited(record).set_if(keys::FEATURE, feature), Step::ReadBead);
         }
         Ok(plan.set_status(brief, Status::Approved).read_brief(brief, &Status::Approved))
