@@ -151,15 +151,17 @@ pub fn check_producer(campaign: &Campaign, session_flag: Option<&str>) -> Option
 
 /// Before `init`, nothing may have been planned under a campaign.
 pub fn check_childless(campaign: &Campaign) -> Option<Problem> {
-    let (id, children) = (campaign.id(), &campaign.bead.children);
-    let message = format!(
-        "expected {id} to have no children before `init`, found {}",
-        some_of(children.iter().map(|child| &child.id))
-    );
+    has_children_early(campaign, campaign.bead.children.iter().map(|child| &child.id).collect())
+}
+
+/// The problem with these children, if there are any.
+pub fn has_children_early(campaign: &Campaign, children: Vec<&BeadId>) -> Option<Problem> {
+    let id = campaign.id();
+    let message = format!("expected {id} to have no children before `init`, found {}", some_of(&children));
     let fix = match campaign.bead.parent_id().filter(|_| campaign.pointer().is_some()) {
         Some(parent) => children
             .iter()
-            .fold(CommandLine::new("bd update"), |line, child| line.arg(&child.id))
+            .fold(CommandLine::new("bd update"), |line, child| line.arg(child))
             .flag("parent", parent)
             .by(Who::Agent),
         None => Next::advice(

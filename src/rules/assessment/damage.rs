@@ -60,9 +60,7 @@ impl Damage {
         if !campaign.is_initialized() {
             self.grave.refuse(campaigns::check_producer(campaign, None));
             // Not every listing shows the closed children. `init` refuses those too.
-            if campaign.bead.children.iter().any(|child| !child.closed) {
-                self.grave.refuse(campaigns::check_childless(campaign));
-            }
+            self.grave.refuse(campaigns::has_children_early(campaign, campaign.open_children().collect()));
         } else if self.agrees_with_trail {
             match &facts.walk {
                 Ok(walk) => self.grave.refuse(Position::of(campaign, walk).err()),
