@@ -80,9 +80,11 @@ impl Lab {
 }
 
 impl Snapshot {
-    pub fn without_objects(&self) -> Self {
+    /// A reader or a refusal may leave a merge that nothing refers to, or note that work is merged.
+    pub fn without_caches(&self) -> Self {
+        let caches = [".git/objects", ".git/pipeline-transition/merged"];
         let mut rest = self.clone();
-        rest.files.retain(|path, _| !path.starts_with(".git/objects"));
+        rest.files.retain(|path, _| !caches.iter().any(|cache| path.starts_with(cache)));
         rest
     }
 

@@ -81,9 +81,8 @@ impl Episode {
                 let (reply, snapshot) = self.run(&call, &[]);
                 let reply = reply.unwrap();
                 assert!(reply.exit == 1 && reply.codes().contains(&code), "expected {code}: {reply}");
-                // It may leave a merge that it tested among git's objects, where nothing refers to it.
                 let is_untouched = snapshot == self.snapshot
-                    || snapshot.without_objects() == self.snapshot.without_objects();
+                    || snapshot.without_caches() == self.snapshot.without_caches();
                 assert!(is_untouched, "a refusal wrote something: {reply}");
                 code
             }
