@@ -34,9 +34,9 @@ prove![
     continue_new,
     park_new,
     continue_reusing_a_bead,
+    #[ignore = "make test-crashes"]
     continue_after_two_others,
     continue_a_parked_one,
-    #[ignore = "make test-crashes"]
     continue_a_parked_one_after_another,
     abandon,
     init,

@@ -62,7 +62,7 @@ impl Victim {
         Some(Self(match step {
             Step::Create(_) => "bd create *",
             Step::Update(_) => "bd update *-metadata*",
-            Step::AddBlocker(_) => "bd dep add *",
+            Step::AddBlocker(_) => "bd dep *add *",
             Step::CloseChildren(_) => "bd update *--status=closed*",
             Step::AddWorktree(..) | Step::RebuildWorktree(..) => "git *worktree add *",
             Step::RemoveWorktree(_) => "git *worktree remove *",

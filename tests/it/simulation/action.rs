@@ -12,6 +12,9 @@ pub const PATHS: [Path; 3] = ["working/grills/a.md", "working/grills/b.md", "wor
 pub const PARENTS: usize = 2;
 const SESSIONS: [Session; 4] = ["ada", "bo", "cy", "di"];
 
+/// The refusals whose fix is `advance --rework`.
+const SENT_BACK: [&str; 3] = ["stale-evidence", "base-moved", "evidence-failed"];
+
 /// Campaigns and parents are named by the order in which they were made.
 #[derive(Clone, Copy, Debug)]
 pub struct Command {
@@ -118,6 +121,11 @@ impl Command {
             Verb::On(_, Request::Advance(_, Way::Verdict { approves: false, .. })) if model.has_git() => {
                 false
             }
+            // It waits for the base to move, and is worth a try even if it will be refused for that.
+            Verb::On(campaign, Request::Deliver) => match model.predict(*self) {
+                Ok(_) => model.campaigns[campaign].run.as_ref().is_some_and(|run| run.behind.is_some()),
+                Err(code) => return SENT_BACK.contains(&code),
+            },
             Verb::On(campaign, Request::Advance(from, Way::Retest)) => {
                 let ways = [
                     Request::Deliver,
@@ -125,10 +133,7 @@ impl Command {
                 ];
                 let refusals =
                     ways.map(|way| model.predict(Self { by: None, verb: Verb::On(campaign, way) }).err());
-                refusals
-                    .iter()
-                    .flatten()
-                    .any(|code| ["stale-evidence", "base-moved", "evidence-failed"].contains(code))
+                refusals.iter().flatten().any(|code| SENT_BACK.contains(code))
             }
             Verb::Handoff { park, brief, .. } => !park || model.linked(brief).is_none(),
             Verb::On(campaign, Request::Reparent(_)) => {
@@ -227,6 +232,7 @@ impl Touch {
         match (stage, dice.u8(..12)) {
             (Stage::Implement, 0..7) | (_, 0) => Self::Commit { passes: dice.u8(..5) > 0 },
             (Stage::Implement, 7..11) | (_, 1) => Self::MergeBase,
+            (Stage::Deliver, 11) => Self::Commit { passes: true },
             (Stage::Review | Stage::Deliver, 2) => Self::MoveBase(Move::Conflicts),
             (Stage::Review | Stage::Deliver, 3) => Self::MoveBase(Move::FailsTheCode),
             (_, 2..7) => Self::MoveBase(Move::Harmless),

@@ -81,8 +81,8 @@ impl Episode {
                 let (reply, snapshot) = self.run(&call, &[]);
                 let reply = reply.unwrap();
                 assert!(reply.exit == 1 && reply.codes().contains(&code), "expected {code}: {reply}");
-                let is_untouched = snapshot == self.snapshot
-                    || snapshot.without_caches() == self.snapshot.without_caches();
+                let is_untouched =
+                    snapshot == self.snapshot || snapshot.without_caches() == self.snapshot.without_caches();
                 assert!(is_untouched, "a refusal wrote something: {reply}");
                 code
             }
