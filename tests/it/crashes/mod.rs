@@ -80,10 +80,18 @@ prove![
     answer,
     pause,
     resume,
+    #[ignore = "make test-crashes"]
+    resume_after_a_stop,
     cancel_with_open_children,
 ];
 
 #[test]
 fn no_retry_opens_a_second_request() {
     real::try_each_fault_of_the_forge(writers::deliver_by_request);
+}
+
+/// With real processes, the tests of `run` cover it.
+#[test]
+fn a_move_and_the_attempts_around_it_are_recorded_together() {
+    in_memory::explore(writers::advance_between_two_attempts);
 }

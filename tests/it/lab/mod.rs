@@ -11,7 +11,7 @@ pub use faults::{Fault, Schedule};
 pub use git::REMOTE;
 pub use snapshot::{Snapshot, State};
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::fs;
 use std::os::unix::process::ExitStatusExt;
 use std::process::{ExitStatus, Output};
@@ -19,6 +19,8 @@ use std::process::{ExitStatus, Output};
 use camino::{Utf8Path, Utf8PathBuf};
 use pipeline_transition::cli::{self, Invocation, Terminal};
 use pipeline_transition::engine::Workspace;
+use pipeline_transition::model::campaign::Event;
+use pipeline_transition::rules::attempts::{Entry, Riders};
 use pipeline_transition::rules::plan::Step;
 use tempfile::TempDir;
 
@@ -69,6 +71,8 @@ pub struct Run {
 pub struct Lab {
     pub root: Utf8PathBuf,
     pub tracker: Memory,
+    /// The records that `run` would add to each move.
+    pub riders: Cell<fn() -> Riders>,
     policy: RefCell<Vec<(String, String)>>,
     _folder: Option<TempDir>,
 }
@@ -87,7 +91,8 @@ impl Lab {
     /// In a repository that the caller owns.
     pub fn at(root: &Utf8Path) -> Self {
         let policy = vec![("user.name".to_owned(), "Test".to_owned())].into();
-        Self { root: root.to_owned(), tracker: Memory::default(), policy, _folder: None }
+        let riders = Cell::new(Riders::default as fn() -> Riders);
+        Self { root: root.to_owned(), tracker: Memory::default(), riders, policy, _folder: None }
     }
 
     pub fn run(&self, call: &Call) -> Reply {
@@ -105,10 +110,19 @@ impl Lab {
         faults::inject(schedule, &self.tracker, |injector| self.answer(call, injector))
     }
 
+    /// Appends one of the records that only `run` writes.
+    pub fn record(&self, campaign: &str, event: Event) {
+        self.answer(&Call::by_person("status"), |workspace| {
+            let facts = workspace.assess(&campaign.parse().unwrap()).unwrap().facts;
+            workspace.record(&facts.position().unwrap(), &Entry { event, session: None }).unwrap();
+        });
+    }
+
     fn answer(&self, call: &Call, adjust: impl FnOnce(&mut Workspace)) -> Reply {
         let answer = call.invocation(&self.root).answer(|workspace| {
             workspace.tracker = Box::new(self.tracker.clone());
             workspace.policy = Ok(self.policy.borrow().iter().cloned().collect()).into();
+            workspace.riders = self.riders.get()();
             adjust(workspace);
         });
         let status = ExitStatus::from_raw((answer.exit as i32) << 8);

@@ -44,7 +44,9 @@ impl Fixture {
                 "metadata": bead.metadata.entries(), "dependencies": Vec::from_iter(parent),
             })
         });
-        let files = app.sh("find working manifests .git/pipeline-transition -type f ! -name lock");
+        let files = app.sh(
+            "find . -type f | cut -c3- | grep -E '^(working|manifests|.git/pipeline-transition/(copies|producers))/'",
+        );
         Self {
             beads: beads.collect(),
             files: files.lines().map(|path| (path.to_owned(), app.read(path))).collect(),

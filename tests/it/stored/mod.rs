@@ -38,16 +38,18 @@ fn no_field_of_format_1_is_dropped() {
 
 #[test]
 fn every_operation_of_format_2_passes_check_and_drops_no_field() {
-    let (fixture, lab) = (Fixture::read("format-2/withdrawn"), Lab::new());
-    fixture.install_in_memory(&lab);
-    assert!(lab.ok(&Call::by_person("check")).list("warnings").is_empty());
+    let mut found = BTreeSet::new();
+    for name in ["format-2/withdrawn", "format-2/stopped"] {
+        let (fixture, lab) = (Fixture::read(name), Lab::new());
+        fixture.install_in_memory(&lab);
+        assert!(lab.ok(&Call::by_person("check")).list("warnings").is_empty());
 
-    let campaign = Campaign::from(fixture.store().remove(&CAMPAIGN.parse().unwrap()).unwrap());
-    assert_reads_whole(&campaign);
+        let campaign = Campaign::from(fixture.store().remove(&CAMPAIGN.parse().unwrap()).unwrap());
+        assert_reads_whole(&campaign);
+        found.extend(campaign.trail.numbered().iter().map(|(_, record)| record.event.name()));
+    }
     let operations = "init advance rework retest deliver ask approve extra-round reject answer pause resume \
-                      withdraw relink reparent reopen reapprove resync repin lost";
-    let found: BTreeSet<_> =
-        campaign.trail.numbered().iter().map(|(_, record)| record.event.name()).collect();
+                      withdraw attempt attempt-end stop relink reparent reopen reapprove resync repin lost";
     assert_eq!(found, operations.split_whitespace().collect());
 }
 

@@ -4,6 +4,7 @@
 
 use std::fs::{self, File};
 use std::io::Write;
+use std::process::Command;
 
 use serde_json::json;
 use xtask::Rig;
@@ -88,6 +89,18 @@ fn format_2() {
     it.freeze("withdrawn");
 }
 
+#[test]
+#[ignore = "makes fixtures"]
+fn format_2_by_run() {
+    let app = repository();
+    let it = Release { campaign: app.campaign(CAMPAIGN), format: 2 };
+    it.hand_off();
+    app.policy("command.idle", "true");
+    app.policy("agent", "idle");
+    it.command().args(["run", CAMPAIGN]).output().unwrap();
+    it.freeze("stopped");
+}
+
 /// Its history has nothing of the tracker's, and its ids are always the same.
 fn repository() -> App {
     let app = App::furnished(Rig::shared().scratch().unwrap());
@@ -153,8 +166,12 @@ impl Release<'_> {
         self.run(None, &self.campaign.line(command))
     }
 
+    fn command(&self) -> Command {
+        self.campaign.app.scratch.command(std::env::var("RELEASE").expect("set RELEASE"))
+    }
+
     fn run(&self, session: Option<&str>, line: &str) -> Reply {
-        let mut command = self.campaign.app.scratch.command(std::env::var("RELEASE").expect("set RELEASE"));
+        let mut command = self.command();
         command.args(shlex::split(line).unwrap()).arg("--json");
         command.envs(session.map(|id| ("CLAUDE_CODE_SESSION_ID", id)));
         let reply = Reply::new(line, &command.output().unwrap());

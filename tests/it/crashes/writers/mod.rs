@@ -1,10 +1,12 @@
 //! Each writer, in a scene where it has work to do. A function sets the scene and returns the command.
 
+mod attempts;
 mod boundary;
 mod delivery;
 mod people;
 mod stages;
 
+pub use attempts::*;
 pub use boundary::*;
 pub use delivery::*;
 pub use people::*;

@@ -1,0 +1,29 @@
+//! The writes that involve the records of `run`.
+
+use pipeline_transition::model::attempt::{End, Ending, Start, StopCause};
+use pipeline_transition::model::campaign::{Event, Text};
+use pipeline_transition::rules::attempts::{Entry, Riders};
+
+use super::{CAMPAIGN, advance_on_evidence, init, on_campaign};
+use crate::lab::{Call, Lab};
+
+/// One write ends an attempt, makes the move and starts the next attempt.
+pub fn advance_between_two_attempts(lab: &Lab) -> Call {
+    let advance = advance_on_evidence(lab);
+    lab.record(CAMPAIGN, attempt());
+    lab.riders.set(|| Riders {
+        end: Some(Entry { event: Event::AttemptEnd(End::new(Ending::Finished)), session: None }),
+        start: Some(Box::new(|_| Some(Entry { event: attempt(), session: None }))),
+    });
+    advance
+}
+
+pub fn resume_after_a_stop(lab: &Lab) -> Call {
+    lab.ok(&init(lab));
+    lab.record(CAMPAIGN, Event::Stop { cause: StopCause::NoProgress, text: Text::new("Nothing changed") });
+    Call::by_person(on_campaign("resume"))
+}
+
+fn attempt() -> Event {
+    Event::Attempt(Start { agent: "scripted".to_owned(), model: None, effort: None, pins: [].into() })
+}
