@@ -144,7 +144,7 @@ fn prompt(repo: &Repo, policy: &Policy, stage: &str) -> Result<String, Problem> 
     text.ok_or_else(|| policy::invalid(&format!("prompt.{stage}"), "the path of a file", written))
 }
 
-fn remarks(repo: &Repo, position: &Position<'_>, diagnostics: &mut Diagnostics) -> Vec<Remark> {
+pub(super) fn remarks(repo: &Repo, position: &Position<'_>, diagnostics: &mut Diagnostics) -> Vec<Remark> {
     let remark = |(kind, text, record): (_, &Text, &Record)| {
         let resolved = repo.resolve_text(text);
         if let Text::Kept { .. } = resolved {
@@ -176,7 +176,6 @@ fn brief_changes(repo: &Repo, position: &Position<'_>, brief: &Brief) -> Option<
     Some(diff.unified_diff().to_string())
 }
 
-/// The findings count only as the reviewer gave them.
 fn last_round(repo: &Repo, position: &Position<'_>) -> Result<(Vec<Finding>, Option<Utf8PathBuf>), Problem> {
     let Some((visit, digest)) =
         position.last_round().and_then(|(visit, it)| Some((visit, it.digests.verdict.as_ref()?)))
@@ -184,18 +183,29 @@ fn last_round(repo: &Repo, position: &Position<'_>) -> Result<(Vec<Finding>, Opt
         return Ok(Default::default());
     };
     let kept = position.id().kept_verdict(visit);
+    kept_findings(repo, position.id(), visit, digest)
+        .map(|(findings, path)| (findings, Some(path)))
+        .ok_or_else(|| {
+            let message =
+                format!("the last round's findings are left out: {kept} is gone or has been edited");
+            let fix = Next::advice(format!(
+                "Copy {kept} from the clone where the review was, or ask the user what it found"
+            ));
+            Problem::new(Code::CheckSkipped, message, fix)
+        })
+}
+
+/// The findings count only as the reviewer gave them.
+pub(super) fn kept_findings(
+    repo: &Repo,
+    id: &BeadId,
+    visit: usize,
+    digest: &Digest,
+) -> Option<(Vec<Finding>, Utf8PathBuf)> {
     let read = |path: Utf8PathBuf| {
         let text = files::read(&path, path.as_str(), 8 * verdict::MAX_BYTES).ok()??;
-        Verdict::parse(&text)
-            .ok()
-            .filter(|_| Digest::of(&text) == *digest)
-            .map(|verdict| (verdict.findings, Some(path)))
+        let verdict = Verdict::parse(&text).ok()?;
+        (Digest::of(&text) == *digest).then_some((verdict.findings, path))
     };
-    [repo.root.join(&kept), repo.copy_path(digest)].into_iter().find_map(read).ok_or_else(|| {
-        let message = format!("the last round's findings are left out: {kept} is gone or has been edited");
-        let fix = Next::advice(format!(
-            "Copy {kept} from the clone where the review was, or ask the user what it found"
-        ));
-        Problem::new(Code::CheckSkipped, message, fix)
-    })
+    [repo.root.join(id.kept_verdict(visit)), repo.copy_path(digest)].into_iter().find_map(read)
 }

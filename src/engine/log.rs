@@ -1,26 +1,117 @@
-//! `log`: one campaign's audit trail.
+//! `log`: one campaign's audit trail, or what has happened to all of them.
+
+use jiff::Timestamp;
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
 
 use super::{Details, Numbered, Outcome, Report, Workspace};
-use crate::model::campaign::{BeadId, Record, keys};
+use crate::io::repo::Repo;
+use crate::model::campaign::{Bead, BeadId, Campaign, Record, keys};
+use crate::model::problem::Problem;
+use crate::model::request;
 use crate::rules::{audit, campaigns};
 
-pub fn run(workspace: &Workspace, id: &BeadId) -> Outcome {
+/// One event in the log of all campaigns.
+#[derive(Debug, Serialize)]
+pub struct LogEntry {
+    pub campaign: BeadId,
+    pub title: String,
+    #[serde(flatten)]
+    pub what: Happened,
+    /// Absent if the stored time cannot be read.
+    #[serde(skip)]
+    pub time: Option<Timestamp>,
+}
+
+#[derive(Debug, Serialize)]
+#[serde(untagged)]
+pub enum Happened {
+    Recorded(Box<Numbered>),
+    /// Before `init`, when there was no trail to record it in.
+    Withdrawn(Withdrawal),
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(tag = "operation", rename = "withdraw")]
+pub struct Withdrawal {
+    pub time: String,
+    pub actor: String,
+    pub reason: String,
+}
+
+pub fn run(workspace: &Workspace, request: &request::Log) -> Outcome {
+    match &request.campaign {
+        Some(id) => of_campaign(workspace, id, request.since),
+        None => of_all(workspace, request.since),
+    }
+}
+
+fn of_campaign(workspace: &Workspace, id: &BeadId, since: Option<Timestamp>) -> Outcome {
     let campaign = workspace.campaign(id)?;
     if !campaign.bead.is_campaign() {
         return Err(campaigns::unlinked(&campaign).into());
     }
-    let with_its_text = |(number, mut record): (usize, Record)| {
-        if let Some(text) = record.event.text_mut() {
-            *text = workspace.repo.resolve_text(text);
-        }
-        Numbered { number, record }
-    };
-    let records = campaign.trail.numbered().iter().cloned().map(with_its_text).collect();
+    let records: Vec<Numbered> = records(&workspace.repo, &campaign, since).collect();
+    let is_filtered = records.len() < campaign.trail.numbered().len();
     let withdrawal = campaign.get(keys::WITHDRAWAL).and_then(|text| serde_json::from_str(&text).ok());
     Ok(Report {
         summary: format!("{}: {}", campaign.id(), campaign.bead.title),
-        details: Some(Details::Log { producers: campaign.producers(), records, withdrawal }),
+        details: Some(Details::Log { producers: campaign.producers(), records, withdrawal, is_filtered }),
         warnings: audit::disagreements(&campaign),
         ..Report::on(&campaign)
     })
+}
+
+/// One `bd` call.
+fn of_all(workspace: &Workspace, since: Option<Timestamp>) -> Outcome {
+    let read = |bead: Bead| {
+        let campaign = Campaign::from(bead);
+        (entries(&workspace.repo, &campaign, since), audit::disagreements(&campaign))
+    };
+    let (entries, warnings): (Vec<Vec<LogEntry>>, Vec<Vec<Problem>>) =
+        workspace.tracker.every_campaign()?.into_par_iter().map(read).unzip();
+    let mut records: Vec<LogEntry> = entries.into_iter().flatten().collect();
+    // The sort is stable, so a campaign's records of one second stay in their order.
+    records.sort_by(|a, b| (a.time, &a.campaign).cmp(&(b.time, &b.campaign)));
+    Ok(Report {
+        details: Some(Details::Timeline { records, since }),
+        warnings: warnings.into_iter().flatten().collect(),
+        ..Report::default()
+    })
+}
+
+fn entries(repo: &Repo, campaign: &Campaign, since: Option<Timestamp>) -> Vec<LogEntry> {
+    let withdrawal = if campaign.trail.has_withdrawal() { None } else { campaign.get(keys::WITHDRAWAL) };
+    let withdrawal = withdrawal.and_then(|text| serde_json::from_str::<Withdrawal>(&text).ok());
+    let withdrawal = withdrawal.filter(|it| is_since(&it.time, since)).map(Happened::Withdrawn);
+    let entry = |what: Happened| {
+        let time = match &what {
+            Happened::Recorded(numbered) => numbered.record.time.parse(),
+            Happened::Withdrawn(withdrawal) => withdrawal.time.parse(),
+        };
+        LogEntry {
+            campaign: campaign.id().clone(),
+            title: campaign.bead.title.clone(),
+            time: time.ok(),
+            what,
+        }
+    };
+    let recorded = records(repo, campaign, since).map(|record| Happened::Recorded(Box::new(record)));
+    recorded.chain(withdrawal).map(entry).collect()
+}
+
+fn records(repo: &Repo, campaign: &Campaign, since: Option<Timestamp>) -> impl Iterator<Item = Numbered> {
+    let with_its_text = |(number, mut record): (usize, Record)| {
+        if let Some(text) = record.event.text_mut() {
+            *text = repo.resolve_text(text);
+        }
+        Numbered { number, record }
+    };
+    let wanted = campaign.trail.numbered().iter().filter(move |(_, record)| is_since(&record.time, since));
+    wanted.cloned().map(with_its_text)
+}
+
+/// A time that cannot be read hides nothing.
+fn is_since(time: &str, since: Option<Timestamp>) -> bool {
+    since.is_none_or(|since| time.parse().ok().is_none_or(|time: Timestamp| time >= since))
 }

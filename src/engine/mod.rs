@@ -18,8 +18,9 @@ mod graph;
 pub mod handoff;
 pub mod init;
 mod lint;
-mod log;
+pub mod log;
 mod observe;
+pub mod overview;
 mod people;
 mod repair;
 mod report;
@@ -31,6 +32,7 @@ mod workspace;
 pub use board::Assessed;
 pub use executor::Interceptor;
 pub use report::{Assignment, Details, Document, Numbered, Remark, Report};
+pub use status::{Board, Scope};
 pub use workspace::Workspace;
 
 use crate::model::problem::{Diagnostics, Exit, Problem};
@@ -75,7 +77,7 @@ impl Workspace {
             }
 
             Request::Status(request) => status::run(self, request),
-            Request::Log { campaign } => log::run(self, campaign),
+            Request::Log(request) => log::run(self, request),
             Request::Graph { campaign, walk } => graph::run(self, campaign.as_ref(), walk.as_deref()),
             Request::Discover { brief } => discover::run(self, brief),
             Request::Lint { paths } => lint::run(self, paths),

@@ -1,9 +1,13 @@
 //! What a command has to say when it succeeds. Text and JSON are two renderings of this.
 
 use camino::Utf8PathBuf;
+use jiff::Timestamp;
 use serde::Serialize;
 use serde_json::{Map, Value};
 
+use super::Board;
+use super::log::LogEntry;
+use super::overview::{Overview, Review};
 use crate::model::campaign::verdict::Finding;
 use crate::model::campaign::{Base, BeadStatus, Campaign, Record};
 use crate::model::digest::Digest;
@@ -12,7 +16,6 @@ use crate::model::policy::Mode;
 use crate::model::problem::{Next, Problem};
 use crate::model::session::SessionId;
 use crate::rules::assessment::Phase;
-use crate::rules::board::Row;
 use crate::rules::similarity::Discovery;
 use crate::rules::stages::branch::RequiredMerge;
 use crate::rules::stages::feedback;
@@ -47,7 +50,7 @@ pub struct Report {
     #[serde(skip)]
     pub blockers: Option<Vec<Problem>>,
     #[serde(skip)]
-    pub board: Option<Vec<Row>>,
+    pub board: Option<Board>,
 }
 
 /// What only one command reports.
@@ -90,6 +93,7 @@ pub enum Details {
         target: String,
         title: Option<String>,
         summary: Option<String>,
+        review: Option<Box<Review>>,
     },
     Graph {
         mermaid: String,
@@ -107,11 +111,21 @@ pub enum Details {
     Status {
         state: Phase,
         delivery: Option<&'static str>,
+        #[serde(flatten)]
+        overview: Option<Box<Overview>>,
     },
     Log {
         producers: Vec<SessionId>,
         records: Vec<Numbered>,
         withdrawal: Option<Value>,
+        /// Whether `--since` has left any record out.
+        #[serde(skip)]
+        is_filtered: bool,
+    },
+    Timeline {
+        records: Vec<LogEntry>,
+        #[serde(skip)]
+        since: Option<Timestamp>,
     },
     Discovered(Discovery),
 }

@@ -1,55 +1,103 @@
-//! `status`: every brief and campaign, where it stands, and its next command.
+//! `status`: what needs a person, and where every brief and campaign stands.
+
+use std::collections::HashSet;
+
+use jiff::Timestamp;
 
 use super::board::{self, Assessed};
-use super::{Details, Outcome, Report, Workspace};
+use super::overview::Overview;
+use super::{Details, Outcome, Report, Workspace, observe};
+use crate::harness::{Harness, SKILLS, Skill};
+use crate::io::repo::Repo;
 use crate::model::brief::Status;
+use crate::model::campaign::WORKTREES;
 use crate::model::id::BeadId;
-use crate::model::problem::Problem;
+use crate::model::policy::Policy;
+use crate::model::problem::{Code, Problem};
 use crate::model::request;
 use crate::rules::assessment::assess;
-use crate::rules::board::Row;
+use crate::rules::board::{Decision, Row};
 use crate::rules::campaigns;
 
-pub fn run(workspace: &Workspace, request: &request::Status) -> Outcome {
-    let (mut rows, is_whole_board) = match (&request.campaign, &request.brief) {
-        (Some(id), _) => (vec![of_campaign(workspace, id, &[])?], false),
-        (None, Some(brief)) => (of_brief(workspace, brief)?, false),
-        (None, None) => (whole_board(workspace)?, true),
-    };
-    rows.sort_by_key(|row| row.state);
+#[derive(Debug)]
+pub struct Board {
+    pub rows: Vec<Row>,
+    pub scope: Scope,
+    /// The worktrees that campaigns have left behind.
+    pub kept_worktrees: Vec<Problem>,
+    /// Those in which the person would type a skill.
+    pub harnesses: Vec<Harness>,
+    pub aliased_skills: Vec<Skill>,
+}
 
-    let only = if is_whole_board { None } else { rows.first() };
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Scope {
+    Everything,
+    Decisions,
+    /// One campaign or brief, in full.
+    One,
+}
+
+pub fn run(workspace: &Workspace, request: &request::Status) -> Outcome {
+    let (mut found, scope) = match (&request.campaign, &request.brief) {
+        (Some(id), _) => (vec![of_campaign(workspace, id, &[])?], Scope::One),
+        (None, Some(brief)) => (of_brief(workspace, brief)?, Scope::One),
+        (None, None) if request.mine => (whole_board(workspace)?, Scope::Decisions),
+        (None, None) => (whole_board(workspace)?, Scope::Everything),
+    };
+    found.retain(|(row, _)| scope != Scope::Decisions || row.decision.is_some());
+    found.sort_by_key(|(row, _)| row.state);
+    let overview = found.first_mut().and_then(|(_, overview)| overview.take());
+    let rows: Vec<Row> = found.into_iter().map(|(row, _)| row).collect();
+
+    let repo = &workspace.repo;
+    let only = if scope == Scope::One { rows.first() } else { None };
+    let kept_worktrees = if scope == Scope::Everything { kept_worktrees(repo, &rows) } else { Vec::new() };
     Ok(Report {
         campaign: only.and_then(|row| row.campaign.clone()),
         brief: only.and_then(|row| row.brief.clone()),
         stage: only.and_then(|row| row.stage.clone()),
         next: only.and_then(|row| row.next.clone()),
         blockers: only.map(|row| row.blockers.clone()),
-        details: only.map(|row| Details::Status { state: row.state, delivery: row.delivery }),
-        warnings: workspace.repo.manifest().err().unwrap_or_default(),
-        board: Some(rows),
+        details: only.map(|row| Details::Status { state: row.state, delivery: row.delivery, overview }),
+        warnings: repo.manifest().err().unwrap_or_default(),
+        board: Some(Board {
+            rows,
+            scope,
+            kept_worktrees,
+            harnesses: harnesses(repo),
+            aliased_skills: repo.aliased_skills(),
+        }),
         ..Report::default()
     })
 }
 
-fn whole_board(workspace: &Workspace) -> Result<Vec<Row>, Problem> {
-    let board = workspace.assess_all(|Assessed { facts, assessment }| Row::campaign(&facts, assessment))?;
-    let unlinked = board.unlinked.into_iter().map(|(brief, damage)| Row::unlinked(&brief, damage));
-    Ok(board.campaigns.into_iter().chain(unlinked).collect())
+/// Only a campaign that was asked for by name has an overview.
+type Found = (Row, Option<Box<Overview>>);
+
+fn whole_board(workspace: &Workspace) -> Result<Vec<Found>, Problem> {
+    let repo = &workspace.repo;
+    let board = workspace.assess_all(|assessed| Ok(row(repo, assessed, workspace.policy()?)))?;
+    let unlinked = board
+        .unlinked
+        .iter()
+        .map(|(brief, damage)| Ok(completed(repo, Row::unlinked(brief, damage.clone()))));
+    board.campaigns.into_iter().chain(unlinked).map(|row| row.map(|row| (row, None))).collect()
 }
 
-fn of_campaign(workspace: &Workspace, id: &BeadId, duplicates: &[Problem]) -> Result<Row, Problem> {
-    let observed = workspace.observe(id)?;
-    let mut facts = observed.facts;
+fn of_campaign(workspace: &Workspace, id: &BeadId, duplicates: &[Problem]) -> Result<Found, Problem> {
+    let observe::Observed { mut facts, policy, .. } = workspace.observe(id)?;
     if !facts.campaign.bead.is_campaign() {
         return Err(campaigns::unlinked(&facts.campaign));
     }
-    let misplaced = board::misplaced(&facts, &workspace.repo.manifest());
+    let repo = &workspace.repo;
+    let misplaced = board::misplaced(&facts, &repo.manifest());
     facts.outside_problems = duplicates.iter().cloned().chain(misplaced).collect();
-    Ok(Row::campaign(&facts, assess(&facts, observed.policy)))
+    let overview = Box::new(Overview::of(repo, policy, &facts));
+    Ok((row(repo, Assessed { assessment: assess(&facts, policy), facts }, policy), Some(overview)))
 }
 
-fn of_brief(workspace: &Workspace, typed: &str) -> Result<Vec<Row>, Problem> {
+fn of_brief(workspace: &Workspace, typed: &str) -> Result<Vec<Found>, Problem> {
     let path = workspace.repo.resolve(typed)?;
     let linked = workspace.linked(&path)?;
     if !linked.is_empty() {
@@ -59,11 +107,63 @@ fn of_brief(workspace: &Workspace, typed: &str) -> Result<Vec<Row>, Problem> {
     let brief = workspace.brief(&path)?;
     if brief.is(&Status::Approved) {
         // Only the whole board knows whose it is.
-        let mut rows = whole_board(workspace)?;
-        rows.retain(|row| row.brief.as_deref() == Some(path.as_str()));
-        if !rows.is_empty() {
-            return Ok(rows);
+        let mut found = whole_board(workspace)?;
+        found.retain(|(row, _)| row.brief.as_deref() == Some(path.as_str()));
+        if !found.is_empty() {
+            return Ok(found);
         }
     }
-    Ok(vec![Row::unlinked(&brief, workspace.damage_of_unlinked(&brief, false))])
+    let row = Row::unlinked(&brief, workspace.damage_of_unlinked(&brief, false));
+    Ok(vec![(completed(&workspace.repo, row), None)])
+}
+
+fn row(repo: &Repo, Assessed { facts, assessment }: Assessed, policy: &Policy) -> Row {
+    completed(repo, Row::campaign(&facts, assessment, policy))
+}
+
+/// Adds what the trail lacks: a decision's long texts, and the later edit that may have raised it.
+fn completed(repo: &Repo, mut row: Row) -> Row {
+    let Some(decision) = &mut row.decision else { return row };
+    for text in decision.texts_mut() {
+        *text = repo.resolve_text(text);
+    }
+    let file = match decision {
+        Decision::Approve { artifact } => Some(artifact.as_str()),
+        Decision::Fix { .. } => row.blockers.first().and_then(|it| Some(it.place.as_ref()?.file.as_str())),
+        _ => None,
+    };
+    let edited = file.and_then(|file| repo.root.join(file).metadata().ok()?.modified().ok()?.try_into().ok());
+    let recorded: Option<Timestamp> = row.since.as_ref().and_then(|time| time.parse().ok());
+    row.since = recorded.max(edited).map(|time| format!("{time:.0}"));
+    row
+}
+
+/// The board has no row for a withdrawn campaign, so its worktree is known only by its branch.
+fn kept_worktrees(repo: &Repo, rows: &[Row]) -> Vec<Problem> {
+    let on_the_board: HashSet<&BeadId> = rows.iter().filter_map(|row| row.campaign.as_ref()).collect();
+    let folders = repo.root.join(WORKTREES).read_dir_utf8().into_iter().flatten().flatten();
+    let mut others: Vec<BeadId> = folders.filter_map(|folder| folder.file_name().parse().ok()).collect();
+    others.retain(|id| {
+        !on_the_board.contains(id) && matches!(repo.git().branch_tip(&id.branch()), Ok(Some(_)))
+    });
+    others.sort();
+
+    let blockers = rows.iter().flat_map(|row| &row.blockers);
+    let of_others = others.iter().filter_map(|id| observe::worktree::kept(repo, id, &repo.worktree(id)));
+    blockers.filter(|blocker| blocker.code == Code::WorktreeKept).cloned().chain(of_others).collect()
+}
+
+/// Those that have our skills here and are installed, as far as that leaves any.
+fn harnesses(repo: &Repo) -> Vec<Harness> {
+    let has_skills =
+        |harness: &Harness| SKILLS.iter().any(|it| repo.root.join(harness.skill_file(it.name)).exists());
+    let is_installed = |harness: &Harness| which::which(harness.name()).is_ok();
+    let mut harnesses = Harness::ALL.to_vec();
+    if harnesses.iter().any(has_skills) {
+        harnesses.retain(has_skills);
+    }
+    if harnesses.iter().any(is_installed) {
+        harnesses.retain(is_installed);
+    }
+    harnesses
 }

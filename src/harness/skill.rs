@@ -8,11 +8,7 @@ use super::Harness;
 use crate::model::digest::Digest;
 use crate::model::problem::PROGRAM;
 
-pub const SKILLS: [Skill; 3] = [
-    Skill { name: "grill-me", text: include_str!("../../skills/grill-me/SKILL.md") },
-    Skill { name: "create-prp", text: include_str!("../../skills/create-prp/SKILL.md") },
-    Skill { name: "resume-campaign", text: include_str!("../../skills/resume-campaign/SKILL.md") },
-];
+pub const SKILLS: [Skill; 3] = [Skill::GRILL_ME, Skill::CREATE_PRP, Skill::RESUME_CAMPAIGN];
 
 /// Starts an installed copy's last line, which ends with the digest of all above it.
 const FOOTER: &str = "\n<!-- `pipeline-transition setup` updates this file until you edit it. ";
@@ -45,6 +41,13 @@ impl Origin {
 }
 
 impl Skill {
+    pub const GRILL_ME: Self =
+        Self { name: "grill-me", text: include_str!("../../skills/grill-me/SKILL.md") };
+    pub const CREATE_PRP: Self =
+        Self { name: "create-prp", text: include_str!("../../skills/create-prp/SKILL.md") };
+    pub const RESUME_CAMPAIGN: Self =
+        Self { name: "resume-campaign", text: include_str!("../../skills/resume-campaign/SKILL.md") };
+
     /// Its second name, for a project in which another skill has the first.
     pub fn alias(self) -> String {
         format!("pipeline-{}", self.name)

@@ -51,6 +51,14 @@ impl std::fmt::Display for LogEntry {
     }
 }
 
+/// One line of a diffstat. A binary file has no counts.
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize)]
+pub struct ChangedFile {
+    pub path: String,
+    pub added: Option<u64>,
+    pub removed: Option<u64>,
+}
+
 /// What merging two commits would give.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Merge {

@@ -2,6 +2,7 @@
 //! and a `fix` or a `next` names one.
 
 use camino::Utf8PathBuf;
+use jiff::Timestamp;
 
 use super::difficulty::Difficulty;
 use super::digest::Digest;
@@ -26,7 +27,7 @@ pub enum Request {
     Cancel { campaign: BeadId, message: Message },
 
     Status(Status),
-    Log { campaign: BeadId },
+    Log(Log),
     Graph { campaign: Option<BeadId>, walk: Option<String> },
     Discover { brief: String },
     Lint { paths: Vec<String> },
@@ -58,7 +59,7 @@ impl Request {
             Self::EntryContext { .. }
             | Self::Context { .. }
             | Self::Status(_)
-            | Self::Log { .. }
+            | Self::Log(_)
             | Self::Graph { .. }
             | Self::Discover { .. }
             | Self::Lint { .. }
@@ -195,12 +196,14 @@ pub struct Approve {
 }
 
 impl Approve {
+    /// Of the artifact that awaits approval first.
+    pub fn awaited(campaign: &BeadId, digest: &Digest) -> Self {
+        let digest = Some(digest.short().to_owned());
+        Self { campaign: campaign.clone(), stage: None, digest, extra_round: false }
+    }
+
     pub fn artifact(campaign: &BeadId, stage: &str, digest: &Digest) -> Self {
-        Self {
-            digest: Some(digest.short().to_owned()),
-            extra_round: false,
-            ..Self::extra_round(campaign, stage)
-        }
+        Self { stage: Some(stage.to_owned()), ..Self::awaited(campaign, digest) }
     }
 
     pub fn extra_round(campaign: &BeadId, stage: &str) -> Self {
@@ -239,6 +242,15 @@ impl Message {
 pub struct Status {
     pub campaign: Option<BeadId>,
     pub brief: Option<String>,
+    /// Only what waits for a person's decision.
+    pub mine: bool,
+}
+
+/// With no campaign, all of them.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Log {
+    pub campaign: Option<BeadId>,
+    pub since: Option<Timestamp>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

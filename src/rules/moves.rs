@@ -8,7 +8,7 @@ use super::assessment::NextMove;
 use crate::model::campaign::Campaign;
 use crate::model::id::BeadId;
 use crate::model::problem::{CommandLine, Next, Who};
-use crate::model::request::{Decision, Handoff, Message, Repair, Request, Status};
+use crate::model::request::{Decision, Handoff, Log, Message, Repair, Request, Status};
 
 pub fn init(id: &BeadId) -> Next {
     Request::Init { campaign: id.clone(), session: None }.by(Who::FreshSession)
@@ -39,7 +39,7 @@ pub fn status_of(id: &BeadId) -> Next {
 }
 
 pub fn log(id: &BeadId) -> Next {
-    Request::Log { campaign: id.clone() }.by(Who::Agent)
+    Request::Log(Log { campaign: Some(id.clone()), since: None }).by(Who::Agent)
 }
 
 pub fn handoff(decision: Decision, brief: impl Display, parent: &BeadId, id: &BeadId) -> Handoff {

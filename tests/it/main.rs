@@ -5,6 +5,7 @@ mod memory;
 mod scenario;
 
 mod abandon;
+mod board;
 mod check;
 mod contract;
 mod crashes;

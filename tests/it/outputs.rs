@@ -7,10 +7,11 @@ use regex_lite::Regex;
 use crate::scenario::{App, BRIEF, Caller, MANIFEST, PRP, REVIEW, draft};
 
 /// What differs from one run to the next.
-const VARYING: [(&str, &str); 5] = [
+const VARYING: [(&str, &str); 6] = [
     (r"sha256:[0-9a-f]+", "[digest]"),
     (r"\b[0-9a-f]{40}\b|\b[0-9a-f]{10}\b", "[commit]"),
     (r"\d{4}-\d\d-\d\dT[\d:]+Z", "[time]"),
+    (r"<1m| \dm\b|\b\d\dm\b", "<1m"),
     (r"\b\d+\.\ds\b", "[duration]"),
     (r#""duration_ms": \d+"#, r#""duration_ms": 0"#),
 ];

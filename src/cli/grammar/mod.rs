@@ -5,6 +5,7 @@ mod person;
 mod reading;
 mod repair;
 mod setup;
+mod since;
 mod stages;
 mod words;
 
@@ -105,7 +106,10 @@ pub enum Command {
     )]
     EntryContext(boundary::EntryContext),
     /// Show what needs you, and where every brief and campaign stands
-    #[command(after_help = "Examples:\n  pipeline-transition status\n  pipeline-transition status app-7.1")]
+    #[command(after_help = "Examples:
+  pipeline-transition status
+  pipeline-transition status --mine
+  pipeline-transition status app-7.1")]
     Status(reading::Status),
     /// Start an agent for each stage, and make every move that is not yours
     #[command(after_help = "Examples:
@@ -134,8 +138,10 @@ pub enum Command {
     /// Drop a campaign, or work that will never be merged
     #[command(after_help = "Example:\n  pipeline-transition cancel app-7.1 -m 'No longer needed.'")]
     Cancel(Said),
-    /// Show a campaign's audit trail
-    #[command(after_help = "Example:\n  pipeline-transition log app-7.1")]
+    /// Show what has happened: to every campaign, or to one in full
+    #[command(
+        after_help = "Examples:\n  pipeline-transition log --since yesterday\n  pipeline-transition log app-7.1"
+    )]
     Log(reading::Log),
     /// Print all that a session needs for a campaign's present stage
     #[command(after_help = "Example:\n  pipeline-transition context --campaign app-7.1")]
@@ -188,6 +194,7 @@ pub enum Command {
 }
 
 /// What a command line asks for.
+#[derive(Debug)]
 pub enum Task {
     Request(Request),
     /// Only a person may.
@@ -223,7 +230,7 @@ impl Command {
             Self::Deliver(args) => args.request()?,
             Self::Graph(args) => args.request(),
             Self::Status(args) => args.request(),
-            Self::Log(args) => args.request()?,
+            Self::Log(args) => args.request(),
             Self::Discover(args) => args.request(),
             Self::Lint(args) => args.request(),
             Self::Check(args) => args.request(),

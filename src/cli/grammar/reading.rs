@@ -1,9 +1,9 @@
 //! The commands that only read.
 
 use camino::Utf8PathBuf;
+use jiff::Timestamp;
 
-use super::Campaign;
-use crate::model::problem::Problem;
+use super::{Campaign, since};
 use crate::model::request::{self, Request};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
@@ -21,23 +21,31 @@ pub struct Status {
     /// Only this brief, in full
     #[arg(long, value_name = "PATH", conflicts_with = "which")]
     brief: Option<String>,
+    /// Only what needs you
+    #[arg(long, conflicts_with_all = ["which", "brief"])]
+    mine: bool,
 }
 
 impl Status {
     pub fn request(self) -> Request {
-        Request::Status(request::Status { campaign: self.campaign.optional(), brief: self.brief })
+        let Self { campaign, brief, mine } = self;
+        Request::Status(request::Status { campaign: campaign.optional(), brief, mine })
     }
 }
 
 #[derive(Debug, clap::Args)]
+#[command(mut_arg("id", |id| id.help("Only this campaign, in full")))]
 pub struct Log {
     #[command(flatten)]
     campaign: Campaign,
+    /// Only from then on: today, yesterday, a length of time such as 12h, or a date
+    #[arg(long, value_name = "WHEN", value_parser = since::parse)]
+    since: Option<Timestamp>,
 }
 
 impl Log {
-    pub fn request(self) -> Result<Request, Problem> {
-        Ok(Request::Log { campaign: self.campaign.required()? })
+    pub fn request(self) -> Request {
+        Request::Log(request::Log { campaign: self.campaign.optional(), since: self.since })
     }
 }
 

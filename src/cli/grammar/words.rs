@@ -3,18 +3,17 @@
 use crate::model::id::{BeadId, Commit};
 use crate::model::problem::CommandLine;
 use crate::model::request::{
-    Advance, Approve, Deliver, Handoff, Message, Reject, Repair, Request, Setup, Status,
+    Advance, Approve, Deliver, Handoff, Log, Message, Reject, Repair, Request, Setup, Status,
 };
 
 /// `program` is our name, with any options that go before the command.
 pub fn words(program: CommandLine, request: &Request) -> CommandLine {
     let command = |name: &str| program.clone().args(name.split(' '));
     let on = |name: &str, campaign: &BeadId| command(name).flag("campaign", campaign);
+    // A person types less.
+    let bare = |name: &str, campaign: &BeadId| command(name).arg(campaign);
     let saying = |name: &str, campaign: &BeadId, Message { paragraphs, file }: &Message| {
-        command(name)
-            .arg(campaign)
-            .args(paragraphs.iter().flat_map(|text| ["-m", text]))
-            .flag_if("file", file)
+        bare(name, campaign).args(paragraphs.iter().flat_map(|text| ["-m", text])).flag_if("file", file)
     };
     match request {
         Request::Handoff(Handoff {
@@ -55,7 +54,7 @@ pub fn words(program: CommandLine, request: &Request) -> CommandLine {
                 .flag_if("session-id", session)
         }
         Request::Deliver(Deliver { campaign, title, summary, allow_publish, digest, finish }) => {
-            on("deliver", campaign)
+            if *allow_publish { bare("deliver", campaign) } else { on("deliver", campaign) }
                 .flag_if("title", title)
                 .flag_if("summary", summary)
                 .switch("allow-publish", *allow_publish)
@@ -64,7 +63,7 @@ pub fn words(program: CommandLine, request: &Request) -> CommandLine {
         }
         Request::Ask { campaign, message } => saying("ask", campaign, message),
 
-        Request::Approve(Approve { campaign, stage, digest, extra_round }) => on("approve", campaign)
+        Request::Approve(Approve { campaign, stage, digest, extra_round }) => bare("approve", campaign)
             .flag_if("stage", stage)
             .flag_if("digest", digest)
             .switch("extra-round", *extra_round),
@@ -72,14 +71,14 @@ pub fn words(program: CommandLine, request: &Request) -> CommandLine {
             saying("reject", campaign, message).switch("from-request", *from_request).flag_if("to", to)
         }
         Request::Answer { campaign, message } => saying("answer", campaign, message),
-        Request::Pause { campaign } => command("pause").arg(campaign),
+        Request::Pause { campaign } => bare("pause", campaign),
         Request::Resume { campaign, message } => saying("resume", campaign, message),
         Request::Cancel { campaign, message } => saying("cancel", campaign, message),
 
-        Request::Status(Status { campaign, brief }) => {
-            command("status").flag_if("campaign", campaign).flag_if("brief", brief)
+        Request::Status(Status { campaign, brief, mine }) => {
+            command("status").args(campaign).flag_if("brief", brief).switch("mine", *mine)
         }
-        Request::Log { campaign } => on("log", campaign),
+        Request::Log(Log { campaign, since }) => command("log").args(campaign).flag_if("since", since),
         Request::Graph { campaign, walk } => {
             command("graph").flag_if("campaign", campaign).flag_if("walk", walk)
         }
@@ -93,9 +92,9 @@ pub fn words(program: CommandLine, request: &Request) -> CommandLine {
             Repair::Reparent { parent } => on("repair reparent", campaign).flag("parent", parent),
             Repair::Reopen => on("repair reopen", campaign),
             Repair::Restore => on("repair restore", campaign),
-            Repair::Reapprove { reason } => on("repair reapprove", campaign).flag("reason", reason),
-            Repair::Resync { reason } => on("repair resync", campaign).flag("reason", reason),
-            Repair::Repin { walk } => on("repair repin", campaign).flag_if("walk", walk),
+            Repair::Reapprove { reason } => bare("repair reapprove", campaign).flag("reason", reason),
+            Repair::Resync { reason } => bare("repair resync", campaign).flag("reason", reason),
+            Repair::Repin { walk } => bare("repair repin", campaign).flag_if("walk", walk),
         },
         Request::Redraft { brief } => command("repair redraft").flag("brief", brief),
         Request::Archive { brief } => command("repair archive").flag("brief", brief),

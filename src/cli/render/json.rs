@@ -19,6 +19,8 @@ struct Object<'a> {
     #[serde(skip_serializing_if = "Option::is_none")]
     board: Option<Vec<Line<'a>>>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
+    kept_worktrees: Vec<Entry<'a>>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
     problems: Vec<Entry<'a>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     blockers: Option<Vec<Entry<'a>>>,
@@ -57,6 +59,7 @@ pub fn render(operation: &str, outcome: &Outcome, renderer: &Renderer<'_>) -> St
 pub fn object(operation: &str, outcome: Result<&Report, &Diagnostics>, renderer: &Renderer<'_>) -> String {
     let (problems, warnings) = super::diagnostics(outcome);
     let report = outcome.ok();
+    let board = report.and_then(|report| report.board.as_ref());
     let say = |next: &Next| Move { next: renderer.say(next), who: next.who };
     let line =
         |row| Line { row, next: row.next.as_ref().map(say), blockers: entries(&row.blockers, renderer) };
@@ -65,7 +68,8 @@ pub fn object(operation: &str, outcome: Result<&Report, &Diagnostics>, renderer:
         operation,
         report,
         next: report.and_then(|report| report.next.as_ref()).map(say),
-        board: report.and_then(|report| Some(report.board.as_ref()?.iter().map(line).collect())),
+        board: board.map(|board| board.rows.iter().map(line).collect()),
+        kept_worktrees: board.map(|board| entries(&board.kept_worktrees, renderer)).unwrap_or_default(),
         problems: entries(problems, renderer),
         blockers: report.and_then(|report| Some(entries(report.blockers.as_ref()?, renderer))),
         warnings: entries(warnings, renderer),

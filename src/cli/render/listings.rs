@@ -17,6 +17,7 @@ pub fn log(
     producers: &[SessionId],
     records: &[Numbered],
     withdrawal: Option<&Value>,
+    is_filtered: bool,
 ) -> String {
     let mut text = page.terminal.line(&[(STRONG, heading)]);
     if !producers.is_empty() {
@@ -38,7 +39,9 @@ pub fn log(
             std::iter::once(format!("{} by {}{session}", record.time, record.actor)).chain(notes(record));
         text.extend(notes.map(|note| format!("      {}\n", page.terminal.paint(FAINT, &note))));
     }
-    if records.is_empty() {
+    if records.is_empty() && is_filtered {
+        text += "Nothing has been recorded since then.\n";
+    } else if records.is_empty() {
         text += &match withdrawal
             .map(|it| ["time", "actor", "reason"].map(|key| it[key].as_str().unwrap_or_default()))
         {

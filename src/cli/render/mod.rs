@@ -3,9 +3,12 @@
 mod annotations;
 pub mod assignment;
 mod board;
+mod columns;
 pub mod json;
 mod listings;
 pub mod text;
+mod timeline;
+pub mod wording;
 
 use std::ffi::OsString;
 

@@ -2,10 +2,13 @@
 
 use anstyle::Style;
 
-use super::{Renderer, assignment, board, listings};
+use super::{Renderer, assignment, board, listings, timeline};
 use crate::cli::terminal::{BAD, CAUTION, COMMAND, FAINT, STRONG, Terminal};
 use crate::engine::{Details, Outcome, Report};
 use crate::model::problem::{Action, Next, Problem, Who};
+
+const MIN_PROSE_WIDTH: usize = 20;
+const MAX_PROSE_WIDTH: usize = 110;
 
 /// What goes to stdout, and what to stderr.
 pub fn render(outcome: &Outcome, renderer: &Renderer<'_>) -> (String, String) {
@@ -21,6 +24,10 @@ pub fn render(outcome: &Outcome, renderer: &Renderer<'_>) -> (String, String) {
         }
     };
     let (closing, warnings) = (page.closing(report), page.warnings(&report.warnings));
+    let review = match &report.details {
+        Some(Details::Delivered { review: Some(review), .. }) => board::review(page, review) + "\n",
+        _ => String::new(),
+    };
     match &report.details {
         // Nothing but the verified bytes.
         Some(Details::Entry { content, .. }) => {
@@ -34,14 +41,17 @@ pub fn render(outcome: &Outcome, renderer: &Renderer<'_>) -> (String, String) {
                 ("Title", title.as_deref()),
                 ("Summary", summary.as_deref()),
             ];
-            (page.table(shown) + &closing, warnings)
+            (review + &page.table(shown) + &closing, warnings)
         }
+        Some(Details::Delivered { .. }) => (review + &closing, warnings),
         Some(Details::Graph { mermaid: text } | Details::Printed { text }) => (text.clone(), warnings),
-        Some(Details::Log { producers, records, withdrawal }) => {
-            (listings::log(page, &report.summary, producers, records, withdrawal.as_ref()), warnings)
-        }
+        Some(Details::Log { producers, records, withdrawal, is_filtered }) => (
+            listings::log(page, &report.summary, producers, records, withdrawal.as_ref(), *is_filtered),
+            warnings,
+        ),
+        Some(Details::Timeline { records, since }) => (timeline::render(page, records, *since), warnings),
         Some(Details::Discovered(discovery)) => (listings::discovery(page, discovery) + &closing, warnings),
-        _ => (report.board.as_ref().map_or(closing, |rows| board::render(page, report, rows)), warnings),
+        _ => (report.board.as_ref().map_or(closing, |board| board::render(page, report, board)), warnings),
     }
 }
 
@@ -54,6 +64,19 @@ pub struct TextRenderer<'a> {
 impl TextRenderer<'_> {
     pub fn plain(self, text: &str) -> String {
         self.terminal.paint(Style::new(), text)
+    }
+
+    /// Anyone's text, with each line indented and wrapped. A long word, such as a path, stays whole.
+    pub fn paragraphs(self, text: &str, indent: &str) -> String {
+        let options = textwrap::Options::new(
+            self.terminal.width.map_or(usize::MAX, |it| it.clamp(MIN_PROSE_WIDTH, MAX_PROSE_WIDTH) - 1),
+        )
+        .initial_indent(indent)
+        .subsequent_indent(indent)
+        .word_splitter(textwrap::WordSplitter::NoHyphenation)
+        .break_words(false);
+        let wrapped = |line: &str| textwrap::fill(&self.plain(&line.replace('\t', "    ")), &options);
+        text.lines().map(|line| format!("{}\n", wrapped(line).trim_end())).collect()
     }
 
     /// A line for each name that has a value, and more for a value with several.

@@ -9,6 +9,7 @@ use std::time::Duration;
 
 use super::executor::Writer;
 use super::observe::{self, Observed};
+use super::overview::Review;
 use super::workspace::stamp;
 use super::{Details, Outcome, Report, Workspace, advance, external_gates};
 use crate::io::lock::Lock;
@@ -192,6 +193,7 @@ impl Shipping<'_> {
             commit: commit.clone(),
             url: delivery.url.clone(),
             merge,
+            review: Review::last(&self.workspace.repo, position).map(Box::new),
             target: grant.target,
             title: grant.description.map(|words| words.title.clone()),
             summary: grant.description.map(|words| {

@@ -108,14 +108,16 @@ pub fn at(
     position: &Position<'_>,
     worktree: &FoundWorktree,
 ) -> (Vec<Artifact>, Option<Result<Branch, Problem>>) {
-    let artifact = |stage: &Stage| {
-        let path = position.id().folder().join(stage.artifact.as_ref()?);
-        Some(Artifact::new(&stage.name, repo.root.join(&path), repo.read(&path, brief::MAX_BYTES)))
-    };
-    let artifacts: Vec<Artifact> = position.reached().iter().filter_map(artifact).collect();
+    let artifacts: Vec<Artifact> =
+        position.reached().iter().filter_map(|stage| artifact(repo, position.id(), stage)).collect();
     let branch =
         position.cares_about_code().then(|| branch::read(repo, policy, position, worktree, &artifacts));
     (artifacts, branch)
+}
+
+pub fn artifact(repo: &Repo, id: &BeadId, stage: &Stage) -> Option<Artifact> {
+    let path = id.folder().join(stage.artifact.as_ref()?);
+    Some(Artifact::new(&stage.name, repo.root.join(&path), repo.read(&path, brief::MAX_BYTES)))
 }
 
 /// The branch that the campaign started from. Policy's takes its place only once it is renamed or deleted.

@@ -124,9 +124,7 @@ impl NextMove {
             // A session reads the stage's prompt before it words a request.
             Self::Work { fresh: false, .. } | Self::Deliver => moves::context(id),
             Self::Advance { stage } => Request::Advance(Advance::new(id, stage)).by(Who::Agent),
-            Self::Approve { stage, digest } => {
-                Request::Approve(Approve::artifact(id, stage, digest)).by(Who::Person)
-            }
+            Self::Approve { digest, .. } => Request::Approve(Approve::awaited(id, digest)).by(Who::Person),
             Self::Publish { grant } => Request::Deliver(Deliver::granted(id, grant)).by(Who::Person),
             Self::Answer => moves::answer(id),
             Self::Resume => moves::resume(id),

@@ -140,7 +140,9 @@ fn check_approved(
         (Approval::None, _) => "nobody has approved it",
     };
     let (id, path) = (position.id(), &artifact.path);
+    let is_awaited = position.awaiting_approval(facts).is_some_and(|(first, _)| first == stage);
     let fix = match &artifact.digest {
+        Some(digest) if is_awaited => Request::Approve(Approve::awaited(id, digest)).by(Who::Person),
         Some(digest) => Request::Approve(Approve::artifact(id, &stage.name, digest)).by(Who::Person),
         None if facts.restorable.contains(path) => moves::repair(id, Repair::Restore).by(Who::Agent),
         None => Next::advice(format!("Copy {path} from the clone that has it, or run this there")),

@@ -7,7 +7,7 @@ use camino::Utf8PathBuf;
 use super::Git;
 use crate::io::repo::files::folder_of;
 use crate::model::brief::BriefPath;
-use crate::model::checkout::{Ancestry, Checkout, LogEntry};
+use crate::model::checkout::{Ancestry, ChangedFile, Checkout, LogEntry};
 use crate::model::id::Commit;
 use crate::model::problem::Problem;
 
@@ -72,6 +72,21 @@ impl Git<'_> {
             new.as_str(),
         ])?;
         Ok(listed.split_terminator('\0').map(str::to_owned).collect())
+    }
+
+    pub fn diffstat(self, old: &Commit, new: &Commit) -> Result<Vec<ChangedFile>, Problem> {
+        let listed =
+            self.run(&["diff-tree", "-r", "-z", "--numstat", "--no-renames", old.as_str(), new.as_str()])?;
+        let file = |entry: &str| {
+            let (added, rest) = entry.split_once('\t')?;
+            let (removed, path) = rest.split_once('\t')?;
+            Some(ChangedFile {
+                path: path.to_owned(),
+                added: added.parse().ok(),
+                removed: removed.parse().ok(),
+            })
+        };
+        Ok(listed.split_terminator('\0').filter_map(file).collect())
     }
 
     /// The paths that commits on `branch` have written since `time`, leaving out those that `other` has.

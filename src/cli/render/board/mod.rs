@@ -1,0 +1,142 @@
+//! `status` as text: a board that reads at a glance.
+
+mod decisions;
+mod overview;
+mod reader;
+
+pub use overview::review;
+
+use anstyle::Style;
+
+use super::columns::{Column, Fit, Layout};
+use super::text::TextRenderer;
+use super::wording;
+use crate::cli::terminal::{CAUTION, FAINT, STRONG};
+use crate::engine::{Board, Details, Report, Scope};
+use crate::rules::assessment::Phase;
+use crate::rules::board::{PersonsMove, Row};
+use crate::text::{counted, some_of};
+use reader::Reader;
+
+const GROUPS: [(Phase, &str); 5] = [
+    (Phase::Running, "Running"),
+    (Phase::Waiting, "Not started"),
+    (Phase::Paused, "Paused"),
+    (Phase::Parked, "Parked"),
+    (Phase::Draft, "Drafts with no campaign"),
+];
+
+const COLUMNS: [Column; 6] = [
+    Column { heading: "", style: STRONG, fit: Fit::Whole },
+    Column { heading: "", style: Style::new(), fit: Fit::Title },
+    Column { heading: "stage", style: CAUTION, fit: Fit::Whole },
+    Column { heading: "round", style: Style::new(), fit: Fit::Whole },
+    Column { heading: "tasks", style: Style::new(), fit: Fit::Whole },
+    Column { heading: "last event", style: FAINT, fit: Fit::Whole },
+];
+
+pub fn render(page: TextRenderer<'_>, report: &Report, board: &Board) -> String {
+    let reader = Reader::new(page, board);
+    let parts: Vec<String> = match board.scope {
+        Scope::One => {
+            let first = match &report.details {
+                Some(Details::Status { overview, .. }) => overview.as_deref(),
+                _ => None,
+            };
+            let overviews = std::iter::once(first).chain(std::iter::repeat(None));
+            board.rows.iter().zip(overviews).map(|(row, it)| overview::render(reader, row, it)).collect()
+        }
+        Scope::Decisions => vec![decisions::render(reader, &board.rows)],
+        Scope::Everything if board.rows.is_empty() => {
+            let empty = format!("No briefs and no campaigns. {}\n", reader.interview());
+            vec![empty, kept_worktrees(reader, board)]
+        }
+        Scope::Everything => std::iter::once(decisions::render(reader, &board.rows))
+            .chain(GROUPS.map(|(state, title)| group(reader, title, state, &board.rows)))
+            .chain([kept_worktrees(reader, board), finished(page, &board.rows)])
+            .collect(),
+    };
+    parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n")
+}
+
+fn group(reader: Reader<'_>, title: &str, state: Phase, rows: &[Row]) -> String {
+    let rows: Vec<&Row> = rows.iter().filter(|row| row.state == state && row.decision.is_none()).collect();
+    if rows.is_empty() {
+        return String::new();
+    }
+    let lines: Vec<_> = rows.iter().map(|row| cells(row)).collect();
+    let layout = Layout::new(reader.page.terminal, COLUMNS, &lines);
+    let mut text = reader.heading(STRONG, title, rows.len());
+    if state == Phase::Running {
+        text += &layout.headings();
+    }
+
+    // A person's move is the same for most of a group, so one example stands for those.
+    let mut example = None;
+    for (row, line) in rows.iter().zip(&lines) {
+        text += &layout.line(line);
+        match row.persons_move() {
+            _ if !reader.is_person => text += &for_an_agent(reader, row),
+            Some(PersonsMove::Make(next)) if state == Phase::Running && row.waits_for.is_empty() => {
+                text += &reader.steps(&next, "    ");
+            }
+            usual if row.waits_for.is_empty() => example = example.or(usual),
+            _ => {}
+        }
+    }
+    let label = match state {
+        Phase::Paused | Phase::Parked => "To resume one",
+        Phase::Draft => "To check one",
+        _ => "To work on one",
+    };
+    text.extend(example.map(|example| reader.persons_move(label, &example, "  ")));
+    text
+}
+
+fn cells(row: &Row) -> [String; 6] {
+    let last_event = match &row.last_event {
+        _ if !row.waits_for.is_empty() => format!("awaits {}", some_of(&row.waits_for)),
+        Some(last) => format!("{:>3} {}", wording::age(&last.time), wording::event(&last.event)),
+        None => String::new(),
+    };
+    [
+        row.name().to_owned(),
+        row.title.clone(),
+        row.stage.clone().unwrap_or_default(),
+        row.round.map(|round| round.to_string()).unwrap_or_default(),
+        row.tasks.map(|tasks| format!("{}/{}", tasks.done, tasks.total)).unwrap_or_default(),
+        last_event,
+    ]
+}
+
+/// A session finds its brief and its command here.
+fn for_an_agent(reader: Reader<'_>, row: &Row) -> String {
+    let mut codes: Vec<String> = row.blockers.iter().map(|blocker| blocker.code.to_string()).collect();
+    codes.dedup();
+    let brief = if row.campaign.is_some() { row.brief.clone() } else { None };
+    let facts = [("Brief", brief), ("Blocked by", (!codes.is_empty()).then(|| codes.join(", ")))];
+    let facts =
+        facts.into_iter().filter_map(|(label, value)| Some(reader.labelled(label, Style::new(), &value?)));
+    let next = row.next.iter().map(|next| reader.page.whose_move(next));
+    facts.chain(next).map(|line| format!("    {line}")).collect()
+}
+
+fn kept_worktrees(reader: Reader<'_>, board: &Board) -> String {
+    if board.kept_worktrees.is_empty() {
+        return String::new();
+    }
+    let entries = board.kept_worktrees.iter();
+    let entries =
+        entries.map(|kept| reader.page.paragraphs(&kept.message, "  ") + &reader.steps(&kept.fix, "    "));
+    reader.heading(STRONG, "Kept worktrees", board.kept_worktrees.len()) + &entries.collect::<String>()
+}
+
+/// Finished work is history, which `log` and `--json` have.
+fn finished(page: TextRenderer<'_>, rows: &[Row]) -> String {
+    match rows.iter().filter(|row| row.state == Phase::Done).count() {
+        0 => String::new(),
+        done => {
+            page.terminal.line(&[(STRONG, "Done and merged: "), (Style::new(), &counted(done, "campaign"))])
+        }
+    }
+}

@@ -1,0 +1,220 @@
+//! `status ID` as text: what a person reads before deciding, with the decision last.
+
+use anstyle::Style;
+use camino::Utf8Path;
+
+use super::decisions;
+use super::reader::Reader;
+use crate::cli::render::text::TextRenderer;
+use crate::cli::render::wording;
+use crate::cli::terminal::{CAUTION, FAINT, STRONG};
+use crate::engine::Remark;
+use crate::engine::overview::{Diffstat, Overview, Review, Summarized, Verified};
+use crate::model::campaign::verdict::Ruling;
+use crate::model::checkout::ChangedFile;
+use crate::model::manifest::ENTRY_STAGE;
+use crate::model::problem::{CommandLine, Problem, Who};
+use crate::model::request::{Message, Reject, Request};
+use crate::rules::assessment::Phase;
+use crate::rules::board::{Decision, PersonsMove, Row};
+use crate::rules::stages::feedback::Kind;
+use crate::text::{counted, shorten};
+
+const INDENT: &str = "  ";
+const MAX_FILES: usize = 10;
+/// The file, or `--json`, has the rest.
+const MAX_EXCERPT_BYTES: usize = 2000;
+
+pub fn render(reader: Reader<'_>, row: &Row, overview: Option<&Overview>) -> String {
+    let page = reader.page;
+    let mut parts = vec![heading(page, row)];
+    if let Some(overview) = overview {
+        parts.extend(overview.documents.iter().map(|it| document(page, it)));
+        parts.extend(overview.diffstat.as_ref().map(|it| diffstat(reader, it)));
+        parts.extend(overview.verified.as_ref().map(|it| verified(page, it)));
+        parts.extend(overview.review.as_ref().map(|it| review(page, it)));
+        parts.push(feedback(page, row, &overview.feedback));
+    }
+    parts.push(
+        row.decision.as_ref().map(|it| decision(page, row, it)).unwrap_or_default() + &way_on(reader, row),
+    );
+    parts.retain(|part| !part.is_empty());
+    parts.join("\n")
+}
+
+fn heading(page: TextRenderer<'_>, row: &Row) -> String {
+    let stage = row.stage.as_deref().unwrap_or_default();
+    let state = match row.state {
+        Phase::Damaged => "Needs a repair".to_owned(),
+        Phase::Running => format!("At {stage}"),
+        Phase::Paused => format!("Paused at {stage}"),
+        Phase::Waiting => "Not started".to_owned(),
+        Phase::Parked => "Parked".to_owned(),
+        Phase::Draft => "A draft with no campaign".to_owned(),
+        Phase::Unmerged => "Done, and not merged".to_owned(),
+        Phase::Done => "Done".to_owned(),
+        Phase::Withdrawn => "Withdrawn".to_owned(),
+    };
+    let facts = [
+        Some(state),
+        row.round.map(|round| format!("round {round}")),
+        row.tasks.map(|tasks| format!("{} of {} done", tasks.done, counted(tasks.total, "task"))),
+        row.last_event
+            .as_ref()
+            .map(|it| format!("{} {} ago", wording::event(&it.event), wording::age(&it.time))),
+    ];
+    let brief = row.campaign.as_ref().and(row.brief.as_ref()).map(|brief| format!("Brief: {brief}"));
+    let facts = facts.into_iter().flatten().collect::<Vec<_>>().join(", ");
+    format!("{}\n", page.terminal.paint(STRONG, &format!("{}  {}", row.name(), row.title)))
+        + &page.paragraphs(&facts, INDENT)
+        + &page.paragraphs(&brief.unwrap_or_default(), INDENT)
+}
+
+fn section(page: TextRenderer<'_>, title: &str, remark: &str) -> String {
+    format!("{}  {}\n", page.terminal.paint(STRONG, title), page.plain(remark))
+}
+
+fn excerpt(page: TextRenderer<'_>, text: &str, indent: &str) -> String {
+    page.paragraphs(&shorten(text, MAX_EXCERPT_BYTES), indent)
+}
+
+/// From the reader's folder, where the file is inside it.
+fn path(page: TextRenderer<'_>, path: &Utf8Path) -> String {
+    let here = page.renderer.invocation.cwd.canonicalize_utf8().ok();
+    here.and_then(|here| path.strip_prefix(here).ok()).unwrap_or(path).to_string()
+}
+
+fn document(page: TextRenderer<'_>, document: &Summarized) -> String {
+    let title = if document.stage == ENTRY_STAGE { "Plan" } else { &document.stage };
+    section(page, title, &path(page, &document.path))
+        + &excerpt(page, document.summary.as_deref().unwrap_or_default(), INDENT)
+}
+
+fn diffstat(reader: Reader<'_>, Diffstat { from, to, files }: &Diffstat) -> String {
+    let page = reader.page;
+    let sum = |count: fn(&ChangedFile) -> Option<u64>| files.iter().filter_map(count).sum::<u64>();
+    let total =
+        format!("{}, +{} -{}", counted(files.len(), "file"), sum(|it| it.added), sum(|it| it.removed));
+    let mut largest: Vec<&ChangedFile> = files.iter().collect();
+    largest.sort_by_key(|file| std::cmp::Reverse(file.added.unwrap_or(0) + file.removed.unwrap_or(0)));
+
+    let mut text = section(page, "Changes", &total);
+    for ChangedFile { path, added, removed } in largest.into_iter().take(MAX_FILES) {
+        let lines = added
+            .zip(*removed)
+            .map_or("binary".to_owned(), |(added, removed)| format!("+{added} -{removed}"));
+        text += &page.terminal.line(&[(FAINT, &format!("{INDENT}{lines:<11} ")), (Style::new(), path)]);
+    }
+    if files.len() > MAX_FILES {
+        text += &page.terminal.line(&[(FAINT, &format!("{INDENT}and {} more", files.len() - MAX_FILES))]);
+    }
+    let diff = CommandLine::new("git diff").args([from.short(), to.short()]).by(Who::Person);
+    text + &reader.persons_move("To read them", &PersonsMove::Make(diff), INDENT)
+}
+
+fn verified(page: TextRenderer<'_>, verified: &Verified) -> String {
+    let Verified { verifiers, duration_ms, commit, time, is_outdated } = verified;
+    let (names, seconds) = (verifiers.join(", "), *duration_ms as f64 / 1000.0);
+    let result = format!("{names} passed on {} in {seconds:.1}s, {} ago", commit.short(), wording::age(time));
+    let caveat = if *is_outdated { "The code has changed since." } else { "" };
+    section(page, "Verifier", &result) + &page.paragraphs(caveat, INDENT)
+}
+
+pub fn review(page: TextRenderer<'_>, review: &Review) -> String {
+    let verdict = if review.verdict == Ruling::Approved { "approved" } else { "changes requested" };
+    let file = review.path.as_ref().map(|it| format!(": {}", path(page, it))).unwrap_or_default();
+    let mut text = section(page, "Review", &format!("{verdict} {} ago{file}", wording::age(&review.time)));
+    if let Some(attention) = &review.needs_attention {
+        text += &page.terminal.line(&[(CAUTION, "  Needs attention")]);
+        text += &excerpt(page, attention, "    ");
+    }
+    let Some(findings) = &review.findings else {
+        return text + &page.paragraphs("Its findings are only in the clone where the review was.", INDENT);
+    };
+    for finding in findings {
+        let reproduced = if finding.reproduced { ", reproduced" } else { "" };
+        text += &page.terminal.line(&[(CAUTION, &format!("  Finding ({}{reproduced})", finding.severity))]);
+        text += &excerpt(page, &format!("{}\nEvidence: {}", finding.claim, finding.evidence), "    ");
+    }
+    text
+}
+
+/// The open questions are left to the decision.
+fn feedback(page: TextRenderer<'_>, row: &Row, remarks: &[Remark]) -> String {
+    let open = if let Some(Decision::Answer { questions }) = &row.decision { &questions[..] } else { &[] };
+    let is_open =
+        |remark: &Remark| remark.kind == Kind::Question && open.iter().any(|it| it.as_str() == remark.text);
+    let entry = |Remark { kind, text, actor, time, .. }: &Remark| {
+        let by = if *kind == Kind::Question { String::new() } else { format!(" by {actor}") };
+        page.terminal.line(&[(FAINT, &format!("  {kind}{by}, {} ago", wording::age(time)))])
+            + &excerpt(page, text, "    ")
+    };
+    let entries: String = remarks.iter().filter(|remark| !is_open(remark)).map(entry).collect();
+    if entries.is_empty() { entries } else { page.terminal.line(&[(STRONG, "Feedback")]) + &entries }
+}
+
+/// All that the decision is about, uncut.
+fn decision(page: TextRenderer<'_>, row: &Row, decision: &Decision) -> String {
+    let waited = row.since.as_deref().map(|since| format!(", waiting {}", wording::age(since)));
+    let mut text = page.terminal.line(&[
+        (CAUTION, "Decision"),
+        (Style::new(), &format!("  {}{}", decisions::name(row, decision), waited.unwrap_or_default())),
+    ]);
+    match decision {
+        Decision::Publish { commit, target, title, summary } => {
+            text += &page.paragraphs(&format!("Commit: {}\nTarget: {target}", commit.as_str()), INDENT);
+            text.extend(title.iter().map(|title| page.paragraphs(&format!("Title: {title}"), INDENT)));
+            text.extend(
+                summary.iter().map(|it| "  Summary:\n".to_owned() + &page.paragraphs(it.as_str(), "    ")),
+            );
+        }
+        Decision::Answer { questions } => {
+            text.extend(questions.iter().map(|it| page.paragraphs(it.as_str(), INDENT)))
+        }
+        Decision::Approve { .. } | Decision::Merge { .. } | Decision::Fix { .. } => {}
+    }
+    text
+}
+
+fn way_on(reader: Reader<'_>, row: &Row) -> String {
+    let page = reader.page;
+    if !reader.is_person {
+        let next = row.next.as_ref().map(|next| page.whose_move(next)).unwrap_or_default();
+        return page.problems("blocker", CAUTION, &row.blockers) + &next;
+    }
+    let (mut text, label) = match &row.decision {
+        Some(Decision::Approve { .. }) => (String::new(), "To approve it"),
+        Some(Decision::Publish { .. }) => (String::new(), "To allow it"),
+        Some(Decision::Merge { .. }) => (String::new(), "To merge it"),
+        Some(Decision::Answer { .. }) => (String::new(), "To answer"),
+        Some(Decision::Fix { .. }) => (blockers(reader, row), "To fix it"),
+        None if row.blockers.is_empty() && row.next.is_none() => return String::new(),
+        None => (page.terminal.line(&[(STRONG, "Still to do")]) + &blockers(reader, row), "To go on"),
+    };
+    text.extend(row.persons_move().map(|it| reader.persons_move(label, &it, INDENT)));
+    if let (Some(Decision::Approve { .. } | Decision::Publish { .. } | Decision::Merge { .. }), Some(id)) =
+        (&row.decision, &row.campaign)
+    {
+        let reject =
+            Reject { campaign: id.clone(), message: Message::of("REASON"), from_request: false, to: None };
+        let reject = PersonsMove::Make(Request::Reject(reject).by(Who::Person));
+        text += &reader.persons_move("To send it back", &reject, INDENT);
+    }
+    text
+}
+
+/// Only a fix that is a person's, and is not the next move anyway, is shown.
+fn blockers(reader: Reader<'_>, row: &Row) -> String {
+    let entry = |Problem { code, message, fix, place }: &Problem| {
+        let place = place.as_ref().map(|it| format!("{}:{}: ", it.file, it.line)).unwrap_or_default();
+        let is_theirs = fix.who == Who::Person || matches!(row.state, Phase::Damaged | Phase::Draft);
+        let steps = match row.as_a_person(fix) {
+            PersonsMove::Make(next) if is_theirs && row.next.as_ref() != Some(fix) => {
+                reader.steps(&next, "    ")
+            }
+            _ => String::new(),
+        };
+        reader.page.paragraphs(&format!("{code}: {place}{message}"), INDENT) + &steps
+    };
+    row.blockers.iter().map(entry).collect()
+}

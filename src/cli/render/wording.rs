@@ -1,0 +1,60 @@
+//! Events and times in a few words.
+
+use jiff::{SignedDuration, Timestamp};
+
+use crate::model::campaign::Event;
+
+pub const REPAIRED: &str = "repaired";
+
+pub fn event(event: &Event) -> &'static str {
+    match event {
+        Event::Init {} => "started",
+        Event::Advance(_) => "moved on",
+        Event::ChangesRequested(_) => "sent back",
+        Event::Retest(left) if left.merge.is_some() => "back to merge",
+        Event::Retest(_) => "back to test",
+        Event::Deliver { delivery, .. } if delivery.pending => "ready to publish",
+        Event::Deliver { .. } => "delivered",
+        Event::Ask { .. } => "asked",
+        Event::Approve { .. } => "approved",
+        Event::ExtraRound { .. } => "extra round",
+        Event::Reject { .. } => "rejected",
+        Event::Answer { .. } => "answered",
+        Event::Pause {} => "paused",
+        Event::Resume { .. } => "resumed",
+        Event::Withdraw { .. } => "cancelled",
+        Event::Relink {}
+        | Event::Reparent { .. }
+        | Event::Reopen {}
+        | Event::Reapprove { .. }
+        | Event::Resync { .. }
+        | Event::Repin {}
+        | Event::Lost { .. } => REPAIRED,
+    }
+}
+
+/// How long ago a stored time was: `<1m`, `59m`, `47h`, `2d`. Empty if it cannot be read.
+pub fn age(time: &str) -> String {
+    time.parse().map(|time| rounded_down(Timestamp::now().duration_since(time))).unwrap_or_default()
+}
+
+fn rounded_down(elapsed: SignedDuration) -> String {
+    match (elapsed.as_mins(), elapsed.as_hours()) {
+        (..1, _) => "<1m".to_owned(),
+        (minutes, ..1) => format!("{minutes}m"),
+        (_, hours @ ..48) => format!("{hours}h"),
+        (_, hours) => format!("{}d", hours / 24),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_age_is_short_and_never_negative() {
+        let ages =
+            [-90, 59, 60, 3599, 3600, 172_799, 172_800].map(|it| rounded_down(SignedDuration::from_secs(it)));
+        assert_eq!(ages, ["<1m", "<1m", "1m", "59m", "1h", "47h", "2d"]);
+    }
+}

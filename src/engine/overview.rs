@@ -1,0 +1,148 @@
+//! What a person reads before deciding on a campaign. A part that cannot be read is left out.
+
+use camino::Utf8PathBuf;
+use serde::Serialize;
+
+use super::{Remark, context, observe};
+use crate::io::repo::Repo;
+use crate::model::campaign::Event;
+use crate::model::campaign::verdict::{Finding, Ruling};
+use crate::model::checkout::ChangedFile;
+use crate::model::id::Commit;
+use crate::model::manifest::{Gate, Stage};
+use crate::model::policy::Policy;
+use crate::model::problem::Diagnostics;
+use crate::rules::facts::{Artifact, CampaignFacts};
+use crate::rules::stages::Position;
+use crate::text::markdown::Outline;
+
+const SUMMARY: &str = "Summary";
+const NEEDS_ATTENTION: &str = "Needs attention";
+
+#[derive(Debug, Default, Serialize)]
+pub struct Overview {
+    /// The plan, and any other artifact that is no review.
+    pub documents: Vec<Summarized>,
+    pub diffstat: Option<Diffstat>,
+    pub verified: Option<Verified>,
+    pub review: Option<Review>,
+    pub feedback: Vec<Remark>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Summarized {
+    pub stage: String,
+    pub path: Utf8PathBuf,
+    pub summary: Option<String>,
+}
+
+/// The campaign's own changes, while the base does not have them.
+#[derive(Debug, Serialize)]
+pub struct Diffstat {
+    pub from: Commit,
+    pub to: Commit,
+    pub files: Vec<ChangedFile>,
+}
+
+/// The last time that verifiers passed. A failure is a refusal, which leaves no record.
+#[derive(Debug, Serialize)]
+pub struct Verified {
+    pub verifiers: Vec<String>,
+    pub duration_ms: u64,
+    pub commit: Commit,
+    pub time: String,
+    /// Whether the branch has other code now.
+    pub is_outdated: bool,
+}
+
+/// The last verdict, and what the review's artifact asks a person to look at.
+#[derive(Debug, Serialize)]
+pub struct Review {
+    pub verdict: Ruling,
+    pub time: String,
+    pub path: Option<Utf8PathBuf>,
+    pub needs_attention: Option<String>,
+    /// Absent if this clone does not have the verdict as it was given.
+    pub findings: Option<Vec<Finding>>,
+}
+
+impl Overview {
+    pub(super) fn of(repo: &Repo, policy: &Policy, facts: &CampaignFacts) -> Self {
+        let at_the_end = || Position::at_the_end(&facts.campaign, facts.walk.as_ref().ok()?);
+        let Some(position) = (if facts.campaign.is_done() { at_the_end() } else { facts.position() }) else {
+            return Self::default();
+        };
+        let others = position.reached().iter().filter(|stage| !stage.has(&Gate::Verdict));
+        Self {
+            documents: others.filter_map(|stage| summarized(repo, &position, stage)).collect(),
+            diffstat: diffstat(repo, policy, facts),
+            verified: verified(facts),
+            review: Review::last(repo, &position),
+            feedback: context::remarks(repo, &position, &mut Diagnostics::default()),
+        }
+    }
+}
+
+impl Review {
+    pub(super) fn last(repo: &Repo, position: &Position<'_>) -> Option<Self> {
+        let mut entrances = position.trail().entrances().skip_while(|(_, it)| it.digests.verdict.is_none());
+        let (_, record) = entrances.next()?;
+        let visit = entrances.next().map_or(0, |(visit, _)| *visit);
+        let kept = context::kept_findings(repo, position.id(), visit, record.digests.verdict.as_ref()?);
+
+        let stage = position.walk.stages.iter().find(|stage| record.from.as_ref() == Some(&stage.name));
+        let artifact = stage.and_then(|stage| observe::artifact(repo, position.id(), stage));
+        let is_approved = matches!(record.event, Event::Advance(_));
+        Some(Self {
+            verdict: if is_approved { Ruling::Approved } else { Ruling::ChangesRequested },
+            time: record.time.clone(),
+            needs_attention: artifact
+                .as_ref()
+                .and_then(|it| first_section(it, &[NEEDS_ATTENTION.to_owned()])),
+            path: artifact.filter(|it| it.digest.is_some()).map(|it| it.path),
+            findings: kept.map(|(findings, _)| findings),
+        })
+    }
+}
+
+/// A document with no summary, such as a piece of research, leads with what matters most.
+fn summarized(repo: &Repo, position: &Position<'_>, stage: &Stage) -> Option<Summarized> {
+    let artifact = observe::artifact(repo, position.id(), stage).filter(|it| it.digest.is_some())?;
+    let summary = first_section(&artifact, &[SUMMARY.to_owned()])
+        .or_else(|| first_section(&artifact, &stage.sections()));
+    Some(Summarized { stage: artifact.stage, path: artifact.path, summary })
+}
+
+fn first_section(artifact: &Artifact, names: &[String]) -> Option<String> {
+    let text = artifact.content()?;
+    let sections = Outline::of(text, 0).sections(text, names);
+    sections.iter().find(|section| section.is_filled()).map(|section| section.text(text).to_owned())
+}
+
+fn diffstat(repo: &Repo, policy: &Policy, facts: &CampaignFacts) -> Option<Diffstat> {
+    let (git, campaign) = (repo.git(), &facts.campaign);
+    let start = &campaign.trail.base()?.commit;
+    let tip =
+        facts.readable_branch().map(|it| &it.commit).or(facts.unmerged.as_ref().map(|it| &it.commit))?;
+    let tips = git.base_tips(observe::base_branch(repo, campaign, policy)?, policy.remote()).ok()?;
+    let fork = git.merge_base(tip, tips.all().chain([start])).ok()??;
+    let files = git.diffstat(&fork, tip).ok()?;
+    (!files.is_empty()).then(|| Diffstat { from: fork, to: tip.clone(), files })
+}
+
+fn verified(facts: &CampaignFacts) -> Option<Verified> {
+    let record = facts.campaign.trail.latest_first().find(|record| !record.event.evidence().is_empty())?;
+    let (evidence, commit) = (record.event.evidence(), record.event.commit()?);
+    // A delivery tests a merge, which the branch itself never becomes.
+    let tip = if let Event::Deliver { tip: Some(tip), .. } = &record.event { tip } else { commit };
+    let is_outdated = facts.readable_branch().is_some_and(|branch| {
+        branch.commit != *tip && branch.since.get(tip).is_none_or(|since| !since.changed.is_empty())
+    });
+    Some(Verified {
+        verifiers: evidence.iter().map(|it| it.verifier.clone()).collect(),
+        duration_ms: evidence.iter().fold(0, |sum, it| it.duration_ms.saturating_add(sum)),
+        commit: commit.clone(),
+        time: record.time.clone(),
+        is_outdated,
+    })
+}

@@ -1,0 +1,139 @@
+//! One line of `status`: a brief or a campaign, with its assessment.
+
+mod decision;
+mod persons_move;
+
+pub use decision::Decision;
+pub use persons_move::PersonsMove;
+
+use serde::Serialize;
+
+use super::assessment::{Assessment, NextMove, Phase};
+use super::facts::CampaignFacts;
+use super::moves;
+use crate::model::brief::Brief;
+use crate::model::campaign::{Event, Record, keys};
+use crate::model::id::BeadId;
+use crate::model::policy::Policy;
+use crate::model::problem::{Diagnostics, Next, Problem};
+use crate::text::markdown;
+
+#[derive(Debug, Serialize)]
+pub struct Row {
+    pub state: Phase,
+    pub campaign: Option<BeadId>,
+    pub title: String,
+    pub brief: Option<String>,
+    pub stage: Option<String>,
+    /// `pending` while it waits for a person's grant.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub delivery: Option<&'static str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub decision: Option<Decision>,
+    /// When the decision began to wait.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub since: Option<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub waits_for: Vec<BeadId>,
+    /// Of building and review. Absent until the campaign has a branch.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub round: Option<usize>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tasks: Option<Tasks>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub last_event: Option<LastEvent>,
+    #[serde(skip)]
+    pub next: Option<Next>,
+    /// The damage, or what keeps it from leaving its stage.
+    #[serde(skip)]
+    pub blockers: Vec<Problem>,
+}
+
+/// The plan's task boxes.
+#[derive(Clone, Copy, Debug, Serialize)]
+pub struct Tasks {
+    pub done: usize,
+    pub total: usize,
+}
+
+#[derive(Debug, Serialize)]
+pub struct LastEvent {
+    pub operation: &'static str,
+    pub time: String,
+    #[serde(skip)]
+    pub event: Box<Event>,
+}
+
+impl Row {
+    pub fn unlinked(brief: &Brief, damage: Diagnostics) -> Self {
+        let decision = damage.problems.first().map(Decision::fix);
+        let mut blockers: Vec<Problem> = damage.problems.into_iter().chain(damage.warnings).collect();
+        let next = match blockers.first() {
+            Some(first) => first.fix.clone(),
+            None if brief.flaws.is_empty() => moves::discover(&brief.path),
+            None => moves::lint(&brief.path),
+        };
+        blockers.extend(brief.flaws.iter().cloned());
+        Self {
+            state: if decision.is_some() { Phase::Damaged } else { Phase::Draft },
+            campaign: None,
+            title: brief.feature().unwrap_or_default().to_owned(),
+            brief: Some(brief.path.to_string()),
+            stage: None,
+            delivery: None,
+            decision,
+            since: None,
+            waits_for: Vec::new(),
+            round: None,
+            tasks: None,
+            last_event: None,
+            next: Some(next),
+            blockers,
+        }
+    }
+
+    pub fn campaign(facts: &CampaignFacts, assessment: Assessment, policy: &Policy) -> Self {
+        let (campaign, trail) = (&facts.campaign, &facts.campaign.trail);
+        let delivered = facts.position().zip(facts.readable_branch());
+        let delivered = delivered.and_then(|(position, branch)| position.delivery_of(&branch.commit));
+        let decision = Decision::of(facts, &assessment, policy);
+        let last_time = trail.last().map_or(&campaign.bead.created_at, |last| &last.time);
+        let sent_back = trail.latest_first().filter(|it| matches!(it.event, Event::ChangesRequested(_)));
+        Self {
+            state: assessment.phase,
+            campaign: Some(campaign.id().clone()),
+            title: campaign.bead.title.clone(),
+            brief: campaign.pointer().or_else(|| campaign.get(keys::WITHDRAWN_BRIEF)).map(String::from),
+            stage: campaign.stage().map(String::from),
+            delivery: delivered.map(|it| it.delivery.state()),
+            since: decision.is_some().then(|| last_time.clone()),
+            decision,
+            round: trail.base().is_some().then(|| sent_back.count() + 1),
+            tasks: facts.artifacts.iter().find_map(|artifact| Tasks::of(artifact.content()?)),
+            last_event: trail.last().map(LastEvent::of),
+            next: assessment.next.next(campaign),
+            waits_for: if let NextMove::Wait { on } = assessment.next { on } else { Vec::new() },
+            blockers: assessment.blockers,
+        }
+    }
+
+    /// The campaign's id, or else the brief's path.
+    pub fn name(&self) -> &str {
+        self.campaign.as_ref().map(BeadId::as_str).or(self.brief.as_deref()).unwrap_or_default()
+    }
+}
+
+impl Tasks {
+    fn of(plan: &str) -> Option<Self> {
+        let marks = markdown::task_marks(plan);
+        let is_ticked = |mark: &str| mark.eq_ignore_ascii_case("x");
+        let done = marks.iter().filter(|&mark| plan.get(mark.clone()).is_some_and(is_ticked)).count();
+        (!marks.is_empty()).then_some(Self { done, total: marks.len() })
+    }
+}
+
+impl LastEvent {
+    fn of(Record { event, time, .. }: &Record) -> Self {
+        Self { operation: event.name(), time: time.clone(), event: Box::new(event.clone()) }
+    }
+}

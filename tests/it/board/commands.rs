@@ -1,0 +1,118 @@
+//! Every command that the board shows to a person works for that person.
+
+use std::fs::File;
+use std::io::Read;
+use std::process::Stdio;
+
+use rustix::fs::{Mode, OFlags};
+use rustix::pty::{OpenptFlags, grantpt, openpt, ptsname, unlockpt};
+use rustix::termios::{Winsize, tcsetwinsize};
+use serde_json::{Value, json};
+use unicode_width::UnicodeWidthStr;
+
+use super::crowd::{QUESTION, State};
+use super::{assert_in_order, read};
+use crate::scenario::App;
+
+/// A command ends its line, and follows a label or some columns.
+fn command_in(line: &str) -> Option<&str> {
+    let starts = [" pipeline-transition ", " git "].into_iter().filter_map(|program| line.find(program));
+    starts.min().map(|start| &line[start + 1..])
+}
+
+/// `status` on a terminal of that width.
+fn on_a_terminal(app: &App, width: u16) -> String {
+    let flags = OpenptFlags::RDWR | OpenptFlags::NOCTTY;
+    let mut screen = File::from(openpt(flags).unwrap());
+    grantpt(&screen).and_then(|()| unlockpt(&screen)).unwrap();
+    tcsetwinsize(&screen, Winsize { ws_row: 24, ws_col: width, ws_xpixel: 0, ws_ypixel: 0 }).unwrap();
+    let name = ptsname(&screen, []).unwrap();
+    let terminal =
+        rustix::fs::open(name, OFlags::RDWR | OFlags::NOCTTY | OFlags::CLOEXEC, Mode::empty()).unwrap();
+    let mut child = app.person().command("status").stdout(terminal).stderr(Stdio::null()).spawn().unwrap();
+
+    // Linux reports the end of a terminal's output as an error.
+    let mut shown = Vec::new();
+    screen.read_to_end(&mut shown).ok();
+    assert!(child.wait().unwrap().success());
+    String::from_utf8(shown).unwrap()
+}
+
+#[test]
+fn a_person_clears_the_board_with_the_commands_that_it_shows() {
+    let app = App::new();
+    let person = app.person();
+    let [unmerged, cancelled, grant, plan, question, edited, closed, paused, parked, _, building] = [
+        (State::Unmerged, "Dark mode"),
+        (State::Cancelled, "Old idea"),
+        (State::AwaitsGrant, "Export"),
+        (State::AwaitsApproval, "A title that is far too long for its column on any narrow terminal"),
+        (State::AwaitsAnswer, "Limits"),
+        (State::BriefEdited, "Edited"),
+        (State::ClosedByHand, "Closed"),
+        (State::Paused, "Later"),
+        (State::Parked, "Someday"),
+        (State::NotStarted, "Next up"),
+        (State::At("implement"), "Building"),
+    ]
+    .map(|(state, title)| app.campaign_in(state, title));
+    app.edit(&building.artifact("prp.md"), "[ ]", "[x]");
+    app.sh(&format!("touch -t 209901010000 {}", plan.artifact("prp.md")));
+
+    let mine = person.ok("status --mine");
+    let decisions = mine.list("board").iter().map(|row| json!([row["campaign"], row["decision"]["kind"]]));
+    let mut decisions: Vec<Value> = decisions.collect();
+    let expected = [
+        (&unmerged, "merge"),
+        (&grant, "publish"),
+        (&plan, "approve"),
+        (&question, "answer"),
+        (&edited, "fix"),
+        (&closed, "fix"),
+    ];
+    decisions.sort_by_key(|it| it[0].to_string());
+    assert_eq!(decisions, expected.map(|(campaign, kind)| json!([campaign.id, kind])));
+
+    let board = read(&person, "status");
+    let commit = app.git(&["rev-parse", "--short=10", &format!("campaign/{}", grant.id)]);
+    assert_in_order(
+        &board,
+        &[
+            "Needs you (6)\n",
+            "merge into main",
+            &format!("{commit} to campaign/{} on origin", grant.id),
+            &format!("{QUESTION}\n    pipeline-transition answer {} -m ", question.id),
+            &format!("pipeline-transition approve {} --digest ", plan.id),
+            "Running (1)",
+            "Building  implement  1      1/1",
+            "Not started (1)",
+            "/create-prp ",
+            &format!("pipeline-transition resume {}", paused.id),
+            &format!("pipeline-transition resume {}", parked.id),
+            "Kept worktrees (1)",
+            "notes.txt",
+        ],
+    );
+    assert!(board.starts_with(&read(&person, "status --mine")), "{board}");
+    let for_an_agent = read(&app.consumer(), "status");
+    for command in ["transition init", "transition context"] {
+        assert!(for_an_agent.contains(command) && !board.contains(command), "{for_an_agent}");
+    }
+    assert_eq!(app.bd_calls(|| person.ok("status")), ["list", "list"]);
+
+    let commands = |text: &str| text.lines().filter_map(command_in).map(str::to_owned).collect::<Vec<_>>();
+    for width in [40, 80, 160] {
+        let fitted = on_a_terminal(&app, width);
+        assert_eq!(commands(&fitted), commands(&board));
+        let mut rows = fitted.lines().filter(|line| line.starts_with(&format!("  {}", app.epic)));
+        assert!(rows.all(|line| line.width() <= width.into()), "{fitted}");
+    }
+
+    for command in commands(&board) {
+        person.follow(&command);
+    }
+    assert_eq!(read(&person, "status --mine"), "Nothing needs you.\n");
+    let board = read(&person, "status");
+    assert!(board.ends_with("Done and merged: 1 campaign\n") && !board.contains("Dark mode"), "{board}");
+    assert!(!board.contains("Kept") && !cancelled.workdir().exists(), "{board}");
+}
