@@ -23,6 +23,12 @@ pub struct LogEntry {
     pub time: Option<Timestamp>,
 }
 
+impl LogEntry {
+    pub fn record(&self) -> Option<&Record> {
+        if let Happened::Recorded(numbered) = &self.what { Some(&numbered.record) } else { None }
+    }
+}
+
 #[derive(Debug, Serialize)]
 #[serde(untagged)]
 pub enum Happened {

@@ -4,14 +4,17 @@ use camino::Utf8PathBuf;
 use serde::Serialize;
 
 use super::{Remark, context, observe};
+use crate::harness::Harness;
 use crate::io::repo::Repo;
-use crate::model::campaign::Event;
+use crate::model::attempt::{Attempt, End, Start};
 use crate::model::campaign::verdict::{Finding, Ruling};
+use crate::model::campaign::{Campaign, Event};
 use crate::model::checkout::ChangedFile;
 use crate::model::id::Commit;
 use crate::model::manifest::{Gate, Stage};
 use crate::model::policy::Policy;
-use crate::model::problem::Diagnostics;
+use crate::model::problem::{CommandLine, Diagnostics};
+use crate::model::session::SessionId;
 use crate::rules::facts::{Artifact, CampaignFacts};
 use crate::rules::stages::Position;
 use crate::text::markdown::Outline;
@@ -27,6 +30,19 @@ pub struct Overview {
     pub verified: Option<Verified>,
     pub review: Option<Review>,
     pub feedback: Vec<Remark>,
+    pub attempts: Vec<Attempted>,
+}
+
+/// One of `run`'s attempts.
+#[derive(Debug, Serialize)]
+pub struct Attempted {
+    pub stage: String,
+    pub time: String,
+    pub session: Option<SessionId>,
+    pub start: Start,
+    pub end: Option<End>,
+    /// The command that carries its session on by hand.
+    pub resume: Option<String>,
 }
 
 #[derive(Debug, Serialize)]
@@ -79,6 +95,7 @@ impl Overview {
             verified: verified(facts),
             review: Review::last(repo, &position),
             feedback: context::remarks(repo, &position, &mut Diagnostics::default()),
+            attempts: attempts(repo, &facts.campaign),
         }
     }
 }
@@ -145,4 +162,26 @@ fn verified(facts: &CampaignFacts) -> Option<Verified> {
         time: record.time.clone(),
         is_outdated,
     })
+}
+
+fn attempts(repo: &Repo, campaign: &Campaign) -> Vec<Attempted> {
+    let (id, trail) = (campaign.id(), &campaign.trail);
+    let branched = trail.last_number_of(|event| event.departure().is_some_and(|it| it.base.is_some()));
+    // A harness finds a session by the folder that it began in.
+    let resume = |attempt: &Attempt<'_>| {
+        let (harness, session) = (attempt.start.agent.parse::<Harness>().ok()?, attempt.session?);
+        let had_worktree = (1..attempt.number).contains(&branched);
+        let folder = repo.root.join(if had_worktree { id.worktree() } else { id.folder() });
+        let start = CommandLine::new(harness.name()).args(harness.resume_arguments(session));
+        folder.is_dir().then(|| format!("({})", CommandLine::new("cd").arg(&folder).then(&start)))
+    };
+    let attempted = |attempt: Attempt<'_>| Attempted {
+        stage: attempt.stage.to_owned(),
+        time: attempt.time.to_owned(),
+        session: attempt.session.cloned(),
+        start: attempt.start.clone(),
+        end: attempt.end.cloned(),
+        resume: attempt.end.and_then(|_| resume(&attempt)),
+    };
+    trail.attempts().into_iter().map(attempted).collect()
 }

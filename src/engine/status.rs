@@ -15,7 +15,7 @@ use crate::model::id::BeadId;
 use crate::model::policy::Policy;
 use crate::model::problem::{Code, Problem};
 use crate::model::request;
-use crate::rules::assessment::assess;
+use crate::rules::assessment::{Phase, assess};
 use crate::rules::board::{Decision, Row};
 use crate::rules::campaigns;
 
@@ -118,7 +118,8 @@ fn of_brief(workspace: &Workspace, typed: &str) -> Result<Vec<Found>, Problem> {
 }
 
 fn row(repo: &Repo, Assessed { facts, assessment }: Assessed, policy: &Policy) -> Row {
-    completed(repo, Row::campaign(&facts, assessment, policy))
+    let is_being_run = assessment.phase == Phase::Running && repo.run_folder(facts.id()).is_in_use();
+    completed(repo, Row { is_being_run, ..Row::campaign(&facts, assessment, policy) })
 }
 
 /// Adds what the trail lacks: a decision's long texts, and the later edit that may have raised it.

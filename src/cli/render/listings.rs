@@ -4,8 +4,10 @@ use anstyle::Style;
 use serde_json::Value;
 
 use super::text::TextRenderer;
+use super::wording;
 use crate::cli::terminal::{FAINT, STRONG};
 use crate::engine::Numbered;
+use crate::model::attempt::Total;
 use crate::model::campaign::{Event, Record};
 use crate::model::session::SessionId;
 use crate::rules::similarity::{Candidate, Discovery};
@@ -51,7 +53,15 @@ pub fn log(
             None => "No audit records. The trail starts at `init`.\n".to_owned(),
         };
     }
-    text
+    text + &total_spent(records.iter().map(|it| &it.record)).map(|it| it + "\n").unwrap_or_default()
+}
+
+/// Of the attempts that ended among `records`.
+pub fn total_spent<'a>(records: impl Iterator<Item = &'a Record>) -> Option<String> {
+    let ends = records.filter_map(|it| if let Event::AttemptEnd(end) = &it.event { Some(end) } else { None });
+    let each = ends.map(|end| (usize::from(end.ending.counts()), Total::from(end)));
+    let (attempts, total) = each.reduce(|sum, one| (sum.0 + one.0, sum.1 + one.1))?;
+    Some(format!("Spent: {}", wording::spent(attempts, total)))
 }
 
 fn notes(record: &Record) -> impl Iterator<Item = String> {
@@ -73,7 +83,7 @@ fn notes(record: &Record) -> impl Iterator<Item = String> {
         }
         Event::Approve { stage } | Event::ExtraRound { stage } => Some(format!("given for {stage}")),
         Event::Attempt(start) => Some(format!("agent: {}", start.label())),
-        Event::AttemptEnd(end) => Some(format!("the agent {}", end.ending.describe(""))),
+        Event::AttemptEnd(end) => Some(format!("the agent {}", wording::ending(end))),
         Event::Stop { cause, text } => said(&cause.to_string(), text.as_str()),
         Event::Reparent { parent } => Some(format!("now under {parent}")),
         Event::Init {}

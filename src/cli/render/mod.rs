@@ -80,10 +80,11 @@ impl<'a> Renderer<'a> {
     }
 
     fn command(&self, request: &Request) -> CommandLine {
-        words(
-            CommandLine::new(PROGRAM).args(self.folder.iter().flat_map(|folder| ["-C", folder.as_str()])),
-            request,
-        )
+        words(self.program(), request)
+    }
+
+    fn program(&self) -> CommandLine {
+        CommandLine::new(PROGRAM).args(self.folder.iter().flat_map(|folder| ["-C", folder.as_str()]))
     }
 
     fn in_folder(&self, line: &CommandLine) -> String {

@@ -8,7 +8,7 @@ use jiff::{Timestamp, ZonedDateTime};
 
 use super::columns::{Column, Fit, Layout};
 use super::text::TextRenderer;
-use super::wording;
+use super::{listings, wording};
 use crate::cli::terminal::{FAINT, STRONG};
 use crate::engine::log::{Happened, LogEntry};
 use crate::model::campaign::{Event, Record};
@@ -24,8 +24,11 @@ const COLUMNS: [Column; 4] = [
     Column { heading: "", style: Style::new(), fit: Fit::Whole },
 ];
 
+type Wanted = fn(&Record) -> bool;
+
 /// The events that a person looks for first.
-const HIGHLIGHTS: [(&str, fn(&Record) -> bool); 3] = [
+const HIGHLIGHTS: [(&str, Wanted); 4] = [
+    ("Stopped", |record| matches!(record.event, Event::Stop { .. })),
     ("Done", |record| record.to == DONE && record.event.enters_a_stage()),
     ("Sent back", |record| matches!(record.event, Event::ChangesRequested(_))),
     ("Asked", |record| matches!(record.event, Event::Ask { .. })),
@@ -62,9 +65,11 @@ fn totals(page: TextRenderer<'_>, entries: &[LogEntry], since: &str) -> String {
     let count =
         format!("{} in {}{since}", counted(entries.len(), "event"), counted(campaigns.len(), "campaign"));
     let mut text = format!("\n{}", page.terminal.line(&[(STRONG, &count)]));
+    text.extend(
+        listings::total_spent(entries.iter().filter_map(LogEntry::record)).map(|it| format!("  {it}\n")),
+    );
     for (label, is_wanted) in HIGHLIGHTS {
-        let wanted =
-            entries.iter().filter(|it| matches!(&it.what, Happened::Recorded(it) if is_wanted(&it.record)));
+        let wanted = entries.iter().filter(|entry| entry.record().is_some_and(is_wanted));
         let ids: BTreeSet<_> = wanted.map(|entry| &entry.campaign).collect();
         if !ids.is_empty() {
             text += &page.paragraphs(&format!("{label} ({}): {}", ids.len(), some_of(ids)), "  ");
@@ -88,7 +93,10 @@ fn describe(what: &Happened) -> String {
         Event::Deliver { delivery, .. } => {
             quoting(label, delivery.url.as_ref().unwrap_or(&delivery.mode.to_string()))
         }
-        Event::Ask { text }
+        Event::Attempt(start) => format!("{to} by {}", start.label()),
+        Event::AttemptEnd(end) => format!("agent {}", wording::ending(end)),
+        Event::Stop { text, .. }
+        | Event::Ask { text }
         | Event::Answer { text }
         | Event::Reject { text, .. }
         | Event::Resume { text: Some(text) }

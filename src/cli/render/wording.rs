@@ -2,7 +2,10 @@
 
 use jiff::{SignedDuration, Timestamp};
 
+use crate::model::attempt::{End, Total};
 use crate::model::campaign::Event;
+use crate::rules::board::{LastEvent, Row};
+use crate::text::{counted, duration};
 
 pub const REPAIRED: &str = "repaired";
 
@@ -23,6 +26,9 @@ pub fn event(event: &Event) -> &'static str {
         Event::Pause {} => "paused",
         Event::Resume { .. } => "resumed",
         Event::Withdraw { .. } => "cancelled",
+        Event::Attempt(_) => "agent began",
+        Event::AttemptEnd(_) => "agent ended",
+        Event::Stop { .. } => "stopped",
         Event::Relink {}
         | Event::Reparent { .. }
         | Event::Reopen {}
@@ -31,6 +37,30 @@ pub fn event(event: &Event) -> &'static str {
         | Event::Repin {}
         | Event::Lost { .. } => REPAIRED,
     }
+}
+
+/// An attempt with no recorded end is still going only if its runner is.
+pub fn last_event(row: &Row, last: &LastEvent) -> &'static str {
+    match *last.event {
+        Event::Attempt(_) if row.is_being_run => "at work",
+        ref other => event(other),
+    }
+}
+
+/// "2 attempts, 3m05s, $1.20".
+pub fn spent(attempts: usize, total: Total) -> String {
+    format!("{}, {}", counted(attempts, "attempt"), time_and_cost(total))
+}
+
+fn time_and_cost(total: Total) -> String {
+    let cost = total.cost_label().map(|cost| format!(", {cost}")).unwrap_or_default();
+    duration(total.seconds) + &cost
+}
+
+/// "finished (3m05s, $1.20)".
+pub fn ending(end: &End) -> String {
+    let spent = end.seconds.map(|_| format!(" ({})", time_and_cost(end.into())));
+    end.ending.describe("") + &spent.unwrap_or_default()
 }
 
 /// How long ago a stored time was: `<1m`, `59m`, `47h`, `2d`. Empty if it cannot be read.

@@ -8,13 +8,14 @@ use serde::Serialize;
 use super::events::verdict;
 use crate::cli::Answer;
 use crate::cli::render::text::TextRenderer;
+use crate::cli::render::wording::spent;
 use crate::cli::render::{Renderer, json};
 use crate::cli::terminal::{BAD, FAINT, STRONG};
 use crate::model::attempt::Total;
 use crate::model::id::BeadId;
 use crate::model::problem::{Code, Exit, Problem};
 use crate::runner::{Outcome, Standing, Summary};
-use crate::text::{counted, duration};
+use crate::text::counted;
 
 #[derive(Serialize)]
 struct Object<'a> {
@@ -134,9 +135,4 @@ fn entry(page: TextRenderer<'_>, standing: &Standing) -> String {
         text += &format!("  {}", page.labelled("Next", next));
     }
     text
-}
-
-fn spent(attempts: usize, total: Total) -> String {
-    let cost = total.cost_label().map(|cost| format!(", {cost}")).unwrap_or_default();
-    format!("{}, {}{cost}", counted(attempts, "attempt"), duration(total.seconds))
 }

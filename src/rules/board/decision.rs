@@ -3,6 +3,7 @@
 use camino::Utf8PathBuf;
 use serde::Serialize;
 
+use crate::model::attempt::StopCause;
 use crate::model::campaign::Text;
 use crate::model::id::Commit;
 use crate::model::policy::Policy;
@@ -28,6 +29,11 @@ pub enum Decision {
     },
     Merge {
         base: String,
+    },
+    /// Whether `run` may try again, after it has stopped.
+    Resume {
+        cause: StopCause,
+        reason: Text,
     },
     /// Damage, or a blocker that only a person can clear.
     Fix {
@@ -55,6 +61,11 @@ impl Decision {
             NextMove::Merge(_) => Some(Self::Merge { base: facts.unmerged.as_ref()?.base.clone() }),
             NextMove::Fix(problem) => (assessment.phase == Phase::Damaged || problem.fix.who == Who::Person)
                 .then(|| Self::fix(problem)),
+            NextMove::Resume if assessment.phase == Phase::Running => facts
+                .campaign
+                .trail
+                .stop()
+                .map(|(cause, reason)| Self::Resume { cause, reason: reason.clone() }),
             NextMove::Continue
             | NextMove::Resume
             | NextMove::Init
@@ -76,6 +87,7 @@ impl Decision {
         match self {
             Self::Publish { summary, .. } => summary.as_mut_slice(),
             Self::Answer { questions } => questions,
+            Self::Resume { reason, .. } => std::slice::from_mut(reason),
             Self::Approve { .. } | Self::Merge { .. } | Self::Fix { .. } => &mut [],
         }
     }

@@ -11,8 +11,9 @@ use serde::Serialize;
 use super::assessment::{Assessment, NextMove, Phase};
 use super::facts::CampaignFacts;
 use super::moves;
+use crate::model::attempt::Total;
 use crate::model::brief::Brief;
-use crate::model::campaign::{Event, Record, keys};
+use crate::model::campaign::{Event, Record, Trail, keys};
 use crate::model::id::BeadId;
 use crate::model::policy::Policy;
 use crate::model::problem::{Diagnostics, Next, Problem};
@@ -42,6 +43,11 @@ pub struct Row {
     pub tasks: Option<Tasks>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub last_event: Option<LastEvent>,
+    #[serde(flatten)]
+    pub spent: Option<Spent>,
+    /// Whether a `run` has the campaign now, which only the engine can tell.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_being_run: bool,
     #[serde(skip)]
     pub next: Option<Next>,
     /// The damage, or what keeps it from leaving its stage.
@@ -54,6 +60,14 @@ pub struct Row {
 pub struct Tasks {
     pub done: usize,
     pub total: usize,
+}
+
+/// What `run` has spent on a campaign.
+#[derive(Clone, Copy, Debug, Serialize)]
+pub struct Spent {
+    /// Those that count against a limit.
+    pub attempts: usize,
+    pub usage: Total,
 }
 
 #[derive(Debug, Serialize)]
@@ -87,6 +101,8 @@ impl Row {
             round: None,
             tasks: None,
             last_event: None,
+            spent: None,
+            is_being_run: false,
             next: Some(next),
             blockers,
         }
@@ -111,6 +127,8 @@ impl Row {
             round: trail.base().is_some().then(|| sent_back.count() + 1),
             tasks: facts.artifacts.iter().find_map(|artifact| Tasks::of(artifact.content()?)),
             last_event: trail.last().map(LastEvent::of),
+            spent: Spent::of(trail),
+            is_being_run: false,
             next: assessment.next.next(campaign),
             waits_for: if let NextMove::Wait { on } = assessment.next { on } else { Vec::new() },
             blockers: assessment.blockers,
@@ -129,6 +147,14 @@ impl Tasks {
         let is_ticked = |mark: &str| mark.eq_ignore_ascii_case("x");
         let done = marks.iter().filter(|&mark| plan.get(mark.clone()).is_some_and(is_ticked)).count();
         (!marks.is_empty()).then_some(Self { done, total: marks.len() })
+    }
+}
+
+impl Spent {
+    pub fn of(trail: &Trail) -> Option<Self> {
+        let all = trail.attempts();
+        let attempts = all.iter().filter(|attempt| attempt.counts()).count();
+        (!all.is_empty()).then(|| Self { attempts, usage: Total::of(all) })
     }
 }
 

@@ -26,6 +26,7 @@ impl Row {
     pub fn persons_move(&self) -> Option<PersonsMove<'_>> {
         match (&self.campaign, self.state) {
             (Some(id), Phase::Parked) => Some(PersonsMove::Make(moves::resume(id))),
+            _ if self.is_being_run && self.decision.is_none() => None,
             _ => self.next.as_ref().map(|next| self.as_a_person(next)),
         }
     }

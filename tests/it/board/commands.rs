@@ -12,6 +12,7 @@ use unicode_width::UnicodeWidthStr;
 
 use super::crowd::{QUESTION, State};
 use super::{assert_in_order, read};
+use crate::run::Project;
 use crate::scenario::App;
 
 /// A command ends its line, and follows a label or some columns.
@@ -40,7 +41,7 @@ fn on_a_terminal(app: &App, width: u16) -> String {
 
 #[test]
 fn a_person_clears_the_board_with_the_commands_that_it_shows() {
-    let app = App::new();
+    let app = Project::new();
     let person = app.person();
     let [unmerged, cancelled, grant, plan, question, edited, closed, paused, parked, _, building] = [
         (State::Unmerged, "Dark mode"),
@@ -108,11 +109,14 @@ fn a_person_clears_the_board_with_the_commands_that_it_shows() {
         assert!(rows.all(|line| line.width() <= width.into()), "{fitted}");
     }
 
-    for command in commands(&board) {
-        person.follow(&command);
-    }
+    // `run` goes last, since it raises new decisions.
+    let (runs, others): (Vec<_>, Vec<_>) = commands(&board).into_iter().partition(|it| it.contains(" run "));
+    others.iter().for_each(|command| drop(person.follow(command)));
     assert_eq!(read(&person, "status --mine"), "Nothing needs you.\n");
     let board = read(&person, "status");
     assert!(board.ends_with("Done and merged: 1 campaign\n") && !board.contains("Dark mode"), "{board}");
     assert!(!board.contains("Kept") && !cancelled.workdir().exists(), "{board}");
+
+    runs.iter().for_each(|command| drop(person.follow(command)));
+    assert_in_order(&read(&person, "status --mine"), &["Needs you (2)", "Building", "Next up"]);
 }

@@ -1,5 +1,6 @@
 //! What a person sees in `status` and `log`.
 
+mod attempts;
 mod commands;
 mod crowd;
 mod grammar;

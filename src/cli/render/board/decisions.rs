@@ -60,6 +60,7 @@ pub fn name(row: &Row, decision: &Decision) -> String {
         Decision::Publish { .. } => "publish".to_owned(),
         Decision::Answer { .. } => "answer".to_owned(),
         Decision::Merge { base } => format!("merge into {}", shorten(base, 20)),
+        Decision::Resume { .. } => "resume".to_owned(),
         Decision::Fix { .. } if row.state == Phase::Damaged => "repair".to_owned(),
         Decision::Fix { .. } => "unblock".to_owned(),
     }
@@ -109,6 +110,7 @@ fn details(decision: &Decision) -> Vec<String> {
             vec![format!("{} to {target}{title}", commit.short())]
         }
         Decision::Answer { questions } => questions.iter().map(|it| brief(it.as_str())).collect(),
+        Decision::Resume { cause, reason } => vec![format!("{cause}: {}", brief(reason.as_str()))],
         Decision::Fix { code, message } => vec![format!("{code}: {}", brief(message))],
         Decision::Approve { .. } | Decision::Merge { .. } => Vec::new(),
     }

@@ -15,7 +15,7 @@ use crate::cli::terminal::{CAUTION, FAINT, STRONG};
 use crate::engine::{Board, Details, Report, Scope};
 use crate::rules::assessment::Phase;
 use crate::rules::board::{PersonsMove, Row};
-use crate::text::{counted, some_of};
+use crate::text::{counted, duration, some_of};
 use reader::Reader;
 
 const GROUPS: [(Phase, &str); 5] = [
@@ -26,13 +26,16 @@ const GROUPS: [(Phase, &str); 5] = [
     (Phase::Draft, "Drafts with no campaign"),
 ];
 
-const COLUMNS: [Column; 6] = [
+const COLUMNS: [Column; 9] = [
     Column { heading: "", style: STRONG, fit: Fit::Whole },
     Column { heading: "", style: Style::new(), fit: Fit::Title },
     Column { heading: "stage", style: CAUTION, fit: Fit::Whole },
     Column { heading: "round", style: Style::new(), fit: Fit::Whole },
     Column { heading: "tasks", style: Style::new(), fit: Fit::Whole },
     Column { heading: "last event", style: FAINT, fit: Fit::Whole },
+    Column { heading: "cost", style: Style::new(), fit: Fit::Optional },
+    Column { heading: "time", style: Style::new(), fit: Fit::Optional },
+    Column { heading: "attempts", style: Style::new(), fit: Fit::Optional },
 ];
 
 pub fn render(page: TextRenderer<'_>, report: &Report, board: &Board) -> String {
@@ -53,7 +56,7 @@ pub fn render(page: TextRenderer<'_>, report: &Report, board: &Board) -> String 
         }
         Scope::Everything => std::iter::once(decisions::render(reader, &board.rows))
             .chain(GROUPS.map(|(state, title)| group(reader, title, state, &board.rows)))
-            .chain([kept_worktrees(reader, board), finished(page, &board.rows)])
+            .chain([kept_worktrees(reader, board), totals(page, &board.rows)])
             .collect(),
     };
     parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n")
@@ -93,10 +96,10 @@ fn group(reader: Reader<'_>, title: &str, state: Phase, rows: &[Row]) -> String 
     text
 }
 
-fn cells(row: &Row) -> [String; 6] {
+fn cells(row: &Row) -> [String; 9] {
     let last_event = match &row.last_event {
         _ if !row.waits_for.is_empty() => format!("awaits {}", some_of(&row.waits_for)),
-        Some(last) => format!("{:>3} {}", wording::age(&last.time), wording::event(&last.event)),
+        Some(last) => format!("{:>3} {}", wording::age(&last.time), wording::last_event(row, last)),
         None => String::new(),
     };
     [
@@ -106,6 +109,9 @@ fn cells(row: &Row) -> [String; 6] {
         row.round.map(|round| round.to_string()).unwrap_or_default(),
         row.tasks.map(|tasks| format!("{}/{}", tasks.done, tasks.total)).unwrap_or_default(),
         last_event,
+        row.spent.and_then(|spent| spent.usage.cost_label()).unwrap_or_default(),
+        row.spent.map(|spent| duration(spent.usage.seconds)).unwrap_or_default(),
+        row.spent.map(|spent| spent.attempts.to_string()).unwrap_or_default(),
     ]
 }
 
@@ -132,11 +138,16 @@ fn kept_worktrees(reader: Reader<'_>, board: &Board) -> String {
 }
 
 /// Finished work is history, which `log` and `--json` have.
-fn finished(page: TextRenderer<'_>, rows: &[Row]) -> String {
-    match rows.iter().filter(|row| row.state == Phase::Done).count() {
-        0 => String::new(),
-        done => {
-            page.terminal.line(&[(STRONG, "Done and merged: "), (Style::new(), &counted(done, "campaign"))])
-        }
-    }
+fn totals(page: TextRenderer<'_>, rows: &[Row]) -> String {
+    let done = rows.iter().filter(|row| row.state == Phase::Done).count();
+    let each = rows.iter().filter_map(|row| row.spent).map(|spent| (spent.attempts, spent.usage));
+    let spent = each.reduce(|sum, one| (sum.0 + one.0, sum.1 + one.1));
+    let totals = [
+        ("Done and merged: ", (done > 0).then(|| counted(done, "campaign"))),
+        ("Spent in all: ", spent.map(|(attempts, total)| wording::spent(attempts, total))),
+    ];
+    let line = |(label, total): (_, Option<String>)| {
+        Some(page.terminal.line(&[(STRONG, label), (Style::new(), &total?)]))
+    };
+    totals.into_iter().filter_map(line).collect()
 }

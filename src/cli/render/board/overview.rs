@@ -5,11 +5,12 @@ use camino::Utf8Path;
 
 use super::decisions;
 use super::reader::Reader;
+use crate::cli::render::columns::{Column, Fit, Layout};
 use crate::cli::render::text::TextRenderer;
 use crate::cli::render::wording;
-use crate::cli::terminal::{CAUTION, FAINT, STRONG};
+use crate::cli::terminal::{CAUTION, COMMAND, FAINT, STRONG};
 use crate::engine::Remark;
-use crate::engine::overview::{Diffstat, Overview, Review, Summarized, Verified};
+use crate::engine::overview::{Attempted, Diffstat, Overview, Review, Summarized, Verified};
 use crate::model::campaign::verdict::Ruling;
 use crate::model::checkout::ChangedFile;
 use crate::model::manifest::ENTRY_STAGE;
@@ -21,7 +22,7 @@ use crate::rules::stages::feedback::Kind;
 use crate::text::{counted, shorten};
 
 const INDENT: &str = "  ";
-const MAX_FILES: usize = 10;
+const MAX_LISTED: usize = 10;
 /// The file, or `--json`, has the rest.
 const MAX_EXCERPT_BYTES: usize = 2000;
 
@@ -34,6 +35,7 @@ pub fn render(reader: Reader<'_>, row: &Row, overview: Option<&Overview>) -> Str
         parts.extend(overview.verified.as_ref().map(|it| verified(page, it)));
         parts.extend(overview.review.as_ref().map(|it| review(page, it)));
         parts.push(feedback(page, row, &overview.feedback));
+        parts.push(attempts(reader, row, &overview.attempts));
     }
     parts.push(
         row.decision.as_ref().map(|it| decision(page, row, it)).unwrap_or_default() + &way_on(reader, row),
@@ -46,6 +48,7 @@ fn heading(page: TextRenderer<'_>, row: &Row) -> String {
     let stage = row.stage.as_deref().unwrap_or_default();
     let state = match row.state {
         Phase::Damaged => "Needs a repair".to_owned(),
+        Phase::Running if row.is_being_run => format!("Being run at {stage}"),
         Phase::Running => format!("At {stage}"),
         Phase::Paused => format!("Paused at {stage}"),
         Phase::Waiting => "Not started".to_owned(),
@@ -99,14 +102,14 @@ fn diffstat(reader: Reader<'_>, Diffstat { from, to, files }: &Diffstat) -> Stri
     largest.sort_by_key(|file| std::cmp::Reverse(file.added.unwrap_or(0) + file.removed.unwrap_or(0)));
 
     let mut text = section(page, "Changes", &total);
-    for ChangedFile { path, added, removed } in largest.into_iter().take(MAX_FILES) {
+    for ChangedFile { path, added, removed } in largest.into_iter().take(MAX_LISTED) {
         let lines = added
             .zip(*removed)
             .map_or("binary".to_owned(), |(added, removed)| format!("+{added} -{removed}"));
         text += &page.terminal.line(&[(FAINT, &format!("{INDENT}{lines:<11} ")), (Style::new(), path)]);
     }
-    if files.len() > MAX_FILES {
-        text += &page.terminal.line(&[(FAINT, &format!("{INDENT}and {} more", files.len() - MAX_FILES))]);
+    if files.len() > MAX_LISTED {
+        text += &page.terminal.line(&[(FAINT, &format!("{INDENT}and {} more", files.len() - MAX_LISTED))]);
     }
     let diff = CommandLine::new("git diff").args([from.short(), to.short()]).by(Who::Person);
     text + &reader.persons_move("To read them", &PersonsMove::Make(diff), INDENT)
@@ -153,6 +156,38 @@ fn feedback(page: TextRenderer<'_>, row: &Row, remarks: &[Remark]) -> String {
     if entries.is_empty() { entries } else { page.terminal.line(&[(STRONG, "Feedback")]) + &entries }
 }
 
+fn attempts(reader: Reader<'_>, row: &Row, attempts: &[Attempted]) -> String {
+    let (page, Some(spent)) = (reader.page, row.spent) else { return String::new() };
+    let cells = |Attempted { stage, time, start, end, .. }: &Attempted| {
+        let unended = if row.is_being_run { "at work" } else { "its run was ended" };
+        let ending = end.as_ref().map_or(unended.to_owned(), wording::ending);
+        [format!("{:>3} ago", wording::age(time)), stage.clone(), start.label(), ending]
+    };
+    let earlier = attempts.len().saturating_sub(MAX_LISTED);
+    let lines: Vec<_> = attempts[earlier..].iter().map(cells).collect();
+    let columns = [FAINT, Style::new(), Style::new(), Style::new()].map(|style| Column {
+        heading: "",
+        style,
+        fit: Fit::Whole,
+    });
+    let layout = Layout::new(page.terminal, columns, &lines);
+
+    let mut text = section(page, "Spent", &wording::spent(spent.attempts, spent.usage));
+    if earlier > 0 {
+        text += &page.terminal.line(&[(FAINT, &format!("{INDENT}{earlier} earlier, which `log` has"))]);
+    }
+    text.extend(lines.iter().map(|line| layout.line(line)));
+    // Two agents must not share a session or a worktree.
+    let resume = attempts
+        .last()
+        .and_then(|last| last.resume.as_ref())
+        .filter(|_| reader.is_person && !row.is_being_run);
+    text.extend(
+        resume.map(|it| INDENT.to_owned() + &reader.labelled("To resume the last one by hand", COMMAND, it)),
+    );
+    text
+}
+
 /// All that the decision is about, uncut.
 fn decision(page: TextRenderer<'_>, row: &Row, decision: &Decision) -> String {
     let waited = row.since.as_deref().map(|since| format!(", waiting {}", wording::age(since)));
@@ -171,6 +206,9 @@ fn decision(page: TextRenderer<'_>, row: &Row, decision: &Decision) -> String {
         Decision::Answer { questions } => {
             text.extend(questions.iter().map(|it| page.paragraphs(it.as_str(), INDENT)))
         }
+        Decision::Resume { cause, reason } => {
+            text += &page.paragraphs(&format!("{cause}: {}", reason.as_str()), INDENT)
+        }
         Decision::Approve { .. } | Decision::Merge { .. } | Decision::Fix { .. } => {}
     }
     text
@@ -187,6 +225,7 @@ fn way_on(reader: Reader<'_>, row: &Row) -> String {
         Some(Decision::Publish { .. }) => (String::new(), "To allow it"),
         Some(Decision::Merge { .. }) => (String::new(), "To merge it"),
         Some(Decision::Answer { .. }) => (String::new(), "To answer"),
+        Some(Decision::Resume { .. }) => (String::new(), "To let `run` try again"),
         Some(Decision::Fix { .. }) => (blockers(reader, row), "To fix it"),
         None if row.blockers.is_empty() && row.next.is_none() => return String::new(),
         None => (page.terminal.line(&[(STRONG, "Still to do")]) + &blockers(reader, row), "To go on"),

@@ -66,10 +66,11 @@ impl<'a> Reader<'a> {
             PersonsMove::Make(next) => return self.steps(next, indent),
             PersonsMove::Start { campaign, skill } => {
                 let typed = self.board.harnesses.iter().map(|harness| {
-                    let label = format!("{label}, in a new session of {}", harness.title());
+                    let label = format!("  or in a new session of {}", harness.title());
                     self.labelled(&label, COMMAND, &format!("{} {campaign}", self.typed(*harness, *skill)))
                 });
-                typed.collect()
+                let run = self.page.renderer.program().arg("run").arg(campaign).to_string();
+                std::iter::once(self.labelled(label, COMMAND, &run)).chain(typed).collect()
             }
         };
         lines.iter().map(|line| format!("{indent}{line}")).collect()
