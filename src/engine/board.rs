@@ -40,9 +40,14 @@ impl Workspace {
         let manifest = self.repo.manifest();
         let assess_each = |beads: Vec<Bead>| {
             let closed: Vec<Bead> = blockers_among(&beads).cloned().collect();
+            let merged = observe::plainly_merged(&self.repo, policy, &beads);
             self.examine(beads, &manifest, |mut facts| {
                 let worktree = self.repo.worktree(facts.id());
-                observe::work(&self.repo, policy, &mut facts, &worktree, &closed);
+                if merged.contains(facts.id()) {
+                    facts.kept_worktree = observe::worktree::kept(&self.repo, facts.id(), &worktree);
+                } else {
+                    observe::work(&self.repo, policy, &mut facts, &worktree, &closed);
+                }
                 keep(Assessed { assessment: assess(&facts, policy), facts })
             })
         };

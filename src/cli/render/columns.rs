@@ -8,7 +8,7 @@ use crate::cli::terminal::{FAINT, Terminal, escape_controls, pad};
 
 const GAP: &str = "  ";
 /// Less of a title says too little.
-const MIN_TITLE_WIDTH: usize = 20;
+const MIN_TITLE_WIDTH: usize = 16;
 /// One long cell must not push every other line's cells aside.
 const MAX_WIDTH: usize = 44;
 

@@ -16,7 +16,7 @@ pub fn event(event: &Event) -> &'static str {
         Event::ChangesRequested(_) => "sent back",
         Event::Retest(left) if left.merge.is_some() => "back to merge",
         Event::Retest(_) => "back to test",
-        Event::Deliver { delivery, .. } if delivery.pending => "ready to publish",
+        Event::Deliver { delivery, .. } if delivery.pending => "awaits grant",
         Event::Deliver { .. } => "delivered",
         Event::Ask { .. } => "asked",
         Event::Approve { .. } => "approved",

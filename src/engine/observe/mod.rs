@@ -3,7 +3,10 @@
 mod branch;
 pub mod worktree;
 
+use std::collections::{BTreeMap, HashSet};
+
 use camino::Utf8PathBuf;
+use rayon::prelude::*;
 
 use super::Workspace;
 use crate::io::process::alongside;
@@ -134,6 +137,27 @@ pub fn unmerged(repo: &Repo, policy: &Policy, campaign: &Campaign) -> Option<Unm
     let (commit, base) = (finished_work(campaign)?, base_branch(repo, campaign, policy)?);
     let is_merged = repo.is_merged(commit, base, policy.remote()).unwrap_or(false);
     (!is_merged).then(|| Unmerged { base: base.to_owned(), commit: commit.clone() })
+}
+
+/// The finished campaigns whose commit the base holds, or that this clone lacks. It takes a few git
+/// calls for each base, and leaves only a squash or a rebase for [`unmerged`] to look for.
+pub fn plainly_merged(repo: &Repo, policy: &Policy, beads: &[Bead]) -> HashSet<BeadId> {
+    let finished = beads.par_iter().filter(|bead| bead.is_closed()).filter_map(|bead| {
+        let campaign = Campaign::from(bead.clone());
+        Some((campaign.trail.base()?.branch.clone(), (bead, finished_work(&campaign)?.clone())))
+    });
+    let mut by_base = BTreeMap::<String, Vec<(&Bead, Commit)>>::new();
+    for (base, work) in finished.collect::<Vec<_>>() {
+        by_base.entry(base).or_default().push(work);
+    }
+    let merged = |works: &Vec<(&Bead, Commit)>| {
+        let (git, any) = (repo.git(), Campaign::from(works.first()?.0.clone()));
+        let tips = git.base_tips(base_branch(repo, &any, policy)?, policy.remote()).ok()?;
+        let outside = git.outside(works.iter().map(|(_, commit)| commit), tips.all()).ok()?;
+        let inside = works.iter().filter(|(_, commit)| !outside.contains(commit));
+        Some(inside.map(|(bead, _)| bead.id.clone()).collect::<Vec<_>>())
+    };
+    by_base.values().filter_map(merged).flatten().collect()
 }
 
 fn finished_work(campaign: &Campaign) -> Option<&Commit> {

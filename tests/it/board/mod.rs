@@ -6,6 +6,7 @@ mod crowd;
 mod grammar;
 mod log;
 mod overview;
+mod scale;
 
 use crate::scenario::Caller;
 

@@ -63,10 +63,13 @@ pub fn render(page: TextRenderer<'_>, report: &Report, board: &Board) -> String 
 }
 
 fn group(reader: Reader<'_>, title: &str, state: Phase, rows: &[Row]) -> String {
-    let rows: Vec<&Row> = rows.iter().filter(|row| row.state == state && row.decision.is_none()).collect();
+    let mut rows: Vec<&Row> =
+        rows.iter().filter(|row| row.state == state && row.decision.is_none()).collect();
     if rows.is_empty() {
         return String::new();
     }
+    // Shorter ids first, so that `app-7.9` comes before `app-7.10`.
+    rows.sort_by_key(|row| (row.campaign.as_ref().map(|id| id.as_str().len()), row.name()));
     let lines: Vec<_> = rows.iter().map(|row| cells(row)).collect();
     let layout = Layout::new(reader.page.terminal, COLUMNS, &lines);
     let mut text = reader.heading(STRONG, title, rows.len());
@@ -80,11 +83,11 @@ fn group(reader: Reader<'_>, title: &str, state: Phase, rows: &[Row]) -> String 
         text += &layout.line(line);
         match row.persons_move() {
             _ if !reader.is_person => text += &for_an_agent(reader, row),
-            Some(PersonsMove::Make(next)) if state == Phase::Running && row.waits_for.is_empty() => {
-                text += &reader.steps(&next, "    ");
+            _ if !row.waits_for.is_empty() => {
+                text += &reader.page.paragraphs(&format!("waits for {}", some_of(&row.waits_for)), "    ");
             }
-            usual if row.waits_for.is_empty() => example = example.or(usual),
-            _ => {}
+            Some(PersonsMove::Make(next)) if state == Phase::Running => text += &reader.steps(&next, "    "),
+            usual => example = example.or(usual),
         }
     }
     let label = match state {
@@ -97,18 +100,17 @@ fn group(reader: Reader<'_>, title: &str, state: Phase, rows: &[Row]) -> String 
 }
 
 fn cells(row: &Row) -> [String; 9] {
-    let last_event = match &row.last_event {
-        _ if !row.waits_for.is_empty() => format!("awaits {}", some_of(&row.waits_for)),
-        Some(last) => format!("{:>3} {}", wording::age(&last.time), wording::last_event(row, last)),
-        None => String::new(),
-    };
+    let last_event = row
+        .last_event
+        .as_ref()
+        .map(|last| format!("{:>3} {}", wording::age(&last.time), wording::last_event(row, last)));
     [
         row.name().to_owned(),
         row.title.clone(),
         row.stage.clone().unwrap_or_default(),
         row.round.map(|round| round.to_string()).unwrap_or_default(),
         row.tasks.map(|tasks| format!("{}/{}", tasks.done, tasks.total)).unwrap_or_default(),
-        last_event,
+        last_event.unwrap_or_default(),
         row.spent.and_then(|spent| spent.usage.cost_label()).unwrap_or_default(),
         row.spent.map(|spent| duration(spent.usage.seconds)).unwrap_or_default(),
         row.spent.map(|spent| spent.attempts.to_string()).unwrap_or_default(),

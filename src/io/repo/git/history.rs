@@ -119,6 +119,19 @@ impl Git<'_> {
         self.with_input(&excluded).log(&["--topo-order", tip.as_str(), "--ignore-missing", "--stdin"])
     }
 
+    /// The commits of this clone that one of `tips` has and none of `others` does.
+    pub fn outside<'c>(
+        self,
+        tips: impl IntoIterator<Item = &'c Commit>,
+        others: impl IntoIterator<Item = &'c Commit>,
+    ) -> Result<HashSet<Commit>, Problem> {
+        let wanted = tips.into_iter().map(|commit| format!("{}\n", commit.as_str()));
+        let excluded = others.into_iter().map(|commit| format!("^{}\n", commit.as_str()));
+        let input: String = wanted.chain(excluded).collect();
+        let listed = self.with_input(&input).run(&["rev-list", "--ignore-missing", "--stdin"])?;
+        Ok(listed.lines().filter_map(|id| id.parse().ok()).collect())
+    }
+
     pub(super) fn log(self, revisions: &[&str]) -> Result<Vec<LogEntry>, Problem> {
         let listed =
             self.run(&[&["rev-list", "--no-commit-header", "--format=%H %P%x09%s"], revisions].concat())?;
