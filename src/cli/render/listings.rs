@@ -1,5 +1,7 @@
 //! `log` and `discover` as text.
 
+use std::ops::Add;
+
 use anstyle::Style;
 use serde_json::Value;
 
@@ -7,9 +9,9 @@ use super::text::TextRenderer;
 use super::wording;
 use crate::cli::terminal::{FAINT, STRONG};
 use crate::engine::Numbered;
-use crate::model::attempt::Total;
 use crate::model::campaign::{Event, Record};
 use crate::model::session::SessionId;
+use crate::rules::board::Spent;
 use crate::rules::similarity::{Candidate, Discovery};
 use crate::text::{one_line, shorten, some_of};
 
@@ -59,9 +61,8 @@ pub fn log(
 /// Of the attempts that ended among `records`.
 pub fn total_spent<'a>(records: impl Iterator<Item = &'a Record>) -> Option<String> {
     let ends = records.filter_map(|it| if let Event::AttemptEnd(end) = &it.event { Some(end) } else { None });
-    let each = ends.map(|end| (usize::from(end.ending.counts()), Total::from(end)));
-    let (attempts, total) = each.reduce(|sum, one| (sum.0 + one.0, sum.1 + one.1))?;
-    Some(format!("Spent: {}", wording::spent(attempts, total)))
+    let Spent { attempts, usage } = ends.map(Spent::from).reduce(Add::add)?;
+    Some(format!("Spent: {}", wording::spent(attempts, usage)))
 }
 
 fn notes(record: &Record) -> impl Iterator<Item = String> {

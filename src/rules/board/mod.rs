@@ -6,12 +6,14 @@ mod persons_move;
 pub use decision::Decision;
 pub use persons_move::PersonsMove;
 
+use std::ops::Add;
+
 use serde::Serialize;
 
 use super::assessment::{Assessment, NextMove, Phase};
 use super::facts::CampaignFacts;
 use super::moves;
-use crate::model::attempt::Total;
+use crate::model::attempt::{End, Total};
 use crate::model::brief::Brief;
 use crate::model::campaign::{Event, Record, Trail, keys};
 use crate::model::id::BeadId;
@@ -155,6 +157,20 @@ impl Spent {
         let all = trail.attempts();
         let attempts = all.iter().filter(|attempt| attempt.counts()).count();
         (!all.is_empty()).then(|| Self { attempts, usage: Total::of(all) })
+    }
+}
+
+impl From<&End> for Spent {
+    fn from(end: &End) -> Self {
+        Self { attempts: end.ending.counts().into(), usage: end.into() }
+    }
+}
+
+impl Add for Spent {
+    type Output = Self;
+
+    fn add(self, other: Self) -> Self {
+        Self { attempts: self.attempts + other.attempts, usage: self.usage + other.usage }
     }
 }
 

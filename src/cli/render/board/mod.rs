@@ -6,6 +6,8 @@ mod reader;
 
 pub use overview::review;
 
+use std::ops::Add;
+
 use anstyle::Style;
 
 use super::columns::{Column, Fit, Layout};
@@ -123,8 +125,9 @@ fn for_an_agent(reader: Reader<'_>, row: &Row) -> String {
     codes.dedup();
     let brief = if row.campaign.is_some() { row.brief.clone() } else { None };
     let facts = [("Brief", brief), ("Blocked by", (!codes.is_empty()).then(|| codes.join(", ")))];
-    let facts =
-        facts.into_iter().filter_map(|(label, value)| Some(reader.labelled(label, Style::new(), &value?)));
+    let facts = facts
+        .into_iter()
+        .filter_map(|(label, value)| Some(format!("{label}: {}\n", reader.page.plain(&value?))));
     let next = row.next.iter().map(|next| reader.page.whose_move(next));
     facts.chain(next).map(|line| format!("    {line}")).collect()
 }
@@ -142,11 +145,10 @@ fn kept_worktrees(reader: Reader<'_>, board: &Board) -> String {
 /// Finished work is history, which `log` and `--json` have.
 fn totals(page: TextRenderer<'_>, rows: &[Row]) -> String {
     let done = rows.iter().filter(|row| row.state == Phase::Done).count();
-    let each = rows.iter().filter_map(|row| row.spent).map(|spent| (spent.attempts, spent.usage));
-    let spent = each.reduce(|sum, one| (sum.0 + one.0, sum.1 + one.1));
+    let spent = rows.iter().filter_map(|row| row.spent).reduce(Add::add);
     let totals = [
         ("Done and merged: ", (done > 0).then(|| counted(done, "campaign"))),
-        ("Spent in all: ", spent.map(|(attempts, total)| wording::spent(attempts, total))),
+        ("Spent in all: ", spent.map(|spent| wording::spent(spent.attempts, spent.usage))),
     ];
     let line = |(label, total): (_, Option<String>)| {
         Some(page.terminal.line(&[(STRONG, label), (Style::new(), &total?)]))

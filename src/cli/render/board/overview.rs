@@ -8,7 +8,7 @@ use super::reader::Reader;
 use crate::cli::render::columns::{Column, Fit, Layout};
 use crate::cli::render::text::TextRenderer;
 use crate::cli::render::wording;
-use crate::cli::terminal::{CAUTION, COMMAND, FAINT, STRONG};
+use crate::cli::terminal::{CAUTION, FAINT, STRONG};
 use crate::engine::Remark;
 use crate::engine::overview::{Attempted, Diffstat, Overview, Review, Summarized, Verified};
 use crate::model::campaign::verdict::Ruling;
@@ -182,9 +182,7 @@ fn attempts(reader: Reader<'_>, row: &Row, attempts: &[Attempted]) -> String {
         .last()
         .and_then(|last| last.resume.as_ref())
         .filter(|_| reader.is_person && !row.is_being_run);
-    text.extend(
-        resume.map(|it| INDENT.to_owned() + &reader.labelled("To resume the last one by hand", COMMAND, it)),
-    );
+    text.extend(resume.map(|it| reader.labelled_command("To resume the last one by hand", it, INDENT)));
     text
 }
 

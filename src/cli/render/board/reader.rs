@@ -1,6 +1,7 @@
 //! Moves, worded for whoever reads the board. A command is never cut, and always ends its line.
 
 use anstyle::Style;
+use unicode_width::UnicodeWidthStr;
 
 use crate::cli::render::text::TextRenderer;
 use crate::cli::terminal::{COMMAND, FAINT};
@@ -23,11 +24,6 @@ impl<'a> Reader<'a> {
 
     pub fn heading(self, style: Style, title: &str, count: usize) -> String {
         self.page.terminal.line(&[(style, title), (FAINT, &format!(" ({count})"))])
-    }
-
-    pub fn labelled(self, label: &str, style: Style, value: &str) -> String {
-        let terminal = self.page.terminal;
-        format!("{} {}\n", terminal.paint(FAINT, &format!("{label}:")), terminal.paint(style, value))
     }
 
     fn typed(self, harness: Harness, skill: Skill) -> String {
@@ -58,21 +54,32 @@ impl<'a> Reader<'a> {
         painted.map(|line| format!("{indent}{line}\n")).collect()
     }
 
+    /// The command starts a line of its own if it would not fit beside its label.
+    pub fn labelled_command(self, label: &str, command: &str, indent: &str) -> String {
+        let (terminal, label) = (self.page.terminal, format!("{indent}{label}:"));
+        let fits = terminal.width.is_none_or(|room| label.width() + 1 + command.width() < room);
+        let gap = if fits { " ".to_owned() } else { format!("\n{indent}  ") };
+        format!("{}{gap}{}\n", terminal.paint(FAINT, &label), terminal.paint(COMMAND, command))
+    }
+
     pub fn persons_move(self, label: &str, persons_move: &PersonsMove<'_>, indent: &str) -> String {
-        let lines = match persons_move {
+        match persons_move {
             PersonsMove::Make(next) if matches!(next.action, Action::Run(_) | Action::Shell(_)) => {
-                vec![self.labelled(label, COMMAND, &self.page.renderer.say(next))]
+                self.labelled_command(label, &self.page.renderer.say(next), indent)
             }
-            PersonsMove::Make(next) => return self.steps(next, indent),
+            PersonsMove::Make(next) => self.steps(next, indent),
             PersonsMove::Start { campaign, skill } => {
+                let run = self.page.renderer.program().arg("run").arg(campaign).to_string();
                 let typed = self.board.harnesses.iter().map(|harness| {
                     let label = format!("  or in a new session of {}", harness.title());
-                    self.labelled(&label, COMMAND, &format!("{} {campaign}", self.typed(*harness, *skill)))
+                    self.labelled_command(
+                        &label,
+                        &format!("{} {campaign}", self.typed(*harness, *skill)),
+                        indent,
+                    )
                 });
-                let run = self.page.renderer.program().arg("run").arg(campaign).to_string();
-                std::iter::once(self.labelled(label, COMMAND, &run)).chain(typed).collect()
+                self.labelled_command(label, &run, indent) + &typed.collect::<String>()
             }
-        };
-        lines.iter().map(|line| format!("{indent}{line}")).collect()
+        }
     }
 }
