@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use camino::Utf8Path;
+
 use super::agent::AgentCommand;
 use super::casting::Casting;
 use super::places::Places;
@@ -9,7 +11,7 @@ use super::progress::Progress;
 use super::survey::Row;
 use super::{Run, Summary};
 use crate::engine::Workspace;
-use crate::harness::{Harness, Launch};
+use crate::harness::{Harness, Launch, SKILLS};
 use crate::model::manifest::ENTRY_STAGE;
 use crate::model::problem::{Code, Diagnostics, Next, PROGRAM, Problem, Who};
 use crate::model::session::SessionId;
@@ -48,8 +50,9 @@ pub fn open(
         .into());
     }
 
-    let skill = if stage.name == ENTRY_STAGE { "create-prp" } else { "resume-campaign" };
-    let has_skill = |folder: &camino::Utf8Path| folder.join(harness.skills()).join(skill).is_dir();
+    let [_, plan, resume] = SKILLS;
+    let skill = if stage.name == ENTRY_STAGE { plan } else { resume }.usable_name(&repo.aliased_skills());
+    let has_skill = |folder: &Utf8Path| folder.join(harness.skill_file(&skill)).is_file();
     if !has_skill(&repo.root) {
         let message = format!("{} has no skill {skill} here", harness.title());
         let fix = Next::advice(format!("Install it with: {PROGRAM} setup --agent {harness}"));
@@ -64,7 +67,7 @@ pub fn open(
     let launch = places.launch(agent, &session, &choice);
     let launch = if is_in_worktree { launch } else { Launch { campaign_folder: &repo.root, ..launch } };
     let command =
-        AgentCommand::interactive(harness, &launch, &format!("{} {id}", harness.typed_skill(skill)));
+        AgentCommand::interactive(harness, &launch, &format!("{} {id}", harness.typed_skill(&skill)));
 
     if workspace.dry_run {
         run.frontend.report(id, Progress::WouldStart { stage: &stage.name, command: &command.line() });

@@ -42,6 +42,11 @@ impl Memory {
         self.state().may_answer = true;
     }
 
+    /// Whether the last read still found `bead`.
+    pub fn agrees_with(&self, bead: &Bead) -> bool {
+        self.state().last_read.as_ref().is_some_and(|(last, _)| last.agrees_with(bead))
+    }
+
     pub fn forget(&self) {
         self.state().last_read = None;
     }

@@ -5,9 +5,10 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::supervise::Supervised;
 use crate::harness::Denial;
 use crate::io::repo::RunFolder;
-use crate::model::attempt::{Attempt, End, Ending};
+use crate::model::attempt::{Attempt, End, Ending, Usage};
 use crate::model::campaign::{Commit, Event};
 use crate::model::problem::{Action, PROGRAM, Problem};
 use crate::model::session::SessionId;
@@ -29,8 +30,6 @@ pub struct Note {
     pub commit_fault: Option<Fault>,
     pub error: String,
     pub denials: Vec<Denial>,
-    /// Why its work did not pass.
-    pub faults: Vec<Fault>,
 }
 
 /// A problem, worded for an agent that cannot run our commands.
@@ -52,7 +51,6 @@ impl Note {
             commit_fault: None,
             error: String::new(),
             denials: Vec::new(),
-            faults: Vec::new(),
         }
     }
 
@@ -68,6 +66,23 @@ impl Note {
         folder.write(&file_name(self.number), &json(self)).map(drop)
     }
 
+    /// `earlier` is what the session had used before that launch.
+    pub fn add_launch(
+        &mut self,
+        Supervised { ending, observation, elapsed, error }: &Supervised,
+        earlier: Usage,
+    ) {
+        self.end = End {
+            ending: *ending,
+            seconds: Some(self.end.seconds.unwrap_or(0) + elapsed.as_secs_f64().round() as u64),
+            usage: self.end.usage + observation.usage(earlier),
+            model: observation.model.clone(),
+            fingerprint: None,
+        };
+        self.session = observation.session.clone().or(self.session.take());
+        (self.error, self.denials) = (error.clone(), observation.denials.clone());
+    }
+
     /// The record of the attempt's end.
     pub fn entry(&self) -> Entry {
         Entry { event: Event::AttemptEnd(self.end.clone()), session: self.session.clone() }
@@ -76,6 +91,28 @@ impl Note {
 
 fn file_name(number: usize) -> String {
     format!("attempt-{number:04}.json")
+}
+
+/// Why the gates last refused the work of a visit. A verifier's output has no room in the trail.
+#[derive(Serialize, Deserialize)]
+pub struct LastRefusal {
+    pub visit: usize,
+    pub faults: Vec<Fault>,
+}
+
+impl LastRefusal {
+    const FILE: &str = "refusal.json";
+
+    pub fn read(folder: &RunFolder, visit: usize) -> Vec<Fault> {
+        match folder.read(Self::FILE).and_then(|text| serde_json::from_str::<Self>(&text).ok()) {
+            Some(refusal) if refusal.visit == visit => refusal.faults,
+            _ => Vec::new(),
+        }
+    }
+
+    pub fn write(&self, folder: &RunFolder) -> Result<(), Problem> {
+        folder.write(Self::FILE, &json(self)).map(drop)
+    }
 }
 
 impl From<&Problem> for Fault {

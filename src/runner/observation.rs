@@ -89,6 +89,10 @@ impl Observation {
         }
     }
 
+    pub fn is_account_at_fault(&self) -> bool {
+        self.failure.as_ref().is_some_and(|failure| failure.kind == FailureKind::Account)
+    }
+
     /// `earlier` is what the session had used before this launch.
     pub fn usage(&self, earlier: Usage) -> Usage {
         self.used + self.session_total.since(earlier)

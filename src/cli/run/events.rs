@@ -8,6 +8,7 @@ use crate::engine::{Details, Report};
 use crate::model::attempt::Ending;
 use crate::model::id::BeadId;
 use crate::model::manifest::DONE;
+use crate::model::problem::Who;
 use crate::runner::{Outcome, Progress, Standing};
 use crate::text::{duration, one_line, shorten};
 
@@ -91,7 +92,7 @@ fn moved(report: &Report) -> Option<String> {
                 .to_owned(),
         ),
         // A question is shown once, as the reason why the campaign rests.
-        _ if report.next.as_ref().is_some_and(|next| next.who == crate::model::problem::Who::Person) => None,
+        _ if report.next.as_ref().is_some_and(|next| next.who == Who::Person) => None,
         _ => Some(report.summary.clone()),
     }
 }

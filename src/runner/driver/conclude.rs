@@ -145,8 +145,6 @@ impl Driver<'_> {
         let codes: Vec<Code> = blockers.iter().map(|blocker| blocker.code).collect();
         let commit = facts.readable_branch().map(|branch| &branch.commit);
         let state = json(&(commit, facts.artifact_digest(&position.stage.name), written, codes));
-        // The note stays without it: after a restart before the record, the gates are asked again.
-        note.write(&self.folder)?;
         note.end.fingerprint = Some(Digest::of(&state).short().to_owned());
         self.record(position, &note.entry())
     }

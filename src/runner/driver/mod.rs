@@ -6,6 +6,7 @@
 mod conclude;
 mod launch;
 mod moves;
+mod watch;
 
 use jiff::Timestamp;
 
@@ -13,7 +14,7 @@ use super::Run;
 use super::casting::Casting;
 use super::holds::Hold;
 use super::memory::Memory;
-use super::note::Note;
+use super::note::{LastRefusal, Note};
 use super::progress::Progress;
 use super::survey::Row;
 use crate::engine::{Assessed, Workspace};
@@ -27,7 +28,7 @@ use crate::rules::attempts::{Entry, Refusal, Step};
 use crate::rules::stages::Position;
 use crate::text::{one_line, shorten};
 
-/// An attempt takes three steps before it adds to the trail. More means that none ever will.
+/// An attempt takes a few steps before it adds to the trail. This many mean that none ever will.
 const MAX_STEPS_IN_PLACE: usize = 8;
 
 /// Short enough to be in the record itself.
@@ -162,7 +163,7 @@ impl<'a> Driver<'a> {
         }
         match (step, position) {
             (Step::Init, _) => self.init(facts),
-            (Step::Fix(request), _) => self.fix(facts, &request, None),
+            (Step::Fix(request), _) => self.request(facts, &request, None),
             (Step::Blocked(problem), _) => Err(problem.into()),
             (Step::Attempt, Some(position)) => self.start(&position),
             (Step::Leave, Some(position)) => self.leave(assessed, &position, None),
@@ -196,7 +197,7 @@ impl<'a> Driver<'a> {
                 shorten(&denial.rule, 80)
             )
         });
-        let last = match (note.end.ending, note.faults.first()) {
+        let last = match (note.end.ending, LastRefusal::read(&self.folder, position.visit()).first()) {
             (Ending::Finished, Some(fault)) => format!(". The last refusal: {}", fault.message),
             (Ending::Finished, None) => String::new(),
             (ending, _) => format!(". The last attempt {}", ending.describe(&note.error)),
@@ -214,10 +215,11 @@ impl<'a> Driver<'a> {
 
     /// Writes nothing if someone else has changed the campaign. The next step then decides again.
     fn record(&self, position: &Position<'_>, entry: &Entry) -> Stepped {
-        match self.engine().record(position, entry) {
-            Err(refusal) if Refusal::of(&refusal, None) != Refusal::Outdated => Err(refusal.into()),
-            _ => Ok(()),
-        }
+        self.engine().record(position, entry).or_else(|refusal| self.unless_outdated(refusal))
+    }
+
+    fn unless_outdated(&self, refusal: Diagnostics) -> Stepped {
+        if Refusal::of(&refusal, None) == Refusal::Outdated { Ok(()) } else { Err(refusal.into()) }
     }
 }
 

@@ -16,21 +16,24 @@ use crate::rules::assessment::NextMove;
 use crate::rules::attempts::{Entry, Refusal, Riders};
 use crate::rules::facts::CampaignFacts;
 use crate::rules::stages::{Position, gates};
-use crate::runner::note::{Fault, Note};
+use crate::runner::note::{Fault, LastRefusal, Note};
 use crate::runner::progress::Progress;
 
 impl Driver<'_> {
     pub(super) fn init(&mut self, facts: &CampaignFacts) -> Stepped {
         let request = Request::Init { campaign: self.id.clone(), session: None };
-        Ok(self.execute(facts, &request, None, None).map(drop)?)
+        self.request(facts, &request, None)
     }
 
     /// `ended` is an attempt whose end is still to be recorded.
-    pub(super) fn fix(&mut self, facts: &CampaignFacts, request: &Request, ended: Option<&Note>) -> Stepped {
-        match self.execute(facts, request, None, ended) {
-            Err(refusal) if Refusal::of(&refusal, None) != Refusal::Outdated => Err(refusal.into()),
-            _ => Ok(()),
-        }
+    pub(super) fn request(
+        &mut self,
+        facts: &CampaignFacts,
+        request: &Request,
+        ended: Option<&Note>,
+    ) -> Stepped {
+        self.execute(facts, request, None, ended)
+            .map_or_else(|refusal| self.unless_outdated(refusal), |_| Ok(()))
     }
 
     /// Asks the gates, and acts on a refusal.
@@ -55,25 +58,20 @@ impl Driver<'_> {
             (Refusal::Failure, _) => Err(Halt::Failed(refusal)),
             (Refusal::Fix(request), ended) => {
                 self.report(Progress::Refused(&refusal.problems));
-                self.fix(facts, &request, ended.as_ref())
+                self.request(facts, &request, ended.as_ref())
             }
-            (Refusal::Work(problems), Some(mut note)) => {
+            (Refusal::Work(problems), ended) => {
                 self.report(Progress::Refused(&problems));
-                note.faults = problems.iter().map(Fault::from).chain(note.commit_fault.clone()).collect();
-                self.record_setback(facts, position, note, &problems)
-            }
-            (Refusal::Work(problems), None) => {
-                self.report(Progress::Refused(&problems));
-                self.folder.write(
-                    super::launch::REFUSAL_FILE,
-                    &crate::text::json(&(
-                        position.trail().next_number(),
-                        Vec::from_iter(problems.iter().map(Fault::from)),
-                    )),
-                )?;
-                self.start(position)
+                let uncommitted = ended.as_ref().and_then(|note| note.commit_fault.clone());
+                let faults = problems.iter().map(Fault::from).chain(uncommitted).collect();
+                LastRefusal { visit: position.visit(), faults }.write(&self.folder)?;
+                match ended {
+                    Some(note) => self.record_setback(facts, position, note, &problems),
+                    None => self.start(position),
+                }
             }
             (Refusal::Person(problem), ended) => {
+                LastRefusal { visit: position.visit(), faults: Vec::new() }.write(&self.folder)?;
                 ended.map_or(Ok(()), |note| self.record(position, &note.entry()))?;
                 // What the assessment has foreseen, it also words best.
                 let is_foreseen = !matches!(

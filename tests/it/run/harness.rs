@@ -4,7 +4,7 @@ use super::{Project, assert_gone};
 
 /// It runs the scripted agent between the events that begin and end a turn. A turn costs a dollar.
 const CLAUDE: &str = r#"echo "$*" >>"$NOTES/arguments"; env >"$NOTES/environment"
-case $* in *--resume*) [ -e "$NOTES/session-$PIPELINE_SESSION" ] || exit 1 ;; esac
+case $* in *--resume*) [ ! -e "$NOTES/lost-$PIPELINE_SESSION" ] || exit 1 ;; esac
 echo turn >>"$NOTES/session-$PIPELINE_SESSION"
 echo "{\"type\":\"system\",\"subtype\":\"init\",\"session_id\":\"$PIPELINE_SESSION\",\"model\":\"a-model\"}"
 sh "$NOTES/agent.sh" || exit
@@ -29,7 +29,7 @@ fn a_refusal_goes_to_the_same_session_and_the_reviewer_gets_a_new_one() {
     let id = project.planned("search", "");
     project.imitate_claude();
     project.script("implement-1", "true");
-    project.script("review-1", r#"rm "$NOTES/session-$PIPELINE_SESSION"; echo '{"type":"assistant","message":{"content":[{"type":"text","text":"429 rate limit"}]}}'"#);
+    project.script("review-1", r#"touch "$NOTES/lost-$PIPELINE_SESSION"; echo '{"type":"assistant","message":{"content":[{"type":"text","text":"429 rate limit"}]}}'"#);
 
     let person = project.person().env("ANTHROPIC_API_KEY", "dummy").env("CLAUDE_CODE_SIMPLE", "1");
     let reply = person.ok(&format!("run {id}"));
@@ -37,7 +37,7 @@ fn a_refusal_goes_to_the_same_session_and_the_reviewer_gets_a_new_one() {
     let [first, second, review, after_loss] = &sessions[..] else { panic!("{sessions:?}") };
     assert!(first == second && second != review && review != after_loss, "{sessions:?}");
     let usage = &reply["campaigns"][0]["usage"];
-    assert_eq!((&usage["cost_usd"], &usage["input_tokens"]), (&3.0.into(), &40.into()), "{reply}");
+    assert_eq!((&usage["cost_usd"], &usage["input_tokens"]), (&4.0.into(), &40.into()), "{reply}");
     reply.says("api-key-billed", "ANTHROPIC_API_KEY");
     assert!(!project.read(project.note("environment")).contains("CLAUDE_CODE_SIMPLE"));
 }
