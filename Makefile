@@ -8,7 +8,7 @@ MACOS_TOOLS := $(CURDIR)/target/rig/rust-$(MACOS_RUST)-macos
 BD_RELEASES := 0.59.0 0.61.0 0.62.0
 BD_STAND_IN_RELEASE := 1.3.0
 
-.PHONY: install demo demo-stages bench test test-crashes test-harnesses test-projects test-matrix test-stand-in soak fuzz check-fuzz check-macos
+.PHONY: install demo demo-stages demo-run bench test test-crowd test-crashes test-harnesses test-projects test-matrix test-stand-in soak fuzz check-fuzz check-macos
 
 # A first tour, in a throwaway repository: park, resume, init, entry-context and abandon.
 demo:
@@ -17,6 +17,10 @@ demo:
 # One campaign from brief to done, through every gate.
 demo-stages:
 	@$(CARGO) xtask demo-stages
+
+# Three campaigns at once under `run`, with a scripted agent.
+demo-run:
+	@$(CARGO) xtask demo-run
 
 # Timings of a release build, beside their targets. Optional: QUICK=1, BASELINE=a program to
 # compare with, and SECTIONS=some of "boundary reading stages guard".
@@ -30,6 +34,9 @@ test:
 # The slowest of the crash tests with real processes, which `make test` leaves out.
 test-crashes:
 	$(CARGO) test --locked --test it crashes:: -- --ignored
+# `run` at length: twenty campaigns at once, and eight on a slow embedded store.
+test-crowd:
+	$(CARGO) test --locked --test it run:: -- --ignored --test-threads 1
 
 # The skills, the hooks and `run`, in the real Claude Code and Codex with a scripted model. It
 # installs both under target/, and takes Linux, npm, iproute2, bubblewrap and socat.

@@ -1,5 +1,6 @@
 //! The operations that only `run` needs.
 
+use super::observe::{self, Observed};
 use super::workspace::stamp;
 use super::{Assessed, Workspace};
 use crate::model::campaign::BeadId;
@@ -27,6 +28,17 @@ impl Workspace {
         let mut writer = self.campaign_writer(id)?;
         let steps = advance::rebuild(&self.observe(id)?.facts).into_iter().collect();
         writer.apply(Plan { steps, ..Plan::default() }).map(drop)
+    }
+
+    /// Removes what an interrupted move to `done` has left of the worktree and the branch.
+    pub fn clear_up(&self, id: &BeadId) -> Result<(), Diagnostics> {
+        let mut writer = self.campaign_writer(id)?;
+        let Observed { facts, worktree, policy } = self.observe(id)?;
+        if facts.campaign.is_done() {
+            let leftovers = observe::worktree::leftovers(&self.repo, policy, &facts.campaign, &worktree)?;
+            writer.apply(leftovers.clear(id, Plan::default()))?;
+        }
+        Ok(())
     }
 
     pub(super) fn with_riders(&self, plan: Plan) -> Result<Plan, Problem> {

@@ -14,7 +14,7 @@ use crate::model::campaign::{Bead, BeadId, Change, NewCampaign};
 use crate::model::problem::Problem;
 
 /// `bd` itself announces nothing, so what it may have changed is never trusted for long.
-const MAX_AGE: Duration = Duration::from_secs(3);
+const MAX_AGE: Duration = Duration::from_secs(10);
 
 /// One campaign's bead, as it was last read.
 #[derive(Clone)]

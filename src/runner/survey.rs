@@ -3,6 +3,7 @@
 use super::progress::Standing;
 use super::{Run, Selection};
 use crate::engine::{Assessed, Workspace};
+use crate::io::repo::Repo;
 use crate::model::campaign::BeadId;
 use crate::model::manifest::{Stage, Walk};
 use crate::model::policy::Policy;
@@ -27,10 +28,13 @@ pub struct Row {
 }
 
 impl Row {
-    pub fn of(assessed: &Assessed, run: &Run<'_>, policy: &Policy) -> Self {
+    pub fn of(assessed: &Assessed, run: &Run<'_>, repo: &Repo, policy: &Policy) -> Self {
         let Assessed { facts, assessment } = assessed;
         let bead = &facts.campaign.bead;
-        let is_unsettled = facts.position().is_some() && facts.campaign.trail.open_attempt().is_some();
+        let is_unsettled = match facts.position() {
+            Some(position) => position.trail().open_attempt().is_some(),
+            None => facts.campaign.is_done() && repo.run_folder(&bead.id).has_open_turn(),
+        };
         Self {
             standing: Standing::of(assessed),
             phase: assessment.phase,
@@ -48,7 +52,7 @@ impl Row {
     }
 
     pub fn is_under_way(&self) -> bool {
-        !matches!(self.phase, Phase::Parked | Phase::Draft | Phase::Done | Phase::Withdrawn)
+        self.can_move || !matches!(self.phase, Phase::Parked | Phase::Draft | Phase::Done | Phase::Withdrawn)
     }
 
     /// The present stage and those after it.
@@ -84,7 +88,7 @@ pub fn first(run: &Run<'_>, workspace: &Workspace) -> Result<Vec<Row>, Problem> 
 /// The named campaigns, or else those that are under way or `known`.
 pub fn read(run: &Run<'_>, workspace: &Workspace, known: &[BeadId]) -> Result<Vec<Row>, Problem> {
     let policy = workspace.policy()?;
-    let row = |assessed: Assessed| Row::of(&assessed, run, policy);
+    let row = |assessed: Assessed| Row::of(&assessed, run, &workspace.repo, policy);
     if let Selection::Named(ids) = &run.options.campaigns {
         return ids.iter().map(|id| workspace.assess(id).map(row)).collect();
     }

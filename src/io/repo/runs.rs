@@ -20,6 +20,9 @@ const RUNNER_LOCK: &str = "runner.lock";
 /// Held by the runner and by its agent's keeper, so it is free only once no agent is left.
 const AGENT_LOCK: &str = "agent.lock";
 
+/// There from the start of a runner's turn at the campaign until its end.
+const TURN_FILE: &str = "turn";
+
 /// Someone who only looks holds the runner's lock for an instant.
 const GLANCE: Duration = Duration::from_millis(200);
 
@@ -75,6 +78,21 @@ impl RunFolder {
             Err(TryLockError::WouldBlock) => Ok(None),
             Err(TryLockError::Error(error)) => Err(Problem::io("lock", &path, &error)),
         }
+    }
+
+    /// Whether a turn began and never ended, so that it may have left something to clear up.
+    pub fn has_open_turn(&self) -> bool {
+        self.path(TURN_FILE).exists()
+    }
+
+    /// True if the last turn never ended.
+    pub fn begin_turn(&self) -> Result<bool, Problem> {
+        let was_open = self.has_open_turn();
+        self.append_to(&self.path(TURN_FILE)).map(|_| was_open)
+    }
+
+    pub fn end_turn(&self) {
+        fs::remove_file(self.path(TURN_FILE)).ok();
     }
 
     /// Opens a file here that only the user can read.

@@ -157,6 +157,7 @@ pub enum Code {
     AttemptsExhausted,
     CostExceeded,
     ConflictsExhausted,
+    TrailFull,
 
     // Setup.
     SetupMissing,

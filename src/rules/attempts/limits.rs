@@ -3,12 +3,15 @@
 use crate::model::attempt::{Attempt, StopCause, Total};
 use crate::model::campaign::{Campaign, Event, Trail};
 use crate::model::policy::SECTION;
-use crate::model::problem::{Code, Problem};
+use crate::model::problem::{Code, Problem, Who};
 use crate::rules::moves;
-use crate::text::counted;
+use crate::text::{counted, json};
 
 /// How often a campaign may be sent back to merge or to test again before a person looks.
 const MAX_RETURNS: usize = 3;
+
+/// Some releases of `bd` cannot update a bead past 64 KiB. This leaves room to finish by hand.
+const MAX_METADATA_BYTES: usize = 52 << 10;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Limits {
@@ -89,4 +92,14 @@ pub fn check_not_stopped(campaign: &Campaign) -> Option<Problem> {
         format!("`run` stopped, because {}", text.as_str()),
         moves::resume(campaign.id()),
     ))
+}
+
+pub fn check_room(campaign: &Campaign) -> Option<Problem> {
+    let bytes = json(campaign.bead.metadata.entries()).len();
+    let message = format!(
+        "its audit trail has grown to {bytes} bytes, and more attempts could make the bead too large for bd; \
+         finish it in sessions that you start yourself"
+    );
+    (bytes > MAX_METADATA_BYTES)
+        .then(|| Problem::new(Code::TrailFull, message, moves::context(campaign.id()).by(Who::Person)))
 }

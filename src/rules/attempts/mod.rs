@@ -4,7 +4,7 @@ mod limits;
 mod records;
 mod steps;
 
-pub use limits::{Limits, check_not_stopped};
+pub use limits::{Limits, check_not_stopped, check_room};
 pub use records::{Entry, Riders, append};
 pub use steps::{Refusal, Step, is_agents_work};
 

@@ -31,6 +31,7 @@ impl Step {
     ) -> Self {
         match (&assessment.next, facts.position()) {
             (NextMove::Init, _) => Self::Init,
+            (NextMove::Fix(problem), _) if problem.code == Code::InitUnfinished => Self::Init,
             (NextMove::Fix(problem), _) => mechanical_fix(problem).map_or(Self::Rest, Self::Fix),
             (NextMove::Work { .. }, Some(position)) => Self::work(facts, &position, &assessment.blockers),
             (NextMove::Deliver, Some(position)) if needs_request(&position, policy) => Self::Attempt,

@@ -24,7 +24,7 @@ use crate::model::attempt::{Ending, Start};
 use crate::model::campaign::{BeadId, Event, Text};
 use crate::model::problem::{Code, Diagnostics, Next, Problem};
 use crate::model::session::SessionId;
-use crate::rules::attempts::{Entry, Refusal, Step};
+use crate::rules::attempts::{Entry, Refusal, Step, check_room};
 use crate::rules::stages::Position;
 use crate::text::{one_line, shorten};
 
@@ -80,6 +80,8 @@ struct Driver<'a> {
     casting: Casting,
     folder: RunFolder,
     lock: RunLock,
+    /// Whether the turn before this one never ended.
+    was_cut_short: bool,
 }
 
 /// Also gives the campaign as it was last read.
@@ -89,8 +91,16 @@ pub fn drive(run: &Run<'_>, id: &BeadId) -> (Halt, Option<Row>) {
         Err(halt) => return (halt, None),
     };
     let (halt, assessed) = driver.step_until_halt();
+    if !matches!(halt, Halt::Failed(_)) {
+        driver.folder.end_turn();
+    }
     let policy = driver.workspace.policy().ok();
-    (halt, assessed.zip(policy).map(|(assessed, policy)| Row::of(&assessed, run, policy)))
+    (
+        halt,
+        assessed
+            .zip(policy)
+            .map(|(assessed, policy)| Row::of(&assessed, run, &driver.workspace.repo, policy)),
+    )
 }
 
 impl<'a> Driver<'a> {
@@ -99,10 +109,11 @@ impl<'a> Driver<'a> {
         let workspace = (run.open_workspace)();
         let folder = workspace.repo.run_folder(id);
         let lock = folder.lock()?.ok_or(Halt::Taken)?;
+        let was_cut_short = folder.begin_turn()?;
         let casting = Casting::new(workspace.policy()?, run.options)?;
         let memory = Memory::new(id.clone(), Changes::listen(&workspace.repo.state_folder()));
         let workspace = Workspace { tracker: memory.before(workspace.tracker), ..workspace };
-        Ok(Self { run, id, workspace, memory, casting, folder, lock })
+        Ok(Self { run, id, workspace, memory, casting, folder, lock, was_cut_short })
     }
 
     fn step_until_halt(&mut self) -> (Halt, Option<Assessed>) {
@@ -148,6 +159,9 @@ impl<'a> Driver<'a> {
         let stage = facts.campaign.stage().unwrap_or_default();
         self.report(Progress::At { stage: &stage, total: trail.total() });
 
+        if facts.campaign.is_done() && std::mem::take(&mut self.was_cut_short) {
+            return Ok(self.engine().clear_up(self.id)?);
+        }
         let step = Step::choose(facts, assessment, self.workspace.policy()?, self.run.options.allow_publish);
         if let Some(attempt) = trail.open_attempt() {
             return match (Note::read(&self.folder, &attempt), position) {
@@ -155,6 +169,8 @@ impl<'a> Driver<'a> {
                     self.tidy(facts, &attempt, note)
                 }
                 (_, None) => Err(Halt::AsAssessed),
+                // Its start was part of an `init` that was interrupted later on.
+                (None, _) if step == Step::Init => self.init(facts),
                 (Some(note), Some(position)) if note.end.ending != Ending::Limited => {
                     self.conclude(assessed, &position, &attempt, note)
                 }
@@ -173,6 +189,7 @@ impl<'a> Driver<'a> {
 
     /// Records the start of an attempt, or the stop that forbids one. The next step launches it.
     fn start(&self, position: &Position<'_>) -> Stepped {
+        check_room(position.campaign).map_or(Ok(()), Err)?;
         if let Some((cause, reason)) = self.casting.limits().reached(position.trail()) {
             let text =
                 Text::new(&shorten(&one_line(&(reason + &self.last_trouble(position))), MAX_STOP_BYTES));

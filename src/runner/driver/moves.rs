@@ -13,7 +13,7 @@ use crate::model::problem::{Code, Diagnostics, Next, Problem};
 use crate::model::request::{Advance, Deliver, Request};
 use crate::model::session::{Caller, SessionId};
 use crate::rules::assessment::NextMove;
-use crate::rules::attempts::{Entry, Refusal, Riders};
+use crate::rules::attempts::{Entry, Refusal, Riders, check_room};
 use crate::rules::facts::CampaignFacts;
 use crate::rules::stages::{Position, gates};
 use crate::runner::note::{Fault, LastRefusal, Note};
@@ -157,7 +157,7 @@ impl Driver<'_> {
             let agent = casting.installed_agent(&stage.name).ok()?;
             let is_allowed = casting.limits().reached(&campaign.trail).is_none()
                 && holds.on(agent.name(), Timestamp::now()).is_none();
-            (is_needed && is_allowed && is_registered).then(|| {
+            (is_needed && is_allowed && check_room(campaign).is_none() && is_registered).then(|| {
                 start_entry(
                     &position,
                     casting.start(agent, campaign, &walk, stage),

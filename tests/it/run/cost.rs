@@ -17,7 +17,6 @@ fn a_clean_feature_takes_few_calls_and_little_room() {
         project.person().ok(&format!("approve {id}"));
         project.runs(&id, "done", "");
     });
-    eprintln!("{calls:?} {}", project.show(&id)["metadata"]);
     assert!(calls.len() <= 27, "{} calls: {calls:?}", calls.len());
     let bytes = project.show(&id)["metadata"].to_string().len();
     assert!(bytes < 10 << 10, "{bytes} bytes");

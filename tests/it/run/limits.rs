@@ -109,3 +109,12 @@ fn a_gigabyte_of_output_or_garbage_costs_no_memory_and_decides_nothing() {
     let metadata = transcript.metadata().unwrap();
     assert!(metadata.len() < 17 << 20 && metadata.permissions().mode() & 0o077 == 0, "{metadata:?}");
 }
+
+#[test]
+fn a_full_bead_gets_no_more_attempts() {
+    let project = Project::new();
+    let id = project.planned("search", "");
+    project.update(&id, &[&format!("--set-metadata=notes={}", "x".repeat(52 << 10))]);
+    project.runs(&id, "needs-person", "trail-full");
+    assert!(project.starts().is_empty());
+}

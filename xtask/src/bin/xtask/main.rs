@@ -18,6 +18,8 @@ enum Task {
     Demo,
     /// Take one campaign from brief to done
     DemoStages,
+    /// Take three campaigns to main at once, with `run` and a scripted agent
+    DemoRun,
     /// Time every command of a release build, beside its targets
     Bench(bench::Options),
     /// Run a program in a throwaway repository that has a real bd
@@ -36,6 +38,7 @@ fn main() -> Result<ExitCode> {
     match Task::parse() {
         Task::Demo => demo::boundary::show()?,
         Task::DemoStages => demo::stages::show()?,
+        Task::DemoRun => demo::run::show()?,
         Task::Bench(options) => bench::run(&options)?,
         Task::Scratch { program, args } => {
             let scratch = Rig::start()?.scratch()?;

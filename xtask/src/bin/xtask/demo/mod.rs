@@ -1,6 +1,7 @@
 //! Narrated tours. Each command runs exactly as it is shown, and must end as the tour says it will.
 
 pub mod boundary;
+pub mod run;
 pub mod stages;
 
 use anstream::{eprintln, println};
