@@ -68,7 +68,7 @@ pub fn reject(workspace: &Workspace, request: &Reject) -> Outcome {
 
     let (mut report, campaign) = (applied.report, applied.campaign.unwrap_or(facts.campaign));
     if let Some(position) = facts.walk.as_ref().ok().and_then(|walk| Position::of(&campaign, walk).ok()?) {
-        if position.stage.worktree && !workspace.dry_run {
+        if position.in_worktree() && !workspace.dry_run {
             report.warnings.extend(external_gates::prepare_worktree(repo, policy, id));
         }
         report.summary = format!(
@@ -83,10 +83,18 @@ pub fn reject(workspace: &Workspace, request: &Reject) -> Outcome {
 
 pub fn ask(workspace: &Workspace, caller: &Caller, id: &BeadId, message: &Message) -> Outcome {
     let question = read_message(workspace, message)?;
+    let mut is_open = true;
     let report =
         record(workspace, id, "waits for a person's answer. This session stops here", |facts, stamp| {
-            questions::ask(facts, &question, &Stamp { session: caller.session(None).ok(), ..stamp })
+            let plan =
+                questions::ask(facts, &question, &Stamp { session: caller.session(None).ok(), ..stamp })?;
+            is_open = !plan.steps.is_empty() || !facts.campaign.trail.open_questions().is_empty();
+            Ok(plan)
         })?;
+    if !is_open {
+        let summary = format!("Campaign {id} has had its answer to that question, and `context` gives it.");
+        return Ok(Report { summary, next: Some(moves::context(id)), ..report });
+    }
     Ok(Report { next: Some(moves::answer(id)), ..report })
 }
 

@@ -2,8 +2,7 @@
 
 use super::output;
 use crate::io::process::{self, Output};
-use crate::model::campaign::BeadId;
-use crate::model::problem::{Code, CommandLine, Next, Problem, Who};
+use crate::model::problem::{Code, Next, Problem, Who};
 use crate::text::{one_line, redact_urls, shorten};
 
 /// Not `bd doctor`, which does not run on an embedded store.
@@ -62,14 +61,6 @@ pub fn failure(verb: &str, output: &Output) -> Problem {
         _ => format!("Fix the bd error above (`{HEALTH_CHECK}` shows whether bd works), then run the same command again"),
     });
     Problem::new(Code::BdFailed, format!("`bd {verb}` failed {cause}"), fix).blaming_any_sandbox()
-}
-
-pub fn blocked(id: &BeadId, blocker: &BeadId) -> Problem {
-    let unlink = CommandLine::new("bd dep remove").arg(id).arg(blocker);
-    let fix =
-        format!("Finish {blocker}, or stop waiting for it with `{unlink}`; then run the same command again");
-    let message = format!("bd will not close {id} while {blocker}, which blocks it, is open");
-    Problem::new(Code::BdFailed, message, Next::advice(fix).by(Who::Person))
 }
 
 pub fn garbled(output: &Output, error: &serde_json::Error) -> Problem {

@@ -24,7 +24,10 @@ pub fn position<'a>(facts: &'a CampaignFacts, diagnostics: &mut Diagnostics) -> 
             Position::at_the_end(&facts.campaign, facts.walk.as_ref().ok()?)
         }
         (_, None) => {
-            let message = format!("{} is done and merged; further work is a new campaign", facts.id());
+            let message = format!(
+                "{} is done, with no unmerged work in this clone; further work is a new campaign",
+                facts.id()
+            );
             diagnostics.refuse([Problem::new(Code::CampaignClosed, message, moves::log(facts.id()))]);
             None
         }
@@ -40,7 +43,11 @@ pub fn plan(
 ) -> Result<Plan, Diagnostics> {
     let mut diagnostics = Diagnostics::default();
     let checked = position(facts, &mut diagnostics).and_then(|position| {
-        Some((position, diagnostics.check(target(rejection, &position))?, diagnostics.check(worktree)?))
+        Some((
+            position,
+            diagnostics.check(target(rejection, facts, &position))?,
+            diagnostics.check(worktree)?,
+        ))
     });
     let ((position, target, worktree), warnings) = diagnostics.conclude(checked)?;
 
@@ -70,11 +77,17 @@ fn is_the_same(last: &Record, rejection: &Rejection<'_>, text: &Text) -> bool {
         && rejection.to.is_none_or(|to| to == last.to)
 }
 
-/// At an approval gate the campaign stays. Elsewhere it goes to the stage that writes the code.
-fn target<'a>(rejection: &Rejection<'_>, position: &Position<'a>) -> Result<&'a Stage, Problem> {
+/// The stage whose artifact the person is asked to approve, or else the one that writes the code.
+fn target<'a>(
+    rejection: &Rejection<'_>,
+    facts: &CampaignFacts,
+    position: &Position<'a>,
+) -> Result<&'a Stage, Problem> {
     let Some(name) = rejection.to else {
-        let stays = position.stage.has(&Gate::Approval) && !position.campaign.is_done();
-        return Ok(if stays { position.stage } else { position.code_stage().unwrap_or(position.stage) });
+        let at_a_gate = position.stage.has(&Gate::Approval).then_some(position.stage);
+        let offered = position.awaiting_approval(facts).map(|(stage, _)| stage).or(at_a_gate);
+        let offered = if position.campaign.is_done() { None } else { offered };
+        return Ok(offered.or(position.code_stage()).unwrap_or(position.stage));
     };
     position.reached().iter().find(|stage| stage.name == name).ok_or_else(|| {
         let reached = some_of(position.reached().iter().map(|stage| &stage.name));

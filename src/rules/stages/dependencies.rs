@@ -35,7 +35,8 @@ pub fn check(facts: &CampaignFacts, position: &Position<'_>) -> Option<Problem> 
 
 pub fn way_past(holding: &[BeadId]) -> Next {
     Next::advice(format!(
-        "Wait until the base holds the work of {}, and pull it if it was merged elsewhere",
+        "Wait until the base holds the work of {}, and pull it if it was merged elsewhere. \
+         If that will never be, the user can end the wait with `bd dep remove`",
         some_of(holding)
     ))
 }

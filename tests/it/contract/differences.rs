@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use pipeline_transition::io::lock::Lock;
 use pipeline_transition::io::tracker::{Bd, Tracker};
-use pipeline_transition::model::campaign::{BeadId, BeadStatus, Change};
+use pipeline_transition::model::campaign::Change;
 use xtask::stand_in::EMBEDDED_QUERY;
 use xtask::{Dialect, Scratch};
 
@@ -49,27 +49,6 @@ fn a_count_of_no_dependents_is_not_trusted() {
     app.consumer().refused(&init(&id), &["campaign-has-children"]);
     app.edit(".beads/metadata.json", "embedded", "server");
     app.consumer().refused(&init(&id), &["campaign-has-children"]);
-}
-
-#[test]
-fn a_close_is_never_forced_past_an_open_blocker() {
-    let app = on(Dialect::V1_3);
-    let [id, blocker]: [BeadId; 2] =
-        ["Blocked", "Blocker"].map(|title| app.bead(title, &["--type=epic"]).parse().unwrap());
-    // bd names the child, and not the blocker, when it refuses.
-    app.bead("Child", &[&format!("--parent={id}")]);
-    let (bd, lock) = (tracker(&app), lock(&app));
-    bd.add_blocker(&lock, &id, &blocker).unwrap();
-    let bead = bd.show(&[&id]).unwrap().remove(0);
-    let close = || bd.update(&lock, &bead, &Change::default().status(BeadStatus::Closed));
-
-    for refused in [close(), bd.close(&lock, &[&id])] {
-        assert!(refused.unwrap_err().message.contains(blocker.as_str()));
-    }
-    assert_eq!(app.show(id.as_str())["status"], "open");
-    app.bd(&["close", blocker.as_str()]);
-    close().unwrap();
-    assert_eq!(app.show(id.as_str())["status"], "closed");
 }
 
 on_every_bd!(metadata_may_be_longer_than_an_argument);

@@ -72,3 +72,14 @@ fn a_reapproved_brief_makes_the_plans_approval_lapse() {
     app.person().follow(refusal.says("approval-required", "the brief has changed").fix("approval-required"));
     builder.ok(&campaign.advance("implement"));
 }
+
+#[test]
+fn a_plan_that_is_offered_again_later_is_what_gets_rejected() {
+    let app = App::new();
+    let campaign = app.at("implement");
+    app.edit(&campaign.artifact("prp.md"), "S.", "Far more.");
+    let reject = format!("reject {} -m 'Keep to the first plan.'", campaign.id);
+    assert_eq!(app.person().ok(&reject)["stage"], "create-prp");
+    app.person().already_done(&reject);
+    app.consumer().ok(&campaign.line("context")).problem("artifact-unchanged");
+}

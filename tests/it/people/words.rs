@@ -1,5 +1,7 @@
 //! Questions, pauses and cancelling, and the texts that go with them.
 
+use xtask::{Dialect, Scratch};
+
 use crate::scenario::{App, BRIEF, PRP};
 
 #[test]
@@ -111,4 +113,27 @@ fn cancel_closes_the_children_and_says_what_is_left() {
     assert!(app.read(BRIEF).contains("status: draft"));
     app.person().already_done(&cancel);
     app.person().ok("check");
+}
+
+#[test]
+fn an_open_blocker_does_not_stop_a_cancellation() {
+    let app = App::on(Scratch::with_stand_in(Dialect::V1_3).unwrap());
+    let id = app.initialized();
+    let child = app.bead("Part", &[&format!("--parent={id}")]);
+    for (blocked, kind) in [(&id, "--type=epic"), (&child, "--type=task")] {
+        app.bd(&["dep", "add", blocked, &app.bead("First", &[kind])]);
+    }
+    app.person().ok(&format!("cancel {id} -m 'Tired of waiting.'"));
+    assert_eq!([&id, &child].map(|id| app.show(id)["status"].take()), ["closed", "closed"]);
+}
+
+#[test]
+fn a_question_that_has_its_answer_stops_no_session() {
+    let app = App::new();
+    let id = app.initialized();
+    let ask = format!("ask {id} -m Which");
+    app.consumer().ok(&ask);
+    assert_eq!(app.consumer().already_done(&ask)["who"], "person");
+    app.person().ok(&format!("answer {id} -m This"));
+    assert_eq!(app.consumer().already_done(&ask)["who"], "agent");
 }

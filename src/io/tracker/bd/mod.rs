@@ -104,18 +104,13 @@ impl Bd {
     }
 
     /// One `bd update`. From 1.3 it refuses to close a bead with open children or blockers, and
-    /// `--force` overrides both. Children are for our rules to judge, but a blocker stands.
+    /// `--force` overrides both. They are for our rules to judge: neither may stop a cancellation.
     fn write(&self, lock: &Lock, ids: &[&BeadId], flags: &[String]) -> Result<Output, Problem> {
         let mut args = [flags, &["--".to_owned()]].concat();
         args.extend(ids.iter().map(ToString::to_string));
         let output = self.call("update", &args, Some(lock))?;
         if !errors::refuses_to_close(&output) {
             return if output.status.success() { Ok(output) } else { Err(failure("update", &output)) };
-        }
-        for bead in self.show(ids)?.iter().filter(|bead| !bead.is_closed()) {
-            if let Some(blocker) = bead.open_blockers().find(|blocker| !ids.contains(blocker)) {
-                return Err(errors::blocked(&bead.id, blocker));
-            }
         }
         args.insert(0, "--force".to_owned());
         self.succeed("update", &args, Some(lock))
