@@ -42,11 +42,19 @@ pub fn run(workspace: &Workspace, caller: &Caller, request: &Advance) -> Outcome
     // A long test suite must block no one, so the locks are let go, and everything is read again.
     first.writer.apply(Plan { steps: rebuild.iter().cloned().collect(), ..Plan::default() })?;
     drop(first.writer);
+    let unprepared = if chosen.needs_worktree() && !workspace.dry_run {
+        external_gates::prepare_worktree(&workspace.repo, policy, facts.id())
+    } else {
+        None
+    };
     let session = input.session.as_ref().ok().and_then(Option::as_ref);
     let commit = facts.readable_branch().map(|branch| &branch.commit);
     external_gates::run_gates(&workspace.repo, policy, &chosen.position, commit, chosen.target(), session)
         .and_then(|(evidence, advice)| lock()?.after_gates(facts, evidence, advice))
-        .map_err(|diagnostics| rebuild.iter().fold(diagnostics, executor::after))
+        .map_err(|mut diagnostics| {
+            diagnostics.warn(unprepared);
+            rebuild.iter().fold(diagnostics, executor::after)
+        })
 }
 
 /// A person needs no session.
@@ -187,7 +195,7 @@ pub(super) fn arrived(
     let walk = workspace.walk(campaign).ok();
     let position = walk.as_ref().and_then(|walk| Position::of(campaign, walk).ok().flatten());
     if !workspace.dry_run {
-        if position.is_some_and(|position| position.in_worktree() && position.stage.worktree) {
+        if position.is_some_and(|position| position.in_worktree()) {
             report.warnings.extend(external_gates::prepare_worktree(repo, policy, id));
         }
         if has_moved {
@@ -197,7 +205,7 @@ pub(super) fn arrived(
 
     let is_published = campaign.trail.last_delivery().is_some_and(|last| last.delivery.mode != Mode::None);
     let unmerged = if is_published { None } else { observe::unmerged(repo, policy, campaign) };
-    let merge = unmerged.map(|it| deliver::merge_by_hand(&repo.root, &it.base, &it.commit).to_string());
+    let merge = unmerged.map(|it| deliver::merge_by_hand(&it).to_string());
     report.summary = format!("Campaign {id} is done, and its bead is closed.");
     report.summary.extend(merge.iter().map(|merge| format!(" Its work is not merged. To merge it: {merge}")));
     if !repo.cwd.exists() {

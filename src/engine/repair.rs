@@ -1,20 +1,29 @@
 //! `repair`: the ways out, under the same lock and promise as every other write.
 
 use super::workspace::stamp;
-use super::{Outcome, Report, Workspace, restore};
+use super::{Outcome, Report, Workspace, external_gates, restore};
 use crate::model::campaign::{Campaign, keys};
 use crate::model::id::BeadId;
 use crate::model::problem::{Diagnostics, Problem};
 use crate::model::request::Repair;
 use crate::model::session::Caller;
-use crate::rules::plan::Plan;
+use crate::rules::plan::{Plan, Step};
 use crate::rules::repair::{self, Repairer};
 use crate::rules::{briefs, moves};
 
 pub fn run(workspace: &Workspace, caller: &Caller, id: &BeadId, repair: &Repair) -> Outcome {
     let mut writer = workspace.campaign_writer(id)?;
     let (campaign, plan, outcome) = prepare(workspace, caller, id, repair)?;
-    let applied = writer.apply(plan)?;
+    let is_rebuilt = plan.steps.iter().any(|step| matches!(step, Step::RebuildWorktree(..)));
+    let mut applied = writer.apply(plan)?;
+    drop(writer);
+    if is_rebuilt && !workspace.dry_run {
+        applied.report.warnings.extend(external_gates::prepare_worktree(
+            &workspace.repo,
+            workspace.policy()?,
+            id,
+        ));
+    }
 
     let campaign = applied.campaign.unwrap_or(campaign);
     Ok(Report {
@@ -78,7 +87,7 @@ fn plan(
         }
         Repair::Reopen => (repairer.reopen()?, "is open".to_owned()),
         Repair::Restore => {
-            (restore::plan(workspace, campaign)?, "has each accepted file that we kept".to_owned())
+            (restore::plan(workspace, campaign)?, "has all that could be brought back".to_owned())
         }
         Repair::Reapprove { reason } => (
             repairer.reapprove(&linked_brief(), workspace.walk(campaign), reason)?,

@@ -1,4 +1,5 @@
-//! `repair restore`: bring back, from our copies, the accepted files that are gone. It overwrites nothing.
+//! `repair restore`: bring back, from our copies, the accepted files that are gone, and a missing
+//! worktree from its branch. It overwrites nothing.
 
 use camino::Utf8PathBuf;
 
@@ -47,6 +48,15 @@ pub fn plan(workspace: &Workspace, campaign: &Campaign) -> Result<Plan, Diagnost
         if record.event.enters_a_stage() {
             visit = *number;
         }
+    }
+    let id = campaign.id();
+    if !campaign.is_done()
+        && !campaign.is_withdrawn()
+        && campaign.trail.base().is_some()
+        && observe::worktree::usable(repo, campaign, &repo.worktree(id)) == Ok(None)
+        && let Some(tip) = repo.git().branch_tip(&id.branch())?
+    {
+        plan.steps.push(Step::RebuildWorktree(id.clone(), tip));
     }
     Ok(plan)
 }

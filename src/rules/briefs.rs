@@ -44,7 +44,7 @@ pub fn check_location(path: &BriefPath, manifest: &Manifest) -> Option<Problem> 
 }
 
 pub fn check_blocks(brief: &Brief, names: &[String]) -> Vec<Problem> {
-    BLOCKS.check(brief.source(), names, brief.outline())
+    BLOCKS.check(brief.source(), names, brief.outline(), "under `brief`, and commit that")
 }
 
 /// All that can be said of a brief with no tracker. The manifest is absent if it is invalid.

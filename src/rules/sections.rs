@@ -16,8 +16,6 @@ pub struct SectionKind {
     twice: Code,
     /// The manifest's key for the list of headings.
     key: &'static str,
-    /// Where that key goes, and what else the user must do.
-    how_to_set: &'static str,
 }
 
 pub const BLOCKS: SectionKind = SectionKind {
@@ -26,7 +24,6 @@ pub const BLOCKS: SectionKind = SectionKind {
     empty: Code::BlockEmpty,
     twice: Code::BlockDuplicate,
     key: "blocks",
-    how_to_set: "under `brief`, and commit that",
 };
 pub const SECTIONS: SectionKind = SectionKind {
     noun: "section",
@@ -34,13 +31,19 @@ pub const SECTIONS: SectionKind = SectionKind {
     empty: Code::SectionEmpty,
     twice: Code::SectionDuplicate,
     key: "- sections",
-    how_to_set: "in place of this stage's `sections` gate, and run `repair repin` for the campaign",
 };
 
 impl SectionKind {
     /// The problems with `names` in a document. If it seems to follow another template, the last
-    /// fix for a missing heading also offers the manifest line that would accept it.
-    pub fn check(&self, source: Source<'_>, names: &[String], outline: &Outline) -> Vec<Problem> {
+    /// fix for a missing heading also offers the manifest line that would accept it. `how_to_set` says
+    /// where that line goes, and what else the user must do.
+    pub fn check(
+        &self,
+        source: Source<'_>,
+        names: &[String],
+        outline: &Outline,
+        how_to_set: &str,
+    ) -> Vec<Problem> {
         let found = outline.sections(source.text, names);
         let mut problems = self.problems(source, names, &found);
         if let Some(last) = problems.iter_mut().rfind(|problem| problem.code == self.missing)
@@ -53,7 +56,7 @@ impl SectionKind {
                 manifest::PATH,
                 self.key,
                 yaml::list(&own),
-                self.how_to_set
+                how_to_set
             );
         }
         problems

@@ -39,7 +39,7 @@ pub enum Command {
     /// Open a campaign that bd itself claimed or closed
     #[command(after_help = "Example:\n  pipeline-transition repair reopen --campaign app-7.1")]
     Reopen(Campaign),
-    /// Bring back an approved brief, artifacts and verdicts that were deleted
+    /// Bring back an approved brief, artifacts, verdicts or a worktree that were deleted
     #[command(after_help = "Example:\n  pipeline-transition repair restore --campaign app-7.1")]
     Restore(Campaign),
     /// Archive an approved brief whose campaign was deleted from the tracker

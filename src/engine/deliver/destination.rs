@@ -1,10 +1,11 @@
 //! Looking at each place that the work is to reach. Without a grant, nothing off this machine.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::BTreeMap;
 
+use super::foreign;
 use crate::io::repo::{Git, Repo};
 use crate::model::campaign::{Description, Text};
-use crate::model::checkout::{Ancestry, LogEntry, Merge};
+use crate::model::checkout::{Ancestry, Merge};
 use crate::model::id::Commit;
 use crate::model::policy::{self, Forge};
 use crate::model::problem::{Code, Next, Problem};
@@ -16,14 +17,20 @@ use crate::text::one_line;
 
 type RemoteHeads = BTreeMap<String, Commit>;
 
-pub fn look(repo: &Repo, checked: &mut CheckedDelivery<'_>) -> Result<Destination, Problem> {
+/// `tested` has the commits that this run has tested.
+pub fn look(
+    repo: &Repo,
+    checked: &mut CheckedDelivery<'_>,
+    tested: &[&Commit],
+) -> Result<Destination, Problem> {
     let (git, mode, tip) = (repo.git(), checked.delivery.mode, &checked.branch.commit);
     if checked.delivery.pending {
         // An agent can deal with a conflict before any person is asked.
         if mode.merges()
             && let Some(base) = git.branch_tip(checked.base)?
+            && let Merge::Conflicts(paths) = git.merge(&base, tip)?
         {
-            commit_to_ship(git, checked, &base)?;
+            return Err(checked.conflicts_with(&base, &paths));
         }
         return Ok(Destination::of(tip));
     }
@@ -32,9 +39,18 @@ pub fn look(repo: &Repo, checked: &mut CheckedDelivery<'_>) -> Result<Destinatio
         return Ok(Destination::of(recorded.commit));
     }
 
+    if !mode.publishes()
+        && let Some(dropped) = foreign::dropped(repo, checked)?
+    {
+        return Ok(Destination { foreign: Some(dropped), ..Destination::of(tip) });
+    }
+
     let heads = if mode.publishes() { remote_heads(git, checked)? } else { RemoteHeads::new() };
-    let mut destination =
-        if mode.merges() { landing(repo, checked, heads.get(checked.base))? } else { Destination::of(tip) };
+    let mut destination = if mode.merges() {
+        landing(repo, checked, heads.get(checked.base), tested)?
+    } else {
+        Destination::of(tip)
+    };
     let Some(pushed) = checked.pushed_branch() else {
         if !mode.merges() {
             checked
@@ -48,7 +64,7 @@ pub fn look(repo: &Repo, checked: &mut CheckedDelivery<'_>) -> Result<Destinatio
     let worst = [Ancestry::Diverged, Ancestry::Behind].into_iter().find(|it| places.contains(it));
     destination.remote = Some(worst.unwrap_or(Ancestry::HasIt));
     if worst.is_some() {
-        destination.foreign = foreign_commits(git, checked, &destination.commit, &heads)?;
+        destination.foreign = foreign::unpublished(repo, checked, &destination.commit, &heads)?;
     }
     if let Some((forge, words)) = mode.forge().zip(checked.delivery.request.as_ref()) {
         let proposal = proposal(repo, checked, forge, words)?;
@@ -83,6 +99,7 @@ fn landing(
     repo: &Repo,
     checked: &CheckedDelivery<'_>,
     published: Option<&Commit>,
+    tested: &[&Commit],
 ) -> Result<Destination, Problem> {
     let (git, base) = (repo.git(), checked.base);
     let local = git.branch_tip(base)?.ok_or_else(|| base_is_unknown(&format!("{base} no longer exists")))?;
@@ -91,7 +108,7 @@ fn landing(
         Some(remote) if git.ancestry(Some(remote), &checked.branch.commit)? == Ancestry::HasIt => remote,
         _ => &local,
     };
-    let commit = commit_to_ship(git, checked, onto)?;
+    let commit = commit_to_ship(git, checked, onto, tested)?;
     let ancestry = git.ancestry(Some(&local), &commit)?;
     Ok(Destination {
         onto: (commit != checked.branch.commit).then(|| onto.clone()),
@@ -102,8 +119,19 @@ fn landing(
 }
 
 /// The branch's tip or, if the base has moved, a merge of the two.
-fn commit_to_ship(git: Git<'_>, checked: &CheckedDelivery<'_>, onto: &Commit) -> Result<Commit, Problem> {
+fn commit_to_ship(
+    git: Git<'_>,
+    checked: &CheckedDelivery<'_>,
+    onto: &Commit,
+    tested: &[&Commit],
+) -> Result<Commit, Problem> {
     let tip = &checked.branch.commit;
+    // A signed merge is a different commit each time that it is made.
+    for &commit in tested {
+        if git.parents(commit)?.iter().eq([onto, tip]) {
+            return Ok(commit.clone());
+        }
+    }
     match git.ancestry(Some(onto), tip)? {
         Ancestry::Behind => Ok(tip.clone()),
         Ancestry::HasIt => git.landing(onto, tip),
@@ -116,32 +144,6 @@ fn commit_to_ship(git: Git<'_>, checked: &CheckedDelivery<'_>, onto: &Commit) ->
             }
         },
     }
-}
-
-/// What a push of `commit` would publish that the campaign did not make.
-fn foreign_commits(
-    git: Git<'_>,
-    checked: &CheckedDelivery<'_>,
-    commit: &Commit,
-    heads: &RemoteHeads,
-) -> Result<Vec<LogEntry>, Problem> {
-    let (base, tip) = (checked.base, &checked.branch.commit);
-    // In a fork, the base's commits are public on the remote that it tracks.
-    let upstream = git.base_tips(base, checked.remote)?.upstream;
-    let elsewhere =
-        upstream.filter(|(name, _)| *name != format!("{}/{base}", checked.remote)).map(|(_, it)| it);
-    let mut unpublished = git.commits_in(commit, heads.values().chain(&elsewhere))?;
-
-    // Whatever the base has ever held is not the campaign's, even if it has been rewritten since.
-    let mut not_own: Vec<Commit> =
-        checked.position.base().map(|start| start.commit.clone()).into_iter().collect();
-    if git.local_ancestry(base, tip)? != Ancestry::HasIt {
-        not_own.extend(git.past_tips(base)?);
-    }
-    let own: HashSet<Commit> = git.commits_in(tip, &not_own)?.into_iter().map(|entry| entry.commit).collect();
-    let is_our_merge = |entry: &LogEntry| entry.commit == *commit && entry.parents.get(1) == Some(tip);
-    unpublished.retain(|entry| !own.contains(&entry.commit) && !is_our_merge(entry));
-    Ok(unpublished)
 }
 
 fn proposal(

@@ -4,6 +4,7 @@
 //! only the campaign's. Landings on one base take turns, so that each is tested once.
 
 mod destination;
+mod foreign;
 
 use std::time::Duration;
 
@@ -14,6 +15,7 @@ use super::workspace::stamp;
 use super::{Details, Outcome, Report, Workspace, advance, external_gates};
 use crate::io::lock::Lock;
 use crate::model::campaign::{Campaign, Delivered, Event, Evidence};
+use crate::model::checkout::Ancestry;
 use crate::model::digest::Digest;
 use crate::model::id::Commit;
 use crate::model::policy::{Mode, Policy, Tool};
@@ -51,7 +53,8 @@ pub fn run(workspace: &Workspace, caller: &Caller, request: &Deliver) -> Outcome
                 continue;
             }
         }
-        let destination = destination::look(&workspace.repo, &mut checked)?;
+        let passed: Vec<&Commit> = tested.iter().map(|(commit, _)| commit).collect();
+        let destination = destination::look(&workspace.repo, &mut checked, &passed)?;
         let plan = checked.plan(&destination)?;
 
         let verifiers = checked.untested_by(&destination.commit);
@@ -114,9 +117,14 @@ struct Shipping<'a> {
 }
 
 impl Shipping<'_> {
-    fn ship(mut self, mut writer: Writer<'_>, mut plan: Plan, evidence: Vec<Evidence>) -> Outcome {
+    fn ship(mut self, mut writer: Writer<'_>, plan: Plan, evidence: Vec<Evidence>) -> Outcome {
         let Observed { facts, policy, .. } = self.observed;
-        plan.steps.splice(..0, rebuild(facts));
+        writer.apply(Plan { steps: Vec::from_iter(rebuild(facts)), ..Plan::default() })?;
+        // The user's hook needs what `prepare` installs, and git checks only the submodules that are there.
+        if self.destination.remote == Some(Ancestry::Behind) && !self.workspace.dry_run {
+            let unprepared = external_gates::prepare_worktree(&self.workspace.repo, policy, facts.id());
+            self.checked.warnings.extend(unprepared);
+        }
         let opened = writer.apply(plan)?.request;
         self.checked.delivery.url = opened.or(self.checked.delivery.url.take());
 
@@ -163,11 +171,12 @@ impl Shipping<'_> {
     }
 
     fn report(&self, written: Report) -> Report {
-        let CheckedDelivery { position, delivery, root, base, remote, .. } = &self.checked;
+        let CheckedDelivery { position, delivery, base, remote, .. } = &self.checked;
         let (id, commit, grant) = (position.id(), &self.destination.commit, self.checked.grant());
         let branch = id.branch();
-        let merge =
-            (delivery.mode == Mode::None).then(|| deliver::merge_by_hand(root, base, commit).to_string());
+        let merge = (delivery.mode == Mode::None).then(|| {
+            deliver::merge_by_hand(&observe::to_merge(&self.workspace.repo, base, commit)).to_string()
+        });
         let summary = match delivery.mode {
             _ if delivery.pending => "Delivery is pending, since only a person may publish.".to_owned(),
             Mode::None => {

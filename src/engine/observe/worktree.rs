@@ -21,7 +21,7 @@ pub fn usable(repo: &Repo, campaign: &Campaign, found: &FoundWorktree) -> Result
         Worktree::Present(_) if git.branch_tip(&id.branch())?.is_none() => {
             Err(missing_branch(repo, campaign))
         }
-        Worktree::Present(checkout) => Err(worktree::is_off_branch(&folder, id, checkout.branch.as_deref())),
+        Worktree::Present(checkout) => Err(off_branch(repo, id, &checkout)?),
         Worktree::Moved => Err(worktree::is_moved(&repo.root, id)),
         Worktree::Occupied => Err(worktree::is_occupied(&folder)),
         Worktree::Missing => match git.holder_of(&id.branch())? {
@@ -31,18 +31,38 @@ pub fn usable(repo: &Repo, campaign: &Campaign, found: &FoundWorktree) -> Result
     }
 }
 
+fn off_branch(repo: &Repo, id: &BeadId, checkout: &Checkout) -> Result<Problem, Problem> {
+    if repo.is_rebasing(id) {
+        return Ok(worktree::is_rebasing(&checkout.folder));
+    }
+    let mut stray = None;
+    if let Some(head) = &checkout.commit
+        && repo.git().local_ancestry(&id.branch(), head)? != Ancestry::HasIt
+        && repo.commits_made_for(id)?.contains(head)
+    {
+        stray = Some(head);
+    }
+    Ok(worktree::is_off_branch(id, checkout, stray))
+}
+
 /// Looks for the work wherever it may be, so that the fix never starts the branch without it.
 pub fn missing_branch(repo: &Repo, campaign: &Campaign) -> Problem {
     let (git, branch, trail) = (repo.git(), campaign.id().branch(), &campaign.trail);
     let renamed = || git.renamed_to(&branch).ok()?.map(BranchSource::Renamed);
-    let tracking = || git.tracking_branch(&branch).ok()?.map(BranchSource::RemoteTracking);
-    let recorded = || {
-        let mut records = trail.latest_first();
-        let start = |record: &Record| Some(record.event.departure()?.base.clone()?.commit);
-        let commit = records.find_map(|record| start(record).or_else(|| record.event.commit().cloned()))?;
-        git.commit(commit.as_str()).ok()?.map(BranchSource::Recorded)
+    let start = |record: &Record| Some(record.event.departure()?.base.clone()?.commit);
+    let recorded =
+        trail.latest_first().find_map(|record| start(record).or_else(|| record.event.commit().cloned()));
+    let recorded = recorded.and_then(|commit| git.commit(commit.as_str()).ok()?);
+    // What was pushed may be an earlier round.
+    let tracking = || {
+        let name = git.tracking_branch(&branch).ok()??;
+        let tip = git.commit(&name).ok()?;
+        let is_latest =
+            recorded.as_ref().is_none_or(|it| git.ancestry(tip.as_ref(), it) == Ok(Ancestry::HasIt));
+        is_latest.then_some(BranchSource::RemoteTracking(name))
     };
-    let source = renamed().or_else(tracking).or_else(recorded).unwrap_or(BranchSource::Nowhere);
+    let source =
+        renamed().or_else(tracking).or(recorded.map(BranchSource::Recorded)).unwrap_or(BranchSource::Nowhere);
     worktree::branch_is_missing(&repo.root, campaign, &source)
 }
 
@@ -120,18 +140,13 @@ pub fn leftovers(
 /// For a campaign that is over: the worktree that it has left behind.
 pub fn kept(repo: &Repo, id: &BeadId, found: &FoundWorktree) -> Option<Problem> {
     let Ok(Worktree::Present(checkout)) = found else { return None };
-    Some(
-        reason_to_keep(repo, id, checkout)
-            .ok()
-            .flatten()
-            .unwrap_or_else(|| worktree::is_kept(&repo.root, id, &[])),
-    )
+    let unneeded = || worktree::is_kept(&repo.root, id, &[], false);
+    Some(reason_to_keep(repo, id, checkout).unwrap_or_else(Some).unwrap_or_else(unneeded))
 }
 
 fn reason_to_keep(repo: &Repo, id: &BeadId, checkout: &Checkout) -> Result<Option<Problem>, Problem> {
-    let mut only_here = [checkout.edited.clone(), checkout.untracked.clone(), repo.only_copies(id)?].concat();
-    only_here.extend(repo.nested_repositories(id)?);
-    let is_kept =
-        !only_here.is_empty() || checkout.branch != Some(id.branch()) || repo.is_worktree_protected(id);
-    Ok(is_kept.then(|| worktree::is_kept(&repo.root, id, &only_here)))
+    let only_here = [checkout.edited.clone(), checkout.untracked.clone(), repo.only_copies(id)?].concat();
+    let is_locked = repo.is_worktree_locked(id);
+    let is_kept = !only_here.is_empty() || checkout.branch != Some(id.branch()) || is_locked;
+    Ok(is_kept.then(|| worktree::is_kept(&repo.root, id, &only_here, is_locked)))
 }

@@ -31,13 +31,18 @@ impl Repo {
     /// The ignored files and hidden edits in the campaign's worktree that could not be had again, sorted
     /// and relative to it. A submodule with commits that no remote has is named as `PATH/.git`.
     pub fn only_copies(&self, id: &BeadId) -> Result<Vec<String>, Problem> {
-        let Some((folder, _)) = campaign_worktree(self, id) else { return Ok(Vec::new()) };
+        let Some((folder, own)) = campaign_worktree(self, id) else { return Ok(Vec::new()) };
         let mut found = only_copies_in(&folder)?;
         let leftovers: Vec<_> = BD_LEFTOVERS.into_iter().flat_map(glob::Pattern::new).collect();
         found.retain(|path| !leftovers.iter().any(|pattern| pattern.matches(path.as_str())));
         if !found.is_empty() {
             let included = Included::list(self)?;
             found.retain(|path| !included.is_copied(path.as_str(), &folder));
+        }
+        // A submodule that was removed from the worktree has left its commits behind.
+        if found.is_empty() {
+            let modules = module_folders(&own.join("modules"));
+            found.extend(modules.filter(|module| has_unpushed_commits(module).unwrap_or(true)));
         }
         let mut found: Vec<String> = found.into_iter().map(Into::into).collect();
         found.sort();
@@ -85,11 +90,22 @@ fn in_gitlink(checkout: &Utf8Path, path: &Utf8Path) -> Result<Vec<Utf8PathBuf>, 
         return Ok(if folder.exists() { files_outside_caches(checkout, path) } else { Vec::new() });
     }
     let mut found = only_copies_in(&folder)?;
-    let args = ["--max-count=1", "--exclude=refs/tags/*", "--all", "--not", "--remotes"];
-    if !GitCall::at(&folder, "rev-list", &args).run()?.stdout.is_empty() {
+    if has_unpushed_commits(&folder)? {
         found.push(".git".into());
     }
     Ok(found.into_iter().map(|inner| path.join(inner)).collect())
+}
+
+fn has_unpushed_commits(repository: &Utf8Path) -> Result<bool, Problem> {
+    let args = ["--max-count=1", "--exclude=refs/tags/*", "--all", "--not", "--remotes"];
+    Ok(!GitCall::at(repository, "rev-list", &args).run()?.stdout.is_empty())
+}
+
+/// The git folders of submodules, at any depth.
+fn module_folders(modules: &Utf8Path) -> impl Iterator<Item = Utf8PathBuf> + use<> {
+    let walk = WalkDir::new(modules).into_iter().filter_entry(|entry| entry.file_type().is_dir());
+    let folders = walk.flatten().map(|entry| lossy(entry.path()));
+    folders.filter(|folder| folder.join("HEAD").is_file() && folder.join("objects").is_dir())
 }
 
 /// What cannot be read counts too, since nobody knows what it holds.

@@ -1,5 +1,6 @@
-//! A campaign's branch and worktree, and the writes to git. None of them forces, resets or stashes.
+//! A campaign's branch and worktree, and the writes to git. None of them resets or stashes.
 
+use std::collections::HashSet;
 use std::fs;
 use std::io::Write;
 
@@ -26,22 +27,22 @@ impl Repo {
         }
     }
 
-    /// Git refuses to remove a locked worktree, or one with submodules.
-    pub fn is_worktree_protected(&self, id: &BeadId) -> bool {
-        self.git_folder_of_worktree(id)
-            .is_some_and(|own| ["locked", "modules"].iter().any(|it| own.join(it).exists()))
+    pub fn is_worktree_locked(&self, id: &BeadId) -> bool {
+        self.worktree_git_has(id, "locked")
     }
 
-    /// The repositories inside the campaign's worktree that its commits point at.
-    pub fn nested_repositories(&self, id: &BeadId) -> Result<Vec<String>, Problem> {
-        let folder = self.root.join(id.worktree());
-        let listed = Git::at(&folder).run(&["ls-files", "--stage", "-z"])?;
-        let links =
-            listed.split('\0').filter_map(|entry| Some(entry.strip_prefix("160000 ")?.split_once('\t')?.1));
-        Ok(links
-            .filter(|path| folder.join(path).join(".git").exists())
-            .map(|path| format!("{path}/"))
-            .collect())
+    pub fn is_rebasing(&self, id: &BeadId) -> bool {
+        self.worktree_git_has(id, "rebase-merge") || self.worktree_git_has(id, "rebase-apply")
+    }
+
+    /// The commits that were made on the campaign's branch or in its worktree, as far as the reflogs tell.
+    pub fn commits_made_for(&self, id: &BeadId) -> Result<HashSet<Commit>, Problem> {
+        let mut made = self.git().made_on(&format!("refs/heads/{}", id.branch()))?;
+        // Of a rebase, the branch's reflog has only the end.
+        if self.git_folder_of_worktree(id).is_some() {
+            made.extend(Git::at(&self.root.join(id.worktree())).made_on("HEAD")?);
+        }
+        Ok(made)
     }
 
     /// Makes whatever is missing of the branch, which starts at `start`, and of its worktree.
@@ -73,8 +74,10 @@ impl Repo {
         let failed = |error| Problem::io("remove", id.worktree(), &error);
         let mut removed = Ok(());
         if self.git_folder_of_worktree(id).is_some() {
+            // Git refuses any worktree with submodules, however clean. The caller has looked into those.
+            let force = if self.has_submodules(id)? { "--force" } else { "--no-force" };
             files::write_unsynced(&note, "").map_err(failed)?;
-            removed = self.git().holding(lock).run(&["worktree", "remove", folder.as_str()]).map(drop);
+            removed = self.git().holding(lock).run(&["worktree", "remove", force, folder.as_str()]).map(drop);
         }
         if self.is_worktree_deleted(id) {
             // Without the parent folder, git would not recognise it.
@@ -129,7 +132,9 @@ impl Repo {
         // A relative path, of the hooks or of a remote, still starts from the user's checkout.
         let hooks = git.run(&["rev-parse", "--path-format=absolute", "--git-path", "hooks"])?;
         let mut config = vec![format!("core.hooksPath={hooks}")];
-        for url in git.push_urls(remote)?.iter().filter(|url| !url.starts_with('/') && !url.contains(':')) {
+        for url in
+            git.push_urls(remote)?.iter().filter(|url| !url.starts_with(['/', '~']) && !url.contains(':'))
+        {
             config.push(format!("url.{}.insteadOf={url}", self.root.join(url)));
         }
         let config: Vec<&str> = config.iter().map(String::as_str).collect();
@@ -156,6 +161,16 @@ impl Repo {
     fn git_folder_of_worktree(&self, id: &BeadId) -> Option<Utf8PathBuf> {
         let own = super::git_folder(&self.root.join(id.worktree()))?.canonicalize_utf8().ok()?;
         own.starts_with(self.common.join("worktrees")).then_some(own)
+    }
+
+    fn worktree_git_has(&self, id: &BeadId, name: &str) -> bool {
+        self.git_folder_of_worktree(id).is_some_and(|own| own.join(name).exists())
+    }
+
+    fn has_submodules(&self, id: &BeadId) -> Result<bool, Problem> {
+        let index = Git::at(&self.root.join(id.worktree())).run(&["ls-files", "--stage", "-z"])?;
+        Ok(self.worktree_git_has(id, "modules")
+            || index.split('\0').any(|entry| entry.starts_with("160000 ")))
     }
 
     fn removal_note(&self, id: &BeadId) -> Utf8PathBuf {

@@ -9,8 +9,6 @@ use camino::Utf8PathBuf;
 use super::{Repo, files};
 use crate::model::campaign::Text;
 use crate::model::digest::Digest;
-use crate::model::id::Commit;
-use crate::model::problem::Problem;
 use crate::model::session::SessionId;
 use crate::text::json;
 
@@ -62,23 +60,6 @@ impl Repo {
 
     pub fn note_producers(&self, name: &str, sessions: &[SessionId]) -> io::Result<()> {
         files::replace(&self.producers_note(name), &json(&sessions))
-    }
-
-    /// Whether `base` or its upstream holds the work of `commit`. Finding a squash is slow, so a yes
-    /// is remembered. A commit that this clone lacks leaves nothing to merge here.
-    pub fn is_merged(&self, commit: &Commit, base: &str, remote: &str) -> Result<bool, Problem> {
-        let name = Digest::of(&format!("{} {base}", commit.as_str())).file_name();
-        let (git, note) = (self.git(), self.state_folder().join("merged").join(name));
-        if note.exists() || git.commit(commit.as_str())?.is_none() {
-            return Ok(true);
-        }
-        for tip in git.base_tips(base, remote)?.all() {
-            if git.holds_work(tip, commit)? {
-                files::write_unsynced(&note, "").ok();
-                return Ok(true);
-            }
-        }
-        Ok(false)
     }
 
     fn producers_note(&self, name: &str) -> Utf8PathBuf {

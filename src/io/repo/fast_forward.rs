@@ -23,24 +23,9 @@ impl Repo {
     ) -> Result<Option<(Utf8PathBuf, Vec<String>)>, Problem> {
         let Some(folder) = self.git().holder_of(branch)? else { return Ok(None) };
         let git = Git::at(&folder);
-        let checkout = git.checkout()?;
-        let Some(tip) = &checkout.commit else { return Ok(None) };
-        let changed = git.changed(tip, commit, "")?;
-        let touches = |local: &str, path: &str| {
-            Utf8Path::new(path).starts_with(local) || Utf8Path::new(local).starts_with(path)
-        };
-        let local = checkout
-            .edited
-            .into_iter()
-            .chain(checkout.untracked)
-            .filter(|local| changed.iter().any(|path| touches(local, path)));
-        // Git does not list ignored files, and they are the user's too.
-        let added = git
-            .changed(tip, commit, "A")?
-            .into_iter()
-            .filter(|path| folder.join(path).symlink_metadata().is_ok_and(|found| !found.is_dir()));
         let ours = self.half_written(git, commit)?;
-        let paths: BTreeSet<String> = local.chain(added).filter(|path| !ours.contains(path)).collect();
+        let mut paths = local_changes(git, commit)?;
+        paths.retain(|path| !ours.contains(path) && !is_as_in(git, commit, path));
         Ok((!paths.is_empty()).then(|| (folder.clone(), paths.into_iter().collect())))
     }
 
@@ -53,6 +38,8 @@ impl Repo {
         let git = Git::at(&folder).holding(lock);
         let mut unfinished = self.half_written(git, commit)?;
         unfinished.retain(|path| git.file(commit, path).is_ok());
+        // Git will not write over a file even with the same bytes, as for a brief that the branch has committed.
+        unfinished.extend(local_changes(git, commit)?.into_iter().filter(|path| is_as_in(git, commit, path)));
         if !unfinished.is_empty() {
             let finish = ["--literal-pathspecs", "checkout", "--quiet", commit.as_str(), "--"];
             git.run(&finish.into_iter().chain(unfinished.iter().map(String::as_str)).collect::<Vec<_>>())?;
@@ -100,6 +87,27 @@ impl Repo {
     fn fast_forward_note(&self) -> Utf8PathBuf {
         self.state_folder().join("fast-forward")
     }
+}
+
+/// The uncommitted files that a fast-forward to `commit` would touch.
+fn local_changes(git: Git<'_>, commit: &Commit) -> Result<BTreeSet<String>, Problem> {
+    let checkout = git.checkout()?;
+    let Some(tip) = &checkout.commit else { return Ok(BTreeSet::new()) };
+    let changed = git.changed(tip, commit, "")?;
+    let touches = |local: &str, path: &str| {
+        Utf8Path::new(path).starts_with(local) || Utf8Path::new(local).starts_with(path)
+    };
+    let local = checkout.edited.into_iter().chain(checkout.untracked);
+    let local = local.filter(|local| changed.iter().any(|path| touches(local, path)));
+    // Git does not list ignored files, and they are the user's too.
+    let is_file =
+        |path: &String| git.folder().join(path).symlink_metadata().is_ok_and(|found| !found.is_dir());
+    Ok(local.chain(git.changed(tip, commit, "A")?.into_iter().filter(is_file)).collect())
+}
+
+fn is_as_in(git: Git<'_>, commit: &Commit, path: &str) -> bool {
+    git.file(commit, path)
+        .is_ok_and(|wanted| content(&git.folder().join(path)).is_ok_and(|found| found == wanted))
 }
 
 /// As git stores it: a link's content is its target.

@@ -9,6 +9,7 @@ pub mod files;
 mod forge;
 mod git;
 pub mod layout;
+mod merged;
 mod paths;
 mod projects;
 mod runs;
@@ -37,6 +38,7 @@ pub struct Repo {
     checkout: Utf8PathBuf,
     /// Git's common directory, which all worktrees share.
     common: Utf8PathBuf,
+    checked_bases: merged::CheckedBases,
 }
 
 impl Repo {
@@ -55,7 +57,8 @@ impl Repo {
         let found =
             cwd.ancestors().find_map(|checkout| Some((checkout.to_owned(), common_directory(checkout)?)));
         let (checkout, common) = found.ok_or_else(|| missing(format!("{cwd} is not in one")))?;
-        let mut repo = Self { root: checkout.clone(), cwd, checkout, common };
+        let mut repo =
+            Self { root: checkout.clone(), cwd, checkout, common, checked_bases: Default::default() };
         if let Some(home) = repo.home_of_campaign_worktree() {
             repo.root = home;
         }

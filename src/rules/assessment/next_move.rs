@@ -69,7 +69,7 @@ impl NextMove {
 
     pub(super) fn of(facts: &CampaignFacts, phase: Phase, blockers: &[Problem], policy: &Policy) -> Self {
         if let Some(unmerged) = &facts.unmerged {
-            return Self::Merge(deliver::way_to_merge(&facts.root, &facts.campaign, unmerged));
+            return Self::Merge(deliver::way_to_merge(&facts.campaign, unmerged));
         }
         match (phase, facts.position()) {
             (Phase::Running, Some(position)) => Self::at(facts, &position, blockers, policy),

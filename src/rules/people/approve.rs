@@ -39,7 +39,7 @@ pub fn plan<'a>(
         diagnostics.refuse(if stage == position.stage {
             gates::check_artifact(facts, &position)
         } else {
-            gates::check_complete(stage, artifact)
+            gates::check_complete(position.id(), stage, artifact)
         });
         diagnostics.refuse(check_shown(request, artifact, artifact.digest.as_ref()?));
         Some((position, stage, Some(artifact)))

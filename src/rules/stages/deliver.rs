@@ -3,10 +3,11 @@
 use camino::{Utf8Path, Utf8PathBuf};
 
 use super::branch::{self, Branch};
+use super::foreign::{self, Foreign};
 use super::grant::Grant;
 use super::{Position, description, gates, worktree};
 use crate::model::campaign::{Campaign, Delivered, Delivery, Event, Evidence, Stamp};
-use crate::model::checkout::{Ancestry, LogEntry};
+use crate::model::checkout::Ancestry;
 use crate::model::id::Commit;
 use crate::model::manifest::Gate;
 use crate::model::policy::{Policy, SECTION};
@@ -43,8 +44,7 @@ pub struct Destination {
     /// The checkout of the base, and the user's changes there that would be overwritten.
     pub in_the_way: Option<(Utf8PathBuf, Vec<String>)>,
     pub remote: Option<Ancestry>,
-    /// What a push would publish that is not the campaign's own.
-    pub foreign: Vec<LogEntry>,
+    pub foreign: Option<Foreign>,
     /// The step that opens or updates the request.
     pub request: Option<Step>,
 }
@@ -52,15 +52,7 @@ pub struct Destination {
 impl Destination {
     pub fn of(commit: &Commit) -> Self {
         let commit = commit.clone();
-        Self {
-            commit,
-            onto: None,
-            base: None,
-            in_the_way: None,
-            remote: None,
-            foreign: Vec::new(),
-            request: None,
-        }
+        Self { commit, onto: None, base: None, in_the_way: None, remote: None, foreign: None, request: None }
     }
 }
 
@@ -131,25 +123,25 @@ impl CheckedDelivery<'_> {
 
     /// The verifiers that have still to pass `commit`.
     pub fn untested_by(&self, commit: &Commit) -> Vec<&str> {
-        let Some(tested) = self.position.last_evidence() else { return Vec::new() };
         let mut events = self.position.trail().latest_first().map(|record| &record.event);
         let is_tested = self.is_recorded(commit)
             || events.any(|it| it.commit() == Some(commit) && !it.evidence().is_empty());
-        if is_tested || self.delivery.pending { Vec::new() } else { tested.stage.verifiers().collect() }
+        if is_tested || self.delivery.pending { Vec::new() } else { self.position.verifiers_passed() }
     }
 
     /// The steps that move the commit. Each is left out if it has been taken.
     pub fn plan(&self, destination: &Destination) -> Result<Plan, Diagnostics> {
         let mut diagnostics = Diagnostics::default();
-        if destination.remote == Some(Ancestry::Diverged) && destination.foreign.is_empty() {
+        if destination.remote == Some(Ancestry::Diverged) && destination.foreign.is_none() {
             diagnostics.refuse([self.remote_has_diverged()]);
         }
-        diagnostics.refuse(self.check_own(&destination.foreign));
+        diagnostics.refuse(destination.foreign.as_ref().map(|found| foreign::refusal(self, found)));
         diagnostics.refuse(destination.in_the_way.as_ref().map(|(folder, paths)| {
             let message =
                 format!("fast-forwarding {} would overwrite local changes to {}", self.base, some_of(paths));
-            let fix =
-                Next::advice(format!("Stash or move them in {folder}, then run the same command again"));
+            let fix = Next::advice(format!(
+                "Commit, stash or move them in {folder}, then run the same command again"
+            ));
             Problem::new(Code::LocalChanges, message, fix.by(Who::Person))
         }));
         let mut plan = Plan { warnings: diagnostics.into_warnings()?, ..Plan::default() };
@@ -223,33 +215,6 @@ impl CheckedDelivery<'_> {
         Problem::new(Code::BranchDiverged, message, fix)
     }
 
-    /// `foreign` has the latest commit first.
-    fn check_own(&self, foreign: &[LogEntry]) -> Option<Problem> {
-        let (latest, base, remote) = (foreign.first()?, self.base, self.remote);
-        let message = format!(
-            "this would publish commits that {remote} lacks and that are not the campaign's own: {}",
-            some_of(foreign)
-        );
-        let push = moves::git_in(self.root).args(["push", remote, base]);
-        let replay = moves::git_in(&self.branch.workdir).args([
-            "rebase",
-            "--onto",
-            &format!("{remote}/{base}"),
-            latest.commit.as_str(),
-        ]);
-        let off_the_base =
-            if self.delivery.mode.merges() { format!("take them off {base}, ") } else { String::new() };
-        let fix = Next::advice(format!(
-            "If they may be published, push them yourself with `{push}`, and run the same command again. \
-             If not, {off_the_base}replay the campaign's commits without them with `{replay}`"
-        ));
-        Some(Problem::new(
-            Code::ForeignCommits,
-            message,
-            fix.then(branch::retest(&self.position, None)).by(Who::Person),
-        ))
-    }
-
     fn check_grant(&self, shown: &str) -> Option<Problem> {
         if self.grant().digest().is(shown) {
             return None;
@@ -261,19 +226,20 @@ impl CheckedDelivery<'_> {
 }
 
 /// The command that merges exactly the commit that was tested.
-pub fn merge_by_hand(root: &Utf8Path, base: &str, commit: &Commit) -> CommandLine {
-    moves::git_in(root).args(["switch", base]).then(&branch::merge(root, commit.as_str()))
+pub fn merge_by_hand(Unmerged { base, commit, checkout }: &Unmerged) -> CommandLine {
+    moves::git_in(checkout).args(["switch", base]).then(&branch::merge(checkout, commit.as_str()))
 }
 
 /// What is left for a person to do with a campaign that is done.
-pub fn way_to_merge(root: &Utf8Path, campaign: &Campaign, Unmerged { base, commit }: &Unmerged) -> Next {
+pub fn way_to_merge(campaign: &Campaign, unmerged: &Unmerged) -> Next {
+    let base = &unmerged.base;
     let delivery = campaign.trail.last_delivery().map(|last| last.delivery);
     let next = match delivery.filter(|it| it.mode.publishes() && !it.mode.merges()) {
         Some(Delivery { url: Some(url), .. }) => Next::advice(format!("Merge {url}, then fetch")),
         Some(_) => {
             Next::advice(format!("Merge {} into {base} on the remote, then fetch", campaign.id().branch()))
         }
-        None => merge_by_hand(root, base, commit).by(Who::Person),
+        None => merge_by_hand(unmerged).by(Who::Person),
     };
     next.by(Who::Person)
 }

@@ -6,9 +6,10 @@ use super::approvals::Approval;
 use super::branch::{self, Branch, Merges};
 use super::grant::Grant;
 use super::{Position, dependencies, worktree};
+use crate::model::id::BeadId;
 use crate::model::manifest::{Gate, Stage};
 use crate::model::policy::{Policy, Tool};
-use crate::model::problem::{Code, Next, Problem, Who};
+use crate::model::problem::{Code, CommandLine, Next, PROGRAM, Problem, Who};
 use crate::model::request::{Advance, Approve, Deliver, Repair, Request};
 use crate::rules::facts::{Artifact, CampaignFacts};
 use crate::rules::sections::SECTIONS;
@@ -61,7 +62,7 @@ pub fn outlook(facts: &CampaignFacts, position: &Position<'_>, policy: &Policy) 
     let question = campaigns::check_no_question(position.campaign);
     question
         .into_iter()
-        .chain(is_gone.then(|| worktree::is_missing(&facts.root, position.id())))
+        .chain(is_gone.then(|| worktree::is_missing(position.id())))
         .chain(earlier_approvals(facts, position))
         .chain(blockers(facts, position, policy))
         .chain(position.stage.has(&Gate::Verdict).then(|| verdict_is_required(facts, position)))
@@ -86,7 +87,7 @@ pub fn check_artifact(facts: &CampaignFacts, position: &Position<'_>) -> Vec<Pro
     let stage = position.stage;
     let is_required = stage.has(&Gate::Approval) || !stage.sections().is_empty();
     let Some(artifact) = facts.artifact(&stage.name).filter(|_| is_required) else { return Vec::new() };
-    let mut problems = check_complete(stage, artifact);
+    let mut problems = check_complete(position.id(), stage, artifact);
     if artifact.digest.is_some() && artifact.digest.as_ref() == position.sent_back_artifact() {
         let message = format!("{} is the same as when the work was sent back", artifact.path);
         let fix = Next::advice(format!("Revise {} for the work as it is now", artifact.path));
@@ -95,10 +96,14 @@ pub fn check_artifact(facts: &CampaignFacts, position: &Position<'_>) -> Vec<Pro
     problems
 }
 
-pub fn check_complete(stage: &Stage, artifact: &Artifact) -> Vec<Problem> {
+pub fn check_complete(id: &BeadId, stage: &Stage, artifact: &Artifact) -> Vec<Problem> {
     let (names, path) = (stage.sections(), &artifact.path);
     match &artifact.text {
-        Ok(Some(text)) => SECTIONS.check(Source { file: path.as_str(), text }, &names, &Outline::of(text, 0)),
+        Ok(Some(text)) => {
+            let repin = CommandLine::new(PROGRAM).args(["repair", "repin"]).flag("campaign", id);
+            let how_to_set = format!("in place of this stage's `sections` gate, and run `{repin}`");
+            SECTIONS.check(Source { file: path.as_str(), text }, &names, &Outline::of(text, 0), &how_to_set)
+        }
         Ok(None) => {
             let fix = match names.as_slice() {
                 [] => format!("Write {path}"),

@@ -8,6 +8,7 @@ pub mod dependencies;
 mod description;
 pub mod external_gates;
 pub mod feedback;
+pub mod foreign;
 pub mod gates;
 pub mod grant;
 mod position;

@@ -131,6 +131,21 @@ impl<'a> Position<'a> {
         }
     }
 
+    /// Every verifier that passed the commit that was tested last, at whichever stage.
+    pub fn verifiers_passed(&self) -> Vec<&'a str> {
+        let tested = self.earlier().iter().filter(|stage| stage.has_evidence());
+        let last = tested.clone().next_back().map(|stage| self.attestation(stage).commit);
+        let mut names = Vec::new();
+        for name in
+            tested.filter(|stage| Some(self.attestation(stage).commit) == last).flat_map(Stage::verifiers)
+        {
+            if !names.contains(&name) {
+                names.push(name);
+            }
+        }
+        names
+    }
+
     /// A verdict before there was any code is on a plan, and vouches for no code.
     pub fn last_review(&self) -> Option<Attestation<'a>> {
         let with_code = self.earlier().iter().skip_while(|stage| !stage.worktree && !stage.has_evidence());

@@ -2,11 +2,14 @@
 
 use camino::Utf8Path;
 
-use crate::model::campaign::{Campaign, WORKTREES};
+use super::branch;
+use crate::model::campaign::Campaign;
+use crate::model::checkout::Checkout;
 use crate::model::id::{BeadId, Commit};
 use crate::model::policy::SECTION;
-use crate::model::problem::{Code, CommandLine, Next, Problem, Who};
-use crate::rules::moves::git_in;
+use crate::model::problem::{Code, Next, Problem, Who};
+use crate::model::request::Repair;
+use crate::rules::moves::{self, git_in};
 use crate::rules::plan::{Plan, Step};
 use crate::text::some_of;
 
@@ -30,9 +33,13 @@ impl Leftovers {
 }
 
 /// `only_here` is what could not be had again, if that is why it stays.
-pub fn is_kept(root: &Utf8Path, id: &BeadId, only_here: &[String]) -> Problem {
-    let remove = git_in(root).args(["worktree", "remove", "--force"]).arg(id.worktree());
+pub fn is_kept(root: &Utf8Path, id: &BeadId, only_here: &[String], is_locked: bool) -> Problem {
+    let remove = git_in(root)
+        .args(["worktree", "remove", "--force"])
+        .args(is_locked.then_some("--force"))
+        .arg(id.worktree());
     let (why, when) = match only_here {
+        [] if is_locked => (", since it is locked".to_owned(), "When you no longer need it"),
         [] => (String::new(), "When you no longer need it"),
         paths => {
             (format!(", since only it has {}", some_of(paths)), "Once you have saved what you want from it")
@@ -42,11 +49,9 @@ pub fn is_kept(root: &Utf8Path, id: &BeadId, only_here: &[String]) -> Problem {
     Problem::new(Code::WorktreeKept, format!("the worktree {} is kept{why}", id.worktree()), fix)
 }
 
-pub fn is_missing(root: &Utf8Path, id: &BeadId) -> Problem {
-    let add = git_in(root).args(["worktree", "add", "--force"]).arg(id.worktree()).arg(id.branch());
-    let fix = CommandLine::new("mkdir -p").arg(root.join(WORKTREES)).then(&add);
+pub fn is_missing(id: &BeadId) -> Problem {
     let message = format!("the worktree {} is gone; its commits are safe on {}", id.worktree(), id.branch());
-    Problem::new(Code::WorktreeMissing, message, fix.by(Who::Agent))
+    Problem::new(Code::WorktreeMissing, message, moves::repair(id, Repair::Restore).by(Who::Agent))
 }
 
 pub fn is_moved(root: &Utf8Path, id: &BeadId) -> Problem {
@@ -65,13 +70,26 @@ pub fn is_occupied(folder: &Utf8Path) -> Problem {
     Problem::new(Code::WorktreeBlocked, message, fix)
 }
 
-pub fn is_off_branch(folder: &Utf8Path, id: &BeadId, found: Option<&str>) -> Problem {
-    let message = format!(
-        "expected {folder} to be on {}, found {}; finish any rebase, and keep any commits made there",
-        id.branch(),
-        found.unwrap_or("a detached HEAD")
-    );
-    Problem::new(Code::WorktreeBlocked, message, git_in(folder).arg("switch").arg(id.branch()).by(Who::Agent))
+/// `stray` is the latest commit that was made there, if the campaign's branch lacks it.
+pub fn is_off_branch(
+    id: &BeadId,
+    Checkout { folder, branch, .. }: &Checkout,
+    stray: Option<&Commit>,
+) -> Problem {
+    let found = branch.as_deref().unwrap_or("a detached HEAD");
+    let mut message = format!("expected {folder} to be on {}, found {found}", id.branch());
+    let mut fix = git_in(folder).arg("switch").arg(id.branch());
+    if let Some(commit) = stray {
+        message += ", with commits that were made there";
+        fix = fix.then(&branch::merge(folder, commit.as_str()));
+    }
+    Problem::new(Code::WorktreeBlocked, message, fix.by(Who::Agent))
+}
+
+pub fn is_rebasing(folder: &Utf8Path) -> Problem {
+    let go_on = git_in(folder).args(["rebase", "--continue"]);
+    let fix = Next::advice(format!("Resolve any conflict, and finish it with `{go_on}`"));
+    Problem::new(Code::WorktreeBlocked, format!("a rebase in {folder} is not finished"), fix)
 }
 
 pub fn branch_is_held(holder: &Utf8Path, id: &BeadId) -> Problem {

@@ -90,6 +90,7 @@ fn a_plan_from_another_tool_is_accepted_with_the_offered_line_and_a_repin() {
 
     let default = "- sections: [Summary, Changes, Validation, Tasks]";
     app.write(MANIFEST, edited(manifest::DEFAULT, default, &offered(&refusal).unwrap()));
-    app.person().ok(&campaign.line("repair repin"));
+    let mut fixes = refusal.list("problems").iter().filter_map(|it| it["fix"].as_str());
+    app.person().follow(fixes.find_map(|fix| fix.strip_suffix("`)")?.rsplit('`').next()).unwrap());
     app.consumer().refused(&campaign.advance("create-prp"), &["approval-required"]);
 }

@@ -26,12 +26,14 @@ fn a_merge_a_squash_and_a_rebase_all_count_here_or_upstream() {
         (other.to_owned(), "unmerged"),
         (format!("{other}; git cherry-pick {branch}~"), "unmerged"),
         (format!("git merge -q --no-ff --no-edit {branch}"), "done"),
+        // A merge that is undone is forgotten.
+        (other.to_owned(), "unmerged"),
         (format!("git merge -q --squash {branch}; git commit -qm Squash"), "done"),
         (format!("{other}; git merge -q --squash {branch}; git commit -qm Squash; {edit_again}"), "done"),
         (format!("{other}; git cherry-pick {start}..{branch}; {edit_again}"), "done"),
         (format!("git update-ref refs/remotes/origin/main {branch}"), "done"),
     ] {
-        app.sh(&format!("rm -rf .git/pipeline-transition/merged; git reset -q --hard {start}; {script}"));
+        app.sh(&format!("git reset -q --hard {start}; {script}"));
         assert_eq!(state(&ready), expected, "{script}");
     }
     app.person().refused(&format!("reject {} -m Late", ready.campaign.id), &["campaign-closed"]);

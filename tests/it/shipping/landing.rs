@@ -1,6 +1,7 @@
 //! A moved base costs a merge and a test, and a new review only if it conflicts or fails.
 
-use crate::scenario::{App, Campaign};
+use crate::scenario::{App, BRIEF, Campaign};
+use crate::stages::delivery::Ready;
 
 /// At `deliver` on the default walk, with a verifier that lists the commits that it passes.
 fn reviewed(app: &App) -> Campaign<'_> {
@@ -99,5 +100,54 @@ fn a_branch_starts_from_the_named_base_and_says_if_that_is_behind() {
     assert!(
         printed.contains("on a branch from main at") && printed.contains("behind origin/main"),
         "{printed}"
+    );
+}
+
+#[test]
+fn a_signed_merge_is_tested_once_by_every_verifier_that_passed_the_branch() {
+    let app = App::new();
+    let log = app.scratch.outside().join("passed");
+    for name in ["test", "lint"] {
+        app.policy(&format!("verifier.{name}"), &format!("echo {name} >>{log}"));
+    }
+    app.policy("delivery", "local");
+    let campaign = app.walking(
+        "{name: create-prp}, {name: implement, worktree: true, gates: [evidence: test]}, \
+         {name: polish, gates: [evidence: lint]}, {name: deliver, gates: [delivered]}",
+    );
+    app.consumer().ok(&campaign.advance("create-prp"));
+    campaign.commit("search.txt");
+    app.consumer().ok(&campaign.advance("implement"));
+    app.consumer().ok(&campaign.advance("polish"));
+    commit_on_main(&app, "other.txt");
+    // As with gpg, no two signatures are the same.
+    let sign = r#"cat >/dev/null; printf '\n[GNUPG:] SIG_CREATED \n' >&2; printf -- '-----BEGIN PGP SIGNATURE-----\n%s\n' $$"#;
+    app.scratch.shim("gpg", sign).unwrap();
+    app.git(&["config", "commit.gpgSign", "true"]);
+
+    app.consumer().ok(&campaign.line("deliver"));
+    assert_eq!(passed(&app), ["test", "lint", "test", "lint"]);
+    assert!(app.git(&["cat-file", "commit", "main"]).contains("gpgsig"));
+}
+
+#[test]
+fn a_brief_that_the_branch_has_committed_is_not_in_its_own_way() {
+    let app = App::new();
+    let ready = Ready::new(&app, "local");
+    ready.commit_the_brief();
+    let brief = app.read(BRIEF);
+    app.consumer().ok(&ready.deliver());
+    assert_eq!([app.read(BRIEF), app.git(&["status", "--short", "working"])], [brief, String::new()]);
+}
+
+#[test]
+fn the_printed_merge_runs_where_the_base_is_checked_out() {
+    let app = App::new();
+    let ready = Ready::new(&app, "none");
+    app.sh("git switch -qc mine; git worktree add -q ../trunk main");
+    app.person().follow(&app.consumer().ok(&format!("{} --finish", ready.deliver())).text("merge"));
+    assert_eq!(
+        [app.git(&["rev-parse", "main"]), app.git(&["branch", "--show-current"])],
+        [&ready.commit, "mine"]
     );
 }

@@ -1,7 +1,9 @@
 //! What ships was tested and reviewed, and nothing is lost or leaked on the way.
 
 mod callers;
+mod foreign;
 mod landing;
 mod lost;
 mod publishing;
 mod reviewed;
+mod strays;

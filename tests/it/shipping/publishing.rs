@@ -1,87 +1,13 @@
-//! Only the campaign's own commits are published, and only as the person was shown them.
+//! Work is published only as the person was shown it, and past the user's own checks.
 
 use xtask::{Dialect, Scratch};
 
+use super::foreign::remote_log;
 use crate::scenario::App;
 use crate::stages::delivery::Ready;
 use crate::stages::forge::Forge;
 
-const STAGES: &str = "{name: create-prp}, {name: implement, worktree: true, gates: [evidence: test]}, {name: deliver, gates: [delivered]}";
-
-/// As [`Ready::new`], but `before` runs in the checkout just before the branch is made.
-fn ready_after<'a>(app: &'a App, mode: &str, before: &str) -> Ready<'a> {
-    let campaign = app.walking(STAGES);
-    let remote = app.scratch.outside().join("remote.git");
-    app.sh(&format!(
-        "git init -q --bare -b main {remote}; git remote add origin {remote}; git push -q origin main"
-    ));
-    app.policy("delivery", mode);
-    app.sh(before);
-    app.consumer().ok(&campaign.advance("create-prp"));
-    let commit = campaign.commit("search.txt");
-    app.consumer().ok(&campaign.advance("implement"));
-    Ready { campaign, commit, remote }
-}
-
-const PRIVATE: &str = "echo secret >private.txt; git add private.txt; git commit -qm Private";
-
-fn remote_log(ready: &Ready<'_>) -> String {
-    ready.campaign.app.git(&["-C", ready.remote.as_str(), "log", "--all", "--format=%s"])
-}
-
-/// The command between the last backquotes of a sentence, and the one that ends it.
-fn commands_in(fix: &str) -> String {
-    format!("{} && {}", fix.rsplit('`').nth(1).unwrap(), fix.rsplit("then run: ").next().unwrap())
-}
-
-#[test]
-fn a_pushed_branch_starts_from_the_upstream() {
-    let app = App::with_git_hooks();
-    let ready = ready_after(&app, "branch", PRIVATE);
-    app.person().ok(&ready.publish());
-    assert_eq!(ready.published(), ready.branch());
-    assert!(!remote_log(&ready).contains("Private"));
-}
-
-#[test]
-fn push_refuses_the_users_unpushed_commits() {
-    let app = App::with_git_hooks();
-    let ready = ready_after(&app, "push", PRIVATE);
-    app.sh("git commit -q --allow-empty -m Later");
-    for flags in ["", " --dry-run"] {
-        let refusal = app.person().refused(&(ready.publish() + flags), &["foreign-commits"]);
-        refusal.says("foreign-commits", "\"Private\"").says("foreign-commits", "\"Later\"");
-    }
-    assert!(!remote_log(&ready).contains("Private"));
-    app.git(&["push", "-q", "origin", "main"]);
-    app.person().ok(&ready.publish());
-}
-
-#[test]
-fn a_commit_that_was_dropped_from_the_base_is_not_published_by_the_branch() {
-    let app = App::with_git_hooks();
-    let ready = ready_after(&app, "none", "true");
-    app.sh(&format!(
-        "{PRIVATE}; git -C {} merge -q --no-edit main; git reset -q --keep HEAD~",
-        ready.campaign.workdir()
-    ));
-    app.policy("delivery", "branch");
-    app.consumer().ok(&format!("{} --rework", ready.campaign.advance("deliver")));
-    app.consumer().ok(&ready.campaign.advance("implement"));
-    app.person().refused(&ready.publish(), &["foreign-commits"]).says("foreign-commits", "\"Private\"");
-}
-
-#[test]
-fn the_campaigns_commits_can_be_replayed_without_a_private_base() {
-    let app = App::with_git_hooks();
-    let ready = ready_after(&app, "none", PRIVATE);
-    app.policy("delivery", "branch");
-    let refusal = app.person().refused(&ready.publish(), &["foreign-commits"]);
-    app.person().follow(&commands_in(refusal.fix("foreign-commits")));
-    app.consumer().ok(&ready.campaign.advance("implement"));
-    app.person().ok(&ready.publish());
-    assert!(remote_log(&ready).contains("Work") && !remote_log(&ready).contains("Private"));
-}
+pub const STAGES: &str = "{name: create-prp}, {name: implement, worktree: true, gates: [evidence: test]}, {name: deliver, gates: [delivered]}";
 
 #[test]
 fn a_grant_is_for_what_the_person_was_shown() {

@@ -59,3 +59,26 @@ fn one_that_is_not_on_this_machine_is_fetched() {
     app.git(&["config", "submodule.vendor/lib.update", "none"]);
     campaign.passes("test ! -e vendor/lib/file");
 }
+
+#[test]
+fn at_done_they_keep_the_worktree_only_if_they_hold_work() {
+    let app = with_submodules();
+    app.git(&["commit", "-qm", "Add the library"]);
+    let campaign = app.walking("{name: create-prp}, {name: build, worktree: true}");
+    let (agent, leave) = (app.consumer(), campaign.advance("build"));
+    let is_kept = |named: &str| _ = agent.ok(&format!("{leave} --dry-run")).says("worktree-kept", named);
+    agent.ok(&campaign.advance("create-prp"));
+    campaign.commit("work.txt");
+
+    campaign.in_worktree("echo mine >vendor/lib/inner/notes");
+    is_kept("vendor/lib");
+    campaign.in_worktree("cd vendor/lib/inner; git switch -qc mine; git add notes; git commit -qm Mine; git switch -q --detach HEAD~");
+    is_kept("vendor/lib/inner/.git");
+    campaign.in_worktree("git -C vendor/lib submodule -q deinit --all");
+    is_kept("modules/inner");
+
+    campaign
+        .in_worktree("git -C vendor/lib submodule -q update --init; git -C vendor/lib/inner branch -qD mine");
+    agent.ok(&leave);
+    assert!(!campaign.workdir().exists() && app.exists("vendor/lib/inner/file"));
+}

@@ -158,6 +158,17 @@ impl Git<'_> {
             .is_empty())
     }
 
+    /// The commits that the reflog of `name` shows to have been made there, and not merely reached.
+    pub fn made_on(self, name: &str) -> Result<HashSet<Commit>, Problem> {
+        let made = r"--grep-reflog=^(commit|cherry-pick|revert|am|[^:]*\((pick|reword|edit|squash|fixup|continue)\))[: ]|: Merge made by ";
+        let listed = self.run(&["rev-list", "--walk-reflogs", "-E", made, name, "--"])?;
+        Ok(listed.lines().filter_map(|id| id.parse().ok()).collect())
+    }
+
+    pub fn parents(self, commit: &Commit) -> Result<Vec<Commit>, Problem> {
+        Ok(self.log(&["-1", commit.as_str()])?.into_iter().flat_map(|entry| entry.parents).collect())
+    }
+
     /// The branch that `git branch -m` made of `branch`.
     pub fn renamed_to(self, branch: &str) -> Result<Option<String>, Problem> {
         let renamed = format!("--grep-reflog=renamed refs/heads/{branch} to ");

@@ -1,0 +1,93 @@
+//! Finding the commits that would go along with a delivery, and that the campaign did not make.
+
+use std::collections::{BTreeMap, HashSet};
+
+use crate::io::repo::{Git, Repo};
+use crate::model::checkout::LogEntry;
+use crate::model::id::Commit;
+use crate::model::problem::Problem;
+use crate::rules::stages::deliver::CheckedDelivery;
+use crate::rules::stages::foreign::{Foreign, Replay};
+
+/// Those that a push of `commit` would publish. `heads` has the remote's branches.
+pub fn unpublished(
+    repo: &Repo,
+    checked: &CheckedDelivery<'_>,
+    commit: &Commit,
+    heads: &BTreeMap<String, Commit>,
+) -> Result<Option<Foreign>, Problem> {
+    let (git, base, tip) = (repo.git(), checked.base, &checked.branch.commit);
+    let mut public: Vec<Commit> = heads.values().cloned().collect();
+    // A request from a fork is against the project that the base tracks, which has the base's commits.
+    if checked.delivery.mode.forge().is_some()
+        && let Some((name, upstream)) = git.base_tips(base, checked.remote)?.upstream
+        && !name.starts_with(&format!("{}/", checked.remote))
+    {
+        public.push(upstream);
+    }
+    let mut travelling = git.commits_in(commit, &public)?;
+    travelling.retain(|entry| !(entry.commit == *commit && entry.parents.get(1) == Some(tip)));
+    among(repo, checked, travelling, heads.get(base))
+}
+
+/// Those that a merge would put back into the base after they were taken out of it.
+pub fn dropped(repo: &Repo, checked: &CheckedDelivery<'_>) -> Result<Option<Foreign>, Problem> {
+    let git = repo.git();
+    let tips = git.base_tips(checked.base, checked.remote)?;
+    let Some(local) = &tips.local else { return Ok(None) };
+    let travelling = git.commits_in(&checked.branch.commit, tips.all())?;
+    let found = among(repo, checked, travelling, Some(local))?;
+    match found.as_ref().and_then(|foreign| foreign.commits.first()) {
+        // After a rebase or a squash of the base, their changes are still in it.
+        Some(latest) if git.holds_work(local, &latest.commit)? => Ok(None),
+        _ => Ok(found),
+    }
+}
+
+/// `travelling` has the latest commit first. `base` is the base as the destination has it.
+fn among(
+    repo: &Repo,
+    checked: &CheckedDelivery<'_>,
+    travelling: Vec<LogEntry>,
+    base: Option<&Commit>,
+) -> Result<Option<Foreign>, Problem> {
+    let own_commits = own_commits(repo, checked)?;
+    let (own, commits): (Vec<_>, Vec<_>) =
+        travelling.into_iter().partition(|entry| own_commits.contains(&entry.commit));
+    let Some(earliest) = commits.last() else { return Ok(None) };
+    let onto = base.or(earliest.parents.first());
+    let replay = replay(repo.git(), &checked.branch.commit, &own, &commits, onto)?;
+    Ok(Some(Foreign { commits, replay }))
+}
+
+/// Whatever the base has ever held is not the campaign's, unless it was made on the campaign's branch.
+fn own_commits(repo: &Repo, checked: &CheckedDelivery<'_>) -> Result<HashSet<Commit>, Problem> {
+    let git = repo.git();
+    let mut of_the_base = git.past_tips(checked.base)?;
+    of_the_base.extend(checked.position.base().map(|start| start.commit.clone()));
+    let mut own = repo.commits_made_for(checked.position.id())?;
+    own.extend(git.outside([&checked.branch.commit], &of_the_base)?);
+    Ok(own)
+}
+
+/// A rebase is offered only if it keeps each of `own`, and none of `foreign`.
+fn replay(
+    git: Git<'_>,
+    tip: &Commit,
+    own: &[LogEntry],
+    foreign: &[LogEntry],
+    onto: Option<&Commit>,
+) -> Result<Replay, Problem> {
+    let off_the_branch = git.outside(foreign.iter().map(|entry| &entry.commit), [tip])?;
+    let Some(latest) = foreign.iter().find(|entry| !off_the_branch.contains(&entry.commit)) else {
+        return Ok(Replay::Needless);
+    };
+    let kept = git.outside([tip], [&latest.commit])?;
+    let is_kept = |entry: &LogEntry| kept.contains(&entry.commit);
+    Ok(match onto {
+        Some(onto) if own.iter().all(is_kept) && !foreign.iter().any(is_kept) => {
+            Replay::Rebase { onto: onto.clone(), after: latest.commit.clone() }
+        }
+        _ => Replay::ByHand,
+    })
+}

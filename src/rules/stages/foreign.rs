@@ -1,0 +1,66 @@
+//! A delivery takes along no commit but the campaign's own.
+
+use super::branch;
+use super::deliver::CheckedDelivery;
+use crate::model::checkout::LogEntry;
+use crate::model::id::Commit;
+use crate::model::problem::{Code, Next, Problem, Who};
+use crate::rules::moves::git_in;
+use crate::text::some_of;
+
+/// Commits that the destination lacks, and that the campaign did not make.
+pub struct Foreign {
+    pub commits: Vec<LogEntry>,
+    pub replay: Replay,
+}
+
+/// How to get the campaign's branch without them.
+pub enum Replay {
+    /// Only the base has them.
+    Needless,
+    Rebase {
+        onto: Commit,
+        after: Commit,
+    },
+    /// They are mixed with the campaign's own, so that a plain rebase would lose work.
+    ByHand,
+}
+
+pub fn refusal(checked: &CheckedDelivery<'_>, Foreign { commits, replay }: &Foreign) -> Problem {
+    let CheckedDelivery { base, remote, root, delivery, .. } = checked;
+    let (found, if_wanted) = if delivery.mode.publishes() {
+        let push = git_in(root).args(["push", remote, base]);
+        (
+            format!("publish commits that {remote} lacks and that are not the campaign's own"),
+            format!("If they may be published, see that {base} has them, push it yourself with `{push}`"),
+        )
+    } else {
+        (
+            format!("bring back commits that were taken out of {base}"),
+            format!("If they belong in {base}, merge them into it yourself"),
+        )
+    };
+
+    let workdir = &checked.branch.workdir;
+    let off_the_base =
+        (delivery.mode.publishes() && delivery.mode.merges()).then(|| format!("take them off {base}"));
+    let off_the_branch = match replay {
+        Replay::Needless => None,
+        Replay::Rebase { onto, after } => {
+            let rebase = git_in(workdir).args(["rebase", "--onto", onto.as_str(), after.as_str()]);
+            Some(format!("replay the campaign's commits without them with `{rebase}`"))
+        }
+        Replay::ByHand => Some(format!("drop them with an interactive rebase in {workdir}")),
+    };
+    let must_retest = off_the_branch.is_some();
+    let if_not = Vec::from_iter(off_the_base.into_iter().chain(off_the_branch)).join(", ");
+    let mut fix = Next::advice(format!("{if_wanted}, and run the same command again. If not, {if_not}"));
+    if must_retest {
+        fix = fix.then(branch::retest(&checked.position, None));
+    }
+    Problem::new(
+        Code::ForeignCommits,
+        format!("this would {found}: {}", some_of(commits)),
+        fix.by(Who::Person),
+    )
+}

@@ -1,0 +1,140 @@
+//! A delivery takes along no commit but the campaign's own.
+
+use super::publishing::STAGES;
+use crate::scenario::App;
+use crate::stages::delivery::Ready;
+
+/// As [`Ready::new`], but `before` runs in the checkout just before the branch is made.
+fn ready_after<'a>(app: &'a App, mode: &str, before: &str) -> Ready<'a> {
+    let campaign = app.walking(STAGES);
+    let remote = app.scratch.outside().join("remote.git");
+    app.sh(&format!(
+        "git init -q --bare -b main {remote}; git remote add origin {remote}; git push -q origin main"
+    ));
+    app.policy("delivery", mode);
+    app.sh(before);
+    app.consumer().ok(&campaign.advance("create-prp"));
+    let commit = campaign.commit("search.txt");
+    app.consumer().ok(&campaign.advance("implement"));
+    Ready { campaign, commit, remote }
+}
+
+const PRIVATE: &str = "echo secret >private.txt; git add private.txt; git commit -qm Private";
+
+pub fn remote_log(ready: &Ready<'_>) -> String {
+    ready.campaign.app.git(&["-C", ready.remote.as_str(), "log", "--all", "--format=%s"])
+}
+
+/// The command between the last backquotes of a sentence, and the one that ends it.
+fn commands_in(fix: &str) -> String {
+    format!("{} && {}", fix.rsplit('`').nth(1).unwrap(), fix.rsplit("then run: ").next().unwrap())
+}
+
+#[test]
+fn a_pushed_branch_starts_from_the_upstream() {
+    let app = App::with_git_hooks();
+    let ready = ready_after(&app, "branch", PRIVATE);
+    app.person().ok(&ready.publish());
+    assert_eq!(ready.published(), ready.branch());
+    assert!(!remote_log(&ready).contains("Private"));
+}
+
+#[test]
+fn push_refuses_the_users_unpushed_commits() {
+    let app = App::with_git_hooks();
+    let ready = ready_after(&app, "push", PRIVATE);
+    app.sh("git commit -q --allow-empty -m Later");
+    for flags in ["", " --dry-run"] {
+        let refusal = app.person().refused(&(ready.publish() + flags), &["foreign-commits"]);
+        refusal.says("foreign-commits", "\"Private\"").says("foreign-commits", "\"Later\"");
+    }
+    assert!(!remote_log(&ready).contains("Private"));
+    app.git(&["push", "-q", "origin", "main"]);
+    app.person().ok(&ready.publish());
+}
+
+#[test]
+fn a_commit_that_was_dropped_from_the_base_is_not_published_by_the_branch() {
+    let app = App::with_git_hooks();
+    let ready = ready_after(&app, "none", "true");
+    app.sh(&format!(
+        "{PRIVATE}; git -C {} merge -q --no-edit main; git reset -q --keep HEAD~",
+        ready.campaign.workdir()
+    ));
+    app.policy("delivery", "branch");
+    app.consumer().ok(&format!("{} --rework", ready.campaign.advance("deliver")));
+    app.consumer().ok(&ready.campaign.advance("implement"));
+    app.person().refused(&ready.publish(), &["foreign-commits"]).says("foreign-commits", "\"Private\"");
+}
+
+#[test]
+fn the_campaigns_commits_can_be_replayed_without_a_private_base() {
+    let app = App::with_git_hooks();
+    let ready = ready_after(&app, "none", PRIVATE);
+    app.policy("delivery", "branch");
+    let refusal = app.person().refused(&ready.publish(), &["foreign-commits"]);
+    app.person().follow(&commands_in(refusal.fix("foreign-commits")));
+    app.consumer().ok(&ready.campaign.advance("implement"));
+    app.person().ok(&ready.publish());
+    assert!(remote_log(&ready).contains("Work") && !remote_log(&ready).contains("Private"));
+}
+
+#[test]
+fn work_that_the_user_tried_on_the_base_is_still_the_campaigns() {
+    let app = App::new();
+    let ready = ready_after(&app, "branch", "true");
+    let (workdir, branch) = (ready.campaign.workdir(), ready.branch());
+    app.consumer().ok(&format!("{} --rework", ready.campaign.advance("deliver")));
+    ready.campaign.commit("more.txt");
+    app.sh(&format!(
+        "git commit -q --allow-empty -m Public; git push -q origin main; git -C {workdir} rebase -q main"
+    ));
+    app.consumer().ok(&ready.campaign.advance("implement"));
+
+    app.sh(&format!("git merge -q {branch}; git reset -q --keep origin/main"));
+    app.person().ok(&format!("{} --dry-run", ready.publish()));
+
+    // No rebase is offered that would drop the campaign's commits along with the user's.
+    app.sh(&format!("git merge -q {branch}; {PRIVATE}; git -C {workdir} merge -q main"));
+    let refusal = app.person().refused(&ready.publish(), &["foreign-commits"]);
+    assert!(
+        refusal.says("foreign-commits", "\"Private\"").fix("foreign-commits").contains("interactive rebase")
+    );
+    assert!(!refusal.to_string().contains("\\\"Work"), "{refusal}");
+}
+
+#[test]
+fn a_base_that_only_another_remote_has_stays_private() {
+    let app = App::new();
+    let private = format!(
+        "git switch -qc internal; {PRIVATE}; git init -q --bare ../inside.git; git remote add inside ../inside.git; \
+         git push -qu inside internal"
+    );
+    let ready = ready_after(&app, "branch", &private);
+    let refusal = app.person().refused(&ready.publish(), &["foreign-commits"]);
+    app.person().follow(&commands_in(refusal.fix("foreign-commits")));
+    app.consumer().ok(&ready.campaign.advance("implement"));
+    app.person().ok(&ready.publish());
+    assert!(remote_log(&ready).contains("Work") && !remote_log(&ready).contains("Private"));
+}
+
+#[test]
+fn a_merge_does_not_bring_back_what_was_taken_out_of_the_base() {
+    let app = App::new();
+    let ready = ready_after(&app, "local", PRIVATE);
+    let (agent, try_it) = (app.consumer(), format!("{} --dry-run", ready.deliver()));
+    app.sh("git commit -q --amend -m Reworded");
+    agent.ok(&try_it);
+
+    for rewrite in ["git reset -q --keep HEAD~", "git commit -q --allow-empty -m Other"] {
+        app.sh(rewrite);
+        for mode in ["none", "local"] {
+            app.policy("delivery", mode);
+            agent.refused(&try_it, &["foreign-commits"]).says("foreign-commits", "\"Private\"");
+        }
+    }
+    app.person().follow(&commands_in(agent.run(&try_it).fix("foreign-commits")));
+    agent.ok(&ready.campaign.advance("implement"));
+    agent.ok(&ready.deliver());
+    assert!(app.exists("search.txt") && !app.exists("private.txt"));
+}
