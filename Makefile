@@ -23,9 +23,11 @@ demo-run:
 	@$(CARGO) xtask demo-run
 
 # Timings of a release build, beside their targets. Optional: QUICK=1, BASELINE=a program to
-# compare with, and SECTIONS=some of "boundary reading stages guard".
+# compare with in place of xtask/baseline, BINARY=a build to time, and SECTIONS=some of
+# "boundary reading stages run twenty guard".
 bench:
-	@$(CARGO) xtask bench $(if $(QUICK),--quick) $(if $(BASELINE),--baseline "$(BASELINE)") $(SECTIONS)
+	@$(CARGO) xtask bench $(if $(QUICK),--quick) $(if $(BASELINE),--baseline "$(BASELINE)") \
+		$(if $(BINARY),--binary "$(BINARY)") $(SECTIONS)
 
 # Every test, on a real bd: BD=... or the one on PATH, or else one installed under target/.
 test:

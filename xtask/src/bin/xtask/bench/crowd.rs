@@ -1,10 +1,10 @@
-//! Trackers of thousands of beads, made in seconds by `bd import`.
+//! Large inputs: thousands of files, and thousands of beads, which `bd import` makes in seconds.
 
 use anyhow::{Context, Result};
 use serde_json::json;
 use sha2::{Digest, Sha256};
 
-use super::steps::{self, APPROVE, CONTINUE, INIT, LEAVE_PLANNING, PARK, Step, WALK};
+use super::steps::{self, APPROVE, CONTINUE, INIT, LEAVE_PLANNING, PARK, SHORTEST_WALK, Step};
 use super::subject::Subject;
 use super::words::{BRIEF_BYTES, Brief, Words};
 use crate::project::Project;
@@ -16,7 +16,7 @@ const MIX: [(&[&[Step]], usize); 5] = [
     (&[&[CONTINUE]], 2),
     (&[&[CONTINUE, INIT]], 2),
     (&[&[CONTINUE, INIT, APPROVE, LEAVE_PLANNING]], 1),
-    (&[&[CONTINUE, INIT], WALK], 12),
+    (&[&[CONTINUE, INIT], SHORTEST_WALK], 12),
 ];
 
 const EPICS: usize = 50;
@@ -42,14 +42,31 @@ pub fn epic(id: &str, title: &str) -> String {
 
 /// Everyday beads that are no campaign, a third of them open.
 pub fn tasks(count: usize) -> impl Iterator<Item = String> {
+    tasks_in(["open", "closed", "closed"].into_iter().cycle().take(count))
+}
+
+pub fn closed_tasks(count: usize) -> impl Iterator<Item = String> {
+    tasks_in(std::iter::repeat_n("closed", count))
+}
+
+fn tasks_in(statuses: impl Iterator<Item = &'static str>) -> impl Iterator<Item = String> {
     let mut words = Words::new(0);
-    (0..count).map(move |number| {
+    statuses.enumerate().map(move |(number, status)| {
         let (title, description) = (words.phrase(8), words.phrase(30));
-        let status = if number % 3 == 0 { "open" } else { "closed" };
         format!(
             r#"{{"id":"app-t{number}","title":"{title}","description":"{description}","status":"{status}","priority":2,"issue_type":"task"}}"#
         )
     })
+}
+
+pub fn add_code(project: &Project, files: usize) -> Result<()> {
+    let mut words = Words::new(files);
+    for number in 0..files {
+        project.write(&format!("src/part-{}/file-{number}.txt", number / 25), &words.phrase(200))?;
+    }
+    project.commit("Add the code")?;
+    // As in a checkout that has settled: git reads in full any file that is as new as the index.
+    project.sh("sleep 1; git update-index --really-refresh; git repack -adq").map(drop)
 }
 
 /// Real campaigns that the product has made, to be copied.

@@ -10,7 +10,7 @@ use super::trace::{Helper, Trace};
 use super::words::{BRIEF_BYTES, Words};
 use crate::project::{PRODUCT, Project};
 
-const FORMATS: [Format; 2] = [Format::Text, Format::Json];
+pub const FORMATS: [Format; 2] = [Format::Text, Format::Json];
 
 pub const ABANDON: Step = Step::new("abandon", "handoff --decision abandon --brief {brief}").within(1);
 pub const PARK: Step =
@@ -38,30 +38,20 @@ pub const LEAVE_PLANNING: Step = Step::new(
 )
 .within(3);
 
+pub const VERIFY: Step =
+    Step::new("advance, with a verifier", "advance {campaign} --from implement --session-id builder")
+        .within(4)
+        .after(commit_code);
+pub const JUDGE: Step = Step::new(
+    "advance, with a verdict",
+    "advance {campaign} --from review --verdict {folder}/verdict.json --session-id reviewer",
+)
+.within(3)
+.after(write_review);
+
 /// From a campaign that has just been initialized, to `done`.
-pub const WALK: &[Step] = &[
-    Step::new("context, at entry", "context --campaign {campaign}").within(2),
-    APPROVE,
-    LEAVE_PLANNING,
-    Step::new("context, in a worktree", "context --campaign {campaign}").within(2).after(commit_code),
-    Step::new(
-        "advance, with a verifier",
-        "advance --campaign {campaign} --from implement --session-id builder",
-    )
-    .within(4),
-    Step::new(
-        "advance, with a verdict",
-        "advance --campaign {campaign} --from review --verdict {folder}/verdict.json --session-id reviewer",
-    )
-    .within(3)
-    .after(write_review),
-    Step::new("deliver", "deliver --campaign {campaign}"),
-    Step::new(
-        "advance, removing the worktree",
-        "advance --campaign {campaign} --from deliver --session-id reviewer",
-    )
-    .within(3),
-];
+pub const SHORTEST_WALK: &[Step] =
+    &[APPROVE, LEAVE_PLANNING, VERIFY, JUDGE, Step::new("deliver", "deliver {campaign} --finish")];
 
 /// Work that is not timed.
 pub type Chore = fn(&Subject<'_>) -> Result<()>;
@@ -79,6 +69,10 @@ pub struct Step {
 impl Step {
     pub const fn new(name: &'static str, line: &'static str) -> Self {
         Self { name, max_bd_calls: None, line, before: |_| Ok(()) }
+    }
+
+    pub const fn named(self, name: &'static str) -> Self {
+        Self { name, ..self }
     }
 
     pub const fn within(self, bd_calls: usize) -> Self {
@@ -127,7 +121,7 @@ pub fn measure(project: &Project, prepare: Chore, steps: &[Step], rounds: usize)
 
 /// Times a command that writes nothing, and so can be run again as it is.
 pub fn repeat(project: &Project, line: &str, rounds: usize) -> Result<Timings> {
-    let args: Vec<String> = line.split(' ').map(String::from).collect();
+    let args: Vec<&str> = line.split(' ').collect();
     let mut timings = Timings::default();
     for format in interleaved(&FORMATS, rounds) {
         timings.push(format, trace(project, &args, format)?);
@@ -135,9 +129,10 @@ pub fn repeat(project: &Project, line: &str, rounds: usize) -> Result<Timings> {
     Ok(timings)
 }
 
-fn trace(project: &Project, args: &[String], format: Format) -> Result<Trace> {
+pub fn trace(project: &Project, args: &[impl AsRef<str>], format: Format) -> Result<Trace> {
+    let args: Vec<&str> = args.iter().map(AsRef::as_ref).collect();
     let json = (format == Format::Json).then_some("--json");
-    let (_, output) = timed(stopwatch::product(project)?.args(args).args(json), 0)?;
+    let (_, output) = timed(stopwatch::product(project)?.args(&args).args(json), 0)?;
     let trace = Trace::take(project)?;
     let was_idle = String::from_utf8_lossy(&output.stdout).contains(r#""changed":false"#);
     ensure!(!was_idle, "`{}` had nothing to do, so its time says nothing", args.join(" "));
@@ -152,16 +147,16 @@ pub fn write_plan(subject: &Subject<'_>) -> Result<()> {
     subject.write("{folder}/prp.md", &artifact(subject, &["Summary", "Changes", "Validation", "Tasks"]))
 }
 
-fn commit_code(subject: &Subject<'_>) -> Result<()> {
-    subject.sh("cd {worktree}; echo {name} >{name}.txt; git add {name}.txt; git commit --message {name}")
+pub fn commit_code(subject: &Subject<'_>) -> Result<()> {
+    subject.sh("cd {worktree}; echo {name} >>{name}.txt; git add {name}.txt; git commit --message {name}")
 }
 
 fn write_review(subject: &Subject<'_>) -> Result<()> {
     let context = subject.ask("pipeline-transition context --campaign {campaign} --json")?;
     let verdict = serde_json::json!({ "visit": context["visit"], "verdict": "approved", "findings": [] });
     subject.write("{folder}/verdict.json", &verdict.to_string())?;
-    subject
-        .write("{folder}/review.md", &artifact(subject, &["What changed", "Assumptions", "Needs attention"]))
+    let review = artifact(subject, &["What changed", "Assumptions", "Needs attention"]);
+    subject.write("{folder}/review.md", &format!("{review}Visit {}.\n", context["visit"]))
 }
 
 fn artifact(subject: &Subject<'_>, sections: &[&str]) -> String {

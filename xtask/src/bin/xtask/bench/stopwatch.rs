@@ -15,7 +15,8 @@ use std::{env, iter};
 use anyhow::{Context, Result};
 use camino::Utf8PathBuf;
 use nix::sys::resource::{UsageWho, getrusage};
-use rustix::process::{Pid, WaitId, WaitIdOptions, waitid};
+use nix::sys::time::TimeValLike;
+use rustix::process::{Pid, WaitId, WaitIdOptions, getppid, getsid, waitid};
 use serde::{Deserialize, Serialize};
 
 use super::timings::timed;
@@ -23,7 +24,7 @@ use crate::project::{PRODUCT, Project};
 
 const LOG_VARIABLE: &str = "STOPWATCH_LOG";
 
-/// Verifiers run under `sh`.
+/// Verifiers and agents run under `sh`.
 const WATCHED: [&str; 3] = ["bd", "git", "sh"];
 
 /// Under this name the shim runs its arguments, and leaves the other shims on their `PATH`.
@@ -34,12 +35,19 @@ const LAUNCHER: &str = "launch";
 pub struct Call {
     pub program: String,
     pub args: Vec<String>,
-    /// The variables that `bd` heeds.
-    pub env: Vec<(String, String)>,
     pub start: Duration,
     pub end: Duration,
     /// Known for the product only. It cannot read lower than a shim's own, which is a few MiB.
     pub peak_bytes: u64,
+    /// The processor time that the product's launcher is charged for: all of it, or this call's part.
+    pub cpu: Duration,
+}
+
+/// What a shim adds to a call, beyond what it logs.
+#[derive(Default)]
+pub struct Overhead {
+    pub time: Duration,
+    pub cpu: Duration,
 }
 
 pub fn install(project: &Project) -> Result<()> {
@@ -65,14 +73,18 @@ pub fn take_calls(project: &Project) -> Result<Vec<Call>> {
     lines.lines().map(|line| Ok(serde_json::from_str(line)?)).collect()
 }
 
-/// What a shim adds to a call just now: the time that its caller waits, less the time that it logs.
-/// The least of several tries, so that a busy machine cannot flatter the product.
-pub fn overhead(project: &Project) -> Result<Duration> {
-    let sample = || -> Result<Duration> {
+/// As it is just now. The least of several tries, so that a busy machine cannot flatter the product.
+pub fn overhead(project: &Project) -> Result<Overhead> {
+    let mut least = Overhead { time: Duration::MAX, cpu: Duration::MAX };
+    for _ in 0..5 {
+        let cpu_before = cpu_of(UsageWho::RUSAGE_CHILDREN)?;
         let (waited, _) = timed(shim(project, "sh")?.args(["-c", ":"]).stdin(Stdio::null()), 0)?;
-        Ok(waited.saturating_sub(take_calls(project)?.iter().map(|call| call.end - call.start).sum()))
-    };
-    (0..7).try_fold(Duration::MAX, |least, _| sample().map(|added| least.min(added)))
+        let charged = cpu_of(UsageWho::RUSAGE_CHILDREN)? - cpu_before;
+        let call = take_calls(project)?.pop().context("the shim logged nothing")?;
+        least.time = least.time.min(waited.saturating_sub(call.end - call.start));
+        least.cpu = least.cpu.min(charged.saturating_sub(call.cpu));
+    }
+    Ok(least)
 }
 
 fn shim(project: &Project, name: &str) -> Result<Command> {
@@ -106,8 +118,9 @@ fn run(log: &OsStr) -> Result<Option<i32>> {
     let code = if program == LAUNCHER { launch(&args)? } else { pass_on(&program, &args)? };
     let end = UNIX_EPOCH.elapsed()?;
 
-    let env = env::vars().filter(|(name, _)| name.starts_with("BD_") || name.starts_with("BEADS_")).collect();
-    let call = Call { program, args, env, start, end, peak_bytes: peak_bytes_of_children()? };
+    let own_cpu = if program == LAUNCHER { Duration::ZERO } else { cpu_of(UsageWho::RUSAGE_SELF)? };
+    let cpu = own_cpu + cpu_of(UsageWho::RUSAGE_CHILDREN)?;
+    let call = Call { program, args, start, end, peak_bytes: peak_bytes_of_children()?, cpu };
     let line = serde_json::to_string(&call)? + "\n";
     File::options().append(true).create(true).open(log)?.write_all(line.as_bytes())?;
     Ok(code)
@@ -121,11 +134,20 @@ fn launch(command_line: &[String]) -> Result<Option<i32>> {
 /// Runs the real program, without the shims on its `PATH`.
 fn pass_on(program: &str, args: &[String]) -> Result<Option<i32>> {
     let path = env::join_paths(env::split_paths(&env::var_os("PATH").unwrap_or_default()).skip(1))?;
-    let child = Command::new(program).args(args).env("PATH", path).spawn()?;
+    let mut child = Command::new(program).args(args).env("PATH", path).spawn()?;
+    // A keeper leads its session, and would reap the child if we did not. Then its time would count as ours.
+    if Some(getsid(None)?) == getppid() {
+        return Ok(child.wait()?.code());
+    }
     // Left for `init` to reap. A child's peak memory counts towards whoever reaps it, and on up,
     // so `bd`'s would hide the product's.
     let ended = waitid(WaitId::Pid(Pid::from_child(&child)), WaitIdOptions::EXITED | WaitIdOptions::NOWAIT)?;
     Ok(ended.and_then(|ended| ended.exit_status()))
+}
+
+fn cpu_of(who: UsageWho) -> Result<Duration> {
+    let usage = getrusage(who)?;
+    Ok(Duration::from_micros((usage.user_time() + usage.system_time()).num_microseconds().try_into()?))
 }
 
 fn peak_bytes_of_children() -> Result<u64> {

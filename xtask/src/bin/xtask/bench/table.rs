@@ -16,6 +16,12 @@ impl Row {
         Self { cells: vec![(heading, name.to_owned())], targets: Vec::new() }
     }
 
+    /// A row of the closing table.
+    pub fn goal(work: &str, measured: &str, beside: &str, goal: &str, is_met: bool) -> Self {
+        let row = Self::new("Work", work).cell("Measured", measured).cell("Beside", beside);
+        row.cell("Goal", goal).target("goal", is_met)
+    }
+
     pub fn cell(mut self, heading: &'static str, value: impl Display) -> Self {
         self.cells.push((heading, value.to_string()));
         self

@@ -23,7 +23,7 @@ impl Timings {
         self.0.push((format, trace));
     }
 
-    pub fn traces(&self) -> impl Iterator<Item = &Trace> {
+    fn traces(&self) -> impl Iterator<Item = &Trace> {
         self.0.iter().map(|(_, trace)| trace)
     }
 
@@ -46,13 +46,17 @@ impl Timings {
 
     /// The columns that most tables share.
     pub fn row(&self, name: &str) -> Row {
+        let own = |format| {
+            let was_run = self.0.iter().any(|(used, _)| *used == format);
+            if was_run { milliseconds(self.own_in(format)) } else { String::new() }
+        };
         Row::new("Command", name)
             .cell("Calls", self.calls_to(Helper::Bd))
             .cell("Total", milliseconds(self.median(Trace::total)))
             .cell("In bd", milliseconds(self.median(|trace| trace.time_in(Helper::Bd))))
             .cell("Git runs", self.calls_to(Helper::Git))
-            .cell("Own, text", milliseconds(self.own_in(Format::Text)))
-            .cell("Own, JSON", milliseconds(self.own_in(Format::Json)))
+            .cell("Own, text", own(Format::Text))
+            .cell("Own, JSON", own(Format::Json))
             .cell("Peak MiB", mebibytes(self.peak_bytes()))
     }
 

@@ -5,26 +5,30 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 
-use super::stopwatch::{self, Call};
+use super::stopwatch::{self, Call, Overhead};
 use crate::project::Project;
 
 /// What the product waits for.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Helper {
     Bd,
-    Verifier,
-    /// Git, checking out a worktree or removing one. No caller can make that any quicker.
-    Worktree,
+    /// A verifier or an agent.
+    Shell,
+    /// Git, writing or removing the files of a worktree or the clean checkout.
+    Checkout,
     /// Any other run of git. We choose those, so they count as our own cost.
     Git,
 }
 
 impl Helper {
     fn of(call: &Call) -> Self {
-        match (call.program.as_str(), call.args.as_slice()) {
+        // Git's settings come before its verb.
+        let words =
+            call.args.iter().map(String::as_str).filter(|arg| !arg.starts_with('-') && !arg.contains('='));
+        match (call.program.as_str(), words.collect::<Vec<_>>().as_slice()) {
             ("bd", _) => Self::Bd,
-            ("sh", _) => Self::Verifier,
-            (_, [noun, verb, ..]) if noun == "worktree" && verb != "list" => Self::Worktree,
+            ("sh", _) => Self::Shell,
+            (_, ["worktree", "add" | "remove", ..] | ["read-tree", ..]) => Self::Checkout,
             _ => Self::Git,
         }
     }
@@ -34,7 +38,7 @@ pub struct Trace {
     product: Call,
     /// In the order that they started.
     calls: Vec<Call>,
-    shim_overhead: Duration,
+    shim_overhead: Overhead,
 }
 
 impl Trace {
@@ -43,7 +47,8 @@ impl Trace {
         let mut calls = stopwatch::take_calls(project)?;
         let product = calls.pop().context("the stopwatch logged nothing")?;
         calls.sort_by_key(|call| call.start);
-        let shim_overhead = if calls.is_empty() { Duration::ZERO } else { stopwatch::overhead(project)? };
+        let shim_overhead =
+            if calls.is_empty() { Overhead::default() } else { stopwatch::overhead(project)? };
         Ok(Self { product, calls, shim_overhead })
     }
 
@@ -68,6 +73,11 @@ impl Trace {
         self.time_outside(|helper| helper != Helper::Git)
     }
 
+    /// The processor time of the product and its keepers, without git's or any other program's.
+    pub fn own_cpu(&self) -> Duration {
+        self.product.cpu.saturating_sub(self.calls.iter().map(|call| call.cpu + self.shim_overhead.cpu).sum())
+    }
+
     pub fn peak_bytes(&self) -> u64 {
         self.product.peak_bytes
     }
@@ -75,7 +85,11 @@ impl Trace {
     /// The time in neither a shim nor a helper that `is_excused`.
     fn time_outside(&self, is_excused: impl Fn(Helper) -> bool) -> Duration {
         let spans = self.calls.iter().map(|call| {
-            call.start - self.shim_overhead..if is_excused(Helper::of(call)) { call.end } else { call.start }
+            call.start - self.shim_overhead.time..if is_excused(Helper::of(call)) {
+                call.end
+            } else {
+                call.start
+            }
         });
         (self.product.end - self.product.start).saturating_sub(covered(spans))
     }

@@ -37,7 +37,7 @@ struct Case {
     has_targets: bool,
 }
 
-pub fn run(bench: &Bench) -> Result<()> {
+pub fn run(bench: &Bench) -> Result<Vec<Row>> {
     let project = bench.project()?;
     let subject = Subject::several(&project, 1, BRIEF_BYTES)?.remove(0);
     steps::enter(&subject)?;
@@ -64,9 +64,18 @@ pub fn run(bench: &Bench) -> Result<()> {
             has_targets: false,
         },
     ];
-    let rows = cases.into_iter().map(|case| case.measure(bench, &subject)).collect::<Result<Vec<_>>>()?;
+    let (mut rows, mut worst) = (Vec::new(), 0.0);
+    for case in cases {
+        let has_targets = case.has_targets;
+        let (row, ratio) = case.measure(bench, &subject)?;
+        rows.push(row);
+        if has_targets {
+            worst = ratio.max(worst);
+        }
+    }
     table::print("Guard", TARGETS, rows);
-    Ok(())
+    let (work, goal) = ("the guard, on an unrelated call", format!("{MAX_RATIO}x"));
+    Ok(vec![Row::goal(work, &times(worst), "an empty process", &goal, worst <= MAX_RATIO)])
 }
 
 fn tool_call(tool: &str, input: Value) -> Value {
@@ -82,7 +91,8 @@ impl Case {
         Self { name, hook: "guard", payload, exit_code: DENIED, has_targets: false }
     }
 
-    fn measure(mut self, bench: &Bench, subject: &Subject<'_>) -> Result<Row> {
+    /// Also gives the ratio to an empty process.
+    fn measure(mut self, bench: &Bench, subject: &Subject<'_>) -> Result<(Row, f64)> {
         let project = subject.project;
         self.payload["session_id"] = "planner".into();
         self.payload["cwd"] = project.root().as_str().into();
@@ -111,10 +121,9 @@ impl Case {
             .cell("Ratio", times(ratio))
             .cell("Started", started)
             .cell("Peak MiB", mebibytes(trace.peak_bytes()));
-        Ok(if self.has_targets {
-            row.target("time", ratio <= MAX_RATIO).target("subprocess", started == 0)
-        } else {
-            row
-        })
+        if !self.has_targets {
+            return Ok((row, ratio));
+        }
+        Ok((row.target("time", ratio <= MAX_RATIO).target("subprocess", started == 0), ratio))
     }
 }

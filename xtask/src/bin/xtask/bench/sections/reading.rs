@@ -29,7 +29,7 @@ struct Sweep {
     status: Timings,
 }
 
-pub fn run(bench: &Bench) -> Result<()> {
+pub fn run(bench: &Bench) -> Result<Vec<Row>> {
     let (few_briefs, many_briefs) = (lint(bench, 1_000)?, lint(bench, 10_000)?);
     let mut rows = vec![
         lean(&few_briefs, "lint, 1,000 briefs").target("time", few_briefs.own() <= MAX_LINT),
@@ -38,7 +38,7 @@ pub fn run(bench: &Bench) -> Result<()> {
 
     let workshop = bench.project()?;
     let originals = Originals::make(&workshop)?;
-    let few = sweep(bench, &originals, bench.size(1_000), 3, &mut rows)?;
+    let few = sweep(bench, &originals, bench.size(1_000), 2, &mut rows)?;
     // One listing of this many takes bd several seconds.
     let many = sweep(bench, &originals, bench.size(10_000), 1, &mut rows)?;
 
@@ -49,7 +49,7 @@ pub fn run(bench: &Bench) -> Result<()> {
         growth("status", &few.status, &many.status),
     ];
     table::print("Reading: growth", GROWTH_TARGETS, growths);
-    Ok(())
+    Ok(Vec::new())
 }
 
 fn lint(bench: &Bench, briefs: usize) -> Result<Timings> {

@@ -1,4 +1,4 @@
-//! The walk from entry to `done`, the repairs, and `setup`.
+//! The walk from entry to `done` with the person's commands, the repairs, and `setup`.
 
 use std::time::Duration;
 
@@ -6,19 +6,44 @@ use anyhow::{Context, Result};
 use xtask::Run;
 
 use crate::bench::Bench;
-use crate::bench::steps::{self, APPROVE, Chore, Step, WALK};
+use crate::bench::steps::{self, APPROVE, Chore, JUDGE, LEAVE_PLANNING, Step, VERIFY};
 use crate::bench::subject::Subject;
-use crate::bench::table::{self, milliseconds, thousands};
+use crate::bench::table::{self, Row, milliseconds};
 use crate::bench::trace::Helper;
-use crate::bench::words::Words;
 use crate::project::{MANIFEST, MANIFEST_PATH, Project};
 
-const TARGETS: &str = "\"Worktree\" is the bare `git worktree add` or `remove` within the run, and is not in \"Own\".\n\
-                       Targets: own cost under 25 ms; at most 2 calls for `context`, and 3 for `advance`, or 4 \
-                       with a verifier.";
+const TARGETS: &str = "\
+\"Checkout\" is git writing or removing the files of a worktree or the clean checkout, and is not in \"Own\".
+Targets: own cost under 25 ms; at most 2 calls for `context`, and 3 for `advance`, or 4 with a verifier.";
 const MAX_OWN: Duration = Duration::from_millis(25);
 
 const LONG_TRAIL: usize = 200;
+
+/// From a campaign that has just been initialized to `done`, with every command that a person has.
+const WALK: &[Step] = &[
+    Step::new("context, at entry", "context {campaign}").within(2),
+    APPROVE,
+    LEAVE_PLANNING,
+    Step::new("context, in a worktree", "context {campaign}").within(2),
+    Step::new("ask", "ask {campaign} -m Which?"),
+    Step::new("answer", "answer {campaign} -m Both."),
+    Step::new("pause", "pause {campaign}"),
+    Step::new("resume", "resume {campaign}"),
+    Step::new("status, of one", "status {campaign}"),
+    Step::new("log", "log {campaign}"),
+    VERIFY.named("advance, first verifier run").after(commit_code_and_empty_cache),
+    JUDGE,
+    Step::new("deliver", "deliver {campaign}"),
+    Step::new("reject", "reject {campaign} -m Again."),
+    VERIFY.named("advance, later verifier run"),
+    JUDGE.named("advance, with a second verdict"),
+    Step::new("deliver, with a moved base", "deliver {campaign}").after(move_base),
+    Step::new("advance, removing the worktree", "advance {campaign} --from deliver --session-id reviewer")
+        .within(3),
+];
+
+const CANCEL: Step = Step::new("cancel", "cancel {campaign} -m Unwanted.")
+    .after(|it| steps::take(&[APPROVE, LEAVE_PLANNING], it));
 
 /// Each comes after the damage that it repairs. `setup` is one too.
 const REPAIRS: &[Step] = &[
@@ -39,34 +64,27 @@ const REPAIRS: &[Step] = &[
     Step::new("setup --check", "setup --check"),
 ];
 
-pub fn run(bench: &Bench) -> Result<()> {
+pub fn run(bench: &Bench) -> Result<Vec<Row>> {
     let project = bench.project()?;
-    walk(&project, "a small repository", steps::enter, bench.rounds(3))?;
-    walk(
-        &project,
-        &format!("a campaign with {LONG_TRAIL} audit records"),
-        enter_with_long_trail,
-        bench.rounds(2),
-    )?;
-
-    let (large, files) = (bench.project()?, bench.size(10_000));
-    add_code(&large, files)?;
-    walk(&large, &format!("a repository of {} files", thousands(files)), steps::enter, bench.rounds(3))?;
+    walk(&project, "a small repository", steps::enter, bench.rounds(2))?;
+    walk(&project, &format!("a campaign with {LONG_TRAIL} audit records"), enter_with_long_trail, 1)?;
+    let (large, description) = bench.large_project()?;
+    walk(large, &description, steps::enter, bench.rounds(2))?;
 
     project.sh("bd create --id app-other --type epic 'Another epic'")?;
-    let rounds = bench.rounds(2);
-    let timings = steps::measure(&project, steps::enter, REPAIRS, rounds)?;
+    let timings = steps::measure(&project, steps::enter, REPAIRS, 1)?;
     let rows = REPAIRS.iter().zip(&timings).map(|(step, timings)| step.row(timings));
-    table::print(&format!("Repairs and setup (rounds: {rounds})"), "These have no targets.", rows);
-    Ok(())
+    table::print("Repairs and setup (rounds: 1)", "These have no targets.", rows);
+    Ok(Vec::new())
 }
 
 fn walk(project: &Project, input: &str, prepare: Chore, rounds: usize) -> Result<()> {
-    let timings = steps::measure(project, prepare, WALK, rounds)?;
-    let rows = WALK.iter().zip(&timings).map(|(step, timings)| {
-        let worktree = timings.median(|trace| trace.time_in(Helper::Worktree));
+    let mut timings = steps::measure(project, prepare, WALK, rounds)?;
+    timings.extend(steps::measure(project, prepare, &[CANCEL], 1)?);
+    let rows = WALK.iter().chain([&CANCEL]).zip(&timings).map(|(step, timings)| {
+        let checkout = timings.median(|trace| trace.time_in(Helper::Checkout));
         step.row(timings)
-            .cell("Worktree", if worktree.is_zero() { String::new() } else { milliseconds(worktree) })
+            .cell("Checkout", if checkout.is_zero() { String::new() } else { milliseconds(checkout) })
             .target("time", timings.own() < MAX_OWN)
     });
     table::print(&format!("Stages, {input} (rounds: {rounds})"), TARGETS, rows);
@@ -90,19 +108,18 @@ fn write_early_plan(subject: &Subject<'_>) -> Result<()> {
     subject.edit("{folder}/prp.md", |plan| plan + "To be continued.\n")
 }
 
+fn commit_code_and_empty_cache(subject: &Subject<'_>) -> Result<()> {
+    steps::commit_code(subject)?;
+    subject.sh("rm -rf ~/.cache/pipeline-transition")
+}
+
+fn move_base(subject: &Subject<'_>) -> Result<()> {
+    subject.sh("echo {name} >base-{name}.txt; git add base-{name}.txt; git commit --message 'Move the base'")
+}
+
 fn change_manifest(subject: &Subject<'_>) -> Result<()> {
     subject.write(
         MANIFEST_PATH,
         &MANIFEST.replace("max_rounds: 3", &format!("max_rounds: {}", 4 + subject.number)),
     )
-}
-
-fn add_code(project: &Project, files: usize) -> Result<()> {
-    let mut words = Words::new(files);
-    for number in 0..files {
-        project.write(&format!("src/part-{}/file-{number}.txt", number / 25), &words.phrase(200))?;
-    }
-    project.commit("Add the code")?;
-    // As in a checkout that has settled: git reads in full any file that is as new as the index.
-    project.sh("sleep 1; git update-index --really-refresh; git repack -adq").map(drop)
 }
