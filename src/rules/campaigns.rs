@@ -211,10 +211,9 @@ pub fn check_live(campaign: &Campaign) -> Option<Problem> {
         Some(_) => moves::reopen(id),
         None => Next::advice("Choose a bead that is open or deferred"),
     };
-    let children = &campaign.bead.children;
-    let by_bd =
-        campaign.bead.is_closed() && !children.is_empty() && children.iter().all(|child| child.closed);
-    let why = if by_bd { "; bd closes an epic along with its last child" } else { "" };
+    // Not every listing shows the closed children, so only the open ones can tell.
+    let may_be_by_bd = campaign.bead.is_closed() && campaign.open_children().next().is_none();
+    let why = if may_be_by_bd { "; bd also closes an epic along with its last child" } else { "" };
     Some(Problem::new(code, format!("expected {id} to be open, but it is {status}{why}"), fix))
 }
 
