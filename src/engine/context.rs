@@ -13,9 +13,9 @@ use crate::model::id::BeadId;
 use crate::model::manifest::{Gate, prompts};
 use crate::model::policy::{self, Policy};
 use crate::model::problem::{Code, Diagnostics, Next, Problem, Who};
-use crate::model::request::{Advance, Request};
+use crate::model::request::{Advance, Deliver, Request};
 use crate::model::session::{Caller, SessionId};
-use crate::rules::assessment::{self, assess};
+use crate::rules::assessment::{self, Assessment, NextMove, assess};
 use crate::rules::facts::CampaignFacts;
 use crate::rules::stages::{Position, feedback, gates};
 use crate::rules::{campaigns, moves};
@@ -77,16 +77,25 @@ fn describe(
     }
     let assignment =
         brief.and_then(|brief| assignment(repo, policy, facts, brief, &position, &mut diagnostics));
-    let (assignment, warnings) = diagnostics.conclude(assignment)?;
-    let advance = Advance {
-        verdict: position.stage.has(&Gate::Verdict).then(|| assignment.verdict_file.clone()),
-        session: session_flag.map(str::to_owned),
-        ..position.advance()
+    let (mut assignment, warnings) = diagnostics.conclude(assignment)?;
+    let Assessment { blockers, next, .. } = assess(facts, policy);
+    if let NextMove::Advance { .. } = next {
+        assignment.closing.insert_str(0, prompts::ONLY_THE_MOVE_IS_LEFT);
+    }
+    // `deliver` takes no session's flag, so a caller that needs one leaves by `advance`.
+    let way_out = if next == NextMove::Deliver && session_flag.is_none() {
+        Request::Deliver(Deliver { finish: true, ..Deliver::new(facts.id()) })
+    } else {
+        Request::Advance(Advance {
+            verdict: position.stage.has(&Gate::Verdict).then(|| assignment.verdict_file.clone()),
+            session: session_flag.map(str::to_owned),
+            ..position.advance()
+        })
     };
     Ok(Report {
         details: Some(Details::Assigned(Box::new(assignment))),
-        blockers: Some(assess(facts, policy).blockers),
-        next: Some(Request::Advance(advance).by(Who::Agent)),
+        blockers: Some(blockers),
+        next: Some(way_out.by(Who::Agent)),
         warnings,
         ..report
     })

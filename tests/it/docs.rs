@@ -10,6 +10,7 @@ use pulldown_cmark::{Event, Parser, Tag};
 use strum::VariantArray;
 use xtask::Rig;
 
+use crate::run::Project;
 use crate::scenario::{App, BRIEF, MANIFEST};
 
 fn project(path: impl AsRef<Utf8Path>) -> Utf8PathBuf {
@@ -30,29 +31,56 @@ fn commands(command: &clap::Command, path: &str) -> Vec<(String, clap::Command)>
     std::iter::once((path.to_owned(), command.clone())).chain(below).collect()
 }
 
-#[test]
-fn the_readmes_examples_print_what_it_shows() {
-    let app = App::on(Rig::shared().scratch().unwrap());
+/// A repository that has only the example brief.
+fn newcomers_repository() -> App {
+    let app = App::on(Rig::shared().scratch_with_git_hooks().unwrap());
     app.sh(&format!("rm {MANIFEST} {BRIEF}; git config --remove-section pipeline-transition.verifier"));
     app.write("working/grills/saved-searches.md", page("working/grills/saved-searches.md"));
+    app
+}
 
-    let transcript = format!("\n{}", fenced(&page("README.md"), "console").concat());
-    let examples: Vec<_> =
-        transcript.split("\n$ ").skip(1).map(|example| example.split_once('\n').unwrap()).collect();
-    assert!(examples.len() > 5);
-    let mut epic = String::new();
-    for (command, shown) in examples {
-        let printed = app.person().follow(&format!("{} 2>&1 || true", command.replace("app-7", &epic)));
+/// Runs each `$` line of the page's `console` blocks. What follows it must be what it prints, where
+/// `…` stands for anything.
+#[track_caller]
+fn follow_examples(app: &App, path: &str) {
+    let transcript = fenced(&page(path), "console").concat();
+    let examples: Vec<String> = transcript.split_inclusive('\n').fold(Vec::new(), |mut examples, line| {
+        match line.strip_prefix("$ ") {
+            Some(command) => examples.push(command.to_owned()),
+            None => examples.last_mut().unwrap().push_str(line),
+        }
+        examples
+    });
+    assert!(examples.len() >= 5);
+    let (mut epic, mut wrong) = (String::new(), String::new());
+    for (command, shown) in examples.iter().map(|example| example.split_once('\n').unwrap()) {
+        let printed = app.person().follow(&format!("({}) 2>&1 || true", command.replace("app-7", &epic)));
         if command.starts_with("bd create") {
             epic = printed.lines().last().unwrap().to_owned();
             continue;
         }
-        let pattern = regex_lite::escape(&shown.trim_end().replace("app-7", &epic)).replace('…', "(?s:.*)");
-        assert!(
-            regex_lite::Regex::new(&format!("^{pattern}\n$")).unwrap().is_match(&printed),
-            "$ {command}\n{printed}"
-        );
+        let pattern = regex_lite::escape(&shown.replace("app-7", &epic)).replace('…', "(?s:.*)");
+        if !regex_lite::Regex::new(&format!("^{pattern}$")).unwrap().is_match(&printed) {
+            wrong += &format!("$ {command}\n{printed}");
+        }
     }
+    assert!(wrong.is_empty(), "{path} does not show this:\n{wrong}");
+}
+
+#[test]
+fn the_readmes_examples_print_what_it_shows() {
+    let app = newcomers_repository();
+    app.person().ok("setup --verifier test=true");
+    follow_examples(&app, "README.md");
+}
+
+#[test]
+fn the_tutorial_leads_from_a_brief_to_a_merge() {
+    let project = Project::of(newcomers_repository());
+    project.sh("git config --unset pipeline-transition.delivery; printf 'test:\\n\\ttrue\\n' >Makefile");
+    project.sh("git add Makefile; git commit -qm 'Add the tests'");
+    follow_examples(&project, "docs/tutorial.md");
+    assert!(project.git(&["ls-files", "*.txt"]).ends_with(".1.txt"));
 }
 
 #[test]

@@ -32,6 +32,9 @@ pub fn shipped(stage: &str) -> &'static str {
     }
 }
 
+pub const ONLY_THE_MOVE_IS_LEFT: &str =
+    "- This stage's work is already approved or delivered. Change nothing: only the move is left.\n";
+
 /// How a session that a person started leaves `stage`, as a Markdown list.
 pub fn closing_by_hand(stage: &Stage) -> String {
     let advance = "When the work is done, run the `advance` command that is given as the next move.";

@@ -8,6 +8,7 @@ const SYMPTOMS: [&str; 2] = ["operation not permitted", "read-only file system"]
 const FIX: &str = "If this is Codex's sandbox, which keeps bd from its socket and makes .git read-only, \
     start Codex in the repository's root with \
     `-c sandbox_workspace_write.network_access=true --add-dir \"$PWD/.git\"`. \
+    If it is Claude Code's, add `pipeline-transition *` to `sandbox.excludedCommands` in its settings. \
     Otherwise check the permissions and mounts there. Then run the same command again";
 
 impl Problem {
