@@ -6,6 +6,7 @@ use super::{Renderer, assignment, board, listings, timeline};
 use crate::cli::terminal::{BAD, CAUTION, COMMAND, FAINT, STRONG, Terminal};
 use crate::engine::{Details, Outcome, Report};
 use crate::model::problem::{Action, Next, Problem, Who};
+use crate::model::request::Request;
 
 const MIN_PROSE_WIDTH: usize = 20;
 const MAX_PROSE_WIDTH: usize = 110;
@@ -158,6 +159,18 @@ impl TextRenderer<'_> {
             _ if report.summary.is_empty() => String::new(),
             _ => self.plain(&report.summary) + "\n",
         };
-        said + &report.next.as_ref().map(|next| self.next("Next", next)).unwrap_or_default()
+        let next = report.next.as_ref().map(|next| self.next("Next", next));
+        said + &next.unwrap_or_default() + &self.offer_of_run(report).unwrap_or_default()
+    }
+
+    /// A person who has just decided something is not the one to make an agent's next move.
+    fn offer_of_run(self, report: &Report) -> Option<String> {
+        let Next { action: Action::Run(request), who } = report.next.as_ref()? else { return None };
+        let is_agents_move =
+            *who != Who::Person && matches!(**request, Request::Context { .. } | Request::Advance(_));
+        let has_decided = self.renderer.invocation.caller.who() == Who::Person && report.changed.is_some();
+        let run = self.renderer.program().arg("run").arg(report.campaign.as_ref()?).by(Who::Person);
+        (is_agents_move && has_decided)
+            .then(|| self.labelled("To leave that to an agent, unless `run` is watching", &run))
     }
 }
