@@ -6,6 +6,7 @@
 use std::ffi::{OsStr, OsString};
 use std::io;
 use std::os::fd::OwnedFd;
+use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 use std::process::{Command, ExitCode};
@@ -14,15 +15,17 @@ use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
 use rustix::process::{Pid, WaitOptions, setsid, wait};
-use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+use signal_hook::consts::{SIGCHLD, SIGHUP, SIGINT, SIGTERM};
 
 use super::lifeline::{Lifeline, Report};
 use super::{Program, descendants};
-use crate::io::waiting::Backoff;
 use crate::model::problem::PROGRAM;
 
 /// It is followed by the limit in milliseconds, the program and its arguments.
 const ARGUMENT: &str = "--internal-keeper";
+
+/// A signal wakes the keeper sooner, unless whoever started us has blocked it.
+const MAX_PAUSE: Duration = Duration::from_secs(1);
 
 static BINARY: OnceLock<PathBuf> = OnceLock::new();
 
@@ -78,24 +81,36 @@ fn keep(
     for signal in [SIGHUP, SIGINT, SIGTERM] {
         signal_hook::flag::register(signal, Arc::clone(&is_signalled))?;
     }
+    let mut alarm = alarm()?;
     // A session of our own is out of reach of a kill of our owner's group, and has no terminal to prompt at.
     setsid()?;
     descendants::adopt_orphans();
     let leader = Pid::from_child(&super::command(program).args(args).stdin(stdin).process_group(0).spawn()?);
     lifeline.report(&Report::Started(leader.as_raw_nonzero().get()));
 
-    let (start, mut backoff) = (Instant::now(), Backoff::default());
+    let start = Instant::now();
     let report = loop {
         if let Some(status) = reap(leader) {
             break Report::Exited(status);
-        } else if start.elapsed() > limit {
-            break Report::TimedOut;
-        } else if lifeline.closes_within(backoff.next_pause()) || is_signalled.load(Ordering::Relaxed) {
+        }
+        let Some(left) = limit.checked_sub(start.elapsed()) else { break Report::TimedOut };
+        if lifeline.closes_within(left.min(MAX_PAUSE), &alarm) || is_signalled.load(Ordering::Relaxed) {
             break Report::Failed("it was stopped from outside".to_owned());
         }
+        io::copy(&mut alarm, &mut io::sink()).ok();
     };
     descendants::end_all(leader);
     Ok(report)
+}
+
+/// A socket that has something to read once a child has ended or we are told to stop.
+fn alarm() -> io::Result<UnixStream> {
+    let (alarm, bell) = UnixStream::pair()?;
+    alarm.set_nonblocking(true)?;
+    for signal in [SIGCHLD, SIGHUP, SIGINT, SIGTERM] {
+        signal_hook::low_level::pipe::register(signal, bell.try_clone()?)?;
+    }
+    Ok(alarm)
 }
 
 /// Reaps the orphans that have ended, and gives the raw wait status of `leader` if that has.

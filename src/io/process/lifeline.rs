@@ -95,9 +95,11 @@ impl Lifeline {
         Ok((Self(socket), files))
     }
 
-    pub fn closes_within(&self, patience: Duration) -> bool {
+    /// Stops waiting as soon as `alarm` has something to read.
+    pub fn closes_within(&self, patience: Duration, alarm: &UnixStream) -> bool {
         let patience = Timespec::try_from(patience).unwrap_or_default();
-        poll(&mut [PollFd::new(&self.0, PollFlags::IN)], Some(&patience)).is_ok_and(|ready| ready > 0)
+        let mut polled = [&self.0, alarm].map(|socket| PollFd::new(socket, PollFlags::IN));
+        poll(&mut polled, Some(&patience)).is_ok() && !polled[0].revents().is_empty()
     }
 
     pub fn report(&self, report: &Report) {
