@@ -17,6 +17,7 @@ pub mod external_gates;
 mod graph;
 pub mod handoff;
 pub mod init;
+mod last_halt;
 mod lint;
 pub mod log;
 mod observe;
@@ -31,6 +32,7 @@ mod workspace;
 
 pub use board::Assessed;
 pub use executor::Interceptor;
+pub use last_halt::LastHalt;
 pub use report::{Assignment, Details, Document, Numbered, Remark, Report};
 pub use status::{Board, Scope};
 pub use workspace::Workspace;

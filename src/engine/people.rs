@@ -146,6 +146,10 @@ pub fn read_message(workspace: &Workspace, message: &Message) -> Result<String, 
     let text = paragraphs.join("\n\n");
     match text.trim_start_matches(BOM).trim_end().trim_start_matches(['\n', '\r']) {
         "" => Err(invalid("none".to_owned())),
+        word @ (Message::ANSWER | Message::REASON) => {
+            let fix = Next::advice(format!("Run the same command with your own words in place of {word}"));
+            Err(Problem::new(Code::TextInvalid, format!("{word} is only a placeholder"), fix.by(Who::Person)))
+        }
         text if text.len() as u64 > MAX_TEXT_BYTES => Err(invalid(text.len().to_string())),
         text => Ok(text.to_owned()),
     }

@@ -6,16 +6,16 @@ use jiff::Timestamp;
 
 use super::board::{self, Assessed};
 use super::overview::Overview;
-use super::{Details, Outcome, Report, Workspace, observe};
+use super::{Details, LastHalt, Outcome, Report, Workspace, observe};
 use crate::harness::{Harness, SKILLS, Skill};
 use crate::io::repo::Repo;
 use crate::model::brief::Status;
 use crate::model::campaign::WORKTREES;
 use crate::model::id::BeadId;
 use crate::model::policy::Policy;
-use crate::model::problem::{Code, Problem};
+use crate::model::problem::{Code, Problem, Who};
 use crate::model::request;
-use crate::rules::assessment::{Phase, assess};
+use crate::rules::assessment::{NextMove, Phase, assess};
 use crate::rules::board::{Decision, Row};
 use crate::rules::campaigns;
 
@@ -117,8 +117,18 @@ fn of_brief(workspace: &Workspace, typed: &str) -> Result<Vec<Found>, Problem> {
     Ok(vec![(completed(&workspace.repo, row), None)])
 }
 
-fn row(repo: &Repo, Assessed { facts, assessment }: Assessed, policy: &Policy) -> Row {
-    let is_being_run = assessment.phase == Phase::Running && repo.run_folder(facts.id()).is_in_use();
+fn row(repo: &Repo, Assessed { facts, mut assessment }: Assessed, policy: &Policy) -> Row {
+    let folder = repo.run_folder(facts.id());
+    let is_being_run = assessment.phase == Phase::Running && folder.is_in_use();
+    let is_agents_move = assessment.next.next(&facts.campaign).is_some_and(|next| next.who != Who::Person);
+    if is_agents_move
+        && matches!(assessment.phase, Phase::Running | Phase::Waiting)
+        && !is_being_run
+        && let Some(halt) = LastHalt::problem(&folder, &facts.campaign)
+    {
+        assessment.blockers.insert(0, halt.clone());
+        assessment.next = NextMove::Fix(halt);
+    }
     completed(repo, Row { is_being_run, ..Row::campaign(&facts, assessment, policy) })
 }
 

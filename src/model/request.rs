@@ -228,6 +228,10 @@ pub struct Message {
 }
 
 impl Message {
+    /// What printed commands have in place of words that only the person knows.
+    pub const ANSWER: &str = "ANSWER";
+    pub const REASON: &str = "REASON";
+
     pub fn of(text: &str) -> Self {
         Self { paragraphs: vec![text.to_owned()], file: None }
     }

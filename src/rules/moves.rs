@@ -67,7 +67,7 @@ pub fn resume(id: &BeadId) -> Next {
 
 /// The one command that cannot run as printed, since only the person knows the words.
 pub fn answer(id: &BeadId) -> Next {
-    let answer = Request::Answer { campaign: id.clone(), message: Message::of("ANSWER") };
+    let answer = Request::Answer { campaign: id.clone(), message: Message::of(Message::ANSWER) };
     Next::advice("Put your answer in place of ANSWER").then(answer).by(Who::Person)
 }
 

@@ -21,6 +21,9 @@ pub trait Frontend: Sync {
     /// A watch has nothing left to do until something changes.
     fn idle(&self);
 
+    /// A move, as it is printed.
+    fn say(&self, next: &Next) -> String;
+
     /// All that an agent is told.
     fn prompt(&self, briefing: &Briefing<'_>) -> String;
 

@@ -17,7 +17,7 @@ use super::{Answer, grammar::Options};
 use crate::engine::{Report, Workspace};
 use crate::io::repo::Repo;
 use crate::model::id::BeadId;
-use crate::model::problem::Problem;
+use crate::model::problem::{Next, Problem};
 use crate::runner::{self, Briefing, Frontend, Progress, Standing};
 use screen::Screen;
 
@@ -98,6 +98,10 @@ impl Frontend for View<'_> {
 
     fn context_json(&self, context: &Report) -> String {
         json::object("context", Ok(context), self.page.renderer)
+    }
+
+    fn say(&self, next: &Next) -> String {
+        self.page.renderer.say(next)
     }
 
     fn standing_json(&self, standing: &Standing) -> String {

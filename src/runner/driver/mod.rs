@@ -17,11 +17,11 @@ use super::memory::Memory;
 use super::note::{LastRefusal, Note};
 use super::progress::Progress;
 use super::survey::Row;
-use crate::engine::{Assessed, Workspace};
+use crate::engine::{Assessed, LastHalt, Workspace};
 use crate::io::changes::Changes;
 use crate::io::repo::{RunFolder, RunLock};
 use crate::model::attempt::{Ending, Start};
-use crate::model::campaign::{BeadId, Event, Text};
+use crate::model::campaign::{BeadId, Campaign, Event, Text};
 use crate::model::problem::{Code, Diagnostics, Next, Problem};
 use crate::model::session::SessionId;
 use crate::rules::attempts::{Entry, Refusal, Step, check_room};
@@ -94,6 +94,9 @@ pub fn drive(run: &Run<'_>, id: &BeadId) -> (Halt, Option<Row>) {
     if !matches!(halt, Halt::Failed(_)) {
         driver.folder.end_turn();
     }
+    if let Some(assessed) = &assessed {
+        driver.keep_for_status(&halt, &assessed.facts.campaign);
+    }
     let policy = driver.workspace.policy().ok();
     (
         halt,
@@ -136,6 +139,18 @@ impl<'a> Driver<'a> {
                 // The step may have recorded an attempt's end.
                 Err(halt) => return (halt, self.read().ok().or(Some(assessed))),
             }
+        }
+    }
+
+    fn keep_for_status(&self, halt: &Halt, campaign: &Campaign) {
+        let kept = match halt {
+            Halt::Refused(problem) | Halt::Unavailable(problem) => {
+                Some(LastHalt::new(campaign, problem, self.run.frontend.say(&problem.fix)))
+            }
+            Halt::AsAssessed | Halt::Held { .. } | Halt::Taken | Halt::Failed(_) => None,
+        };
+        if let Err(problem) = LastHalt::keep(kept.as_ref(), &self.folder) {
+            self.run.frontend.warn(&problem);
         }
     }
 

@@ -111,7 +111,7 @@ fn a_person_clears_the_board_with_the_commands_that_it_shows() {
 
     // `run` goes last, since it raises new decisions.
     let (runs, others): (Vec<_>, Vec<_>) = commands(&board).into_iter().partition(|it| it.contains(" run "));
-    others.iter().for_each(|command| drop(person.follow(command)));
+    others.iter().for_each(|command| drop(person.follow(&command.replace("ANSWER", "Fifty"))));
     assert_eq!(read(&person, "status --mine"), "Nothing needs you.\n");
     let board = read(&person, "status");
     assert!(board.ends_with("Done and merged: 1 campaign\n") && !board.contains("Dark mode"), "{board}");

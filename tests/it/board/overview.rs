@@ -26,8 +26,8 @@ fn one_campaign_shows_what_a_person_needs_to_decide() {
     );
     let shown =
         |label: &str| status().lines().find_map(|line| line.trim().strip_prefix(label)).unwrap().to_owned();
-    person.follow(&shown("To send it back: "));
-    assert_in_order(&status(), &["Rejection by ", "REASON", "artifact-unchanged", "/resume-campaign "]);
+    person.follow(&shown("To send it back: ").replace("REASON", "Shorter"));
+    assert_in_order(&status(), &["Rejection by ", "Shorter", "artifact-unchanged", "/resume-campaign "]);
     campaign.reach("review");
 
     app.write(

@@ -28,6 +28,24 @@ fn a_stop_holds_until_a_person_gives_a_new_allowance() {
 }
 
 #[test]
+fn status_shows_the_refusal_that_run_left_to_a_person() {
+    let project = Project::new();
+    let built_in = include_str!("../../../manifests/pipeline.yaml");
+    project.commit_manifest(&built_in.replace("max_rounds: 3", "max_rounds: 0"));
+    let id = project.planned("search", "");
+    project.script("review-1", "review changes_requested");
+    project.runs(&id, "needs-person", "rework-exhausted");
+
+    let decisions = || project.person().ok("status --mine").list("board").to_vec();
+    let row = &decisions()[0];
+    assert_eq!([&row["decision"]["code"], &row["who"]], ["rework-exhausted", "person"]);
+    project.person().follow(row["next"].as_str().unwrap());
+    assert_eq!(decisions().len(), 0);
+    project.person().refused(&format!("reject {id} -m REASON"), &["text-invalid"]);
+    project.runs(&id, "done", "");
+}
+
+#[test]
 fn a_time_limit_ends_the_agent_and_its_children_and_is_never_advanced_on() {
     for (key, ending) in [("attempt-timeout", "timed-out"), ("idle-timeout", "idle")] {
         let project = Project::new();
