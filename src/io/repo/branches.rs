@@ -50,6 +50,7 @@ impl Repo {
         let (git, folder, branch) =
             (self.git().holding(lock).without_hooks(), self.confine(&id.worktree())?, id.branch());
         self.hide_worktrees()?;
+        let is_first = !files::folder_of(&folder).exists();
         // Without the parent folder, git would not recognise a worktree that was deleted, and add a second.
         let cleared = files::unlink(&self.removal_note(id))
             .and_then(|()| fs::create_dir_all(files::folder_of(&folder)));
@@ -65,7 +66,11 @@ impl Repo {
         let add = ["worktree", "add", "--quiet", "--force", folder.as_str()];
         let from: &[&str] =
             if git.branch_tip(&branch)?.is_some() { &[&branch] } else { &["-b", &branch, start.as_str()] };
-        git.run(&[&add, from].concat()).map(drop)
+        let added = git.run(&[&add, from].concat()).map(drop);
+        if added.is_err() && is_first {
+            fs::remove_dir(files::folder_of(&folder)).ok();
+        }
+        added
     }
 
     /// Git forgets a worktree even if it fails to delete the files. The note lets a retry finish that.
