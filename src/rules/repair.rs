@@ -92,6 +92,10 @@ impl Repairer<'_> {
         if campaign.pointer().as_deref() == Some(brief.path.as_str()) {
             return Ok(plan);
         }
+        // If the new brief is a copy, the old one would be left approved for no campaign.
+        if let Some(old) = linked_brief.found().filter(|_| campaign.is_initialized()) {
+            plan = plan.set_status(old, Status::Draft);
+        }
         plan.steps.extend(old_marker.map(Step::Unmark));
         let change = self.audited(Record { brief: brief.path.to_string(), ..self.record(Event::Relink {}) });
         Ok(plan.update(change.set(keys::POINTER, &brief.path), Step::ReadLinks(brief.path.clone())))

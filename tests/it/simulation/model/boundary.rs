@@ -134,6 +134,9 @@ impl Course {
         )?;
         if old != path {
             require(self.goal.linked(path).is_none(), "brief-already-linked")?;
+            if self.run(id).is_ok() && self.goal.brief(old).is_ok() {
+                self.set_approved(old, false);
+            }
             self.unmark(old);
             self.campaign(id).pointer = Some(path);
             self.campaign(id).record();
