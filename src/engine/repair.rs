@@ -2,7 +2,7 @@
 
 use super::workspace::stamp;
 use super::{Outcome, Report, Workspace, external_gates, restore};
-use crate::model::campaign::{Campaign, keys};
+use crate::model::campaign::{Campaign, Delivered, Delivery, keys};
 use crate::model::id::BeadId;
 use crate::model::problem::{Diagnostics, Problem};
 use crate::model::request::Repair;
@@ -70,7 +70,11 @@ fn plan(
     Ok(match repair {
         Repair::Withdraw { reason } => (
             repairer.withdraw(&linked_brief(), &rivals(workspace, campaign)?, reason)?,
-            format!("is withdrawn, and its brief is free{}", what_is_left(workspace, campaign)?),
+            format!(
+                "is withdrawn, and its brief is free{}{}",
+                what_is_left(workspace, campaign)?,
+                what_is_published(campaign)
+            ),
         ),
         Repair::Relink { brief } => {
             let brief = workspace.brief(&repo.resolve(brief)?)?;
@@ -129,6 +133,15 @@ fn what_is_left(workspace: &Workspace, campaign: &Campaign) -> Result<String, Pr
     } else {
         format!(". The branch {branch} stays until you delete it")
     })
+}
+
+fn what_is_published(campaign: &Campaign) -> String {
+    let mut deliveries = campaign.trail.latest_first().filter_map(Delivered::of).map(|it| it.delivery);
+    match deliveries.find(|it| it.mode.publishes() && !it.pending) {
+        Some(Delivery { url: Some(url), .. }) => format!(". Its request is left as it is: {url}"),
+        Some(_) => ". What was pushed stays on the remote".to_owned(),
+        None => String::new(),
+    }
 }
 
 /// Every bead that points where `campaign` does.

@@ -37,7 +37,9 @@ impl Lock {
         if !taken()? {
             let what = format!("another writer to release the lock (up to {timeout:?})");
             let mut wait = Wait::new(&what, timeout);
-            wait.announce();
+            if !timeout.is_zero() {
+                wait.announce();
+            }
             while !taken()? {
                 if !wait.pause() {
                     let message = format!(

@@ -38,8 +38,8 @@ pub fn dropped(repo: &Repo, checked: &CheckedDelivery<'_>) -> Result<Option<Fore
     let travelling = git.commits_in(&checked.branch.commit, tips.all())?;
     let found = among(repo, checked, travelling, Some(local))?;
     match found.as_ref().and_then(|foreign| foreign.commits.first()) {
-        // After a rebase or a squash of the base, their changes are still in it.
-        Some(latest) if git.holds_work(local, &latest.commit)? => Ok(None),
+        // After `git pull --rebase` the base still has each of them. A squash may have been made to hide one.
+        Some(latest) if git.has_every_patch(local, &latest.commit)? => Ok(None),
         _ => Ok(found),
     }
 }

@@ -57,9 +57,23 @@ pub fn read(
         }
     }
     let has_own_changes = !position.stage.worktree || history.has_own_changes()?;
+    let is_as_sent_back = match position.sent_back().and_then(|old| since.get_key_value(old)) {
+        Some((old, since)) if position.stage.worktree => !history.is_reworked(old, since)?,
+        _ => false,
+    };
     let required_merge =
         position.required_merge().map(|(old, base)| history.merge_of(old, base)).transpose()?;
-    Ok(Branch { workdir, commit, edited, untracked, since, has_own_changes, required_merge, needs_worktree })
+    Ok(Branch {
+        workdir,
+        commit,
+        edited,
+        untracked,
+        since,
+        has_own_changes,
+        is_as_sent_back,
+        required_merge,
+        needs_worktree,
+    })
 }
 
 struct History<'a> {
@@ -99,12 +113,36 @@ impl History<'_> {
             return Ok(Since { changed, new_work: Some("a rewrite".to_owned()) });
         }
         let accepted = branch::accepted(self.position, self.artifacts);
-        for entry in git.commits_in(self.tip, self.base_tips()?.iter().chain([old]))? {
+        for entry in self.gained_since(old)? {
             if !self.is_harmless(&entry, &accepted)? {
                 return Ok(Since { changed, new_work: Some(entry.to_string()) });
             }
         }
         Ok(Since { changed, new_work: None })
+    }
+
+    /// The latest first. The base's commits are left out, but not the campaign's own that were put there.
+    fn gained_since(&self, old: &Commit) -> Result<Vec<LogEntry>, Problem> {
+        let mut gained = self.git().commits_in(self.tip, [old])?;
+        let mut own = self.git().outside([self.tip], self.base_tips()?.iter().chain([old]))?;
+        if own.len() < gained.len() {
+            own.extend(self.repo.commits_made_for(self.position.id())?);
+            gained.retain(|entry| own.contains(&entry.commit));
+        }
+        Ok(gained)
+    }
+
+    /// Whether the branch is more than `old` with the base merged in, or rebased onto.
+    fn is_reworked(&self, old: &Commit, since: &Since) -> Result<bool, Problem> {
+        if since.changed.is_empty() || since.new_work.is_none() {
+            return Ok(false);
+        }
+        match self.git().merge_base(self.tip, self.base_tips()?).ok().flatten() {
+            Some(fork) if fork != *self.tip => {
+                Ok(!self.git().is_merge_of(self.tip, old, &fork).unwrap_or(false))
+            }
+            _ => Ok(true),
+        }
     }
 
     /// A clean merge brings nothing of its own, and its other side is looked at commit by commit.

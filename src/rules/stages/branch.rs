@@ -27,6 +27,8 @@ pub struct Branch {
     pub since: BTreeMap<Commit, Since>,
     /// Whether it changes any code of the base's. Only asked at a stage that must.
     pub has_own_changes: bool,
+    /// Whether it is what a reviewer or a person sent back, but for the base's changes. Only asked there too.
+    pub is_as_sent_back: bool,
     pub required_merge: Option<RequiredMerge>,
     /// The worktree is gone, so this is its branch.
     pub needs_worktree: bool,
@@ -120,10 +122,9 @@ pub fn check_committed<'p>(branch: &Branch, paths: impl IntoIterator<Item = &'p 
 
 /// A stage that is there to change the code must have changed it. Merging the base is no change.
 pub fn check_changed(position: &Position<'_>, branch: &Branch) -> Option<Problem> {
-    let since_sent_back = position.sent_back().and_then(|commit| branch.since.get(commit));
     let same_as = if !position.stage.worktree {
         return None;
-    } else if since_sent_back.is_some_and(|since| since.changed.is_empty() || since.new_work.is_none()) {
+    } else if branch.is_as_sent_back {
         "what was sent back"
     } else if !branch.has_own_changes {
         "the base"

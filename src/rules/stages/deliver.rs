@@ -82,9 +82,13 @@ pub fn check<'a>(
         }
         let wanted =
             Delivery { mode, pending: mode.publishes() && !request.allow_publish, request: words, url: None };
+        // New words for a request that is open take a new grant.
+        let is_made = |last: &Delivery| {
+            last.mode == mode && !last.pending && (wanted.pending || last.request == wanted.request)
+        };
         let recorded = position
             .delivery_of(&branch.commit)
-            .filter(|last| last.delivery.mode == mode && !last.delivery.pending || *last.delivery == wanted);
+            .filter(|last| is_made(last.delivery) || *last.delivery == wanted);
         let checked = CheckedDelivery {
             position,
             branch,

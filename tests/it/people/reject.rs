@@ -36,6 +36,11 @@ fn rejected_work_goes_back_to_the_code_and_uses_no_round() {
     assert_eq!(app.person().ok(&format!("reject {id} -m 'Rename it.'"))["stage"], "implement");
 
     builder.refused(&campaign.advance("implement"), &["code-unchanged"]);
+    app.sh(&format!(
+        "echo other >other.txt; git add other.txt; git commit -qm Other; git -C {} rebase -q main",
+        campaign.workdir()
+    ));
+    builder.refused(&campaign.advance("implement"), &["code-unchanged"]);
     campaign.finish("implement");
     assert_eq!(reviewer.ok(&campaign.line("context"))["feedback"][0]["text"], "Rename it.");
     app.write(campaign.artifact("review.md"), review);

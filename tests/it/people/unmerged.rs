@@ -58,7 +58,8 @@ fn unmerged_work_goes_back_onto_the_same_branch_and_request() {
     assert_eq!(app.git(&["-C", ready.remote.as_str(), "rev-parse", &ready.branch()]), second);
 
     assert_eq!(state(&ready), "unmerged");
-    app.person().ok(&format!("cancel {} -m 'It will not be merged.'", campaign.id));
+    let cancel = format!("pipeline-transition cancel {} -m 'It will not be merged.'", campaign.id);
+    assert!(app.person().follow(&cancel).contains(URL));
     assert_eq!(state(&ready), "withdrawn");
     app.person().ok("check");
 }

@@ -91,7 +91,10 @@ fn work_that_the_user_tried_on_the_base_is_still_the_campaigns() {
     ));
     app.consumer().ok(&ready.campaign.advance("implement"));
 
-    app.sh(&format!("git merge -q {branch}; git reset -q --keep origin/main"));
+    ready.campaign.commit("untested.txt");
+    app.git(&["merge", "-q", &branch]);
+    app.person().refused(&ready.publish(), &["stale-evidence"]).says("stale-evidence", "untested.txt");
+    app.sh(&format!("git reset -q --keep origin/main; git -C {workdir} reset -q --keep HEAD~"));
     app.person().ok(&format!("{} --dry-run", ready.publish()));
 
     // No rebase is offered that would drop the campaign's commits along with the user's.
@@ -137,4 +140,13 @@ fn a_merge_does_not_bring_back_what_was_taken_out_of_the_base() {
     agent.ok(&ready.campaign.advance("implement"));
     agent.ok(&ready.deliver());
     assert!(app.exists("search.txt") && !app.exists("private.txt"));
+}
+
+#[test]
+fn a_merge_does_not_undo_a_squash_that_hid_a_secret() {
+    let app = App::new();
+    let ready =
+        ready_after(&app, "local", &format!("{PRIVATE}; echo none >private.txt; git commit -qam Hide"));
+    app.sh("git reset -q --soft HEAD~2; git commit -qm Both");
+    app.consumer().refused(&ready.deliver(), &["foreign-commits"]).says("foreign-commits", "\"Private\"");
 }

@@ -110,3 +110,15 @@ fn our_git_commands_do_not_have_bd_import_a_stale_export() {
     app.consumer().ok(&campaign.line("deliver"));
     assert_eq!(app.person().ok(&campaign.line("log")).list("records").len(), 4);
 }
+
+#[test]
+fn new_words_reach_an_open_request_only_with_a_new_grant() {
+    let app = App::new();
+    let ready = Ready::new(&app, "github-pr");
+    let forge = Forge::new(&ready, "gh");
+    app.person().ok(&format!("{} --title Old --summary S", ready.publish()));
+    forge.list(&[forge.request("OPEN", &ready.commit, "Old", "S")]);
+    assert_eq!(app.consumer().already_done(&format!("{} --title New", ready.deliver()))["title"], "Old");
+    assert_eq!(app.person().ok(&format!("{} --title New", ready.publish()))["title"], "New");
+    assert_eq!((forge.calls("create").len(), forge.sent()["title"].take()), (1, "New".into()));
+}

@@ -89,7 +89,8 @@ impl Git<'_> {
             .collect())
     }
 
-    fn has_every_patch(self, base: &Commit, commit: &Commit) -> Result<bool, Problem> {
+    /// Whether `base` has a commit with the same change for each that it lacks of `commit`.
+    pub fn has_every_patch(self, base: &Commit, commit: &Commit) -> Result<bool, Problem> {
         let marked = self.run(&["cherry", base.as_str(), commit.as_str()])?;
         Ok(!marked.is_empty() && marked.lines().all(|line| line.starts_with('-')))
     }
