@@ -83,9 +83,16 @@ impl Profile for Claude {
         true
     }
 
+    /// It reads only the last `--settings`, and ours holds the sandbox.
+    fn reserved_options(&self) -> &'static [&'static str] {
+        &["--settings"]
+    }
+
     fn headless_arguments(&self, launch: &Launch<'_>) -> Vec<String> {
         let sandbox = json!({
             "enabled": true, "autoAllowBashIfSandboxed": true, "allowUnsandboxedCommands": false,
+            // In a worktree it would open most of this folder, and so every branch and our own state.
+            "filesystem": {"denyWrite": [format!("/{}", launch.git_folder)]},
         });
         let mut settings = json!({ "permissions": { "allow": allowed_tools(launch) } });
         if launch.has_sandbox {
@@ -197,18 +204,18 @@ fn api_error(line: &Value) -> Option<AgentEvent> {
 }
 
 fn result(line: &Value) -> Vec<AgentEvent> {
-    let inputs = ["input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens"];
-    let tokens = Usage {
-        input_tokens: inputs
-            .iter()
-            .filter_map(|name| line["usage"][name].as_u64())
-            .reduce(u64::saturating_add),
-        output_tokens: line["usage"]["output_tokens"].as_u64(),
-        cost_usd: None,
+    // Unlike `usage`, this has what subagents used.
+    let tokens = |kinds: &[&str]| {
+        let models = line["modelUsage"].as_object()?.values();
+        models
+            .flat_map(|model| kinds.iter().filter_map(|kind| model[kind].as_u64()))
+            .reduce(u64::saturating_add)
     };
-    let cost_usd = line["total_cost_usd"].as_f64().filter(|dollars| (0.0..1e9).contains(dollars));
-    let mut events =
-        vec![AgentEvent::Used(tokens), AgentEvent::SessionTotal(Usage { cost_usd, ..Usage::default() })];
+    let mut events = vec![AgentEvent::SessionTotal(Usage {
+        input_tokens: tokens(&["inputTokens", "cacheCreationInputTokens", "cacheReadInputTokens"]),
+        output_tokens: tokens(&["outputTokens"]),
+        cost_usd: line["total_cost_usd"].as_f64().filter(|dollars| (0.0..1e9).contains(dollars)),
+    })];
     events.extend(items(&line["permission_denials"]).iter().map(denial));
     // After an API error, `subtype` is still `success`.
     if line["is_error"] == true {

@@ -1,5 +1,8 @@
 //! Codex.
 
+use std::env;
+use std::path::PathBuf;
+
 use camino::Utf8Path;
 use serde_json::Value;
 
@@ -96,6 +99,7 @@ impl Profile for Codex {
         [
             // A login shell's profile may replace the PATH on which the project's tools are.
             words("exec --json -s workspace-write -c approval_policy=never -c allow_login_shell=false"),
+            close_temporary_folders(launch.checkout),
             common_arguments(launch),
             option("resume", launch.resumes.then_some(launch.session)),
             words("-"),
@@ -160,6 +164,15 @@ fn common_arguments(launch: &Launch<'_>) -> Vec<String> {
         launch.extra_arguments.to_vec(),
     ]
     .concat()
+}
+
+/// Its sandbox leaves each temporary folder writable, and with it any checkout that is there.
+fn close_temporary_folders(checkout: &Utf8Path) -> Vec<String> {
+    [("exclude_slash_tmp", PathBuf::from("/tmp")), ("exclude_tmpdir_env_var", env::temp_dir())]
+        .into_iter()
+        .filter(|(_, folder)| folder.canonicalize().is_ok_and(|folder| checkout.starts_with(folder)))
+        .flat_map(|(key, _)| option("-c", Some(format!("sandbox_workspace_write.{key}=true"))))
+        .collect()
 }
 
 fn call_summary(item: &Value) -> String {

@@ -100,6 +100,11 @@ pub trait Profile: Sync {
     /// Whether its events say what a session cost.
     fn reports_cost(&self) -> bool;
 
+    /// Options that policy may not add, because they would replace ours.
+    fn reserved_options(&self) -> &'static [&'static str] {
+        &[]
+    }
+
     /// The arguments for a session that reads its prompt on stdin, and prints a JSON event on each line.
     fn headless_arguments(&self, launch: &Launch<'_>) -> Vec<String>;
 

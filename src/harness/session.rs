@@ -15,6 +15,8 @@ const MAX_TEXT_BYTES: usize = 300;
 pub struct Launch<'a> {
     /// The user's checkout, which the agent may only read.
     pub checkout: &'a Utf8Path,
+    /// Git's common directory, which it may only read too.
+    pub git_folder: &'a Utf8Path,
     pub campaign_folder: &'a Utf8Path,
     pub worktree: Option<&'a Utf8Path>,
     pub session: &'a SessionId,
@@ -57,8 +59,6 @@ pub enum AgentEvent {
     /// Something to show, which decides nothing.
     Activity(String),
     Denied(Denial),
-    /// What the last turn used.
-    Used(Usage),
     /// What the whole session has used, earlier attempts included.
     SessionTotal(Usage),
     /// When a usage limit that has been hit ends, in Unix seconds.
@@ -141,6 +141,7 @@ pub(super) mod samples {
     pub fn with_launch(check: impl FnOnce(Launch<'_>)) {
         check(Launch {
             checkout: "/app".into(),
+            git_folder: "/app/.git".into(),
             campaign_folder: "/app/working/campaigns/a-1".into(),
             worktree: Some("/app/.worktrees/a-1".into()),
             session: &SessionId::stored("s-1").unwrap(),

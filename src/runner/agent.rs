@@ -77,6 +77,8 @@ impl Agent {
                 variables.extend([
                     ("PIPELINE_MODEL", launch.choice.model.clone().unwrap_or_default()),
                     ("PIPELINE_EFFORT", launch.choice.effort.clone().unwrap_or_default()),
+                    ("PIPELINE_CHECKOUT", launch.checkout.to_string()),
+                    ("PIPELINE_FOLDER", launch.campaign_folder.to_string()),
                     ("PIPELINE_CONTEXT", subject.context.to_string()),
                 ]);
                 ("sh", vec!["-c".to_owned(), script.clone()])

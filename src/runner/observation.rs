@@ -25,7 +25,6 @@ pub struct Observation {
     /// What the agent is doing, if that has changed since it was last taken.
     pub activity: Option<String>,
     pub has_begun: bool,
-    used: Usage,
     session_total: Usage,
     open_calls: HashSet<String>,
     background_tasks: usize,
@@ -62,7 +61,6 @@ impl Observation {
                     self.denials.push(denial);
                 }
             }
-            AgentEvent::Used(usage) => self.used = self.used + usage,
             AgentEvent::SessionTotal(usage) => self.session_total = usage,
             AgentEvent::LimitEnds(time) => self.limit_ends = Some(time),
             // One error may be reported twice, and the second time with less said.
@@ -95,7 +93,7 @@ impl Observation {
 
     /// `earlier` is what the session had used before this launch.
     pub fn usage(&self, earlier: Usage) -> Usage {
-        self.used + self.session_total.since(earlier)
+        self.session_total.since(earlier)
     }
 
     /// Whether the agent ran its course. Only the gates say whether it did the work.

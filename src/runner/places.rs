@@ -14,6 +14,7 @@ use crate::model::session::SessionId;
 
 pub struct Places<'a> {
     checkout: Utf8PathBuf,
+    git_folder: Utf8PathBuf,
     campaign_folder: Utf8PathBuf,
     worktree: Option<Utf8PathBuf>,
     verifiers: Vec<&'a str>,
@@ -30,6 +31,7 @@ impl<'a> Places<'a> {
         let names = walk.tools().into_iter().filter(|(tool, _)| *tool == Tool::Verifier);
         Ok(Self {
             checkout: root.clone(),
+            git_folder: workspace.repo.common.clone(),
             campaign_folder: root.join(id.folder()),
             worktree: has_worktree.then(|| root.join(id.worktree())),
             verifiers: names.filter_map(|(tool, name)| policy.command(tool, name).ok()).collect(),
@@ -45,6 +47,7 @@ impl<'a> Places<'a> {
     ) -> Launch<'l> {
         Launch {
             checkout: &self.checkout,
+            git_folder: &self.git_folder,
             campaign_folder: &self.campaign_folder,
             worktree: self.worktree.as_deref(),
             session,

@@ -139,7 +139,13 @@ impl Reader<'_> {
     fn agents(&mut self) -> Vec<Agent> {
         let mut agents = Vec::from(Harness::ALL.map(|harness| {
             let name = format!("arguments.{harness}");
-            let arguments = self.value(&name, "arguments with balanced quotes", shlex::split);
+            let reserved = harness.reserved_options();
+            let is_reserved =
+                |word: &String| word.split('=').next().is_some_and(|name| reserved.contains(&name));
+            let without: String = reserved.iter().map(|option| format!(" and no {option}")).collect();
+            let arguments = self.value(&name, &format!("arguments with balanced quotes{without}"), |text| {
+                shlex::split(text).filter(|words| !words.iter().any(is_reserved))
+            });
             Agent::Harness { harness, arguments: arguments.unwrap_or_default() }
         }));
         for name in self.policy.names_under("command") {
@@ -192,7 +198,8 @@ mod tests {
             ("agent", "nobody"),
             ("agent.review", "nobody"),
             ("command.codex", "true"),
-            ("arguments.claude", "'open"),
+            ("arguments.claude", "--settings=mine.json"),
+            ("arguments.codex", "'open"),
             ("budget", "lavish"),
             ("model.planning", "opus:hgih"),
             ("model", "--bare"),

@@ -37,7 +37,7 @@ pub struct Repo {
     /// The checkout that holds `cwd`.
     checkout: Utf8PathBuf,
     /// Git's common directory, which all worktrees share.
-    common: Utf8PathBuf,
+    pub common: Utf8PathBuf,
     checked_bases: merged::CheckedBases,
 }
 

@@ -8,7 +8,8 @@ case $* in *--resume*) [ ! -e "$NOTES/lost-$PIPELINE_SESSION" ] || exit 1 ;; esa
 echo turn >>"$NOTES/session-$PIPELINE_SESSION"
 echo "{\"type\":\"system\",\"subtype\":\"init\",\"session_id\":\"$PIPELINE_SESSION\",\"model\":\"a-model\"}"
 sh "$NOTES/agent.sh" || exit
-echo "{\"type\":\"result\",\"is_error\":false,\"total_cost_usd\":$(grep -c . "$NOTES/session-$PIPELINE_SESSION"),\"usage\":{\"input_tokens\":10,\"output_tokens\":1}}""#;
+turns=$(grep -c . "$NOTES/session-$PIPELINE_SESSION")
+echo "{\"type\":\"result\",\"is_error\":false,\"total_cost_usd\":$turns,\"modelUsage\":{\"a-model\":{\"inputTokens\":${turns}0}}}""#;
 
 impl Project {
     pub fn imitate_claude(&self) {
