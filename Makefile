@@ -8,7 +8,7 @@ MACOS_TOOLS := $(CURDIR)/target/rig/rust-$(MACOS_RUST)-macos
 BD_RELEASES := 0.59.0 0.61.0 0.62.0
 BD_STAND_IN_RELEASE := 1.3.0
 
-.PHONY: install demo demo-stages demo-run bench test test-crowd test-crashes test-harnesses test-projects test-matrix test-stand-in soak fuzz check-fuzz check-macos
+.PHONY: install demo demo-stages demo-run bench test test-crowd test-crashes test-harnesses test-other-agents test-projects test-matrix test-stand-in soak fuzz check-fuzz check-macos
 
 # A first tour, in a throwaway repository: park, resume, init, entry-context and abandon.
 demo:
@@ -44,6 +44,10 @@ test-crowd:
 # installs both under target/, and takes Linux, npm, iproute2, bubblewrap and socat.
 test-harnesses:
 	$(CARGO) test --locked --test harnesses
+
+# The lines that docs/run.md gives for Gemini CLI, Copilot CLI and opencode, in the same way.
+test-other-agents:
+	$(CARGO) test --locked --test harnesses other_agents:: -- --ignored
 
 # A Cargo, an npm and a Python project, each from brief to main. It needs npm, and python3 with pip.
 test-projects:

@@ -64,7 +64,7 @@ fn a_subagent_is_refused(project: &Project) {
     run_scripted(project, PROMPT, move |request: &Request| {
         match (request.mentions(PROMPT), request.steps_taken()) {
             (true, 0) => Step::tool(spawn, command.clone()),
-            (true, 1) if request.harness == Harness::Codex => {
+            (true, 1) if request.harness == Some(Harness::Codex) => {
                 Step::tool("collaboration.wait_agent", json!({"timeout_ms": 300_000}))
             }
             (false, 0) => Step::shell(&line),

@@ -11,5 +11,6 @@ mod setup;
 mod denials;
 mod freshness;
 mod rig;
+mod run;
 mod skills;
 mod surroundings;

@@ -23,7 +23,7 @@ fn both_harnesses_follow_the_script_at_once_and_reach_the_tracker() {
     let app = App::new();
     let harnesses = Harnesses::start(&app.scratch).unwrap();
     harnesses.script(|request: &Request| match request.steps_taken() {
-        0 => Step::write(request.harness.program(), "Written\n"),
+        0 => Step::write(request.harness.unwrap().program(), "Written\n"),
         1 => Step::shell("bd list; echo \"$CLAUDE_CODE_SESSION_ID$CODEX_SESSION_ID\"; exit 7"),
         _ => Step::say("Finished"),
     });
@@ -36,7 +36,7 @@ fn both_harnesses_follow_the_script_at_once_and_reach_the_tracker() {
 
     for harness in Harness::ALL {
         let mut requests = harnesses.requests();
-        requests.retain(|request| request.harness == harness);
+        requests.retain(|request| request.harness == Some(harness));
         let [first, _, last] = &requests[..] else { panic!("{requests:#?}") };
         assert!(first.prompt().contains("Begin"), "{first}");
         assert_eq!(first.effort.as_deref(), Some("low"));

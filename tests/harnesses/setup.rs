@@ -29,14 +29,31 @@ fn hooks_in(harnesses: &Harnesses, folder: &Utf8Path) -> Vec<Value> {
     reply["result"]["data"][0]["hooks"].as_array().unwrap_or_else(|| panic!("{reply}")).clone()
 }
 
+fn configure_codex(app: &App, more: &str) {
+    let config = app.scratch.home().join(".codex/config.toml");
+    app.write(&config, app.read(&config) + more);
+}
+
+fn trust_the_folder(app: &App) {
+    configure_codex(app, &format!("\n[projects.\"{}\"]\ntrust_level = \"trusted\"\n", app.root()));
+}
+
+/// Saves what Codex saves when a person trusts the folder and approves its hooks.
+pub fn approve_codexs_hooks(app: &App, harnesses: &Harnesses) {
+    trust_the_folder(app);
+    hooks_in(harnesses, app.root()).iter().for_each(|hook| approve(app, hook));
+}
+
+fn approve(app: &App, hook: &Value) {
+    configure_codex(app, &format!("[hooks.state.{}]\ntrusted_hash = {}\n", hook["key"], hook["currentHash"]));
+}
+
 #[test]
 fn check_agrees_with_codex_on_whether_the_hooks_are_approved() {
     let app = App::new();
     app.person().ok("setup --agent codex");
     app.sh("git add -A; git commit -qm 'Set up'");
     let harnesses = Harnesses::start(&app.scratch).unwrap();
-    let config = app.scratch.home().join(".codex/config.toml");
-    let configure = |more: String| app.write(&config, app.read(&config) + &more);
     let subfolder = app.root().join("working");
     let warns = || {
         let mut check = harnesses.command("pipeline-transition");
@@ -47,12 +64,10 @@ fn check_agrees_with_codex_on_whether_the_hooks_are_approved() {
     };
     let trust = |hooks: &[Value]| Vec::from_iter(hooks.iter().map(|hook| hook["trustStatus"].clone()));
 
-    configure(format!("\n[projects.\"{}\"]\ntrust_level = \"trusted\"\n", app.root()));
+    trust_the_folder(&app);
     let hooks = hooks_in(&harnesses, &subfolder);
     assert_eq!((trust(&hooks), warns()), (vec![json!("untrusted"); 2], true));
 
-    for hook in hooks {
-        configure(format!("[hooks.state.{}]\ntrusted_hash = {}\n", hook["key"], hook["currentHash"]));
-    }
+    hooks.iter().for_each(|hook| approve(&app, hook));
     assert_eq!((trust(&hooks_in(&harnesses, &subfolder)), warns()), (vec![json!("trusted"); 2], false));
 }

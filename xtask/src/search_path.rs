@@ -12,7 +12,7 @@ use crate::cached;
 use crate::janitor::run_folder;
 
 /// Programs that the rig supplies itself. The user's own may hold their data or their account.
-const HIDDEN: [&str; 3] = ["bd", "claude", "codex"];
+const HIDDEN: [&str; 6] = ["bd", "claude", "codex", "copilot", "gemini", "opencode"];
 
 /// The absolute path of `program`, which is a name on `PATH` or a path already.
 pub fn find(program: &str) -> Option<Utf8PathBuf> {

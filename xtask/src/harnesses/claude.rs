@@ -38,7 +38,8 @@ pub fn request(session: String, body: Value) -> Request {
         }
     }
     Request {
-        harness: Harness::Claude,
+        // Other agents speak this API too, without the header.
+        harness: (!session.is_empty()).then_some(Harness::Claude),
         session,
         model: string(&body["model"]).unwrap_or_default(),
         effort: string(&body["output_config"]["effort"]),

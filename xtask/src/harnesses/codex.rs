@@ -48,7 +48,7 @@ pub fn request(session: String, body: Value) -> Request {
         _ => Message::new(Role::System, item),
     };
     Request {
-        harness: Harness::Codex,
+        harness: Some(Harness::Codex),
         session,
         model: string(&body["model"]).unwrap_or_default(),
         effort: string(&body["reasoning"]["effort"]),

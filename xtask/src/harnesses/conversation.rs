@@ -9,7 +9,8 @@ use super::Harness;
 /// One call of the model.
 #[derive(Clone, Debug)]
 pub struct Request {
-    pub harness: Harness,
+    /// `None` for any other agent.
+    pub harness: Option<Harness>,
     /// The harness's id for the session. A subagent has its parent's.
     pub session: String,
     pub model: String,

@@ -20,10 +20,12 @@
 mod claude;
 mod codex;
 mod conversation;
+mod gemini;
 mod install;
 mod listener;
 mod model;
 mod namespace;
+mod other_agents;
 
 use std::ffi::{OsStr, OsString};
 use std::net::Ipv4Addr;
@@ -38,6 +40,7 @@ pub use self::conversation::{Message, Request, Role, Step};
 use self::listener::Serving;
 use self::model::Model;
 use self::namespace::Namespace;
+pub use self::other_agents::OtherAgent;
 use crate::Scratch;
 
 const DUMMY_KEY: &str = "dummy-key-for-the-scripted-model";
@@ -81,7 +84,22 @@ impl Harnesses {
     /// Installs the harnesses if need be. Until [`script`](Self::script) is called, the model
     /// ends every turn at once.
     pub fn start(scratch: &Scratch) -> Result<Self> {
-        let programs = install::folders()?;
+        Self::start_with(scratch, install::folders()?, |url| {
+            Ok([claude::configure(scratch, url), codex::configure(scratch, url)?].concat())
+        })
+    }
+
+    /// The same, with `agent` in place of both harnesses.
+    pub fn start_other(scratch: &Scratch, agent: OtherAgent) -> Result<Self> {
+        Self::start_with(scratch, &[install::other_folder(agent)?], |url| agent.configure(scratch, url))
+    }
+
+    /// `configure` is given the model's URL, and returns the variables that point `programs` at it.
+    fn start_with(
+        scratch: &Scratch,
+        programs: &[Utf8PathBuf],
+        configure: impl FnOnce(&str) -> Result<Vec<(&'static str, String)>>,
+    ) -> Result<Self> {
         let namespace = Namespace::start()?;
         let model = Arc::new(Model::new());
 
@@ -105,8 +123,9 @@ impl Harnesses {
         env.push(("RIG_PATH".into(), path));
 
         let shell = [("SHELL", "/bin/bash".to_owned()), ("LANG", "C.UTF-8".to_owned())];
-        let settings = [claude::configure(scratch, &url), codex::configure(scratch, &url)?, shell.into()];
-        env.extend(settings.into_iter().flatten().map(|(name, value)| (name.into(), value.into())));
+        env.extend(
+            configure(&url)?.into_iter().chain(shell).map(|(name, value)| (name.into(), value.into())),
+        );
         Ok(Self { root: scratch.root().to_owned(), env, model, _servers: servers, namespace })
     }
 

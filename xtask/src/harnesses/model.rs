@@ -1,4 +1,4 @@
-//! An HTTP server that answers both harnesses from a script.
+//! An HTTP server that answers every agent from a script.
 
 use std::collections::HashMap;
 use std::io::{BufRead, BufReader, Read, Write};
@@ -10,7 +10,7 @@ use anyhow::{Result, ensure};
 use serde_json::{Value, json};
 
 use super::listener::{self, Serving};
-use super::{Request, Step, claude, codex};
+use super::{Request, Step, claude, codex, gemini};
 
 /// What every answer claims to have used.
 pub const INPUT_TOKENS: u32 = 1000;
@@ -63,7 +63,10 @@ impl Model {
                 let request = codex::request(session(codex::SESSION_HEADER), body);
                 codex::events(self.step(&request, codex::is_turn), &request.body)
             }
-            _ => Err(404),
+            path => {
+                let request = gemini::request(path.and_then(gemini::model_in).ok_or(404_u16)?, body);
+                gemini::events(self.step(&request, gemini::is_turn))
+            }
         }
     }
 
@@ -105,8 +108,10 @@ fn read_request(stream: &TcpStream) -> Result<HttpRequest> {
 }
 
 fn response(answer: Result<Vec<Value>, u16>) -> String {
-    let event =
-        |data: &Value| format!("event: {}\ndata: {data}\n\n", data["type"].as_str().unwrap_or_default());
+    let event = |data: &Value| match data["type"].as_str() {
+        Some(kind) => format!("event: {kind}\ndata: {data}\n\n"),
+        None => format!("data: {data}\n\n"),
+    };
     let (status, content_type, body) = match answer {
         Ok(events) => (200, "text/event-stream", events.iter().map(event).collect()),
         Err(status) => (status, "application/json", error(status).to_string()),

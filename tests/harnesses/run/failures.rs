@@ -1,0 +1,95 @@
+//! The API fails, the money runs out, or the agent is stopped.
+
+use pipeline_transition::io::waiting::wait_until;
+use serde_json::json;
+use xtask::harnesses::{Harness, Step};
+
+use super::{PATIENCE, Project};
+use crate::scenario::Reply;
+
+#[test]
+fn claude_meets_a_401_a_429_and_a_500() {
+    no_failure_of_the_api_costs_an_attempt(Harness::Claude, "claude auth login");
+}
+
+#[test]
+fn codex_meets_a_401_a_429_and_a_500() {
+    no_failure_of_the_api_costs_an_attempt(Harness::Codex, "codex login");
+}
+
+fn no_failure_of_the_api_costs_an_attempt(harness: Harness, sign_in: &str) {
+    let project = Project::quick(harness).planned();
+    project.policy("max-attempts", "1");
+    // Left to themselves, they retry for up to three minutes.
+    let retries =
+        ["request", "stream"].map(|kind| format!("-c model_providers.scripted.{kind}_max_retries=0"));
+    project.policy("arguments.codex", &retries.join(" "));
+    let start = |flags| {
+        let mut command = project.command(flags);
+        command.env("CLAUDE_CODE_MAX_RETRIES", "0");
+        project.start(command)
+    };
+
+    let mut run = start("--all --json");
+    run.turn("implement").end_with(Step::Status(401));
+    let reply = run.ends("needs-person");
+    assert_eq!((reply.exit, &reply["campaigns"][0]["attempts"]), (3, &0.into()), "{reply}");
+    assert!(reply.fix("agent-unavailable").contains(sign_in), "{reply}");
+
+    // A new `run` does not wait out the last one's backoff.
+    let mut run = start("--all");
+    let mut turn = run.turn("implement");
+    turn.ok("echo Before >before");
+    let limited = turn.end_with(Step::Status(429));
+    run.says("rate limit or an overload");
+    drop(run);
+
+    let mut run = start("--all --json");
+    run.turn("implement").end_with(Step::Status(500));
+    let mut turn = run.turn("implement");
+    turn.ok("echo After >after");
+    let last = turn.end();
+    let reply = run.ends("done");
+
+    assert!(last.session == limited.session && last.mentions("echo Before"), "it is not resumed:\n{last}");
+    assert_eq!(reply["campaigns"][0]["attempts"], 1, "{reply}");
+    assert_eq!(project.git(&["show", "main:before", "main:after"]), "Before\nAfter");
+}
+
+#[test]
+fn claude_is_stopped_in_a_command_and_then_by_max_cost() {
+    let project = Project::quick(Harness::Claude).planned();
+    let worktree = project.campaign(&project.id).workdir();
+
+    // While a command runs, its sandbox keeps empty files such as `.bashrc` in the worktree.
+    let mut run = project.start(project.command("--all --json"));
+    run.turn("implement").end_with(Step::shell("touch begun; sleep 600"));
+    assert!(wait_until(PATIENCE, || worktree.join("begun").exists()));
+    project.person().ok(&format!("pause {}", project.id));
+    run.ends("needs-person");
+    assert_eq!(project.git(&["diff", "--name-only", &format!("main...campaign/{}", project.id)]), "begun");
+
+    project.person().ok(&format!("resume {}", project.id));
+    project.policy("verifier.test", "false");
+    project.policy("max-cost", "0.03");
+    // A subagent's tokens count too.
+    project.harnesses.script(|request| {
+        if request.mentions("was refused") {
+            Step::shell("true")
+        } else if request.mentions("Look around") {
+            Step::say("Done.")
+        } else {
+            Step::tool(
+                "Agent",
+                json!({"description": "Look", "prompt": "Look around", "run_in_background": false}),
+            )
+        }
+    });
+    let reply = Reply::new("run", &project.command("--all --json").output().unwrap());
+    reply.says("cost-exceeded", "maximum budget");
+    let usage = &reply["campaigns"][0]["usage"];
+    assert!((0.03..0.04).contains(&usage["cost_usd"].as_f64().unwrap()), "{reply}");
+    let requests = project.harnesses.requests();
+    assert!(requests.iter().any(|request| !request.mentions("one stage")), "no subagent ran");
+    assert_eq!(usage["input_tokens"], 1000 * requests.len(), "{reply}");
+}
