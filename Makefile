@@ -36,6 +36,7 @@ test:
 # The slowest of the crash tests with real processes, which `make test` leaves out.
 test-crashes:
 	$(CARGO) test --locked --test it crashes:: -- --ignored
+
 # `run` at length: twenty campaigns at once, and eight on a slow embedded store.
 test-crowd:
 	$(CARGO) test --locked --test it run:: -- --ignored --test-threads 1

@@ -44,7 +44,10 @@ pub enum Progress<'a> {
     /// What it, or its agent, is doing this moment.
     Doing(&'a str),
     /// A move of the program's own.
-    Moved(&'a Report),
+    Moved {
+        report: &'a Report,
+        is_back: bool,
+    },
     /// Attempt `ordinal` of `allowed`.
     Started {
         stage: &'a str,

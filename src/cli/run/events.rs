@@ -23,7 +23,9 @@ pub fn render(page: TextRenderer<'_>, campaign: &BeadId, progress: Progress<'_>)
     let plain = |text: &str| line(Style::new(), text);
     match progress {
         Progress::At { .. } | Progress::Doing(_) | Progress::Rests { is_news: false, .. } => String::new(),
-        Progress::Moved(report) => moved(report).iter().map(|text| plain(text)).collect(),
+        Progress::Moved { report, is_back } => {
+            moved(report, is_back).iter().map(|text| plain(text)).collect()
+        }
         Progress::Started { stage, start, ordinal, allowed, resumes } => {
             let session = if resumes { ", in the same session" } else { "" };
             plain(&format!("{stage}: attempt {ordinal} of {allowed}, by {}{session}", start.label()))
@@ -80,10 +82,11 @@ pub fn verdict(standing: &Standing) -> (Style, &'static str) {
 }
 
 /// The engine's own sentences are for a session that has just made the move.
-fn moved(report: &Report) -> Option<String> {
+fn moved(report: &Report, is_back: bool) -> Option<String> {
     let stage = report.stage.as_deref().unwrap_or_default();
     match &report.details {
         Some(Details::Moved { from, .. }) if stage == DONE => Some(format!("left {from}")),
+        Some(Details::Moved { from, .. }) if is_back => Some(format!("sent back from {from} to {stage}")),
         Some(Details::Moved { from, .. }) => Some(format!("moved from {from} to {stage}")),
         Some(Details::Delivered { delivery: "pending", .. }) => None,
         Some(Details::Delivered { mode, commit, url, .. }) => Some(
@@ -93,7 +96,10 @@ fn moved(report: &Report) -> Option<String> {
         ),
         // A question is shown once, as the reason why the campaign rests.
         _ if report.next.as_ref().is_some_and(|next| next.who == Who::Person) => None,
-        _ => Some(report.summary.clone()),
+        _ => {
+            let subject = report.campaign.as_ref().map(|id| format!("Campaign {id} ")).unwrap_or_default();
+            Some(report.summary.trim_start_matches(&subject).trim_end_matches('.').to_owned())
+        }
     }
 }
 

@@ -74,7 +74,7 @@ impl Frontend for View<'_> {
             self.screen.print(&text);
         }
         match progress {
-            Progress::Moved(report) => report.warnings.iter().for_each(|warning| self.warn(warning)),
+            Progress::Moved { report, .. } => report.warnings.iter().for_each(|warning| self.warn(warning)),
             Progress::WouldStart { command, .. } => {
                 self.commands.lock().unwrap_or_else(PoisonError::into_inner).push(command.to_owned());
             }

@@ -117,7 +117,10 @@ impl Screen {
                 };
             }
             Progress::Rests { .. } | Progress::WouldStart { .. } => drop(rows.remove(campaign)),
-            Progress::Moved(_) | Progress::Refused(_) | Progress::MergeStarted | Progress::SetAside(_) => {}
+            Progress::Moved { .. }
+            | Progress::Refused(_)
+            | Progress::MergeStarted
+            | Progress::SetAside(_) => {}
         }
     }
 }

@@ -8,7 +8,7 @@ use super::{Driver, Halt, Stepped, start_entry};
 use crate::engine::{Assessed, Outcome};
 use crate::model::attempt::Ending;
 use crate::model::campaign::Campaign;
-use crate::model::manifest::{Gate, Walk};
+use crate::model::manifest::{Gate, Stage, Walk};
 use crate::model::problem::{Code, Diagnostics, Next, Problem};
 use crate::model::request::{Advance, Deliver, Request};
 use crate::model::session::{Caller, SessionId};
@@ -139,7 +139,9 @@ impl Driver<'_> {
         self.workspace.riders = Riders::default();
 
         if let Ok(report) = &outcome {
-            self.report(Progress::Moved(report));
+            let is_earlier = |stage: &Stage| report.stage.as_ref() == Some(&stage.name);
+            let is_back = facts.position().is_some_and(|position| position.earlier().iter().any(is_earlier));
+            self.report(Progress::Moved { report, is_back });
         }
         outcome
     }
