@@ -19,8 +19,10 @@ use crate::model::problem::{Code, Next, Problem};
 
 const TICK: Duration = Duration::from_millis(100);
 
-/// A watch asks the tracker no more often than this, and keeps it busy a thirtieth of the time at most.
+/// Within these limits, a watch keeps the tracker busy for a thirtieth of the time. The upper one is
+/// for a survey that was slow only because it had to wait its turn.
 const MIN_SURVEY_INTERVAL: Duration = Duration::from_secs(10);
+const MAX_SURVEY_INTERVAL: Duration = Duration::from_secs(90);
 const IDLE_TO_BUSY: u32 = 30;
 const FETCH_INTERVAL: Duration = Duration::from_secs(120);
 
@@ -180,7 +182,8 @@ impl Scheduler<'_, '_> {
         }
         let (start, known) = (Instant::now(), Vec::from_iter(self.entries.keys().cloned()));
         let read = survey::read(self.run, &workspace, &known);
-        self.next_survey = Instant::now() + MIN_SURVEY_INTERVAL.max(start.elapsed() * IDLE_TO_BUSY);
+        self.next_survey =
+            Instant::now() + (start.elapsed() * IDLE_TO_BUSY).clamp(MIN_SURVEY_INTERVAL, MAX_SURVEY_INTERVAL);
         match read {
             Ok(rows) => rows.into_iter().for_each(|row| self.take_in(row)),
             Err(problem) => self.run.frontend.warn(&problem),

@@ -36,8 +36,6 @@ fn an_embedded_store_serves_eight_campaigns_and_an_idle_watch_leaves_it_alone() 
     assert!(!runner.log().contains("waiting:"), "{}", runner.log());
 
     project.scratch.slow_store(EMBEDDED_QUERY).unwrap();
-    #[cfg(target_os = "linux")]
-    eprintln!("at most {} KiB of memory", runner.peak_memory());
     let idle = Duration::from_secs(45);
     std::thread::sleep(idle);
     let busy: Duration = project.scratch.store_calls().unwrap().iter().map(|call| call.busy).sum();
