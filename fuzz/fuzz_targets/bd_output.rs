@@ -4,7 +4,8 @@
 
 use libfuzzer_sys::fuzz_target;
 use pipeline_transition::io::tracker::{export, output};
-use pipeline_transition::model::campaign::{BeadId, Campaign};
+use pipeline_transition::model::campaign::Campaign;
+use pipeline_transition::model::id::BeadId;
 use serde_json::Value;
 
 fuzz_target!(|stdout: &[u8]| {

@@ -3,7 +3,8 @@
 #![no_main]
 
 use libfuzzer_sys::fuzz_target;
-use pipeline_transition::model::manifest::{self, Manifest, Walk};
+use pipeline_transition::model::manifest::{self, Manifest};
+use pipeline_transition::model::walk::Walk;
 use pipeline_transition::text;
 
 fuzz_target!(|text: &str| {

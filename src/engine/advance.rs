@@ -10,17 +10,17 @@ use crate::io::repo::{Repo, files};
 use crate::model::campaign::{Campaign, Evidence, verdict};
 use crate::model::checkout::Ancestry;
 use crate::model::id::Commit;
-use crate::model::manifest::Gate;
 use crate::model::policy::{Mode, Policy};
 use crate::model::problem::{Code, Diagnostics, Next, Problem};
 use crate::model::request::Advance;
 use crate::model::session::Caller;
-use crate::rules::assessment::NextMove;
+use crate::model::walk::Gate;
 use crate::rules::facts::CampaignFacts;
-use crate::rules::moves;
+use crate::rules::moves::{self, NextMove};
 use crate::rules::plan::Plan;
+use crate::rules::position::Position;
 use crate::rules::stages::advance::{self, Groundwork, Input, Move};
-use crate::rules::stages::{self, Position, deliver};
+use crate::rules::stages::{self, deliver};
 
 pub fn run(workspace: &Workspace, caller: &Caller, request: &Advance) -> Outcome {
     let input = input(workspace, caller, request);

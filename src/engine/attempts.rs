@@ -3,11 +3,12 @@
 use super::observe::{self, Observed};
 use super::workspace::stamp;
 use super::{Assessed, Workspace};
-use crate::model::campaign::BeadId;
+use crate::model::id::BeadId;
 use crate::model::problem::{Diagnostics, Problem};
 use crate::rules::attempts::{self, Entry};
 use crate::rules::plan::Plan;
-use crate::rules::stages::{Position, advance};
+use crate::rules::position::Position;
+use crate::rules::stages::advance;
 
 impl Workspace {
     /// As [`assess`](Self::assess), at a moment when no writer is halfway through a change.

@@ -11,8 +11,8 @@ use crate::model::campaign::{Bead, Campaign, keys};
 use crate::model::id::BeadId;
 use crate::model::manifest::Manifest;
 use crate::model::problem::{Diagnostics, Problem};
-use crate::rules::assessment::damage::{self, Provenance};
 use crate::rules::assessment::{Assessment, assess};
+use crate::rules::damage::{self, Provenance};
 use crate::rules::facts::CampaignFacts;
 use crate::rules::{audit, briefs, campaigns};
 

@@ -9,7 +9,7 @@ use crate::io::repo::files;
 use crate::io::tracker::{Beads, export};
 use crate::model::manifest::Manifest;
 use crate::model::problem::{Code, CommandLine, Diagnostics, Next, Problem, Who};
-use crate::rules::assessment::Damage;
+use crate::rules::damage::Damage;
 use crate::text::counted;
 
 pub fn run(workspace: &Workspace, export: Option<&Utf8Path>) -> Outcome {

@@ -10,15 +10,19 @@ use crate::model::campaign::verdict::{self, Finding, Verdict};
 use crate::model::campaign::{Campaign, Record, Text};
 use crate::model::digest::Digest;
 use crate::model::id::BeadId;
-use crate::model::manifest::{Gate, prompts};
+use crate::model::manifest::prompts;
 use crate::model::policy::{self, Policy};
 use crate::model::problem::{Code, Diagnostics, Next, Problem, Who};
 use crate::model::request::{Advance, Deliver, Request};
 use crate::model::session::{Caller, SessionId};
-use crate::rules::assessment::{self, Assessment, NextMove, assess};
+use crate::model::walk::Gate;
+use crate::rules::assessment::{Assessment, assess};
+use crate::rules::campaigns;
 use crate::rules::facts::CampaignFacts;
-use crate::rules::stages::{Position, feedback, gates};
-use crate::rules::{campaigns, moves};
+use crate::rules::moves::{self, NextMove};
+use crate::rules::position::Position;
+use crate::rules::preconditions;
+use crate::rules::stages::{feedback, gates};
 use crate::text::BOM;
 
 pub fn run(workspace: &Workspace, caller: &Caller, id: &BeadId, session_flag: Option<&str>) -> Outcome {
@@ -61,7 +65,7 @@ fn describe(
     let session = diagnostics.check(session).flatten();
     diagnostics.refuse(campaigns::check_not_paused(&facts.campaign));
     let report = Report::on(&facts.campaign);
-    let (brief, position) = match assessment::require_entered(facts, &mut diagnostics) {
+    let (brief, position) = match preconditions::require_entered(facts, &mut diagnostics) {
         Some((brief, Some(position))) => (brief, position),
         entered => {
             let (_, warnings) = diagnostics.conclude(entered)?;

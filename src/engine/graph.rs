@@ -1,7 +1,7 @@
 //! `graph`: a walk as a Mermaid flowchart.
 
 use super::{Details, Outcome, Report, Workspace};
-use crate::model::campaign::BeadId;
+use crate::model::id::BeadId;
 use crate::model::manifest::mermaid;
 
 pub fn run(workspace: &Workspace, id: Option<&BeadId>, walk: Option<&str>) -> Outcome {

@@ -4,9 +4,10 @@ use super::workspace::stamp;
 use super::{Outcome, Report, Workspace, external_gates};
 use crate::model::campaign::{Campaign, keys};
 use crate::model::id::BeadId;
-use crate::model::manifest::{self, Manifest, Walk};
+use crate::model::manifest::{self, Manifest};
 use crate::model::problem::Diagnostics;
 use crate::model::session::Caller;
+use crate::model::walk::Walk;
 use crate::rules::init::{self, Facts};
 use crate::rules::moves;
 

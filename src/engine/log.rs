@@ -6,7 +6,8 @@ use serde::{Deserialize, Serialize};
 
 use super::{Details, Numbered, Outcome, Report, Workspace};
 use crate::io::repo::Repo;
-use crate::model::campaign::{Bead, BeadId, Campaign, Record, keys};
+use crate::model::campaign::{Bead, Campaign, Record, keys};
+use crate::model::id::BeadId;
 use crate::model::problem::Problem;
 use crate::model::request;
 use crate::rules::{audit, campaigns};

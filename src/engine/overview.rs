@@ -11,12 +11,12 @@ use crate::model::campaign::verdict::{Finding, Ruling};
 use crate::model::campaign::{Campaign, Event};
 use crate::model::checkout::ChangedFile;
 use crate::model::id::Commit;
-use crate::model::manifest::{Gate, Stage};
 use crate::model::policy::Policy;
 use crate::model::problem::{CommandLine, Diagnostics};
 use crate::model::session::SessionId;
+use crate::model::walk::{Gate, Stage};
 use crate::rules::facts::{Artifact, CampaignFacts};
-use crate::rules::stages::Position;
+use crate::rules::position::Position;
 use crate::text::markdown::Outline;
 
 const SUMMARY: &str = "Summary";

@@ -16,7 +16,7 @@ use crate::rules::people::approve::{self, Approved};
 use crate::rules::people::reject::{self, Rejection};
 use crate::rules::people::{pause, questions};
 use crate::rules::plan::Plan;
-use crate::rules::stages::Position;
+use crate::rules::position::Position;
 use crate::rules::stages::advance::rebuild;
 use crate::text::BOM;
 

@@ -15,9 +15,9 @@ use crate::model::id::{BeadId, Commit};
 use crate::model::policy::Mode;
 use crate::model::problem::{Next, Problem};
 use crate::model::session::SessionId;
-use crate::rules::assessment::Phase;
+use crate::rules::facts::RequiredMerge;
+use crate::rules::phase::Phase;
 use crate::rules::similarity::Discovery;
-use crate::rules::stages::branch::RequiredMerge;
 use crate::rules::stages::feedback;
 
 #[derive(Debug, Default, Serialize)]

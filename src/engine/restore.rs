@@ -10,8 +10,8 @@ use crate::model::digest::Digest;
 use crate::model::problem::{Code, Diagnostics, Next, Problem};
 use crate::rules::facts::Artifact;
 use crate::rules::plan::{Plan, Step};
+use crate::rules::position::Position;
 use crate::rules::repair;
-use crate::rules::stages::Position;
 
 pub fn plan(workspace: &Workspace, campaign: &Campaign) -> Result<Plan, Diagnostics> {
     let repo = &workspace.repo;

@@ -15,9 +15,11 @@ use crate::model::id::BeadId;
 use crate::model::policy::Policy;
 use crate::model::problem::{Code, Problem, Who};
 use crate::model::request;
-use crate::rules::assessment::{NextMove, Phase, assess};
+use crate::rules::assessment::assess;
 use crate::rules::board::{Decision, Row};
 use crate::rules::campaigns;
+use crate::rules::moves::NextMove;
+use crate::rules::phase::Phase;
 
 #[derive(Debug)]
 pub struct Board {

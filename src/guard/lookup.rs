@@ -11,7 +11,8 @@ use super::rules::beads::{BeadChange, Selection};
 use super::rules::{self, shipping};
 use crate::engine::Workspace;
 use crate::io::repo::Repo;
-use crate::model::campaign::{Bead, BeadId, Campaign};
+use crate::model::campaign::{Bead, Campaign};
+use crate::model::id::BeadId;
 use crate::model::problem::{Code, CommandLine, Problem};
 
 #[derive(Debug)]

@@ -6,7 +6,7 @@ use std::io::{Read, Seek, SeekFrom, Write};
 
 use camino::{Utf8Path, Utf8PathBuf};
 
-use crate::model::campaign::BeadId;
+use crate::model::id::BeadId;
 
 /// Past this the file starts again.
 const MAX_BYTES: u64 = 256 << 10;

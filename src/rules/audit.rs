@@ -3,9 +3,9 @@
 use super::moves;
 use crate::model::campaign::{BeadStatus, Campaign, Change, keys};
 use crate::model::digest::Digest;
-use crate::model::manifest::{DONE, ENTRY_STAGE, Manifest, Walk};
+use crate::model::manifest::{DONE, ENTRY_STAGE, Manifest};
 use crate::model::problem::{Code, Diagnostics, Next, Problem, Who};
-use crate::model::walk::StoredWalkError;
+use crate::model::walk::{StoredWalkError, Walk};
 use crate::text::{shorten, some_of};
 
 /// Empty for a campaign that only this program, or the script before it, has written.

@@ -1,8 +1,10 @@
 //! What must hold of a campaign's bead and its relatives.
 
-use super::assessment::Phase;
+use super::phase::Phase;
 use super::{audit, moves};
-use crate::model::campaign::{Bead, BeadId, BeadStatus, Campaign, EPIC, keys};
+use crate::model::attempt::StopCause;
+use crate::model::campaign::{Bead, BeadStatus, Campaign, EPIC, keys};
+use crate::model::id::BeadId;
 use crate::model::problem::{Code, CommandLine, Next, Problem, Who};
 use crate::text::{one_line, shorten, some_of};
 
@@ -240,4 +242,20 @@ pub fn check_no_question(campaign: &Campaign) -> Option<Problem> {
 pub fn check_unfinished(campaign: &Campaign) -> Option<Problem> {
     let message = format!("{} is done, and stays closed; further work is a new campaign", campaign.id());
     campaign.is_done().then(|| Problem::new(Code::CampaignClosed, message, moves::log(campaign.id())))
+}
+
+/// A stop holds only `run`. A session that a person starts may still do the work.
+pub fn check_not_stopped(campaign: &Campaign) -> Option<Problem> {
+    let (cause, text) = campaign.trail.stop()?;
+    let code = match cause {
+        StopCause::NoProgress => Code::NoProgress,
+        StopCause::AttemptsExhausted => Code::AttemptsExhausted,
+        StopCause::CostExceeded => Code::CostExceeded,
+        StopCause::ConflictsExhausted => Code::ConflictsExhausted,
+    };
+    Some(Problem::new(
+        code,
+        format!("`run` stopped, because {}", text.as_str()),
+        moves::resume(campaign.id()),
+    ))
 }

@@ -4,7 +4,7 @@ use serde_json::{Map, Value};
 
 use super::facts::CampaignFacts;
 use super::sections::BLOCKS;
-use super::{assessment, campaigns, moves};
+use super::{campaigns, moves, preconditions};
 use crate::model::brief::{Brief, BriefPath};
 use crate::model::campaign::{Campaign, keys};
 use crate::model::manifest::ENTRY_STAGE;
@@ -24,7 +24,7 @@ pub fn verify(path: Result<BriefPath, Problem>, facts: &CampaignFacts) -> Result
     diagnostics.refuse(path.and_then(|path| check_path(campaign, &path)));
     diagnostics.refuse(check_stage(campaign));
     diagnostics.refuse(campaigns::check_not_paused(campaign));
-    let brief = assessment::require_entered(facts, &mut diagnostics).and_then(|(brief, _)| brief);
+    let brief = preconditions::require_entered(facts, &mut diagnostics).and_then(|(brief, _)| brief);
 
     let blocks = brief.zip(facts.walk.as_ref().ok()).map(|(brief, walk)| {
         let found = brief.blocks(&walk.blocks);

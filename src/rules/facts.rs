@@ -1,15 +1,16 @@
 //! All that was observed of one campaign.
 
+use std::collections::BTreeMap;
+
 use camino::Utf8PathBuf;
 
 use super::linked_brief::LinkedBrief;
-use super::stages::Position;
-use super::stages::branch::Branch;
+use super::position::{Approval, Position};
 use crate::model::campaign::Campaign;
 use crate::model::digest::Digest;
 use crate::model::id::{BeadId, Commit};
-use crate::model::manifest::Walk;
 use crate::model::problem::{Diagnostics, Problem};
+use crate::model::walk::{Gate, Stage, Walk};
 use crate::text::markdown;
 
 pub struct CampaignFacts {
@@ -65,6 +66,43 @@ impl Artifact {
     }
 }
 
+/// The code in `workdir`. Every list holds only paths that are code.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Branch {
+    pub workdir: Utf8PathBuf,
+    pub commit: Commit,
+    pub edited: Vec<String>,
+    pub untracked: Vec<String>,
+    /// For each of [`landmarks`] that git still has.
+    pub since: BTreeMap<Commit, Since>,
+    /// Whether it changes any code of the base's. Only asked at a stage that must.
+    pub has_own_changes: bool,
+    /// Whether it is what a reviewer or a person sent back, but for the base's changes. Only asked there too.
+    pub is_as_sent_back: bool,
+    pub required_merge: Option<RequiredMerge>,
+    /// The worktree is gone, so this is its branch.
+    pub needs_worktree: bool,
+}
+
+/// What a branch has gained since an earlier commit.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Since {
+    pub changed: Vec<String>,
+    /// The latest commit that is neither a clean merge of the base nor adds only accepted files, in words.
+    pub new_work: Option<String>,
+}
+
+/// The base commit that a campaign was sent back to merge.
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize)]
+pub struct RequiredMerge {
+    pub commit: Commit,
+    pub conflicts: Vec<String>,
+    pub is_merged: bool,
+    /// Those of `conflicts` that still have conflict markers.
+    #[serde(skip)]
+    pub unresolved: Vec<String>,
+}
+
 impl CampaignFacts {
     /// Enough to tell whether the campaign is damaged. The engine adds the rest.
     pub fn new(
@@ -104,6 +142,14 @@ impl CampaignFacts {
 
     pub fn artifact_digest(&self, stage: &str) -> Option<&Digest> {
         self.artifact(stage)?.digest.as_ref()
+    }
+
+    /// The earliest artifact that exists and is not approved as it stands.
+    pub fn awaiting_approval<'a>(&self, position: &Position<'a>) -> Option<(&'a Stage, &Digest)> {
+        position.reached().iter().filter(|stage| stage.has(&Gate::Approval)).find_map(|stage| {
+            let digest = self.artifact_digest(&stage.name)?;
+            (position.approval(stage) != Approval::Given(digest)).then_some((stage, digest))
+        })
     }
 
     /// The branch, if it could be read.

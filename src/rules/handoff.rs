@@ -3,8 +3,9 @@
 use super::plan::{Plan, Step};
 use super::{briefs, campaigns, moves};
 use crate::model::brief::Brief;
-use crate::model::campaign::{Bead, BeadId, BeadStatus, Campaign, Change, EPIC, Metadata, NewCampaign, keys};
+use crate::model::campaign::{Bead, BeadStatus, Campaign, Change, EPIC, Metadata, NewCampaign, keys};
 use crate::model::difficulty::Difficulty;
+use crate::model::id::BeadId;
 use crate::model::manifest::Manifest;
 use crate::model::problem::{Code, Diagnostics, Next, Problem, Who};
 use crate::model::request::{Decision, Handoff, Repair, Request};

@@ -7,10 +7,11 @@ use super::plan::{Plan, Step};
 use super::{audit, briefs, campaigns, moves};
 use crate::model::brief::{Brief, Status};
 use crate::model::campaign::{Campaign, Event, Record, Stamp, keys};
-use crate::model::manifest::{self, Manifest, Walk};
+use crate::model::manifest::{self, Manifest};
 use crate::model::policy::Policy;
 use crate::model::problem::{Code, Diagnostics, Problem, Who};
 use crate::model::session::SessionId;
+use crate::model::walk::Walk;
 
 pub struct Facts<'a> {
     pub session: Result<SessionId, Problem>,

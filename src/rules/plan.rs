@@ -7,8 +7,9 @@ use camino::Utf8PathBuf;
 
 use super::facts::Artifact;
 use crate::model::brief::{Brief, BriefPath, Marker, Status};
-use crate::model::campaign::{Bead, BeadId, Campaign, Change, Commit, NewCampaign, Text};
+use crate::model::campaign::{Bead, Campaign, Change, NewCampaign, Text};
 use crate::model::digest::Digest;
+use crate::model::id::{BeadId, Commit};
 use crate::model::problem::Problem;
 use crate::model::proposal::Proposal;
 use crate::model::session::SessionId;

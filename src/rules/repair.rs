@@ -5,8 +5,9 @@ use super::plan::{Plan, Step};
 use super::{audit, briefs, campaigns, moves};
 use crate::model::brief::{Brief, BriefPath, Status};
 use crate::model::campaign::{BeadStatus, Campaign, Change, Event, Record, Stamp, Text, keys};
-use crate::model::manifest::{self, Manifest, Walk};
+use crate::model::manifest::{self, Manifest};
 use crate::model::problem::{Code, Diagnostics, Next, Problem, Who};
+use crate::model::walk::Walk;
 use crate::text::{json, shorten};
 
 /// What `grill.withdrawal` keeps of a reason. The audit record has all of it.

@@ -7,7 +7,8 @@ use serde::Serialize;
 
 use super::{campaigns, moves};
 use crate::model::brief::Brief;
-use crate::model::campaign::{Bead, BeadId, BeadStatus, Campaign, EPIC};
+use crate::model::campaign::{Bead, BeadStatus, Campaign, EPIC};
+use crate::model::id::BeadId;
 
 const MAX_SHOWN: usize = 5;
 /// Below this, the likeness is one common word or chance spelling.

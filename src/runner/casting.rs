@@ -9,9 +9,9 @@ use super::policy::RunPolicy;
 use crate::harness::Harness;
 use crate::model::attempt::{ModelChoice, Start};
 use crate::model::campaign::Campaign;
-use crate::model::manifest::{Stage, Walk};
 use crate::model::policy::{Policy, SECTION};
 use crate::model::problem::{Code, Diagnostics, Next, Problem, Who};
+use crate::model::walk::{Stage, Walk};
 use crate::rules::attempts::Limits;
 
 /// Policy, with the command line laid over it.

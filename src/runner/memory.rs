@@ -10,7 +10,8 @@ use crate::io::changes::Changes;
 use crate::io::lock::Lock;
 use crate::io::tracker::{Beads, Tracker};
 use crate::model::brief::BriefPath;
-use crate::model::campaign::{Bead, BeadId, Change, NewCampaign};
+use crate::model::campaign::{Bead, Change, NewCampaign};
+use crate::model::id::BeadId;
 use crate::model::problem::Problem;
 
 /// `bd` itself announces nothing, so what it may have changed is never trusted for long.

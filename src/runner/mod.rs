@@ -33,7 +33,7 @@ use std::sync::Arc;
 
 use crate::engine::Workspace;
 use crate::io::changes::Changes;
-use crate::model::campaign::BeadId;
+use crate::model::id::BeadId;
 use crate::model::problem::{Diagnostics, Problem};
 use crate::model::session::Caller;
 use casting::Casting;

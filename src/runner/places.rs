@@ -6,11 +6,11 @@ use super::agent::Agent;
 use crate::engine::Workspace;
 use crate::harness::Launch;
 use crate::model::attempt::ModelChoice;
-use crate::model::campaign::BeadId;
-use crate::model::manifest::Walk;
+use crate::model::id::BeadId;
 use crate::model::policy::Tool;
 use crate::model::problem::Problem;
 use crate::model::session::SessionId;
+use crate::model::walk::Walk;
 
 pub struct Places<'a> {
     checkout: Utf8PathBuf,

@@ -7,9 +7,9 @@ use super::agent::Agent;
 use super::casting::Casting;
 use super::survey::Row;
 use crate::engine::Workspace;
-use crate::model::manifest::{Gate, Stage};
 use crate::model::policy::SECTION;
 use crate::model::problem::{Code, Diagnostics, Next, Problem, Who};
+use crate::model::walk::{Gate, Stage};
 use crate::text::{closest, some_of};
 
 pub fn check(

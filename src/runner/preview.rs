@@ -7,9 +7,9 @@ use super::progress::Progress;
 use super::survey::Row;
 use super::{Run, Summary};
 use crate::engine::Workspace;
-use crate::model::manifest::Gate;
 use crate::model::problem::Diagnostics;
 use crate::model::session::SessionId;
+use crate::model::walk::Gate;
 
 /// Shows every stage that is left, since the person may approve the one that waits for them.
 pub fn show(

@@ -7,11 +7,11 @@ use serde::Serialize;
 use super::note::Fault;
 use crate::engine::{Assessed, Assignment, Report};
 use crate::model::attempt::{End, Ending, Start, Total};
-use crate::model::campaign::BeadId;
+use crate::model::id::BeadId;
 use crate::model::problem::{Code, Next, Problem, Who};
-use crate::rules::assessment::NextMove;
-use crate::rules::attempts::check_not_stopped;
-use crate::rules::stages::Position;
+use crate::rules::campaigns::check_not_stopped;
+use crate::rules::moves::NextMove;
+use crate::rules::position::Position;
 
 pub trait Frontend: Sync {
     fn warn(&self, warning: &Problem);

@@ -14,7 +14,7 @@ use super::survey::{self, Row};
 use super::{Run, Selection, Summary, attention};
 use crate::io::changes::Changes;
 use crate::io::repo::Repo;
-use crate::model::campaign::BeadId;
+use crate::model::id::BeadId;
 use crate::model::problem::{Code, Next, Problem};
 
 const TICK: Duration = Duration::from_millis(100);

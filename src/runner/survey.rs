@@ -4,12 +4,13 @@ use super::progress::Standing;
 use super::{Run, Selection};
 use crate::engine::{Assessed, Workspace};
 use crate::io::repo::Repo;
-use crate::model::campaign::BeadId;
-use crate::model::manifest::{Stage, Walk};
+use crate::model::id::BeadId;
 use crate::model::policy::Policy;
 use crate::model::problem::{Code, Next, PROGRAM, Problem};
-use crate::rules::assessment::{NextMove, Phase};
+use crate::model::walk::{Stage, Walk};
 use crate::rules::attempts::Step;
+use crate::rules::moves::NextMove;
+use crate::rules::phase::Phase;
 use crate::text::some_of;
 
 /// All that the scheduler keeps of a campaign.

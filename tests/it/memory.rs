@@ -7,8 +7,9 @@ use pipeline_transition::io::lock::Lock;
 use pipeline_transition::io::tracker::{Beads, Tracker};
 use pipeline_transition::model::brief::BriefPath;
 use pipeline_transition::model::campaign::{
-    Bead, BeadId, BeadStatus, Change, DEFAULT_PRIORITY, EPIC, Metadata, NewCampaign, Relative, keys,
+    Bead, BeadStatus, Change, DEFAULT_PRIORITY, EPIC, Metadata, NewCampaign, Relative, keys,
 };
+use pipeline_transition::model::id::BeadId;
 use pipeline_transition::model::problem::{Code, Next, Problem};
 
 /// Beads as they are stored: each names its parent, and none its children.

@@ -3,8 +3,8 @@
 use clap::builder::PossibleValuesParser;
 
 use crate::harness::{Harness, HarnessHook};
-use crate::model::manifest;
 use crate::model::request::{self, Request, Verifier};
+use crate::model::walk;
 
 #[derive(Debug, clap::Args)]
 pub struct Setup {
@@ -44,7 +44,7 @@ fn shell_command(text: &str) -> Result<String, &'static str> {
 
 fn verifier(text: &str) -> Result<Verifier, &'static str> {
     match text.split_once('=').map(|(name, command)| (name.trim(), command.trim())) {
-        Some((name, command)) if manifest::is_name(name) && !command.is_empty() => {
+        Some((name, command)) if walk::is_name(name) && !command.is_empty() => {
             Ok(Verifier { name: name.to_owned(), command: command.to_owned() })
         }
         _ => Err("expected a lower-case name and a command, as in test='cargo test'"),

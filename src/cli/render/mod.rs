@@ -6,6 +6,7 @@ mod board;
 mod columns;
 pub mod json;
 mod listings;
+mod outcome;
 pub mod text;
 mod timeline;
 pub mod wording;
@@ -53,10 +54,10 @@ impl<'a> Renderer<'a> {
             Some(Format::Github) => (annotations::render(&outcome, &self), String::new()),
             // What a checker finds is its output, and not a failure to run.
             Some(Format::Text) if exit <= Exit::Refused => {
-                let (summary, diagnostics) = text::render(&outcome, &self);
+                let (summary, diagnostics) = outcome::render(&outcome, &self);
                 (diagnostics + &summary, String::new())
             }
-            _ => text::render(&outcome, &self),
+            _ => outcome::render(&outcome, &self),
         };
         Answer { exit, stdout, stderr }
     }

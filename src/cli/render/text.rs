@@ -1,60 +1,15 @@
-//! An outcome as short text for people.
+//! The pieces that all text for people is made of.
 
 use anstyle::Style;
 
-use super::{Renderer, assignment, board, listings, timeline};
-use crate::cli::terminal::{BAD, CAUTION, COMMAND, FAINT, STRONG, Terminal};
-use crate::engine::{Details, Outcome, Report};
+use super::Renderer;
+use crate::cli::terminal::{CAUTION, COMMAND, FAINT, STRONG, Terminal};
+use crate::engine::Report;
 use crate::model::problem::{Action, Next, Problem, Who};
 use crate::model::request::Request;
 
 const MIN_PROSE_WIDTH: usize = 20;
 const MAX_PROSE_WIDTH: usize = 110;
-
-/// What goes to stdout, and what to stderr.
-pub fn render(outcome: &Outcome, renderer: &Renderer<'_>) -> (String, String) {
-    let terminal = renderer.invocation.terminal;
-    let page = TextRenderer { renderer, terminal };
-    let report = match outcome {
-        Ok(report) => report,
-        Err(diagnostics) => {
-            return (
-                String::new(),
-                page.problems("error", BAD, &diagnostics.problems) + &page.warnings(&diagnostics.warnings),
-            );
-        }
-    };
-    let (closing, warnings) = (page.closing(report), page.warnings(&report.warnings));
-    let review = match &report.details {
-        Some(Details::Delivered { review: Some(review), .. }) => board::review(page, review) + "\n",
-        _ => String::new(),
-    };
-    match &report.details {
-        // Nothing but the verified bytes.
-        Some(Details::Entry { content, .. }) => {
-            (terminal.document(content).into_owned(), format!("\n{warnings}{closing}"))
-        }
-        Some(Details::Assigned(assignment)) => (assignment::render(page, report, assignment), warnings),
-        Some(Details::Delivered { delivery: "pending", commit, target, title, summary, .. }) => {
-            let shown = [
-                ("Commit", Some(commit.as_str())),
-                ("Target", Some(target)),
-                ("Title", title.as_deref()),
-                ("Summary", summary.as_deref()),
-            ];
-            (review + &page.table(shown) + &closing, warnings)
-        }
-        Some(Details::Delivered { .. }) => (review + &closing, warnings),
-        Some(Details::Graph { mermaid: text } | Details::Printed { text }) => (text.clone(), warnings),
-        Some(Details::Log { producers, records, withdrawal, is_filtered }) => (
-            listings::log(page, &report.summary, producers, records, withdrawal.as_ref(), *is_filtered),
-            warnings,
-        ),
-        Some(Details::Timeline { records, since }) => (timeline::render(page, records, *since), warnings),
-        Some(Details::Discovered(discovery)) => (listings::discovery(page, discovery) + &closing, warnings),
-        _ => (report.board.as_ref().map_or(closing, |board| board::render(page, report, board)), warnings),
-    }
-}
 
 #[derive(Clone, Copy)]
 pub struct TextRenderer<'a> {
@@ -141,11 +96,11 @@ impl TextRenderer<'_> {
         problems.iter().map(entry).collect()
     }
 
-    fn warnings(self, warnings: &[Problem]) -> String {
+    pub fn warnings(self, warnings: &[Problem]) -> String {
         self.problems("warning", CAUTION, warnings)
     }
 
-    fn closing(self, report: &Report) -> String {
+    pub fn closing(self, report: &Report) -> String {
         let said = match (&report.steps, report.changed) {
             (Some(steps), _) if !steps.is_empty() => {
                 let steps =

@@ -3,7 +3,7 @@
 use crate::cli::render::assignment::{header, parts};
 use crate::cli::render::text::TextRenderer;
 use crate::model::attempt::Ending;
-use crate::model::manifest::Gate;
+use crate::model::walk::Gate;
 use crate::runner::{Briefing, Fault};
 
 pub fn render(page: TextRenderer<'_>, briefing: &Briefing<'_>) -> String {

@@ -7,7 +7,7 @@ use crate::model::checkout::LogEntry;
 use crate::model::id::Commit;
 use crate::model::problem::Problem;
 use crate::rules::stages::deliver::CheckedDelivery;
-use crate::rules::stages::foreign::{Foreign, Replay};
+use crate::rules::stages::deliver::foreign::{Foreign, Replay};
 
 /// Those that a push of `commit` would publish. `heads` has the remote's branches.
 pub fn unpublished(

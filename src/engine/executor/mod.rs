@@ -9,7 +9,8 @@ use camino::Utf8Path;
 use super::{Report, Workspace};
 use crate::io::changes;
 use crate::io::lock::Lock;
-use crate::model::campaign::{Bead, BeadId, Campaign};
+use crate::model::campaign::{Bead, Campaign};
+use crate::model::id::BeadId;
 use crate::model::problem::{Code, Diagnostics, Exit, Next, Problem};
 use crate::rules::plan::{Plan, Step};
 

@@ -4,11 +4,12 @@ use camino::{Utf8Path, Utf8PathBuf};
 use serde::Serialize;
 
 use crate::engine::Workspace;
-use crate::model::campaign::{BeadId, Campaign};
+use crate::model::campaign::Campaign;
+use crate::model::id::BeadId;
 use crate::model::policy::{Policy, Tool};
 use crate::model::problem::{Diagnostics, Problem};
 use crate::model::session::SessionId;
-use crate::rules::stages::Position;
+use crate::rules::position::Position;
 use crate::rules::stages::external_gates::{hook_answer, hook_failed};
 use crate::text::json;
 

@@ -15,12 +15,14 @@ use camino::Utf8Path;
 use crate::harness::OUR_SESSION_VARIABLE;
 use crate::io::process::{self, Program};
 use crate::io::repo::Repo;
-use crate::model::campaign::{Commit, Evidence};
+use crate::model::campaign::Evidence;
+use crate::model::id::Commit;
 use crate::model::policy::{Policy, Tool};
 use crate::model::problem::{Diagnostics, Problem};
 use crate::model::session::SessionId;
+use crate::rules::position::Position;
 use crate::rules::stages::external_gates::Failure;
-use crate::rules::stages::{Position, worktree};
+use crate::rules::stages::worktree;
 
 /// Runs every slow gate of the stage, and returns the evidence for `commit` and the hooks' advice.
 pub fn run_gates(

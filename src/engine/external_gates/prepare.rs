@@ -9,7 +9,7 @@ use crate::io::clean_checkout::Preparation;
 use crate::io::isolation::{Environment, UserCheckouts};
 use crate::io::process::Program;
 use crate::io::repo::Repo;
-use crate::model::campaign::BeadId;
+use crate::model::id::BeadId;
 use crate::model::policy::{Policy, Tool};
 use crate::model::problem::Problem;
 use crate::rules::stages::external_gates::{Subject, not_isolated, prepare_failed_in_worktree};

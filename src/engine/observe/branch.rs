@@ -10,9 +10,10 @@ use crate::model::digest::Digest;
 use crate::model::id::Commit;
 use crate::model::policy::Policy;
 use crate::model::problem::Problem;
-use crate::rules::facts::Artifact;
-use crate::rules::stages::branch::{self, Branch, FileKind, RequiredMerge, Since};
-use crate::rules::stages::{self, Position};
+use crate::rules::facts::{Artifact, Branch, RequiredMerge, Since};
+use crate::rules::position::Position;
+use crate::rules::stages::branch::{self, FileKind};
+use crate::rules::stages::{self};
 
 /// What is uncommitted here is notes and the tracker's state, and not work that was forgotten.
 const NOT_THE_WORK: [&str; 2] = ["working/", ".beads/"];

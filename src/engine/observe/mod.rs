@@ -16,13 +16,13 @@ use crate::model::campaign::{Bead, Campaign};
 use crate::model::checkout::Worktree;
 use crate::model::digest::Digest;
 use crate::model::id::{BeadId, Commit};
-use crate::model::manifest::{Stage, Walk};
 use crate::model::policy::Policy;
 use crate::model::problem::{Diagnostics, Problem};
-use crate::rules::facts::{Artifact, CampaignFacts, Unmerged};
+use crate::model::walk::{Stage, Walk};
+use crate::rules::facts::{Artifact, Branch, CampaignFacts, Unmerged};
 use crate::rules::linked_brief::LinkedBrief;
-use crate::rules::stages::branch::Branch;
-use crate::rules::stages::{Position, dependencies};
+use crate::rules::position::Position;
+use crate::rules::stages::dependencies;
 
 pub type FoundWorktree = Result<Worktree, Problem>;
 

@@ -1,11 +1,12 @@
 //! What `bd` may not do to a campaign.
 
 use crate::guard::UNKNOWN;
-use crate::model::campaign::{BeadId, BeadStatus, Campaign};
+use crate::model::campaign::{BeadStatus, Campaign};
+use crate::model::id::BeadId;
 use crate::model::problem::{Code, CommandLine, Next, PROGRAM, Problem, Who};
 use crate::model::request::{Decision, Request};
-use crate::rules::assessment::Phase;
 use crate::rules::moves;
+use crate::rules::phase::Phase;
 
 /// What a `bd` call does to one bead.
 #[derive(Clone, Debug, PartialEq, Eq)]

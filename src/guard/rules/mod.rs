@@ -10,11 +10,11 @@ use std::collections::BTreeSet;
 use super::UNKNOWN;
 use crate::harness::agent_markers;
 use crate::model::campaign::{Campaign, keys};
-use crate::model::manifest::Walk;
 use crate::model::policy::SECTION;
 use crate::model::problem::{Code, CommandLine, Next, PROGRAM, Problem, Who};
 use crate::model::request::Access;
 use crate::model::session::{ASK_THE_USER, SessionId};
+use crate::model::walk::Walk;
 use crate::rules::moves;
 use crate::text::shorten;
 

@@ -1,9 +1,10 @@
 //! A campaign's work reaches the base or a remote only through `deliver`.
 
-use crate::model::campaign::{BRANCH_PREFIX, BeadId, Campaign, WORKTREES};
+use crate::model::campaign::{BRANCH_PREFIX, Campaign, WORKTREES};
+use crate::model::id::BeadId;
 use crate::model::problem::{Code, PROGRAM, Problem};
-use crate::rules::assessment::Phase;
 use crate::rules::moves;
+use crate::rules::phase::Phase;
 
 /// Why the branch of `campaign`, which may be any bead, may not be pushed or merged by hand.
 pub fn denial(campaign: &Campaign) -> Option<Problem> {

@@ -7,7 +7,7 @@ use std::{fs, io};
 use camino::Utf8Path;
 
 use super::git::GitCall;
-use crate::model::campaign::Commit;
+use crate::model::id::Commit;
 use crate::model::problem::Problem;
 
 /// `folder` must have no `.git` yet.

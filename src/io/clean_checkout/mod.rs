@@ -22,7 +22,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 
 use crate::io::repo::layout::Layout;
 use crate::io::repo::{Repo, files};
-use crate::model::campaign::Commit;
+use crate::model::id::Commit;
 use crate::model::problem::Problem;
 use git::GitCall;
 use included::Included;

@@ -12,7 +12,7 @@ use super::tree;
 use super::worktree::campaign_worktree;
 use crate::io::repo::Repo;
 use crate::io::repo::layout::git_folder;
-use crate::model::campaign::BeadId;
+use crate::model::id::BeadId;
 use crate::model::problem::Problem;
 
 /// What `bd` leaves in any checkout that it is run in. A database is not among them.

@@ -9,7 +9,7 @@ use camino::{Utf8Component, Utf8Path, Utf8PathBuf};
 use super::git::GitCall;
 use super::tree::Tree;
 use crate::io::repo::layout::Layout;
-use crate::model::campaign::Commit;
+use crate::model::id::Commit;
 use crate::model::problem::{Next, Problem, quote};
 
 pub const LIST: &str = ".gitmodules";

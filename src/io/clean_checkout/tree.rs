@@ -11,7 +11,7 @@ use walkdir::WalkDir;
 
 use super::caches::Cache;
 use super::git::GitCall;
-use crate::model::campaign::Commit;
+use crate::model::id::Commit;
 use crate::model::problem::Problem;
 
 #[derive(Default)]

@@ -12,8 +12,8 @@ use super::tree::Tree;
 use crate::io::repo::layout::{Layout, git_folder};
 use crate::io::repo::{Git, Repo};
 use crate::io::waiting::Wait;
-use crate::model::campaign::BeadId;
 use crate::model::digest::Digest;
+use crate::model::id::BeadId;
 use crate::model::problem::{Code, Next, PROGRAM, Problem};
 
 /// The right to prepare one worktree, which has not yet been prepared in this way.

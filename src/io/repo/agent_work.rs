@@ -4,7 +4,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 
 use super::layout::git_folder;
 use super::{Git, Repo, RunLock};
-use crate::model::campaign::{BeadId, Commit};
+use crate::model::id::{BeadId, Commit};
 use crate::model::problem::{Code, Next, Problem, Who};
 
 /// Each would run a program from a place that the agent may have written.

@@ -8,8 +8,9 @@ use camino::{Utf8Path, Utf8PathBuf};
 
 use super::{Git, Repo, files};
 use crate::io::lock::Lock;
-use crate::model::campaign::{BeadId, Commit, WORKTREES};
+use crate::model::campaign::WORKTREES;
 use crate::model::checkout::Worktree;
+use crate::model::id::{BeadId, Commit};
 use crate::model::problem::Problem;
 
 impl Repo {

@@ -11,7 +11,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 use super::branches::refspec;
 use super::{Git, Repo, files};
 use crate::io::lock::Lock;
-use crate::model::campaign::Commit;
+use crate::model::id::Commit;
 use crate::model::problem::Problem;
 
 impl Repo {

@@ -24,7 +24,8 @@ use std::fs;
 
 use camino::{Utf8Path, Utf8PathBuf};
 
-use crate::model::campaign::{BeadId, WORKTREES};
+use crate::model::campaign::WORKTREES;
+use crate::model::id::BeadId;
 use crate::model::manifest::{self, Manifest};
 use crate::model::problem::{Code, Next, PROGRAM, Problem};
 

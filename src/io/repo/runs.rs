@@ -12,7 +12,7 @@ use super::Repo;
 use crate::io::lock::Lock;
 use crate::io::process::GRACE;
 use crate::io::waiting::wait_until;
-use crate::model::campaign::BeadId;
+use crate::model::id::BeadId;
 use crate::model::problem::{Code, Next, Problem};
 
 /// Held by the runner alone, so it is free the moment that the runner dies.

@@ -10,7 +10,8 @@ pub use bd::Bd;
 
 use crate::io::lock::Lock;
 use crate::model::brief::BriefPath;
-use crate::model::campaign::{Bead, BeadId, Change, NewCampaign};
+use crate::model::campaign::{Bead, Change, NewCampaign};
+use crate::model::id::BeadId;
 use crate::model::problem::Problem;
 
 pub type Beads = Result<Vec<Bead>, Problem>;

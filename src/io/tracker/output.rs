@@ -8,7 +8,8 @@ use serde_json::value::RawValue;
 use serde_json::{Error, Result};
 
 use super::row::{CampaignCollector, OpenBeads, Row};
-use crate::model::campaign::{Bead, BeadId};
+use crate::model::campaign::Bead;
+use crate::model::id::BeadId;
 
 /// The beads that `list` or `update` printed.
 pub fn beads(stdout: impl Read) -> Result<Vec<Bead>> {

@@ -5,7 +5,8 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::model::campaign::{Bead, BeadId, BeadStatus, DEFAULT_PRIORITY, Metadata, Relative};
+use crate::model::campaign::{Bead, BeadStatus, DEFAULT_PRIORITY, Metadata, Relative};
+use crate::model::id::BeadId;
 
 const PARENT_CHILD: &str = "parent-child";
 const BLOCKS: &str = "blocks";

@@ -15,16 +15,16 @@ pub use record::{Base, Departure, Digests, Event, Evidence, Movement, Record, St
 pub use text::Text;
 pub use trail::{Delivered, Trail};
 
-pub use crate::model::id::{BeadId, Commit};
-
 use std::borrow::Cow;
 
 use camino::Utf8PathBuf;
 
 use crate::model::difficulty::Difficulty;
 use crate::model::digest::Digest;
-use crate::model::manifest::{DONE, ENTRY_STAGE, Walk};
+use crate::model::id::BeadId;
+use crate::model::manifest::{DONE, ENTRY_STAGE};
 use crate::model::session::SessionId;
+use crate::model::walk::Walk;
 use crate::text::json;
 
 /// The folder, inside the checkout where `init` ran, that holds campaigns' worktrees.

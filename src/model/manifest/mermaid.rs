@@ -1,6 +1,7 @@
 //! A walk as a Mermaid flowchart.
 
-use super::{DONE, Gate, Stage, Walk};
+use super::DONE;
+use crate::model::walk::{Gate, Stage, Walk};
 
 /// `current` is the stage to mark.
 pub fn flowchart(walk: &Walk, current: Option<&str>) -> String {

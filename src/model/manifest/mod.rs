@@ -9,7 +9,7 @@ pub mod prompts;
 mod report;
 mod validate;
 
-pub use super::walk::{Gate, RequestLimits, Rework, Role, Stage, Walk, is_file_name, is_name};
+use crate::model::walk::{RequestLimits, Stage, Walk};
 pub use file::ManifestFile;
 pub use project::Project;
 

@@ -6,8 +6,9 @@ use serde_saphyr::Spanned;
 
 use super::file::{ManifestFile, Names, StageSettings};
 use super::report::Reporter;
-use super::{DONE, FULL_WALK, Gate, Manifest, Project, Stage, is_file_name, is_name};
+use super::{DONE, FULL_WALK, Manifest, Project};
 use crate::model::problem::Problem;
+use crate::model::walk::{Gate, Stage, is_file_name, is_name};
 use crate::text::setting::{self, Setting};
 use crate::text::{self, Source, heading, yaml};
 

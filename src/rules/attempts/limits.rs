@@ -78,22 +78,6 @@ fn spent(trail: &Trail) -> f64 {
     Total::of(trail.attempts().into_iter().filter(|attempt| attempt.number > since)).cost_usd.unwrap_or(0.0)
 }
 
-/// A stop holds only `run`. A session that a person starts may still do the work.
-pub fn check_not_stopped(campaign: &Campaign) -> Option<Problem> {
-    let (cause, text) = campaign.trail.stop()?;
-    let code = match cause {
-        StopCause::NoProgress => Code::NoProgress,
-        StopCause::AttemptsExhausted => Code::AttemptsExhausted,
-        StopCause::CostExceeded => Code::CostExceeded,
-        StopCause::ConflictsExhausted => Code::ConflictsExhausted,
-    };
-    Some(Problem::new(
-        code,
-        format!("`run` stopped, because {}", text.as_str()),
-        moves::resume(campaign.id()),
-    ))
-}
-
 pub fn check_room(campaign: &Campaign) -> Option<Problem> {
     let bytes = json(campaign.bead.metadata.entries()).len();
     let message = format!(

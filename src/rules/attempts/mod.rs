@@ -4,16 +4,15 @@ mod limits;
 mod records;
 mod steps;
 
-pub use limits::{Limits, check_not_stopped, check_room};
+pub use limits::{Limits, check_room};
 pub use records::{Entry, Riders, append};
 pub use steps::{Refusal, Step, is_agents_work};
 
-use super::stages::Position;
+use super::position::Position;
 use crate::model::attempt::{Attempt, Ending, Start};
 use crate::model::campaign::Event;
-use crate::model::manifest::Gate;
 use crate::model::session::SessionId;
-use crate::model::walk::Role;
+use crate::model::walk::{Gate, Role};
 
 impl<'a> Position<'a> {
     /// Whether what an agent changes in the worktree is committed. Elsewhere it is set aside.

@@ -4,8 +4,8 @@ use crate::model::campaign::{Campaign, Change, Event, Record, Stamp, keys};
 use crate::model::problem::{Code, Diagnostics, Next, Problem};
 use crate::model::session::SessionId;
 use crate::rules::plan::{Plan, Step};
+use crate::rules::position::Position;
 use crate::rules::repair;
-use crate::rules::stages::Position;
 use crate::text::json;
 
 /// A record that is yet to be stamped and numbered.

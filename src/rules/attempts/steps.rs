@@ -4,9 +4,10 @@ use crate::model::attempt::{Attempt, Ending};
 use crate::model::policy::Policy;
 use crate::model::problem::{Action, Code, Diagnostics, Exit, Next, Problem, Who};
 use crate::model::request::{Repair, Request};
-use crate::rules::assessment::{Assessment, NextMove};
+use crate::rules::assessment::Assessment;
 use crate::rules::facts::CampaignFacts;
-use crate::rules::stages::Position;
+use crate::rules::moves::NextMove;
+use crate::rules::position::Position;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Step {

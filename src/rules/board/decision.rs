@@ -8,8 +8,10 @@ use crate::model::campaign::Text;
 use crate::model::id::Commit;
 use crate::model::policy::Policy;
 use crate::model::problem::{Code, Problem, Who};
-use crate::rules::assessment::{Assessment, NextMove, Phase};
+use crate::rules::assessment::Assessment;
 use crate::rules::facts::CampaignFacts;
+use crate::rules::moves::NextMove;
+use crate::rules::phase::Phase;
 use crate::rules::stages::grant::Grant;
 
 #[derive(Debug, Serialize)]

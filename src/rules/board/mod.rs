@@ -10,9 +10,10 @@ use std::ops::Add;
 
 use serde::Serialize;
 
-use super::assessment::{Assessment, NextMove, Phase};
+use super::assessment::Assessment;
 use super::facts::CampaignFacts;
-use super::moves;
+use super::moves::{self, NextMove};
+use super::phase::Phase;
 use crate::model::attempt::{End, Total};
 use crate::model::brief::Brief;
 use crate::model::campaign::{Event, Record, Trail, keys};

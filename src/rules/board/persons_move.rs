@@ -6,8 +6,8 @@ use crate::harness::Skill;
 use crate::model::id::BeadId;
 use crate::model::problem::{Action, Next};
 use crate::model::request::Request;
-use crate::rules::assessment::Phase;
 use crate::rules::moves;
+use crate::rules::phase::Phase;
 
 /// The session's name in a handoff that a person types.
 const PERSON: &str = "person";

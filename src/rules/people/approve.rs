@@ -2,14 +2,15 @@
 
 use crate::model::campaign::{Event, Stamp};
 use crate::model::digest::Digest;
-use crate::model::manifest::{Gate, Stage};
 use crate::model::policy::Policy;
 use crate::model::problem::{Code, Diagnostics, Next, Problem, Who};
 use crate::model::request::{Approve, Request};
+use crate::model::walk::{Gate, Stage};
 use crate::rules::facts::{Artifact, CampaignFacts};
 use crate::rules::plan::{Plan, Step};
-use crate::rules::stages::{Approval, Position, gates};
-use crate::rules::{assessment, moves};
+use crate::rules::position::{Approval, Position};
+use crate::rules::stages::gates;
+use crate::rules::{moves, preconditions};
 use crate::text::some_of;
 
 pub struct Approved<'a> {
@@ -26,7 +27,7 @@ pub fn plan<'a>(
     stamp: &Stamp,
 ) -> Result<Approved<'a>, Diagnostics> {
     let mut diagnostics = Diagnostics::default();
-    let checked = assessment::require_running(facts, &mut diagnostics).and_then(|position| {
+    let checked = preconditions::require_running(facts, &mut diagnostics).and_then(|position| {
         // Only a person can register these, and one is here now.
         diagnostics.refuse(policy.gaps(position.walk.tools()));
         if request.extra_round {
@@ -78,7 +79,7 @@ fn stage_to_approve<'a>(
     let found = match request.stage {
         Some(_) => approvable().find(is_named),
         None => {
-            position.awaiting_approval(facts).map(|(stage, _)| stage).or_else(|| approvable().next_back())
+            facts.awaiting_approval(position).map(|(stage, _)| stage).or_else(|| approvable().next_back())
         }
     };
     found.ok_or_else(|| {

@@ -2,7 +2,7 @@
 
 use crate::model::campaign::{BeadStatus, Campaign, Event, Stamp, Text};
 use crate::model::problem::{Code, Diagnostics, Next, Problem, Who};
-use crate::rules::assessment::Phase;
+use crate::rules::phase::Phase;
 use crate::rules::plan::{Plan, Step};
 use crate::rules::{campaigns, repair};
 

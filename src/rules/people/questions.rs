@@ -4,8 +4,8 @@ use crate::model::campaign::{Event, Stamp, Text};
 use crate::model::problem::{Code, Diagnostics, Problem, Who};
 use crate::rules::facts::CampaignFacts;
 use crate::rules::plan::{Plan, Step};
-use crate::rules::stages::Position;
-use crate::rules::{assessment, moves};
+use crate::rules::position::Position;
+use crate::rules::{moves, preconditions};
 
 pub fn ask(facts: &CampaignFacts, question: &str, stamp: &Stamp) -> Result<Plan, Diagnostics> {
     let (position, plan) = begin(facts)?;
@@ -35,7 +35,7 @@ pub fn answer(facts: &CampaignFacts, answer: &str, stamp: &Stamp) -> Result<Plan
 
 fn begin(facts: &CampaignFacts) -> Result<(Position<'_>, Plan), Diagnostics> {
     let mut diagnostics = Diagnostics::default();
-    let position = assessment::require_stage(facts, &mut diagnostics);
+    let position = preconditions::require_stage(facts, &mut diagnostics);
     let (position, warnings) = diagnostics.conclude(position)?;
     Ok((position, Plan::on(&facts.campaign, warnings)))
 }

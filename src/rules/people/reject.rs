@@ -1,12 +1,12 @@
 //! `reject`: a person says no, and why. It uses no round of rework.
 
 use crate::model::campaign::{BeadStatus, Event, Record, Stamp, Text};
-use crate::model::manifest::{Gate, Stage};
 use crate::model::problem::{Code, Diagnostics, Next, Problem, Who};
+use crate::model::walk::{Gate, Stage};
 use crate::rules::facts::CampaignFacts;
 use crate::rules::plan::{Plan, Step};
-use crate::rules::stages::Position;
-use crate::rules::{assessment, campaigns, moves};
+use crate::rules::position::Position;
+use crate::rules::{campaigns, moves, preconditions};
 use crate::text::some_of;
 
 pub struct Rejection<'a> {
@@ -18,7 +18,7 @@ pub struct Rejection<'a> {
 /// Where the campaign stands. Work that is done stands at the end of its walk until it is merged.
 pub fn position<'a>(facts: &'a CampaignFacts, diagnostics: &mut Diagnostics) -> Option<Position<'a>> {
     diagnostics.refuse(campaigns::check_not_paused(&facts.campaign));
-    match assessment::require_entered(facts, diagnostics)? {
+    match preconditions::require_entered(facts, diagnostics)? {
         (_, Some(position)) => Some(position),
         (_, None) if facts.unmerged.is_some() => {
             Position::at_the_end(&facts.campaign, facts.walk.as_ref().ok()?)
@@ -85,7 +85,7 @@ fn target<'a>(
 ) -> Result<&'a Stage, Problem> {
     let Some(name) = rejection.to else {
         let at_a_gate = position.stage.has(&Gate::Approval).then_some(position.stage);
-        let offered = position.awaiting_approval(facts).map(|(stage, _)| stage).or(at_a_gate);
+        let offered = facts.awaiting_approval(position).map(|(stage, _)| stage).or(at_a_gate);
         let offered = if position.campaign.is_done() { None } else { offered };
         return Ok(offered.or(position.code_stage()).unwrap_or(position.stage));
     };

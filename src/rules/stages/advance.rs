@@ -1,18 +1,20 @@
 //! `advance`: leave the named stage, once, by the way that its gates choose.
 
-use super::{Position, branch, gates};
+use super::{branch, gates};
 use crate::model::campaign::verdict::{Ruling, Verdict};
 use crate::model::campaign::{Base, BeadStatus, Campaign, Departure, Event, Evidence, Record, Stamp};
 use crate::model::digest::Digest;
 use crate::model::id::Commit;
-use crate::model::manifest::{DONE, Gate, Stage};
+use crate::model::manifest::DONE;
 use crate::model::policy::{Policy, Tool};
 use crate::model::problem::{Action, Code, Diagnostics, Next, Problem, Who};
 use crate::model::request::{Approve, Request};
 use crate::model::session::SessionId;
+use crate::model::walk::{Gate, Stage};
 use crate::rules::facts::CampaignFacts;
 use crate::rules::plan::{Plan, Step};
-use crate::rules::{assessment, audit, campaigns};
+use crate::rules::position::Position;
+use crate::rules::{audit, campaigns, preconditions};
 
 /// A request to advance, with what it refers to read in.
 pub struct Input<'a> {
@@ -90,7 +92,7 @@ pub fn decide<'a>(
 ) -> Result<Move<'a>, Diagnostics> {
     let mut diagnostics = Diagnostics::default();
     let session = diagnostics.check(input.session.clone()).flatten();
-    let position = assessment::require_running(facts, &mut diagnostics)
+    let position = preconditions::require_running(facts, &mut diagnostics)
         .and_then(|position| diagnostics.check(check_stage(position, input.from)));
     let chosen = position.and_then(|position| {
         let not_fresh = input.not_fresh.clone().filter(|_| position.stage.fresh_session);

@@ -1,57 +1,19 @@
 //! What ships is what was tested and reviewed.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
-use camino::{Utf8Path, Utf8PathBuf};
+use camino::Utf8Path;
 
-use super::Position;
-use super::position::Attestation;
 use crate::model::brief::{Brief, BriefPath};
 use crate::model::campaign::verdict::Verdict;
 use crate::model::digest::Digest;
 use crate::model::id::Commit;
 use crate::model::problem::{Code, CommandLine, Next, Problem, Who};
 use crate::model::request::{Advance, Request};
-use crate::rules::facts::Artifact;
+use crate::rules::facts::{Artifact, Branch, RequiredMerge};
 use crate::rules::moves;
+use crate::rules::position::{Attestation, Position};
 use crate::text::some_of;
-
-/// The code in `workdir`. Every list holds only paths that are code.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Branch {
-    pub workdir: Utf8PathBuf,
-    pub commit: Commit,
-    pub edited: Vec<String>,
-    pub untracked: Vec<String>,
-    /// For each of [`landmarks`] that git still has.
-    pub since: BTreeMap<Commit, Since>,
-    /// Whether it changes any code of the base's. Only asked at a stage that must.
-    pub has_own_changes: bool,
-    /// Whether it is what a reviewer or a person sent back, but for the base's changes. Only asked there too.
-    pub is_as_sent_back: bool,
-    pub required_merge: Option<RequiredMerge>,
-    /// The worktree is gone, so this is its branch.
-    pub needs_worktree: bool,
-}
-
-/// What a branch has gained since an earlier commit.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Since {
-    pub changed: Vec<String>,
-    /// The latest commit that is neither a clean merge of the base nor adds only accepted files, in words.
-    pub new_work: Option<String>,
-}
-
-/// The base commit that a campaign was sent back to merge.
-#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize)]
-pub struct RequiredMerge {
-    pub commit: Commit,
-    pub conflicts: Vec<String>,
-    pub is_merged: bool,
-    /// Those of `conflicts` that still have conflict markers.
-    #[serde(skip)]
-    pub unresolved: Vec<String>,
-}
 
 /// What a path on the campaign's branch is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

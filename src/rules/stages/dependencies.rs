@@ -1,9 +1,10 @@
 //! A campaign may be planned at any time, but is built only on the work that it depends on.
 
-use super::Position;
 use crate::model::id::BeadId;
-use crate::model::problem::{Code, Next, Problem};
+use crate::model::problem::{Code, Problem};
 use crate::rules::facts::CampaignFacts;
+use crate::rules::moves;
+use crate::rules::position::Position;
 use crate::text::some_of;
 
 /// Whether the next move makes the campaign's branch.
@@ -30,13 +31,5 @@ pub fn check(facts: &CampaignFacts, position: &Position<'_>) -> Option<Problem> 
         format!("{id} ({state})")
     });
     let message = format!("{} depends on {}", position.id(), some_of(described));
-    Some(Problem::new(Code::DependencyOpen, message, way_past(&holding)))
-}
-
-pub fn way_past(holding: &[BeadId]) -> Next {
-    Next::advice(format!(
-        "Wait until the base holds the work of {}, and pull it if it was merged elsewhere. \
-         If that will never be, the user can end the wait with `bd dep remove`",
-        some_of(holding)
-    ))
+    Some(Problem::new(Code::DependencyOpen, message, moves::wait_for(&holding)))
 }

@@ -1,8 +1,8 @@
 //! The title and summary of a pull or merge request.
 
 use crate::model::campaign::{Campaign, Description, Text, keys};
-use crate::model::manifest::RequestLimits;
 use crate::model::problem::{Code, Next, Problem};
+use crate::model::walk::RequestLimits;
 use crate::text::{is_disruptive, one_line, shorten};
 
 const MAX_TITLE_CHARS: usize = 255;

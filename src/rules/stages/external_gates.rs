@@ -6,7 +6,7 @@ use std::path::Path;
 use camino::Utf8Path;
 use serde::Deserialize;
 
-use crate::model::campaign::Commit;
+use crate::model::id::Commit;
 use crate::model::policy::{Policy, SECTION, Tool};
 use crate::model::problem::{Code, Diagnostics, Next, Problem, Who};
 use crate::model::request::{Request, Setup, Verifier};

@@ -2,9 +2,10 @@
 
 use serde::Serialize;
 
-use super::Position;
 use crate::model::campaign::{Event, Record, Text};
-use crate::model::manifest::{DONE, Gate};
+use crate::model::manifest::DONE;
+use crate::model::walk::Gate;
+use crate::rules::position::Position;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, strum::Display)]
 #[serde(rename_all = "lowercase")]

@@ -2,16 +2,16 @@
 
 use camino::Utf8PathBuf;
 
-use super::approvals::Approval;
-use super::branch::{self, Branch, Merges};
+use super::branch::{self, Merges};
 use super::grant::Grant;
-use super::{Position, dependencies, worktree};
+use super::{dependencies, worktree};
 use crate::model::id::BeadId;
-use crate::model::manifest::{Gate, Stage};
 use crate::model::policy::{Policy, Tool};
 use crate::model::problem::{Code, CommandLine, Next, PROGRAM, Problem, Who};
 use crate::model::request::{Advance, Approve, Deliver, Repair, Request};
-use crate::rules::facts::{Artifact, CampaignFacts};
+use crate::model::walk::{Gate, Stage};
+use crate::rules::facts::{Artifact, Branch, CampaignFacts};
+use crate::rules::position::{Approval, Position};
 use crate::rules::sections::SECTIONS;
 use crate::rules::{campaigns, moves};
 use crate::text::markdown::Outline;
@@ -145,7 +145,7 @@ fn check_approved(
         (Approval::None, _) => "nobody has approved it",
     };
     let (id, path) = (position.id(), &artifact.path);
-    let is_awaited = position.awaiting_approval(facts).is_some_and(|(first, _)| first == stage);
+    let is_awaited = facts.awaiting_approval(position).is_some_and(|(first, _)| first == stage);
     let fix = match &artifact.digest {
         Some(digest) if is_awaited => Request::Approve(Approve::awaited(id, digest)).by(Who::Person),
         Some(digest) => Request::Approve(Approve::artifact(id, &stage.name, digest)).by(Who::Person),

@@ -1,10 +1,10 @@
 //! A person's permission to publish, which is for exactly what they were shown.
 
-use super::Position;
 use crate::model::campaign::Description;
 use crate::model::digest::Digest;
 use crate::model::id::{BeadId, Commit};
 use crate::model::policy::{Mode, Policy};
+use crate::rules::position::Position;
 use crate::text::{json, redact_urls};
 
 pub struct Grant<'a> {

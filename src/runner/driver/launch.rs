@@ -16,7 +16,7 @@ use crate::model::request::Request;
 use crate::model::session::Caller;
 use crate::rules::attempts::Step;
 use crate::rules::facts::CampaignFacts;
-use crate::rules::stages::Position;
+use crate::rules::position::Position;
 use crate::runner::agent::Agent;
 use crate::runner::note::Note;
 use crate::runner::progress::Progress;

@@ -21,11 +21,12 @@ use crate::engine::{Assessed, LastHalt, Workspace};
 use crate::io::changes::Changes;
 use crate::io::repo::{RunFolder, RunLock};
 use crate::model::attempt::{Ending, Start};
-use crate::model::campaign::{BeadId, Campaign, Event, Text};
+use crate::model::campaign::{Campaign, Event, Text};
+use crate::model::id::BeadId;
 use crate::model::problem::{Code, Diagnostics, Next, Problem};
 use crate::model::session::SessionId;
 use crate::rules::attempts::{Entry, Refusal, Step, check_room};
-use crate::rules::stages::Position;
+use crate::rules::position::Position;
 use crate::text::{one_line, shorten};
 
 /// An attempt takes a few steps before it adds to the trail. This many mean that none ever will.

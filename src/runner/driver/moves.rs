@@ -8,14 +8,15 @@ use super::{Driver, Halt, Stepped, start_entry};
 use crate::engine::{Assessed, Outcome};
 use crate::model::attempt::Ending;
 use crate::model::campaign::Campaign;
-use crate::model::manifest::{Gate, Stage, Walk};
 use crate::model::problem::{Code, Diagnostics, Next, Problem};
 use crate::model::request::{Advance, Deliver, Request};
 use crate::model::session::{Caller, SessionId};
-use crate::rules::assessment::NextMove;
+use crate::model::walk::{Gate, Stage, Walk};
 use crate::rules::attempts::{Entry, Refusal, Riders, check_room};
 use crate::rules::facts::CampaignFacts;
-use crate::rules::stages::{Position, gates};
+use crate::rules::moves::NextMove;
+use crate::rules::position::Position;
+use crate::rules::stages::gates;
 use crate::runner::note::{Fault, LastRefusal, Note};
 use crate::runner::progress::Progress;
 

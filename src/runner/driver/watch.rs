@@ -9,7 +9,7 @@ use crate::model::attempt::{Attempt, Ending, Total, Usage};
 use crate::model::campaign::{BeadStatus, Campaign, Event};
 use crate::model::session::SessionId;
 use crate::rules::attempts::{Limits, is_agents_work};
-use crate::rules::stages::Position;
+use crate::rules::position::Position;
 use crate::runner::agent::{Agent, AgentCommand, Subject};
 use crate::runner::note::{Fault, LastRefusal, Note};
 use crate::runner::places::Places;

@@ -4,8 +4,9 @@ use pipeline_transition::io::lock::Lock;
 use pipeline_transition::io::tracker::{Bd, Beads, Tracker, export};
 use pipeline_transition::model::brief::BriefPath;
 use pipeline_transition::model::campaign::{
-    Bead, BeadId, BeadStatus, Change, EPIC, Metadata, NewCampaign, Relative, keys,
+    Bead, BeadStatus, Change, EPIC, Metadata, NewCampaign, Relative, keys,
 };
+use pipeline_transition::model::id::BeadId;
 use pipeline_transition::model::problem::Code;
 use serde_json::json;
 use xtask::Scratch;

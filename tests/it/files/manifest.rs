@@ -1,7 +1,8 @@
 //! The manifest: forms that read as the clean one does, and the line of each way to get it wrong.
 
-use pipeline_transition::model::manifest::{self, Manifest, Walk};
+use pipeline_transition::model::manifest::{self, Manifest};
 use pipeline_transition::model::problem::{Code, Problem};
+use pipeline_transition::model::walk::Walk;
 
 use super::{assert_only, corrected, edited, saved, with_line};
 

@@ -9,7 +9,8 @@ use pipeline_transition::engine::Workspace;
 use pipeline_transition::io::lock::Lock;
 use pipeline_transition::io::tracker::{Beads, Tracker};
 use pipeline_transition::model::brief::BriefPath;
-use pipeline_transition::model::campaign::{Bead, BeadId, Change, NewCampaign};
+use pipeline_transition::model::campaign::{Bead, Change, NewCampaign};
+use pipeline_transition::model::id::BeadId;
 use pipeline_transition::model::problem::{Code, Next, Problem};
 use pipeline_transition::rules::plan::Step;
 

@@ -2,7 +2,8 @@
 
 use std::fs;
 
-use pipeline_transition::model::campaign::{Bead, BeadId, BeadStatus, Change, EPIC};
+use pipeline_transition::model::campaign::{Bead, BeadStatus, Change, EPIC};
+use pipeline_transition::model::id::BeadId;
 use tempfile::NamedTempFile;
 
 use super::action::{Command, Edit, PARENTS, PATHS, Request, Touch, Verb, Way};

@@ -8,9 +8,9 @@ use crate::cli::render::columns::{Column, Fit, Layout};
 use crate::cli::render::wording;
 use crate::cli::terminal::{CAUTION, COMMAND, STRONG};
 use crate::model::problem::{Action, Next};
-use crate::rules::assessment::Phase;
 use crate::rules::board::{Decision, PersonsMove, Row};
 use crate::rules::moves;
+use crate::rules::phase::Phase;
 use crate::text::{one_line, shorten};
 
 const INDENT: &str = "    ";

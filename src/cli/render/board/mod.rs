@@ -15,8 +15,8 @@ use super::text::TextRenderer;
 use super::wording;
 use crate::cli::terminal::{CAUTION, FAINT, STRONG};
 use crate::engine::{Board, Details, Report, Scope};
-use crate::rules::assessment::Phase;
 use crate::rules::board::{PersonsMove, Row};
+use crate::rules::phase::Phase;
 use crate::text::{counted, duration, some_of};
 use reader::Reader;
 

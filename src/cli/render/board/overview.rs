@@ -16,8 +16,8 @@ use crate::model::checkout::ChangedFile;
 use crate::model::manifest::ENTRY_STAGE;
 use crate::model::problem::{CommandLine, Problem, Who};
 use crate::model::request::{Message, Reject, Request};
-use crate::rules::assessment::Phase;
 use crate::rules::board::{Decision, PersonsMove, Row};
+use crate::rules::phase::Phase;
 use crate::rules::stages::feedback::Kind;
 use crate::text::{counted, shorten};
 

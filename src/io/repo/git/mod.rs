@@ -11,7 +11,7 @@ use camino::Utf8Path;
 
 use crate::io::lock::Lock;
 use crate::io::process::{Output, Program, tail};
-use crate::model::campaign::Commit;
+use crate::model::id::Commit;
 use crate::model::policy::{Policy, SECTION};
 use crate::model::problem::{Code, Next, Problem};
 use crate::text::{one_line, redact_urls};

@@ -18,7 +18,8 @@ use super::{Beads, Tracker, output};
 use crate::io::lock::Lock;
 use crate::io::process::{self, Output};
 use crate::model::brief::BriefPath;
-use crate::model::campaign::{Bead, BeadId, BeadStatus, Change, EPIC, Metadata, NewCampaign, keys};
+use crate::model::campaign::{Bead, BeadStatus, Change, EPIC, Metadata, NewCampaign, keys};
+use crate::model::id::BeadId;
 use crate::model::problem::{Code, Problem};
 use crate::text::json;
 

@@ -1,6 +1,7 @@
 //! The writers of the entry boundary, and the repairs.
 
-use pipeline_transition::model::campaign::{BeadId, BeadStatus, Change, EPIC};
+use pipeline_transition::model::campaign::{BeadStatus, Change, EPIC};
+use pipeline_transition::model::id::BeadId;
 
 use super::{CAMPAIGN, PARENT, on_campaign};
 use crate::lab::{Call, Fault, Lab};

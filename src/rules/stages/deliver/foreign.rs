@@ -1,11 +1,11 @@
 //! A delivery takes along no commit but the campaign's own.
 
-use super::branch;
-use super::deliver::CheckedDelivery;
+use super::CheckedDelivery;
 use crate::model::checkout::LogEntry;
 use crate::model::id::Commit;
 use crate::model::problem::{Code, Next, Problem, Who};
 use crate::rules::moves::git_in;
+use crate::rules::stages::branch;
 use crate::text::some_of;
 
 /// Commits that the destination lacks, and that the campaign did not make.

@@ -5,8 +5,9 @@ use super::{Approval, Position};
 use crate::model::campaign::{Campaign, Departure, Event, Evidence, NewCampaign, Record, Stamp, Text};
 use crate::model::digest::Digest;
 use crate::model::id::{BeadId, Commit};
-use crate::model::manifest::{Manifest, Walk};
+use crate::model::manifest::Manifest;
 use crate::model::session::SessionId;
+use crate::model::walk::Walk;
 
 const PLANNED: &str = "init create-prp planner, approve create-prp";
 const BUILT: &str =

@@ -1,22 +1,24 @@
 //! `deliver`: move tested, reviewed work as far as policy says, and publish only with a person's grant.
 
+pub mod foreign;
+
 use camino::{Utf8Path, Utf8PathBuf};
 
-use super::branch::{self, Branch};
-use super::foreign::{self, Foreign};
 use super::grant::Grant;
-use super::{Position, description, gates, worktree};
+use super::{branch, description, gates, worktree};
 use crate::model::campaign::{Campaign, Delivered, Delivery, Event, Evidence, Stamp};
 use crate::model::checkout::Ancestry;
 use crate::model::id::Commit;
-use crate::model::manifest::Gate;
 use crate::model::policy::{Policy, SECTION};
 use crate::model::problem::{Code, CommandLine, Diagnostics, Next, Problem, Who};
 use crate::model::request::{Deliver, Request};
-use crate::rules::facts::{CampaignFacts, Unmerged};
+use crate::model::walk::Gate;
+use crate::rules::facts::{Branch, CampaignFacts, Unmerged};
 use crate::rules::plan::{Plan, Step};
-use crate::rules::{assessment, campaigns, moves};
+use crate::rules::position::Position;
+use crate::rules::{campaigns, moves, preconditions};
 use crate::text::some_of;
+use foreign::Foreign;
 
 /// A delivery of code that is fit to ship. Where it is going is still to be looked at.
 pub struct CheckedDelivery<'a> {
@@ -64,7 +66,7 @@ pub fn check<'a>(
 ) -> Result<CheckedDelivery<'a>, Diagnostics> {
     let mut diagnostics = Diagnostics::default();
     let (mode, draft) = (diagnostics.check(policy.mode()), diagnostics.check(policy.draft()));
-    let checked = assessment::require_running(facts, &mut diagnostics).and_then(|position| {
+    let checked = preconditions::require_running(facts, &mut diagnostics).and_then(|position| {
         diagnostics.check(check_stage(&position))?;
         diagnostics.refuse(campaigns::check_no_question(position.campaign));
         diagnostics.refuse(gates::earlier_approvals(facts, &position));

@@ -1,17 +1,13 @@
 //! What has to happen next, and who has to do it.
 
-use super::Phase;
 use crate::model::campaign::Campaign;
 use crate::model::digest::Digest;
 use crate::model::id::BeadId;
-use crate::model::manifest::{ENTRY_STAGE, Gate};
-use crate::model::policy::Policy;
-use crate::model::problem::{Code, Next, Problem, Who};
+use crate::model::manifest::ENTRY_STAGE;
+use crate::model::problem::{Next, Problem, Who};
 use crate::model::request::{Advance, Approve, Deliver, Request};
-use crate::rules::facts::CampaignFacts;
-use crate::rules::stages::grant::Grant;
-use crate::rules::stages::{Position, deliver, dependencies};
-use crate::rules::{campaigns, moves};
+use crate::rules::moves;
+use crate::rules::phase::Phase;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum NextMove {
@@ -67,52 +63,6 @@ impl NextMove {
         }
     }
 
-    pub(super) fn of(facts: &CampaignFacts, phase: Phase, blockers: &[Problem], policy: &Policy) -> Self {
-        if let Some(unmerged) = &facts.unmerged {
-            return Self::Merge(deliver::way_to_merge(&facts.campaign, unmerged));
-        }
-        match (phase, facts.position()) {
-            (Phase::Running, Some(position)) => Self::at(facts, &position, blockers, policy),
-            _ => Self::by_bead(&facts.campaign),
-        }
-    }
-
-    fn at(facts: &CampaignFacts, position: &Position<'_>, blockers: &[Problem], policy: &Policy) -> Self {
-        let stage = position.stage;
-        let is_only = |code| !blockers.is_empty() && blockers.iter().all(|blocker| blocker.code == code);
-        if campaigns::check_no_question(position.campaign).is_some() {
-            return Self::Answer;
-        }
-        if position.trail().stop().is_some() {
-            return Self::Resume;
-        }
-        if is_only(Code::DependencyOpen) {
-            return Self::Wait { on: dependencies::holding(facts, position) };
-        }
-        // A person's move comes first: until it is made, a session's work would be wasted.
-        let is_first =
-            |blocker: &&Problem| blocker.fix.who == Who::Person || blocker.code == Code::CheckoutLags;
-        if let Some(blocker) = blockers.iter().find(is_first) {
-            let decision = match blocker.code {
-                Code::ApprovalRequired => position.awaiting_approval(facts).map(|(stage, digest)| {
-                    Self::Approve { stage: stage.name.clone(), digest: digest.clone() }
-                }),
-                Code::DeliveryRequired => {
-                    Grant::pending(position, policy).map(|grant| Self::Publish { grant: grant.digest() })
-                }
-                _ => None,
-            };
-            return decision.unwrap_or_else(|| Self::Fix(blocker.clone()));
-        }
-        if is_only(Code::DeliveryRequired) {
-            Self::Deliver
-        } else if blockers.is_empty() && (stage.has(&Gate::Approval) || stage.has(&Gate::Delivered)) {
-            Self::Advance { stage: stage.name.clone() }
-        } else {
-            Self::Work { stage: stage.name.clone(), fresh: stage.fresh_session }
-        }
-    }
-
     /// The move as something to run. `None` if there is nothing to do.
     pub fn next(&self, campaign: &Campaign) -> Option<Next> {
         let id = campaign.id();
@@ -129,7 +79,7 @@ impl NextMove {
             Self::Answer => moves::answer(id),
             Self::Resume => moves::resume(id),
             Self::Merge(next) => next.clone(),
-            Self::Wait { on } => dependencies::way_past(on),
+            Self::Wait { on } => moves::wait_for(on),
             Self::Fix(problem) => problem.fix.clone(),
             Self::Nothing => return None,
         })

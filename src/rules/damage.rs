@@ -6,7 +6,7 @@ use crate::model::problem::{Code, Diagnostics, Next, Place, Problem, Who};
 use crate::model::request::{Repair, Request};
 use crate::rules::facts::CampaignFacts;
 use crate::rules::linked_brief::{LinkedBrief, Whereabouts};
-use crate::rules::stages::Position;
+use crate::rules::position::Position;
 use crate::rules::{audit, briefs, campaigns, init, moves};
 use crate::text::some_of;
 

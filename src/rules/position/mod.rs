@@ -1,12 +1,20 @@
 //! Where a campaign stands on its walk, and what its trail says about how it got there.
 
+mod approvals;
+mod sessions;
+#[cfg(test)]
+mod tests;
+
+pub use approvals::Approval;
+
 use camino::{Utf8Path, Utf8PathBuf};
 
 use crate::model::campaign::{Base, Campaign, Change, Delivered, Event, Record, Trail};
 use crate::model::id::{BeadId, Commit};
-use crate::model::manifest::{DONE, Gate, Stage, Walk};
+use crate::model::manifest::DONE;
 use crate::model::problem::{Code, Next, Problem, Who};
 use crate::model::request::Advance;
+use crate::model::walk::{Gate, Stage, Walk};
 use crate::rules::moves;
 
 #[derive(Clone, Copy)]

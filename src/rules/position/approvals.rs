@@ -3,8 +3,7 @@
 use super::Position;
 use crate::model::campaign::{Event, Record};
 use crate::model::digest::Digest;
-use crate::model::manifest::{Gate, Stage};
-use crate::rules::facts::CampaignFacts;
+use crate::model::walk::{Gate, Stage};
 
 /// What became of the last approval of a stage's artifact.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -33,14 +32,6 @@ impl<'a> Position<'a> {
             return Approval::Lapsed;
         }
         record.digests.artifact.as_ref().map_or(Approval::None, Approval::Given)
-    }
-
-    /// The earliest artifact that exists and is not approved as it stands.
-    pub fn awaiting_approval<'f>(&self, facts: &'f CampaignFacts) -> Option<(&'a Stage, &'f Digest)> {
-        self.reached().iter().filter(|stage| stage.has(&Gate::Approval)).find_map(|stage| {
-            let digest = facts.artifact_digest(&stage.name)?;
-            (self.approval(stage) != Approval::Given(digest)).then_some((stage, digest))
-        })
     }
 
     /// The artifact of `stage` as a person approved it or, with no such gate, as the stage was left.

@@ -2,9 +2,9 @@
 
 use super::Position;
 use crate::model::campaign::{Event, Record};
-use crate::model::manifest::{Gate, Stage};
 use crate::model::problem::{Code, Problem, Who};
 use crate::model::session::SessionId;
+use crate::model::walk::{Gate, Stage};
 
 impl Position<'_> {
     /// A fresh stage is not for whoever led up to it, or wrote what it judges.

@@ -1,14 +1,18 @@
 //! The requests that a `fix` or a `next` names.
 
+mod next_move;
+
+pub use next_move::NextMove;
+
 use std::fmt::Display;
 
 use camino::Utf8Path;
 
-use super::assessment::NextMove;
 use crate::model::campaign::Campaign;
 use crate::model::id::BeadId;
 use crate::model::problem::{CommandLine, Next, Who};
 use crate::model::request::{Decision, Handoff, Log, Message, Repair, Request, Status};
+use crate::text::some_of;
 
 pub fn init(id: &BeadId) -> Next {
     Request::Init { campaign: id.clone(), session: None }.by(Who::FreshSession)
@@ -117,4 +121,12 @@ pub fn onward(campaign: &Campaign) -> Next {
 
 pub fn git_in(folder: &Utf8Path) -> CommandLine {
     CommandLine::new("git -C").arg(folder)
+}
+
+pub fn wait_for(holding: &[BeadId]) -> Next {
+    Next::advice(format!(
+        "Wait until the base holds the work of {}, and pull it if it was merged elsewhere. \
+         If that will never be, the user can end the wait with `bd dep remove`",
+        some_of(holding)
+    ))
 }

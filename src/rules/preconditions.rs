@@ -1,0 +1,38 @@
+//! What a command needs of a campaign before it looks at its own request.
+
+use super::damage::Damage;
+use super::facts::CampaignFacts;
+use super::position::Position;
+use super::{campaigns, moves};
+use crate::model::brief::Brief;
+use crate::model::problem::{Code, Diagnostics, Problem};
+
+/// What every command after entry needs. The position is absent once the campaign is done.
+pub fn require_entered<'a>(
+    facts: &'a CampaignFacts,
+    diagnostics: &mut Diagnostics,
+) -> Option<(Option<&'a Brief>, Option<Position<'a>>)> {
+    if let Some(problem) = campaigns::check_initialized(&facts.campaign) {
+        diagnostics.refuse([problem]);
+        return None;
+    }
+    let damage = Damage::of(facts);
+    let is_sound = damage.agrees_with_trail;
+    diagnostics.absorb(damage.for_writers());
+    let walk = facts.walk.as_ref().ok().filter(|_| is_sound)?;
+    Some((facts.linked_brief.found(), Position::of(&facts.campaign, walk).ok()?))
+}
+
+/// The same, for a command that needs the campaign to be at a stage.
+pub fn require_stage<'a>(facts: &'a CampaignFacts, diagnostics: &mut Diagnostics) -> Option<Position<'a>> {
+    let (_, position) = require_entered(facts, diagnostics)?;
+    let message = format!("{} is done, so it has no stage left to work on", facts.id());
+    diagnostics
+        .check(position.ok_or_else(|| Problem::new(Code::StageMismatch, message, moves::log(facts.id()))))
+}
+
+/// The same, for a command that moves the campaign.
+pub fn require_running<'a>(facts: &'a CampaignFacts, diagnostics: &mut Diagnostics) -> Option<Position<'a>> {
+    diagnostics.refuse(campaigns::check_not_paused(&facts.campaign));
+    require_stage(facts, diagnostics)
+}
