@@ -171,7 +171,9 @@ impl<'a> Driver<'a> {
 
     fn step(&mut self, assessed: &Assessed) -> Stepped {
         let Assessed { facts, assessment } = assessed;
-        let (trail, position) = (&facts.campaign.trail, facts.position());
+        let trail = &facts.campaign.trail;
+        // A cancelled campaign keeps its stage, but takes no more records.
+        let position = if facts.campaign.is_withdrawn() { None } else { facts.position() };
         let stage = facts.campaign.stage().unwrap_or_default();
         self.report(Progress::At { stage: &stage, total: trail.total() });
 
