@@ -27,7 +27,10 @@ pub fn approve(workspace: &Workspace, request: &Approve) -> Outcome {
     let Observed { mut facts, policy, .. } = workspace.observe(&request.campaign)?;
     let Approved { plan, stage, artifact } = approve::plan(request, &facts, policy, &stamp(None, policy))?;
     let summary = match artifact {
-        Some(artifact) => format!("{} is approved as it stands.", artifact.path),
+        Some(artifact) => {
+            let path = artifact.path.strip_prefix(&workspace.repo.root).unwrap_or(&artifact.path);
+            format!("{path} is approved as it stands.")
+        }
         None => format!("{} may send the work back again.", stage.name),
     };
     let details =
@@ -145,7 +148,10 @@ pub fn read_message(workspace: &Workspace, message: &Message) -> Result<String, 
     }
     let text = paragraphs.join("\n\n");
     match text.trim_start_matches(BOM).trim_end().trim_start_matches(['\n', '\r']) {
-        "" => Err(invalid("none".to_owned())),
+        "" => {
+            let fix = Next::advice("Run the same command with -m 'Your words', or with -F FILE");
+            Err(Problem::new(Code::TextInvalid, "expected a message, but there is none", fix))
+        }
         word @ (Message::ANSWER | Message::REASON) => {
             let fix = Next::advice(format!("Run the same command with your own words in place of {word}"));
             Err(Problem::new(Code::TextInvalid, format!("{word} is only a placeholder"), fix.by(Who::Person)))

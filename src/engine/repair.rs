@@ -71,7 +71,7 @@ fn plan(
         Repair::Withdraw { reason } => (
             repairer.withdraw(&linked_brief(), &rivals(workspace, campaign)?, reason)?,
             format!(
-                "is withdrawn, and its brief is free{}{}",
+                "is cancelled, and its brief is free for a new campaign{}{}",
                 what_is_left(workspace, campaign)?,
                 what_is_published(campaign)
             ),

@@ -235,7 +235,7 @@ pub fn check_not_paused(campaign: &Campaign) -> Option<Problem> {
 
 pub fn check_no_question(campaign: &Campaign) -> Option<Problem> {
     let question = shorten(&one_line(campaign.trail.open_questions().last()?.as_str()), 400);
-    let message = format!("{} waits for a person's answer to: {question}", campaign.id());
+    let message = format!("{} waits for an answer: {question}", campaign.id());
     Some(Problem::new(Code::QuestionOpen, message, moves::answer(campaign.id())))
 }
 

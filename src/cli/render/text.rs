@@ -1,15 +1,18 @@
 //! The pieces that all text for people is made of.
 
 use anstyle::Style;
+use camino::Utf8Path;
 
 use super::Renderer;
 use crate::cli::terminal::{CAUTION, COMMAND, FAINT, STRONG, Terminal};
+use crate::cli::usage;
 use crate::engine::Report;
 use crate::model::problem::{Action, Next, Problem, Who};
-use crate::model::request::Request;
+use crate::rules::board::is_for_a_session;
 
 const MIN_PROSE_WIDTH: usize = 20;
 const MAX_PROSE_WIDTH: usize = 110;
+const DECISIONS: [&str; 4] = ["approve", "reject", "answer", "resume"];
 
 #[derive(Clone, Copy)]
 pub struct TextRenderer<'a> {
@@ -20,6 +23,12 @@ pub struct TextRenderer<'a> {
 impl TextRenderer<'_> {
     pub fn plain(self, text: &str) -> String {
         self.terminal.paint(Style::new(), text)
+    }
+
+    /// From the reader's folder, where the file is inside it.
+    pub fn path(self, path: &Utf8Path) -> String {
+        let here = self.renderer.invocation.cwd.canonicalize_utf8().ok();
+        here.and_then(|here| path.strip_prefix(here).ok()).unwrap_or(path).to_string()
     }
 
     /// Anyone's text, with each line indented and wrapped. A long word, such as a path, stays whole.
@@ -114,18 +123,30 @@ impl TextRenderer<'_> {
             _ if report.summary.is_empty() => String::new(),
             _ => self.plain(&report.summary) + "\n",
         };
-        let next = report.next.as_ref().map(|next| self.next("Next", next));
-        said + &next.unwrap_or_default() + &self.offer_of_run(report).unwrap_or_default()
+        said + &self.way_on(report)
     }
 
-    /// A person who has just decided something is not the one to make an agent's next move.
-    fn offer_of_run(self, report: &Report) -> Option<String> {
-        let Next { action: Action::Run(request), who } = report.next.as_ref()? else { return None };
-        let is_agents_move =
-            *who != Who::Person && matches!(**request, Request::Context { .. } | Request::Advance(_));
-        let has_decided = self.renderer.invocation.caller.who() == Who::Person && report.changed.is_some();
+    /// A session's command is no use to a person who has just decided something, so they get `run`.
+    /// One who types a session's commands at a terminal gets both.
+    fn way_on(self, report: &Report) -> String {
+        let Some(next) = &report.next else { return String::new() };
+        let operation = usage::operation(&self.renderer.invocation.args);
+        match self.run_in_place_of(next, report) {
+            Some(run) if DECISIONS.contains(&operation.as_str()) => {
+                self.labelled("Next, unless `run` is watching", &run)
+            }
+            Some(run) if self.terminal.width.is_some() => {
+                self.next("Next", next) + &self.labelled("Or leave that to an agent", &run)
+            }
+            _ => self.next("Next", next),
+        }
+    }
+
+    fn run_in_place_of(self, next: &Next, report: &Report) -> Option<Next> {
+        let Action::Run(request) = &next.action else { return None };
+        let is_agents_move = next.who != Who::Person && is_for_a_session(request);
+        let is_person = self.renderer.invocation.caller.who() == Who::Person;
         let run = self.renderer.program().arg("run").arg(report.campaign.as_ref()?).by(Who::Person);
-        (is_agents_move && has_decided)
-            .then(|| self.labelled("To leave that to an agent, unless `run` is watching", &run))
+        (is_agents_move && is_person && report.changed.is_some()).then_some(run)
     }
 }

@@ -16,7 +16,7 @@ pub fn event(event: &Event) -> &'static str {
         Event::ChangesRequested(_) => "sent back",
         Event::Retest(left) if left.merge.is_some() => "back to merge",
         Event::Retest(_) => "back to test",
-        Event::Deliver { delivery, .. } if delivery.pending => "awaits grant",
+        Event::Deliver { delivery, .. } if delivery.pending => "to publish",
         Event::Deliver { .. } => "delivered",
         Event::Ask { .. } => "asked",
         Event::Approve { .. } => "approved",
@@ -43,6 +43,7 @@ pub fn event(event: &Event) -> &'static str {
 pub fn last_event(row: &Row, last: &LastEvent) -> &'static str {
     match *last.event {
         Event::Attempt(_) if row.is_being_run => "at work",
+        Event::Attempt(_) => "cut short",
         ref other => event(other),
     }
 }

@@ -4,7 +4,7 @@ mod decision;
 mod persons_move;
 
 pub use decision::Decision;
-pub use persons_move::PersonsMove;
+pub use persons_move::{PersonsMove, is_for_a_session};
 
 use std::ops::Add;
 

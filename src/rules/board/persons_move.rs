@@ -49,7 +49,8 @@ impl Row {
     }
 }
 
-fn is_for_a_session(request: &Request) -> bool {
+/// Whether an agent's session makes this request, or `run` on its behalf.
+pub fn is_for_a_session(request: &Request) -> bool {
     match request {
         Request::Init { .. }
         | Request::EntryContext { .. }

@@ -139,10 +139,10 @@ fn check_approved(
 ) -> Option<Problem> {
     let found = match (position.approval(stage), &artifact.digest) {
         (Approval::Given(approved), Some(present)) if approved == present => return None,
-        (Approval::Given(_), Some(_)) => "it has changed since it was approved",
-        (Approval::Given(_), None) => "it is gone, or cannot be read",
-        (Approval::Lapsed, _) => "the brief has changed since it was approved",
-        (Approval::None, _) => "nobody has approved it",
+        (Approval::Given(_), Some(_)) => ", which has changed since it was approved",
+        (Approval::Given(_), None) => ", which is gone, or cannot be read",
+        (Approval::Lapsed, _) => ": the brief has changed since it was approved",
+        (Approval::None, _) => "",
     };
     let (id, path) = (position.id(), &artifact.path);
     let is_awaited = facts.awaiting_approval(position).is_some_and(|(first, _)| first == stage);
@@ -152,7 +152,7 @@ fn check_approved(
         None if facts.restorable.contains(path) => moves::repair(id, Repair::Restore).by(Who::Agent),
         None => Next::advice(format!("Copy {path} from the clone that has it, or run this there")),
     };
-    let message = format!("{} needs a person's approval of {path}, and {found}", stage.name);
+    let message = format!("{} needs a person's approval of {path}{found}", stage.name);
     Some(Problem::new(Code::ApprovalRequired, message, fix))
 }
 

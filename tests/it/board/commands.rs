@@ -84,7 +84,7 @@ fn a_person_clears_the_board_with_the_commands_that_it_shows() {
             &format!("{commit} to campaign/{} on origin", grant.id),
             &format!("{QUESTION}\n    pipeline-transition answer {} -m ", question.id),
             &format!("pipeline-transition approve {} --digest ", plan.id),
-            "Running (1)",
+            "Under way (1)",
             "Building  implement  1      1/1",
             "Not started (1)",
             "/create-prp ",
@@ -114,7 +114,7 @@ fn a_person_clears_the_board_with_the_commands_that_it_shows() {
     others.iter().for_each(|command| drop(person.follow(&command.replace("ANSWER", "Fifty"))));
     assert_eq!(read(&person, "status --mine"), "Nothing needs you.\n");
     let board = read(&person, "status");
-    assert!(board.ends_with("Done and merged: 1 campaign\n") && !board.contains("Dark mode"), "{board}");
+    assert!(board.ends_with("Finished: 1 campaign\n") && !board.contains("Dark mode"), "{board}");
     assert!(!board.contains("Kept") && !cancelled.workdir().exists(), "{board}");
 
     runs.iter().for_each(|command| drop(person.follow(command)));

@@ -21,7 +21,7 @@ use crate::text::{counted, duration, some_of};
 use reader::Reader;
 
 const GROUPS: [(Phase, &str); 5] = [
-    (Phase::Running, "Running"),
+    (Phase::Running, "Under way"),
     (Phase::Waiting, "Not started"),
     (Phase::Paused, "Paused"),
     (Phase::Parked, "Parked"),
@@ -147,7 +147,7 @@ fn totals(page: TextRenderer<'_>, rows: &[Row]) -> String {
     let done = rows.iter().filter(|row| row.state == Phase::Done).count();
     let spent = rows.iter().filter_map(|row| row.spent).reduce(Add::add);
     let totals = [
-        ("Done and merged: ", (done > 0).then(|| counted(done, "campaign"))),
+        ("Finished: ", (done > 0).then(|| counted(done, "campaign"))),
         ("Spent in all: ", spent.map(|spent| wording::spent(spent.attempts, spent.usage))),
     ];
     let line = |(label, total): (_, Option<String>)| {

@@ -1,7 +1,6 @@
 //! `status ID` as text: what a person reads before deciding, with the decision last.
 
 use anstyle::Style;
-use camino::Utf8Path;
 
 use super::decisions;
 use super::reader::Reader;
@@ -56,15 +55,17 @@ fn heading(page: TextRenderer<'_>, row: &Row) -> String {
         Phase::Draft => "A draft with no campaign".to_owned(),
         Phase::Unmerged => "Done, and not merged".to_owned(),
         Phase::Done => "Done".to_owned(),
-        Phase::Withdrawn => "Withdrawn".to_owned(),
+        Phase::Withdrawn => "Cancelled".to_owned(),
     };
+    let is_done = matches!(row.state, Phase::Done | Phase::Unmerged);
     let facts = [
         Some(state),
         row.round.map(|round| format!("round {round}")),
         row.tasks.map(|tasks| format!("{} of {} done", tasks.done, counted(tasks.total, "task"))),
-        row.last_event
-            .as_ref()
-            .map(|it| format!("{} {} ago", wording::event(&it.event), wording::age(&it.time))),
+        row.last_event.as_ref().map(|it| {
+            let event = if is_done { "finished" } else { wording::event(&it.event) };
+            format!("{event} {} ago", wording::age(&it.time))
+        }),
     ];
     let brief = row.campaign.as_ref().and(row.brief.as_ref()).map(|brief| format!("Brief: {brief}"));
     let facts = facts.into_iter().flatten().collect::<Vec<_>>().join(", ");
@@ -81,15 +82,9 @@ fn excerpt(page: TextRenderer<'_>, text: &str, indent: &str) -> String {
     page.paragraphs(&shorten(text, MAX_EXCERPT_BYTES), indent)
 }
 
-/// From the reader's folder, where the file is inside it.
-fn path(page: TextRenderer<'_>, path: &Utf8Path) -> String {
-    let here = page.renderer.invocation.cwd.canonicalize_utf8().ok();
-    here.and_then(|here| path.strip_prefix(here).ok()).unwrap_or(path).to_string()
-}
-
 fn document(page: TextRenderer<'_>, document: &Summarized) -> String {
     let title = if document.stage == ENTRY_STAGE { "Plan" } else { &document.stage };
-    section(page, title, &path(page, &document.path))
+    section(page, title, &page.path(&document.path))
         + &excerpt(page, document.summary.as_deref().unwrap_or_default(), INDENT)
 }
 
@@ -125,7 +120,7 @@ fn verified(page: TextRenderer<'_>, verified: &Verified) -> String {
 
 pub fn review(page: TextRenderer<'_>, review: &Review) -> String {
     let verdict = if review.verdict == Ruling::Approved { "approved" } else { "changes requested" };
-    let file = review.path.as_ref().map(|it| format!(": {}", path(page, it))).unwrap_or_default();
+    let file = review.path.as_ref().map(|it| format!(": {}", page.path(it))).unwrap_or_default();
     let mut text = section(page, "Review", &format!("{verdict} {} ago{file}", wording::age(&review.time)));
     if let Some(attention) = &review.needs_attention {
         text += &page.terminal.line(&[(CAUTION, "  Needs attention")]);
@@ -159,7 +154,7 @@ fn feedback(page: TextRenderer<'_>, row: &Row, remarks: &[Remark]) -> String {
 fn attempts(reader: Reader<'_>, row: &Row, attempts: &[Attempted]) -> String {
     let (page, Some(spent)) = (reader.page, row.spent) else { return String::new() };
     let cells = |Attempted { stage, time, start, end, .. }: &Attempted| {
-        let unended = if row.is_being_run { "at work" } else { "its run was ended" };
+        let unended = if row.is_being_run { "at work" } else { "was interrupted" };
         let ending = end.as_ref().map_or(unended.to_owned(), wording::ending);
         [format!("{:>3} ago", wording::age(time)), stage.clone(), start.label(), ending]
     };
