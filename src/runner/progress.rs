@@ -1,6 +1,6 @@
 //! What the runner tells whoever shows it, and the words that it asks for in return.
 
-use camino::Utf8Path;
+use camino::{Utf8Path, Utf8PathBuf};
 use jiff::Timestamp;
 use serde::Serialize;
 
@@ -103,6 +103,8 @@ pub struct Standing {
     pub code: Option<Code>,
     pub message: Option<String>,
     pub next: Option<Next>,
+    /// The file that waits for the person's approval.
+    pub to_approve: Option<Utf8PathBuf>,
     /// Those that count against a limit.
     pub attempts: usize,
     pub usage: Total,
@@ -148,6 +150,10 @@ impl Standing {
             | NextMove::Advance { .. }
             | NextMove::Deliver => (Outcome::Waiting, None),
         };
+        let to_approve = match &assessment.next {
+            NextMove::Approve { stage, .. } => facts.artifact(stage).map(|artifact| artifact.path.clone()),
+            _ => None,
+        };
         let (code, message) = problem.map(|problem| (problem.code, problem.message)).unzip();
         Self {
             campaign: campaign.id().clone(),
@@ -157,6 +163,7 @@ impl Standing {
             code,
             message,
             next,
+            to_approve,
             attempts: campaign
                 .trail
                 .attempts()
@@ -170,7 +177,8 @@ impl Standing {
 
     pub(super) fn because(self, outcome: Outcome, problem: Problem) -> Self {
         let next = if outcome == Outcome::NeedsPerson { problem.fix.by(Who::Person) } else { problem.fix };
-        Self { outcome, code: Some(problem.code), message: Some(problem.message), next: Some(next), ..self }
+        let (code, message) = (Some(problem.code), Some(problem.message));
+        Self { outcome, code, message, next: Some(next), to_approve: None, ..self }
     }
 
     pub(super) fn held(self, agent: &str, until: Timestamp) -> Self {

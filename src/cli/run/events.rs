@@ -1,6 +1,7 @@
 //! One line for each thing that happens in a run.
 
 use anstyle::Style;
+use camino::Utf8Path;
 
 use crate::cli::render::text::TextRenderer;
 use crate::cli::terminal::{BAD, CAUTION, FAINT, GOOD, STRONG};
@@ -8,14 +9,15 @@ use crate::engine::{Details, Report};
 use crate::model::attempt::Ending;
 use crate::model::id::BeadId;
 use crate::model::manifest::DONE;
+use crate::model::policy::Mode;
 use crate::model::problem::Who;
 use crate::runner::{Outcome, Progress, Standing};
 use crate::text::{duration, one_line, shorten};
 
 const MAX_REFUSAL_BYTES: usize = 300;
 
-/// Empty for what only the live lines show.
-pub fn render(page: TextRenderer<'_>, campaign: &BeadId, progress: Progress<'_>) -> String {
+/// Empty for what only the live lines show. A run that is no watch leaves the person's commands to its summary.
+pub fn render(page: TextRenderer<'_>, campaign: &BeadId, progress: Progress<'_>, is_watch: bool) -> String {
     let paint = |style, text: &str| page.terminal.paint(style, text);
     let line = |style, text: &str| {
         format!("{} {} {}\n", paint(FAINT, &clock()), paint(STRONG, campaign.as_str()), paint(style, text))
@@ -60,11 +62,9 @@ pub fn render(page: TextRenderer<'_>, campaign: &BeadId, progress: Progress<'_>)
         }
         Progress::Rests { standing, .. } => {
             let (style, verdict) = verdict(standing);
-            let why = standing
-                .message
-                .as_ref()
-                .map(|why| format!(": {}", shorten(&one_line(why), 2 * MAX_REFUSAL_BYTES)));
-            let next = standing.next.as_ref().filter(|_| standing.needs_person());
+            let why = reason(standing, |file| page.path(file))
+                .map(|why| format!(": {}", shorten(&one_line(&why), 2 * MAX_REFUSAL_BYTES)));
+            let next = standing.next.as_ref().filter(|_| is_watch && standing.needs_person());
             line(style, &format!("{verdict}{}", why.unwrap_or_default()))
                 + &next.map(|next| format!("  {}", page.labelled("Next", next))).unwrap_or_default()
         }
@@ -81,19 +81,29 @@ pub fn verdict(standing: &Standing) -> (Style, &'static str) {
     }
 }
 
+/// Why a campaign rests, for a line that already names it. `name` says how to show a file.
+pub fn reason(standing: &Standing, name: impl FnOnce(&Utf8Path) -> String) -> Option<String> {
+    if let Some(file) = &standing.to_approve {
+        return Some(format!("approve {}", name(file)));
+    }
+    let message = standing.message.as_ref()?;
+    let rest = message.strip_prefix(&format!("{} ", standing.campaign));
+    Some(rest.map_or_else(|| message.clone(), |rest| format!("it {rest}")))
+}
+
 /// The engine's own sentences are for a session that has just made the move.
 fn moved(report: &Report, is_back: bool) -> Option<String> {
     let stage = report.stage.as_deref().unwrap_or_default();
     match &report.details {
-        Some(Details::Moved { from, .. }) if stage == DONE => Some(format!("left {from}")),
+        Some(Details::Moved { .. }) if stage == DONE => None,
         Some(Details::Moved { from, .. }) if is_back => Some(format!("sent back from {from} to {stage}")),
         Some(Details::Moved { from, .. }) => Some(format!("moved from {from} to {stage}")),
-        Some(Details::Delivered { delivery: "pending", .. }) => None,
-        Some(Details::Delivered { mode, commit, url, .. }) => Some(
-            format!("delivered {} ({mode}) {}", commit.short(), url.as_deref().unwrap_or_default())
-                .trim_end()
-                .to_owned(),
-        ),
+        Some(
+            Details::Delivered { delivery: "pending", .. } | Details::Delivered { mode: Mode::None, .. },
+        ) => None,
+        Some(Details::Delivered { commit, target, url, .. }) => {
+            Some(format!("delivered {} to {}", commit.short(), url.as_ref().unwrap_or(target)))
+        }
         // A question is shown once, as the reason why the campaign rests.
         _ if report.next.as_ref().is_some_and(|next| next.who == Who::Person) => None,
         _ => {

@@ -17,7 +17,7 @@ use super::{Answer, grammar::Options};
 use crate::engine::{Report, Workspace};
 use crate::io::repo::Repo;
 use crate::model::id::BeadId;
-use crate::model::problem::{Next, Problem};
+use crate::model::problem::{Code, Next, Problem};
 use crate::runner::{self, Briefing, Frontend, Progress, Standing};
 use screen::Screen;
 
@@ -28,6 +28,7 @@ pub fn answer(renderer: Renderer<'_>, global: &Options, options: &runner::Option
     let view = View {
         page: TextRenderer { renderer: &renderer, terminal },
         screen: Screen::open(terminal, global.json, !options.interactive && !global.verbose),
+        is_watch: options.watch,
         warnings: Mutex::default(),
         commands: Mutex::default(),
     };
@@ -51,6 +52,7 @@ const MAX_WARNINGS: usize = 100;
 struct View<'a> {
     page: TextRenderer<'a>,
     screen: Screen,
+    is_watch: bool,
     warnings: Mutex<Vec<Problem>>,
     /// What a dry run would start.
     commands: Mutex<Vec<String>>,
@@ -69,12 +71,16 @@ impl Frontend for View<'_> {
 
     fn report(&self, campaign: &BeadId, progress: Progress<'_>) {
         self.screen.update(campaign, progress);
-        let text = events::render(self.page, campaign, progress);
+        let text = events::render(self.page, campaign, progress, self.is_watch);
         if !text.is_empty() {
             self.screen.print(&text);
         }
         match progress {
-            Progress::Moved { report, .. } => report.warnings.iter().for_each(|warning| self.warn(warning)),
+            Progress::Moved { report, .. } => {
+                // `run` commits for its agents, in their worktrees. What the base gains is other work.
+                let warnings = report.warnings.iter().filter(|warning| warning.code != Code::BaseGainedCode);
+                warnings.for_each(|warning| self.warn(warning));
+            }
             Progress::WouldStart { command, .. } => {
                 self.commands.lock().unwrap_or_else(PoisonError::into_inner).push(command.to_owned());
             }

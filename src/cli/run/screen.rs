@@ -11,7 +11,7 @@ use anstyle::Style;
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressState, ProgressStyle};
 use unicode_width::UnicodeWidthStr;
 
-use super::events::verdict;
+use super::events::{reason, verdict};
 use crate::cli::terminal::{self, FAINT, STRONG, Terminal, pad};
 use crate::model::attempt::Total;
 use crate::model::id::BeadId;
@@ -105,8 +105,8 @@ impl Screen {
                 if standing.outcome != Outcome::Done || standing.needs_person() =>
             {
                 let (style, verdict) = verdict(standing);
-                let why =
-                    standing.message.as_ref().map(|why| format!(": {}", one_line(why))).unwrap_or_default();
+                let why = reason(standing, |file| file.file_name().unwrap_or_default().to_owned());
+                let why = why.map(|why| format!(": {}", one_line(&why))).unwrap_or_default();
                 let stage = standing.stage.clone().unwrap_or_default();
                 *row = Row {
                     stage,

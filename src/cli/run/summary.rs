@@ -5,7 +5,7 @@ use std::ops::Add;
 use anstyle::Style;
 use serde::Serialize;
 
-use super::events::verdict;
+use super::events::{reason, verdict};
 use crate::cli::Answer;
 use crate::cli::render::text::TextRenderer;
 use crate::cli::render::wording::spent;
@@ -128,9 +128,8 @@ fn entry(page: TextRenderer<'_>, standing: &Standing) -> String {
         (FAINT, &format!("{}  ", spent(standing.attempts, standing.usage))),
         (Style::new(), &standing.title),
     ]);
-    text.extend(
-        standing.message.iter().flat_map(|why| why.lines()).map(|line| format!("  {}\n", page.plain(line))),
-    );
+    let why = reason(standing, |file| page.path(file));
+    text.extend(why.iter().flat_map(|why| why.lines()).map(|line| format!("  {}\n", page.plain(line))));
     if let Some(next) = standing.next.as_ref().filter(|_| standing.needs_person()) {
         text += &format!("  {}", page.labelled("Next", next));
     }

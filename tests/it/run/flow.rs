@@ -26,8 +26,13 @@ fn a_person_approves_the_plan_and_does_nothing_else() {
     let runner = project.spawn("--all --watch");
     runner.says("Watching");
     let id = project.hand_off("search", "");
-    runner.says("needs you");
-    project.person().follow(runner.log().split("Next: ").nth(1).unwrap().lines().next().unwrap());
+    runner.says(&format!("{id} needs you: approve working/campaigns/{id}/prp.md\n  Next: "));
+    let approved =
+        project.person().follow(runner.log().split("Next: ").nth(1).unwrap().lines().next().unwrap());
+    assert!(
+        approved.ends_with(&format!("pipeline-transition run {id}\n")) && !approved.contains("advance"),
+        "{approved}"
+    );
     runner.says(&format!("{id} done"));
 
     assert_eq!(
