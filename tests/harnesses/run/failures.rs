@@ -2,6 +2,7 @@
 
 use pipeline_transition::io::waiting::wait_until;
 use serde_json::json;
+use xtask::Run;
 use xtask::harnesses::{Harness, Step};
 
 use super::{PATIENCE, Project};
@@ -35,6 +36,8 @@ fn no_failure_of_the_api_costs_an_attempt(harness: Harness, sign_in: &str) {
     let reply = run.ends("needs-person");
     assert_eq!((reply.exit, &reply["campaigns"][0]["attempts"]), (3, &0.into()), "{reply}");
     assert!(reply.fix("agent-unavailable").contains(sign_in), "{reply}");
+    let help = project.harnesses.command("sh").args(["-c", &format!("{sign_in} --help")]).run().unwrap();
+    assert!(help.contains(&format!("Usage: {sign_in}")), "{help}");
 
     // A new `run` does not wait out the last one's backoff.
     let mut run = start("--all");
