@@ -52,10 +52,14 @@ pub fn look(
         Destination::of(tip)
     };
     let Some(pushed) = checked.pushed_branch() else {
-        if !mode.merges() {
-            checked
-                .warnings
-                .extend(deliver::base_has_moved_on(checked.base, git.local_ancestry(checked.base, tip)?));
+        if !mode.merges()
+            && let Some(base) = git.branch_tip(checked.base)?
+            && git.ancestry(Some(&base), tip)? == Ancestry::Diverged
+        {
+            // It is only a warning, so a merge that git will not try stops nothing.
+            let conflicts =
+                if let Ok(Merge::Conflicts(paths)) = git.merge(&base, tip) { paths } else { Vec::new() };
+            checked.warnings.push(deliver::base_has_moved_on(checked.base, &conflicts));
         }
         return Ok(destination);
     };

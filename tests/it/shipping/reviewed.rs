@@ -100,6 +100,10 @@ fn the_printed_merge_takes_the_tested_commit_and_no_other() {
     ));
     let delivered = app.consumer().ok(&ready.deliver());
     assert_eq!(delivered.codes_in("warnings"), ["base-moved"]);
+    delivered.says("base-moved", "will be untested");
+    app.sh("echo theirs >search.txt; git add search.txt; git commit -qm Theirs");
+    app.consumer().ok(&ready.deliver()).says("base-moved", "will conflict in search.txt");
+    app.sh("git reset -q --hard HEAD^");
     let merge = app.consumer().ok(&ready.campaign.advance("deliver")).text("merge");
 
     app.sh(&format!(

@@ -251,12 +251,19 @@ pub fn way_to_merge(campaign: &Campaign, unmerged: &Unmerged) -> Next {
 }
 
 /// For a user who merges by hand.
-pub fn base_has_moved_on(base: &str, ancestry: Ancestry) -> Option<Problem> {
-    let message = format!("{base} has moved since this work was tested, so the merge will be untested");
-    let fix =
-        format!("Test after merging, or have merges tested for you: git config {SECTION}.delivery local");
-    (ancestry == Ancestry::Diverged)
-        .then(|| Problem::new(Code::BaseMoved, message, Next::advice(fix).by(Who::Person)))
+pub fn base_has_moved_on(base: &str, conflicts: &[String]) -> Problem {
+    let (consequence, now, later) = if conflicts.is_empty() {
+        ("be untested".to_owned(), "Test after merging", "tested")
+    } else {
+        (
+            format!("conflict in {}", some_of(conflicts)),
+            "Resolve that as you merge, and test",
+            "made and tested",
+        )
+    };
+    let message = format!("{base} has moved since this work was tested, so the merge will {consequence}");
+    let fix = format!("{now}. To have later merges {later} for you: git config {SECTION}.delivery local");
+    Problem::new(Code::BaseMoved, message, Next::advice(fix).by(Who::Person))
 }
 
 fn check_stage(position: &Position<'_>) -> Result<(), Problem> {
