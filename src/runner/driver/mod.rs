@@ -209,8 +209,9 @@ impl<'a> Driver<'a> {
     fn start(&self, position: &Position<'_>) -> Stepped {
         check_room(position.campaign).map_or(Ok(()), Err)?;
         if let Some((cause, reason)) = self.casting.limits().reached(position.trail()) {
-            let text =
-                Text::new(&shorten(&one_line(&(reason + &self.last_trouble(position))), MAX_STOP_BYTES));
+            // The tracker is shared, and this machine's paths are of no use there.
+            let trouble = self.last_trouble(position).replace(&format!("{}/", self.workspace.repo.root), "");
+            let text = Text::new(&shorten(&one_line(&(reason + &trouble)), MAX_STOP_BYTES));
             return self.record(position, &Entry { event: Event::Stop { cause, text }, session: None });
         }
         let agent = self.casting.installed_agent(&position.stage.name).map_err(Halt::Unavailable)?;
