@@ -69,6 +69,14 @@ fn read_beads(
     if let Some(attempt) = choices.own_attempt(session, &linked) {
         shown.extend(workspace.tracker.show(&[attempt.id()])?);
     }
+    // Only `--after` needs the epics above the parent.
+    while !choices.after.is_empty()
+        && let Some(id) = handoff::lineage(choices.parent, &shown).pop().cloned()
+        && shown.iter().all(|bead| bead.id != id)
+        && let Some(ancestor) = workspace.tracker.show(&[&id])?.into_iter().find(|bead| bead.id == id)
+    {
+        shown.push(ancestor);
+    }
     Ok(Beads { linked, shown })
 }
 

@@ -139,9 +139,10 @@ fn check_beads(
         Err(inexact) => diagnostics.refuse([inexact]),
     }
 
+    let above = lineage(choices.parent, &beads.shown);
     for id in choices.after {
         let blocker = diagnostics.check(campaigns::find(id, &beads.shown));
-        diagnostics.refuse(blocker.and_then(|blocker| check_blocker(&blocker, choices.parent, target)));
+        diagnostics.refuse(blocker.and_then(|blocker| check_blocker(&blocker, &above, target)));
     }
 
     match (beads.linked.as_slice(), brief) {
@@ -163,11 +164,18 @@ fn check_beads(
     Some(campaign)
 }
 
+/// `id` and the beads above it, as far as `shown` tells.
+pub fn lineage<'a>(id: &'a BeadId, shown: &'a [Bead]) -> Vec<&'a BeadId> {
+    let parent_of = |id: &&BeadId| shown.iter().find(|bead| bead.id == **id)?.parent_id();
+    // The limit ends a circle of parents.
+    std::iter::successors(Some(id), parent_of).take(shown.len() + 1).collect()
+}
+
 /// `bd` would refuse these edges, but only once the campaign had been made.
-fn check_blocker(blocker: &Campaign, parent: &BeadId, campaign: Option<&BeadId>) -> Option<Problem> {
+fn check_blocker(blocker: &Campaign, above: &[&BeadId], campaign: Option<&BeadId>) -> Option<Problem> {
     let id = blocker.id();
-    let found = if id == parent || Some(id) == campaign {
-        "the campaign itself, or its parent".to_owned()
+    let found = if above.contains(&id) || Some(id) == campaign {
+        "the campaign itself, or an epic above it".to_owned()
     } else if campaign.is_some_and(|campaign| blocker.bead.depends_on.contains(campaign)) {
         "one that depends on this campaign".to_owned()
     } else if blocker.bead.kind != EPIC {

@@ -11,9 +11,9 @@ mod storage;
 mod trial;
 mod writers;
 
-/// Two tests for each function of `writers`. An attribute goes on the one with real processes.
+/// Two tests for each function of `writers`. The attribute goes on those with real processes.
 macro_rules! prove {
-    ($($(#[$attribute:meta])? $writer:ident),* $(,)?) => {$(
+    (#[$attribute:meta] $($writer:ident),* $(,)?) => {$(
         mod $writer {
             #[test]
             fn in_memory() {
@@ -21,7 +21,7 @@ macro_rules! prove {
             }
 
             #[test]
-            $(#[$attribute])?
+            #[$attribute]
             fn with_real_processes() {
                 let this_test = concat!("crashes::", stringify!($writer), "::with_real_processes");
                 super::real::try_each_fault(super::writers::$writer, this_test);
@@ -31,15 +31,22 @@ macro_rules! prove {
 }
 
 prove![
+    #[cfg(test)]
     continue_new,
     park_new,
-    continue_reusing_a_bead,
+    abandon,
+    init,
+    approve,
+    advance_on_evidence
+];
+
+// `make test` tries these in memory only, to stay quick.
+prove![
     #[ignore = "make test-crashes"]
+    continue_reusing_a_bead,
     continue_after_two_others,
     continue_a_parked_one,
     continue_a_parked_one_after_another,
-    abandon,
-    init,
     init_restoring_the_approval,
     withdraw,
     withdraw_mid_init,
@@ -53,34 +60,24 @@ prove![
     repin,
     restore,
     archive,
-    approve,
     grant_an_extra_round,
     advance_into_a_worktree,
-    advance_on_evidence,
     advance_rebuilding_the_worktree,
     request_changes,
     deliver_by_push,
-    #[ignore = "make test-crashes"]
     deliver_a_branch,
-    #[ignore = "make test-crashes"]
     deliver_onto_a_moved_base,
-    #[ignore = "make test-crashes"]
     push_onto_a_moved_base,
-    #[ignore = "make test-crashes"]
     deliver_and_finish,
-    #[ignore = "make test-crashes"]
     go_back_to_merge,
     advance_to_done,
     reject_a_plan_at_length,
-    #[ignore = "make test-crashes"]
     reject_the_code,
-    #[ignore = "make test-crashes"]
     reject_unmerged_work,
     ask,
     answer,
     pause,
     resume,
-    #[ignore = "make test-crashes"]
     resume_after_a_stop,
     cancel_with_open_children,
 ];

@@ -14,6 +14,9 @@ fn a_dependency_holds_the_worktree_until_its_work_is_in_the_base() {
     };
     app.producer().refused(&handoff("app-zzzzzz"), &["bead-not-found"]);
     app.producer().refused(&handoff(&app.epic), &["dependency-invalid"]);
+    let grandparent = app.bead("Product", &["--type=epic"]);
+    app.update(&app.epic, &[&format!("--parent={grandparent}")]);
+    app.producer().refused(&handoff(&grandparent), &["dependency-invalid"]);
     let second = app.campaign(&app.producer().ok(&handoff(&first.campaign.id)).text("campaign"));
     app.producer().already_done(&handoff(&first.campaign.id));
     assert_eq!(app.show(&second.id)["metadata"]["grill.difficulty"], "hard");
