@@ -75,7 +75,7 @@ fn group(reader: Reader<'_>, title: &str, state: Phase, rows: &[Row]) -> String 
     let lines: Vec<_> = rows.iter().map(|row| cells(row)).collect();
     let layout = Layout::new(reader.page.terminal, COLUMNS, &lines);
     let mut text = reader.heading(STRONG, title, rows.len());
-    if state == Phase::Running {
+    if matches!(state, Phase::Running | Phase::Paused) {
         text += &layout.headings();
     }
 
