@@ -11,7 +11,7 @@ use crate::model::request::Access;
 
 pub const GRAMMAR: Grammar = Grammar { parse, samples };
 
-/// Both free text and `NAME=VALUE`.
+/// A value that is valid both as free text and as `NAME=VALUE`.
 const SAMPLE_VALUE: &str = "a=b";
 
 fn parse(words: &[String]) -> Parsed {

@@ -1,4 +1,4 @@
-//! The hooks' side of the command line. They run before every tool call, so they skip the rest.
+//! The entry point for hooks. The guard runs before every tool call, so this skips clap.
 
 use std::io::{IsTerminal, Read};
 

@@ -38,7 +38,7 @@ impl Terminal {
         Self { width: Some(width), colour: wanted && std::io::stderr().is_terminal() }
     }
 
-    /// One line of text that may be anyone's.
+    /// One styled line, with control characters escaped.
     pub fn paint(self, style: Style, text: &str) -> String {
         let style = if self.colour { style } else { Style::new() };
         format!("{style}{}{style:#}", escape_controls(text, ""))
@@ -87,7 +87,7 @@ static WAIT: Mutex<String> = Mutex::new(String::new());
 
 static DIVERTED: OnceLock<fn(what: &str)> = OnceLock::new();
 
-/// From now on `show` gets the waits, since it owns the screen.
+/// Sends all later waits to `show`, which owns the screen.
 pub fn divert_waits(show: fn(what: &str)) {
     DIVERTED.get_or_init(|| show);
 }

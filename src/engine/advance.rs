@@ -1,4 +1,4 @@
-//! `advance`: ask to leave a stage. The gates decide whether, and where to.
+//! `advance`: leave a stage, if its gates allow. The gates also choose the next stage.
 
 use camino::Utf8Path;
 
@@ -39,7 +39,7 @@ pub fn run(workspace: &Workspace, caller: &Caller, request: &Advance) -> Outcome
         return first.finish(plan, advice);
     }
 
-    // A long test suite must block no one, so the locks are let go, and everything is read again.
+    // Release the locks so that a long test suite blocks no one. Everything is read again afterwards.
     first.writer.apply(Plan { steps: rebuild.iter().cloned().collect(), ..Plan::default() })?;
     drop(first.writer);
     let unprepared = if chosen.needs_worktree() && !workspace.dry_run {
@@ -124,7 +124,7 @@ impl<'a> LockedAdvance<'a> {
         Ok(Self { workspace, request, input, writer, observed: workspace.observe(&request.campaign)? })
     }
 
-    /// The slow gates have passed what they saw in `gated`.
+    /// Makes the move after the slow gates have passed. `gated` is the state that they ran on.
     fn after_gates(
         mut self,
         gated: &CampaignFacts,
@@ -138,7 +138,7 @@ impl<'a> LockedAdvance<'a> {
         if facts.campaign.is_at(self.input.from) {
             advance::check_undisturbed(gated, facts)?;
         }
-        // What a hook left lying around is not part of the commit that was passed.
+        // Ignore untracked files that a hook left: they are not part of the commit that passed.
         if let Some(Ok(branch)) = &mut facts.branch {
             branch.untracked.clear();
         }
@@ -147,7 +147,7 @@ impl<'a> LockedAdvance<'a> {
         self.finish(plan, advice)
     }
 
-    /// The move is made. All that an interrupted run can have left undone is the clearing up.
+    /// Handles a retry of a move that is already recorded. Only the clean-up can be left to do.
     fn repeat(self) -> Outcome {
         let Observed { facts: CampaignFacts { campaign, .. }, worktree, policy } = &self.observed;
         let mut plan = Plan::on(campaign, Vec::new());
@@ -182,7 +182,7 @@ impl<'a> LockedAdvance<'a> {
     }
 }
 
-/// What follows a move, outside the locks, and the report on it.
+/// Runs `prepare` and the `after` hooks, and reports the move. Call it without the locks.
 pub(super) fn arrived(
     workspace: &Workspace,
     policy: &Policy,
@@ -229,7 +229,8 @@ fn arrival(position: &Position<'_>, had_no_branch: bool, must_stop: bool) -> Str
     format!("Campaign {} {how} {}{}.{stop}", position.id(), position.stage.name, base.unwrap_or_default())
 }
 
-/// The commit that `deliver` named, or else the base if the campaign lands on it. Only if the branch lacks it.
+/// The commit that the branch must merge, if it lacks it: the one that `deliver` named, or else the base's
+/// tip in a mode that merges.
 fn commit_to_merge(
     repo: &Repo,
     policy: &Policy,
@@ -249,7 +250,7 @@ fn commit_to_merge(
     }
 }
 
-/// Work that was committed on the base by mistake is in no test and no review.
+/// Warns of code committed on the base during this stage, since no gate tests or reviews it.
 fn stray_commits(
     repo: &Repo,
     policy: &Policy,

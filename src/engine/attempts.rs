@@ -24,7 +24,7 @@ impl Workspace {
         writer.apply(plan).map(drop)
     }
 
-    /// Makes a worktree that is gone again, from its branch.
+    /// Recreates a missing worktree from its branch.
     pub fn rebuild_worktree(&self, id: &BeadId) -> Result<(), Diagnostics> {
         let mut writer = self.campaign_writer(id)?;
         let steps = advance::rebuild(&self.observe(id)?.facts).into_iter().collect();

@@ -21,20 +21,20 @@ pub struct Assessed {
     pub assessment: Assessment,
 }
 
-/// What was made of each campaign, and the briefs that are no campaign's.
+/// One result for each campaign, and the briefs that no campaign points at.
 pub struct Board<T> {
     pub campaigns: Vec<T>,
     pub unlinked: Vec<(Brief, Diagnostics)>,
 }
 
 impl Workspace {
-    /// One `bd` call.
+    /// Reads and assesses one campaign.
     pub fn assess(&self, id: &BeadId) -> Result<Assessed, Problem> {
         let observed = self.observe(id)?;
         Ok(Assessed { assessment: assess(&observed.facts, observed.policy), facts: observed.facts })
     }
 
-    /// Two `bd` calls, however many campaigns there are. `keep` takes what is wanted of each.
+    /// Assesses every campaign, usually in two `bd` calls. `keep` reduces each to what the caller needs.
     pub fn assess_all<T: Send>(&self, keep: impl Fn(Assessed) -> T + Sync) -> Result<Board<T>, Problem> {
         let (beads, policy) = self.with_policy(|| self.tracker.linked_campaigns())?;
         let manifest = self.repo.manifest();
@@ -59,7 +59,7 @@ impl Workspace {
         Ok(assess_each(self.tracker.every_campaign()?))
     }
 
-    /// Gives `judge` all that tells whether each of `beads` is damaged. It asks nothing of `bd`.
+    /// Calls `judge` with the facts that show whether each of `beads` is damaged. It does not run `bd`.
     pub(super) fn examine<T: Send>(
         &self,
         beads: Vec<Bead>,
@@ -107,7 +107,7 @@ impl Workspace {
     }
 }
 
-/// Once `init` has approved a brief, its place no longer matters.
+/// The problem with the brief's location, if any. Location matters only before `init`.
 pub(super) fn misplaced(facts: &CampaignFacts, manifest: &Result<Manifest, Vec<Problem>>) -> Option<Problem> {
     if facts.campaign.is_initialized() || facts.campaign.bead.is_closed() {
         return None;
@@ -115,14 +115,14 @@ pub(super) fn misplaced(facts: &CampaignFacts, manifest: &Result<Manifest, Vec<P
     briefs::check_location(&facts.linked_brief.found()?.path, manifest.as_ref().ok()?)
 }
 
-/// Those of `beads` that a live one depends on.
+/// The beads that an unclosed bead depends on.
 fn blockers_among(beads: &[Bead]) -> impl Iterator<Item = &Bead> {
     let live = beads.iter().filter(|bead| !bead.is_closed());
     let wanted: HashSet<&BeadId> = live.flat_map(|bead| &bead.blockers).map(|blocker| &blocker.id).collect();
     beads.iter().filter(move |bead| wanted.contains(&bead.id))
 }
 
-/// The campaigns in groups that share a pointer, which should each be a group of one.
+/// Groups campaigns by the brief that they point at. A group of two or more is damage.
 fn by_pointer(beads: Vec<Bead>) -> Vec<Vec<Bead>> {
     let mut groups = BTreeMap::<_, Vec<Bead>>::new();
     for bead in beads {

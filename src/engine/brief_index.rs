@@ -1,4 +1,4 @@
-//! Finding the briefs that campaigns point at. What is only needed for a lost one is read once, on demand.
+//! Finds the briefs that campaigns point at. The searches for a missing brief run at most once.
 
 use std::collections::{HashMap, HashSet};
 use std::sync::OnceLock;
@@ -46,7 +46,7 @@ impl<'a> BriefIndex<'a> {
         }
     }
 
-    /// The briefs that no campaign points at, but for those in `claimed`.
+    /// The briefs that no campaign points at, except those in `claimed`.
     pub fn unclaimed(&self, claimed: &HashSet<&BriefPath>) -> Vec<Brief> {
         let mut paths = self.unlinked();
         paths.retain(|path| !claimed.contains(path));

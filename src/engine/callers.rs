@@ -16,7 +16,7 @@ impl Workspace {
         self.require_person(caller, "").is_ok()
     }
 
-    /// Where one harness has started another, the inner one's session is the one that began last.
+    /// The caller's session. If nested harnesses give two ids, the fix names the one that began last.
     pub(super) fn session(&self, caller: &Caller, flag: Option<&str>) -> Result<SessionId, Problem> {
         caller.session(flag).map_err(|problem| {
             let ids = caller.harness_sessions.iter().filter_map(|(_, id)| SessionId::stored(id));
@@ -30,7 +30,7 @@ impl Workspace {
         })
     }
 
-    /// Where our hooks are installed, a harness's session with no note is a fork, or has its hooks off.
+    /// Refuses a session that our installed hook did not see start: it is a fork, or hooks are off.
     pub(super) fn check_began_empty(&self, caller: &Caller, session: &SessionId) -> Option<Problem> {
         if caller.started_session.is_some() || self.repo.began_empty(session) {
             return None;

@@ -1,4 +1,4 @@
-//! `check`: every invariant, over every campaign and brief. It catches what went around this program.
+//! `check`: test every invariant of every campaign and brief, to catch changes made by other tools.
 
 use std::io::BufReader;
 
@@ -26,13 +26,13 @@ pub fn run(workspace: &Workspace, export: Option<&Utf8Path>) -> Outcome {
     let (campaigns, unlinked_briefs) = (board.campaigns.len(), board.unlinked.len());
     let mut seen_duplicates = Vec::new();
     for mut found in board.campaigns.into_iter().chain(board.unlinked.into_iter().map(|(_, damage)| damage)) {
-        // Each campaign of a pair has the same problem.
+        // Two campaigns that share a brief report the same problem. Show it once.
         found.problems.retain(|it| it.code != Code::DuplicateLink || !seen_duplicates.contains(it));
         seen_duplicates.extend(found.problems.iter().filter(|it| it.code == Code::DuplicateLink).cloned());
         diagnostics.absorb(found);
     }
     if let Some(file) = export {
-        diagnostics.problems.iter_mut().for_each(|problem| doubt_the_export(problem, file));
+        diagnostics.problems.iter_mut().for_each(|problem| blame_stale_export(problem, file));
     }
     Ok(Report {
         summary: format!(
@@ -46,8 +46,8 @@ pub fn run(workspace: &Workspace, export: Option<&Utf8Path>) -> Outcome {
     })
 }
 
-/// An export from before a write disagrees with the files, and a repair would then harm a healthy campaign.
-fn doubt_the_export(problem: &mut Problem, file: &Utf8Path) {
+/// A stale export disagrees with the files, so advise a new export and not a repair.
+fn blame_stale_export(problem: &mut Problem, file: &Utf8Path) {
     let is_disagreement = matches!(
         problem.code,
         Code::BriefNotDraft

@@ -75,7 +75,7 @@ fn describe(
     };
 
     diagnostics.refuse(session.and_then(|session| position.check_session(&session)));
-    // Where only the brief has changed, this is how to see what did.
+    // A changed brief lapses approvals. Do not refuse then, since `context` shows what changed.
     if !gates::has_lapsed_approval(&position) {
         diagnostics.refuse(gates::earlier_approvals(facts, &position));
     }
@@ -86,7 +86,7 @@ fn describe(
     if let NextMove::Advance { .. } = next {
         assignment.closing.insert_str(0, prompts::ONLY_THE_MOVE_IS_LEFT);
     }
-    // `deliver` takes no session's flag, so a caller that needs one leaves by `advance`.
+    // `deliver` has no `--session-id`, so a caller that passed one must leave by `advance`.
     let way_out = if next == NextMove::Deliver && session_flag.is_none() {
         Request::Deliver(Deliver { finish: true, ..Deliver::new(facts.id()) })
     } else {
@@ -208,7 +208,7 @@ fn last_round(repo: &Repo, position: &Position<'_>) -> Result<(Vec<Finding>, Opt
         })
 }
 
-/// The findings count only as the reviewer gave them.
+/// The findings of a kept verdict and its path, if the file still has the recorded digest.
 pub(super) fn kept_findings(
     repo: &Repo,
     id: &BeadId,

@@ -1,4 +1,4 @@
-//! `discover`: the evidence for the user's two judgments, the duplicate call and the parent.
+//! `discover`: rank possible duplicates and parent epics, for the user to choose from.
 
 use super::{Details, Outcome, Report, Workspace};
 use crate::model::id::BeadId;

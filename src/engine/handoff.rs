@@ -99,7 +99,7 @@ pub(super) fn archive(workspace: &Workspace, brief: &str, decision: Option<Decis
     })
 }
 
-/// Keeping a brief takes the user's two judgments.
+/// Parking or continuing needs two choices from the user: the parent, and which bead to use.
 fn choices(request: &Handoff, keep: Keep) -> Result<Choices<'_>, Diagnostics> {
     let lacks = |what| {
         Problem::new(

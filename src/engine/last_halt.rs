@@ -13,11 +13,11 @@ const FILE: &str = "halt.json";
 
 #[derive(Serialize, Deserialize)]
 pub struct LastHalt {
-    /// It holds until the trail grows.
+    /// The trail's next record number at the time. A later record makes this halt stale.
     next_record: usize,
     code: String,
     message: String,
-    /// As it was printed.
+    /// The fix, as it was printed.
     fix: String,
 }
 
@@ -27,7 +27,7 @@ impl LastHalt {
         Self { next_record: campaign.trail.next_number(), code, message, fix }
     }
 
-    /// `None` replaces the last one too.
+    /// Stores `halt`. `None` clears the stored one.
     pub fn keep(halt: Option<&Self>, folder: &RunFolder) -> Result<(), Problem> {
         folder.write(FILE, &json(&halt)).map(drop)
     }

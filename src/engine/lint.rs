@@ -44,7 +44,7 @@ pub fn run(workspace: &Workspace, paths: &[String]) -> Outcome {
             .iter()
             .any(|folder| folder == &repo.root || repo.root.join(path.as_path()).starts_with(folder))
     });
-    // Each path once. A file that was only come across may be some other document.
+    // Each path once, with whether the user named it. An unnamed file may not be a brief at all.
     let paths: std::collections::BTreeMap<_, _> = listed
         .into_iter()
         .map(|path| (path, false))
@@ -76,7 +76,7 @@ fn brief(repo: &Repo, manifest: Option<&Manifest>, path: &BriefPath, is_named: b
     }
 }
 
-/// The repository's own manifest is always checked.
+/// Lints a manifest named on the command line. The repository's own is checked separately.
 fn another_manifest(repo: &Repo, path: &BriefPath) -> Vec<Problem> {
     match repo.read(path.as_path(), manifest::MAX_BYTES) {
         Ok(None) => Manifest::absent()

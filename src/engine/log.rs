@@ -69,7 +69,7 @@ fn of_campaign(workspace: &Workspace, id: &BeadId, since: Option<Timestamp>) -> 
     })
 }
 
-/// One `bd` call.
+/// The events of every campaign, from one `bd` call.
 fn of_all(workspace: &Workspace, since: Option<Timestamp>) -> Outcome {
     let read = |bead: Bead| {
         let campaign = Campaign::from(bead);
@@ -118,7 +118,7 @@ fn records(repo: &Repo, campaign: &Campaign, since: Option<Timestamp>) -> impl I
     wanted.cloned().map(with_its_text)
 }
 
-/// A time that cannot be read hides nothing.
+/// A record with an unreadable time is always shown.
 fn is_since(time: &str, since: Option<Timestamp>) -> bool {
     since.is_none_or(|since| time.parse().ok().is_none_or(|time: Timestamp| time >= since))
 }

@@ -92,8 +92,8 @@ impl Workspace {
         }
     }
 
-    /// What else a request would be refused for, so that the person is not asked in vain. It takes
-    /// no lock, and reaches nothing off this machine.
+    /// The request's other problems, so that a person is not asked to run a command that would fail. It takes
+    /// no lock and contacts no remote.
     fn other_problems(&self, caller: &Caller, request: &Request) -> Vec<Problem> {
         let checked = match request {
             Request::Approve(request) => people::check_approval(self, request),

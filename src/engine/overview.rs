@@ -41,7 +41,7 @@ pub struct Attempted {
     pub session: Option<SessionId>,
     pub start: Start,
     pub end: Option<End>,
-    /// The command that carries its session on by hand.
+    /// The command that resumes its session by hand.
     pub resume: Option<String>,
 }
 
@@ -122,7 +122,7 @@ impl Review {
     }
 }
 
-/// A document with no summary, such as a piece of research, leads with what matters most.
+/// Uses the artifact's `Summary` section, or else its first required section that has text.
 fn summarized(repo: &Repo, position: &Position<'_>, stage: &Stage) -> Option<Summarized> {
     let artifact = observe::artifact(repo, position.id(), stage).filter(|it| it.digest.is_some())?;
     let summary = first_section(&artifact, &[SUMMARY.to_owned()])

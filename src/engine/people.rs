@@ -57,7 +57,7 @@ pub fn reject(workspace: &Workspace, request: &Reject) -> Outcome {
     let mut writer = workspace.campaign_writer(id)?;
     let Observed { mut facts, worktree, policy } = workspace.observe(id)?;
 
-    // Finished work goes on only on its own branch. Elsewhere, trouble there is for the next session.
+    // Reopening finished work needs its branch. In other cases the next session deals with a bad branch.
     let mut rebuilding = Ok(rebuild(&facts));
     if let (Some(_), Ok(walk)) = (&facts.unmerged, &facts.walk)
         && let Some(position) = Position::at_the_end(&facts.campaign, walk)
@@ -131,7 +131,7 @@ fn record(
     Ok(Report { summary: format!("Campaign {id} {outcome}."), next, ..applied.report })
 }
 
-/// The paragraphs, then the file's text, word for word but for the white space around them.
+/// The `-m` paragraphs and then the `-F` file, joined and trimmed.
 pub fn read_message(workspace: &Workspace, message: &Message) -> Result<String, Problem> {
     let invalid = |found: String| {
         let fix = "Run the same command with -m TEXT, or with -F FILE. Point at a file for anything longer";
@@ -161,7 +161,7 @@ pub fn read_message(workspace: &Workspace, message: &Message) -> Result<String, 
     }
 }
 
-/// The person's own words, if any, and then what the request says. The forge is asked outside the locks.
+/// The person's own words, if any, then the request's comments and failing checks. Takes no lock.
 fn request_feedback(workspace: &Workspace, request: &Reject) -> Result<String, Problem> {
     let own = request.message.is_given().then(|| read_message(workspace, &request.message)).transpose()?;
     let (campaign, policy) = workspace.with_policy(|| workspace.campaign(&request.campaign))?;

@@ -1,4 +1,4 @@
-//! `repair`: the ways out, under the same lock and promise as every other write.
+//! `repair`: fix a damaged campaign. Like every write, it takes the lock and can be repeated.
 
 use super::workspace::stamp;
 use super::{Outcome, Report, Workspace, external_gates, restore};

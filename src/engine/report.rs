@@ -22,7 +22,7 @@ use crate::rules::stages::feedback;
 
 #[derive(Debug, Default, Serialize)]
 pub struct Report {
-    /// Only writers say.
+    /// Whether anything was written. Absent for a command that only reads.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub changed: Option<bool>,
     /// The steps that a dry run would have taken.
@@ -149,7 +149,7 @@ pub struct Assignment {
     pub request_file: Utf8PathBuf,
     pub sections: Vec<String>,
     pub gates: Vec<String>,
-    /// Of the last round of review.
+    /// The findings of the last round of review.
     pub findings: Vec<Finding>,
     #[serde(skip)]
     pub findings_file: Option<Utf8PathBuf>,
@@ -163,7 +163,7 @@ pub struct Assignment {
     pub content: String,
     /// A diff, if a person has approved a changed brief.
     pub brief_changes: Option<String>,
-    /// Those of the earlier stages.
+    /// The artifacts of the earlier stages.
     pub artifacts: Vec<Document>,
 }
 

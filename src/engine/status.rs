@@ -27,7 +27,7 @@ pub struct Board {
     pub scope: Scope,
     /// The worktrees that campaigns have left behind.
     pub kept_worktrees: Vec<Problem>,
-    /// Those in which the person would type a skill.
+    /// The harnesses for which the board shows how to start a skill.
     pub harnesses: Vec<Harness>,
     pub aliased_skills: Vec<Skill>,
 }
@@ -83,7 +83,7 @@ fn whole_board(workspace: &Workspace) -> Result<Vec<Found>, Problem> {
     let unlinked = board
         .unlinked
         .iter()
-        .map(|(brief, damage)| Ok(completed(repo, Row::unlinked(brief, damage.clone()))));
+        .map(|(brief, damage)| Ok(with_details(repo, Row::unlinked(brief, damage.clone()))));
     board.campaigns.into_iter().chain(unlinked).map(|row| row.map(|row| (row, None))).collect()
 }
 
@@ -108,7 +108,7 @@ fn of_brief(workspace: &Workspace, typed: &str) -> Result<Vec<Found>, Problem> {
     }
     let brief = workspace.brief(&path)?;
     if brief.is(&Status::Approved) {
-        // Only the whole board knows whose it is.
+        // Finding the campaign of an approved, unlinked brief takes the whole board.
         let mut found = whole_board(workspace)?;
         found.retain(|(row, _)| row.brief.as_deref() == Some(path.as_str()));
         if !found.is_empty() {
@@ -116,7 +116,7 @@ fn of_brief(workspace: &Workspace, typed: &str) -> Result<Vec<Found>, Problem> {
         }
     }
     let row = Row::unlinked(&brief, workspace.damage_of_unlinked(&brief, false));
-    Ok(vec![(completed(&workspace.repo, row), None)])
+    Ok(vec![(with_details(&workspace.repo, row), None)])
 }
 
 fn row(repo: &Repo, Assessed { facts, mut assessment }: Assessed, policy: &Policy) -> Row {
@@ -131,11 +131,11 @@ fn row(repo: &Repo, Assessed { facts, mut assessment }: Assessed, policy: &Polic
         assessment.blockers.insert(0, halt.clone());
         assessment.next = NextMove::Fix(halt);
     }
-    completed(repo, Row { is_being_run, ..Row::campaign(&facts, assessment, policy) })
+    with_details(repo, Row { is_being_run, ..Row::campaign(&facts, assessment, policy) })
 }
 
-/// Adds what the trail lacks: a decision's long texts, and the later edit that may have raised it.
-fn completed(repo: &Repo, mut row: Row) -> Row {
+/// Fills in a decision's long texts, and dates it from the file's last edit if that is later.
+fn with_details(repo: &Repo, mut row: Row) -> Row {
     let Some(decision) = &mut row.decision else { return row };
     for text in decision.texts_mut() {
         *text = repo.resolve_text(text);
@@ -166,7 +166,7 @@ fn kept_worktrees(repo: &Repo, rows: &[Row]) -> Vec<Problem> {
     blockers.filter(|blocker| blocker.code == Code::WorktreeKept).cloned().chain(of_others).collect()
 }
 
-/// Those that have our skills here and are installed, as far as that leaves any.
+/// The harnesses that have our skills and are installed. A filter that would leave none is skipped.
 fn harnesses(repo: &Repo) -> Vec<Harness> {
     let has_skills =
         |harness: &Harness| SKILLS.iter().any(|it| repo.root.join(harness.skill_file(it.name)).exists());

@@ -80,7 +80,7 @@ impl Workspace {
         alongside(|| self.brief(&path.clone()?).inspect(|brief| _ = brief.outline()), read)
     }
 
-    /// A campaign and what it points at. That is almost always `expected`, so it is read meanwhile.
+    /// A campaign and its brief. The brief is almost always `expected`, so that is read in parallel.
     pub fn campaign_and_brief(
         &self,
         id: &BeadId,
@@ -88,7 +88,7 @@ impl Workspace {
     ) -> Result<(Campaign, LinkedBrief), Problem> {
         let (brief, campaign) = self.with_brief(expected, || self.campaign(id));
         let campaign = campaign?;
-        // A draft may have been approved since it was read, so that is read again too.
+        // Read a draft again: `init` may have approved it since.
         let linked_brief = match brief {
             Ok(it)
                 if it.is(&Status::Approved) && self.repo.target_of(&campaign).as_ref() == Some(&it.path) =>

@@ -1,4 +1,4 @@
-//! What a file or a pipe would hold, worked out only if someone asks.
+//! What a file or a pipe would hold, computed on demand.
 
 use std::io::Read;
 use std::rc::Rc;
@@ -15,7 +15,7 @@ pub enum Content {
     #[default]
     Empty,
     Text(Rc<str>),
-    /// As it is before the call.
+    /// The file's content before the call.
     File(Utf8PathBuf),
     Joined(Rc<[Content]>),
     Edited(Rc<Content>, Rc<dyn Fn(String) -> Option<String>>),

@@ -30,7 +30,7 @@ impl Disk {
         self.written.get(path).cloned()
     }
 
-    /// Names the output of `<(…)`.
+    /// Stores the output of `<(…)`, and returns a path for it.
     pub fn pipe(&mut self, content: Content) -> Utf8PathBuf {
         let path = Utf8PathBuf::from(format!("/dev/fd/{}", 63 + self.written.len()));
         self.written.insert(path.clone(), content);

@@ -49,7 +49,7 @@ impl Parsed {
         }
     }
 
-    /// Whether some callers may not run it, however plainly they write it.
+    /// Whether the guard may deny the command because of who is calling.
     fn is_restricted(&self) -> bool {
         match self {
             Self::Command(OurCommand { access: Access::Read | Access::Write, request, .. }) => {

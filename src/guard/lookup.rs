@@ -162,7 +162,7 @@ impl Checker<'_> {
         Ok(names.lines().map(|name| shipping::named_in(name).next()).collect())
     }
 
-    /// The bead that `bd` takes `id` for, which may be only a fragment.
+    /// The bead that `bd` would resolve `id` to. `id` may be only part of an id.
     fn bead(&self, id: &BeadId) -> Result<Option<Campaign>, Problem> {
         let named = self.named.get_or_init(|| {
             self.show(&Vec::from_iter(BTreeSet::from_iter(self.actions.iter().filter_map(Action::bead))))

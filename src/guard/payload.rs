@@ -8,7 +8,7 @@ use crate::model::problem::quote;
 use crate::model::session::SessionId;
 use crate::text::BOM;
 
-/// Typed, so that other fields are skipped without recursion, however deeply they nest.
+/// A struct and not a `Value`, so that other fields are skipped without recursion, however deep.
 #[derive(Debug, Default, Deserialize)]
 pub struct Payload {
     session_id: Option<String>,

@@ -83,7 +83,7 @@ impl Profile for Claude {
         true
     }
 
-    /// It reads only the last `--settings`, and ours holds the sandbox.
+    /// Claude Code reads only the last `--settings`, and ours holds the sandbox.
     fn reserved_options(&self) -> &'static [&'static str] {
         &["--settings"]
     }
@@ -91,7 +91,7 @@ impl Profile for Claude {
     fn headless_arguments(&self, launch: &Launch<'_>) -> Vec<String> {
         let sandbox = json!({
             "enabled": true, "autoAllowBashIfSandboxed": true, "allowUnsandboxedCommands": false,
-            // In a worktree it would open most of this folder, and so every branch and our own state.
+            // By default, a worktree's sandbox can write most of this folder: every branch, and our state.
             "filesystem": {"denyWrite": [format!("/{}", launch.git_folder)]},
         });
         let mut settings = json!({ "permissions": { "allow": allowed_tools(launch) } });
@@ -137,7 +137,7 @@ impl Profile for Claude {
             ("rate_limit_event", _) if line["rate_limit_info"]["status"] == "rejected" => {
                 line["rate_limit_info"]["resetsAt"].as_i64().map(AgentEvent::LimitEnds).into_iter().collect()
             }
-            // An API error is dressed as a message, but the model cannot set this field.
+            // An API error arrives as an assistant message, but the model cannot set this field.
             ("assistant", _) if line["error"].is_string() => api_error(line).into_iter().collect(),
             ("assistant" | "user", _) => {
                 items(&line["message"]["content"]).iter().filter_map(block).collect()

@@ -11,7 +11,7 @@ use super::{AgentEvent, EFFORT_LADDER, Failure, FailureKind, Ladder, Launch, Pro
 use crate::model::attempt::Usage;
 use crate::model::session::SessionId;
 
-/// Its failures carry no code, so they are told apart by its own fixed words.
+/// Codex's failures have no code, so they are classified by its fixed wording.
 const LIMIT_PHRASES: [&str; 5] = ["usage limit", "rate limit", "high demand", "at capacity", "overloaded"];
 const ACCOUNT_PHRASES: [&str; 5] =
     ["quota exceeded", "sign in again", "log in again", "not logged in", "missing environment variable"];
@@ -133,7 +133,7 @@ impl Profile for Codex {
             ("item.started", "todo_list") => Vec::new(),
             ("item.started", _) => vec![AgentEvent::ToolStarted { id: id(), summary: call_summary(item) }],
             ("item.completed", _) => vec![AgentEvent::ToolEnded { id: id() }],
-            // It retries after these. Only `turn.failed` is final.
+            // Codex retries after these. Only `turn.failed` is final.
             ("error", _) => vec![AgentEvent::Activity(excerpt(text(&line["message"])))],
             ("turn.completed", _) => {
                 let usage = Usage {
@@ -166,7 +166,7 @@ fn common_arguments(launch: &Launch<'_>) -> Vec<String> {
     .concat()
 }
 
-/// Its sandbox leaves each temporary folder writable, and with it any checkout that is there.
+/// Codex's sandbox can write the temporary folders. Close any that holds the user's checkout.
 fn close_temporary_folders(checkout: &Utf8Path) -> Vec<String> {
     [("exclude_slash_tmp", PathBuf::from("/tmp")), ("exclude_tmpdir_env_var", env::temp_dir())]
         .into_iter()
@@ -177,7 +177,7 @@ fn close_temporary_folders(checkout: &Utf8Path) -> Vec<String> {
 
 fn call_summary(item: &Value) -> String {
     if let Some(command) = item["command"].as_str() {
-        // It reports `/bin/bash -c 'COMMAND'`.
+        // Codex reports `/bin/bash -c 'COMMAND'`.
         return match shlex::split(command).as_deref() {
             Some([_, flag, script]) if flag.starts_with('-') => excerpt(script),
             _ => excerpt(command),

@@ -30,8 +30,8 @@ pub const EFFORT_LADDER: Ladder = [":low", ":medium", ":medium", ":high", ":xhig
 /// Set for every agent, verifier and hook that this program starts.
 pub const OUR_SESSION_VARIABLE: &str = "PIPELINE_SESSION";
 
-/// What the shells of harnesses with no file here have. `CLAUDECODE` is left out on purpose:
-/// editors set it in a person's own terminal.
+/// Other variables that mark an agent's shell. `CLAUDECODE` is left out on purpose: editors set it in a
+/// person's own terminal.
 const OTHER_MARKERS: [&str; 8] = [
     "CODEX_THREAD_ID",
     "GEMINI_CLI",
@@ -43,8 +43,7 @@ const OTHER_MARKERS: [&str; 8] = [
     "AI_AGENT",
 ];
 
-/// All that is particular to one harness. No method has a default, so the compiler lists what a
-/// new harness must say.
+/// Everything that is specific to one harness.
 pub trait Profile: Sync {
     /// The name in `--agent` and in policy, which is also the program's.
     fn name(&self) -> &'static str;
@@ -69,7 +68,7 @@ pub trait Profile: Sync {
     /// What a person must do after `setup` before the hooks run, as words that follow "in Codex,".
     fn activation(&self) -> Option<&'static str>;
 
-    /// The variable that moves the user's own settings out of `~/` and [`Self::settings_folder`].
+    /// The variable that overrides the user's settings folder, by default [`Self::settings_folder`] in `~`.
     fn home_variable(&self) -> &'static str;
 
     /// Whether a session that starts below the root still gets the project's hooks.
@@ -117,7 +116,7 @@ pub trait Profile: Sync {
     /// How a person signs in.
     fn sign_in_command(&self) -> &'static str;
 
-    /// What one line of its headless output says. Whatever is not understood says nothing.
+    /// The events in one line of its headless output. An unrecognised line gives none.
     fn events(&self, line: &serde_json::Value) -> Vec<AgentEvent>;
 }
 

@@ -7,7 +7,7 @@ use crate::model::attempt::{ModelChoice, Usage};
 use crate::model::session::SessionId;
 use crate::text::{one_line, shorten};
 
-/// Nothing that an agent says is kept at greater length.
+/// An agent's text is cut to this length.
 const MAX_TEXT_BYTES: usize = 300;
 
 /// One start of a harness.
@@ -107,7 +107,7 @@ pub fn excerpt(text: &str) -> String {
     shorten(&one_line(&text[..text.floor_char_boundary(4 * MAX_TEXT_BYTES)]), MAX_TEXT_BYTES)
 }
 
-/// An id goes into a later command line, so only a plain one is believed.
+/// The id goes into a later command line, so only a plain one is accepted.
 pub(super) fn reported_session(id: &Value) -> Option<SessionId> {
     let id = id.as_str()?;
     let is_plain = id.len() <= 64 && id.chars().all(|c| c.is_ascii_alphanumeric() || c == '-');
@@ -123,12 +123,12 @@ pub(super) fn words(line: &str) -> Vec<String> {
     line.split(' ').map(str::to_owned).collect()
 }
 
-/// A JSON string, or nothing.
+/// A JSON string, or else the empty string.
 pub(super) fn text(value: &Value) -> &str {
     value.as_str().unwrap_or_default()
 }
 
-/// A JSON list, or nothing.
+/// A JSON list, or else the empty list.
 pub(super) fn items(value: &Value) -> &[Value] {
     value.as_array().map_or(&[], Vec::as_slice)
 }

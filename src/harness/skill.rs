@@ -48,17 +48,17 @@ impl Skill {
     pub const RESUME_CAMPAIGN: Self =
         Self { name: "resume-campaign", text: include_str!("../../skills/resume-campaign/SKILL.md") };
 
-    /// Its second name, for a project in which another skill has the first.
+    /// The skill's other name, for a project in which another skill has its usual one.
     pub fn alias(self) -> String {
         format!("pipeline-{}", self.name)
     }
 
-    /// The name that is sure to start it. `aliased` are the skills that have their second name.
+    /// The name that starts this skill. `aliased` lists the skills that are installed under their alias.
     pub fn usable_name(self, aliased: &[Self]) -> Cow<'static, str> {
         if aliased.contains(&self) { self.alias().into() } else { self.name.into() }
     }
 
-    /// The file to install under `name`. It refers to the `aliased` skills by their second names.
+    /// The file to install under `name`. It refers to the `aliased` skills by their aliases.
     pub fn installed_text(self, name: &str, aliased: &[Self]) -> String {
         let named = self.text.replacen(&format!("name: {}", self.name), &format!("name: {name}"), 1);
         with_footer(&aliased.iter().fold(named, |text, other| {

@@ -8,7 +8,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 
 use crate::model::id::BeadId;
 
-/// Past this the file starts again.
+/// The file is emptied when it grows past this.
 const MAX_BYTES: u64 = 256 << 10;
 
 fn path(state_folder: &Utf8Path) -> Utf8PathBuf {
@@ -24,7 +24,7 @@ pub fn announce(state_folder: &Utf8Path, id: &BeadId) {
     file.write_all(format!("{} {id}\n", std::process::id()).as_bytes()).ok();
 }
 
-/// Hears of what other processes change from now on.
+/// Reads the changes that other processes announce from now on.
 #[derive(Debug)]
 pub struct Changes {
     path: Utf8PathBuf,

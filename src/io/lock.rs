@@ -1,4 +1,4 @@
-//! The one lock that every writer in a repository holds, from its first read to its read-back.
+//! The file lock that a writer holds on the repository, a campaign or a base branch.
 
 use std::fs::{self, File, TryLockError};
 use std::io;

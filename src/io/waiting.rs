@@ -1,4 +1,4 @@
-//! Long waits, told to whoever shows them.
+//! Waiting with a time limit, and reporting long waits to a listener.
 
 use std::sync::OnceLock;
 use std::time::{Duration, Instant};
@@ -7,12 +7,12 @@ type Listener = fn(what: &str, elapsed: Duration);
 
 static LISTENER: OnceLock<Listener> = OnceLock::new();
 
-/// The first listener stays.
+/// Only the first call counts.
 pub fn listen(listener: Listener) {
     LISTENER.get_or_init(|| listener);
 }
 
-/// One wait with a time limit. It speaks up once a second.
+/// One wait with a time limit. It reports to the listener once a second.
 pub struct Wait<'a> {
     what: &'a str,
     limit: Duration,
@@ -47,7 +47,7 @@ impl<'a> Wait<'a> {
     }
 }
 
-/// Pauses that start short, for what is about to happen, and grow to 20 ms.
+/// Pauses that double from 50 µs to 20 ms.
 #[derive(Default)]
 pub struct Backoff(Duration);
 

@@ -24,7 +24,7 @@ pub enum Worktree {
     Missing,
     /// Our worktree, which git has lost because the repository's folder was moved.
     Moved,
-    /// Something else of the user's.
+    /// The path holds something other than our worktree.
     Occupied,
 }
 

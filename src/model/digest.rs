@@ -1,4 +1,4 @@
-//! SHA-256 digests of text, blind to how an editor saved it.
+//! SHA-256 digests of text. They ignore a byte-order mark and the style of line ends.
 
 use std::fmt;
 use std::ops::Range;
@@ -38,7 +38,7 @@ impl Digest {
         Self(format!("{PREFIX}{}", hex::encode(hasher.finalize())))
     }
 
-    /// The start of it, which is short enough to show a person.
+    /// The first digits, to show a person.
     pub fn short(&self) -> &str {
         self.0.trim_start_matches(PREFIX).get(..SHORT_DIGITS).unwrap_or(&self.0)
     }

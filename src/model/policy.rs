@@ -222,7 +222,7 @@ pub fn seconds(text: &str) -> Option<Duration> {
     Duration::try_from_secs_f64(text.trim().trim_end_matches('s').parse().ok()?).ok()
 }
 
-/// As git spells it.
+/// Parses a boolean as git config does.
 fn boolean(text: &str) -> Option<bool> {
     match text.to_lowercase().as_str() {
         "true" | "yes" | "on" | "1" => Some(true),

@@ -45,11 +45,11 @@ pub enum Access {
     /// It writes nothing.
     Read,
     Write,
-    /// Anyone's before the campaign's `init`, and a person's after it.
+    /// Anyone may make it before the campaign's `init`, and only a person after.
     PersonAfterInit,
-    /// With what a refusal calls it.
+    /// Only a person may make it. The text names the request in a refusal.
     Person(&'static str),
-    /// The same, for a change of policy.
+    /// As `Person`, for a request that changes policy.
     Policy(&'static str),
 }
 
@@ -169,7 +169,7 @@ pub struct Deliver {
     pub title: Option<String>,
     pub summary: Option<String>,
     pub allow_publish: bool,
-    /// Of what the person was shown.
+    /// The digest of what the person was shown.
     pub digest: Option<String>,
     /// Also leave the stage.
     pub finish: bool,
@@ -190,13 +190,13 @@ impl Deliver {
 pub struct Approve {
     pub campaign: BeadId,
     pub stage: Option<String>,
-    /// Of what the person was shown.
+    /// The digest of what the person was shown.
     pub digest: Option<String>,
     pub extra_round: bool,
 }
 
 impl Approve {
-    /// Of the artifact that awaits approval first.
+    /// Approves the earliest artifact that awaits approval.
     pub fn awaited(campaign: &BeadId, digest: &Digest) -> Self {
         let digest = Some(digest.short().to_owned());
         Self { campaign: campaign.clone(), stage: None, digest, extra_round: false }
@@ -271,11 +271,11 @@ pub enum Repair {
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Setup {
-    /// The names of harnesses. None means all.
+    /// The names of harnesses. Empty means all.
     pub agents: Vec<String>,
     pub verifiers: Vec<Verifier>,
     pub prepare: Option<String>,
-    /// Whether to give a second name to each skill whose first is taken.
+    /// Whether to install each skill whose name is taken under an alias.
     pub alias: bool,
     /// `--try`.
     pub trial: bool,

@@ -14,7 +14,7 @@ const MAX_ID_BYTES: usize = 256;
 pub struct SessionId(String);
 
 impl SessionId {
-    /// An id as it was stored. Only a blank one is no id.
+    /// Reads a stored id. `None` if it is blank.
     pub fn stored(text: &str) -> Option<Self> {
         Some(text.trim()).filter(|id| !id.is_empty()).map(|id| Self(id.to_owned()))
     }

@@ -37,7 +37,7 @@ impl Walk {
                 StoredWalkError::Damaged
             }
         })?;
-        // Both become parts of paths.
+        // Stage and artifact names become parts of paths.
         let is_safe =
             |stage: &Stage| is_name(&stage.name) && stage.artifact.as_deref().is_none_or(is_file_name);
         if walk.stages.iter().all(is_safe) { Ok(walk) } else { Err(StoredWalkError::Damaged) }
@@ -230,7 +230,7 @@ pub struct RequestLimits {
     pub summary_max_chars: Option<usize>,
 }
 
-/// Names become git config keys and metadata values, and `bd` would turn the last three into literals.
+/// Names become git config keys and metadata values. `bd` would store `true`, `false` and `null` as JSON.
 pub fn is_name(name: &str) -> bool {
     let plain = name.bytes().all(|byte| byte.is_ascii_lowercase() || byte.is_ascii_digit() || byte == b'-');
     plain

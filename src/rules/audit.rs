@@ -1,4 +1,4 @@
-//! The audit trail against the present state. Whatever went around this program shows up here.
+//! Compares the audit trail with the bead's state, to find changes made by other tools.
 
 use super::moves;
 use crate::model::campaign::{BeadStatus, Campaign, Change, keys};
@@ -46,7 +46,7 @@ pub fn disagreements(campaign: &Campaign) -> Vec<Problem> {
     problems
 }
 
-/// For a writer that has no use for the walk, and so would not notice a later release's.
+/// Refuses a trail or walk from a later release. For writers that do not otherwise read the walk.
 pub fn check_format(campaign: &Campaign) -> Option<Problem> {
     if campaign.trail.is_newer {
         return Some(is_newer(campaign, "audit trail"));
@@ -85,7 +85,7 @@ pub fn drift(campaign: &Campaign) -> Option<Change> {
     expected.missing_from(&campaign.bead)
 }
 
-/// The walk that the campaign is held to. Only one with none pinned depends on the manifest.
+/// The campaign's pinned walk, or the manifest's if none is pinned.
 pub fn walk(
     campaign: &Campaign,
     manifest: impl FnOnce() -> Result<Manifest, Vec<Problem>>,
@@ -96,7 +96,8 @@ pub fn walk(
     }
 }
 
-/// The walk that the trail vouches for. A campaign from the script has none until it first moves.
+/// The stored walk, checked against the trail's digest. A campaign that the shell script started has none
+/// until its first move.
 pub fn pinned_walk(campaign: &Campaign) -> Result<Option<Walk>, Problem> {
     let Some(digest) = campaign.trail.last().and_then(|last| last.digests.walk.as_ref()) else {
         return Ok(None);

@@ -47,7 +47,7 @@ pub fn check_blocks(brief: &Brief, names: &[String]) -> Vec<Problem> {
     BLOCKS.check(brief.source(), names, brief.outline(), "under `brief`, and commit that")
 }
 
-/// All that can be said of a brief with no tracker. The manifest is absent if it is invalid.
+/// Every check of a brief that needs no tracker. `manifest` is `None` if it is invalid.
 pub fn lint(brief: &Brief, manifest: Option<&Manifest>) -> Vec<Problem> {
     let mut problems = brief.flaws.clone();
     if let Some(Status::Other(found)) = brief.status() {
@@ -91,12 +91,12 @@ pub fn check_draft(brief: &Brief, owner: Option<&Campaign>) -> Option<Problem> {
     )
 }
 
-/// False only where both are known and differ.
+/// False only if the campaign and the brief both name a feature, and the names differ.
 pub fn may_belong_to(campaign: &Campaign, brief: &Brief) -> bool {
     campaign.get(keys::FEATURE).zip(brief.feature()).is_none_or(|(recorded, found)| recorded == found)
 }
 
-/// What tells the campaign's brief from others, wherever it lies: its digest, or before `init` its feature.
+/// What identifies the campaign's brief at any path: its digest, or before `init` its feature.
 pub fn identity(campaign: &Campaign) -> Option<String> {
     campaign.get(keys::BRIEF_DIGEST).or_else(|| campaign.get(keys::FEATURE)).map(String::from)
 }
@@ -177,7 +177,7 @@ pub fn check_approved(campaign: &Campaign, brief: &Brief) -> Diagnostics {
     diagnostics
 }
 
-/// The shell script that came before wrote fewer keys.
+/// The warning for a check that cannot run, because the older shell script did not write `key`.
 fn skipped(campaign: &Campaign, key: &str, check: &str, fix: Next) -> Diagnostics {
     let message = format!("{} has no {key}, so nothing checked {check}", campaign.id());
     Diagnostics::warning(Problem::new(Code::CheckSkipped, message, fix))

@@ -8,12 +8,12 @@ use crate::model::id::BeadId;
 use crate::model::problem::{Code, CommandLine, Next, Problem, Who};
 use crate::text::{one_line, shorten, some_of};
 
-/// `bd` takes a fragment for an id. We do not.
+/// Finds the bead with exactly this id. `bd` also accepts part of an id, which we refuse.
 pub fn find(id: &BeadId, shown: &[Bead]) -> Result<Campaign, Problem> {
     if let Some(bead) = shown.iter().find(|bead| bead.id == *id) {
         return Ok(bead.clone().into());
     }
-    // A parent that was asked for in the same call is no guess at its child.
+    // `shown` may hold the bead's parent, whose id is a prefix of `id`. Do not suggest that.
     let is_guess = |bead: &&Bead| bead.id.answers_to(id) && !id.as_str().starts_with(bead.id.as_str());
     let Some(Bead { id: whole, title, .. }) = shown.iter().find(is_guess) else {
         return Err(Problem::new(
@@ -47,7 +47,7 @@ pub fn unlinked(campaign: &Campaign) -> Problem {
     }
 }
 
-/// At most one bead may point at a brief. All who ask are told to withdraw the same ones.
+/// At most one bead may point at a brief. The order is fixed, so every caller withdraws the same ones.
 pub fn check_linked_once(linked: &[Campaign]) -> Vec<Problem> {
     let mut rivals: Vec<&Campaign> = linked.iter().collect();
     rivals.sort_by_key(|it| {
@@ -81,7 +81,7 @@ pub fn already_linked(campaign: &Campaign, fix: Next) -> Problem {
     Problem::new(Code::BriefAlreadyLinked, message, fix)
 }
 
-/// Whether `parent` may govern a campaign, which may be itself or its ancestor. `fix` finds a better one.
+/// Checks `parent` as a campaign's parent. `is_own_descendant` if it is the campaign or is under it.
 pub fn check_parent(parent: &Campaign, is_own_descendant: bool, fix: &Next) -> Vec<Problem> {
     let id = parent.id();
 
@@ -199,7 +199,7 @@ pub fn check_initialized(campaign: &Campaign) -> Option<Problem> {
     (!campaign.is_initialized()).then(|| Problem::new(Code::NotInitialized, message, moves::onward(campaign)))
 }
 
-/// `bd` itself claims and closes beads. A campaign may be deferred and, after `init`, claimed.
+/// Checks the bead's status, which `bd` can change. Open and deferred are fine, as is claimed after `init`.
 pub fn check_live(campaign: &Campaign) -> Option<Problem> {
     let (id, status) = (campaign.id(), &campaign.bead.status);
     let code = match status {
@@ -244,7 +244,7 @@ pub fn check_unfinished(campaign: &Campaign) -> Option<Problem> {
     campaign.is_done().then(|| Problem::new(Code::CampaignClosed, message, moves::log(campaign.id())))
 }
 
-/// A stop holds only `run`. A session that a person starts may still do the work.
+/// A stop blocks only `run`. A session that a person starts may still do the work.
 pub fn check_not_stopped(campaign: &Campaign) -> Option<Problem> {
     let (cause, text) = campaign.trail.stop()?;
     let code = match cause {

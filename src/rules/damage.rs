@@ -1,4 +1,4 @@
-//! Every invariant of a campaign at rest. Whatever went around this program shows up here.
+//! Every invariant of a stored campaign. Changes made by other tools show up here.
 
 use crate::model::brief::{Brief, BriefPath, Status};
 use crate::model::campaign::{Campaign, keys};
@@ -12,9 +12,9 @@ use crate::text::some_of;
 
 pub struct Damage {
     pub agrees_with_trail: bool,
-    /// What stops everything.
-    grave: Diagnostics,
-    /// What needs a repair, and stops no work meanwhile.
+    /// Damage that blocks every command.
+    fatal: Diagnostics,
+    /// Damage that needs a repair but blocks no work.
     minor: Vec<Problem>,
     /// The warning, if all that is wrong with the brief is that this checkout is behind another.
     lag: Option<Problem>,
@@ -24,12 +24,12 @@ pub struct Damage {
 impl Damage {
     pub fn of(facts: &CampaignFacts) -> Self {
         let campaign = &facts.campaign;
-        let grave = Diagnostics::from(audit::disagreements(campaign));
-        let agrees_with_trail = grave.problems.is_empty();
+        let fatal = Diagnostics::from(audit::disagreements(campaign));
+        let agrees_with_trail = fatal.problems.is_empty();
         let mut damage =
-            Self { agrees_with_trail, grave, minor: Vec::new(), lag: None, brief: Diagnostics::default() };
+            Self { agrees_with_trail, fatal, minor: Vec::new(), lag: None, brief: Diagnostics::default() };
         if campaign.pointer().is_some() {
-            damage.grave.refuse(campaigns::check_live(campaign));
+            damage.fatal.refuse(campaigns::check_live(campaign));
             if !campaign.bead.is_closed() {
                 damage.examine_bead(facts);
                 damage.examine_brief(facts);
@@ -42,29 +42,29 @@ impl Damage {
     /// A checkout that is merely behind is no damage to the campaign.
     pub fn for_readers(mut self) -> Diagnostics {
         match self.lag {
-            Some(lag) => self.grave.warn([lag]),
-            None => self.grave.absorb(self.brief),
+            Some(lag) => self.fatal.warn([lag]),
+            None => self.fatal.absorb(self.brief),
         }
-        self.grave.refuse(self.minor);
-        self.grave
+        self.fatal.refuse(self.minor);
+        self.fatal
     }
 
     pub fn for_writers(mut self) -> Diagnostics {
-        self.grave.absorb(self.brief);
-        self.grave
+        self.fatal.absorb(self.brief);
+        self.fatal
     }
 
     fn examine_bead(&mut self, facts: &CampaignFacts) {
         let campaign = &facts.campaign;
         self.minor.extend(campaigns::check_governed(campaign));
         if !campaign.is_initialized() {
-            self.grave.refuse(campaigns::check_producer(campaign, None));
+            self.fatal.refuse(campaigns::check_producer(campaign, None));
             // Not every listing shows the closed children. `init` refuses those too.
-            self.grave.refuse(campaigns::has_children_early(campaign, campaign.open_children().collect()));
+            self.fatal.refuse(campaigns::has_children_early(campaign, campaign.open_children().collect()));
         } else if self.agrees_with_trail {
             match &facts.walk {
-                Ok(walk) => self.grave.refuse(Position::of(campaign, walk).err()),
-                Err(problems) => self.grave.absorb(problems.clone()),
+                Ok(walk) => self.fatal.refuse(Position::of(campaign, walk).err()),
+                Err(problems) => self.fatal.absorb(problems.clone()),
             }
         }
     }
@@ -73,7 +73,7 @@ impl Damage {
         let campaign = &facts.campaign;
         self.lag = lag(campaign, &facts.linked_brief);
         let Some(brief) = self.brief.check(facts.linked_brief.require(campaign)) else { return };
-        // Until the state is put right, there is no telling what status the brief should have.
+        // The brief's expected status is unknown while the state disagrees with the trail.
         if !self.agrees_with_trail {
             return;
         }
@@ -119,12 +119,12 @@ fn lag(campaign: &Campaign, linked_brief: &LinkedBrief) -> Option<Problem> {
 fn is_only_elsewhere(campaign: &Campaign, whereabouts: &Whereabouts) -> bool {
     let is_former_place =
         |path: &BriefPath| campaign.trail.latest_first().any(|record| record.brief == path.as_str());
-    // With our copy the only one left, it was approved in this clone and then deleted.
+    // If only our copy is left, the brief was approved in this clone and then deleted.
     let is_lost = whereabouts.has_copy && whereabouts.elsewhere.is_none() && whereabouts.moved_to.is_none();
     whereabouts.moved_to.as_ref().is_none_or(is_former_place) && !whereabouts.was_committed && !is_lost
 }
 
-/// The campaign's brief, where it has been moved or the pointer has been tampered with.
+/// Other paths that belong to the campaign: where its brief moved to, and where the trail says it is.
 pub fn claimed_briefs(campaign: &Campaign, linked_brief: &LinkedBrief) -> Vec<BriefPath> {
     let restored =
         audit::drift(campaign).and_then(|mut drift| BriefPath::new(&drift.metadata.remove(keys::POINTER)??));
@@ -141,7 +141,7 @@ pub enum Provenance {
     Unknown,
 }
 
-/// Only `init` approves a brief.
+/// The damage of a brief that no campaign points at. Such a brief must be a draft.
 pub fn of_unlinked(brief: &Brief, provenance: Provenance) -> Diagnostics {
     let Some(problem) = briefs::check_draft(brief, None) else { return Diagnostics::default() };
     match provenance {

@@ -19,13 +19,13 @@ pub struct CampaignFacts {
     pub campaign: Campaign,
     pub linked_brief: LinkedBrief,
     pub walk: Result<Walk, Diagnostics>,
-    /// What only the manifest or the other campaigns show to be wrong with this one.
+    /// Problems that show only in the manifest or in other campaigns.
     pub outside_problems: Vec<Problem>,
     /// Accepted artifacts that are gone, and of which there is a copy.
     pub restorable: Vec<Utf8PathBuf>,
-    /// Those of the present stage and the earlier ones.
+    /// The artifacts of the present stage and the earlier ones.
     pub artifacts: Vec<Artifact>,
-    /// Absent until the walk cares about code.
+    /// Absent until the campaign reaches a stage with a worktree or a verifier.
     pub branch: Option<Result<Branch, Problem>>,
     /// The closed campaigns that it depends on, whose work its worktree would lack.
     pub unmerged_dependencies: Vec<BeadId>,
@@ -73,14 +73,15 @@ pub struct Branch {
     pub commit: Commit,
     pub edited: Vec<String>,
     pub untracked: Vec<String>,
-    /// For each of [`landmarks`] that git still has.
+    /// What has changed since each of the [`landmarks`] that git still has.
     pub since: BTreeMap<Commit, Since>,
-    /// Whether it changes any code of the base's. Only asked at a stage that must.
+    /// Whether the branch changes any code. Always true outside a `worktree` stage.
     pub has_own_changes: bool,
-    /// Whether it is what a reviewer or a person sent back, but for the base's changes. Only asked there too.
+    /// Whether the code is as it was sent back, apart from the base's changes. Always false outside a
+    /// `worktree` stage.
     pub is_as_sent_back: bool,
     pub required_merge: Option<RequiredMerge>,
-    /// The worktree is gone, so this is its branch.
+    /// The worktree is missing, so these facts come from the branch alone.
     pub needs_worktree: bool,
 }
 
@@ -88,7 +89,7 @@ pub struct Branch {
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Since {
     pub changed: Vec<String>,
-    /// The latest commit that is neither a clean merge of the base nor adds only accepted files, in words.
+    /// Describes the latest commit of new work. Clean merges and accepted files are not new work.
     pub new_work: Option<String>,
 }
 

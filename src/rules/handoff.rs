@@ -52,12 +52,12 @@ pub struct Facts {
     pub manifest: Result<Manifest, Vec<Problem>>,
     pub brief: Result<Brief, Problem>,
     pub beads: Result<Beads, Problem>,
-    /// Those who saw the interview for a campaign of this brief that was withdrawn.
+    /// The sessions that saw the interview, from a withdrawn campaign of this brief.
     pub earlier_producers: Vec<SessionId>,
 }
 
 pub struct Beads {
-    /// Those that point at the brief.
+    /// The campaigns that point at the brief.
     pub linked: Vec<Campaign>,
     /// The parent, the bead to reuse, and those that it depends on.
     pub shown: Vec<Bead>,
@@ -77,8 +77,8 @@ impl Choices<'_> {
             .then_some(campaign)
     }
 
-    /// This request again, but for an existing campaign and the parent that it has.
-    fn aimed_at(&self, campaign: &Campaign, brief: &Brief) -> Next {
+    /// The same request, aimed at an existing campaign and its parent.
+    fn retargeted(&self, campaign: &Campaign, brief: &Brief) -> Next {
         let parent = campaign.bead.parent_id().unwrap_or(self.parent);
         let decision = if self.keep == Keep::Park { Decision::Park } else { Decision::Continue };
         let request = Handoff {
@@ -121,7 +121,7 @@ pub fn plan(choices: &Choices<'_>, facts: Facts) -> Result<Plan, Diagnostics> {
     Ok(Plan { warnings, ..plan }.unmark(&brief))
 }
 
-/// Checks the user's two judgments, and returns the bead to reuse, if there is one.
+/// Checks the chosen parent, dependencies and bead. Returns the bead to reuse, if any.
 fn check_beads(
     choices: &Choices<'_>,
     session: Option<&SessionId>,
@@ -147,7 +147,7 @@ fn check_beads(
 
     match (beads.linked.as_slice(), brief) {
         ([other], Some(brief)) if Some(other.id()) != target => {
-            diagnostics.refuse([campaigns::already_linked(other, way_past(choices, other, brief))])
+            diagnostics.refuse([campaigns::already_linked(other, fix_for_taken(choices, other, brief))])
         }
         (linked, _) => diagnostics.refuse(campaigns::check_linked_once(linked)),
     }
@@ -188,7 +188,7 @@ fn check_blocker(blocker: &Campaign, above: &[&BeadId], campaign: Option<&BeadId
 }
 
 /// What to do about another campaign that already has the brief.
-fn way_past(choices: &Choices<'_>, other: &Campaign, brief: &Brief) -> Next {
+fn fix_for_taken(choices: &Choices<'_>, other: &Campaign, brief: &Brief) -> Next {
     if !briefs::may_belong_to(other, brief) {
         briefs::other_feature(other, brief)
     } else if other.bead.is_closed() {
@@ -196,11 +196,11 @@ fn way_past(choices: &Choices<'_>, other: &Campaign, brief: &Brief) -> Next {
     } else if other.is_initialized() {
         moves::onward(other)
     } else {
-        choices.aimed_at(other, brief)
+        choices.retargeted(other, brief)
     }
 }
 
-/// A reused bead has this pointer or none.
+/// A reused bead must point at this brief or at none.
 fn check_pointer(campaign: &Campaign, brief: &Brief) -> Vec<Problem> {
     let id = campaign.id();
     match campaign.pointer() {
@@ -220,7 +220,7 @@ fn check_pointer(campaign: &Campaign, brief: &Brief) -> Vec<Problem> {
     }
 }
 
-/// A reused bead has this parent or none.
+/// A reused bead must have the chosen parent or none.
 fn check_present_parent(choices: &Choices<'_>, campaign: &Campaign, brief: &Brief) -> Option<Problem> {
     let (id, wanted) = (campaign.id(), choices.parent);
     let Some(parent) = &campaign.bead.parent else { return campaigns::check_no_other_edge(campaign, wanted) };
@@ -228,7 +228,7 @@ fn check_present_parent(choices: &Choices<'_>, campaign: &Campaign, brief: &Brie
         _ if parent.id == *wanted => return None,
         Some(_) => moves::repair(id, Repair::Reparent { parent: wanted.clone() }).by(Who::Person),
         None if parent.closed => choose_another_bead(),
-        None => choices.aimed_at(campaign, brief),
+        None => choices.retargeted(campaign, brief),
     };
     let message = format!("expected {id} to be under {wanted} or no parent, but it is under {}", parent.id);
     Some(Problem::new(Code::ParentMismatch, message, fix))
@@ -252,8 +252,9 @@ fn create(choices: &Choices<'_>, session: &SessionId, brief: &Brief, mut past: V
     let purpose = choices.purpose.filter(|purpose| !matches!(purpose.trim(), "" | "-"));
     past.retain(|producer| producer != session);
 
-    // `bd` cannot create a deferred bead. So where the handoff takes more writes, the bead starts with
-    // no producer, which `init` refuses, and with this session as a past one in case another finishes.
+    // Parking or adding dependencies takes more than one write. Until the last one the bead has no producer,
+    // so `init` refuses it. This session is stored as a past producer meanwhile, in case another session
+    // finishes the handoff.
     let is_one_write = choices.keep == Keep::Continue && choices.after.is_empty();
     let keys = if is_one_write {
         let past = (!past.is_empty()).then(|| json(&past));

@@ -21,7 +21,7 @@ pub struct Facts<'a> {
     pub not_fresh: Option<Problem>,
     pub root: &'a Utf8Path,
     pub manifest: Result<Manifest, Vec<Problem>>,
-    /// Whether a person stands behind a walk: the caller is one, or it is the committed manifest's.
+    /// Whether a person has vouched for a walk: the caller is a person, or the walk is committed.
     pub is_vouched_for: &'a dyn Fn(&Walk) -> bool,
     pub campaign: &'a Campaign,
     pub linked_brief: &'a LinkedBrief,
@@ -67,7 +67,7 @@ pub fn plan(facts: Facts<'_>) -> Result<Plan, Diagnostics> {
     Ok(enter(Plan::on(campaign, warnings), campaign, brief, &walk, &facts.stamp))
 }
 
-/// The brief of a campaign before `init`. Only the marker excuses one that is already approved.
+/// Checks the brief before `init`. It must be a draft, unless a marker shows an interrupted `init`.
 pub fn check_awaiting_approval(campaign: &Campaign, brief: &Brief) -> Diagnostics {
     let mut diagnostics = briefs::check_feature(campaign, brief);
     diagnostics.refuse(brief.flaws.iter().cloned());
@@ -110,7 +110,7 @@ fn enter(plan: Plan, campaign: &Campaign, brief: &Brief, walk: &Walk, stamp: &St
         .then(Step::Unmark(brief.path.clone()))
 }
 
-/// The record is there. Its own session may ask again, and any consumer may finish what was interrupted.
+/// Repeats a recorded `init`. Its own session may retry, and any fresh one may finish an interrupted run.
 fn repeat(
     campaign: &Campaign,
     brief: Option<&Brief>,

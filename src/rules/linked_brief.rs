@@ -1,4 +1,4 @@
-//! What lies where a campaign points, and the way to its brief if that is not there.
+//! The brief that a campaign points at, or how to get it back if it is missing.
 
 use camino::Utf8PathBuf;
 
@@ -34,7 +34,7 @@ pub struct Whereabouts {
 
 #[derive(Clone, Debug)]
 pub enum Elsewhere {
-    /// In another worktree of this repository, whose path it should have here is `to`.
+    /// At `from`, in another worktree of this repository. It belongs at `to`.
     File { from: Utf8PathBuf, to: Utf8PathBuf },
     /// On another branch, on a remote-tracking one, or in a stash.
     Commit { root: Utf8PathBuf, commit: Commit },
@@ -83,7 +83,7 @@ impl LinkedBrief {
 }
 
 impl Whereabouts {
-    /// Agents run a fix as printed, so one that gives the campaign up is only ever a sentence.
+    /// How to get the brief back. Agents run a fix as printed, so withdrawal is only ever advice.
     pub fn way_to_it(&self, campaign: &Campaign, pointer: &str) -> Next {
         match &self.elsewhere {
             _ if self.has_copy => moves::repair(campaign.id(), Repair::Restore).by(Who::Agent),

@@ -11,7 +11,7 @@ pub enum Phase {
     Damaged,
     Running,
     Paused,
-    /// For a fresh session's `init`.
+    /// Handed off, and waiting for a fresh session's `init`.
     Waiting,
     Parked,
     /// A brief that no campaign points at.
@@ -23,7 +23,7 @@ pub enum Phase {
 }
 
 impl Phase {
-    /// As far as the bead alone tells, which is never of damage or of a merge.
+    /// The phase, judged from the bead alone. Never `Damaged`, `Draft` or `Unmerged`.
     pub fn by_bead(campaign: &Campaign) -> Self {
         match (campaign.is_initialized(), &campaign.bead.status) {
             _ if campaign.is_withdrawn() => Self::Withdrawn,

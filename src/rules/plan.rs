@@ -21,7 +21,7 @@ pub struct Plan {
     /// The bead to update, as it was read. Absent if a step creates it, or none needs it.
     pub bead: Option<Bead>,
     pub steps: Vec<Step>,
-    /// Takes back the steps that came before the first one that commits, if that never lands.
+    /// Undoes the early steps if the plan fails before any step commits.
     pub rollback: Vec<Step>,
     pub warnings: Vec<Problem>,
 }
@@ -50,13 +50,13 @@ pub enum Step {
     KeepCopy(Digest, Arc<str>),
     /// A text that is too long for the trail, and has no other copy.
     KeepText(Digest, Arc<str>),
-    /// Who saw the interview behind a brief that a withdrawal sets free, by its path and its feature.
+    /// Stores the sessions that saw a withdrawn brief's interview, under the brief's path and feature.
     NoteProducers(Vec<String>, Vec<SessionId>),
     Save(Utf8PathBuf, String),
     Discard(Utf8PathBuf),
     /// Starts the campaign's branch at the commit, unless it exists.
     AddWorktree(BeadId, Commit),
-    /// The same for a worktree that is gone. No rollback takes it back.
+    /// Recreates a missing worktree. It is never rolled back.
     RebuildWorktree(BeadId, Commit),
     RemoveWorktree(BeadId),
     /// Only while the branch is at the commit.
@@ -65,7 +65,7 @@ pub enum Step {
         branch: String,
         commit: Commit,
     },
-    /// From the campaign's worktree.
+    /// Runs in the campaign's worktree.
     Push {
         campaign: BeadId,
         remote: String,
@@ -73,7 +73,7 @@ pub enum Step {
         commit: Commit,
     },
     OpenRequest(Proposal),
-    /// Unlike a saved file, it stays if a later step fails.
+    /// Writes a file that, unlike one from `Save`, stays if a later step fails.
     Install(Utf8PathBuf, String),
     MakeLock,
     /// Sets a key of the repository's policy.
@@ -143,8 +143,8 @@ impl Plan {
         Some(bead)
     }
 
-    /// Goes on with `later`, which was planned on [`Self::expected_bead`]. If this plan ends with an
-    /// update and its read-back, that update rides with the first of `later`'s, and both cost one write.
+    /// Appends `later`, which was planned on [`Self::expected_bead`]. If this plan ends with an update and
+    /// its read-back, that update is merged into the first of `later`'s, to save a write.
     pub fn followed_by(mut self, mut later: Self) -> Self {
         let first_update = later.steps.iter_mut().find_map(|step| match step {
             Step::Update(change) => Some(change),
@@ -184,7 +184,7 @@ impl Plan {
         self.then(step)
     }
 
-    /// Checks that the brief is as it was read, but for having `status`.
+    /// Checks that the brief has `status` and is otherwise unchanged.
     pub fn read_brief(self, brief: &Brief, status: &Status) -> Self {
         let text = if brief.is(status) { brief.text.as_str().into() } else { brief.text_with(status).into() };
         self.then(Step::ReadBrief(brief.path.clone(), text))

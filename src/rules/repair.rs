@@ -78,7 +78,7 @@ impl Repairer<'_> {
             );
             let Diagnostics { problems, warnings } = briefs::check_digest(campaign, brief);
             diagnostics.refuse(problems.into_iter().map(|problem| problem.fixed_by(restore.clone())));
-            // With no digest to compare, all that makes this a move is that the old file is gone.
+            // With no digest to compare, this counts as a move only if the old file is gone.
             if !warnings.is_empty() && linked_brief.found().is_some_and(|old| old.path != brief.path) {
                 diagnostics.check((self.require_person)("replacing a brief that has no recorded digest"));
             }
@@ -269,7 +269,7 @@ impl Repairer<'_> {
     }
 }
 
-/// A new record must not vouch for state that was forged, or that only a later release understands.
+/// Refuses to append to a trail that disagrees with the state, or that a later release wrote.
 fn check_writable(campaign: &Campaign) -> Vec<Problem> {
     audit::check_format(campaign).map_or_else(|| audit::disagreements(campaign), |newer| vec![newer])
 }
@@ -288,7 +288,7 @@ pub fn check_entered(campaign: &Campaign) -> Diagnostics {
     diagnostics
 }
 
-/// Sets a brief back to draft that was approved by hand, or by an `init` that never finished.
+/// Sets a brief back to draft after a hand edit or an unfinished `init` approved it.
 pub fn redraft(brief: &Brief, linked: &[Campaign]) -> Result<Plan, Diagnostics> {
     let owners =
         linked.iter().filter(|campaign| campaign.is_initialized() && briefs::may_belong_to(campaign, brief));

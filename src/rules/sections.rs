@@ -120,7 +120,7 @@ impl SectionKind {
     }
 }
 
-/// Names that the document satisfies as it is, if it has a section that `required` does not list.
+/// A list of headings that the document satisfies as it is, if it has any that `required` lacks.
 fn own_names(text: &str, required: &[String], outline: &Outline) -> Option<Vec<String>> {
     let mut own = outline.filled_titles(text);
     own.retain(|title| !title.contains(char::is_control));

@@ -112,7 +112,7 @@ pub fn rank(brief: &Brief, beads: &[Bead]) -> Discovery {
             && !is_rival
             && campaigns::check_parent(&Campaign::from((*bead).clone()), false, &moves::status()).is_empty()
     });
-    // Where the like of this work is filed says more than an epic's own title.
+    // An epic that already holds similar work is a better parent than its title alone suggests.
     for (epic, score, evidence) in &mut candidates {
         if let Some(child) = duplicates.iter().find(|duplicate| duplicate.parent.as_ref() == Some(&epic.id)) {
             *score = 1.0 - (1.0 - *score) * (1.0 - child.score);
@@ -145,7 +145,7 @@ type Terms = BTreeMap<String, String>;
 
 struct Description {
     title: Terms,
-    /// The title's too.
+    /// Includes the title's terms.
     text: Terms,
 }
 
@@ -219,9 +219,9 @@ impl<'a> Rarity<'a> {
         )
     }
 
-    /// The cosine of the two, and the words that they share, the rarest first.
+    /// The cosine similarity, and the shared words, rarest first.
     fn overlap<'t>(&self, wanted: &'t Terms, found: &Terms) -> (f64, Vec<&'t str>) {
-        // A fourth root flattens much as a logarithm does, and spares every run loading libm.
+        // A fourth root damps the weight much as a logarithm would, without linking libm.
         let weight = |stem: &str| {
             ((self.beads + 1.0) / (self.beads_with.get(stem).unwrap_or(&0.0) + 1.0)).sqrt().sqrt()
         };

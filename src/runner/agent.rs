@@ -1,4 +1,4 @@
-//! Who works: a harness that we know, or the user's own command.
+//! An agent: a known harness, or the user's own command.
 
 use std::time::Duration;
 
@@ -102,7 +102,7 @@ impl AgentCommand {
         self.variables.iter().fold(cleared, |program, (name, value)| program.env(name, Some(value)))
     }
 
-    /// As a shell would take it.
+    /// The command as a shell line, for `--dry-run`.
     pub fn line(&self) -> String {
         let assignments = self.variables.iter().map(|(name, value)| format!("{name}={}", quote(value)));
         let start = assignments.chain([self.program.to_owned()]).collect::<Vec<_>>().join(" ");

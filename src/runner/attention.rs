@@ -11,7 +11,7 @@ use crate::text::json;
 
 const TIMEOUT: std::time::Duration = std::time::Duration::from_secs(30);
 
-/// What the person was last told of, so that no later run tells them again.
+/// Holds the last notification, so that no later run repeats it.
 const TOLD_FILE: &str = "told";
 
 pub fn tell(run: &Run<'_>, repo: &Repo, command: &str, standing: &Standing) {

@@ -1,4 +1,4 @@
-//! Who works on a stage, and with which model.
+//! Chooses the agent and the model for each stage.
 
 use std::collections::BTreeMap;
 
@@ -14,7 +14,7 @@ use crate::model::problem::{Code, Diagnostics, Next, Problem, Who};
 use crate::model::walk::{Stage, Walk};
 use crate::rules::attempts::Limits;
 
-/// Policy, with the command line laid over it.
+/// Policy, overridden by the command line.
 #[derive(Clone, Debug)]
 pub struct Casting {
     pub policy: RunPolicy,
@@ -52,7 +52,7 @@ impl Casting {
         })
     }
 
-    /// The same, if it can be started.
+    /// The stage's agent, if it is installed.
     pub fn installed_agent(&self, stage: &str) -> Result<&Agent, Problem> {
         let agent = self.agent(stage)?;
         match agent.harness() {

@@ -10,7 +10,7 @@ use crate::model::problem::Problem;
 
 const FIRST_BACKOFF: Duration = Duration::from_secs(10);
 const MAX_BACKOFF: Duration = Duration::from_secs(15 * 60);
-/// A later reset is tried for anyway, in case the person has raised the limit.
+/// Retry after this long even if the limit ends later, in case the person has raised it.
 const MAX_WAIT: Duration = Duration::from_secs(6 * 3600);
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -1,7 +1,7 @@
 //! Lets the read-back of one operation serve as the first read of the next.
 //!
-//! Each of our writers announces itself before it writes, so a bead that was read under the
-//! campaign's lock is current until another process does. A read-back always goes to the tracker.
+//! Our writers announce each write first, so a bead read under the campaign's lock stays current until
+//! another process announces one. A read-back always goes to the tracker.
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
@@ -14,7 +14,7 @@ use crate::model::campaign::{Bead, Change, NewCampaign};
 use crate::model::id::BeadId;
 use crate::model::problem::Problem;
 
-/// `bd` itself announces nothing, so what it may have changed is never trusted for long.
+/// Changes made with `bd` directly are not announced, so a cached bead expires.
 const MAX_AGE: Duration = Duration::from_secs(10);
 
 /// One campaign's bead, as it was last read.
@@ -38,7 +38,7 @@ impl Memory {
         Box::new(Remembering { tracker, memory: self.clone() })
     }
 
-    /// The next read may be answered from memory. Any later one follows a write or a slow gate.
+    /// Lets the next read, and only that one, come from the cache. Later reads follow a write or a slow gate.
     pub fn allow_one_answer(&self) {
         self.state().may_answer = true;
     }

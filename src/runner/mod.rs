@@ -103,7 +103,7 @@ pub fn run(
             preview::show(&run, &workspace, &casting, rows)
         };
     }
-    // From before the first read, so that no change can fall between.
+    // Listen before the first read, so that no change is missed.
     let changes = Changes::listen(&workspace.repo.state_folder());
     let rows = survey::first(&run, &workspace)?;
     preflight::check(&run, &workspace, &casting, &rows)?;

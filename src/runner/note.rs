@@ -18,7 +18,7 @@ use crate::text::json;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Note {
-    /// Of the attempt's record, in case the tracker was reset and its number is used again.
+    /// With `time`, identifies the attempt's record even if a reset tracker reuses the number.
     number: usize,
     time: String,
     pub end: End,
@@ -27,7 +27,7 @@ pub struct Note {
     pub start_commit: Option<Commit>,
     /// Whether what it left in the worktree has been committed or set aside.
     pub is_tidied: bool,
-    /// Why it could not be committed.
+    /// Why the attempt's work could not be committed.
     pub commit_fault: Option<Fault>,
     pub error: String,
     pub denials: Vec<Denial>,
@@ -56,7 +56,7 @@ impl Note {
     }
 
     pub fn read(folder: &RunFolder, attempt: &Attempt<'_>) -> Option<Self> {
-        // One that is there and cannot be read was still written, so its agent did start.
+        // An unreadable note was still written, so its agent did start.
         match serde_json::from_str::<Self>(&folder.read(&file_name(attempt.number))?) {
             Ok(note) => (note.time == attempt.time).then_some(note),
             Err(_) => Some(Self::new(attempt, Ending::Interrupted)),

@@ -1,4 +1,4 @@
-//! What a harness's events have said so far, and what that makes of its timers and its end.
+//! The state built from a harness's events. It decides the idle timeout and how the attempt ended.
 
 use std::collections::HashSet;
 use std::os::unix::process::ExitStatusExt;
@@ -80,7 +80,7 @@ impl Observation {
     pub fn silence_limit(&self, idle_timeout: Option<Duration>) -> Option<Duration> {
         match (self.is_turn_over, self.background_tasks) {
             (true, 0) => Some(idle_timeout.map_or(EXIT_TIMEOUT, |idle| idle.min(EXIT_TIMEOUT))),
-            // A server that it left running would keep it for ever.
+            // A background task may be a server that never ends, so the idle timeout still applies.
             (true, _) => idle_timeout,
             (false, 0) if self.open_calls.is_empty() => idle_timeout,
             (false, _) => None,
@@ -96,7 +96,7 @@ impl Observation {
         self.session_total.since(earlier)
     }
 
-    /// Whether the agent ran its course. Only the gates say whether it did the work.
+    /// How the attempt ended. Only the gates say whether it did the work.
     pub fn ending(&self, exit: Exit, is_harness: bool) -> Ending {
         match (exit, self.failure.as_ref().map(|failure| failure.kind)) {
             (Exit::Stopped(Ending::Overtaken), _) => Ending::Overtaken,

@@ -1,4 +1,4 @@
-//! What the person must hear while they are still at the terminal.
+//! The checks and warnings before a run starts, while the person is still at the terminal.
 
 use std::collections::BTreeSet;
 
@@ -40,7 +40,7 @@ pub fn check(
     let ahead = movable.flat_map(Row::stages_left).map(|(_, stage)| stage);
     let of_new_campaigns = if run.options.watch { &of_manifest[..] } else { &[] };
     let mut agents: Vec<&Agent> = Vec::new();
-    // A stage that delivers seldom needs an agent, and finds out for itself when it does.
+    // A stage that delivers seldom needs an agent, so its agent is checked only when it does.
     for stage in ahead.chain(of_new_campaigns.iter().copied()).filter(|stage| !stage.has(&Gate::Delivered)) {
         let agent = if workspace.dry_run {
             casting.agent(&stage.name)

@@ -1,4 +1,4 @@
-//! What the runner tells whoever shows it, and the words that it asks for in return.
+//! The interface between the runner and the command line: progress events, prompts and results.
 
 use camino::{Utf8Path, Utf8PathBuf};
 use jiff::Timestamp;
@@ -70,7 +70,7 @@ pub enum Progress<'a> {
         stage: &'a str,
         command: &'a str,
     },
-    /// The runner can do no more for the campaign, for now. It may have said the same before.
+    /// The runner can do no more for the campaign now. `is_news` is false if this was reported before.
     Rests {
         standing: &'a Standing,
         is_news: bool,
@@ -105,7 +105,7 @@ pub struct Standing {
     pub next: Option<Next>,
     /// The file that waits for the person's approval.
     pub to_approve: Option<Utf8PathBuf>,
-    /// Those that count against a limit.
+    /// The attempts that count against a limit.
     pub attempts: usize,
     pub usage: Total,
     /// The number of the trail's next record, which tells one wait for a person from the next.

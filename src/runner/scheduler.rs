@@ -19,14 +19,14 @@ use crate::model::problem::{Code, Next, Problem};
 
 const TICK: Duration = Duration::from_millis(100);
 
-/// Within these limits, a watch keeps the tracker busy for a thirtieth of the time. The upper one is
-/// for a survey that was slow only because it had to wait its turn.
+/// A watch waits `IDLE_TO_BUSY` times as long as its last survey took, within these limits. The upper limit
+/// covers a survey that was slow only because the tracker was busy.
 const MIN_SURVEY_INTERVAL: Duration = Duration::from_secs(10);
 const MAX_SURVEY_INTERVAL: Duration = Duration::from_secs(90);
 const IDLE_TO_BUSY: u32 = 30;
 const FETCH_INTERVAL: Duration = Duration::from_secs(120);
 
-/// A watch tries again what a person may have fixed, or what may have passed, less and less often.
+/// A watch retries a refused or failed campaign, doubling the delay between these limits.
 const FIRST_RETRY: Duration = Duration::from_secs(5);
 const MAX_RETRY: Duration = Duration::from_secs(15 * 60);
 
@@ -34,7 +34,7 @@ struct Entry {
     row: Row,
     state: State,
     retry_delay: Duration,
-    /// What kept its last turn from going on, if that was no fault of the campaign's.
+    /// The failures of tools or agents that ended its last turn.
     failures: Vec<Problem>,
     reported: Option<Standing>,
 }
@@ -46,9 +46,9 @@ enum State {
     Working {
         is_outdated: bool,
     },
-    /// Until it changes.
+    /// Idle until the campaign changes.
     Resting,
-    /// Until then, or until it changes. Only a hold keeps a run going that does not watch.
+    /// Idle until `at`, or until the campaign changes. Without `--watch`, only a held one is retried.
     Retrying {
         at: Timestamp,
         is_held: bool,
@@ -84,10 +84,10 @@ pub fn run(run: &Run<'_>, repo: &Repo, policy: &RunPolicy, mut changes: Changes,
             next_survey: Instant::now() + 2 * MIN_SURVEY_INTERVAL,
             next_fetch: Instant::now() + FETCH_INTERVAL,
         };
-        rows.into_iter().for_each(|row| scheduler.take_in(row));
+        rows.into_iter().for_each(|row| scheduler.update_row(row));
         let mut was_busy = true;
         loop {
-            changes.take().iter().for_each(|id| scheduler.hear_of(id));
+            changes.take().iter().for_each(|id| scheduler.on_change(id));
             if scheduler.is_watching && Instant::now() >= scheduler.next_survey {
                 scheduler.survey();
             }
@@ -128,7 +128,7 @@ impl Entry {
 
 impl Scheduler<'_, '_> {
     /// Acts on a fresh reading of a campaign.
-    fn take_in(&mut self, row: Row) {
+    fn update_row(&mut self, row: Row) {
         let (id, can_move) = (row.id().clone(), row.can_move);
         let known = self.entries.remove(&id);
         let state = match &known {
@@ -155,7 +155,7 @@ impl Scheduler<'_, '_> {
     }
 
     /// Another process has changed `id`.
-    fn hear_of(&mut self, id: &BeadId) {
+    fn on_change(&mut self, id: &BeadId) {
         match self.entries.get_mut(id) {
             Some(entry) => entry.wake(),
             None if self.run.options.campaigns == Selection::All => self.next_survey = Instant::now(),
@@ -166,7 +166,7 @@ impl Scheduler<'_, '_> {
 
     fn wake_dependents(&mut self, id: &BeadId) {
         for entry in self.entries.values_mut() {
-            // One that is at work may be about to find that it must wait.
+            // Wake a busy dependent too: it may have read the old state, and be about to wait.
             if entry.row.blockers.contains(id) && (entry.row.is_waiting || entry.is_busy()) {
                 entry.wake();
             }
@@ -185,7 +185,7 @@ impl Scheduler<'_, '_> {
         self.next_survey =
             Instant::now() + (start.elapsed() * IDLE_TO_BUSY).clamp(MIN_SURVEY_INTERVAL, MAX_SURVEY_INTERVAL);
         match read {
-            Ok(rows) => rows.into_iter().for_each(|row| self.take_in(row)),
+            Ok(rows) => rows.into_iter().for_each(|row| self.update_row(row)),
             Err(problem) => self.run.frontend.warn(&problem),
         }
     }
@@ -253,7 +253,7 @@ impl Scheduler<'_, '_> {
                 (standing.because(Outcome::Waiting, problem), entry.retry_later())
             }
             Halt::Unavailable(problem) => {
-                // What is at work may finish, but a night of failing starts would help no one.
+                // Let running turns finish, but stop watching: every later start would fail too.
                 self.is_watching = false;
                 entry.failures.push(problem.clone());
                 (standing.because(Outcome::NeedsPerson, problem), State::Resting)

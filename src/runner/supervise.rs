@@ -14,7 +14,7 @@ use crate::model::attempt::Ending;
 use crate::model::session::SessionId;
 
 /// How often the activity is shown, and the campaign looked at.
-const GLANCE: Duration = Duration::from_millis(100);
+const CHECK_INTERVAL: Duration = Duration::from_millis(100);
 
 pub struct Supervision<'a> {
     pub command: &'a AgentCommand,
@@ -52,7 +52,7 @@ impl Supervision<'_> {
         let (mut observation, mut lines) = (Observation::default(), Lines::default());
         let (mut stopped_for, mut error) = (None, String::new());
         let start = Instant::now();
-        let (mut last_output, mut last_glance) = (start, start);
+        let (mut last_output, mut last_check) = (start, start);
 
         let program = command.program(timeout).input(prompt).kept_holding(run_lock);
         let ended = program.watch(|event| {
@@ -67,17 +67,17 @@ impl Supervision<'_> {
                     _ => error = last_line(chunk).unwrap_or_else(|| std::mem::take(&mut error)),
                 }
             }
-            if stopped_for.is_none() && last_glance.elapsed() >= GLANCE {
+            if stopped_for.is_none() && last_check.elapsed() >= CHECK_INTERVAL {
                 observation.activity.take().inspect(|activity| supervisor.show(activity));
                 observation.session.iter().for_each(|session| supervisor.began(session));
-                // Looking may take a while, in which output waits unread. So silence is judged first.
+                // Check for silence first: reading the tracker takes time, during which output waits unread.
                 if observation.silence_limit(idle_timeout).is_some_and(|limit| last_output.elapsed() > limit)
                 {
                     stopped_for = Some(Ending::Idle);
                 } else if supervisor.is_overtaken() {
                     stopped_for = Some(Ending::Overtaken);
                 }
-                last_glance = Instant::now();
+                last_check = Instant::now();
             }
             if stopped_for.is_some() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
         });

@@ -22,7 +22,7 @@ pub struct Row {
     pub can_move: bool,
     /// The beads that it depends on.
     pub blockers: Vec<BeadId>,
-    /// Whether only they hold it up.
+    /// Whether it waits only for `blockers`.
     pub is_waiting: bool,
     /// Absent once it is over.
     pub walk: Option<Walk>,

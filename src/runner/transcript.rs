@@ -10,7 +10,7 @@ const TAIL_BYTES: usize = 64 << 10;
 /// A failure to write it loses nothing but the transcript, so it never ends an attempt.
 pub struct Transcript {
     file: File,
-    /// How much has been offered, kept or not.
+    /// The bytes received so far, including any that were dropped.
     length: u64,
     tail: VecDeque<u8>,
 }

@@ -1,4 +1,4 @@
-//! When a heading's title is a required name, and when it only comes close.
+//! Matches headings against required names, and detects near misses.
 
 /// `Part 2 — (b)` is as much numbering as anyone writes.
 const MAX_NUMBERING_WORDS: usize = 4;

@@ -1,4 +1,4 @@
-//! Markdown that is within the limit on size, and would still cost the parser too much.
+//! Limits on Markdown that is small enough to read but too costly to parse.
 
 use super::lines;
 
@@ -38,7 +38,7 @@ const IS_MARKUP: [bool; 256] = {
 #[derive(Default)]
 struct Nesting {
     markers: usize,
-    /// How far in the last one ends.
+    /// The column at which the last marker ends.
     columns: usize,
 }
 

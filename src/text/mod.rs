@@ -62,7 +62,7 @@ fn last_line(text: &str) -> &str {
     text.rsplit(['\n', '\r']).next().unwrap_or_default().trim_start_matches(BOM)
 }
 
-/// By its byte-order mark or, without one, by the zero beside its first character.
+/// Detects UTF-16 by its byte-order mark or, without one, by the zero beside its first character.
 pub fn is_utf16(bytes: &[u8]) -> bool {
     matches!(bytes, [0xff, 0xfe, ..] | [0xfe, 0xff, ..] | [0, ..] | [_, 0, ..])
 }

@@ -37,7 +37,7 @@ pub fn render(page: TextRenderer<'_>, report: &Report, assignment: &Assignment) 
         let place = part.file.map_or("the output of this command with --json", Utf8Path::as_str);
         section(&part.title, &format!("Too long to show here. Read all of it in {place}"))
     };
-    // Every part that is still to come has room for its pointer at least.
+    // Reserve room for at least a pointer to each later part.
     let mut reserved = ending.len() + parts.iter().map(|part| pointer(part).len()).sum::<usize>();
     for part in &parts {
         let (whole, pointer) = (section(&part.title, &part.text), pointer(part));
@@ -72,7 +72,7 @@ pub fn header(page: TextRenderer<'_>, report: &Report, assignment: &Assignment) 
         ])
 }
 
-/// What a session must know first comes first, since that decides what gets the room.
+/// The parts, most important first, since later ones may not fit.
 pub fn parts<'a>(report: &Report, assignment: &'a Assignment) -> Vec<Part<'a>> {
     let Assignment {
         feedback, findings, findings_file, brief_changes, brief_file, content, artifacts, ..

@@ -7,7 +7,7 @@ use unicode_width::UnicodeWidthStr;
 use crate::cli::terminal::{FAINT, Terminal, escape_controls, pad};
 
 const GAP: &str = "  ";
-/// Less of a title says too little.
+/// A title is never cut shorter than this.
 const MIN_TITLE_WIDTH: usize = 16;
 /// One long cell must not push every other line's cells aside.
 const MAX_WIDTH: usize = 44;
@@ -23,13 +23,13 @@ pub enum Fit {
 
 #[derive(Clone, Copy)]
 pub struct Column {
-    /// With none in any column, there is no line of headings.
+    /// Empty for a column with no heading.
     pub heading: &'static str,
     pub style: Style,
     pub fit: Fit,
 }
 
-/// The widths that suit some lines. A column that is empty in all of them has none.
+/// Column widths fitted to some lines. A column that is empty in every line has width 0.
 pub struct Layout<const N: usize> {
     terminal: Terminal,
     columns: [Column; N],
@@ -61,7 +61,7 @@ impl<const N: usize> Layout<N> {
         self.widths.iter().filter(|&&width| width > 0).map(|width| GAP.len() + width).sum()
     }
 
-    /// The last column of the terminal stays free, since some wrap a line that fills it.
+    /// How many columns too wide a line is. The last one stays free, since some terminals wrap a full line.
     fn excess(&self) -> usize {
         self.terminal.width.map_or(0, |room| (self.width() + 1).saturating_sub(room))
     }

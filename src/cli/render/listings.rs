@@ -58,7 +58,7 @@ pub fn log(
     text + &total_spent(records.iter().map(|it| &it.record)).map(|it| it + "\n").unwrap_or_default()
 }
 
-/// Of the attempts that ended among `records`.
+/// The total spent by the attempts that ended among `records`.
 pub fn total_spent<'a>(records: impl Iterator<Item = &'a Record>) -> Option<String> {
     let ends = records.filter_map(|it| if let Event::AttemptEnd(end) = &it.event { Some(end) } else { None });
     let Spent { attempts, usage } = ends.map(Spent::from).reduce(Add::add)?;

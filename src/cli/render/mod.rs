@@ -1,4 +1,4 @@
-//! How one caller is answered: in which form, and with commands that will run where they are.
+//! Renders an outcome as text, JSON or annotations, with commands that run from the caller's folder.
 
 mod annotations;
 pub mod assignment;
@@ -52,7 +52,7 @@ impl<'a> Renderer<'a> {
                 (json::render(&usage::operation(args), &outcome, &self), String::new())
             }
             Some(Format::Github) => (annotations::render(&outcome, &self), String::new()),
-            // What a checker finds is its output, and not a failure to run.
+            // The findings of `lint` and `check` are their output, so they go to stdout.
             Some(Format::Text) if exit <= Exit::Refused => {
                 let (summary, diagnostics) = outcome::render(&outcome, &self);
                 (diagnostics + &summary, String::new())

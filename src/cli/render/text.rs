@@ -25,13 +25,13 @@ impl TextRenderer<'_> {
         self.terminal.paint(Style::new(), text)
     }
 
-    /// From the reader's folder, where the file is inside it.
+    /// `path` relative to the current folder, if it is inside it.
     pub fn path(self, path: &Utf8Path) -> String {
         let here = self.renderer.invocation.cwd.canonicalize_utf8().ok();
         here.and_then(|here| path.strip_prefix(here).ok()).unwrap_or(path).to_string()
     }
 
-    /// Anyone's text, with each line indented and wrapped. A long word, such as a path, stays whole.
+    /// Untrusted text, escaped, indented and wrapped. A long word, such as a path, stays whole.
     pub fn paragraphs(self, text: &str, indent: &str) -> String {
         let options = textwrap::Options::new(
             self.terminal.width.map_or(usize::MAX, |it| it.clamp(MIN_PROSE_WIDTH, MAX_PROSE_WIDTH) - 1),
@@ -44,7 +44,7 @@ impl TextRenderer<'_> {
         text.lines().map(|line| format!("{}\n", wrapped(line).trim_end())).collect()
     }
 
-    /// A line for each name that has a value, and more for a value with several.
+    /// A table of names and values. It skips absent values, and gives each line of a value its own row.
     pub fn table<'v>(self, rows: impl IntoIterator<Item = (&'v str, Option<&'v str>)>) -> String {
         let lines = rows.into_iter().flat_map(|(name, value)| {
             std::iter::once(name).chain(std::iter::repeat("")).zip(value.unwrap_or_default().lines())

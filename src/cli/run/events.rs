@@ -91,7 +91,7 @@ pub fn reason(standing: &Standing, name: impl FnOnce(&Utf8Path) -> String) -> Op
     Some(rest.map_or_else(|| message.clone(), |rest| format!("it {rest}")))
 }
 
-/// The engine's own sentences are for a session that has just made the move.
+/// Describes a move. The engine's own summary is addressed to the session that made the move.
 fn moved(report: &Report, is_back: bool) -> Option<String> {
     let stage = report.stage.as_deref().unwrap_or_default();
     match &report.details {

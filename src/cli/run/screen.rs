@@ -20,7 +20,7 @@ use crate::text::{duration, one_line};
 
 const REDRAW: Duration = Duration::from_millis(250);
 
-/// Below this width the agent and its model give way to what it is doing.
+/// Below this width, the agent and model are left out to make room for the activity.
 const WIDE: usize = 90;
 
 type Rows = Arc<Mutex<BTreeMap<BeadId, Row>>>;
@@ -43,7 +43,7 @@ struct Row {
     /// The agent at work, and when it began.
     attempt: Option<(String, Instant)>,
     activity: String,
-    /// Set while it rests.
+    /// Set while the campaign is idle.
     style: Option<Style>,
 }
 
@@ -145,7 +145,7 @@ fn lock(rows: &Rows) -> MutexGuard<'_, BTreeMap<BeadId, Row>> {
     rows.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-/// Those at work come first, and the table takes half of the window at most.
+/// Active campaigns come first, and the table takes at most half of the window.
 fn table(rows: &BTreeMap<BeadId, Row>, terminal: Terminal, height: usize) -> String {
     let mut rows: Vec<_> = rows.iter().collect();
     rows.sort_by_key(|(_, row)| row.style.is_some());

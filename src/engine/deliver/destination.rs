@@ -1,4 +1,4 @@
-//! Looking at each place that the work is to reach. Without a grant, nothing off this machine.
+//! Reads the state of each place that a delivery writes to. Without a grant, no remote is contacted.
 
 use std::collections::BTreeMap;
 
@@ -34,7 +34,7 @@ pub fn look(
         }
         return Ok(Destination::of(tip));
     }
-    // What is recorded as published may be asked about again with no grant.
+    // Repeating a recorded publication needs no grant, so it must not contact the remote.
     if let Some(recorded) = checked.recorded.filter(|_| mode.publishes()) {
         return Ok(Destination::of(recorded.commit));
     }
@@ -78,7 +78,7 @@ pub fn look(
     Ok(destination)
 }
 
-/// The words of the summary, which may be given now or kept in a file.
+/// The full summary, from this request or from the kept copy.
 pub fn summary(repo: &Repo, checked: &CheckedDelivery<'_>, words: &Description) -> Text {
     match checked.summary {
         Some(given) if Text::new(given) == words.summary => Text::Inline(given.to_owned()),
@@ -130,7 +130,7 @@ fn commit_to_ship(
     tested: &[&Commit],
 ) -> Result<Commit, Problem> {
     let tip = &checked.branch.commit;
-    // A signed merge is a different commit each time that it is made.
+    // Reuse a merge that was tested: signing it again would give a different commit.
     for &commit in tested {
         if git.parents(commit)?.iter().eq([onto, tip]) {
             return Ok(commit.clone());

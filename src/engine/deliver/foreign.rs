@@ -1,4 +1,4 @@
-//! Finding the commits that would go along with a delivery, and that the campaign did not make.
+//! Finds foreign commits: those that a delivery would include but the campaign did not make.
 
 use std::collections::{BTreeMap, HashSet};
 
@@ -9,7 +9,7 @@ use crate::model::problem::Problem;
 use crate::rules::stages::deliver::CheckedDelivery;
 use crate::rules::stages::deliver::foreign::{Foreign, Replay};
 
-/// Those that a push of `commit` would publish. `heads` has the remote's branches.
+/// The foreign commits that a push of `commit` would publish. `heads` has the remote's branches.
 pub fn unpublished(
     repo: &Repo,
     checked: &CheckedDelivery<'_>,
@@ -18,49 +18,49 @@ pub fn unpublished(
 ) -> Result<Option<Foreign>, Problem> {
     let (git, base, tip) = (repo.git(), checked.base, &checked.branch.commit);
     let mut public: Vec<Commit> = heads.values().cloned().collect();
-    // A request from a fork is against the project that the base tracks, which has the base's commits.
+    // With a fork, the request targets the base's upstream, whose commits are public too.
     if checked.delivery.mode.forge().is_some()
         && let Some((name, upstream)) = git.base_tips(base, checked.remote)?.upstream
         && !name.starts_with(&format!("{}/", checked.remote))
     {
         public.push(upstream);
     }
-    let mut travelling = git.commits_in(commit, &public)?;
-    travelling.retain(|entry| !(entry.commit == *commit && entry.parents.get(1) == Some(tip)));
-    among(repo, checked, travelling, heads.get(base))
+    let mut outgoing = git.commits_in(commit, &public)?;
+    outgoing.retain(|entry| !(entry.commit == *commit && entry.parents.get(1) == Some(tip)));
+    foreign_among(repo, checked, outgoing, heads.get(base))
 }
 
-/// Those that a merge would put back into the base after they were taken out of it.
+/// The commits that were removed from the base, and that a merge would put back.
 pub fn dropped(repo: &Repo, checked: &CheckedDelivery<'_>) -> Result<Option<Foreign>, Problem> {
     let git = repo.git();
     let tips = git.base_tips(checked.base, checked.remote)?;
     let Some(local) = &tips.local else { return Ok(None) };
-    let travelling = git.commits_in(&checked.branch.commit, tips.all())?;
-    let found = among(repo, checked, travelling, Some(local))?;
+    let outgoing = git.commits_in(&checked.branch.commit, tips.all())?;
+    let found = foreign_among(repo, checked, outgoing, Some(local))?;
     match found.as_ref().and_then(|foreign| foreign.commits.first()) {
-        // After `git pull --rebase` the base still has each of them. A squash may have been made to hide one.
+        // A rebase keeps each patch, so nothing was removed. A squash may have been meant to hide one.
         Some(latest) if git.has_every_patch(local, &latest.commit)? => Ok(None),
         _ => Ok(found),
     }
 }
 
-/// `travelling` has the latest commit first. `base` is the base as the destination has it.
-fn among(
+/// Picks the foreign commits from `outgoing`, latest first. `base` is the destination's base tip.
+fn foreign_among(
     repo: &Repo,
     checked: &CheckedDelivery<'_>,
-    travelling: Vec<LogEntry>,
+    outgoing: Vec<LogEntry>,
     base: Option<&Commit>,
 ) -> Result<Option<Foreign>, Problem> {
     let own_commits = own_commits(repo, checked)?;
     let (own, commits): (Vec<_>, Vec<_>) =
-        travelling.into_iter().partition(|entry| own_commits.contains(&entry.commit));
+        outgoing.into_iter().partition(|entry| own_commits.contains(&entry.commit));
     let Some(earliest) = commits.last() else { return Ok(None) };
     let onto = base.or(earliest.parents.first());
     let replay = replay(repo.git(), &checked.branch.commit, &own, &commits, onto)?;
     Ok(Some(Foreign { commits, replay }))
 }
 
-/// Whatever the base has ever held is not the campaign's, unless it was made on the campaign's branch.
+/// The campaign's commits: those made on its branch, and any that the base has never held.
 fn own_commits(repo: &Repo, checked: &CheckedDelivery<'_>) -> Result<HashSet<Commit>, Problem> {
     let git = repo.git();
     let mut of_the_base = git.past_tips(checked.base)?;

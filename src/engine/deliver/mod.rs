@@ -26,7 +26,7 @@ use crate::rules::plan::Plan;
 use crate::rules::stages::advance::rebuild;
 use crate::rules::stages::deliver::{self, CheckedDelivery, Destination};
 
-/// How often the base may move under a test before we give up for now.
+/// The most test runs in one delivery. Each move of the base during a test costs another.
 const MAX_TESTS: usize = 3;
 
 pub fn run(workspace: &Workspace, caller: &Caller, request: &Deliver) -> Outcome {
@@ -120,7 +120,7 @@ impl Shipping<'_> {
     fn ship(mut self, mut writer: Writer<'_>, plan: Plan, evidence: Vec<Evidence>) -> Outcome {
         let Observed { facts, policy, .. } = self.observed;
         writer.apply(Plan { steps: Vec::from_iter(rebuild(facts)), ..Plan::default() })?;
-        // The user's hook needs what `prepare` installs, and git checks only the submodules that are there.
+        // The `pre-push` hook needs what `prepare` installs, and git checks only checked-out submodules.
         if self.destination.remote == Some(Ancestry::Behind) && !self.workspace.dry_run {
             let unprepared = external_gates::prepare_worktree(&self.workspace.repo, policy, facts.id());
             self.checked.warnings.extend(unprepared);

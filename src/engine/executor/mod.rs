@@ -14,7 +14,7 @@ use crate::model::id::BeadId;
 use crate::model::problem::{Code, Diagnostics, Exit, Next, Problem};
 use crate::rules::plan::{Plan, Step};
 
-/// Is handed each step and the means to take it. The crash tests inject their faults here.
+/// Wraps each step, and gets a closure that runs it. The crash tests inject faults here.
 pub type Interceptor =
     Box<dyn Fn(&Step, &mut dyn FnMut() -> Result<(), Problem>) -> Result<(), Problem> + Send + Sync>;
 
@@ -25,12 +25,12 @@ pub struct Writer<'a> {
     repository: Option<Lock>,
     /// Keeps one campaign's writers apart, also during a slow push.
     campaign: Option<Lock>,
-    /// Of every plan so far.
+    /// The steps of every plan applied so far, as text.
     steps: Vec<String>,
     is_committed: bool,
 }
 
-/// The campaign as it now stands, and the start of a report on it.
+/// The result of a plan: the updated campaign, and a report for the caller to complete.
 pub struct Applied {
     pub campaign: Option<Campaign>,
     pub report: Report,
@@ -83,7 +83,7 @@ impl Writer<'_> {
         if let Some(lock) = self.repository.as_ref().or(self.campaign.as_ref()) {
             let mut run =
                 Run { workspace: self.workspace, lock, bead, request, is_committed: self.is_committed };
-            // Before, so that no reader trusts an older copy, and after, so that a watcher finds the result.
+            // Announce before the writes to invalidate cached reads, and after them to wake watchers.
             run.announce(&steps);
             let result = run.all(&steps, &rollback);
             run.announce(&steps);
@@ -105,7 +105,7 @@ impl Writer<'_> {
 struct Run<'a> {
     workspace: &'a Workspace,
     lock: &'a Lock,
-    /// As the steps so far should have left it.
+    /// The bead as the steps so far should have left it.
     bead: Option<Bead>,
     request: Option<String>,
     is_committed: bool,
@@ -120,7 +120,7 @@ impl Run<'_> {
                 self.bead = before;
                 match self.has_landed(step) {
                     Some(true) => {}
-                    Some(false) if self.takes_back(rollback) => return Err(cause.into()),
+                    Some(false) if self.roll_back(rollback) => return Err(cause.into()),
                     Some(false) | None => return Err(interrupted(step, cause)),
                 }
             }
@@ -135,8 +135,8 @@ impl Run<'_> {
         }
     }
 
-    /// Whether everything can be put, and has been put, back as it was.
-    fn takes_back(&mut self, rollback: &[Step]) -> bool {
+    /// Rolls back, unless a step has committed. True if the rollback succeeded.
+    fn roll_back(&mut self, rollback: &[Step]) -> bool {
         !self.is_committed && rollback.iter().all(|step| self.attempt(step).is_ok())
     }
 
@@ -148,7 +148,7 @@ impl Run<'_> {
     }
 }
 
-/// Once `written` has landed, even under an earlier hold of the lock, exit 3 would be untrue.
+/// Turns exit 3 ("nothing was written") into exit 4, because the step `written` has landed.
 pub fn after(mut diagnostics: Diagnostics, written: &impl Display) -> Diagnostics {
     if diagnostics.exit() == Exit::Unavailable {
         let message = format!("stopped after the step `{written}`; the same command finishes the job");
@@ -164,7 +164,7 @@ fn interrupted(step: &Step, cause: Problem) -> Diagnostics {
     let interrupted = Problem::new(Code::Interrupted, message, Next::REPEAT);
     match cause.code {
         Code::NotStored => cause.into(),
-        // Repeating is no use until the rival is withdrawn.
+        // The cause goes first: a retry fails until the other campaign is withdrawn.
         Code::DuplicateLink => vec![cause, interrupted].into(),
         _ => vec![interrupted, cause].into(),
     }

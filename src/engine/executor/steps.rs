@@ -82,7 +82,7 @@ impl Run<'_> {
             Step::OpenRequest(proposal) => {
                 repo.open_request(self.lock, proposal).map(|url| self.request = url)
             }
-            // Taking the lock has made it.
+            // Taking the lock has already created its file.
             Step::MakeLock => Ok(()),
             Step::Register { key, command } => repo.git().holding(self.lock).set_policy(key, command),
             Step::ReadBead => self.confirm(self.read_bead()?),
@@ -97,7 +97,7 @@ impl Run<'_> {
         }
     }
 
-    /// Whether a step that failed took effect all the same. `None` if that is unknown, or it half did.
+    /// Whether a failed step took effect anyway. `None` if that is unknown, or it took effect in part.
     pub(super) fn has_landed(&mut self, step: &Step) -> Option<bool> {
         let git = self.workspace.repo.git();
         let exists = |path: &Utf8Path| self.workspace.repo.root.join(path).symlink_metadata().is_ok();
@@ -156,7 +156,7 @@ impl Run<'_> {
                 }
                 (closed == 0 || closed == ids.len()).then_some(closed > 0)
             }
-            // A rollback takes these back, or a retry takes them again, whatever became of them.
+            // These are safe to roll back or repeat, whether or not they landed.
             Step::Mark(..)
             | Step::SetStatus { .. }
             | Step::KeepCopy(..)

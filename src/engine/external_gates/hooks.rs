@@ -1,4 +1,4 @@
-//! The user's hooks: those that are asked as a gate, and those that are told after a move.
+//! The user's hooks: gate hooks, which can block a move, and `after` hooks, which are told of one.
 
 use camino::{Utf8Path, Utf8PathBuf};
 use serde::Serialize;
@@ -22,7 +22,7 @@ pub struct Notice<'a> {
     visit: usize,
     session: Option<&'a SessionId>,
     brief: Utf8PathBuf,
-    /// That of the stage that the campaign is at.
+    /// The artifact of the campaign's present stage.
     artifact: Option<Utf8PathBuf>,
     workdir: Utf8PathBuf,
 }

@@ -1,4 +1,4 @@
-//! Running the user's verifiers, `prepare` and hooks. Only policy supplies their commands, and they hold no lock.
+//! Runs the user's verifiers, `prepare` and hooks, without the locks. Only policy supplies their commands.
 
 mod hooks;
 mod prepare;
@@ -56,7 +56,7 @@ fn shell<'a>(command: &str, label: String, folder: &Utf8Path, limit: Duration, s
         .kept()
 }
 
-/// What it printed, if it exits 0 in time.
+/// The program's stdout, if it exits 0 in time.
 fn run(program: Program<'_>) -> Result<String, Failure> {
     let (how, status, log) = match program.run() {
         Ok(output) if output.status.success() => return Ok(output.stdout_text()),

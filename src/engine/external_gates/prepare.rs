@@ -46,11 +46,11 @@ pub fn propose(repo: &Repo) -> Option<ProjectCommands> {
         let listed = repo.git().run(&[&["ls-files", "-z", "--exclude-standard"], kinds].concat()).ok()?;
         toolchain::propose(&ProjectFiles { paths: listed.split_terminator('\0').collect(), read: &read })
     };
-    // A clean checkout will lack an untracked lock file. Only a new project is judged by such files.
+    // A clean checkout has only tracked files, so look at untracked ones only if those suggest nothing.
     among(&["--cached"]).or_else(|| among(&["--cached", "--others"]))
 }
 
-/// `lock` guards `folder`, and stays held until all that the command starts is gone.
+/// The command, in the isolated environment. `lock` guards `folder` until all its processes end.
 pub(super) fn isolated<'a>(
     subject: Subject<'_>,
     command: &str,

@@ -105,7 +105,7 @@ impl Verifier<'_> {
         }
     }
 
-    /// If the checkout is deleted meanwhile, the result says nothing, and `work` is done once more.
+    /// Runs `work` in a clean checkout. Retries once if the checkout is deleted meanwhile.
     fn in_clean_checkout<T>(
         &self,
         work: impl Fn(&mut CleanCheckout<'_>) -> Result<T, Problem>,

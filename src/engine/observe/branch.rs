@@ -15,8 +15,8 @@ use crate::rules::position::Position;
 use crate::rules::stages::branch::{self, FileKind};
 use crate::rules::stages::{self};
 
-/// What is uncommitted here is notes and the tracker's state, and not work that was forgotten.
-const NOT_THE_WORK: [&str; 2] = ["working/", ".beads/"];
+/// Uncommitted files in these folders are notes and tracker state, so the gates ignore them.
+const IGNORED_FOLDERS: [&str; 2] = ["working/", ".beads/"];
 
 pub fn read(
     repo: &Repo,
@@ -43,7 +43,7 @@ pub fn read(
         }
     };
     for paths in [&mut edited, &mut untracked] {
-        let is_the_work = |path: &str| !NOT_THE_WORK.iter().any(|folder| path.starts_with(folder));
+        let is_the_work = |path: &str| !IGNORED_FOLDERS.iter().any(|folder| path.starts_with(folder));
         paths.retain(|path| is_the_work(path) && FileKind::of(position, path) == FileKind::Code);
     }
 
@@ -52,7 +52,7 @@ pub fn read(
     for old in branch::landmarks(position) {
         match history.since(old) {
             Ok(found) => drop(since.insert(old.clone(), found)),
-            // A commit that git no longer has vouches for nothing, and is not the present code either.
+            // Leave out a commit that git no longer has. The rules then treat its evidence as stale.
             Err(_) if git.commit(old.as_str())?.is_none() => {}
             Err(problem) => return Err(problem),
         }
@@ -122,7 +122,7 @@ impl History<'_> {
         Ok(Since { changed, new_work: None })
     }
 
-    /// The latest first. The base's commits are left out, but not the campaign's own that were put there.
+    /// The campaign's commits since `old`, latest first, including any that the base now has too.
     fn gained_since(&self, old: &Commit) -> Result<Vec<LogEntry>, Problem> {
         let mut gained = self.git().commits_in(self.tip, [old])?;
         let mut own = self.git().outside([self.tip], self.base_tips()?.iter().chain([old]))?;
@@ -133,7 +133,7 @@ impl History<'_> {
         Ok(gained)
     }
 
-    /// Whether the branch is more than `old` with the base merged in, or rebased onto.
+    /// Whether the branch has changed since `old`, other than by merging or rebasing onto the base.
     fn is_reworked(&self, old: &Commit, since: &Since) -> Result<bool, Problem> {
         if since.changed.is_empty() || since.new_work.is_none() {
             return Ok(false);
@@ -146,7 +146,7 @@ impl History<'_> {
         }
     }
 
-    /// A clean merge brings nothing of its own, and its other side is looked at commit by commit.
+    /// Whether `entry` is a clean merge or only adds accepted files. Merged commits are checked singly.
     fn is_harmless(&self, entry: &LogEntry, accepted: &[&Digest]) -> Result<bool, Problem> {
         let is_accepted = |path: &String| match FileKind::of(self.position, path) {
             FileKind::Tracker => true,

@@ -33,7 +33,7 @@ pub struct Observed<'a> {
 }
 
 impl Workspace {
-    /// One `bd` call. Git looks at the worktree meanwhile, which in a large repository takes as long.
+    /// Reads the campaign and its worktree in parallel: in a large repository git is as slow as `bd`.
     pub(super) fn observe(&self, id: &BeadId) -> Result<Observed<'_>, Problem> {
         let read = || self.with_policy(|| self.campaign(id));
         let (worktree, read) = if self.repo.root.join(id.worktree()).exists() {
@@ -44,7 +44,7 @@ impl Workspace {
         self.observe_around(read?.0, worktree)
     }
 
-    /// For a campaign that has just been read, or read back.
+    /// As `observe`, for a campaign and worktree that the caller has already read.
     pub(super) fn observe_around(
         &self,
         campaign: Campaign,
@@ -78,7 +78,7 @@ pub fn at_rest(
     facts
 }
 
-/// Each artifact that was approved or has passed its stage, from the root.
+/// The root-relative path and digest of each artifact that was approved or has passed its stage.
 pub fn accepted_artifacts<'a>(position: &Position<'a>) -> Vec<(Utf8PathBuf, &'a Digest)> {
     let accepted = |stage: &'a Stage| {
         Some((position.id().folder().join(stage.artifact.as_ref()?), position.accepted(stage)?))
@@ -123,7 +123,7 @@ pub fn artifact(repo: &Repo, id: &BeadId, stage: &Stage) -> Option<Artifact> {
     Some(Artifact::new(&stage.name, repo.root.join(&path), repo.read(&path, brief::MAX_BYTES)))
 }
 
-/// The branch that the campaign started from. Policy's takes its place only once it is renamed or deleted.
+/// The branch that the campaign started from, or policy's base if that was renamed or deleted.
 pub fn base_branch<'a>(repo: &Repo, campaign: &'a Campaign, policy: &'a Policy) -> Option<&'a str> {
     let recorded = campaign.trail.base()?.branch.as_str();
     match policy.base() {
@@ -170,7 +170,7 @@ fn finished_work(campaign: &Campaign) -> Option<&Commit> {
     if has_work { campaign.trail.last_commit() } else { None }
 }
 
-/// The work must be in the very commit that the campaign's branch would start from.
+/// The finished dependencies whose work is not in the commit that the branch would start from.
 fn unmerged_dependencies(
     repo: &Repo,
     policy: &Policy,
@@ -183,7 +183,7 @@ fn unmerged_dependencies(
     if finished.is_empty() || !dependencies::is_about_to_branch(position) {
         return Vec::new();
     }
-    // If there is no base, the move says so itself.
+    // `advance` reports a missing base.
     let Ok((start, _)) = worktree::starting_point(repo, policy) else { return Vec::new() };
     let is_unmerged = |campaign: &&Campaign| {
         finished_work(campaign)

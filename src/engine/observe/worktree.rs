@@ -45,7 +45,7 @@ fn off_branch(repo: &Repo, id: &BeadId, checkout: &Checkout) -> Result<Problem, 
     Ok(worktree::is_off_branch(id, checkout, stray))
 }
 
-/// Looks for the work wherever it may be, so that the fix never starts the branch without it.
+/// The problem for a missing branch. Its fix restores the branch from the latest work that is found.
 pub fn missing_branch(repo: &Repo, campaign: &Campaign) -> Problem {
     let (git, branch, trail) = (repo.git(), campaign.id().branch(), &campaign.trail);
     let renamed = || git.renamed_to(&branch).ok()?.map(BranchSource::Renamed);
@@ -137,7 +137,7 @@ pub fn leftovers(
     Ok(Leftovers { worktree, merged_branch, kept })
 }
 
-/// For a campaign that is over: the worktree that it has left behind.
+/// The warning about a worktree that a finished or withdrawn campaign still has.
 pub fn kept(repo: &Repo, id: &BeadId, found: &FoundWorktree) -> Option<Problem> {
     let Ok(Worktree::Present(checkout)) = found else { return None };
     let unneeded = || worktree::is_kept(&repo.root, id, &[], false);

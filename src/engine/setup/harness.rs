@@ -8,7 +8,7 @@ use crate::model::brief;
 use crate::rules::setup::{Activation, HarnessFacts, SkillFacts, Target};
 use crate::text::setting::{Setting, unquoted};
 
-/// All but [`activation`], which only `--check` needs. `None` for a harness with no settings file.
+/// Reads all but [`activation`], which only `--check` needs. `None` if the harness has no settings file.
 pub fn read(repo: &Repo, harness: Harness) -> Option<HarnessFacts> {
     let foreign = foreign_skills(repo, harness);
     let skills = SKILLS.map(|skill| SkillFacts {
@@ -27,7 +27,7 @@ pub fn read(repo: &Repo, harness: Harness) -> Option<HarnessFacts> {
     })
 }
 
-/// `base` is the branch that worktrees start from. There is nothing to say of hooks that are missing.
+/// Why the installed hooks may not run. `base` is the branch that worktrees start from.
 pub fn activation(repo: &Repo, facts: &HarnessFacts, base: &str) -> Activation {
     let HarnessFacts { harness, settings, .. } = facts;
     let has_hooks = |text: &str| Settings::parse("", text).is_ok_and(|it| it.has_hooks(*harness));
@@ -106,7 +106,7 @@ fn home() -> Option<Utf8PathBuf> {
     std::env::home_dir()?.try_into().ok()
 }
 
-/// A file that cannot be read is the harness's to report.
+/// An unreadable file counts as absent. The harness reports it.
 fn text_of(path: &Utf8Path) -> Option<String> {
     files::read(path, path.as_str(), brief::MAX_BYTES).ok().flatten()
 }

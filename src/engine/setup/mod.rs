@@ -22,7 +22,7 @@ pub fn run(workspace: &Workspace, request: &Setup) -> Outcome {
     if request.check {
         return check(workspace, observe(workspace, request, has_lock)?);
     }
-    // Before any write, so that commands which fail are not registered, and outside the lock.
+    // The trial runs before any write, so that failing commands are not registered. It takes no lock.
     let trial = if request.trial && !workspace.dry_run {
         Some(trial::run(&workspace.repo, &observe(workspace, request, has_lock)?)?)
     } else {

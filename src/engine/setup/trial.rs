@@ -9,7 +9,7 @@ use crate::text::some_of;
 
 /// Runs the commands as they will be registered, and says what passed.
 pub fn run(repo: &Repo, facts: &Facts<'_>) -> Result<String, Diagnostics> {
-    // These come with the commands that would suit the project.
+    // Without a verifier there is nothing to try. These warnings' fixes propose one.
     let mut unregistered = setup::plan(facts)?.warnings;
     unregistered.retain(|warning| warning.code == Code::VerifierUnregistered);
     if !unregistered.is_empty() {

@@ -11,7 +11,7 @@ use crate::guard::{UNKNOWN, content};
 use crate::model::campaign::{EPIC, keys};
 use crate::model::problem::Problem;
 
-/// The flags that take a value. Leaving one out is safe: its value is looked up, and is no bead.
+/// The flags that take a value. A missing one is safe: its value is looked up as an id, and not found.
 const VALUED: &str = "C directory actor db database dolt-auto-commit format mem-profile \
     a assignee acceptance add-label append-notes await-id blocked-by body-file context d description defer \
     depends-on deps design design-file due e estimate external-ref file from-file graph id l labels m message \
@@ -160,7 +160,7 @@ fn check_metadata(call: &mut Call<'_>, options: &Options<'_>) -> Result<(), Prob
     Ok(())
 }
 
-/// A file of whole beads. Their titles and notes may say anything.
+/// Checks a file of whole beads. Only their metadata is searched, since other fields may say anything.
 fn check_rows(call: &mut Call<'_>, file: &str) -> Result<(), Problem> {
     fn search(value: &Value) -> Option<String> {
         match value {
@@ -250,7 +250,7 @@ fn reparent(call: &mut Call<'_>, children: &[&str], parent: &str) {
     change_these(call, &[parent], &BeadChange::AddChild);
 }
 
-/// An id that is only known at run time is taken for an ordinary bead's, unless the change cannot be undone.
+/// Queues a look-up for each id. One known only at run time is allowed, unless the change is permanent.
 fn change_these(call: &mut Call<'_>, ids: &[&str], how: &BeadChange) {
     let is_lasting = matches!(how, BeadChange::Delete | BeadChange::DeleteTree | BeadChange::RemoveEdge(_));
     for id in ids {

@@ -1,5 +1,5 @@
-//! Programs that can start ours with a terminal or without an agent's markers, so that it would take
-//! the agent for a person. The guard cannot follow them, and goes by what they are given.
+//! Programs that can start ours with a terminal or without an agent's variables, so that an agent would pass
+//! for a person. The guard cannot follow them, so it searches their arguments and input.
 
 use super::Call;
 use crate::guard::content::Content;

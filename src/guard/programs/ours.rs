@@ -1,4 +1,4 @@
-//! This program: who runs it, and as whom.
+//! Checks a call to this program: whether an agent may make it, and under which session.
 
 use super::{Call, line};
 use crate::guard::lookup::Action;
@@ -50,7 +50,7 @@ fn check(call: &mut Call<'_>, command: OurCommand, line: CommandLine) -> Result<
     Ok(())
 }
 
-/// The unknown part could be any options, so this passes only if the known part names a reader.
+/// The unknown part could be any option, so allow the call only if it names a read-only command.
 fn check_unparsed(call: &Call<'_>, line: CommandLine) -> Result<(), Problem> {
     let known: Vec<&String> = call.args.iter().take_while(|word| !word.contains(UNKNOWN)).collect();
     let mut samples = (call.host.grammar.samples)();

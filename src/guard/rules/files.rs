@@ -19,7 +19,7 @@ pub enum Guarded {
     State,
     GitConfig,
     Settings(Harness),
-    /// Going by its path alone. The manifest may yet say that it is none.
+    /// Judged by its path alone. The manifest may still rule it out.
     Brief,
 }
 

@@ -8,7 +8,7 @@ use crate::model::problem::{PROGRAM, Problem, is_our_name};
 
 pub fn check(text: &str, grammar: Grammar) -> Result<(), Problem> {
     check_commands(text, grammar)?;
-    // Without a way to write it, `pipeline.py` is only a file and `pipeline.run` only a method.
+    // A word such as `pipeline.py` counts as a key only if the text could write metadata.
     let has = |word| words(text).any(|found| file_name(found) == word);
     let can_write_keys = text.contains("metadata") || has("bd") && (has("import") || has("sql"));
     let is_guarded = |word: &&str| {

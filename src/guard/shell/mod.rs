@@ -24,7 +24,7 @@ const MAX_SCRIPT_BYTES: usize = 128 << 10;
 const STACK_PER_BYTE: usize = 4 << 10;
 const STACK_PER_PARENTHESIS: usize = 64 << 10;
 const MAX_DEPTH: usize = 100;
-/// Loops and expansions multiply. This bounds the bytes that they may produce in all.
+/// The most bytes that loops and expansions may produce in all.
 const BUDGET: usize = 8 << 20;
 const COST_PER_NODE: usize = 256;
 /// A longer input to a loop or to `xargs` counts as unknown.

@@ -91,7 +91,7 @@ impl Scope {
         true
     }
 
-    /// As `env -i` does, to the variables that matter.
+    /// Unsets the agent's marker variables, as `env -i` would.
     pub fn clear(&mut self) {
         agent_markers().for_each(|name| self.unset(name));
     }

@@ -85,7 +85,7 @@ impl Shell<'_> {
         Ok(expanded + text)
     }
 
-    /// The parser knows where an expansion ends: it is the shortest start of `text` that parses.
+    /// The expansion at the start of `text`, and its length: the shortest prefix that parses.
     fn leading_expansion(&mut self, text: &str) -> Option<(Node, usize)> {
         let closed_by =
             |close| text.match_indices(close).map(|(at, _)| at + 1).filter(|end| *end > 1).collect();

@@ -88,7 +88,7 @@ impl Shell<'_> {
         })
     }
 
-    /// `env` and its like. One that `clears` starts from an empty environment.
+    /// Runs `env`, `sudo` and the like. With `clears`, the environment starts empty.
     fn environment(&mut self, args: &[String], valued: &str, clears: bool, input: &Content) -> Output {
         let (options, rest) = Options::leading(args, valued);
         self.subshell(|shell| {

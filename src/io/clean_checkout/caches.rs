@@ -1,4 +1,4 @@
-//! Folders that say that they can be made again.
+//! Recognises cache folders, whose contents can be rebuilt.
 
 use std::fs::File;
 use std::io::Read;
@@ -17,7 +17,7 @@ pub enum Cache {
 }
 
 impl Cache {
-    /// A link to a cache is none.
+    /// The kind of cache that `folder` is. A symbolic link is never a cache.
     pub fn at(folder: &Path) -> Option<Self> {
         let name = folder.file_name()?.to_string_lossy();
         if !folder.symlink_metadata().ok()?.is_dir() {

@@ -30,7 +30,7 @@ pub struct GitCall<'a> {
 }
 
 impl<'a> GitCall<'a> {
-    /// In a checkout.
+    /// Runs git in a checkout.
     pub fn at(folder: &Utf8Path, verb: &str, args: &[&str]) -> Self {
         Self::configured(folder, &[], verb, args)
     }
@@ -53,7 +53,7 @@ impl<'a> GitCall<'a> {
             .env("GIT_WORK_TREE", git_folder.as_str())
     }
 
-    /// Has it write the files of `folder`, which `index` tracks and `lock` guards.
+    /// Makes git write to `folder`, which `index` tracks and `lock` guards.
     #[must_use]
     pub fn into_folder(self, folder: &Utf8Path, index: &Utf8Path, lock: &'a File) -> Self {
         let call = self.env("GIT_WORK_TREE", folder.as_str()).env("GIT_INDEX_FILE", index.as_str());

@@ -40,7 +40,7 @@ impl Included {
         &self.paths
     }
 
-    /// Whether `path` in `folder` is a copy of an included file as that is now.
+    /// Whether `path` in `folder` is an up-to-date copy of an included file.
     pub fn is_copied(&self, path: &str, folder: &Utf8Path) -> bool {
         if self.paths.binary_search_by(|other| other.as_str().cmp(path)).is_err() {
             return false;
@@ -77,7 +77,7 @@ impl Included {
         write().map_err(|error| Problem::io("copy", path, &error))
     }
 
-    /// A link into the user's checkout is to lead to the same place in `folder`.
+    /// The target for the copy of a link. One into the user's checkout is redirected into `folder`.
     fn link_target(&self, path: &str, folder: &Utf8Path) -> Option<Utf8PathBuf> {
         let link = self.root.join(path);
         let target = link.read_link_utf8().ok()?;
@@ -101,13 +101,13 @@ pub fn ignored_in<'a>(
     Ok(ignored.split_terminator('\0').filter_map(|path| path.strip_prefix("./")).map(str::to_owned).collect())
 }
 
-/// Whether only ordinary folders lie on the way. A link could send a secret anywhere.
+/// Whether no parent of `path` is a link or a file. A link could send a secret anywhere.
 pub fn has_room(folder: &Utf8Path, path: &str) -> bool {
     let mut above = Utf8Path::new(path).ancestors().skip(1);
     above.all(|parent| folder.join(parent).symlink_metadata().ok().is_none_or(|found| found.is_dir()))
 }
 
-/// A copied build or virtual environment would stand in for the commit's code with the user's own.
+/// Skips build output and virtual environments, which would run the user's code and not the commit's.
 fn is_worth_copying(root: &Utf8Path, path: &str) -> bool {
     !Utf8Path::new(path).starts_with(WORKTREES)
         && root.join(path).symlink_metadata().is_ok_and(|found| found.is_file() || found.is_symlink())

@@ -1,5 +1,5 @@
-//! A checkout of one commit and nothing else, for verifiers; and the same ingredients (submodules,
-//! included files and caches) as they concern a campaign's worktree.
+//! Clean checkouts of one commit, for verifiers. Campaign worktrees share the code for submodules, included
+//! files and caches.
 
 mod caches;
 mod dot_git;
@@ -30,11 +30,11 @@ use pool::Slot;
 use submodules::Submodule;
 use tree::Tree;
 
-/// Ours alone until it is dropped.
+/// A checkout that is locked for our use until it is dropped.
 pub struct CleanCheckout<'a> {
     repo: &'a Repo,
     slot: Slot,
-    /// The repository's own, and then its submodules'.
+    /// The repository's own files, and then each submodule's.
     parts: Vec<Part>,
 }
 
@@ -57,7 +57,7 @@ impl<'a> CleanCheckout<'a> {
         self.slot.checkout()
     }
 
-    /// For the keeper of whatever runs here, so that nobody else comes in until that is gone.
+    /// The checkout's lock. A keeper holds it until every process that runs here has ended.
     pub fn lock(&self) -> &File {
         self.slot.lock()
     }
@@ -67,7 +67,7 @@ impl<'a> CleanCheckout<'a> {
         self.slot.is_lost()
     }
 
-    /// Leaves `commit`, the included files and the caches. A file that is already right is not touched.
+    /// Makes the folder hold only `commit`, the included files and caches. Unchanged files are not touched.
     pub fn switch_to(&mut self, commit: &Commit) -> Result<(), Problem> {
         let included = Included::list(self.repo)?;
         self.fill(commit, &included).or_else(|_| {
@@ -134,7 +134,7 @@ impl<'a> CleanCheckout<'a> {
         Ok(())
     }
 
-    /// Through the user's own git folder, so that their filters and partial clones work, but with our index.
+    /// Writes the files with our index but the user's git folder, so that filters and partial clones work.
     fn write_files(&self, part: &Part) -> Result<(), Problem> {
         let index = self.index(part);
         // We hold the slot, so only a git that was killed can have left this.

@@ -108,7 +108,7 @@ fn module_folders(modules: &Utf8Path) -> impl Iterator<Item = Utf8PathBuf> + use
     folders.filter(|folder| folder.join("HEAD").is_file() && folder.join("objects").is_dir())
 }
 
-/// What cannot be read counts too, since nobody knows what it holds.
+/// An unreadable path is listed too, since it may hold anything.
 fn files_outside_caches(checkout: &Utf8Path, start: &Utf8Path) -> Vec<Utf8PathBuf> {
     let walk = WalkDir::new(checkout.join(start)).follow_root_links(false).into_iter();
     let paths =

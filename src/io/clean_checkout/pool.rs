@@ -14,7 +14,7 @@ use crate::io::isolation::UserCheckouts;
 use crate::io::repo::{Repo, real};
 use crate::model::problem::{Code, Next, PROGRAM, Problem, Who};
 
-/// More slots than these are made when needed, and emptied after use.
+/// Slots past this number are made when needed, and emptied after use.
 const KEPT_SLOTS: usize = 4;
 
 /// Build tools look for these in every folder above the one that they run in.
@@ -28,12 +28,12 @@ const FOUND_FROM_BELOW: [&str; 7] = [
     "pytest.ini",
 ];
 
-/// In a pool, it names the repository's git folder.
+/// The file in each pool that names the repository's git folder.
 const OWNER: &str = "repository";
 
 static CACHE_FOLDER: OnceLock<Utf8PathBuf> = OnceLock::new();
 
-/// For a caller of the library that must stay out of the user's cache folder. The first one stays.
+/// Overrides the cache folder, for a caller of the library. Only the first call counts.
 pub fn set_cache_folder(folder: impl Into<Utf8PathBuf>) {
     CACHE_FOLDER.get_or_init(|| folder.into());
 }
@@ -41,7 +41,7 @@ pub fn set_cache_folder(folder: impl Into<Utf8PathBuf>) {
 /// One place in the pool, locked.
 pub struct Slot {
     number: usize,
-    /// It holds the checkout, and our own files about it.
+    /// Holds the checkout, and our own files about it.
     folder: Utf8PathBuf,
     name: String,
     lock: File,
@@ -98,7 +98,7 @@ impl Slot {
     }
 
     pub fn empty(&self) -> Result<(), Problem> {
-        // Without its lock file, the folder may be someone else's by now.
+        // If the lock file was deleted, another run may have claimed the folder.
         let emptied = if self.has_lock_file() {
             remove_all(&self.folder).and_then(|()| fs::create_dir_all(self.checkout()))
         } else {

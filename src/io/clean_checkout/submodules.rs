@@ -21,7 +21,7 @@ pub struct Submodule {
 }
 
 impl Submodule {
-    /// Those that a recursive clone would fill: not a gitlink with no entry, nor one whose `update` is `none`.
+    /// The submodules that a recursive clone would fill: those in `.gitmodules`, unless `update = none`.
     pub fn list(git_folder: &Utf8Path, commit: &Commit, tree: &Tree) -> Result<Vec<Self>, Problem> {
         if tree.gitlinks.is_empty() || !tree.has(Path::new(LIST)) {
             return Ok(Vec::new());
@@ -72,7 +72,7 @@ impl Submodule {
             GitCall::at(&store, "init", &["--bare", "--template=", "--object-format", format]).run()?;
             // Its own submodules' addresses may be relative to this one.
             GitCall::on(&store, "config", &["--", "remote.origin.url", &url]).run()?;
-            // The address is a commit's and not the user's, so git's limits on submodules' protocols apply.
+            // The URL comes from a commit, so apply git's limits on the protocols of submodules.
             let fetch = |refspec: &str| {
                 let args = ["--quiet", "--no-recurse-submodules", "origin", refspec];
                 GitCall::on(&store, "fetch", &args).env("GIT_PROTOCOL_FROM_USER", "0").run()
@@ -103,7 +103,7 @@ impl Submodule {
         GitCall::on(git_folder, "cat-file", &["-e", self.commit.as_str()]).run().is_ok()
     }
 
-    /// The user's own choice, or else the commit's, which git resolves against the parent's address.
+    /// The submodule's URL from the user's config, or else from the commit, resolved against the parent's.
     fn url(&self, parent: &Utf8Path, checkout: &Utf8Path) -> Result<String, Problem> {
         let key = format!("submodule.{}.url", self.name);
         if let Some(url) = settings(parent, &[])?.remove(&key) {

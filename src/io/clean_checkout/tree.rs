@@ -16,7 +16,7 @@ use crate::model::problem::Problem;
 
 #[derive(Default)]
 pub struct Tree {
-    /// Symbolic links too.
+    /// Includes symbolic links.
     files: HashSet<PathBuf>,
     folders: HashSet<PathBuf>,
     pub links: Vec<PathBuf>,
@@ -51,7 +51,7 @@ impl Tree {
         self.files.contains(path) || self.folders.contains(path) || self.gitlinks.contains_key(path)
     }
 
-    /// Spares our own paths, `included`, all that is in `submodules`, and the caches directly in our folders.
+    /// Deletes all but the tree's paths, `included`, `submodules`, and caches directly in the tree's folders.
     pub fn remove_others(
         &self,
         top: &Utf8Path,

@@ -16,18 +16,18 @@ use crate::model::digest::Digest;
 use crate::model::id::BeadId;
 use crate::model::problem::{Code, Next, PROGRAM, Problem};
 
-/// The right to prepare one worktree, which has not yet been prepared in this way.
+/// The lock on a worktree that still needs preparing.
 pub struct Preparation<'a> {
     repo: &'a Repo,
     pub folder: Utf8PathBuf,
-    /// In the worktree's git folder, so that it goes with the worktree. It holds the last success's `recipe`.
+    /// Holds the last successful `recipe`. It is in the worktree's git folder, so it is removed with that.
     note: Utf8PathBuf,
     recipe: String,
     lock: File,
 }
 
 impl<'a> Preparation<'a> {
-    /// `None` if there is no worktree, or nothing to do. Waits up to `limit` for another run that is at it.
+    /// `None` if there is no worktree, or nothing to do. Waits up to `limit` for another run to finish.
     pub fn begin(
         repo: &'a Repo,
         id: &BeadId,
@@ -63,7 +63,7 @@ impl<'a> Preparation<'a> {
         &self.lock
     }
 
-    /// Adds the included files and the submodules that are missing. What is there already is the agent's.
+    /// Adds the missing included files and submodules. Existing ones may have the agent's edits, and stay.
     pub fn add_missing(&self) -> Result<(), Problem> {
         let included = Included::list(self.repo)?;
         let is_missing = |path: &&str| {
@@ -119,7 +119,7 @@ fn add_submodule(submodule: &Submodule, layout: &Layout, checkout: &Utf8Path) ->
     let url = format!("submodule.{}.url={source}", submodule.name);
     GitCall::configured(checkout, &[&url, "protocol.file.allow=always"], "submodule", &args).run()?;
 
-    // From here on it is to look like a clone of the true remote.
+    // Copy the remote's branches and URL, so that this looks like a clone of the real remote.
     let refspec = "+refs/remotes/origin/*:refs/remotes/origin/*";
     GitCall::at(
         &folder,

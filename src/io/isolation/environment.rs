@@ -1,4 +1,4 @@
-//! The environment of a verifier and of `prepare`: ours, less all that could change their answer.
+//! The environment of a verifier and of `prepare`: ours, without the variables that could change a result.
 
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};

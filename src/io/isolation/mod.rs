@@ -1,4 +1,4 @@
-//! Nothing may lead a verifier back to the user's checkout, whose files are not the commit's.
+//! Keeps verifiers from using the user's checkout, whose files may differ from the commit's.
 
 mod environment;
 mod python;
@@ -19,7 +19,7 @@ impl UserCheckouts {
         Self(repo.layout().checkouts)
     }
 
-    /// Through symbolic links too. A relative path is the clean checkout's.
+    /// Whether an absolute `path` is inside one of them, directly or through a link.
     pub fn contain(&self, path: &Utf8Path) -> bool {
         let is_inside = |path: &Utf8Path| self.0.iter().any(|checkout| path.starts_with(checkout));
         path.is_absolute() && (is_inside(path) || is_inside(&real(path)))

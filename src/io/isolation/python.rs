@@ -1,4 +1,4 @@
-//! A Python that has the user's checkout installed imports that, wherever it runs.
+//! Finds a Python that has the user's checkout installed, and so would import it from any folder.
 
 use std::collections::BTreeSet;
 use std::fs;

@@ -35,7 +35,7 @@ pub fn end_all(leader: Pid) {
     }
     signal_all(leader, &[Signal::TERM, Signal::CONT]);
     if !wait_until(GRACE, are_gone) {
-        // Again and again, since they may still be forking.
+        // Repeat the KILL, since they may still be forking.
         wait_until(GRACE, || {
             signal_all(leader, &[Signal::KILL]);
             are_gone()
@@ -43,7 +43,7 @@ pub fn end_all(leader: Pid) {
     }
 }
 
-/// Reaps the dead ones.
+/// Also reaps the children that have exited.
 fn has_living_children() -> bool {
     loop {
         match wait(WaitOptions::NOHANG) {
@@ -70,7 +70,7 @@ struct Process {
     group: Pid,
 }
 
-/// None, on a system with no `/proc`.
+/// Empty on a system with no `/proc`.
 fn descendants() -> Vec<Process> {
     let mut by_parent: HashMap<Pid, Vec<Process>> = HashMap::new();
     let entries = fs::read_dir("/proc").into_iter().flatten().flatten();

@@ -21,7 +21,7 @@ use super::lifeline::{Lifeline, Report};
 use super::{Program, descendants};
 use crate::model::problem::PROGRAM;
 
-/// It is followed by the limit in milliseconds, the program and its arguments.
+/// Starts a keeper. The limit in milliseconds, the program and its arguments follow it.
 const ARGUMENT: &str = "--internal-keeper";
 
 /// A signal wakes the keeper sooner, unless whoever started us has blocked it.
@@ -29,7 +29,7 @@ const MAX_PAUSE: Duration = Duration::from_secs(1);
 
 static BINARY: OnceLock<PathBuf> = OnceLock::new();
 
-/// Names our binary, for a caller of the library that is some other program. The first name stays.
+/// Sets the keeper's binary, for another program that uses this library. Only the first call counts.
 pub fn set_binary(path: impl Into<PathBuf>) {
     BINARY.get_or_init(|| path.into());
 }
@@ -82,7 +82,7 @@ fn keep(
         signal_hook::flag::register(signal, Arc::clone(&is_signalled))?;
     }
     let mut alarm = alarm()?;
-    // A session of our own is out of reach of a kill of our owner's group, and has no terminal to prompt at.
+    // A new session survives a kill of the parent's group, and has no terminal to prompt at.
     setsid()?;
     descendants::adopt_orphans();
     let leader = Pid::from_child(&super::command(program).args(args).stdin(stdin).process_group(0).spawn()?);
@@ -113,7 +113,7 @@ fn alarm() -> io::Result<UnixStream> {
     Ok(alarm)
 }
 
-/// Reaps the orphans that have ended, and gives the raw wait status of `leader` if that has.
+/// Reaps the children that have exited. Returns the raw wait status of `leader` if it is one of them.
 fn reap(leader: Pid) -> Option<i32> {
     let mut ended = std::iter::from_fn(|| wait(WaitOptions::NOHANG).ok().flatten());
     ended.find(|(pid, _)| *pid == leader).map(|(_, status)| status.as_raw())

@@ -54,7 +54,7 @@ impl Lifeline {
         Ok((Self(ours), keepers.into()))
     }
 
-    /// Has the keeper end the program. Its reports can still be read.
+    /// Tells the keeper to end the program. Its reports can still be read.
     pub fn close(&self) {
         self.0.shutdown(Shutdown::Write).ok();
     }
@@ -103,7 +103,7 @@ impl Lifeline {
     }
 
     pub fn report(&self, report: &Report) {
-        // There may be nobody left to tell.
+        // The parent may have exited already.
         (&self.0).write_all(text::json(report).as_bytes()).ok();
     }
 }

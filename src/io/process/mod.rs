@@ -37,7 +37,7 @@ pub struct Program<'a> {
     name: String,
     args: Vec<OsString>,
     folder: Utf8PathBuf,
-    /// `None` is our own.
+    /// `None` inherits our environment.
     environment: Option<Vec<(OsString, OsString)>>,
     overrides: Vec<(String, Option<String>)>,
     /// What to call it while we wait.
@@ -53,7 +53,7 @@ pub struct Program<'a> {
 pub struct Output {
     pub status: ExitStatus,
     pub stdout: Vec<u8>,
-    /// The end of it.
+    /// Only the end, if it was long.
     pub stderr: String,
 }
 
@@ -68,9 +68,9 @@ pub enum Event<'a> {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Ending {
-    /// By itself.
+    /// The program exited by itself.
     Exited(ExitStatus),
-    /// At the watcher's request.
+    /// The watcher asked for it to be stopped.
     Stopped,
 }
 
@@ -224,7 +224,7 @@ impl Output {
         String::from_utf8_lossy(&self.stdout).into_owned()
     }
 
-    /// How it ended and its last words, on one line.
+    /// The exit status and the end of the output, on one line.
     pub fn error_text(&self) -> String {
         let said = if self.stderr.trim().is_empty() { self.stdout_text() } else { self.stderr.clone() };
         format!("({}): {}", self.status, text::one_line(tail(&said)))

@@ -1,4 +1,4 @@
-//! A child at work: its pipes, its time limit, and how it is stopped.
+//! A running child: its pipes, its time limit, and how it is stopped.
 
 use std::io;
 use std::os::unix::process::CommandExt;
@@ -163,7 +163,7 @@ impl<'a> Running<'a> {
 }
 
 impl Drop for Running<'_> {
-    /// Only an error of ours leaves the child running. A keeper ends its own, once the lifeline is dropped.
+    /// Ends a child that an error left running. A keeper ends its program when the lifeline is dropped.
     fn drop(&mut self) {
         if self.lifeline.is_none() && matches!(self.child.try_wait(), Ok(None)) {
             terminate_group(self.pid());

@@ -27,7 +27,7 @@ static GROUPS: Mutex<Vec<Group>> = Mutex::new(Vec::new());
 pub struct Forwarding(Pid);
 
 impl Forwarding {
-    /// Takes `command`, because that has copies of the child's ends of the pipes, which must be closed.
+    /// Consumes `command` to close its copies of the child's ends of the pipes.
     pub fn spawn(mut command: Command, is_writing: bool) -> io::Result<(Child, Self)> {
         static WATCHER: Once = Once::new();
         // Without the watcher a signal still ends us, a keeper still notices, and a writer still holds the lock.
@@ -50,7 +50,7 @@ impl Drop for Forwarding {
 fn watch() -> io::Result<()> {
     let mut signals = Signals::new([SIGINT, SIGTERM])?;
     let Some(number) = signals.forever().next() else { return Ok(()) };
-    // Held until we are gone, so that no thread goes on to act on its child's death.
+    // Hold the mutex until we exit, so that no thread acts on its child's death.
     let groups = groups();
     let terminate = |is_writing: bool| {
         let chosen = groups.iter().filter(|group| group.is_writing == is_writing);

@@ -14,7 +14,7 @@ const MAX_ARGUMENT_BYTES: usize = 500;
 
 static LISTENER: OnceLock<fn(line: &str)> = OnceLock::new();
 
-/// The first listener stays. A line may hold control characters.
+/// Only the first call counts. A line may hold control characters.
 pub fn listen(listener: fn(line: &str)) {
     LISTENER.get_or_init(|| listener);
 }

@@ -1,4 +1,4 @@
-//! Git in a worktree that an agent has had. Nothing that the agent could have written is run.
+//! Git in a worktree that an agent has used. No hook or config that the agent could write is run.
 
 use camino::{Utf8Path, Utf8PathBuf};
 
@@ -7,7 +7,7 @@ use super::{Git, Repo, RunLock};
 use crate::model::id::{BeadId, Commit};
 use crate::model::problem::{Code, Next, Problem, Who};
 
-/// Each would run a program from a place that the agent may have written.
+/// Turns off what would run a program from a place that the agent can write.
 const CONFIG: [&str; 3] = ["core.hooksPath=/dev/null", "core.fsmonitor=false", "diff.ignoreSubmodules=dirty"];
 
 pub struct AgentWorktree<'a> {
@@ -15,7 +15,7 @@ pub struct AgentWorktree<'a> {
     /// Named in every command, so that git does not follow the worktree's own `.git` file.
     git_folder: Utf8PathBuf,
     branch: String,
-    /// Git keeps it, so that a restart waits for a command that a killed runner began.
+    /// Git inherits it, so that a restart waits for a command that a killed runner began.
     lock: &'a RunLock,
 }
 

@@ -11,7 +11,7 @@ use crate::model::manifest::Project;
 use crate::model::problem::{Code, Next, Problem};
 
 const MAX_MARKER_BYTES: u64 = 4096;
-/// Vast, and full of other people's `build/` folders.
+/// Never searched: it is large, and its `build/` folders are not the user's.
 const DEPENDENCIES: &str = "node_modules";
 
 impl Repo {
@@ -57,7 +57,7 @@ impl Repo {
         Ok(((copies > 0).then(|| brief.archived(copies)), brief.archived(copies + 1)))
     }
 
-    /// Those in the manifest's projects too, if it can be read.
+    /// Every brief's path, including those in the manifest's projects if it can be read.
     pub fn all_brief_paths(&self) -> Vec<BriefPath> {
         self.brief_paths(&self.manifest().map(|manifest| manifest.projects).unwrap_or_default())
     }

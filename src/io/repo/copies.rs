@@ -25,7 +25,7 @@ impl Repo {
         fs::read_to_string(self.copy_path(digest)).ok()
     }
 
-    /// The original is still in the checkout, so a sandbox that forbids the copy stops nothing.
+    /// Ignores a sandbox's refusal, since the original is still in the checkout.
     pub fn keep_copy(&self, digest: &Digest, text: &str) -> io::Result<()> {
         match files::replace_unsynced(&self.copy_path(digest), text) {
             Err(error)
@@ -37,7 +37,7 @@ impl Repo {
         }
     }
 
-    /// `text` with its words in it, if this clone has them.
+    /// `text` made inline, if this clone has its kept copy.
     pub fn resolve_text(&self, text: &Text) -> Text {
         let Text::Kept { digest } = text else { return text.clone() };
         self.copy(digest)

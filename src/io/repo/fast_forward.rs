@@ -1,7 +1,7 @@
 //! Fast-forwarding the base, which may be checked out with the user's own work in it.
 //!
-//! Git writes the files before it moves the branch, and a full disk leaves those that it got to.
-//! A note says that we began, so that a retry can tell them from the user's changes.
+//! Git writes the files before it moves the branch, so a full disk can leave some written. A note records
+//! that we began, so that a retry can tell those files from the user's changes.
 
 use std::collections::BTreeSet;
 use std::{fs, io};
@@ -64,7 +64,7 @@ impl Repo {
         Ok(!self.half_written(Git::at(&folder), commit)?.is_empty())
     }
 
-    /// The changed files that hold the start of what `commit` has, and so nothing that could be lost.
+    /// The files that an interrupted fast-forward wrote in part. Replacing them loses nothing.
     fn half_written(&self, git: Git<'_>, commit: &Commit) -> Result<BTreeSet<String>, Problem> {
         if !fs::read_to_string(self.fast_forward_note()).is_ok_and(|noted| noted == commit.as_str()) {
             return Ok(BTreeSet::new());

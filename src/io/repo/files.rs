@@ -41,7 +41,7 @@ pub fn read(path: &Utf8Path, name: &str, max_bytes: u64) -> Result<Option<String
     }
 }
 
-/// For a text that is never parsed, and so may be as intricate as it likes.
+/// As `read`, without the limits on Markdown. For text that is never parsed.
 pub fn read_as_typed(path: &Utf8Path, name: &str, max_bytes: u64) -> Result<Option<String>, Problem> {
     let Some((file, size)) = open(path, name)? else { return Ok(None) };
     let mut bytes = Vec::new();
@@ -96,7 +96,7 @@ pub fn replace(path: &Utf8Path, text: &str) -> io::Result<()> {
     File::open(folder_of(path))?.sync_all()
 }
 
-/// The same, for a file that a power cut may take.
+/// As `replace`, without syncing to disk. For a file that may be lost in a power cut.
 pub fn replace_unsynced(path: &Utf8Path, text: &str) -> io::Result<()> {
     let draft = temporary(path);
     create(&draft, text, None)
@@ -104,12 +104,12 @@ pub fn replace_unsynced(path: &Utf8Path, text: &str) -> io::Result<()> {
         .inspect_err(|_| drop(fs::remove_file(&draft)))
 }
 
-/// Writes a file that is of use only if it is whole, and harmless if it is not.
+/// Writes in place, without syncing. For a file that is harmless if it is cut short.
 pub fn write_unsynced(path: &Utf8Path, text: &str) -> io::Result<()> {
     create(path, text, None).map(drop)
 }
 
-/// Removes `path`, and what a crash may have left of an attempt to replace `replaced`.
+/// Removes `path`, and any temporary file that a crash left while replacing `replaced`.
 pub fn remove_with_remains(path: &Utf8Path, replaced: &Utf8Path) -> io::Result<()> {
     unlink(&temporary(replaced)).and_then(|()| unlink(path))
 }

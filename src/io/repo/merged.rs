@@ -16,7 +16,7 @@ use crate::model::problem::Problem;
 pub(super) type CheckedBases = Arc<Mutex<HashSet<String>>>;
 
 impl Repo {
-    /// The base's upstream counts too. A commit that this clone lacks leaves nothing to merge here.
+    /// Whether the base or its upstream has the work. True too if this clone lacks `commit`.
     pub fn is_merged(&self, commit: &Commit, base: &str, remote: &str) -> Result<bool, Problem> {
         let (git, notes) =
             (self.git(), self.state_folder().join("merged").join(Digest::of(base).file_name()));
@@ -34,7 +34,7 @@ impl Repo {
         Ok(false)
     }
 
-    /// Each note has the commit of the base in which the work was found.
+    /// Deletes each note whose commit, in which the work was found, is no longer in the base.
     fn forget_undone_merges(&self, notes: &Utf8Path, base: &str, remote: &str) -> Result<(), Problem> {
         let mut checked = self.checked_bases.lock().unwrap_or_else(PoisonError::into_inner);
         if !checked.insert(base.to_owned()) || !notes.exists() {

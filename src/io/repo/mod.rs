@@ -43,7 +43,7 @@ pub struct Repo {
 }
 
 impl Repo {
-    /// Follows git's own layout, since starting git would cost more than all the rest of a short command.
+    /// Finds the repository from git's files, since starting git would take most of a short command's time.
     pub fn discover(folder: &Utf8Path) -> Result<Self, Problem> {
         let missing = |why: String| {
             let fix = Next::advice(

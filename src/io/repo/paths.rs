@@ -10,7 +10,7 @@ use crate::model::campaign::Campaign;
 use crate::model::problem::{Code, Next, Problem};
 use crate::text;
 
-/// Where the kernel, too, takes links for a loop.
+/// The kernel's own limit, past which it assumes a loop.
 const MAX_LINKS: usize = 40;
 
 impl Repo {
@@ -20,7 +20,7 @@ impl Repo {
             return Err(no_file_name(typed));
         }
         let path = typed.replace('\\', "/");
-        let [here, there] = [&self.cwd, &self.root].map(|start| self.at_home(real(&start.join(&path))));
+        let [here, there] = [&self.cwd, &self.root].map(|start| self.in_root(real(&start.join(&path))));
         let exists = |path: &Utf8Path| path.symlink_metadata().is_ok();
         let found = match (exists(&here), exists(&there)) {
             (true, true) if here != there => {
@@ -56,8 +56,8 @@ impl Repo {
         if found.starts_with(&self.root) { Ok(found) } else { Err(outside(path.as_str(), &found)) }
     }
 
-    /// A campaign's worktree may hold a copy of the brief. The original is what counts.
-    fn at_home(&self, path: Utf8PathBuf) -> Utf8PathBuf {
+    /// Maps a path in a campaign's worktree to the checkout around it, which has the original brief.
+    fn in_root(&self, path: Utf8PathBuf) -> Utf8PathBuf {
         match path.strip_prefix(&self.checkout) {
             Ok(inside) if self.checkout != self.root => real(&self.root.join(inside)),
             _ => path,
@@ -73,7 +73,7 @@ pub fn real(path: &Utf8Path) -> Utf8PathBuf {
     found.to_string_lossy().into_owned().into()
 }
 
-/// One part at a time, so that a link counts even if what it leads to is gone.
+/// Resolves `path` one component at a time, so that a dangling link is followed too.
 fn walk(path: &Path, links_left: &mut usize) -> PathBuf {
     let mut known = PathBuf::new();
     for part in path.components() {

@@ -23,8 +23,8 @@ const AGENT_LOCK: &str = "agent.lock";
 /// There from the start of a runner's turn at the campaign until its end.
 const TURN_FILE: &str = "turn";
 
-/// Someone who only looks holds the runner's lock for an instant.
-const GLANCE: Duration = Duration::from_millis(200);
+/// How long to retry the runner's lock, which `is_in_use` takes for an instant.
+const LOCK_RETRY: Duration = Duration::from_millis(200);
 
 #[derive(Clone, Debug)]
 pub struct RunFolder(Utf8PathBuf);
@@ -47,7 +47,7 @@ impl RunFolder {
         self.0.join(name)
     }
 
-    /// Of the attempt that record `number` started.
+    /// The transcript of the attempt that record `number` started.
     pub fn transcript(&self, number: usize) -> Utf8PathBuf {
         self.path(&format!("attempt-{number:04}.log"))
     }
@@ -60,7 +60,7 @@ impl RunFolder {
 
     /// `None` if another runner has the campaign. Waits for the keeper of one that has died.
     pub fn lock(&self) -> Result<Option<RunLock>, Problem> {
-        let Some(runner) = self.lock_file(RUNNER_LOCK, GLANCE)? else { return Ok(None) };
+        let Some(runner) = self.lock_file(RUNNER_LOCK, LOCK_RETRY)? else { return Ok(None) };
         let agent = self.lock_file(AGENT_LOCK, 6 * GRACE)?.ok_or_else(|| {
             let path = self.path(AGENT_LOCK);
             let message = format!("an earlier run's agent has not ended yet; `lsof {path}` shows its keeper");
@@ -104,7 +104,7 @@ impl RunFolder {
         fs::read_to_string(self.path(name)).ok()
     }
 
-    /// A kill leaves the old text or the new one.
+    /// Replaces the file atomically.
     pub fn write(&self, name: &str, text: &str) -> Result<Utf8PathBuf, Problem> {
         let (path, draft) = (self.path(name), self.path(&format!("{name}.tmp")));
         self.open(&draft, File::options().write(true).truncate(true))

@@ -24,7 +24,7 @@ impl Repo {
         Target { path, real, outward_link, text }
     }
 
-    /// The skills that are installed under their second name, for any harness.
+    /// The skills that are installed under their alias, for any harness.
     pub fn aliased_skills(&self) -> Vec<Skill> {
         let has = |name: &str| Harness::ALL.iter().any(|it| self.root.join(it.skill_file(name)).is_file());
         SKILLS.into_iter().filter(|skill| has(&skill.alias())).collect()
@@ -34,7 +34,7 @@ impl Repo {
     pub fn default_base(&self, remote: &str) -> Result<Option<DefaultBase>, Problem> {
         let git = self.git();
         let branch_at = |name: &str, prefix: &str| {
-            // Git also fails if the remote's name is not one, which is for delivery to report.
+            // Git also fails on an invalid remote name. `deliver` reports that.
             let target = git.ask(&["symbolic-ref", "--quiet", name]).ok()??;
             target.strip_prefix(prefix).map(str::to_owned)
         };

@@ -1,4 +1,4 @@
-//! What `bd` means by its errors. Its exit status says too little, so this goes by its words.
+//! Classifies `bd`'s errors by their text, since its exit status says too little.
 
 use super::output;
 use crate::io::process::{self, Output};
@@ -19,7 +19,7 @@ pub fn refuses_to_close(output: &Output) -> bool {
 }
 
 pub fn rejects_flag(output: &Output, flag: &str) -> bool {
-    // The usage that follows the error can be long, so this is not only the last words.
+    // Search all of stderr: a long usage text may follow the error.
     !output.status.success() && output.stderr.contains(&format!("unknown flag: {flag}"))
 }
 
@@ -30,7 +30,7 @@ fn cause(output: &Output) -> String {
     format!("({}): {}", output.status, redact_urls(&one_line(&words)))
 }
 
-/// `show` skips a bead that it cannot read just as it skips one that does not exist.
+/// Whether `show` left beads out only because they do not exist. It also skips those that it cannot read.
 pub fn blames_absence(shown: &Output) -> bool {
     let stderr = shown.stderr.to_lowercase();
     errors(&stderr).all(is_absence)

@@ -24,7 +24,7 @@ pub trait Tracker: Send + Sync {
     /// Every bead that points at `brief`, closed ones included. Children are not read.
     fn linked(&self, brief: &BriefPath) -> Beads;
 
-    /// Both readings, at the same time where that is safe.
+    /// The results of `linked` and `show`, in parallel where that is safe.
     fn linked_and_shown(
         &self,
         brief: &BriefPath,

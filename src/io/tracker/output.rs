@@ -1,4 +1,4 @@
-//! What `bd` prints, in every shape from 0.59 on. Shapes are told apart; versions never are.
+//! Parses `bd`'s output from 0.59 on. It goes by the JSON's shape, never by the version.
 
 use std::io::{BufReader, Read};
 

@@ -9,7 +9,7 @@ pub const EFFORTS: [&str; 6] = ["minimal", "low", "medium", "high", "xhigh", "ma
 
 const MAX_BYTES: usize = 200;
 
-/// What is `None` is left to the harness.
+/// A part that is `None` is left to the harness.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(into = "String", try_from = "String")]
 pub struct ModelChoice {

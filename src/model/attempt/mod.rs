@@ -85,7 +85,7 @@ pub enum Ending {
 }
 
 impl Ending {
-    /// Words that follow "the agent". `error` is its own, and may be empty.
+    /// The ending, as words that follow "the agent". `error` is the agent's error, and may be empty.
     pub fn describe(self, error: &str) -> String {
         let (what, has_error) = match self {
             Self::Finished => ("finished", false),

@@ -9,7 +9,7 @@ use super::{Attempt, End};
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Usage {
-    /// Cached ones included.
+    /// Includes cached tokens.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub input_tokens: Option<u64>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -23,7 +23,7 @@ impl Usage {
         *self == Self::default()
     }
 
-    /// What a session's running total has gained since `earlier`. A total that fell began anew.
+    /// The increase in a session's running total since `earlier`. A total that fell has restarted from zero.
     #[must_use]
     pub fn since(self, earlier: Self) -> Self {
         let tokens = |now: Option<u64>, then: Option<u64>| {

@@ -12,7 +12,7 @@ const RULE: &str = "---";
 
 pub struct Frontmatter {
     pub entries: Vec<Entry>,
-    /// The required keys that may be there, though they could not be read.
+    /// The required keys that may be present in lines that could not be parsed.
     pub unreadable: Vec<&'static str>,
     /// Where the closing `---` is.
     pub end: usize,

@@ -99,7 +99,7 @@ impl Brief {
         self.marker.as_ref().is_some_and(|marker| *marker == Marker::new(campaign, self))
     }
 
-    /// Whether this is an attempt at a brief, and not some other document in a `build/` folder.
+    /// Whether this file is meant as a brief, and is not some other document in a `build/` folder.
     pub fn is_meant_as_one(&self) -> bool {
         let head = text::lines(&self.text).take(50);
         self.path.is_in_grills()

@@ -1,5 +1,5 @@
-//! Frontmatter that is not YAML. A parser stops at its first error, often lines past the cause.
-//! So read each entry alone, report those that fail, and keep the rest.
+//! Reports invalid YAML in frontmatter. A parser stops at its first error, often lines past the cause, so
+//! this reads each entry alone, reports those that fail, and keeps the rest.
 
 use std::collections::HashSet;
 use std::ops::Range;
@@ -135,7 +135,7 @@ fn quote_nested_values(source: Source<'_>, entry: &Range<usize>) -> Option<Vec<P
     Some(problems)
 }
 
-/// `range`, cut before each line that `starts` a part.
+/// Splits `range` before each line for which `starts` is true.
 fn split(source: Source<'_>, range: Range<usize>, starts: impl Fn(&str) -> bool) -> Vec<Range<usize>> {
     let lines = text::lines(&source.text[range.clone()]).filter(|(at, line)| *at == 0 || starts(line));
     let cuts: Vec<usize> = lines.map(|(at, _)| range.start + at).chain([range.end]).collect();

@@ -21,7 +21,7 @@ impl Trail {
                         end: None,
                     });
                 }
-                // Some harnesses name their own session, so only the end knows it.
+                // Some harnesses choose the session's id, so only the end record has it.
                 (Event::AttemptEnd(end), Some(last)) => {
                     (last.end, last.session) = (Some(end), session.as_ref().or(last.session));
                 }
@@ -31,7 +31,7 @@ impl Trail {
         attempts
     }
 
-    /// One whose end is not recorded: it is at work, or its runner was ended.
+    /// The attempt with no recorded end: it is still running, or its runner was killed.
     pub fn open_attempt(&self) -> Option<Attempt<'_>> {
         self.attempts().pop().filter(|attempt| attempt.end.is_none())
     }
@@ -57,7 +57,7 @@ impl Trail {
         changes.map(|(stage, choice)| (stage.as_str(), choice)).collect()
     }
 
-    /// Why `run` has stopped the campaign, until a person gives it a new allowance.
+    /// Why `run` stopped the campaign. A person's `resume`, `reject` or `answer` clears the stop.
     pub fn stop(&self) -> Option<(StopCause, &Text)> {
         let mut since = self.present_visit().take_while(|record| !record.event.gives_an_allowance());
         since.find_map(|record| {
@@ -67,7 +67,7 @@ impl Trail {
 }
 
 impl Event {
-    /// Whether `run` counts attempts afresh from here, and goes on if it had stopped.
+    /// Whether this event resets `run`'s count of attempts and lifts a stop.
     pub fn gives_an_allowance(&self) -> bool {
         matches!(self, Self::Resume { .. } | Self::Reject { .. } | Self::Answer { .. })
     }

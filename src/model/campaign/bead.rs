@@ -23,7 +23,7 @@ pub enum BeadStatus {
 }
 
 impl BeadStatus {
-    /// What a campaign in the pipeline may be.
+    /// Whether a running campaign may have this status.
     pub fn is_active(&self) -> bool {
         matches!(self, Self::Open | Self::InProgress)
     }
@@ -57,7 +57,7 @@ pub struct Bead {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Relative {
     pub id: BeadId,
-    /// False too where the reading did not say.
+    /// Also false if `bd` did not report the relative's status.
     pub closed: bool,
 }
 
@@ -91,7 +91,7 @@ impl Bead {
             .any(|key| key == keys::POINTER || key == keys::WITHDRAWN_BRIEF || keys::is_pipeline(key))
     }
 
-    /// Whether the two agree in all that we write.
+    /// Whether both have the same status, parent and reserved keys.
     pub fn agrees_with(&self, other: &Self) -> bool {
         self.status == other.status
             && self.parent_id() == other.parent_id()

@@ -152,7 +152,7 @@ impl Campaign {
             || number.is_some_and(|number| session.to_string().parse() == Ok(number))
     }
 
-    /// A record of `event` that leaves the state as the trail has it, for the caller to amend.
+    /// A record of `event` that changes no state. The caller sets the fields that change.
     pub fn record(&self, event: Event, stamp: &Stamp) -> Record {
         let Stamp { session, actor, time } = stamp.clone();
         let last = self.trail.last();
@@ -189,7 +189,7 @@ impl Campaign {
         if self.is_initialized() { self.append(record) } else { Change::default() }
     }
 
-    /// Appends `record`, and the campaign is held to `walk` from then on.
+    /// Appends `record`, and pins `walk` as the campaign's walk.
     pub fn append_pinning(&self, mut record: Record, walk: &Walk) -> Change {
         let snapshot = json(walk);
         record.digests.walk = Some(Digest::of(&snapshot));

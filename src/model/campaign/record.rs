@@ -80,7 +80,7 @@ pub enum Event {
 
     /// `run` is about to start an agent.
     Attempt(Start),
-    /// Of the last attempt.
+    /// The last attempt has ended.
     AttemptEnd(End),
     /// `run` starts no more agents until a person has acted.
     Stop {
@@ -100,7 +100,7 @@ pub enum Event {
         reason: String,
     },
     Repin {},
-    /// Holds the number of a record that was found missing or damaged, and what was left of it.
+    /// A placeholder for a missing or damaged record. `reason` is what was left of its text.
     Lost {
         #[serde(default, skip_serializing_if = "Option::is_none")]
         reason: Option<String>,
@@ -150,7 +150,7 @@ impl Event {
         self.movement() != Movement::None
     }
 
-    /// For the three moves that `advance` makes.
+    /// How the stage was left, if this is one of the three moves that `advance` makes.
     pub fn departure(&self) -> Option<&Departure> {
         match self {
             Self::Advance(departure) | Self::ChangesRequested(departure) | Self::Retest(departure) => {
@@ -160,7 +160,7 @@ impl Event {
         }
     }
 
-    /// The code at the time.
+    /// The commit that the event is about.
     pub fn commit(&self) -> Option<&Commit> {
         match self {
             Self::Deliver { commit, .. } => Some(commit),
@@ -200,7 +200,7 @@ pub struct Departure {
     pub commit: Option<Commit>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub evidence: Vec<Evidence>,
-    /// A commit of the base that the branch must hold before it comes this way again.
+    /// A commit of the base that the branch must merge before it moves forward again.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub merge: Option<Commit>,
 }

@@ -30,7 +30,7 @@ impl Text {
         }
     }
 
-    /// The words, or a line that says where they are not.
+    /// The text, or a placeholder if it is not inline.
     pub fn as_str(&self) -> &str {
         match self {
             Self::Inline(text) => text,

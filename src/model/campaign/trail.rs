@@ -13,11 +13,11 @@ const MAX_GAP: usize = 100;
 
 #[derive(Clone, Debug, Default)]
 pub struct Trail {
-    /// The sound records, by number.
+    /// The undamaged records, by number.
     records: Vec<(usize, Record)>,
-    /// The numbers that have no sound record.
+    /// The numbers of missing or damaged records.
     pub damaged: Vec<usize>,
-    /// Keys under the audit prefix that number no record.
+    /// Keys under the audit prefix that have no valid record number.
     pub strays: Vec<String>,
     /// Whether a later release wrote any of it.
     pub is_newer: bool,
@@ -71,7 +71,7 @@ impl Trail {
         }
     }
 
-    /// Every sound record with its number, those that only hold a place included.
+    /// Every undamaged record with its number, including `lost` placeholders.
     pub fn numbered(&self) -> &[(usize, Record)] {
         &self.records
     }
@@ -114,7 +114,7 @@ impl Trail {
         self.latest_first().find_map(|record| record.event.departure()?.base.as_ref())
     }
 
-    /// The code as it was last seen.
+    /// The commit in the latest record that names one.
     pub fn last_commit(&self) -> Option<&Commit> {
         self.latest_first().find_map(|record| record.event.commit())
     }

@@ -34,7 +34,7 @@ pub const DONE: &str = "done";
 /// The name of the walk through every stage that is not optional.
 pub const FULL_WALK: &str = "full";
 
-/// [`DEFAULT`], read. It supplies whatever a repository's manifest leaves out.
+/// [`DEFAULT`], parsed. It supplies whatever a repository's manifest leaves out.
 static BUILT_IN: LazyLock<Manifest> = LazyLock::new(|| {
     let empty = Manifest {
         projects: Vec::new(),
@@ -53,7 +53,7 @@ static BUILT_IN: LazyLock<Manifest> = LazyLock::new(|| {
 pub struct Manifest {
     pub projects: Vec<Project>,
     pub full: Walk,
-    /// All of them, optional or not.
+    /// Every stage, including the optional ones.
     stages: Vec<StageSettings>,
     pub walks: BTreeMap<String, Vec<String>>,
     /// Why `init` cannot start a campaign from this manifest, which is otherwise usable.
@@ -78,7 +78,7 @@ impl Manifest {
 
     pub fn parse(file: &str, text: &str) -> Result<Self, Vec<Problem>> {
         let text = text.trim_start_matches(BOM);
-        // Models close a manifest as they would frontmatter, which to YAML opens a second document.
+        // Models often end a manifest with `---`, which YAML reads as the start of a second document.
         let unclosed = text.trim_end().strip_suffix("---").filter(|rest| rest.ends_with(['\n', '\r']));
         let source = Source { file, text: unclosed.unwrap_or(text) };
         let file = read(source)?;
@@ -105,7 +105,7 @@ impl Manifest {
         if let Some(stages) = &file.stages {
             self.stages = values(stages);
             self.full.stages = self.stored_stages(|stage| !stage.optional);
-            // The default walks name the default stages.
+            // The default walks list the default stages, which are now replaced.
             self.walks.clear();
         }
         self.walks.extend(file.walks.iter().flatten().map(|(name, stages)| (name.clone(), values(stages))));

@@ -65,7 +65,7 @@ fn start<T>(value: &Spanned<T>) -> usize {
 
 struct Validator<'a> {
     reporter: Reporter<'a>,
-    /// The optional ones too.
+    /// Every stage, including the optional ones.
     stages: &'a [Stage],
     /// The stages of the full walk.
     full: &'a [Stage],

@@ -57,7 +57,7 @@ impl Diagnostics {
         Self { problems: Vec::new(), warnings: vec![warning] }
     }
 
-    /// A failure that ends the checks, with what an earlier one found.
+    /// Reports a fatal `failure` together with the error in `earlier`, if any.
     pub fn beside<T>(earlier: &Result<T, Problem>, failure: Problem) -> Self {
         earlier.as_ref().err().cloned().into_iter().chain([failure]).collect::<Vec<_>>().into()
     }
@@ -93,7 +93,7 @@ impl Diagnostics {
         self.conclude(Some(())).map(|((), warnings)| warnings)
     }
 
-    /// The gravest problem decides.
+    /// The highest exit status among the problems.
     pub fn exit(&self) -> Exit {
         self.problems.iter().map(|problem| problem.code.exit()).max().unwrap_or(Exit::Refused)
     }

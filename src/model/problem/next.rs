@@ -26,7 +26,7 @@ pub enum Who {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Action {
     Run(Box<Request>),
-    /// A command of another program's.
+    /// A command for another program.
     Shell(CommandLine),
     ShellThenRun(CommandLine, Box<Request>),
     /// A sentence. It starts with a capital letter, which no command does.

@@ -2,7 +2,7 @@
 
 use super::{Next, Problem, Who};
 
-/// What the system says to a socket or a write that a sandbox forbids. A file's mode gives other words.
+/// The errors for a socket or a write that a sandbox forbids. A file's mode gives "permission denied".
 const SYMPTOMS: [&str; 2] = ["operation not permitted", "read-only file system"];
 
 const FIX: &str = "If this is Codex's sandbox, which keeps bd from its socket and makes .git read-only, \

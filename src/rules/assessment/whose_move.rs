@@ -34,7 +34,7 @@ impl NextMove {
         if is_only(Code::DependencyOpen) {
             return Self::Wait { on: dependencies::holding(facts, position) };
         }
-        // A person's move comes first: until it is made, a session's work would be wasted.
+        // A person's move comes first: until it is made, an agent's work would be wasted.
         let is_first =
             |blocker: &&Problem| blocker.fix.who == Who::Person || blocker.code == Code::CheckoutLags;
         if let Some(blocker) = blockers.iter().find(is_first) {

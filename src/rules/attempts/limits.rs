@@ -56,7 +56,7 @@ impl Limits {
         }
     }
 
-    /// Those that count, since the visit began or a person gave a new allowance.
+    /// The attempts that count against the limit, since the visit began or a person reset the count.
     pub fn used_attempts(trail: &Trail) -> Vec<Attempt<'_>> {
         let since = trail.last_number_of(|event| event.enters_a_stage() || event.gives_an_allowance());
         trail.attempts().into_iter().filter(|attempt| attempt.number > since && attempt.counts()).collect()
@@ -67,7 +67,7 @@ impl Limits {
     }
 }
 
-/// Only lifting a stop for cost gives more money. An everyday answer does not.
+/// The dollars spent. The total restarts only when a person lifts a stop for cost.
 fn spent(trail: &Trail) -> f64 {
     let lifted = trail.last_number_of(Event::gives_an_allowance);
     let is_stop_for_cost =

@@ -15,7 +15,7 @@ use crate::model::session::SessionId;
 use crate::model::walk::{Gate, Role};
 
 impl<'a> Position<'a> {
-    /// Whether what an agent changes in the worktree is committed. Elsewhere it is set aside.
+    /// Whether an agent's changes in the worktree are committed. If not, they are set aside.
     pub fn may_write_code(&self) -> bool {
         let stage = self.stage;
         let is_for_code =
@@ -24,7 +24,7 @@ impl<'a> Position<'a> {
         self.in_worktree() && is_for_code && !stage.has(&Gate::Verdict) && !has_shipped
     }
 
-    /// Whether each visit gets a whole attempt, since no gate can tell that the work is complete.
+    /// Whether every visit needs an attempt, because no gate can tell that the code is complete.
     pub fn is_for_writing_code(&self) -> bool {
         self.may_write_code() && (self.stage.worktree || self.last_review().is_none())
     }
@@ -33,13 +33,13 @@ impl<'a> Position<'a> {
         self.trail().attempts().pop().filter(|attempt| attempt.number > self.visit())
     }
 
-    /// Whether a person has said something since `attempt` began, which it cannot have heard.
+    /// Whether a person has given an answer or a note since `attempt` began.
     pub fn has_news_since(&self, attempt: &Attempt<'_>) -> bool {
         let is_news = |event: &Event| matches!(event, Event::Answer { .. } | Event::Resume { text: Some(_) });
         self.trail().after(attempt.number).any(|record| is_news(&record.event))
     }
 
-    /// The session that an attempt like `start` carries on, if its harness can.
+    /// The earlier session that a new attempt with `start` should resume, if any.
     pub fn session_to_resume(&self, start: &Start) -> Option<&'a SessionId> {
         let last = self.trail().attempts().pop()?;
         let is_alike = last.start.agent == start.agent && last.start.choice() == start.choice();

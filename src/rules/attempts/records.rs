@@ -36,10 +36,10 @@ pub fn append(
     Ok(Plan::on(now, Vec::new()).update(seen.append(entry.record(now, stamp)), Step::ReadBead))
 }
 
-/// Is given the campaign as a move will leave it.
+/// Given the campaign after a move, returns the start of its next attempt, if one is needed.
 type NextStart = Box<dyn Fn(&Campaign) -> Option<Entry> + Send + Sync>;
 
-/// Records that share the write of a move, which spares the tracker two calls for each.
+/// Records that are added to a move's write, which saves two tracker calls for each.
 #[derive(Default)]
 pub struct Riders {
     /// The end of the open attempt, which goes before the move's own records.
@@ -79,7 +79,7 @@ impl Riders {
     }
 }
 
-/// Gives `record` the number, and moves the records that `change` has from there on up by one.
+/// Inserts `record` at `number`, and renumbers the later records in `change`.
 fn insert(change: &mut Change, mut number: usize, record: &Record) {
     let mut carried = json(record);
     while let Some(Some(displaced)) = change.metadata.insert(keys::audit(number), Some(carried)) {

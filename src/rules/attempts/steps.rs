@@ -19,7 +19,7 @@ pub enum Step {
     Fix(Request),
     /// Something that neither the runner nor an agent in its sandbox can clear.
     Blocked(Problem),
-    /// The move is a person's or another campaign's, or there is none.
+    /// Nothing to do: the campaign is finished, or waits for a person or another campaign.
     Rest,
 }
 
@@ -161,7 +161,7 @@ fn was_refused(attempt: &Attempt<'_>) -> bool {
     attempt.end.is_some_and(|end| end.fingerprint.is_some())
 }
 
-/// A pull or merge request needs words, and only an agent can write them.
+/// Whether an agent must still write the title and summary of a pull or merge request.
 fn needs_request(position: &Position<'_>, policy: &Policy) -> bool {
     let has_words = position.trail().last_delivery().is_some_and(|last| last.delivery.request.is_some());
     let opens_request = policy.mode().is_ok_and(|mode| mode.forge().is_some());

@@ -39,7 +39,7 @@ pub struct Row {
     pub since: Option<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub waits_for: Vec<BeadId>,
-    /// Of building and review. Absent until the campaign has a branch.
+    /// The round of building and review. Absent until the campaign has a branch.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub round: Option<usize>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -68,7 +68,7 @@ pub struct Tasks {
 /// What `run` has spent on a campaign.
 #[derive(Clone, Copy, Debug, Serialize)]
 pub struct Spent {
-    /// Those that count against a limit.
+    /// The attempts that count against a limit.
     pub attempts: usize,
     pub usage: Total,
 }

@@ -1,5 +1,5 @@
-//! A move as a person makes it. In their terminal, a session's command would fail, or would do a
-//! stage's bookkeeping with no session there to do its work.
+//! The next move, adapted for a person. An agent's command would fail in their terminal, or would move the
+//! campaign without doing the stage's work.
 
 use super::Row;
 use crate::harness::Skill;

@@ -114,7 +114,7 @@ pub fn resync(id: &BeadId) -> Next {
         .by(Who::Person)
 }
 
-/// Where a sound campaign goes from here, as far as its bead alone tells.
+/// The next move of an undamaged campaign, judged from its bead alone.
 pub fn onward(campaign: &Campaign) -> Next {
     NextMove::by_bead(campaign).next(campaign).unwrap_or_else(|| log(campaign.id()))
 }

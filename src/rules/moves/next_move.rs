@@ -39,7 +39,7 @@ pub enum NextMove {
     /// Merge the finished work, in the way given.
     Merge(Next),
 
-    /// For these beads to close, or for their work to be merged.
+    /// Wait for these beads to close, or for their work to be merged.
     Wait {
         on: Vec<BeadId>,
     },
@@ -49,7 +49,7 @@ pub enum NextMove {
 }
 
 impl NextMove {
-    /// As far as the bead alone tells.
+    /// The next move, judged from the bead alone.
     pub fn by_bead(campaign: &Campaign) -> Self {
         match Phase::by_bead(campaign) {
             Phase::Running if campaign.is_at(ENTRY_STAGE) && campaign.pointer().is_some() => Self::ReadBrief,
@@ -71,7 +71,7 @@ impl NextMove {
             Self::Init => moves::init(id),
             Self::ReadBrief => moves::entry_context(id, campaign.pointer()?),
             Self::Work { fresh: true, .. } => moves::context(id).by(Who::FreshSession),
-            // A session reads the stage's prompt before it words a request.
+            // Delivery starts at `context` too: its prompt says how to write the request.
             Self::Work { fresh: false, .. } | Self::Deliver => moves::context(id),
             Self::Advance { stage } => Request::Advance(Advance::new(id, stage)).by(Who::Agent),
             Self::Approve { digest, .. } => Request::Approve(Approve::awaited(id, digest)).by(Who::Person),

@@ -16,7 +16,7 @@ use crate::text::some_of;
 pub struct Approved<'a> {
     pub plan: Plan,
     pub stage: &'a Stage,
-    /// An extra round has none.
+    /// `None` when an extra round is approved.
     pub artifact: Option<&'a Artifact>,
 }
 
@@ -28,7 +28,7 @@ pub fn plan<'a>(
 ) -> Result<Approved<'a>, Diagnostics> {
     let mut diagnostics = Diagnostics::default();
     let checked = preconditions::require_running(facts, &mut diagnostics).and_then(|position| {
-        // Only a person can register these, and one is here now.
+        // Only a person can register missing commands, so tell them now.
         diagnostics.refuse(policy.gaps(position.walk.tools()));
         if request.extra_round {
             return diagnostics

@@ -28,7 +28,7 @@ pub fn resume(campaign: &Campaign, note: Option<&str>, stamp: &Stamp) -> Result<
     Ok(plan.keep_text(note).update(change, Step::ReadBead))
 }
 
-/// Neither needs the brief, so a person can stop a campaign from any checkout.
+/// The checks for `pause` and `resume`. They skip the brief, so both work from any checkout.
 fn begin(campaign: &Campaign, note: Option<&str>) -> Result<Plan, Diagnostics> {
     let mut diagnostics = repair::check_sound(campaign);
     diagnostics.refuse(campaigns::check_unfinished(campaign));

@@ -1,4 +1,4 @@
-//! `ask` and `answer`. From one to the other, it is the person's move.
+//! `ask` and `answer`. A campaign with an open question waits for a person.
 
 use crate::model::campaign::{Event, Stamp, Text};
 use crate::model::problem::{Code, Diagnostics, Problem, Who};
@@ -10,7 +10,7 @@ use crate::rules::{moves, preconditions};
 pub fn ask(facts: &CampaignFacts, question: &str, stamp: &Stamp) -> Result<Plan, Diagnostics> {
     let (position, plan) = begin(facts)?;
     let event = Event::Ask { text: Text::new(question) };
-    // Even once it is answered, so that a late retry does not ask again.
+    // Skip a question already asked in this visit, even if answered, so that a late retry is harmless.
     if position.trail().present_visit().any(|record| record.event == event) {
         return Ok(plan);
     }

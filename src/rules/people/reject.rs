@@ -1,4 +1,4 @@
-//! `reject`: a person says no, and why. It uses no round of rework.
+//! `reject`: a person sends the work back with a reason. It uses no round of rework.
 
 use crate::model::campaign::{BeadStatus, Event, Record, Stamp, Text};
 use crate::model::problem::{Code, Diagnostics, Next, Problem, Who};
@@ -34,7 +34,7 @@ pub fn position<'a>(facts: &'a CampaignFacts, diagnostics: &mut Diagnostics) -> 
     }
 }
 
-/// `worktree` is the step that makes the worktree again, if it is gone.
+/// `worktree` is the step that recreates a missing worktree.
 pub fn plan(
     rejection: &Rejection<'_>,
     facts: &CampaignFacts,

@@ -43,7 +43,7 @@ impl<'a> Position<'a> {
         self.trail().exits(&stage.name).next().filter(|_| is_passed)?.digests.artifact.as_ref()
     }
 
-    /// The present stage's artifact as it was when the work was sent back, which will not do again.
+    /// The digest of this stage's artifact when the work was sent back. The artifact must change.
     pub fn sent_back_artifact(&self) -> Option<&'a Digest> {
         let entrance = self.entrance()?;
         if let Event::Reject { .. } = entrance.event {

@@ -29,7 +29,7 @@ pub struct Position<'a> {
 #[derive(Clone, Copy)]
 pub struct Attestation<'a> {
     pub stage: &'a Stage,
-    /// The code that it saw. Absent if the trail does not say, and then it vouches for none.
+    /// The commit that passed the stage. If the trail names none, the stage vouches for no code.
     pub commit: Option<&'a Commit>,
 }
 
@@ -126,7 +126,7 @@ impl<'a> Position<'a> {
         self.reached().iter().find(|stage| stage.worktree)
     }
 
-    /// A delivery that had to test again stands in for the stage that first tested.
+    /// The last stage that tested the code. If `deliver` tested it again since, that commit is used.
     pub fn last_evidence(&self) -> Option<Attestation<'a>> {
         let stage = self.earlier().iter().rfind(|stage| stage.has_evidence())?;
         let attestation = self.attestation(stage);
@@ -154,7 +154,7 @@ impl<'a> Position<'a> {
         names
     }
 
-    /// A verdict before there was any code is on a plan, and vouches for no code.
+    /// The last stage that reviewed the code. A verdict from before there was code does not count.
     pub fn last_review(&self) -> Option<Attestation<'a>> {
         let with_code = self.earlier().iter().skip_while(|stage| !stage.worktree && !stage.has_evidence());
         with_code.filter(|stage| stage.has(&Gate::Verdict)).last().map(|stage| self.attestation(stage))
@@ -186,7 +186,7 @@ impl<'a> Position<'a> {
         departure.commit.as_ref().zip(departure.merge.as_ref())
     }
 
-    /// The last request for changes, with the visit that made it, while its reviewer is still ahead.
+    /// The last request for changes and the visit that made it, until that review is passed or repeated.
     pub fn last_round(&self) -> Option<(usize, &'a Record)> {
         let mut entrances = self
             .trail()
@@ -222,7 +222,7 @@ impl<'a> Position<'a> {
         self.trail().present_visit().find_map(Delivered::of)
     }
 
-    /// The same, if the branch was at `tip` then.
+    /// The last delivery of this visit, if it was of `tip`.
     pub fn delivery_of(&self, tip: &Commit) -> Option<Delivered<'a>> {
         self.delivery().filter(|delivered| delivered.tip == tip)
     }

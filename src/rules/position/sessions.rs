@@ -7,7 +7,7 @@ use crate::model::session::SessionId;
 use crate::model::walk::{Gate, Stage};
 
 impl Position<'_> {
-    /// A fresh stage is not for whoever led up to it, or wrote what it judges.
+    /// Refuses a session that worked on the previous stage or the reviewed one, or moved the campaign here.
     pub fn check_session(&self, session: &SessionId) -> Option<Problem> {
         if !self.stage.fresh_session {
             return None;
@@ -32,10 +32,10 @@ impl Position<'_> {
         Some(Problem::new(Code::SameSession, message, self.context(Who::FreshSession)))
     }
 
-    /// The stage that the record's session is known by it to have worked on.
+    /// The stage that `record` shows its session to have worked on.
     fn stage_worked_on<'r>(&self, record: &'r Record) -> Option<&'r str> {
         let from = record.from.as_deref();
-        // The work of such a stage was over when a person approved it, so leaving it is only a move.
+        // Such a stage's work ends at the approval, so leaving it does not count as working on it.
         let ends_with_approval = |stage: &Stage| {
             Some(stage.name.as_str()) == from
                 && stage.has(&Gate::Approval)

@@ -21,7 +21,7 @@ pub struct Facts<'a> {
     pub instructions: Target,
     pub has_lock: bool,
     pub harnesses: Vec<HarnessFacts>,
-    /// The skills that already have their second name.
+    /// The skills that are already installed under their alias.
     pub aliased: Vec<Skill>,
     /// The base to register, if policy has none.
     pub base: Option<DefaultBase>,
@@ -52,7 +52,7 @@ pub struct HarnessFacts {
 pub struct SkillFacts {
     pub skill: Skill,
     pub file: Target,
-    /// Its file under its second name.
+    /// The skill's file under its alias.
     pub alias_file: Target,
     /// Others' skills and commands with the same name, apart from `file`.
     pub rivals: Vec<Utf8PathBuf>,
@@ -78,7 +78,7 @@ pub struct DefaultBase {
 
 /// A file that `setup` may write.
 pub struct Target {
-    /// From the root, as the harness looks for it.
+    /// Relative to the root, as the harness looks for it.
     pub path: Utf8PathBuf,
     /// With symbolic links resolved. Two targets can be one file.
     pub real: Utf8PathBuf,

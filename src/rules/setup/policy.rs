@@ -9,7 +9,7 @@ use crate::rules::plan::Step;
 use crate::rules::stages::external_gates::USUAL_VERIFIER;
 use crate::rules::toolchain::ProjectCommands;
 
-/// The first with `git merge-tree --write-tree`.
+/// The first release with `git merge-tree --write-tree`.
 const MIN_GIT: (u32, u32) = (2, 38);
 
 /// `policy` as it will be once the commands in `request` are registered.
@@ -39,7 +39,7 @@ pub(super) fn survey(survey: &mut Survey, facts: &Facts<'_>) {
         let message = format!("`prepare` is not registered as `{command}`");
         survey.gap(by_person(Code::PrepareUnregistered, message, fix), register(key("prepare"), command));
     }
-    // This is no gap, since a campaign can start without it.
+    // A missing base does not fail `--check`, since a campaign can start without one.
     survey.steps.extend(facts.base.iter().map(|base| register(key("base"), &base.branch)));
 
     if let Ok(manifest) = &facts.manifest {
@@ -83,7 +83,7 @@ fn unregistered(
     problems
 }
 
-/// `printed` is the output of `git version`. One that cannot be read gets the benefit of the doubt.
+/// `printed` is the output of `git version`. A version that cannot be parsed is accepted.
 pub fn check_git_version(printed: &str) -> Option<Problem> {
     let version = printed.split_whitespace().nth(2)?;
     let mut numbers = version.split('.').map(str::parse::<u32>);

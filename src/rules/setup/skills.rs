@@ -8,7 +8,7 @@ use crate::model::digest::Digest;
 use crate::model::problem::{Code, Next, Problem, Who};
 use crate::model::request::{Request, Setup};
 
-/// The skills that have their second name once this run is over.
+/// The skills that will be installed under their alias after this run.
 pub fn aliased(facts: &Facts<'_>) -> Vec<Skill> {
     let is_taken = |skill: &Skill| all(facts).any(|it| it.skill == *skill && it.taken_by().is_some());
     SKILLS

@@ -17,7 +17,7 @@ pub struct Survey {
     pub diagnostics: Diagnostics,
     /// The real path of each file to write, and its index in `steps`.
     written: Vec<(Utf8PathBuf, usize)>,
-    /// The plain request that closes the gaps.
+    /// The `setup` request that fixes the gaps.
     pub setup: Setup,
 }
 

@@ -1,4 +1,4 @@
-//! `advance`: leave the named stage, once, by the way that its gates choose.
+//! The rules of `advance`: whether a campaign may leave the named stage, and for which stage.
 
 use super::{branch, gates};
 use crate::model::campaign::verdict::{Ruling, Verdict};
@@ -16,7 +16,7 @@ use crate::rules::plan::{Plan, Step};
 use crate::rules::position::Position;
 use crate::rules::{audit, campaigns, preconditions};
 
-/// A request to advance, with what it refers to read in.
+/// A request to advance, with its session resolved and its verdict file read.
 pub struct Input<'a> {
     pub from: &'a str,
     /// `None` for a person.
@@ -47,23 +47,23 @@ pub struct Move<'a> {
     pub warnings: Vec<Problem>,
 }
 
-/// Where a campaign's branch will start, and what there already is of it.
+/// Where a campaign's branch will start, and whether the branch and worktree exist already.
 pub struct BranchSetup {
     pub base: Base,
     pub has_branch: bool,
     pub has_worktree: bool,
 }
 
-/// What was found once the move was chosen.
+/// The facts that are gathered after the move is chosen.
 #[derive(Default)]
 pub struct Groundwork {
     pub evidence: Vec<Evidence>,
     pub branch_setup: Option<BranchSetup>,
-    /// What the file where the verdict will be kept holds now.
+    /// The present content of the kept verdict's file, for a rollback.
     pub kept_verdict: Option<String>,
 }
 
-/// Whether this very session has made this very move already.
+/// Whether this session has already made this same move.
 pub fn is_repeat(input: &Input<'_>, campaign: &Campaign) -> bool {
     let verdict = match &input.verdict {
         Some(text) => match text.as_deref().map(Verdict::parse) {
@@ -118,7 +118,7 @@ pub fn decide<'a>(
     diagnostics.conclude(chosen).map(|(chosen, warnings)| Move { warnings, ..chosen })
 }
 
-/// The slow gates ran outside the lock. What they saw must still be there.
+/// The slow gates ran without the lock, so check that nothing changed meanwhile.
 pub fn check_undisturbed(before: &CampaignFacts, after: &CampaignFacts) -> Result<(), Problem> {
     let code =
         |facts: &CampaignFacts| facts.readable_branch().map(|it| (it.commit.clone(), it.edited.clone()));
@@ -207,7 +207,7 @@ impl Move<'_> {
     }
 }
 
-/// A worktree that is gone is made again from its branch.
+/// The step that recreates a missing worktree from its branch.
 pub fn rebuild(facts: &CampaignFacts) -> Option<Step> {
     let branch = facts.readable_branch().filter(|branch| branch.needs_worktree)?;
     Some(Step::RebuildWorktree(facts.id().clone(), branch.commit.clone()))
@@ -283,7 +283,7 @@ fn retest_stage<'a>(
     if let Some(stage) = position.code_stage().filter(|_| must_merge) {
         return Ok(stage);
     }
-    // With nothing stale, this would be a round of rework that no person has allowed.
+    // If no evidence is stale, `--rework` must not get around the limit on rounds.
     let is_current = facts.readable_branch().is_some_and(|it| {
         position
             .attestations()

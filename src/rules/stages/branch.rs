@@ -1,4 +1,4 @@
-//! What ships is what was tested and reviewed.
+//! Checks that the code which ships is the code that was tested and reviewed.
 
 use std::collections::BTreeSet;
 
@@ -48,7 +48,7 @@ impl FileKind {
         }
     }
 
-    /// The digest by which the trail would know `text`, if this kind of file is ever accepted.
+    /// The digest that the trail would record for `text`. `None` for code and tracker files.
     pub fn digest(self, path: &str, text: String) -> Option<Digest> {
         match self {
             Self::Brief => Some(Brief::parse(BriefPath::new(path)?, text).digest().clone()),
@@ -157,7 +157,7 @@ pub fn retest(position: &Position<'_>, merge: Option<&Commit>) -> Request {
     Request::Advance(Advance { retest: true, merge: merge.cloned(), ..position.advance() })
 }
 
-/// Whatever the user's `merge.ff` says.
+/// A merge command that works whatever the user's `merge.ff` is.
 pub fn merge(folder: &Utf8Path, revision: &str) -> CommandLine {
     moves::git_in(folder).args(["merge", "--ff", "--no-edit", revision])
 }

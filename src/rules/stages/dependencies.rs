@@ -12,7 +12,7 @@ pub fn is_about_to_branch(position: &Position<'_>) -> bool {
     position.following().is_some_and(|stage| position.branches_at(stage))
 }
 
-/// The beads that hold the campaign at its stage. An open one also keeps it from closing.
+/// The dependencies that block the next move. They block only making the branch and finishing.
 pub fn holding(facts: &CampaignFacts, position: &Position<'_>) -> Vec<BeadId> {
     if !is_about_to_branch(position) && position.following().is_some() {
         return Vec::new();

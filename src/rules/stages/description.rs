@@ -9,7 +9,7 @@ const MAX_TITLE_CHARS: usize = 255;
 /// The summary must fit in one argument of the forge's program.
 const MAX_SUMMARY_CHARS: usize = 10_000;
 
-/// The words given now, or else those of the last delivery.
+/// The title and summary given now, or else the last delivery's, or else defaults.
 pub fn of(campaign: &Campaign, title: Option<&str>, summary: Option<&str>) -> Description {
     let earlier = campaign.trail.last_delivery().and_then(|last| last.delivery.request.as_ref());
     let feature = || {

@@ -74,7 +74,7 @@ pub fn verifier_failed(
     Problem::new(Code::EvidenceFailed, failure.message(Subject::Verifier(name), &place), fix)
 }
 
-/// It cannot start on the base either, so no change to the code would help.
+/// For a verifier that cannot start on the base either, so that no change to the code would help.
 pub fn verifier_cannot_start(
     name: &str,
     failure: &Failure,

@@ -1,4 +1,4 @@
-//! What a person has said, and the next session must hear.
+//! The feedback that the next session must be given.
 
 use serde::Serialize;
 
@@ -26,7 +26,7 @@ pub fn open<'a>(position: &Position<'a>) -> Vec<(Kind, &'a Text, &'a Record)> {
         match &record.event {
             Event::Advance(_) if record.to == DONE => judged_up_to = Some(usize::MAX),
             Event::Advance(_) if is_judged(position, from) => judged_up_to = judged_up_to.max(from),
-            // It is dealt with once a person or a reviewer has passed the work as far as it had come.
+            // A rejection stays open until a person or a reviewer passes the stage that it was made at.
             Event::Reject { text, .. } if judged_up_to < from => {
                 entries.push((Kind::Rejection, text, record))
             }

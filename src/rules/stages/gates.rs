@@ -38,7 +38,7 @@ pub fn blockers(facts: &CampaignFacts, position: &Position<'_>, policy: &Policy)
             Gate::ChildrenClosed => check_children_closed(position),
             Gate::Evidence(name) => unregistered(Tool::Verifier, name),
             Gate::Hook(name) => unregistered(Tool::Hook, name),
-            // It comes with the request, so `advance` checks it.
+            // The verdict comes with the request, so `advance` checks it.
             Gate::Verdict => None,
             Gate::Delivered if stale.is_some() => None,
             Gate::Delivered => readable.and_then(|branch| check_delivered(position, branch, policy)),
@@ -56,7 +56,7 @@ pub fn blockers(facts: &CampaignFacts, position: &Position<'_>, policy: &Policy)
     problems
 }
 
-/// All that stands in the way, for someone who is only looking.
+/// Every blocker, including a missing verdict. For `status` and `context`.
 pub fn outlook(facts: &CampaignFacts, position: &Position<'_>, policy: &Policy) -> Vec<Problem> {
     let is_gone = facts.readable_branch().is_some_and(|branch| branch.needs_worktree);
     let question = campaigns::check_no_question(position.campaign);
@@ -77,7 +77,7 @@ pub fn earlier_approvals(facts: &CampaignFacts, position: &Position<'_>) -> Vec<
         .collect()
 }
 
-/// Whether one of those is only waiting for a person to confirm it against a brief that has changed.
+/// Whether an earlier stage's approval has lapsed because the brief changed.
 pub fn has_lapsed_approval(position: &Position<'_>) -> bool {
     position.earlier().iter().any(|stage| position.approval(stage) == Approval::Lapsed)
 }
@@ -172,7 +172,7 @@ fn check_code(position: &Position<'_>, branch: &Branch) -> impl Iterator<Item = 
     let uncommitted = if stage.has_evidence() {
         branch::check_committed(branch, branch.edited.iter().chain(&branch.untracked))
     } else if stage.has(&Gate::Verdict) && position.last_evidence().is_none() {
-        // Where there is evidence, an edit under a reviewer's eyes is reported as stale instead.
+        // After a tested stage, an edit during review is reported as stale evidence instead.
         branch::check_committed(branch, &branch.edited)
     } else {
         None
@@ -180,7 +180,7 @@ fn check_code(position: &Position<'_>, branch: &Branch) -> impl Iterator<Item = 
     [uncommitted, branch::check_changed(position, branch), branch::check_merged(branch)].into_iter().flatten()
 }
 
-/// A stage that tests or reviews the code afresh does not lean on an earlier one that did.
+/// Checks that earlier tests and reviews still cover the code, unless this stage repeats them.
 fn check_not_stale(position: &Position<'_>, branch: &Branch) -> Option<Problem> {
     let stage = position.stage;
     let (delivers, reviews) = (stage.has(&Gate::Delivered), stage.has(&Gate::Verdict));

@@ -32,7 +32,7 @@ impl Leftovers {
     }
 }
 
-/// `only_here` is what could not be had again, if that is why it stays.
+/// The warning for a kept worktree. `only_here` lists the files that exist nowhere else.
 pub fn is_kept(root: &Utf8Path, id: &BeadId, only_here: &[String], is_locked: bool) -> Problem {
     let remove = git_in(root)
         .args(["worktree", "remove", "--force"])

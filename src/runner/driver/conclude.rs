@@ -23,7 +23,7 @@ const MAX_FILE_BYTES: u64 = 64 * 1024;
 impl Driver<'_> {
     /// Commits what the attempt left in the worktree, or sets it aside.
     pub(super) fn tidy(&self, facts: &CampaignFacts, attempt: &Attempt<'_>, mut note: Note) -> Stepped {
-        // Once someone has moved the campaign on by hand, what is in the worktree is theirs.
+        // If someone has moved the campaign by hand since, leave their worktree alone.
         let is_left =
             facts.campaign.trail.after(attempt.number).any(|record| record.event.departure().is_some());
         let worktree =
@@ -40,7 +40,7 @@ impl Driver<'_> {
                 if let Err(problem) =
                     worktree.commit_all(&commit_message(facts, attempt, worktree.is_merging()))
                 {
-                    // The gates refuse what is not committed, and the next attempt hears why it is not.
+                    // The gates will refuse the uncommitted work, so tell the next attempt why.
                     self.run.frontend.warn(&problem);
                     note.commit_fault = Some(Fault::from(&problem));
                 }
@@ -77,7 +77,7 @@ impl Driver<'_> {
                 .any(|record| record.event == Event::Ask { text: Text::new(question) })
         };
         match self.question() {
-            // Asking is free, so an agent that asks the same thing for ever must still run out of attempts.
+            // A question uses no attempt, so count a repeated one as a failure, or it could loop for ever.
             Ok(Some(question)) if is_repeated(&question) => {
                 let message = "it asked a question that has been answered".to_owned();
                 (note.end.ending, note.error) = (Ending::Failed, message);
@@ -131,7 +131,7 @@ impl Driver<'_> {
         }
     }
 
-    /// Records an attempt that leaves work for another, with what tells whether that one gets further.
+    /// Records an attempt that left work undone, with a fingerprint to detect a lack of progress.
     pub(super) fn record_setback(
         &self,
         facts: &CampaignFacts,

@@ -23,8 +23,8 @@ use crate::runner::progress::Progress;
 use crate::runner::supervise::Supervised;
 
 impl Driver<'_> {
-    /// For an attempt that has not begun, or has met a limit and has the note `limited`. Launching it
-    /// again under the same record keeps a night of limits out of the trail.
+    /// Launches an open attempt, or ends it if it is no longer wanted. `limited` is its note if it met a rate
+    /// limit. A relaunch reuses the record, so that repeated limits do not fill the trail.
     pub(super) fn launch_or_drop(
         &self,
         Assessed { facts, .. }: &Assessed,
@@ -49,7 +49,7 @@ impl Driver<'_> {
         }
     }
 
-    /// Trouble that may pass leaves the attempt open, so that trying again adds nothing to the trail.
+    /// A temporary failure leaves the attempt open, so that a retry adds nothing to the trail.
     fn launch(
         &self,
         facts: &CampaignFacts,
@@ -71,7 +71,7 @@ impl Driver<'_> {
             note
         });
 
-        // From before the campaign is read for the prompt, so that no change can fall between.
+        // Listen before reading the campaign for the prompt, so that no change is missed.
         let mut changes = Changes::listen(&self.workspace.repo.state_folder());
         let request = Request::Context { campaign: self.id.clone(), session: None };
         let context = match self.engine().execute(&Caller::default(), &request) {
@@ -119,7 +119,7 @@ impl Driver<'_> {
                 self.record(position, &note.entry())?;
                 Err(Halt::Unavailable(problem))
             }
-            // Whoever overtook it may have moved the campaign, so that is read before any tidying.
+            // A person may have moved the campaign, so read it again before tidying.
             Ending::Overtaken => Ok(()),
             _ => {
                 holds.recover(agent.name(), now);
@@ -128,8 +128,8 @@ impl Driver<'_> {
         }
     }
 
-    /// The failure of `prepare`, if it is the person's. Once an agent has changed the code, the next
-    /// one may be the one to repair it.
+    /// Runs `prepare`, and returns a failure that a person must fix. After an agent has worked on the stage,
+    /// a failure is only a warning, since the next attempt may fix it.
     fn prepare(&self, position: &Position<'_>) -> Option<Problem> {
         let policy = self.workspace.policy().ok()?;
         let problem = external_gates::prepare_worktree(&self.workspace.repo, policy, self.id)?;

@@ -29,7 +29,7 @@ use crate::rules::attempts::{Entry, Refusal, Step, check_room};
 use crate::rules::position::Position;
 use crate::text::{one_line, shorten};
 
-/// An attempt takes a few steps before it adds to the trail. This many mean that none ever will.
+/// The most steps in a row that add nothing to the trail. More would be an endless loop.
 const MAX_STEPS_IN_PLACE: usize = 8;
 
 /// Short enough to be in the record itself.
@@ -38,7 +38,7 @@ const MAX_STOP_BYTES: usize = 400;
 /// What `PIPELINE_CONTEXT` names.
 pub const CONTEXT_FILE: &str = "context.json";
 
-/// Why the driver lets go of a campaign.
+/// Why the driver stops working on a campaign.
 #[derive(Clone, Debug)]
 pub enum Halt {
     /// The assessment says whose move it is.
@@ -51,7 +51,7 @@ pub enum Halt {
     Taken,
     /// No attempt can start until a person has repaired the agent or `prepare`.
     Unavailable(Problem),
-    /// The tracker, git or a lock failed, which may pass.
+    /// The tracker, git or a lock failed. A retry may succeed.
     Failed(Diagnostics),
 }
 
@@ -85,7 +85,7 @@ struct Driver<'a> {
     was_cut_short: bool,
 }
 
-/// Also gives the campaign as it was last read.
+/// Drives the campaign until it halts. Returns why, and the campaign as it was last read.
 pub fn drive(run: &Run<'_>, id: &BeadId) -> (Halt, Option<Row>) {
     let mut driver = match Driver::new(run, id) {
         Ok(driver) => driver,
@@ -159,7 +159,7 @@ impl<'a> Driver<'a> {
         self.engine().assess_between_writes(self.id)
     }
 
-    /// The workspace, for one operation.
+    /// The workspace, whose next read of the bead may come from the cache.
     fn engine(&self) -> &Workspace {
         self.memory.allow_one_answer();
         &self.workspace
@@ -187,7 +187,7 @@ impl<'a> Driver<'a> {
                     self.tidy(facts, &attempt, note)
                 }
                 (_, None) => Err(Halt::AsAssessed),
-                // Its start was part of an `init` that was interrupted later on.
+                // An `init` recorded this attempt's start and was then interrupted. Finish that first.
                 (None, _) if step == Step::Init => self.init(facts),
                 (Some(note), Some(position)) if note.end.ending != Ending::Limited => {
                     self.conclude(assessed, &position, &attempt, note)
@@ -210,7 +210,7 @@ impl<'a> Driver<'a> {
         check_room(position.campaign).map_or(Ok(()), Err)?;
         if let Some((cause, reason)) = self.casting.limits().reached(position.trail()) {
             // The tracker is shared, and this machine's paths are of no use there.
-            let trouble = self.last_trouble(position).replace(&format!("{}/", self.workspace.repo.root), "");
+            let trouble = self.last_failure(position).replace(&format!("{}/", self.workspace.repo.root), "");
             let text = Text::new(&shorten(&one_line(&(reason + &trouble)), MAX_STOP_BYTES));
             return self.record(position, &Entry { event: Event::Stop { cause, text }, session: None });
         }
@@ -221,7 +221,7 @@ impl<'a> Driver<'a> {
     }
 
     /// What kept the last attempt from passing, for the person who must decide.
-    fn last_trouble(&self, position: &Position<'_>) -> String {
+    fn last_failure(&self, position: &Position<'_>) -> String {
         let Some(note) = position.last_attempt_of_visit().and_then(|last| Note::read(&self.folder, &last))
         else {
             return String::new();

@@ -1,4 +1,4 @@
-//! The program's own moves. They go through the same rules as anyone's, and no model is spent on them.
+//! The moves that `run` makes without an agent. They pass the same rules as anyone's.
 
 use std::sync::Arc;
 
@@ -48,7 +48,7 @@ impl Driver<'_> {
         let worker = position.last_attempt_of_visit().and_then(|last| last.session);
         let session = ended.as_ref().and_then(|note| note.session.as_ref()).or(worker).cloned();
         self.report(Progress::Doing("asking the gates"));
-        let outcome = self.way_out(assessed, position).map_err(Diagnostics::from);
+        let outcome = self.exit_request(assessed, position).map_err(Diagnostics::from);
         let Err(refusal) = outcome.and_then(|request| self.execute(facts, &request, session, ended.as_ref()))
         else {
             return Ok(());
@@ -74,7 +74,7 @@ impl Driver<'_> {
             (Refusal::Person(problem), ended) => {
                 LastRefusal { visit: position.visit(), faults: Vec::new() }.write(&self.folder)?;
                 ended.map_or(Ok(()), |note| self.record(position, &note.entry()))?;
-                // What the assessment has foreseen, it also words best.
+                // If the assessment already names the person's move, report that and not the refusal.
                 let is_foreseen = !matches!(
                     assessed.assessment.next,
                     NextMove::Work { .. }
@@ -88,7 +88,7 @@ impl Driver<'_> {
     }
 
     /// The request that leaves the stage, with what an agent wrote for it.
-    fn way_out(&self, assessed: &Assessed, position: &Position<'_>) -> Result<Request, Problem> {
+    fn exit_request(&self, assessed: &Assessed, position: &Position<'_>) -> Result<Request, Problem> {
         let Assessed { facts, assessment } = assessed;
         let has_finished = position
             .last_attempt_of_visit()

@@ -26,7 +26,7 @@ pub struct Watch<'a> {
     attempt: &'a Attempt<'a>,
     changes: Changes,
     last_read: Instant,
-    /// Always as it is on disk.
+    /// Written to disk after each change.
     note: Note,
 }
 
@@ -156,7 +156,7 @@ impl Supervisor for Watch<'_> {
         self.driver.report(Progress::Doing(activity));
     }
 
-    /// So that the session can be carried on even if the runner is killed.
+    /// Saves the session's id, so that it can be resumed even if the runner is killed.
     fn began(&mut self, session: &SessionId) {
         if self.note.session.as_ref() != Some(session) {
             self.note.session = Some(session.clone());

@@ -92,7 +92,7 @@ pub struct Outline {
 }
 
 impl Outline {
-    /// Of `text[start..]`.
+    /// The outline of `text[start..]`.
     pub fn of(text: &str, start: usize) -> Self {
         let rest = text.get(start..).unwrap_or_default().trim_start_matches(BOM);
         let start = text.len() - rest.len();
@@ -138,7 +138,7 @@ impl Outline {
         names.iter().enumerate().map(|(index, name)| search.section(index, name)).collect()
     }
 
-    /// The titles of the document's own main sections that are filled: names that it would satisfy.
+    /// The titles of the document's main sections that have text.
     pub fn filled_titles(&self, text: &str) -> Vec<String> {
         let level = self.main_level();
         let mut seen = HashSet::from([String::new()]);

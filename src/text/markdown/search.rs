@@ -17,7 +17,7 @@ pub struct Search<'a> {
     outline: &'a Outline,
     text: &'a str,
     keys: Vec<String>,
-    /// Each with the name that it spells, if any.
+    /// Each heading, with the index of the name that it spells, if any.
     headings: Vec<(&'a Heading, Option<usize>)>,
     /// How many of the names each level has.
     names_at: [usize; 7],
@@ -39,7 +39,7 @@ impl<'a> Search<'a> {
         Self { outline, text, keys, headings, names_at, non_headings: OnceCell::new() }
     }
 
-    /// `name` is the index of `written`.
+    /// Finds the section for `written`, whose index among the names is `name`.
     pub fn section(&self, name: usize, written: &str) -> Section {
         let matching = || {
             self.headings

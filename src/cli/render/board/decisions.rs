@@ -14,7 +14,7 @@ use crate::rules::phase::Phase;
 use crate::text::{one_line, shorten};
 
 const INDENT: &str = "    ";
-/// `status ID` has the rest.
+/// Longer details are cut. `status ID` shows them in full.
 const MAX_DETAIL_BYTES: usize = 300;
 
 const COLUMNS: [Column; 4] = [
@@ -94,7 +94,7 @@ fn entry(
     layout.line(line) + &page.paragraphs(&details.join("\n"), INDENT) + &way
 }
 
-/// Under its question, the command that answers needs no explaining.
+/// Drops the advice before an `answer` command, since the question is shown above it.
 fn without_advice(next: Next, decision: &Decision) -> Next {
     match (next.action, decision) {
         (Action::AdviceThenRun(_, request), Decision::Answer { .. }) => request.by(next.who),

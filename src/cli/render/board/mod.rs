@@ -119,7 +119,7 @@ fn cells(row: &Row) -> [String; 9] {
     ]
 }
 
-/// A session finds its brief and its command here.
+/// The lines that give an agent the row's brief, blockers and next command.
 fn for_an_agent(reader: Reader<'_>, row: &Row) -> String {
     let mut codes: Vec<String> = row.blockers.iter().map(|blocker| blocker.code.to_string()).collect();
     codes.dedup();
@@ -142,7 +142,7 @@ fn kept_worktrees(reader: Reader<'_>, board: &Board) -> String {
     reader.heading(STRONG, "Kept worktrees", board.kept_worktrees.len()) + &entries.collect::<String>()
 }
 
-/// Finished work is history, which `log` and `--json` have.
+/// Finished campaigns are only counted. `log` and `--json` list them.
 fn totals(page: TextRenderer<'_>, rows: &[Row]) -> String {
     let done = rows.iter().filter(|row| row.state == Phase::Done).count();
     let spent = rows.iter().filter_map(|row| row.spent).reduce(Add::add);

@@ -22,7 +22,7 @@ use crate::text::{counted, shorten};
 
 const INDENT: &str = "  ";
 const MAX_LISTED: usize = 10;
-/// The file, or `--json`, has the rest.
+/// Longer excerpts are cut. The file and `--json` have the whole text.
 const MAX_EXCERPT_BYTES: usize = 2000;
 
 pub fn render(reader: Reader<'_>, row: &Row, overview: Option<&Overview>) -> String {
@@ -37,7 +37,7 @@ pub fn render(reader: Reader<'_>, row: &Row, overview: Option<&Overview>) -> Str
         parts.push(attempts(reader, row, &overview.attempts));
     }
     parts.push(
-        row.decision.as_ref().map(|it| decision(page, row, it)).unwrap_or_default() + &way_on(reader, row),
+        row.decision.as_ref().map(|it| decision(page, row, it)).unwrap_or_default() + &to_do(reader, row),
     );
     parts.retain(|part| !part.is_empty());
     parts.join("\n")
@@ -137,7 +137,7 @@ pub fn review(page: TextRenderer<'_>, review: &Review) -> String {
     text
 }
 
-/// The open questions are left to the decision.
+/// Leaves out the open questions, which the decision shows.
 fn feedback(page: TextRenderer<'_>, row: &Row, remarks: &[Remark]) -> String {
     let open = if let Some(Decision::Answer { questions }) = &row.decision { &questions[..] } else { &[] };
     let is_open =
@@ -207,7 +207,7 @@ fn decision(page: TextRenderer<'_>, row: &Row, decision: &Decision) -> String {
     text
 }
 
-fn way_on(reader: Reader<'_>, row: &Row) -> String {
+fn to_do(reader: Reader<'_>, row: &Row) -> String {
     let page = reader.page;
     if !reader.is_person {
         let next = row.next.as_ref().map(|next| page.whose_move(next)).unwrap_or_default();
@@ -239,7 +239,7 @@ fn way_on(reader: Reader<'_>, row: &Row) -> String {
     text
 }
 
-/// Only a fix that is a person's, and is not the next move anyway, is shown.
+/// Lists the blockers. A fix is shown only if a person can make it and it is not the next move.
 fn blockers(reader: Reader<'_>, row: &Row) -> String {
     let entry = |Problem { code, message, fix, place }: &Problem| {
         let place = place.as_ref().map(|it| format!("{}:{}: ", it.file, it.line)).unwrap_or_default();

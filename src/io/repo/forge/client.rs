@@ -105,7 +105,7 @@ impl<'a> Client<'a> {
         url.rsplit('/').next().and_then(|last| last.parse().ok()).ok_or_else(|| self.not_ours(url))
     }
 
-    /// The remote may have changed since the request was opened, and the number be another request's.
+    /// Refuses if the remote has changed, so that the number now belongs to another request.
     pub fn check_same(&self, url: &str, found: &str) -> Result<(), Problem> {
         if url.eq_ignore_ascii_case(found) { Ok(()) } else { Err(self.not_ours(url)) }
     }

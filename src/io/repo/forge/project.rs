@@ -13,7 +13,7 @@ const SSH_TIMEOUT: Duration = Duration::from_secs(20);
 /// The names under which the two public forges take SSH on port 443.
 const SSH_HOSTS: [(&str, &str); 2] = [("ssh.github.com", "github.com"), ("altssh.gitlab.com", "gitlab.com")];
 
-/// It holds no credentials, which must reach neither a process listing nor a message.
+/// A project's address without credentials, which must not reach a process listing or a message.
 #[derive(Clone, Debug)]
 pub struct Project {
     scheme: &'static str,
@@ -30,7 +30,7 @@ pub struct Route {
 }
 
 impl Route {
-    /// `None` if the remote has no address on a forge, but only a path, say.
+    /// `None` if the remote's address is not on a forge, such as a local path.
     pub fn resolve(git: Git<'_>, forge: Forge, remote: &str) -> Result<Option<Self>, Problem> {
         let Some(fetched) = fetched_from(git, remote)? else { return Ok(None) };
         let urls = git.run(&["remote", "get-url", "--push", "--all", "--", remote])?;

@@ -27,7 +27,7 @@ impl Git<'_> {
         Ok(self.merge(first, second)? == Merge::Clean { tree: self.tree(commit)? })
     }
 
-    /// It has the date of its later parent, so that a retry makes the very same commit.
+    /// Makes a merge commit with the date of its later parent, so that a retry makes the same commit.
     pub fn commit_merge(self, tree: &str, parents: [&Commit; 2], message: &str) -> Result<Commit, Problem> {
         let [first, second] = parents.map(Commit::as_str);
         let date =
@@ -49,7 +49,7 @@ impl Git<'_> {
         ])
     }
 
-    /// The commit by which `tip`, which `base` holds, came into it.
+    /// The commit that brought `tip` into `base`, which must contain it.
     pub fn landing(self, base: &Commit, tip: &Commit) -> Result<Commit, Problem> {
         let later = self.log(&["--first-parent", base.as_str(), "--not", tip.as_str()])?;
         if let Some(merge) =
@@ -89,14 +89,14 @@ impl Git<'_> {
             .collect())
     }
 
-    /// Whether `base` has a commit with the same change for each that it lacks of `commit`.
+    /// Whether each commit of `commit` that `base` lacks has an equivalent patch in `base`.
     pub fn has_every_patch(self, base: &Commit, commit: &Commit) -> Result<bool, Problem> {
         let marked = self.run(&["cherry", base.as_str(), commit.as_str()])?;
         Ok(!marked.is_empty() && marked.lines().all(|line| line.starts_with('-')))
     }
 
     fn squashed(self, commit: &Commit, fork: &Commit) -> Result<Commit, Problem> {
-        // Always the same object, which needs no identity of the user's.
+        // A fixed author and date give the same object each time, and need no git identity.
         let fixed = [
             ("GIT_AUTHOR_NAME", "squash"),
             ("GIT_AUTHOR_EMAIL", "squash"),

@@ -88,7 +88,7 @@ impl Git<'_> {
         commit: &Commit,
     ) -> Result<Vec<Ancestry>, Problem> {
         let mut places = self.push_urls(remote)?;
-        // By name where that is the same, since an address may hold a token.
+        // Use the remote's name if it means the same address, since a URL may hold a token.
         if places == [self.run(&["remote", "get-url", "--", remote])?] {
             places = vec![remote.to_owned()];
         }

@@ -1,4 +1,4 @@
-//! The `bd` command line, spoken so that every release from 0.59 on understands it alike.
+//! Calls `bd`, in ways that work on every release from 0.59 on.
 
 mod call;
 
@@ -35,7 +35,7 @@ pub struct Bd {
     /// Where `bd` runs.
     folder: Utf8PathBuf,
     timeout: Duration,
-    /// `None` is our own.
+    /// `None` inherits our environment.
     environment: Option<Vec<(OsString, OsString)>>,
     /// Whether `show` is to get [`INCLUDE_DEPENDENTS`], as far as we have learnt.
     asks_for_dependents: OnceLock<AtomicBool>,
@@ -67,8 +67,8 @@ impl Bd {
         self.list(&[&EVERY_TYPE[..], &["--all", filter]].concat(), |stdout| output::beads(stdout))
     }
 
-    /// `None` if this `bd` needs to be asked the other way. Through 1.0.4, `show` gives dependents
-    /// and rejects the flag. Later it only counts them without it, and gives 0 if counting fails.
+    /// `None` if this `bd` needs the opposite of `with_flag`. Through 1.0.4, `show` lists dependents and
+    /// rejects the flag. Later releases only count them without the flag, and give 0 if that fails.
     fn show_with_children(&self, ids: &[&BeadId], with_flag: bool) -> Result<Option<Vec<Bead>>, Problem> {
         let mut args: Vec<String> = ids.iter().map(|id| format!("--id={id}")).collect();
         args.extend(with_flag.then(|| INCLUDE_DEPENDENTS.to_owned()));
@@ -120,7 +120,7 @@ impl Bd {
 
 impl Tracker for Bd {
     fn show(&self, ids: &[&BeadId]) -> Beads {
-        // An embedded store is most likely a new bd's. A wrong guess costs one call.
+        // An embedded store suggests a newer `bd`. A wrong guess costs one call.
         let asks = self.asks_for_dependents.get_or_init(|| AtomicBool::new(!self.is_server()));
         let guess = asks.load(Ordering::Relaxed);
         if let Some(beads) = self.show_with_children(ids, guess)? {

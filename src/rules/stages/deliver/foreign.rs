@@ -14,7 +14,7 @@ pub struct Foreign {
     pub replay: Replay,
 }
 
-/// How to get the campaign's branch without them.
+/// How to remove the foreign commits from the campaign's branch.
 pub enum Replay {
     /// Only the base has them.
     Needless,

@@ -20,7 +20,7 @@ use crate::rules::{campaigns, moves, preconditions};
 use crate::text::some_of;
 use foreign::Foreign;
 
-/// A delivery of code that is fit to ship. Where it is going is still to be looked at.
+/// A delivery that has passed its checks. The destination has not been read yet.
 pub struct CheckedDelivery<'a> {
     pub position: Position<'a>,
     pub branch: &'a Branch,
@@ -40,7 +40,7 @@ pub struct CheckedDelivery<'a> {
 pub struct Destination {
     /// The branch's tip, or a merge of that and `onto`.
     pub commit: Commit,
-    /// The base, as far as it has moved.
+    /// The base's tip, if `commit` is a merge onto it.
     pub onto: Option<Commit>,
     pub base: Option<Ancestry>,
     /// The checkout of the base, and the user's changes there that would be overwritten.
@@ -84,7 +84,7 @@ pub fn check<'a>(
         }
         let wanted =
             Delivery { mode, pending: mode.publishes() && !request.allow_publish, request: words, url: None };
-        // New words for a request that is open take a new grant.
+        // A new title or summary for an open request needs a new grant.
         let is_made = |last: &Delivery| {
             last.mode == mode && !last.pending && (wanted.pending || last.request == wanted.request)
         };
@@ -182,7 +182,7 @@ impl CheckedDelivery<'_> {
         self.base_has_moved(onto, &format!("merging it conflicts in {}", some_of(paths)))
     }
 
-    /// Sends the campaign back, for what the verifiers found in `destination`.
+    /// Gives a verifier's `failure` a fix that sends the campaign back, if the code is at fault.
     pub fn failed_its_test(&self, destination: &Destination, failure: Problem) -> Problem {
         match &destination.onto {
             _ if failure.code != Code::EvidenceFailed || failure.fix.who == Who::Person => failure,
@@ -250,7 +250,7 @@ pub fn way_to_merge(campaign: &Campaign, unmerged: &Unmerged) -> Next {
     next.by(Who::Person)
 }
 
-/// For a user who merges by hand.
+/// Warns a user who merges by hand that the base has moved.
 pub fn base_has_moved_on(base: &str, conflicts: &[String]) -> Problem {
     let (consequence, now, later) = if conflicts.is_empty() {
         ("be untested".to_owned(), "Test after merging", "tested")

@@ -76,7 +76,7 @@ pub fn add_checks(
     Ok(())
 }
 
-/// Up to its last error, since clean-up steps follow that, and without the time that starts each line.
+/// The job's log without timestamps, up to its last error. Only clean-up steps follow that.
 fn job_log(client: &Client<'_>, project: &str, job: u64) -> Result<String, Problem> {
     // A newer `gh` prints no colours without this flag, and an older one does not know it.
     const ALLOW_COLOURS: &str = "--allow-escape-sequences";
