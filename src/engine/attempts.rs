@@ -43,10 +43,10 @@ impl Workspace {
     }
 
     pub(super) fn with_riders(&self, plan: Plan) -> Result<Plan, Problem> {
-        if self.riders.is_empty() {
+        if self.extra_records.is_empty() {
             Ok(plan)
         } else {
-            Ok(self.riders.add_to(plan, &stamp(None, self.policy()?)))
+            Ok(self.extra_records.add_to(plan, &stamp(None, self.policy()?)))
         }
     }
 }

@@ -74,6 +74,9 @@ pub fn reject(workspace: &Workspace, request: &Reject) -> Outcome {
         if position.in_worktree() && !workspace.dry_run {
             report.warnings.extend(external_gates::prepare_worktree(repo, policy, id));
         }
+        if report.changed == Some(true) && !workspace.dry_run {
+            report.warnings.extend(external_gates::notify(workspace, policy, &campaign));
+        }
         report.summary = format!(
             "Campaign {id} is back at {}, and the next session gets your words.",
             position.stage.name

@@ -6,7 +6,7 @@ use serde::Serialize;
 use serde_json::{Map, Value};
 
 use super::Board;
-use super::log::LogEntry;
+use super::log::CommitInfo;
 use super::overview::{Overview, Review};
 use crate::model::campaign::verdict::Finding;
 use crate::model::campaign::{Base, BeadStatus, Campaign, Record};
@@ -123,7 +123,7 @@ pub enum Details {
         is_filtered: bool,
     },
     Timeline {
-        records: Vec<LogEntry>,
+        records: Vec<CommitInfo>,
         #[serde(skip)]
         since: Option<Timestamp>,
     },

@@ -15,7 +15,7 @@ use crate::model::policy::Policy;
 use crate::model::problem::{Diagnostics, Problem};
 use crate::model::session::SessionId;
 use crate::model::walk::Walk;
-use crate::rules::attempts::Riders;
+use crate::rules::attempts::ExtraRecords;
 use crate::rules::linked_brief::{LinkedBrief, Whereabouts};
 use crate::rules::{audit, briefs, campaigns};
 
@@ -27,7 +27,7 @@ pub struct Workspace {
     /// Read from git when it is first needed.
     pub policy: OnceLock<Result<Policy, Problem>>,
     /// What `run` wants recorded along with the next move.
-    pub riders: Riders,
+    pub extra_records: ExtraRecords,
     pub interceptor: Option<Interceptor>,
 }
 
@@ -40,7 +40,7 @@ impl Workspace {
             dry_run: true,
             lock_timeout: Duration::ZERO,
             policy: OnceLock::new(),
-            riders: Riders::default(),
+            extra_records: ExtraRecords::default(),
             interceptor: None,
         }
     }

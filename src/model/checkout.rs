@@ -39,13 +39,13 @@ pub enum Ancestry {
 
 /// One commit of a branch's history.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct LogEntry {
+pub struct CommitInfo {
     pub commit: Commit,
     pub parents: Vec<Commit>,
     pub subject: String,
 }
 
-impl std::fmt::Display for LogEntry {
+impl std::fmt::Display for CommitInfo {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         write!(f, "{} \"{}\"", self.commit.short(), crate::text::shorten(&self.subject, 80))
     }

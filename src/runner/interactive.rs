@@ -5,9 +5,9 @@ use std::time::Duration;
 use camino::Utf8Path;
 
 use super::agent::AgentCommand;
-use super::casting::Casting;
 use super::places::Places;
 use super::progress::Progress;
+use super::selector::AgentSelector;
 use super::survey::Row;
 use super::{Run, Summary};
 use crate::engine::Workspace;
@@ -21,7 +21,7 @@ use crate::rules::moves;
 pub fn open(
     run: &Run<'_>,
     workspace: &Workspace,
-    casting: &Casting,
+    selector: &AgentSelector,
     rows: &[Row],
 ) -> Result<Summary, Diagnostics> {
     let usage = |message: &str, fix: Next| Diagnostics::from(Problem::new(Code::Usage, message, fix));
@@ -29,7 +29,7 @@ pub fn open(
     let (id, repo) = (row.id(), &workspace.repo);
     let summary = Summary { campaigns: vec![row.standing.clone()], failures: Vec::new() };
     let Some((walk, stage)) = row.stages_left().next() else { return Ok(summary) };
-    let agent = casting.agent(&stage.name)?;
+    let agent = selector.agent(&stage.name)?;
     let harness = agent.harness().ok_or_else(|| {
         let fix = Next::advice(format!(
             "Run the same command with --agent {}",
@@ -63,7 +63,7 @@ pub fn open(
     let is_in_worktree = worktree.is_dir() && (has_skill(&worktree) || !has_skill(&repo.root));
     let places = Places::new(workspace, id, walk, is_in_worktree)?;
     let (session, choice) =
-        (SessionId::random(), casting.start(agent, &workspace.campaign(id)?, walk, stage).choice());
+        (SessionId::random(), selector.start(agent, &workspace.campaign(id)?, walk, stage).choice());
     let launch = places.launch(agent, &session, &choice);
     let launch = if is_in_worktree { launch } else { Launch { campaign_folder: &repo.root, ..launch } };
     let command =
@@ -73,6 +73,6 @@ pub fn open(
         run.frontend.report(id, Progress::WouldStart { stage: &stage.name, command: &command.line() });
         return Ok(summary);
     }
-    casting.installed_agent(&stage.name)?;
+    selector.installed_agent(&stage.name)?;
     Err(Problem::io("start", harness, &command.program(Duration::MAX).replace_this_process()).into())
 }

@@ -5,12 +5,11 @@
 
 mod agent;
 mod attention;
-mod casting;
+mod cache;
 mod driver;
 mod holds;
 mod interactive;
 mod lines;
-mod memory;
 mod models;
 mod note;
 mod observation;
@@ -20,6 +19,7 @@ mod preflight;
 mod preview;
 mod progress;
 mod scheduler;
+mod selector;
 mod supervise;
 mod survey;
 mod transcript;
@@ -36,8 +36,8 @@ use crate::io::changes::Changes;
 use crate::model::id::BeadId;
 use crate::model::problem::{Diagnostics, Problem};
 use crate::model::session::Caller;
-use casting::Casting;
 use holds::Holds;
+use selector::AgentSelector;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Options {
@@ -92,20 +92,20 @@ pub fn run(
     if options.allow_publish {
         workspace.require_person(caller, "--allow-publish")?;
     }
-    let casting = Casting::new(workspace.policy()?, options)?;
+    let selector = AgentSelector::new(workspace.policy()?, options)?;
 
     if workspace.dry_run || options.interactive {
         let rows = survey::first(&run, &workspace)?;
-        preflight::check(&run, &workspace, &casting, &rows)?;
+        preflight::check(&run, &workspace, &selector, &rows)?;
         return if options.interactive {
-            interactive::open(&run, &workspace, &casting, &rows)
+            interactive::open(&run, &workspace, &selector, &rows)
         } else {
-            preview::show(&run, &workspace, &casting, rows)
+            preview::show(&run, &workspace, &selector, rows)
         };
     }
     // Listen before the first read, so that no change is missed.
     let changes = Changes::listen(&workspace.repo.state_folder());
     let rows = survey::first(&run, &workspace)?;
-    preflight::check(&run, &workspace, &casting, &rows)?;
-    Ok(scheduler::run(&run, &workspace.repo, &casting.policy, changes, rows))
+    preflight::check(&run, &workspace, &selector, &rows)?;
+    Ok(scheduler::run(&run, &workspace.repo, &selector.policy, changes, rows))
 }

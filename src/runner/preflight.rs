@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::Run;
 use super::agent::Agent;
-use super::casting::Casting;
+use super::selector::AgentSelector;
 use super::survey::Row;
 use crate::engine::Workspace;
 use crate::model::policy::SECTION;
@@ -15,7 +15,7 @@ use crate::text::{closest, some_of};
 pub fn check(
     run: &Run<'_>,
     workspace: &Workspace,
-    casting: &Casting,
+    selector: &AgentSelector,
     rows: &[Row],
 ) -> Result<(), Diagnostics> {
     let manifest = workspace.repo.manifest().ok().map(|manifest| manifest.every_stage());
@@ -34,7 +34,7 @@ pub fn check(
         )
         .into());
     }
-    casting.policy.unused_keys(&Vec::from_iter(names)).iter().for_each(|warning| run.frontend.warn(warning));
+    selector.policy.unused_keys(&Vec::from_iter(names)).iter().for_each(|warning| run.frontend.warn(warning));
 
     let movable = rows.iter().filter(|row| row.can_move || run.options.watch);
     let ahead = movable.flat_map(Row::stages_left).map(|(_, stage)| stage);
@@ -43,24 +43,24 @@ pub fn check(
     // A stage that delivers seldom needs an agent, so its agent is checked only when it does.
     for stage in ahead.chain(of_new_campaigns.iter().copied()).filter(|stage| !stage.has(&Gate::Delivered)) {
         let agent = if workspace.dry_run {
-            casting.agent(&stage.name)
+            selector.agent(&stage.name)
         } else {
-            casting.installed_agent(&stage.name)
+            selector.installed_agent(&stage.name)
         }?;
         if !agents.contains(&agent) {
             agents.push(agent);
         }
     }
-    agents.iter().flat_map(|agent| notices(agent, casting)).for_each(|notice| run.frontend.warn(&notice));
+    agents.iter().flat_map(|agent| notices(agent, selector)).for_each(|notice| run.frontend.warn(&notice));
     Ok(())
 }
 
-fn notices(agent: &Agent, casting: &Casting) -> Vec<Problem> {
+fn notices(agent: &Agent, selector: &AgentSelector) -> Vec<Problem> {
     let mut notices = Vec::new();
     let mut notice = |code, message: String, fix: String| {
         notices.push(Problem::new(code, message, Next::advice(fix).by(Who::Person)))
     };
-    if casting.policy.max_cost.is_some() && !agent.harness().is_some_and(|harness| harness.reports_cost()) {
+    if selector.policy.max_cost.is_some() && !agent.harness().is_some_and(|harness| harness.reports_cost()) {
         let message = format!("{} reports no cost, so {SECTION}.max-cost does not limit it", agent.name());
         notice(
             Code::CheckSkipped,

@@ -1,9 +1,9 @@
 //! `run --dry-run`: the command line of each agent that would be started.
 
 use super::agent::Subject;
-use super::casting::Casting;
 use super::places::Places;
 use super::progress::Progress;
+use super::selector::AgentSelector;
 use super::survey::Row;
 use super::{Run, Summary};
 use crate::engine::Workspace;
@@ -15,7 +15,7 @@ use crate::model::walk::Gate;
 pub fn show(
     run: &Run<'_>,
     workspace: &Workspace,
-    casting: &Casting,
+    selector: &AgentSelector,
     rows: Vec<Row>,
 ) -> Result<Summary, Diagnostics> {
     let opens_request = workspace.policy()?.mode()?.forge().is_some();
@@ -25,12 +25,12 @@ pub fn show(
         for (walk, stage) in
             row.stages_left().filter(|(_, stage)| opens_request || !stage.has(&Gate::Delivered))
         {
-            let (agent, session) = (casting.agent(&stage.name)?, SessionId::random());
+            let (agent, session) = (selector.agent(&stage.name)?, SessionId::random());
             let has_worktree = walk.position(&stage.name).is_some_and(|index| walk.has_worktree_at(index));
             let places = Places::new(workspace, row.id(), walk, has_worktree)?;
-            let choice = casting.start(agent, &campaign, walk, stage).choice();
+            let choice = selector.start(agent, &campaign, walk, stage).choice();
             let mut launch = places.launch(agent, &session, &choice);
-            launch.dollars_left = casting.limits().dollars_left(&campaign.trail);
+            launch.dollars_left = selector.limits().dollars_left(&campaign.trail);
             let command = agent.headless(
                 &launch,
                 Subject { campaign: row.id().as_str(), stage: &stage.name, context: &context },

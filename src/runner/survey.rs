@@ -8,7 +8,7 @@ use crate::model::id::BeadId;
 use crate::model::policy::Policy;
 use crate::model::problem::{Code, Next, PROGRAM, Problem};
 use crate::model::walk::{Stage, Walk};
-use crate::rules::attempts::Step;
+use crate::rules::attempts::RunAction;
 use crate::rules::moves::NextMove;
 use crate::rules::phase::Phase;
 use crate::text::some_of;
@@ -42,7 +42,7 @@ impl Row {
             phase: assessment.phase,
             order: (bead.priority, bead.created_at.clone(), bead.id.clone()),
             can_move: is_unsettled
-                || Step::choose(facts, assessment, policy, run.options.allow_publish) != Step::Rest,
+                || RunAction::choose(facts, assessment, policy, run.options.allow_publish) != RunAction::Rest,
             blockers: bead.blockers.iter().map(|blocker| blocker.id.clone()).collect(),
             is_waiting: matches!(assessment.next, NextMove::Wait { .. }),
             walk: if bead.is_closed() { None } else { facts.walk.clone().ok() },

@@ -116,8 +116,13 @@ pub fn redact_urls(text: &str) -> String {
     let mut redacted = parts.next().unwrap_or_default().to_owned();
     for part in parts {
         let (url, rest) = part.split_at(part.find(char::is_whitespace).unwrap_or(part.len()));
+        let (user, url) = match url.rsplit_once('@') {
+            // The `?` may be in a password, or the `@` in a query.
+            Some((before, _)) if before.contains('?') => ("***", ""),
+            Some((_, url)) => ("***@", url),
+            None => ("", url),
+        };
         let (url, query) = url.split_once('?').map_or((url, ""), |(url, _)| (url, "?***"));
-        let (user, url) = url.rsplit_once('@').map_or(("", url), |(_, url)| ("***@", url));
         redacted.extend(["://", user, url, query, rest]);
     }
     redacted
@@ -157,4 +162,19 @@ pub fn json(value: &impl serde::Serialize) -> String {
 pub fn object<T: serde::de::DeserializeOwned>(text: &str) -> serde_json::Result<T> {
     let text = text.trim_start_matches(BOM);
     serde_json::from_str::<serde_json::Map<_, _>>(text).and_then(|_| serde_json::from_str(text))
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_url_loses_its_user_and_its_query() {
+        for (text, shown) in [
+            ("see https://host/a.git now", "see https://host/a.git now"),
+            ("https://user:secret@host/a?token=secret", "https://***@host/a?***"),
+            ("https://user:sec?ret@host/a now", "https://*** now"),
+            ("https://host/a?token=sec@ret", "https://***"),
+        ] {
+            assert_eq!(super::redact_urls(text), shown);
+        }
+    }
 }

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashSet};
 
 use crate::io::repo::{Git, Repo};
-use crate::model::checkout::LogEntry;
+use crate::model::checkout::CommitInfo;
 use crate::model::id::Commit;
 use crate::model::problem::Problem;
 use crate::rules::stages::deliver::CheckedDelivery;
@@ -48,7 +48,7 @@ pub fn dropped(repo: &Repo, checked: &CheckedDelivery<'_>) -> Result<Option<Fore
 fn foreign_among(
     repo: &Repo,
     checked: &CheckedDelivery<'_>,
-    outgoing: Vec<LogEntry>,
+    outgoing: Vec<CommitInfo>,
     base: Option<&Commit>,
 ) -> Result<Option<Foreign>, Problem> {
     let own_commits = own_commits(repo, checked)?;
@@ -74,8 +74,8 @@ fn own_commits(repo: &Repo, checked: &CheckedDelivery<'_>) -> Result<HashSet<Com
 fn replay(
     git: Git<'_>,
     tip: &Commit,
-    own: &[LogEntry],
-    foreign: &[LogEntry],
+    own: &[CommitInfo],
+    foreign: &[CommitInfo],
     onto: Option<&Commit>,
 ) -> Result<Replay, Problem> {
     let off_the_branch = git.outside(foreign.iter().map(|entry| &entry.commit), [tip])?;
@@ -83,7 +83,7 @@ fn replay(
         return Ok(Replay::Needless);
     };
     let kept = git.outside([tip], [&latest.commit])?;
-    let is_kept = |entry: &LogEntry| kept.contains(&entry.commit);
+    let is_kept = |entry: &CommitInfo| kept.contains(&entry.commit);
     Ok(match onto {
         Some(onto) if own.iter().all(is_kept) && !foreign.iter().any(is_kept) => {
             Replay::Rebase { onto: onto.clone(), after: latest.commit.clone() }

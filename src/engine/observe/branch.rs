@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use super::{FoundWorktree, base_branch, worktree};
 use crate::io::repo::{Git, Repo};
-use crate::model::checkout::{Ancestry, Checkout, LogEntry, Merge};
+use crate::model::checkout::{Ancestry, Checkout, CommitInfo, Merge};
 use crate::model::digest::Digest;
 use crate::model::id::Commit;
 use crate::model::policy::Policy;
@@ -123,7 +123,7 @@ impl History<'_> {
     }
 
     /// The campaign's commits since `old`, latest first, including any that the base now has too.
-    fn gained_since(&self, old: &Commit) -> Result<Vec<LogEntry>, Problem> {
+    fn gained_since(&self, old: &Commit) -> Result<Vec<CommitInfo>, Problem> {
         let mut gained = self.git().commits_in(self.tip, [old])?;
         let mut own = self.git().outside([self.tip], self.base_tips()?.iter().chain([old]))?;
         if own.len() < gained.len() {
@@ -147,7 +147,7 @@ impl History<'_> {
     }
 
     /// Whether `entry` is a clean merge or only adds accepted files. Merged commits are checked singly.
-    fn is_harmless(&self, entry: &LogEntry, accepted: &[&Digest]) -> Result<bool, Problem> {
+    fn is_harmless(&self, entry: &CommitInfo, accepted: &[&Digest]) -> Result<bool, Problem> {
         let is_accepted = |path: &String| match FileKind::of(self.position, path) {
             FileKind::Tracker => true,
             FileKind::Code => false,

@@ -101,9 +101,14 @@ impl Repo {
 
     /// Whether git still lists the campaign's worktree, though its folder is gone.
     pub fn is_worktree_deleted(&self, id: &BeadId) -> bool {
-        let folder = self.root.join(id.worktree());
-        let link = || fs::read_to_string(self.common.join("worktrees").join(id.as_str()).join("gitdir"));
-        !folder.exists() && link().is_ok_and(|link| link.trim_end() == folder.join(".git"))
+        let entry = self.common.join("worktrees").join(id.as_str());
+        // Git may keep the path relative to its entry.
+        let checkout = || {
+            let link = fs::read_to_string(entry.join("gitdir")).ok()?;
+            let checkout = link.trim_end().strip_suffix(id.worktree().join(".git").as_str())?;
+            entry.join(checkout).canonicalize_utf8().ok()
+        };
+        !self.root.join(id.worktree()).exists() && checkout().is_some_and(|checkout| checkout == self.root)
     }
 
     /// Whether a removal of the campaign's worktree was cut short.

@@ -5,8 +5,8 @@ mod records;
 mod steps;
 
 pub use limits::{Limits, check_room};
-pub use records::{Entry, Riders, append};
-pub use steps::{Refusal, Step, is_agents_work};
+pub use records::{Entry, ExtraRecords, append};
+pub use steps::{Refusal, RunAction, is_agents_work};
 
 use super::position::Position;
 use crate::model::attempt::{Attempt, Ending, Start};

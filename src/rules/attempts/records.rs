@@ -41,19 +41,19 @@ type NextStart = Box<dyn Fn(&Campaign) -> Option<Entry> + Send + Sync>;
 
 /// Records that are added to a move's write, which saves two tracker calls for each.
 #[derive(Default)]
-pub struct Riders {
+pub struct ExtraRecords {
     /// The end of the open attempt, which goes before the move's own records.
     pub end: Option<Entry>,
     /// The start of an attempt at the stage that the move enters.
     pub start: Option<NextStart>,
 }
 
-impl Riders {
+impl ExtraRecords {
     pub fn is_empty(&self) -> bool {
         self.end.is_none() && self.start.is_none()
     }
 
-    /// `plan` with the riders in its write to the trail, if it has one.
+    /// `plan` with these records in its write to the trail, if it has one.
     pub fn add_to(&self, mut plan: Plan, stamp: &Stamp) -> Plan {
         let Some(campaign) = plan.bead.clone().map(Campaign::from) else { return plan };
         let first = campaign.trail.next_number();

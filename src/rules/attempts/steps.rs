@@ -10,7 +10,7 @@ use crate::rules::moves::NextMove;
 use crate::rules::position::Position;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Step {
+pub enum RunAction {
     Init,
     Attempt,
     /// Ask to leave the stage, after delivering if that is its work.
@@ -23,7 +23,7 @@ pub enum Step {
     Rest,
 }
 
-impl Step {
+impl RunAction {
     pub fn choose(
         facts: &CampaignFacts,
         assessment: &Assessment,

@@ -28,7 +28,11 @@ impl Driver<'_> {
             facts.campaign.trail.after(attempt.number).any(|record| record.event.departure().is_some());
         let worktree =
             if is_left { None } else { self.workspace.repo.agent_worktree(self.id, &self.lock)? };
-        match (worktree, &note.start_commit) {
+        // A note that was lost has no commit to go back to, so the trail supplies it.
+        let is_read_only =
+            facts.position().is_some_and(|at| at.stage.name == attempt.stage && !at.may_write_code());
+        let recorded = if is_read_only { facts.campaign.trail.last_commit() } else { None };
+        match (worktree, note.start_commit.as_ref().or(recorded)) {
             (Some(worktree), Some(commit)) => {
                 let reference = format!("refs/{PROGRAM}/{}/attempt-{:04}", self.id.branch(), attempt.number);
                 if worktree.set_aside(&reference, commit)? {

@@ -14,7 +14,7 @@ use crate::model::attempt::{Attempt, Ending};
 use crate::model::problem::{Code, Next, Problem, Who};
 use crate::model::request::Request;
 use crate::model::session::Caller;
-use crate::rules::attempts::Step;
+use crate::rules::attempts::RunAction;
 use crate::rules::facts::CampaignFacts;
 use crate::rules::position::Position;
 use crate::runner::agent::Agent;
@@ -31,13 +31,13 @@ impl Driver<'_> {
         position: &Position<'_>,
         attempt: &Attempt<'_>,
         limited: Option<Note>,
-        step: &Step,
+        step: &RunAction,
     ) -> Stepped {
         let spent = limited.as_ref().and_then(|note| note.end.usage.cost_usd).unwrap_or(0.0);
-        let has_money = self.casting.limits().dollars_left(position.trail()).is_none_or(|left| left > spent);
-        if *step == Step::Attempt && attempt.number > position.visit() && has_money {
-            let agent = self.casting.installed_agent(attempt.stage).map_err(Halt::Unavailable)?;
-            let wanted = self.casting.start(agent, position.campaign, position.walk, position.stage);
+        let has_money = self.selector.limits().dollars_left(position.trail()).is_none_or(|left| left > spent);
+        if *step == RunAction::Attempt && attempt.number > position.visit() && has_money {
+            let agent = self.selector.installed_agent(attempt.stage).map_err(Halt::Unavailable)?;
+            let wanted = self.selector.start(agent, position.campaign, position.walk, position.stage);
             if wanted.agent == attempt.start.agent && wanted.choice() == attempt.start.choice() {
                 return self.launch(facts, position, attempt, agent, limited);
             }
@@ -82,7 +82,7 @@ impl Driver<'_> {
             self.record(position, &note.entry())?;
             return Err(Halt::Unavailable(problem));
         }
-        if changes.take().contains(self.id) || !self.memory.agrees_with(&facts.campaign.bead) {
+        if changes.take().contains(self.id) || !self.cache.agrees_with(&facts.campaign.bead) {
             return Ok(());
         }
         self.start_any_merge(position)?;

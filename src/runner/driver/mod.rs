@@ -11,11 +11,11 @@ mod watch;
 use jiff::Timestamp;
 
 use super::Run;
-use super::casting::Casting;
+use super::cache::BeadCache;
 use super::holds::Hold;
-use super::memory::Memory;
 use super::note::{LastRefusal, Note};
 use super::progress::Progress;
+use super::selector::AgentSelector;
 use super::survey::Row;
 use crate::engine::{Assessed, LastHalt, Workspace};
 use crate::io::changes::Changes;
@@ -25,7 +25,7 @@ use crate::model::campaign::{Campaign, Event, Text};
 use crate::model::id::BeadId;
 use crate::model::problem::{Code, Diagnostics, Next, Problem};
 use crate::model::session::SessionId;
-use crate::rules::attempts::{Entry, Refusal, Step, check_room};
+use crate::rules::attempts::{Entry, Refusal, RunAction, check_room};
 use crate::rules::position::Position;
 use crate::text::{one_line, shorten};
 
@@ -77,8 +77,8 @@ struct Driver<'a> {
     run: &'a Run<'a>,
     id: &'a BeadId,
     workspace: Workspace,
-    memory: Memory,
-    casting: Casting,
+    cache: BeadCache,
+    selector: AgentSelector,
     folder: RunFolder,
     lock: RunLock,
     /// Whether the turn before this one never ended.
@@ -114,10 +114,10 @@ impl<'a> Driver<'a> {
         let folder = workspace.repo.run_folder(id);
         let lock = folder.lock()?.ok_or(Halt::Taken)?;
         let was_cut_short = folder.begin_turn()?;
-        let casting = Casting::new(workspace.policy()?, run.options)?;
-        let memory = Memory::new(id.clone(), Changes::listen(&workspace.repo.state_folder()));
-        let workspace = Workspace { tracker: memory.before(workspace.tracker), ..workspace };
-        Ok(Self { run, id, workspace, memory, casting, folder, lock, was_cut_short })
+        let selector = AgentSelector::new(workspace.policy()?, run.options)?;
+        let cache = BeadCache::new(id.clone(), Changes::listen(&workspace.repo.state_folder()));
+        let workspace = Workspace { tracker: cache.before(workspace.tracker), ..workspace };
+        Ok(Self { run, id, workspace, cache, selector, folder, lock, was_cut_short })
     }
 
     fn step_until_halt(&mut self) -> (Halt, Option<Assessed>) {
@@ -161,7 +161,7 @@ impl<'a> Driver<'a> {
 
     /// The workspace, whose next read of the bead may come from the cache.
     fn engine(&self) -> &Workspace {
-        self.memory.allow_one_answer();
+        self.cache.allow_one_answer();
         &self.workspace
     }
 
@@ -180,7 +180,8 @@ impl<'a> Driver<'a> {
         if facts.campaign.is_done() && std::mem::take(&mut self.was_cut_short) {
             return Ok(self.engine().clear_up(self.id)?);
         }
-        let step = Step::choose(facts, assessment, self.workspace.policy()?, self.run.options.allow_publish);
+        let step =
+            RunAction::choose(facts, assessment, self.workspace.policy()?, self.run.options.allow_publish);
         if let Some(attempt) = trail.open_attempt() {
             return match (Note::read(&self.folder, &attempt), position) {
                 (Some(note), _) if note.end.ending != Ending::Limited && !note.is_tidied => {
@@ -188,7 +189,7 @@ impl<'a> Driver<'a> {
                 }
                 (_, None) => Err(Halt::AsAssessed),
                 // An `init` recorded this attempt's start and was then interrupted. Finish that first.
-                (None, _) if step == Step::Init => self.init(facts),
+                (None, _) if step == RunAction::Init => self.init(facts),
                 (Some(note), Some(position)) if note.end.ending != Ending::Limited => {
                     self.conclude(assessed, &position, &attempt, note)
                 }
@@ -196,27 +197,27 @@ impl<'a> Driver<'a> {
             };
         }
         match (step, position) {
-            (Step::Init, _) => self.init(facts),
-            (Step::Fix(request), _) => self.request(facts, &request, None),
-            (Step::Blocked(problem), _) => Err(problem.into()),
-            (Step::Attempt, Some(position)) => self.start(&position),
-            (Step::Leave, Some(position)) => self.leave(assessed, &position, None),
-            (Step::Rest, _) | (_, None) => Err(Halt::AsAssessed),
+            (RunAction::Init, _) => self.init(facts),
+            (RunAction::Fix(request), _) => self.request(facts, &request, None),
+            (RunAction::Blocked(problem), _) => Err(problem.into()),
+            (RunAction::Attempt, Some(position)) => self.start(&position),
+            (RunAction::Leave, Some(position)) => self.leave(assessed, &position, None),
+            (RunAction::Rest, _) | (_, None) => Err(Halt::AsAssessed),
         }
     }
 
     /// Records the start of an attempt, or the stop that forbids one. The next step launches it.
     fn start(&self, position: &Position<'_>) -> Stepped {
         check_room(position.campaign).map_or(Ok(()), Err)?;
-        if let Some((cause, reason)) = self.casting.limits().reached(position.trail()) {
+        if let Some((cause, reason)) = self.selector.limits().reached(position.trail()) {
             // The tracker is shared, and this machine's paths are of no use there.
             let trouble = self.last_failure(position).replace(&format!("{}/", self.workspace.repo.root), "");
             let text = Text::new(&shorten(&one_line(&(reason + &trouble)), MAX_STOP_BYTES));
             return self.record(position, &Entry { event: Event::Stop { cause, text }, session: None });
         }
-        let agent = self.casting.installed_agent(&position.stage.name).map_err(Halt::Unavailable)?;
+        let agent = self.selector.installed_agent(&position.stage.name).map_err(Halt::Unavailable)?;
         self.check_not_held(agent.name())?;
-        let start = self.casting.start(agent, position.campaign, position.walk, position.stage);
+        let start = self.selector.start(agent, position.campaign, position.walk, position.stage);
         self.record(position, &start_entry(position, start, agent.harness().is_some()))
     }
 

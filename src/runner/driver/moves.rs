@@ -12,7 +12,7 @@ use crate::model::problem::{Code, Diagnostics, Next, Problem};
 use crate::model::request::{Advance, Deliver, Request};
 use crate::model::session::{Caller, SessionId};
 use crate::model::walk::{Gate, Stage, Walk};
-use crate::rules::attempts::{Entry, Refusal, Riders, check_room};
+use crate::rules::attempts::{Entry, ExtraRecords, Refusal, check_room};
 use crate::rules::facts::CampaignFacts;
 use crate::rules::moves::NextMove;
 use crate::rules::position::Position;
@@ -135,9 +135,9 @@ impl Driver<'_> {
         let started_session = Some(session.unwrap_or_else(SessionId::random).to_string());
         let caller = Caller { started_session, ..self.run.caller.clone() };
         let start = facts.walk.as_ref().ok().map(|walk| Box::new(self.next_start(walk.clone())) as _);
-        self.workspace.riders = Riders { end: ended.map(Note::entry), start };
+        self.workspace.extra_records = ExtraRecords { end: ended.map(Note::entry), start };
         let outcome = self.engine().execute(&caller, request);
-        self.workspace.riders = Riders::default();
+        self.workspace.extra_records = ExtraRecords::default();
 
         if let Ok(report) = &outcome {
             let is_earlier = |stage: &Stage| report.stage.as_ref() == Some(&stage.name);
@@ -149,7 +149,7 @@ impl Driver<'_> {
 
     /// The start of an attempt at a stage that has just been entered, if it is sure to need one.
     fn next_start(&self, walk: Walk) -> impl Fn(&Campaign) -> Option<Entry> + Send + Sync + use<> {
-        let (casting, holds) = (self.casting.clone(), Arc::clone(&self.run.holds));
+        let (selector, holds) = (self.selector.clone(), Arc::clone(&self.run.holds));
         let folder = self.workspace.repo.root.join(self.id.folder());
         let is_registered = self.workspace.policy().is_ok_and(|policy| policy.gaps(walk.tools()).is_empty());
         move |campaign| {
@@ -157,13 +157,13 @@ impl Driver<'_> {
             let stage = position.stage;
             let lacks_artifact = stage.artifact.as_ref().is_some_and(|name| !folder.join(name).exists());
             let is_needed = position.is_for_writing_code() || stage.has(&Gate::Verdict) || lacks_artifact;
-            let agent = casting.installed_agent(&stage.name).ok()?;
-            let is_allowed = casting.limits().reached(&campaign.trail).is_none()
+            let agent = selector.installed_agent(&stage.name).ok()?;
+            let is_allowed = selector.limits().reached(&campaign.trail).is_none()
                 && holds.on(agent.name(), Timestamp::now()).is_none();
             (is_needed && is_allowed && check_room(campaign).is_none() && is_registered).then(|| {
                 start_entry(
                     &position,
-                    casting.start(agent, campaign, &walk, stage),
+                    selector.start(agent, campaign, &walk, stage),
                     agent.harness().is_some(),
                 )
             })

@@ -53,7 +53,7 @@ impl<'a> Watch<'a> {
             stage: attempt.stage,
             start: attempt.start,
             ordinal: Limits::used_attempts(position.trail()).len(),
-            allowed: driver.casting.policy.max_attempts,
+            allowed: driver.selector.policy.max_attempts,
             resumes,
         });
         let supervised = self.supervise(agent, context, resumes)?;
@@ -69,7 +69,7 @@ impl<'a> Watch<'a> {
     }
 
     fn supervise(&mut self, agent: &Agent, context: &Report, resumes: bool) -> Result<Supervised, Halt> {
-        let Driver { folder, casting, lock, memory, .. } = self.driver;
+        let Driver { folder, selector, lock, cache, .. } = self.driver;
         let session = self.note.session.get_or_insert_with(SessionId::random).clone();
         let earlier = if resumes {
             Total::of(self.earlier_in_session()).usage() + self.note.end.usage
@@ -80,8 +80,8 @@ impl<'a> Watch<'a> {
             command: &self.command(agent, context, &session, resumes)?,
             harness: agent.harness(),
             prompt: self.prompt(context)?,
-            timeout: casting.policy.attempt_timeout,
-            idle_timeout: casting.policy.idle_timeout(agent),
+            timeout: selector.policy.attempt_timeout,
+            idle_timeout: selector.policy.idle_timeout(agent),
             transcript: Transcript::new(folder.append_to(&folder.transcript(self.attempt.number))?),
             run_lock: lock.agent.file(),
         };
@@ -90,7 +90,7 @@ impl<'a> Watch<'a> {
 
         let supervised = supervision.run(self);
         // The agent may have run `bd`.
-        memory.forget();
+        cache.forget();
         self.note.add_launch(&supervised, earlier);
         self.note.write(folder)?;
         Ok(supervised)
@@ -115,7 +115,8 @@ impl<'a> Watch<'a> {
         let (choice, spent) = (attempt.start.choice(), self.note.end.usage.cost_usd.unwrap_or(0.0));
         let mut launch = places.launch(agent, session, &choice);
         launch.resumes = resumes;
-        launch.dollars_left = driver.casting.limits().dollars_left(position.trail()).map(|left| left - spent);
+        launch.dollars_left =
+            driver.selector.limits().dollars_left(position.trail()).map(|left| left - spent);
         Ok(agent.headless(
             &launch,
             Subject { campaign: driver.id.as_str(), stage: attempt.stage, context: &context },
@@ -169,7 +170,7 @@ impl Supervisor for Watch<'_> {
         if !self.changes.take().contains(self.driver.id) && self.last_read.elapsed() < RECHECK {
             return false;
         }
-        self.driver.memory.forget();
+        self.driver.cache.forget();
         let read = self.driver.read();
         self.last_read = Instant::now();
         read.is_ok_and(|read| self.is_taken_elsewhere(&read.facts.campaign))

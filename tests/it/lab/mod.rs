@@ -20,7 +20,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 use pipeline_transition::cli::{self, Invocation, Terminal};
 use pipeline_transition::engine::Workspace;
 use pipeline_transition::model::campaign::Event;
-use pipeline_transition::rules::attempts::{Entry, Riders};
+use pipeline_transition::rules::attempts::{Entry, ExtraRecords};
 use pipeline_transition::rules::plan::Step;
 use tempfile::TempDir;
 
@@ -72,7 +72,7 @@ pub struct Lab {
     pub root: Utf8PathBuf,
     pub tracker: Memory,
     /// The records that `run` would add to each move.
-    pub riders: Cell<fn() -> Riders>,
+    pub extra_records: Cell<fn() -> ExtraRecords>,
     policy: RefCell<Vec<(String, String)>>,
     _folder: Option<TempDir>,
 }
@@ -91,8 +91,8 @@ impl Lab {
     /// In a repository that the caller owns.
     pub fn at(root: &Utf8Path) -> Self {
         let policy = vec![("user.name".to_owned(), "Test".to_owned())].into();
-        let riders = Cell::new(Riders::default as fn() -> Riders);
-        Self { root: root.to_owned(), tracker: Memory::default(), riders, policy, _folder: None }
+        let extra_records = Cell::new(ExtraRecords::default as fn() -> ExtraRecords);
+        Self { root: root.to_owned(), tracker: Memory::default(), extra_records, policy, _folder: None }
     }
 
     pub fn run(&self, call: &Call) -> Reply {
@@ -122,7 +122,7 @@ impl Lab {
         let answer = call.invocation(&self.root).answer(|workspace| {
             workspace.tracker = Box::new(self.tracker.clone());
             workspace.policy = Ok(self.policy.borrow().iter().cloned().collect()).into();
-            workspace.riders = self.riders.get()();
+            workspace.extra_records = self.extra_records.get()();
             adjust(workspace);
         });
         let status = ExitStatus::from_raw((answer.exit as i32) << 8);

@@ -219,12 +219,15 @@ fn after_hooks_are_told_once_and_cannot_block() {
     let moved: Reply = app.consumer().ok(&leave);
     assert_eq!(moved.codes_in("warnings"), ["hook-failed", "hook-unregistered"]);
     app.consumer().already_done(&leave);
+    let reject = campaign.line("reject --to create-prp -m Again");
+    app.person().ok(&reject);
+    app.person().already_done(&reject);
     let stages: Vec<Value> = app
         .read(told)
         .lines()
         .map(|line| serde_json::from_str::<Value>(line).unwrap()["to"].take())
         .collect();
-    assert_eq!(stages, ["create-prp", "build"]);
+    assert_eq!(stages, ["create-prp", "build", "create-prp"]);
 }
 
 #[test]

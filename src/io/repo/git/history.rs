@@ -7,7 +7,7 @@ use camino::Utf8PathBuf;
 use super::Git;
 use crate::io::repo::files::folder_of;
 use crate::model::brief::BriefPath;
-use crate::model::checkout::{Ancestry, ChangedFile, Checkout, LogEntry};
+use crate::model::checkout::{Ancestry, ChangedFile, Checkout, CommitInfo};
 use crate::model::id::Commit;
 use crate::model::problem::Problem;
 
@@ -114,7 +114,7 @@ impl Git<'_> {
         self,
         tip: &Commit,
         others: impl IntoIterator<Item = &'c Commit>,
-    ) -> Result<Vec<LogEntry>, Problem> {
+    ) -> Result<Vec<CommitInfo>, Problem> {
         let excluded: String = others.into_iter().map(|commit| format!("^{}\n", commit.as_str())).collect();
         self.with_input(&excluded).log(&["--topo-order", tip.as_str(), "--ignore-missing", "--stdin"])
     }
@@ -132,13 +132,13 @@ impl Git<'_> {
         Ok(listed.lines().filter_map(|id| id.parse().ok()).collect())
     }
 
-    pub(super) fn log(self, revisions: &[&str]) -> Result<Vec<LogEntry>, Problem> {
+    pub(super) fn log(self, revisions: &[&str]) -> Result<Vec<CommitInfo>, Problem> {
         let listed =
             self.run(&[&["rev-list", "--no-commit-header", "--format=%H %P%x09%s"], revisions].concat())?;
         let entry = |line: &str| {
             let (ids, subject) = line.split_once('\t')?;
             let mut ids = ids.split_whitespace().filter_map(|id| id.parse().ok());
-            Some(LogEntry { commit: ids.next()?, parents: ids.collect(), subject: subject.to_owned() })
+            Some(CommitInfo { commit: ids.next()?, parents: ids.collect(), subject: subject.to_owned() })
         };
         Ok(listed.split('\n').filter_map(entry).collect())
     }

@@ -1,7 +1,7 @@
 //! A delivery takes along no commit but the campaign's own.
 
 use super::CheckedDelivery;
-use crate::model::checkout::LogEntry;
+use crate::model::checkout::CommitInfo;
 use crate::model::id::Commit;
 use crate::model::problem::{Code, Next, Problem, Who};
 use crate::rules::moves::git_in;
@@ -10,7 +10,7 @@ use crate::text::some_of;
 
 /// Commits that the destination lacks, and that the campaign did not make.
 pub struct Foreign {
-    pub commits: Vec<LogEntry>,
+    pub commits: Vec<CommitInfo>,
     pub replay: Replay,
 }
 

@@ -2,7 +2,7 @@
 
 use pipeline_transition::model::attempt::{End, Ending, Start, StopCause};
 use pipeline_transition::model::campaign::{Event, Text};
-use pipeline_transition::rules::attempts::{Entry, Riders};
+use pipeline_transition::rules::attempts::{Entry, ExtraRecords};
 
 use super::{CAMPAIGN, advance_on_evidence, init, on_campaign};
 use crate::lab::{Call, Lab};
@@ -11,7 +11,7 @@ use crate::lab::{Call, Lab};
 pub fn advance_between_two_attempts(lab: &Lab) -> Call {
     let advance = advance_on_evidence(lab);
     lab.record(CAMPAIGN, attempt());
-    lab.riders.set(|| Riders {
+    lab.extra_records.set(|| ExtraRecords {
         end: Some(Entry { event: Event::AttemptEnd(End::new(Ending::Finished)), session: None }),
         start: Some(Box::new(|_| Some(Entry { event: attempt(), session: None }))),
     });

@@ -19,7 +19,7 @@ const MAX_AGE: Duration = Duration::from_secs(10);
 
 /// One campaign's bead, as it was last read.
 #[derive(Clone)]
-pub struct Memory(Arc<Mutex<State>>);
+pub struct BeadCache(Arc<Mutex<State>>);
 
 struct State {
     id: BeadId,
@@ -28,14 +28,14 @@ struct State {
     may_answer: bool,
 }
 
-impl Memory {
+impl BeadCache {
     pub fn new(id: BeadId, changes: Changes) -> Self {
         Self(Arc::new(Mutex::new(State { id, changes, last_read: None, may_answer: false })))
     }
 
-    /// `tracker`, with this memory in front of it.
+    /// `tracker`, with this cache in front of it.
     pub fn before(&self, tracker: Box<dyn Tracker>) -> Box<dyn Tracker> {
-        Box::new(Remembering { tracker, memory: self.clone() })
+        Box::new(CachingTracker { tracker, cache: self.clone() })
     }
 
     /// Lets the next read, and only that one, come from the cache. Later reads follow a write or a slow gate.
@@ -57,14 +57,14 @@ impl Memory {
     }
 }
 
-struct Remembering {
+struct CachingTracker {
     tracker: Box<dyn Tracker>,
-    memory: Memory,
+    cache: BeadCache,
 }
 
-impl Tracker for Remembering {
+impl Tracker for CachingTracker {
     fn show(&self, ids: &[&BeadId]) -> Beads {
-        let mut state = self.memory.state();
+        let mut state = self.cache.state();
         let State { id, changes, last_read, may_answer } = &mut *state;
         if ids != [&*id] {
             return self.tracker.show(ids);
@@ -99,22 +99,22 @@ impl Tracker for Remembering {
     }
 
     fn create(&self, lock: &Lock, campaign: &NewCampaign) -> Result<BeadId, Problem> {
-        self.memory.forget();
+        self.cache.forget();
         self.tracker.create(lock, campaign)
     }
 
     fn update(&self, lock: &Lock, bead: &Bead, change: &Change) -> Result<(), Problem> {
-        self.memory.forget();
+        self.cache.forget();
         self.tracker.update(lock, bead, change)
     }
 
     fn add_blocker(&self, lock: &Lock, id: &BeadId, blocker: &BeadId) -> Result<(), Problem> {
-        self.memory.forget();
+        self.cache.forget();
         self.tracker.add_blocker(lock, id, blocker)
     }
 
     fn close(&self, lock: &Lock, ids: &[&BeadId]) -> Result<(), Problem> {
-        self.memory.forget();
+        self.cache.forget();
         self.tracker.close(lock, ids)
     }
 }

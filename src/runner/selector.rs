@@ -16,12 +16,12 @@ use crate::rules::attempts::Limits;
 
 /// Policy, overridden by the command line.
 #[derive(Clone, Debug)]
-pub struct Casting {
+pub struct AgentSelector {
     pub policy: RunPolicy,
     pins: Vec<Pin>,
 }
 
-impl Casting {
+impl AgentSelector {
     pub fn new(policy: &Policy, options: &Options) -> Result<Self, Diagnostics> {
         let mut diagnostics = Diagnostics::from(policy.gaps([]));
         let read = diagnostics.check(RunPolicy::read(policy));
