@@ -129,7 +129,8 @@ mod tests {
 
     #[test]
     fn the_narrowest_override_wins_and_a_pin_beats_it() {
-        let cases: [(&[(&str, &str)], &str, &str); 6] = [
+        type Overrides<'a> = &'a [(&'a str, &'a str)];
+        let cases: [(Overrides<'_>, &str, &str); 6] = [
             (&[("planning", "a")], "", "a:medium"),
             (&[("planning.eco", "a"), ("codex", "b")], "", "opus:medium"),
             (&[("planning.balanced.normal", ":max"), ("planning", "a:low")], "", "a:max"),
