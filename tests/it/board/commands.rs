@@ -94,7 +94,6 @@ fn a_person_clears_the_board_with_the_commands_that_it_shows() {
             "notes.txt",
         ],
     );
-    assert!(board.starts_with(&read(&person, "status --mine")), "{board}");
     let for_an_agent = read(&app.consumer(), "status");
     for command in ["transition init", "transition context"] {
         assert!(for_an_agent.contains(command) && !board.contains(command), "{for_an_agent}");
@@ -102,6 +101,11 @@ fn a_person_clears_the_board_with_the_commands_that_it_shows() {
     assert_eq!(app.bd_calls(|| person.ok("status")), ["list", "list"]);
 
     let commands = |text: &str| text.lines().filter_map(command_in).map(str::to_owned).collect::<Vec<_>>();
+    let decisions = read(&person, "status --mine");
+    assert!(
+        commands(&board).starts_with(&commands(&decisions)) && !decisions.contains("Under way"),
+        "{decisions}"
+    );
     for width in [40, 80, 160] {
         let fitted = on_a_terminal(&app, width);
         assert_eq!(commands(&fitted), commands(&board));

@@ -139,7 +139,8 @@ fn a_writing_bd_finishes_although_we_are_told_to_end() {
     app.shim_bd(r#"if [ "$1" = update ]; then kill -TERM $PPID; sleep 0.5; fi; exec "$BD" "$@""#);
     let output = app.consumer().output(&format!("init --campaign {id}"));
     assert_eq!(output.status.signal(), Some(Signal::TERM.as_raw()));
-    assert_eq!(app.show(&id)["metadata"]["pipeline.stage"], "create-prp");
+    // A signal in the instant that it starts ends us first.
+    assert!(wait_until(LONG, || app.show(&id)["metadata"]["pipeline.stage"] == "create-prp"));
 }
 
 #[test]
