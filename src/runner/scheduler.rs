@@ -17,7 +17,7 @@ use crate::io::repo::Repo;
 use crate::model::id::BeadId;
 use crate::model::problem::{Code, Next, Problem};
 
-const TICK: Duration = Duration::from_millis(100);
+const TICK: Duration = Duration::from_millis(250);
 
 /// A watch waits `IDLE_TO_BUSY` times as long as its last survey took, within these limits. The upper limit
 /// covers a survey that was slow only because the tracker was busy.

@@ -169,7 +169,7 @@ impl<'a> Program<'a> {
     }
 
     /// Hands each chunk of output to `watcher` and keeps none. The watcher is called at least every
-    /// 50 ms. Once it breaks, the program is stopped; what that prints meanwhile is still handed over.
+    /// 250 ms. Once it breaks, the program is stopped; what that prints meanwhile is still handed over.
     pub fn watch(self, mut watcher: impl FnMut(Event<'_>) -> ControlFlow<()>) -> Result<Ending, Error> {
         let mut running = Running::start(&self)?;
         let mut is_stopped = false;

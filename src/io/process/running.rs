@@ -16,6 +16,8 @@ use super::{Error, Event, GRACE, Program, keeper};
 use crate::io::waiting::Backoff;
 
 const TICK: Duration = Duration::from_millis(50);
+/// A kept program may work for hours. Its pipes close when it ends, so no tick is needed to see that.
+const KEPT_TICK: Duration = Duration::from_millis(250);
 /// Enough to empty the largest pipe. A server that the child started may go on filling it for ever.
 const MAX_CHUNKS_AFTER_EXIT: usize = 128;
 
@@ -105,7 +107,8 @@ impl<'a> Running<'a> {
             return Ok(Some(status));
         }
 
-        let patience = if self.pipes.has_open_output() { TICK } else { self.backoff.next_pause() };
+        let tick = if self.lifeline.is_some() { KEPT_TICK } else { TICK };
+        let patience = if self.pipes.has_open_output() { tick } else { self.backoff.next_pause() };
         if !self.pipes.exchange(patience, sink)? {
             sink(Event::Tick);
             if self.is_stopped_by_the_terminal() {
