@@ -19,7 +19,7 @@ use nix::sys::time::TimeValLike;
 use rustix::process::{Pid, WaitId, WaitIdOptions, getppid, getsid, waitid};
 use serde::{Deserialize, Serialize};
 
-use super::timings::timed;
+use super::timings::{median, timed};
 use crate::project::{PRODUCT, Project};
 
 const LOG_VARIABLE: &str = "STOPWATCH_LOG";
@@ -73,18 +73,18 @@ pub fn take_calls(project: &Project) -> Result<Vec<Call>> {
     lines.lines().map(|line| Ok(serde_json::from_str(line)?)).collect()
 }
 
-/// As it is just now. The least of several tries, so that a busy machine cannot flatter the product.
+/// As it is just now. The time is the least of several tries, so that a busy machine cannot flatter the product.
 pub fn overhead(project: &Project) -> Result<Overhead> {
-    let mut least = Overhead { time: Duration::MAX, cpu: Duration::MAX };
+    let (mut time, mut cpus) = (Duration::MAX, Vec::new());
     for _ in 0..5 {
         let cpu_before = cpu_of(UsageWho::RUSAGE_CHILDREN)?;
         let (waited, _) = timed(shim(project, "sh")?.args(["-c", ":"]).stdin(Stdio::null()), 0)?;
         let charged = cpu_of(UsageWho::RUSAGE_CHILDREN)? - cpu_before;
         let call = take_calls(project)?.pop().context("the shim logged nothing")?;
-        least.time = least.time.min(waited.saturating_sub(call.end - call.start));
-        least.cpu = least.cpu.min(charged.saturating_sub(call.cpu));
+        time = time.min(waited.saturating_sub(call.end - call.start));
+        cpus.push(charged.saturating_sub(call.cpu));
     }
-    Ok(least)
+    Ok(Overhead { time, cpu: median(cpus) })
 }
 
 fn shim(project: &Project, name: &str) -> Result<Command> {

@@ -100,7 +100,11 @@ fn side_by_side(project: &Project, agent_seconds: usize) -> Result<[Row; 3]> {
         cpu_goal(&agents, one.own_cpu() / STAGES_AFTER_PLAN),
         Row::goal(
             &format!("run's memory with {AGENTS} agents"),
-            &format!("{} MiB, {} with keepers", mebibytes(memory.alone), mebibytes(memory.with_keepers)),
+            &format!(
+                "{} MiB RSS; with keepers, {} PSS",
+                mebibytes(memory.alone),
+                mebibytes(memory.with_keepers)
+            ),
             "spec-kit, with one: 47 MiB",
             &format!("{} MiB", MAX_PEAK_BYTES / MIB),
             (1..=MAX_PEAK_BYTES).contains(&memory.alone.max(memory.with_keepers)),
