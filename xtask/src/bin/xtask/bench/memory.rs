@@ -9,13 +9,14 @@ use anyhow::{Result, ensure};
 
 const PAUSE: Duration = Duration::from_millis(200);
 
-/// The most that was seen, in bytes. It is zero where there is no `/proc`.
+/// The most that was seen at once. Sizes are in bytes, and all is zero where there is no `/proc`.
 #[derive(Default)]
 pub struct Memory {
     /// The resident memory of the product's own process.
     pub alone: u64,
     /// With its keepers. Pages that they share are counted once.
     pub with_keepers: u64,
+    pub keepers: usize,
 }
 
 /// Runs the product to its end, which must be a success. The time is up to one pause too long.
@@ -24,8 +25,9 @@ pub fn watch(product: &mut Command) -> Result<(Duration, Memory)> {
     let mut child = product.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).spawn()?;
     let pid = child.id().to_string();
     while child.try_wait()?.is_none() {
-        let shares =
-            keepers(&pid).into_iter().chain([pid.clone()]).map(|pid| bytes(&pid, "smaps_rollup", "Pss:"));
+        let keepers = keepers_of(&pid);
+        most.keepers = most.keepers.max(keepers.len());
+        let shares = keepers.iter().chain([&pid]).map(|pid| bytes(pid, "smaps_rollup", "Pss:"));
         most.with_keepers = most.with_keepers.max(shares.sum());
         most.alone = most.alone.max(bytes(&pid, "status", "VmHWM:"));
         sleep(PAUSE);
@@ -35,12 +37,13 @@ pub fn watch(product: &mut Command) -> Result<(Duration, Memory)> {
     Ok((start.elapsed(), most))
 }
 
-fn keepers(pid: &str) -> Vec<String> {
-    let threads = fs::read_dir(format!("/proc/{pid}/task")).into_iter().flatten().flatten();
-    let children: String =
-        threads.filter_map(|thread| fs::read_to_string(thread.path().join("children")).ok()).collect();
-    let is_keeper = |child: &&str| read(child, "cmdline").contains("--internal-keeper");
-    children.split_whitespace().filter(is_keeper).map(String::from).collect()
+fn keepers_of(parent: &str) -> Vec<String> {
+    let entries = fs::read_dir("/proc").into_iter().flatten().flatten();
+    let is_keeper = |pid: &String| {
+        read(pid, "cmdline").contains("--internal-keeper")
+            && read(pid, "status").contains(&format!("PPid:\t{parent}\n"))
+    };
+    entries.filter_map(|entry| entry.file_name().into_string().ok()).filter(is_keeper).collect()
 }
 
 fn bytes(pid: &str, file: &str, label: &str) -> u64 {

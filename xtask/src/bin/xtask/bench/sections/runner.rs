@@ -101,13 +101,14 @@ fn side_by_side(project: &Project, agent_seconds: usize) -> Result<[Row; 3]> {
         Row::goal(
             &format!("run's memory with {AGENTS} agents"),
             &format!(
-                "{} MiB RSS; with keepers, {} PSS",
+                "{} MiB RSS; with {} keepers, {} PSS",
                 mebibytes(memory.alone),
+                memory.keepers,
                 mebibytes(memory.with_keepers)
             ),
             "spec-kit, with one: 47 MiB",
             &format!("{} MiB", MAX_PEAK_BYTES / MIB),
-            (1..=MAX_PEAK_BYTES).contains(&memory.alone.max(memory.with_keepers)),
+            memory.keepers >= AGENTS && memory.alone.max(memory.with_keepers) <= MAX_PEAK_BYTES,
         ),
         Row::goal(
             &format!("{AGENTS} campaigns at once, {agents}"),
