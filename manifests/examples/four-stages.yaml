@@ -1,4 +1,4 @@
-# mivia's workflow: plan, implement, review, verify.
+# Four stages: plan, implement, review, verify.
 # Policy must register the verifier `test`.
 entry_stage: create-prp
 

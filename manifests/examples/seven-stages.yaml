@@ -1,4 +1,4 @@
-# Grid's board: Inbox, Prepare, Doing, Review, Deliver, Verify, Close.
+# A board of seven stages: Inbox, Prepare, Doing, Review, Deliver, Verify, Close.
 # Policy must register the verifiers `test` and `smoke`, and the hooks `release-window` and `announce`.
 entry_stage: create-prp
 
