@@ -30,6 +30,15 @@ fn commands_in(fix: &str) -> String {
     format!("{} && {}", fix.rsplit('`').nth(1).unwrap(), fix.rsplit("then run: ").next().unwrap())
 }
 
+#[track_caller]
+fn assert_the_fix_publishes_only_the_work(app: &App, ready: &Ready<'_>) {
+    let refusal = app.person().refused(&ready.publish(), &["foreign-commits"]);
+    app.person().follow(&commands_in(refusal.fix("foreign-commits")));
+    app.consumer().ok(&ready.campaign.advance("implement"));
+    app.person().ok(&ready.publish());
+    assert!(remote_log(ready).contains("Work") && !remote_log(ready).contains("Private"));
+}
+
 #[test]
 fn a_pushed_branch_starts_from_the_upstream() {
     let app = App::with_git_hooks();
@@ -72,11 +81,7 @@ fn the_campaigns_commits_can_be_replayed_without_a_private_base() {
     let app = App::with_git_hooks();
     let ready = ready_after(&app, "none", PRIVATE);
     app.policy("delivery", "branch");
-    let refusal = app.person().refused(&ready.publish(), &["foreign-commits"]);
-    app.person().follow(&commands_in(refusal.fix("foreign-commits")));
-    app.consumer().ok(&ready.campaign.advance("implement"));
-    app.person().ok(&ready.publish());
-    assert!(remote_log(&ready).contains("Work") && !remote_log(&ready).contains("Private"));
+    assert_the_fix_publishes_only_the_work(&app, &ready);
 }
 
 #[test]
@@ -114,11 +119,7 @@ fn a_base_that_only_another_remote_has_stays_private() {
          git push -qu inside internal"
     );
     let ready = ready_after(&app, "branch", &private);
-    let refusal = app.person().refused(&ready.publish(), &["foreign-commits"]);
-    app.person().follow(&commands_in(refusal.fix("foreign-commits")));
-    app.consumer().ok(&ready.campaign.advance("implement"));
-    app.person().ok(&ready.publish());
-    assert!(remote_log(&ready).contains("Work") && !remote_log(&ready).contains("Private"));
+    assert_the_fix_publishes_only_the_work(&app, &ready);
 }
 
 #[test]
