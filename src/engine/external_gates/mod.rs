@@ -2,17 +2,21 @@
 
 mod hooks;
 mod prepare;
+mod proposal;
 mod verifiers;
 
 pub use hooks::notify;
-pub use prepare::{prepare_worktree, propose};
+pub use prepare::prepare_worktree;
+pub use proposal::propose;
 pub use verifiers::{try_on, verify};
 
+use std::fs::File;
 use std::time::Duration;
 
 use camino::Utf8Path;
 
 use crate::harness::OUR_SESSION_VARIABLE;
+use crate::io::isolation::Environment;
 use crate::io::process::{self, Program};
 use crate::io::repo::Repo;
 use crate::model::campaign::Evidence;
@@ -21,7 +25,7 @@ use crate::model::policy::{Policy, Tool};
 use crate::model::problem::{Diagnostics, Problem};
 use crate::model::session::SessionId;
 use crate::rules::position::Position;
-use crate::rules::stages::external_gates::Failure;
+use crate::rules::stages::external_gates::{Failure, Subject};
 use crate::rules::stages::worktree;
 
 /// Runs every slow gate of the stage, and returns the evidence for `commit` and the hooks' advice.
@@ -54,6 +58,20 @@ fn shell<'a>(command: &str, label: String, folder: &Utf8Path, limit: Duration, s
         .args(["-c", command])
         .env(OUR_SESSION_VARIABLE, Some(session))
         .kept()
+}
+
+/// The command, in the isolated environment. `lock` guards `folder` until all its processes end.
+fn isolated<'a>(
+    subject: Subject<'_>,
+    command: &str,
+    policy: &Policy,
+    folder: &Utf8Path,
+    environment: &Environment,
+    lock: &'a File,
+) -> Result<Program<'a>, Problem> {
+    let session = if subject == Subject::Prepare { "prepare" } else { "verifier" };
+    let program = shell(command, subject.to_string(), folder, policy.timeout(Tool::Verifier)?, session);
+    Ok(program.only_env(environment.variables()).logging().kept_holding(lock))
 }
 
 /// The program's stdout, if it exits 0 in time.

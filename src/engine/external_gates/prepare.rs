@@ -1,22 +1,13 @@
-//! `prepare`, which installs what the project needs, and the commands that we would propose for a project.
+//! Preparing a campaign's worktree, so that an agent can build and test in it.
 
-use std::fs::File;
-
-use camino::Utf8Path;
-
-use super::{run, shell};
+use super::{isolated, propose, run};
 use crate::io::clean_checkout::Preparation;
 use crate::io::isolation::{Environment, UserCheckouts};
-use crate::io::process::Program;
 use crate::io::repo::Repo;
 use crate::model::id::BeadId;
 use crate::model::policy::{Policy, Tool};
 use crate::model::problem::Problem;
 use crate::rules::stages::external_gates::{Subject, not_isolated, prepare_failed_in_worktree};
-use crate::rules::toolchain::{self, ProjectCommands, ProjectFiles};
-
-/// Enough for a large lock file.
-const MAX_PROJECT_FILE_BYTES: u64 = 16 << 20;
 
 /// Gives the campaign's worktree its included files and submodules, and runs `prepare` in it, unless
 /// that has succeeded there before. Call it without the lock.
@@ -37,29 +28,4 @@ pub fn prepare_worktree(repo: &Repo, policy: &Policy, id: &BeadId) -> Option<Pro
         preparation.finish()
     };
     prepare().err()
-}
-
-/// The verifier and `prepare` that would work, if the project is of a kind that we know.
-pub fn propose(repo: &Repo) -> Option<ProjectCommands> {
-    let read = |path: &str| repo.read(path.into(), MAX_PROJECT_FILE_BYTES).ok().flatten().unwrap_or_default();
-    let among = |kinds: &[&str]| {
-        let listed = repo.git().run(&[&["ls-files", "-z", "--exclude-standard"], kinds].concat()).ok()?;
-        toolchain::propose(&ProjectFiles { paths: listed.split_terminator('\0').collect(), read: &read })
-    };
-    // A clean checkout has only tracked files, so look at untracked ones only if those suggest nothing.
-    among(&["--cached"]).or_else(|| among(&["--cached", "--others"]))
-}
-
-/// The command, in the isolated environment. `lock` guards `folder` until all its processes end.
-pub(super) fn isolated<'a>(
-    subject: Subject<'_>,
-    command: &str,
-    policy: &Policy,
-    folder: &Utf8Path,
-    environment: &Environment,
-    lock: &'a File,
-) -> Result<Program<'a>, Problem> {
-    let session = if subject == Subject::Prepare { "prepare" } else { "verifier" };
-    let program = shell(command, subject.to_string(), folder, policy.timeout(Tool::Verifier)?, session);
-    Ok(program.only_env(environment.variables()).logging().kept_holding(lock))
 }

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use camino::Utf8Path;
 
-use super::prepare::{isolated, propose};
+use super::{isolated, propose};
 use crate::io::clean_checkout::CleanCheckout;
 use crate::io::isolation::{Environment, UserCheckouts};
 use crate::io::repo::Repo;

@@ -6,14 +6,15 @@ use std::{fs, io};
 
 use camino::Utf8Path;
 
-use super::git::GitCall;
+use super::git;
 use crate::model::id::Commit;
 use crate::model::problem::Problem;
 
 /// `folder` must have no `.git` yet.
 pub fn write(source: &Utf8Path, commit: &Commit, index: &Utf8Path, folder: &Utf8Path) -> Result<(), Problem> {
-    let args = ["--format=%(objectname) %(refname)", "refs/heads", "refs/remotes", "refs/tags"];
-    let refs = GitCall::on(source, "for-each-ref", &args).run()?.stdout;
+    let list =
+        ["for-each-ref", "--format=%(objectname) %(refname)", "refs/heads", "refs/remotes", "refs/tags"];
+    let refs = git::on(source).bytes(&list)?;
     let format = if commit.as_str().len() == 40 { "sha1" } else { "sha256" };
     let config = format!(
         "[core]\nrepositoryFormatVersion = 1\nhooksPath = /dev/null\n\

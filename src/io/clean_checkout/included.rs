@@ -8,7 +8,7 @@ use std::time::SystemTime;
 use camino::{Utf8Path, Utf8PathBuf};
 
 use super::caches::Cache;
-use super::git::GitCall;
+use super::git;
 use crate::io::repo::{Repo, files, real};
 use crate::model::campaign::WORKTREES;
 use crate::model::problem::Problem;
@@ -25,8 +25,8 @@ impl Included {
     pub fn list(repo: &Repo) -> Result<Self, Problem> {
         let (root, mut paths) = (repo.root.clone(), Vec::new());
         if root.join(LIST).is_file() {
-            let args = ["-z", "--others", "--ignored", "--exclude-from", LIST];
-            let listed = GitCall::at(&root, "ls-files", &args).run()?.stdout_text();
+            let args = ["ls-files", "-z", "--others", "--ignored", "--exclude-from", LIST];
+            let listed = git::at(&root).run(&args)?;
             paths = ignored_in(
                 &root,
                 listed.split_terminator('\0').filter(|path| is_worth_copying(&root, path)),
@@ -97,7 +97,11 @@ pub fn ignored_in<'a>(
 ) -> Result<Vec<String>, Problem> {
     // The prefix keeps git from reading a leading colon as pathspec magic.
     let input: String = paths.map(|path| format!("./{path}\0")).collect();
-    let ignored = GitCall::at(checkout, "check-ignore", &["-z", "--stdin"]).input(input).ask()?;
+    if input.is_empty() {
+        return Ok(Vec::new());
+    }
+    let ignored =
+        git::at(checkout).with_input(&input).ask(&["check-ignore", "-z", "--stdin"])?.unwrap_or_default();
     Ok(ignored.split_terminator('\0').filter_map(|path| path.strip_prefix("./")).map(str::to_owned).collect())
 }
 

@@ -24,7 +24,6 @@ use crate::io::repo::layout::Layout;
 use crate::io::repo::{Repo, files};
 use crate::model::id::Commit;
 use crate::model::problem::Problem;
-use git::GitCall;
 use included::Included;
 use pool::Slot;
 use submodules::Submodule;
@@ -96,7 +95,7 @@ impl<'a> CleanCheckout<'a> {
     fn fill(&mut self, commit: &Commit, included: &Included) -> Result<(), Problem> {
         self.parts.clear();
         let (repo, folder) = (self.repo, self.folder());
-        self.add_part(&repo.layout(), repo.common_folder(), commit, &folder, included.paths())?;
+        self.add_part(&repo.layout(), &repo.common, commit, &folder, included.paths())?;
         let is_committed = |path: &str| self.parts.iter().any(|part| part.tree.has(path.as_ref()));
         let mut wanted = included.paths().iter().filter(|path| !is_committed(path));
         wanted.try_for_each(|path| included.copy(path, &folder))
@@ -139,11 +138,10 @@ impl<'a> CleanCheckout<'a> {
         let index = self.index(part);
         // We hold the slot, so only a git that was killed can have left this.
         files::unlink(&index.with_extension("lock")).map_err(|error| Problem::io("write", &index, &error))?;
-        let args = ["--reset", "-u", "--no-recurse-submodules", part.commit.as_str()];
-        GitCall::on(&part.source, "read-tree", &args)
-            .into_folder(&part.folder, &index, self.lock())
-            .run()
-            .map(drop)
+        let env = [("GIT_INDEX_FILE", index.as_str())];
+        let git =
+            git::at(&part.folder).with_git_folder(&part.source).with_env(&env).kept_holding(self.lock());
+        git.run(&["read-tree", "--reset", "-u", "--no-recurse-submodules", part.commit.as_str()]).map(drop)
     }
 
     fn index(&self, part: &Part) -> Utf8PathBuf {

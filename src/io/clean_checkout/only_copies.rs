@@ -6,7 +6,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 use walkdir::WalkDir;
 
 use super::caches::Cache;
-use super::git::GitCall;
+use super::git;
 use super::included::Included;
 use super::tree;
 use super::worktree::campaign_worktree;
@@ -54,6 +54,7 @@ impl Repo {
 fn only_copies_in(checkout: &Utf8Path) -> Result<Vec<Utf8PathBuf>, Problem> {
     // For a folder that is ignored whole, `status` gives one line and does not look inside.
     let args = [
+        "status",
         "--porcelain",
         "-z",
         "--ignored=matching",
@@ -61,7 +62,7 @@ fn only_copies_in(checkout: &Utf8Path) -> Result<Vec<Utf8PathBuf>, Problem> {
         "--no-renames",
         "--ignore-submodules=all",
     ];
-    let status = GitCall::at(checkout, "status", &args).run()?.stdout_text();
+    let status = git::at(checkout).run(&args)?;
     let mut found = Vec::new();
     for ignored in status.split('\0').filter_map(|entry| entry.strip_prefix("!! ")) {
         let ignored = Utf8Path::new(ignored.trim_end_matches('/'));
@@ -70,7 +71,7 @@ fn only_copies_in(checkout: &Utf8Path) -> Result<Vec<Utf8PathBuf>, Problem> {
         }
     }
 
-    let index = GitCall::at(checkout, "ls-files", &["-z", "-v", "--stage"]).run()?.stdout;
+    let index = git::at(checkout).bytes(&["ls-files", "-z", "-v", "--stage"])?;
     for (fields, path) in tree::entries(&index) {
         let path = lossy(path);
         match fields[..] {
@@ -97,8 +98,8 @@ fn in_gitlink(checkout: &Utf8Path, path: &Utf8Path) -> Result<Vec<Utf8PathBuf>, 
 }
 
 fn has_unpushed_commits(repository: &Utf8Path) -> Result<bool, Problem> {
-    let args = ["--max-count=1", "--exclude=refs/tags/*", "--all", "--not", "--remotes"];
-    Ok(!GitCall::at(repository, "rev-list", &args).run()?.stdout.is_empty())
+    let args = ["rev-list", "--max-count=1", "--exclude=refs/tags/*", "--all", "--not", "--remotes"];
+    Ok(!git::at(repository).run(&args)?.is_empty())
 }
 
 /// The git folders of submodules, at any depth.
@@ -125,7 +126,7 @@ fn is_edited(checkout: &Utf8Path, path: &Utf8Path, blob: &str) -> Result<bool, P
         // A sparse checkout hides the files that it leaves out.
         Err(_) => Ok(false),
         Ok(found) if !found.is_file() => Ok(true),
-        Ok(_) => Ok(GitCall::at(checkout, "hash-object", &["--", path.as_str()]).ask()? != blob),
+        Ok(_) => Ok(git::at(checkout).run(&["hash-object", "--", path.as_str()])? != blob),
     }
 }
 

@@ -152,11 +152,11 @@ fn open_pool(home: &Utf8Path, repo: &Repo) -> io::Result<Utf8PathBuf> {
     }
     fs::set_permissions(home, Permissions::from_mode(0o700))?;
 
-    let pool = home.join(short_hash(repo.common_folder()));
+    let pool = home.join(short_hash(&repo.common));
     if !pool.join(OWNER).exists() {
         remove_abandoned_pools(home);
         fs::create_dir_all(&pool)?;
-        fs::write(pool.join(OWNER), repo.common_folder().as_str())?;
+        fs::write(pool.join(OWNER), repo.common.as_str())?;
     }
     Ok(pool)
 }

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use camino::{Utf8Component, Utf8Path, Utf8PathBuf};
 
-use super::git::GitCall;
+use super::git;
 use super::tree::Tree;
 use crate::io::repo::layout::Layout;
 use crate::model::id::Commit;
@@ -69,13 +69,13 @@ impl Submodule {
             let url = self.url(parent, checkout)?;
             fs::create_dir_all(&store).map_err(|error| Problem::io("write", &store, &error))?;
             let format = if self.commit.as_str().len() == 40 { "sha1" } else { "sha256" };
-            GitCall::at(&store, "init", &["--bare", "--template=", "--object-format", format]).run()?;
+            git::at(&store).run(&["init", "--bare", "--template=", "--object-format", format])?;
             // Its own submodules' addresses may be relative to this one.
-            GitCall::on(&store, "config", &["--", "remote.origin.url", &url]).run()?;
+            git::on(&store).run(&["config", "--", "remote.origin.url", &url])?;
             // The URL comes from a commit, so apply git's limits on the protocols of submodules.
             let fetch = |refspec: &str| {
-                let args = ["--quiet", "--no-recurse-submodules", "origin", refspec];
-                GitCall::on(&store, "fetch", &args).env("GIT_PROTOCOL_FROM_USER", "0").run()
+                let git = git::on(&store).with_env(&[("GIT_PROTOCOL_FROM_USER", "0")]);
+                git.run(&["fetch", "--quiet", "--no-recurse-submodules", "origin", refspec])
             };
             fetch("+refs/heads/*:refs/remotes/origin/*")?;
             if self.is_in(&store) { Ok(()) } else { fetch(self.commit.as_str()).map(drop) }
@@ -100,7 +100,7 @@ impl Submodule {
     }
 
     fn is_in(&self, git_folder: &Utf8Path) -> bool {
-        GitCall::on(git_folder, "cat-file", &["-e", self.commit.as_str()]).run().is_ok()
+        git::on(git_folder).run(&["cat-file", "-e", self.commit.as_str()]).is_ok()
     }
 
     /// The submodule's URL from the user's config, or else from the commit, resolved against the parent's.
@@ -113,9 +113,9 @@ impl Submodule {
         if origin.is_empty() {
             origin = parent.as_str().trim_end_matches("/.git").to_owned();
         }
-        GitCall::at(checkout, "config", &["--", "remote.origin.url", &origin]).run()?;
-        GitCall::at(checkout, "submodule", &["init", "--", &self.pathspec()]).run()?;
-        GitCall::at(checkout, "config", &["--get", &key]).ask()
+        git::at(checkout).run(&["config", "--", "remote.origin.url", &origin])?;
+        git::at(checkout).run(&["submodule", "init", "--", &self.pathspec()])?;
+        Ok(git::at(checkout).ask(&["config", "--get", &key])?.unwrap_or_default())
     }
 
     pub fn pathspec(&self) -> String {
@@ -125,12 +125,12 @@ impl Submodule {
 
 /// Empty if there is none.
 pub fn origin_of(git_folder: &Utf8Path) -> Result<String, Problem> {
-    GitCall::on(git_folder, "config", &["--get", "remote.origin.url"]).ask()
+    Ok(git::on(git_folder).ask(&["config", "--get", "remote.origin.url"])?.unwrap_or_default())
 }
 
 fn settings(git_folder: &Utf8Path, from: &[&str]) -> Result<HashMap<String, String>, Problem> {
-    let args = [from, &["-z", "--get-regexp", r"^submodule\."]].concat();
-    let listed = GitCall::on(git_folder, "config", &args).ask()?;
+    let args = [&["config"], from, &["-z", "--get-regexp", r"^submodule\."]].concat();
+    let listed = git::on(git_folder).ask(&args)?.unwrap_or_default();
     let pairs = listed.split('\0').filter_map(|setting| setting.split_once('\n'));
     Ok(pairs.map(|(key, value)| (key.to_owned(), value.to_owned())).collect())
 }

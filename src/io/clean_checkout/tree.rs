@@ -10,7 +10,7 @@ use camino::Utf8Path;
 use walkdir::WalkDir;
 
 use super::caches::Cache;
-use super::git::GitCall;
+use super::git;
 use crate::model::id::Commit;
 use crate::model::problem::Problem;
 
@@ -26,9 +26,9 @@ pub struct Tree {
 impl Tree {
     pub fn read(git_folder: &Utf8Path, commit: &Commit) -> Result<Self, Problem> {
         let listed =
-            GitCall::on(git_folder, "ls-tree", &["-r", "-t", "-z", "--full-tree", commit.as_str()]).run()?;
+            git::on(git_folder).bytes(&["ls-tree", "-r", "-t", "-z", "--full-tree", commit.as_str()])?;
         let mut tree = Self::default();
-        for (fields, path) in entries(&listed.stdout) {
+        for (fields, path) in entries(&listed) {
             let path = path.to_owned();
             match fields[..] {
                 [_, "tree", _] => drop(tree.folders.insert(path)),

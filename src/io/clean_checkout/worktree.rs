@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use camino::{Utf8Path, Utf8PathBuf};
 
-use super::git::GitCall;
+use super::git;
 use super::included::{self, Included};
 use super::submodules::{self, Submodule};
 use super::tree::Tree;
@@ -84,9 +84,7 @@ impl<'a> Preparation<'a> {
 
 /// The worktree's folder and its git folder, if it is one of this repository's.
 pub fn campaign_worktree(repo: &Repo, id: &BeadId) -> Option<(Utf8PathBuf, Utf8PathBuf)> {
-    let folder = repo.confine(&id.worktree()).ok()?;
-    let own = git_folder(&folder).filter(|own| own.starts_with(repo.common_folder().join("worktrees")))?;
-    Some((folder, own))
+    Some((repo.confine(&id.worktree()).ok()?, repo.git_folder_of_worktree(id)?))
 }
 
 fn add_submodules(layout: &Layout, checkout: &Utf8Path) -> Result<(), Problem> {
@@ -110,26 +108,30 @@ fn add_submodules(layout: &Layout, checkout: &Utf8Path) -> Result<(), Problem> {
 
 /// From a copy on this machine if there is one, since that needs no network and may have unpushed commits.
 fn add_submodule(submodule: &Submodule, layout: &Layout, checkout: &Utf8Path) -> Result<(), Problem> {
-    let args = ["update", "--quiet", "--init", "--checkout", "--force", "--", &submodule.pathspec()];
+    let args =
+        ["submodule", "update", "--quiet", "--init", "--checkout", "--force", "--", &submodule.pathspec()];
     let folder = checkout.join(&submodule.path);
     let source = submodule.find_in(layout);
     let Some(source) = source.filter(|source| Some(source) != git_folder(&folder).as_ref()) else {
-        return GitCall::at(checkout, "submodule", &args).run().map(drop);
+        return git::at(checkout).run(&args).map(drop);
     };
     let url = format!("submodule.{}.url={source}", submodule.name);
-    GitCall::configured(checkout, &[&url, "protocol.file.allow=always"], "submodule", &args).run()?;
+    let settings = [&git::SETTINGS[..], &[&url, "protocol.file.allow=always"]].concat();
+    Git::at(checkout).with_config(&settings).run(&args)?;
 
     // Copy the remote's branches and URL, so that this looks like a clone of the real remote.
     let refspec = "+refs/remotes/origin/*:refs/remotes/origin/*";
-    GitCall::at(
-        &folder,
+    git::at(&folder).run(&[
         "fetch",
-        &["--quiet", "--prune", "--no-recurse-submodules", source.as_str(), refspec],
-    )
-    .run()?;
+        "--quiet",
+        "--prune",
+        "--no-recurse-submodules",
+        source.as_str(),
+        refspec,
+    ])?;
     let origin = submodules::origin_of(&source)?;
     if !origin.is_empty() {
-        GitCall::at(&folder, "config", &["--", "remote.origin.url", &origin]).run()?;
+        git::at(&folder).run(&["config", "--", "remote.origin.url", &origin])?;
     }
     Ok(())
 }

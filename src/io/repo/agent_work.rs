@@ -1,9 +1,9 @@
 //! Git in a worktree that an agent has used. No hook or config that the agent could write is run.
 
-use camino::{Utf8Path, Utf8PathBuf};
+use camino::Utf8PathBuf;
 
-use super::layout::git_folder;
-use super::{Git, Repo, RunLock};
+use super::layout::checkout_of;
+use super::{Git, Repo, RunLock, real};
 use crate::model::id::{BeadId, Commit};
 use crate::model::problem::{Code, Next, Problem, Who};
 
@@ -31,8 +31,8 @@ impl Repo {
             return Ok(None);
         }
         // A git folder of the agent's own making would bring its config, and so its commands.
-        match git_folder(&folder).filter(|named| named.parent() == Some(&self.common.join("worktrees"))) {
-            Some(git_folder) if is_git_folder_of(&git_folder, &folder) => {
+        match self.git_folder_of_worktree(id) {
+            Some(git_folder) if checkout_of(&git_folder) == Some(real(&folder)) => {
                 Ok(Some(AgentWorktree { folder, git_folder, branch: id.branch(), lock }))
             }
             _ => {
@@ -47,12 +47,6 @@ impl Repo {
     }
 }
 
-/// Git keeps the path of each worktree's `.git` file, which may be relative to its own folder.
-fn is_git_folder_of(git_folder: &Utf8Path, worktree: &Utf8Path) -> bool {
-    let kept = std::fs::read_to_string(git_folder.join("gitdir")).unwrap_or_default();
-    git_folder.join(kept.trim()).canonicalize().ok() == worktree.join(".git").canonicalize().ok()
-}
-
 impl AgentWorktree<'_> {
     /// Commits all that is not ignored, which also concludes a merge. False if there was nothing.
     pub fn commit_all(&self, message: &str) -> Result<bool, Problem> {
@@ -65,17 +59,17 @@ impl AgentWorktree<'_> {
                 fix,
             ));
         }
-        self.run(&["add", "--all"])?;
-        if !self.is_merging() && self.ask(&["diff", "--cached", "--quiet"])?.is_some() {
+        self.git().run(&["add", "--all"])?;
+        if !self.is_merging() && self.git().ask(&["diff", "--cached", "--quiet"])?.is_some() {
             return Ok(false);
         }
-        self.run(&["commit", "--quiet", "--no-verify", "--message", message]).map(|_| true)
+        self.git().run(&["commit", "--quiet", "--no-verify", "--message", message]).map(|_| true)
     }
 
     /// Saves under `reference` all that differs from `commit`, and puts the branch and the files
     /// back there. False if nothing differed.
     pub fn set_aside(&self, reference: &str, commit: &Commit) -> Result<bool, Problem> {
-        let status = self.run(&["status", "--porcelain=v2", "--branch", "--untracked-files=normal"])?;
+        let status = self.git().run(&["status", "--porcelain=v2", "--branch", "--untracked-files=normal"])?;
         let has = |line: String| status.lines().any(|it| it == line);
         let is_clean = status.lines().all(|line| line.starts_with('#')) && !self.is_merging();
         if is_clean
@@ -84,29 +78,30 @@ impl AgentWorktree<'_> {
         {
             return Ok(false);
         }
-        self.run(&["add", "--all"])?;
-        let tree = self.run(&["write-tree"])?;
+        self.git().run(&["add", "--all"])?;
+        let tree = self.git().run(&["write-tree"])?;
         // The branch may be ahead of HEAD, and an interrupted run may have saved some already.
         let branch = format!("refs/heads/{}", self.branch);
         let mut save =
             vec!["commit-tree", "--no-gpg-sign", "-m", "Edits from a stage that may not change the code"];
         save.extend(["-p", "HEAD", "-p", &branch]);
-        if self.ask(&["rev-parse", "--quiet", "--verify", reference])?.is_some() {
+        if self.git().ask(&["rev-parse", "--quiet", "--verify", reference])?.is_some() {
             save.extend(["-p", reference]);
         }
         save.push(&tree);
-        self.run(&["update-ref", reference, &self.run(&save)?])?;
-        self.run(&["checkout", "--quiet", "--force", "-B", &self.branch, commit.as_str()]).map(|_| true)
+        self.git().run(&["update-ref", reference, &self.git().run(&save)?])?;
+        self.git().run(&["checkout", "--quiet", "--force", "-B", &self.branch, commit.as_str()]).map(|_| true)
     }
 
     /// Begins to merge `commit`, and leaves any conflicts in the files. False if that was done before.
     pub fn start_merge(&self, commit: &Commit) -> Result<bool, Problem> {
-        if self.is_merging() || self.ask(&["merge-base", "--is-ancestor", commit.as_str(), "HEAD"])?.is_some()
+        if self.is_merging()
+            || self.git().ask(&["merge-base", "--is-ancestor", commit.as_str(), "HEAD"])?.is_some()
         {
             return Ok(false);
         }
         self.commit_all("Keep the work from before the merge")?;
-        self.ask(&["merge", "--quiet", "--no-ff", "--no-commit", commit.as_str()]).map(|_| true)
+        self.git().ask(&["merge", "--quiet", "--no-ff", "--no-commit", commit.as_str()]).map(|_| true)
     }
 
     pub fn is_merging(&self) -> bool {
@@ -114,19 +109,11 @@ impl AgentWorktree<'_> {
     }
 
     fn is_on_its_branch(&self) -> Result<bool, Problem> {
-        Ok(self.ask(&["symbolic-ref", "--quiet", "HEAD"])? == Some(format!("refs/heads/{}", self.branch)))
+        Ok(self.git().ask(&["symbolic-ref", "--quiet", "HEAD"])?
+            == Some(format!("refs/heads/{}", self.branch)))
     }
 
-    fn run(&self, args: &[&str]) -> Result<String, Problem> {
-        self.with_git(|git| git.run(args))
-    }
-
-    fn ask(&self, args: &[&str]) -> Result<Option<String>, Problem> {
-        self.with_git(|git| git.ask(args))
-    }
-
-    fn with_git<T>(&self, call: impl FnOnce(Git<'_>) -> T) -> T {
-        let places = [("GIT_DIR", self.git_folder.as_str()), ("GIT_WORK_TREE", self.folder.as_str())];
-        call(Git::at(&self.folder).with_config(&CONFIG).with_env(&places).holding(&self.lock.agent))
+    fn git(&self) -> Git<'_> {
+        Git::at(&self.folder).with_git_folder(&self.git_folder).with_config(&CONFIG).holding(&self.lock.agent)
     }
 }

@@ -6,7 +6,8 @@ use std::io::Write;
 
 use camino::{Utf8Path, Utf8PathBuf};
 
-use super::{Git, Repo, files};
+use super::layout::{checkout_of, named_git_folder};
+use super::{Git, Repo, files, real};
 use crate::io::lock::Lock;
 use crate::model::campaign::WORKTREES;
 use crate::model::checkout::Worktree;
@@ -101,14 +102,8 @@ impl Repo {
 
     /// Whether git still lists the campaign's worktree, though its folder is gone.
     pub fn is_worktree_deleted(&self, id: &BeadId) -> bool {
-        let entry = self.common.join("worktrees").join(id.as_str());
-        // Git may keep the path relative to its entry.
-        let checkout = || {
-            let link = fs::read_to_string(entry.join("gitdir")).ok()?;
-            let checkout = link.trim_end().strip_suffix(id.worktree().join(".git").as_str())?;
-            entry.join(checkout).canonicalize_utf8().ok()
-        };
-        !self.root.join(id.worktree()).exists() && checkout().is_some_and(|checkout| checkout == self.root)
+        let (folder, entry) = (self.root.join(id.worktree()), self.worktree_entries().join(id.as_str()));
+        !folder.exists() && checkout_of(&entry) == Some(real(&folder))
     }
 
     /// Whether a removal of the campaign's worktree was cut short.
@@ -163,15 +158,8 @@ impl Repo {
 
     /// Whether `folder` names a git folder somewhere else, while this repository has one of that name.
     fn has_lost_track_of(&self, folder: &Utf8Path) -> bool {
-        let link = fs::read_to_string(folder.join(".git")).unwrap_or_default();
-        let name = link.strip_prefix("gitdir:").and_then(|path| Utf8Path::new(path.trim()).file_name());
-        name.is_some_and(|name| self.common.join("worktrees").join(name).is_dir())
-    }
-
-    /// Git's own folder for the campaign's worktree, if that is a worktree of this repository.
-    fn git_folder_of_worktree(&self, id: &BeadId) -> Option<Utf8PathBuf> {
-        let own = super::git_folder(&self.root.join(id.worktree()))?.canonicalize_utf8().ok()?;
-        own.starts_with(self.common.join("worktrees")).then_some(own)
+        let Some(named) = named_git_folder(folder) else { return false };
+        named.file_name().is_some_and(|name| self.worktree_entries().join(name).is_dir())
     }
 
     fn worktree_git_has(&self, id: &BeadId, name: &str) -> bool {

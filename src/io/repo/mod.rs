@@ -111,18 +111,9 @@ impl Repo {
     }
 }
 
-/// `.git` is a folder, or a file that names one.
-fn git_folder(checkout: &Utf8Path) -> Option<Utf8PathBuf> {
-    let mut folder = checkout.join(".git");
-    if folder.is_file() {
-        folder = checkout.join(fs::read_to_string(&folder).ok()?.strip_prefix("gitdir:")?.trim());
-    }
-    folder.join("HEAD").symlink_metadata().is_ok().then_some(folder)
-}
-
 /// A linked worktree's git folder names the common one.
 fn common_directory(checkout: &Utf8Path) -> Option<Utf8PathBuf> {
-    let folder = git_folder(checkout)?;
+    let folder = layout::git_folder(checkout)?;
     let common = fs::read_to_string(folder.join("commondir")).unwrap_or_default();
     folder.join(common.trim()).canonicalize_utf8().ok()
 }

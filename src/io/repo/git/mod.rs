@@ -5,6 +5,7 @@ mod merging;
 mod remotes;
 
 use std::collections::HashMap;
+use std::fs::File;
 use std::time::Duration;
 
 use camino::Utf8Path;
@@ -29,7 +30,9 @@ const ENVIRONMENT: [(&str, &str); 3] = [
 #[derive(Clone, Copy)]
 pub struct Git<'a> {
     folder: &'a Utf8Path,
+    git_folder: Option<&'a Utf8Path>,
     lock: Option<&'a Lock>,
+    kept_file: Option<&'a File>,
     /// Each as `KEY=VALUE`.
     config: &'a [&'a str],
     env: &'a [(&'a str, &'a str)],
@@ -38,7 +41,7 @@ pub struct Git<'a> {
 
 impl<'a> Git<'a> {
     pub fn at(folder: &'a Utf8Path) -> Self {
-        Self { folder, lock: None, config: &[], env: &[], input: None }
+        Self { folder, git_folder: None, lock: None, kept_file: None, config: &[], env: &[], input: None }
     }
 
     pub fn folder(self) -> &'a Utf8Path {
@@ -49,6 +52,18 @@ impl<'a> Git<'a> {
     #[must_use]
     pub fn holding(self, lock: &'a Lock) -> Self {
         Self { lock: Some(lock), ..self }
+    }
+
+    /// For writes that must end when we do. `file` stays locked until git has ended.
+    #[must_use]
+    pub fn kept_holding(self, file: &'a File) -> Self {
+        Self { kept_file: Some(file), ..self }
+    }
+
+    /// Uses `git_folder` for this folder, whatever its own `.git` says.
+    #[must_use]
+    pub fn with_git_folder(self, git_folder: &'a Utf8Path) -> Self {
+        Self { git_folder: Some(git_folder), ..self }
     }
 
     #[must_use]
@@ -62,11 +77,13 @@ impl<'a> Git<'a> {
         self.with_config(&["core.hooksPath=/dev/null"])
     }
 
-    pub(super) fn with_env(self, env: &'a [(&'a str, &'a str)]) -> Self {
+    #[must_use]
+    pub fn with_env(self, env: &'a [(&'a str, &'a str)]) -> Self {
         Self { env, ..self }
     }
 
-    fn with_input(self, input: &'a str) -> Self {
+    #[must_use]
+    pub fn with_input(self, input: &'a str) -> Self {
         Self { input: Some(input), ..self }
     }
 
@@ -108,8 +125,12 @@ impl<'a> Git<'a> {
 
     /// The bytes that a checkout of `commit` would write at `path`.
     pub fn file(self, commit: &Commit, path: &str) -> Result<Vec<u8>, Problem> {
-        self.succeed(&["cat-file", "--filters", &format!("{}:{path}", commit.as_str())])
-            .map(|output| output.stdout)
+        self.bytes(&["cat-file", "--filters", &format!("{}:{path}", commit.as_str())])
+    }
+
+    /// What git printed, as it is.
+    pub fn bytes(self, args: &[&str]) -> Result<Vec<u8>, Problem> {
+        self.succeed(args).map(|output| output.stdout)
     }
 
     /// What git printed, without the last line end.
@@ -148,6 +169,13 @@ impl<'a> Git<'a> {
             .holding(self.lock);
         for (name, value) in ENVIRONMENT.iter().chain(self.env) {
             program = program.env(name, Some(value));
+        }
+        if let Some(git_folder) = self.git_folder {
+            program = program.env("GIT_DIR", Some(git_folder.as_str()));
+            program = program.env("GIT_WORK_TREE", Some(self.folder.as_str()));
+        }
+        if let Some(file) = self.kept_file {
+            program = program.kept_holding(file);
         }
         if let Some(input) = self.input {
             program = program.input(input.to_owned());
