@@ -54,6 +54,11 @@ impl Scratch {
         Self { sandbox, tracker: Some(tracker) }.commit()
     }
 
+    pub(crate) fn with_env(mut self, variables: &[(&str, &str)]) -> Self {
+        self.sandbox.env.extend(variables.iter().map(|(name, value)| (name.into(), value.into())));
+        self
+    }
+
     fn commit(self) -> Result<Self> {
         fs::write(self.root().join("README.md"), "# App\n")?;
         self.sandbox.git(&["add", "--all"])?;
@@ -92,6 +97,11 @@ impl Scratch {
     /// If this repository has no tracker.
     pub fn bd(&self) -> &Utf8Path {
         self.sandbox.bd.as_deref().expect("this scratch repository has no tracker")
+    }
+
+    /// Every bead, as text that changes only when a bead does. It is empty if there is no tracker.
+    pub fn dump_beads(&self) -> Result<String> {
+        self.tracker.as_ref().map_or(Ok(String::new()), |tracker| tracker.dump(&self.sandbox))
     }
 
     /// An empty folder that is first on `PATH`.

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use camino::{Utf8Path, Utf8PathBuf};
 
 use crate::process::{Run, copy_into};
@@ -14,6 +14,11 @@ pub trait Tracker: Send + Sync {
 
     /// Adds the rest of what a plain `bd init` leaves: git hooks, `AGENTS.md` and so on.
     fn install_extras(&self, sandbox: &Sandbox) -> Result<()>;
+
+    /// Every bead, as text that changes only when a bead does.
+    fn dump(&self, sandbox: &Sandbox) -> Result<String> {
+        sandbox.command(sandbox.bd.as_ref().context("there is no bd")?).arg("export").run()
+    }
 
     /// The loopback port of its server, if it has one.
     fn port(&self) -> Option<u16> {

@@ -233,7 +233,7 @@ impl App {
         State {
             files: files.collect(),
             refs: self.git(&["for-each-ref"]),
-            tracker: if self.epic.is_empty() { String::new() } else { self.bd(&["export"]) },
+            tracker: self.scratch.dump_beads().unwrap(),
         }
     }
 }

@@ -24,10 +24,16 @@ const DEFAULT_RELEASE: &str = "0.62.0";
 /// The first major and minor version with a database built in.
 const FIRST_EMBEDDED: (u32, u32) = (0, 63);
 
+/// These take a third off the processor time of a run of `bd`, and change none of its answers.
+const QUICK_BD: [(&str, &str); 4] =
+    [("GOGC", "off"), ("GOMAXPROCS", "1"), ("BEADS_ACTOR", "Test"), ("BD_BACKUP_ENABLED", "false")];
+
 /// Makes repositories that have a real tracker.
 pub struct Rig {
     bd: Utf8PathBuf,
     store: Store,
+    /// Added to each repository's environment.
+    env: &'static [(&'static str, &'static str)],
 }
 
 enum Store {
@@ -43,7 +49,7 @@ impl Rig {
     ///
     /// If it cannot be started.
     pub fn shared() -> &'static Self {
-        static RIG: LazyLock<Result<Rig>> = LazyLock::new(Rig::start);
+        static RIG: LazyLock<Result<Rig>> = LazyLock::new(|| Ok(Rig { env: &QUICK_BD, ..Rig::start()? }));
         RIG.as_ref().unwrap_or_else(|error| panic!("{error:#}"))
     }
 
@@ -53,7 +59,11 @@ impl Rig {
         if let Some(version) = setting("BD_STAND_IN") {
             let known = || format!("BD_STAND_IN must be one of {:?}", Dialect::ALL.map(Dialect::version));
             let dialect = Dialect::of_version(&version).with_context(known)?;
-            return Ok(Self { bd: stand_in::executable()?.to_owned(), store: Store::StandIn(dialect) });
+            return Ok(Self {
+                bd: stand_in::executable()?.to_owned(),
+                store: Store::StandIn(dialect),
+                env: &[],
+            });
         }
         if let Some(release) = setting("BD_VERSION") {
             return Self::with_release(&release);
@@ -75,13 +85,13 @@ impl Rig {
 
     /// A new repository with an empty tracker that no other repository sees. It has no git hooks.
     pub fn scratch(&self) -> Result<Scratch> {
-        Scratch::with_tracker(&self.bd, self.tracker()?)
+        Ok(Scratch::with_tracker(&self.bd, self.tracker()?)?.with_env(self.env))
     }
 
     /// The same, with all that a plain `bd init` writes. Its git hooks start `bd` at every commit,
     /// checkout, merge and push, which makes those slower.
     pub fn scratch_with_git_hooks(&self) -> Result<Scratch> {
-        Scratch::with_git_hooks(&self.bd, self.tracker()?)
+        Ok(Scratch::with_git_hooks(&self.bd, self.tracker()?)?.with_env(self.env))
     }
 
     /// A rig for one release of conda-forge's `beads`, whatever else is installed.
@@ -109,11 +119,11 @@ impl Rig {
 
     fn embedded(bd: Utf8PathBuf) -> Result<Self> {
         let template = Template::init(&bd, &[])?;
-        Ok(Self { bd, store: Store::Embedded(Arc::new(template)) })
+        Ok(Self { bd, store: Store::Embedded(Arc::new(template)), env: &[] })
     }
 
     fn served(bd: Utf8PathBuf) -> Result<Self> {
-        Ok(Self { bd, store: Store::Server(Arc::new(Pool::start()?)) })
+        Ok(Self { bd, store: Store::Server(Arc::new(Pool::start()?)), env: &[] })
     }
 }
 

@@ -26,6 +26,8 @@ const DOLT_SYSTEM_TABLES: &str = "
 /// The tables in which `bd init` leaves rows.
 const SEEDED_TABLES: [&str; 3] = ["config", "metadata", "dolt_ignore"];
 
+const BEAD_TABLES: [&str; 5] = ["issues", "wisps", "dependencies", "labels", "comments"];
+
 pub struct Pool {
     relay: Relay,
     mysql: MySql,
@@ -35,6 +37,7 @@ pub struct Pool {
 }
 
 struct Database {
+    name: String,
     template: Template,
     /// Statements that undo everything since `bd init`.
     reset: String,
@@ -77,7 +80,7 @@ impl Pool {
                 format!("--server-port={}", address.port()),
             ],
         )?;
-        Ok(Database { template, reset: self.prepare_reset(&name)? })
+        Ok(Database { template, reset: self.prepare_reset(&name)?, name })
     }
 
     /// Sets the seeded rows aside, and returns the statements that go back to them.
@@ -111,6 +114,12 @@ impl Tracker for Lease {
 
     fn install_extras(&self, sandbox: &Sandbox) -> Result<()> {
         self.database.template.install_extras(sandbox)
+    }
+
+    /// Asking the server takes a tenth of the time of `bd export`.
+    fn dump(&self, _sandbox: &Sandbox) -> Result<String> {
+        let selects = BEAD_TABLES.map(|table| format!("TABLE {}.{table};", self.database.name));
+        self.pool.mysql.execute(&selects.concat())
     }
 
     fn port(&self) -> Option<u16> {
