@@ -138,7 +138,7 @@ fn assignment(
         prompt: diagnostics.check(prompt(repo, policy, &stage.name))?.trim_start_matches(BOM).to_owned(),
         closing: prompts::closing_by_hand(stage),
         brief_file: repo.root.join(brief.path.as_path()),
-        content: brief.text.clone(),
+        content: brief.text.to_string(),
         brief_changes: brief_changes(repo, position, brief),
         artifacts: documents.collect(),
     })
@@ -185,7 +185,7 @@ fn brief_changes(repo: &Repo, position: &Position<'_>, brief: &Brief) -> Option<
         Brief::parse(brief.path.clone(), repo.copy(position.replaced_brief()?)?).text_with(&Status::Approved);
     let diff = similar::TextDiff::configure()
         .timeout(std::time::Duration::from_secs(1))
-        .diff_lines(&before, &brief.text);
+        .diff_lines(&before, &*brief.text);
     Some(diff.unified_diff().to_string())
 }
 

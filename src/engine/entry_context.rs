@@ -17,7 +17,11 @@ pub fn run(workspace: &Workspace, id: &BeadId, brief: &str) -> Outcome {
 
     Ok(Report {
         summary: format!("{} is the brief that was approved for {id}.", brief.path),
-        details: Some(Details::Entry { digest: brief.digest().clone(), content: brief.text.clone(), blocks }),
+        details: Some(Details::Entry {
+            digest: brief.digest().clone(),
+            content: brief.text.to_string(),
+            blocks,
+        }),
         next: Some(moves::context(id)),
         warnings,
         ..Report::on(&facts.campaign)

@@ -104,9 +104,9 @@ fn enter(plan: Plan, campaign: &Campaign, brief: &Brief, walk: &Walk, stamp: &St
 
     plan.mark(brief, campaign.id())
         .set_status(brief, Status::Approved)
-        .keep(brief.digest(), &brief.text_with(&Status::Approved))
+        .keep_brief(brief)
         .update(campaign.append_pinning(record, walk), Step::ReadBead)
-        .read_brief(brief, &Status::Approved)
+        .read_brief(brief)
         .then(Step::Unmark(brief.path.clone()))
 }
 
@@ -128,7 +128,7 @@ fn repeat(
     let (brief, warnings) = diagnostics.conclude(brief)?;
     let mut plan = Plan::on(campaign, warnings).set_status(brief, Status::Approved);
     if !plan.steps.is_empty() {
-        plan = plan.read_brief(brief, &Status::Approved);
+        plan = plan.read_brief(brief);
     }
     Ok(plan.unmark(brief))
 }

@@ -35,8 +35,8 @@ pub enum Step {
     SetStatus {
         brief: BriefPath,
         status: Status,
-        before: Arc<str>,
-        after: Arc<str>,
+        before: Arc<String>,
+        after: Arc<String>,
     },
     Archive {
         brief: BriefPath,
@@ -47,9 +47,9 @@ pub enum Step {
     AddBlocker(BeadId),
     CloseChildren(Vec<BeadId>),
     /// A copy of a file that was accepted, in case the file is lost.
-    KeepCopy(Digest, Arc<str>),
+    KeepCopy(Digest, Arc<String>),
     /// A text that is too long for the trail, and has no other copy.
-    KeepText(Digest, Arc<str>),
+    KeepText(Digest, Arc<String>),
     /// Stores the sessions that saw a withdrawn brief's interview, under the brief's path and feature.
     NoteProducers(Vec<String>, Vec<SessionId>),
     Save(Utf8PathBuf, String),
@@ -85,7 +85,7 @@ pub enum Step {
     ReadBead,
     /// The same, and it must be the only bead that points at the brief.
     ReadLinks(BriefPath),
-    ReadBrief(BriefPath, Arc<str>),
+    ReadBrief(BriefPath, Arc<String>),
 }
 
 impl Plan {
@@ -114,7 +114,13 @@ impl Plan {
     }
 
     pub fn keep(self, digest: &Digest, text: &str) -> Self {
-        self.then(Step::KeepCopy(digest.clone(), text.into()))
+        self.then(Step::KeepCopy(digest.clone(), text.to_owned().into()))
+    }
+
+    /// Keeps a copy of the brief, as the steps so far leave it.
+    pub fn keep_brief(self, brief: &Brief) -> Self {
+        let text = self.expected_text(brief);
+        self.then(Step::KeepCopy(brief.digest().clone(), text))
     }
 
     pub fn keep_artifact(self, artifact: &Artifact) -> Self {
@@ -127,7 +133,7 @@ impl Plan {
     /// Does nothing for a text that is short enough to be in the record.
     pub fn keep_text(self, text: Option<&str>) -> Self {
         match text.map(|text| (Text::new(text), text)) {
-            Some((Text::Kept { digest }, text)) => self.then(Step::KeepText(digest, text.into())),
+            Some((Text::Kept { digest }, text)) => self.then(Step::KeepText(digest, text.to_owned().into())),
             _ => self,
         }
     }
@@ -184,10 +190,18 @@ impl Plan {
         self.then(step)
     }
 
-    /// Checks that the brief has `status` and is otherwise unchanged.
-    pub fn read_brief(self, brief: &Brief, status: &Status) -> Self {
-        let text = if brief.is(status) { brief.text.as_str().into() } else { brief.text_with(status).into() };
+    /// Checks that the brief is as the steps so far leave it.
+    pub fn read_brief(self, brief: &Brief) -> Self {
+        let text = self.expected_text(brief);
         self.then(Step::ReadBrief(brief.path.clone(), text))
+    }
+
+    fn expected_text(&self, brief: &Brief) -> Arc<String> {
+        let written = self.steps.iter().rev().find_map(|step| match step {
+            Step::SetStatus { after, .. } => Some(after),
+            _ => None,
+        });
+        Arc::clone(written.unwrap_or(&brief.text))
     }
 
     /// Clears the marker that an interrupted `init` left, if there is one.
@@ -199,7 +213,7 @@ impl Plan {
 /// The step that gives the brief `status`, and the one that undoes it.
 fn status_change(brief: &Brief, status: Status) -> Option<(Step, Step)> {
     let old = brief.status().filter(|old| **old != status)?.clone();
-    let (before, after): (Arc<str>, Arc<str>) = (brief.text.as_str().into(), brief.text_with(&status).into());
+    let (before, after) = (Arc::clone(&brief.text), Arc::new(brief.text_with(&status)));
     let step = |status, before, after| Step::SetStatus { brief: brief.path.clone(), status, before, after };
     Some((step(status, before.clone(), after.clone()), step(old, after, before)))
 }

@@ -173,7 +173,7 @@ impl Repairer<'_> {
                 .keep(brief.digest(), &brief.text_with(&Status::Approved))
                 .update(self.audited(record).set_if(keys::FEATURE, feature), Step::ReadBead);
         }
-        Ok(plan.set_status(brief, Status::Approved).read_brief(brief, &Status::Approved))
+        Ok(plan.set_status(brief, Status::Approved).read_brief(brief))
     }
 
     /// `linked` is every bead that points where the campaign does.

@@ -202,7 +202,8 @@ impl Run<'_> {
     }
 
     fn text_of(&self, brief: &BriefPath) -> Result<String, Problem> {
-        self.workspace.repo.read(brief.as_path(), brief::MAX_APPROVED_BYTES).map(Option::unwrap_or_default)
+        let file = self.workspace.repo.confine(brief.as_path())?;
+        files::read_as_typed(&file, brief.as_str(), brief::MAX_APPROVED_BYTES).map(Option::unwrap_or_default)
     }
 }
 

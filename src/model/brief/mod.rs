@@ -10,7 +10,7 @@ mod recovery;
 pub use path::{ARCHIVE, BUILD, BriefPath, GRILLS};
 
 use std::fmt;
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use serde::{Deserialize, Serialize};
 
@@ -59,7 +59,8 @@ impl fmt::Display for Status {
 #[derive(Clone, Debug)]
 pub struct Brief {
     pub path: BriefPath,
-    pub text: String,
+    /// Shared with the steps of a plan, since it may be megabytes long.
+    pub text: Arc<String>,
     /// What is wrong with the frontmatter.
     pub flaws: Vec<Problem>,
     pub marker: Option<Marker>,
@@ -79,7 +80,7 @@ impl Brief {
         flaws.truncate(MAX_FLAWS);
         Self {
             path,
-            text,
+            text: text.into(),
             flaws,
             marker: None,
             fields,
@@ -132,7 +133,7 @@ impl Brief {
             Some(field) => {
                 [&self.text[..field.word.start], &status.to_string(), &self.text[field.word.end..]].concat()
             }
-            None => self.text.clone(),
+            None => self.text.to_string(),
         }
     }
 
