@@ -259,7 +259,7 @@ fn stray_commits(
 ) -> Option<Problem> {
     let (base, branch) = (observe::base_branch(repo, &facts.campaign, policy)?, facts.readable_branch()?);
     let mut paths = repo.git().written_since(base, &branch.commit, &position.entrance()?.time).ok()?;
-    paths.retain(|path| !path.starts_with("working/") && !path.starts_with(".beads/"));
+    paths.retain(|path| !stages::branch::is_bookkeeping(path));
     (!paths.is_empty()).then(|| stages::worktree::base_gained_code(base, &paths))
 }
 

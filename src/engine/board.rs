@@ -37,16 +37,16 @@ impl Workspace {
     /// Assesses every campaign, usually in two `bd` calls. `keep` reduces each to what the caller needs.
     pub fn assess_all<T: Send>(&self, keep: impl Fn(Assessed) -> T + Sync) -> Result<Board<T>, Problem> {
         let (beads, policy) = self.with_policy(|| self.tracker.linked_campaigns())?;
-        let manifest = self.repo.manifest();
+        let (repo, manifest) = (&self.repo.snapshot(), self.repo.manifest());
         let assess_each = |beads: Vec<Bead>| {
             let closed: Vec<Bead> = blockers_among(&beads).cloned().collect();
-            let merged = observe::plainly_merged(&self.repo, policy, &beads);
+            let merged = observe::plainly_merged(repo, policy, &beads);
             self.examine(beads, &manifest, |mut facts| {
-                let worktree = self.repo.worktree(facts.id());
+                let worktree = repo.worktree(facts.id());
                 if merged.contains(facts.id()) {
-                    facts.kept_worktree = observe::worktree::kept(&self.repo, facts.id(), &worktree);
+                    facts.kept_worktree = observe::worktree::kept(repo, facts.id(), &worktree);
                 } else {
-                    observe::work(&self.repo, policy, &mut facts, &worktree, &closed);
+                    observe::work(repo, policy, &mut facts, &worktree, &closed);
                 }
                 keep(Assessed { assessment: assess(&facts, policy), facts })
             })

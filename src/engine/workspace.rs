@@ -36,7 +36,7 @@ impl Workspace {
     pub fn new(repo: Repo, bd_timeout: Duration) -> Self {
         Self {
             tracker: Box::new(Bd::new(&repo.tracker_folder(), bd_timeout)),
-            repo,
+            repo: repo.afresh(),
             dry_run: true,
             lock_timeout: Duration::ZERO,
             policy: OnceLock::new(),

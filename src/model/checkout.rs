@@ -51,6 +51,14 @@ impl std::fmt::Display for CommitInfo {
     }
 }
 
+/// A path at which two commits differ.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct ChangedPath {
+    pub path: String,
+    /// Whether only the later commit has it.
+    pub is_new: bool,
+}
+
 /// One line of a diffstat. A binary file has no counts.
 #[derive(Clone, Debug, PartialEq, Eq, serde::Serialize)]
 pub struct ChangedFile {

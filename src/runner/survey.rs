@@ -110,8 +110,6 @@ pub fn fetch<'r>(
     if !policy.mode()?.publishes() || !rows.any(|row| row.phase == Phase::Unmerged || row.is_waiting) {
         return Ok(false);
     }
-    let options =
-        ["--quiet", "--no-tags", "--no-write-fetch-head", "--no-auto-gc", "--no-recurse-submodules"];
-    let fetched = workspace.repo.git().run(&[&["fetch"], &options[..], &["--", policy.remote()]].concat());
+    let fetched = workspace.repo.git().fetch(policy.remote());
     Ok(fetched.inspect_err(|problem| run.frontend.warn(problem)).is_ok())
 }

@@ -51,7 +51,7 @@ fn foreign_among(
     outgoing: Vec<CommitInfo>,
     base: Option<&Commit>,
 ) -> Result<Option<Foreign>, Problem> {
-    let own_commits = own_commits(repo, checked)?;
+    let own_commits = own_commits(repo, checked, &outgoing)?;
     let (own, commits): (Vec<_>, Vec<_>) =
         outgoing.into_iter().partition(|entry| own_commits.contains(&entry.commit));
     let Some(earliest) = commits.last() else { return Ok(None) };
@@ -60,13 +60,18 @@ fn foreign_among(
     Ok(Some(Foreign { commits, replay }))
 }
 
-/// The campaign's commits: those made on its branch, and any that the base has never held.
-fn own_commits(repo: &Repo, checked: &CheckedDelivery<'_>) -> Result<HashSet<Commit>, Problem> {
-    let git = repo.git();
-    let mut of_the_base = git.past_tips(checked.base)?;
-    of_the_base.extend(checked.position.base().map(|start| start.commit.clone()));
+/// The campaign's commits, as far as `outgoing` goes: those made on its branch, and any that the base has never held.
+fn own_commits(
+    repo: &Repo,
+    checked: &CheckedDelivery<'_>,
+    outgoing: &[CommitInfo],
+) -> Result<HashSet<Commit>, Problem> {
     let mut own = repo.commits_made_for(checked.position.id())?;
-    own.extend(git.outside([&checked.branch.commit], &of_the_base)?);
+    if outgoing.iter().any(|entry| !own.contains(&entry.commit)) {
+        let mut of_the_base = repo.git().past_tips(checked.base)?;
+        of_the_base.extend(checked.position.base().map(|start| start.commit.clone()));
+        own.extend(repo.git().only_in([&checked.branch.commit], &of_the_base)?);
+    }
     Ok(own)
 }
 
@@ -78,11 +83,11 @@ fn replay(
     foreign: &[CommitInfo],
     onto: Option<&Commit>,
 ) -> Result<Replay, Problem> {
-    let off_the_branch = git.outside(foreign.iter().map(|entry| &entry.commit), [tip])?;
+    let off_the_branch = git.only_in(foreign.iter().map(|entry| &entry.commit), [tip])?;
     let Some(latest) = foreign.iter().find(|entry| !off_the_branch.contains(&entry.commit)) else {
         return Ok(Replay::Needless);
     };
-    let kept = git.outside([tip], [&latest.commit])?;
+    let kept = git.only_in([tip], [&latest.commit])?;
     let is_kept = |entry: &CommitInfo| kept.contains(&entry.commit);
     Ok(match onto {
         Some(onto) if own.iter().all(is_kept) && !foreign.iter().any(is_kept) => {

@@ -15,9 +15,6 @@ use crate::rules::position::Position;
 use crate::rules::stages::branch::{self, FileKind};
 use crate::rules::stages::{self};
 
-/// Uncommitted files in these folders are notes and tracker state, so the gates ignore them.
-const IGNORED_FOLDERS: [&str; 2] = ["working/", ".beads/"];
-
 pub fn read(
     repo: &Repo,
     policy: &Policy,
@@ -43,8 +40,7 @@ pub fn read(
         }
     };
     for paths in [&mut edited, &mut untracked] {
-        let is_the_work = |path: &str| !IGNORED_FOLDERS.iter().any(|folder| path.starts_with(folder));
-        paths.retain(|path| is_the_work(path) && FileKind::of(position, path) == FileKind::Code);
+        paths.retain(|path| !branch::is_bookkeeping(path) && FileKind::of(position, path) == FileKind::Code);
     }
 
     let history = History { repo, policy, position, tip: &commit, artifacts, base_tips: OnceCell::new() };
@@ -100,9 +96,8 @@ impl History<'_> {
     }
 
     fn changed_code(&self, old: &Commit) -> Result<Vec<String>, Problem> {
-        let mut paths = self.git().changed(old, self.tip, "")?;
-        paths.retain(|path| FileKind::of(self.position, path) == FileKind::Code);
-        Ok(paths)
+        let paths = self.git().changed(old, self.tip)?.into_iter().map(|it| it.path);
+        Ok(paths.filter(|path| FileKind::of(self.position, path) == FileKind::Code).collect())
     }
 
     fn since(&self, old: &Commit) -> Result<Since, Problem> {
@@ -110,7 +105,7 @@ impl History<'_> {
             return Ok(Since::default());
         }
         let (git, changed) = (self.git(), self.changed_code(old)?);
-        if git.merge_base(old, [self.tip])?.as_ref() != Some(old) {
+        if git.merge_base(self.tip, [old])?.as_ref() != Some(old) {
             return Ok(Since { changed, new_work: Some("a rewrite".to_owned()) });
         }
         let accepted = branch::accepted(self.position, self.artifacts);
@@ -125,7 +120,7 @@ impl History<'_> {
     /// The campaign's commits since `old`, latest first, including any that the base now has too.
     fn gained_since(&self, old: &Commit) -> Result<Vec<CommitInfo>, Problem> {
         let mut gained = self.git().commits_in(self.tip, [old])?;
-        let mut own = self.git().outside([self.tip], self.base_tips()?.iter().chain([old]))?;
+        let mut own = self.git().only_in([self.tip], self.base_tips()?.iter().chain([old]))?;
         if own.len() < gained.len() {
             own.extend(self.repo.commits_made_for(self.position.id())?);
             gained.retain(|entry| own.contains(&entry.commit));
@@ -161,8 +156,8 @@ impl History<'_> {
         match entry.parents.as_slice() {
             [first, second] => self.git().is_merge_of(&entry.commit, first, second),
             [parent] => {
-                let paths = self.git().changed(parent, &entry.commit, "")?;
-                Ok(!paths.is_empty() && paths.iter().all(is_accepted))
+                let changed = self.git().changed(parent, &entry.commit)?;
+                Ok(!changed.is_empty() && changed.iter().all(|it| is_accepted(&it.path)))
             }
             _ => Ok(false),
         }

@@ -50,6 +50,7 @@ pub struct Program<'a> {
     kept_file: Option<&'a File>,
 }
 
+#[derive(Clone, Debug)]
 pub struct Output {
     pub status: ExitStatus,
     pub stdout: Vec<u8>,

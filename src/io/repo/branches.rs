@@ -39,12 +39,12 @@ impl Repo {
 
     /// The commits that were made on the campaign's branch or in its worktree, as far as the reflogs tell.
     pub fn commits_made_for(&self, id: &BeadId) -> Result<HashSet<Commit>, Problem> {
-        let mut made = self.git().made_on(&format!("refs/heads/{}", id.branch()))?;
+        let branch = format!("refs/heads/{}", id.branch());
         // The branch's reflog has only the last commit of a rebase. HEAD's has them all.
-        if self.git_folder_of_worktree(id).is_some() {
-            made.extend(Git::at(&self.root.join(id.worktree())).made_on("HEAD")?);
+        match self.git_folder_of_worktree(id) {
+            Some(_) => Git::at(&self.root.join(id.worktree())).made_on(&[&branch, "HEAD"]),
+            None => self.git().made_on(&[&branch]),
         }
-        Ok(made)
     }
 
     /// Makes whatever is missing of the branch, which starts at `start`, and of its worktree.

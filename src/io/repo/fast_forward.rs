@@ -9,8 +9,10 @@ use std::{fs, io};
 use camino::{Utf8Path, Utf8PathBuf};
 
 use super::branches::refspec;
+use super::git::FETCH;
 use super::{Git, Repo, files};
 use crate::io::lock::Lock;
+use crate::model::checkout::ChangedPath;
 use crate::model::id::Commit;
 use crate::model::problem::Problem;
 
@@ -22,7 +24,7 @@ impl Repo {
         commit: &Commit,
     ) -> Result<Option<(Utf8PathBuf, Vec<String>)>, Problem> {
         let Some(folder) = self.git().holder_of(branch)? else { return Ok(None) };
-        let git = Git::at(&folder);
+        let git = self.git().in_checkout(&folder);
         let ours = self.half_written(git, commit)?;
         let mut paths = local_changes(git, commit)?;
         paths.retain(|path| !ours.contains(path) && !is_as_in(git, commit, path));
@@ -31,11 +33,10 @@ impl Repo {
 
     pub fn fast_forward(&self, lock: &Lock, branch: &str, commit: &Commit) -> Result<(), Problem> {
         let Some(folder) = self.git().holder_of(branch)? else {
-            let fetch =
-                ["fetch", "--quiet", "--no-write-fetch-head", "--no-auto-gc", ".", &refspec(branch, commit)];
-            return self.git().holding(lock).run(&fetch).map(drop);
+            let wanted = [".", &refspec(branch, commit)];
+            return self.git().holding(lock).run(&[&FETCH[..], &wanted].concat()).map(drop);
         };
-        let git = Git::at(&folder).holding(lock);
+        let git = self.git().in_checkout(&folder).holding(lock);
         let mut unfinished = self.half_written(git, commit)?;
         unfinished.retain(|path| git.file(commit, path).is_ok());
         // Git will not write over a file even with the same bytes, as for a brief that the branch has committed.
@@ -61,7 +62,7 @@ impl Repo {
     /// Whether a fast-forward of `branch` has stopped with some of its files written.
     pub fn is_fast_forwarding(&self, branch: &str, commit: &Commit) -> Result<bool, Problem> {
         let Some(folder) = self.git().holder_of(branch)? else { return Ok(false) };
-        Ok(!self.half_written(Git::at(&folder), commit)?.is_empty())
+        Ok(!self.half_written(self.git().in_checkout(&folder), commit)?.is_empty())
     }
 
     /// The files that an interrupted fast-forward wrote in part. Replacing them loses nothing.
@@ -71,17 +72,16 @@ impl Repo {
         }
         let checkout = git.checkout()?;
         let Some(tip) = &checkout.commit else { return Ok(BTreeSet::new()) };
-        let added = git.changed(tip, commit, "A")?;
-        let is_half_written = |path: &String| {
+        let is_half_written = |ChangedPath { path, is_new }: &ChangedPath| {
             let (is_edited, file) = (checkout.edited.contains(path), git.folder().join(path));
             let is_a_start =
                 |found: Vec<u8>| git.file(commit, path).is_ok_and(|whole| whole.starts_with(&found));
             match file.symlink_metadata() {
-                Ok(_) => (is_edited || added.contains(path)) && content(&file).is_ok_and(is_a_start),
+                Ok(_) => (is_edited || *is_new) && content(&file).is_ok_and(is_a_start),
                 Err(_) => is_edited,
             }
         };
-        Ok(git.changed(tip, commit, "")?.into_iter().filter(is_half_written).collect())
+        Ok(git.changed(tip, commit)?.into_iter().filter(is_half_written).map(|it| it.path).collect())
     }
 
     fn fast_forward_note(&self) -> Utf8PathBuf {
@@ -93,16 +93,17 @@ impl Repo {
 fn local_changes(git: Git<'_>, commit: &Commit) -> Result<BTreeSet<String>, Problem> {
     let checkout = git.checkout()?;
     let Some(tip) = &checkout.commit else { return Ok(BTreeSet::new()) };
-    let changed = git.changed(tip, commit, "")?;
+    let changed = git.changed(tip, commit)?;
     let touches = |local: &str, path: &str| {
         Utf8Path::new(path).starts_with(local) || Utf8Path::new(local).starts_with(path)
     };
     let local = checkout.edited.into_iter().chain(checkout.untracked);
-    let local = local.filter(|local| changed.iter().any(|path| touches(local, path)));
+    let local = local.filter(|local| changed.iter().any(|it| touches(local, &it.path)));
     // Git does not list ignored files, and they are the user's too.
     let is_file =
         |path: &String| git.folder().join(path).symlink_metadata().is_ok_and(|found| !found.is_dir());
-    Ok(local.chain(git.changed(tip, commit, "A")?.into_iter().filter(is_file)).collect())
+    let new = changed.iter().filter(|it| it.is_new && is_file(&it.path));
+    Ok(local.chain(new.map(|it| it.path.clone())).collect())
 }
 
 fn is_as_in(git: Git<'_>, commit: &Commit, path: &str) -> bool {

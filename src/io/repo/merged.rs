@@ -48,7 +48,7 @@ impl Repo {
         if tips.all().next().is_none() {
             return Ok(());
         }
-        let dropped = self.git().outside(found_in.iter().map(|(commit, _)| commit), tips.all())?;
+        let dropped = self.git().only_in(found_in.iter().map(|(commit, _)| commit), tips.all())?;
         for (_, path) in found_in.iter().filter(|(commit, _)| dropped.contains(commit)) {
             files::unlink(path).ok();
         }

@@ -21,6 +21,7 @@ pub use paths::real;
 pub use runs::{RunFolder, RunLock};
 
 use std::fs;
+use std::sync::Arc;
 
 use camino::{Utf8Path, Utf8PathBuf};
 
@@ -28,6 +29,7 @@ use crate::model::campaign::WORKTREES;
 use crate::model::id::BeadId;
 use crate::model::manifest::{self, Manifest};
 use crate::model::problem::{Code, Next, PROGRAM, Problem};
+use git::Memo;
 
 #[derive(Clone, Debug)]
 pub struct Repo {
@@ -39,6 +41,7 @@ pub struct Repo {
     checkout: Utf8PathBuf,
     /// Git's common directory, which all worktrees share.
     pub common: Utf8PathBuf,
+    memo: Arc<Memo>,
     checked_bases: merged::CheckedBases,
 }
 
@@ -58,12 +61,30 @@ impl Repo {
         let found =
             cwd.ancestors().find_map(|checkout| Some((checkout.to_owned(), common_directory(checkout)?)));
         let (checkout, common) = found.ok_or_else(|| missing(format!("{cwd} is not in one")))?;
-        let mut repo =
-            Self { root: checkout.clone(), cwd, checkout, common, checked_bases: Default::default() };
+        let mut repo = Self {
+            root: checkout.clone(),
+            cwd,
+            checkout,
+            common,
+            memo: Arc::default(),
+            checked_bases: Arc::default(),
+        };
         if let Some(home) = repo.home_of_campaign_worktree() {
             repo.root = home;
         }
         Ok(repo)
+    }
+
+    /// The same repository, with nothing remembered of it.
+    #[must_use]
+    pub fn afresh(self) -> Self {
+        Self { memo: Arc::default(), checked_bases: Arc::default(), ..self }
+    }
+
+    /// For one pass of reading over many campaigns. It does not see a change to what it has read once.
+    #[must_use]
+    pub fn snapshot(&self) -> Self {
+        Self { memo: Arc::new(Memo::snapshot()), ..self.clone() }
     }
 
     /// Where the lock and the notes on sessions are kept.
@@ -85,7 +106,7 @@ impl Repo {
     }
 
     pub fn git(&self) -> Git<'_> {
-        Git::at(&self.root)
+        Git::at(&self.root).with_memo(&self.memo)
     }
 
     /// The defaults, if there is no manifest.

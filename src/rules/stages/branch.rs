@@ -59,6 +59,11 @@ impl FileKind {
     }
 }
 
+/// Whether `path` is among the notes and the tracker's state. They may be left uncommitted, or go straight to the base.
+pub fn is_bookkeeping(path: &str) -> bool {
+    path.starts_with("working/") || path.starts_with(".beads/")
+}
+
 /// The digests of the brief, artifacts and verdicts that the trail has accepted, or is about to.
 pub fn accepted<'a>(position: &Position<'a>, artifacts: &'a [Artifact]) -> Vec<&'a Digest> {
     let brief = position.trail().last().and_then(|last| last.digests.brief.as_ref());

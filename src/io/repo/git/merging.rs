@@ -16,7 +16,7 @@ impl Git<'_> {
             first.as_str(),
             second.as_str(),
         ];
-        let (is_clean, printed) = self.answer(&args)?;
+        let (is_clean, printed) = self.remembered().answer(&args)?;
         let mut fields = printed.split_terminator('\0').map(str::to_owned);
         let tree = fields.next().unwrap_or_default();
         Ok(if is_clean { Merge::Clean { tree } } else { Merge::Conflicts(fields.collect()) })
@@ -116,7 +116,7 @@ impl Git<'_> {
     }
 
     fn tree(self, commit: &Commit) -> Result<String, Problem> {
-        self.run(&["rev-parse", &format!("{}^{{tree}}", commit.as_str())])
+        self.remembered().run(&["rev-parse", &format!("{}^{{tree}}", commit.as_str())])
     }
 
     fn new_commit(self, args: &[&str]) -> Result<Commit, Problem> {

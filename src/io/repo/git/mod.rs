@@ -1,8 +1,15 @@
 //! Running git, and the plain questions that we ask of it.
 
+mod changes;
+mod checkouts;
 mod history;
+mod memo;
 mod merging;
+mod reflog;
 mod remotes;
+
+pub(super) use memo::Memo;
+pub(super) use remotes::FETCH;
 
 use std::collections::HashMap;
 use std::fs::File;
@@ -37,11 +44,38 @@ pub struct Git<'a> {
     config: &'a [&'a str],
     env: &'a [(&'a str, &'a str)],
     input: Option<&'a str>,
+    memo: Option<&'a Memo>,
+    is_remembered: bool,
 }
 
 impl<'a> Git<'a> {
     pub fn at(folder: &'a Utf8Path) -> Self {
-        Self { folder, git_folder: None, lock: None, kept_file: None, config: &[], env: &[], input: None }
+        Self {
+            folder,
+            git_folder: None,
+            lock: None,
+            kept_file: None,
+            config: &[],
+            env: &[],
+            input: None,
+            memo: None,
+            is_remembered: false,
+        }
+    }
+
+    pub(super) fn with_memo(self, memo: &'a Memo) -> Self {
+        Self { memo: Some(memo), is_remembered: memo.is_snapshot, ..self }
+    }
+
+    /// For a question that names only commits, and so always has the same answer.
+    fn remembered(self) -> Self {
+        Self { is_remembered: true, ..self }
+    }
+
+    /// In another checkout of the same repository.
+    #[must_use]
+    pub fn in_checkout(self, folder: &'a Utf8Path) -> Self {
+        Self { folder, ..self }
     }
 
     pub fn folder(self) -> &'a Utf8Path {
@@ -109,7 +143,11 @@ impl<'a> Git<'a> {
     }
 
     pub fn branch_tip(self, branch: &str) -> Result<Option<Commit>, Problem> {
-        self.commit(&format!("refs/heads/{branch}"))
+        let name = format!("refs/heads/{branch}");
+        // A snapshot is asked about many branches, and one list answers for them all.
+        let pattern = if self.memo.is_some_and(|memo| memo.is_snapshot) { "refs/heads/" } else { &name };
+        let listed = self.run(&["for-each-ref", "--format=%(refname) %(objectname)", pattern])?;
+        Ok(listed.lines().find_map(|line| line.strip_prefix(&name)?.strip_prefix(' ')?.parse().ok()))
     }
 
     pub fn commit(self, revision: &str) -> Result<Option<Commit>, Problem> {
@@ -163,6 +201,16 @@ impl<'a> Git<'a> {
     }
 
     fn call(self, args: &[&str]) -> Result<Output, Problem> {
+        match self.memo {
+            Some(memo) if self.is_remembered => {
+                let question = [&[self.folder.as_str(), self.input.unwrap_or_default()], args].concat();
+                memo.answer(question.join("\0"), || self.start(args))
+            }
+            _ => self.start(args),
+        }
+    }
+
+    fn start(self, args: &[&str]) -> Result<Output, Problem> {
         let mut program = Program::new("git", label(args), self.folder, TIMEOUT)
             .args(self.config.iter().flat_map(|setting| ["-c", setting]))
             .args(args)

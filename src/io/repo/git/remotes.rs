@@ -3,9 +3,13 @@
 use std::collections::BTreeMap;
 
 use super::Git;
+use crate::model::campaign::BRANCH_PREFIX;
 use crate::model::checkout::Ancestry;
 use crate::model::id::Commit;
 use crate::model::problem::Problem;
+
+pub const FETCH: [&str; 6] =
+    ["fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-auto-gc", "--no-recurse-submodules"];
 
 /// A base branch, here and as it was last fetched.
 #[derive(Clone, Debug, Default)]
@@ -45,6 +49,11 @@ impl Git<'_> {
         })
     }
 
+    /// The address as the user wrote it, or `None` if there is no such remote.
+    pub fn remote_url(self, remote: &str) -> Result<Option<String>, Problem> {
+        self.ask(&["config", "--get", &format!("remote.{remote}.url")])
+    }
+
     /// Each address that a push goes to. Empty if there is no such remote.
     pub fn push_urls(self, remote: &str) -> Result<Vec<String>, Problem> {
         if !self.run(&["remote"])?.lines().any(|name| name == remote) {
@@ -67,15 +76,16 @@ impl Git<'_> {
         Ok(listed.lines().filter_map(head).collect())
     }
 
+    /// Updates the remote-tracking branches.
+    pub fn fetch(self, remote: &str) -> Result<(), Problem> {
+        self.run(&[&FETCH[..], &["--", remote]].concat()).map(drop)
+    }
+
     /// Gets `tip`, which is that of `branch` on `remote`, and moves no ref.
     pub fn fetch_commit(self, remote: &str, branch: &str, tip: &Commit) -> Result<(), Problem> {
         if self.commit(tip.as_str())?.is_none() {
-            let options =
-                ["--quiet", "--no-tags", "--no-write-fetch-head", "--no-auto-gc", "--no-recurse-submodules"];
-            self.run(
-                &[&["fetch"], &options[..], &["--refmap=", "--", remote, &format!("refs/heads/{branch}")]]
-                    .concat(),
-            )?;
+            let wanted = ["--refmap=", "--", remote, &format!("refs/heads/{branch}")];
+            self.run(&[&FETCH[..], &wanted].concat())?;
         }
         Ok(())
     }
@@ -95,16 +105,12 @@ impl Git<'_> {
         places.iter().map(|place| self.ancestry(self.remote_heads(place)?.get(branch), commit)).collect()
     }
 
-    /// A remote-tracking branch of that name, from any remote.
+    /// The latest remote-tracking branch of a campaign's branch, from any remote.
     pub fn tracking_branch(self, branch: &str) -> Result<Option<String>, Problem> {
-        let pattern = format!("refs/remotes/*/{branch}");
-        let found = self.run(&[
-            "for-each-ref",
-            "--count=1",
-            "--sort=-committerdate",
-            "--format=%(refname)",
-            &pattern,
-        ])?;
-        Ok((!found.is_empty()).then_some(found))
+        let campaigns = format!("refs/remotes/*/{BRANCH_PREFIX}*");
+        let listed =
+            self.run(&["for-each-ref", "--sort=-committerdate", "--format=%(refname)", &campaigns])?;
+        let suffix = format!("/{branch}");
+        Ok(listed.lines().find(|name| name.ends_with(&suffix)).map(str::to_owned))
     }
 }

@@ -1,0 +1,80 @@
+//! What is checked out, and where.
+
+use camino::Utf8PathBuf;
+
+use super::Git;
+use crate::model::checkout::Checkout;
+use crate::model::problem::Problem;
+
+const LIST_WORKTREES: [&str; 4] = ["worktree", "list", "--porcelain", "-z"];
+
+impl Git<'_> {
+    pub fn checkout(self) -> Result<Checkout, Problem> {
+        let args = [
+            "status",
+            "--porcelain=v2",
+            "-z",
+            "--branch",
+            "--no-ahead-behind",
+            "--no-renames",
+            "--untracked-files=all",
+            "--ignore-submodules=none",
+        ];
+        let listed = self.run(&args)?;
+        let mut checkout = Checkout {
+            folder: self.folder().to_owned(),
+            commit: None,
+            branch: None,
+            edited: Vec::new(),
+            untracked: Vec::new(),
+        };
+        for entry in listed.split('\0') {
+            let field = |index: usize| entry.splitn(index + 1, ' ').last().unwrap_or_default().to_owned();
+            match entry.split(' ').take(2).collect::<Vec<_>>()[..] {
+                ["#", "branch.oid"] => checkout.commit = field(2).try_into().ok(),
+                ["#", "branch.head"] => checkout.branch = Some(field(2)).filter(|name| name != "(detached)"),
+                ["1", _] => checkout.edited.push(field(8)),
+                ["u", _] => checkout.edited.push(field(10)),
+                ["?", _] => checkout.untracked.push(field(1)),
+                _ => {}
+            }
+        }
+        Ok(checkout)
+    }
+
+    /// `None` when HEAD is detached.
+    pub fn current_branch(self) -> Result<Option<String>, Problem> {
+        let head = self.ask(&["symbolic-ref", "--quiet", "HEAD"])?;
+        Ok(head.and_then(|head| Some(head.strip_prefix("refs/heads/")?.to_owned())))
+    }
+
+    /// Every worktree's folder.
+    pub fn checkouts(self) -> Result<Vec<Utf8PathBuf>, Problem> {
+        let listed = self.run(&LIST_WORKTREES)?;
+        Ok(listed
+            .split('\0')
+            .filter_map(|field| field.strip_prefix("worktree "))
+            .map(Utf8PathBuf::from)
+            .collect())
+    }
+
+    /// The folder that has `branch` checked out, if it still exists.
+    pub fn holder_of(self, branch: &str) -> Result<Option<Utf8PathBuf>, Problem> {
+        let listed = self.run(&LIST_WORKTREES)?;
+        let wanted = format!("branch refs/heads/{branch}");
+        let holders = listed.split("\0\0").filter(|entry| entry.split('\0').any(|field| field == wanted));
+        for folder in holders
+            .filter_map(|entry| entry.split('\0').next()?.strip_prefix("worktree "))
+            .map(Utf8PathBuf::from)
+        {
+            if folder.join(".git").exists() {
+                return Ok(Some(folder));
+            }
+            // For a submodule, or with a separate git folder, git lists that folder and not the checkout.
+            if folder.join("HEAD").exists() && self.current_branch()?.as_deref() == Some(branch) {
+                return Ok(Some(self.folder().to_owned()));
+            }
+        }
+        Ok(None)
+    }
+}
