@@ -107,6 +107,11 @@ impl Dialect {
         self >= Self::V1_3
     }
 
+    /// Whether a bead may be blocked by one of any type, but not by its ancestor or descendant.
+    pub fn vets_blockers_by_family(self) -> bool {
+        self >= Self::V1_3
+    }
+
     /// Whether `show` leaves dependents out unless asked, and gives counts.
     pub fn hides_dependents(self) -> bool {
         self >= Self::V1_0_5

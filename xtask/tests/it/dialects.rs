@@ -124,6 +124,23 @@ fn the_newest_releases_leave_a_lock_file_and_vet_metadata() {
 }
 
 #[test]
+fn the_newest_releases_judge_a_blocker_by_family_and_not_by_type() {
+    let refused = |edge: &str| {
+        dialects_where(|scratch| {
+            for (id, kind) in [("top", "epic"), ("low", "epic"), ("task", "task")] {
+                data(scratch, &format!("create Bead --id=app-{id} --type={kind}"));
+            }
+            data(scratch, "update --parent=app-top app-root");
+            data(scratch, "update --parent=app-root app-low");
+            fails(scratch, &format!("dep add {edge}"))
+        })
+    };
+    assert_eq!(refused("app-low app-top"), since(V1_3));
+    assert_eq!(refused("app-top app-low"), since(V1_3));
+    assert_eq!([refused("app-task app-top"), since(V1_3)].concat(), Dialect::ALL);
+}
+
+#[test]
 fn errors_move_to_stdout_and_leave_stderr_to_warnings() {
     let on_stdout = dialects_where(|scratch| {
         stdout(&mut command(scratch, "git config --unset beads.role"));
