@@ -166,6 +166,12 @@ fn interrupted(step: &Step, cause: Problem) -> Diagnostics {
         Code::NotStored => cause.into(),
         // The cause goes first: a retry fails until the other campaign is withdrawn.
         Code::DuplicateLink => vec![cause, interrupted].into(),
+        // The same command would be refused again.
+        Code::DependencyInvalid => {
+            let message = format!("stopped at the step `{step}`, after earlier writes had landed");
+            let stopped = Problem::new(Code::Interrupted, message, cause.fix.clone());
+            vec![cause, stopped].into()
+        }
         _ => vec![interrupted, cause].into(),
     }
 }

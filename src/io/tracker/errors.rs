@@ -2,11 +2,21 @@
 
 use super::output;
 use crate::io::process::{self, Output};
+use crate::model::id::BeadId;
 use crate::model::problem::{Code, Next, Problem, Who};
 use crate::text::{one_line, redact_urls, shorten};
 
 /// Not `bd doctor`, which does not run on an embedded store.
 const HEALTH_CHECK: &str = "bd list --limit 1";
+
+/// What `bd dep add` says of an edge that it will never take.
+const EDGE_REFUSALS: [&str; 5] = [
+    "cannot be blocked by its",
+    "is already a child of",
+    "would create a cycle",
+    "already exists with type",
+    "can only block other",
+];
 
 /// Some embedded stores turn a second process away, before it has done anything.
 pub fn is_busy(output: &Output) -> bool {
@@ -61,6 +71,19 @@ pub fn failure(verb: &str, output: &Output) -> Problem {
         _ => format!("Fix the bd error above (`{HEALTH_CHECK}` shows whether bd works), then run the same command again"),
     });
     Problem::new(Code::BdFailed, format!("`bd {verb}` failed {cause}"), fix).blaming_any_sandbox()
+}
+
+pub fn blocker_failure(blocker: &BeadId, output: &Output) -> Problem {
+    let cause = cause(output);
+    if !EDGE_REFUSALS.iter().any(|words| cause.contains(words)) {
+        return failure("dep", output);
+    }
+    let fix = Next::advice(format!("Run the same command without `--after {blocker}`"));
+    Problem::new(
+        Code::DependencyInvalid,
+        format!("bd refuses to make the campaign wait for {blocker} {cause}"),
+        fix,
+    )
 }
 
 pub fn garbled(output: &Output, error: &serde_json::Error) -> Problem {

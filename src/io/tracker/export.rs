@@ -7,7 +7,8 @@ use std::io::{BufRead, Read};
 use serde::Deserialize;
 
 use super::Beads;
-use super::row::{CampaignCollector, Row};
+use super::relatives::CampaignCollector;
+use super::row::Row;
 use crate::model::problem::{Code, Next, Place, Problem};
 use crate::text::{is_utf16, shorten};
 
@@ -15,9 +16,7 @@ const MAX_LINE_BYTES: u64 = 32 << 20;
 
 /// The same beads that [`super::Tracker::every_campaign`] gives. `file` names the input in problems.
 pub fn campaigns(file: &str, mut input: impl BufRead) -> Beads {
-    let mut collector = CampaignCollector::default();
-    // A union merge repeats beads. Each has its first line here, and that line's hash.
-    let (mut seen, hasher) = (HashMap::new(), RandomState::new());
+    let mut export = Export::default();
     let mut bytes = Vec::new();
     for line in 1.. {
         bytes.clear();
@@ -25,38 +24,56 @@ pub fn campaigns(file: &str, mut input: impl BufRead) -> Beads {
         if read.map_err(|error| Problem::io("read", file, &error))? == 0 {
             break;
         }
-        let json = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes).trim_ascii();
-        let cause = match (json, serde_json::from_slice::<Row>(json)) {
-            _ if bytes.len() as u64 == MAX_LINE_BYTES => {
-                format!("the line is longer than {MAX_LINE_BYTES} bytes")
-            }
-            ([b'{', ..], Ok(row)) => {
-                let hash = hasher.hash_one(json);
-                match *seen.entry(row.id.clone()).or_insert((line, hash)) {
-                    (first, other) if other != hash => {
-                        format!("{} differs from line {first}", shorten(&row.id, 100))
-                    }
-                    (first, _) => {
-                        if first == line {
-                            collector.add(row);
-                        }
-                        continue;
-                    }
-                }
-            }
-            _ if json.is_empty() || is_another_kind(json) => continue,
-            _ if is_utf16(json) => "the file is UTF-16".to_owned(),
-            ([b'{', ..], Err(error)) => shorten(&error.to_string().replace("line 1 ", ""), 200),
-            _ => "this line is not a JSON object".to_owned(),
-        };
-        let fix =
-            Next::advice("Write the export again with `bd export -o FILE`, and pass that file unchanged");
-        let message = format!("expected one bead to a line, as `bd export` prints them: {cause}");
-        return Err(
-            Problem::new(Code::ExportInvalid, message, fix).at(Place { line, ..Place::start_of(file) })
-        );
+        export
+            .add_line(line, &bytes)
+            .map_err(|cause| invalid(&cause).at(Place { line, ..Place::start_of(file) }))?;
     }
-    Ok(collector.campaigns())
+    Ok(export.collector.campaigns())
+}
+
+#[derive(Default)]
+struct Export {
+    collector: CampaignCollector,
+    /// A union merge repeats beads. Each has its first line here, and that line's hash.
+    seen: HashMap<String, (usize, u64)>,
+    hasher: RandomState,
+}
+
+impl Export {
+    /// Fails with what is wrong with the line.
+    fn add_line(&mut self, line: usize, bytes: &[u8]) -> Result<(), String> {
+        if bytes.len() as u64 == MAX_LINE_BYTES {
+            return Err(format!("the line is longer than {MAX_LINE_BYTES} bytes"));
+        }
+        let json = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes).trim_ascii();
+        let Some(row) = parse(json)? else { return Ok(()) };
+        let hash = self.hasher.hash_one(json);
+        let (first, first_hash) = *self.seen.entry(row.id.clone()).or_insert((line, hash));
+        if first_hash != hash {
+            return Err(format!("{} differs from line {first}", shorten(&row.id, 100)));
+        }
+        if first == line {
+            self.collector.add(row);
+        }
+        Ok(())
+    }
+}
+
+/// `None` for a blank line, or a record that is no bead.
+fn parse(json: &[u8]) -> Result<Option<Row>, String> {
+    match (json, serde_json::from_slice(json)) {
+        ([b'{', ..], Ok(row)) => Ok(Some(row)),
+        _ if json.is_empty() || is_another_kind(json) => Ok(None),
+        _ if is_utf16(json) => Err("the file is UTF-16".to_owned()),
+        ([b'{', ..], Err(error)) => Err(shorten(&error.to_string().replace("line 1 ", ""), 200)),
+        _ => Err("this line is not a JSON object".to_owned()),
+    }
+}
+
+fn invalid(cause: &str) -> Problem {
+    let fix = Next::advice("Write the export again with `bd export -o FILE`, and pass that file unchanged");
+    let message = format!("expected one bead to a line, as `bd export` prints them: {cause}");
+    Problem::new(Code::ExportInvalid, message, fix)
 }
 
 /// Exports also hold memories and a header.

@@ -4,6 +4,7 @@ mod bd;
 mod errors;
 pub mod export;
 pub mod output;
+mod relatives;
 mod row;
 
 pub use bd::Bd;
@@ -36,8 +37,8 @@ pub trait Tracker: Send + Sync {
     /// Every bead with any of our state, with its relatives. This reads the whole tracker.
     fn every_campaign(&self) -> Beads;
 
-    /// Every bead with a pointer, with its parent, its blockers and its open children. It takes
-    /// two queries however many campaigns there are, and reads no other bead that is closed.
+    /// Every bead with a pointer, with its parent, its blockers and its open children. It takes two
+    /// queries however many campaigns there are, and a third if a parent or blocker is in neither.
     fn linked_campaigns(&self) -> Beads;
 
     /// Every bead that is not closed. Children are not read.

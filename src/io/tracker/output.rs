@@ -7,7 +7,8 @@ use serde::de::{DeserializeSeed, Deserializer, Error as _, IgnoredAny, MapAccess
 use serde_json::value::RawValue;
 use serde_json::{Error, Result};
 
-use super::row::{CampaignCollector, OpenBeads, Row};
+use super::relatives::{CampaignCollector, Relatives};
+use super::row::Row;
 use crate::model::campaign::Bead;
 use crate::model::id::BeadId;
 
@@ -25,11 +26,11 @@ pub(super) fn rows(stdout: &[u8]) -> Result<Vec<Row>> {
     Ok(rows)
 }
 
-/// A listing of every open bead.
-pub(super) fn open_beads(stdout: impl Read) -> Result<OpenBeads> {
-    let mut open = OpenBeads::default();
-    each_row(stdout, |row| open.add(&row))?;
-    Ok(open)
+/// What a listing says of campaigns' relatives.
+pub(super) fn relatives(stdout: impl Read) -> Result<Relatives> {
+    let mut relatives = Relatives::default();
+    each_row(stdout, |row| relatives.add(&row))?;
+    Ok(relatives)
 }
 
 /// The `error` that a failed command printed, if it did.

@@ -1,6 +1,6 @@
 //! One bead as `bd` prints it. `show`, `list` and `export` each give the relatives another way.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::BTreeMap;
 
 use serde::Deserialize;
 use serde_json::Value;
@@ -57,6 +57,15 @@ impl Row {
         self.dependents.is_none() && self.dependent_count.is_some()
     }
 
+    pub fn is_closed(&self) -> bool {
+        self.status == BeadStatus::Closed
+    }
+
+    /// A bead can have several.
+    pub fn parents(&self) -> impl Iterator<Item = BeadId> {
+        relatives(self.dependencies.as_ref(), PARENT_CHILD).map(|parent| parent.id)
+    }
+
     /// `None` if the id is not one that could be passed back to `bd`.
     pub fn into_bead(self) -> Option<Bead> {
         let named = self.parent.and_then(|id| id.parse::<BeadId>().ok());
@@ -82,71 +91,5 @@ impl Row {
                 Some(_) => Metadata::Foreign,
             },
         })
-    }
-}
-
-/// Picks the campaigns out of a whole tracker, keeping of other beads only who is whose child.
-#[derive(Default)]
-pub struct CampaignCollector {
-    campaigns: Vec<Bead>,
-    children: HashMap<BeadId, Vec<Relative>>,
-    closed: HashSet<BeadId>,
-}
-
-impl CampaignCollector {
-    pub fn add(&mut self, row: Row) {
-        let parents: Vec<Relative> = relatives(row.dependencies.as_ref(), PARENT_CHILD).collect();
-        let Some(bead) = row.into_bead() else { return };
-        for parent in parents {
-            self.children
-                .entry(parent.id)
-                .or_default()
-                .push(Relative { id: bead.id.clone(), closed: bead.is_closed() });
-        }
-        if bead.is_closed() {
-            self.closed.insert(bead.id.clone());
-        }
-        if bead.is_campaign() {
-            self.campaigns.push(bead);
-        }
-    }
-
-    pub fn campaigns(mut self) -> Vec<Bead> {
-        for campaign in &mut self.campaigns {
-            campaign.children = self.children.remove(&campaign.id).unwrap_or_default();
-            campaign.children.sort_by(|a, b| a.id.cmp(&b.id));
-            for relative in campaign.parent.iter_mut().chain(&mut campaign.blockers) {
-                relative.closed = self.closed.contains(&relative.id);
-            }
-        }
-        self.campaigns
-    }
-}
-
-/// The beads that are not closed, and whose children they are.
-#[derive(Default)]
-pub struct OpenBeads {
-    ids: HashSet<BeadId>,
-    children: HashMap<BeadId, Vec<Relative>>,
-}
-
-impl OpenBeads {
-    pub fn add(&mut self, row: &Row) {
-        let Ok(id) = row.id.parse::<BeadId>() else { return };
-        for parent in relatives(row.dependencies.as_ref(), PARENT_CHILD) {
-            self.children.entry(parent.id).or_default().push(Relative::open(id.clone()));
-        }
-        self.ids.insert(id);
-    }
-
-    /// Gives each campaign its open children, and takes a parent or blocker that is not here for closed.
-    pub fn relate(mut self, campaigns: &mut [Bead]) {
-        for campaign in campaigns {
-            campaign.children = self.children.remove(&campaign.id).unwrap_or_default();
-            campaign.children.sort_by(|a, b| a.id.cmp(&b.id));
-            for relative in campaign.parent.iter_mut().chain(&mut campaign.blockers) {
-                relative.closed = !self.ids.contains(&relative.id);
-            }
-        }
     }
 }

@@ -63,14 +63,59 @@ fn metadata_may_be_longer_than_an_argument(scratch: Scratch) {
     assert!(bd.show(&[&bead.id]).unwrap() == [bead]);
 }
 
-on_every_bd!(a_pinned_parent_is_not_taken_for_closed);
+on_every_bd!(a_listing_agrees_with_show_on_relatives_that_it_hides);
 
-fn a_pinned_parent_is_not_taken_for_closed(scratch: Scratch) {
+fn a_listing_agrees_with_show_on_relatives_that_it_hides(scratch: Scratch) {
     let app = App::on(scratch);
-    app.continued();
-    app.update(&app.epic, &["--status=pinned"]);
-    let parent = tracker(&app).linked_campaigns().unwrap().remove(0).parent.unwrap();
-    assert!(!parent.closed);
+    let (id, blocker, bd) = (app.continued(), app.bead("Storage", &["--type=epic"]), tracker(&app));
+    app.bd(&["dep", "add", &id, &blocker]);
+    let closed_and_calls = || {
+        let mut listed = Vec::new();
+        let calls = app.bd_calls(|| listed = bd.linked_campaigns().unwrap()).len();
+        let campaign = listed.into_iter().find(|bead| bead.id.as_str() == id).unwrap();
+        assert_eq!(bd.show(&[&campaign.id]).unwrap(), std::slice::from_ref(&campaign));
+        (campaign.parent.unwrap().closed, campaign.blockers[0].closed, calls)
+    };
+    app.bd(&["update", "--status=pinned", &app.epic, &blocker]);
+    assert_eq!(closed_and_calls(), (false, false, 3));
+
+    // A blocker that is a campaign is in the first listing, whatever its status.
+    app.update(&app.epic, &["--status=open"]);
+    app.update(&blocker, &["--status=closed", "--set-metadata=grill_brief=storage.md"]);
+    assert_eq!(closed_and_calls(), (false, true, 2));
+}
+
+/// Newer releases take an edge to a bead of another tracker. Listings have it, and `show` leaves it out.
+#[test]
+fn a_blocker_that_the_tracker_lacks_holds_nothing_up() {
+    let edges = r#"[{"depends_on_id":"other-1","type":"blocks"}]"#;
+    let row = format!(
+        r#"{{"id":"app-1","status":"open","metadata":{{"grill_brief":"a.md"}},"dependencies":{edges}}}"#
+    );
+    let app = App::without_tracker();
+    app.scratch.shim("bd", &format!("echo '[{row}]'")).unwrap();
+    for listed in [tracker(&app).linked_campaigns(), tracker(&app).every_campaign()] {
+        assert_eq!(listed.unwrap()[0].blockers, []);
+    }
+}
+
+/// Our own check follows only the first parent of each bead.
+#[test]
+fn a_blocker_that_bd_refuses_is_named_and_the_handoff_finishes_without_it() {
+    let app = on(Dialect::V1_3);
+    let [first, second] = ["Product", "Quarter"].map(|title| app.bead(title, &["--type=epic"]));
+    for parent in [&first, &second] {
+        app.bd(&["dep", "add", "--type=parent-child", &app.epic, parent]);
+    }
+    let after = |id: &str| app.handoff("continue", &format!("--create --after {id}"));
+    app.producer().refused(&after(&first), &["dependency-invalid"]);
+
+    let reply = app.producer().run(&after(&second));
+    reply.says("dependency-invalid", "cannot be blocked by its ancestor");
+    assert_eq!(reply["problems"][0]["fix"], format!("Run the same command without `--after {second}`"));
+    let id = app.continued();
+    assert_eq!(tracker(&app).linked_campaigns().unwrap().len(), 1);
+    app.consumer().ok(&init(&id));
 }
 
 #[test]

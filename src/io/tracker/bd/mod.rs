@@ -2,7 +2,6 @@
 
 mod call;
 
-use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::io::{Read, Write};
 use std::sync::OnceLock;
@@ -13,7 +12,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 use tempfile::NamedTempFile;
 
 use super::errors::{self, failure, garbled};
-use super::row::{OpenBeads, Row};
+use super::row::Row;
 use super::{Beads, Tracker, output};
 use crate::io::lock::Lock;
 use crate::io::process::{self, Output};
@@ -87,25 +86,8 @@ impl Bd {
         Ok(Some(beads))
     }
 
-    /// A live campaign under a closed parent is damaged. But a pinned parent is not listed as open
-    /// either, so look again before saying so.
-    fn confirm_closed_parents(&self, campaigns: &mut [Bead]) -> Result<(), Problem> {
-        let live = campaigns.iter_mut().filter(|campaign| !campaign.is_closed());
-        let parents: Vec<_> =
-            live.filter_map(|campaign| campaign.parent.as_mut()).filter(|it| it.closed).collect();
-        if parents.is_empty() {
-            return Ok(());
-        }
-        let ids = Vec::from_iter(BTreeSet::from_iter(parents.iter().map(|parent| parent.id.as_str())));
-        let found = self.list_all(&format!("--id={}", ids.join(",")))?;
-        for parent in parents {
-            parent.closed = found.iter().any(|bead| bead.id == parent.id && bead.is_closed());
-        }
-        Ok(())
-    }
-
     /// One `bd update`. From 1.3 it refuses to close a bead with open children or blockers, and
-    /// `--force` overrides both. They are for our rules to judge: neither may stop a cancellation.
+    /// `--force` overrides both. Our rules have judged those already, and let a cancellation pass them.
     fn write(&self, lock: &Lock, ids: &[&BeadId], flags: &[String]) -> Result<Output, Problem> {
         let mut args = [flags, &["--".to_owned()]].concat();
         args.extend(ids.iter().map(ToString::to_string));
@@ -159,11 +141,17 @@ impl Tracker for Bd {
 
     fn linked_campaigns(&self) -> Beads {
         let mut campaigns = self.list_all(&format!("--has-metadata-key={}", keys::POINTER))?;
-        if !campaigns.is_empty() {
-            let open: OpenBeads = self.list(&EVERY_TYPE, |stdout| output::open_beads(stdout))?;
-            open.relate(&mut campaigns);
-            self.confirm_closed_parents(&mut campaigns)?;
+        if campaigns.is_empty() {
+            return Ok(campaigns);
         }
+        let mut relatives = self.list(&EVERY_TYPE, |stdout| output::relatives(stdout))?;
+        relatives.add_statuses(&campaigns);
+        // That listing also hid the pinned beads and some custom statuses, so what it lacks may not be closed.
+        let unlisted = Vec::from_iter(relatives.unlisted(&campaigns));
+        if !unlisted.is_empty() {
+            relatives.add_statuses(&self.list_all(&format!("--id={}", unlisted.join(",")))?);
+        }
+        relatives.relate(&mut campaigns);
         Ok(campaigns)
     }
 
@@ -194,34 +182,28 @@ impl Tracker for Bd {
         args.extend(change.parent.iter().map(|parent| format!("--parent={parent}")));
         let removed = change.metadata.iter().filter(|(_, value)| value.is_none());
         let removals: Vec<String> = removed.map(|(key, _)| format!("--unset-metadata={key}")).collect();
-        let mut _file = None;
-        if change
-            .metadata
-            .values()
-            .flatten()
-            .any(|value| would_be_coerced(value) || value.len() > MAX_ARGUMENT_BYTES)
-        {
-            // Only `--metadata` takes real strings, or a file. After 0.59 it removes no key, and it stands alone.
-            // The removals go first, so that nothing which lets a campaign onward lands without them.
-            if !removals.is_empty() {
-                self.write(lock, &[&bead.id], &removals)?;
-            }
-            // In 0.59 it replaces all the keys, so pass them all.
-            let mut whole = bead.metadata.clone();
-            whole.apply(change);
-            let flag;
-            (flag, _file) = metadata_flag(&whole)?;
-            args.push(flag);
-        } else {
-            let values = change.metadata.iter().filter_map(|(key, value)| Some((key, value.as_ref()?)));
+        let values = change.metadata.iter().filter_map(|(key, value)| Some((key, value.as_ref()?)));
+        if values.clone().all(|(_, value)| fits_set_metadata(value)) {
             args.extend(values.map(|(key, value)| format!("--set-metadata={key}={value}")).chain(removals));
+            return self.write(lock, &[&bead.id], &args).map(drop);
         }
+        // Only `--metadata` takes real strings, or a file. It stands alone, and after 0.59 it removes no key.
+        // The removals go first, so that nothing which lets a campaign onward lands without them.
+        if !removals.is_empty() {
+            self.write(lock, &[&bead.id], &removals)?;
+        }
+        // In 0.59 it replaces all the keys, so pass them all.
+        let mut whole = bead.metadata.clone();
+        whole.apply(change);
+        let (metadata, _file) = metadata_flag(&whole)?;
+        args.push(metadata);
         self.write(lock, &[&bead.id], &args).map(drop)
     }
 
     fn add_blocker(&self, lock: &Lock, id: &BeadId, blocker: &BeadId) -> Result<(), Problem> {
-        self.succeed("dep", &["add", "--type=blocks", "--", id.as_str(), blocker.as_str()], Some(lock))
-            .map(drop)
+        let args = ["add", "--type=blocks", "--", id.as_str(), blocker.as_str()];
+        let output = self.call("dep", &args, Some(lock))?;
+        if output.status.success() { Ok(()) } else { Err(errors::blocker_failure(blocker, &output)) }
     }
 
     /// Through 1.0.2, `bd close` also closes an epic along with its last child. `bd update` never does.
@@ -250,9 +232,10 @@ fn metadata_flag(metadata: &Metadata) -> Result<(String, Option<NamedTempFile>),
 }
 
 /// `--set-metadata` stores `123`, `1e3`, `true` and `null` as JSON literals.
-fn would_be_coerced(value: &str) -> bool {
-    !value.trim_start().starts_with(['{', '[', '"'])
-        && serde_json::from_str::<serde::de::IgnoredAny>(value).is_ok()
+fn fits_set_metadata(value: &str) -> bool {
+    let is_literal = !value.trim_start().starts_with(['{', '[', '"'])
+        && serde_json::from_str::<serde::de::IgnoredAny>(value).is_ok();
+    !is_literal && value.len() <= MAX_ARGUMENT_BYTES
 }
 
 fn parse<T>(output: &Output, parser: fn(&[u8]) -> serde_json::Result<T>) -> Result<T, Problem> {
