@@ -80,7 +80,7 @@ impl Run<'_> {
                 repo.push(self.lock, campaign, remote, branch, commit)
             }
             Step::OpenRequest(proposal) => {
-                repo.open_request(self.lock, proposal).map(|url| self.request = url)
+                repo.open_request(self.lock, proposal).map(|url| self.request = Some(url))
             }
             // Taking the lock has already created its file.
             Step::MakeLock => Ok(()),

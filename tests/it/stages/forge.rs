@@ -11,10 +11,10 @@ pub const URL: &str = "https://forge.example/team/app/1";
 /// Each with the delivery mode that uses it.
 pub const FORGES: [(&str, &str); 2] = [("github-pr", "gh"), ("gitlab-mr", "glab")];
 
-/// An answer's name is the verb of `pr` or `mr`, or the endpoint of `api`. A missing one is a 404.
+/// An answer's name is the verb of `pr`, `mr` or `repo`, or the endpoint of `api`. A missing one is a 404.
 const SCRIPT: &str = r#"
     [ -z "$CLICOLOR_FORCE$GH_FORCE_TTY" ] || printf '\033[1m'
-    printf '%s\0' "$@" >>"$FORGE/calls"; printf '\001' >>"$FORGE/calls"
+    printf '%s\0' "$@" ${GITLAB_HOST:+"GITLAB_HOST=$GITLAB_HOST"} ${GITLAB_REPO:+GITLAB_REPO} >>"$FORGE/calls"; printf '\001' >>"$FORGE/calls"
     case "$*" in *--input=-*) cat >"$FORGE/sent"; exit ;; esac
     answer="$FORGE/answer-$(printf %s "${2%%\?*}" | tr / :)"
     [ -e "$answer" ] || { echo 'HTTP 404' >&2; exit 1; }
@@ -37,6 +37,7 @@ impl<'a> Forge<'a> {
         app.git(&["config", "--add", &format!("url.{}.insteadOf", ready.remote), address]);
         forge.list(&[]);
         forge.answer("create", URL);
+        forge.answer("view", json!({"id": 1}));
         forge
     }
 

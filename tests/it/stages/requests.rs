@@ -42,14 +42,22 @@ fn a_pull_request_carries_the_words_that_the_agent_left() {
 }
 
 #[test]
-fn a_merge_request_runs_no_quick_action_and_leaks_no_token() {
+fn a_merge_request_fits_gitlab_runs_no_quick_action_and_leaks_no_token() {
     let app = App::with_git_hooks();
     let ready = Ready::new(&app, "gitlab-mr");
     let forge = Forge::new(&ready, "glab");
+    app.policy("draft", "true");
+    let words = format!("--title {} --summary 'Done.\n/merge\n  /usr/bin'", "é".repeat(255));
+    let publish = format!("{} {words}", ready.publish());
 
-    assert_eq!(app.person().ok(&format!("{} --summary 'Done.\n/merge'", ready.publish()))["url"], URL);
+    // As `glab` does when it knows none of the remotes' hosts.
+    forge.script("create", "exit 0");
+    app.person().run(&publish).says("forge-failed", "without opening a request");
+
+    forge.answer("create", URL);
+    assert_eq!(app.person().ok(&publish)["url"], URL);
     assert_eq!(
-        forge.calls("create"),
+        forge.calls("create")[1..],
         [[
             "mr",
             "create",
@@ -57,9 +65,10 @@ fn a_merge_request_runs_no_quick_action_and_leaks_no_token() {
             "--head=https://forge.example/team/app",
             &format!("--source-branch={}", ready.branch()),
             "--target-branch=main",
-            "--description=Done.\n\\/merge",
+            "--description=Done.\n\\/merge\n  /usr/bin",
             "--yes",
-            "--title=Saved searches"
+            &format!("--title={}", "é".repeat(255 - "Draft: ".len())),
+            "--draft"
         ]]
     );
 }
@@ -103,7 +112,7 @@ fn a_request_from_a_fork_opens_in_the_chosen_project() {
         let forge = Forge::new(&ready, program);
         let upstream = "--repo=https://forge.example/makers/app";
         app.git(&["remote", "add", "up.stream", "https://forge.example/makers/app.git"]);
-        forge.answer("projects/team%2Fapp", json!({"id": 2}));
+        forge.answer("view", json!({"id": 2}));
         let from = |owner: &str, id: u64| {
             let fork = json!({"isCrossRepository": true, "headRepositoryOwner": {"login": owner}, "source_project_id": id});
             with(forge.request("OPEN", "0", "Title", "Summary"), fork)
@@ -161,7 +170,7 @@ fn a_retry_or_a_later_commit_keeps_the_request_and_updates_its_words() {
         assert_eq!(ready.published(), "");
 
         // It opens the request, and its answer is lost.
-        let title = if program == "gh" { "Title" } else { "Draft: Title" };
+        let title = if program == "gh" { "Title" } else { "[DRAFT]Title" };
         let listed = json!([forge.request("OPEN", "0", title, "Summary")]);
         forge.script(
             "list",
@@ -184,13 +193,12 @@ fn a_retry_or_a_later_commit_keeps_the_request_and_updates_its_words() {
         let (endpoint, method, body) = match program {
             "gh" => ("repos/team/app/pulls/1", "--method=PATCH", json!({"title": "[wip]", "body": "/close"})),
             _ => (
-                "projects/team%2Fapp/merge_requests/1",
+                "projects/1/merge_requests/1",
                 "--method=PUT",
-                json!({"title": "Draft: [wip]", "description": "\\/close"}),
+                json!({"title": "[DRAFT][wip]", "description": "\\/close"}),
             ),
         };
-        let host = if program == "gh" { "--hostname=forge.example" } else { REPO };
-        assert_eq!(forge.calls("api")[0][1..4], [endpoint, host, method]);
+        assert_eq!(forge.calls("api")[0][1..4], [endpoint, "--hostname=forge.example", method]);
         assert_eq!(forge.sent(), body);
     }
 }

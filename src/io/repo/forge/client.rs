@@ -15,13 +15,15 @@ use crate::text::{redact_urls, shorten};
 
 const TIMEOUT: Duration = Duration::from_secs(120);
 
-const ENVIRONMENT: [(&str, Option<&str>); 4] = [
+const ENVIRONMENT: [(&str, Option<&str>); 5] = [
     // Either of these would colour the JSON.
     ("CLICOLOR_FORCE", None),
     ("GH_FORCE_TTY", None),
     ("NO_COLOR", Some("1")),
     // Its notice would take the place of the cause in an error.
     ("GLAB_CHECK_UPDATE", Some("false")),
+    // It would choose the host for `glab api`.
+    ("GITLAB_REPO", None),
 ];
 
 pub struct Client<'a> {
@@ -74,6 +76,10 @@ impl<'a> Client<'a> {
         self.run(self.program(&[noun, verb]).args([target]).args(args).holding(lock))
     }
 
+    pub fn command(&self, command: [&str; 2], args: &[&str]) -> Result<String, Problem> {
+        self.run(self.program(&command).args(args))
+    }
+
     pub fn api(&self, endpoint: &str, flags: &[&str]) -> Result<String, Problem> {
         self.run(self.api_program(endpoint)?.args(flags))
     }
@@ -82,11 +88,16 @@ impl<'a> Client<'a> {
         self.parse(&self.api(endpoint, &[])?)
     }
 
-    /// Both programs print each page as a JSON value of its own, or join lists into one.
+    /// Both programs ask for 100 items to a page. They print each page as a JSON value, or join lists into one.
     pub fn pages<T: DeserializeOwned>(&self, endpoint: &str, flags: &[&str]) -> Result<Vec<T>, Problem> {
         let printed = self.api(endpoint, &[&["--paginate"], flags].concat())?;
         let pages = serde_json::Deserializer::from_str(&printed).into_iter();
         pages.collect::<Result<_, _>>().map_err(|error| self.unreadable(&error))
+    }
+
+    /// Every item of a list that comes in pages.
+    pub fn items<T: DeserializeOwned>(&self, endpoint: &str) -> Result<Vec<T>, Problem> {
+        Ok(self.pages::<Vec<T>>(endpoint, &[])?.into_iter().flatten().collect())
     }
 
     /// The body goes by stdin, since `glab` reads a field such as `[wip]` as a list.
@@ -118,12 +129,12 @@ impl<'a> Client<'a> {
 
     fn api_program(&self, endpoint: &str) -> Result<Program<'a>, Problem> {
         let target = &self.known_route()?.target;
-        let host = match self.forge {
-            Forge::Github => format!("--hostname={}", target.host.split(':').next().unwrap_or_default()),
-            // `glab` keeps its settings by host and port, and its `--hostname` takes no port.
-            Forge::Gitlab => format!("--repo={target}"),
-        };
-        Ok(self.program(&["api"]).args([endpoint, &host]))
+        let program = self.program(&["api"]).args([endpoint]);
+        // `glab` keeps its settings by host and port, but `--hostname` takes no port.
+        if self.forge == Forge::Gitlab && target.host != target.host_name() {
+            return Ok(program.env("GITLAB_HOST", Some(&target.host)));
+        }
+        Ok(program.args([format!("--hostname={}", target.host_name())]))
     }
 
     fn program(&self, command: &[&str]) -> Program<'a> {
@@ -147,7 +158,7 @@ impl<'a> Client<'a> {
         }
     }
 
-    fn failure(&self, cause: &str) -> Problem {
+    pub fn failure(&self, cause: &str) -> Problem {
         let name = self.name();
         let fix = format!(
             "Check that {name} is installed and signed in (`{name} auth status`), then run the same command again"

@@ -5,6 +5,7 @@ use crate::text::shorten;
 
 const MAX_COMMENT_BYTES: usize = 4 << 10;
 const MAX_THREAD_BYTES: usize = 8 << 10;
+const MAX_LINE_BYTES: usize = 500;
 const MAX_LOG_BYTES: usize = 3 << 10;
 const MAX_LOG_LINES: usize = 60;
 /// The two parts have a limit each, so that neither crowds out the other.
@@ -47,11 +48,13 @@ impl Feedback {
 
     /// A log that cannot be read, as when it has expired, loses none of the other feedback.
     pub fn add_check(&mut self, name: &str, url: &str, log: impl FnOnce() -> Result<String, Problem>) {
-        let mut check = cut(&quote(&format!("{name} {url}")), 500);
+        let mut check = cut(&quote(&format!("{name} {url}")), MAX_LINE_BYTES);
         if self.checks.len() < MAX_LOGS {
             check += &match log() {
                 Ok(log) => end_of(&quote(&log)),
-                Err(problem) => format!("Its log could not be read:\n{}", cut(&quote(&problem.message), 500)),
+                Err(problem) => {
+                    format!("Its log could not be read:\n{}", cut(&quote(&problem.message), MAX_LINE_BYTES))
+                }
             };
         }
         self.checks.push(check);
@@ -62,6 +65,12 @@ impl Feedback {
             + &part("Failing check", &self.checks, MAX_CHECKS_BYTES);
         if parts.is_empty() { parts } else { format!("{PREFACE}{parts}") }
     }
+}
+
+/// The rest of a log's line, if it starts with a timestamp and a space.
+pub fn after_timestamp(line: &str) -> Option<&str> {
+    let (time, rest) = line.trim_start_matches('\u{feff}').split_once(' ')?;
+    time.parse::<jiff::Timestamp>().is_ok().then_some(rest)
 }
 
 fn part(label: &str, entries: &[String], max_bytes: usize) -> String {

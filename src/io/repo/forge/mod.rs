@@ -12,18 +12,15 @@ use super::Repo;
 use crate::io::lock::Lock;
 use crate::model::policy::Forge;
 use crate::model::problem::Problem;
-use crate::model::proposal::Proposal;
-use crate::model::proposal::Wording;
+use crate::model::proposal::{Proposal, Wording};
 
 /// A request from our branch against our base, as the forge has it.
 struct Existing {
     url: String,
     state: State,
     commit: String,
-    /// What marks it as a draft, on a forge that keeps that in the title.
-    title_prefix: &'static str,
-    /// Whether its title or summary differs from the proposal's.
-    is_outdated: bool,
+    /// The proposal's title and summary as the forge is to get them, if it has others.
+    new_words: Option<Wording>,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, serde::Deserialize)]
@@ -44,28 +41,20 @@ impl Repo {
     pub fn find_request(&self, proposal: &Proposal) -> Result<Option<String>, Problem> {
         let client = Client::new(self, proposal.forge, &proposal.remote)?;
         let found = existing(&client, proposal)?;
-        Ok(found.filter(|request| !request.needs_update()).map(|request| request.url))
+        Ok(found.filter(|request| request.words_to_send().is_none()).map(|request| request.url))
     }
 
     /// Opens the request, or updates the one that is open. Returns its address.
-    pub fn open_request(&self, lock: &Lock, proposal: &Proposal) -> Result<Option<String>, Problem> {
+    pub fn open_request(&self, lock: &Lock, proposal: &Proposal) -> Result<String, Problem> {
         let client = Client::new(self, proposal.forge, &proposal.remote)?;
-        let Some(found) = existing(&client, proposal)? else {
-            let mut args = match proposal.forge {
-                Forge::Github => github::create_args(&client, proposal),
-                Forge::Gitlab => gitlab::create_args(&client, proposal),
-            };
-            args.extend(proposal.draft.then(|| "--draft".to_owned()));
-            let printed = client.request_command("create", &args, Some(lock))?;
-            return Ok(printed.split_whitespace().rfind(|word| word.starts_with("http")).map(str::to_owned));
-        };
-        if found.needs_update() {
+        let Some(found) = existing(&client, proposal)? else { return create(&client, lock, proposal) };
+        if let Some(words) = found.words_to_send() {
             match proposal.forge {
-                Forge::Github => github::update(&client, &found, &proposal.request)?,
-                Forge::Gitlab => gitlab::update(&client, &found, &proposal.request)?,
+                Forge::Github => github::update(&client, &found.url, words)?,
+                Forge::Gitlab => gitlab::update(&client, &found.url, words)?,
             }
         }
-        Ok(Some(found.url))
+        Ok(found.url)
     }
 
     /// The unresolved review comments on the request at `url`, and the ends of the logs of the
@@ -81,8 +70,9 @@ impl Repo {
 }
 
 impl Existing {
-    fn needs_update(&self) -> bool {
-        self.state == State::Open && self.is_outdated
+    /// A request that has been merged keeps its words.
+    fn words_to_send(&self) -> Option<&Wording> {
+        if self.state == State::Open { self.new_words.as_ref() } else { None }
     }
 }
 
@@ -97,6 +87,18 @@ fn existing(client: &Client<'_>, proposal: &Proposal) -> Result<Option<Existing>
         State::Closed => false,
     };
     Ok(requests.into_iter().filter(counts).min_by_key(|request| request.state != State::Open))
+}
+
+fn create(client: &Client<'_>, lock: &Lock, proposal: &Proposal) -> Result<String, Problem> {
+    let mut args = match proposal.forge {
+        Forge::Github => github::create_args(client, proposal),
+        Forge::Gitlab => gitlab::create_args(client, proposal),
+    };
+    args.extend(proposal.draft.then(|| "--draft".to_owned()));
+    let printed = client.request_command("create", &args, Some(lock))?;
+    // If no remote is on a host that `glab` is signed in to, it opens nothing and still exits 0.
+    let url = printed.split_whitespace().rfind(|word| word.starts_with("http"));
+    url.map(str::to_owned).ok_or_else(|| client.failure("ended without opening a request"))
 }
 
 /// Forges trim text and change its line ends.

@@ -103,6 +103,11 @@ impl Project {
         Some(Self { scheme, host: host.trim_start_matches("www.").to_owned(), path: path.to_owned() })
     }
 
+    /// The host without its port.
+    pub fn host_name(&self) -> &str {
+        self.host.split(':').next().unwrap_or_default()
+    }
+
     pub fn owner(&self) -> &str {
         self.path.split('/').next().unwrap_or_default()
     }

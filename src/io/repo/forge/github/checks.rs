@@ -3,7 +3,7 @@
 use serde::Deserialize;
 
 use crate::io::repo::forge::client::Client;
-use crate::io::repo::forge::feedback::Feedback;
+use crate::io::repo::forge::feedback::{Feedback, after_timestamp};
 use crate::model::problem::Problem;
 
 /// A cancelled check is left out: usually another's failure cancelled it.
@@ -48,7 +48,6 @@ struct Status {
     target_url: Option<String>,
 }
 
-/// Only GitHub Actions keeps logs on GitHub. Of other checks, there is what they reported.
 pub fn add_checks(
     feedback: &mut Feedback,
     client: &Client<'_>,
@@ -57,12 +56,9 @@ pub fn add_checks(
 ) -> Result<(), Problem> {
     let pages: Vec<CheckRuns> = client.pages(&format!("repos/{project}/commits/{commit}/check-runs"), &[])?;
     for run in pages.into_iter().flat_map(|page| page.check_runs) {
-        if FAILED.contains(&run.conclusion.unwrap_or_default().as_str()) {
-            feedback.add_check(&run.name, &run.html_url.unwrap_or_default(), || {
-                match run.app.and_then(|app| app.slug).as_deref() {
-                    Some("github-actions") => job_log(client, project, run.id),
-                    _ => Ok([run.output.title, run.output.summary].map(Option::unwrap_or_default).join("\n")),
-                }
+        if FAILED.contains(&run.conclusion.as_deref().unwrap_or_default()) {
+            feedback.add_check(&run.name, run.html_url.as_deref().unwrap_or_default(), || {
+                run.log(client, project)
             });
         }
     }
@@ -76,6 +72,22 @@ pub fn add_checks(
     Ok(())
 }
 
+impl CheckRun {
+    /// Only the jobs of GitHub Actions keep logs on GitHub. Of other checks, there is what they reported.
+    fn log(&self, client: &Client<'_>, project: &str) -> Result<String, Problem> {
+        let CheckOutput { title, summary } = &self.output;
+        let report = Vec::from_iter(title.iter().chain(summary).map(String::as_str)).join("\n");
+        if self.app.as_ref().and_then(|app| app.slug.as_deref()) != Some("github-actions") {
+            return Ok(report);
+        }
+        match job_log(client, project, self.id) {
+            // A check that a workflow's step created, such as a test report, has that app but is no job.
+            Err(_) if !report.is_empty() => Ok(report),
+            log => log,
+        }
+    }
+}
+
 /// The job's log without timestamps, up to its last error. Only clean-up steps follow that.
 fn job_log(client: &Client<'_>, project: &str, job: u64) -> Result<String, Problem> {
     // A newer `gh` prints no colours without this flag, and an older one does not know it.
@@ -85,16 +97,9 @@ fn job_log(client: &Client<'_>, project: &str, job: u64) -> Result<String, Probl
         Err(problem) if problem.message.contains(ALLOW_COLOURS) => client.api(&endpoint, &[ALLOW_COLOURS])?,
         log => log?,
     };
-    let mut lines: Vec<&str> = log.lines().map(without_time).collect();
+    let mut lines: Vec<&str> = log.lines().map(|line| after_timestamp(line).unwrap_or(line)).collect();
     if let Some(last_error) = lines.iter().rposition(|line| line.starts_with("##[error]")) {
         lines.truncate(last_error + 1);
     }
     Ok(lines.join("\n"))
-}
-
-fn without_time(line: &str) -> &str {
-    match line.split_once(' ') {
-        Some((time, rest)) if time.parse::<jiff::Timestamp>().is_ok() => rest,
-        _ => line,
-    }
 }

@@ -11,8 +11,7 @@ use serde_json::json;
 use super::client::Client;
 use super::{Existing, State, differs};
 use crate::model::problem::Problem;
-use crate::model::proposal::Proposal;
-use crate::model::proposal::Wording;
+use crate::model::proposal::{Proposal, Wording};
 
 const LISTED_FIELDS: &str =
     "url,state,headRefOid,baseRefName,isCrossRepository,headRepositoryOwner,title,body";
@@ -57,12 +56,13 @@ pub fn list(client: &Client<'_>, proposal: &Proposal) -> Result<Vec<Existing>, P
         (Some(_), None) => false,
     };
     let has_our_base = |request: &Listed| request.base_ref_name.iter().all(|base| *base == proposal.base);
+    let is_outdated =
+        |request: &Listed| request.title.iter().any(|title| differs(title, &request.body, &proposal.request));
     let ours = listed.into_iter().filter(is_ours).filter(has_our_base).map(|request| Existing {
-        is_outdated: request.title.is_some_and(|title| differs(&title, &request.body, &proposal.request)),
+        new_words: is_outdated(&request).then(|| proposal.request.clone()),
         url: request.url,
         state: request.state,
         commit: request.head_ref_oid,
-        title_prefix: "",
     });
     Ok(ours.collect())
 }
@@ -79,8 +79,7 @@ pub fn create_args(client: &Client<'_>, proposal: &Proposal) -> Vec<String> {
 }
 
 /// Not `gh pr edit`, which also reads projects and teams, and so needs a wider token.
-pub fn update(client: &Client<'_>, existing: &Existing, words: &Wording) -> Result<(), Problem> {
-    let endpoint =
-        format!("repos/{}/pulls/{}", client.known_route()?.target.path, client.number(&existing.url)?);
+pub fn update(client: &Client<'_>, url: &str, words: &Wording) -> Result<(), Problem> {
+    let endpoint = format!("repos/{}/pulls/{}", client.known_route()?.target.path, client.number(url)?);
     client.send("PATCH", &endpoint, &json!({ "title": words.title, "body": words.summary }))
 }

@@ -41,7 +41,7 @@ struct Repository {
 struct PullRequest {
     url: String,
     head_ref_oid: String,
-    latest_opinionated_reviews: Connection<Remark>,
+    latest_opinionated_reviews: Option<Connection<Remark>>,
     review_threads: Connection<Thread>,
 }
 
@@ -49,7 +49,14 @@ struct PullRequest {
 #[serde(rename_all = "camelCase")]
 struct Connection<T> {
     total_count: usize,
-    nodes: Vec<T>,
+    nodes: Option<Vec<Option<T>>>,
+}
+
+impl<T> Connection<T> {
+    /// The schema lets the list, and each item of it, be null.
+    fn items(&self) -> impl Iterator<Item = &T> {
+        self.nodes.iter().flatten().flatten()
+    }
 }
 
 #[derive(Deserialize)]
@@ -91,15 +98,15 @@ pub fn feedback(client: &Client<'_>, url: &str) -> Result<Feedback, Problem> {
     client.check_same(url, &request.url)?;
 
     let mut feedback = Feedback::default();
-    for review in &request.latest_opinionated_reviews.nodes {
+    for review in request.latest_opinionated_reviews.iter().flat_map(Connection::items) {
         if review.state.as_deref() == Some("CHANGES_REQUESTED") && !review.body.trim().is_empty() {
             feedback.add_thread(None, &[review.comment()], 0);
         }
     }
     for thread in
-        pages.iter().flat_map(|page| &page.review_threads.nodes).filter(|thread| !thread.is_resolved)
+        pages.iter().flat_map(|page| page.review_threads.items()).filter(|thread| !thread.is_resolved)
     {
-        let comments: Vec<Comment> = thread.comments.nodes.iter().map(Remark::comment).collect();
+        let comments: Vec<Comment> = thread.comments.items().map(Remark::comment).collect();
         let unread = thread.comments.total_count.saturating_sub(comments.len());
         feedback.add_thread(Some((&thread.path, thread.line)), &comments, unread);
     }
