@@ -92,10 +92,11 @@ pub fn divert_waits(show: fn(what: &str)) {
     DIVERTED.get_or_init(|| show);
 }
 
-/// A terminal gets one line that counts the seconds; a log gets each wait once.
-pub fn show_wait(what: &str, elapsed: Duration) {
+/// A terminal gets one line that counts the seconds; a log gets each wait once. True if it counts.
+pub fn show_wait(what: &str, elapsed: Duration) -> bool {
     if let Some(show) = DIVERTED.get() {
-        return show(what);
+        show(what);
+        return false;
     }
     let mut last = WAIT.lock().unwrap_or_else(PoisonError::into_inner);
     let mut stderr = std::io::stderr();
@@ -105,6 +106,7 @@ pub fn show_wait(what: &str, elapsed: Duration) {
         writeln!(stderr, "Waiting for {what}").ok();
     }
     what.clone_into(&mut last);
+    stderr.is_terminal()
 }
 
 pub fn show_trace(line: &str) {

@@ -3,6 +3,7 @@
 use super::observe::{self, Observed};
 use super::workspace::stamp;
 use super::{Assessed, Workspace};
+use crate::model::campaign::Campaign;
 use crate::model::id::BeadId;
 use crate::model::problem::{Diagnostics, Problem};
 use crate::rules::attempts::{self, Entry};
@@ -15,6 +16,12 @@ impl Workspace {
     pub fn assess_between_writes(&self, id: &BeadId) -> Result<Assessed, Problem> {
         let _lock = self.campaign_lock(id)?;
         self.assess(id)
+    }
+
+    /// The same for [`campaign`](Self::campaign).
+    pub fn campaign_between_writes(&self, id: &BeadId) -> Result<Campaign, Problem> {
+        let _lock = self.campaign_lock(id)?;
+        self.campaign(id)
     }
 
     /// Appends `entry`, unless the campaign is no longer as `seen`.

@@ -2,14 +2,21 @@
 //! person without asking the tracker. It is only a hint: `run` also asks, now and then.
 
 use std::fs::{self, File};
-use std::io::{Read, Seek, SeekFrom, Write};
+use std::io::{self, Read, Seek, SeekFrom, Write};
+use std::os::fd::AsFd;
+use std::time::Duration;
 
 use camino::{Utf8Path, Utf8PathBuf};
+use rustix::event::{PollFd, PollFlags};
 
+use super::bell::{self, Bell};
 use crate::model::id::BeadId;
 
 /// The file is emptied when it grows past this.
 const MAX_BYTES: u64 = 256 << 10;
+
+/// How often to look at the file where the system cannot say that it has changed.
+const FALLBACK_INTERVAL: Duration = Duration::from_millis(250);
 
 fn path(state_folder: &Utf8Path) -> Utf8PathBuf {
     state_folder.join("changes")
@@ -29,6 +36,8 @@ pub fn announce(state_folder: &Utf8Path, id: &BeadId) {
 pub struct Changes {
     path: Utf8PathBuf,
     offset: u64,
+    /// Readable once the file has been written to.
+    events: Option<File>,
 }
 
 impl Changes {
@@ -36,10 +45,25 @@ impl Changes {
         let path = path(state_folder);
         let file = fs::create_dir_all(state_folder)
             .and_then(|()| File::options().append(true).create(true).open(&path));
-        Self { offset: file.and_then(|file| file.metadata()).map_or(0, |metadata| metadata.len()), path }
+        let offset = file.and_then(|file| file.metadata()).map_or(0, |metadata| metadata.len());
+        Self { events: watch(&path), offset, path }
     }
 
-    /// The campaigns changed since the last call. With none, this costs one `stat`.
+    /// Returns once there may be something to take, `bell` has rung, or `patience` has passed.
+    pub fn wait(&mut self, bell: &Bell, patience: Duration) {
+        let files = self.events.iter().map(File::as_fd).chain([bell.as_fd()]);
+        let mut polled: Vec<_> = files.map(|file| PollFd::from_borrowed_fd(file, PollFlags::IN)).collect();
+        let patience = if self.events.is_some() { patience } else { patience.min(FALLBACK_INTERVAL) };
+        if bell::poll(&mut polled, patience).is_err() {
+            std::thread::sleep(FALLBACK_INTERVAL);
+        }
+        bell.clear();
+        if let Some(events) = &mut self.events {
+            io::copy(events, &mut io::sink()).ok();
+        }
+    }
+
+    /// The campaigns changed since the last call.
     pub fn take(&mut self) -> Vec<BeadId> {
         let length = self.path.metadata().map_or(self.offset, |metadata| metadata.len());
         if length == self.offset {
@@ -58,4 +82,18 @@ impl Changes {
             text.lines().filter_map(|line| line.split_once(' ')).filter(|(process, _)| *process != own);
         others.filter_map(|(_, id)| id.parse().ok()).collect()
     }
+}
+
+#[cfg(target_os = "linux")]
+fn watch(path: &Utf8Path) -> Option<File> {
+    use rustix::fs::inotify::{self, CreateFlags, WatchFlags};
+
+    let events = inotify::init(CreateFlags::CLOEXEC | CreateFlags::NONBLOCK).ok()?;
+    inotify::add_watch(&events, path.as_std_path(), WatchFlags::MODIFY).ok()?;
+    Some(events.into())
+}
+
+#[cfg(not(target_os = "linux"))]
+fn watch(_: &Utf8Path) -> Option<File> {
+    None
 }

@@ -3,7 +3,8 @@
 use std::sync::OnceLock;
 use std::time::{Duration, Instant};
 
-type Listener = fn(what: &str, elapsed: Duration);
+/// Answers whether it wants to hear of this wait again.
+type Listener = fn(what: &str, elapsed: Duration) -> bool;
 
 static LISTENER: OnceLock<Listener> = OnceLock::new();
 
@@ -12,30 +13,42 @@ pub fn listen(listener: Listener) {
     LISTENER.get_or_init(|| listener);
 }
 
-/// One wait with a time limit. It reports to the listener once a second.
+/// One wait with a time limit. It reports to the listener once a second, for as long as that is wanted.
 pub struct Wait<'a> {
     what: &'a str,
     limit: Duration,
     start: Instant,
-    told_seconds: u64,
+    /// In time since `start`.
+    next_announcement: Duration,
     backoff: Backoff,
 }
 
 impl<'a> Wait<'a> {
     pub fn new(what: &'a str, limit: Duration) -> Self {
-        Self { what, limit, start: Instant::now(), told_seconds: 0, backoff: Backoff::default() }
+        Self {
+            what,
+            limit,
+            start: Instant::now(),
+            next_announcement: Duration::from_secs(1),
+            backoff: Backoff::default(),
+        }
     }
 
-    pub fn announce(&self) {
-        LISTENER.get().inspect(|tell| tell(self.what, self.start.elapsed()));
+    pub fn announce(&mut self) {
+        let elapsed = self.start.elapsed();
+        let is_wanted = LISTENER.get().is_some_and(|tell| tell(self.what, elapsed));
+        self.next_announcement =
+            if is_wanted { Duration::from_secs(elapsed.as_secs() + 1) } else { Duration::MAX };
     }
 
     pub fn announce_each_second(&mut self) {
-        let seconds = self.start.elapsed().as_secs();
-        if seconds > self.told_seconds {
-            self.told_seconds = seconds;
+        if self.until_next_announcement().is_zero() {
             self.announce();
         }
+    }
+
+    pub fn until_next_announcement(&self) -> Duration {
+        self.next_announcement.saturating_sub(self.start.elapsed())
     }
 
     /// Sleeps a little longer each time. False once the time is up.

@@ -270,7 +270,7 @@ impl Repairer<'_> {
 }
 
 /// Refuses to append to a trail that disagrees with the state, or that a later release wrote.
-fn check_writable(campaign: &Campaign) -> Vec<Problem> {
+pub fn check_writable(campaign: &Campaign) -> Vec<Problem> {
     audit::check_format(campaign).map_or_else(|| audit::disagreements(campaign), |newer| vec![newer])
 }
 

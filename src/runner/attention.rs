@@ -1,7 +1,7 @@
 //! Telling a person who is not at the terminal.
 
 use super::Run;
-use super::progress::Standing;
+use super::progress::{Progress, Standing};
 use crate::harness::OUR_SESSION_VARIABLE;
 use crate::io::process::Program;
 use crate::io::repo::Repo;
@@ -26,16 +26,15 @@ pub fn tell(run: &Run<'_>, repo: &Repo, command: &str, standing: &Standing) {
         .input(run.frontend.standing_json(standing))
         .logging()
         .kept();
+    let warn = |problem: Problem| run.frontend.report(&standing.campaign, Progress::Warning(&problem));
     let failure = match program.run() {
         Ok(output) if output.status.success() => {
-            return folder
-                .write(TOLD_FILE, &occasion)
-                .map_or_else(|problem| run.frontend.warn(&problem), drop);
+            return folder.write(TOLD_FILE, &occasion).map_or_else(warn, drop);
         }
         Ok(output) => format!("failed {}", output.error_text()),
         Err(error) => error.to_string(),
     };
     let fix = Next::advice(format!("Correct the command in {SECTION}.attention; the next run tries again"))
         .by(Who::Person);
-    run.frontend.warn(&Problem::new(Code::HookFailed, format!("the attention command {failure}"), fix));
+    warn(Problem::new(Code::HookFailed, format!("the attention command {failure}"), fix));
 }

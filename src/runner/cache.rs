@@ -1,12 +1,12 @@
 //! Lets the read-back of one operation serve as the first read of the next.
 //!
-//! Our writers announce each write first, so a bead read under the campaign's lock stays current until
-//! another process announces one. A read-back always goes to the tracker.
+//! A bead is remembered only while the campaign's lock has been held without a break, so none of our
+//! writers can have changed it. A write forgets it, so a read-back always goes to the tracker.
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard, PoisonError, Weak};
 use std::time::{Duration, Instant};
 
-use crate::io::changes::Changes;
+use crate::io::lease::Lease;
 use crate::io::lock::Lock;
 use crate::io::tracker::{Beads, Tracker};
 use crate::model::brief::BriefPath;
@@ -14,69 +14,57 @@ use crate::model::campaign::{Bead, Change, NewCampaign};
 use crate::model::id::BeadId;
 use crate::model::problem::Problem;
 
-/// Changes made with `bd` directly are not announced, so a cached bead expires.
-const MAX_AGE: Duration = Duration::from_secs(10);
+/// `bd` itself takes no lock of ours, so after a long wait for git or another writer we read again.
+const MAX_AGE: Duration = Duration::from_secs(3);
 
-/// One campaign's bead, as it was last read.
-#[derive(Clone)]
-pub struct BeadCache(Arc<Mutex<State>>);
-
-struct State {
-    id: BeadId,
-    changes: Changes,
-    last_read: Option<(Bead, Instant)>,
-    may_answer: bool,
-}
-
-impl BeadCache {
-    pub fn new(id: BeadId, changes: Changes) -> Self {
-        Self(Arc::new(Mutex::new(State { id, changes, last_read: None, may_answer: false })))
-    }
-
-    /// `tracker`, with this cache in front of it.
-    pub fn before(&self, tracker: Box<dyn Tracker>) -> Box<dyn Tracker> {
-        Box::new(CachingTracker { tracker, cache: self.clone() })
-    }
-
-    /// Lets the next read, and only that one, come from the cache. Later reads follow a write or a slow gate.
-    pub fn allow_one_answer(&self) {
-        self.state().may_answer = true;
-    }
-
-    /// Whether the last read still found `bead`.
-    pub fn agrees_with(&self, bead: &Bead) -> bool {
-        self.state().last_read.as_ref().is_some_and(|(last, _)| last.agrees_with(bead))
-    }
-
-    pub fn forget(&self) {
-        self.state().last_read = None;
-    }
-
-    fn state(&self) -> MutexGuard<'_, State> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-}
-
-struct CachingTracker {
+pub struct CachingTracker {
     tracker: Box<dyn Tracker>,
-    cache: BeadCache,
+    id: BeadId,
+    lease: Lease,
+    last_read: Mutex<Option<Reading>>,
+}
+
+struct Reading {
+    beads: Vec<Bead>,
+    time: Instant,
+    /// The lock that it was made under.
+    lock: Weak<Lock>,
+}
+
+impl CachingTracker {
+    /// `lease` keeps the lock of the campaign `id`.
+    pub fn new(tracker: Box<dyn Tracker>, id: BeadId, lease: Lease) -> Self {
+        Self { tracker, id, lease, last_read: Mutex::default() }
+    }
+
+    fn last_read(&self) -> MutexGuard<'_, Option<Reading>> {
+        self.last_read.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn for_writing(&self) -> &dyn Tracker {
+        *self.last_read() = None;
+        &*self.tracker
+    }
 }
 
 impl Tracker for CachingTracker {
     fn show(&self, ids: &[&BeadId]) -> Beads {
-        let mut state = self.cache.state();
-        let State { id, changes, last_read, may_answer } = &mut *state;
-        if ids != [&*id] {
+        if ids != [&self.id] {
             return self.tracker.show(ids);
         }
-        let is_current = std::mem::take(may_answer) & !changes.take().contains(id);
-        match last_read {
-            Some((bead, time)) if is_current && time.elapsed() < MAX_AGE => Ok(vec![bead.clone()]),
-            _ => {
-                *last_read = None;
+        match &mut *self.last_read() {
+            Some(last) if last.lock.strong_count() > 0 && last.time.elapsed() < MAX_AGE => {
+                Ok(last.beads.clone())
+            }
+            last => {
                 let beads = self.tracker.show(ids)?;
-                *last_read =
-                    beads.iter().find(|bead| bead.id == *id).map(|bead| (bead.clone(), Instant::now()));
+                // `handoff` and `init` do not take the campaign's lock.
+                let is_guarded = beads.iter().any(Bead::is_initialized);
+                *last = is_guarded.then(|| Reading {
+                    beads: beads.clone(),
+                    time: Instant::now(),
+                    lock: self.lease.kept(),
+                });
                 Ok(beads)
             }
         }
@@ -99,22 +87,18 @@ impl Tracker for CachingTracker {
     }
 
     fn create(&self, lock: &Lock, campaign: &NewCampaign) -> Result<BeadId, Problem> {
-        self.cache.forget();
-        self.tracker.create(lock, campaign)
+        self.for_writing().create(lock, campaign)
     }
 
     fn update(&self, lock: &Lock, bead: &Bead, change: &Change) -> Result<(), Problem> {
-        self.cache.forget();
-        self.tracker.update(lock, bead, change)
+        self.for_writing().update(lock, bead, change)
     }
 
     fn add_blocker(&self, lock: &Lock, id: &BeadId, blocker: &BeadId) -> Result<(), Problem> {
-        self.cache.forget();
-        self.tracker.add_blocker(lock, id, blocker)
+        self.for_writing().add_blocker(lock, id, blocker)
     }
 
     fn close(&self, lock: &Lock, ids: &[&BeadId]) -> Result<(), Problem> {
-        self.cache.forget();
-        self.tracker.close(lock, ids)
+        self.for_writing().close(lock, ids)
     }
 }

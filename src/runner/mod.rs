@@ -107,5 +107,5 @@ pub fn run(
     let changes = Changes::listen(&workspace.repo.state_folder());
     let rows = survey::first(&run, &workspace)?;
     preflight::check(&run, &workspace, &selector, &rows)?;
-    Ok(scheduler::run(&run, &workspace.repo, &selector.policy, changes, rows))
+    Ok(scheduler::run(&run, &workspace.repo, &selector.policy, changes, rows)?)
 }

@@ -14,6 +14,7 @@ use crate::rules::moves::NextMove;
 use crate::rules::position::Position;
 
 pub trait Frontend: Sync {
+    /// For the run as a whole. A campaign's own is a [`Progress::Warning`].
     fn warn(&self, warning: &Problem);
 
     fn report(&self, campaign: &BeadId, progress: Progress<'_>);
@@ -62,6 +63,7 @@ pub enum Progress<'a> {
         transcript: &'a Utf8Path,
     },
     Refused(&'a [Problem]),
+    Warning(&'a Problem),
     MergeStarted,
     /// Edits from a stage that may not change the code are under this ref.
     SetAside(&'a str),
@@ -191,11 +193,7 @@ impl Standing {
     }
 
     pub fn problem(&self) -> Option<Problem> {
-        Some(Problem::new(
-            self.code?,
-            format!("{}: {}", self.campaign, self.message.as_ref()?),
-            self.next.clone()?,
-        ))
+        Some(Problem::new(self.code?, self.message.as_ref()?, self.next.clone()?).about(&self.campaign))
     }
 
     /// Work that is done may still be the person's to merge.

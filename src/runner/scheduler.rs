@@ -1,6 +1,9 @@
 //! Gives each campaign that can move a turn, `jobs` at a time, and wakes those that rest.
 
 use std::collections::BTreeMap;
+use std::io;
+use std::panic::{self, AssertUnwindSafe};
+use std::sync::Arc;
 use std::sync::mpsc::{self, Sender};
 use std::thread::{self, Scope};
 use std::time::{Duration, Instant};
@@ -12,12 +15,14 @@ use super::policy::RunPolicy;
 use super::progress::{Outcome, Progress, Standing};
 use super::survey::{self, Row};
 use super::{Run, Selection, Summary, attention};
+use crate::io::bell::Bell;
 use crate::io::changes::Changes;
 use crate::io::repo::Repo;
 use crate::model::id::BeadId;
 use crate::model::problem::{Code, Next, Problem};
 
-const TICK: Duration = Duration::from_millis(250);
+/// A retry is due by the wall clock, which runs on while the machine sleeps.
+const MAX_SLEEP: Duration = Duration::from_secs(60);
 
 /// A watch waits `IDLE_TO_BUSY` times as long as its last survey took, within these limits. The upper limit
 /// covers a survey that was slow only because the tracker was busy.
@@ -37,6 +42,8 @@ struct Entry {
     /// The failures of tools or agents that ended its last turn.
     failures: Vec<Problem>,
     reported: Option<Standing>,
+    /// Wakes its driver, while it has one.
+    bell: Option<Arc<Bell>>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -65,12 +72,21 @@ struct Scheduler<'scope, 'env> {
     policy: &'env RunPolicy,
     entries: BTreeMap<BeadId, Entry>,
     turns: Sender<Turn>,
+    /// Rings when a turn has ended.
+    bell: &'env Bell,
     is_watching: bool,
     next_survey: Instant,
     next_fetch: Instant,
 }
 
-pub fn run(run: &Run<'_>, repo: &Repo, policy: &RunPolicy, mut changes: Changes, rows: Vec<Row>) -> Summary {
+pub fn run(
+    run: &Run<'_>,
+    repo: &Repo,
+    policy: &RunPolicy,
+    mut changes: Changes,
+    rows: Vec<Row>,
+) -> Result<Summary, Problem> {
+    let bell = Bell::new().map_err(|error| Problem::io("open", "a socket", &error))?;
     let (turns, ended_turns) = mpsc::channel();
     thread::scope(|scope| {
         let mut scheduler = Scheduler {
@@ -80,6 +96,7 @@ pub fn run(run: &Run<'_>, repo: &Repo, policy: &RunPolicy, mut changes: Changes,
             policy,
             entries: BTreeMap::new(),
             turns,
+            bell: &bell,
             is_watching: run.options.watch,
             next_survey: Instant::now() + 2 * MIN_SURVEY_INTERVAL,
             next_fetch: Instant::now() + FETCH_INTERVAL,
@@ -94,15 +111,14 @@ pub fn run(run: &Run<'_>, repo: &Repo, policy: &RunPolicy, mut changes: Changes,
             scheduler.give_turns();
             let is_busy = scheduler.entries.values().any(Entry::is_busy);
             if !is_busy && !scheduler.is_watching {
-                return scheduler.summary();
+                return Ok(scheduler.summary());
             }
             if was_busy && !is_busy {
                 run.frontend.idle();
             }
             was_busy = is_busy;
-            if let Ok(turn) = ended_turns.recv_timeout(TICK) {
-                scheduler.end_turn(turn);
-            }
+            changes.wait(&bell, scheduler.until_next_task());
+            ended_turns.try_iter().for_each(|turn| scheduler.end_turn(turn));
         }
     })
 }
@@ -145,7 +161,7 @@ impl Scheduler<'_, '_> {
             Some(entry) if entry.state == state && state != State::Resting => entry,
             known => {
                 let reported = known.and_then(|entry| entry.reported);
-                Entry { row, state, retry_delay: FIRST_RETRY, failures: Vec::new(), reported }
+                Entry { row, state, retry_delay: FIRST_RETRY, failures: Vec::new(), reported, bell: None }
             }
         };
         self.entries.insert(id.clone(), entry);
@@ -157,7 +173,10 @@ impl Scheduler<'_, '_> {
     /// Another process has changed `id`.
     fn on_change(&mut self, id: &BeadId) {
         match self.entries.get_mut(id) {
-            Some(entry) => entry.wake(),
+            Some(entry) => {
+                entry.wake();
+                entry.bell.iter().for_each(|bell| bell.ring());
+            }
             None if self.run.options.campaigns == Selection::All => self.next_survey = Instant::now(),
             None => {}
         }
@@ -190,40 +209,64 @@ impl Scheduler<'_, '_> {
         }
     }
 
+    /// How long until a survey or a retry is due.
+    fn until_next_task(&self) -> Duration {
+        // With every job taken, a retry must wait for a turn to end.
+        let retries = self.entries.values().filter_map(|entry| self.retry_time(entry));
+        let retry = if self.free_jobs() > 0 { retries.min() } else { None };
+        let retry = retry.map(|at| Timestamp::now().duration_until(at).try_into().unwrap_or_default());
+        let survey = self.is_watching.then(|| self.next_survey.saturating_duration_since(Instant::now()));
+        retry.into_iter().chain(survey).fold(MAX_SLEEP, Duration::min)
+    }
+
+    fn retry_time(&self, entry: &Entry) -> Option<Timestamp> {
+        match entry.state {
+            State::Retrying { at, is_held } if is_held || self.is_watching => Some(at),
+            _ => None,
+        }
+    }
+
+    fn free_jobs(&self) -> usize {
+        let working = self.entries.values().filter(|entry| matches!(entry.state, State::Working { .. }));
+        self.policy.jobs.saturating_sub(working.count())
+    }
+
     fn give_turns(&mut self) {
         let now = Timestamp::now();
-        let is_due = |state| match state {
-            State::Queued => true,
-            State::Retrying { at, is_held } => at <= now && (is_held || self.is_watching),
-            State::Working { .. } | State::Resting => false,
-        };
-        let working =
-            self.entries.values().filter(|entry| matches!(entry.state, State::Working { .. })).count();
-        let mut due: Vec<&mut Entry> =
-            self.entries.values_mut().filter(|entry| is_due(entry.state)).collect();
-        due.sort_by(|a, b| a.row.order.cmp(&b.row.order));
-        for entry in due.into_iter().take(self.policy.jobs.saturating_sub(working)) {
-            entry.state = State::Working { is_outdated: false };
-            let (run, id, turns) = (self.run, entry.row.id().clone(), self.turns.clone());
-            let take_turn = move || {
-                // A bug must cost one campaign its turn, and not leave the run waiting for it.
-                let driven =
-                    std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| driver::drive(run, &id)));
-                let bug = || {
-                    Problem::new(
-                        Code::Interrupted,
-                        "`run` met a bug of its own; please report it",
-                        Next::REPEAT,
-                    )
-                };
-                let (halt, row) = driven.unwrap_or_else(|_| (bug().into(), None));
-                turns.send((id, halt, row)).ok();
-            };
-            if let Err(error) = thread::Builder::new().spawn_scoped(self.scope, take_turn) {
-                let problem = Problem::io("start a thread for", entry.row.id(), &error);
-                self.turns.send((entry.row.id().clone(), problem.into(), None)).ok();
+        let is_due =
+            |it: &&Entry| it.state == State::Queued || self.retry_time(it).is_some_and(|at| at <= now);
+        let mut due: Vec<&Row> = self.entries.values().filter(is_due).map(|entry| &entry.row).collect();
+        due.sort_by_key(|row| &row.order);
+        let due: Vec<BeadId> = due.into_iter().take(self.free_jobs()).map(|row| row.id().clone()).collect();
+        for id in due {
+            let bell = self.start_driver(&id).map_err(|error| {
+                self.turns
+                    .send((id.clone(), Problem::io("start a thread for", &id, &error).into(), None))
+                    .ok();
+                self.bell.ring();
+            });
+            if let Some(entry) = self.entries.get_mut(&id) {
+                (entry.state, entry.bell) = (State::Working { is_outdated: false }, bell.ok());
             }
         }
+    }
+
+    /// Returns the bell that wakes the driver.
+    fn start_driver(&self, id: &BeadId) -> io::Result<Arc<Bell>> {
+        let (run, id, turns, our_bell) = (self.run, id.clone(), self.turns.clone(), self.bell);
+        let bell = Arc::new(Bell::new()?);
+        let its_bell = Arc::clone(&bell);
+        thread::Builder::new().spawn_scoped(self.scope, move || {
+            // A bug must cost one campaign its turn, and not leave the run waiting for it.
+            let driven = panic::catch_unwind(AssertUnwindSafe(|| driver::drive(run, &id, &its_bell)));
+            let (halt, row) = driven.unwrap_or_else(|_| {
+                let message = "`run` met a bug of its own; please report it";
+                (Problem::new(Code::Interrupted, message, Next::REPEAT).into(), None)
+            });
+            turns.send((id, halt, row)).ok();
+            our_bell.ring();
+        })?;
+        Ok(bell)
     }
 
     fn end_turn(&mut self, (id, halt, row): Turn) {
@@ -237,6 +280,7 @@ impl Scheduler<'_, '_> {
         let (standing, is_outdated) =
             (entry.row.standing.clone(), entry.state == State::Working { is_outdated: true });
         entry.failures.clear();
+        entry.bell = None;
         (entry.row.standing, entry.state) = match halt {
             Halt::AsAssessed => (standing, State::Resting),
             Halt::Refused(problem) => (standing.because(Outcome::NeedsPerson, problem), entry.retry_later()),

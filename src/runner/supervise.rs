@@ -9,12 +9,13 @@ use super::lines::Lines;
 use super::observation::{Exit, Observation};
 use super::transcript::Transcript;
 use crate::harness::{Harness, excerpt};
+use crate::io::bell::Bell;
 use crate::io::process::{self, Event};
 use crate::model::attempt::Ending;
 use crate::model::session::SessionId;
 
-/// How often the activity is shown, and the campaign looked at.
-const CHECK_INTERVAL: Duration = Duration::from_millis(100);
+/// How often to look for a change to the campaign that nobody announced, such as a `bd defer`.
+const RECHECK: Duration = Duration::from_secs(60);
 
 pub struct Supervision<'a> {
     pub command: &'a AgentCommand,
@@ -26,6 +27,8 @@ pub struct Supervision<'a> {
     pub transcript: Transcript,
     /// The keeper holds it until the agent is gone, even if we are killed.
     pub run_lock: &'a File,
+    /// Rings when another process has changed the campaign.
+    pub bell: &'a Bell,
 }
 
 /// Whoever started the agent.
@@ -48,13 +51,13 @@ pub struct Supervised {
 
 impl Supervision<'_> {
     pub fn run(self, supervisor: &mut dyn Supervisor) -> Supervised {
-        let Self { command, harness, prompt, timeout, idle_timeout, mut transcript, run_lock } = self;
+        let Self { command, harness, prompt, timeout, idle_timeout, mut transcript, run_lock, bell } = self;
         let (mut observation, mut lines) = (Observation::default(), Lines::default());
         let (mut stopped_for, mut error) = (None, String::new());
         let start = Instant::now();
         let (mut last_output, mut last_check) = (start, start);
 
-        let program = command.program(timeout).input(prompt).kept_holding(run_lock);
+        let program = command.program(timeout).input(prompt).kept_holding(run_lock).woken_by(bell);
         let ended = program.watch(|event| {
             if let Event::Stdout(chunk) | Event::Stderr(chunk) = event {
                 transcript.write(chunk);
@@ -67,19 +70,24 @@ impl Supervision<'_> {
                     _ => error = last_line(chunk).unwrap_or_else(|| std::mem::take(&mut error)),
                 }
             }
-            if stopped_for.is_none() && last_check.elapsed() >= CHECK_INTERVAL {
-                observation.activity.take().inspect(|activity| supervisor.show(activity));
-                observation.session.iter().for_each(|session| supervisor.began(session));
-                // Check for silence first: reading the tracker takes time, during which output waits unread.
-                if observation.silence_limit(idle_timeout).is_some_and(|limit| last_output.elapsed() > limit)
-                {
-                    stopped_for = Some(Ending::Idle);
-                } else if supervisor.is_overtaken() {
-                    stopped_for = Some(Ending::Overtaken);
-                }
+            if stopped_for.is_some() {
+                return ControlFlow::Break(());
+            }
+            observation.activity.take().inspect(|activity| supervisor.show(activity));
+            observation.session.iter().for_each(|session| supervisor.began(session));
+
+            let silence_limit = observation.silence_limit(idle_timeout).unwrap_or(Duration::MAX);
+            if matches!(event, Event::Silence) && last_output.elapsed() >= silence_limit {
+                stopped_for = Some(Ending::Idle);
+            } else if matches!(event, Event::Rung) || last_check.elapsed() >= RECHECK {
+                stopped_for = supervisor.is_overtaken().then_some(Ending::Overtaken);
                 last_check = Instant::now();
             }
-            if stopped_for.is_some() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+            let until_idle = silence_limit.saturating_sub(last_output.elapsed());
+            match stopped_for {
+                Some(_) => ControlFlow::Break(()),
+                None => ControlFlow::Continue(until_idle.min(RECHECK.saturating_sub(last_check.elapsed()))),
+            }
         });
         if let Some(harness) = harness {
             lines.feed(b"\n", |line| read(harness, line, &mut observation));

@@ -33,7 +33,6 @@ impl Row {
         let Assessed { facts, assessment } = assessed;
         let bead = &facts.campaign.bead;
         let is_unsettled = match facts.position() {
-            Some(_) if facts.campaign.is_withdrawn() => false,
             Some(position) => position.trail().open_attempt().is_some(),
             None => facts.campaign.is_done() && repo.run_folder(&bead.id).has_open_turn(),
         };

@@ -24,7 +24,10 @@ pub fn render(page: TextRenderer<'_>, campaign: &BeadId, progress: Progress<'_>,
     };
     let plain = |text: &str| line(Style::new(), text);
     match progress {
-        Progress::At { .. } | Progress::Doing(_) | Progress::Rests { is_news: false, .. } => String::new(),
+        Progress::At { .. }
+        | Progress::Doing(_)
+        | Progress::Warning(_)
+        | Progress::Rests { is_news: false, .. } => String::new(),
         Progress::Moved { report, is_back } => {
             moved(report, is_back).iter().map(|text| plain(text)).collect()
         }

@@ -75,11 +75,13 @@ impl Frontend for View<'_> {
         if !text.is_empty() {
             self.screen.print(&text);
         }
+        let warn = |warning: &Problem| self.warn(&warning.clone().about(campaign));
         match progress {
+            Progress::Warning(warning) => warn(warning),
             Progress::Moved { report, .. } => {
                 // `run` commits for its agents, in their worktrees. What the base gains is other work.
                 let warnings = report.warnings.iter().filter(|warning| warning.code != Code::BaseGainedCode);
-                warnings.for_each(|warning| self.warn(warning));
+                warnings.for_each(warn);
             }
             Progress::WouldStart { command, .. } => {
                 self.commands.lock().unwrap_or_else(PoisonError::into_inner).push(command.to_owned());

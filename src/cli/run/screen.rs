@@ -18,7 +18,8 @@ use crate::model::id::BeadId;
 use crate::runner::{Outcome, Progress};
 use crate::text::{duration, one_line};
 
-const REDRAW: Duration = Duration::from_millis(250);
+/// The live lines count whole seconds.
+const REDRAW: Duration = Duration::from_millis(500);
 
 /// Below this width, the agent and model are left out to make room for the activity.
 const WIDE: usize = 90;
@@ -119,6 +120,7 @@ impl Screen {
             Progress::Rests { .. } | Progress::WouldStart { .. } => drop(rows.remove(campaign)),
             Progress::Moved { .. }
             | Progress::Refused(_)
+            | Progress::Warning(_)
             | Progress::MergeStarted
             | Progress::SetAside(_) => {}
         }

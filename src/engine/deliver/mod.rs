@@ -48,6 +48,7 @@ pub fn run(workspace: &Workspace, caller: &Caller, request: &Deliver) -> Outcome
             turn = take_turn(workspace, checked.base, Duration::ZERO).ok();
             if turn.is_none() {
                 drop(writer);
+                workspace.repo.lease.release();
                 let patience = workspace.lock_timeout.saturating_add(policy.timeout(Tool::Verifier)?);
                 turn = Some(take_turn(workspace, checked.base, patience)?);
                 continue;

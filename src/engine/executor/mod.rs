@@ -3,6 +3,7 @@
 mod steps;
 
 use std::fmt::Display;
+use std::sync::Arc;
 
 use camino::Utf8Path;
 
@@ -24,7 +25,7 @@ pub struct Writer<'a> {
     /// Needed for a write to the tracker, and held only briefly.
     repository: Option<Lock>,
     /// Keeps one campaign's writers apart, also during a slow push.
-    campaign: Option<Lock>,
+    campaign: Option<Arc<Lock>>,
     /// The steps of every plan applied so far, as text.
     steps: Vec<String>,
     is_committed: bool,
@@ -48,11 +49,14 @@ impl Workspace {
         self.writer_with(self.campaign_lock(id)?)
     }
 
-    pub(super) fn campaign_lock(&self, id: &BeadId) -> Result<Option<Lock>, Problem> {
-        self.lock(&self.repo.state_folder().join("campaigns").join(id.as_str()))
+    pub(super) fn campaign_lock(&self, id: &BeadId) -> Result<Option<Arc<Lock>>, Problem> {
+        let folder = self.repo.state_folder().join("campaigns").join(id.as_str());
+        (!self.dry_run)
+            .then(|| self.repo.lease.lock(|| Lock::acquire(&folder, self.lock_timeout)))
+            .transpose()
     }
 
-    fn writer_with(&self, campaign: Option<Lock>) -> Result<Writer<'_>, Problem> {
+    fn writer_with(&self, campaign: Option<Arc<Lock>>) -> Result<Writer<'_>, Problem> {
         let repository = self.lock(&self.repo.state_folder())?;
         Ok(Writer { workspace: self, repository, campaign, steps: Vec::new(), is_committed: false })
     }
@@ -80,10 +84,10 @@ impl Writer<'_> {
     pub fn apply(&mut self, plan: Plan) -> Result<Applied, Diagnostics> {
         let Plan { mut bead, steps, rollback, warnings } = self.workspace.with_riders(plan)?;
         let mut request = None;
-        if let Some(lock) = self.repository.as_ref().or(self.campaign.as_ref()) {
+        if let Some(lock) = self.repository.as_ref().or(self.campaign.as_deref()) {
             let mut run =
                 Run { workspace: self.workspace, lock, bead, request, is_committed: self.is_committed };
-            // Announce before the writes to invalidate cached reads, and after them to wake watchers.
+            // Announce before the writes in case we are killed, and after them for a reader that takes no lock.
             run.announce(&steps);
             let result = run.all(&steps, &rollback);
             run.announce(&steps);

@@ -68,6 +68,9 @@ pub fn notify(workspace: &Workspace, policy: &Policy, campaign: &Campaign) -> Ve
         &entrance.to,
         entrance.session.as_ref(),
     );
+    if !position.stage.after.is_empty() {
+        workspace.repo.lease.release();
+    }
     position.stage.after.iter().filter_map(|name| run(policy, name, &notice).err()).collect()
 }
 

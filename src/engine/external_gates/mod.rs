@@ -37,6 +37,7 @@ pub fn run_gates(
     to: &str,
     session: Option<&SessionId>,
 ) -> Result<(Vec<Evidence>, Vec<Problem>), Diagnostics> {
+    repo.lease.release();
     let notice = hooks::Notice::new(&repo.root, position, Some(&position.stage.name), to, session);
     let base = position.base().map(|base| &base.commit);
     let (mut diagnostics, mut evidence) = (Diagnostics::default(), Vec::new());

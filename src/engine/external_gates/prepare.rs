@@ -15,6 +15,7 @@ pub fn prepare_worktree(repo: &Repo, policy: &Policy, id: &BeadId) -> Option<Pro
     let prepare = || {
         let limit = policy.timeout(Tool::Verifier)?;
         let Some(preparation) = Preparation::begin(repo, id, policy.prepare(), limit)? else { return Ok(()) };
+        repo.lease.release();
         preparation.add_missing()?;
         if let Some(command) = policy.prepare() {
             let checkouts = UserCheckouts::of(repo);

@@ -28,6 +28,7 @@ pub fn verify(
     commit: &Commit,
     base: Option<&Commit>,
 ) -> Result<Vec<Evidence>, Diagnostics> {
+    repo.lease.release();
     let checkouts = UserCheckouts::of(repo);
     let environment = Environment::new(&checkouts, policy.prepare().is_some());
     let (mut diagnostics, mut evidence) = (Diagnostics::default(), Vec::new());

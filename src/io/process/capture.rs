@@ -42,11 +42,11 @@ impl<'a> Capture<'a> {
 
     fn step(&mut self) {
         let mut is_flooded = false;
-        self.ended = self.running.step(&mut |event| match event {
+        self.ended = self.running.step(self.wait.until_next_announcement(), &mut |event| match event {
             Event::Stdout(_) if self.stdout.len() > MAX_STDOUT_BYTES => is_flooded = true,
             Event::Stdout(chunk) => self.stdout.extend_from_slice(chunk),
             Event::Stderr(chunk) => self.stderr.extend_from_slice(chunk),
-            Event::Tick => {}
+            Event::Silence | Event::Rung => {}
         });
         if self.stderr.len() > 2 * KEPT_BYTES {
             self.stderr.drain(..self.stderr.len() - KEPT_BYTES);

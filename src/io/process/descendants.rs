@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::fs;
+use std::os::fd::OwnedFd;
 
 use rustix::process::{
     Pid, Signal, WaitOptions, getpid, kill_process, kill_process_group, test_kill_process_group, wait,
@@ -12,6 +13,17 @@ use crate::io::waiting::wait_until;
 
 pub fn group_exists(leader: Pid) -> bool {
     test_kill_process_group(leader).is_ok()
+}
+
+/// A file that becomes readable when `child` exits, where the system has such files.
+#[cfg(target_os = "linux")]
+pub fn exit_notice(child: Pid) -> Option<OwnedFd> {
+    rustix::process::pidfd_open(child, rustix::process::PidfdFlags::empty()).ok()
+}
+
+#[cfg(not(target_os = "linux"))]
+pub fn exit_notice(_: Pid) -> Option<OwnedFd> {
+    None
 }
 
 /// A stopped process acts on TERM only once it is continued.

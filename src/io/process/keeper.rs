@@ -5,8 +5,7 @@
 
 use std::ffi::{OsStr, OsString};
 use std::io;
-use std::os::fd::OwnedFd;
-use std::os::unix::net::UnixStream;
+use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 use std::process::{Command, ExitCode};
@@ -19,12 +18,13 @@ use signal_hook::consts::{SIGCHLD, SIGHUP, SIGINT, SIGTERM};
 
 use super::lifeline::{Lifeline, Report};
 use super::{Program, descendants};
+use crate::io::bell::Bell;
 use crate::model::problem::PROGRAM;
 
 /// Starts a keeper. The limit in milliseconds, the program and its arguments follow it.
 const ARGUMENT: &str = "--internal-keeper";
 
-/// A signal wakes the keeper sooner, unless whoever started us has blocked it.
+/// For a system that tells of an exit only by a signal, which whoever started us may have blocked.
 const MAX_PAUSE: Duration = Duration::from_secs(1);
 
 static BINARY: OnceLock<PathBuf> = OnceLock::new();
@@ -81,36 +81,29 @@ fn keep(
     for signal in [SIGHUP, SIGINT, SIGTERM] {
         signal_hook::flag::register(signal, Arc::clone(&is_signalled))?;
     }
-    let mut alarm = alarm()?;
+    let bell = Bell::new()?;
+    [SIGCHLD, SIGHUP, SIGINT, SIGTERM].into_iter().try_for_each(|signal| bell.ring_on(signal))?;
     // A new session survives a kill of the parent's group, and has no terminal to prompt at.
     setsid()?;
     descendants::adopt_orphans();
     let leader = Pid::from_child(&super::command(program).args(args).stdin(stdin).process_group(0).spawn()?);
     lifeline.report(&Report::Started(leader.as_raw_nonzero().get()));
 
-    let start = Instant::now();
+    let (start, exit) = (Instant::now(), descendants::exit_notice(leader));
     let report = loop {
         if let Some(status) = reap(leader) {
             break Report::Exited(status);
         }
         let Some(left) = limit.checked_sub(start.elapsed()) else { break Report::TimedOut };
-        if lifeline.closes_within(left.min(MAX_PAUSE), &alarm) || is_signalled.load(Ordering::Relaxed) {
+        let patience = if exit.is_some() { left } else { left.min(MAX_PAUSE) };
+        let wakers = exit.iter().map(OwnedFd::as_fd).chain([bell.as_fd()]);
+        if lifeline.closes_within(patience, wakers) || is_signalled.load(Ordering::Relaxed) {
             break Report::Failed("it was stopped from outside".to_owned());
         }
-        io::copy(&mut alarm, &mut io::sink()).ok();
+        bell.clear();
     };
     descendants::end_all(leader);
     Ok(report)
-}
-
-/// A socket that has something to read once a child has ended or we are told to stop.
-fn alarm() -> io::Result<UnixStream> {
-    let (alarm, bell) = UnixStream::pair()?;
-    alarm.set_nonblocking(true)?;
-    for signal in [SIGCHLD, SIGHUP, SIGINT, SIGTERM] {
-        signal_hook::low_level::pipe::register(signal, bell.try_clone()?)?;
-    }
-    Ok(alarm)
 }
 
 /// Reaps the children that have exited. Returns the raw wait status of `leader` if it is one of them.

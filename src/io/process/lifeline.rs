@@ -5,13 +5,13 @@ use std::fs::File;
 use std::io::{self, IoSlice, IoSliceMut, Read, Write};
 use std::mem::MaybeUninit;
 use std::net::Shutdown;
-use std::os::fd::{AsFd, OwnedFd};
+use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::ExitStatusExt;
 use std::process::ExitStatus;
 use std::time::Duration;
 
-use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use rustix::event::{PollFd, PollFlags};
 use rustix::io::{FdFlags, fcntl_setfd};
 use rustix::net::{
     RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, SendAncillaryBuffer, SendAncillaryMessage,
@@ -21,6 +21,7 @@ use rustix::process::{Pid, Signal, kill_process_group};
 use serde::{Deserialize, Serialize};
 
 use super::Error;
+use crate::io::bell::poll;
 use crate::text;
 
 /// Room for the program's stdin and one more file.
@@ -95,11 +96,15 @@ impl Lifeline {
         Ok((Self(socket), files))
     }
 
-    /// Stops waiting as soon as `alarm` has something to read.
-    pub fn closes_within(&self, patience: Duration, alarm: &UnixStream) -> bool {
-        let patience = Timespec::try_from(patience).unwrap_or_default();
-        let mut polled = [&self.0, alarm].map(|socket| PollFd::new(socket, PollFlags::IN));
-        poll(&mut polled, Some(&patience)).is_ok() && !polled[0].revents().is_empty()
+    /// Stops waiting as soon as one of `wakers` is readable.
+    pub fn closes_within<'a>(
+        &'a self,
+        patience: Duration,
+        wakers: impl Iterator<Item = BorrowedFd<'a>>,
+    ) -> bool {
+        let files = std::iter::once(self.0.as_fd()).chain(wakers);
+        let mut polled: Vec<_> = files.map(|file| PollFd::from_borrowed_fd(file, PollFlags::IN)).collect();
+        poll(&mut polled, patience).is_ok() && !polled[0].revents().is_empty()
     }
 
     pub fn report(&self, report: &Report) {

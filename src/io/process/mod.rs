@@ -19,6 +19,7 @@ use std::time::Duration;
 
 use camino::{Utf8Path, Utf8PathBuf};
 
+use crate::io::bell::Bell;
 use crate::io::lock::Lock;
 use crate::io::waiting::Wait;
 use crate::text;
@@ -48,6 +49,7 @@ pub struct Program<'a> {
     is_log: bool,
     is_kept: bool,
     kept_file: Option<&'a File>,
+    bell: Option<&'a Bell>,
 }
 
 #[derive(Clone, Debug)]
@@ -63,8 +65,10 @@ pub struct Output {
 pub enum Event<'a> {
     Stdout(&'a [u8]),
     Stderr(&'a [u8]),
-    /// A moment has passed with no output.
-    Tick,
+    /// No output is waiting.
+    Silence,
+    /// The bell of [`Program::woken_by`] has rung.
+    Rung,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -106,6 +110,7 @@ impl<'a> Program<'a> {
             is_log: false,
             is_kept: false,
             kept_file: None,
+            bell: None,
         }
     }
 
@@ -158,6 +163,12 @@ impl<'a> Program<'a> {
         Self { kept_file: Some(file), ..self.kept() }
     }
 
+    /// Lets another thread interrupt [`watch`](Self::watch)'s wait.
+    #[must_use]
+    pub fn woken_by(self, bell: &'a Bell) -> Self {
+        Self { bell: Some(bell), ..self }
+    }
+
     pub fn run(self) -> Result<Output, Error> {
         self.stream(|_| ()).map(|((), output)| output)
     }
@@ -169,14 +180,21 @@ impl<'a> Program<'a> {
         Ok((read, capture.finish()?))
     }
 
-    /// Hands each chunk of output to `watcher` and keeps none. The watcher is called at least every
-    /// 250 ms. Once it breaks, the program is stopped; what that prints meanwhile is still handed over.
-    pub fn watch(self, mut watcher: impl FnMut(Event<'_>) -> ControlFlow<()>) -> Result<Ending, Error> {
+    /// Hands each chunk of output to `watcher` and keeps none. The watcher answers with how long it can wait
+    /// for the next event. Once it breaks, the program is stopped; what that prints meanwhile is still handed over.
+    pub fn watch(
+        self,
+        mut watcher: impl FnMut(Event<'_>) -> ControlFlow<(), Duration>,
+    ) -> Result<Ending, Error> {
         let mut running = Running::start(&self)?;
-        let mut is_stopped = false;
+        let (mut patience, mut is_stopped) = (Duration::ZERO, false);
         loop {
             let mut wants_stop = false;
-            match running.step(&mut |event| wants_stop |= watcher(event).is_break()) {
+            let ended = running.step(patience, &mut |event| match watcher(event) {
+                ControlFlow::Continue(wanted) => patience = wanted,
+                ControlFlow::Break(()) => (wants_stop, patience) = (true, Duration::MAX),
+            });
+            match ended {
                 Some(ended) if is_stopped && !matches!(ended, Err(Error::TimedOut { .. })) => {
                     return Ok(Ending::Stopped);
                 }

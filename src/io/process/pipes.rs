@@ -2,12 +2,13 @@
 
 use std::fs::File;
 use std::io::{self, PipeReader, PipeWriter, Read, Write};
-use std::os::fd::OwnedFd;
+use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::time::Duration;
 
-use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use rustix::event::{PollFd, PollFlags};
 
 use super::Event;
+use crate::io::bell::poll;
 
 /// Each end is `None` once it is closed.
 pub struct Pipes<'a> {
@@ -22,6 +23,13 @@ pub struct ChildEnds {
     pub stdin: OwnedFd,
     pub stdout: PipeWriter,
     pub stderr: PipeWriter,
+}
+
+/// What a wait found.
+pub struct Ready {
+    pub has_output: bool,
+    pub has_exited: bool,
+    pub has_rung: bool,
 }
 
 impl<'a> Pipes<'a> {
@@ -49,25 +57,31 @@ impl<'a> Pipes<'a> {
         self.stdout.is_some() || self.stderr.is_some()
     }
 
-    /// Writes what fits, and reads what comes within `patience`. True if an output was ready.
-    pub fn exchange(&mut self, patience: Duration, sink: &mut dyn FnMut(Event<'_>)) -> io::Result<bool> {
+    /// Writes what fits, and reads what comes within `patience`. `exit` and `bell` can end the wait too.
+    pub fn exchange(
+        &mut self,
+        patience: Duration,
+        [exit, bell]: [Option<BorrowedFd<'_>>; 2],
+        sink: &mut dyn FnMut(Event<'_>),
+    ) -> io::Result<Ready> {
         self.feed();
-        let outputs = self.stdout.iter().chain(&self.stderr).map(|pipe| PollFd::new(pipe, PollFlags::IN));
+        let [stdout, stderr] = [&self.stdout, &self.stderr].map(|pipe| pipe.as_ref().map(PipeReader::as_fd));
+        let files = [stdout, stderr, exit, bell];
+        let readers = files.iter().flatten().map(|file| PollFd::new(file, PollFlags::IN));
         let mut polled: Vec<_> =
-            outputs.chain(self.stdin.iter().map(|pipe| PollFd::new(pipe, PollFlags::OUT))).collect();
-        let patience = Timespec::try_from(patience).unwrap_or_default();
-        rustix::io::retry_on_intr(|| poll(&mut polled, Some(&patience)))?;
+            readers.chain(self.stdin.iter().map(|pipe| PollFd::new(pipe, PollFlags::OUT))).collect();
+        poll(&mut polled, patience)?;
 
-        let mut ready = polled.iter().map(|pipe| !pipe.revents().is_empty());
-        let has_stdout = self.stdout.is_some() && ready.next() == Some(true);
-        let has_stderr = self.stderr.is_some() && ready.next() == Some(true);
+        let mut ready = polled.iter().map(|file| !file.revents().is_empty());
+        let [has_stdout, has_stderr, has_exited, has_rung] =
+            files.map(|file| file.is_some() && ready.next() == Some(true));
         if has_stdout {
             read_chunk(&mut self.stdout, |chunk| sink(Event::Stdout(chunk)))?;
         }
         if has_stderr {
             read_chunk(&mut self.stderr, |chunk| sink(Event::Stderr(chunk)))?;
         }
-        Ok(has_stdout || has_stderr)
+        Ok(Ready { has_output: has_stdout || has_stderr, has_exited, has_rung })
     }
 
     fn feed(&mut self) {

@@ -1,30 +1,36 @@
 //! A running child: its pipes, its time limit, and how it is stopped.
 
 use std::io;
+use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::process::CommandExt;
 use std::process::{Child, ExitStatus};
 use std::time::{Duration, Instant};
 
 use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, kill_process_group, waitid};
 
-use super::descendants::{group_exists, terminate_group};
+use super::descendants::{exit_notice, group_exists, terminate_group};
 use super::lifeline::Lifeline;
 use super::pipes::Pipes;
 use super::signals::Forwarding;
 use super::trace::Trace;
 use super::{Error, Event, GRACE, Program, keeper};
+use crate::io::bell::Bell;
 use crate::io::waiting::Backoff;
 
-const TICK: Duration = Duration::from_millis(50);
-/// A kept program may work for hours. Its pipes close when it ends, so no tick is needed to see that.
-const KEPT_TICK: Duration = Duration::from_millis(250);
+/// How often to look for what no file tells of: a child that has stopped to prompt, or a killed keeper.
+const SLOW_TICK: Duration = Duration::from_secs(1);
+/// How often to look for an exit that the system does not tell of, while something holds the pipes open.
+const QUICK_TICK: Duration = Duration::from_millis(50);
 /// Enough to empty the largest pipe. A server that the child started may go on filling it for ever.
 const MAX_CHUNKS_AFTER_EXIT: usize = 128;
 
 pub struct Running<'a> {
     /// For a kept program, its keeper.
     child: Child,
+    /// Readable once `child` has exited.
+    exit: Option<OwnedFd>,
     lifeline: Option<Lifeline>,
+    bell: Option<&'a Bell>,
     pipes: Pipes<'a>,
     start: Instant,
     limit: Duration,
@@ -62,8 +68,10 @@ impl<'a> Running<'a> {
             if is_missing { Error::NotFound } else { error.into() }
         })?;
         Ok(Self {
+            exit: exit_notice(Pid::from_child(&child)),
             child,
             lifeline,
+            bell: program.bell,
             pipes,
             start: Instant::now(),
             limit: program.timeout,
@@ -74,9 +82,13 @@ impl<'a> Running<'a> {
         })
     }
 
-    /// Passes on the output that comes within one tick. Gives the result once the child is gone.
-    pub fn step(&mut self, sink: &mut dyn FnMut(Event<'_>)) -> Option<Result<ExitStatus, Error>> {
-        let ended = match self.poll(sink) {
+    /// Waits up to `patience` for something to happen, and passes it on. Gives the result once the child is gone.
+    pub fn step(
+        &mut self,
+        patience: Duration,
+        sink: &mut dyn FnMut(Event<'_>),
+    ) -> Option<Result<ExitStatus, Error>> {
+        let ended = match self.poll(patience, sink) {
             Ok(status) => self.result(status?),
             Err(error) => Err(error.into()),
         };
@@ -95,22 +107,36 @@ impl<'a> Running<'a> {
         }
     }
 
-    fn poll(&mut self, sink: &mut dyn FnMut(Event<'_>)) -> io::Result<Option<ExitStatus>> {
-        if let Some(status) = self.child.try_wait()?
+    fn poll(
+        &mut self,
+        patience: Duration,
+        sink: &mut dyn FnMut(Event<'_>),
+    ) -> io::Result<Option<ExitStatus>> {
+        let patience = patience.min(self.next_look());
+        // While we stop a group, its leader's exit is not the end.
+        let exit = if self.stopping.is_none() { self.exit.as_ref().map(OwnedFd::as_fd) } else { None };
+        let is_told_of_exit = exit.is_some();
+        let ready = self.pipes.exchange(patience, [exit, self.bell.map(Bell::as_fd)], sink)?;
+
+        if (ready.has_exited || !is_told_of_exit)
+            && let Some(status) = self.child.try_wait()?
             && !self.must_wait_for_group()
         {
             for _ in 0..MAX_CHUNKS_AFTER_EXIT {
-                if !self.pipes.exchange(Duration::ZERO, sink)? {
+                if !self.pipes.has_open_output()
+                    || !self.pipes.exchange(Duration::ZERO, [None; 2], sink)?.has_output
+                {
                     break;
                 }
             }
             return Ok(Some(status));
         }
 
-        let tick = if self.lifeline.is_some() { KEPT_TICK } else { TICK };
-        let patience = if self.pipes.has_open_output() { tick } else { self.backoff.next_pause() };
-        if !self.pipes.exchange(patience, sink)? {
-            sink(Event::Tick);
+        if ready.has_rung {
+            self.bell.iter().for_each(|bell| bell.clear());
+            sink(Event::Rung);
+        } else if !ready.has_output {
+            sink(Event::Silence);
             if self.is_stopped_by_the_terminal() {
                 self.stop(Error::Prompted);
             }
@@ -121,6 +147,20 @@ impl<'a> Running<'a> {
             self.stop(timed_out(self.limit));
         }
         Ok(None)
+    }
+
+    /// How long to wait at most, if no file becomes ready.
+    fn next_look(&mut self) -> Duration {
+        if self.stopping.is_some() {
+            return self.backoff.next_pause();
+        }
+        let tick = match (self.exit.is_some(), self.lifeline.is_some()) {
+            (true, true) => Duration::MAX,
+            (false, _) if !self.pipes.has_open_output() => self.backoff.next_pause(),
+            (false, false) => QUICK_TICK,
+            (true, false) | (false, true) => SLOW_TICK,
+        };
+        tick.min(self.limit.saturating_sub(self.start.elapsed()))
     }
 
     fn result(&mut self, status: ExitStatus) -> Result<ExitStatus, Error> {

@@ -25,6 +25,7 @@ use std::sync::Arc;
 
 use camino::{Utf8Path, Utf8PathBuf};
 
+use crate::io::lease::Lease;
 use crate::model::campaign::WORKTREES;
 use crate::model::id::BeadId;
 use crate::model::manifest::{self, Manifest};
@@ -41,6 +42,7 @@ pub struct Repo {
     checkout: Utf8PathBuf,
     /// Git's common directory, which all worktrees share.
     pub common: Utf8PathBuf,
+    pub lease: Lease,
     memo: Arc<Memo>,
     checked_bases: merged::CheckedBases,
 }
@@ -66,6 +68,7 @@ impl Repo {
             cwd,
             checkout,
             common,
+            lease: Lease::default(),
             memo: Arc::default(),
             checked_bases: Arc::default(),
         };

@@ -80,6 +80,15 @@ impl Bead {
         self.status == BeadStatus::Closed
     }
 
+    pub fn is_initialized(&self) -> bool {
+        self.metadata.keys().any(keys::is_pipeline)
+    }
+
+    /// Some releases of `bd` close an epic along with its last child. Only `show` lists closed children.
+    pub fn is_closed_with_its_children(&self) -> bool {
+        self.is_closed() && !self.children.is_empty() && self.children.iter().all(|child| child.closed)
+    }
+
     pub fn open_blockers(&self) -> impl Iterator<Item = &BeadId> {
         self.blockers.iter().filter(|blocker| !blocker.closed).map(|blocker| &blocker.id)
     }

@@ -104,7 +104,7 @@ impl Campaign {
     }
 
     pub fn is_initialized(&self) -> bool {
-        self.bead.metadata.keys().any(keys::is_pipeline)
+        self.bead.is_initialized()
     }
 
     pub fn is_parked(&self) -> bool {

@@ -39,6 +39,12 @@ impl Problem {
         Self { place: Some(Box::new(place)), ..self }
     }
 
+    /// For a place where the problems of several campaigns are shown together.
+    #[must_use]
+    pub fn about(self, campaign: impl std::fmt::Display) -> Self {
+        Self { message: format!("{campaign}: {}", self.message), ..self }
+    }
+
     #[must_use]
     pub fn fixed_by(self, fix: Next) -> Self {
         Self { fix, ..self }

@@ -32,7 +32,10 @@ pub fn append(
         let message = format!("{} changed while `run` was deciding what to do", now.id());
         return Err(Problem::new(Code::ChangedMeanwhile, message, Next::REPEAT).into());
     }
-    repair::check_sound(now).into_warnings()?;
+    // A campaign that was cancelled still gets the end of its attempt.
+    let damage =
+        if now.is_withdrawn() { repair::check_writable(now).into() } else { repair::check_sound(now) };
+    damage.into_warnings()?;
     Ok(Plan::on(now, Vec::new()).update(seen.append(entry.record(now, stamp)), Step::ReadBead))
 }
 

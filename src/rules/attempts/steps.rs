@@ -1,12 +1,13 @@
 //! What `run` does next with a campaign, and what it makes of a refusal.
 
 use crate::model::attempt::{Attempt, Ending};
+use crate::model::campaign::Campaign;
 use crate::model::policy::Policy;
 use crate::model::problem::{Action, Code, Diagnostics, Exit, Next, Problem, Who};
 use crate::model::request::{Repair, Request};
 use crate::rules::assessment::Assessment;
 use crate::rules::facts::CampaignFacts;
-use crate::rules::moves::NextMove;
+use crate::rules::moves::{self, NextMove};
 use crate::rules::position::Position;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -33,6 +34,7 @@ impl RunAction {
         match (&assessment.next, facts.position()) {
             (NextMove::Init, _) => Self::Init,
             (NextMove::Fix(problem), _) if problem.code == Code::InitUnfinished => Self::Init,
+            (NextMove::Fix(problem), _) if is_about_status(problem) => Self::reopen(&facts.campaign, problem),
             (NextMove::Fix(problem), _) => mechanical_fix(problem).map_or(Self::Rest, Self::Fix),
             (NextMove::Work { .. }, Some(position)) => Self::work(facts, &position, &assessment.blockers),
             (NextMove::Deliver, Some(position)) if needs_request(&position, policy) => Self::Attempt,
@@ -48,6 +50,15 @@ impl RunAction {
                 Self::Attempt
             }
             _ => Self::Rest,
+        }
+    }
+
+    /// Undoes only what `bd` did by itself. Any other change of status may be a person's way to stop the work.
+    fn reopen(campaign: &Campaign, problem: &Problem) -> Self {
+        if campaign.bead.is_closed_with_its_children() {
+            Self::Fix(moves::repair(campaign.id(), Repair::Reopen))
+        } else {
+            Self::Blocked(problem.clone().fixed_by(problem.fix.clone().by(Who::Person)))
         }
     }
 
@@ -98,6 +109,7 @@ impl Refusal {
         let problems = &diagnostics.problems;
         let is_outdated = |problem: &Problem| {
             matches!(problem.code, Code::ChangedMeanwhile | Code::StageMismatch | Code::CampaignPaused)
+                || is_about_status(problem)
         };
         let is_work = |problem: &&Problem| position.is_some_and(|position| is_agents_work(problem, position));
         let work: Vec<Problem> = problems.iter().filter(is_work).cloned().collect();
@@ -141,12 +153,16 @@ pub fn is_agents_work(problem: &Problem, position: &Position<'_>) -> bool {
     is_in_reach && problem.fix.who != Who::Person
 }
 
+fn is_about_status(problem: &Problem) -> bool {
+    matches!(problem.code, Code::CampaignClosed | Code::CampaignNotOpen)
+}
+
 /// The fixes that lose nothing, and that any agent would run as printed.
 fn mechanical_fix(problem: &Problem) -> Option<Request> {
     let Next { action: Action::Run(request), who: Who::Agent } = &problem.fix else { return None };
     let is_mechanical = match &**request {
         Request::Advance(advance) => advance.retest,
-        Request::Repair(_, repair) => matches!(repair, Repair::Reopen | Repair::Restore),
+        Request::Repair(_, repair) => *repair == Repair::Restore,
         _ => false,
     };
     is_mechanical.then(|| (**request).clone())

@@ -11,7 +11,6 @@ use crate::model::problem::{Code, PROGRAM, Problem};
 use crate::model::request::{Message, Request};
 use crate::rules::attempts::Refusal;
 use crate::rules::facts::CampaignFacts;
-use crate::rules::phase::Phase;
 use crate::rules::position::Position;
 use crate::runner::note::{Fault, Note};
 use crate::runner::progress::Progress;
@@ -45,7 +44,7 @@ impl Driver<'_> {
                     worktree.commit_all(&commit_message(facts, attempt, worktree.is_merging()))
                 {
                     // The gates will refuse the uncommitted work, so tell the next attempt why.
-                    self.run.frontend.warn(&problem);
+                    self.report(Progress::Warning(&problem));
                     note.commit_fault = Some(Fault::from(&problem));
                 }
             }
@@ -68,10 +67,10 @@ impl Driver<'_> {
         mut note: Note,
     ) -> Stepped {
         let Assessed { facts, assessment } = assessed;
-        let is_wanted = attempt.number > position.visit() && assessment.phase != Phase::Paused;
+        let is_wanted = facts.campaign.bead.status.is_active();
         let was_stopped =
             matches!(note.end.ending, Ending::Interrupted | Ending::Overtaken | Ending::Unavailable);
-        if was_stopped || attempt.number < position.visit() {
+        if was_stopped || attempt.number < position.visit() || facts.campaign.is_withdrawn() {
             return self.record(position, &note.entry());
         }
         let is_repeated = |question: &str| {
@@ -124,6 +123,10 @@ impl Driver<'_> {
         match self.execute(facts, &request, note.session.clone(), Some(&note)) {
             Ok(_) => Ok(()),
             Err(refusal) => match Refusal::of(&refusal, None) {
+                // The bead must be opened first, and the next attempt then asks again.
+                Refusal::Outdated if !facts.campaign.bead.status.is_active() => {
+                    self.record(position, &note.entry())
+                }
                 Refusal::Outdated => Ok(()),
                 Refusal::Person(problem) if problem.code == Code::TextInvalid => {
                     (note.end.ending, note.error) =

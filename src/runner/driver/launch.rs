@@ -8,7 +8,6 @@ use jiff::Timestamp;
 use super::watch::Watch;
 use super::{Driver, Halt, Stepped};
 use crate::engine::{Assessed, external_gates};
-use crate::io::changes::Changes;
 use crate::io::repo::files;
 use crate::model::attempt::{Attempt, Ending};
 use crate::model::problem::{Code, Next, Problem, Who};
@@ -60,7 +59,7 @@ impl Driver<'_> {
     ) -> Stepped {
         self.check_not_held(agent.name())?;
         if facts.readable_branch().is_some_and(|branch| branch.needs_worktree) {
-            return Ok(self.engine().rebuild_worktree(self.id)?);
+            return Ok(self.workspace.rebuild_worktree(self.id)?);
         }
         let has_begun = limited.is_some();
         let note = limited.unwrap_or_else(|| {
@@ -71,10 +70,8 @@ impl Driver<'_> {
             note
         });
 
-        // Listen before reading the campaign for the prompt, so that no change is missed.
-        let mut changes = Changes::listen(&self.workspace.repo.state_folder());
         let request = Request::Context { campaign: self.id.clone(), session: None };
-        let context = match self.engine().execute(&Caller::default(), &request) {
+        let context = match self.workspace.execute(&Caller::default(), &request) {
             Err(refusal) => return self.unless_outdated(refusal),
             Ok(context) => context,
         };
@@ -82,13 +79,14 @@ impl Driver<'_> {
             self.record(position, &note.entry())?;
             return Err(Halt::Unavailable(problem));
         }
-        if changes.take().contains(self.id) || !self.cache.agrees_with(&facts.campaign.bead) {
+        if !self.is_current(facts)? {
             return Ok(());
         }
+        self.bell.clear();
         self.start_any_merge(position)?;
         self.clear_answer_files()?;
 
-        let mut watch = Watch::new(self, position, attempt, changes, note);
+        let mut watch = Watch::new(self, position, attempt, note);
         let supervised = watch.run(agent, &context, has_begun)?;
         self.act_on_the_end(facts, position, attempt, agent, watch.into_note(), &supervised)
     }
@@ -115,15 +113,17 @@ impl Driver<'_> {
             Ending::Unavailable => {
                 let problem = is_unavailable(agent, supervised, &transcript);
                 holds.give_up(agent.name(), problem.clone());
-                self.tidy(facts, attempt, note.clone())?;
-                self.record(position, &note.entry())?;
+                if self.is_current(facts)? {
+                    self.tidy(facts, attempt, note.clone())?;
+                    self.record(position, &note.entry())?;
+                }
                 Err(Halt::Unavailable(problem))
             }
-            // A person may have moved the campaign, so read it again before tidying.
             Ending::Overtaken => Ok(()),
             _ => {
                 holds.recover(agent.name(), now);
-                self.tidy(facts, attempt, note)
+                // If the campaign has changed, the next step tidies by what it then finds.
+                if self.is_current(facts)? { self.tidy(facts, attempt, note) } else { Ok(()) }
             }
         }
     }
@@ -138,7 +138,7 @@ impl Driver<'_> {
         if position.may_write_code() && !position.trail().attempts().iter().any(has_worked) {
             return Some(problem);
         }
-        self.run.frontend.warn(&problem);
+        self.report(Progress::Warning(&problem));
         None
     }
 

@@ -11,14 +11,15 @@ mod watch;
 use jiff::Timestamp;
 
 use super::Run;
-use super::cache::BeadCache;
+use super::cache::CachingTracker;
 use super::holds::Hold;
 use super::note::{LastRefusal, Note};
 use super::progress::Progress;
 use super::selector::AgentSelector;
 use super::survey::Row;
 use crate::engine::{Assessed, LastHalt, Workspace};
-use crate::io::changes::Changes;
+use crate::io::bell::Bell;
+use crate::io::lease::Lease;
 use crate::io::repo::{RunFolder, RunLock};
 use crate::model::attempt::{Ending, Start};
 use crate::model::campaign::{Campaign, Event, Text};
@@ -26,6 +27,7 @@ use crate::model::id::BeadId;
 use crate::model::problem::{Code, Diagnostics, Next, Problem};
 use crate::model::session::SessionId;
 use crate::rules::attempts::{Entry, Refusal, RunAction, check_room};
+use crate::rules::facts::CampaignFacts;
 use crate::rules::position::Position;
 use crate::text::{one_line, shorten};
 
@@ -77,7 +79,8 @@ struct Driver<'a> {
     run: &'a Run<'a>,
     id: &'a BeadId,
     workspace: Workspace,
-    cache: BeadCache,
+    /// Rings when another process has changed the campaign.
+    bell: &'a Bell,
     selector: AgentSelector,
     folder: RunFolder,
     lock: RunLock,
@@ -86,8 +89,8 @@ struct Driver<'a> {
 }
 
 /// Drives the campaign until it halts. Returns why, and the campaign as it was last read.
-pub fn drive(run: &Run<'_>, id: &BeadId) -> (Halt, Option<Row>) {
-    let mut driver = match Driver::new(run, id) {
+pub fn drive(run: &Run<'_>, id: &BeadId, bell: &Bell) -> (Halt, Option<Row>) {
+    let mut driver = match Driver::new(run, id, bell) {
         Ok(driver) => driver,
         Err(halt) => return (halt, None),
     };
@@ -109,15 +112,16 @@ pub fn drive(run: &Run<'_>, id: &BeadId) -> (Halt, Option<Row>) {
 
 impl<'a> Driver<'a> {
     /// Policy is read anew, since a person may have changed it during a long watch.
-    fn new(run: &'a Run<'a>, id: &'a BeadId) -> Result<Self, Halt> {
-        let workspace = (run.open_workspace)();
+    fn new(run: &'a Run<'a>, id: &'a BeadId, bell: &'a Bell) -> Result<Self, Halt> {
+        let mut workspace = (run.open_workspace)();
         let folder = workspace.repo.run_folder(id);
         let lock = folder.lock()?.ok_or(Halt::Taken)?;
         let was_cut_short = folder.begin_turn()?;
         let selector = AgentSelector::new(workspace.policy()?, run.options)?;
-        let cache = BeadCache::new(id.clone(), Changes::listen(&workspace.repo.state_folder()));
-        let workspace = Workspace { tracker: cache.before(workspace.tracker), ..workspace };
-        Ok(Self { run, id, workspace, cache, selector, folder, lock, was_cut_short })
+        workspace.repo.lease = Lease::keeping();
+        workspace.tracker =
+            Box::new(CachingTracker::new(workspace.tracker, id.clone(), workspace.repo.lease.clone()));
+        Ok(Self { run, id, workspace, bell, selector, folder, lock, was_cut_short })
     }
 
     fn step_until_halt(&mut self) -> (Halt, Option<Assessed>) {
@@ -151,18 +155,17 @@ impl<'a> Driver<'a> {
             Halt::AsAssessed | Halt::Held { .. } | Halt::Taken | Halt::Failed(_) => None,
         };
         if let Err(problem) = LastHalt::keep(kept.as_ref(), &self.folder) {
-            self.run.frontend.warn(&problem);
+            self.report(Progress::Warning(&problem));
         }
     }
 
     fn read(&self) -> Result<Assessed, Problem> {
-        self.engine().assess_between_writes(self.id)
+        self.workspace.assess_between_writes(self.id)
     }
 
-    /// The workspace, whose next read of the bead may come from the cache.
-    fn engine(&self) -> &Workspace {
-        self.cache.allow_one_answer();
-        &self.workspace
+    /// Whether the bead is still as in `facts`. If so, the campaign's lock keeps it that way.
+    fn is_current(&self, facts: &CampaignFacts) -> Result<bool, Problem> {
+        Ok(self.workspace.campaign_between_writes(self.id)?.bead.agrees_with(&facts.campaign.bead))
     }
 
     fn report(&self, progress: Progress<'_>) {
@@ -172,13 +175,12 @@ impl<'a> Driver<'a> {
     fn step(&mut self, assessed: &Assessed) -> Stepped {
         let Assessed { facts, assessment } = assessed;
         let trail = &facts.campaign.trail;
-        // A cancelled campaign keeps its stage, but takes no more records.
-        let position = if facts.campaign.is_withdrawn() { None } else { facts.position() };
+        let position = facts.position();
         let stage = facts.campaign.stage().unwrap_or_default();
         self.report(Progress::At { stage: &stage, total: trail.total() });
 
         if facts.campaign.is_done() && std::mem::take(&mut self.was_cut_short) {
-            return Ok(self.engine().clear_up(self.id)?);
+            return Ok(self.workspace.clear_up(self.id)?);
         }
         let step =
             RunAction::choose(facts, assessment, self.workspace.policy()?, self.run.options.allow_publish);
@@ -252,7 +254,7 @@ impl<'a> Driver<'a> {
 
     /// Writes nothing if someone else has changed the campaign. The next step then decides again.
     fn record(&self, position: &Position<'_>, entry: &Entry) -> Stepped {
-        self.engine().record(position, entry).or_else(|refusal| self.unless_outdated(refusal))
+        self.workspace.record(position, entry).or_else(|refusal| self.unless_outdated(refusal))
     }
 
     fn unless_outdated(&self, refusal: Diagnostics) -> Stepped {

@@ -136,7 +136,7 @@ impl Driver<'_> {
         let caller = Caller { started_session, ..self.run.caller.clone() };
         let start = facts.walk.as_ref().ok().map(|walk| Box::new(self.next_start(walk.clone())) as _);
         self.workspace.extra_records = ExtraRecords { end: ended.map(Note::entry), start };
-        let outcome = self.engine().execute(&caller, request);
+        let outcome = self.workspace.execute(&caller, request);
         self.workspace.extra_records = ExtraRecords::default();
 
         if let Ok(report) = &outcome {

@@ -1,12 +1,9 @@
 //! The driver while an agent works: it briefs the agent, keeps the note, and listens for a person.
 
-use std::time::{Duration, Instant};
-
 use super::{CONTEXT_FILE, Driver, Halt};
 use crate::engine::{Details, Report};
-use crate::io::changes::Changes;
 use crate::model::attempt::{Attempt, Ending, Total, Usage};
-use crate::model::campaign::{BeadStatus, Campaign, Event};
+use crate::model::campaign::{Campaign, Event};
 use crate::model::session::SessionId;
 use crate::rules::attempts::{Limits, is_agents_work};
 use crate::rules::position::Position;
@@ -17,15 +14,10 @@ use crate::runner::progress::{Briefing, Progress};
 use crate::runner::supervise::{Supervised, Supervision, Supervisor};
 use crate::runner::transcript::Transcript;
 
-/// How often to ask the tracker whether `bd` itself was used to pause the campaign.
-const RECHECK: Duration = Duration::from_secs(60);
-
 pub struct Watch<'a> {
     driver: &'a Driver<'a>,
     position: &'a Position<'a>,
     attempt: &'a Attempt<'a>,
-    changes: Changes,
-    last_read: Instant,
     /// Written to disk after each change.
     note: Note,
 }
@@ -35,10 +27,9 @@ impl<'a> Watch<'a> {
         driver: &'a Driver<'a>,
         position: &'a Position<'a>,
         attempt: &'a Attempt<'a>,
-        changes: Changes,
         note: Note,
     ) -> Self {
-        Self { driver, position, attempt, changes, last_read: Instant::now(), note }
+        Self { driver, position, attempt, note }
     }
 
     pub fn into_note(self) -> Note {
@@ -69,7 +60,7 @@ impl<'a> Watch<'a> {
     }
 
     fn supervise(&mut self, agent: &Agent, context: &Report, resumes: bool) -> Result<Supervised, Halt> {
-        let Driver { folder, selector, lock, cache, .. } = self.driver;
+        let Driver { folder, selector, lock, bell, workspace, .. } = self.driver;
         let session = self.note.session.get_or_insert_with(SessionId::random).clone();
         let earlier = if resumes {
             Total::of(self.earlier_in_session()).usage() + self.note.end.usage
@@ -84,13 +75,13 @@ impl<'a> Watch<'a> {
             idle_timeout: selector.policy.idle_timeout(agent),
             transcript: Transcript::new(folder.append_to(&folder.transcript(self.attempt.number))?),
             run_lock: lock.agent.file(),
+            bell,
         };
         (self.note.end.ending, self.note.is_tidied) = (Ending::Interrupted, false);
         self.note.write(folder)?;
 
+        workspace.repo.lease.release();
         let supervised = supervision.run(self);
-        // The agent may have run `bd`.
-        cache.forget();
         self.note.add_launch(&supervised, earlier);
         self.note.write(folder)?;
         Ok(supervised)
@@ -148,7 +139,7 @@ impl<'a> Watch<'a> {
         let mut since = campaign.trail.after(self.attempt.number).map(|record| &record.event);
         since.any(|event| event.enters_a_stage() || *event == Event::Pause {})
             || campaign.is_withdrawn()
-            || campaign.bead.status == BeadStatus::Deferred
+            || !campaign.bead.status.is_active() && !campaign.bead.is_closed_with_its_children()
     }
 }
 
@@ -167,12 +158,9 @@ impl Supervisor for Watch<'_> {
 
     /// If the tracker cannot be read, the agent works on.
     fn is_overtaken(&mut self) -> bool {
-        if !self.changes.take().contains(self.driver.id) && self.last_read.elapsed() < RECHECK {
-            return false;
-        }
-        self.driver.cache.forget();
-        let read = self.driver.read();
-        self.last_read = Instant::now();
-        read.is_ok_and(|read| self.is_taken_elsewhere(&read.facts.campaign))
+        let Driver { workspace, id, .. } = self.driver;
+        let read = workspace.campaign_between_writes(id);
+        workspace.repo.lease.release();
+        read.is_ok_and(|campaign| self.is_taken_elsewhere(&campaign))
     }
 }

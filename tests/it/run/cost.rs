@@ -1,4 +1,4 @@
-//! What `run` asks of the tracker.
+//! What `run` asks of the tracker and of the machine.
 
 use std::time::{Duration, Instant};
 
@@ -46,4 +46,40 @@ fn an_embedded_store_serves_eight_campaigns_and_an_idle_watch_leaves_it_alone() 
     runner.says(&format!("{waiting} implement"));
     assert!(approved.elapsed() < Duration::from_secs(8), "{:?}", approved.elapsed());
     eprintln!("busy for {busy:?} of {idle:?}; the next agent began after {:?}", approved.elapsed());
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn nothing_wakes_while_an_agent_works_in_silence() {
+    use std::fs;
+
+    use pipeline_transition::io::waiting::wait_until;
+
+    let project = Project::new();
+    let id = project.hand_off("search", "");
+    project.script("create-prp", r#"echo $(cut -d' ' -f4 /proc/$PPID/stat) $PPID >"$NOTES/above"; hang"#);
+    let runner = project.spawn(&id);
+    project.hanging();
+
+    let above = project.read(project.note("above"));
+    let processes: Vec<String> =
+        above.split_whitespace().map(String::from).chain([runner.child.id().to_string()]).collect();
+    let wakes = || -> Vec<String> {
+        let threads =
+            processes.iter().flat_map(|id| fs::read_dir(format!("/proc/{id}/task")).unwrap().flatten());
+        let statuses: String =
+            threads.flat_map(|thread| fs::read_to_string(thread.path().join("status"))).collect();
+        statuses
+            .lines()
+            .filter(|line| line.starts_with("voluntary_ctxt_switches"))
+            .map(String::from)
+            .collect()
+    };
+    assert!(wakes().len() > processes.len());
+    let stays_asleep = || {
+        let before = wakes();
+        std::thread::sleep(Duration::from_millis(1200));
+        wakes() == before
+    };
+    assert!(wait_until(Duration::from_secs(20), stays_asleep));
 }

@@ -130,5 +130,36 @@ fn a_person_who_steps_in_ends_the_attempt_and_its_work_is_kept() {
     project.person().ok(&format!("cancel {id} -m 'Not needed.'"));
     assert_gone(&agent);
     runner.says("cancelled");
+    assert_eq!(project.endings(&id), ["overtaken"; 3]);
+    project.person().ok("check");
     assert_eq!(project.git(&["show", &format!("campaign/{id}:{id}.txt")]).lines().count(), 3);
+}
+
+/// A hook stands for whoever writes just after one of `run`'s read-backs.
+#[test]
+fn a_change_that_nobody_announced_is_neither_overwritten_nor_undone() {
+    let project = Project::new();
+    project.commit_manifest(
+        "entry_stage: create-prp
+stages:
+  - {name: create-prp, artifact: prp.md, gates: [approval]}
+  - {name: implement, worktree: true, gates: [evidence: test]}
+  - {name: deliver, gates: [delivered], after: [meddle]}",
+    );
+    project.policy("hook.meddle", "true");
+    let id = project.planned("search", "");
+    let in_the_checkout = |script: &str| format!("cd '{}' && {script}", project.root());
+
+    // As in a sandbox that lets a writer take the locks, and write nothing under `.git`.
+    let ask = format!("rm .git/pipeline-transition/changes && pipeline-transition ask {id} -m Sure?; false");
+    project.policy("hook.meddle", &in_the_checkout(&ask));
+    let reply = project.runs(&id, "needs-person", "question-open");
+    assert!(reply["warnings"][0]["message"].as_str().unwrap().starts_with(&format!("{id}: ")), "{reply}");
+
+    project.policy("hook.meddle", &in_the_checkout(&format!("bd update {id} --status=closed")));
+    project.person().ok(&format!("reject {id} -m No."));
+    let reply = project.runs(&id, "needs-person", "campaign-closed");
+    assert!(!project.exists(format!("{id}.txt")));
+    project.person().follow(reply["campaigns"][0]["next"].as_str().unwrap());
+    project.runs(&id, "done", "");
 }

@@ -41,9 +41,9 @@ fn a_watcher_gets_all_output_while_input_is_still_being_written() {
             match event {
                 Event::Stdout(chunk) => stdout.extend_from_slice(chunk),
                 Event::Stderr(chunk) => stderr.extend_from_slice(chunk),
-                Event::Tick => {}
+                Event::Silence | Event::Rung => {}
             }
-            ControlFlow::Continue(())
+            ControlFlow::Continue(Duration::MAX)
         });
         assert!(matches!(ending, Ok(Ending::Exited(status)) if status.code() == Some(7)), "{ending:?}");
         assert!(stdout == input.as_bytes() && stderr == b"done\n");
@@ -69,7 +69,11 @@ fn a_stop_sends_term_first_and_the_lock_is_held_until_all_are_gone() {
         if let Event::Stdout(chunk) = event {
             said.extend_from_slice(chunk);
         }
-        if folder.join("pid").exists() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+        if folder.join("pid").exists() {
+            ControlFlow::Break(())
+        } else {
+            ControlFlow::Continue(Duration::from_millis(20))
+        }
     });
     assert_eq!((ending.unwrap(), &said[..]), (Ending::Stopped, &b"bye\n"[..]));
     assert!(is_gone(process_in(&folder.join("pid"))));
