@@ -203,11 +203,17 @@ pub(super) fn arrived(
         }
     }
 
-    let is_published = campaign.trail.last_delivery().is_some_and(|last| last.delivery.mode != Mode::None);
-    let unmerged = if is_published { None } else { observe::unmerged(repo, policy, campaign) };
-    let merge = unmerged.map(|it| deliver::merge_by_hand(&it).to_string());
-    report.summary = format!("Campaign {id} is done, and its bead is closed.");
-    report.summary.extend(merge.iter().map(|merge| format!(" Its work is not merged. To merge it: {merge}")));
+    let mode = campaign.trail.last_delivery().map_or(Mode::None, |last| last.delivery.mode);
+    let unmerged = if mode.merges() { None } else { observe::unmerged(repo, policy, campaign) };
+    let next =
+        unmerged.as_ref().map_or_else(|| moves::onward(campaign), |it| deliver::way_to_merge(campaign, it));
+    let merge = if mode.publishes() {
+        None
+    } else {
+        unmerged.as_ref().map(|it| deliver::merge_by_hand(it).to_string())
+    };
+    let left = if unmerged.is_some() { " Its work is not merged." } else { "" };
+    report.summary = format!("Campaign {id} is done, and its bead is closed.{left}");
     if !repo.cwd.exists() {
         report.summary +=
             &format!(" Your folder was in its worktree, which is removed: go to {}.", repo.root);
@@ -216,7 +222,7 @@ pub(super) fn arrived(
     let (visit, workdir) = position.map(|position| (position.visit(), position.workdir(&repo.root))).unzip();
     Report {
         details: Some(Details::Moved { from: from.to_owned(), visit, workdir, merge }),
-        next: Some(moves::onward(campaign)),
+        next: Some(next),
         ..report
     }
 }

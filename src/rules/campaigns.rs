@@ -1,5 +1,6 @@
 //! What must hold of a campaign's bead and its relatives.
 
+use super::facts::CampaignFacts;
 use super::phase::Phase;
 use super::{audit, moves};
 use crate::model::attempt::StopCause;
@@ -233,10 +234,10 @@ pub fn check_not_paused(campaign: &Campaign) -> Option<Problem> {
         .then(|| Problem::new(Code::CampaignPaused, message, moves::resume(campaign.id())))
 }
 
-pub fn check_no_question(campaign: &Campaign) -> Option<Problem> {
-    let question = shorten(&one_line(campaign.trail.open_questions().last()?.as_str()), 400);
-    let message = format!("{} waits for an answer: {question}", campaign.id());
-    Some(Problem::new(Code::QuestionOpen, message, moves::answer(campaign.id())))
+pub fn check_no_question(facts: &CampaignFacts) -> Option<Problem> {
+    let question = shorten(&one_line(facts.open_question.as_ref()?.as_str()), 400);
+    let message = format!("{} waits for an answer: {question}", facts.id());
+    Some(Problem::new(Code::QuestionOpen, message, moves::answer(facts.id())))
 }
 
 pub fn check_unfinished(campaign: &Campaign) -> Option<Problem> {

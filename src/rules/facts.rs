@@ -6,7 +6,7 @@ use camino::Utf8PathBuf;
 
 use super::linked_brief::LinkedBrief;
 use super::position::{Approval, Position};
-use crate::model::campaign::Campaign;
+use crate::model::campaign::{Campaign, Text};
 use crate::model::digest::Digest;
 use crate::model::id::{BeadId, Commit};
 use crate::model::problem::{Diagnostics, Problem};
@@ -21,6 +21,8 @@ pub struct CampaignFacts {
     pub walk: Result<Walk, Diagnostics>,
     /// Problems that show only in the manifest or in other campaigns.
     pub outside_problems: Vec<Problem>,
+    /// The last question that has no answer, in full if this clone has it.
+    pub open_question: Option<Text>,
     /// Accepted artifacts that are gone, and of which there is a copy.
     pub restorable: Vec<Utf8PathBuf>,
     /// The artifacts of the present stage and the earlier ones.
@@ -70,6 +72,8 @@ impl Artifact {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Branch {
     pub workdir: Utf8PathBuf,
+    /// The branch that it started from, by its present name.
+    pub base: Option<String>,
     pub commit: Commit,
     pub edited: Vec<String>,
     pub untracked: Vec<String>,
@@ -118,6 +122,7 @@ impl CampaignFacts {
             linked_brief,
             walk,
             outside_problems: Vec::new(),
+            open_question: None,
             restorable: Vec::new(),
             artifacts: Vec::new(),
             branch: None,

@@ -101,7 +101,9 @@ impl Tracker for Memory {
     }
 
     fn linked_campaigns(&self) -> Beads {
-        let linked = self.listed(|bead| bead.metadata.text(keys::POINTER).is_some());
+        let linked = self.listed(|bead| {
+            bead.metadata.text(keys::POINTER).is_some() || bead.is_campaign() && !bead.is_closed()
+        });
         let mut linked: Vec<Bead> = linked.into_iter().map(|bead| self.with_relatives(bead)).collect();
         linked.iter_mut().for_each(|bead| bead.children.retain(|child| !child.closed));
         Ok(linked)

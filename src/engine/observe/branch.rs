@@ -62,6 +62,7 @@ pub fn read(
         position.required_merge().map(|(old, base)| history.merge_of(old, base)).transpose()?;
     Ok(Branch {
         workdir,
+        base: base_branch(repo, position.campaign, policy).map(str::to_owned),
         commit,
         edited,
         untracked,

@@ -71,6 +71,7 @@ pub fn at_rest(
     walk: Result<Walk, Diagnostics>,
 ) -> CampaignFacts {
     let mut facts = CampaignFacts::new(repo.root.clone(), campaign, linked_brief, walk);
+    facts.open_question = facts.campaign.trail.open_questions().last().map(|text| repo.resolve_text(text));
     let accepted = facts.position().map(|position| accepted_artifacts(&position)).unwrap_or_default();
     let lost = accepted.into_iter().map(|(path, digest)| (repo.root.join(path), digest));
     facts.restorable =

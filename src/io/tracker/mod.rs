@@ -37,8 +37,9 @@ pub trait Tracker: Send + Sync {
     /// Every bead with any of our state, with its relatives. This reads the whole tracker.
     fn every_campaign(&self) -> Beads;
 
-    /// Every bead with a pointer, with its parent, its blockers and its open children. It takes two
-    /// queries however many campaigns there are, and a third if a parent or blocker is in neither.
+    /// Every bead with a pointer, and every open one with any of our state, with its parent, its blockers
+    /// and its open children. It takes two queries however many campaigns there are, and a third if a
+    /// parent or blocker is in neither.
     fn linked_campaigns(&self) -> Beads;
 
     /// Every bead that is not closed. Children are not read.

@@ -7,7 +7,7 @@ use serde::de::{DeserializeSeed, Deserializer, Error as _, IgnoredAny, MapAccess
 use serde_json::value::RawValue;
 use serde_json::{Error, Result};
 
-use super::relatives::{CampaignCollector, Relatives};
+use super::relatives::CampaignCollector;
 use super::row::Row;
 use crate::model::campaign::Bead;
 use crate::model::id::BeadId;
@@ -26,11 +26,11 @@ pub(super) fn rows(stdout: &[u8]) -> Result<Vec<Row>> {
     Ok(rows)
 }
 
-/// What a listing says of campaigns' relatives.
-pub(super) fn relatives(stdout: impl Read) -> Result<Relatives> {
-    let mut relatives = Relatives::default();
-    each_row(stdout, |row| relatives.add(&row))?;
-    Ok(relatives)
+/// The campaigns in a listing, and what it says of their relatives.
+pub(super) fn collect(stdout: impl Read) -> Result<CampaignCollector> {
+    let mut collector = CampaignCollector::default();
+    each_row(stdout, |row| collector.add(row))?;
+    Ok(collector)
 }
 
 /// The `error` that a failed command printed, if it did.
@@ -45,9 +45,7 @@ pub(super) fn error(stdout: &[u8]) -> Option<String> {
 
 /// The campaigns in a listing of the whole tracker.
 pub fn campaigns(stdout: impl Read) -> Result<Vec<Bead>> {
-    let mut collector = CampaignCollector::default();
-    each_row(stdout, |row| collector.add(row))?;
-    Ok(collector.campaigns())
+    collect(stdout).map(CampaignCollector::campaigns)
 }
 
 /// The id that `create` printed.

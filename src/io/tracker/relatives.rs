@@ -54,11 +54,11 @@ impl Relatives {
     }
 }
 
-/// Picks the campaigns out of a whole tracker.
+/// Picks the campaigns out of a listing.
 #[derive(Default)]
 pub struct CampaignCollector {
-    campaigns: Vec<Bead>,
-    relatives: Relatives,
+    pub campaigns: Vec<Bead>,
+    pub relatives: Relatives,
 }
 
 impl CampaignCollector {

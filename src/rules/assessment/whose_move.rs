@@ -3,7 +3,6 @@
 use crate::model::policy::Policy;
 use crate::model::problem::{Code, Problem, Who};
 use crate::model::walk::Gate;
-use crate::rules::campaigns;
 use crate::rules::facts::CampaignFacts;
 use crate::rules::moves::NextMove;
 use crate::rules::phase::Phase;
@@ -25,7 +24,7 @@ impl NextMove {
     fn at(facts: &CampaignFacts, position: &Position<'_>, blockers: &[Problem], policy: &Policy) -> Self {
         let stage = position.stage;
         let is_only = |code| !blockers.is_empty() && blockers.iter().all(|blocker| blocker.code == code);
-        if campaigns::check_no_question(position.campaign).is_some() {
+        if facts.open_question.is_some() {
             return Self::Answer;
         }
         if position.trail().stop().is_some() {
@@ -43,7 +42,7 @@ impl NextMove {
                     Self::Approve { stage: stage.name.clone(), digest: digest.clone() }
                 }),
                 Code::DeliveryRequired => {
-                    Grant::pending(position, policy).map(|grant| Self::Publish { grant: grant.digest() })
+                    Grant::pending(facts, policy).map(|grant| Self::Publish { grant: grant.digest() })
                 }
                 _ => None,
             };

@@ -52,7 +52,7 @@ impl Decision {
                 Some(Self::Approve { artifact: facts.artifact(stage)?.path.clone() })
             }
             NextMove::Publish { .. } => {
-                let Grant { commit, target, description } = Grant::pending(&facts.position()?, policy)?;
+                let Grant { commit, target, description } = Grant::pending(facts, policy)?;
                 let (title, summary) = description.map(|it| (it.title.clone(), it.summary.clone())).unzip();
                 Some(Self::Publish { commit: commit.clone(), target, title, summary })
             }

@@ -97,7 +97,7 @@ pub fn decide<'a>(
     let chosen = position.and_then(|position| {
         let not_fresh = input.not_fresh.clone().filter(|_| position.stage.fresh_session);
         diagnostics.refuse(session.and_then(|session| position.check_session(&session)).or(not_fresh));
-        diagnostics.refuse(campaigns::check_no_question(position.campaign));
+        diagnostics.refuse(campaigns::check_no_question(facts));
         let verdict = read_verdict(input, facts, &position, &mut diagnostics);
         let (direction, to) = if input.retest {
             (Direction::Retest, Some(diagnostics.check(retest_stage(&position, facts, merge.is_some()))?))

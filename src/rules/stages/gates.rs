@@ -41,7 +41,7 @@ pub fn blockers(facts: &CampaignFacts, position: &Position<'_>, policy: &Policy)
             // The verdict comes with the request, so `advance` checks it.
             Gate::Verdict => None,
             Gate::Delivered if stale.is_some() => None,
-            Gate::Delivered => readable.and_then(|branch| check_delivered(position, branch, policy)),
+            Gate::Delivered => readable.and_then(|branch| check_delivered(facts, position, branch, policy)),
         });
     }
     if position.following().is_none() && !stage.has(&Gate::ChildrenClosed) {
@@ -59,7 +59,7 @@ pub fn blockers(facts: &CampaignFacts, position: &Position<'_>, policy: &Policy)
 /// Every blocker, including a missing verdict. For `status` and `context`.
 pub fn outlook(facts: &CampaignFacts, position: &Position<'_>, policy: &Policy) -> Vec<Problem> {
     let is_gone = facts.readable_branch().is_some_and(|branch| branch.needs_worktree);
-    let question = campaigns::check_no_question(position.campaign);
+    let question = campaigns::check_no_question(facts);
     question
         .into_iter()
         .chain(is_gone.then(|| worktree::is_missing(position.id())))
@@ -197,14 +197,21 @@ fn check_not_stale(position: &Position<'_>, branch: &Branch) -> Option<Problem> 
     stale
 }
 
-fn check_delivered(position: &Position<'_>, branch: &Branch, policy: &Policy) -> Option<Problem> {
+fn check_delivered(
+    facts: &CampaignFacts,
+    position: &Position<'_>,
+    branch: &Branch,
+    policy: &Policy,
+) -> Option<Problem> {
+    if position.delivery_of(&branch.commit).is_some_and(|last| !last.delivery.pending) {
+        return None;
+    }
     let id = position.id();
-    let (found, fix) = match position.delivery_of(&branch.commit) {
+    let (found, fix) = match Grant::pending(facts, policy) {
         None => {
             ("`deliver` has not run for it".to_owned(), Request::Deliver(Deliver::new(id)).by(Who::Agent))
         }
-        Some(_) => {
-            let grant = Grant::pending(position, policy)?;
+        Some(grant) => {
             let title = grant.description.map(|it| format!(", titled \"{}\"", it.title)).unwrap_or_default();
             let found =
                 format!("it is pending until a person allows publishing it to {}{title}", grant.target);

@@ -4,7 +4,7 @@ use crate::model::campaign::Description;
 use crate::model::digest::Digest;
 use crate::model::id::{BeadId, Commit};
 use crate::model::policy::{Mode, Policy};
-use crate::rules::position::Position;
+use crate::rules::facts::CampaignFacts;
 use crate::text::{json, redact_urls};
 
 pub struct Grant<'a> {
@@ -33,11 +33,13 @@ impl<'a> Grant<'a> {
         Self { commit, target, description }
     }
 
-    /// What the pending delivery of this visit asks for.
-    pub fn pending(position: &Position<'a>, policy: &Policy) -> Option<Self> {
-        let delivered = position.delivery().filter(|it| it.delivery.pending)?;
-        let target = (delivered.delivery.mode, policy.remote(), position.base()?.branch.as_str());
-        Some(Self::new(position.id(), delivered.tip, target, delivered.delivery.request.as_ref()))
+    /// What the pending delivery asks for, unless the commit or the mode has changed since.
+    pub fn pending(facts: &'a CampaignFacts, policy: &Policy) -> Option<Self> {
+        let (branch, mode) = (facts.readable_branch()?, policy.mode().ok()?);
+        let delivery = facts.position()?.delivery_of(&branch.commit)?.delivery;
+        let target = (mode, policy.remote(), branch.base.as_deref()?);
+        (delivery.pending && delivery.mode == mode)
+            .then(|| Self::new(facts.id(), &branch.commit, target, delivery.request.as_ref()))
     }
 
     pub fn digest(&self) -> Digest {

@@ -128,9 +128,8 @@ impl<'a> Contract<'a> {
 
         let pointing = [campaign.id.clone(), twin.id.clone()];
         let with_children = sorted(self.tracker.linked_campaigns());
-        assert_eq!(with_children[0], Bead { children: campaign.children[..1].to_vec(), ..campaign.clone() });
-        assert_eq!(with_children[1], twin);
-        assert_eq!(ids(Ok(with_children)), pointing);
+        let with_open_children = Bead { children: campaign.children[..1].to_vec(), ..campaign.clone() };
+        assert_eq!(with_children, sorted(Ok(vec![with_open_children, stray, twin])));
 
         let brief = BriefPath::new(POINTER).unwrap();
         let (linked, shown) = self.tracker.linked_and_shown(&brief, &[&campaign.id]).unwrap();

@@ -45,8 +45,9 @@ fn unmerged_work_goes_back_onto_the_same_branch_and_request() {
     let ready = Ready::new(&app, "github-pr");
     let (forge, campaign) = (Forge::new(&ready, "gh"), &ready.campaign);
     let finish = format!("{} --finish --title T --summary S", ready.publish());
-    app.person().ok(&finish);
-    assert!(app.person().ok(&campaign.line("status")).text("next").contains(URL));
+    let next = app.person().ok(&finish).text("next");
+    assert!(next.contains(URL), "{next}");
+    assert_eq!(app.person().ok(&campaign.line("status"))["next"], next);
     assert!(!campaign.workdir().exists());
 
     assert_eq!(app.person().ok(&format!("reject {} -m 'Add a test.'", campaign.id))["stage"], "implement");
@@ -81,4 +82,20 @@ fn research_ends_in_a_document_that_a_person_approves() {
     app.person().ok(&leave);
     assert_eq!(app.person().ok(&campaign.line("status"))["state"], "done");
     assert_eq!(app.git(&["branch", "--list", "campaign/*"]), "");
+}
+
+#[test]
+fn the_grant_that_status_prints_follows_the_mode_and_a_renamed_base() {
+    let app = App::new();
+    let ready = Ready::new(&app, "branch");
+    let status = || app.person().ok(&ready.campaign.line("status"));
+    app.consumer().ok(&ready.deliver());
+    app.policy("delivery", "push");
+    assert_eq!(status()["who"], "agent");
+
+    app.consumer().ok(&ready.deliver());
+    app.sh("git branch -m main trunk; git push -q origin trunk");
+    app.policy("base", "trunk");
+    app.person().follow(&status().text("next"));
+    assert_eq!(ready.published(), "trunk");
 }

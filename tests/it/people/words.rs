@@ -113,6 +113,9 @@ fn cancel_closes_the_children_and_says_what_is_left() {
     assert!(app.read(BRIEF).contains("status: draft"));
     app.person().already_done(&cancel);
     app.person().ok("check");
+
+    app.update(&campaign.id, &["--status=open"]);
+    assert_eq!(app.person().ok("status --mine")["board"][0]["decision"]["code"], "state-forged");
 }
 
 #[test]
@@ -131,8 +134,10 @@ fn an_open_blocker_does_not_stop_a_cancellation() {
 fn a_question_that_has_its_answer_stops_no_session() {
     let app = App::new();
     let id = app.initialized();
-    let ask = format!("ask {id} -m Which");
+    let ask = format!("ask {id} -m 'Which one? {}'", "It is long. ".repeat(50));
     app.consumer().ok(&ask);
+    let status = app.person().ok(&format!("status {id}"));
+    assert!(status["blockers"][0]["message"].as_str().unwrap().contains("Which one?"), "{status}");
     assert_eq!(app.consumer().already_done(&ask)["who"], "person");
     app.person().ok(&format!("answer {id} -m This"));
     assert_eq!(app.consumer().already_done(&ask)["who"], "agent");

@@ -12,6 +12,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 use tempfile::NamedTempFile;
 
 use super::errors::{self, failure, garbled};
+use super::relatives::CampaignCollector;
 use super::row::Row;
 use super::{Beads, Tracker, output};
 use crate::io::lock::Lock;
@@ -141,10 +142,9 @@ impl Tracker for Bd {
 
     fn linked_campaigns(&self) -> Beads {
         let mut campaigns = self.list_all(&format!("--has-metadata-key={}", keys::POINTER))?;
-        if campaigns.is_empty() {
-            return Ok(campaigns);
-        }
-        let mut relatives = self.list(&EVERY_TYPE, |stdout| output::relatives(stdout))?;
+        let CampaignCollector { campaigns: open, mut relatives } =
+            self.list(&EVERY_TYPE, |stdout| output::collect(stdout))?;
+        campaigns.extend(open.into_iter().filter(|bead| bead.pointer().is_none()));
         relatives.add_statuses(&campaigns);
         // That listing also hid the pinned beads and some custom statuses, so what it lacks may not be closed.
         let unlisted = Vec::from_iter(relatives.unlisted(&campaigns));

@@ -68,7 +68,7 @@ pub fn check<'a>(
     let (mode, draft) = (diagnostics.check(policy.mode()), diagnostics.check(policy.draft()));
     let checked = preconditions::require_running(facts, &mut diagnostics).and_then(|position| {
         diagnostics.check(check_stage(&position))?;
-        diagnostics.refuse(campaigns::check_no_question(position.campaign));
+        diagnostics.refuse(campaigns::check_no_question(facts));
         diagnostics.refuse(gates::earlier_approvals(facts, &position));
         let branch = diagnostics.check(facts.branch.as_ref()?.as_ref().map_err(Clone::clone))?;
         let stale = branch::check_fit_to_ship(&position, branch);
