@@ -102,10 +102,8 @@ impl Overview {
 
 impl Review {
     pub(super) fn last(repo: &Repo, position: &Position<'_>) -> Option<Self> {
-        let mut entrances = position.trail().entrances().skip_while(|(_, it)| it.digests.verdict.is_none());
-        let (_, record) = entrances.next()?;
-        let visit = entrances.next().map_or(0, |(visit, _)| *visit);
-        let kept = context::kept_findings(repo, position.id(), visit, record.digests.verdict.as_ref()?);
+        let (visit, record, digest) = position.trail().verdicts().next()?;
+        let kept = context::kept_findings(repo, position.id(), visit, digest);
 
         let stage = position.walk.stages.iter().find(|stage| record.from.as_ref() == Some(&stage.name));
         let artifact = stage.and_then(|stage| observe::artifact(repo, position.id(), stage));
@@ -166,12 +164,11 @@ fn verified(facts: &CampaignFacts) -> Option<Verified> {
 
 fn attempts(repo: &Repo, campaign: &Campaign) -> Vec<Attempted> {
     let (id, trail) = (campaign.id(), &campaign.trail);
-    let branched = trail.last_number_of(|event| event.departure().is_some_and(|it| it.base.is_some()));
     // A harness finds a session by the folder that it began in.
     let resume = |attempt: &Attempt<'_>| {
         let (harness, session) = (attempt.start.agent.parse::<Harness>().ok()?, attempt.session?);
-        let had_worktree = (1..attempt.number).contains(&branched);
-        let folder = repo.root.join(if had_worktree { id.worktree() } else { id.folder() });
+        let folder =
+            repo.root.join(if trail.had_branch_at(attempt.number) { id.worktree() } else { id.folder() });
         let start = CommandLine::new(harness.name()).args(harness.resume_arguments(session));
         folder.is_dir().then(|| format!("({})", CommandLine::new("cd").arg(&folder).then(&start)))
     };

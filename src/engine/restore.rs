@@ -38,16 +38,10 @@ pub fn plan(workspace: &Workspace, campaign: &Campaign) -> Result<Plan, Diagnost
     for (path, digest) in position.iter().flat_map(observe::accepted_artifacts) {
         restore(path, digest, &|text| (Artifact::digest_of(&text) == *digest).then_some(text));
     }
-    let mut visit = 0;
-    for (number, record) in campaign.trail.numbered() {
-        if let Some(digest) = &record.digests.verdict {
-            restore(campaign.id().kept_verdict(visit), digest, &|text| {
-                (Digest::of(&text) == *digest).then_some(text)
-            });
-        }
-        if record.event.enters_a_stage() {
-            visit = *number;
-        }
+    for (visit, _, digest) in campaign.trail.verdicts() {
+        restore(campaign.id().kept_verdict(visit), digest, &|text| {
+            (Digest::of(&text) == *digest).then_some(text)
+        });
     }
     let id = campaign.id();
     if !campaign.is_done()

@@ -166,12 +166,7 @@ impl Standing {
             message,
             next,
             to_approve,
-            attempts: campaign
-                .trail
-                .attempts()
-                .iter()
-                .filter(|attempt| attempt.end.is_some() && attempt.counts())
-                .count(),
+            attempts: campaign.trail.counted_attempts(),
             usage: campaign.trail.total(),
             revision: campaign.trail.next_number(),
         }

@@ -27,7 +27,7 @@ impl Repo {
 
     /// Ignores a sandbox's refusal, since the original is still in the checkout.
     pub fn keep_copy(&self, digest: &Digest, text: &str) -> io::Result<()> {
-        match files::replace_unsynced(&self.copy_path(digest), text) {
+        match files::replace_unsynced(&self.copy_path(digest), text, None) {
             Err(error)
                 if matches!(error.kind(), ErrorKind::ReadOnlyFilesystem | ErrorKind::PermissionDenied) =>
             {

@@ -97,9 +97,9 @@ pub fn replace(path: &Utf8Path, text: &str) -> io::Result<()> {
 }
 
 /// As `replace`, without syncing to disk. For a file that may be lost in a power cut.
-pub fn replace_unsynced(path: &Utf8Path, text: &str) -> io::Result<()> {
+pub fn replace_unsynced(path: &Utf8Path, text: &str, permissions: Option<fs::Permissions>) -> io::Result<()> {
     let draft = temporary(path);
-    create(&draft, text, None)
+    create(&draft, text, permissions)
         .and_then(|_| fs::rename(&draft, path))
         .inspect_err(|_| drop(fs::remove_file(&draft)))
 }

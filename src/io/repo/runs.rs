@@ -1,14 +1,14 @@
 //! What `run` keeps for a campaign under git's common directory: its locks, its transcripts, and
 //! notes that only save work. The trail alone says what happened.
 
-use std::fs::{self, DirBuilder, File, TryLockError};
-use std::io::{self, Write};
-use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
+use std::fs::{self, DirBuilder, File, Permissions, TryLockError};
+use std::io;
+use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt, PermissionsExt};
 use std::time::Duration;
 
 use camino::{Utf8Path, Utf8PathBuf};
 
-use super::Repo;
+use super::{Repo, files};
 use crate::io::lock::Lock;
 use crate::io::process::GRACE;
 use crate::io::waiting::wait_until;
@@ -25,6 +25,8 @@ const TURN_FILE: &str = "turn";
 
 /// How long to retry the runner's lock, which `is_in_use` takes for an instant.
 const LOCK_RETRY: Duration = Duration::from_millis(200);
+
+const PRIVATE: u32 = 0o600;
 
 #[derive(Clone, Debug)]
 pub struct RunFolder(Utf8PathBuf);
@@ -97,7 +99,9 @@ impl RunFolder {
 
     /// Opens a file here that only the user can read.
     pub fn append_to(&self, path: &Utf8Path) -> Result<File, Problem> {
-        self.open(path, File::options().append(true)).map_err(|error| Problem::io("write", path, &error))
+        self.create()
+            .and_then(|()| File::options().append(true).create(true).mode(PRIVATE).open(path))
+            .map_err(|error| Problem::io("write", path, &error))
     }
 
     pub fn read(&self, name: &str) -> Option<String> {
@@ -106,18 +110,19 @@ impl RunFolder {
 
     /// Replaces the file atomically.
     pub fn write(&self, name: &str, text: &str) -> Result<Utf8PathBuf, Problem> {
-        let (path, draft) = (self.path(name), self.path(&format!("{name}.tmp")));
-        self.open(&draft, File::options().write(true).truncate(true))
-            .and_then(|mut file| file.write_all(text.as_bytes()))
-            .and_then(|()| fs::rename(&draft, &path))
+        let path = self.path(name);
+        self.create()
+            .and_then(|()| files::replace_unsynced(&path, text, Some(Permissions::from_mode(PRIVATE))))
             .map_err(|error| Problem::io("write", &path, &error))?;
         Ok(path)
     }
 
-    fn open(&self, path: &Utf8Path, options: &mut fs::OpenOptions) -> io::Result<File> {
+    fn create(&self) -> io::Result<()> {
+        if self.0.is_dir() {
+            return Ok(());
+        }
         // The folders above are for everyone who shares the repository.
         self.0.parent().map_or(Ok(()), fs::create_dir_all)?;
-        DirBuilder::new().recursive(true).mode(0o700).create(&self.0)?;
-        options.create(true).mode(0o600).open(path)
+        DirBuilder::new().recursive(true).mode(0o700).create(&self.0)
     }
 }

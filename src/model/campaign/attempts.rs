@@ -36,6 +36,17 @@ impl Trail {
         self.attempts().pop().filter(|attempt| attempt.end.is_none())
     }
 
+    /// How many attempts have counted against a limit. One that has not ended counts.
+    pub fn counted_attempts(&self) -> usize {
+        self.attempts().iter().filter(|attempt| attempt.counts()).count()
+    }
+
+    /// Whether the campaign had its branch, and so its worktree, before record `number`.
+    pub fn had_branch_at(&self, number: usize) -> bool {
+        let branched = self.last_number_of(|event| event.departure().is_some_and(|it| it.base.is_some()));
+        (1..number).contains(&branched)
+    }
+
     /// The time, tokens and money of every attempt.
     pub fn total(&self) -> Total {
         Total::of(self.attempts())

@@ -6,6 +6,7 @@ use serde::Deserialize;
 
 use super::record::{Base, Event, FORMAT, Record};
 use super::{Delivery, Metadata, Text, keys};
+use crate::model::digest::Digest;
 use crate::model::id::Commit;
 
 /// A number further than this past the count of records is a stray key, not the end of a gap.
@@ -96,6 +97,13 @@ impl Trail {
     /// The records that entered a stage, with their numbers, the latest first.
     pub fn entrances(&self) -> impl Iterator<Item = &(usize, Record)> {
         self.records.iter().rev().filter(|(_, record)| record.event.enters_a_stage())
+    }
+
+    /// Each record that has a verdict, with the visit that it judged, the latest first.
+    pub fn verdicts(&self) -> impl Iterator<Item = (usize, &Record, &Digest)> {
+        let visits = self.entrances().skip(1).map(|(visit, _)| *visit).chain([0]);
+        let judged = self.entrances().zip(visits);
+        judged.filter_map(|((_, record), visit)| Some((visit, record, record.digests.verdict.as_ref()?)))
     }
 
     /// What has happened since the present stage was entered, the latest first.

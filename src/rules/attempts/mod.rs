@@ -45,10 +45,7 @@ impl<'a> Position<'a> {
         let is_alike = last.start.agent == start.agent && last.start.choice() == start.choice();
         // After an error of the harness's, such as a full context, the session would only fail again.
         let is_sound = !matches!(last.ending(), Some(Ending::Failed | Ending::Unavailable));
-        let had_worktree =
-            self.trail().last_number_of(|event| event.departure().is_some_and(|it| it.base.is_some()))
-                < last.number;
-        let is_in_same_folder = had_worktree || !self.in_worktree();
+        let is_in_same_folder = self.trail().had_branch_at(last.number) || !self.in_worktree();
         let may_carry_on = last.number > self.visit() || !self.stage.fresh_session && is_in_same_folder;
         if is_alike && is_sound && may_carry_on { last.session } else { None }
     }

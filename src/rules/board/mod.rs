@@ -155,9 +155,8 @@ impl Tasks {
 
 impl Spent {
     pub fn of(trail: &Trail) -> Option<Self> {
-        let all = trail.attempts();
-        let attempts = all.iter().filter(|attempt| attempt.counts()).count();
-        (!all.is_empty()).then(|| Self { attempts, usage: Total::of(all) })
+        (!trail.attempts().is_empty())
+            .then(|| Self { attempts: trail.counted_attempts(), usage: trail.total() })
     }
 }
 

@@ -10,6 +10,7 @@ pub use approvals::Approval;
 use camino::{Utf8Path, Utf8PathBuf};
 
 use crate::model::campaign::{Base, Campaign, Change, Delivered, Event, Record, Trail};
+use crate::model::digest::Digest;
 use crate::model::id::{BeadId, Commit};
 use crate::model::manifest::DONE;
 use crate::model::problem::{Code, Next, Problem, Who};
@@ -186,17 +187,16 @@ impl<'a> Position<'a> {
         departure.commit.as_ref().zip(departure.merge.as_ref())
     }
 
-    /// The last request for changes and the visit that made it, until that review is passed or repeated.
-    pub fn last_round(&self) -> Option<(usize, &'a Record)> {
-        let mut entrances = self
+    /// The last request for changes, as its visit and its digest, until that review is passed or repeated.
+    pub fn last_round(&self) -> Option<(usize, &'a Digest)> {
+        let (visit, record, digest) = self
             .trail()
-            .entrances()
-            .skip_while(|(_, record)| !matches!(record.event, Event::ChangesRequested(_)));
-        let (_, record) = entrances.next()?;
+            .verdicts()
+            .find(|(_, record, _)| matches!(record.event, Event::ChangesRequested(_)))?;
         let reviewer = record.from.as_deref()?;
         let is_open = self.walk.position(reviewer)? >= self.index
             && self.trail().exits(reviewer).next() == Some(record);
-        is_open.then(|| (entrances.next().map_or(0, |(visit, _)| *visit), record))
+        is_open.then_some((visit, digest))
     }
 
     /// How often this stage may still send work back.
