@@ -1,7 +1,7 @@
 //! `handoff`: the interview is over, and the user has chosen to abandon, park or continue.
 
 use super::executor::Applied;
-use super::{Details, Outcome, Report, Workspace};
+use super::{Details, Outcome, Report, Workspace, archive};
 use crate::model::brief::BriefPath;
 use crate::model::campaign::Campaign;
 use crate::model::id::BeadId;
@@ -9,13 +9,13 @@ use crate::model::problem::{Code, Diagnostics, Problem, Who};
 use crate::model::request::{Decision, Handoff, Request};
 use crate::model::session::{Caller, SessionId};
 use crate::rules::handoff::{Beads, Choices, Facts, Keep};
-use crate::rules::{abandon, handoff, moves};
+use crate::rules::{handoff, moves};
 
 pub fn run(workspace: &Workspace, caller: &Caller, request: &Handoff) -> Outcome {
     match request.decision {
         Decision::Abandon => {
             refuse_bead_flags(request)?;
-            archive(workspace, &request.brief, Some(Decision::Abandon))
+            archive::run(workspace, &request.brief, Some(Decision::Abandon))
         }
         Decision::Park => link(workspace, caller, &request.brief, &choices(request, Keep::Park)?),
         Decision::Continue => link(workspace, caller, &request.brief, &choices(request, Keep::Continue)?),
@@ -78,25 +78,6 @@ fn read_beads(
         shown.push(ancestor);
     }
     Ok(Beads { linked, shown })
-}
-
-/// With no decision, this is `repair archive`, which also takes an approved brief.
-pub(super) fn archive(workspace: &Workspace, brief: &str, decision: Option<Decision>) -> Outcome {
-    let path = &workspace.repo.resolve(brief)?;
-    let mut writer = workspace.writer()?;
-    let (plan, archived) = abandon::plan(abandon::Facts {
-        must_be_draft: decision.is_some(),
-        linked: workspace.linked(path),
-        manifest: workspace.repo.manifest(),
-        brief: workspace.brief(path),
-        archive: workspace.repo.archive_of(path),
-    })?;
-    Ok(Report {
-        brief: Some(path.to_string()),
-        summary: format!("The brief is archived at {archived}. No bead was changed."),
-        details: Some(Details::Archived { decision: decision.map(|it| it.to_string()), archived }),
-        ..writer.apply(plan)?.report
-    })
 }
 
 /// Parking or continuing needs two choices from the user: the parent, and which bead to use.

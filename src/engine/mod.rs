@@ -3,6 +3,7 @@
 //! Start with [`handoff`], [`init`] and [`entry_context`].
 
 mod advance;
+mod archive;
 mod attempts;
 mod board;
 mod brief_index;
@@ -20,6 +21,7 @@ pub mod init;
 mod last_halt;
 mod lint;
 pub mod log;
+mod message;
 mod observe;
 pub mod overview;
 mod people;
@@ -74,7 +76,7 @@ impl Workspace {
             Request::Pause { campaign } => people::pause(self, campaign),
             Request::Resume { campaign, message } => people::resume(self, campaign, message),
             Request::Cancel { campaign, message } => {
-                let reason = people::read_message(self, message)?;
+                let reason = message::read(self, message)?;
                 repair::run(self, caller, campaign, &Repair::Withdraw { reason })
             }
 
@@ -87,7 +89,7 @@ impl Workspace {
 
             Request::Repair(campaign, repair) => repair::run(self, caller, campaign, repair),
             Request::Redraft { brief } => repair::redraft(self, brief),
-            Request::Archive { brief } => handoff::archive(self, brief, None),
+            Request::Archive { brief } => archive::run(self, brief, None),
             Request::Setup(request) => setup::run(self, request),
         }
     }

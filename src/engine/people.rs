@@ -2,11 +2,10 @@
 
 use super::observe::{self, Observed};
 use super::workspace::stamp;
-use super::{Details, Outcome, Report, Workspace, external_gates};
-use crate::io::repo::files;
+use super::{Details, Outcome, Report, Workspace, external_gates, message};
 use crate::model::campaign::Stamp;
 use crate::model::id::BeadId;
-use crate::model::problem::{Code, Diagnostics, Next, Problem, Who};
+use crate::model::problem::{Diagnostics, Who};
 use crate::model::request::{Approve, Message, Reject};
 use crate::model::session::Caller;
 use crate::rules::assessment::assess;
@@ -18,9 +17,6 @@ use crate::rules::people::{pause, questions};
 use crate::rules::plan::Plan;
 use crate::rules::position::Position;
 use crate::rules::stages::advance::rebuild;
-use crate::text::BOM;
-
-const MAX_TEXT_BYTES: u64 = 64 * 1024;
 
 pub fn approve(workspace: &Workspace, request: &Approve) -> Outcome {
     let mut writer = workspace.campaign_writer(&request.campaign)?;
@@ -50,9 +46,9 @@ pub fn check_approval(workspace: &Workspace, request: &Approve) -> Result<(), Di
 pub fn reject(workspace: &Workspace, request: &Reject) -> Outcome {
     let (repo, id) = (&workspace.repo, &request.campaign);
     let text = if request.from_request {
-        request_feedback(workspace, request)?
+        message::request_feedback(workspace, request)?
     } else {
-        read_message(workspace, &request.message)?
+        message::read(workspace, &request.message)?
     };
     let mut writer = workspace.campaign_writer(id)?;
     let Observed { mut facts, worktree, policy } = workspace.observe(id)?;
@@ -88,7 +84,7 @@ pub fn reject(workspace: &Workspace, request: &Reject) -> Outcome {
 }
 
 pub fn ask(workspace: &Workspace, caller: &Caller, id: &BeadId, message: &Message) -> Outcome {
-    let question = read_message(workspace, message)?;
+    let question = message::read(workspace, message)?;
     let mut is_open = true;
     let report =
         record(workspace, id, "waits for a person's answer. This session stops here", |facts, stamp| {
@@ -105,7 +101,7 @@ pub fn ask(workspace: &Workspace, caller: &Caller, id: &BeadId, message: &Messag
 }
 
 pub fn answer(workspace: &Workspace, id: &BeadId, message: &Message) -> Outcome {
-    let answer = read_message(workspace, message)?;
+    let answer = message::read(workspace, message)?;
     record(workspace, id, "has its answer", |facts, stamp| questions::answer(facts, &answer, &stamp))
 }
 
@@ -115,7 +111,7 @@ pub fn pause(workspace: &Workspace, id: &BeadId) -> Outcome {
 }
 
 pub fn resume(workspace: &Workspace, id: &BeadId, message: &Message) -> Outcome {
-    let note = message.is_given().then(|| read_message(workspace, message)).transpose()?;
+    let note = message.is_given().then(|| message::read(workspace, message)).transpose()?;
     record(workspace, id, "goes on", |facts, stamp| pause::resume(&facts.campaign, note.as_deref(), &stamp))
 }
 
@@ -132,54 +128,4 @@ fn record(
     facts.campaign = applied.campaign.unwrap_or(facts.campaign);
     let next = assess(&facts, policy).next.next(&facts.campaign);
     Ok(Report { summary: format!("Campaign {id} {outcome}."), next, ..applied.report })
-}
-
-/// The `-m` paragraphs and then the `-F` file, joined and trimmed.
-pub fn read_message(workspace: &Workspace, message: &Message) -> Result<String, Problem> {
-    let invalid = |found: String| {
-        let fix = "Run the same command with -m TEXT, or with -F FILE. Point at a file for anything longer";
-        Problem::new(
-            Code::TextInvalid,
-            format!("expected a text of 1 to {MAX_TEXT_BYTES} bytes, found {found}"),
-            Next::advice(fix),
-        )
-    };
-    let mut paragraphs = message.paragraphs.clone();
-    if let Some(file) = &message.file {
-        let text = files::read_as_typed(&workspace.repo.cwd.join(file), file.as_str(), MAX_TEXT_BYTES)?;
-        paragraphs.push(text.ok_or_else(|| invalid(format!("no file {file}")))?);
-    }
-    let text = paragraphs.join("\n\n");
-    match text.trim_start_matches(BOM).trim_end().trim_start_matches(['\n', '\r']) {
-        "" => {
-            let fix = Next::advice("Run the same command with -m 'Your words', or with -F FILE");
-            Err(Problem::new(Code::TextInvalid, "expected a message, but there is none", fix))
-        }
-        word @ (Message::ANSWER | Message::REASON) => {
-            let fix = Next::advice(format!("Run the same command with your own words in place of {word}"));
-            Err(Problem::new(Code::TextInvalid, format!("{word} is only a placeholder"), fix.by(Who::Person)))
-        }
-        text if text.len() as u64 > MAX_TEXT_BYTES => Err(invalid(text.len().to_string())),
-        text => Ok(text.to_owned()),
-    }
-}
-
-/// The person's own words, if any, then the request's comments and failing checks. Takes no lock.
-fn request_feedback(workspace: &Workspace, request: &Reject) -> Result<String, Problem> {
-    let own = request.message.is_given().then(|| read_message(workspace, &request.message)).transpose()?;
-    let (campaign, policy) = workspace.with_policy(|| workspace.campaign(&request.campaign))?;
-    let missing = |found: String| {
-        let fix =
-            Next::advice("Run the same command with -m TEXT in place of --from-request").by(Who::Person);
-        Problem::new(Code::FeedbackMissing, format!("expected feedback on a request, but {found}"), fix)
-    };
-    let delivery = campaign.trail.last_delivery().map(|last| last.delivery);
-    let (forge, url) = delivery
-        .and_then(|it| it.mode.forge().zip(it.url.as_deref()))
-        .ok_or_else(|| missing(format!("{} has opened none", campaign.id())))?;
-    let feedback = workspace.repo.request_feedback(forge, policy.remote(), url)?;
-    if feedback.trim().is_empty() {
-        return Err(missing(format!("{url} has no unresolved comment and no failing check")));
-    }
-    Ok(own.into_iter().chain([feedback]).collect::<Vec<_>>().join("\n\n"))
 }

@@ -4,11 +4,12 @@ mod annotations;
 pub mod assignment;
 mod board;
 mod columns;
+mod discovery;
 pub mod json;
-mod listings;
 mod outcome;
 pub mod text;
 mod timeline;
+mod trail;
 pub mod wording;
 
 use std::ffi::OsString;

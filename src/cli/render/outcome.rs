@@ -1,7 +1,7 @@
 //! An outcome as short text for people.
 
 use super::text::TextRenderer;
-use super::{Renderer, assignment, board, listings, timeline};
+use super::{Renderer, assignment, board, discovery, timeline, trail};
 use crate::cli::terminal::BAD;
 use crate::engine::{Details, Outcome};
 
@@ -41,11 +41,11 @@ pub fn render(outcome: &Outcome, renderer: &Renderer<'_>) -> (String, String) {
         Some(Details::Delivered { .. }) => (review + &closing, warnings),
         Some(Details::Graph { mermaid: text } | Details::Printed { text }) => (text.clone(), warnings),
         Some(Details::Log { producers, records, withdrawal, is_filtered }) => (
-            listings::log(page, &report.summary, producers, records, withdrawal.as_ref(), *is_filtered),
+            trail::render(page, &report.summary, producers, records, withdrawal.as_ref(), *is_filtered),
             warnings,
         ),
         Some(Details::Timeline { records, since }) => (timeline::render(page, records, *since), warnings),
-        Some(Details::Discovered(discovery)) => (listings::discovery(page, discovery) + &closing, warnings),
+        Some(Details::Discovered(discovery)) => (discovery::render(page, discovery) + &closing, warnings),
         _ => (report.board.as_ref().map_or(closing, |board| board::render(page, report, board)), warnings),
     }
 }

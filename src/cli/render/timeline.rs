@@ -8,7 +8,7 @@ use jiff::{Timestamp, ZonedDateTime};
 
 use super::columns::{Column, Fit, Layout};
 use super::text::TextRenderer;
-use super::{listings, wording};
+use super::{trail, wording};
 use crate::cli::terminal::{FAINT, STRONG};
 use crate::engine::log::{CommitInfo, Happened};
 use crate::model::campaign::{Event, Record};
@@ -66,7 +66,7 @@ fn totals(page: TextRenderer<'_>, entries: &[CommitInfo], since: &str) -> String
         format!("{} in {}{since}", counted(entries.len(), "event"), counted(campaigns.len(), "campaign"));
     let mut text = format!("\n{}", page.terminal.line(&[(STRONG, &count)]));
     text.extend(
-        listings::total_spent(entries.iter().filter_map(CommitInfo::record)).map(|it| format!("  {it}\n")),
+        trail::total_spent(entries.iter().filter_map(CommitInfo::record)).map(|it| format!("  {it}\n")),
     );
     for (label, is_wanted) in HIGHLIGHTS {
         let wanted = entries.iter().filter(|entry| entry.record().is_some_and(is_wanted));

@@ -1,4 +1,4 @@
-//! `log` and `discover` as text.
+//! `log ID` as text: one campaign's audit trail.
 
 use std::ops::Add;
 
@@ -12,10 +12,9 @@ use crate::engine::Numbered;
 use crate::model::campaign::{Event, Record};
 use crate::model::session::SessionId;
 use crate::rules::board::Spent;
-use crate::rules::similarity::{Candidate, Discovery};
 use crate::text::{one_line, shorten, some_of};
 
-pub fn log(
+pub fn render(
     page: TextRenderer<'_>,
     heading: &str,
     producers: &[SessionId],
@@ -101,24 +100,4 @@ fn notes(record: &Record) -> impl Iterator<Item = String> {
     let evidence = evidence
         .map(|it| format!("verifier {} passed in {:.1}s", it.verifier, it.duration_ms as f64 / 1000.0));
     [own, base, commit].into_iter().flatten().chain(evidence)
-}
-
-pub fn discovery(page: TextRenderer<'_>, discovery: &Discovery) -> String {
-    let list = |title: &str, candidates: &[Candidate]| {
-        let entries = candidates.iter().map(|it| {
-            let parent = it.parent.as_ref().map(|parent| format!(", under {parent}")).unwrap_or_default();
-            let facts = format!("  ({} {}{parent})", it.status, it.r#type);
-            let line = page.terminal.line(&[
-                (FAINT, &format!("  {:.2}  ", it.score)),
-                (STRONG, &format!("{}  ", it.id)),
-                (Style::new(), &it.title),
-                (FAINT, &facts),
-            ]);
-            format!("{line}        {}\n", page.plain(&it.evidence.join("; ")))
-        });
-        let none = if candidates.is_empty() { "  none\n" } else { "" };
-        format!("{}{}{none}\n", page.terminal.line(&[(STRONG, title)]), entries.collect::<String>())
-    };
-    list(&format!("Possible duplicates of \"{}\"", discovery.feature), &discovery.duplicates)
-        + &list("Possible parent epics", &discovery.parents)
 }
