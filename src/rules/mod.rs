@@ -29,4 +29,6 @@ mod sections;
 pub mod setup;
 pub mod similarity;
 pub mod stages;
+#[cfg(test)]
+mod story;
 pub mod toolchain;

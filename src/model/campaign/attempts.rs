@@ -36,9 +36,9 @@ impl Trail {
         self.attempts().pop().filter(|attempt| attempt.end.is_none())
     }
 
-    /// How many attempts have counted against a limit. One that has not ended counts.
+    /// How many attempts have ended in a way that counts against a limit.
     pub fn counted_attempts(&self) -> usize {
-        self.attempts().iter().filter(|attempt| attempt.counts()).count()
+        self.attempts().iter().filter(|attempt| attempt.end.is_some() && attempt.counts()).count()
     }
 
     /// Whether the campaign had its branch, and so its worktree, before record `number`.

@@ -3,6 +3,8 @@
 mod limits;
 mod records;
 mod steps;
+#[cfg(test)]
+mod tests;
 
 pub use limits::{Limits, check_room};
 pub use records::{Entry, ExtraRecords, append};
