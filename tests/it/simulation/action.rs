@@ -25,7 +25,7 @@ pub struct Command {
 
 #[derive(Clone, Copy, Debug)]
 pub enum Verb {
-    Handoff { park: bool, brief: Path, parent: usize, reuse: Option<usize> },
+    Handoff { park: bool, brief: Path, parent: usize, reuse: Option<usize>, waits: bool },
     Abandon(Path),
     Archive(Path),
     Redraft(Path),
@@ -48,7 +48,7 @@ pub enum Request {
     Approve,
     ExtraRound,
     Advance(Stage, Way),
-    Deliver,
+    Deliver { finish: bool },
     Reject { to_the_plan: bool },
     Ask,
     Answer,
@@ -74,6 +74,7 @@ pub enum Edit {
     DeleteBrief(Path),
     FileAnIdea { parent: Option<usize> },
     FlipParent(usize),
+    FlipBlocker,
     SetMaxRounds(usize),
     On(usize, Touch),
 }
@@ -103,6 +104,7 @@ impl Command {
                 brief,
                 parent,
                 reuse: campaign.filter(|_| dice.bool()),
+                waits: dice.u8(..6) == 0,
             },
             (_, Some(campaign)) => Verb::On(campaign, Request::roll(dice, model.stage_of(campaign))),
         };
@@ -122,13 +124,13 @@ impl Command {
                 false
             }
             // It waits for the base to move, and is worth a try even if it will be refused for that.
-            Verb::On(campaign, Request::Deliver) => match model.predict(*self) {
+            Verb::On(campaign, Request::Deliver { .. }) => match model.predict(*self) {
                 Ok(_) => model.campaigns[campaign].run.as_ref().is_some_and(|run| run.behind.is_some()),
                 Err(code) => return SENT_BACK.contains(&code),
             },
             Verb::On(campaign, Request::Advance(from, Way::Retest)) => {
                 let ways = [
-                    Request::Deliver,
+                    Request::Deliver { finish: false },
                     Request::Advance(from, Way::Verdict { approves: true, is_stale: false }),
                 ];
                 let refusals =
@@ -151,7 +153,16 @@ impl Command {
 
     /// Between its push and its fast-forward, the model has no name for where the base is.
     pub fn must_be_finished(&self, model: &Model) -> bool {
-        model.delivery == Some(Delivery::Push) && matches!(self.verb, Verb::On(_, Request::Deliver))
+        model.delivery == Some(Delivery::Push) && matches!(self.verb, Verb::On(_, Request::Deliver { .. }))
+    }
+
+    /// A flag that is counted by itself too.
+    pub fn flag(&self) -> Option<&'static str> {
+        match self.verb {
+            Verb::Handoff { waits: true, .. } => Some("--after"),
+            Verb::On(_, Request::Deliver { finish: true }) => Some("--finish"),
+            _ => None,
+        }
     }
 
     pub fn name(&self) -> &'static str {
@@ -180,7 +191,7 @@ impl Request {
             18..24 => Self::Init,
             24..30 => Self::Approve,
             30..33 => Self::ExtraRound,
-            33..39 => Self::Deliver,
+            number @ 33..39 => Self::Deliver { finish: number < 36 },
             39..42 => Self::Advance(from, Way::Retest),
             42..54 => Self::Advance(from, Way::Forward),
             54..57 => Self::Reject { to_the_plan: dice.u8(..3) == 0 },
@@ -208,6 +219,8 @@ impl Edit {
             (5, _) => Self::FileAnIdea { parent: dice.bool().then(|| dice.usize(..PARENTS)) },
             (6, _) => Self::FlipParent(dice.usize(..PARENTS)),
             (7..9, _) => Self::SetMaxRounds(dice.usize(..3)),
+            (9, _) => Self::FlipBlocker,
+            (14.., Some(campaign)) if model.is_held_up(campaign) && dice.u8(..4) == 0 => Self::FlipBlocker,
             (..14, _) | (_, None) => Self::WriteBrief(brief),
             (number, Some(campaign)) => Self::On(
                 campaign,

@@ -88,6 +88,7 @@ impl Episode {
             }
         };
         self.count(command.name(), ending);
+        command.flag().into_iter().for_each(|flag| self.count(flag, ending));
     }
 
     /// Pure chance seldom gets far, so most of the time this looks for a command that makes headway.

@@ -34,6 +34,7 @@ struct Row {
     stage: Option<String>,
     records: usize,
     has_open_children: bool,
+    waits: bool,
     has_branch: bool,
     has_worktree: bool,
     on_base: Option<u64>,
@@ -56,6 +57,7 @@ impl View {
                     .beads
                     .values()
                     .any(|it| it.parent_id() == Some(&bead.id) && !it.is_closed()),
+                waits: !bead.blockers.is_empty(),
                 has_branch: snapshot.text(&format!(".git/refs/heads/{}", bead.id.branch())).is_some(),
                 has_worktree: scene.lab.root.join(bead.id.worktree()).exists(),
                 on_base: snapshot
@@ -96,6 +98,7 @@ impl View {
             stage: it.run.as_ref().map(|run| if run.is_forged { Stage::Done } else { run.stage }.to_string()),
             records: it.run.as_ref().map_or(0, |run| run.records),
             has_open_children: it.has_open_children,
+            waits: it.waits,
             has_branch: it.has_branch,
             has_worktree: it.has_worktree,
             on_base: it.run.as_ref().and_then(|run| run.on_base),

@@ -18,7 +18,7 @@ use rayon::prelude::*;
 type Tally = BTreeMap<(&'static str, &'static str), u64>;
 
 /// Each must have done something, or the dice have stopped reaching part of the product.
-const WRITERS: &str = "handoff abandon init approve extra-round advance deliver \
+const WRITERS: &str = "handoff --after abandon init approve extra-round advance deliver --finish \
                        withdraw relink reparent reopen redraft reapprove resync repin restore archive \
                        reject ask answer pause resume cancel";
 
@@ -53,6 +53,7 @@ fn simulate(seeds: Vec<u64>) {
         ("campaign", "done"),
         ("campaign", "delivered"),
         ("check", "found damage"),
+        ("advance", "dependency-open"),
         ("deliver", "merges a moved base"),
         ("deliver", "base-moved"),
         ("deliver", "stale-evidence"),

@@ -24,6 +24,8 @@ const VERIFIER: &str = "for file in *.code; do read -r revision result <$file; \
 pub struct Scene {
     pub lab: Lab,
     pub parents: [BeadId; PARENTS],
+    /// The epic that `--after` names.
+    blocker: BeadId,
     verdict: NamedTempFile,
     /// The verifier's own log of the commits that it has passed.
     passed: NamedTempFile,
@@ -43,7 +45,8 @@ impl Scene {
         }
         lab.write(MANIFEST, &manifest(model));
         let parents = std::array::from_fn(|_| lab.tracker.add(PARENT, EPIC, None));
-        Self { lab, parents, verdict: NamedTempFile::new().unwrap(), passed }
+        let blocker = lab.tracker.add(PARENT, EPIC, None);
+        Self { lab, parents, blocker, verdict: NamedTempFile::new().unwrap(), passed }
     }
 
     pub fn passed_commits(&self) -> String {
@@ -54,11 +57,12 @@ impl Scene {
     pub fn call(&self, command: Command, model: &Model, beads: &Store, step: u64) -> Call {
         let id = |campaign: usize| &campaigns(beads)[campaign].id;
         let line = match command.verb {
-            Verb::Handoff { park, brief, parent, reuse } => format!(
-                "handoff --decision {} --brief {brief} --parent {} {}",
+            Verb::Handoff { park, brief, parent, reuse, waits } => format!(
+                "handoff --decision {} --brief {brief} --parent {} {}{}",
                 if park { "park" } else { "continue" },
                 self.parents[parent],
-                reuse.map_or("--create".to_owned(), |campaign| format!("--campaign {}", id(campaign)))
+                reuse.map_or("--create".to_owned(), |campaign| format!("--campaign {}", id(campaign))),
+                if waits { format!(" --after {}", self.blocker) } else { String::new() }
             ),
             Verb::Abandon(brief) => format!("handoff --decision abandon --brief {brief}"),
             Verb::Archive(brief) => format!("repair archive --brief {brief}"),
@@ -80,10 +84,11 @@ impl Scene {
     fn words(&self, request: Request, model: &Model, visit: usize, step: u64) -> String {
         let name: &str = request.into();
         match request {
-            Request::Deliver if model.delivery == Some(Delivery::Push) => format!("{name} --allow-publish"),
-            Request::Init | Request::Deliver | Request::Pause | Request::Resume { with_a_note: false } => {
-                name.to_owned()
+            Request::Deliver { finish } => {
+                let grant = if model.delivery == Some(Delivery::Push) { " --allow-publish" } else { "" };
+                format!("{name}{grant}{}", if finish { " --finish" } else { "" })
             }
+            Request::Init | Request::Pause | Request::Resume { with_a_note: false } => name.to_owned(),
             Request::Reject { to_the_plan: true } => format!("{name} -m {step} --to create-prp"),
             Request::Reject { .. }
             | Request::Ask
@@ -123,10 +128,8 @@ impl Scene {
                 let id = tracker.add("An idea", "task", parent.map(|parent| &self.parents[parent]));
                 self.change(&id, Change::default().set(FOREIGN_KEY, "someone else"));
             }
-            Edit::FlipParent(parent) => {
-                let status = if model.closed_parents[parent] { BeadStatus::Closed } else { BeadStatus::Open };
-                self.change(&self.parents[parent], Change::default().status(status));
-            }
+            Edit::FlipParent(parent) => self.set_closed(&self.parents[parent], model.closed_parents[parent]),
+            Edit::FlipBlocker => self.set_closed(&self.blocker, model.is_blocker_closed),
             Edit::SetMaxRounds(_) => self.lab.write(MANIFEST, &manifest(model)),
             Edit::On(campaign, touch) => {
                 let code = model.campaigns[campaign].run.as_ref().and_then(|run| run.tip.code_revision());
@@ -183,6 +186,13 @@ impl Scene {
             Touch::Close => self.change(id, close),
             Touch::ForgeStage => self.change(id, Change::default().set("pipeline.stage", "done")),
         }
+    }
+
+    fn set_closed(&self, id: &BeadId, is_closed: bool) {
+        self.change(
+            id,
+            Change::default().status(if is_closed { BeadStatus::Closed } else { BeadStatus::Open }),
+        );
     }
 
     fn change(&self, id: &BeadId, change: Change) {

@@ -3,7 +3,14 @@
 use super::{Brief, Campaign, Checked, Course, Path, Run, Stage, Status, require};
 
 impl Course {
-    pub(super) fn handoff(&mut self, park: bool, path: Path, parent: usize, reuse: Option<usize>) -> Checked {
+    pub(super) fn handoff(
+        &mut self,
+        park: bool,
+        path: Path,
+        parent: usize,
+        reuse: Option<usize>,
+        waits: bool,
+    ) -> Checked {
         let (session, brief, linked) = (self.session()?, self.goal.brief(path)?, self.goal.linked(path));
         require(!brief.is_approved, "brief-not-draft")?;
         require(!self.goal.closed_parents[parent], "parent-closed")?;
@@ -31,11 +38,18 @@ impl Course {
         require(it.feature.is_none_or(|feature| feature == brief.content.feature), "feature-mismatch")?;
         require(it.parent.is_none_or(|own| own == parent), "parent-mismatch")?;
 
+        if waits && target.is_some() {
+            it.waits = true;
+            self.waypoint();
+        }
+        let it = self.campaign(id);
         (it.pointer, it.feature, it.parent) = (Some(path), Some(brief.content.feature), Some(parent));
         if it.producer != Some(session) {
             it.interviewers.extend(noted.into_iter().chain([session]));
         }
-        if park && target.is_none() {
+        if (park || waits) && target.is_none() {
+            self.waypoint();
+            self.campaign(id).waits = waits;
             self.waypoint();
         }
         self.campaign(id).producer = Some(session);

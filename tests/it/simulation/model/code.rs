@@ -1,6 +1,7 @@
 //! A campaign's branch, the base that moves under it, and delivery.
 
 use super::{Checked, Course, Model, Run, Stage, require};
+use crate::simulation::action::Way;
 
 #[derive(Clone, Copy, Debug, PartialEq, strum::Display)]
 #[strum(serialize_all = "lowercase")]
@@ -55,10 +56,24 @@ impl Model {
 }
 
 impl Course {
-    pub(super) fn deliver(&mut self, id: usize) -> Checked {
+    pub(super) fn deliver(&mut self, id: usize, finish: bool) -> Checked {
         if self.goal.delivery == Some(Delivery::Push) {
             self.person()?;
         }
+        let has_just_finished =
+            |run: &mut Run| run.stage == Stage::Done && run.records == run.delivery_record + 1;
+        if finish && self.run(id).is_ok_and(has_just_finished) {
+            return self.advance(id, Stage::Deliver, Way::Forward);
+        }
+        self.ship(id)?;
+        if finish {
+            // If the stage cannot be left, that is only a warning.
+            self.advance(id, Stage::Deliver, Way::Forward).ok();
+        }
+        Ok(())
+    }
+
+    fn ship(&mut self, id: usize) -> Checked {
         let (plan, lands) = (self.campaign(id).plan, self.goal.lands());
         let run = self.at_work(id)?;
         require(run.stage == Stage::Deliver, "stage-mismatch")?;
@@ -82,6 +97,7 @@ impl Course {
         let run = self.run(id)?;
         if run.delivered.replace(run.tip) != Some(run.tip) {
             run.records += 1;
+            run.delivery_record = run.records;
         }
         Ok(())
     }

@@ -24,6 +24,7 @@ impl Model {
             Edit::DeleteBrief(path) => drop(next.briefs.remove(path)),
             Edit::FileAnIdea { parent } => next.campaigns.push(Campaign { parent, ..Campaign::default() }),
             Edit::FlipParent(parent) => next.closed_parents[parent] ^= true,
+            Edit::FlipBlocker => next.is_blocker_closed ^= true,
             Edit::SetMaxRounds(max_rounds) => next.max_rounds = max_rounds,
             Edit::On(id, touch) => {
                 next.campaigns[id].touch(touch, step)?;

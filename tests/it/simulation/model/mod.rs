@@ -28,6 +28,7 @@ pub struct Model {
     pub noted: BTreeMap<String, BTreeSet<Session>>,
     pub campaigns: Vec<Campaign>,
     pub closed_parents: [bool; PARENTS],
+    pub is_blocker_closed: bool,
     /// How often a delivery has had to merge the base.
     pub merged_landings: usize,
 }
@@ -59,6 +60,8 @@ pub struct Campaign {
     pub interviewers: BTreeSet<Session>,
     pub has_children: bool,
     pub has_open_children: bool,
+    /// Whether it depends on the blocker.
+    pub waits: bool,
     pub plan: Option<u64>,
     pub has_branch: bool,
     pub has_worktree: bool,
@@ -102,6 +105,8 @@ pub struct Run {
     sent_back: Option<u64>,
     /// In this visit.
     delivered: Option<Tip>,
+    /// The number of the last delivery's record.
+    delivery_record: usize,
     /// The revision of the campaign's file that the base has.
     pub on_base: Option<u64>,
     /// The worst of the base's moves that the branch has not merged.
@@ -155,7 +160,9 @@ impl Model {
     pub fn predict(&self, command: Command) -> Checked<Course> {
         let mut course = Course { goal: self.clone(), waypoints: Vec::new(), by: command.by };
         match command.verb {
-            Verb::Handoff { park, brief, parent, reuse } => course.handoff(park, brief, parent, reuse),
+            Verb::Handoff { park, brief, parent, reuse, waits } => {
+                course.handoff(park, brief, parent, reuse, waits)
+            }
             Verb::Abandon(brief) => course.archive(brief, true),
             Verb::Archive(brief) => course.archive(brief, false),
             Verb::Redraft(brief) => course.redraft(brief),
@@ -171,7 +178,7 @@ impl Model {
             Verb::On(id, Request::Approve) => course.approve(id),
             Verb::On(id, Request::ExtraRound) => course.grant_a_round(id),
             Verb::On(id, Request::Advance(from, way)) => course.advance(id, from, way),
-            Verb::On(id, Request::Deliver) => course.deliver(id),
+            Verb::On(id, Request::Deliver { finish }) => course.deliver(id, finish),
             Verb::On(id, Request::Restore) => course.restore(id),
             Verb::On(id, Request::Reject { to_the_plan }) => course.reject(id, to_the_plan),
             Verb::On(id, Request::Ask) => course.ask(id),
@@ -193,6 +200,10 @@ impl Model {
 
     pub fn stage_of(&self, id: usize) -> Stage {
         self.campaigns[id].run.as_ref().map_or(Stage::CreatePrp, |run| run.stage)
+    }
+
+    pub fn is_held_up(&self, id: usize) -> bool {
+        self.campaigns[id].waits && !self.is_blocker_closed
     }
 
     fn brief(&self, path: Path) -> Checked<Brief> {

@@ -72,6 +72,7 @@ impl Course {
 
     fn destination(&mut self, id: usize, from: Stage, way: Way) -> Checked<Stage> {
         let (by, has_git, it) = (self.by, self.goal.has_git(), self.campaign(id).clone());
+        let is_held_up = self.goal.is_held_up(id);
         let run = self.at_work(id)?;
         require(run.stage == from, "stage-mismatch")?;
         require(by.is_none_or(|session| run.admits(session)), "same-session")?;
@@ -91,7 +92,10 @@ impl Course {
 
         let to = match from {
             _ if is_sent_back || way == Way::Retest => return Ok(Stage::Implement),
-            Stage::CreatePrp => return Ok(Stage::Implement),
+            Stage::CreatePrp => {
+                let branches = has_git && !run.exits.iter().any(|exit| exit.from == Stage::CreatePrp);
+                return require(!(branches && is_held_up), "dependency-open").map(|()| Stage::Implement);
+            }
             Stage::Implement => Stage::Review,
             Stage::Review if has_git => {
                 return require(run.tested == run.tip, "stale-evidence").map(|()| Stage::Deliver);
@@ -99,6 +103,7 @@ impl Course {
             _ => Stage::Done,
         };
         require(!it.has_open_children, "children-open")?;
+        require(!(to == Stage::Done && is_held_up), "dependency-open")?;
         if has_git && from == Stage::Implement {
             run.pass_the_test()?;
         } else if has_git {
