@@ -57,6 +57,13 @@ impl<'a> Source<'a> {
     }
 }
 
+/// `text` without a byte-order mark, or the code fence that a model may have put around all of it.
+pub fn unfenced(text: &str) -> &str {
+    let text = text.trim_start_matches(BOM).trim_end();
+    let inside = text.trim_start().strip_prefix("```").and_then(|rest| rest.strip_suffix("```"));
+    inside.map_or(text, |inside| inside.trim_start_matches(char::is_alphabetic))
+}
+
 /// What follows the last line break in `text`.
 fn last_line(text: &str) -> &str {
     text.rsplit(['\n', '\r']).next().unwrap_or_default().trim_start_matches(BOM)

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::text::{BOM, object};
+use crate::text::{object, unfenced};
 
 pub const MAX_BYTES: u64 = 64 * 1024;
 const MAX_FINDINGS: usize = 5;
@@ -61,13 +61,7 @@ impl Verdict {
 
     /// The verdict, or all that is wrong with it.
     pub fn parse(text: &str) -> Result<Self, Vec<String>> {
-        let text = text.trim_start_matches(BOM).trim_end();
-        // Models like to fence their JSON.
-        let unfenced = text
-            .trim_start()
-            .strip_prefix("```")
-            .and_then(|rest| rest.trim_start_matches("json").strip_suffix("```"));
-        let verdict: Self = object(unfenced.unwrap_or(text)).map_err(|error| vec![error.to_string()])?;
+        let verdict: Self = object(unfenced(text)).map_err(|error| vec![error.to_string()])?;
 
         let any = |test: fn(&Finding) -> bool| verdict.findings.iter().any(test);
         let faults = [

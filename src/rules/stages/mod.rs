@@ -4,7 +4,7 @@ pub mod advance;
 pub mod branch;
 pub mod deliver;
 pub mod dependencies;
-mod description;
+pub mod description;
 pub mod external_gates;
 pub mod feedback;
 pub mod gates;

@@ -4,6 +4,7 @@ use camino::Utf8Path;
 
 use super::{Driver, Stepped};
 use crate::engine::Assessed;
+use crate::io::repo::files;
 use crate::model::attempt::{Attempt, Ending};
 use crate::model::campaign::{Event, Text, keys};
 use crate::model::digest::Digest;
@@ -107,7 +108,7 @@ impl Driver<'_> {
 
     /// A file in the campaign's folder, unless it is blank.
     pub(super) fn read_agent_file(&self, path: &Utf8Path) -> Result<Option<String>, Problem> {
-        let text = self.workspace.repo.read(path, MAX_FILE_BYTES)?;
+        let text = files::read_as_typed(&self.workspace.repo.confine(path)?, path.as_str(), MAX_FILE_BYTES)?;
         Ok(text.map(|text| text.trim_start_matches(BOM).trim().to_owned()).filter(|text| !text.is_empty()))
     }
 

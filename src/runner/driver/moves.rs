@@ -16,7 +16,7 @@ use crate::rules::attempts::{Entry, ExtraRecords, Refusal, check_room};
 use crate::rules::facts::CampaignFacts;
 use crate::rules::moves::NextMove;
 use crate::rules::position::Position;
-use crate::rules::stages::gates;
+use crate::rules::stages::{description, gates};
 use crate::runner::note::{Fault, LastRefusal, Note};
 use crate::runner::progress::Progress;
 
@@ -113,14 +113,13 @@ impl Driver<'_> {
     fn request_words(&self) -> Result<(String, String), Problem> {
         let path = self.id.request_file();
         let text = self.read_agent_file(&path)?.unwrap_or_default();
-        let (title, summary) = text.split_once('\n').ok_or_else(|| {
+        description::parse(&text).ok_or_else(|| {
             let message = format!(
                 "expected a title, a blank line and a summary in {}",
                 self.workspace.repo.root.join(&path)
             );
             Problem::new(Code::RequestInvalid, message, Next::advice("Write them there"))
-        })?;
-        Ok((title.trim().to_owned(), summary.trim().to_owned()))
+        })
     }
 
     /// Makes `request` as `session`, or else as a new one. The end of the last attempt and the start of
