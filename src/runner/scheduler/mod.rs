@@ -1,5 +1,7 @@
 //! Gives each campaign that can move a turn, `jobs` at a time, and wakes those that rest.
 
+mod entry;
+
 use std::collections::BTreeMap;
 use std::io;
 use std::panic::{self, AssertUnwindSafe};
@@ -12,7 +14,7 @@ use jiff::Timestamp;
 
 use super::driver::{self, Halt};
 use super::policy::RunPolicy;
-use super::progress::{Outcome, Progress, Standing};
+use super::progress::{Outcome, Progress};
 use super::survey::{self, Row};
 use super::{Run, Selection, Summary, attention};
 use crate::io::bell::Bell;
@@ -20,6 +22,7 @@ use crate::io::changes::Changes;
 use crate::io::repo::Repo;
 use crate::model::id::BeadId;
 use crate::model::problem::{Code, Next, Problem};
+use entry::{Entry, State};
 
 /// A retry is due by the wall clock, which runs on while the machine sleeps.
 const MAX_SLEEP: Duration = Duration::from_secs(60);
@@ -30,37 +33,6 @@ const MIN_SURVEY_INTERVAL: Duration = Duration::from_secs(10);
 const MAX_SURVEY_INTERVAL: Duration = Duration::from_secs(90);
 const IDLE_TO_BUSY: u32 = 30;
 const FETCH_INTERVAL: Duration = Duration::from_secs(120);
-
-/// A watch retries a refused or failed campaign, doubling the delay between these limits.
-const FIRST_RETRY: Duration = Duration::from_secs(5);
-const MAX_RETRY: Duration = Duration::from_secs(15 * 60);
-
-struct Entry {
-    row: Row,
-    state: State,
-    retry_delay: Duration,
-    /// The failures of tools or agents that ended its last turn.
-    failures: Vec<Problem>,
-    reported: Option<Standing>,
-    /// Wakes its driver, while it has one.
-    bell: Option<Arc<Bell>>,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum State {
-    Queued,
-    /// `is_outdated` if someone else has changed it since.
-    Working {
-        is_outdated: bool,
-    },
-    /// Idle until the campaign changes.
-    Resting,
-    /// Idle until `at`, or until the campaign changes. Without `--watch`, only a held one is retried.
-    Retrying {
-        at: Timestamp,
-        is_held: bool,
-    },
-}
 
 /// How a turn ended, and the campaign as it was last read.
 type Turn = (BeadId, Halt, Option<Row>);
@@ -123,49 +95,14 @@ pub fn run(
     })
 }
 
-impl Entry {
-    fn is_busy(&self) -> bool {
-        matches!(self.state, State::Queued | State::Working { .. } | State::Retrying { is_held: true, .. })
-    }
-
-    fn wake(&mut self) {
-        self.state = match self.state {
-            State::Working { .. } => State::Working { is_outdated: true },
-            _ => State::Queued,
-        };
-    }
-
-    fn retry_later(&mut self) -> State {
-        let at = Timestamp::now().saturating_add(self.retry_delay).unwrap_or(Timestamp::MAX);
-        self.retry_delay = (self.retry_delay * 2).min(MAX_RETRY);
-        State::Retrying { at, is_held: false }
-    }
-}
-
 impl Scheduler<'_, '_> {
     /// Acts on a fresh reading of a campaign.
     fn update_row(&mut self, row: Row) {
-        let (id, can_move) = (row.id().clone(), row.can_move);
-        let known = self.entries.remove(&id);
-        let state = match &known {
-            Some(Entry { state: state @ (State::Queued | State::Working { .. }), .. }) => *state,
-            Some(Entry { state: state @ State::Retrying { .. }, row: old, .. })
-                if can_move && old.standing.revision == row.standing.revision =>
-            {
-                *state
-            }
-            _ if can_move => State::Queued,
-            _ => State::Resting,
-        };
-        let entry = match known {
-            Some(entry) if entry.state == state && state != State::Resting => entry,
-            known => {
-                let reported = known.and_then(|entry| entry.reported);
-                Entry { row, state, retry_delay: FIRST_RETRY, failures: Vec::new(), reported, bell: None }
-            }
-        };
+        let id = row.id().clone();
+        let entry = Entry::updated(self.entries.remove(&id), row);
+        let is_resting = entry.state == State::Resting;
         self.entries.insert(id.clone(), entry);
-        if state == State::Resting {
+        if is_resting {
             self.announce(&id);
         }
     }
@@ -212,18 +149,11 @@ impl Scheduler<'_, '_> {
     /// How long until a survey or a retry is due.
     fn until_next_task(&self) -> Duration {
         // With every job taken, a retry must wait for a turn to end.
-        let retries = self.entries.values().filter_map(|entry| self.retry_time(entry));
+        let retries = self.entries.values().filter_map(|entry| entry.retry_time(self.is_watching));
         let retry = if self.free_jobs() > 0 { retries.min() } else { None };
         let retry = retry.map(|at| Timestamp::now().duration_until(at).try_into().unwrap_or_default());
         let survey = self.is_watching.then(|| self.next_survey.saturating_duration_since(Instant::now()));
         retry.into_iter().chain(survey).fold(MAX_SLEEP, Duration::min)
-    }
-
-    fn retry_time(&self, entry: &Entry) -> Option<Timestamp> {
-        match entry.state {
-            State::Retrying { at, is_held } if is_held || self.is_watching => Some(at),
-            _ => None,
-        }
     }
 
     fn free_jobs(&self) -> usize {
@@ -233,8 +163,9 @@ impl Scheduler<'_, '_> {
 
     fn give_turns(&mut self) {
         let now = Timestamp::now();
-        let is_due =
-            |it: &&Entry| it.state == State::Queued || self.retry_time(it).is_some_and(|at| at <= now);
+        let is_due = |it: &&Entry| {
+            it.state == State::Queued || it.retry_time(self.is_watching).is_some_and(|at| at <= now)
+        };
         let mut due: Vec<&Row> = self.entries.values().filter(is_due).map(|entry| &entry.row).collect();
         due.sort_by_key(|row| &row.order);
         let due: Vec<BeadId> = due.into_iter().take(self.free_jobs()).map(|row| row.id().clone()).collect();
@@ -271,54 +202,10 @@ impl Scheduler<'_, '_> {
 
     fn end_turn(&mut self, (id, halt, row): Turn) {
         let Some(entry) = self.entries.get_mut(&id) else { return };
-        if let Some(row) = row {
-            if row.standing.revision != entry.row.standing.revision {
-                entry.retry_delay = FIRST_RETRY;
-            }
-            entry.row = row;
-        }
-        let (standing, is_outdated) =
-            (entry.row.standing.clone(), entry.state == State::Working { is_outdated: true });
-        entry.failures.clear();
-        entry.bell = None;
-        (entry.row.standing, entry.state) = match halt {
-            Halt::AsAssessed => (standing, State::Resting),
-            Halt::Refused(problem) => (standing.because(Outcome::NeedsPerson, problem), entry.retry_later()),
-            Halt::Held { agent, until } => {
-                (standing.held(&agent, until), State::Retrying { at: until, is_held: true })
-            }
-            Halt::Taken => {
-                let problem = Problem::new(
-                    Code::CampaignRunning,
-                    "another `run` is working on it",
-                    Next::advice("Nothing is needed"),
-                );
-                entry.retry_delay = FIRST_RETRY;
-                (standing.because(Outcome::Waiting, problem), entry.retry_later())
-            }
-            Halt::Unavailable(problem) => {
-                // Let running turns finish, but stop watching: every later start would fail too.
-                self.is_watching = false;
-                entry.failures.push(problem.clone());
-                (standing.because(Outcome::NeedsPerson, problem), State::Resting)
-            }
-            Halt::Failed(failure) => {
-                entry.failures = failure.problems;
-                // A second failure in a row is unlikely to pass by itself.
-                let outcome = if entry.retry_delay > FIRST_RETRY || !self.is_watching {
-                    Outcome::NeedsPerson
-                } else {
-                    Outcome::Waiting
-                };
-                let cause = entry.failures.last().cloned();
-                (
-                    cause.into_iter().fold(standing, |standing, cause| standing.because(outcome, cause)),
-                    entry.retry_later(),
-                )
-            }
-        };
-        if is_outdated && entry.failures.is_empty() {
-            entry.state = State::Queued;
+        // Let running turns finish, but stop watching: every later start would fail too.
+        self.is_watching &= !matches!(halt, Halt::Unavailable(_));
+        entry.end_turn(halt, row, self.is_watching);
+        if entry.state == State::Queued {
             return;
         }
         let is_done = entry.row.standing.outcome == Outcome::Done;
@@ -330,13 +217,7 @@ impl Scheduler<'_, '_> {
 
     fn announce(&mut self, id: &BeadId) {
         let Some(entry) = self.entries.get_mut(id) else { return };
-        let standing = entry.row.standing.clone();
-        let is_news = entry.reported.replace(standing.clone()).is_none_or(|last| {
-            let is_still_held = standing.code == Some(Code::AgentLimited) && last.message != standing.message;
-            (last.outcome, last.code, last.revision, last.next.is_some())
-                != (standing.outcome, standing.code, standing.revision, standing.next.is_some())
-                || is_still_held
-        });
+        let (is_news, standing) = (entry.note_report(), entry.row.standing.clone());
         self.run.frontend.report(id, Progress::Rests { standing: &standing, is_news });
         if let Some(command) = &self.policy.attention
             && is_news
