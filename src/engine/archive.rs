@@ -1,11 +1,11 @@
 //! Moving a brief to the archive, for `handoff --decision abandon` and `repair archive`.
 
 use super::{Details, Outcome, Report, Workspace};
-use crate::model::request::Decision;
+use crate::model::request::HandoffDecision;
 use crate::rules::abandon;
 
 /// With no decision, this is `repair archive`, which also takes an approved brief.
-pub fn run(workspace: &Workspace, brief: &str, decision: Option<Decision>) -> Outcome {
+pub fn run(workspace: &Workspace, brief: &str, decision: Option<HandoffDecision>) -> Outcome {
     let path = &workspace.repo.resolve(brief)?;
     let mut writer = workspace.writer()?;
     let (plan, archived) = abandon::plan(abandon::Facts {

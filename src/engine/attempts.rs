@@ -6,7 +6,7 @@ use super::{Assessed, Workspace};
 use crate::model::campaign::Campaign;
 use crate::model::id::BeadId;
 use crate::model::problem::{Diagnostics, Problem};
-use crate::rules::attempts::{self, Entry};
+use crate::rules::attempts::{self, NewRecord};
 use crate::rules::plan::Plan;
 use crate::rules::position::Position;
 use crate::rules::stages::advance;
@@ -24,10 +24,10 @@ impl Workspace {
         self.campaign(id)
     }
 
-    /// Appends `entry`, unless the campaign is no longer as `seen`.
-    pub fn record(&self, seen: &Position<'_>, entry: &Entry) -> Result<(), Diagnostics> {
+    /// Appends `record`, unless the campaign is no longer as `seen`.
+    pub fn record(&self, seen: &Position<'_>, record: &NewRecord) -> Result<(), Diagnostics> {
         let mut writer = self.campaign_writer(seen.id())?;
-        let plan = attempts::append(seen, &self.campaign(seen.id())?, entry, &stamp(None, self.policy()?))?;
+        let plan = attempts::append(seen, &self.campaign(seen.id())?, record, &stamp(None, self.policy()?))?;
         writer.apply(plan).map(drop)
     }
 
@@ -49,7 +49,7 @@ impl Workspace {
         Ok(())
     }
 
-    pub(super) fn with_riders(&self, plan: Plan) -> Result<Plan, Problem> {
+    pub(super) fn with_extra_records(&self, plan: Plan) -> Result<Plan, Problem> {
         if self.extra_records.is_empty() {
             Ok(plan)
         } else {

@@ -22,7 +22,7 @@ pub struct Assessed {
 }
 
 /// One result for each campaign, and the briefs that no campaign points at.
-pub struct Board<T> {
+pub struct Examined<T> {
     pub campaigns: Vec<T>,
     pub unlinked: Vec<(Brief, Diagnostics)>,
 }
@@ -35,7 +35,7 @@ impl Workspace {
     }
 
     /// Assesses every campaign, usually in two `bd` calls. `keep` reduces each to what the caller needs.
-    pub fn assess_all<T: Send>(&self, keep: impl Fn(Assessed) -> T + Sync) -> Result<Board<T>, Problem> {
+    pub fn assess_all<T: Send>(&self, keep: impl Fn(Assessed) -> T + Sync) -> Result<Examined<T>, Problem> {
         let (beads, policy) = self.with_policy(|| self.tracker.linked_campaigns())?;
         let (repo, manifest) = (&self.repo.snapshot(), self.repo.manifest());
         let assess_each = |beads: Vec<Bead>| {
@@ -65,7 +65,7 @@ impl Workspace {
         beads: Vec<Bead>,
         manifest: &Result<Manifest, Vec<Problem>>,
         judge: impl Fn(CampaignFacts) -> T + Sync,
-    ) -> Board<T> {
+    ) -> Examined<T> {
         let index = BriefIndex::new(&self.repo, &beads);
         let withdrawn: HashSet<String> = beads
             .iter()
@@ -92,7 +92,7 @@ impl Workspace {
             let damage = self.damage_of_unlinked(&brief, withdrawn.contains(brief.path.as_str()));
             (brief, damage)
         });
-        Board { campaigns, unlinked: unlinked.collect() }
+        Examined { campaigns, unlinked: unlinked.collect() }
     }
 
     pub(super) fn damage_of_unlinked(&self, brief: &Brief, was_withdrawn: bool) -> Diagnostics {

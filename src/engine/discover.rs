@@ -3,7 +3,7 @@
 use super::{Details, Outcome, Report, Workspace};
 use crate::model::id::BeadId;
 use crate::model::problem::{Diagnostics, Next};
-use crate::model::request::{Decision, Handoff, Request};
+use crate::model::request::{Handoff, HandoffDecision, Request};
 use crate::rules::similarity;
 
 pub fn run(workspace: &Workspace, brief: &str) -> Outcome {
@@ -27,7 +27,7 @@ pub fn run(workspace: &Workspace, brief: &str) -> Outcome {
     let handoff = Handoff {
         parent: Some(BeadId::any_epic()),
         create: true,
-        ..Handoff::new(Decision::Continue, &brief.path)
+        ..Handoff::new(HandoffDecision::Continue, &brief.path)
     };
     Ok(Report {
         brief: Some(brief.path.to_string()),

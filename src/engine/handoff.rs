@@ -6,19 +6,21 @@ use crate::model::brief::BriefPath;
 use crate::model::campaign::Campaign;
 use crate::model::id::BeadId;
 use crate::model::problem::{Code, Diagnostics, Problem, Who};
-use crate::model::request::{Decision, Handoff, Request};
+use crate::model::request::{Handoff, HandoffDecision, Request};
 use crate::model::session::{Caller, SessionId};
 use crate::rules::handoff::{Beads, Choices, Facts, Keep};
 use crate::rules::{handoff, moves};
 
 pub fn run(workspace: &Workspace, caller: &Caller, request: &Handoff) -> Outcome {
     match request.decision {
-        Decision::Abandon => {
+        HandoffDecision::Abandon => {
             refuse_bead_flags(request)?;
-            archive::run(workspace, &request.brief, Some(Decision::Abandon))
+            archive::run(workspace, &request.brief, Some(HandoffDecision::Abandon))
         }
-        Decision::Park => link(workspace, caller, &request.brief, &choices(request, Keep::Park)?),
-        Decision::Continue => link(workspace, caller, &request.brief, &choices(request, Keep::Continue)?),
+        HandoffDecision::Park => link(workspace, caller, &request.brief, &choices(request, Keep::Park)?),
+        HandoffDecision::Continue => {
+            link(workspace, caller, &request.brief, &choices(request, Keep::Continue)?)
+        }
     }
 }
 
@@ -109,7 +111,7 @@ fn choices(request: &Handoff, keep: Keep) -> Result<Choices<'_>, Diagnostics> {
 }
 
 fn refuse_bead_flags(request: &Handoff) -> Result<(), Problem> {
-    let bare = Handoff::new(Decision::Abandon, &request.brief);
+    let bare = Handoff::new(HandoffDecision::Abandon, &request.brief);
     if *request == (Handoff { session: request.session.clone(), ..bare.clone() }) {
         return Ok(());
     }

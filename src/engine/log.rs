@@ -14,7 +14,7 @@ use crate::rules::{audit, campaigns};
 
 /// One event in the log of all campaigns.
 #[derive(Debug, Serialize)]
-pub struct CommitInfo {
+pub struct LogEntry {
     pub campaign: BeadId,
     pub title: String,
     #[serde(flatten)]
@@ -24,7 +24,7 @@ pub struct CommitInfo {
     pub time: Option<Timestamp>,
 }
 
-impl CommitInfo {
+impl LogEntry {
     pub fn record(&self) -> Option<&Record> {
         if let Happened::Recorded(numbered) = &self.what { Some(&numbered.record) } else { None }
     }
@@ -75,9 +75,9 @@ fn of_all(workspace: &Workspace, since: Option<Timestamp>) -> Outcome {
         let campaign = Campaign::from(bead);
         (entries(&workspace.repo, &campaign, since), audit::disagreements(&campaign))
     };
-    let (entries, warnings): (Vec<Vec<CommitInfo>>, Vec<Vec<Problem>>) =
+    let (entries, warnings): (Vec<Vec<LogEntry>>, Vec<Vec<Problem>>) =
         workspace.tracker.every_campaign()?.into_par_iter().map(read).unzip();
-    let mut records: Vec<CommitInfo> = entries.into_iter().flatten().collect();
+    let mut records: Vec<LogEntry> = entries.into_iter().flatten().collect();
     // The sort is stable, so a campaign's records of one second stay in their order.
     records.sort_by(|a, b| (a.time, &a.campaign).cmp(&(b.time, &b.campaign)));
     Ok(Report {
@@ -87,7 +87,7 @@ fn of_all(workspace: &Workspace, since: Option<Timestamp>) -> Outcome {
     })
 }
 
-fn entries(repo: &Repo, campaign: &Campaign, since: Option<Timestamp>) -> Vec<CommitInfo> {
+fn entries(repo: &Repo, campaign: &Campaign, since: Option<Timestamp>) -> Vec<LogEntry> {
     let withdrawal = if campaign.trail.has_withdrawal() { None } else { campaign.get(keys::WITHDRAWAL) };
     let withdrawal = withdrawal.and_then(|text| serde_json::from_str::<Withdrawal>(&text).ok());
     let withdrawal = withdrawal.filter(|it| is_since(&it.time, since)).map(Happened::Withdrawn);
@@ -96,7 +96,7 @@ fn entries(repo: &Repo, campaign: &Campaign, since: Option<Timestamp>) -> Vec<Co
             Happened::Recorded(numbered) => numbered.record.time.parse(),
             Happened::Withdrawn(withdrawal) => withdrawal.time.parse(),
         };
-        CommitInfo {
+        LogEntry {
             campaign: campaign.id().clone(),
             title: campaign.bead.title.clone(),
             time: time.ok(),

@@ -6,7 +6,7 @@ use serde::Serialize;
 use serde_json::{Map, Value};
 
 use super::Board;
-use super::log::CommitInfo;
+use super::log::LogEntry;
 use super::overview::{Overview, Review};
 use crate::model::campaign::verdict::Finding;
 use crate::model::campaign::{Base, BeadStatus, Campaign, Record};
@@ -123,7 +123,7 @@ pub enum Details {
         is_filtered: bool,
     },
     Timeline {
-        records: Vec<CommitInfo>,
+        records: Vec<LogEntry>,
         #[serde(skip)]
         since: Option<Timestamp>,
     },

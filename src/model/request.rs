@@ -94,7 +94,7 @@ impl Request {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
 #[strum(serialize_all = "lowercase")]
-pub enum Decision {
+pub enum HandoffDecision {
     Abandon,
     Park,
     Continue,
@@ -102,7 +102,7 @@ pub enum Decision {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Handoff {
-    pub decision: Decision,
+    pub decision: HandoffDecision,
     pub brief: String,
     pub parent: Option<BeadId>,
     pub create: bool,
@@ -118,7 +118,7 @@ pub struct Handoff {
 }
 
 impl Handoff {
-    pub fn new(decision: Decision, brief: impl ToString) -> Self {
+    pub fn new(decision: HandoffDecision, brief: impl ToString) -> Self {
         Self {
             decision,
             brief: brief.to_string(),

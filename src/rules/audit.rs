@@ -12,7 +12,7 @@ use crate::text::{shorten, some_of};
 pub fn disagreements(campaign: &Campaign) -> Vec<Problem> {
     let (id, trail) = (campaign.id(), &campaign.trail);
     if trail.is_newer {
-        return vec![is_newer(campaign, "audit trail")];
+        return vec![too_new(campaign, "audit trail")];
     }
     let mut problems = Vec::new();
     if !trail.damaged.is_empty() {
@@ -49,12 +49,12 @@ pub fn disagreements(campaign: &Campaign) -> Vec<Problem> {
 /// Refuses a trail or walk from a later release. For writers that do not otherwise read the walk.
 pub fn check_format(campaign: &Campaign) -> Option<Problem> {
     if campaign.trail.is_newer {
-        return Some(is_newer(campaign, "audit trail"));
+        return Some(too_new(campaign, "audit trail"));
     }
     pinned_walk(campaign).err().filter(|problem| problem.code == Code::AuditNewer)
 }
 
-fn is_newer(campaign: &Campaign, what: &str) -> Problem {
+fn too_new(campaign: &Campaign, what: &str) -> Problem {
     let fix = Next::advice("Upgrade pipeline-transition, then run the same command again").by(Who::Person);
     Problem::new(Code::AuditNewer, format!("a later release wrote the {what} of {}", campaign.id()), fix)
 }
@@ -105,7 +105,7 @@ pub fn pinned_walk(campaign: &Campaign) -> Result<Option<Walk>, Problem> {
     let stored = campaign.get(keys::SNAPSHOT).filter(|stored| Digest::of(stored) == *digest);
     match stored.map_or(Err(StoredWalkError::Damaged), |stored| Walk::from_stored(&stored)) {
         Ok(walk) => Ok(Some(walk)),
-        Err(StoredWalkError::Newer) => Err(is_newer(campaign, "walk")),
+        Err(StoredWalkError::Newer) => Err(too_new(campaign, "walk")),
         Err(StoredWalkError::Damaged) => {
             let message = format!(
                 "{} of {} is not the walk that its audit trail records",

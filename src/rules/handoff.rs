@@ -8,7 +8,7 @@ use crate::model::difficulty::Difficulty;
 use crate::model::id::BeadId;
 use crate::model::manifest::Manifest;
 use crate::model::problem::{Code, Diagnostics, Next, Problem, Who};
-use crate::model::request::{Decision, Handoff, Repair, Request};
+use crate::model::request::{Handoff, HandoffDecision, Repair, Request};
 use crate::model::session::SessionId;
 use crate::text::{json, one_line, shorten};
 
@@ -80,7 +80,8 @@ impl Choices<'_> {
     /// The same request, aimed at an existing campaign and its parent.
     fn retargeted(&self, campaign: &Campaign, brief: &Brief) -> Next {
         let parent = campaign.bead.parent_id().unwrap_or(self.parent);
-        let decision = if self.keep == Keep::Park { Decision::Park } else { Decision::Continue };
+        let decision =
+            if self.keep == Keep::Park { HandoffDecision::Park } else { HandoffDecision::Continue };
         let request = Handoff {
             walk: self.walk.map(str::to_owned),
             difficulty: self.difficulty,

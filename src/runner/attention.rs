@@ -1,7 +1,7 @@
 //! Telling a person who is not at the terminal.
 
 use super::Run;
-use super::progress::{Progress, Standing};
+use super::progress::{Progress, RunStatus};
 use crate::harness::OUR_SESSION_VARIABLE;
 use crate::io::process::Program;
 use crate::io::repo::Repo;
@@ -14,19 +14,19 @@ const TIMEOUT: std::time::Duration = std::time::Duration::from_secs(30);
 /// Holds the last notification, so that no later run repeats it.
 const TOLD_FILE: &str = "told";
 
-pub fn tell(run: &Run<'_>, repo: &Repo, command: &str, standing: &Standing) {
-    let (folder, occasion) = (repo.run_folder(&standing.campaign), json(&(standing.revision, standing.code)));
+pub fn tell(run: &Run<'_>, repo: &Repo, command: &str, status: &RunStatus) {
+    let (folder, occasion) = (repo.run_folder(&status.campaign), json(&(status.revision, status.code)));
     // A pause was the person's own doing.
-    if standing.code == Some(Code::CampaignPaused) || folder.read(TOLD_FILE).as_ref() == Some(&occasion) {
+    if status.code == Some(Code::CampaignPaused) || folder.read(TOLD_FILE).as_ref() == Some(&occasion) {
         return;
     }
     let program = Program::new("sh", "the attention command".to_owned(), &repo.root, TIMEOUT)
         .args(["-c", command])
         .env(OUR_SESSION_VARIABLE, Some("attention"))
-        .input(run.frontend.standing_json(standing))
+        .input(run.frontend.status_json(status))
         .logging()
         .kept();
-    let warn = |problem: Problem| run.frontend.report(&standing.campaign, Progress::Warning(&problem));
+    let warn = |problem: Problem| run.frontend.report(&status.campaign, Progress::Warning(&problem));
     let failure = match program.run() {
         Ok(output) if output.status.success() => {
             return folder.write(TOLD_FILE, &occasion).map_or_else(warn, drop);

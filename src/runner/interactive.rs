@@ -27,7 +27,7 @@ pub fn open(
     let usage = |message: &str, fix: Next| Diagnostics::from(Problem::new(Code::Usage, message, fix));
     let [row] = rows else { return Err(usage("expected one campaign for --interactive", moves::status())) };
     let (id, repo) = (row.id(), &workspace.repo);
-    let summary = Summary { campaigns: vec![row.standing.clone()], failures: Vec::new() };
+    let summary = Summary { campaigns: vec![row.status.clone()], failures: Vec::new() };
     let Some((walk, stage)) = row.stages_left().next() else { return Ok(summary) };
     let agent = selector.agent(&stage.name)?;
     let harness = agent.harness().ok_or_else(|| {

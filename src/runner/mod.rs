@@ -27,7 +27,7 @@ mod transcript;
 pub use models::{Budget, Pin};
 pub use note::Fault;
 pub use policy::MAX_JOBS;
-pub use progress::{Briefing, Frontend, Outcome, Progress, Standing};
+pub use progress::{Briefing, Frontend, Progress, RunOutcome, RunStatus};
 
 use std::sync::Arc;
 
@@ -62,7 +62,7 @@ pub enum Selection {
 
 #[derive(Debug, Default)]
 pub struct Summary {
-    pub campaigns: Vec<Standing>,
+    pub campaigns: Vec<RunStatus>,
     /// What kept the runner itself from going on.
     pub failures: Vec<Problem>,
 }

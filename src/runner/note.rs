@@ -13,7 +13,7 @@ use crate::model::campaign::Event;
 use crate::model::id::Commit;
 use crate::model::problem::{Action, PROGRAM, Problem};
 use crate::model::session::SessionId;
-use crate::rules::attempts::Entry;
+use crate::rules::attempts::NewRecord;
 use crate::text::json;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -85,8 +85,8 @@ impl Note {
     }
 
     /// The record of the attempt's end.
-    pub fn entry(&self) -> Entry {
-        Entry { event: Event::AttemptEnd(self.end.clone()), session: self.session.clone() }
+    pub fn record(&self) -> NewRecord {
+        NewRecord { event: Event::AttemptEnd(self.end.clone()), session: self.session.clone() }
     }
 }
 

@@ -39,5 +39,5 @@ pub fn show(
                 .report(row.id(), Progress::WouldStart { stage: &stage.name, command: &command.line() });
         }
     }
-    Ok(Summary { campaigns: rows.into_iter().map(|row| row.standing).collect(), failures: Vec::new() })
+    Ok(Summary { campaigns: rows.into_iter().map(|row| row.status).collect(), failures: Vec::new() })
 }

@@ -32,7 +32,7 @@ pub trait Frontend: Sync {
     fn context_json(&self, context: &Report) -> String;
 
     /// For the `attention` command.
-    fn standing_json(&self, standing: &Standing) -> String;
+    fn status_json(&self, status: &RunStatus) -> String;
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -74,7 +74,7 @@ pub enum Progress<'a> {
     },
     /// The runner can do no more for the campaign now. `is_news` is false if this was reported before.
     Rests {
-        standing: &'a Standing,
+        status: &'a RunStatus,
         is_news: bool,
     },
 }
@@ -96,11 +96,11 @@ pub struct Briefing<'a> {
 
 /// Where the runner has left a campaign.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Standing {
+pub struct RunStatus {
     pub campaign: BeadId,
     pub title: String,
     pub stage: Option<String>,
-    pub outcome: Outcome,
+    pub outcome: RunOutcome,
     /// Why it is not done.
     pub code: Option<Code>,
     pub message: Option<String>,
@@ -116,7 +116,7 @@ pub struct Standing {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum Outcome {
+pub enum RunOutcome {
     Done,
     /// For another campaign, another `run` or the end of a limit.
     Waiting,
@@ -124,7 +124,7 @@ pub enum Outcome {
     Stopped,
 }
 
-impl Standing {
+impl RunStatus {
     pub(super) fn of(Assessed { facts, assessment }: &Assessed) -> Self {
         let campaign = &facts.campaign;
         let (blockers, next) = (&assessment.blockers, assessment.next.next(campaign));
@@ -133,24 +133,24 @@ impl Standing {
         let stop = check_not_stopped(campaign);
         let (outcome, problem) = match &assessment.next {
             NextMove::Nothing if campaign.is_withdrawn() => {
-                (Outcome::Done, Some(Problem::new(Code::CampaignClosed, "it was cancelled", Next::REPEAT)))
+                (RunOutcome::Done, Some(Problem::new(Code::CampaignClosed, "it was cancelled", Next::REPEAT)))
             }
-            NextMove::Nothing | NextMove::Merge(_) => (Outcome::Done, None),
-            NextMove::Resume if stop.is_some() && cause == stop => (Outcome::Stopped, stop),
+            NextMove::Nothing | NextMove::Merge(_) => (RunOutcome::Done, None),
+            NextMove::Resume if stop.is_some() && cause == stop => (RunOutcome::Stopped, stop),
             NextMove::Continue => (
-                Outcome::NeedsPerson,
+                RunOutcome::NeedsPerson,
                 Some(Problem::new(Code::CampaignDeferred, "it is parked", Next::REPEAT)),
             ),
-            NextMove::Fix(problem) => (Outcome::NeedsPerson, Some(problem.clone())),
+            NextMove::Fix(problem) => (RunOutcome::NeedsPerson, Some(problem.clone())),
             NextMove::Approve { .. } | NextMove::Publish { .. } | NextMove::Answer | NextMove::Resume => {
-                (Outcome::NeedsPerson, cause)
+                (RunOutcome::NeedsPerson, cause)
             }
-            NextMove::Wait { .. } => (Outcome::Waiting, cause),
+            NextMove::Wait { .. } => (RunOutcome::Waiting, cause),
             NextMove::Init
             | NextMove::ReadBrief
             | NextMove::Work { .. }
             | NextMove::Advance { .. }
-            | NextMove::Deliver => (Outcome::Waiting, None),
+            | NextMove::Deliver => (RunOutcome::Waiting, None),
         };
         let to_approve = match &assessment.next {
             NextMove::Approve { stage, .. } => facts.artifact(stage).map(|artifact| artifact.path.clone()),
@@ -172,8 +172,8 @@ impl Standing {
         }
     }
 
-    pub(super) fn because(self, outcome: Outcome, problem: Problem) -> Self {
-        let next = if outcome == Outcome::NeedsPerson { problem.fix.by(Who::Person) } else { problem.fix };
+    pub(super) fn because(self, outcome: RunOutcome, problem: Problem) -> Self {
+        let next = if outcome == RunOutcome::NeedsPerson { problem.fix.by(Who::Person) } else { problem.fix };
         let (code, message) = (Some(problem.code), Some(problem.message));
         Self { outcome, code, message, next: Some(next), to_approve: None, ..self }
     }
@@ -182,7 +182,7 @@ impl Standing {
         let message =
             format!("{agent} has met a rate limit or an overload, and is tried again at {until:.0}");
         self.because(
-            Outcome::Waiting,
+            RunOutcome::Waiting,
             Problem::new(Code::AgentLimited, message, Next::advice("Nothing is needed")),
         )
     }
@@ -194,9 +194,9 @@ impl Standing {
     /// Work that is done may still be the person's to merge.
     pub fn needs_person(&self) -> bool {
         match self.outcome {
-            Outcome::Done => self.next.is_some(),
-            Outcome::Waiting => false,
-            Outcome::NeedsPerson | Outcome::Stopped => true,
+            RunOutcome::Done => self.next.is_some(),
+            RunOutcome::Waiting => false,
+            RunOutcome::NeedsPerson | RunOutcome::Stopped => true,
         }
     }
 }

@@ -1,6 +1,6 @@
 //! Finding the campaigns of a run, and which of them can move.
 
-use super::progress::Standing;
+use super::progress::RunStatus;
 use super::{Run, Selection};
 use crate::engine::{Assessed, Workspace};
 use crate::io::repo::Repo;
@@ -15,7 +15,7 @@ use crate::text::some_of;
 
 /// All that the scheduler keeps of a campaign.
 pub struct Row {
-    pub standing: Standing,
+    pub status: RunStatus,
     pub phase: Phase,
     /// The most urgent first, and then the oldest.
     pub order: (u8, String, BeadId),
@@ -37,7 +37,7 @@ impl Row {
             None => facts.campaign.is_done() && repo.run_folder(&bead.id).has_open_turn(),
         };
         Self {
-            standing: Standing::of(assessed),
+            status: RunStatus::of(assessed),
             phase: assessment.phase,
             order: (bead.priority, bead.created_at.clone(), bead.id.clone()),
             can_move: is_unsettled
@@ -49,7 +49,7 @@ impl Row {
     }
 
     pub fn id(&self) -> &BeadId {
-        &self.standing.campaign
+        &self.status.campaign
     }
 
     pub fn is_under_way(&self) -> bool {
@@ -59,7 +59,7 @@ impl Row {
     /// The present stage and those after it.
     pub fn stages_left(&self) -> impl Iterator<Item = (&Walk, &Stage)> {
         self.walk.iter().flat_map(|walk| {
-            let present = self.standing.stage.as_ref().map_or(Some(0), |stage| walk.position(stage));
+            let present = self.status.stage.as_ref().map_or(Some(0), |stage| walk.position(stage));
             walk.stages.iter().skip(present.unwrap_or(usize::MAX)).map(move |stage| (walk, stage))
         })
     }

@@ -7,7 +7,7 @@ use crate::model::problem::Problem;
 use crate::model::request::{self, Request};
 
 #[derive(Clone, Copy, Debug, clap::ValueEnum)]
-enum Decision {
+enum HandoffDecision {
     /// Archive the brief, and touch no bead
     Abandon,
     /// Keep it for later, as a deferred campaign
@@ -21,7 +21,7 @@ enum Decision {
 pub struct Handoff {
     /// What the user decided
     #[arg(long, ignore_case = true)]
-    decision: Decision,
+    decision: HandoffDecision,
     /// The draft brief
     #[arg(long, value_name = "PATH")]
     brief: String,
@@ -70,9 +70,9 @@ impl Handoff {
         } = self;
         Request::Handoff(request::Handoff {
             decision: match decision {
-                Decision::Abandon => request::Decision::Abandon,
-                Decision::Park => request::Decision::Park,
-                Decision::Continue => request::Decision::Continue,
+                HandoffDecision::Abandon => request::HandoffDecision::Abandon,
+                HandoffDecision::Park => request::HandoffDecision::Park,
+                HandoffDecision::Continue => request::HandoffDecision::Continue,
             },
             brief,
             parent,

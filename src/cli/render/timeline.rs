@@ -10,7 +10,7 @@ use super::columns::{Column, Fit, Layout};
 use super::text::TextRenderer;
 use super::{trail, wording};
 use crate::cli::terminal::{FAINT, STRONG};
-use crate::engine::log::{CommitInfo, Happened};
+use crate::engine::log::{Happened, LogEntry};
 use crate::model::campaign::{Event, Record};
 use crate::model::manifest::DONE;
 use crate::text::{counted, one_line, shorten, some_of};
@@ -34,10 +34,10 @@ const HIGHLIGHTS: [(&str, Wanted); 4] = [
     ("Asked", |record| matches!(record.event, Event::Ask { .. })),
 ];
 
-pub fn render(page: TextRenderer<'_>, entries: &[CommitInfo], since: Option<Timestamp>) -> String {
+pub fn render(page: TextRenderer<'_>, entries: &[LogEntry], since: Option<Timestamp>) -> String {
     let zone = TimeZone::system();
     let local = |time: Option<Timestamp>| time.map(|time| time.to_zoned_datetime(zone.clone()));
-    let cells = |entry: &CommitInfo| {
+    let cells = |entry: &LogEntry| {
         let time = local(entry.time).map(|time| time.strftime("%H:%M").to_string());
         [time.unwrap_or_default(), entry.campaign.to_string(), entry.title.clone(), describe(&entry.what)]
     };
@@ -57,7 +57,7 @@ pub fn render(page: TextRenderer<'_>, entries: &[CommitInfo], since: Option<Time
     text + &totals(page, entries, &since.unwrap_or_default())
 }
 
-fn totals(page: TextRenderer<'_>, entries: &[CommitInfo], since: &str) -> String {
+fn totals(page: TextRenderer<'_>, entries: &[LogEntry], since: &str) -> String {
     if entries.is_empty() {
         return page.paragraphs(&format!("Nothing has happened{since}."), "");
     }
@@ -66,7 +66,7 @@ fn totals(page: TextRenderer<'_>, entries: &[CommitInfo], since: &str) -> String
         format!("{} in {}{since}", counted(entries.len(), "event"), counted(campaigns.len(), "campaign"));
     let mut text = format!("\n{}", page.terminal.line(&[(STRONG, &count)]));
     text.extend(
-        trail::total_spent(entries.iter().filter_map(CommitInfo::record)).map(|it| format!("  {it}\n")),
+        trail::total_spent(entries.iter().filter_map(LogEntry::record)).map(|it| format!("  {it}\n")),
     );
     for (label, is_wanted) in HIGHLIGHTS {
         let wanted = entries.iter().filter(|entry| entry.record().is_some_and(is_wanted));

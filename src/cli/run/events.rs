@@ -11,7 +11,7 @@ use crate::model::id::BeadId;
 use crate::model::manifest::DONE;
 use crate::model::policy::Mode;
 use crate::model::problem::Who;
-use crate::runner::{Outcome, Progress, Standing};
+use crate::runner::{Progress, RunOutcome, RunStatus};
 use crate::text::{duration, one_line, shorten};
 
 const MAX_REFUSAL_BYTES: usize = 300;
@@ -63,34 +63,34 @@ pub fn render(page: TextRenderer<'_>, campaign: &BeadId, progress: Progress<'_>,
         Progress::WouldStart { stage, command } => {
             format!("{} {}\n", paint(STRONG, &format!("{campaign} {stage}:")), page.plain(command))
         }
-        Progress::Rests { standing, .. } => {
-            let (style, verdict) = verdict(standing);
-            let why = reason(standing, |file| page.path(file))
+        Progress::Rests { status, .. } => {
+            let (style, verdict) = verdict(status);
+            let why = reason(status, |file| page.path(file))
                 .map(|why| format!(": {}", shorten(&one_line(&why), 2 * MAX_REFUSAL_BYTES)));
-            let next = standing.next.as_ref().filter(|_| is_watch && standing.needs_person());
+            let next = status.next.as_ref().filter(|_| is_watch && status.needs_person());
             line(style, &format!("{verdict}{}", why.unwrap_or_default()))
                 + &next.map(|next| format!("  {}", page.labelled("Next", next))).unwrap_or_default()
         }
     }
 }
 
-pub fn verdict(standing: &Standing) -> (Style, &'static str) {
-    match standing.outcome {
-        Outcome::Done if standing.needs_person() => (CAUTION, "done, and yours to merge"),
-        Outcome::Done => (GOOD, "done"),
-        Outcome::Waiting => (Style::new(), "waiting"),
-        Outcome::NeedsPerson => (CAUTION, "needs you"),
-        Outcome::Stopped => (BAD, "stopped"),
+pub fn verdict(status: &RunStatus) -> (Style, &'static str) {
+    match status.outcome {
+        RunOutcome::Done if status.needs_person() => (CAUTION, "done, and yours to merge"),
+        RunOutcome::Done => (GOOD, "done"),
+        RunOutcome::Waiting => (Style::new(), "waiting"),
+        RunOutcome::NeedsPerson => (CAUTION, "needs you"),
+        RunOutcome::Stopped => (BAD, "stopped"),
     }
 }
 
 /// Why a campaign rests, for a line that already names it. `name` says how to show a file.
-pub fn reason(standing: &Standing, name: impl FnOnce(&Utf8Path) -> String) -> Option<String> {
-    if let Some(file) = &standing.to_approve {
+pub fn reason(status: &RunStatus, name: impl FnOnce(&Utf8Path) -> String) -> Option<String> {
+    if let Some(file) = &status.to_approve {
         return Some(format!("approve {}", name(file)));
     }
-    let message = standing.message.as_ref()?;
-    let rest = message.strip_prefix(&format!("{} ", standing.campaign));
+    let message = status.message.as_ref()?;
+    let rest = message.strip_prefix(&format!("{} ", status.campaign));
     Some(rest.map_or_else(|| message.clone(), |rest| format!("it {rest}")))
 }
 

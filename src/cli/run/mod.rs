@@ -18,7 +18,7 @@ use crate::engine::{Report, Workspace};
 use crate::io::repo::Repo;
 use crate::model::id::BeadId;
 use crate::model::problem::{Code, Next, Problem};
-use crate::runner::{self, Briefing, Frontend, Progress, Standing};
+use crate::runner::{self, Briefing, Frontend, Progress, RunStatus};
 use screen::Screen;
 
 pub fn answer(renderer: Renderer<'_>, global: &Options, options: &runner::Options, repo: &Repo) -> Answer {
@@ -112,7 +112,7 @@ impl Frontend for View<'_> {
         self.page.renderer.say(next)
     }
 
-    fn standing_json(&self, standing: &Standing) -> String {
-        crate::text::json(&summary::Campaign::of(standing, self.page.renderer)) + "\n"
+    fn status_json(&self, status: &RunStatus) -> String {
+        crate::text::json(&summary::Campaign::of(status, self.page.renderer)) + "\n"
     }
 }

@@ -15,7 +15,7 @@ use super::events::{reason, verdict};
 use crate::cli::terminal::{self, FAINT, STRONG, Terminal, pad};
 use crate::model::attempt::Total;
 use crate::model::id::BeadId;
-use crate::runner::{Outcome, Progress};
+use crate::runner::{Progress, RunOutcome};
 use crate::text::{duration, one_line};
 
 /// The live lines count whole seconds.
@@ -102,16 +102,14 @@ impl Screen {
                 (row.attempt, row.activity) = (Some((start.label(), Instant::now())), "starting".to_owned());
             }
             Progress::Ended { end, .. } => (row.attempt, row.total) = (None, row.total + Total::from(end)),
-            Progress::Rests { standing, .. }
-                if standing.outcome != Outcome::Done || standing.needs_person() =>
-            {
-                let (style, verdict) = verdict(standing);
-                let why = reason(standing, |file| file.file_name().unwrap_or_default().to_owned());
+            Progress::Rests { status, .. } if status.outcome != RunOutcome::Done || status.needs_person() => {
+                let (style, verdict) = verdict(status);
+                let why = reason(status, |file| file.file_name().unwrap_or_default().to_owned());
                 let why = why.map(|why| format!(": {}", one_line(&why))).unwrap_or_default();
-                let stage = standing.stage.clone().unwrap_or_default();
+                let stage = status.stage.clone().unwrap_or_default();
                 *row = Row {
                     stage,
-                    total: standing.usage,
+                    total: status.usage,
                     attempt: None,
                     activity: format!("{verdict}{why}"),
                     style: Some(style),

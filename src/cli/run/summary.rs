@@ -14,7 +14,7 @@ use crate::cli::terminal::{BAD, FAINT, STRONG};
 use crate::model::attempt::Total;
 use crate::model::id::BeadId;
 use crate::model::problem::{Code, Exit, Problem};
-use crate::runner::{Outcome, Standing, Summary};
+use crate::runner::{RunOutcome, RunStatus, Summary};
 use crate::text::counted;
 
 #[derive(Serialize)]
@@ -34,7 +34,7 @@ pub struct Campaign<'a> {
     campaign: &'a BeadId,
     title: &'a str,
     stage: Option<&'a str>,
-    outcome: Outcome,
+    outcome: RunOutcome,
     code: Option<Code>,
     message: Option<&'a str>,
     next: Option<String>,
@@ -43,17 +43,17 @@ pub struct Campaign<'a> {
 }
 
 impl<'a> Campaign<'a> {
-    pub fn of(standing: &'a Standing, renderer: &Renderer<'_>) -> Self {
+    pub fn of(status: &'a RunStatus, renderer: &Renderer<'_>) -> Self {
         Self {
-            campaign: &standing.campaign,
-            title: &standing.title,
-            stage: standing.stage.as_deref(),
-            outcome: standing.outcome,
-            code: standing.code,
-            message: standing.message.as_deref(),
-            next: standing.next.as_ref().map(|next| renderer.say(next)),
-            attempts: standing.attempts,
-            usage: standing.usage,
+            campaign: &status.campaign,
+            title: &status.title,
+            stage: status.stage.as_deref(),
+            outcome: status.outcome,
+            code: status.code,
+            message: status.message.as_deref(),
+            next: status.next.as_ref().map(|next| renderer.say(next)),
+            attempts: status.attempts,
+            usage: status.usage,
         }
     }
 }
@@ -66,8 +66,8 @@ pub fn answer(
     commands: Option<Vec<String>>,
 ) -> Answer {
     let Summary { campaigns, failures } = summary;
-    let stops = campaigns.iter().filter(|standing| standing.outcome == Outcome::Stopped);
-    let stops: Vec<Problem> = stops.filter_map(Standing::problem).collect();
+    let stops = campaigns.iter().filter(|status| status.outcome == RunOutcome::Stopped);
+    let stops: Vec<Problem> = stops.filter_map(RunStatus::problem).collect();
     let failed = failures.iter().map(|failure| failure.code.exit().max(Exit::Unavailable)).max();
     let exit = failed.unwrap_or(if stops.is_empty() { Exit::Done } else { Exit::Refused });
     if renderer.json {
@@ -75,7 +75,7 @@ pub fn answer(
         let object = Object {
             ok: exit == Exit::Done,
             operation: "run",
-            campaigns: campaigns.iter().map(|standing| Campaign::of(standing, renderer)).collect(),
+            campaigns: campaigns.iter().map(|status| Campaign::of(status, renderer)).collect(),
             steps: commands,
             problems: json::entries(&problems, renderer),
             warnings: json::entries(warnings, renderer),
@@ -88,10 +88,9 @@ pub fn answer(
             "No campaign is under way. An interview with the grill-me skill hands one off.\n".to_owned()
         }
         Some(_) => {
-            let resting = campaigns
-                .iter()
-                .filter(|standing| standing.code.is_some() || standing.outcome == Outcome::Done);
-            resting.map(|standing| entry(page, standing)).collect::<String>()
+            let resting =
+                campaigns.iter().filter(|status| status.code.is_some() || status.outcome == RunOutcome::Done);
+            resting.map(|status| entry(page, status)).collect::<String>()
                 + "Dry run: nothing was started or written.\n"
         }
         None => text(page, campaigns),
@@ -100,12 +99,12 @@ pub fn answer(
 }
 
 /// What needs the person comes last, where they will look.
-fn text(page: TextRenderer<'_>, campaigns: &[Standing]) -> String {
-    let mut sorted: Vec<&Standing> = campaigns.iter().collect();
-    sorted.sort_by_key(|standing| (standing.needs_person(), standing.outcome));
-    let done = campaigns.iter().filter(|standing| standing.outcome == Outcome::Done).count();
-    let attempts = campaigns.iter().map(|standing| standing.attempts).sum();
-    let total = campaigns.iter().map(|standing| standing.usage).fold(Total::default(), Add::add);
+fn text(page: TextRenderer<'_>, campaigns: &[RunStatus]) -> String {
+    let mut sorted: Vec<&RunStatus> = campaigns.iter().collect();
+    sorted.sort_by_key(|status| (status.needs_person(), status.outcome));
+    let done = campaigns.iter().filter(|status| status.outcome == RunOutcome::Done).count();
+    let attempts = campaigns.iter().map(|status| status.attempts).sum();
+    let total = campaigns.iter().map(|status| status.usage).fold(Total::default(), Add::add);
     let heading =
         format!("{done} of {} done: {}", counted(campaigns.len(), "campaign"), spent(attempts, total));
     format!(
@@ -115,22 +114,22 @@ fn text(page: TextRenderer<'_>, campaigns: &[Standing]) -> String {
     )
 }
 
-fn entry(page: TextRenderer<'_>, standing: &Standing) -> String {
-    let (style, verdict) = verdict(standing);
-    let at = standing
+fn entry(page: TextRenderer<'_>, status: &RunStatus) -> String {
+    let (style, verdict) = verdict(status);
+    let at = status
         .stage
         .as_ref()
-        .filter(|_| standing.outcome != Outcome::Done)
+        .filter(|_| status.outcome != RunOutcome::Done)
         .map(|stage| format!(" at {stage}"));
     let mut text = page.terminal.line(&[
-        (STRONG, &format!("{}  ", standing.campaign)),
+        (STRONG, &format!("{}  ", status.campaign)),
         (style, &format!("{verdict}{}  ", at.unwrap_or_default())),
-        (FAINT, &format!("{}  ", spent(standing.attempts, standing.usage))),
-        (Style::new(), &standing.title),
+        (FAINT, &format!("{}  ", spent(status.attempts, status.usage))),
+        (Style::new(), &status.title),
     ]);
-    let why = reason(standing, |file| page.path(file));
+    let why = reason(status, |file| page.path(file));
     text.extend(why.iter().flat_map(|why| why.lines()).map(|line| format!("  {}\n", page.plain(line))));
-    if let Some(next) = standing.next.as_ref().filter(|_| standing.needs_person()) {
+    if let Some(next) = status.next.as_ref().filter(|_| status.needs_person()) {
         text += &format!("  {}", page.labelled("Next", next));
     }
     text

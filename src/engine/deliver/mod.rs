@@ -126,7 +126,7 @@ impl Shipping<'_> {
             let unprepared = external_gates::prepare_worktree(&self.workspace.repo, policy, facts.id());
             self.checked.warnings.extend(unprepared);
         }
-        let opened = writer.apply(plan)?.request;
+        let opened = writer.apply(plan)?.request_url;
         self.checked.delivery.url = opened.or(self.checked.delivery.url.take());
 
         writer.lock_repository()?;

@@ -36,7 +36,7 @@ pub struct Applied {
     pub campaign: Option<Campaign>,
     pub report: Report,
     /// The address of the request that a step opened.
-    pub request: Option<String>,
+    pub request_url: Option<String>,
 }
 
 impl Workspace {
@@ -82,17 +82,17 @@ impl Writer<'_> {
     }
 
     pub fn apply(&mut self, plan: Plan) -> Result<Applied, Diagnostics> {
-        let Plan { mut bead, steps, rollback, warnings } = self.workspace.with_riders(plan)?;
-        let mut request = None;
+        let Plan { mut bead, steps, rollback, warnings } = self.workspace.with_extra_records(plan)?;
+        let mut request_url = None;
         if let Some(lock) = self.repository.as_ref().or(self.campaign.as_deref()) {
             let mut run =
-                Run { workspace: self.workspace, lock, bead, request, is_committed: self.is_committed };
+                Run { workspace: self.workspace, lock, bead, request_url, is_committed: self.is_committed };
             // Announce before the writes in case we are killed, and after them for a reader that takes no lock.
             run.announce(&steps);
             let result = run.all(&steps, &rollback);
             run.announce(&steps);
             result?;
-            (bead, request, self.is_committed) = (run.bead, run.request, run.is_committed);
+            (bead, request_url, self.is_committed) = (run.bead, run.request_url, run.is_committed);
         }
         self.steps.extend(steps.iter().map(Step::to_string));
         let campaign = bead.map(Campaign::from);
@@ -102,7 +102,7 @@ impl Writer<'_> {
             warnings,
             ..campaign.as_ref().map(Report::on).unwrap_or_default()
         };
-        Ok(Applied { campaign, report, request })
+        Ok(Applied { campaign, report, request_url })
     }
 }
 
@@ -111,7 +111,7 @@ struct Run<'a> {
     lock: &'a Lock,
     /// The bead as the steps so far should have left it.
     bead: Option<Bead>,
-    request: Option<String>,
+    request_url: Option<String>,
     is_committed: bool,
 }
 

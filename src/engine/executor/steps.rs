@@ -80,7 +80,7 @@ impl Run<'_> {
                 repo.push(self.lock, campaign, remote, branch, commit)
             }
             Step::OpenRequest(proposal) => {
-                repo.open_request(self.lock, proposal).map(|url| self.request = Some(url))
+                repo.open_request(self.lock, proposal).map(|url| self.request_url = Some(url))
             }
             // Taking the lock has already created its file.
             Step::MakeLock => Ok(()),
@@ -138,8 +138,8 @@ impl Run<'_> {
                 (reached == 0 || reached == places.len()).then_some(reached > 0)
             }
             Step::OpenRequest(proposal) => {
-                self.request = self.workspace.repo.find_request(proposal).ok()?;
-                Some(self.request.is_some())
+                self.request_url = self.workspace.repo.find_request(proposal).ok()?;
+                Some(self.request_url.is_some())
             }
             Step::AddBlocker(blocker) => {
                 let has_it = self.read_bead().ok()??.blockers.iter().any(|found| found.id == *blocker);

@@ -4,7 +4,7 @@ use crate::guard::UNKNOWN;
 use crate::model::campaign::{BeadStatus, Campaign};
 use crate::model::id::BeadId;
 use crate::model::problem::{Code, CommandLine, Next, PROGRAM, Problem, Who};
-use crate::model::request::{Decision, Request};
+use crate::model::request::{HandoffDecision, Request};
 use crate::rules::moves;
 use crate::rules::phase::Phase;
 
@@ -195,7 +195,8 @@ fn ask_the_user() -> Next {
 fn park(campaign: &Campaign) -> Next {
     match campaign.pointer().zip(campaign.bead.parent_id()) {
         Some((brief, parent)) => {
-            Request::Handoff(moves::handoff(Decision::Park, brief, parent, campaign.id())).by(Who::Person)
+            Request::Handoff(moves::handoff(HandoffDecision::Park, brief, parent, campaign.id()))
+                .by(Who::Person)
         }
         None => moves::reparent(campaign.id()),
     }

@@ -10,22 +10,22 @@ use crate::text::json;
 
 /// A record that is yet to be stamped and numbered.
 #[derive(Clone, Debug)]
-pub struct Entry {
+pub struct NewRecord {
     pub event: Event,
     pub session: Option<SessionId>,
 }
 
-impl Entry {
-    fn record(&self, campaign: &Campaign, stamp: &Stamp) -> Record {
+impl NewRecord {
+    fn stamped(&self, campaign: &Campaign, stamp: &Stamp) -> Record {
         campaign.record(self.event.clone(), &Stamp { session: self.session.clone(), ..stamp.clone() })
     }
 }
 
-/// `seen` is where the runner saw the campaign when it decided on `entry`.
+/// `seen` is where the runner saw the campaign when it decided on `record`.
 pub fn append(
     seen: &Position<'_>,
     now: &Campaign,
-    entry: &Entry,
+    record: &NewRecord,
     stamp: &Stamp,
 ) -> Result<Plan, Diagnostics> {
     if !now.bead.agrees_with(&seen.campaign.bead) {
@@ -36,17 +36,17 @@ pub fn append(
     let damage =
         if now.is_withdrawn() { repair::check_writable(now).into() } else { repair::check_sound(now) };
     damage.into_warnings()?;
-    Ok(Plan::on(now, Vec::new()).update(seen.append(entry.record(now, stamp)), Step::ReadBead))
+    Ok(Plan::on(now, Vec::new()).update(seen.append(record.stamped(now, stamp)), Step::ReadBead))
 }
 
 /// Given the campaign after a move, returns the start of its next attempt, if one is needed.
-type NextStart = Box<dyn Fn(&Campaign) -> Option<Entry> + Send + Sync>;
+type NextStart = Box<dyn Fn(&Campaign) -> Option<NewRecord> + Send + Sync>;
 
 /// Records that are added to a move's write, which saves two tracker calls for each.
 #[derive(Default)]
 pub struct ExtraRecords {
     /// The end of the open attempt, which goes before the move's own records.
-    pub end: Option<Entry>,
+    pub end: Option<NewRecord>,
     /// The start of an attempt at the stage that the move enters.
     pub start: Option<NextStart>,
 }
@@ -69,14 +69,14 @@ impl ExtraRecords {
         if let Some(end) = &self.end
             && campaign.trail.open_attempt().is_some()
         {
-            insert(change, first, &end.record(&campaign, stamp));
+            insert(change, first, &end.stamped(&campaign, stamp));
         }
         let mut bead = campaign.bead;
         bead.apply(change);
         let moved = Campaign::from(bead);
         let has_entered = moved.trail.last().is_some_and(|record| record.event.enters_a_stage());
         if has_entered && let Some(start) = self.start.as_ref().and_then(|start| start(&moved)) {
-            insert(change, moved.trail.next_number(), &start.record(&moved, stamp));
+            insert(change, moved.trail.next_number(), &start.stamped(&moved, stamp));
         }
         plan
     }

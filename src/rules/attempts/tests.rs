@@ -1,6 +1,6 @@
 //! When `run` tries again, in which session, and what it makes of a refusal.
 
-use super::{Entry, ExtraRecords, Limits, Refusal};
+use super::{ExtraRecords, Limits, NewRecord, Refusal};
 use crate::model::attempt::{End, Ending, StopCause};
 use crate::model::campaign::{Campaign, Departure, Event, Record, Stamp};
 use crate::model::problem::{Code, Next, Problem, Who};
@@ -105,7 +105,7 @@ fn a_refusal_goes_to_whoever_can_clear_it() {
 
 #[test]
 fn an_end_goes_before_a_move_and_a_start_after_it() {
-    let record = |event| Entry { event, session: None };
+    let record = |event| NewRecord { event, session: None };
     let cases = [
         ("attempt", Event::Advance(Departure::default()), &["attempt-end", "advance", "attempt"][..]),
         ("+finished", Event::Advance(Departure::default()), &["advance", "attempt"]),

@@ -11,7 +11,7 @@ use camino::Utf8Path;
 use crate::model::campaign::Campaign;
 use crate::model::id::BeadId;
 use crate::model::problem::{CommandLine, Next, Who};
-use crate::model::request::{Decision, Handoff, Log, Message, Repair, Request, Status};
+use crate::model::request::{Handoff, HandoffDecision, Log, Message, Repair, Request, Status};
 use crate::text::some_of;
 
 pub fn init(id: &BeadId) -> Next {
@@ -46,7 +46,7 @@ pub fn log(id: &BeadId) -> Next {
     Request::Log(Log { campaign: Some(id.clone()), since: None }).by(Who::Agent)
 }
 
-pub fn handoff(decision: Decision, brief: impl Display, parent: &BeadId, id: &BeadId) -> Handoff {
+pub fn handoff(decision: HandoffDecision, brief: impl Display, parent: &BeadId, id: &BeadId) -> Handoff {
     Handoff { parent: Some(parent.clone()), campaign: Some(id.clone()), ..Handoff::new(decision, brief) }
 }
 
@@ -55,7 +55,7 @@ pub fn continue_parked(campaign: &Campaign, session_flag: Option<&str>) -> Next 
     let (id, brief) = (campaign.id(), campaign.pointer().unwrap_or("PATH".into()));
     let request = |parent: &BeadId| {
         let session = session_flag.map(str::to_owned);
-        Request::Handoff(Handoff { session, ..handoff(Decision::Continue, &brief, parent, id) })
+        Request::Handoff(Handoff { session, ..handoff(HandoffDecision::Continue, &brief, parent, id) })
     };
     match campaign.bead.parent_id() {
         Some(parent) if campaign.pointer().is_some() => request(parent).by(Who::Person),

@@ -72,7 +72,7 @@ impl Driver<'_> {
         let was_stopped =
             matches!(note.end.ending, Ending::Interrupted | Ending::Overtaken | Ending::Unavailable);
         if was_stopped || attempt.number < position.visit() || facts.campaign.is_withdrawn() {
-            return self.record(position, &note.entry());
+            return self.record(position, &note.record());
         }
         let is_repeated = |question: &str| {
             position
@@ -97,7 +97,7 @@ impl Driver<'_> {
             Ending::Finished if is_wanted && !position.has_news_since(attempt) => {
                 self.leave(assessed, position, Some(note))
             }
-            Ending::Finished => self.record(position, &note.entry()),
+            Ending::Finished => self.record(position, &note.record()),
             _ => self.record_setback(facts, position, note, &assessment.blockers),
         }
     }
@@ -126,7 +126,7 @@ impl Driver<'_> {
             Err(refusal) => match Refusal::of(&refusal, None) {
                 // The bead must be opened first, and the next attempt then asks again.
                 Refusal::Outdated if !facts.campaign.bead.status.is_active() => {
-                    self.record(position, &note.entry())
+                    self.record(position, &note.record())
                 }
                 Refusal::Outdated => Ok(()),
                 Refusal::Person(problem) if problem.code == Code::TextInvalid => {
@@ -154,7 +154,7 @@ impl Driver<'_> {
         let commit = facts.readable_branch().map(|branch| &branch.commit);
         let state = json(&(commit, facts.artifact_digest(&position.stage.name), written, codes));
         note.end.fingerprint = Some(Digest::of(&state).short().to_owned());
-        self.record(position, &note.entry())
+        self.record(position, &note.record())
     }
 }
 

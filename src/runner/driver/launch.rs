@@ -43,8 +43,8 @@ impl Driver<'_> {
         }
         match limited {
             Some(note) if !note.is_tidied => self.tidy(facts, attempt, note),
-            Some(note) => self.record(position, &note.entry()),
-            None => self.record(position, &Note::new(attempt, Ending::Overtaken).entry()),
+            Some(note) => self.record(position, &note.record()),
+            None => self.record(position, &Note::new(attempt, Ending::Overtaken).record()),
         }
     }
 
@@ -76,7 +76,7 @@ impl Driver<'_> {
             Ok(context) => context,
         };
         if let Some(problem) = self.prepare(position) {
-            self.record(position, &note.entry())?;
+            self.record(position, &note.record())?;
             return Err(Halt::Unavailable(problem));
         }
         if !self.is_current(facts)? {
@@ -111,11 +111,11 @@ impl Driver<'_> {
                 self.check_not_held(agent.name())
             }
             Ending::Unavailable => {
-                let problem = is_unavailable(agent, supervised, &transcript);
+                let problem = unavailable(agent, supervised, &transcript);
                 holds.give_up(agent.name(), problem.clone());
                 if self.is_current(facts)? {
                     self.tidy(facts, attempt, note.clone())?;
-                    self.record(position, &note.entry())?;
+                    self.record(position, &note.record())?;
                 }
                 Err(Halt::Unavailable(problem))
             }
@@ -167,7 +167,7 @@ impl Driver<'_> {
     }
 }
 
-fn is_unavailable(agent: &Agent, supervised: &Supervised, transcript: &Utf8Path) -> Problem {
+fn unavailable(agent: &Agent, supervised: &Supervised, transcript: &Utf8Path) -> Problem {
     let first = match agent.harness() {
         Some(harness) if supervised.observation.is_account_at_fault() => {
             format!("Sign in with `{}`, or check the account and the model's name", harness.sign_in_command())

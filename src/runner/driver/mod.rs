@@ -26,7 +26,7 @@ use crate::model::campaign::{Campaign, Event, Text};
 use crate::model::id::BeadId;
 use crate::model::problem::{Code, Diagnostics, Next, Problem};
 use crate::model::session::SessionId;
-use crate::rules::attempts::{Entry, Refusal, RunAction, check_room};
+use crate::rules::attempts::{NewRecord, Refusal, RunAction, check_room};
 use crate::rules::facts::CampaignFacts;
 use crate::rules::position::Position;
 use crate::text::{one_line, shorten};
@@ -215,12 +215,12 @@ impl<'a> Driver<'a> {
             // The tracker is shared, and this machine's paths are of no use there.
             let trouble = self.last_failure(position).replace(&format!("{}/", self.workspace.repo.root), "");
             let text = Text::new(&shorten(&one_line(&(reason + &trouble)), MAX_STOP_BYTES));
-            return self.record(position, &Entry { event: Event::Stop { cause, text }, session: None });
+            return self.record(position, &NewRecord { event: Event::Stop { cause, text }, session: None });
         }
         let agent = self.selector.installed_agent(&position.stage.name).map_err(Halt::Unavailable)?;
         self.check_not_held(agent.name())?;
         let start = self.selector.start(agent, position.campaign, position.walk, position.stage);
-        self.record(position, &start_entry(position, start, agent.harness().is_some()))
+        self.record(position, &start_record(position, start, agent.harness().is_some()))
     }
 
     /// What kept the last attempt from passing, for the person who must decide.
@@ -253,8 +253,8 @@ impl<'a> Driver<'a> {
     }
 
     /// Writes nothing if someone else has changed the campaign. The next step then decides again.
-    fn record(&self, position: &Position<'_>, entry: &Entry) -> Stepped {
-        self.workspace.record(position, entry).or_else(|refusal| self.unless_outdated(refusal))
+    fn record(&self, position: &Position<'_>, record: &NewRecord) -> Stepped {
+        self.workspace.record(position, record).or_else(|refusal| self.unless_outdated(refusal))
     }
 
     fn unless_outdated(&self, refusal: Diagnostics) -> Stepped {
@@ -262,7 +262,7 @@ impl<'a> Driver<'a> {
     }
 }
 
-fn start_entry(position: &Position<'_>, start: Start, can_resume: bool) -> Entry {
+fn start_record(position: &Position<'_>, start: Start, can_resume: bool) -> NewRecord {
     let resumed = if can_resume { position.session_to_resume(&start).cloned() } else { None };
-    Entry { event: Event::Attempt(start), session: Some(resumed.unwrap_or_else(SessionId::random)) }
+    NewRecord { event: Event::Attempt(start), session: Some(resumed.unwrap_or_else(SessionId::random)) }
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 
-use super::{Driver, Halt, Stepped, start_entry};
+use super::{Driver, Halt, Stepped, start_record};
 use crate::engine::{Assessed, Outcome};
 use crate::model::attempt::Ending;
 use crate::model::campaign::Campaign;
@@ -12,7 +12,7 @@ use crate::model::problem::{Code, Diagnostics, Next, Problem};
 use crate::model::request::{Advance, Deliver, Request};
 use crate::model::session::{Caller, SessionId};
 use crate::model::walk::{Gate, Stage, Walk};
-use crate::rules::attempts::{Entry, ExtraRecords, Refusal, check_room};
+use crate::rules::attempts::{ExtraRecords, NewRecord, Refusal, check_room};
 use crate::rules::facts::CampaignFacts;
 use crate::rules::moves::NextMove;
 use crate::rules::position::Position;
@@ -73,7 +73,7 @@ impl Driver<'_> {
             }
             (Refusal::Person(problem), ended) => {
                 LastRefusal { visit: position.visit(), faults: Vec::new() }.write(&self.folder)?;
-                ended.map_or(Ok(()), |note| self.record(position, &note.entry()))?;
+                ended.map_or(Ok(()), |note| self.record(position, &note.record()))?;
                 // If the assessment already names the person's move, report that and not the refusal.
                 let is_foreseen = !matches!(
                     assessed.assessment.next,
@@ -134,7 +134,7 @@ impl Driver<'_> {
         let started_session = Some(session.unwrap_or_else(SessionId::random).to_string());
         let caller = Caller { started_session, ..self.run.caller.clone() };
         let start = facts.walk.as_ref().ok().map(|walk| Box::new(self.next_start(walk.clone())) as _);
-        self.workspace.extra_records = ExtraRecords { end: ended.map(Note::entry), start };
+        self.workspace.extra_records = ExtraRecords { end: ended.map(Note::record), start };
         let outcome = self.workspace.execute(&caller, request);
         self.workspace.extra_records = ExtraRecords::default();
 
@@ -147,7 +147,7 @@ impl Driver<'_> {
     }
 
     /// The start of an attempt at a stage that has just been entered, if it is sure to need one.
-    fn next_start(&self, walk: Walk) -> impl Fn(&Campaign) -> Option<Entry> + Send + Sync + use<> {
+    fn next_start(&self, walk: Walk) -> impl Fn(&Campaign) -> Option<NewRecord> + Send + Sync + use<> {
         let (selector, holds) = (self.selector.clone(), Arc::clone(&self.run.holds));
         let folder = self.workspace.repo.root.join(self.id.folder());
         let is_registered = self.workspace.policy().is_ok_and(|policy| policy.gaps(walk.tools()).is_empty());
@@ -160,7 +160,7 @@ impl Driver<'_> {
             let is_allowed = selector.limits().reached(&campaign.trail).is_none()
                 && holds.on(agent.name(), Timestamp::now()).is_none();
             (is_needed && is_allowed && check_room(campaign).is_none() && is_registered).then(|| {
-                start_entry(
+                start_record(
                     &position,
                     selector.start(agent, campaign, &walk, stage),
                     agent.harness().is_some(),

@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use crate::io::bell::Bell;
 use crate::model::problem::{Code, Next, Problem};
 use crate::runner::driver::Halt;
-use crate::runner::progress::{Outcome, Standing};
+use crate::runner::progress::{RunOutcome, RunStatus};
 use crate::runner::survey::Row;
 
 /// A watch retries a refused or failed campaign, doubling the delay between these limits.
@@ -21,7 +21,7 @@ pub struct Entry {
     retry_delay: Duration,
     /// The failures of tools or agents that ended its last turn.
     pub failures: Vec<Problem>,
-    reported: Option<Standing>,
+    reported: Option<RunStatus>,
     /// Wakes its driver, while it has one.
     pub bell: Option<Arc<Bell>>,
 }
@@ -47,7 +47,7 @@ impl Entry {
     pub fn updated(known: Option<Self>, row: Row) -> Self {
         let is_unaffected = |known: &Self| match known.state {
             State::Queued | State::Working { .. } => true,
-            State::Retrying { .. } => row.can_move && known.row.standing.revision == row.standing.revision,
+            State::Retrying { .. } => row.can_move && known.row.status.revision == row.status.revision,
             State::Resting => false,
         };
         match known {
@@ -84,20 +84,20 @@ impl Entry {
     /// `row` is the campaign as the turn last read it.
     pub fn end_turn(&mut self, halt: Halt, row: Option<Row>, is_watching: bool) {
         if let Some(row) = row {
-            if row.standing.revision != self.row.standing.revision {
+            if row.status.revision != self.row.status.revision {
                 self.retry_delay = FIRST_RETRY;
             }
             self.row = row;
         }
-        let (standing, is_outdated) =
-            (self.row.standing.clone(), self.state == State::Working { is_outdated: true });
+        let (status, is_outdated) =
+            (self.row.status.clone(), self.state == State::Working { is_outdated: true });
         self.failures.clear();
         self.bell = None;
-        (self.row.standing, self.state) = match halt {
-            Halt::AsAssessed => (standing, State::Resting),
-            Halt::Refused(problem) => (standing.because(Outcome::NeedsPerson, problem), self.retry_later()),
+        (self.row.status, self.state) = match halt {
+            Halt::AsAssessed => (status, State::Resting),
+            Halt::Refused(problem) => (status.because(RunOutcome::NeedsPerson, problem), self.retry_later()),
             Halt::Held { agent, until } => {
-                (standing.held(&agent, until), State::Retrying { at: until, is_held: true })
+                (status.held(&agent, until), State::Retrying { at: until, is_held: true })
             }
             Halt::Taken => {
                 let problem = Problem::new(
@@ -106,23 +106,23 @@ impl Entry {
                     Next::advice("Nothing is needed"),
                 );
                 self.retry_delay = FIRST_RETRY;
-                (standing.because(Outcome::Waiting, problem), self.retry_later())
+                (status.because(RunOutcome::Waiting, problem), self.retry_later())
             }
             Halt::Unavailable(problem) => {
                 self.failures.push(problem.clone());
-                (standing.because(Outcome::NeedsPerson, problem), State::Resting)
+                (status.because(RunOutcome::NeedsPerson, problem), State::Resting)
             }
             Halt::Failed(failure) => {
                 self.failures = failure.problems;
                 // A second failure in a row is unlikely to pass by itself.
                 let outcome = if self.retry_delay > FIRST_RETRY || !is_watching {
-                    Outcome::NeedsPerson
+                    RunOutcome::NeedsPerson
                 } else {
-                    Outcome::Waiting
+                    RunOutcome::Waiting
                 };
                 let cause = self.failures.last().cloned();
                 (
-                    cause.into_iter().fold(standing, |standing, cause| standing.because(outcome, cause)),
+                    cause.into_iter().fold(status, |status, cause| status.because(outcome, cause)),
                     self.retry_later(),
                 )
             }
@@ -134,12 +134,11 @@ impl Entry {
 
     /// Notes that the campaign is being reported. False if the last report said the same.
     pub fn note_report(&mut self) -> bool {
-        let standing = &self.row.standing;
-        let gist = |it: &Standing| (it.outcome, it.code, it.revision, it.next.is_some());
-        self.reported.replace(standing.clone()).is_none_or(|last| {
-            let is_held_longer =
-                standing.code == Some(Code::AgentLimited) && last.message != standing.message;
-            gist(&last) != gist(standing) || is_held_longer
+        let status = &self.row.status;
+        let gist = |it: &RunStatus| (it.outcome, it.code, it.revision, it.next.is_some());
+        self.reported.replace(status.clone()).is_none_or(|last| {
+            let is_held_longer = status.code == Some(Code::AgentLimited) && last.message != status.message;
+            gist(&last) != gist(status) || is_held_longer
         })
     }
 

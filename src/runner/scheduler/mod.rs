@@ -14,7 +14,7 @@ use jiff::Timestamp;
 
 use super::driver::{self, Halt};
 use super::policy::RunPolicy;
-use super::progress::{Outcome, Progress};
+use super::progress::{Progress, RunOutcome};
 use super::survey::{self, Row};
 use super::{Run, Selection, Summary, attention};
 use crate::io::bell::Bell;
@@ -208,7 +208,7 @@ impl Scheduler<'_, '_> {
         if entry.state == State::Queued {
             return;
         }
-        let is_done = entry.row.standing.outcome == Outcome::Done;
+        let is_done = entry.row.status.outcome == RunOutcome::Done;
         self.announce(&id);
         if is_done {
             self.wake_dependents(&id);
@@ -217,14 +217,14 @@ impl Scheduler<'_, '_> {
 
     fn announce(&mut self, id: &BeadId) {
         let Some(entry) = self.entries.get_mut(id) else { return };
-        let (is_news, standing) = (entry.note_report(), entry.row.standing.clone());
-        self.run.frontend.report(id, Progress::Rests { standing: &standing, is_news });
+        let (is_news, status) = (entry.note_report(), entry.row.status.clone());
+        self.run.frontend.report(id, Progress::Rests { status: &status, is_news });
         if let Some(command) = &self.policy.attention
             && is_news
-            && standing.needs_person()
+            && status.needs_person()
         {
             let (run, repo) = (self.run, self.repo);
-            let tell = move || attention::tell(run, repo, command, &standing);
+            let tell = move || attention::tell(run, repo, command, &status);
             if thread::Builder::new().spawn_scoped(self.scope, tell.clone()).is_err() {
                 tell();
             }
@@ -236,7 +236,7 @@ impl Scheduler<'_, '_> {
         entries.sort_by(|a, b| a.row.order.cmp(&b.row.order));
         let mut summary = Summary::default();
         for Entry { row, failures, .. } in entries {
-            summary.campaigns.push(row.standing);
+            summary.campaigns.push(row.status);
             let new: Vec<Problem> =
                 failures.into_iter().filter(|it| !summary.failures.contains(it)).collect();
             summary.failures.extend(new);

@@ -20,7 +20,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 use pipeline_transition::cli::{self, Invocation, Terminal};
 use pipeline_transition::engine::Workspace;
 use pipeline_transition::model::campaign::Event;
-use pipeline_transition::rules::attempts::{Entry, ExtraRecords};
+use pipeline_transition::rules::attempts::{ExtraRecords, NewRecord};
 use pipeline_transition::rules::plan::Step;
 use tempfile::TempDir;
 
@@ -114,7 +114,7 @@ impl Lab {
     pub fn record(&self, campaign: &str, event: Event) {
         self.answer(&Call::by_person("status"), |workspace| {
             let facts = workspace.assess(&campaign.parse().unwrap()).unwrap().facts;
-            workspace.record(&facts.position().unwrap(), &Entry { event, session: None }).unwrap();
+            workspace.record(&facts.position().unwrap(), &NewRecord { event, session: None }).unwrap();
         });
     }
 

@@ -2,7 +2,7 @@
 
 use pipeline_transition::model::attempt::{End, Ending, Start, StopCause};
 use pipeline_transition::model::campaign::{Event, Text};
-use pipeline_transition::rules::attempts::{Entry, ExtraRecords};
+use pipeline_transition::rules::attempts::{ExtraRecords, NewRecord};
 
 use super::{CAMPAIGN, advance_on_evidence, init, on_campaign};
 use crate::lab::{Call, Lab};
@@ -12,8 +12,8 @@ pub fn advance_between_two_attempts(lab: &Lab) -> Call {
     let advance = advance_on_evidence(lab);
     lab.record(CAMPAIGN, attempt());
     lab.extra_records.set(|| ExtraRecords {
-        end: Some(Entry { event: Event::AttemptEnd(End::new(Ending::Finished)), session: None }),
-        start: Some(Box::new(|_| Some(Entry { event: attempt(), session: None }))),
+        end: Some(NewRecord { event: Event::AttemptEnd(End::new(Ending::Finished)), session: None }),
+        start: Some(Box::new(|_| Some(NewRecord { event: attempt(), session: None }))),
     });
     advance
 }
