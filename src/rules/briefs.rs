@@ -29,7 +29,9 @@ pub fn check_location(path: &BriefPath, manifest: &Manifest) -> Option<Problem> 
         (format!("one under {ARCHIVE}/"), move_it)
     } else if path.is_markdown() && (path.is_in_grills() || path.possible_projects().any(is_known)) {
         return None;
-    } else if let Some(project) = path.possible_projects().next().filter(|_| path.is_markdown()) {
+    } else if path.is_markdown()
+        && let Some(project) = path.possible_projects().next()
+    {
         let project = if project.is_empty() { "." } else { project };
         (
             format!("one in `{project}`, which is no known project"),

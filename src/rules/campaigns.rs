@@ -161,7 +161,7 @@ pub fn check_childless(campaign: &Campaign) -> Option<Problem> {
 pub fn has_children_early(campaign: &Campaign, children: Vec<&BeadId>) -> Option<Problem> {
     let id = campaign.id();
     let message = format!("expected {id} to have no children before `init`, found {}", some_of(&children));
-    let fix = match campaign.bead.parent_id().filter(|_| campaign.pointer().is_some()) {
+    let fix = match campaign.pointer().and(campaign.bead.parent_id()) {
         Some(parent) => children
             .iter()
             .fold(CommandLine::new("bd update"), |line, child| line.arg(child))

@@ -168,7 +168,7 @@ fn check_beads(
 /// `id` and the beads above it, as far as `shown` tells.
 pub fn lineage<'a>(id: &'a BeadId, shown: &'a [Bead]) -> Vec<&'a BeadId> {
     let parent_of = |id: &&BeadId| shown.iter().find(|bead| bead.id == **id)?.parent_id();
-    // The limit ends a circle of parents.
+    // The limit stops the loop if the parents form a cycle.
     std::iter::successors(Some(id), parent_of).take(shown.len() + 1).collect()
 }
 
@@ -240,7 +240,10 @@ fn choose_another_bead() -> Next {
 }
 
 fn ignored_flags(choices: &Choices<'_>) -> Option<Problem> {
-    let id = choices.campaign.filter(|_| choices.title.is_some() || choices.purpose.is_some())?;
+    if choices.title.is_none() && choices.purpose.is_none() {
+        return None;
+    }
+    let id = choices.campaign?;
     let message = format!("--title and --purpose are for a new campaign, so {id} keeps its own");
     let fix = format!("To change them, use `bd update {id} --title TITLE --description TEXT`");
     Some(Problem::new(Code::FlagIgnored, message, Next::advice(fix)))

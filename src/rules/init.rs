@@ -34,7 +34,9 @@ pub fn plan(facts: Facts<'_>) -> Result<Plan, Diagnostics> {
     let mut diagnostics = Diagnostics::default();
     let session = diagnostics.check(facts.session);
     diagnostics.refuse(session.and_then(|session| check_fresh(campaign, &session)).or(facts.not_fresh));
-    diagnostics.refuse(campaigns::check_live(campaign).filter(|_| campaign.pointer().is_some()));
+    if campaign.pointer().is_some() {
+        diagnostics.refuse(campaigns::check_live(campaign));
+    }
     let brief = diagnostics.check(facts.linked_brief.require(campaign));
     if campaign.is_initialized() {
         return repeat(campaign, brief, &facts.stamp, diagnostics);

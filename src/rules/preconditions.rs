@@ -19,7 +19,7 @@ pub fn require_entered<'a>(
     let damage = Damage::of(facts);
     let is_sound = damage.agrees_with_trail;
     diagnostics.absorb(damage.for_writers());
-    let walk = facts.walk.as_ref().ok().filter(|_| is_sound)?;
+    let walk = if is_sound { facts.walk.as_ref().ok()? } else { return None };
     Some((facts.linked_brief.found(), Position::of(&facts.campaign, walk).ok()?))
 }
 

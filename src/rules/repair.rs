@@ -94,7 +94,9 @@ impl Repairer<'_> {
             return Ok(plan);
         }
         // If the new brief is a copy, the old one would be left approved for no campaign.
-        if let Some(old) = linked_brief.found().filter(|_| campaign.is_initialized()) {
+        if campaign.is_initialized()
+            && let Some(old) = linked_brief.found()
+        {
             plan = plan.set_status(old, Status::Draft);
         }
         plan.steps.extend(old_marker.map(Step::Unmark));
@@ -168,7 +170,7 @@ impl Repairer<'_> {
         // The record goes first: once the brief is approved, a retry would see nothing left to record.
         let is_recorded = campaign.trail.last().is_some_and(|last| last.event == record.event);
         if !(is_unchanged && is_recorded) {
-            let feature = brief.feature().filter(|_| campaign.get(keys::FEATURE).is_some());
+            let feature = campaign.get(keys::FEATURE).and(brief.feature());
             plan = plan
                 .keep(brief.digest(), &brief.text_with(&Status::Approved))
                 .update(self.audited(record).set_if(keys::FEATURE, feature), Step::ReadBead);
@@ -296,14 +298,16 @@ pub fn redraft(brief: &Brief, linked: &[Campaign]) -> Result<Plan, Diagnostics> 
     diagnostics.refuse(owners.map(|owner| {
         campaigns::already_linked(owner, moves::withdraw(owner, "the brief goes back to draft"))
     }));
-    diagnostics.refuse(brief.flaws.iter().filter(|_| brief.status().is_none()).cloned());
+    if brief.status().is_none() {
+        diagnostics.refuse(brief.flaws.iter().cloned());
+    }
     let warnings = diagnostics.into_warnings()?;
     Ok(Plan { warnings, ..Plan::default() }.set_status(brief, Status::Draft).unmark(brief))
 }
 
 /// A running campaign can adopt only a walk on which it keeps its stage and its place of work.
 fn check_fit(campaign: &Campaign, old: Option<&Walk>, new: &Walk) -> Option<Problem> {
-    let stage = campaign.stage().filter(|_| !campaign.is_done())?;
+    let stage = campaign.stage().filter(|stage| stage != manifest::DONE)?;
     let in_worktree = |walk: &Walk| walk.position(&stage).map(|position| walk.has_worktree_at(position));
     let found = match (in_worktree(new), old.and_then(in_worktree)) {
         (None, _) => "has no such stage",

@@ -5,7 +5,7 @@ use crate::model::problem::{Action, Code, Next, Problem};
 use crate::text::markdown::{Clue, Outline, Section};
 use crate::text::{Source, heading, yaml};
 
-/// Keeps the offered line readable.
+/// The most headings that a fix offers for the manifest.
 const MAX_OFFERED_NAMES: usize = 10;
 
 /// What one kind of document calls its sections, and how to report their problems.

@@ -13,7 +13,7 @@ use crate::model::id::BeadId;
 const MAX_SHOWN: usize = 5;
 /// Below this, the likeness is one common word or chance spelling.
 const DUPLICATE_THRESHOLD: f64 = 0.15;
-/// The start of a long text says what it is about.
+/// Only the start of a long text is compared.
 const MAX_TEXT_BYTES: usize = 16 * 1024;
 const MAX_WORDS: usize = 200;
 

@@ -1,4 +1,4 @@
-//! What the runner knows of an attempt before the trail does, and what the trail has no room for.
+//! A local file for each attempt: how it ended, until the trail has that, and details too long for the trail.
 //!
 //! It is written before the agent starts and again when it ends. So a restart can tell an attempt
 //! that never began, one that was cut short, and one that has only to be recorded.

@@ -63,7 +63,7 @@ impl Observation {
             }
             AgentEvent::SessionTotal(usage) => self.session_total = usage,
             AgentEvent::LimitEnds(time) => self.limit_ends = Some(time),
-            // One error may be reported twice, and the second time with less said.
+            // One error may be reported twice, and the second report is vaguer.
             AgentEvent::Failed(failure) => {
                 if self.failure.is_none() || failure.kind != FailureKind::Other {
                     self.failure = Some(failure);

@@ -110,7 +110,7 @@ pub struct RunStatus {
     /// The attempts that count against a limit.
     pub attempts: usize,
     pub usage: Total,
-    /// The number of the trail's next record, which tells one wait for a person from the next.
+    /// The number of the trail's next record, which shows whether the campaign has changed.
     pub revision: usize,
 }
 

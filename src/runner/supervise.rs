@@ -19,7 +19,7 @@ const RECHECK: Duration = Duration::from_secs(60);
 
 pub struct Supervision<'a> {
     pub command: &'a AgentCommand,
-    /// `None` for a command, whose output means nothing to us.
+    /// `None` for a command, whose output has no known format.
     pub harness: Option<Harness>,
     pub prompt: String,
     pub timeout: Duration,

@@ -10,7 +10,7 @@ use crate::model::request::{
 pub fn words(program: CommandLine, request: &Request) -> CommandLine {
     let command = |name: &str| program.clone().args(name.split(' '));
     let on = |name: &str, campaign: &BeadId| command(name).flag("campaign", campaign);
-    // A person types less.
+    // A person's commands take a bare id, which is shorter to type.
     let bare = |name: &str, campaign: &BeadId| command(name).arg(campaign);
     let saying = |name: &str, campaign: &BeadId, Message { paragraphs, file }: &Message| {
         bare(name, campaign).args(paragraphs.iter().flat_map(|text| ["-m", text])).flag_if("file", file)

@@ -16,7 +16,7 @@ use crate::text::{duration, one_line, shorten};
 
 const MAX_REFUSAL_BYTES: usize = 300;
 
-/// Empty for what only the live lines show. A run that is no watch leaves the person's commands to its summary.
+/// Empty for what only the live lines show. Without `--watch`, the person's commands wait for the summary.
 pub fn render(page: TextRenderer<'_>, campaign: &BeadId, progress: Progress<'_>, is_watch: bool) -> String {
     let paint = |style, text: &str| page.terminal.paint(style, text);
     let line = |style, text: &str| {
@@ -67,7 +67,7 @@ pub fn render(page: TextRenderer<'_>, campaign: &BeadId, progress: Progress<'_>,
             let (style, verdict) = verdict(status);
             let why = reason(status, |file| page.path(file))
                 .map(|why| format!(": {}", shorten(&one_line(&why), 2 * MAX_REFUSAL_BYTES)));
-            let next = status.next.as_ref().filter(|_| is_watch && status.needs_person());
+            let next = if is_watch && status.needs_person() { status.next.as_ref() } else { None };
             line(style, &format!("{verdict}{}", why.unwrap_or_default()))
                 + &next.map(|next| format!("  {}", page.labelled("Next", next))).unwrap_or_default()
         }

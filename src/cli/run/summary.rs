@@ -116,20 +116,21 @@ fn text(page: TextRenderer<'_>, campaigns: &[RunStatus]) -> String {
 
 fn entry(page: TextRenderer<'_>, status: &RunStatus) -> String {
     let (style, verdict) = verdict(status);
-    let at = status
-        .stage
-        .as_ref()
-        .filter(|_| status.outcome != RunOutcome::Done)
-        .map(|stage| format!(" at {stage}"));
+    let at = match &status.stage {
+        Some(stage) if status.outcome != RunOutcome::Done => format!(" at {stage}"),
+        _ => String::new(),
+    };
     let mut text = page.terminal.line(&[
         (STRONG, &format!("{}  ", status.campaign)),
-        (style, &format!("{verdict}{}  ", at.unwrap_or_default())),
+        (style, &format!("{verdict}{at}  ")),
         (FAINT, &format!("{}  ", spent(status.attempts, status.usage))),
         (Style::new(), &status.title),
     ]);
     let why = reason(status, |file| page.path(file));
     text.extend(why.iter().flat_map(|why| why.lines()).map(|line| format!("  {}\n", page.plain(line))));
-    if let Some(next) = status.next.as_ref().filter(|_| status.needs_person()) {
+    if status.needs_person()
+        && let Some(next) = &status.next
+    {
         text += &format!("  {}", page.labelled("Next", next));
     }
     text

@@ -1,5 +1,5 @@
 //! What `run` keeps for a campaign under git's common directory: its locks, its transcripts, and
-//! notes that only save work. The trail alone says what happened.
+//! notes that can be lost without harm. The trail alone says what happened.
 
 use std::fs::{self, DirBuilder, File, Permissions, TryLockError};
 use std::io;

@@ -1,4 +1,4 @@
-//! A reviewer's verdict. It is typed, so that prose never routes a campaign.
+//! A reviewer's verdict. It is JSON, so that no free text decides where a campaign goes.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};

@@ -85,7 +85,7 @@ impl ExtraRecords {
 /// Inserts `record` at `number`, and renumbers the later records in `change`.
 fn insert(change: &mut Change, mut number: usize, record: &Record) {
     let mut carried = json(record);
-    while let Some(Some(displaced)) = change.metadata.insert(keys::audit(number), Some(carried)) {
+    while let Some(displaced) = change.metadata.insert(keys::audit(number), Some(carried)).flatten() {
         (carried, number) = (displaced, number + 1);
     }
 }

@@ -40,7 +40,7 @@ impl<'a> Position<'a> {
             return Some(digest);
         }
         let is_passed = self.campaign.is_done() || self.earlier().contains(stage);
-        self.trail().exits(&stage.name).next().filter(|_| is_passed)?.digests.artifact.as_ref()
+        if is_passed { self.trail().exits(&stage.name).next()?.digests.artifact.as_ref() } else { None }
     }
 
     /// The digest of this stage's artifact when the work was sent back. The artifact must change.

@@ -95,7 +95,7 @@ pub fn decide<'a>(
     let position = preconditions::require_running(facts, &mut diagnostics)
         .and_then(|position| diagnostics.check(check_stage(position, input.from)));
     let chosen = position.and_then(|position| {
-        let not_fresh = input.not_fresh.clone().filter(|_| position.stage.fresh_session);
+        let not_fresh = if position.stage.fresh_session { input.not_fresh.clone() } else { None };
         diagnostics.refuse(session.and_then(|session| position.check_session(&session)).or(not_fresh));
         diagnostics.refuse(campaigns::check_no_question(facts));
         let verdict = read_verdict(input, facts, &position, &mut diagnostics);
@@ -280,7 +280,7 @@ fn retest_stage<'a>(
     facts: &CampaignFacts,
     must_merge: bool,
 ) -> Result<&'a Stage, Problem> {
-    if let Some(stage) = position.code_stage().filter(|_| must_merge) {
+    if must_merge && let Some(stage) = position.code_stage() {
         return Ok(stage);
     }
     // If no evidence is stale, `--rework` must not get around the limit on rounds.

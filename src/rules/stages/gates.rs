@@ -85,8 +85,10 @@ pub fn has_lapsed_approval(position: &Position<'_>) -> bool {
 /// The present stage's artifact, where a gate asks for one: complete, and not what was sent back.
 pub fn check_artifact(facts: &CampaignFacts, position: &Position<'_>) -> Vec<Problem> {
     let stage = position.stage;
-    let is_required = stage.has(&Gate::Approval) || !stage.sections().is_empty();
-    let Some(artifact) = facts.artifact(&stage.name).filter(|_| is_required) else { return Vec::new() };
+    if !stage.has(&Gate::Approval) && stage.sections().is_empty() {
+        return Vec::new();
+    }
+    let Some(artifact) = facts.artifact(&stage.name) else { return Vec::new() };
     let mut problems = check_complete(position.id(), stage, artifact);
     if artifact.digest.is_some() && artifact.digest.as_ref() == position.sent_back_artifact() {
         let message = format!("{} is the same as when the work was sent back", artifact.path);

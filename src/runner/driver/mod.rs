@@ -1,7 +1,7 @@
 //! Takes one campaign as far as it goes without a person.
 //!
 //! Each step reads the campaign, decides one thing and writes it. Nothing is carried from one step
-//! to the next but the trail and the attempt's [`Note`], so a restart is just another step.
+//! to the next but the trail and the attempt's [`Note`], so a restart needs no code of its own.
 
 mod conclude;
 mod launch;
@@ -43,7 +43,7 @@ pub const CONTEXT_FILE: &str = "context.json";
 /// Why the driver stops working on a campaign.
 #[derive(Clone, Debug)]
 pub enum Halt {
-    /// The assessment says whose move it is.
+    /// It is finished, or waits for what its assessment names.
     AsAssessed,
     /// Only a person can clear this.
     Refused(Problem),
@@ -73,6 +73,7 @@ impl From<Diagnostics> for Halt {
     }
 }
 
+/// `Ok` means that the driver reads the campaign again and takes another step.
 type Stepped = Result<(), Halt>;
 
 struct Driver<'a> {

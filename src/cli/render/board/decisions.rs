@@ -46,7 +46,8 @@ pub fn render(reader: Reader<'_>, rows: &[Row]) -> String {
     }
 
     let to_read = waiting.iter().filter(|(_, decision)| !matches!(decision, Decision::Fix { .. }));
-    if let Some(id) = to_read.filter_map(|(row, _)| row.campaign.as_ref()).next().filter(|_| reader.is_person)
+    if reader.is_person
+        && let Some(id) = to_read.filter_map(|(row, _)| row.campaign.as_ref()).next()
     {
         text += &reader.persons_move("To read one first", &PersonsMove::Make(moves::status_of(id)), "  ");
     }

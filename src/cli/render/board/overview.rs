@@ -173,11 +173,12 @@ fn attempts(reader: Reader<'_>, row: &Row, attempts: &[Attempted]) -> String {
     }
     text.extend(lines.iter().map(|line| layout.line(line)));
     // Two agents must not share a session or a worktree.
-    let resume = attempts
-        .last()
-        .and_then(|last| last.resume.as_ref())
-        .filter(|_| reader.is_person && !row.is_being_run);
-    text.extend(resume.map(|it| reader.labelled_command("To resume the last one by hand", it, INDENT)));
+    if reader.is_person
+        && !row.is_being_run
+        && let Some(resume) = attempts.last().and_then(|last| last.resume.as_ref())
+    {
+        text += &reader.labelled_command("To resume the last one by hand", resume, INDENT);
+    }
     text
 }
 
