@@ -52,7 +52,7 @@ pub fn run(workspace: &Workspace, caller: &Caller, request: &Advance) -> Outcome
     external_gates::run_gates(&workspace.repo, policy, &chosen.position, commit, chosen.target(), session)
         .and_then(|(evidence, advice)| lock()?.after_gates(facts, evidence, advice))
         .map_err(|mut diagnostics| {
-            diagnostics.warn(unprepared);
+            diagnostics.add_warnings(unprepared);
             rebuild.iter().fold(diagnostics, executor::after)
         })
 }

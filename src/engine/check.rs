@@ -20,7 +20,7 @@ pub fn run(workspace: &Workspace, export: Option<&Utf8Path>) -> Outcome {
     let manifest = workspace.repo.manifest();
     let mut diagnostics = Diagnostics::default();
     let readable = diagnostics.check(manifest.clone());
-    diagnostics.refuse(readable.as_ref().and_then(Manifest::wrong_entry_stage));
+    diagnostics.add_problems(readable.as_ref().and_then(Manifest::wrong_entry_stage));
 
     let board = workspace.examine(beads, &manifest, |facts| Damage::of(&facts).for_readers());
     let (campaigns, unlinked_briefs) = (board.campaigns.len(), board.unlinked.len());

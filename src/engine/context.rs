@@ -63,7 +63,7 @@ fn describe(
 ) -> Outcome {
     let mut diagnostics = Diagnostics::default();
     let session = diagnostics.check(session).flatten();
-    diagnostics.refuse(campaigns::check_not_paused(&facts.campaign));
+    diagnostics.add_problems(campaigns::check_not_paused(&facts.campaign));
     let report = Report::on(&facts.campaign);
     let (brief, position) = match preconditions::require_entered(facts, &mut diagnostics) {
         Some((brief, Some(position))) => (brief, position),
@@ -74,10 +74,10 @@ fn describe(
         }
     };
 
-    diagnostics.refuse(session.and_then(|session| position.check_session(&session)));
+    diagnostics.add_problems(session.and_then(|session| position.check_session(&session)));
     // A changed brief lapses approvals. Do not refuse then, since `context` shows what changed.
     if !gates::has_lapsed_approval(&position) {
-        diagnostics.refuse(gates::earlier_approvals(facts, &position));
+        diagnostics.add_problems(gates::earlier_approvals(facts, &position));
     }
     let assignment =
         brief.and_then(|brief| assignment(repo, policy, facts, brief, &position, &mut diagnostics));
@@ -119,7 +119,7 @@ fn assignment(
         Some(Document { stage: it.stage.clone(), path: it.path.clone(), content: it.content()?.to_owned() })
     });
     let (findings, findings_file) =
-        last_round(repo, position).map_err(|lost| diagnostics.warn([lost])).unwrap_or_default();
+        last_round(repo, position).map_err(|lost| diagnostics.add_warnings([lost])).unwrap_or_default();
     Some(Assignment {
         visit: position.visit(),
         reason: position.why_back(),
@@ -162,7 +162,7 @@ pub(super) fn remarks(repo: &Repo, position: &Position<'_>, diagnostics: &mut Di
         let resolved = repo.resolve_text(text);
         if let Text::Kept { .. } = resolved {
             let fix = Next::advice("Run this in the clone where it was given, or ask the user for it");
-            diagnostics.warn([Problem::new(
+            diagnostics.add_warnings([Problem::new(
                 Code::CheckSkipped,
                 "a long text of the feedback is not in this clone",
                 fix,

@@ -9,8 +9,9 @@ use crate::rules::similarity;
 pub fn run(workspace: &Workspace, brief: &str) -> Outcome {
     let mut diagnostics = Diagnostics::default();
     let brief = diagnostics.check(workspace.repo.resolve(brief).and_then(|path| workspace.brief(&path)));
-    diagnostics
-        .refuse(brief.iter().filter(|brief| brief.feature().is_none()).flat_map(|brief| brief.flaws.clone()));
+    diagnostics.add_problems(
+        brief.iter().filter(|brief| brief.feature().is_none()).flat_map(|brief| brief.flaws.clone()),
+    );
     let beads = diagnostics.check(workspace.tracker.unclosed());
     let ((brief, beads), _) = diagnostics.conclude(brief.zip(beads))?;
 

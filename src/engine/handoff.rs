@@ -94,7 +94,7 @@ fn choices(request: &Handoff, keep: Keep) -> Result<Choices<'_>, Diagnostics> {
     let mut diagnostics = Diagnostics::default();
     let parent = diagnostics.check(request.parent.as_ref().ok_or_else(|| lacks("the parent: --parent EPIC")));
     if !request.create && request.campaign.is_none() {
-        diagnostics.refuse([lacks("the duplicate call: --create or --campaign ID")]);
+        diagnostics.add_problems([lacks("the duplicate call: --create or --campaign ID")]);
     }
     let (parent, _) = diagnostics.conclude(parent)?;
     Ok(Choices {

@@ -14,7 +14,7 @@ pub fn run(workspace: &Workspace, paths: &[String]) -> Outcome {
     let repo = &workspace.repo;
     let mut diagnostics = Diagnostics::default();
     let manifest = diagnostics.check(repo.manifest());
-    diagnostics.refuse(manifest.as_ref().and_then(Manifest::wrong_entry_stage));
+    diagnostics.add_problems(manifest.as_ref().and_then(Manifest::wrong_entry_stage));
 
     let (mut named, mut folders) = (Vec::new(), Vec::new());
     for typed in paths {
@@ -32,7 +32,7 @@ pub fn run(workspace: &Workspace, paths: &[String]) -> Outcome {
     folders.extend(paths.is_empty().then(|| repo.root.clone()));
     let (manifests, named): (Vec<_>, Vec<_>) =
         named.into_iter().partition(|path| matches!(path.as_path().extension(), Some("yaml" | "yml")));
-    diagnostics.refuse(manifests.iter().flat_map(|path| another_manifest(repo, path)));
+    diagnostics.add_problems(manifests.iter().flat_map(|path| another_manifest(repo, path)));
 
     let mut listed = if folders.is_empty() {
         Vec::new()
@@ -56,7 +56,7 @@ pub fn run(workspace: &Workspace, paths: &[String]) -> Outcome {
         .collect();
 
     let count = linted.len();
-    diagnostics.refuse(linted.into_iter().flatten());
+    diagnostics.add_problems(linted.into_iter().flatten());
     let also = if repo.root.join(manifest::PATH).exists() { " or the manifest" } else { "" };
     Ok(Report {
         summary: format!("No problems in {}{also}.", counted(count, "brief")),

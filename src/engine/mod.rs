@@ -51,7 +51,7 @@ impl Workspace {
             Access::Person(what) | Access::Policy(what) => {
                 if let Err(refusal) = self.require_person(caller, what) {
                     let mut refusal = Diagnostics::from(refusal);
-                    refusal.refuse(self.other_problems(caller, request));
+                    refusal.add_problems(self.other_problems(caller, request));
                     return Err(refusal);
                 }
             }

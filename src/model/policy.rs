@@ -61,12 +61,12 @@ pub enum Forge {
 /// The two kinds of command that a manifest may name and only policy may define.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::Display)]
 #[strum(serialize_all = "lowercase")]
-pub enum Tool {
+pub enum CommandKind {
     Verifier,
     Hook,
 }
 
-impl Tool {
+impl CommandKind {
     pub fn key(self, name: &str) -> String {
         format!("{SECTION}.{self}.{name}")
     }
@@ -97,40 +97,40 @@ impl Policy {
         self.value("user.name").or_else(|| self.value("user.email")).unwrap_or("unknown")
     }
 
-    pub fn command(&self, tool: Tool, name: &str) -> Result<&str, Problem> {
-        self.value(&tool.key(name)).ok_or_else(|| {
-            let code = match tool {
-                Tool::Verifier => Code::VerifierUnregistered,
-                Tool::Hook => Code::HookUnregistered,
+    pub fn command(&self, kind: CommandKind, name: &str) -> Result<&str, Problem> {
+        self.value(&kind.key(name)).ok_or_else(|| {
+            let code = match kind {
+                CommandKind::Verifier => Code::VerifierUnregistered,
+                CommandKind::Hook => Code::HookUnregistered,
             };
-            let fix = format!("Register its shell command: git config {} 'COMMAND'", tool.key(name));
+            let fix = format!("Register its shell command: git config {} 'COMMAND'", kind.key(name));
             Problem::new(
                 code,
-                format!("the walk names the {tool} `{name}`, but no command is registered for it"),
+                format!("the walk names the {kind} `{name}`, but no command is registered for it"),
                 Next::advice(fix).by(Who::Person),
             )
         })
     }
 
-    /// What would stop a campaign later: each of `tools` that has no command, and each value that makes no sense.
-    pub fn gaps<'a>(&self, tools: impl IntoIterator<Item = (Tool, &'a str)>) -> Vec<Problem> {
+    /// What would stop a campaign later: each of `commands` that has no command, and each value that makes no sense.
+    pub fn gaps<'a>(&self, commands: impl IntoIterator<Item = (CommandKind, &'a str)>) -> Vec<Problem> {
         let invalid = [
             self.mode().err(),
             self.draft().err(),
-            self.timeout(Tool::Verifier).err(),
-            self.timeout(Tool::Hook).err(),
+            self.timeout(CommandKind::Verifier).err(),
+            self.timeout(CommandKind::Hook).err(),
         ];
-        tools
+        commands
             .into_iter()
-            .map(|(tool, name)| self.command(tool, name).err())
+            .map(|(kind, name)| self.command(kind, name).err())
             .chain(invalid)
             .flatten()
             .collect()
     }
 
-    pub fn timeout(&self, tool: Tool) -> Result<Duration, Problem> {
-        let default = Duration::from_secs(if tool == Tool::Verifier { 1800 } else { 30 });
-        self.parsed(&format!("{tool}-timeout"), "a number of seconds", default, seconds)
+    pub fn timeout(&self, kind: CommandKind) -> Result<Duration, Problem> {
+        let default = Duration::from_secs(if kind == CommandKind::Verifier { 1800 } else { 30 });
+        self.parsed(&format!("{kind}-timeout"), "a number of seconds", default, seconds)
     }
 
     /// The command that installs what the verifiers and the agents need.

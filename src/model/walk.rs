@@ -6,7 +6,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::model::policy::Tool;
+use crate::model::policy::CommandKind;
 
 /// Why a stored walk cannot be used.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -73,13 +73,13 @@ impl Walk {
     }
 
     /// Every verifier and hook that the walk names, once each.
-    pub fn tools(&self) -> Vec<(Tool, &str)> {
+    pub fn commands(&self) -> Vec<(CommandKind, &str)> {
         let notified =
-            self.stages.iter().flat_map(|stage| &stage.after).map(|name| (Tool::Hook, name.as_str()));
-        let mut tools: Vec<_> = self.stages.iter().flat_map(Stage::slow_gates).chain(notified).collect();
-        tools.sort_unstable();
-        tools.dedup();
-        tools
+            self.stages.iter().flat_map(|stage| &stage.after).map(|name| (CommandKind::Hook, name.as_str()));
+        let mut commands: Vec<_> = self.stages.iter().flat_map(Stage::slow_gates).chain(notified).collect();
+        commands.sort_unstable();
+        commands.dedup();
+        commands
     }
 }
 
@@ -115,14 +115,14 @@ impl Stage {
     }
 
     pub fn verifiers(&self) -> impl Iterator<Item = &str> {
-        self.slow_gates().filter(|(tool, _)| *tool == Tool::Verifier).map(|(_, name)| name)
+        self.slow_gates().filter(|(kind, _)| *kind == CommandKind::Verifier).map(|(_, name)| name)
     }
 
     /// The gates that run a command.
-    pub fn slow_gates(&self) -> impl Iterator<Item = (Tool, &str)> {
+    pub fn slow_gates(&self) -> impl Iterator<Item = (CommandKind, &str)> {
         self.gates.iter().filter_map(|gate| match gate {
-            Gate::Evidence(name) => Some((Tool::Verifier, name.as_str())),
-            Gate::Hook(name) => Some((Tool::Hook, name.as_str())),
+            Gate::Evidence(name) => Some((CommandKind::Verifier, name.as_str())),
+            Gate::Hook(name) => Some((CommandKind::Hook, name.as_str())),
             Gate::Sections(_) | Gate::Approval | Gate::ChildrenClosed | Gate::Verdict | Gate::Delivered => {
                 None
             }

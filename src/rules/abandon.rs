@@ -25,7 +25,7 @@ pub fn plan(facts: Facts) -> Result<(Plan, Utf8PathBuf), Diagnostics> {
     let manifest = diagnostics.check(facts.manifest);
     let linked = diagnostics.check(facts.linked).unwrap_or_default();
     for campaign in &linked {
-        diagnostics.refuse([campaigns::already_linked(
+        diagnostics.add_problems([campaigns::already_linked(
             campaign,
             moves::withdraw(campaign, "the brief was abandoned"),
         )]);
@@ -35,10 +35,12 @@ pub fn plan(facts: Facts) -> Result<(Plan, Utf8PathBuf), Diagnostics> {
     let outcome = match (facts.brief, archived.flatten()) {
         (Err(gone), Some(archived)) if gone.code == Code::BriefMissing => Some((Plan::default(), archived)),
         (brief, _) => diagnostics.check(brief).and_then(|brief| {
-            diagnostics.refuse(manifest.and_then(|manifest| briefs::check_location(&brief.path, &manifest)));
-            diagnostics.refuse(brief.flaws.iter().cloned());
+            diagnostics
+                .add_problems(manifest.and_then(|manifest| briefs::check_location(&brief.path, &manifest)));
+            diagnostics.add_problems(brief.flaws.iter().cloned());
             if facts.must_be_draft {
-                diagnostics.refuse(briefs::check_draft(&brief, linked.iter().find(|it| it.is_initialized())));
+                diagnostics
+                    .add_problems(briefs::check_draft(&brief, linked.iter().find(|it| it.is_initialized())));
             }
             let archive = Step::Archive { brief: brief.path.clone(), to: free_name.clone()? };
             Some((Plan::default().unmark(&brief).then(archive), free_name?))

@@ -169,12 +169,13 @@ pub fn check_digest(campaign: &Campaign, brief: &Brief) -> Diagnostics {
 /// The brief of an initialized campaign: approved, and as it was when it was approved.
 pub fn check_approved(campaign: &Campaign, brief: &Brief) -> Diagnostics {
     let mut diagnostics = check_digest(campaign, brief);
-    diagnostics.refuse(brief.flaws.iter().cloned());
+    diagnostics.add_problems(brief.flaws.iter().cloned());
     if let Some(status) = brief.status().filter(|status| **status != Status::Approved) {
         let message =
             format!("expected status approved, since {} is initialized, found {status}", campaign.id());
         let fix = moves::reapprove(campaign.id(), "the approval was undone");
-        diagnostics.refuse([Problem::new(Code::BriefNotApproved, message, fix).at(brief.status_place())]);
+        diagnostics
+            .add_problems([Problem::new(Code::BriefNotApproved, message, fix).at(brief.status_place())]);
     }
     diagnostics
 }

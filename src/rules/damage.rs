@@ -29,7 +29,7 @@ impl Damage {
         let mut damage =
             Self { agrees_with_trail, fatal, minor: Vec::new(), lag: None, brief: Diagnostics::default() };
         if campaign.pointer().is_some() {
-            damage.fatal.refuse(campaigns::check_live(campaign));
+            damage.fatal.add_problems(campaigns::check_live(campaign));
             if !campaign.bead.is_closed() {
                 damage.examine_bead(facts);
                 damage.examine_brief(facts);
@@ -42,10 +42,10 @@ impl Damage {
     /// A checkout that is merely behind is no damage to the campaign.
     pub fn for_readers(mut self) -> Diagnostics {
         match self.lag {
-            Some(lag) => self.fatal.warn([lag]),
+            Some(lag) => self.fatal.add_warnings([lag]),
             None => self.fatal.absorb(self.brief),
         }
-        self.fatal.refuse(self.minor);
+        self.fatal.add_problems(self.minor);
         self.fatal
     }
 
@@ -58,12 +58,13 @@ impl Damage {
         let campaign = &facts.campaign;
         self.minor.extend(campaigns::check_governed(campaign));
         if !campaign.is_initialized() {
-            self.fatal.refuse(campaigns::check_producer(campaign, None));
+            self.fatal.add_problems(campaigns::check_producer(campaign, None));
             // Not every listing shows the closed children. `init` refuses those too.
-            self.fatal.refuse(campaigns::has_children_early(campaign, campaign.open_children().collect()));
+            self.fatal
+                .add_problems(campaigns::has_children_early(campaign, campaign.open_children().collect()));
         } else if self.agrees_with_trail {
             match &facts.walk {
-                Ok(walk) => self.fatal.refuse(Position::of(campaign, walk).err()),
+                Ok(walk) => self.fatal.add_problems(Position::of(campaign, walk).err()),
                 Err(problems) => self.fatal.absorb(problems.clone()),
             }
         }

@@ -21,14 +21,14 @@ pub fn verify(path: Result<BriefPath, Problem>, facts: &CampaignFacts) -> Result
     let campaign = &facts.campaign;
     let mut diagnostics = Diagnostics::default();
     let path = diagnostics.check(path);
-    diagnostics.refuse(path.and_then(|path| check_path(campaign, &path)));
-    diagnostics.refuse(check_stage(campaign));
-    diagnostics.refuse(campaigns::check_not_paused(campaign));
+    diagnostics.add_problems(path.and_then(|path| check_path(campaign, &path)));
+    diagnostics.add_problems(check_stage(campaign));
+    diagnostics.add_problems(campaigns::check_not_paused(campaign));
     let brief = preconditions::require_entered(facts, &mut diagnostics).and_then(|(brief, _)| brief);
 
     let blocks = brief.zip(facts.walk.as_ref().ok()).map(|(brief, walk)| {
         let found = brief.blocks(&walk.blocks);
-        diagnostics.refuse(BLOCKS.problems(brief.source(), &walk.blocks, &found));
+        diagnostics.add_problems(BLOCKS.problems(brief.source(), &walk.blocks, &found));
         walk.blocks.iter().cloned().zip(found.iter().map(|block| block.text(&brief.text).into())).collect()
     });
     let ((brief, blocks), warnings) = diagnostics.conclude(brief.zip(blocks))?;

@@ -101,15 +101,15 @@ pub fn plan(choices: &Choices<'_>, facts: Facts) -> Result<Plan, Diagnostics> {
     let beads = diagnostics.check(facts.beads);
 
     if let Some(brief) = &brief {
-        diagnostics.refuse(brief.flaws.iter().cloned());
+        diagnostics.add_problems(brief.flaws.iter().cloned());
         let owner = beads.iter().flat_map(|beads| &beads.linked).find(|campaign| campaign.is_initialized());
-        diagnostics.refuse(briefs::check_draft(brief, owner));
+        diagnostics.add_problems(briefs::check_draft(brief, owner));
     }
     if let Some((brief, manifest)) = brief.as_ref().zip(manifest.as_ref()) {
-        diagnostics.refuse(briefs::check_location(&brief.path, manifest));
+        diagnostics.add_problems(briefs::check_location(&brief.path, manifest));
         diagnostics.absorb(briefs::check_blocks_for_handoff(brief, manifest));
         diagnostics.check(manifest.walk(choices.walk));
-        diagnostics.warn(manifest.unfit_for_entry.clone());
+        diagnostics.add_warnings(manifest.unfit_for_entry.clone());
     }
     let reused = beads
         .and_then(|beads| check_beads(choices, session.as_ref(), brief.as_ref(), &beads, &mut diagnostics));
@@ -134,34 +134,36 @@ fn check_beads(
     let choose = brief.map_or_else(moves::status, |brief| moves::discover(&brief.path));
     match campaigns::find(choices.parent, &beads.shown) {
         Ok(parent) => {
-            diagnostics.refuse(campaigns::check_parent(&parent, target == Some(parent.id()), &choose))
+            diagnostics.add_problems(campaigns::check_parent(&parent, target == Some(parent.id()), &choose))
         }
-        Err(absent) if absent.code == Code::BeadNotFound => diagnostics.refuse([absent.fixed_by(choose)]),
-        Err(inexact) => diagnostics.refuse([inexact]),
+        Err(absent) if absent.code == Code::BeadNotFound => {
+            diagnostics.add_problems([absent.fixed_by(choose)])
+        }
+        Err(inexact) => diagnostics.add_problems([inexact]),
     }
 
     let above = lineage(choices.parent, &beads.shown);
     for id in choices.after {
         let blocker = diagnostics.check(campaigns::find(id, &beads.shown));
-        diagnostics.refuse(blocker.and_then(|blocker| check_blocker(&blocker, &above, target)));
+        diagnostics.add_problems(blocker.and_then(|blocker| check_blocker(&blocker, &above, target)));
     }
 
     match (beads.linked.as_slice(), brief) {
         ([other], Some(brief)) if Some(other.id()) != target => {
-            diagnostics.refuse([campaigns::already_linked(other, fix_for_taken(choices, other, brief))])
+            diagnostics.add_problems([campaigns::already_linked(other, fix_for_taken(choices, other, brief))])
         }
-        (linked, _) => diagnostics.refuse(campaigns::check_linked_once(linked)),
+        (linked, _) => diagnostics.add_problems(campaigns::check_linked_once(linked)),
     }
 
     let campaign = diagnostics.check(campaigns::find(target?, &beads.shown))?;
-    diagnostics.refuse(campaigns::check_uninitialized(&campaign));
+    diagnostics.add_problems(campaigns::check_uninitialized(&campaign));
     if !campaign.is_initialized() {
-        diagnostics.refuse(campaigns::check_live(&campaign));
-        diagnostics.refuse(campaigns::check_childless(&campaign));
+        diagnostics.add_problems(campaigns::check_live(&campaign));
+        diagnostics.add_problems(campaigns::check_childless(&campaign));
     }
-    diagnostics.refuse(check_pointer(&campaign, brief?));
-    diagnostics.refuse(check_present_parent(choices, &campaign, brief?));
-    diagnostics.warn(ignored_flags(choices));
+    diagnostics.add_problems(check_pointer(&campaign, brief?));
+    diagnostics.add_problems(check_present_parent(choices, &campaign, brief?));
+    diagnostics.add_warnings(ignored_flags(choices));
     Some(campaign)
 }
 

@@ -33,9 +33,9 @@ pub fn plan(facts: Facts<'_>) -> Result<Plan, Diagnostics> {
     let Facts { campaign, session_flag, .. } = facts;
     let mut diagnostics = Diagnostics::default();
     let session = diagnostics.check(facts.session);
-    diagnostics.refuse(session.and_then(|session| check_fresh(campaign, &session)).or(facts.not_fresh));
+    diagnostics.add_problems(session.and_then(|session| check_fresh(campaign, &session)).or(facts.not_fresh));
     if campaign.pointer().is_some() {
-        diagnostics.refuse(campaigns::check_live(campaign));
+        diagnostics.add_problems(campaigns::check_live(campaign));
     }
     let brief = diagnostics.check(facts.linked_brief.require(campaign));
     if campaign.is_initialized() {
@@ -43,27 +43,27 @@ pub fn plan(facts: Facts<'_>) -> Result<Plan, Diagnostics> {
     }
 
     if campaign.pointer().is_some() {
-        diagnostics.refuse(campaigns::check_producer(campaign, session_flag));
-        diagnostics.refuse(campaigns::check_not_parked(campaign, session_flag));
-        diagnostics.refuse(campaigns::check_governed(campaign));
-        diagnostics.refuse(campaigns::check_childless(campaign));
+        diagnostics.add_problems(campaigns::check_producer(campaign, session_flag));
+        diagnostics.add_problems(campaigns::check_not_parked(campaign, session_flag));
+        diagnostics.add_problems(campaigns::check_governed(campaign));
+        diagnostics.add_problems(campaigns::check_childless(campaign));
     }
     let manifest = diagnostics.check(facts.manifest);
     if let Some(brief) = brief {
         diagnostics.absorb(check_awaiting_approval(campaign, brief));
         if let Some(manifest) = &manifest {
-            diagnostics.refuse(briefs::check_location(&brief.path, manifest));
-            diagnostics.refuse(briefs::check_blocks(brief, &manifest.full.blocks));
+            diagnostics.add_problems(briefs::check_location(&brief.path, manifest));
+            diagnostics.add_problems(briefs::check_blocks(brief, &manifest.full.blocks));
         }
     }
     let walk = manifest.and_then(|manifest| {
-        diagnostics.refuse(manifest.unfit_for_entry.clone());
+        diagnostics.add_problems(manifest.unfit_for_entry.clone());
         diagnostics.check(manifest.walk(campaign.get(keys::WALK).as_deref()))
     });
     if walk.as_ref().is_some_and(|walk| !walk.is_built_in() && !(facts.is_vouched_for)(walk)) {
-        diagnostics.refuse([manifest_is_uncommitted(facts.root)]);
+        diagnostics.add_problems([manifest_is_uncommitted(facts.root)]);
     }
-    diagnostics.warn(walk.iter().flat_map(|walk| facts.policy.gaps(walk.tools())));
+    diagnostics.add_warnings(walk.iter().flat_map(|walk| facts.policy.gaps(walk.commands())));
 
     let ((brief, walk), warnings) = diagnostics.conclude(brief.zip(walk))?;
     Ok(enter(Plan::on(campaign, warnings), campaign, brief, &walk, &facts.stamp))
@@ -72,9 +72,9 @@ pub fn plan(facts: Facts<'_>) -> Result<Plan, Diagnostics> {
 /// Checks the brief before `init`. It must be a draft, unless a marker shows an interrupted `init`.
 pub fn check_awaiting_approval(campaign: &Campaign, brief: &Brief) -> Diagnostics {
     let mut diagnostics = briefs::check_feature(campaign, brief);
-    diagnostics.refuse(brief.flaws.iter().cloned());
+    diagnostics.add_problems(brief.flaws.iter().cloned());
     if !(brief.is(&Status::Approved) && brief.is_marked_for(campaign.id())) {
-        diagnostics.refuse(briefs::check_draft(brief, None));
+        diagnostics.add_problems(briefs::check_draft(brief, None));
     }
     diagnostics
 }
@@ -124,7 +124,7 @@ fn repeat(
     if may_repeat && audit::disagreements(campaign).is_empty() {
         diagnostics.absorb(brief.map(|brief| briefs::check_digest(campaign, brief)).unwrap_or_default());
     } else {
-        diagnostics.refuse(campaigns::check_uninitialized(campaign));
+        diagnostics.add_problems(campaigns::check_uninitialized(campaign));
     }
 
     let (brief, warnings) = diagnostics.conclude(brief)?;

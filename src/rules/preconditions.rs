@@ -13,7 +13,7 @@ pub fn require_entered<'a>(
     diagnostics: &mut Diagnostics,
 ) -> Option<(Option<&'a Brief>, Option<Position<'a>>)> {
     if let Some(problem) = campaigns::check_initialized(&facts.campaign) {
-        diagnostics.refuse([problem]);
+        diagnostics.add_problems([problem]);
         return None;
     }
     let damage = Damage::of(facts);
@@ -33,6 +33,6 @@ pub fn require_stage<'a>(facts: &'a CampaignFacts, diagnostics: &mut Diagnostics
 
 /// The same, for a command that moves the campaign.
 pub fn require_running<'a>(facts: &'a CampaignFacts, diagnostics: &mut Diagnostics) -> Option<Position<'a>> {
-    diagnostics.refuse(campaigns::check_not_paused(&facts.campaign));
+    diagnostics.add_problems(campaigns::check_not_paused(&facts.campaign));
     require_stage(facts, diagnostics)
 }

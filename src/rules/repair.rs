@@ -34,7 +34,7 @@ impl Repairer<'_> {
         if campaign.is_initialized() {
             diagnostics.check((self.require_person)("withdrawing an initialized campaign"));
         }
-        diagnostics.refuse(
+        diagnostics.add_problems(
             (campaign.pointer().is_none() && !campaign.is_withdrawn()).then(|| campaigns::unlinked(campaign)),
         );
         let plan = Plan::on(campaign, diagnostics.into_warnings()?);
@@ -69,23 +69,23 @@ impl Repairer<'_> {
     ) -> Result<Plan, Diagnostics> {
         let campaign = self.campaign;
         let mut diagnostics = check_sound(campaign);
-        diagnostics.refuse(briefs::check_location(&brief.path, manifest));
-        diagnostics.refuse(brief.flaws.iter().cloned());
+        diagnostics.add_problems(briefs::check_location(&brief.path, manifest));
+        diagnostics.add_problems(brief.flaws.iter().cloned());
         diagnostics.absorb(briefs::check_feature(campaign, brief));
         if campaign.is_initialized() {
             let restore = Next::advice(
                 "Undo the edit and relink, or move the brief back and have the user run `repair reapprove` first",
             );
             let Diagnostics { problems, warnings } = briefs::check_digest(campaign, brief);
-            diagnostics.refuse(problems.into_iter().map(|problem| problem.fixed_by(restore.clone())));
+            diagnostics.add_problems(problems.into_iter().map(|problem| problem.fixed_by(restore.clone())));
             // With no digest to compare, this counts as a move only if the old file is gone.
             if !warnings.is_empty() && linked_brief.found().is_some_and(|old| old.path != brief.path) {
                 diagnostics.check((self.require_person)("replacing a brief that has no recorded digest"));
             }
-            diagnostics.warn(warnings);
+            diagnostics.add_warnings(warnings);
         }
         let others = linked.iter().filter(|other| other.id() != campaign.id());
-        diagnostics.refuse(others.map(|other| {
+        diagnostics.add_problems(others.map(|other| {
             campaigns::already_linked(other, moves::withdraw(other, "release the brief").by(Who::Person))
         }));
 
@@ -114,12 +114,12 @@ impl Repairer<'_> {
         let mut diagnostics = check_sound(campaign);
         let parent = diagnostics.check(parent);
         if let Some(parent) = &parent {
-            diagnostics.refuse(campaigns::check_parent(
+            diagnostics.add_problems(campaigns::check_parent(
                 parent,
                 is_descendant,
                 &moves::reparent(campaign.id()),
             ));
-            diagnostics.refuse(campaigns::check_no_other_edge(campaign, parent.id()));
+            diagnostics.add_problems(campaigns::check_no_other_edge(campaign, parent.id()));
         }
         let (parent, warnings) = diagnostics.conclude(parent)?;
 
@@ -134,9 +134,9 @@ impl Repairer<'_> {
     pub fn reopen(&self) -> Result<Plan, Diagnostics> {
         let campaign = self.campaign;
         let mut diagnostics = check_sound(campaign);
-        diagnostics.refuse(campaigns::check_not_parked(campaign, None));
-        diagnostics.refuse(campaigns::check_not_paused(campaign));
-        diagnostics.refuse(campaigns::check_unfinished(campaign));
+        diagnostics.add_problems(campaigns::check_not_parked(campaign, None));
+        diagnostics.add_problems(campaigns::check_not_paused(campaign));
+        diagnostics.add_problems(campaigns::check_unfinished(campaign));
         let plan = Plan::on(campaign, diagnostics.into_warnings()?);
         if campaigns::check_live(campaign).is_none() {
             return Ok(plan);
@@ -155,8 +155,8 @@ impl Repairer<'_> {
         let mut diagnostics = check_entered(campaign);
         let brief = campaign.pointer().and_then(|_| diagnostics.check(linked_brief.require(campaign)));
         if let Some((brief, walk)) = brief.zip(diagnostics.check(walk)) {
-            diagnostics.refuse(brief.flaws.iter().cloned());
-            diagnostics.refuse(briefs::check_blocks(brief, &walk.blocks));
+            diagnostics.add_problems(brief.flaws.iter().cloned());
+            diagnostics.add_problems(briefs::check_blocks(brief, &walk.blocks));
         }
         let (brief, warnings) = diagnostics.conclude(brief)?;
 
@@ -187,8 +187,8 @@ impl Repairer<'_> {
     ) -> Result<Plan, Diagnostics> {
         let campaign = self.campaign;
         let mut diagnostics = Diagnostics::default();
-        diagnostics.refuse(audit::check_format(campaign));
-        diagnostics.refuse((!campaign.bead.is_campaign()).then(|| campaigns::unlinked(campaign)));
+        diagnostics.add_problems(audit::check_format(campaign));
+        diagnostics.add_problems((!campaign.bead.is_campaign()).then(|| campaigns::unlinked(campaign)));
         let plan = Plan::on(campaign, diagnostics.into_warnings()?);
 
         let drift = audit::drift(campaign);
@@ -225,7 +225,7 @@ impl Repairer<'_> {
         let campaign = self.campaign;
         let mut diagnostics = check_entered(campaign);
         let walk = diagnostics.check(manifest).and_then(|manifest| {
-            diagnostics.refuse(manifest.unfit_for_entry.clone());
+            diagnostics.add_problems(manifest.unfit_for_entry.clone());
             let choose = Next::advice("Run the same command with --walk and one of those").by(Who::Person);
             diagnostics.check(
                 manifest
@@ -237,7 +237,7 @@ impl Repairer<'_> {
             Err(newer) if newer.code == Code::AuditNewer => return Err(newer.into()),
             pinned => pinned.ok().flatten(),
         };
-        diagnostics.refuse(walk.as_ref().and_then(|walk| check_fit(campaign, pinned.as_ref(), walk)));
+        diagnostics.add_problems(walk.as_ref().and_then(|walk| check_fit(campaign, pinned.as_ref(), walk)));
         let (walk, warnings) = diagnostics.conclude(walk)?;
 
         let plan = Plan::on(campaign, warnings);
@@ -286,7 +286,7 @@ pub fn check_sound(campaign: &Campaign) -> Diagnostics {
 
 pub fn check_entered(campaign: &Campaign) -> Diagnostics {
     let mut diagnostics = Diagnostics::from(audit::disagreements(campaign));
-    diagnostics.refuse(campaigns::check_initialized(campaign));
+    diagnostics.add_problems(campaigns::check_initialized(campaign));
     diagnostics
 }
 
@@ -295,11 +295,11 @@ pub fn redraft(brief: &Brief, linked: &[Campaign]) -> Result<Plan, Diagnostics> 
     let owners =
         linked.iter().filter(|campaign| campaign.is_initialized() && briefs::may_belong_to(campaign, brief));
     let mut diagnostics = Diagnostics::from(campaigns::check_linked_once(linked));
-    diagnostics.refuse(owners.map(|owner| {
+    diagnostics.add_problems(owners.map(|owner| {
         campaigns::already_linked(owner, moves::withdraw(owner, "the brief goes back to draft"))
     }));
     if brief.status().is_none() {
-        diagnostics.refuse(brief.flaws.iter().cloned());
+        diagnostics.add_problems(brief.flaws.iter().cloned());
     }
     let warnings = diagnostics.into_warnings()?;
     Ok(Plan { warnings, ..Plan::default() }.set_status(brief, Status::Draft).unmark(brief))

@@ -7,7 +7,7 @@ use crate::engine::Workspace;
 use crate::harness::Launch;
 use crate::model::attempt::ModelChoice;
 use crate::model::id::BeadId;
-use crate::model::policy::Tool;
+use crate::model::policy::CommandKind;
 use crate::model::problem::Problem;
 use crate::model::session::SessionId;
 use crate::model::walk::Walk;
@@ -28,13 +28,13 @@ impl<'a> Places<'a> {
         has_worktree: bool,
     ) -> Result<Self, Problem> {
         let (root, policy) = (&workspace.repo.root, workspace.policy()?);
-        let names = walk.tools().into_iter().filter(|(tool, _)| *tool == Tool::Verifier);
+        let names = walk.commands().into_iter().filter(|(kind, _)| *kind == CommandKind::Verifier);
         Ok(Self {
             checkout: root.clone(),
             git_folder: workspace.repo.common.clone(),
             campaign_folder: root.join(id.folder()),
             worktree: has_worktree.then(|| root.join(id.worktree())),
-            verifiers: names.filter_map(|(tool, name)| policy.command(tool, name).ok()).collect(),
+            verifiers: names.filter_map(|(kind, name)| policy.command(kind, name).ok()).collect(),
         })
     }
 

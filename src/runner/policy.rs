@@ -160,7 +160,7 @@ impl Reader<'_> {
                 let fix = format!(
                     "Register it under another name, and then: git config --unset {SECTION}.command.{name}"
                 );
-                self.diagnostics.refuse([Problem::new(
+                self.diagnostics.add_problems([Problem::new(
                     Code::PolicyInvalid,
                     message,
                     Next::advice(fix).by(Who::Person),

@@ -12,7 +12,7 @@ use crate::model::problem::{Code, Next, Problem};
 use crate::model::proposal::{Proposal, Wording};
 use crate::rules::plan::Step;
 use crate::rules::stages::deliver::{self, CheckedDelivery, Destination};
-use crate::rules::stages::worktree::base_is_unknown;
+use crate::rules::stages::worktree::base_unknown;
 use crate::text::one_line;
 
 type RemoteHeads = BTreeMap<String, Commit>;
@@ -106,7 +106,7 @@ fn landing(
     tested: &[&Commit],
 ) -> Result<Destination, Problem> {
     let (git, base) = (repo.git(), checked.base);
-    let local = git.branch_tip(base)?.ok_or_else(|| base_is_unknown(&format!("{base} no longer exists")))?;
+    let local = git.branch_tip(base)?.ok_or_else(|| base_unknown(&format!("{base} no longer exists")))?;
     let onto = match published {
         Some(remote) if git.ancestry(Some(&local), remote)? == Ancestry::Behind => remote,
         Some(remote) if git.ancestry(Some(remote), &checked.branch.commit)? == Ancestry::HasIt => remote,

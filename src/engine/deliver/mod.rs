@@ -18,7 +18,7 @@ use crate::model::campaign::{Campaign, Delivered, Event, Evidence};
 use crate::model::checkout::Ancestry;
 use crate::model::digest::Digest;
 use crate::model::id::Commit;
-use crate::model::policy::{Mode, Policy, Tool};
+use crate::model::policy::{CommandKind, Mode, Policy};
 use crate::model::problem::{Code, Diagnostics, Next, Problem, Who};
 use crate::model::request::{Advance, Deliver, Request};
 use crate::model::session::Caller;
@@ -49,7 +49,7 @@ pub fn run(workspace: &Workspace, caller: &Caller, request: &Deliver) -> Outcome
             if turn.is_none() {
                 drop(writer);
                 workspace.repo.lease.release();
-                let patience = workspace.lock_timeout.saturating_add(policy.timeout(Tool::Verifier)?);
+                let patience = workspace.lock_timeout.saturating_add(policy.timeout(CommandKind::Verifier)?);
                 turn = Some(take_turn(workspace, checked.base, patience)?);
                 continue;
             }

@@ -6,7 +6,7 @@ use serde::Serialize;
 use crate::engine::Workspace;
 use crate::model::campaign::Campaign;
 use crate::model::id::BeadId;
-use crate::model::policy::{Policy, Tool};
+use crate::model::policy::{CommandKind, Policy};
 use crate::model::problem::{Diagnostics, Problem};
 use crate::model::session::SessionId;
 use crate::rules::position::Position;
@@ -75,7 +75,7 @@ pub fn notify(workspace: &Workspace, policy: &Policy, campaign: &Campaign) -> Ve
 }
 
 fn run(policy: &Policy, name: &str, notice: &Notice<'_>) -> Result<String, Problem> {
-    let (command, limit) = (policy.command(Tool::Hook, name)?, policy.timeout(Tool::Hook)?);
+    let (command, limit) = (policy.command(CommandKind::Hook, name)?, policy.timeout(CommandKind::Hook)?);
     let session = notice.session.map_or("hook".to_owned(), SessionId::to_string);
     let program = super::shell(command, format!("the hook `{name}`"), &notice.workdir, limit, &session);
     super::run(program.input(json(notice) + "\n")).map_err(|failure| hook_failed(name, &failure))

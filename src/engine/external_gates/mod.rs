@@ -21,7 +21,7 @@ use crate::io::process::{self, Program};
 use crate::io::repo::Repo;
 use crate::model::campaign::Evidence;
 use crate::model::id::Commit;
-use crate::model::policy::{Policy, Tool};
+use crate::model::policy::{CommandKind, Policy};
 use crate::model::problem::{Diagnostics, Problem};
 use crate::model::session::SessionId;
 use crate::rules::position::Position;
@@ -41,11 +41,11 @@ pub fn run_gates(
     let notice = hooks::Notice::new(&repo.root, position, Some(&position.stage.name), to, session);
     let base = position.base().map(|base| &base.commit);
     let (mut diagnostics, mut evidence) = (Diagnostics::default(), Vec::new());
-    for (tool, name) in position.stage.slow_gates() {
-        if tool == Tool::Hook {
+    for (kind, name) in position.stage.slow_gates() {
+        if kind == CommandKind::Hook {
             diagnostics.absorb(hooks::ask(policy, name, &notice));
         } else {
-            let commit = commit.ok_or_else(|| worktree::base_is_unknown("nothing is committed yet"))?;
+            let commit = commit.ok_or_else(|| worktree::base_unknown("nothing is committed yet"))?;
             evidence
                 .extend(diagnostics.check(verify(repo, policy, &[name], commit, base)).into_iter().flatten());
         }
@@ -71,7 +71,8 @@ fn isolated<'a>(
     lock: &'a File,
 ) -> Result<Program<'a>, Problem> {
     let session = if subject == Subject::Prepare { "prepare" } else { "verifier" };
-    let program = shell(command, subject.to_string(), folder, policy.timeout(Tool::Verifier)?, session);
+    let program =
+        shell(command, subject.to_string(), folder, policy.timeout(CommandKind::Verifier)?, session);
     Ok(program.only_env(environment.variables()).logging().kept_holding(lock))
 }
 

@@ -5,7 +5,7 @@ use crate::io::clean_checkout::Preparation;
 use crate::io::isolation::{Environment, UserCheckouts};
 use crate::io::repo::Repo;
 use crate::model::id::BeadId;
-use crate::model::policy::{Policy, Tool};
+use crate::model::policy::{CommandKind, Policy};
 use crate::model::problem::Problem;
 use crate::rules::stages::external_gates::{Subject, not_isolated, prepare_failed_in_worktree};
 
@@ -13,7 +13,7 @@ use crate::rules::stages::external_gates::{Subject, not_isolated, prepare_failed
 /// that has succeeded there before. Call it without the lock.
 pub fn prepare_worktree(repo: &Repo, policy: &Policy, id: &BeadId) -> Option<Problem> {
     let prepare = || {
-        let limit = policy.timeout(Tool::Verifier)?;
+        let limit = policy.timeout(CommandKind::Verifier)?;
         let Some(preparation) = Preparation::begin(repo, id, policy.prepare(), limit)? else { return Ok(()) };
         repo.lease.release();
         preparation.add_missing()?;

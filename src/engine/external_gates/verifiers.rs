@@ -12,7 +12,7 @@ use crate::io::repo::Repo;
 use crate::model::campaign::Evidence;
 use crate::model::digest::Digest;
 use crate::model::id::Commit;
-use crate::model::policy::{Policy, Tool};
+use crate::model::policy::{CommandKind, Policy};
 use crate::model::problem::{Diagnostics, Problem, Who};
 use crate::rules::stages::external_gates::{self as rules, Failure, Subject};
 
@@ -33,7 +33,7 @@ pub fn verify(
     let environment = Environment::new(&checkouts, policy.prepare().is_some());
     let (mut diagnostics, mut evidence) = (Diagnostics::default(), Vec::new());
     for name in names {
-        let Some(command) = diagnostics.check(policy.command(Tool::Verifier, name)) else { continue };
+        let Some(command) = diagnostics.check(policy.command(CommandKind::Verifier, name)) else { continue };
         let verifier =
             Verifier { repo, policy, name, command, checkouts: &checkouts, environment: &environment };
         evidence.extend(diagnostics.check(verifier.verify(commit, base)));

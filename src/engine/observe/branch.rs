@@ -28,8 +28,7 @@ pub fn read(
     let needs_worktree = checkout.is_none();
     let (workdir, commit, mut edited, mut untracked) = match checkout {
         Some(Checkout { folder, commit, edited, untracked, .. }) => {
-            let commit =
-                commit.ok_or_else(|| stages::worktree::base_is_unknown("nothing is committed yet"))?;
+            let commit = commit.ok_or_else(|| stages::worktree::base_unknown("nothing is committed yet"))?;
             (folder, commit, edited, untracked)
         }
         None => {

@@ -22,10 +22,10 @@ pub fn usable(repo: &Repo, campaign: &Campaign, found: &FoundWorktree) -> Result
             Err(missing_branch(repo, campaign))
         }
         Worktree::Present(checkout) => Err(off_branch(repo, id, &checkout)?),
-        Worktree::Moved => Err(worktree::is_moved(&repo.root, id)),
-        Worktree::Occupied => Err(worktree::is_occupied(&folder)),
+        Worktree::Moved => Err(worktree::moved(&repo.root, id)),
+        Worktree::Occupied => Err(worktree::occupied(&folder)),
         Worktree::Missing => match git.holder_of(&id.branch())? {
-            Some(holder) if holder != folder => Err(worktree::branch_is_held(&holder, id)),
+            Some(holder) if holder != folder => Err(worktree::branch_held(&holder, id)),
             _ => Ok(None),
         },
     }
@@ -33,7 +33,7 @@ pub fn usable(repo: &Repo, campaign: &Campaign, found: &FoundWorktree) -> Result
 
 fn off_branch(repo: &Repo, id: &BeadId, checkout: &Checkout) -> Result<Problem, Problem> {
     if repo.is_rebasing(id) {
-        return Ok(worktree::is_rebasing(&checkout.folder));
+        return Ok(worktree::rebasing(&checkout.folder));
     }
     let mut stray = None;
     if let Some(head) = &checkout.commit
@@ -42,7 +42,7 @@ fn off_branch(repo: &Repo, id: &BeadId, checkout: &Checkout) -> Result<Problem, 
     {
         stray = Some(head);
     }
-    Ok(worktree::is_off_branch(id, checkout, stray))
+    Ok(worktree::off_branch(id, checkout, stray))
 }
 
 /// The problem for a missing branch. Its fix restores the branch from the latest work that is found.
@@ -63,7 +63,7 @@ pub fn missing_branch(repo: &Repo, campaign: &Campaign) -> Problem {
     };
     let source =
         renamed().or_else(tracking).or(recorded.map(BranchSource::Recorded)).unwrap_or(BranchSource::Nowhere);
-    worktree::branch_is_missing(&repo.root, campaign, &source)
+    worktree::branch_missing(&repo.root, campaign, &source)
 }
 
 /// Where a new campaign's branch starts, and a warning if that is behind the base's upstream.
@@ -71,7 +71,7 @@ pub fn starting_point(repo: &Repo, policy: &Policy) -> Result<(Base, Option<Prob
     let git = repo.git();
     let branch = match policy.base() {
         Some(branch) => branch.to_owned(),
-        None => git.current_branch()?.ok_or_else(|| worktree::base_is_unknown("HEAD is detached"))?,
+        None => git.current_branch()?.ok_or_else(|| worktree::base_unknown("HEAD is detached"))?,
     };
     let tips = git.base_tips(&branch, policy.remote())?;
     // A branch that will be pushed must not take the user's unpushed commits along.
@@ -81,11 +81,11 @@ pub fn starting_point(repo: &Repo, policy: &Policy) -> Result<(Base, Option<Prob
         (Some(local), Some((name, upstream)))
             if git.ancestry(Some(&local), &upstream)? != Ancestry::HasIt =>
         {
-            (local, Some(worktree::base_is_behind(&repo.root, &branch, &name)))
+            (local, Some(worktree::base_behind(&repo.root, &branch, &name)))
         }
         (Some(local), _) => (local, None),
         (None, _) => {
-            return Err(worktree::base_is_unknown(&format!("there is no commit on a local branch {branch}")));
+            return Err(worktree::base_unknown(&format!("there is no commit on a local branch {branch}")));
         }
     };
     Ok((Base { branch, commit }, warning))
@@ -140,7 +140,7 @@ pub fn leftovers(
 /// The warning about a worktree that a finished or withdrawn campaign still has.
 pub fn kept(repo: &Repo, id: &BeadId, found: &FoundWorktree) -> Option<Problem> {
     let Ok(Worktree::Present(checkout)) = found else { return None };
-    let unneeded = || worktree::is_kept(&repo.root, id, &[], false);
+    let unneeded = || worktree::kept(&repo.root, id, &[], false);
     Some(reason_to_keep(repo, id, checkout).unwrap_or_else(Some).unwrap_or_else(unneeded))
 }
 
@@ -148,5 +148,5 @@ fn reason_to_keep(repo: &Repo, id: &BeadId, checkout: &Checkout) -> Result<Optio
     let only_here = [checkout.edited.clone(), checkout.untracked.clone(), repo.only_copies(id)?].concat();
     let is_locked = repo.is_worktree_locked(id);
     let is_kept = !only_here.is_empty() || checkout.branch != Some(id.branch()) || is_locked;
-    Ok(is_kept.then(|| worktree::is_kept(&repo.root, id, &only_here, is_locked)))
+    Ok(is_kept.then(|| worktree::kept(&repo.root, id, &only_here, is_locked)))
 }

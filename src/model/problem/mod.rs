@@ -68,17 +68,17 @@ impl Diagnostics {
         earlier.as_ref().err().cloned().into_iter().chain([failure]).collect::<Vec<_>>().into()
     }
 
-    pub fn refuse(&mut self, problems: impl IntoIterator<Item = Problem>) {
+    pub fn add_problems(&mut self, problems: impl IntoIterator<Item = Problem>) {
         self.problems.extend(problems);
     }
 
-    pub fn warn(&mut self, warnings: impl IntoIterator<Item = Problem>) {
+    pub fn add_warnings(&mut self, warnings: impl IntoIterator<Item = Problem>) {
         self.warnings.extend(warnings);
     }
 
     pub fn absorb(&mut self, other: Self) {
-        self.refuse(other.problems);
-        self.warn(other.warnings);
+        self.add_problems(other.problems);
+        self.add_warnings(other.warnings);
     }
 
     /// Notes a failed check, so that the remaining ones still run.

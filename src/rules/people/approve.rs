@@ -29,7 +29,7 @@ pub fn plan<'a>(
     let mut diagnostics = Diagnostics::default();
     let checked = preconditions::require_running(facts, &mut diagnostics).and_then(|position| {
         // Only a person can register missing commands, so tell them now.
-        diagnostics.refuse(policy.gaps(position.walk.tools()));
+        diagnostics.add_problems(policy.gaps(position.walk.commands()));
         if request.extra_round {
             return diagnostics
                 .check(check_rounds(&position, request))
@@ -37,12 +37,12 @@ pub fn plan<'a>(
         }
         let stage = diagnostics.check(stage_to_approve(request, facts, &position))?;
         let artifact = facts.artifact(&stage.name)?;
-        diagnostics.refuse(if stage == position.stage {
+        diagnostics.add_problems(if stage == position.stage {
             gates::check_artifact(facts, &position)
         } else {
             gates::check_complete(position.id(), stage, artifact)
         });
-        diagnostics.refuse(check_shown(request, artifact, artifact.digest.as_ref()?));
+        diagnostics.add_problems(check_shown(request, artifact, artifact.digest.as_ref()?));
         Some((position, stage, Some(artifact)))
     });
     let ((position, stage, artifact), warnings) = diagnostics.conclude(checked)?;

@@ -31,15 +31,15 @@ pub fn resume(campaign: &Campaign, note: Option<&str>, stamp: &Stamp) -> Result<
 /// The checks for `pause` and `resume`. They skip the brief, so both work from any checkout.
 fn begin(campaign: &Campaign, note: Option<&str>) -> Result<Plan, Diagnostics> {
     let mut diagnostics = repair::check_sound(campaign);
-    diagnostics.refuse(campaigns::check_unfinished(campaign));
+    diagnostics.add_problems(campaigns::check_unfinished(campaign));
     if campaign.pointer().is_some() {
-        diagnostics.refuse(campaigns::check_live(campaign));
+        diagnostics.add_problems(campaigns::check_live(campaign));
     }
     if note.is_some() && matches!(Phase::by_bead(campaign), Phase::Waiting | Phase::Parked) {
         let message = format!("{} has no audit trail to keep a note in before `init`", campaign.id());
         let fix =
             Next::advice("Put the note in the brief, and run the same command without it").by(Who::Person);
-        diagnostics.refuse([Problem::new(Code::NotInitialized, message, fix)]);
+        diagnostics.add_problems([Problem::new(Code::NotInitialized, message, fix)]);
     }
     Ok(Plan::on(campaign, diagnostics.into_warnings()?))
 }

@@ -17,7 +17,7 @@ pub struct Rejection<'a> {
 
 /// Where the campaign stands. Work that is done stands at the end of its walk until it is merged.
 pub fn position<'a>(facts: &'a CampaignFacts, diagnostics: &mut Diagnostics) -> Option<Position<'a>> {
-    diagnostics.refuse(campaigns::check_not_paused(&facts.campaign));
+    diagnostics.add_problems(campaigns::check_not_paused(&facts.campaign));
     match preconditions::require_entered(facts, diagnostics)? {
         (_, Some(position)) => Some(position),
         (_, None) if facts.unmerged.is_some() => {
@@ -28,7 +28,7 @@ pub fn position<'a>(facts: &'a CampaignFacts, diagnostics: &mut Diagnostics) -> 
                 "{} is done, with no unmerged work in this clone; further work is a new campaign",
                 facts.id()
             );
-            diagnostics.refuse([Problem::new(Code::CampaignClosed, message, moves::log(facts.id()))]);
+            diagnostics.add_problems([Problem::new(Code::CampaignClosed, message, moves::log(facts.id()))]);
             None
         }
     }

@@ -19,15 +19,15 @@ use survey::Survey;
 
 pub fn plan(facts: &Facts<'_>) -> Result<Plan, Diagnostics> {
     let Survey { steps, faults, mut diagnostics, .. } = survey(facts);
-    diagnostics.warn(faults);
+    diagnostics.add_warnings(faults);
     Ok(Plan { steps, warnings: diagnostics.into_warnings()?, ..Plan::default() })
 }
 
 /// The warnings, if nothing is wrong.
 pub fn check(facts: &Facts<'_>) -> Result<Vec<Problem>, Diagnostics> {
     let Survey { gaps, faults, mut diagnostics, .. } = survey(facts);
-    diagnostics.refuse(gaps.into_iter().chain(faults));
-    diagnostics.warn(facts.harnesses.iter().flat_map(hooks::may_be_off));
+    diagnostics.add_problems(gaps.into_iter().chain(faults));
+    diagnostics.add_warnings(facts.harnesses.iter().flat_map(hooks::may_be_off));
     diagnostics.into_warnings()
 }
 

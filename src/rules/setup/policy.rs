@@ -2,7 +2,7 @@
 
 use super::{Facts, Survey};
 use crate::model::manifest::Manifest;
-use crate::model::policy::{Policy, SECTION, Tool};
+use crate::model::policy::{CommandKind, Policy, SECTION};
 use crate::model::problem::{Code, Next, Problem, Who};
 use crate::model::request::{Request, Setup, Verifier};
 use crate::rules::plan::Step;
@@ -14,7 +14,7 @@ const MIN_GIT: (u32, u32) = (2, 38);
 
 /// `policy` as it will be once the commands in `request` are registered.
 pub fn policy_after(request: &Setup, policy: &Policy) -> Policy {
-    let verifiers = request.verifiers.iter().map(|it| (Tool::Verifier.key(&it.name), &it.command));
+    let verifiers = request.verifiers.iter().map(|it| (CommandKind::Verifier.key(&it.name), &it.command));
     let prepare = request.prepare.iter().map(|command| (key("prepare"), command));
     verifiers.chain(prepare).fold(policy.clone(), |policy, (key, command)| policy.with(key, command))
 }
@@ -23,12 +23,12 @@ pub(super) fn survey(survey: &mut Survey, facts: &Facts<'_>) {
     let Facts { request, policy, .. } = facts;
     for (index, verifier @ Verifier { name, command }) in request.verifiers.iter().enumerate() {
         let is_overridden = request.verifiers[index + 1..].iter().any(|later| later.name == *name);
-        if !is_overridden && policy.command(Tool::Verifier, name).ok() != Some(command) {
+        if !is_overridden && policy.command(CommandKind::Verifier, name).ok() != Some(command) {
             let fix = Setup { verifiers: vec![verifier.clone()], ..survey.setup.clone() };
             let message = format!("the verifier `{name}` is not registered as `{command}`");
             survey.gap(
                 by_person(Code::VerifierUnregistered, message, fix),
-                register(Tool::Verifier.key(name), command),
+                register(CommandKind::Verifier.key(name), command),
             );
         }
     }
@@ -44,7 +44,12 @@ pub(super) fn survey(survey: &mut Survey, facts: &Facts<'_>) {
 
     if let Ok(manifest) = &facts.manifest {
         let policy = policy_after(request, policy);
-        survey.diagnostics.warn(unregistered(manifest, &policy, facts.proposal.as_ref(), &survey.setup));
+        survey.diagnostics.add_warnings(unregistered(
+            manifest,
+            &policy,
+            facts.proposal.as_ref(),
+            &survey.setup,
+        ));
     }
 }
 
@@ -57,15 +62,19 @@ fn unregistered(
     setup: &Setup,
 ) -> Vec<Problem> {
     let walk = manifest.every_stage();
-    let mut problems = policy.gaps(walk.tools());
-    let verifiers: Vec<&str> =
-        walk.tools().into_iter().filter(|(tool, _)| *tool == Tool::Verifier).map(|(_, name)| name).collect();
+    let mut problems = policy.gaps(walk.commands());
+    let verifiers: Vec<&str> = walk
+        .commands()
+        .into_iter()
+        .filter(|(kind, _)| *kind == CommandKind::Verifier)
+        .map(|(_, name)| name)
+        .collect();
     // The proposal runs the tests, which is only sure to suit a verifier of that name, or the only one.
     let name = verifiers.iter().copied().find(|name| *name == USUAL_VERIFIER || verifiers.len() == 1);
     let (Some(name), Some(proposal)) = (name, proposal) else { return problems };
     let prepare = if policy.prepare().is_none() { proposal.prepare.clone() } else { None };
 
-    match (policy.command(Tool::Verifier, name), prepare) {
+    match (policy.command(CommandKind::Verifier, name), prepare) {
         (Err(missing), prepare) => {
             let verifiers = vec![Verifier { name: name.to_owned(), command: proposal.verifier.clone() }];
             let fix = Request::Setup(Setup { verifiers, prepare, ..setup.clone() }).by(Who::Person);

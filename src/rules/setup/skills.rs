@@ -65,7 +65,7 @@ fn install(survey: &mut Survey, target: &Target, current: String) {
             let message = format!("{} is not as `setup` wrote it, so it is left alone", target.path);
             let fix = Next::advice(format!("To have ours instead, delete {}", target.path))
                 .then(Request::Setup(survey.setup.clone()));
-            survey.diagnostics.warn([Problem::new(Code::SkillEdited, message, fix.by(Who::Person))]);
+            survey.diagnostics.add_warnings([Problem::new(Code::SkillEdited, message, fix.by(Who::Person))]);
         }
     }
 }

@@ -71,7 +71,7 @@ impl Survey {
 
     pub fn refuse(&mut self, problem: Problem) {
         if !self.diagnostics.problems.contains(&problem) {
-            self.diagnostics.refuse([problem]);
+            self.diagnostics.add_problems([problem]);
         }
     }
 

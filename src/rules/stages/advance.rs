@@ -6,7 +6,7 @@ use crate::model::campaign::{Base, BeadStatus, Campaign, Departure, Event, Evide
 use crate::model::digest::Digest;
 use crate::model::id::Commit;
 use crate::model::manifest::DONE;
-use crate::model::policy::{Policy, Tool};
+use crate::model::policy::{CommandKind, Policy};
 use crate::model::problem::{Action, Code, Diagnostics, Next, Problem, Who};
 use crate::model::request::{Approve, Request};
 use crate::model::session::SessionId;
@@ -96,8 +96,8 @@ pub fn decide<'a>(
         .and_then(|position| diagnostics.check(check_stage(position, input.from)));
     let chosen = position.and_then(|position| {
         let not_fresh = if position.stage.fresh_session { input.not_fresh.clone() } else { None };
-        diagnostics.refuse(session.and_then(|session| position.check_session(&session)).or(not_fresh));
-        diagnostics.refuse(campaigns::check_no_question(facts));
+        diagnostics.add_problems(session.and_then(|session| position.check_session(&session)).or(not_fresh));
+        diagnostics.add_problems(campaigns::check_no_question(facts));
         let verdict = read_verdict(input, facts, &position, &mut diagnostics);
         let (direction, to) = if input.retest {
             (Direction::Retest, Some(diagnostics.check(retest_stage(&position, facts, merge.is_some()))?))
@@ -106,12 +106,12 @@ pub fn decide<'a>(
         } else {
             (Direction::Forward, position.following())
         };
-        diagnostics.refuse(gates::earlier_approvals(facts, &position));
+        diagnostics.add_problems(gates::earlier_approvals(facts, &position));
         // Going back is always safe, so only the way forward has gates.
         if direction == Direction::Forward {
-            diagnostics.refuse(gates::blockers(facts, &position, policy));
+            diagnostics.add_problems(gates::blockers(facts, &position, policy));
         } else {
-            diagnostics.refuse(facts.branch.clone().and_then(Result::err));
+            diagnostics.add_problems(facts.branch.clone().and_then(Result::err));
         }
         Some(Move { position, direction, to, verdict, merge, warnings: Vec::new() })
     });
@@ -152,7 +152,7 @@ impl Move<'_> {
 
     /// A hook runs in the worktree. A verifier has a checkout of its own.
     pub fn needs_worktree(&self) -> bool {
-        self.position.stage.slow_gates().any(|(tool, _)| tool == Tool::Hook)
+        self.position.stage.slow_gates().any(|(kind, _)| kind == CommandKind::Hook)
     }
 
     pub fn needs_branch(&self) -> bool {
@@ -255,7 +255,7 @@ fn read_verdict(
             position.visit(),
             verdict.visit
         );
-        diagnostics.refuse([Problem::new(Code::VerdictStale, message, position.context(Who::Agent))]);
+        diagnostics.add_problems([Problem::new(Code::VerdictStale, message, position.context(Who::Agent))]);
     }
     Some(verdict)
 }

@@ -7,7 +7,7 @@ use camino::Utf8Path;
 use serde::Deserialize;
 
 use crate::model::id::Commit;
-use crate::model::policy::{Policy, SECTION, Tool};
+use crate::model::policy::{CommandKind, Policy, SECTION};
 use crate::model::problem::{Code, Diagnostics, Next, Problem, Who};
 use crate::model::request::{Request, Setup, Verifier};
 use crate::rules::toolchain::ProjectCommands;
@@ -84,7 +84,8 @@ pub fn verifier_cannot_start(
     let subject = Subject::Verifier(name);
     let would_help = |proposal: &ProjectCommands| {
         (proposal.prepare.is_some() && proposal.prepare.as_deref() != policy.prepare())
-            || (name == USUAL_VERIFIER && policy.command(Tool::Verifier, name) != Ok(&proposal.verifier))
+            || (name == USUAL_VERIFIER
+                && policy.command(CommandKind::Verifier, name) != Ok(&proposal.verifier))
     };
     let fix = match proposal {
         Some(proposal) if would_help(proposal) => setup(subject, proposal).by(Who::Person),
@@ -135,7 +136,7 @@ fn fix_prepare() -> Next {
 pub fn not_isolated(subject: Subject<'_>, cause: &str, proposal: Option<&ProjectCommands>) -> Problem {
     let key = match subject {
         Subject::Prepare => format!("{SECTION}.prepare"),
-        Subject::Verifier(name) => Tool::Verifier.key(name),
+        Subject::Verifier(name) => CommandKind::Verifier.key(name),
     };
     let fix = match proposal {
         Some(proposal) if subject == Subject::Verifier(USUAL_VERIFIER) => {
@@ -210,6 +211,7 @@ pub fn hook_answer(name: &str, stdout: &str) -> Diagnostics {
 }
 
 pub fn hook_failed(name: &str, failure: &Failure) -> Problem {
-    let fix = format!("Have the user fix the hook; `git config {}` shows its command", Tool::Hook.key(name));
+    let fix =
+        format!("Have the user fix the hook; `git config {}` shows its command", CommandKind::Hook.key(name));
     Problem::new(Code::HookFailed, failure.message(format!("the hook `{name}`"), ""), Next::advice(fix))
 }

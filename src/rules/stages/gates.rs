@@ -6,7 +6,7 @@ use super::branch::{self, Merges};
 use super::grant::Grant;
 use super::{dependencies, worktree};
 use crate::model::id::BeadId;
-use crate::model::policy::{Policy, Tool};
+use crate::model::policy::{CommandKind, Policy};
 use crate::model::problem::{Code, CommandLine, Next, PROGRAM, Problem, Who};
 use crate::model::request::{Advance, Approve, Deliver, Repair, Request};
 use crate::model::walk::{Gate, Stage};
@@ -22,7 +22,7 @@ pub fn blockers(facts: &CampaignFacts, position: &Position<'_>, policy: &Policy)
     let stage = position.stage;
     let mut problems = check_artifact(facts, position);
     let is_artifact_ready = problems.is_empty();
-    let unregistered = |tool, name| policy.command(tool, name).and(policy.timeout(tool)).err();
+    let unregistered = |kind, name| policy.command(kind, name).and(policy.timeout(kind)).err();
     let readable = facts.readable_branch();
     let stale = readable.and_then(|branch| check_not_stale(position, branch));
 
@@ -36,8 +36,8 @@ pub fn blockers(facts: &CampaignFacts, position: &Position<'_>, policy: &Policy)
                 Some(if is_artifact_ready { unapproved } else { unapproved.fixed_by(Next::advice(not_yet)) })
             }),
             Gate::ChildrenClosed => check_children_closed(position),
-            Gate::Evidence(name) => unregistered(Tool::Verifier, name),
-            Gate::Hook(name) => unregistered(Tool::Hook, name),
+            Gate::Evidence(name) => unregistered(CommandKind::Verifier, name),
+            Gate::Hook(name) => unregistered(CommandKind::Hook, name),
             // The verdict comes with the request, so `advance` checks it.
             Gate::Verdict => None,
             Gate::Delivered if stale.is_some() => None,
@@ -62,7 +62,7 @@ pub fn outlook(facts: &CampaignFacts, position: &Position<'_>, policy: &Policy) 
     let question = campaigns::check_no_question(facts);
     question
         .into_iter()
-        .chain(is_gone.then(|| worktree::is_missing(position.id())))
+        .chain(is_gone.then(|| worktree::missing(position.id())))
         .chain(earlier_approvals(facts, position))
         .chain(blockers(facts, position, policy))
         .chain(position.stage.has(&Gate::Verdict).then(|| verdict_is_required(facts, position)))

@@ -33,7 +33,7 @@ impl Leftovers {
 }
 
 /// The warning for a kept worktree. `only_here` lists the files that exist nowhere else.
-pub fn is_kept(root: &Utf8Path, id: &BeadId, only_here: &[String], is_locked: bool) -> Problem {
+pub fn kept(root: &Utf8Path, id: &BeadId, only_here: &[String], is_locked: bool) -> Problem {
     let remove = git_in(root)
         .args(["worktree", "remove", "--force"])
         .args(is_locked.then_some("--force"))
@@ -49,12 +49,12 @@ pub fn is_kept(root: &Utf8Path, id: &BeadId, only_here: &[String], is_locked: bo
     Problem::new(Code::WorktreeKept, format!("the worktree {} is kept{why}", id.worktree()), fix)
 }
 
-pub fn is_missing(id: &BeadId) -> Problem {
+pub fn missing(id: &BeadId) -> Problem {
     let message = format!("the worktree {} is gone; its commits are safe on {}", id.worktree(), id.branch());
     Problem::new(Code::WorktreeMissing, message, moves::repair(id, Repair::Restore).by(Who::Agent))
 }
 
-pub fn is_moved(root: &Utf8Path, id: &BeadId) -> Problem {
+pub fn moved(root: &Utf8Path, id: &BeadId) -> Problem {
     let message =
         format!("git has lost track of {}, as when the repository's folder is moved", id.worktree());
     Problem::new(
@@ -64,14 +64,14 @@ pub fn is_moved(root: &Utf8Path, id: &BeadId) -> Problem {
     )
 }
 
-pub fn is_occupied(folder: &Utf8Path) -> Problem {
+pub fn occupied(folder: &Utf8Path) -> Problem {
     let fix = Next::advice(format!("Move {folder} out of the way, then run the same command again"));
     let message = format!("expected {folder} to be the campaign's worktree, found something else there");
     Problem::new(Code::WorktreeBlocked, message, fix)
 }
 
 /// `stray` is the latest commit that was made there, if the campaign's branch lacks it.
-pub fn is_off_branch(
+pub fn off_branch(
     id: &BeadId,
     Checkout { folder, branch, .. }: &Checkout,
     stray: Option<&Commit>,
@@ -86,13 +86,13 @@ pub fn is_off_branch(
     Problem::new(Code::WorktreeBlocked, message, fix.by(Who::Agent))
 }
 
-pub fn is_rebasing(folder: &Utf8Path) -> Problem {
+pub fn rebasing(folder: &Utf8Path) -> Problem {
     let go_on = git_in(folder).args(["rebase", "--continue"]);
     let fix = Next::advice(format!("Resolve any conflict, and finish it with `{go_on}`"));
     Problem::new(Code::WorktreeBlocked, format!("a rebase in {folder} is not finished"), fix)
 }
 
-pub fn branch_is_held(holder: &Utf8Path, id: &BeadId) -> Problem {
+pub fn branch_held(holder: &Utf8Path, id: &BeadId) -> Problem {
     let fix = if holder.ends_with(id.worktree()) {
         Next::advice(format!("Run the same command from {holder}"))
     } else {
@@ -112,7 +112,7 @@ pub enum BranchSource {
     Nowhere,
 }
 
-pub fn branch_is_missing(root: &Utf8Path, campaign: &Campaign, source: &BranchSource) -> Problem {
+pub fn branch_missing(root: &Utf8Path, campaign: &Campaign, source: &BranchSource) -> Problem {
     let (branch, git) = (campaign.id().branch(), git_in(root).arg("branch"));
     let (found, fix) = match source {
         BranchSource::Renamed(name) => {
@@ -136,13 +136,13 @@ pub fn branch_is_missing(root: &Utf8Path, campaign: &Campaign, source: &BranchSo
     Problem::new(Code::BranchMissing, format!("the branch {branch} is not in this clone; {found}"), fix)
 }
 
-pub fn base_is_unknown(found: &str) -> Problem {
+pub fn base_unknown(found: &str) -> Problem {
     let fix =
         Next::advice(format!("Name a local branch that has a commit: git config {SECTION}.base BRANCH"));
     Problem::new(Code::BaseUnknown, format!("expected a base branch, but {found}"), fix.by(Who::Person))
 }
 
-pub fn base_is_behind(root: &Utf8Path, base: &str, upstream: &str) -> Problem {
+pub fn base_behind(root: &Utf8Path, base: &str, upstream: &str) -> Problem {
     let fix = format!("Nothing is needed now. Before the next campaign, pull {base} in {root}");
     Problem::new(
         Code::BaseBehind,

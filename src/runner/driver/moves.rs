@@ -150,7 +150,8 @@ impl Driver<'_> {
     fn next_start(&self, walk: Walk) -> impl Fn(&Campaign) -> Option<NewRecord> + Send + Sync + use<> {
         let (selector, holds) = (self.selector.clone(), Arc::clone(&self.run.holds));
         let folder = self.workspace.repo.root.join(self.id.folder());
-        let is_registered = self.workspace.policy().is_ok_and(|policy| policy.gaps(walk.tools()).is_empty());
+        let is_registered =
+            self.workspace.policy().is_ok_and(|policy| policy.gaps(walk.commands()).is_empty());
         move |campaign| {
             let position = Position::of(campaign, &walk).ok()??;
             let stage = position.stage;

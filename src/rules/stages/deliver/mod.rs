@@ -68,19 +68,19 @@ pub fn check<'a>(
     let (mode, draft) = (diagnostics.check(policy.mode()), diagnostics.check(policy.draft()));
     let checked = preconditions::require_running(facts, &mut diagnostics).and_then(|position| {
         diagnostics.check(check_stage(&position))?;
-        diagnostics.refuse(campaigns::check_no_question(facts));
-        diagnostics.refuse(gates::earlier_approvals(facts, &position));
+        diagnostics.add_problems(campaigns::check_no_question(facts));
+        diagnostics.add_problems(gates::earlier_approvals(facts, &position));
         let branch = diagnostics.check(facts.branch.as_ref()?.as_ref().map_err(Clone::clone))?;
         let stale = branch::check_fit_to_ship(&position, branch);
-        diagnostics.refuse(stale.or_else(|| branch::check_committed(branch, &branch.edited)));
+        diagnostics.add_problems(stale.or_else(|| branch::check_committed(branch, &branch.edited)));
         let base =
-            diagnostics.check(base.ok_or_else(|| worktree::base_is_unknown("the audit trail names none")))?;
+            diagnostics.check(base.ok_or_else(|| worktree::base_unknown("the audit trail names none")))?;
 
         let (mode, summary) = (mode?, request.summary.as_deref().map(str::trim));
         let words =
             mode.forge().map(|_| description::of(position.campaign, request.title.as_deref(), summary));
         if let Some(words) = &words {
-            diagnostics.refuse(description::check_limits(words, summary, &position.walk.delivery));
+            diagnostics.add_problems(description::check_limits(words, summary, &position.walk.delivery));
         }
         let wanted =
             Delivery { mode, pending: mode.publishes() && !request.allow_publish, request: words, url: None };
@@ -103,8 +103,8 @@ pub fn check<'a>(
             recorded,
             warnings: Vec::new(),
         };
-        diagnostics.refuse(checked.pushed_branch().filter(|name| policy.protects(name)).map(protected));
-        diagnostics.refuse(request.digest.as_deref().and_then(|shown| checked.check_grant(shown)));
+        diagnostics.add_problems(checked.pushed_branch().filter(|name| policy.protects(name)).map(protected));
+        diagnostics.add_problems(request.digest.as_deref().and_then(|shown| checked.check_grant(shown)));
         Some(checked)
     });
     diagnostics.conclude(checked).map(|(checked, warnings)| CheckedDelivery { warnings, ..checked })
@@ -139,10 +139,10 @@ impl CheckedDelivery<'_> {
     pub fn plan(&self, destination: &Destination) -> Result<Plan, Diagnostics> {
         let mut diagnostics = Diagnostics::default();
         if destination.remote == Some(Ancestry::Diverged) && destination.foreign.is_none() {
-            diagnostics.refuse([self.remote_has_diverged()]);
+            diagnostics.add_problems([self.remote_has_diverged()]);
         }
-        diagnostics.refuse(destination.foreign.as_ref().map(|found| foreign::refusal(self, found)));
-        diagnostics.refuse(destination.in_the_way.as_ref().map(|(folder, paths)| {
+        diagnostics.add_problems(destination.foreign.as_ref().map(|found| foreign::refusal(self, found)));
+        diagnostics.add_problems(destination.in_the_way.as_ref().map(|(folder, paths)| {
             let message =
                 format!("fast-forwarding {} would overwrite local changes to {}", self.base, some_of(paths));
             let fix = Next::advice(format!(
