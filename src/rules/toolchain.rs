@@ -97,7 +97,13 @@ fn node(files: &ProjectFiles<'_>) -> Option<ProjectCommands> {
     };
     // A clean checkout has no build output, which the tests may import.
     let test = run("test")?;
-    let verifier = run("build").map_or_else(|| test.clone(), |build| format!("{build} && {test}"));
+    let test_scripts = ["pretest", "test"].map(|name| root["scripts"][name].as_str().unwrap_or_default());
+    let builds_itself =
+        test_scripts.iter().any(|script| script.split("&&").any(|it| it.trim().ends_with(" run build")));
+    let verifier = match run("build") {
+        Some(build) if !builds_itself => format!("{build} && {test}"),
+        _ => test,
+    };
     Some(ProjectCommands { verifier, prepare: Some(prepare) })
 }
 

@@ -1,6 +1,5 @@
 //! Running verifiers on a clean checkout of one commit.
 
-use std::path::Path;
 use std::time::{Duration, Instant};
 
 use camino::Utf8Path;
@@ -35,8 +34,8 @@ pub fn verify(
     for name in names {
         let Some(command) = diagnostics.check(policy.command(CommandKind::Verifier, name)) else { continue };
         let verifier =
-            Verifier { repo, policy, name, command, checkouts: &checkouts, environment: &environment };
-        evidence.extend(diagnostics.check(verifier.verify(commit, base)));
+            Verifier { repo, policy, name, command, base, checkouts: &checkouts, environment: &environment };
+        evidence.extend(diagnostics.check(verifier.verify(commit)));
     }
     diagnostics.problems.dedup();
     diagnostics.into_warnings().map(|_| evidence)
@@ -59,6 +58,7 @@ struct Verifier<'a> {
     policy: &'a Policy,
     name: &'a str,
     command: &'a str,
+    base: Option<&'a Commit>,
     checkouts: &'a UserCheckouts,
     environment: &'a Environment,
 }
@@ -70,8 +70,8 @@ enum Outcome {
 }
 
 impl Verifier<'_> {
-    fn verify(&self, commit: &Commit, base: Option<&Commit>) -> Result<Evidence, Problem> {
-        let base = base.filter(|base| *base != commit);
+    fn verify(&self, commit: &Commit) -> Result<Evidence, Problem> {
+        let base = self.base.filter(|base| *base != commit);
         match self.in_clean_checkout(|checkout| self.test(checkout, commit))? {
             Outcome::Passed(duration) => Ok(Evidence {
                 verifier: self.name.to_owned(),
@@ -138,12 +138,23 @@ impl Verifier<'_> {
         checkout: &mut CleanCheckout<'_>,
         commit: &Commit,
     ) -> Result<Result<(), Failure>, Problem> {
-        checkout.switch_to(commit)?;
+        checkout.switch_to(commit, self.policy.prepare())?;
         self.check_links(checkout)?;
+        self.check_committed_files(checkout)?;
         let Some(command) = self.policy.prepare() else { return Ok(Ok(())) };
         self.check_command(Subject::Prepare, command, checkout)?;
-        let result = self.run(Subject::Prepare, command, checkout)?;
+
+        let required = checkout.requirements();
+        let mut result = self.run(Subject::Prepare, command, checkout)?;
+        // A build script may compute the requirements, so only now can we see that one was dropped.
+        if result.is_ok() && !required.is_subset(&checkout.requirements()) {
+            checkout.remove_packages()?;
+            result = self.run(Subject::Prepare, command, checkout)?;
+        }
         checkout.restore_committed_files()?;
+        if result.is_ok() {
+            checkout.keep_packages(command)?;
+        }
         Ok(result)
     }
 
@@ -183,9 +194,17 @@ impl Verifier<'_> {
         Err(rules::link_leads_back(link.strip_prefix(checkout.folder()).unwrap_or(&link)))
     }
 
+    fn check_committed_files(&self, checkout: &CleanCheckout<'_>) -> Result<(), Problem> {
+        let commands = Vec::from_iter(self.policy.prepare().into_iter().chain([self.command]));
+        let files = checkout.committed_files();
+        let Some(found) = self.checkouts.hard_coded_in(files, &commands) else { return Ok(()) };
+        let on_base = self.base.and_then(|base| self.repo.git().file(base, found.file.as_str()).ok());
+        let is_on_base = on_base.is_some_and(|content| found.is_in(&String::from_utf8_lossy(&content)));
+        Err(rules::line_leads_back(&found.file, found.line, &found.path, is_on_base))
+    }
+
     fn check_python(&self, checkout: &CleanCheckout<'_>) -> Result<(), Problem> {
-        let is_project_file = |file: &Path| PYTHON_PROJECT_FILES.iter().any(|name| file.ends_with(name));
-        if !checkout.committed_files().any(is_project_file) {
+        if checkout.committed_files().named(&PYTHON_PROJECT_FILES).next().is_none() {
             return Ok(());
         }
         let found = self.checkouts.installed_in_python(self.command, &checkout.folder(), self.environment);

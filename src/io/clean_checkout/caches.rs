@@ -35,6 +35,19 @@ impl Cache {
         }
     }
 
+    /// Whether this cache, which is at `folder`, has installed packages.
+    pub fn has_packages(self, folder: &Path) -> bool {
+        match self {
+            Self::VirtualEnvironment | Self::NodeModules | Self::EggInfo => true,
+            Self::Bytecode => false,
+            // Such as `.tox`.
+            Self::Tagged => {
+                let mut entries = folder.read_dir().into_iter().flatten().flatten();
+                entries.any(|entry| entry.path().join("pyvenv.cfg").is_file())
+            }
+        }
+    }
+
     /// The outermost cache that holds `path`, which is relative to `top`.
     pub fn around(top: &Path, path: &Path) -> Option<Self> {
         let inside = path.ancestors().filter(|folder| !folder.as_os_str().is_empty());

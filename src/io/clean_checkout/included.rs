@@ -3,6 +3,7 @@
 use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader};
 use std::os::unix::fs::symlink;
+use std::path::Path;
 use std::time::SystemTime;
 
 use camino::{Utf8Path, Utf8PathBuf};
@@ -14,7 +15,9 @@ use crate::model::campaign::WORKTREES;
 use crate::model::problem::Problem;
 
 pub const LIST: &str = ".worktreeinclude";
+const MAX_LIST_BYTES: u64 = 1 << 20;
 
+#[derive(Default)]
 pub struct Included {
     root: Utf8PathBuf,
     /// Relative to `root`, and sorted.
@@ -24,7 +27,8 @@ pub struct Included {
 impl Included {
     pub fn list(repo: &Repo) -> Result<Self, Problem> {
         let (root, mut paths) = (repo.root.clone(), Vec::new());
-        if root.join(LIST).is_file() {
+        // Git would read another encoding as patterns that match nothing.
+        if files::read_as_typed(&root.join(LIST), LIST, MAX_LIST_BYTES)?.is_some() {
             let args = ["ls-files", "-z", "--others", "--ignored", "--exclude-from", LIST];
             let listed = git::at(&root).run(&args)?;
             paths = ignored_in(
@@ -34,6 +38,11 @@ impl Included {
             paths.sort();
         }
         Ok(Self { root, paths })
+    }
+
+    /// Whether any of the files is in `folder`, which is relative.
+    pub fn has_any_in(&self, folder: &Path) -> bool {
+        self.paths.iter().any(|path| Path::new(path).starts_with(folder))
     }
 
     pub fn paths(&self) -> &[String] {

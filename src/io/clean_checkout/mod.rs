@@ -6,7 +6,9 @@ mod dot_git;
 mod git;
 mod included;
 mod only_copies;
+mod packages;
 mod pool;
+mod stale;
 mod submodules;
 mod tree;
 mod worktree;
@@ -14,20 +16,27 @@ mod worktree;
 pub use pool::set_cache_folder;
 pub use worktree::Preparation;
 
+use std::collections::BTreeSet;
 use std::fs::{self, File};
-use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::io;
+use std::path::PathBuf;
 
 use camino::{Utf8Path, Utf8PathBuf};
 
+use crate::io::isolation::CommittedFiles;
 use crate::io::repo::layout::Layout;
 use crate::io::repo::{Repo, files};
 use crate::model::id::Commit;
 use crate::model::problem::Problem;
+use caches::Cache;
 use included::Included;
+use packages::Packages;
 use pool::Slot;
 use submodules::Submodule;
 use tree::Tree;
+
+/// uv builds a project again only if one of these has a new time, whatever else has changed.
+const ALWAYS_REWRITTEN: [&str; 2] = ["pyproject.toml", "setup.py"];
 
 /// A checkout that is locked for our use until it is dropped.
 pub struct CleanCheckout<'a> {
@@ -35,6 +44,8 @@ pub struct CleanCheckout<'a> {
     slot: Slot,
     /// The repository's own files, and then each submodule's.
     parts: Vec<Part>,
+    files: CommittedFiles,
+    included: Included,
 }
 
 /// The files of one repository.
@@ -49,7 +60,8 @@ struct Part {
 impl<'a> CleanCheckout<'a> {
     /// Never waits for another run.
     pub fn claim(repo: &'a Repo) -> Result<Self, Problem> {
-        Ok(Self { repo, slot: Slot::claim(repo)?, parts: Vec::new() })
+        let (parts, files, included) = Default::default();
+        Ok(Self { repo, slot: Slot::claim(repo)?, parts, files, included })
     }
 
     pub fn folder(&self) -> Utf8PathBuf {
@@ -66,23 +78,40 @@ impl<'a> CleanCheckout<'a> {
         self.slot.is_lost()
     }
 
-    /// Makes the folder hold only `commit`, the included files and caches. Unchanged files are not touched.
-    pub fn switch_to(&mut self, commit: &Commit) -> Result<(), Problem> {
-        let included = Included::list(self.repo)?;
-        self.fill(commit, &included).or_else(|_| {
+    /// Makes the folder hold only `commit`, the included files, and the caches that are still right for it.
+    /// Unchanged files are not touched.
+    pub fn switch_to(&mut self, commit: &Commit, prepare: Option<&str>) -> Result<(), Problem> {
+        self.included = Included::list(self.repo)?;
+        self.fill(commit, prepare).or_else(|_| {
             // An earlier run may have left anything, such as a folder that cannot be written.
             self.slot.empty()?;
-            self.fill(commit, &included)
+            self.fill(commit, prepare)
         })
     }
 
     /// Undoes changes to committed files, and leaves all other files.
     pub fn restore_committed_files(&self) -> Result<(), Problem> {
-        self.parts.iter().try_for_each(|part| self.write_files(part))
+        self.parts.iter().try_for_each(|part| self.write_files(part))?;
+        let mut bytecode = self.caches().filter(|(_, cache)| *cache == Cache::Bytecode);
+        bytecode.try_for_each(|(folder, _)| stale::remove_from_bytecode(&folder)).map_err(self.failed())
     }
 
-    pub fn committed_files(&self) -> impl Iterator<Item = &Path> {
-        self.parts.iter().flat_map(|part| part.tree.files())
+    /// Keeps the installed packages for later runs. Call it when `prepare` has just succeeded.
+    pub fn keep_packages(&self, prepare: &str) -> Result<(), Problem> {
+        fs::write(self.packages_note(), self.fingerprint(&self.packages(), prepare)).map_err(self.failed())
+    }
+
+    pub fn remove_packages(&self) -> Result<(), Problem> {
+        self.packages().0.iter().try_for_each(pool::remove_all).map_err(self.failed())
+    }
+
+    /// What the project's own Python packages required when they were last installed.
+    pub fn requirements(&self) -> BTreeSet<String> {
+        self.packages().requirements()
+    }
+
+    pub fn committed_files(&self) -> &CommittedFiles {
+        &self.files
     }
 
     /// As absolute paths.
@@ -92,13 +121,56 @@ impl<'a> CleanCheckout<'a> {
             .flat_map(|part| part.tree.links.iter().map(|link| part.folder.as_std_path().join(link)))
     }
 
-    fn fill(&mut self, commit: &Commit, included: &Included) -> Result<(), Problem> {
-        self.parts.clear();
+    fn fill(&mut self, commit: &Commit, prepare: Option<&str>) -> Result<(), Problem> {
         let (repo, folder) = (self.repo, self.folder());
-        self.add_part(&repo.layout(), &repo.common, commit, &folder, included.paths())?;
+        self.parts.clear();
+        self.add_part(&repo.layout(), &repo.common, commit, &folder)?;
+        let paths = self.parts.iter().flat_map(|part| part.files(&folder)).collect();
+        self.files = CommittedFiles::new(folder.clone(), paths);
+
         let is_committed = |path: &str| self.parts.iter().any(|part| part.tree.has(path.as_ref()));
-        let mut wanted = included.paths().iter().filter(|path| !is_committed(path));
-        wanted.try_for_each(|path| included.copy(path, &folder))
+        let mut wanted = self.included.paths().iter().filter(|path| !is_committed(path));
+        wanted.try_for_each(|path| self.included.copy(path, &folder))?;
+
+        let mut caches = self.caches();
+        caches
+            .try_for_each(|(folder, cache)| stale::remove(&folder, cache, &self.files))
+            .map_err(self.failed())?;
+        if self.has_current_packages(prepare) { Ok(()) } else { self.remove_packages() }
+    }
+
+    /// Without `prepare` they never are, since what a verifier installs cannot be told from what a test does.
+    fn has_current_packages(&self, prepare: Option<&str>) -> bool {
+        let (Some(prepare), Ok(noted)) = (prepare, fs::read_to_string(self.packages_note())) else {
+            return false;
+        };
+        noted == self.fingerprint(&self.packages(), prepare)
+    }
+
+    fn fingerprint(&self, packages: &Packages, prepare: &str) -> String {
+        packages.fingerprint(prepare, &self.files, self.included.paths())
+    }
+
+    fn packages_note(&self) -> Utf8PathBuf {
+        self.slot.file_for("packages", &self.folder())
+    }
+
+    fn packages(&self) -> Packages {
+        let installed = self.caches().filter(|(folder, cache)| cache.has_packages(folder));
+        Packages(installed.map(|(folder, _)| folder).collect())
+    }
+
+    /// A folder of included files is no cache: it is made anew from the user's.
+    fn caches(&self) -> impl Iterator<Item = (PathBuf, Cache)> {
+        let top = self.folder();
+        let caches = self.parts.iter().flat_map(|part| part.tree.caches(&part.folder));
+        caches.filter(move |(folder, _)| {
+            !folder.strip_prefix(&top).is_ok_and(|it| self.included.has_any_in(it))
+        })
+    }
+
+    fn failed(&self) -> impl Fn(io::Error) -> Problem {
+        |error| Problem::io("write", self.folder(), &error)
     }
 
     fn add_part(
@@ -107,7 +179,6 @@ impl<'a> CleanCheckout<'a> {
         source: &Utf8Path,
         commit: &Commit,
         folder: &Utf8Path,
-        included: &[String],
     ) -> Result<(), Problem> {
         let failed = |error| Problem::io("write", folder, &error);
         fs::create_dir_all(folder).map_err(failed)?;
@@ -116,7 +187,12 @@ impl<'a> CleanCheckout<'a> {
         let part =
             Part { source: source.to_owned(), commit: commit.clone(), folder: folder.to_owned(), tree };
         let populated: Vec<_> = submodules.iter().map(|submodule| submodule.path.as_std_path()).collect();
-        part.tree.remove_others(folder, included, &populated, self.keeps_bytecode(&part)).map_err(failed)?;
+        let included = if self.parts.is_empty() { self.included.paths() } else { &[] };
+        part.tree.remove_others(folder, included, &populated).map_err(failed)?;
+        for file in part.tree.files().filter(|file| ALWAYS_REWRITTEN.iter().any(|name| file.ends_with(name)))
+        {
+            pool::remove_all(folder.as_std_path().join(file)).map_err(failed)?;
+        }
         self.write_files(&part)?;
         dot_git::write(source, commit, &self.index(&part), folder)?;
         self.parts.push(part);
@@ -128,7 +204,7 @@ impl<'a> CleanCheckout<'a> {
                 Some(found) => found,
                 None => submodule.fetch(source, folder, self.slot.file_for("module", &inner))?,
             };
-            self.add_part(&layout, &found, &submodule.commit, &inner, &[])?;
+            self.add_part(&layout, &found, &submodule.commit, &inner)?;
         }
         Ok(())
     }
@@ -147,10 +223,12 @@ impl<'a> CleanCheckout<'a> {
     fn index(&self, part: &Part) -> Utf8PathBuf {
         self.slot.file_for("index", &part.folder)
     }
+}
 
-    /// Python tells versions of a file apart by size and whole seconds, so it would miss a quick change.
-    fn keeps_bytecode(&self, part: &Part) -> bool {
-        let written = self.index(part).metadata().and_then(|index| index.modified());
-        written.is_ok_and(|time| time.elapsed().is_ok_and(|age| age > Duration::from_secs(1)))
+impl Part {
+    /// Relative to `top`. A name that is not UTF-8 is left out.
+    fn files(&self, top: &Utf8Path) -> impl Iterator<Item = Utf8PathBuf> {
+        let inside = self.folder.strip_prefix(top).unwrap_or(top).to_owned();
+        self.tree.files().filter_map(move |file| Some(inside.join(Utf8Path::from_path(file)?)))
     }
 }

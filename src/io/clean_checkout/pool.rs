@@ -170,14 +170,17 @@ fn remove_abandoned_pools(home: &Utf8Path) {
     }
 }
 
-fn remove_all(folder: &Utf8Path) -> io::Result<()> {
-    if !folder.exists() {
-        return Ok(());
+/// Removes a file or a folder, even one that cannot be written. Succeeds if there is none.
+pub fn remove_all(path: impl AsRef<Path>) -> io::Result<()> {
+    let path = path.as_ref();
+    match path.symlink_metadata() {
+        Err(_) => Ok(()),
+        Ok(found) if found.is_dir() => fs::remove_dir_all(path).or_else(|_| {
+            make_writable(path);
+            fs::remove_dir_all(path)
+        }),
+        Ok(_) => fs::remove_file(path),
     }
-    fs::remove_dir_all(folder).or_else(|_| {
-        make_writable(folder.as_std_path());
-        fs::remove_dir_all(folder)
-    })
 }
 
 fn make_writable(top: &Path) {

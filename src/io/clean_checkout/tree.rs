@@ -51,19 +51,24 @@ impl Tree {
         self.files.contains(path) || self.folders.contains(path) || self.gitlinks.contains_key(path)
     }
 
-    /// Deletes all but the tree's paths, `included`, `submodules`, and caches directly in the tree's folders.
-    pub fn remove_others(
-        &self,
-        top: &Utf8Path,
-        included: &[String],
-        submodules: &[&Path],
-        keeps_bytecode: bool,
-    ) -> io::Result<()> {
+    /// The caches that are directly in the tree's folders, below `top`.
+    pub fn caches(&self, top: &Utf8Path) -> impl Iterator<Item = (PathBuf, Cache)> {
+        let folders = self.folders.iter().map(PathBuf::as_path).chain([Path::new("")]);
+        folders.flat_map(move |folder| {
+            let entries = top.as_std_path().join(folder).read_dir().into_iter().flatten().flatten();
+            entries
+                .filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()))
+                .filter(|entry| !self.has(&folder.join(entry.file_name())))
+                .filter_map(|entry| Some((entry.path(), Cache::at(&entry.path())?)))
+        })
+    }
+
+    /// Deletes all but the tree's paths, `included`, `submodules`, and [its caches](Self::caches).
+    pub fn remove_others(&self, top: &Utf8Path, included: &[String], submodules: &[&Path]) -> io::Result<()> {
         let included_files: HashSet<&Path> = included.iter().map(Path::new).collect();
         let included_folders: HashSet<&Path> =
             included_files.iter().flat_map(|file| file.ancestors().skip(1)).collect();
-        let is_kept_cache =
-            |folder: &Path| Cache::at(folder).is_some_and(|cache| keeps_bytecode || cache != Cache::Bytecode);
+        let caches: HashSet<PathBuf> = self.caches(top).map(|(folder, _)| folder).collect();
 
         let mut walk = WalkDir::new(top).min_depth(1).into_iter();
         while let Some(entry) = walk.next() {
@@ -73,11 +78,13 @@ impl Tree {
                 if !self.files.contains(path) && !included_files.contains(path) {
                     fs::remove_file(entry.path())?;
                 }
-            } else if self.folders.contains(path) {
-                continue;
-            } else if submodules.contains(&path) || is_kept_cache(entry.path()) {
+            } else if submodules.contains(&path) {
                 walk.skip_current_dir();
-            } else if !included_folders.contains(path) {
+            } else if self.folders.contains(path) || included_folders.contains(path) {
+                continue;
+            } else if caches.contains(entry.path()) {
+                walk.skip_current_dir();
+            } else {
                 walk.skip_current_dir();
                 fs::remove_dir_all(entry.path())?;
             }

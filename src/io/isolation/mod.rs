@@ -1,46 +1,66 @@
 //! Keeps verifiers from using the user's checkout, whose files may differ from the commit's.
 
+mod committed_files;
 mod environment;
+mod hard_coded;
 mod python;
+mod scripts;
+mod tasks;
 
+pub use committed_files::CommittedFiles;
 pub use environment::Environment;
+pub use python::LocalPackage;
+pub use scripts::Reached;
 
 use camino::{Utf8Path, Utf8PathBuf};
 
 use crate::io::repo::{Repo, real};
 
 const QUOTES: [char; 2] = ['\'', '"'];
+/// How shells and makefiles write the home folder.
+const HOME_SPELLINGS: [&str; 4] = ["~", "$HOME", "${HOME}", "$(HOME)"];
 
 /// Every checkout of the repository in which a person or an agent works.
-pub struct UserCheckouts(Vec<Utf8PathBuf>);
+pub struct UserCheckouts {
+    /// None is inside another.
+    folders: Vec<Utf8PathBuf>,
+    /// Each way to write one of the folders.
+    spellings: Vec<String>,
+}
 
 impl UserCheckouts {
     pub fn of(repo: &Repo) -> Self {
-        Self(repo.layout().checkouts)
+        let mut folders = repo.layout().checkouts;
+        folders.sort();
+        folders.dedup_by(|folder, above| folder.starts_with(above));
+        let home = real(&home());
+        let in_home = folders.iter().flat_map(|folder| folder.strip_prefix(&home));
+        let in_home = in_home.flat_map(|rest| HOME_SPELLINGS.map(|home| format!("{home}/{rest}")));
+        Self { spellings: folders.iter().map(Utf8PathBuf::to_string).chain(in_home).collect(), folders }
     }
 
     /// Whether an absolute `path` is inside one of them, directly or through a link.
     pub fn contain(&self, path: &Utf8Path) -> bool {
-        let is_inside = |path: &Utf8Path| self.0.iter().any(|checkout| path.starts_with(checkout));
+        let is_inside = |path: &Utf8Path| self.folders.iter().any(|checkout| path.starts_with(checkout));
         path.is_absolute() && (is_inside(path) || is_inside(&real(path)))
     }
 
     /// The first path inside them that a shell command, or a variable's value, names.
     pub fn named_in(&self, text: &str) -> Option<Utf8PathBuf> {
         // The words miss a path in a URL or behind a short option, and may split one that has spaces.
-        let spelled_out = self.0.iter().find(|checkout| {
+        let spelled_out = self.spellings.iter().find(|checkout| {
             let mut found = text.match_indices(checkout.as_str());
             found.any(|(at, path)| starts_a_path(&text[..at]) && ends_a_name(&text[at + path.len()..]))
         });
-        words(text).into_iter().find(|word| self.contain(word)).or(spelled_out.cloned())
+        words(text).into_iter().find(|word| self.contain(word)).or(spelled_out.map(Utf8PathBuf::from))
     }
 }
 
 /// With a checkout at `/app`, neither `src/app` nor `http://app` names it, but `-C/app` and `file:///app` do.
 fn starts_a_path(before: &str) -> bool {
-    let word = before.rsplit(|c: char| is_separator(c) || "=:,@".contains(c)).next().unwrap_or_default();
+    let word = before.rsplit(|c: char| is_separator(c) || "=:,@[`".contains(c)).next().unwrap_or_default();
     let word = word.trim_matches(QUOTES);
-    word.is_empty() || word.ends_with("//") || word.len() == 2 && word.starts_with('-')
+    word.is_empty() || word.ends_with("//") || word.len() <= 2 && word.starts_with('-')
 }
 
 fn ends_a_name(after: &str) -> bool {
@@ -54,12 +74,15 @@ fn is_separator(c: char) -> bool {
 /// Each piece of a shell command that could be a path or a program, with the home folder filled in.
 fn words(command: &str) -> Vec<Utf8PathBuf> {
     let (quoted, unquoted) = (shlex::split(command).unwrap_or_default(), command.replace(QUOTES, ""));
-    let bare = unquoted.split(is_separator).map(|word| word.trim_matches([')', '`']));
+    let bare = unquoted.split(is_separator).map(|word| word.trim_matches([')', '`', ',', '[', ']']));
     let pieces = quoted.iter().map(String::as_str).chain(bare).flat_map(|word| word.split(['=', ':']));
-    let home = std::env::var("HOME").unwrap_or_default();
     let expand = |piece: &str| {
-        let in_home = ["~/", "$HOME/", "${HOME}/"].iter().find_map(|prefix| piece.strip_prefix(prefix));
-        in_home.map_or_else(|| piece.into(), |rest| Utf8Path::new(&home).join(rest))
+        let in_home = HOME_SPELLINGS.iter().find_map(|home| piece.strip_prefix(home)?.strip_prefix('/'));
+        in_home.map_or_else(|| piece.into(), |rest| home().join(rest))
     };
     pieces.filter(|piece| !piece.is_empty() && !piece.starts_with("//")).map(expand).collect()
+}
+
+fn home() -> Utf8PathBuf {
+    std::env::var("HOME").unwrap_or_default().into()
 }

@@ -32,7 +32,9 @@ impl UserCheckouts {
                 .only_env(environment.variables());
             let search_path = program.run().ok()?.stdout_text();
             let entries = search_path.lines().map(Utf8Path::new).filter(|entry| entry.is_absolute());
-            let mut sources = entries.flat_map(|entry| installed_from(entry).chain([entry.to_owned()]));
+            let mut sources = entries.flat_map(|entry| {
+                LocalPackage::all_in(entry).map(|package| package.source).chain([entry.to_owned()])
+            });
             Some((python, sources.find(|source| self.contain(source))?))
         })
     }
@@ -55,14 +57,30 @@ fn pythons(command: &str, folder: &Utf8Path, environment: &Environment) -> BTree
     pythons
 }
 
-/// The folders that the packages in `site` were installed from, editable or not, as PEP 610 records them.
-fn installed_from(site: &Utf8Path) -> impl Iterator<Item = Utf8PathBuf> + use<> {
-    let packages = site.read_dir_utf8().into_iter().flatten().flatten();
-    packages.filter(|package| package.file_name().ends_with(".dist-info")).filter_map(|package| {
-        let record: Value =
-            serde_json::from_slice(&fs::read(package.path().join("direct_url.json")).ok()?).ok()?;
-        record.get("dir_info")?;
-        let path = record["url"].as_str()?.strip_prefix("file://")?;
-        Some(percent_decode_str(path).decode_utf8_lossy().into_owned().into())
-    })
+/// A package that was installed from a folder, as PEP 610 records it.
+pub struct LocalPackage {
+    /// Its `.dist-info` folder.
+    pub record: Utf8PathBuf,
+    pub source: Utf8PathBuf,
+    pub is_editable: bool,
+}
+
+impl LocalPackage {
+    pub fn all_in(site: &Utf8Path) -> impl Iterator<Item = Self> + use<> {
+        let entries = site.read_dir_utf8().into_iter().flatten().flatten();
+        entries
+            .filter(|entry| entry.file_name().ends_with(".dist-info"))
+            .filter_map(|entry| Self::read(entry.into_path()))
+    }
+
+    fn read(record: Utf8PathBuf) -> Option<Self> {
+        let origin: Value = serde_json::from_slice(&fs::read(record.join("direct_url.json")).ok()?).ok()?;
+        let is_editable = origin.get("dir_info")?["editable"] == true;
+        let path = origin["url"].as_str()?.strip_prefix("file://")?;
+        Some(Self {
+            record,
+            source: percent_decode_str(path).decode_utf8_lossy().into_owned().into(),
+            is_editable,
+        })
+    }
 }

@@ -160,6 +160,23 @@ pub fn link_leads_back(link: &Path) -> Problem {
     Problem::new(Code::VerifierNotIsolated, message, fix)
 }
 
+/// `path` is in the user's checkout. If the base has the line too, it stops every campaign.
+pub fn line_leads_back(file: &Utf8Path, line: usize, path: &Utf8Path, is_on_base: bool) -> Problem {
+    let message = format!(
+        "line {line} of {file} names {path} in the user's checkout, so the verifier would not test the commit alone"
+    );
+    let fix = if is_on_base {
+        Next::advice(
+            "The base has this line too. Make the path relative there and commit, merge that into the \
+             campaign's branch, and run the same command again",
+        )
+        .by(Who::Person)
+    } else {
+        Next::advice("Make the path relative, commit, and run the same command again")
+    };
+    Problem::new(Code::VerifierNotIsolated, message, fix)
+}
+
 pub fn checkout_was_deleted() -> Problem {
     Problem::new(
         Code::ChangedMeanwhile,

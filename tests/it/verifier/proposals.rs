@@ -17,7 +17,7 @@ fn each_kind_of_project_gets_its_own_commands() {
     const PIP: &str =
         "python3 -m venv .venv && echo '*' >.venv/.gitignore && .venv/bin/python -m pip install --quiet";
     let test = ("tests/test_a.py", "");
-    let cases: [(&[(&str, &str)], &str); 14] = [
+    let cases: [(&[(&str, &str)], &str); 15] = [
         (&[("README.md", "")], ""),
         (&[("Cargo.toml", ""), ("Makefile", "test:")], " ; cargo test --workspace"),
         (&[("go.mod", ""), ("package.json", TESTED)], &format!("{NPM} ; go test ./... && npm run test")),
@@ -25,6 +25,10 @@ fn each_kind_of_project_gets_its_own_commands() {
         (&[("Makefile", "all:\n# test: none\n")], ""),
         (&[("package.json", r#"{"scripts": {"test": "echo no test specified"}}"#)], ""),
         (&[("package.json", "[{")], ""),
+        (
+            &[("package.json", r#"{"scripts": {"build": "x", "test": "npm run build && y"}}"#)],
+            &format!("{NPM} ; npm run test"),
+        ),
         (
             &[
                 ("package.json", r#"{"workspaces": ["*"], "scripts": {"build": "x"}}"#),
