@@ -1,4 +1,4 @@
-//! The clean checkout's own `.git`, for builds that run `git describe` or `git ls-files`.
+//! The clean checkout's own `.git`, for builds that run `git describe`, `git ls-files` or `git remote`.
 //!
 //! It borrows the user's objects and copies their refs, so nothing done in it changes their repository.
 
@@ -7,8 +7,10 @@ use std::{fs, io};
 use camino::Utf8Path;
 
 use super::git;
+use super::submodules::origin_of;
 use crate::model::id::Commit;
 use crate::model::problem::Problem;
+use crate::text::{one_line, redact_urls};
 
 /// `folder` must have no `.git` yet.
 pub fn write(source: &Utf8Path, commit: &Commit, index: &Utf8Path, folder: &Utf8Path) -> Result<(), Problem> {
@@ -18,7 +20,8 @@ pub fn write(source: &Utf8Path, commit: &Commit, index: &Utf8Path, folder: &Utf8
     let format = if commit.as_str().len() == 40 { "sha1" } else { "sha256" };
     let config = format!(
         "[core]\nrepositoryFormatVersion = 1\nhooksPath = /dev/null\n\
-         [extensions]\nobjectFormat = {format}\n[maintenance]\nauto = false\n"
+         [extensions]\nobjectFormat = {format}\n[maintenance]\nauto = false\n{}",
+        origin_section(&origin_of(source)?)
     );
 
     let own = folder.join(".git");
@@ -35,4 +38,13 @@ pub fn write(source: &Utf8Path, commit: &Commit, index: &Utf8Path, folder: &Utf8
         fs::write(own.join("HEAD"), format!("{}\n", commit.as_str()))
     };
     write().map_err(|error| Problem::io("write", &own, &error))
+}
+
+/// Tools ask where the project is hosted. They get no token, and cannot push.
+fn origin_section(url: &str) -> String {
+    if url.is_empty() {
+        return String::new();
+    }
+    let url = one_line(&redact_urls(url)).replace('\\', r"\\").replace('"', r#"\""#);
+    format!("[remote \"origin\"]\nurl = \"{url}\"\npushurl = /dev/null\n")
 }
