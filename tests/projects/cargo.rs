@@ -6,6 +6,15 @@ use crate::project::{Change, Project};
 
 const APP: &str = "[package]\nname = 'app'\nedition = '2024'\n[dependencies]\nnumbers.path = '../numbers'";
 
+fn offline(project: &Project) -> Vec<(&'static str, String)> {
+    // Rustup's proxies would look for the toolchain in the scratch home.
+    let toolchain = Utf8Path::new(env!("CARGO")).parent().unwrap();
+    vec![
+        ("PATH", format!("{toolchain}:{}", project.app.sh("echo $PATH"))),
+        ("CARGO_NET_OFFLINE", "true".to_owned()),
+    ]
+}
+
 #[test]
 fn a_cargo_workspace_goes_from_brief_to_main() {
     let mut project = Project::new(&[
@@ -17,14 +26,9 @@ fn a_cargo_workspace_goes_from_brief_to_main() {
         ("app/src/lib.rs", "pub const FOUR: u8 = 4;"),
         ("app/tests/four.rs", "#[test] fn is_four() { assert_eq!(app::FOUR, 4); }"),
     ]);
-    // Rustup's proxies would look for the toolchain in the scratch home.
-    let toolchain = Utf8Path::new(env!("CARGO")).parent().unwrap();
-    project.variables = vec![
-        ("PATH", format!("{toolchain}:{}", project.app.sh("echo $PATH"))),
-        ("CARGO_NET_OFFLINE", "true".to_owned()),
-        // The verifier must share neither this build nor the one in the user's config.
-        ("CARGO_TARGET_DIR", project.app.root().join("target").into()),
-    ];
+    project.variables = offline(&project);
+    // The verifier must share neither this build nor the one in the user's config.
+    project.variables.push(("CARGO_TARGET_DIR", project.app.root().join("target").into()));
     let shared = format!("build.target-dir = '{}/target'", project.app.scratch.outside());
     project.app.write(project.app.scratch.home().join(".cargo/config.toml"), shared);
     project.install("cargo test --workspace");
@@ -37,4 +41,27 @@ fn a_cargo_workspace_goes_from_brief_to_main() {
         good: "pub const FOUR: u8 = numbers::TWO + 2;",
     };
     project.refuses_and_then_ships(&project.start(), &change, "target/debug/deps/libnumbers-*.rlib");
+}
+
+#[test]
+fn what_cargo_no_longer_builds_is_gone() {
+    let mut project = Project::new(&[
+        ("Cargo.toml", "[package]\nname = 'app'\nedition = '2024'"),
+        (
+            "build.rs",
+            r#"fn main() { std::fs::write(std::env::var("OUT_DIR").unwrap() + "/made", "").unwrap() }"#,
+        ),
+        ("src/lib.rs", r#"pub const MADE: &str = include_str!(concat!(env!("OUT_DIR"), "/made"));"#),
+        ("src/bin/tool.rs", "fn main() {}"),
+        (
+            "tests/runs.rs",
+            r#"#[test] fn runs_the_tool() { std::process::Command::new("target/debug/tool").status().unwrap(); }"#,
+        ),
+    ]);
+    project.variables = offline(&project);
+    project.register_proposal();
+    project.passes_after("true");
+    project.passes_after("touch unrelated");
+    project.fails_after("git mv src/bin/tool.rs src/bin/other.rs", "runs_the_tool");
+    project.fails_after("git rm -q tests/runs.rs; sed -i.old s/made/other/ build.rs", "out/made");
 }

@@ -39,6 +39,26 @@ impl Project {
             .follow(&format!("set -e; {install}; git add -- . ':!working'; git commit -qm Project"));
     }
 
+    /// Commits what `script` changes in the user's checkout, and runs the verifier on that.
+    #[track_caller]
+    fn trial(&self, script: &str) -> Reply {
+        self.install(script);
+        let person =
+            self.variables.iter().fold(self.app.person(), |caller, (name, value)| caller.env(name, value));
+        person.run("setup --try")
+    }
+
+    #[track_caller]
+    pub fn passes_after(&self, script: &str) {
+        let reply = self.trial(script);
+        assert_eq!(reply.exit, 0, "{reply}");
+    }
+
+    #[track_caller]
+    pub fn fails_after(&self, script: &str, complaint: &str) {
+        self.trial(script).says("evidence-failed", complaint);
+    }
+
     pub fn register_proposal(&self) {
         let proposal = propose(&Repo::discover(self.app.root()).unwrap()).unwrap();
         self.app.policy("verifier.test", &proposal.verifier);

@@ -63,3 +63,36 @@ fn a_python_src_layout_goes_from_brief_to_main() {
     let imported = project.session("user").follow("python -c 'import app; print(app.__file__)'");
     assert_eq!(imported.trim(), project.app.root().join("src/app/__init__.py"));
 }
+
+#[test]
+fn a_dependency_that_the_commit_drops_is_gone() {
+    let mut project = Project::new(&[
+        (".gitignore", ".venv\n*.egg-info\n__pycache__\n"),
+        (
+            "setup.py",
+            "import setuptools\nexec(open('needs.py').read())\nsetuptools.setup(name='app', py_modules=[], install_requires=NEEDS)",
+        ),
+        ("pyproject.toml", PYPROJECT.split_once("[project]").unwrap().0),
+        ("needs.py", "NEEDS = ['computed']"),
+        ("requirements.txt", "-r base.txt"),
+        ("base.txt", "listed"),
+        ("test_app.py", "def test_imports():\n    import listed, computed\n"),
+    ]);
+    let wheels = project.app.scratch.outside().to_owned();
+    project.variables = vec![
+        ("PIP_NO_INDEX", "true".to_owned()),
+        ("PIP_FIND_LINKS", format!("{} {wheels}", xtask::wheels().unwrap())),
+    ];
+    project.install(&format!(
+        r"(cd {wheels}; for name in listed computed; do
+            info=$name-1.dist-info; mkdir $info; touch $name.py $info/RECORD
+            printf 'Metadata-Version: 2.1\nName: %s\nVersion: 1\n' $name >$info/METADATA
+            printf 'Wheel-Version: 1.0\nRoot-Is-Purelib: true\n' >$info/WHEEL
+            python3 -m zipfile -c $name-1-py3-none-any.whl $name.py $info
+        done)"
+    ));
+    project.register_proposal();
+    project.passes_after("touch unrelated");
+    project.fails_after("echo 'NEEDS = []' >needs.py", "No module named 'computed'");
+    project.fails_after("echo >base.txt", "No module named 'listed'");
+}

@@ -84,16 +84,16 @@ impl Verifier<'_> {
                 Err(rules::prepare_failed(&failure, passes_on_base))
             }
             Outcome::Failed(failure) => {
-                let proposal = propose(self.repo);
                 if failure.is_missing_command() && !base.is_some_and(|base| self.starts_on(base)) {
                     return Err(rules::verifier_cannot_start(
                         self.name,
                         &failure,
                         self.policy,
-                        proposal.as_ref(),
+                        propose(self.repo).as_ref(),
                     ));
                 }
-                Err(rules::verifier_failed(self.name, &failure, commit, self.policy, proposal.as_ref()))
+                let proposal = if self.policy.prepare().is_none() { propose(self.repo) } else { None };
+                Err(rules::verifier_failed(self.name, &failure, commit, proposal.as_ref()))
             }
         }
     }

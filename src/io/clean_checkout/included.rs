@@ -13,9 +13,10 @@ use super::git;
 use crate::io::repo::{Repo, files, real};
 use crate::model::campaign::WORKTREES;
 use crate::model::problem::Problem;
+use crate::text;
 
 pub const LIST: &str = ".worktreeinclude";
-const MAX_LIST_BYTES: u64 = 1 << 20;
+const MAX_LIST_BYTES: u64 = 64 << 10;
 
 #[derive(Default)]
 pub struct Included {
@@ -27,9 +28,10 @@ pub struct Included {
 impl Included {
     pub fn list(repo: &Repo) -> Result<Self, Problem> {
         let (root, mut paths) = (repo.root.clone(), Vec::new());
-        // Git would read another encoding as patterns that match nothing.
-        if files::read_as_typed(&root.join(LIST), LIST, MAX_LIST_BYTES)?.is_some() {
-            let args = ["ls-files", "-z", "--others", "--ignored", "--exclude-from", LIST];
+        let list = files::read_as_typed(&root.join(LIST), LIST, MAX_LIST_BYTES)?.unwrap_or_default();
+        let patterns: Vec<_> = patterns(&list).flat_map(|pattern| ["--exclude", pattern]).collect();
+        if !patterns.is_empty() {
+            let args = [&["ls-files", "-z", "--others", "--ignored"], &patterns[..]].concat();
             let listed = git::at(&root).run(&args)?;
             paths = ignored_in(
                 &root,
@@ -97,6 +99,13 @@ impl Included {
             Err(_) => reached,
         })
     }
+}
+
+/// The patterns of a list in the syntax of `.gitignore`, whatever its line ends are.
+fn patterns(list: &str) -> impl Iterator<Item = &str> {
+    let lines = text::lines(list.trim_start_matches(text::BOM)).map(|(_, line)| line);
+    let trimmed = lines.map(|line| if line.ends_with("\\ ") { line } else { line.trim_end() });
+    trimmed.filter(|line| !line.is_empty() && !line.starts_with('#'))
 }
 
 /// Those of `paths` that git ignores, and does not track, in `checkout`.

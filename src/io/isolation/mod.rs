@@ -30,11 +30,13 @@ pub struct UserCheckouts {
 
 impl UserCheckouts {
     pub fn of(repo: &Repo) -> Self {
-        let mut folders = repo.layout().checkouts;
+        Self::new(repo.layout().checkouts, &real(&home()))
+    }
+
+    pub fn new(mut folders: Vec<Utf8PathBuf>, home: &Utf8Path) -> Self {
         folders.sort();
         folders.dedup_by(|folder, above| folder.starts_with(above));
-        let home = real(&home());
-        let in_home = folders.iter().flat_map(|folder| folder.strip_prefix(&home));
+        let in_home = folders.iter().flat_map(|folder| folder.strip_prefix(home));
         let in_home = in_home.flat_map(|rest| HOME_SPELLINGS.map(|home| format!("{home}/{rest}")));
         Self { spellings: folders.iter().map(Utf8PathBuf::to_string).chain(in_home).collect(), folders }
     }

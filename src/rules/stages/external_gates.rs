@@ -54,17 +54,17 @@ impl fmt::Display for Subject<'_> {
     }
 }
 
+/// `proposal` is given only if no `prepare` is registered.
 pub fn verifier_failed(
     name: &str,
     failure: &Failure,
     commit: &Commit,
-    policy: &Policy,
     proposal: Option<&ProjectCommands>,
 ) -> Problem {
     let advice = "Make it pass, commit, and run the same command again. It sees no file that git ignores, \
                   unless `prepare` makes it or .worktreeinclude lists it";
-    let fix = match (policy.prepare(), proposal) {
-        (None, Some(proposal @ ProjectCommands { prepare: Some(_), .. })) => Next::advice(format!(
+    let fix = match proposal {
+        Some(proposal @ ProjectCommands { prepare: Some(_), .. }) => Next::advice(format!(
             "{advice}. If it lacks the project's dependencies, have the user open a terminal"
         ))
         .then(setup(Subject::Verifier(name), proposal)),

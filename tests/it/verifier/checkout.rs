@@ -29,7 +29,7 @@ fn what_is_only_in_the_worktree_does_not_count() {
 }
 
 #[test]
-fn nothing_but_caches_and_unchanged_files_survives_a_run() {
+fn nothing_but_build_caches_and_unchanged_files_survives_a_run() {
     let app = App::new();
     let campaign = building(&app, &[("same", "1"), ("edited", "1"), ("old/gone", "1"), ("dir/deleted", "1")]);
     let stamp = app.scratch.outside().join("stamp");
@@ -42,8 +42,8 @@ fn nothing_but_caches_and_unchanged_files_survives_a_run() {
     ));
     campaign.in_worktree("git rm -qr old; git commit -qm Remove");
     campaign.passes(&format!(
-        "set -ex; test -d node_modules -a -d target -a -d env; test ! same -nt {stamp}
-         rm -r node_modules target env; test -z \"$(git status --porcelain --ignored)\"
+        "set -ex; test -d target; test ! same -nt {stamp}
+         rm -r target; test -z \"$(git status --porcelain --ignored)\"
          test ! -e old -a ! -e locked -a ! -L dir; grep 1 edited dir/deleted; touch dir/x; chmod 0 dir"
     ));
     campaign.passes("test -f dir/deleted -a ! -e dir/x");
@@ -55,6 +55,7 @@ fn it_is_a_whole_repository_of_its_own() {
     let app = App::new();
     let campaign = building(&app, &[("far/file", "1")]);
     let (hooks, ran) = (app.scratch.outside().join("hooks"), app.scratch.outside().join("ran"));
+    app.git(&["remote", "add", "origin", "https://me:token@forge.invalid/a#b.git"]);
     app.git(&["tag", "-am", "One", "v1"]);
     app.git(&["sparse-checkout", "set", "working", "manifests", ".beads"]);
     let head = campaign.in_worktree("git rev-parse HEAD");
@@ -68,6 +69,8 @@ fn it_is_a_whole_repository_of_its_own() {
     let before = app.git(&["for-each-ref"]) + &app.git(&["worktree", "list"]);
     campaign.passes(&format!(
         "set -ex; test -f far/file; test $(git rev-parse HEAD) = {head}; git describe | grep ^v1-
+         git remote get-url origin | grep -v token | grep 'forge.invalid/a#b.git$'
+         test $(git remote get-url --push origin) = /dev/null
          git tag -d v1; git branch -D main; test $PIPELINE_SESSION = verifier"
     ));
     assert_eq!(app.git(&["for-each-ref"]) + &app.git(&["worktree", "list"]), before);

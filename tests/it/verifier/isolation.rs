@@ -66,6 +66,19 @@ fn a_command_or_a_link_that_leads_back_is_refused() {
 }
 
 #[test]
+fn a_committed_line_that_leads_back_is_refused_to_whoever_wrote_it() {
+    let app = App::new();
+    app.sh(&format!("ln -s {} ~/project", app.root()));
+    let campaign = building(&app, &[("old.sh", "set -e\ncd ~/project\n")]);
+    let refusal = campaign.fails("sh old.sh", "verifier-not-isolated", "person");
+    refusal.says("verifier-not-isolated", "line 2 of old.sh");
+    campaign.in_worktree("echo \"cd $PWD\" >new.sh; git add new.sh; git commit -qm Script");
+    campaign
+        .fails("sh new.sh", "verifier-not-isolated", "agent")
+        .says("verifier-not-isolated", "line 1 of new.sh");
+}
+
+#[test]
 fn a_hook_cannot_pass_for_a_person() {
     let app = App::new();
     let told = app.scratch.outside().join("told");

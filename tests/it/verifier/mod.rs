@@ -1,6 +1,8 @@
 //! The verifier tests the commit and nothing else, and nothing that we start outlives us.
 
+mod caches;
 mod checkout;
+mod hard_coded;
 mod isolation;
 mod only_copies;
 mod prepare;
@@ -8,7 +10,18 @@ mod processes;
 mod proposals;
 mod submodules;
 
-use crate::scenario::{App, Caller, Campaign, Reply};
+use pipeline_transition::io::clean_checkout::set_cache_folder;
+use pipeline_transition::io::process::keeper;
+use pipeline_transition::io::repo::Repo;
+
+use crate::scenario::{App, BINARY, Caller, Campaign, Reply};
+
+/// For calls into the library, which need no tracker.
+fn open(app: &App) -> Repo {
+    keeper::set_binary(BINARY);
+    set_cache_folder(env!("CARGO_TARGET_TMPDIR"));
+    Repo::discover(app.root()).unwrap()
+}
 
 /// A campaign at `implement`, with some work, on a base that has `files`.
 fn building<'a>(app: &'a App, files: &[(&str, &str)]) -> Campaign<'a> {

@@ -1,19 +1,10 @@
 //! `prepare` and `.worktreeinclude`, in the clean checkout and in the worktree.
 
 use pipeline_transition::engine::external_gates::{prepare_worktree, try_on};
-use pipeline_transition::io::clean_checkout::set_cache_folder;
-use pipeline_transition::io::process::keeper;
-use pipeline_transition::io::repo::Repo;
 use pipeline_transition::model::problem::{Code, Who};
 
-use super::building;
-use crate::scenario::{App, BINARY};
-
-fn open(app: &App) -> Repo {
-    keeper::set_binary(BINARY);
-    set_cache_folder(env!("CARGO_TARGET_TMPDIR"));
-    Repo::discover(app.root()).unwrap()
-}
+use super::{building, open};
+use crate::scenario::App;
 
 #[test]
 fn included_files_reach_both_folders() {
@@ -45,6 +36,22 @@ fn included_files_reach_both_folders() {
     campaign.finish("implement");
     assert_eq!(campaign.in_worktree("cat .env"), "mine");
     assert!(!outside.join("key").exists());
+}
+
+#[test]
+fn a_list_from_any_editor_is_read_or_refused() {
+    let app = App::without_tracker();
+    app.write(".git/info/exclude", "first\nlast\n");
+    app.sh("touch first last");
+    app.policy("verifier.test", "test -f first -a -f last");
+    let repo = open(&app);
+    let head = repo.git().commit("HEAD").unwrap().unwrap();
+    let trial = || try_on(&repo, &repo.git().policy().unwrap(), &head);
+    let list = "\u{feff}first \r\n# A comment\rlast";
+    app.write(".worktreeinclude", list);
+    trial().unwrap();
+    app.write(".worktreeinclude", Vec::from_iter(list.encode_utf16().flat_map(u16::to_le_bytes)));
+    assert_eq!(trial().unwrap_err().problems[0].code, Code::FileEncoding);
 }
 
 #[test]
