@@ -2,11 +2,12 @@
 
 use super::observe::{self, Observed};
 use super::workspace::stamp;
-use super::{Assessed, Workspace};
+use super::{Assessed, Outcome, Workspace, context};
 use crate::model::campaign::Campaign;
 use crate::model::id::BeadId;
 use crate::model::problem::{Diagnostics, Problem};
 use crate::rules::attempts::{self, NewRecord};
+use crate::rules::facts::CampaignFacts;
 use crate::rules::plan::Plan;
 use crate::rules::position::Position;
 use crate::rules::stages::advance;
@@ -22,6 +23,11 @@ impl Workspace {
     pub fn campaign_between_writes(&self, id: &BeadId) -> Result<Campaign, Problem> {
         let _lock = self.campaign_lock(id)?;
         self.campaign(id)
+    }
+
+    /// What `context` reports for facts that were just observed.
+    pub fn context_of(&self, facts: &CampaignFacts) -> Outcome {
+        context::describe(&self.repo, self.policy()?, facts, Ok(None), None)
     }
 
     /// Appends `record`, unless the campaign is no longer as `seen`.

@@ -26,12 +26,12 @@ use crate::rules::stages::{feedback, gates};
 use crate::text::BOM;
 
 pub fn run(workspace: &Workspace, caller: &Caller, id: &BeadId, session_flag: Option<&str>) -> Outcome {
-    let observed = workspace.observe(id)?;
+    let Observed { facts, policy, .. } = workspace.observe(id)?;
     let session = match session_flag {
         Some(_) => caller.session(session_flag).map(Some),
         None => Ok(caller.session(None).ok()),
     };
-    describe(&workspace.repo, &observed, session, session_flag)
+    describe(&workspace.repo, policy, &facts, session, session_flag)
 }
 
 /// For `advance --context`. The move has been made, so whatever goes wrong here is only a warning.
@@ -43,7 +43,7 @@ pub fn after_a_move(
 ) -> Report {
     let worktree = workspace.repo.worktree(campaign.id());
     let observed = workspace.observe_around(campaign, worktree).map_err(Diagnostics::from);
-    match observed.and_then(|observed| describe(&workspace.repo, &observed, Ok(None), session_flag)) {
+    match observed.and_then(|it| describe(&workspace.repo, it.policy, &it.facts, Ok(None), session_flag)) {
         Ok(mut report) => {
             report.warnings.splice(..0, moved.warnings);
             Report { changed: moved.changed, summary: moved.summary, ..report }
@@ -55,9 +55,10 @@ pub fn after_a_move(
     }
 }
 
-fn describe(
+pub(super) fn describe(
     repo: &Repo,
-    Observed { facts, policy, .. }: &Observed<'_>,
+    policy: &Policy,
+    facts: &CampaignFacts,
     session: Result<Option<SessionId>, Problem>,
     session_flag: Option<&str>,
 ) -> Outcome {

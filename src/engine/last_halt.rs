@@ -27,9 +27,12 @@ impl LastHalt {
         Self { next_record: campaign.trail.next_number(), code, message, fix }
     }
 
-    /// Stores `halt`. `None` clears the stored one.
-    pub fn keep(halt: Option<&Self>, folder: &RunFolder) -> Result<(), Problem> {
-        folder.write(FILE, &json(&halt)).map(drop)
+    pub fn store(&self, folder: &RunFolder) -> Result<(), Problem> {
+        folder.write(FILE, &json(self)).map(drop)
+    }
+
+    pub fn clear(folder: &RunFolder) {
+        folder.remove(FILE);
     }
 
     pub(super) fn problem(folder: &RunFolder, campaign: &Campaign) -> Option<Problem> {

@@ -31,6 +31,12 @@ struct Reading {
     lock: Weak<Lock>,
 }
 
+impl Reading {
+    fn is_current(&self) -> bool {
+        self.lock.strong_count() > 0 && self.time.elapsed() < MAX_AGE
+    }
+}
+
 impl CachingTracker {
     /// `lease` keeps the lock of the campaign `id`.
     pub fn new(tracker: Box<dyn Tracker>, id: BeadId, lease: Lease) -> Self {
@@ -53,9 +59,7 @@ impl Tracker for CachingTracker {
             return self.tracker.show(ids);
         }
         match &mut *self.last_read() {
-            Some(last) if last.lock.strong_count() > 0 && last.time.elapsed() < MAX_AGE => {
-                Ok(last.beads.clone())
-            }
+            Some(last) if last.is_current() => Ok(last.beads.clone()),
             last => {
                 let beads = self.tracker.show(ids)?;
                 // `handoff` and `init` do not take the campaign's lock.
@@ -68,6 +72,10 @@ impl Tracker for CachingTracker {
                 Ok(beads)
             }
         }
+    }
+
+    fn remembers(&self, id: &BeadId) -> bool {
+        *id == self.id && self.last_read().as_ref().is_some_and(Reading::is_current)
     }
 
     fn linked(&self, brief: &BriefPath) -> Beads {

@@ -36,7 +36,7 @@ impl Workspace {
     /// Reads the campaign and its worktree in parallel: in a large repository git is as slow as `bd`.
     pub(super) fn observe(&self, id: &BeadId) -> Result<Observed<'_>, Problem> {
         let read = || self.with_policy(|| self.campaign(id));
-        let (worktree, read) = if self.repo.root.join(id.worktree()).exists() {
+        let (worktree, read) = if !self.tracker.remembers(id) && self.repo.root.join(id.worktree()).exists() {
             alongside(|| self.repo.worktree(id), read)
         } else {
             (self.repo.worktree(id), read())

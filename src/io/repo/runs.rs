@@ -94,7 +94,11 @@ impl RunFolder {
     }
 
     pub fn end_turn(&self) {
-        fs::remove_file(self.path(TURN_FILE)).ok();
+        self.remove(TURN_FILE);
+    }
+
+    pub fn remove(&self, name: &str) {
+        fs::remove_file(self.path(name)).ok();
     }
 
     /// Opens a file here that only the user can read.

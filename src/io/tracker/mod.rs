@@ -22,6 +22,11 @@ pub trait Tracker: Send + Sync {
     /// and a fragment may bring a bead with another id.
     fn show(&self, ids: &[&BeadId]) -> Beads;
 
+    /// Whether `show` would answer for `id` from memory.
+    fn remembers(&self, _: &BeadId) -> bool {
+        false
+    }
+
     /// Every bead that points at `brief`, closed ones included. Children are not read.
     fn linked(&self, brief: &BriefPath) -> Beads;
 

@@ -11,8 +11,6 @@ use crate::engine::{Assessed, external_gates};
 use crate::io::repo::files;
 use crate::model::attempt::{Attempt, Ending};
 use crate::model::problem::{Code, Next, Problem, Who};
-use crate::model::request::Request;
-use crate::model::session::Caller;
 use crate::rules::attempts::RunAction;
 use crate::rules::facts::CampaignFacts;
 use crate::rules::position::Position;
@@ -70,11 +68,7 @@ impl Driver<'_> {
             note
         });
 
-        let request = Request::Context { campaign: self.id.clone(), session: None };
-        let context = match self.workspace.execute(&Caller::default(), &request) {
-            Err(refusal) => return self.unless_outdated(refusal),
-            Ok(context) => context,
-        };
+        let context = self.workspace.context_of(facts)?;
         if let Some(problem) = self.prepare(position) {
             self.record(position, &note.record())?;
             return Err(Halt::Unavailable(problem));

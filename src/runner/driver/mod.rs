@@ -149,13 +149,12 @@ impl<'a> Driver<'a> {
     }
 
     fn keep_for_status(&self, halt: &Halt, campaign: &Campaign) {
-        let kept = match halt {
-            Halt::Refused(problem) | Halt::Unavailable(problem) => {
-                Some(LastHalt::new(campaign, problem, self.run.frontend.say(&problem.fix)))
-            }
-            Halt::AsAssessed | Halt::Held { .. } | Halt::Taken | Halt::Failed(_) => None,
+        let (Halt::Refused(problem) | Halt::Unavailable(problem)) = halt else {
+            return LastHalt::clear(&self.folder);
         };
-        if let Err(problem) = LastHalt::keep(kept.as_ref(), &self.folder) {
+        if let Err(problem) =
+            LastHalt::new(campaign, problem, self.run.frontend.say(&problem.fix)).store(&self.folder)
+        {
             self.report(Progress::Warning(&problem));
         }
     }
