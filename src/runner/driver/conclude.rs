@@ -15,7 +15,7 @@ use crate::rules::facts::CampaignFacts;
 use crate::rules::position::Position;
 use crate::runner::note::{Fault, Note};
 use crate::runner::progress::Progress;
-use crate::text::{BOM, json, one_line, shorten};
+use crate::text::{BOM, json, lines, one_line, shorten};
 
 /// For a question or a request, as for `ask -F`.
 const MAX_FILE_BYTES: u64 = 64 * 1024;
@@ -106,10 +106,12 @@ impl Driver<'_> {
         self.read_agent_file(&self.id.question_file())
     }
 
-    /// A file in the campaign's folder, unless it is blank.
+    /// A file in the campaign's folder as plain text with plain line ends, unless it is blank.
     pub(super) fn read_agent_file(&self, path: &Utf8Path) -> Result<Option<String>, Problem> {
         let text = files::read_as_typed(&self.workspace.repo.confine(path)?, path.as_str(), MAX_FILE_BYTES)?;
-        Ok(text.map(|text| text.trim_start_matches(BOM).trim().to_owned()).filter(|text| !text.is_empty()))
+        let text = anstream::adapter::strip_str(&text.unwrap_or_default()).to_string();
+        let lines: Vec<&str> = lines(text.trim_start_matches(BOM).trim()).map(|(_, line)| line).collect();
+        Ok((!lines.is_empty()).then(|| lines.join("\n")))
     }
 
     fn ask(

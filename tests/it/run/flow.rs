@@ -76,7 +76,7 @@ fn a_question_or_a_rejection_waits_for_the_person_and_costs_no_attempt() {
     let id = project.hand_off("search", "");
     project.policy("max-attempts", "1");
     project.policy("attention", &format!("cat >>'{}'", project.note("told")));
-    project.script("create-prp-1", "plan; ask 'How many?'");
+    project.script("create-prp-1", r#"plan; printf '\033[1mHow\r\nmany…\0?' >"$folder/question.md""#);
 
     for _ in 0..2 {
         let reply = project.runs(&id, "needs-person", "question-open");
@@ -84,7 +84,8 @@ fn a_question_or_a_rejection_waits_for_the_person_and_costs_no_attempt() {
     }
     project.person().ok(&format!("answer {id} -m 'Twenty.'"));
     project.runs("", "needs-person", "approval-required");
-    assert!(project.prompt(&id, "create-prp-2").contains("Twenty."));
+    let prompt = project.prompt(&id, "create-prp-2");
+    assert!(prompt.contains("\nHow\nmany…?") && prompt.contains("Twenty."), "{prompt}");
 
     project.person().ok(&format!("reject {id} -m 'Plan the export too.'"));
     project.runs(&id, "needs-person", "approval-required");
