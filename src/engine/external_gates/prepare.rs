@@ -15,7 +15,6 @@ pub fn prepare_worktree(repo: &Repo, policy: &Policy, id: &BeadId) -> Option<Pro
     let prepare = || {
         let limit = policy.timeout(CommandKind::Verifier)?;
         let Some(preparation) = Preparation::begin(repo, id, policy.prepare(), limit)? else { return Ok(()) };
-        repo.lease.release();
         preparation.add_missing()?;
         if let Some(command) = policy.prepare() {
             let checkouts = UserCheckouts::of(repo);

@@ -47,6 +47,7 @@ impl<'a> Preparation<'a> {
             return Ok(None);
         }
 
+        repo.lease.release();
         let lock = File::options().append(true).create(true).open(&note);
         let lock = lock.map_err(|error| Problem::io("write", &note, &error))?;
         let mut wait = Wait::new("another run to prepare the worktree", limit);
