@@ -170,12 +170,12 @@ impl Scheduler<'_, '_> {
         due.sort_by_key(|row| &row.order);
         let due: Vec<BeadId> = due.into_iter().take(self.free_jobs()).map(|row| row.id().clone()).collect();
         for id in due {
-            let bell = self.start_driver(&id).map_err(|error| {
-                self.turns
-                    .send((id.clone(), Problem::io("start a thread for", &id, &error).into(), None))
-                    .ok();
+            let bell = self.start_driver(&id);
+            if let Err(error) = &bell {
+                let problem = Problem::io("start a thread for", &id, error);
+                self.turns.send((id.clone(), problem.into(), None)).ok();
                 self.bell.ring();
-            });
+            }
             if let Some(entry) = self.entries.get_mut(&id) {
                 (entry.state, entry.bell) = (State::Working { is_outdated: false }, bell.ok());
             }
