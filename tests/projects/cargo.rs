@@ -64,4 +64,6 @@ fn what_cargo_no_longer_builds_is_gone() {
     project.passes_after("touch unrelated");
     project.fails_after("git mv src/bin/tool.rs src/bin/other.rs", "runs_the_tool");
     project.fails_after("git rm -q tests/runs.rs; sed -i.old s/made/other/ build.rs", "out/made");
+    project.passes_after("git rm -q build.rs; echo 'mod twin;' >src/lib.rs; touch src/twin.rs");
+    project.fails_after("mkdir src/twin; touch src/twin/mod.rs", "E0761");
 }

@@ -2,23 +2,23 @@
 //! files and caches.
 
 mod caches;
+mod cargo_target;
 mod dot_git;
 mod git;
 mod included;
 mod only_copies;
 mod packages;
 mod pool;
-mod stale;
+mod python_caches;
 mod submodules;
 mod tree;
+mod upkeep;
 mod worktree;
 
 pub use pool::set_cache_folder;
 pub use worktree::Preparation;
 
-use std::collections::BTreeSet;
 use std::fs::{self, File};
-use std::io;
 use std::path::PathBuf;
 
 use camino::{Utf8Path, Utf8PathBuf};
@@ -28,9 +28,7 @@ use crate::io::repo::layout::Layout;
 use crate::io::repo::{Repo, files};
 use crate::model::id::Commit;
 use crate::model::problem::Problem;
-use caches::Cache;
 use included::Included;
-use packages::Packages;
 use pool::Slot;
 use submodules::Submodule;
 use tree::Tree;
@@ -92,22 +90,7 @@ impl<'a> CleanCheckout<'a> {
     /// Undoes changes to committed files, and leaves all other files.
     pub fn restore_committed_files(&self) -> Result<(), Problem> {
         self.parts.iter().try_for_each(|part| self.write_files(part))?;
-        let mut bytecode = self.caches().filter(|(_, cache)| *cache == Cache::Bytecode);
-        bytecode.try_for_each(|(folder, _)| stale::remove_from_bytecode(&folder)).map_err(self.failed())
-    }
-
-    /// Keeps the installed packages for later runs. Call it when `prepare` has just succeeded.
-    pub fn keep_packages(&self, prepare: &str) -> Result<(), Problem> {
-        fs::write(self.packages_note(), self.fingerprint(&self.packages(), prepare)).map_err(self.failed())
-    }
-
-    pub fn remove_packages(&self) -> Result<(), Problem> {
-        self.packages().0.iter().try_for_each(pool::remove_all).map_err(self.failed())
-    }
-
-    /// What the project's own Python packages required when they were last installed.
-    pub fn requirements(&self) -> BTreeSet<String> {
-        self.packages().requirements()
+        self.remove_stale_python_caches()
     }
 
     pub fn committed_files(&self) -> &CommittedFiles {
@@ -132,45 +115,7 @@ impl<'a> CleanCheckout<'a> {
         let mut wanted = self.included.paths().iter().filter(|path| !is_committed(path));
         wanted.try_for_each(|path| self.included.copy(path, &folder))?;
 
-        let mut caches = self.caches();
-        caches
-            .try_for_each(|(folder, cache)| stale::remove(&folder, cache, &self.files))
-            .map_err(self.failed())?;
-        if self.has_current_packages(prepare) { Ok(()) } else { self.remove_packages() }
-    }
-
-    /// Without `prepare` they never are, since what a verifier installs cannot be told from what a test does.
-    fn has_current_packages(&self, prepare: Option<&str>) -> bool {
-        let (Some(prepare), Ok(noted)) = (prepare, fs::read_to_string(self.packages_note())) else {
-            return false;
-        };
-        noted == self.fingerprint(&self.packages(), prepare)
-    }
-
-    fn fingerprint(&self, packages: &Packages, prepare: &str) -> String {
-        packages.fingerprint(prepare, &self.files, self.included.paths())
-    }
-
-    fn packages_note(&self) -> Utf8PathBuf {
-        self.slot.file_for("packages", &self.folder())
-    }
-
-    fn packages(&self) -> Packages {
-        let installed = self.caches().filter(|(folder, cache)| cache.has_packages(folder));
-        Packages(installed.map(|(folder, _)| folder).collect())
-    }
-
-    /// A folder of included files is no cache: it is made anew from the user's.
-    fn caches(&self) -> impl Iterator<Item = (PathBuf, Cache)> {
-        let top = self.folder();
-        let caches = self.parts.iter().flat_map(|part| part.tree.caches(&part.folder));
-        caches.filter(move |(folder, _)| {
-            !folder.strip_prefix(&top).is_ok_and(|it| self.included.has_any_in(it))
-        })
-    }
-
-    fn failed(&self) -> impl Fn(io::Error) -> Problem {
-        |error| Problem::io("write", self.folder(), &error)
+        self.remove_stale_caches(prepare)
     }
 
     fn add_part(

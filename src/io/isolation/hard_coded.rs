@@ -107,8 +107,15 @@ impl UserCheckouts {
 
     fn hard_coded_in_file(&self, files: &CommittedFiles, file: &Utf8Path, kind: Kind) -> Option<HardCoded> {
         let mut content = files.text(file);
-        // Nearly every file ends here, at the speed of a search.
-        if kind != Kind::Config && !self.names().any(|name| content.contains(&name)) {
+        // Nearly every file ends here, at the speed of a search. Configs are few, and may go through a link.
+        let may_name = |text: &str| {
+            if kind == Kind::Config {
+                text.contains('/')
+            } else {
+                self.names().any(|name| text.contains(&name))
+            }
+        };
+        if !may_name(&content) {
             return None;
         }
         if file.ends_with("package.json") {
@@ -117,7 +124,7 @@ impl UserCheckouts {
                 content = content.replace(&text::json(&script), "");
             }
         }
-        let mut lines = code_lines(file, &content).into_iter().filter(|line| line.text.contains('/'));
+        let mut lines = code_lines(file, &content).into_iter().filter(|line| may_name(&line.text));
         lines.find_map(|line| Some(HardCoded::new(&line, self.used_by_code(&line.text, kind)?)))
     }
 
