@@ -1,12 +1,19 @@
 //! When `run` tries again, in which session, and what it makes of a refusal.
 
-use super::{ExtraRecords, Limits, NewRecord, Refusal};
+use super::{ExtraRecords, Limits, NewRecord, Refusal, RunAction};
 use crate::model::attempt::{End, Ending, StopCause};
-use crate::model::campaign::{Campaign, Departure, Event, Record, Stamp};
+use crate::model::campaign::{BeadStatus, Campaign, Departure, Event, Record, Relative, Stamp};
+use crate::model::policy::Policy;
 use crate::model::problem::{Code, Next, Problem, Who};
 use crate::model::request::Repair;
-use crate::rules::moves;
+use crate::rules::assessment::Assessment;
+use crate::rules::campaigns::check_live;
+use crate::rules::facts::CampaignFacts;
+use crate::rules::linked_brief::LinkedBrief;
+use crate::rules::moves::{self, NextMove};
+use crate::rules::phase::Phase;
 use crate::rules::plan::{Plan, Step};
+use crate::rules::position::Position;
 use crate::rules::story::{PLANNED, after, start};
 
 const BUILDING: &str = "init create-prp, approve create-prp, branch implement";
@@ -70,6 +77,52 @@ fn a_session_is_resumed_only_by_its_own_agent_where_no_fresh_one_is_needed() {
     // The planner's session began outside the worktree.
     let planned_by = "attempt create-prp old, finished create-prp, branch deliver";
     assert!(after(PLANNED, planned_by, |at| at.session_to_resume(&start("claude")).is_none()));
+}
+
+fn action(at: Position<'_>, next: NextMove) -> RunAction {
+    let brief = LinkedBrief::Unreadable(Problem::new(Code::Io, "It is not needed", Next::REPEAT));
+    let facts = CampaignFacts::new("/app".into(), at.campaign.clone(), brief, Ok(at.walk.clone()));
+    let assessment = Assessment { phase: Phase::Running, blockers: Vec::new(), next };
+    RunAction::choose(&facts, &assessment, &Policy::default(), false)
+}
+
+#[test]
+fn code_is_offered_to_the_gates_only_after_a_whole_attempt() {
+    for (words, expected) in [
+        ("", RunAction::Attempt),
+        ("+finished", RunAction::Leave),
+        ("+finished resume", RunAction::Leave),
+        ("+finished:refused", RunAction::Attempt),
+        ("+interrupted", RunAction::Attempt),
+        ("+finished answer", RunAction::Attempt),
+        ("+finished reject", RunAction::Attempt),
+    ] {
+        let work = NextMove::Work { stage: "implement".to_owned(), fresh: true };
+        assert_eq!(after(BUILDING, &at_implement(words), |at| action(at, work)), expected, "{words}");
+    }
+}
+
+#[test]
+fn a_bead_is_reopened_only_if_it_closed_with_its_last_child() {
+    for (status, closed_children, is_reopened) in [
+        (BeadStatus::Closed, &[true, true][..], true),
+        (BeadStatus::Closed, &[true, false], false),
+        (BeadStatus::Closed, &[], false),
+        (BeadStatus::Other("blocked".to_owned()), &[true], false),
+    ] {
+        let chosen = after(BUILDING, "", |at| {
+            let mut campaign = at.campaign.clone();
+            campaign.bead.status = status;
+            campaign.bead.children =
+                closed_children.iter().map(|&closed| Relative { id: at.id().clone(), closed }).collect();
+            let at = Position::of(&campaign, at.walk).unwrap().unwrap();
+            action(at, NextMove::Fix(check_live(&campaign).unwrap()))
+        });
+        match chosen {
+            RunAction::Blocked(problem) => assert!(!is_reopened && problem.fix.who == Who::Person),
+            other => assert!(is_reopened && matches!(other, RunAction::Fix(_)), "{other:?}"),
+        }
+    }
 }
 
 #[test]
