@@ -149,12 +149,7 @@ impl<'a> LockedAdvance<'a> {
 
     /// Handles a retry of a move that is already recorded. Only the clean-up can be left to do.
     fn repeat(self) -> Outcome {
-        let Observed { facts: CampaignFacts { campaign, .. }, worktree, policy } = &self.observed;
-        let mut plan = Plan::on(campaign, Vec::new());
-        if campaign.is_done() {
-            plan = worktree::leftovers(&self.workspace.repo, policy, campaign, worktree)?
-                .clear(campaign.id(), plan);
-        }
+        let plan = self.observed.clear_up(&self.workspace.repo)?;
         self.finish(plan, Vec::new())
     }
 
@@ -205,13 +200,10 @@ pub(super) fn arrived(
 
     let mode = campaign.trail.last_delivery().map_or(Mode::None, |last| last.delivery.mode);
     let unmerged = if mode.merges() { None } else { observe::unmerged(repo, policy, campaign) };
-    let next =
-        unmerged.as_ref().map_or_else(|| moves::onward(campaign), |it| deliver::way_to_merge(campaign, it));
-    let merge = if mode.publishes() {
-        None
-    } else {
-        unmerged.as_ref().map(|it| deliver::merge_by_hand(it).to_string())
-    };
+    let next = unmerged
+        .as_ref()
+        .map_or_else(|| moves::onward(campaign), |it| deliver::merge::next(campaign, &it.base));
+    let merge = (unmerged.is_some() && !mode.publishes()).then(|| deliver::merge::command(&repo.root, id));
     let left = if unmerged.is_some() { " Its work is not merged." } else { "" };
     report.summary = format!("Campaign {id} is done, and its bead is closed.{left}");
     if !repo.cwd.exists() {

@@ -1,6 +1,5 @@
 //! The operations that only `run` needs.
 
-use super::observe::{self, Observed};
 use super::workspace::stamp;
 use super::{Assessed, Outcome, Workspace, context};
 use crate::model::campaign::Campaign;
@@ -47,12 +46,7 @@ impl Workspace {
     /// Removes what an interrupted move to `done` has left of the worktree and the branch.
     pub fn clear_up(&self, id: &BeadId) -> Result<(), Diagnostics> {
         let mut writer = self.campaign_writer(id)?;
-        let Observed { facts, worktree, policy } = self.observe(id)?;
-        if facts.campaign.is_done() {
-            let leftovers = observe::worktree::leftovers(&self.repo, policy, &facts.campaign, &worktree)?;
-            writer.apply(leftovers.clear(id, Plan::default()))?;
-        }
-        Ok(())
+        writer.apply(self.observe(id)?.clear_up(&self.repo)?).map(drop)
     }
 
     pub(super) fn with_extra_records(&self, plan: Plan) -> Result<Plan, Problem> {

@@ -72,6 +72,7 @@ impl Workspace {
 
             Request::Approve(request) => people::approve(self, request),
             Request::Reject(request) => people::reject(self, request),
+            Request::Merge { campaign } => deliver::merge::run(self, campaign),
             Request::Answer { campaign, message } => people::answer(self, campaign, message),
             Request::Pause { campaign } => people::pause(self, campaign),
             Request::Resume { campaign, message } => people::resume(self, campaign, message),

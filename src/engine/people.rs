@@ -61,7 +61,8 @@ pub fn reject(workspace: &Workspace, request: &Reject) -> Outcome {
         (facts.artifacts, facts.branch) = observe::at(repo, policy, &position, &worktree);
         rebuilding = facts.branch.clone().transpose().map(|_| rebuild(&facts));
     }
-    let rejection = Rejection { text: &text, to: request.to.as_deref() };
+    let merge = request.merge.as_ref().map(|named| repo.git().require_commit(named)).transpose()?;
+    let rejection = Rejection { text: &text, to: request.to.as_deref(), merge };
     let applied = writer.apply(reject::plan(&rejection, &facts, &stamp(None, policy), rebuilding)?)?;
     drop(writer);
 

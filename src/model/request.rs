@@ -21,6 +21,7 @@ pub enum Request {
 
     Approve(Approve),
     Reject(Reject),
+    Merge { campaign: BeadId },
     Answer { campaign: BeadId, message: Message },
     Pause { campaign: BeadId },
     Resume { campaign: BeadId, message: Message },
@@ -74,6 +75,7 @@ impl Request {
             | Self::Archive { .. } => Access::Write,
             Self::Approve(_) => Access::Person("`approve`"),
             Self::Reject(_) => Access::Person("`reject`"),
+            Self::Merge { .. } => Access::Person("`merge`"),
             Self::Answer { .. } => Access::Person("`answer`"),
             Self::Pause { .. } => Access::Person("`pause`"),
             Self::Resume { .. } => Access::Person("`resume`"),
@@ -218,6 +220,20 @@ pub struct Reject {
     /// Take the text from the pull or merge request.
     pub from_request: bool,
     pub to: Option<String>,
+    /// A commit of the base that the branch must merge.
+    pub merge: Option<Commit>,
+}
+
+impl Reject {
+    pub fn new(campaign: &BeadId, text: &str) -> Self {
+        Self {
+            campaign: campaign.clone(),
+            message: Message::of(text),
+            from_request: false,
+            to: None,
+            merge: None,
+        }
+    }
 }
 
 /// Someone's words: paragraphs from the command line, or a file.

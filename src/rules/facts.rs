@@ -40,8 +40,6 @@ pub struct CampaignFacts {
 pub struct Unmerged {
     pub base: String,
     pub commit: Commit,
-    /// The folder in which the base is, or can be, checked out.
-    pub checkout: Utf8PathBuf,
 }
 
 pub struct Artifact {

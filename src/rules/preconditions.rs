@@ -36,3 +36,22 @@ pub fn require_running<'a>(facts: &'a CampaignFacts, diagnostics: &mut Diagnosti
     diagnostics.add_problems(campaigns::check_not_paused(&facts.campaign));
     require_stage(facts, diagnostics)
 }
+
+/// As [`require_running`], but work that is done stands at the end of its walk until it is merged.
+pub fn require_unmerged<'a>(facts: &'a CampaignFacts, diagnostics: &mut Diagnostics) -> Option<Position<'a>> {
+    diagnostics.add_problems(campaigns::check_not_paused(&facts.campaign));
+    match require_entered(facts, diagnostics)? {
+        (_, Some(position)) => Some(position),
+        (_, None) if facts.unmerged.is_some() => {
+            Position::at_the_end(&facts.campaign, facts.walk.as_ref().ok()?)
+        }
+        (_, None) => {
+            let message = format!(
+                "{} is done, with no unmerged work in this clone; further work is a new campaign",
+                facts.id()
+            );
+            diagnostics.add_problems([Problem::new(Code::CampaignClosed, message, moves::log(facts.id()))]);
+            None
+        }
+    }
+}

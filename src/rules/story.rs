@@ -53,7 +53,7 @@ fn event(name: &str, stage: &str, step: usize) -> Event {
         "retest" => Event::Retest(departure),
         "approve" => Event::Approve { stage: stage.into() },
         "extra-round" => Event::ExtraRound { stage: stage.into() },
-        "reject" => Event::Reject { text: text(), commit: Some(commit(step)) },
+        "reject" => Event::Reject { text: text(), commit: Some(commit(step)), merge: None },
         "ask" => Event::Ask { text: text() },
         "reapprove" => Event::Reapprove { reason: "New scope".into() },
         "branch" => Event::Advance(Departure {

@@ -126,6 +126,9 @@ pub enum Command {
   pipeline-transition reject app-7.1 --to create-prp -F feedback.md
   pipeline-transition reject app-7.1 --from-request")]
     Reject(person::Reject),
+    /// Merge finished work into its base, and test the merge first if the base has moved
+    #[command(after_help = "Example:\n  pipeline-transition merge app-7.1")]
+    Merge(Campaign),
     /// Answer an agent's question
     #[command(after_help = "Example:\n  pipeline-transition answer app-7.1 -m 'Fifty for each user.'")]
     Answer(Said),
@@ -223,6 +226,7 @@ impl Command {
             Self::Approve(args) => args.request()?,
             Self::Reject(args) => args.request()?,
             Self::Answer(said) => said.request(|campaign, message| Request::Answer { campaign, message })?,
+            Self::Merge(campaign) => Request::Merge { campaign: campaign.required()? },
             Self::Pause(campaign) => Request::Pause { campaign: campaign.required()? },
             Self::Resume(said) => said.request(|campaign, message| Request::Resume { campaign, message })?,
             Self::Cancel(said) => said.request(|campaign, message| Request::Cancel { campaign, message })?,

@@ -1,6 +1,7 @@
 //! A person's decisions.
 
 use super::{Campaign, Said};
+use crate::model::id::Commit;
 use crate::model::problem::Problem;
 use crate::model::request::{self, Request};
 
@@ -36,13 +37,16 @@ pub struct Reject {
     /// The stage to go back to [default: this one at an approval, or else the one that writes the code]
     #[arg(long, value_name = "STAGE")]
     to: Option<String>,
+    /// A commit of the base that the branch must merge
+    #[arg(long, value_name = "COMMIT", conflicts_with = "to")]
+    merge: Option<Commit>,
 }
 
 impl Reject {
     pub fn request(self) -> Result<Request, Problem> {
-        let Self { said, from_request, to } = self;
+        let Self { said, from_request, to, merge } = self;
         said.request(|campaign, message| {
-            Request::Reject(request::Reject { campaign, message, from_request, to })
+            Request::Reject(request::Reject { campaign, message, from_request, to, merge })
         })
     }
 }

@@ -67,9 +67,13 @@ pub fn words(program: CommandLine, request: &Request) -> CommandLine {
             .flag_if("stage", stage)
             .flag_if("digest", digest)
             .switch("extra-round", *extra_round),
-        Request::Reject(Reject { campaign, message, from_request, to }) => {
-            saying("reject", campaign, message).switch("from-request", *from_request).flag_if("to", to)
+        Request::Reject(Reject { campaign, message, from_request, to, merge }) => {
+            saying("reject", campaign, message)
+                .switch("from-request", *from_request)
+                .flag_if("to", to)
+                .flag_if("merge", merge.as_ref().map(Commit::as_str))
         }
+        Request::Merge { campaign } => bare("merge", campaign),
         Request::Answer { campaign, message } => saying("answer", campaign, message),
         Request::Pause { campaign } => bare("pause", campaign),
         Request::Resume { campaign, message } => saying("resume", campaign, message),
@@ -141,6 +145,7 @@ mod tests {
             "reject a-1 --to create-prp --file=-notes.md",
             "reject a-1 --from-request",
             "answer a-1 -m Yes",
+            "merge a-1",
             "pause a-1",
             "resume a-1",
             "cancel a-1 -m No",

@@ -23,7 +23,7 @@ pub fn look(
     checked: &mut CheckedDelivery<'_>,
     tested: &[&Commit],
 ) -> Result<Destination, Problem> {
-    let (git, mode, tip) = (repo.git(), checked.delivery.mode, &checked.branch.commit);
+    let (git, mode, tip) = (repo.git(), checked.delivery.mode, checked.tip);
     if checked.delivery.pending {
         // An agent can deal with a conflict before any person is asked.
         if mode.merges()
@@ -59,7 +59,11 @@ pub fn look(
             // It is only a warning, so a merge that git will not try stops nothing.
             let conflicts =
                 if let Ok(Merge::Conflicts(paths)) = git.merge(&base, tip) { paths } else { Vec::new() };
-            checked.warnings.push(deliver::base_has_moved_on(checked.base, &conflicts));
+            checked.warnings.push(deliver::merge::base_has_moved(
+                checked.position.id(),
+                checked.base,
+                &conflicts,
+            ));
         }
         return Ok(destination);
     };
@@ -109,13 +113,13 @@ fn landing(
     let local = git.branch_tip(base)?.ok_or_else(|| base_unknown(&format!("{base} no longer exists")))?;
     let onto = match published {
         Some(remote) if git.ancestry(Some(&local), remote)? == Ancestry::Behind => remote,
-        Some(remote) if git.ancestry(Some(remote), &checked.branch.commit)? == Ancestry::HasIt => remote,
+        Some(remote) if git.ancestry(Some(remote), checked.tip)? == Ancestry::HasIt => remote,
         _ => &local,
     };
     let commit = commit_to_ship(git, checked, onto, tested)?;
     let ancestry = git.ancestry(Some(&local), &commit)?;
     Ok(Destination {
-        onto: (commit != checked.branch.commit).then(|| onto.clone()),
+        onto: (commit != *checked.tip).then(|| onto.clone()),
         base: Some(ancestry),
         in_the_way: if ancestry == Ancestry::Behind { repo.in_the_way(base, &commit)? } else { None },
         ..Destination::of(&commit)
@@ -129,7 +133,7 @@ fn commit_to_ship(
     onto: &Commit,
     tested: &[&Commit],
 ) -> Result<Commit, Problem> {
-    let tip = &checked.branch.commit;
+    let tip = checked.tip;
     // Reuse a merge that was tested: signing it again would give a different commit.
     for &commit in tested {
         if git.parents(commit)?.iter().eq([onto, tip]) {
@@ -169,7 +173,7 @@ fn proposal(
         remote: checked.remote.to_owned(),
         branch: checked.position.id().branch(),
         base: checked.base.to_owned(),
-        commit: checked.branch.commit.clone(),
+        commit: checked.tip.clone(),
         request: Wording { title: words.title.clone(), summary },
         draft: checked.draft,
     })

@@ -16,7 +16,7 @@ pub fn unpublished(
     commit: &Commit,
     heads: &BTreeMap<String, Commit>,
 ) -> Result<Option<Foreign>, Problem> {
-    let (git, base, tip) = (repo.git(), checked.base, &checked.branch.commit);
+    let (git, base, tip) = (repo.git(), checked.base, checked.tip);
     let mut public: Vec<Commit> = heads.values().cloned().collect();
     // With a fork, the request targets the base's upstream, whose commits are public too.
     if checked.delivery.mode.forge().is_some()
@@ -35,7 +35,7 @@ pub fn dropped(repo: &Repo, checked: &CheckedDelivery<'_>) -> Result<Option<Fore
     let git = repo.git();
     let tips = git.base_tips(checked.base, checked.remote)?;
     let Some(local) = &tips.local else { return Ok(None) };
-    let outgoing = git.commits_in(&checked.branch.commit, tips.all())?;
+    let outgoing = git.commits_in(checked.tip, tips.all())?;
     let found = foreign_among(repo, checked, outgoing, Some(local))?;
     match found.as_ref().and_then(|foreign| foreign.commits.first()) {
         // A rebase keeps each patch, so nothing was removed. A squash may have been meant to hide one.
@@ -56,7 +56,7 @@ fn foreign_among(
         outgoing.into_iter().partition(|entry| own_commits.contains(&entry.commit));
     let Some(earliest) = commits.last() else { return Ok(None) };
     let onto = base.or(earliest.parents.first());
-    let replay = replay(repo.git(), &checked.branch.commit, &own, &commits, onto)?;
+    let replay = replay(repo.git(), checked.tip, &own, &commits, onto)?;
     Ok(Some(Foreign { commits, replay }))
 }
 
@@ -70,7 +70,7 @@ fn own_commits(
     if outgoing.iter().any(|entry| !own.contains(&entry.commit)) {
         let mut of_the_base = repo.git().past_tips(checked.base)?;
         of_the_base.extend(checked.position.base().map(|start| start.commit.clone()));
-        own.extend(repo.git().only_in([&checked.branch.commit], &of_the_base)?);
+        own.extend(repo.git().only_in([checked.tip], &of_the_base)?);
     }
     Ok(own)
 }

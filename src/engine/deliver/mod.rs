@@ -1,77 +1,44 @@
 //! `deliver`: take the campaign's branch where policy says.
-//!
-//! A verifier runs with neither the campaign's lock nor the repository's, and a push or a merge with
-//! only the campaign's. Landings on one base take turns, so that each is tested once.
 
 mod destination;
 mod foreign;
-
-use std::time::Duration;
+pub mod merge;
+mod queue;
 
 use super::executor::Writer;
 use super::observe::{self, Observed};
 use super::overview::Review;
 use super::workspace::stamp;
 use super::{Details, Outcome, Report, Workspace, advance, external_gates};
-use crate::io::lock::Lock;
 use crate::model::campaign::{Campaign, Delivered, Event, Evidence};
 use crate::model::checkout::Ancestry;
-use crate::model::digest::Digest;
-use crate::model::id::Commit;
-use crate::model::policy::{CommandKind, Mode, Policy};
-use crate::model::problem::{Code, Diagnostics, Next, Problem, Who};
+use crate::model::policy::Mode;
+use crate::model::problem::{Diagnostics, Who};
 use crate::model::request::{Advance, Deliver, Request};
 use crate::model::session::Caller;
 use crate::rules::plan::Plan;
 use crate::rules::stages::advance::rebuild;
 use crate::rules::stages::deliver::{self, CheckedDelivery, Destination};
-
-/// The most test runs in one delivery. Each move of the base during a test costs another.
-const MAX_TESTS: usize = 3;
+use queue::{Cleared, Queue};
 
 pub fn run(workspace: &Workspace, caller: &Caller, request: &Deliver) -> Outcome {
-    let mut turn = None;
-    let mut tested: Vec<(Commit, Vec<Evidence>)> = Vec::new();
+    let mut queue = Queue::new(workspace);
     loop {
-        let mut writer = workspace.campaign_writer(&request.campaign)?;
+        let writer = workspace.campaign_writer(&request.campaign)?;
         let observed = workspace.observe(&request.campaign)?;
         let Observed { facts, policy, .. } = &observed;
         if let Some(from) = finished_stage(&facts.campaign).filter(|_| request.finish) {
             drop(writer);
             return advance::run(workspace, caller, &Advance::new(&request.campaign, from));
         }
-        writer.release_repository();
         let base = observe::base_branch(&workspace.repo, &facts.campaign, policy);
         let mut checked = deliver::check(request, facts, policy, base)?;
-
-        if checked.lands() && turn.is_none() && !workspace.dry_run {
-            turn = take_turn(workspace, checked.base, Duration::ZERO).ok();
-            if turn.is_none() {
-                drop(writer);
-                workspace.repo.lease.release();
-                let patience = workspace.lock_timeout.saturating_add(policy.timeout(CommandKind::Verifier)?);
-                turn = Some(take_turn(workspace, checked.base, patience)?);
-                continue;
-            }
-        }
-        let passed: Vec<&Commit> = tested.iter().map(|(commit, _)| commit).collect();
-        let destination = destination::look(&workspace.repo, &mut checked, &passed)?;
-        let plan = checked.plan(&destination)?;
-
-        let verifiers = checked.untested_by(&destination.commit);
-        let evidence =
-            tested.iter().find(|(commit, _)| *commit == destination.commit).map(|(_, it)| it.clone());
-        if evidence.is_some() || verifiers.is_empty() {
+        if let Some(Cleared { writer, destination, plan, evidence }) =
+            queue.clear(writer, policy, &mut checked)?
+        {
             let delivery = Shipping { workspace, caller, request, observed: &observed, checked, destination };
-            return delivery.ship(writer, plan, evidence.unwrap_or_default());
+            return delivery.ship(writer, plan, evidence);
         }
-        drop(writer);
-        if tested.len() == MAX_TESTS {
-            let message = format!("the code or {} kept changing while it was tested", checked.base);
-            return Err(Problem::new(Code::ChangedMeanwhile, message, Next::REPEAT).into());
-        }
-        tested
-            .push((destination.commit.clone(), test(workspace, policy, &checked, &destination, &verifiers)?));
     }
 }
 
@@ -86,25 +53,6 @@ fn finished_stage(campaign: &Campaign) -> Option<&str> {
     let mut records = campaign.trail.latest_first();
     let (left, delivered) = (records.next()?, records.next()?);
     (Delivered::of(delivered).is_some() && matches!(left.event, Event::Advance(_))).then_some(&delivered.to)
-}
-
-fn take_turn(workspace: &Workspace, base: &str, patience: Duration) -> Result<Lock, Problem> {
-    Lock::acquire(&workspace.repo.state_folder().join("bases").join(Digest::of(base).short()), patience)
-}
-
-fn test(
-    workspace: &Workspace,
-    policy: &Policy,
-    checked: &CheckedDelivery<'_>,
-    destination: &Destination,
-    verifiers: &[&str],
-) -> Result<Vec<Evidence>, Diagnostics> {
-    let base = destination.onto.as_ref().or(checked.position.base().map(|base| &base.commit));
-    external_gates::verify(&workspace.repo, policy, verifiers, &destination.commit, base).map_err(|failed| {
-        let problems =
-            failed.problems.into_iter().map(|failure| checked.failed_its_test(destination, failure));
-        Diagnostics { problems: problems.collect(), ..failed }
-    })
 }
 
 /// A delivery with nothing left to check.
@@ -175,13 +123,15 @@ impl Shipping<'_> {
         let CheckedDelivery { position, delivery, base, remote, .. } = &self.checked;
         let (id, commit, grant) = (position.id(), &self.destination.commit, self.checked.grant());
         let branch = id.branch();
-        let merge = (delivery.mode == Mode::None).then(|| {
-            deliver::merge_by_hand(&observe::to_merge(&self.workspace.repo, base, commit)).to_string()
-        });
+        let merge =
+            (delivery.mode == Mode::None).then(|| deliver::merge::command(&self.workspace.repo.root, id));
         let summary = match delivery.mode {
             _ if delivery.pending => "Delivery is pending, since only a person may publish.".to_owned(),
             Mode::None => {
-                format!("The work is on {branch}. To merge it: {}", merge.as_deref().unwrap_or_default())
+                format!(
+                    "The work is on {branch}. For the user to merge it: {}",
+                    merge.as_deref().unwrap_or_default()
+                )
             }
             Mode::Local => format!("{base} has the work of {branch}."),
             Mode::Push => format!("{base} has the work of {branch}, here and on {remote}."),

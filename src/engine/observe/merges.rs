@@ -17,12 +17,7 @@ use crate::rules::stages::dependencies;
 pub fn unmerged(repo: &Repo, policy: &Policy, campaign: &Campaign) -> Option<Unmerged> {
     let (commit, base) = (finished_work(campaign)?, base_branch(repo, campaign, policy)?);
     let is_merged = repo.is_merged(commit, base, policy.remote()).unwrap_or(false);
-    (!is_merged).then(|| to_merge(repo, base, commit))
-}
-
-pub fn to_merge(repo: &Repo, base: &str, commit: &Commit) -> Unmerged {
-    let checkout = repo.git().holder_of(base).ok().flatten().unwrap_or_else(|| repo.root.clone());
-    Unmerged { base: base.to_owned(), commit: commit.clone(), checkout }
+    (!is_merged).then(|| Unmerged { base: base.to_owned(), commit: commit.clone() })
 }
 
 /// The finished campaigns whose commit the base holds, or that this clone lacks. It takes a few git

@@ -4,7 +4,7 @@ mod branch;
 mod merges;
 pub mod worktree;
 
-pub use merges::{plainly_merged, to_merge, unmerged};
+pub use merges::{plainly_merged, unmerged};
 
 use camino::Utf8PathBuf;
 
@@ -21,6 +21,7 @@ use crate::model::problem::{Diagnostics, Problem};
 use crate::model::walk::{Stage, Walk};
 use crate::rules::facts::{Artifact, Branch, CampaignFacts};
 use crate::rules::linked_brief::LinkedBrief;
+use crate::rules::plan::Plan;
 use crate::rules::position::Position;
 use crate::rules::stages::dependencies;
 
@@ -30,6 +31,18 @@ pub struct Observed<'a> {
     pub facts: CampaignFacts,
     pub worktree: FoundWorktree,
     pub policy: &'a Policy,
+}
+
+impl Observed<'_> {
+    /// Removes what a finished campaign no longer needs of its worktree and its branch.
+    pub fn clear_up(&self, repo: &Repo) -> Result<Plan, Problem> {
+        let campaign = &self.facts.campaign;
+        let plan = Plan::on(campaign, Vec::new());
+        if !campaign.is_done() {
+            return Ok(plan);
+        }
+        Ok(worktree::leftovers(repo, self.policy, campaign, &self.worktree)?.clear(campaign.id(), plan))
+    }
 }
 
 impl Workspace {

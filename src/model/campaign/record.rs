@@ -65,6 +65,9 @@ pub enum Event {
         /// The code that was rejected.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         commit: Option<Commit>,
+        /// As in a [`Departure`].
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        merge: Option<Commit>,
     },
     Answer {
         text: Text,
@@ -169,6 +172,14 @@ impl Event {
         }
     }
 
+    /// The commit of the base that the event sends the branch back to merge.
+    pub fn merge(&self) -> Option<&Commit> {
+        match self {
+            Self::Reject { merge, .. } => merge.as_ref(),
+            other => other.departure()?.merge.as_ref(),
+        }
+    }
+
     /// The verifiers that passed [`Self::commit`].
     pub fn evidence(&self) -> &[Evidence] {
         match self {
@@ -177,10 +188,13 @@ impl Event {
         }
     }
 
-    /// The text that a person or an agent gave, which may be kept outside the trail.
+    /// The event's text, which may be kept outside the trail.
     pub fn text_mut(&mut self) -> Option<&mut Text> {
         match self {
-            Self::Ask { text } | Self::Reject { text, .. } | Self::Answer { text } => Some(text),
+            Self::Ask { text }
+            | Self::Reject { text, .. }
+            | Self::Answer { text }
+            | Self::Stop { text, .. } => Some(text),
             Self::Withdraw { reason } => Some(reason),
             Self::Resume { text } => text.as_mut(),
             Self::Deliver { delivery, .. } => delivery.request.as_mut().map(|request| &mut request.summary),

@@ -13,7 +13,7 @@ use crate::rules::stages::{deliver, dependencies};
 impl NextMove {
     pub(super) fn of(facts: &CampaignFacts, phase: Phase, blockers: &[Problem], policy: &Policy) -> Self {
         if let Some(unmerged) = &facts.unmerged {
-            return Self::Merge(deliver::way_to_merge(&facts.campaign, unmerged));
+            return Self::Merge(deliver::merge::next(&facts.campaign, &unmerged.base));
         }
         match (phase, facts.position()) {
             (Phase::Running, Some(position)) => Self::at(facts, &position, blockers, policy),

@@ -1,37 +1,20 @@
 //! `reject`: a person sends the work back with a reason. It uses no round of rework.
 
 use crate::model::campaign::{BeadStatus, Event, Record, Stamp, Text};
+use crate::model::id::Commit;
 use crate::model::problem::{Code, Diagnostics, Next, Problem, Who};
 use crate::model::walk::{Gate, Stage};
 use crate::rules::facts::CampaignFacts;
 use crate::rules::plan::{Plan, Step};
 use crate::rules::position::Position;
-use crate::rules::{campaigns, moves, preconditions};
+use crate::rules::preconditions;
 use crate::text::some_of;
 
 pub struct Rejection<'a> {
     pub text: &'a str,
     /// The stage to go back to, if the person named one.
     pub to: Option<&'a str>,
-}
-
-/// Where the campaign stands. Work that is done stands at the end of its walk until it is merged.
-pub fn position<'a>(facts: &'a CampaignFacts, diagnostics: &mut Diagnostics) -> Option<Position<'a>> {
-    diagnostics.add_problems(campaigns::check_not_paused(&facts.campaign));
-    match preconditions::require_entered(facts, diagnostics)? {
-        (_, Some(position)) => Some(position),
-        (_, None) if facts.unmerged.is_some() => {
-            Position::at_the_end(&facts.campaign, facts.walk.as_ref().ok()?)
-        }
-        (_, None) => {
-            let message = format!(
-                "{} is done, with no unmerged work in this clone; further work is a new campaign",
-                facts.id()
-            );
-            diagnostics.add_problems([Problem::new(Code::CampaignClosed, message, moves::log(facts.id()))]);
-            None
-        }
-    }
+    pub merge: Option<Commit>,
 }
 
 /// `worktree` is the step that recreates a missing worktree.
@@ -42,7 +25,7 @@ pub fn plan(
     worktree: Result<Option<Step>, Problem>,
 ) -> Result<Plan, Diagnostics> {
     let mut diagnostics = Diagnostics::default();
-    let checked = position(facts, &mut diagnostics).and_then(|position| {
+    let checked = preconditions::require_unmerged(facts, &mut diagnostics).and_then(|position| {
         Some((
             position,
             diagnostics.check(target(rejection, facts, &position))?,
@@ -64,8 +47,8 @@ pub fn plan(
     }
 
     let commit = facts.readable_branch().map(|branch| branch.commit.clone());
-    let mut record =
-        Record { to: target.name.clone(), ..campaign.record(Event::Reject { text, commit }, stamp) };
+    let event = Event::Reject { text, commit, merge: rejection.merge.clone() };
+    let mut record = Record { to: target.name.clone(), ..campaign.record(event, stamp) };
     record.digests.artifact = artifact;
     let change = position.append(record);
     let change = if campaign.is_done() { change.status(BeadStatus::Open) } else { change };
@@ -74,6 +57,7 @@ pub fn plan(
 
 fn is_the_same(last: &Record, rejection: &Rejection<'_>, text: &Text) -> bool {
     matches!(&last.event, Event::Reject { text: said, .. } if said == text)
+        && last.event.merge() == rejection.merge.as_ref()
         && rejection.to.is_none_or(|to| to == last.to)
 }
 

@@ -92,7 +92,7 @@ impl<'a> Position<'a> {
     pub fn why_back(&self) -> Option<&'static str> {
         match &self.entrance()?.event {
             Event::ChangesRequested(_) => Some("a reviewer asked for changes: deal with the findings"),
-            Event::Retest(departure) if departure.merge.is_some() => Some(
+            event if event.merge().is_some() => Some(
                 "the base has moved, and merging it conflicts or fails the tests: merge it, and fix that",
             ),
             Event::Retest(_) => Some("the code changed after it passed here: check the change, and go on"),
@@ -142,7 +142,8 @@ impl<'a> Position<'a> {
 
     /// Every verifier that passed the commit that was tested last, at whichever stage.
     pub fn verifiers_passed(&self) -> Vec<&'a str> {
-        let tested = self.earlier().iter().filter(|stage| stage.has_evidence());
+        let left = if self.campaign.is_done() { self.reached() } else { self.earlier() };
+        let tested = left.iter().filter(|stage| stage.has_evidence());
         let last = tested.clone().next_back().map(|stage| self.attestation(stage).commit);
         let mut names = Vec::new();
         for name in
@@ -175,7 +176,7 @@ impl<'a> Position<'a> {
     pub fn sent_back(&self) -> Option<&'a Commit> {
         let is_sent_back = |record: &&Record| match record.event {
             Event::ChangesRequested(_) => true,
-            Event::Reject { .. } => record.to == self.stage.name,
+            Event::Reject { merge: None, .. } => record.to == self.stage.name,
             _ => false,
         };
         self.trail().latest_first().find(is_sent_back)?.event.commit()
@@ -183,8 +184,8 @@ impl<'a> Position<'a> {
 
     /// The branch's tip when the campaign was sent back for a merge, and the commit to merge.
     pub fn required_merge(&self) -> Option<(&'a Commit, &'a Commit)> {
-        let departure = self.entrance()?.event.departure()?;
-        departure.commit.as_ref().zip(departure.merge.as_ref())
+        let event = &self.entrance()?.event;
+        event.commit().zip(event.merge())
     }
 
     /// The last request for changes, as its visit and its digest, until that review is passed or repeated.

@@ -70,6 +70,7 @@ prove![
     push_onto_a_moved_base,
     deliver_and_finish,
     go_back_to_merge,
+    merge_onto_a_moved_base,
     advance_to_done,
     reject_a_plan_at_length,
     reject_the_code,

@@ -31,6 +31,7 @@ fn whatever_is_for_a_person_is_denied_even_in_a_call_that_does_not_parse() {
     for words in [
         "reject",
         "answer",
+        "merge",
         "pause",
         "resume",
         "cancel",

@@ -85,6 +85,25 @@ fn twins_that_deliver_and_finish_merge_test_and_record_once() {
     assert_eq!(app.git(&["rev-parse", "main", "main~"]), app.read(log) + &base);
 }
 
+#[test]
+fn merges_at_the_same_time_take_turns_and_each_lands_once() {
+    let app = App::new();
+    let [first, second] = ["one", "two"].map(|name| ready(&app, name));
+    app.policy("delivery", "none");
+    for campaign in [&first, &second] {
+        app.consumer().ok(&campaign.line("deliver --finish"));
+    }
+    let log = app.scratch.outside().join("tested");
+    app.policy("verifier.test", &format!("git rev-parse HEAD >>{log}"));
+    let replies =
+        race(&app, [&first, &second, &second].map(|campaign| (app.person(), campaign.line("merge"))));
+
+    assert_eq!(changes(&replies), 2);
+    // The first to land is a fast-forward, which needs no test.
+    assert_eq!(app.read(log).trim_end(), app.git(&["rev-parse", "main"]));
+    assert!(app.exists("one.txt") && app.exists("two.txt"));
+}
+
 /// A campaign at `deliver`, with a brief and a file of that name, which is to land on the local base.
 fn ready<'a>(app: &'a App, name: &str) -> Campaign<'a> {
     let brief = format!("working/grills/{name}.md");

@@ -228,12 +228,7 @@ fn to_do(reader: Reader<'_>, row: &Row) -> String {
     if let (Some(Decision::Approve { .. } | Decision::Publish { .. } | Decision::Merge { .. }), Some(id)) =
         (&row.decision, &row.campaign)
     {
-        let reject = Reject {
-            campaign: id.clone(),
-            message: Message::of(Message::REASON),
-            from_request: false,
-            to: None,
-        };
+        let reject = Reject::new(id, Message::REASON);
         let reject = PersonsMove::Make(Request::Reject(reject).by(Who::Person));
         text += &reader.persons_move("To send it back", &reject, INDENT);
     }

@@ -161,6 +161,14 @@ impl<'a> Git<'a> {
         Ok(id.and_then(|id| id.try_into().ok()))
     }
 
+    /// For a commit that was named on the command line.
+    pub fn require_commit(self, named: &Commit) -> Result<Commit, Problem> {
+        self.commit(named.as_str())?.ok_or_else(|| {
+            let fix = Next::advice("Fetch it, then run the same command again");
+            Problem::new(Code::Usage, format!("this clone has no commit {}", named.short()), fix)
+        })
+    }
+
     /// The bytes that a checkout of `commit` would write at `path`.
     pub fn file(self, commit: &Commit, path: &str) -> Result<Vec<u8>, Problem> {
         self.bytes(&["cat-file", "--filters", &format!("{}:{path}", commit.as_str())])

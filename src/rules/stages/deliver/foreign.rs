@@ -4,6 +4,7 @@ use super::CheckedDelivery;
 use crate::model::checkout::CommitInfo;
 use crate::model::id::Commit;
 use crate::model::problem::{Code, Next, Problem, Who};
+use crate::model::request::{Reject, Request};
 use crate::rules::moves::git_in;
 use crate::rules::stages::branch;
 use crate::text::some_of;
@@ -41,7 +42,17 @@ pub fn refusal(checked: &CheckedDelivery<'_>, Foreign { commits, replay }: &Fore
         )
     };
 
-    let workdir = &checked.branch.workdir;
+    let message = format!("this would {found}: {}", some_of(commits));
+    let if_wanted = format!("{if_wanted}, and run the same command again");
+    if checked.is_merge {
+        let reject =
+            Reject::new(checked.position.id(), &format!("Drop the commits that were taken out of {base}."));
+        let fix =
+            Next::advice(format!("{if_wanted}. If not, send the work back")).then(Request::Reject(reject));
+        return Problem::new(Code::ForeignCommits, message, fix.by(Who::Person));
+    }
+
+    let workdir = &checked.position.workdir(root);
     let off_the_base =
         (delivery.mode.publishes() && delivery.mode.merges()).then(|| format!("take them off {base}"));
     let off_the_branch = match replay {
@@ -54,13 +65,9 @@ pub fn refusal(checked: &CheckedDelivery<'_>, Foreign { commits, replay }: &Fore
     };
     let must_retest = off_the_branch.is_some();
     let if_not = Vec::from_iter(off_the_base.into_iter().chain(off_the_branch)).join(", ");
-    let mut fix = Next::advice(format!("{if_wanted}, and run the same command again. If not, {if_not}"));
+    let mut fix = Next::advice(format!("{if_wanted}. If not, {if_not}"));
     if must_retest {
         fix = fix.then(branch::retest(&checked.position, None));
     }
-    Problem::new(
-        Code::ForeignCommits,
-        format!("this would {found}: {}", some_of(commits)),
-        fix.by(Who::Person),
-    )
+    Problem::new(Code::ForeignCommits, message, fix.by(Who::Person))
 }

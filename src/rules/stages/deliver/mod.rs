@@ -1,19 +1,20 @@
 //! `deliver`: move tested, reviewed work as far as policy says, and publish only with a person's grant.
 
 pub mod foreign;
+pub mod merge;
 
 use camino::{Utf8Path, Utf8PathBuf};
 
 use super::grant::Grant;
 use super::{branch, description, gates, worktree};
-use crate::model::campaign::{Campaign, Delivered, Delivery, Event, Evidence, Stamp};
+use crate::model::campaign::{Delivered, Delivery, Event, Evidence, Stamp};
 use crate::model::checkout::Ancestry;
 use crate::model::id::Commit;
 use crate::model::policy::{Policy, SECTION};
-use crate::model::problem::{Code, CommandLine, Diagnostics, Next, Problem, Who};
-use crate::model::request::{Deliver, Request};
+use crate::model::problem::{Code, Diagnostics, Next, Problem, Who};
+use crate::model::request::{Deliver, Reject, Request};
 use crate::model::walk::Gate;
-use crate::rules::facts::{Branch, CampaignFacts, Unmerged};
+use crate::rules::facts::CampaignFacts;
 use crate::rules::plan::{Plan, Step};
 use crate::rules::position::Position;
 use crate::rules::{campaigns, moves, preconditions};
@@ -23,7 +24,8 @@ use foreign::Foreign;
 /// A delivery that has passed its checks. The destination has not been read yet.
 pub struct CheckedDelivery<'a> {
     pub position: Position<'a>,
-    pub branch: &'a Branch,
+    /// The campaign's latest commit.
+    pub tip: &'a Commit,
     pub root: &'a Utf8Path,
     pub base: &'a str,
     pub remote: &'a str,
@@ -33,6 +35,8 @@ pub struct CheckedDelivery<'a> {
     pub summary: Option<&'a str>,
     /// The trail's record of this delivery, if it has one.
     pub recorded: Option<Delivered<'a>>,
+    /// Whether this is a person's `merge`, which comes after the delivery that the trail records.
+    pub is_merge: bool,
     pub warnings: Vec<Problem>,
 }
 
@@ -93,7 +97,7 @@ pub fn check<'a>(
             .filter(|last| is_made(last.delivery) || *last.delivery == wanted);
         let checked = CheckedDelivery {
             position,
-            branch,
+            tip: &branch.commit,
             root: &facts.root,
             base,
             remote: policy.remote(),
@@ -101,6 +105,7 @@ pub fn check<'a>(
             delivery: recorded.map_or(wanted, |last| last.delivery.clone()),
             summary,
             recorded,
+            is_merge: false,
             warnings: Vec::new(),
         };
         diagnostics.add_problems(checked.pushed_branch().filter(|name| policy.protects(name)).map(protected));
@@ -124,7 +129,7 @@ impl CheckedDelivery<'_> {
 
     pub fn grant(&self) -> Grant<'_> {
         let target = (self.delivery.mode, self.remote, self.base);
-        Grant::new(self.position.id(), &self.branch.commit, target, self.delivery.request.as_ref())
+        Grant::new(self.position.id(), self.tip, target, self.delivery.request.as_ref())
     }
 
     /// The verifiers that have still to pass `commit`.
@@ -172,7 +177,7 @@ impl CheckedDelivery<'_> {
         if self.is_recorded(commit) {
             return plan;
         }
-        let tip = (*commit != self.branch.commit).then(|| self.branch.commit.clone());
+        let tip = (commit != self.tip).then(|| self.tip.clone());
         let event = Event::Deliver { commit: commit.clone(), tip, evidence, delivery: self.delivery.clone() };
         let summary = self.summary.filter(|_| self.delivery.request.is_some());
         plan.keep_text(summary).update(self.position.append(campaign.record(event, stamp)), Step::ReadBead)
@@ -187,7 +192,17 @@ impl CheckedDelivery<'_> {
         match &destination.onto {
             _ if failure.code != Code::EvidenceFailed || failure.fix.who == Who::Person => failure,
             Some(onto) => self.base_has_moved(onto, &format!("with it merged, {}", failure.message)),
-            None => failure.fixed_by(branch::retest(&self.position, None).by(Who::Agent)),
+            None => failure.fixed_by(self.send_back(None, "It fails its tests.")),
+        }
+    }
+
+    /// The request that has the code worked on again. `reason` is for a person's rejection.
+    fn send_back(&self, merge: Option<&Commit>, reason: &str) -> Next {
+        if self.is_merge {
+            Request::Reject(Reject { merge: merge.cloned(), ..Reject::new(self.position.id(), reason) })
+                .by(Who::Person)
+        } else {
+            branch::retest(&self.position, merge).by(Who::Agent)
         }
     }
 
@@ -196,7 +211,7 @@ impl CheckedDelivery<'_> {
     }
 
     fn base_has_moved(&self, onto: &Commit, consequence: &str) -> Problem {
-        let fix = branch::retest(&self.position, Some(onto)).by(Who::Agent);
+        let fix = self.send_back(Some(onto), &format!("Merge {}, and fix what that breaks.", self.base));
         Problem::new(Code::BaseMoved, format!("{} has moved, and {consequence}", self.base), fix)
     }
 
@@ -213,7 +228,8 @@ impl CheckedDelivery<'_> {
         let tracking = format!("refs/remotes/{remote}/{pushed}");
         let fetch =
             moves::git_in(self.root).args(["fetch", remote, &format!("+refs/heads/{pushed}:{tracking}")]);
-        let catch_up = fetch.then(&branch::merge(&self.branch.workdir, &tracking)).by(Who::Agent);
+        let catch_up =
+            fetch.then(&branch::merge(&self.position.workdir(self.root), &tracking)).by(Who::Agent);
         let fix = match self.position.retest_stage() {
             Some(_) => catch_up.then(branch::retest(&self.position, None)),
             None => catch_up,
@@ -229,41 +245,6 @@ impl CheckedDelivery<'_> {
         let look_again = Request::Deliver(Deliver::new(self.position.id())).by(Who::Person);
         Some(Problem::new(Code::DigestMismatch, message, look_again))
     }
-}
-
-/// The command that merges exactly the commit that was tested.
-pub fn merge_by_hand(Unmerged { base, commit, checkout }: &Unmerged) -> CommandLine {
-    moves::git_in(checkout).args(["switch", base]).then(&branch::merge(checkout, commit.as_str()))
-}
-
-/// What is left for a person to do with a campaign that is done.
-pub fn way_to_merge(campaign: &Campaign, unmerged: &Unmerged) -> Next {
-    let base = &unmerged.base;
-    let delivery = campaign.trail.last_delivery().map(|last| last.delivery);
-    let next = match delivery.filter(|it| it.mode.publishes() && !it.mode.merges()) {
-        Some(Delivery { url: Some(url), .. }) => Next::advice(format!("Merge {url}, then fetch")),
-        Some(_) => {
-            Next::advice(format!("Merge {} into {base} on the remote, then fetch", campaign.id().branch()))
-        }
-        None => merge_by_hand(unmerged).by(Who::Person),
-    };
-    next.by(Who::Person)
-}
-
-/// Warns a user who merges by hand that the base has moved.
-pub fn base_has_moved_on(base: &str, conflicts: &[String]) -> Problem {
-    let (consequence, now, later) = if conflicts.is_empty() {
-        ("be untested".to_owned(), "Test after merging", "tested")
-    } else {
-        (
-            format!("conflict in {}", some_of(conflicts)),
-            "Resolve that as you merge, and test",
-            "made and tested",
-        )
-    };
-    let message = format!("{base} has moved since this work was tested, so the merge will {consequence}");
-    let fix = format!("{now}. To have later merges {later} for you: git config {SECTION}.delivery local");
-    Problem::new(Code::BaseMoved, message, Next::advice(fix).by(Who::Person))
 }
 
 fn check_stage(position: &Position<'_>) -> Result<(), Problem> {

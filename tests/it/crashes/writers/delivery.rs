@@ -45,6 +45,12 @@ pub fn go_back_to_merge(lab: &Lab) -> Call {
     Call::by("reviewer", line)
 }
 
+pub fn merge_onto_a_moved_base(lab: &Lab) -> Call {
+    lab.ok(&deliver(lab, "none", "--finish"));
+    lab.commit(".", "other.txt", "Someone else's work.\n");
+    Call::by_person(on_campaign("merge"))
+}
+
 pub fn advance_to_done(lab: &Lab) -> Call {
     lab.ok(&deliver_by_push(lab));
     advance("reviewer", "deliver")

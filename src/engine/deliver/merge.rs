@@ -1,0 +1,40 @@
+//! `merge`: land finished work on its base. It writes no record, since git itself shows what is merged.
+
+use super::queue::{Cleared, Queue};
+use crate::engine::executor::Writer;
+use crate::engine::observe::{self, Observed};
+use crate::engine::{Outcome, Report, Workspace};
+use crate::model::id::BeadId;
+use crate::rules::moves;
+use crate::rules::stages::deliver;
+
+pub fn run(workspace: &Workspace, id: &BeadId) -> Outcome {
+    let mut queue = Queue::new(workspace);
+    loop {
+        let writer = workspace.campaign_writer(id)?;
+        let observed = workspace.observe(id)?;
+        let Observed { facts, policy, .. } = &observed;
+        if facts.campaign.is_done() && !facts.campaign.is_withdrawn() && facts.unmerged.is_none() {
+            return tidy(workspace, writer, &observed, format!("{id} has no work left to merge."));
+        }
+        let base = observe::base_branch(&workspace.repo, &facts.campaign, policy);
+        let mut checked = deliver::merge::check(facts, policy, base)?;
+        if let Some(Cleared { mut writer, plan, evidence, .. }) = queue.clear(writer, policy, &mut checked)? {
+            writer.apply(plan)?;
+            writer.lock_repository()?;
+            let how =
+                if evidence.is_empty() { "" } else { " The base had moved, and the merge passed the tests." };
+            let report =
+                tidy(workspace, writer, &observed, format!("{} has the work of {id}.{how}", checked.base))?;
+            return Ok(Report { warnings: [checked.warnings, report.warnings].concat(), ..report });
+        }
+    }
+}
+
+/// Deletes the branch of a finished campaign, now that the base has it.
+fn tidy(workspace: &Workspace, mut writer: Writer<'_>, observed: &Observed<'_>, summary: String) -> Outcome {
+    let campaign = &observed.facts.campaign;
+    let report = writer.apply(observed.clear_up(&workspace.repo)?)?.report;
+    let next = if campaign.is_done() { moves::status() } else { moves::onward(campaign) };
+    Ok(Report { summary, next: Some(next), ..report })
+}
