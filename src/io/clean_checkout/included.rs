@@ -1,5 +1,6 @@
 //! The ignored files that the user's `.worktreeinclude` lists, such as `.env`.
 
+use std::collections::HashSet;
 use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader};
 use std::os::unix::fs::symlink;
@@ -23,6 +24,12 @@ pub struct Included {
     root: Utf8PathBuf,
     /// Relative to `root`, and sorted.
     paths: Vec<String>,
+}
+
+impl Repo {
+    pub fn included_paths(&self) -> Result<HashSet<String>, Problem> {
+        Ok(Included::list(self)?.paths.into_iter().collect())
+    }
 }
 
 impl Included {

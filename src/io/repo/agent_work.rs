@@ -10,7 +10,10 @@ use crate::model::problem::{Code, Next, Problem, Who};
 /// Turns off what would run a program from a place that the agent can write.
 const CONFIG: [&str; 3] = ["core.hooksPath=/dev/null", "core.fsmonitor=false", "diff.ignoreSubmodules=dirty"];
 
+const MAX_PATHS_IN_A_COMMAND: usize = 200;
+
 pub struct AgentWorktree<'a> {
+    repo: &'a Repo,
     folder: Utf8PathBuf,
     /// Named in every command, so that git does not follow the worktree's own `.git` file.
     git_folder: Utf8PathBuf,
@@ -22,7 +25,7 @@ pub struct AgentWorktree<'a> {
 impl Repo {
     /// `None` if the campaign has no worktree now.
     pub fn agent_worktree<'a>(
-        &self,
+        &'a self,
         id: &BeadId,
         lock: &'a RunLock,
     ) -> Result<Option<AgentWorktree<'a>>, Problem> {
@@ -33,7 +36,7 @@ impl Repo {
         // A git folder of the agent's own making would bring its config, and so its commands.
         match self.git_folder_of_worktree(id) {
             Some(git_folder) if checkout_of(&git_folder) == Some(real(&folder)) => {
-                Ok(Some(AgentWorktree { folder, git_folder, branch: id.branch(), lock }))
+                Ok(Some(AgentWorktree { repo: self, folder, git_folder, branch: id.branch(), lock }))
             }
             _ => {
                 let message = format!(
@@ -59,7 +62,7 @@ impl AgentWorktree<'_> {
                 fix,
             ));
         }
-        self.git().run(&["add", "--all"])?;
+        self.add_all()?;
         if !self.is_merging() && self.git().ask(&["diff", "--cached", "--quiet"])?.is_some() {
             return Ok(false);
         }
@@ -78,7 +81,7 @@ impl AgentWorktree<'_> {
         {
             return Ok(false);
         }
-        self.git().run(&["add", "--all"])?;
+        self.add_all()?;
         let tree = self.git().run(&["write-tree"])?;
         // The branch may be ahead of HEAD, and an interrupted run may have saved some already.
         let branch = format!("refs/heads/{}", self.branch);
@@ -106,6 +109,23 @@ impl AgentWorktree<'_> {
 
     pub fn is_merging(&self) -> bool {
         self.git_folder.join("MERGE_HEAD").exists()
+    }
+
+    /// Leaves out the included files, such as `.env`, even if the agent's `.gitignore` no longer does.
+    fn add_all(&self) -> Result<(), Problem> {
+        self.git().run(&["add", "--all"])?;
+        let included = self.repo.included_paths()?;
+        if included.is_empty() {
+            return Ok(());
+        }
+        let added =
+            self.git().run(&["diff", "--cached", "-z", "--name-only", "--no-renames", "--diff-filter=A"])?;
+        let private: Vec<&str> =
+            added.split_terminator('\0').filter(|path| included.contains(*path)).collect();
+        for paths in private.chunks(MAX_PATHS_IN_A_COMMAND) {
+            self.git().run(&[&["update-index", "--force-remove", "--"], paths].concat())?;
+        }
+        Ok(())
     }
 
     fn is_on_its_branch(&self) -> Result<bool, Problem> {
