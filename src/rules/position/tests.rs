@@ -27,9 +27,10 @@ fn a_fresh_stage_refuses_whoever_led_up_to_it() {
     for (start, more, refused) in [
         (PLANNED, "advance implement mover", &["planner"][..]),
         (PLANNED, "ask create-prp other, advance implement mover", &["planner", "other"]),
-        (BUILT, "", &["builder"]),
+        (BUILT, "", &["mover", "builder"]),
+        (PLANNED, "advance implement planner, advance review builder", &["builder"]),
         (BUILT, "changes implement reviewer", &["planner", "reviewer"]),
-        (BUILT, "changes implement reviewer, advance review other", &["builder", "other"]),
+        (BUILT, "changes implement reviewer, advance review other", &["mover", "builder", "other"]),
         (BUILT, "advance deliver reviewer", &[]),
     ] {
         let found: Vec<&str> = after(start, more, |at| {

@@ -100,7 +100,7 @@ fn the_printed_merge_takes_the_tested_commit_and_no_other() {
     ));
     let delivered = app.consumer().ok(&ready.deliver());
     assert_eq!(delivered.codes_in("warnings"), ["base-moved"]);
-    delivered.says("base-moved", "will be untested");
+    delivered.says("base-moved", "will test it again");
     app.sh("echo theirs >search.txt; git add search.txt; git commit -qm Theirs");
     app.consumer().ok(&ready.deliver()).says("base-moved", "will conflict in search.txt");
     app.sh("git reset -q --hard HEAD^");
@@ -111,7 +111,7 @@ fn the_printed_merge_takes_the_tested_commit_and_no_other() {
         ready.branch()
     ));
     app.person().follow(&merge);
-    assert!(app.exists("search.txt") && !app.exists("late.txt"));
+    assert_eq!(app.git(&["ls-tree", "--name-only", "main", "search.txt", "late.txt"]), "search.txt");
 }
 
 #[test]
@@ -145,4 +145,21 @@ fn a_bead_whose_id_git_forbids_in_a_branch_still_gets_one() {
     app.consumer().ok(&campaign.advance("create-prp"));
     campaign.commit("search.txt");
     assert_eq!(app.consumer().ok(&campaign.advance("build"))["stage"], "done");
+}
+
+#[test]
+fn neither_the_interviewer_nor_a_builder_who_left_the_move_to_a_person_may_review() {
+    let app = App::new();
+    let campaign = app.at("create-prp");
+    app.write(campaign.artifact("prp.md"), crate::scenario::PRP);
+    app.person().ok(&campaign.line("approve"));
+    app.session("builder").ok(&campaign.advance("create-prp"));
+    campaign.commit("search.txt");
+    app.producer().refused(&campaign.advance("implement"), &["same-session"]);
+    app.person().ok(&campaign.advance("implement"));
+
+    for (session, why) in [("builder", "worked on implement"), ("producer", "the interview")] {
+        app.session(session).refused(&campaign.line("context"), &["same-session"]).says("same-session", why);
+    }
+    app.session("reviewer").ok(&campaign.line("context"));
 }
