@@ -5,7 +5,7 @@ use super::{Assessed, Outcome, Workspace, context};
 use crate::model::campaign::Campaign;
 use crate::model::id::BeadId;
 use crate::model::problem::{Diagnostics, Problem};
-use crate::rules::attempts::{self, NewRecord};
+use crate::rules::attempts::{self, NewRecord, Stop};
 use crate::rules::facts::CampaignFacts;
 use crate::rules::plan::Plan;
 use crate::rules::position::Position;
@@ -33,6 +33,13 @@ impl Workspace {
     pub fn record(&self, seen: &Position<'_>, record: &NewRecord) -> Result<(), Diagnostics> {
         let mut writer = self.campaign_writer(seen.id())?;
         let plan = attempts::append(seen, &self.campaign(seen.id())?, record, &stamp(None, self.policy()?))?;
+        writer.apply(plan).map(drop)
+    }
+
+    /// The same for a stop.
+    pub fn stop(&self, seen: &Position<'_>, stop: &Stop<'_>) -> Result<(), Diagnostics> {
+        let mut writer = self.campaign_writer(seen.id())?;
+        let plan = attempts::stop(seen, &self.campaign(seen.id())?, stop, &stamp(None, self.policy()?))?;
         writer.apply(plan).map(drop)
     }
 

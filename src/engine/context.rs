@@ -119,6 +119,7 @@ fn assignment(
     let documents = earlier.filter_map(|it| {
         Some(Document { stage: it.stage.clone(), path: it.path.clone(), content: it.content()?.to_owned() })
     });
+    diagnostics.add_problems(feedback::check_readable(position, |text| repo.resolve_text(text)));
     let (findings, findings_file) =
         last_round(repo, position).map_err(|lost| diagnostics.add_warnings([lost])).unwrap_or_default();
     Some(Assignment {

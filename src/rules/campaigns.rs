@@ -246,17 +246,13 @@ pub fn check_unfinished(campaign: &Campaign) -> Option<Problem> {
 }
 
 /// A stop blocks only `run`. A session that a person starts may still do the work.
-pub fn check_not_stopped(campaign: &Campaign) -> Option<Problem> {
-    let (cause, text) = campaign.trail.stop()?;
+pub fn check_not_stopped(facts: &CampaignFacts) -> Option<Problem> {
+    let (cause, text) = facts.stop.as_ref()?;
     let code = match cause {
         StopCause::NoProgress => Code::NoProgress,
         StopCause::AttemptsExhausted => Code::AttemptsExhausted,
         StopCause::CostExceeded => Code::CostExceeded,
         StopCause::ConflictsExhausted => Code::ConflictsExhausted,
     };
-    Some(Problem::new(
-        code,
-        format!("`run` stopped, because {}", text.as_str()),
-        moves::resume(campaign.id()),
-    ))
+    Some(Problem::new(code, format!("`run` stopped, because {}", text.as_str()), moves::resume(facts.id())))
 }

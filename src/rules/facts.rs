@@ -6,6 +6,7 @@ use camino::Utf8PathBuf;
 
 use super::linked_brief::LinkedBrief;
 use super::position::{Approval, Position};
+use crate::model::attempt::StopCause;
 use crate::model::campaign::{Campaign, Text};
 use crate::model::digest::Digest;
 use crate::model::id::{BeadId, Commit};
@@ -23,6 +24,8 @@ pub struct CampaignFacts {
     pub outside_problems: Vec<Problem>,
     /// The last question that has no answer, in full if this clone has it.
     pub open_question: Option<Text>,
+    /// Why `run` has stopped, likewise.
+    pub stop: Option<(StopCause, Text)>,
     /// Accepted artifacts that are gone, and of which there is a copy.
     pub restorable: Vec<Utf8PathBuf>,
     /// The artifacts of the present stage and the earlier ones.
@@ -31,6 +34,8 @@ pub struct CampaignFacts {
     pub branch: Option<Result<Branch, Problem>>,
     /// The closed campaigns that it depends on, whose work its worktree would lack.
     pub unmerged_dependencies: Vec<BeadId>,
+    /// The cancelled campaigns that it depends on, until it has a branch.
+    pub cancelled_dependencies: Vec<BeadId>,
     /// For a campaign that is done, and whose work is not in the base.
     pub unmerged: Option<Unmerged>,
     /// For a campaign that is over, and whose worktree is still there.
@@ -121,10 +126,12 @@ impl CampaignFacts {
             walk,
             outside_problems: Vec::new(),
             open_question: None,
+            stop: None,
             restorable: Vec::new(),
             artifacts: Vec::new(),
             branch: None,
             unmerged_dependencies: Vec::new(),
+            cancelled_dependencies: Vec::new(),
             unmerged: None,
             kept_worktree: None,
         }

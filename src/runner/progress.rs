@@ -130,7 +130,7 @@ impl RunStatus {
         let (blockers, next) = (&assessment.blockers, assessment.next.next(campaign));
         let cause =
             blockers.iter().find(|blocker| Some(&blocker.fix) == next.as_ref()).or(blockers.first()).cloned();
-        let stop = check_not_stopped(campaign);
+        let stop = check_not_stopped(facts);
         let (outcome, problem) = match &assessment.next {
             NextMove::Nothing if campaign.is_withdrawn() => {
                 (RunOutcome::Done, Some(Problem::new(Code::CampaignClosed, "it was cancelled", Next::REPEAT)))

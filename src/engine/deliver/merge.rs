@@ -14,11 +14,10 @@ pub fn run(workspace: &Workspace, id: &BeadId) -> Outcome {
         let writer = workspace.campaign_writer(id)?;
         let observed = workspace.observe(id)?;
         let Observed { facts, policy, .. } = &observed;
-        if facts.campaign.is_done() && !facts.campaign.is_withdrawn() && facts.unmerged.is_none() {
-            return tidy(workspace, writer, &observed, format!("{id} has no work left to merge."));
-        }
         let base = observe::base_branch(&workspace.repo, &facts.campaign, policy);
-        let mut checked = deliver::merge::check(facts, policy, base)?;
+        let Some(mut checked) = deliver::merge::check(facts, policy, base)? else {
+            return tidy(workspace, writer, &observed, format!("{id} has no work left to merge."));
+        };
         if let Some(Cleared { mut writer, plan, evidence, .. }) = queue.clear(writer, policy, &mut checked)? {
             writer.apply(plan)?;
             writer.lock_repository()?;

@@ -10,8 +10,6 @@ use crate::model::campaign::{Bead, Campaign};
 use crate::model::id::{BeadId, Commit};
 use crate::model::policy::Policy;
 use crate::rules::facts::Unmerged;
-use crate::rules::position::Position;
-use crate::rules::stages::dependencies;
 
 /// The work of a campaign that is done, unless the base holds it.
 pub fn unmerged(repo: &Repo, policy: &Policy, campaign: &Campaign) -> Option<Unmerged> {
@@ -47,16 +45,8 @@ fn finished_work(campaign: &Campaign) -> Option<&Commit> {
 }
 
 /// The finished dependencies whose work is not in the commit that the branch would start from.
-pub(super) fn unmerged_dependencies(
-    repo: &Repo,
-    policy: &Policy,
-    position: &Position<'_>,
-    blockers: &[Bead],
-) -> Vec<BeadId> {
-    let is_ours =
-        |bead: &&Bead| position.campaign.bead.blockers.iter().any(|it| it.closed && it.id == bead.id);
-    let finished: Vec<Campaign> = blockers.iter().filter(is_ours).cloned().map(Campaign::from).collect();
-    if finished.is_empty() || !dependencies::is_about_to_branch(position) {
+pub(super) fn unmerged_dependencies(repo: &Repo, policy: &Policy, finished: &[Campaign]) -> Vec<BeadId> {
+    if finished.is_empty() {
         return Vec::new();
     }
     // `advance` reports a missing base.

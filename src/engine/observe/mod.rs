@@ -85,6 +85,7 @@ pub fn at_rest(
 ) -> CampaignFacts {
     let mut facts = CampaignFacts::new(repo.root.clone(), campaign, linked_brief, walk);
     facts.open_question = facts.campaign.trail.open_questions().last().map(|text| repo.resolve_text(text));
+    facts.stop = facts.campaign.trail.stop().map(|(cause, text)| (cause, repo.resolve_text(text)));
     let accepted = facts.position().map(|position| accepted_artifacts(&position)).unwrap_or_default();
     let lost = accepted.into_iter().map(|(path, digest)| (repo.root.join(path), digest));
     facts.restorable =
@@ -109,9 +110,11 @@ pub fn work(
     blockers: &[Bead],
 ) {
     if let Some(position) = facts.position().filter(|_| !facts.campaign.is_withdrawn()) {
-        let unmerged = merges::unmerged_dependencies(repo, policy, &position, blockers);
+        let (cancelled, finished): (Vec<_>, Vec<_>) =
+            dependencies::closed(&position, blockers).into_iter().partition(Campaign::is_withdrawn);
         (facts.artifacts, facts.branch) = at(repo, policy, &position, worktree);
-        facts.unmerged_dependencies = unmerged;
+        facts.unmerged_dependencies = merges::unmerged_dependencies(repo, policy, &finished);
+        facts.cancelled_dependencies = cancelled.iter().map(|it| it.id().clone()).collect();
     } else if facts.campaign.is_done() || facts.campaign.is_withdrawn() {
         facts.unmerged = unmerged(repo, policy, &facts.campaign);
         facts.kept_worktree = worktree::kept(repo, facts.id(), worktree);

@@ -44,7 +44,7 @@ pub trait Tracker: Send + Sync {
 
     /// Every bead with a pointer, and every open one with any of our state, with its parent, its blockers
     /// and its open children. It takes two queries however many campaigns there are, and a third if a
-    /// parent or blocker is in neither.
+    /// parent or blocker is in neither. A cancelled campaign that it finds that way is included.
     fn linked_campaigns(&self) -> Beads;
 
     /// Every bead that is not closed. Children are not read.

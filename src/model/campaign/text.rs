@@ -1,5 +1,5 @@
 //! Someone's words in an audit record. Some releases of `bd` cannot update a bead past 64 KiB, so
-//! a long text is kept in a file, and the record has its digest.
+//! a long text is kept in a file, and the record has its digest. So is one that must not be shared.
 
 use serde::{Deserialize, Serialize};
 
@@ -34,7 +34,7 @@ impl Text {
     pub fn as_str(&self) -> &str {
         match self {
             Self::Inline(text) => text,
-            Self::Kept { .. } => "(a long text, which only the clone where it was given has)",
+            Self::Kept { .. } => "(a text that is kept only in the clone where it was written)",
         }
     }
 }

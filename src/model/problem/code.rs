@@ -123,6 +123,7 @@ pub enum Code {
     ReworkExhausted,
     ChangedMeanwhile,
     DependencyOpen,
+    DependencyCancelled,
     DependencyInvalid,
 
     // A person's words.

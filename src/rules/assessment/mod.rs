@@ -43,7 +43,7 @@ fn blockers(facts: &CampaignFacts, phase: Phase, policy: &Policy) -> Vec<Problem
     match phase {
         Phase::Running => {
             let gates = facts.position().into_iter().flat_map(|at| gates::outlook(facts, &at, policy));
-            campaigns::check_not_stopped(&facts.campaign).into_iter().chain(gates).collect()
+            campaigns::check_not_stopped(facts).into_iter().chain(gates).collect()
         }
         Phase::Paused => campaigns::check_not_paused(&facts.campaign).into_iter().collect(),
         Phase::Waiting => match (facts.linked_brief.found(), &facts.walk) {

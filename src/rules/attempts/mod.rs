@@ -7,7 +7,7 @@ mod steps;
 mod tests;
 
 pub use limits::{Limits, check_room};
-pub use records::{ExtraRecords, NewRecord, append};
+pub use records::{ExtraRecords, NewRecord, Stop, append, stop};
 pub use steps::{Refusal, RunAction, is_agents_work};
 
 use super::position::Position;

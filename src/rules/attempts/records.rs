@@ -1,6 +1,8 @@
 //! Writing `run`'s records, alone or in the same write as a move.
 
-use crate::model::campaign::{Campaign, Change, Event, Record, Stamp, keys};
+use crate::model::attempt::StopCause;
+use crate::model::campaign::{Campaign, Change, Event, Record, Stamp, Text, keys};
+use crate::model::digest::Digest;
 use crate::model::problem::{Code, Diagnostics, Next, Problem};
 use crate::model::session::SessionId;
 use crate::rules::plan::{Plan, Step};
@@ -37,6 +39,31 @@ pub fn append(
         if now.is_withdrawn() { repair::check_writable(now).into() } else { repair::check_sound(now) };
     damage.into_warnings()?;
     Ok(Plan::on(now, Vec::new()).update(seen.append(record.stamped(now, stamp)), Step::ReadBead))
+}
+
+/// Why `run` starts no more agents.
+pub struct Stop<'a> {
+    pub cause: StopCause,
+    pub reason: &'a str,
+    /// What kept the last attempt from passing, as the rest of the sentence. It may be empty.
+    pub failure: &'a str,
+}
+
+/// A failure quotes what a test or an agent printed, which may be secret. So its text stays in this clone.
+pub fn stop(
+    seen: &Position<'_>,
+    now: &Campaign,
+    stop: &Stop<'_>,
+    stamp: &Stamp,
+) -> Result<Plan, Diagnostics> {
+    let words = [stop.reason, stop.failure].concat();
+    let text =
+        if stop.failure.is_empty() { Text::new(&words) } else { Text::Kept { digest: Digest::of(&words) } };
+    let keep = matches!(text, Text::Kept { .. }).then(|| Step::KeepText(text.digest(), words.into()));
+    let record = NewRecord { event: Event::Stop { cause: stop.cause, text }, session: None };
+    let mut plan = append(seen, now, &record, stamp)?;
+    plan.steps.splice(..0, keep);
+    Ok(plan)
 }
 
 /// Given the campaign after a move, returns the start of its next attempt, if one is needed.

@@ -1,7 +1,8 @@
 //! A campaign may be planned at any time, but is built only on the work that it depends on.
 
+use crate::model::campaign::{Bead, Campaign};
 use crate::model::id::BeadId;
-use crate::model::problem::{Code, Problem};
+use crate::model::problem::{Code, CommandLine, Next, Problem, Who};
 use crate::rules::facts::CampaignFacts;
 use crate::rules::moves;
 use crate::rules::position::Position;
@@ -10,6 +11,16 @@ use crate::text::some_of;
 /// Whether the next move makes the campaign's branch.
 pub fn is_about_to_branch(position: &Position<'_>) -> bool {
     position.following().is_some_and(|stage| position.branches_at(stage))
+}
+
+/// Those of `beads` that the campaign depends on and that are closed. They matter only until it branches.
+pub fn closed(position: &Position<'_>, beads: &[Bead]) -> Vec<Campaign> {
+    if !is_about_to_branch(position) {
+        return Vec::new();
+    }
+    let is_ours =
+        |bead: &&Bead| position.campaign.bead.blockers.iter().any(|it| it.closed && it.id == bead.id);
+    beads.iter().filter(is_ours).cloned().map(Campaign::from).collect()
 }
 
 /// The dependencies that block the next move. They block only making the branch and finishing.
@@ -21,6 +32,9 @@ pub fn holding(facts: &CampaignFacts, position: &Position<'_>) -> Vec<BeadId> {
 }
 
 pub fn check(facts: &CampaignFacts, position: &Position<'_>) -> Option<Problem> {
+    if let Some(cancelled) = facts.cancelled_dependencies.first() {
+        return Some(was_cancelled(position.id(), cancelled));
+    }
     let holding = holding(facts, position);
     if holding.is_empty() {
         return None;
@@ -32,4 +46,12 @@ pub fn check(facts: &CampaignFacts, position: &Position<'_>) -> Option<Problem> 
     });
     let message = format!("{} depends on {}", position.id(), some_of(described));
     Some(Problem::new(Code::DependencyOpen, message, moves::wait_for(&holding)))
+}
+
+/// Only a person knows whether the plan still holds without that work.
+fn was_cancelled(id: &BeadId, dependency: &BeadId) -> Problem {
+    let remove = CommandLine::new("bd dep remove").arg(id).arg(dependency);
+    let fix = format!("If {id} can go on without that work, run `{remove}`. If not, cancel {id} too");
+    let message = format!("{id} depends on {dependency}, which was cancelled");
+    Problem::new(Code::DependencyCancelled, message, Next::advice(fix).by(Who::Person))
 }

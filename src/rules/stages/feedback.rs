@@ -4,6 +4,8 @@ use serde::Serialize;
 
 use crate::model::campaign::{Event, Record, Text};
 use crate::model::manifest::DONE;
+use crate::model::problem::{Code, Next, Problem, Who};
+use crate::model::request::{Message, Reject, Request};
 use crate::model::walk::Gate;
 use crate::rules::position::Position;
 
@@ -38,6 +40,23 @@ pub fn open<'a>(position: &Position<'a>) -> Vec<(Kind, &'a Text, &'a Record)> {
     }
     entries.reverse();
     entries
+}
+
+/// Refuses if the work is to follow a person's last words, and this clone does not have them.
+pub fn check_readable(position: &Position<'_>, resolve: impl Fn(&Text) -> Text) -> Option<Problem> {
+    let (kind, text, record) = open(position).pop()?;
+    let is_new = position.trail().present_visit().chain(position.entrance()).any(|it| it == record);
+    if kind == Kind::Question || !is_new || matches!(resolve(text), Text::Inline(_)) {
+        return None;
+    }
+    let again =
+        Reject { to: Some(position.stage.name.clone()), ..Reject::new(position.id(), Message::REASON) };
+    let fix = Next::advice("Go on in that clone, or give the words again").then(Request::Reject(again));
+    let message = format!(
+        "the last {} is long, and is kept only in the clone where it was given",
+        kind.to_string().to_lowercase()
+    );
+    Some(Problem::new(Code::ArtifactMissing, message, fix.by(Who::Person)))
 }
 
 fn is_judged(position: &Position<'_>, index: Option<usize>) -> bool {

@@ -69,6 +69,7 @@ impl Driver<'_> {
         });
 
         let context = self.workspace.context_of(facts)?;
+        context.warnings.iter().for_each(|warning| self.report(Progress::Warning(warning)));
         if let Some(problem) = self.prepare(position) {
             self.record(position, &note.record())?;
             return Err(Halt::Unavailable(problem));

@@ -22,11 +22,11 @@ use crate::io::bell::Bell;
 use crate::io::lease::Lease;
 use crate::io::repo::{RunFolder, RunLock};
 use crate::model::attempt::{Ending, Start};
-use crate::model::campaign::{Campaign, Event, Text};
+use crate::model::campaign::{Campaign, Event};
 use crate::model::id::BeadId;
 use crate::model::problem::{Code, Diagnostics, Next, Problem};
 use crate::model::session::SessionId;
-use crate::rules::attempts::{NewRecord, Refusal, RunAction, check_room};
+use crate::rules::attempts::{NewRecord, Refusal, RunAction, Stop, check_room};
 use crate::rules::facts::CampaignFacts;
 use crate::rules::position::Position;
 use crate::text::{one_line, shorten};
@@ -34,8 +34,7 @@ use crate::text::{one_line, shorten};
 /// The most steps in a row that add nothing to the trail. More would be an endless loop.
 const MAX_STEPS_IN_PLACE: usize = 8;
 
-/// Short enough to be in the record itself.
-const MAX_STOP_BYTES: usize = 400;
+const MAX_FAILURE_BYTES: usize = 400;
 
 /// What `PIPELINE_CONTEXT` names.
 pub const CONTEXT_FILE: &str = "context.json";
@@ -212,10 +211,10 @@ impl<'a> Driver<'a> {
     fn start(&self, position: &Position<'_>) -> Stepped {
         check_room(position.campaign).map_or(Ok(()), Err)?;
         if let Some((cause, reason)) = self.selector.limits().reached(position.trail()) {
-            // The tracker is shared, and this machine's paths are of no use there.
-            let trouble = self.last_failure(position).replace(&format!("{}/", self.workspace.repo.root), "");
-            let text = Text::new(&shorten(&one_line(&(reason + &trouble)), MAX_STOP_BYTES));
-            return self.record(position, &NewRecord { event: Event::Stop { cause, text }, session: None });
+            let failure = self.last_failure(position).replace(&format!("{}/", self.workspace.repo.root), "");
+            let stop =
+                Stop { cause, reason: &reason, failure: &shorten(&one_line(&failure), MAX_FAILURE_BYTES) };
+            return self.workspace.stop(position, &stop).or_else(|refusal| self.unless_outdated(refusal));
         }
         let agent = self.selector.installed_agent(&position.stage.name).map_err(Halt::Unavailable)?;
         self.check_not_held(agent.name())?;

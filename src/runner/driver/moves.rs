@@ -142,6 +142,10 @@ impl Driver<'_> {
             let is_earlier = |stage: &Stage| report.stage.as_ref() == Some(&stage.name);
             let is_back = facts.position().is_some_and(|position| position.earlier().iter().any(is_earlier));
             self.report(Progress::Moved { report, is_back });
+            // Under `run`, the base gains code whenever another campaign lands.
+            for warning in report.warnings.iter().filter(|it| it.code != Code::BaseGainedCode) {
+                self.report(Progress::Warning(warning));
+            }
         }
         outcome
     }

@@ -35,9 +35,30 @@ fn a_dependency_holds_the_worktree_until_its_work_is_in_the_base() {
     app.git(&["update-ref", "refs/remotes/origin/main", &first.commit]);
     is_held("not in the base");
 
+    app.git(&["update-ref", "-d", "refs/remotes/origin/main"]);
     app.person().follow(&merge);
     app.consumer().ok(&leave);
     assert!(second.workdir().join("search.txt").exists());
+}
+
+#[test]
+fn a_cancelled_dependency_leaves_it_to_a_person_whether_to_go_on() {
+    let app = App::new();
+    let first = app.walking("{name: create-prp}, {name: implement, worktree: true}");
+    app.write("working/grills/second.md", draft("Sharing"));
+    let handoff = app.handoff("continue", &format!("--create --after {}", first.id));
+    let second =
+        app.campaign(&app.producer().ok(&handoff.replace("search.md", "second.md")).text("campaign"));
+    app.consumer().ok(&second.line("init"));
+    app.person().ok(&first.line("cancel -m Unwanted"));
+
+    let refusal = app.consumer().refused(&second.advance("create-prp"), &["dependency-cancelled"]);
+    let board = app.person().ok("status --mine");
+    let [row] = board.list("board") else { panic!("{board}") };
+    assert_eq!([&row["campaign"], &row["blockers"][0]["code"]], [&second.id, "dependency-cancelled"]);
+
+    app.person().follow(refusal.fix("dependency-cancelled").split('`').nth(1).unwrap());
+    app.consumer().ok(&second.advance("create-prp"));
 }
 
 #[test]

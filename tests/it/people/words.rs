@@ -50,6 +50,13 @@ fn a_long_text_arrives_word_for_word_and_does_not_grow_the_bead() {
     let kept =
         page.lines().find_map(|line| line.strip_prefix("Too long to show here. Read all of it in ")).unwrap();
     assert_eq!(app.read(kept), text);
+
+    // As in another clone.
+    std::fs::remove_file(kept).unwrap();
+    let refusal = app.consumer().refused(&format!("context {id}"), &["artifact-missing"]);
+    let (_, again) = refusal.fix("artifact-missing").split_once("run: ").unwrap();
+    app.person().follow(&again.replace("REASON", "Shorter"));
+    app.consumer().ok(&format!("context {id}"));
 }
 
 #[test]

@@ -16,15 +16,39 @@ fn a_stop_holds_until_a_person_gives_a_new_allowance() {
     let status = project.person().ok(&format!("status {id}"));
     assert_eq!(status["who"], "person", "{status}");
 
-    project.policy("verifier.test", "false");
+    project.policy("verifier.test", "echo hunter$((1 + 1)); false");
     project.script("implement", "build; exit 1");
     project.person().follow(&status.text("next"));
-    project.runs(&id, "stopped", "attempts-exhausted").says("attempts-exhausted", "verifier");
+    project.runs(&id, "stopped", "attempts-exhausted").says("attempts-exhausted", "hunter2");
+    assert!(!project.state().tracker.contains("hunter2"), "the verifier's output is in the shared tracker");
     assert_eq!(project.starts().len(), 5);
 
     project.policy("verifier.test", "true");
     project.person().ok(&format!("answer {id} -m 'The test is fixed.'"));
     assert_eq!(project.runs(&id, "done", "")["campaigns"][0]["attempts"], 7);
+}
+
+#[test]
+fn the_warnings_of_a_move_are_shown() {
+    let project = Project::new();
+    let id = project.planned("search", "");
+    project.write(".git/info/exclude", "*.log\n");
+    project.script("implement", "build; echo notes >only.log");
+    let output = project.person().output(&format!("run {id}"));
+    let warnings = String::from_utf8_lossy(&output.stderr);
+    assert!(warnings.contains("worktree-kept") && warnings.contains("only.log"), "{output:?}");
+}
+
+#[test]
+fn an_included_secret_is_not_committed_when_the_agent_stops_ignoring_it() {
+    let project = Project::new();
+    project.sh("echo .env | tee .gitignore >.worktreeinclude; git add .gitignore; git commit -qm Ignore; echo key >.env");
+    let id = project.planned("search", "");
+    project.script("implement-1", "build; echo dist >.gitignore");
+    project.script("implement-2", "test -e .env; echo .env >>.gitignore");
+    project.runs(&id, "done", "");
+    assert_eq!(project.read(".gitignore"), "dist\n.env\n");
+    assert_eq!(project.git(&["log", "--all", "--oneline", "--", ".env"]), "");
 }
 
 #[test]

@@ -149,7 +149,9 @@ impl Tracker for Bd {
         // That listing also hid the pinned beads and some custom statuses, so what it lacks may not be closed.
         let unlisted = Vec::from_iter(relatives.unlisted(&campaigns));
         if !unlisted.is_empty() {
-            relatives.add_statuses(&self.list_all(&format!("--id={}", unlisted.join(",")))?);
+            let found = self.list_all(&format!("--id={}", unlisted.join(",")))?;
+            relatives.add_statuses(&found);
+            campaigns.extend(found.into_iter().filter(Bead::is_campaign));
         }
         relatives.relate(&mut campaigns);
         Ok(campaigns)

@@ -14,12 +14,17 @@ use crate::rules::stages::worktree;
 use crate::rules::{moves, preconditions};
 use crate::text::some_of;
 
+/// `None` if the campaign is done and has no work that the base lacks.
 pub fn check<'a>(
     facts: &'a CampaignFacts,
     policy: &'a Policy,
     base: Option<&'a str>,
-) -> Result<CheckedDelivery<'a>, Diagnostics> {
+) -> Result<Option<CheckedDelivery<'a>>, Diagnostics> {
     let mut diagnostics = Diagnostics::default();
+    if facts.campaign.is_done() && facts.unmerged.is_none() {
+        let entered = preconditions::require_entered(facts, &mut diagnostics);
+        return diagnostics.conclude(entered).map(|_| None);
+    }
     let checked = preconditions::require_unmerged(facts, &mut diagnostics).and_then(|position| {
         Some(CheckedDelivery {
             position,
@@ -36,7 +41,7 @@ pub fn check<'a>(
             warnings: Vec::new(),
         })
     });
-    diagnostics.conclude(checked).map(|(checked, warnings)| CheckedDelivery { warnings, ..checked })
+    diagnostics.conclude(checked).map(|(checked, warnings)| Some(CheckedDelivery { warnings, ..checked }))
 }
 
 /// The commit that passed every gate, whatever the branch has gained since.
