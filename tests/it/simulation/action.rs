@@ -49,6 +49,7 @@ pub enum Request {
     ExtraRound,
     Advance(Stage, Way),
     Deliver { finish: bool },
+    Merge,
     Reject { to_the_plan: bool },
     Ask,
     Answer,
@@ -118,6 +119,9 @@ impl Command {
             Verb::On(_, Request::Ask | Request::Pause | Request::Resume { with_a_note: true }) => false,
             Verb::On(campaign, Request::Reject { to_the_plan }) => {
                 !to_the_plan && model.stage_of(campaign) == Stage::Done
+            }
+            Verb::On(_, Request::Advance(..)) if model.predict(*self).err() == Some("dependency-open") => {
+                return true;
             }
             // Git is slow, so its few steps go to the stages that need it.
             Verb::On(_, Request::Advance(_, Way::Verdict { approves: false, .. })) if model.has_git() => {
@@ -201,6 +205,8 @@ impl Request {
             62..65 => Self::Resume { with_a_note: dice.u8(..3) == 0 },
             65 => Self::Cancel,
             66..68 => Self::Restore,
+            // At `deliver`, the commit to merge may be an earlier one, which the model does not keep.
+            68..71 if stage != Stage::Deliver => Self::Merge,
             _ => Self::Advance(from, Way::Verdict { approves: dice.bool(), is_stale: dice.u8(..8) == 0 }),
         }
     }

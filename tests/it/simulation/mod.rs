@@ -20,7 +20,7 @@ type Tally = BTreeMap<(&'static str, &'static str), u64>;
 /// Each must have done something, or the dice have stopped reaching part of the product.
 const WRITERS: &str = "handoff --after abandon init approve extra-round advance deliver --finish \
                        withdraw relink reparent reopen redraft reapprove resync repin restore archive \
-                       reject ask answer pause resume cancel";
+                       merge reject ask answer pause resume cancel";
 
 #[test]
 fn the_product_follows_the_model() {

@@ -88,7 +88,9 @@ impl Scene {
                 let grant = if model.delivery == Some(Delivery::Push) { " --allow-publish" } else { "" };
                 format!("{name}{grant}{}", if finish { " --finish" } else { "" })
             }
-            Request::Init | Request::Pause | Request::Resume { with_a_note: false } => name.to_owned(),
+            Request::Init | Request::Merge | Request::Pause | Request::Resume { with_a_note: false } => {
+                name.to_owned()
+            }
             Request::Reject { to_the_plan: true } => format!("{name} -m {step} --to create-prp"),
             Request::Reject { .. }
             | Request::Ask

@@ -83,10 +83,8 @@ fn none_leaves_the_branch_and_prints_the_merge() {
     let done = app.consumer().within(ready.campaign.workdir()).ok(&ready.campaign.advance("deliver"));
     assert!(done.text("next").contains(app.root().as_str()), "the caller's folder is gone: {done}");
     let status = app.person().ok(&ready.campaign.line("status"));
-    assert_eq!(
-        [&status["state"], &status["next"], &done["merge"]],
-        ["unmerged", &reply.text("merge"), &reply.text("merge")]
-    );
+    assert_eq!([&status["state"], &done["merge"]], ["unmerged", &reply.text("merge")]);
+    assert_eq!(status["next"], format!("pipeline-transition merge {}", ready.campaign.id));
 
     app.sh("git add working; git commit -qm 'Keep the brief'");
     app.person().follow(&reply.text("merge"));

@@ -73,6 +73,34 @@ impl Course {
         Ok(())
     }
 
+    pub(super) fn merge(&mut self, id: usize) -> Checked {
+        self.person()?;
+        let has_git = self.goal.has_git();
+        let run = self.entered(id)?;
+        let (is_done, is_unmerged) = (run.stage == Stage::Done, has_git && !run.has_landed());
+        self.campaign(id).unpaused()?;
+        require(is_done, "stage-mismatch")?;
+        if is_unmerged {
+            self.land(id)?;
+        }
+        self.clear_up(id)
+    }
+
+    fn land(&mut self, id: usize) -> Checked {
+        let run = self.run(id)?;
+        let (Code { revision, passes }, is_behind) = (run.tip.code.unwrap(), run.behind.is_some());
+        if is_behind {
+            let merges_well = run.behind != Some(Move::Conflicts) && !run.forbidden.contains(&revision);
+            require(merges_well && passes, "base-moved")?;
+        }
+        require(passes, "evidence-failed")?;
+        run.on_base = Some(revision);
+        self.goal.merged_landings += usize::from(is_behind);
+        self.goal.leave_behind_all_but(id);
+        self.waypoint();
+        Ok(())
+    }
+
     fn ship(&mut self, id: usize) -> Checked {
         let (plan, lands) = (self.campaign(id).plan, self.goal.lands());
         let run = self.at_work(id)?;
@@ -81,19 +109,11 @@ impl Course {
         require(run.has_approval_of(plan), "approval-required")?;
         require(run.tested.code_revision() == run.tip.code_revision(), "stale-evidence")?;
 
-        let Code { revision, passes } = run.tip.code.unwrap();
-        let (must_land, is_behind) = (lands && !run.has_landed(), run.behind.is_some());
-        if must_land && is_behind {
-            let merges_well = run.behind != Some(Move::Conflicts) && !run.forbidden.contains(&revision);
-            require(merges_well && passes, "base-moved")?;
+        let (passes, must_land) = (run.tip.code.unwrap().passes, lands && !run.has_landed());
+        if must_land {
+            self.land(id)?;
         }
         require(passes, "evidence-failed")?;
-        if must_land {
-            run.on_base = Some(revision);
-            self.goal.merged_landings += usize::from(is_behind);
-            self.goal.leave_behind_all_but(id);
-            self.waypoint();
-        }
         let run = self.run(id)?;
         if run.delivered.replace(run.tip) != Some(run.tip) {
             run.records += 1;

@@ -89,6 +89,7 @@ pub struct Run {
     /// The session that led up to this visit, where that counts as work.
     entered_by: Option<Session>,
     worked_on: BTreeSet<(Stage, Session)>,
+    left_the_plan: BTreeSet<Session>,
     exits: Vec<Exit>,
     approved_brief: Option<Content>,
     /// With the brief that it was approved against.
@@ -179,6 +180,7 @@ impl Model {
             Verb::On(id, Request::ExtraRound) => course.grant_a_round(id),
             Verb::On(id, Request::Advance(from, way)) => course.advance(id, from, way),
             Verb::On(id, Request::Deliver { finish }) => course.deliver(id, finish),
+            Verb::On(id, Request::Merge) => course.merge(id),
             Verb::On(id, Request::Restore) => course.restore(id),
             Verb::On(id, Request::Reject { to_the_plan }) => course.reject(id, to_the_plan),
             Verb::On(id, Request::Ask) => course.ask(id),

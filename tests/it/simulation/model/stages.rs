@@ -1,6 +1,8 @@
 //! The stages after entry.
 
-use super::{Checked, Course, Exit, Run, Stage, Status, require};
+use std::collections::BTreeSet;
+
+use super::{Checked, Course, Exit, Run, Session, Stage, Status, require};
 use crate::simulation::action::Way;
 
 impl Course {
@@ -56,10 +58,15 @@ impl Course {
         if self.campaign(id).is_done() {
             self.campaign(id).status = Status::Closed;
             self.waypoint();
-            self.campaign(id).has_worktree = false;
-            self.waypoint();
-            self.campaign(id).has_branch &= !self.run(id)?.has_landed();
+            self.clear_up(id)?;
         }
+        Ok(())
+    }
+
+    pub(super) fn clear_up(&mut self, id: usize) -> Checked {
+        self.campaign(id).has_worktree = false;
+        self.waypoint();
+        self.campaign(id).has_branch &= !self.run(id)?.has_landed();
         Ok(())
     }
 
@@ -75,7 +82,7 @@ impl Course {
         let is_held_up = self.goal.is_held_up(id);
         let run = self.at_work(id)?;
         require(run.stage == from, "stage-mismatch")?;
-        require(by.is_none_or(|session| run.admits(session)), "same-session")?;
+        require(by.is_none_or(|session| run.admits(session, &it.interviewers)), "same-session")?;
         require(!run.has_question, "question-open")?;
         match way {
             Way::Forward => require(from != Stage::Review, "verdict-required")?,
@@ -133,6 +140,7 @@ impl Run {
         self.entered_by = if exit.from == Stage::CreatePrp { None } else { exit.by };
         self.worked_on.extend(self.entered_by.map(|session| (exit.from, session)));
         match exit {
+            Exit { from: Stage::CreatePrp, by, .. } => self.left_the_plan.extend(by),
             Exit { from: Stage::Implement, .. } => self.tested = self.tip,
             Exit { from: Stage::Deliver, is_retest: true, .. } => {
                 self.must_merge = lands && self.behind.is_some()
@@ -145,13 +153,18 @@ impl Run {
         }
     }
 
-    fn admits(&self, session: super::Session) -> bool {
+    fn admits(&self, session: Session, interviewers: &BTreeSet<Session>) -> bool {
         let preceding = match self.stage {
             Stage::Implement => Stage::CreatePrp,
             Stage::Review => Stage::Implement,
             _ => return true,
         };
-        self.entered_by != Some(session) && !self.worked_on.contains(&(preceding, session))
+        let has_worked_on = |stage| self.worked_on.contains(&(stage, session));
+        let has_begun_the_code = self.left_the_plan.contains(&session) && !has_worked_on(Stage::CreatePrp);
+        !(self.entered_by == Some(session)
+            || has_worked_on(preceding)
+            || interviewers.contains(&session)
+            || preceding == Stage::Implement && has_begun_the_code)
     }
 
     fn may_send_back(&self) -> bool {

@@ -45,6 +45,13 @@ const WALK: &[Step] = &[
 const CANCEL: Step = Step::new("cancel", "cancel {campaign} -m Unwanted.")
     .after(|it| steps::take(&[APPROVE, LEAVE_PLANNING], it));
 
+const MERGE: Step = Step::new("merge, with a moved base", "merge {campaign}").after(|it| {
+    it.sh("git config pipeline-transition.delivery none")?;
+    steps::take(steps::SHORTEST_WALK, it)?;
+    it.sh("git config pipeline-transition.delivery local")?;
+    move_base(it)
+});
+
 /// Each comes after the damage that it repairs. `setup` is one too.
 const REPAIRS: &[Step] = &[
     Step::new("repair reparent", "repair reparent --campaign {campaign} --parent app-other"),
@@ -80,8 +87,10 @@ pub fn run(bench: &Bench) -> Result<Vec<Row>> {
 
 fn walk(project: &Project, input: &str, prepare: Chore, rounds: usize) -> Result<()> {
     let mut timings = steps::measure(project, prepare, WALK, rounds)?;
-    timings.extend(steps::measure(project, prepare, &[CANCEL], 1)?);
-    let rows = WALK.iter().chain([&CANCEL]).zip(&timings).map(|(step, timings)| {
+    for step in [MERGE, CANCEL] {
+        timings.extend(steps::measure(project, prepare, &[step], 1)?);
+    }
+    let rows = WALK.iter().chain([&MERGE, &CANCEL]).zip(&timings).map(|(step, timings)| {
         let checkout = timings.median(|trace| trace.time_in(Helper::Checkout));
         step.row(timings)
             .cell("Checkout", if checkout.is_zero() { String::new() } else { milliseconds(checkout) })
