@@ -145,11 +145,11 @@ impl Verifier<'_> {
         self.check_command(Subject::Prepare, command, checkout)?;
 
         let required = checkout.requirements();
-        let mut result = self.run(Subject::Prepare, command, checkout)?;
+        let mut result = self.install(command, checkout)?;
         // A build script may compute the requirements, so only now can we see that one was dropped.
         if result.is_ok() && !required.is_subset(&checkout.requirements()) {
             checkout.remove_packages()?;
-            result = self.run(Subject::Prepare, command, checkout)?;
+            result = self.install(command, checkout)?;
         }
         checkout.restore_committed_files()?;
         if result.is_ok() {
@@ -167,6 +167,14 @@ impl Verifier<'_> {
         let program =
             isolated(subject, command, self.policy, &checkout.folder(), self.environment, checkout.lock())?;
         Ok(super::run(program).map(drop))
+    }
+
+    fn install(
+        &self,
+        command: &str,
+        checkout: &mut CleanCheckout<'_>,
+    ) -> Result<Result<(), Failure>, Problem> {
+        self.run(Subject::Prepare, command, checkout).inspect(|_| checkout.look_for_new_caches())
     }
 
     fn check_command(
@@ -197,7 +205,8 @@ impl Verifier<'_> {
     fn check_committed_files(&self, checkout: &CleanCheckout<'_>) -> Result<(), Problem> {
         let commands = Vec::from_iter(self.policy.prepare().into_iter().chain([self.command]));
         let files = checkout.committed_files();
-        let Some(found) = self.checkouts.hard_coded_in(files, &commands) else { return Ok(()) };
+        let mentioning = checkout.files_containing(self.checkouts.names())?;
+        let Some(found) = self.checkouts.hard_coded_in(files, &mentioning, &commands) else { return Ok(()) };
         let on_base = self.base.and_then(|base| self.repo.git().file(base, found.file.as_str()).ok());
         let is_on_base = on_base.is_some_and(|content| found.is_in(&String::from_utf8_lossy(&content)));
         Err(rules::line_leads_back(&found.file, found.line, &found.path, is_on_base))

@@ -51,6 +51,10 @@ fn untracked_inputs(files: &CommittedFiles) -> Inputs {
     let manifests = files.named(&["Cargo.toml"]);
     let names: BTreeMap<_, _> = manifests.filter_map(|file| Some((file.parent()?, package(file)?))).collect();
 
+    if names.is_empty() {
+        return Inputs::new();
+    }
+
     let mut hashers = BTreeMap::<&str, DefaultHasher>::new();
     for path in &files.paths {
         let Some(name) = path.ancestors().find_map(|folder| names.get(folder)) else { continue };

@@ -18,12 +18,13 @@ mod worktree;
 pub use pool::set_cache_folder;
 pub use worktree::Preparation;
 
+use std::collections::HashSet;
 use std::fs::{self, File};
 use std::path::PathBuf;
 
 use camino::{Utf8Path, Utf8PathBuf};
 
-use crate::io::isolation::CommittedFiles;
+use crate::io::isolation::{CommittedFiles, name_of};
 use crate::io::repo::layout::Layout;
 use crate::io::repo::{Repo, files};
 use crate::model::id::Commit;
@@ -53,6 +54,8 @@ struct Part {
     commit: Commit,
     folder: Utf8PathBuf,
     tree: Tree,
+    /// The folders that were caches when we last looked.
+    caches: Vec<PathBuf>,
 }
 
 impl<'a> CleanCheckout<'a> {
@@ -93,8 +96,29 @@ impl<'a> CleanCheckout<'a> {
         self.remove_stale_python_caches()
     }
 
+    /// Call it after a program has run here.
+    pub fn look_for_new_caches(&mut self) {
+        self.parts.iter_mut().for_each(|part| part.caches = part.tree.caches(&part.folder));
+    }
+
     pub fn committed_files(&self) -> &CommittedFiles {
         &self.files
+    }
+
+    /// The committed files that have any of `texts` in them.
+    pub fn files_containing(
+        &self,
+        texts: impl Iterator<Item = String>,
+    ) -> Result<HashSet<Utf8PathBuf>, Problem> {
+        let patterns: String = texts.map(|text| text + "\n").collect();
+        let grep =
+            ["grep", "--files-with-matches", "-zF", "--no-color", "--no-recurse-submodules", "-f", "-"];
+        let (top, mut found) = (self.folder(), HashSet::new());
+        for part in &self.parts {
+            let listed = git::at(&part.folder).with_input(&patterns).ask(&grep)?.unwrap_or_default();
+            found.extend(listed.split_terminator('\0').map(|file| part.place_in(&top).join(file)));
+        }
+        Ok(found)
     }
 
     /// As absolute paths.
@@ -129,14 +153,18 @@ impl<'a> CleanCheckout<'a> {
         fs::create_dir_all(folder).map_err(failed)?;
         let tree = Tree::read(source, commit)?;
         let submodules = Submodule::list(source, commit, &tree)?;
-        let part =
-            Part { source: source.to_owned(), commit: commit.clone(), folder: folder.to_owned(), tree };
         let populated: Vec<_> = submodules.iter().map(|submodule| submodule.path.as_std_path()).collect();
         let included = if self.parts.is_empty() { self.included.paths() } else { &[] };
-        part.tree.remove_others(folder, included, &populated).map_err(failed)?;
-        for file in part.tree.files().filter(|file| ALWAYS_REWRITTEN.iter().any(|name| file.ends_with(name)))
-        {
-            pool::remove_all(folder.as_std_path().join(file)).map_err(failed)?;
+        let caches = tree.remove_others(folder, included, &populated).map_err(failed)?;
+        let part = Part {
+            source: source.to_owned(),
+            commit: commit.clone(),
+            folder: folder.to_owned(),
+            tree,
+            caches,
+        };
+        for file in part.tree.files().filter(|file| ALWAYS_REWRITTEN.contains(&name_of(file))) {
+            pool::remove_all(folder.join(file)).map_err(failed)?;
         }
         self.write_files(&part)?;
         dot_git::write(source, commit, &self.index(&part), folder)?;
@@ -171,9 +199,13 @@ impl<'a> CleanCheckout<'a> {
 }
 
 impl Part {
-    /// Relative to `top`. A name that is not UTF-8 is left out.
+    /// Relative to `top`.
     fn files(&self, top: &Utf8Path) -> impl Iterator<Item = Utf8PathBuf> {
-        let inside = self.folder.strip_prefix(top).unwrap_or(top).to_owned();
-        self.tree.files().filter_map(move |file| Some(inside.join(Utf8Path::from_path(file)?)))
+        let inside = self.place_in(top);
+        self.tree.files().map(move |file| inside.join(file))
+    }
+
+    fn place_in(&self, top: &Utf8Path) -> Utf8PathBuf {
+        self.folder.strip_prefix(top).unwrap_or(top).to_owned()
     }
 }

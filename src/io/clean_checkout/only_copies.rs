@@ -73,11 +73,12 @@ fn only_copies_in(checkout: &Utf8Path) -> Result<Vec<Utf8PathBuf>, Problem> {
 
     let index = git::at(checkout).bytes(&["ls-files", "-z", "-v", "--stage"])?;
     for (fields, path) in tree::entries(&index) {
-        let path = lossy(path);
-        match fields[..] {
-            [_, "160000", ..] => found.extend(in_gitlink(checkout, &path)?),
+        match fields {
+            [_, "160000", ..] => found.extend(in_gitlink(checkout, &lossy(path))?),
             // Any other tag marks skip-worktree or assume-unchanged.
-            [tag, _, blob, _] if tag != "H" && is_edited(checkout, &path, blob)? => found.push(path),
+            [tag, _, blob, _] if tag != "H" && is_edited(checkout, &lossy(path), blob)? => {
+                found.push(lossy(path))
+            }
             _ => {}
         }
     }

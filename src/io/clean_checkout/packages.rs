@@ -13,7 +13,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 use serde_json::Value;
 use walkdir::{DirEntry, WalkDir};
 
-use crate::io::isolation::{CommittedFiles, LocalPackage, Reached};
+use crate::io::isolation::{CommittedFiles, FileNames, LocalPackage, Reached};
 use crate::io::repo::real;
 
 /// The names of files that say what to install, or how.
@@ -61,15 +61,14 @@ impl Packages {
 
     /// The files that declare packages, those that `prepare` names, and those that were installed as copies.
     fn sources(&self, prepare: &str, files: &CommittedFiles, included: &[String]) -> BTreeSet<Utf8PathBuf> {
-        let patterns: Vec<_> = DECLARATIONS.split_whitespace().flat_map(glob::Pattern::new).collect();
+        let declarations = FileNames::new(DECLARATIONS);
         let copied = self.local().filter(|package| !package.is_editable).map(|package| real(&package.source));
         let copied =
             copied.chain(files.named(&["package.json"]).flat_map(|file| file_dependencies(files, file)));
         let copied: Vec<_> =
             copied.filter_map(|folder| Some(folder.strip_prefix(&files.folder).ok()?.to_owned())).collect();
         let is_source = |path: &&Utf8Path| {
-            patterns.iter().any(|pattern| pattern.matches(path.file_name().unwrap_or_default()))
-                || copied.iter().any(|folder| path.starts_with(folder))
+            declarations.matches(path) || copied.iter().any(|folder| path.starts_with(folder))
         };
         let paths = files.paths.iter().map(Utf8PathBuf::as_path).chain(included.iter().map(Utf8Path::new));
         // An install script often builds the project too, and its output is not kept.

@@ -64,7 +64,11 @@ impl CleanCheckout<'_> {
     /// A folder of included files is no cache: it is made anew from the user's.
     fn caches(&self) -> impl Iterator<Item = (PathBuf, Cache)> {
         let top = self.folder();
-        let caches = self.parts.iter().flat_map(|part| part.tree.caches(&part.folder));
+        let caches = self
+            .parts
+            .iter()
+            .flat_map(|part| &part.caches)
+            .filter_map(|it| Some((it.clone(), Cache::at(it)?)));
         caches.filter(move |(folder, _)| {
             !folder.strip_prefix(&top).is_ok_and(|it| self.included.has_any_in(it))
         })

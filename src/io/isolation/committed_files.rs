@@ -4,6 +4,7 @@ use std::io::Read;
 
 use camino::{Utf8Path, Utf8PathBuf};
 
+use super::file_names::name_of;
 use crate::io::repo::files;
 use crate::text;
 
@@ -36,7 +37,7 @@ impl CommittedFiles {
 
     pub fn named<'a>(&'a self, names: &'a [&str]) -> impl Iterator<Item = &'a Utf8Path> {
         let paths = self.paths.iter().map(Utf8PathBuf::as_path);
-        paths.filter(|path| path.file_name().is_some_and(|name| names.contains(&name)))
+        paths.filter(|path| names.contains(&name_of(path)))
     }
 
     /// The start of a file. It is empty for one that cannot be read.

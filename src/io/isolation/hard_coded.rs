@@ -3,9 +3,12 @@
 //! Honest projects name that folder too: in prose, in deploy scripts, and as `/app` in a container.
 //! So the less sure it is that a file is used in a test, the more a line must say to count.
 
+use std::collections::HashSet;
+
 use camino::{Utf8Path, Utf8PathBuf};
 
 use super::committed_files::{CommittedFiles, Line, code_lines, is_aside};
+use super::file_names::{FileNames, name_of};
 use super::scripts::{self, Reached};
 use super::{UserCheckouts, tasks};
 use crate::text;
@@ -88,12 +91,22 @@ enum Kind {
 
 impl UserCheckouts {
     /// The first line that names a path in them, of those that `commands` would run or read.
-    pub fn hard_coded_in(&self, files: &CommittedFiles, commands: &[&str]) -> Option<HardCoded> {
+    /// `mentioning` has the files with any of [`names`](Self::names) in them.
+    pub fn hard_coded_in(
+        &self,
+        files: &CommittedFiles,
+        mentioning: &HashSet<Utf8PathBuf>,
+        commands: &[&str],
+    ) -> Option<HardCoded> {
         let reached = Reached::by(commands, files);
         let in_script = |line: &Line| Some(HardCoded::new(line, self.used_by_script(&line.text)?));
         let kinds = Kinds::new();
         reached.lines.iter().find_map(in_script).or_else(|| {
-            files.paths.iter().find_map(|file| {
+            // Configs are few, and may go through a link.
+            let is_suspect = |file: &&Utf8PathBuf| {
+                mentioning.contains(*file) || reached.files.contains(*file) || kinds.is_config(file)
+            };
+            files.paths.iter().filter(is_suspect).find_map(|file| {
                 self.hard_coded_in_file(files, file, kinds.of(file, reached.files.contains(file))?)
             })
         })
@@ -107,7 +120,6 @@ impl UserCheckouts {
 
     fn hard_coded_in_file(&self, files: &CommittedFiles, file: &Utf8Path, kind: Kind) -> Option<HardCoded> {
         let mut content = files.text(file);
-        // Nearly every file ends here, at the speed of a search. Configs are few, and may go through a link.
         let may_name = |text: &str| {
             if kind == Kind::Config {
                 text.contains('/')
@@ -146,7 +158,7 @@ impl UserCheckouts {
     }
 
     /// What every spelling of a path in them has.
-    fn names(&self) -> impl Iterator<Item = String> {
+    pub fn names(&self) -> impl Iterator<Item = String> {
         self.folders.iter().filter_map(|checkout| Some(format!("/{}", checkout.file_name()?)))
     }
 }
@@ -161,35 +173,41 @@ fn effective_part(line: &str) -> &str {
 
 /// Tells from a file's path how tests use it.
 struct Kinds {
-    configs: Vec<glob::Pattern>,
-    tests: Vec<glob::Pattern>,
+    configs: FileNames,
+    tests: FileNames,
 }
 
 impl Kinds {
     fn new() -> Self {
-        let patterns = |list: &str| list.split_whitespace().flat_map(glob::Pattern::new).collect();
-        Self { configs: patterns(CONFIGS), tests: patterns(TESTS) }
+        Self { configs: FileNames::new(CONFIGS), tests: FileNames::new(TESTS) }
+    }
+
+    fn is_config(&self, file: &Utf8Path) -> bool {
+        self.configs.matches(file) || is_cargo_config(file)
     }
 
     fn of(&self, file: &Utf8Path, is_named: bool) -> Option<Kind> {
-        let (name, folders) = (file.file_name()?, file.parent()?);
+        let folders = file.parent()?;
         let is_among = |list: &str, word: &str| list.split(' ').any(|it| it == word);
         let is_in = |list| folders.iter().any(|folder| is_among(list, folder));
         let has_extension = |list| file.extension().is_some_and(|extension| is_among(list, extension));
-        let matches = |patterns: &[glob::Pattern]| patterns.iter().any(|pattern| pattern.matches(name));
 
-        if folders.ends_with(".cargo") && name.starts_with("config") {
+        if is_cargo_config(file) {
             Some(Kind::Config)
         } else if !is_named && is_aside(file) {
             None
-        } else if matches(&self.configs) || is_named && has_extension(SETTINGS_EXTENSIONS) {
+        } else if self.configs.matches(file) || is_named && has_extension(SETTINGS_EXTENSIONS) {
             Some(Kind::Config)
         } else if !has_extension(CODE_EXTENSIONS) {
             None
-        } else if is_named || is_in(TEST_FOLDERS) || matches(&self.tests) {
+        } else if is_named || is_in(TEST_FOLDERS) || self.tests.matches(file) {
             Some(Kind::Test)
         } else {
             (!is_in(TOOL_FOLDERS)).then_some(Kind::OtherCode)
         }
     }
+}
+
+fn is_cargo_config(file: &Utf8Path) -> bool {
+    name_of(file).starts_with("config") && file.parent().is_some_and(|folder| folder.ends_with(".cargo"))
 }

@@ -2,6 +2,7 @@
 
 mod committed_files;
 mod environment;
+mod file_names;
 mod hard_coded;
 mod python;
 mod scripts;
@@ -9,6 +10,7 @@ mod tasks;
 
 pub use committed_files::CommittedFiles;
 pub use environment::Environment;
+pub use file_names::{FileNames, name_of};
 pub use python::LocalPackage;
 pub use scripts::Reached;
 

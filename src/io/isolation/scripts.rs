@@ -5,6 +5,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use camino::{Utf8Path, Utf8PathBuf};
 
 use super::committed_files::{CommittedFiles, Line, code_lines, is_aside};
+use super::file_names::name_of;
 use super::tasks::{self, DEFAULT_TARGET, Task};
 
 const MAKEFILES: [&str; 5] = ["GNUmakefile", "makefile", "Makefile", "justfile", "Justfile"];
@@ -71,7 +72,7 @@ impl<'a> Search<'a> {
     fn new(files: &'a CommittedFiles) -> Self {
         let mut by_name: HashMap<_, Vec<_>> = HashMap::new();
         for path in &files.paths {
-            by_name.entry(path.file_name().unwrap_or_default()).or_default().push(path.as_path());
+            by_name.entry(name_of(path)).or_default().push(path.as_path());
         }
         let (words, patterns, waiting, reached) = Default::default();
         Self { files, by_name, words, patterns, waiting, reached }

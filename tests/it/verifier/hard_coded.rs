@@ -16,8 +16,11 @@ fn found(checkout: &str, command: &str, files: &[(&str, &str)]) -> String {
         fs::write(folder.join(path), content).unwrap();
     }
     let files = CommittedFiles::new(folder.to_owned(), files.iter().map(|(path, _)| path.into()).collect());
-    let found =
-        UserCheckouts::new(vec![checkout.into()], "/home/me".into()).hard_coded_in(&files, &[command]);
+    let found = UserCheckouts::new(vec![checkout.into()], "/home/me".into()).hard_coded_in(
+        &files,
+        &files.paths.iter().cloned().collect(),
+        &[command],
+    );
     found.map(|found| format!("{}:{}", found.file, found.line)).unwrap_or_default()
 }
 
@@ -99,4 +102,12 @@ fn an_honest_project_may_name_its_folder() {
         ("jest.config.js", "rootDir: '<rootDir>/app',\nignore: ['**/app', '/app']"),
     ];
     assert_eq!(found("/app", "jest", &routes), "");
+}
+
+#[test]
+fn code_that_no_command_names_is_searched_too() {
+    let app = crate::scenario::App::without_tracker();
+    app.write("src/app/load.py", format!("import sys\nsys.path.insert(0, '{}/src')\n", app.root()));
+    app.sh("git add src; git commit -qm Load");
+    app.person().run("setup --try").says("verifier-not-isolated", "src/app/load.py");
 }

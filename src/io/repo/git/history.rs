@@ -15,6 +15,9 @@ impl Git<'_> {
         others: impl IntoIterator<Item = &'c Commit>,
     ) -> Result<Option<Commit>, Problem> {
         let others: BTreeSet<&str> = others.into_iter().map(Commit::as_str).collect();
+        if others.contains(commit.as_str()) {
+            return Ok(Some(commit.clone()));
+        }
         let args = Vec::from_iter(["merge-base", commit.as_str()].into_iter().chain(others));
         let found = self.remembered().ask(&args)?;
         Ok(found.and_then(|id| id.parse().ok()))

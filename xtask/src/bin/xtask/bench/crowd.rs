@@ -62,7 +62,7 @@ fn tasks_in(statuses: impl Iterator<Item = &'static str>) -> impl Iterator<Item 
 pub fn add_code(project: &Project, files: usize) -> Result<()> {
     let mut words = Words::new(files);
     for number in 0..files {
-        project.write(&format!("src/part-{}/file-{number}.txt", number / 25), &words.phrase(200))?;
+        project.write(&format!("src/part-{}/file-{number}.js", number / 25), &words.phrase(200))?;
     }
     project.commit("Add the code")?;
     // As in a checkout that has settled: git reads in full any file that is as new as the index.
