@@ -39,11 +39,18 @@ pub struct Bd {
     environment: Option<Vec<(OsString, OsString)>>,
     /// Whether `show` is to get [`INCLUDE_DEPENDENTS`], as far as we have learnt.
     asks_for_dependents: OnceLock<AtomicBool>,
+    has_answered: AtomicBool,
 }
 
 impl Bd {
     pub fn new(folder: &Utf8Path, timeout: Duration) -> Self {
-        Self { folder: folder.to_owned(), timeout, environment: None, asks_for_dependents: OnceLock::new() }
+        Self {
+            folder: folder.to_owned(),
+            timeout,
+            environment: None,
+            asks_for_dependents: OnceLock::new(),
+            has_answered: AtomicBool::new(false),
+        }
     }
 
     /// Finds and runs `bd` in this environment, in place of our own.
