@@ -2,6 +2,7 @@
 
 mod events;
 mod grammar;
+mod live;
 mod prompt;
 mod screen;
 mod summary;

@@ -2,24 +2,20 @@
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
-use std::fmt;
 use std::io::Write;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use anstyle::Style;
-use indicatif::{ProgressBar, ProgressDrawTarget, ProgressState, ProgressStyle};
 use unicode_width::UnicodeWidthStr;
 
 use super::events::{reason, verdict};
+use super::live::Live;
 use crate::cli::terminal::{self, FAINT, STRONG, Terminal, pad};
 use crate::model::attempt::Total;
 use crate::model::id::BeadId;
 use crate::runner::{Progress, RunOutcome};
 use crate::text::{duration, one_line};
-
-/// The live lines count whole seconds.
-const REDRAW: Duration = Duration::from_millis(500);
 
 /// Below this width, the agent and model are left out to make room for the activity.
 const WIDE: usize = 90;
@@ -32,7 +28,7 @@ thread_local! {
 }
 
 pub struct Screen {
-    live: Option<ProgressBar>,
+    live: Option<Live>,
     rows: Rows,
     uses_stderr: bool,
 }
@@ -52,41 +48,37 @@ impl Screen {
     pub fn open(terminal: Terminal, uses_stderr: bool, may_be_live: bool) -> Self {
         terminal::divert_waits(show_wait);
         let rows = Rows::default();
-        let target = ProgressDrawTarget::stdout();
-        let live = (may_be_live && terminal.width.is_some() && !target.is_hidden()).then(|| {
-            let rows = Arc::clone(&rows);
-            let draw = move |_: &ProgressState, out: &mut dyn fmt::Write| {
-                // The window may have been resized.
-                let size =
-                    terminal_size::terminal_size().map(|(width, height)| (width.0.into(), height.0.into()));
-                let (width, height) = size.unwrap_or((80, 24));
-                out.write_str(
-                    table(&lock(&rows), Terminal { width: Some(width), ..terminal }, height)
-                        .trim_end_matches('\n'),
-                )
-                .ok();
-            };
-            let style =
-                ProgressStyle::with_template("{rows}").unwrap_or_else(|_| ProgressStyle::default_spinner());
-            let live = ProgressBar::with_draw_target(None, target).with_style(style.with_key("rows", draw));
-            live.enable_steady_tick(REDRAW);
-            live
-        });
+        let drawn = Arc::clone(&rows);
+        let draw = move || {
+            // The window may have been resized.
+            let size =
+                terminal_size::terminal_size().map(|(width, height)| (width.0.into(), height.0.into()));
+            let (width, height) = size.unwrap_or((80, 24));
+            table(&lock(&drawn), Terminal { width: Some(width), ..terminal }, height)
+        };
+        let live = if may_be_live && terminal.width.is_some() { Live::open(draw) } else { None };
         Self { live, rows, uses_stderr }
     }
 
-    /// A reader that has gone away must not end a night's work, so a failure to print is ignored.
     pub fn print(&self, text: &str) {
-        match &self.live {
-            Some(live) => live.suspend(|| std::io::stdout().write_all(text.as_bytes())).ok(),
-            None if self.uses_stderr => std::io::stderr().write_all(text.as_bytes()).ok(),
-            None => std::io::stdout().write_all(text.as_bytes()).ok(),
-        };
+        if self.uses_stderr && self.live.is_none() {
+            self.print_warning(text)
+        } else {
+            self.write(std::io::stdout(), text)
+        }
     }
 
     pub fn print_warning(&self, text: &str) {
-        let print = || std::io::stderr().write_all(text.as_bytes()).ok();
-        self.live.as_ref().map_or_else(print, |live| live.suspend(print));
+        self.write(std::io::stderr(), text);
+    }
+
+    /// A reader that has gone away must not end a night's work, so a failure to print is ignored.
+    fn write(&self, mut out: impl Write, text: &str) {
+        let mut write = || drop(out.write_all(text.as_bytes()));
+        match &self.live {
+            Some(live) => live.above(write),
+            None => write(),
+        }
     }
 
     pub fn update(&self, campaign: &BeadId, progress: Progress<'_>) {
@@ -122,12 +114,6 @@ impl Screen {
             | Progress::MergeStarted
             | Progress::SetAside(_) => {}
         }
-    }
-}
-
-impl Drop for Screen {
-    fn drop(&mut self) {
-        self.live.iter().for_each(ProgressBar::finish_and_clear);
     }
 }
 

@@ -1,42 +1,16 @@
 //! Every command that the board shows to a person works for that person.
 
-use std::fs::File;
-use std::io::Read;
-use std::process::Stdio;
-
-use rustix::fs::{Mode, OFlags};
-use rustix::pty::{OpenptFlags, grantpt, openpt, ptsname, unlockpt};
-use rustix::termios::{Winsize, tcsetwinsize};
 use serde_json::{Value, json};
 use unicode_width::UnicodeWidthStr;
 
 use super::crowd::{QUESTION, State};
 use super::{assert_in_order, read};
 use crate::run::Project;
-use crate::scenario::App;
 
 /// A command ends its line, and follows a label or some columns.
 fn command_in(line: &str) -> Option<&str> {
     let starts = [" pipeline-transition ", " git "].into_iter().filter_map(|program| line.find(program));
     starts.min().map(|start| &line[start + 1..])
-}
-
-/// `status` on a terminal of that width.
-fn on_a_terminal(app: &App, width: u16) -> String {
-    let flags = OpenptFlags::RDWR | OpenptFlags::NOCTTY;
-    let mut screen = File::from(openpt(flags).unwrap());
-    grantpt(&screen).and_then(|()| unlockpt(&screen)).unwrap();
-    tcsetwinsize(&screen, Winsize { ws_row: 24, ws_col: width, ws_xpixel: 0, ws_ypixel: 0 }).unwrap();
-    let name = ptsname(&screen, []).unwrap();
-    let terminal =
-        rustix::fs::open(name, OFlags::RDWR | OFlags::NOCTTY | OFlags::CLOEXEC, Mode::empty()).unwrap();
-    let mut child = app.person().command("status").stdout(terminal).stderr(Stdio::null()).spawn().unwrap();
-
-    // Linux reports the end of a terminal's output as an error.
-    let mut shown = Vec::new();
-    screen.read_to_end(&mut shown).ok();
-    assert!(child.wait().unwrap().success());
-    String::from_utf8(shown).unwrap()
 }
 
 #[test]
@@ -107,7 +81,7 @@ fn a_person_clears_the_board_with_the_commands_that_it_shows() {
         "{decisions}"
     );
     for width in [40, 80, 160] {
-        let fitted = on_a_terminal(&app, width);
+        let fitted = app.person().on_a_terminal("status", width);
         assert_eq!(commands(&fitted), commands(&board));
         let mut rows = fitted.lines().filter(|line| line.starts_with(&format!("  {}", app.epic)));
         assert!(rows.all(|line| line.width() <= width.into()), "{fitted}");

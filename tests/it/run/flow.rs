@@ -138,3 +138,25 @@ fn publishing_waits_for_the_grant_and_an_agent_words_the_request() {
     assert!(project.read(project.note("gh")).contains("Keep searches"));
     assert_eq!(project.stages_started(&id), ["implement", "deliver", "deliver"]);
 }
+
+#[test]
+fn a_terminal_has_a_live_line_that_leaves_only_the_events_behind() {
+    let project = Project::new();
+    let id = project.hand_off("search", "");
+    let written = project.person().on_a_terminal(&format!("run {id}"), 100);
+    assert!(written.contains(&format!("\n{id}  create-prp  scripted")), "{written}");
+
+    let mut screen = Vec::new();
+    for mut line in written.lines() {
+        while let Some(rest) = line.strip_prefix("\x1b[1A\r\x1b[2K") {
+            screen.pop().expect("it erased a line that it had not written");
+            line = rest;
+        }
+        screen.push(line);
+    }
+    assert!(
+        screen[0].contains(&id) && screen.iter().any(|line| line.contains("attempt 1 of")),
+        "{screen:#?}"
+    );
+    assert!(screen.iter().all(|line| !line.contains(['─', '\x1b'])), "{screen:#?}");
+}

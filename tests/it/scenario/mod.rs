@@ -4,6 +4,7 @@ mod caller;
 mod campaign;
 mod reply;
 mod skill;
+mod terminal;
 
 pub use caller::Caller;
 pub use campaign::{Campaign, PRP, REVIEW};
