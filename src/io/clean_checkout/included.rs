@@ -2,8 +2,8 @@
 
 use std::collections::HashSet;
 use std::fs::{self, File};
-use std::io::{self, BufRead, BufReader};
-use std::os::unix::fs::symlink;
+use std::io::{self, BufRead, BufReader, Write};
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt, symlink};
 use std::path::Path;
 use std::time::SystemTime;
 
@@ -11,6 +11,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 
 use super::caches::Cache;
 use super::git;
+use crate::io::isolation;
 use crate::io::repo::{Repo, files, real};
 use crate::model::campaign::WORKTREES;
 use crate::model::problem::Problem;
@@ -18,6 +19,8 @@ use crate::text;
 
 pub const LIST: &str = ".worktreeinclude";
 const MAX_LIST_BYTES: u64 = 64 << 10;
+/// A longer file is data, and not settings.
+const MAX_REDIRECTED_BYTES: u64 = 1 << 20;
 
 #[derive(Default)]
 pub struct Included {
@@ -66,9 +69,11 @@ impl Included {
         let copy = folder.join(path);
         match (self.link_target(path, folder), copy.symlink_metadata()) {
             (Some(target), _) => copy.read_link_utf8().is_ok_and(|found| found == target),
-            (None, Ok(found)) => {
-                found.is_file() && have_same_content(&self.root.join(path), &copy).unwrap_or(false)
-            }
+            (None, Ok(found)) => match self.redirected(path, folder) {
+                _ if !found.is_file() => false,
+                Some(text) => fs::read(&copy).is_ok_and(|found| found == text.as_bytes()),
+                None => have_same_content(&self.root.join(path), &copy).unwrap_or(false),
+            },
             (None, Err(_)) => false,
         }
     }
@@ -85,6 +90,14 @@ impl Included {
             files::unlink(&draft)?;
             if let Some(target) = self.link_target(path, folder) {
                 symlink(target, &draft)?;
+            } else if let Some(text) = self.redirected(path, folder) {
+                let mode = self.root.join(path).metadata()?.mode();
+                File::options()
+                    .write(true)
+                    .create_new(true)
+                    .mode(mode)
+                    .open(&draft)?
+                    .write_all(text.as_bytes())?;
             } else {
                 fs::copy(self.root.join(path), &draft)?;
                 // Some systems copy the time too, and a build would then miss the change.
@@ -93,6 +106,12 @@ impl Included {
             fs::rename(&draft, &copy)
         };
         write().map_err(|error| Problem::io("copy", path, &error))
+    }
+
+    /// The text for the copy of a file that names the user's checkout, as `APP_ROOT` in a `.env` may.
+    fn redirected(&self, path: &str, folder: &Utf8Path) -> Option<String> {
+        let text = files::read_as_typed(&self.root.join(path), path, MAX_REDIRECTED_BYTES).ok()??;
+        isolation::redirect(&text, &self.root, folder)
     }
 
     /// The target for the copy of a link. One into the user's checkout is redirected into `folder`.

@@ -10,7 +10,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 use super::committed_files::{CommittedFiles, Line, code_lines, is_aside};
 use super::file_names::{FileNames, name_of};
 use super::scripts::{self, Reached};
-use super::{UserCheckouts, tasks};
+use super::{UserCheckouts, is_distinctive, tasks};
 use crate::text;
 
 /// Build and test tools read these unasked.
@@ -146,9 +146,7 @@ impl UserCheckouts {
         let path = self.named_in(scripts::split_at_remote(&line).0)?;
         let lower = line.to_lowercase();
         let has = |marks: &[&str]| marks.iter().any(|mark| lower.contains(mark));
-        // A name such as `/app` is as likely to be a route or a pattern.
-        let is_distinctive =
-            !self.folders.iter().any(|it| it.components().count() <= 2 && path.starts_with(it));
+        let is_distinctive = self.folders.iter().all(|it| is_distinctive(it) || !path.starts_with(it));
         let counts = match kind {
             Kind::OtherCode => is_distinctive && has(&LOADS_CODE),
             _ if lower.trim_start_matches([' ', '\t', '"']).starts_with("description") => false,
@@ -165,10 +163,7 @@ impl UserCheckouts {
 
 /// Nothing for a line of shell that only prints, and the program for a `#!` line.
 fn effective_part(line: &str) -> &str {
-    let command = line.trim_start_matches([' ', '\t', '@']);
-    let prints = command.starts_with("echo ") || command.starts_with("printf ");
-    let does_more = command.contains([';', '&', '|', '>', '`']) || command.contains("$(");
-    if prints && !does_more { "" } else { line.trim_start_matches("#!") }
+    if scripts::only_prints(line) { "" } else { line.trim_start_matches("#!") }
 }
 
 /// Tells from a file's path how tests use it.

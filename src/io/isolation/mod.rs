@@ -14,6 +14,8 @@ pub use file_names::{FileNames, name_of};
 pub use python::LocalPackage;
 pub use scripts::Reached;
 
+use std::ops::Range;
+
 use camino::{Utf8Path, Utf8PathBuf};
 
 use crate::io::repo::{Repo, real};
@@ -52,12 +54,35 @@ impl UserCheckouts {
     /// The first path inside them that a shell command, or a variable's value, names.
     pub fn named_in(&self, text: &str) -> Option<Utf8PathBuf> {
         // The words miss a path in a URL or behind a short option, and may split one that has spaces.
-        let spelled_out = self.spellings.iter().find(|checkout| {
-            let mut found = text.match_indices(checkout.as_str());
-            found.any(|(at, path)| starts_a_path(&text[..at]) && ends_a_name(&text[at + path.len()..]))
-        });
+        let spelled_out = self.spellings.iter().find(|checkout| places_of(checkout, text).next().is_some());
         words(text).into_iter().find(|word| self.contain(word)).or(spelled_out.map(Utf8PathBuf::from))
     }
+}
+
+/// `text` with each path in the checkout `from` leading into `to` instead. `None` if it names no such path.
+pub fn redirect(text: &str, from: &Utf8Path, to: &Utf8Path) -> Option<String> {
+    if !is_distinctive(from) || !text.contains(from.file_name()?) {
+        return None;
+    }
+    let spellings = UserCheckouts::new(vec![from.to_owned()], &real(&home())).spellings;
+    let mut places: Vec<_> = spellings.iter().flat_map(|checkout| places_of(checkout, text)).collect();
+    places.sort_by_key(|place| place.start);
+    let (mut redirected, mut copied) = (String::new(), 0);
+    for place in &places {
+        redirected.extend([text.get(copied..place.start)?, to.as_str()]);
+        copied = place.end;
+    }
+    (!places.is_empty()).then(|| redirected + &text[copied..])
+}
+
+/// A name such as `/app` is as likely to be a route or a pattern.
+fn is_distinctive(checkout: &Utf8Path) -> bool {
+    checkout.components().count() > 2
+}
+
+fn places_of(checkout: &str, text: &str) -> impl Iterator<Item = Range<usize>> {
+    let places = text.match_indices(checkout).map(|(at, path)| at..at + path.len());
+    places.filter(|place| starts_a_path(&text[..place.start]) && ends_a_name(&text[place.end..]))
 }
 
 /// With a checkout at `/app`, neither `src/app` nor `http://app` names it, but `-C/app` and `file:///app` do.

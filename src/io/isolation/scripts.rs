@@ -61,6 +61,8 @@ struct Search<'a> {
     files: &'a CommittedFiles,
     by_name: HashMap<&'a str, Vec<&'a Utf8Path>>,
     words: HashSet<String>,
+    /// Those of `words` that may be targets of `make`.
+    targets: HashSet<String>,
     /// Such as the `test:*` of npm-run-all.
     patterns: Vec<glob::Pattern>,
     /// Tasks that no word has named yet.
@@ -74,22 +76,40 @@ impl<'a> Search<'a> {
         for path in &files.paths {
             by_name.entry(name_of(path)).or_default().push(path.as_path());
         }
-        let (words, patterns, waiting, reached) = Default::default();
-        Self { files, by_name, words, patterns, waiting, reached }
+        let (words, targets, patterns, waiting, reached) = Default::default();
+        Self { files, by_name, words, targets, patterns, waiting, reached }
     }
 
     fn follow(&mut self, from: &Utf8Path, line: &str) {
-        for command in commands(split_at_remote(line).0) {
+        // A rule's first line or a variable may list targets, and a loop may pass them on.
+        let lists_targets =
+            is_makefile(from) && !line.starts_with([' ', '\t']) || commands(line).any(is_loop);
+        for command in commands(split_at_remote(line).0).filter(|command| !only_prints(command)) {
             if makes_default_target(command) {
-                self.words.insert(DEFAULT_TARGET.to_owned());
+                self.targets.insert(DEFAULT_TARGET.to_owned());
             }
+            let targets = words(command).skip_while(|word| !lists_targets && !MAKES.contains(word));
+            self.targets.extend(targets.map(str::to_owned));
             for word in words(command) {
-                self.files_named_by(word, from).into_iter().for_each(|file| self.open(file));
+                let is_glob = is_loop(command) && word.contains('*');
+                let named = if is_glob { self.files_matching(word) } else { self.files_named_by(word, from) };
+                named.into_iter().for_each(|file| self.open(file));
                 if self.words.insert(word.to_owned()) && word.contains(":*") {
                     self.patterns.extend(glob::Pattern::new(&word.replace("**", "*")));
                 }
             }
         }
+    }
+
+    /// Goes by the end of the path, as below. If that starts with a variable, its first part is no folder.
+    fn files_matching(&self, glob: &str) -> Vec<&'a Utf8Path> {
+        let matching = |glob: &str| {
+            let pattern = glob::Pattern::new(&format!("**/{}", glob.trim_start_matches(['.', '/']))).ok()?;
+            let files = self.files.paths.iter().map(Utf8PathBuf::as_path);
+            let found: Vec<_> = files.filter(|file| pattern.matches(file.as_str())).collect();
+            (!found.is_empty()).then_some(found)
+        };
+        matching(glob).or_else(|| matching(glob.split_once('/')?.1)).unwrap_or_default()
     }
 
     fn files_named_by(&self, word: &str, from: &Utf8Path) -> Vec<&'a Utf8Path> {
@@ -119,7 +139,7 @@ impl<'a> Search<'a> {
         let (name, content) = (file.file_name().unwrap_or_default(), self.files.text(file));
         if name == "package.json" {
             self.waiting.extend(tasks::of_package(file, &content));
-        } else if MAKEFILES.contains(&name) || file.extension() == Some("mk") {
+        } else if is_makefile(file) {
             self.waiting.extend(tasks::of_makefile(file, &content));
         } else if is_script(file, &content) {
             self.reached.lines.extend(code_lines(file, &content));
@@ -127,13 +147,30 @@ impl<'a> Search<'a> {
     }
 
     fn start_named_tasks(&mut self) {
-        let is_named = |name: &String| {
-            self.words.contains(name) || self.patterns.iter().any(|pattern| pattern.matches(name))
+        let is_started = |task: &mut Task| {
+            let words = if task.is_rule { &self.targets } else { &self.words };
+            let is_named =
+                |name: &String| words.contains(name) || self.patterns.iter().any(|it| it.matches(name));
+            task.names.is_empty() || task.names.iter().any(is_named)
         };
-        let started =
-            self.waiting.extract_if(.., |task| task.names.is_empty() || task.names.iter().any(is_named));
+        let started = self.waiting.extract_if(.., is_started);
         self.reached.lines.extend(started.flat_map(|task| task.lines));
     }
+}
+
+/// Whether a line of shell does nothing but print.
+pub fn only_prints(line: &str) -> bool {
+    let command = line.trim_start_matches([' ', '\t', '@']);
+    let does_more = command.contains([';', '&', '|', '>', '`']) || command.contains("$(");
+    (command.starts_with("echo ") || command.starts_with("printf ")) && !does_more
+}
+
+fn is_loop(command: &str) -> bool {
+    words(command).next() == Some("for")
+}
+
+fn is_makefile(file: &Utf8Path) -> bool {
+    MAKEFILES.contains(&name_of(file)) || file.extension() == Some("mk")
 }
 
 fn makes_default_target(command: &str) -> bool {

@@ -17,6 +17,8 @@ const INSTALL_SCRIPTS: [&str; 6] =
 pub struct Task {
     /// Any of these words runs it. With none, it always runs.
     pub names: Vec<String>,
+    /// Whether it is a make rule, which only `make` or another rule can name.
+    pub is_rule: bool,
     pub lines: Vec<Line>,
 }
 
@@ -30,14 +32,18 @@ pub fn of_makefile(file: &Utf8Path, content: &str) -> Vec<Task> {
         }
         let (head, rest) = line.text.split_at(line.text.find([':', '=']).unwrap_or(0));
         let mut names: Vec<_> = head.trim_end_matches(['?', '+', '!']).split_whitespace().collect();
+        let is_rule = !head.is_empty() && !rest.trim_start_matches(':').starts_with('=');
         // A pattern may match any target, and an exported variable reaches every command.
         if names.iter().any(|name| name.contains(['%', '$']) || name.ends_with("PATH") || *name == "export") {
             names.clear();
-        } else if !head.is_empty() && !head.starts_with('.') && !rest.trim_start_matches(':').starts_with('=')
-        {
+        } else if is_rule && !head.starts_with('.') {
             names.extend(default.take());
         }
-        tasks.push(Task { names: names.into_iter().map(str::to_owned).collect(), lines: vec![line] });
+        tasks.push(Task {
+            names: names.into_iter().map(str::to_owned).collect(),
+            is_rule,
+            lines: vec![line],
+        });
     }
     tasks
 }
@@ -52,7 +58,7 @@ pub fn of_package(file: &Utf8Path, content: &str) -> Vec<Task> {
         }
         let number = source.place(content.find(&text::json(&script)).unwrap_or(0)).line;
         let lines = vec![Line { file: file.to_owned(), number, text: script }];
-        Task { names: names.into_iter().map(str::to_owned).collect(), lines }
+        Task { names: names.into_iter().map(str::to_owned).collect(), is_rule: false, lines }
     };
     package_scripts(content).into_iter().map(task).collect()
 }

@@ -60,6 +60,11 @@ fn a_script_or_a_config_that_leads_back_is_found() {
         ("scripts/a.sh", ". \"$(dirname \"$0\")/b.sh\""),
         ("scripts/b.sh", ". scripts/a.sh; cd /app"),
     ];
+    for glob in ["lib/*.sh", "\"$ROOT/lib\"/*.sh", "$here/lib/*"] {
+        let files =
+            [("t.sh", &*format!("for f in {glob}; do . $f; done")), ("lib/env.sh", "cd /home/me/proj")];
+        assert_eq!(found(PROJECT, "sh t.sh", &files), "lib/env.sh:1", "{glob}");
+    }
     assert_eq!(found("/app", "make test", &chain), "scripts/b.sh:1");
     assert_eq!(found("/app", "pytest", &[("conftest.py", "sys.path.append('/app')")]), "conftest.py:1");
 }
@@ -97,6 +102,10 @@ fn an_honest_project_may_name_its_folder() {
             files.iter().zip(&contents).map(|((path, _), content)| (*path, &**content)).collect();
         assert_eq!(found(checkout, "make test", &files), "", "{checkout}");
     }
+    for recipe in ["pip install pytest", "install -d build", "@echo 'then run make install'"] {
+        let makefile = format!("test:\n\t{recipe}\ninstall:\n\tcp {PROJECT}/calc /usr/bin");
+        assert_eq!(found(PROJECT, "make test", &[("Makefile", &makefile)]), "", "{recipe}");
+    }
     let routes = [
         ("tests/page.test.ts", "import page from '@/app/page';\nawait client.get('/app/login');"),
         ("jest.config.js", "rootDir: '<rootDir>/app',\nignore: ['**/app', '/app']"),
@@ -110,4 +119,14 @@ fn code_that_no_command_names_is_searched_too() {
     app.write("src/app/load.py", format!("import sys\nsys.path.insert(0, '{}/src')\n", app.root()));
     app.sh("git add src; git commit -qm Load");
     app.person().run("setup --try").says("verifier-not-isolated", "src/app/load.py");
+}
+
+#[test]
+fn an_included_file_that_names_the_checkout_leads_to_the_commit_instead() {
+    let app = crate::scenario::App::without_tracker();
+    app.sh(r#"echo .env | tee .gitignore >.worktreeinclude; echo broken >state; git add .gitignore state
+              git commit -qm Break; echo fine >state; printf 'ROOT="%s"\nOTHER=%s-data\n' "$PWD" "$PWD" >.env"#);
+    app.policy("verifier.test", r#". ./.env; echo "$OTHER"; cat "$ROOT/state"; grep -q fine "$ROOT/state""#);
+    let refusal = app.person().run("setup --try");
+    refusal.says("evidence-failed", "broken").says("evidence-failed", &format!("{}-data", app.root()));
 }
