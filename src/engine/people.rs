@@ -34,6 +34,7 @@ pub fn approve(workspace: &Workspace, request: &Approve) -> Outcome {
     let applied = writer.apply(plan)?;
 
     facts.campaign = applied.campaign.unwrap_or(facts.campaign);
+    observe::texts(&workspace.repo, &mut facts);
     let next = assess(&facts, policy).next.next(&facts.campaign);
     Ok(Report { summary, details: Some(details), next, ..applied.report })
 }
@@ -127,6 +128,7 @@ fn record(
     let Observed { mut facts, policy, .. } = workspace.observe(id)?;
     let applied = writer.apply(decide(&facts, stamp(None, policy))?)?;
     facts.campaign = applied.campaign.unwrap_or(facts.campaign);
+    observe::texts(&workspace.repo, &mut facts);
     let next = assess(&facts, policy).next.next(&facts.campaign);
     Ok(Report { summary: format!("Campaign {id} {outcome}."), next, ..applied.report })
 }

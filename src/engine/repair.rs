@@ -1,7 +1,7 @@
 //! `repair`: fix a damaged campaign. Like every write, it takes the lock and can be repeated.
 
 use super::workspace::stamp;
-use super::{Outcome, Report, Workspace, external_gates, restore};
+use super::{Outcome, Report, Workspace, external_gates, observe, restore};
 use crate::model::campaign::{Campaign, Delivered, Delivery, keys};
 use crate::model::id::BeadId;
 use crate::model::problem::{Diagnostics, Problem};
@@ -125,6 +125,11 @@ pub fn redraft(workspace: &Workspace, brief: &str) -> Outcome {
 /// A withdrawal removes no work, so the person is told where that is.
 fn what_is_left(workspace: &Workspace, campaign: &Campaign) -> Result<String, Problem> {
     let (branch, worktree) = (campaign.id().branch(), campaign.id().worktree());
+    let is_merged =
+        campaign.is_done() && observe::unmerged(&workspace.repo, workspace.policy()?, campaign).is_none();
+    if let Some(base) = campaign.trail.base().filter(|_| is_merged && !campaign.is_withdrawn()) {
+        return Ok(format!(". Its work is merged already, and stays in {}", base.branch));
+    }
     if campaign.trail.base().is_none() || workspace.repo.git().branch_tip(&branch)?.is_none() {
         return Ok(String::new());
     }

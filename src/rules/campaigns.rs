@@ -34,7 +34,7 @@ pub fn unlinked(campaign: &Campaign) -> Problem {
     match campaign.get(keys::WITHDRAWN_BRIEF) {
         Some(brief) => Problem::new(
             Code::PointerMissing,
-            format!("{id} was withdrawn, and no longer points at {brief}"),
+            format!("{id} was cancelled, and no longer points at {brief}"),
             moves::status(),
         ),
         None => {

@@ -31,9 +31,20 @@ pub fn run(workspace: &Workspace, id: &BeadId) -> Outcome {
 }
 
 /// Deletes the branch of a finished campaign, now that the base has it.
-fn tidy(workspace: &Workspace, mut writer: Writer<'_>, observed: &Observed<'_>, summary: String) -> Outcome {
+fn tidy(
+    workspace: &Workspace,
+    mut writer: Writer<'_>,
+    observed: &Observed<'_>,
+    mut summary: String,
+) -> Outcome {
     let campaign = &observed.facts.campaign;
     let report = writer.apply(observed.clear_up(&workspace.repo)?)?.report;
+    let (git, branch) = (workspace.repo.git(), campaign.id().branch());
+    if let Ok(Some(tip)) = git.branch_tip(&branch)
+        && campaign.trail.last_commit().is_some_and(|reviewed| *reviewed != tip)
+    {
+        summary += &format!(" {branch} has changed since it passed the gates, and that change is left out.");
+    }
     let next = if campaign.is_done() { moves::status() } else { moves::onward(campaign) };
     Ok(Report { summary, next: Some(next), ..report })
 }

@@ -84,13 +84,18 @@ pub fn at_rest(
     walk: Result<Walk, Diagnostics>,
 ) -> CampaignFacts {
     let mut facts = CampaignFacts::new(repo.root.clone(), campaign, linked_brief, walk);
-    facts.open_question = facts.campaign.trail.open_questions().last().map(|text| repo.resolve_text(text));
-    facts.stop = facts.campaign.trail.stop().map(|(cause, text)| (cause, repo.resolve_text(text)));
+    texts(repo, &mut facts);
     let accepted = facts.position().map(|position| accepted_artifacts(&position)).unwrap_or_default();
     let lost = accepted.into_iter().map(|(path, digest)| (repo.root.join(path), digest));
     facts.restorable =
         lost.filter(|(path, it)| !path.exists() && repo.has_copy(it)).map(|(path, _)| path).collect();
     facts
+}
+
+/// Reads the texts that the campaign waits on, which may be kept outside the trail.
+pub fn texts(repo: &Repo, facts: &mut CampaignFacts) {
+    facts.open_question = facts.campaign.trail.open_questions().last().map(|text| repo.resolve_text(text));
+    facts.stop = facts.campaign.trail.stop().map(|(cause, text)| (cause, repo.resolve_text(text)));
 }
 
 /// The root-relative path and digest of each artifact that was approved or has passed its stage.

@@ -26,6 +26,8 @@ fn a_merge_onto_a_moved_base_is_tested_first() {
     );
     assert_eq!(app.git(&["branch", "--list", &ready.branch()]), "");
     app.person().already_done(&merge);
+    let cancel = format!("pipeline-transition {}", ready.campaign.line("cancel -m Late"));
+    assert!(app.person().follow(&cancel).contains("merged already, and stays in main"));
 }
 
 #[test]

@@ -18,7 +18,7 @@ fn a_question_is_the_persons_move_until_it_is_answered() {
 
     let answer = format!("answer {id} -m Fifty.");
     agent.refused(&answer, &["person-required"]);
-    app.person().ok(&answer);
+    assert_eq!(app.person().ok(&answer)["who"], "agent");
     app.person().already_done(&answer);
     agent.already_done(&ask);
     agent.ok(&campaign.advance("create-prp"));

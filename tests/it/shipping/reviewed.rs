@@ -110,7 +110,7 @@ fn the_printed_merge_takes_the_tested_commit_and_no_other() {
         "git switch -q {}; echo x >late.txt; git add late.txt; git commit -qm Late",
         ready.branch()
     ));
-    app.person().follow(&merge);
+    assert!(app.person().follow(&merge).contains("that change is left out"));
     assert_eq!(app.git(&["ls-tree", "--name-only", "main", "search.txt", "late.txt"]), "search.txt");
 }
 
