@@ -7,6 +7,8 @@ MACOS_RUST := 1.96
 MACOS_TOOLS := $(CURDIR)/target/rig/rust-$(MACOS_RUST)-macos
 BD_RELEASES := 0.59.0 0.61.0 0.62.0
 BD_STAND_IN_RELEASE := 1.3.0
+# More than there are cores, since many tests wait for a process or a lock.
+TEST_THREADS ?= $(shell expr $$(getconf _NPROCESSORS_ONLN) + 2)
 
 .PHONY: install demo demo-stages demo-run bench test test-crowd test-crashes test-harnesses test-other-agents test-projects test-matrix test-stand-in soak fuzz check-fuzz check-macos
 
@@ -31,9 +33,9 @@ bench:
 
 # Every test, on a real bd: BD=... or the one on PATH, or else one installed under target/.
 test:
-	$(CARGO) test --locked
+	$(CARGO) test --locked -- --test-threads $(TEST_THREADS)
 
-# The slowest of the crash tests with real processes, which `make test` leaves out.
+# The slowest of the crash tests, which `make test` leaves out.
 test-crashes:
 	$(CARGO) test --locked --test it crashes:: -- --ignored
 

@@ -37,7 +37,9 @@ fn only_a_person_withdraws_after_init_and_the_brief_is_free_again() {
     assert_eq!([&record["operation"], &record["reason"]], ["withdraw", "it's off"]);
     assert!(record["session"].is_null());
     app.consumer().refused(&format!("context --campaign {id}"), &["pointer-missing"]);
-    assert_ne!(app.initialized(), id);
+    let successor = app.continued();
+    assert_ne!(successor, id);
+    app.consumer().ok(&format!("init {successor}"));
     app.person().ok("check");
 }
 
@@ -111,7 +113,7 @@ fn reopen_neither_resumes_a_parked_campaign_nor_undoes_a_claim_after_init() {
     let reopen = format!("repair reopen --campaign {id}");
     app.consumer().refused(&reopen, &["campaign-deferred"]);
 
-    app.initialized();
+    app.consumer().ok(&format!("init {}", app.continued()));
     app.update(&id, &["--status=in_progress"]);
     app.consumer().already_done(&reopen);
     app.update(&id, &["--status=closed"]);
@@ -126,7 +128,7 @@ fn reapprove_is_for_a_person_and_a_whole_brief() {
     let line = format!("repair reapprove --campaign {id} --reason edited");
     app.person().refused(&line, &["not-initialized"]);
 
-    app.initialized();
+    app.consumer().ok(&format!("init {id}"));
     app.person().already_done(&line);
     app.edit(BRIEF, "Keep them.", "");
     app.consumer().refused(&line, &["person-required", "block-empty"]);

@@ -1,6 +1,12 @@
 //! Small projects from brief to main, with their real tools and no network: `make test-projects`.
 
 #[allow(dead_code, unused_imports, reason = "the other test target uses the rest")]
+#[path = "../it/lab/mod.rs"]
+mod lab;
+#[allow(dead_code, unused_imports, reason = "the other test target uses the rest")]
+#[path = "../it/memory.rs"]
+mod memory;
+#[allow(dead_code, unused_imports, reason = "the other test target uses the rest")]
 #[path = "../it/scenario/mod.rs"]
 mod scenario;
 

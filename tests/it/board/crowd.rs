@@ -1,6 +1,6 @@
 //! Many campaigns in one repository, each taken to one state.
 
-use crate::scenario::{App, Campaign, PRP, draft};
+use crate::scenario::{App, BRIEF, Campaign, PRP, draft};
 
 pub const QUESTION: &str = "How many searches may a user keep?";
 
@@ -25,13 +25,13 @@ impl App {
     pub fn campaign_in(&self, state: State, title: &str) -> Campaign<'_> {
         let brief = format!("working/grills/{}.md", title.to_lowercase().replace(' ', "-"));
         self.write(&brief, draft(title));
-        let decision = if state == State::Parked { "park" } else { "continue" };
-        let handoff =
-            format!("handoff --decision {decision} --brief {brief} --parent {} --create", self.epic);
-        let campaign = self.campaign(&self.producer().ok(&handoff).text("campaign"));
-        if !matches!(state, State::Parked | State::NotStarted) {
-            self.consumer().ok(&campaign.line("init"));
-        }
+        let hand_off =
+            |decision| self.producer().ok(&self.handoff(decision, "--create").replace(BRIEF, &brief));
+        let campaign = self.campaign(&match state {
+            State::Parked => hand_off("park").text("campaign"),
+            State::NotStarted => hand_off("continue").text("campaign"),
+            _ => self.entered(&brief, ""),
+        });
         match state {
             State::Parked | State::NotStarted => {}
             State::At(stage) => campaign.reach(stage),

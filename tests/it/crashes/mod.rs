@@ -11,11 +11,12 @@ mod storage;
 mod trial;
 mod writers;
 
-/// Two tests for each function of `writers`. The attribute goes on those with real processes.
+/// Two tests for each function of `writers`, each with its attribute.
 macro_rules! prove {
-    (#[$attribute:meta] $($writer:ident),* $(,)?) => {$(
+    (in_memory: #[$quick:meta], with_real_processes: #[$attribute:meta], $($writer:ident),* $(,)?) => {$(
         mod $writer {
             #[test]
+            #[$quick]
             fn in_memory() {
                 super::in_memory::explore(super::writers::$writer);
             }
@@ -31,7 +32,8 @@ macro_rules! prove {
 }
 
 prove![
-    #[cfg(test)]
+    in_memory: #[cfg(test)],
+    with_real_processes: #[cfg(test)],
     continue_new,
     park_new,
     abandon,
@@ -42,7 +44,8 @@ prove![
 
 // `make test` tries these in memory only, to stay quick.
 prove![
-    #[ignore = "make test-crashes"]
+    in_memory: #[cfg(test)],
+    with_real_processes: #[ignore = "make test-crashes"],
     continue_reusing_a_bead,
     continue_after_two_others,
     continue_a_parked_one,
@@ -64,14 +67,8 @@ prove![
     advance_into_a_worktree,
     advance_rebuilding_the_worktree,
     request_changes,
-    deliver_by_push,
-    deliver_a_branch,
-    deliver_onto_a_moved_base,
-    push_onto_a_moved_base,
-    deliver_and_finish,
     go_back_to_merge,
     merge_onto_a_moved_base,
-    advance_to_done,
     reject_a_plan_at_length,
     reject_the_code,
     reject_unmerged_work,
@@ -81,6 +78,18 @@ prove![
     resume,
     resume_after_a_stop,
     cancel_with_open_children,
+];
+
+// These start git so often that even the runs in memory are slow.
+prove![
+    in_memory: #[ignore = "make test-crashes"],
+    with_real_processes: #[ignore = "make test-crashes"],
+    deliver_by_push,
+    deliver_a_branch,
+    push_onto_a_moved_base,
+    deliver_and_finish,
+    advance_to_done,
+    deliver_onto_a_moved_base,
 ];
 
 #[test]

@@ -3,7 +3,7 @@
 use std::array;
 
 use super::line::{HALT, Held, Runner, changes, race, trail};
-use crate::scenario::{App, BRIEF, Campaign, draft};
+use crate::scenario::{App, Campaign, draft};
 
 #[test]
 fn two_campaigns_that_land_on_one_base_are_each_tested_once() {
@@ -108,9 +108,7 @@ fn merges_at_the_same_time_take_turns_and_each_lands_once() {
 fn ready<'a>(app: &'a App, name: &str) -> Campaign<'a> {
     let brief = format!("working/grills/{name}.md");
     app.write(&brief, draft(name));
-    let handoff = app.handoff("continue", "--create").replace(BRIEF, &brief);
-    let campaign = app.campaign(&app.producer().ok(&handoff).text("campaign"));
-    app.consumer().ok(&campaign.line("init"));
+    let campaign = app.campaign(&app.entered(&brief, ""));
     campaign.finish("create-prp");
     campaign.commit(&format!("{name}.txt"));
     app.session("builder").ok(&campaign.advance("implement"));

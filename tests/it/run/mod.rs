@@ -70,8 +70,9 @@ impl Project {
 
     /// The same, with its plan approved.
     pub fn planned(&self, name: &str, flags: &str) -> String {
-        let id = self.hand_off(name, flags);
-        self.consumer().ok(&format!("init {id}"));
+        let brief = format!("working/grills/{name}.md");
+        self.write(&brief, draft(name));
+        let id = self.entered(&brief, flags);
         self.write(self.campaign(&id).artifact("prp.md"), PRP);
         self.person().ok(&format!("approve {id}"));
         id

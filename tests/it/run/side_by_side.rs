@@ -6,7 +6,8 @@ use super::Project;
 fn campaigns_start_by_priority_and_build_on_what_they_depend_on() {
     let project = Project::new();
     let first = project.planned("first", "--walk quick");
-    let dependent = project.planned("dependent", &format!("--walk quick --after {first}"));
+    let dependent = project.planned("dependent", "--walk quick");
+    project.bd(&["dep", "add", &dependent, &first]);
     let urgent = project.planned("urgent", "--walk quick");
     project.update(&dependent, &["--priority=0"]);
     project.update(&urgent, &["--priority=1"]);

@@ -19,6 +19,8 @@ use camino::{Utf8Path, Utf8PathBuf};
 use serde_json::Value;
 use xtask::{Rig, Scratch};
 
+use crate::lab::{Call, Lab};
+
 pub const BINARY: &str = env!("CARGO_BIN_EXE_pipeline-transition");
 pub const MANIFEST: &str = "manifests/pipeline.yaml";
 /// The brief that most tests use.
@@ -122,9 +124,31 @@ impl App {
     }
 
     pub fn initialized(&self) -> String {
-        let id = self.continued();
-        self.consumer().ok(&format!("init --campaign {id}"));
-        id
+        self.entered(BRIEF, "")
+    }
+
+    /// Hands `brief` off with `flags`, and runs `init`. Both run in memory, and the real tracker then
+    /// gets the result in one call in place of seven.
+    pub fn entered(&self, brief: &str, flags: &str) -> String {
+        let lab = Lab::at(self.root());
+        let parent = lab.tracker.add("Search", "epic", None);
+        let handoff =
+            format!("handoff --decision continue --brief {brief} --parent {parent} --create {flags}");
+        let id = lab.ok(&Call::by("producer", handoff)).text("campaign");
+        lab.ok(&Call::by("consumer", format!("init {id}")));
+
+        let bead = &lab.tracker.store()[&id.parse().unwrap()];
+        let metadata = serde_json::to_string(bead.metadata.entries()).unwrap();
+        let flags = [
+            "--type=epic",
+            "--parent",
+            &self.epic,
+            "--description",
+            &bead.description,
+            "--metadata",
+            &metadata,
+        ];
+        self.bead(&bead.title, &flags)
     }
 
     pub fn write(&self, path: impl AsRef<Utf8Path>, content: impl AsRef<[u8]>) {

@@ -211,8 +211,10 @@ fn after_hooks_are_told_once_and_cannot_block() {
     let told = app.scratch.outside().join("told");
     app.policy("hook.tell", &format!("cat >>{told}"));
     app.policy("hook.broken", "exit 3");
-    let campaign =
-        app.walking("{name: create-prp, after: [tell]}, {name: build, after: [broken, absent, tell]}");
+    let stages = "{name: create-prp, after: [tell]}, {name: build, after: [broken, absent, tell]}";
+    app.commit_manifest(&format!("entry_stage: create-prp\nstages: [{stages}]\n"));
+    let campaign = app.campaign(&app.continued());
+    app.consumer().ok(&campaign.line("init"));
     let leave = campaign.advance("create-prp");
     app.consumer().already_done(&format!("{leave} --dry-run"));
 

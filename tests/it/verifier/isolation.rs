@@ -83,6 +83,7 @@ fn a_hook_cannot_pass_for_a_person() {
     let app = App::new();
     let told = app.scratch.outside().join("told");
     app.policy("hook.tell", &format!("echo $PIPELINE_SESSION >{told}"));
-    app.walking("{name: create-prp, after: [tell]}");
+    app.commit_manifest("entry_stage: create-prp\nstages: [{name: create-prp, after: [tell]}]\n");
+    app.consumer().ok(&format!("init {}", app.continued()));
     assert_eq!(app.read(told), "consumer\n");
 }

@@ -35,6 +35,9 @@ const OPTIONS: &[&str] = &[
     "--innodb-flush-method=nosync",
     "--innodb-flush-log-at-trx-commit=0",
     "--innodb-redo-log-capacity=32M",
+    "--innodb-file-per-table=OFF",
+    "--innodb-stats-persistent=OFF",
+    "--innodb-log-writer-threads=OFF",
     "--auto-generate-certs=OFF",
     "--max-connections=1000",
 ];
