@@ -16,7 +16,8 @@ pub struct SessionId(String);
 impl SessionId {
     /// Reads a stored id. `None` if it is blank.
     pub fn stored(text: &str) -> Option<Self> {
-        Some(text.trim()).filter(|id| !id.is_empty()).map(|id| Self(id.to_owned()))
+        let id = text.trim();
+        (!id.is_empty()).then(|| Self(id.to_owned()))
     }
 
     /// For a session that this program starts. Claude Code takes only a UUID.

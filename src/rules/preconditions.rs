@@ -19,7 +19,10 @@ pub fn require_entered<'a>(
     let damage = Damage::of(facts);
     let is_sound = damage.agrees_with_trail;
     diagnostics.absorb(damage.for_writers());
-    let walk = if is_sound { facts.walk.as_ref().ok()? } else { return None };
+    if !is_sound {
+        return None;
+    }
+    let walk = facts.walk.as_ref().ok()?;
     Some((facts.linked_brief.found(), Position::of(&facts.campaign, walk).ok()?))
 }
 

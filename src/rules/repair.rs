@@ -153,7 +153,11 @@ impl Repairer<'_> {
     ) -> Result<Plan, Diagnostics> {
         let campaign = self.campaign;
         let mut diagnostics = check_entered(campaign);
-        let brief = campaign.pointer().and_then(|_| diagnostics.check(linked_brief.require(campaign)));
+        let brief = if campaign.pointer().is_some() {
+            diagnostics.check(linked_brief.require(campaign))
+        } else {
+            None
+        };
         if let Some((brief, walk)) = brief.zip(diagnostics.check(walk)) {
             diagnostics.add_problems(brief.flaws.iter().cloned());
             diagnostics.add_problems(briefs::check_blocks(brief, &walk.blocks));

@@ -85,8 +85,9 @@ fn node(files: &ProjectFiles<'_>) -> Option<ProjectCommands> {
         ("npm", "npm install --no-save --no-audit --no-fund".to_owned(), "--workspaces --if-present")
     };
     let is_workspace = root.get("workspaces").is_some() || files.has("pnpm-workspace.yaml");
-    let members = files.paths.iter().filter(|path| is_workspace && path.ends_with("/package.json"));
-    let members: Vec<_> = members.filter_map(|path| package(path)).collect();
+    let nested = files.paths.iter().filter(|path| path.ends_with("/package.json"));
+    let members: Vec<Value> =
+        if is_workspace { nested.filter_map(|path| package(path)).collect() } else { Vec::new() };
     let run = |script: &str| {
         if has_script(&root, script) {
             Some(format!("{manager} run {script}"))

@@ -105,6 +105,9 @@ pub struct Reasoned {
 }
 
 fn reason(text: &str) -> Result<String, String> {
-    let reason = Some(text.trim()).filter(|reason| (1..=MAX_REASON_BYTES).contains(&reason.len()));
-    reason.map(str::to_owned).ok_or_else(|| format!("expected a reason of 1 to {MAX_REASON_BYTES} bytes"))
+    let reason = text.trim();
+    if reason.is_empty() || reason.len() > MAX_REASON_BYTES {
+        return Err(format!("expected a reason of 1 to {MAX_REASON_BYTES} bytes"));
+    }
+    Ok(reason.to_owned())
 }

@@ -23,9 +23,10 @@ pub fn run(call: &mut Call<'_>) -> Result<Content, Problem> {
         "tee" | "sponge" => {
             let options = read("");
             for path in paths(call, &options.operands) {
-                match options.has("a append") {
-                    true => call.disk.append(&path, call.input.clone())?,
-                    false => call.disk.write(&path, call.input.clone())?,
+                if options.has("a append") {
+                    call.disk.append(&path, call.input.clone())?;
+                } else {
+                    call.disk.write(&path, call.input.clone())?;
                 }
             }
             return Ok(call.input.clone());
@@ -86,10 +87,12 @@ pub fn transfer(call: &mut Call<'_>, options: &Options<'_>, moves: bool) -> Resu
     let target = call.folder.join(target);
     for from in paths(call, sources) {
         let to = if is_folder { target.join(from.file_name().unwrap_or_default()) } else { target.clone() };
-        match moves {
-            true => call.disk.rename(&from, &to)?,
-            false if from == "/dev/null" => call.disk.remove(&to)?,
-            false => call.disk.write(&to, call.disk.content(&from))?,
+        if moves {
+            call.disk.rename(&from, &to)?;
+        } else if from == "/dev/null" {
+            call.disk.remove(&to)?;
+        } else {
+            call.disk.write(&to, call.disk.content(&from))?;
         }
     }
     Ok(())

@@ -75,8 +75,10 @@ impl Shell<'_> {
 
     fn parse(&mut self, script: &str) -> Option<Vec<Node>> {
         let stack = (script.len() * STACK_PER_BYTE).max(script.matches('(').count() * STACK_PER_PARENTHESIS);
-        let is_affordable = stack <= stack_bytes() && self.spend(script.len());
-        is_affordable.then(|| rable::parse(script, false).or_else(|_| rable::parse(script, true)).ok())?
+        if stack > stack_bytes() || !self.spend(script.len()) {
+            return None;
+        }
+        rable::parse(script, false).or_else(|_| rable::parse(script, true)).ok()
     }
 
     fn spend(&mut self, cost: usize) -> bool {

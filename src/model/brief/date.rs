@@ -63,7 +63,9 @@ fn days(day: &str) -> Vec<Date> {
 }
 
 fn date(year: &str, month: &str, day: &str) -> Option<Date> {
-    let year = Some(year).filter(|year| year.len() == 4)?;
+    if year.len() != 4 {
+        return None;
+    }
     Date::new(year.parse().ok()?, month.parse().ok()?, day.parse().ok()?).ok()
 }
 

@@ -172,10 +172,11 @@ impl Field<'_> {
 
     fn present(&self) -> Result<&str, Problem> {
         let Entry { key, value, .. } = self.entry;
-        let fill = || format!("Write `{key}: {}` on", example(key));
-        Some(value.trim())
-            .filter(|value| !value.is_empty())
-            .ok_or_else(|| self.problem(Code::FieldMissing, format!("`{key}` is empty"), &fill()))
+        if value.trim().is_empty() {
+            let action = format!("Write `{key}: {}` on", example(key));
+            return Err(self.problem(Code::FieldMissing, format!("`{key}` is empty"), &action));
+        }
+        Ok(value.trim())
     }
 
     /// From after the colon to the end of the value's last line, including any tag or comment.

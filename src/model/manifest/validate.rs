@@ -235,7 +235,7 @@ impl Validator<'_> {
         let expected = "lower-case letters, digits and hyphens (commands belong in git config)";
         let message = format!("`{}` is not a name: expected {expected}", text::shorten(name, 100));
         let meant = name.to_lowercase().replace('_', "-");
-        self.reporter.misspelled(at, name, Some(meant.as_str()).filter(|meant| is_name(meant)), &message);
+        self.reporter.misspelled(at, name, is_name(&meant).then_some(meant.as_str()), &message);
     }
 
     fn no_such_stage(&mut self, at: usize, written: &str, known: &[Stage], message: &str) {

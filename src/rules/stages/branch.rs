@@ -89,9 +89,10 @@ pub fn check_committed<'p>(branch: &Branch, paths: impl IntoIterator<Item = &'p 
 
 /// A stage that is there to change the code must have changed it. Merging the base is no change.
 pub fn check_changed(position: &Position<'_>, branch: &Branch) -> Option<Problem> {
-    let same_as = if !position.stage.worktree {
+    if !position.stage.worktree {
         return None;
-    } else if branch.is_as_sent_back {
+    }
+    let same_as = if branch.is_as_sent_back {
         "what was sent back"
     } else if !branch.has_own_changes {
         "the base"
