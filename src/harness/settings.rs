@@ -6,6 +6,7 @@ use jsonc_parser::{CollectOptions, ParseOptions, ast, json, parse_to_ast};
 use regex_lite::Regex;
 use serde_json::Value;
 
+use super::session::items;
 use super::{Harness, HarnessHook};
 use crate::model::problem::{Code, Next, Place, Problem, is_our_name};
 use crate::text::{BOM, Source, one_line, shorten};
@@ -42,9 +43,9 @@ impl Settings {
 
     /// The occasions on which `hook` should run, and would not.
     pub fn missed_by(&self, hook: HarnessHook, harness: Harness) -> Vec<&'static str> {
-        let groups = items(&self.value["hooks"][hook.event()]);
+        let groups = items(&self.value["hooks"][hook.event()]).iter();
         let ours: Vec<&Value> =
-            groups.filter(|group| items(&group["hooks"]).any(|it| runs(it, hook))).collect();
+            groups.filter(|group| items(&group["hooks"]).iter().any(|it| runs(it, hook))).collect();
         let is_missed = |occasion: &&str| !ours.iter().any(|group| matches(&group["matcher"], occasion));
         hook.occasions(harness).iter().copied().filter(is_missed).collect()
     }
@@ -109,10 +110,6 @@ fn misshapen_key(json: &str) -> Option<(usize, String)> {
             .iter()
             .find_map(|hook| fault(events, hook.event(), "a list", |value| value.as_array().is_some()))
     })
-}
-
-fn items(list: &Value) -> impl Iterator<Item = &Value> {
-    list.as_array().into_iter().flatten()
 }
 
 /// Whether `handler` runs our hook, by any path, and waits for its answer.

@@ -4,7 +4,7 @@ mod choice;
 mod usage;
 
 pub use choice::{EFFORTS, ModelChoice};
-pub use usage::{Total, Usage};
+pub use usage::{Total, Usage, round_dollars};
 
 use std::collections::BTreeMap;
 

@@ -35,8 +35,8 @@ impl Usage {
             output_tokens: tokens(self.output_tokens, earlier.output_tokens),
             cost_usd: self
                 .cost_usd
-                .map(rounded)
-                .map(|now| if now < spent { now } else { rounded(now - spent) }),
+                .map(round_dollars)
+                .map(|now| if now < spent { now } else { round_dollars(now - spent) }),
         }
     }
 }
@@ -50,13 +50,13 @@ impl Add for Usage {
         Self {
             input_tokens: tokens(self.input_tokens, other.input_tokens),
             output_tokens: tokens(self.output_tokens, other.output_tokens),
-            cost_usd: self.cost_usd.into_iter().chain(other.cost_usd).reduce(|a, b| rounded(a + b)),
+            cost_usd: self.cost_usd.into_iter().chain(other.cost_usd).reduce(|a, b| round_dollars(a + b)),
         }
     }
 }
 
 /// To a millionth of a dollar, which keeps records short.
-fn rounded(dollars: f64) -> f64 {
+pub fn round_dollars(dollars: f64) -> f64 {
     (dollars * 1e6).round() / 1e6
 }
 

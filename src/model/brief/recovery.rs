@@ -58,7 +58,8 @@ impl Recovery {
         }
         let line = source.rest_of_line(entry.start);
         let bare = line.trim_start().trim_start_matches("- ");
-        let key = Setting::of(bare).key.and_then(entries::required);
+        let setting = Setting::of(bare);
+        let key = setting.key.and_then(entries::required);
         let is_misplaced = key.is_some() && bare != line;
         let error = match self.keep(source, &entry) {
             Ok(()) if !is_misplaced => return,
@@ -76,7 +77,6 @@ impl Recovery {
         }
         // The fault may also lie in a comment below.
         let is_at_fault = is_misplaced || entries::read(line, 0).is_err();
-        let setting = Setting::of(bare);
         let correction = if is_one_line && is_at_fault { correct(&setting) } else { None };
         let problem = match (correction, error) {
             (Some((cause, corrected)), error) => {

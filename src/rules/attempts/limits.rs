@@ -1,6 +1,6 @@
 //! When `run` stops a campaign. Every count comes from the trail, so no restart resets one.
 
-use crate::model::attempt::{Attempt, StopCause, Total};
+use crate::model::attempt::{Attempt, StopCause, Total, round_dollars};
 use crate::model::campaign::{Campaign, Event, Trail};
 use crate::model::policy::SECTION;
 use crate::model::problem::{Code, Problem, Who};
@@ -63,7 +63,7 @@ impl Limits {
     }
 
     pub fn dollars_left(self, trail: &Trail) -> Option<f64> {
-        self.max_cost.map(|max| ((max - spent(trail)) * 1e6).round() / 1e6)
+        self.max_cost.map(|max| round_dollars(max - spent(trail)))
     }
 }
 

@@ -69,7 +69,7 @@ impl RunAction {
         };
         let is_artifact_missing = facts.artifact(&position.stage.name).is_some_and(|it| it.digest.is_none());
         let needs_attempt = match position.last_attempt_of_visit() {
-            Some(last) => is_unfinished(position, &last) || was_refused(&last),
+            Some(last) => leaves_work(position, &last),
             None => {
                 position.is_for_writing_code()
                     || is_artifact_missing
@@ -172,9 +172,9 @@ fn is_unfinished(position: &Position<'_>, attempt: &Attempt<'_>) -> bool {
     attempt.ending() != Some(Ending::Finished) || position.has_news_since(attempt)
 }
 
-/// A finished attempt has a fingerprint only if the gates left work for another.
-fn was_refused(attempt: &Attempt<'_>) -> bool {
-    attempt.end.is_some_and(|end| end.fingerprint.is_some())
+fn leaves_work(position: &Position<'_>, attempt: &Attempt<'_>) -> bool {
+    // A finished attempt has a fingerprint only if the gates refused it.
+    is_unfinished(position, attempt) || attempt.end.is_some_and(|end| end.fingerprint.is_some())
 }
 
 /// Whether an agent must still write the title and summary of a pull or merge request.
@@ -182,7 +182,7 @@ fn needs_request(position: &Position<'_>, policy: &Policy) -> bool {
     let has_words = position.trail().last_delivery().is_some_and(|last| last.delivery.request.is_some());
     let opens_request = policy.mode().is_ok_and(|mode| mode.forge().is_some());
     match position.last_attempt_of_visit() {
-        Some(last) => opens_request && (is_unfinished(position, &last) || was_refused(&last)),
+        Some(last) => opens_request && leaves_work(position, &last),
         None => opens_request && !has_words,
     }
 }
