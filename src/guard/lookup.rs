@@ -45,7 +45,7 @@ pub enum Action {
 }
 
 /// `Ok(Some)` is a denial, and `Err` a failure to find out.
-type Denial = Result<Option<Problem>, Problem>;
+type Judgment = Result<Option<Problem>, Problem>;
 
 /// The error is the denial. What cannot be checked is denied too.
 pub fn check(payload: &Payload, lookups: Vec<Lookup>, deadline: Instant) -> Result<(), Problem> {
@@ -92,7 +92,7 @@ impl Checker<'_> {
         matches!(failure.code, Code::NoTracker | Code::BdMissing) && !has_tracker
     }
 
-    fn denial(&self, action: &Action) -> Denial {
+    fn denial(&self, action: &Action) -> Judgment {
         let not_fresh = |line| rules::not_fresh(line, self.payload.is_subagent());
         Ok(match action {
             Action::Change(id, change) => match self.bead(id)? {
@@ -132,7 +132,7 @@ impl Checker<'_> {
     }
 
     /// The bead may be a campaign itself, or the parent or blocker of one.
-    fn denial_of_change(&self, bead: &Campaign, change: &BeadChange) -> Denial {
+    fn denial_of_change(&self, bead: &Campaign, change: &BeadChange) -> Judgment {
         if let Some(denial) = change.denial(bead) {
             return Ok(Some(denial));
         }
@@ -150,7 +150,7 @@ impl Checker<'_> {
         Ok(self.campaigns()?.iter().find_map(denial))
     }
 
-    fn denial_of_shipping(&self, ids: &[BeadId]) -> Denial {
+    fn denial_of_shipping(&self, ids: &[BeadId]) -> Judgment {
         let beads = self.show(&Vec::from_iter(ids))?.into_iter().filter(|bead| ids.contains(&bead.id));
         Ok(beads.map(Campaign::from).find_map(|campaign| shipping::denial(&campaign)))
     }

@@ -71,7 +71,7 @@ impl Settings {
 
     fn merge(&self, harness: Harness) -> Option<String> {
         let json = self.text.trim_start_matches(BOM);
-        let mark = &self.text[..self.text.len() - json.len()];
+        let bom = &self.text[..self.text.len() - json.len()];
         let root =
             CstRootNode::parse(if json.trim().is_empty() { "{}\n" } else { json }, &ParseOptions::default())
                 .ok()?;
@@ -85,7 +85,7 @@ impl Settings {
                 }));
             }
         }
-        Some(format!("{mark}{root}"))
+        Some(format!("{bom}{root}"))
     }
 }
 

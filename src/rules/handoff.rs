@@ -262,14 +262,14 @@ fn create(choices: &Choices<'_>, session: &SessionId, brief: &Brief, mut past: V
     // so `init` refuses it. This session is stored as a past producer meanwhile, in case another session
     // finishes the handoff.
     let is_one_write = choices.keep == Keep::Continue && choices.after.is_empty();
-    let keys = if is_one_write {
+    let first_write = if is_one_write {
         let past = (!past.is_empty()).then(|| json(&past));
         link(choices, brief).set(keys::PRODUCER, session).set_if(keys::PAST_PRODUCERS, past)
     } else {
         link(choices, brief).set(keys::PAST_PRODUCERS, json(&Vec::from_iter(past.iter().chain([session]))))
     };
     let mut metadata = Metadata::default();
-    metadata.apply(&keys);
+    metadata.apply(&first_write);
 
     let mut plan = Plan::default().then(Step::Create(NewCampaign {
         title: shorten(title.as_deref().unwrap_or(feature), MAX_TITLE_BYTES),

@@ -12,6 +12,8 @@ use crate::text::{json, shorten};
 
 /// What `grill.withdrawal` keeps of a reason. The audit record has all of it.
 const MAX_REASON_BYTES: usize = 2000;
+/// What a `lost` record keeps of the damaged one that it replaces.
+const MAX_REMAINS_BYTES: usize = 2000;
 
 /// What every repair of a campaign starts from.
 pub struct Repairer<'a> {
@@ -213,7 +215,7 @@ impl Repairer<'_> {
         change.status = change.status.or(must_reopen.then_some(BeadStatus::Open));
         change.metadata.extend(campaign.append(&record).metadata);
         for key in campaign.trail.damaged.iter().map(|number| keys::audit(*number)) {
-            let remains = campaign.get(&key).map(|text| shorten(&text, 2000));
+            let remains = campaign.get(&key).map(|text| shorten(&text, MAX_REMAINS_BYTES));
             change = change
                 .set(&key, json(&Record { from: None, ..self.record(Event::Lost { reason: remains }) }));
         }

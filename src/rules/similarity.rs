@@ -86,13 +86,13 @@ pub struct Discovery {
 pub fn rank(brief: &Brief, beads: &[Bead]) -> Discovery {
     let feature = brief.feature().unwrap_or_default();
     let prose: Vec<&str> = brief.body().lines().take(500).filter(|line| !line.starts_with('#')).collect();
-    let wanted = Description::of(feature, &prose.join("\n"));
-    let described: Vec<Description> =
-        beads.iter().map(|bead| Description::of(&bead.title, &bead.description)).collect();
-    let rarity = Rarity::among(&described);
+    let wanted = Vocabulary::of(feature, &prose.join("\n"));
+    let vocabularies: Vec<Vocabulary> =
+        beads.iter().map(|bead| Vocabulary::of(&bead.title, &bead.description)).collect();
+    let rarity = Rarity::among(&vocabularies);
     let mut candidates: Vec<(&Bead, f64, Vec<String>)> = beads
         .iter()
-        .zip(&described)
+        .zip(&vocabularies)
         .map(|(bead, found)| match bead.pointer() {
             Some(pointer) if pointer == brief.path.as_str() => {
                 (bead, 1.0, vec!["already points at this brief".to_owned()])
@@ -143,13 +143,13 @@ fn best(mut scored: Vec<(&Bead, f64, Vec<String>)>) -> Vec<Candidate> {
 /// Each stem, with a word that had it.
 type Terms = BTreeMap<String, String>;
 
-struct Description {
+struct Vocabulary {
     title: Terms,
     /// Includes the title's terms.
     text: Terms,
 }
 
-impl Description {
+impl Vocabulary {
     fn of(title: &str, text: &str) -> Self {
         let (title, mut text) = (terms(title), terms(text));
         text.extend(title.clone());
@@ -185,16 +185,16 @@ struct Rarity<'a> {
 }
 
 impl<'a> Rarity<'a> {
-    fn among(described: &'a [Description]) -> Self {
+    fn among(vocabularies: &'a [Vocabulary]) -> Self {
         let mut beads_with = HashMap::new();
-        described
+        vocabularies
             .iter()
             .flat_map(|it| it.text.keys())
             .for_each(|stem| *beads_with.entry(stem.as_str()).or_default() += 1.0);
-        Self { beads: described.len() as f64, beads_with }
+        Self { beads: vocabularies.len() as f64, beads_with }
     }
 
-    fn compare(&self, wanted: &Description, found: &Description) -> (f64, Vec<String>) {
+    fn compare(&self, wanted: &Vocabulary, found: &Vocabulary) -> (f64, Vec<String>) {
         let (titles, in_titles) = self.overlap(&wanted.title, &found.title);
         let (texts, mut in_texts) = self.overlap(&wanted.text, &found.text);
         in_texts.retain(|word| !in_titles.contains(word));

@@ -141,9 +141,9 @@ fn python(files: &ProjectFiles<'_>) -> Option<ProjectCommands> {
             format!("requirements/{name}.txt"),
         ]
     });
-    let for_tests = lists.into_iter().find(|list| files.has(list));
+    let test_list = lists.into_iter().find(|list| files.has(list));
     let lists =
-        files.has("requirements.txt").then(|| "requirements.txt".to_owned()).into_iter().chain(for_tests);
+        files.has("requirements.txt").then(|| "requirements.txt".to_owned()).into_iter().chain(test_list);
     wanted
         .extend(lists.map(|list| format!("-r {list}")).chain(group.map(|group| format!("--group {group}"))));
     if wanted.is_empty() {

@@ -46,8 +46,8 @@ fn spellings(title: &str) -> impl Iterator<Item = String> {
     let rest = words[numbering..].concat();
     let rest =
         rest.split_once('、').filter(|(number, _)| number.chars().count() <= 2).map_or(&*rest, |it| it.1);
-    let untouched = key(rest.trim_start_matches(|c: char| !c.is_alphabetic()));
-    (0..=numbering).map(move |skipped| key(&words[skipped..].concat())).chain([untouched])
+    let unnumbered = key(rest.trim_start_matches(|c: char| !c.is_alphabetic()));
+    (0..=numbering).map(move |skipped| key(&words[skipped..].concat())).chain([unnumbered])
 }
 
 /// `1.`, `2.3`, `(b)`, `IV.`, `Part`, and anything with no letter in it.

@@ -40,8 +40,8 @@ impl<'a> Source<'a> {
     pub fn place(self, offset: usize) -> Place {
         let before = &self.text[..self.text.floor_char_boundary(offset)];
         let breaks = before.matches(['\n', '\r']).count() - before.matches("\r\n").count();
-        let indent = last_line(before);
-        Place { line: breaks + 1, column: indent.chars().count() + 1, ..Place::start_of(self.file) }
+        let line_so_far = last_line(before);
+        Place { line: breaks + 1, column: line_so_far.chars().count() + 1, ..Place::start_of(self.file) }
     }
 
     /// The rest of the line from `offset` on.

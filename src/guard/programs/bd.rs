@@ -252,11 +252,11 @@ fn reparent(call: &mut Call<'_>, children: &[&str], parent: &str) {
 
 /// Queues a look-up for each id. One known only at run time is allowed, unless the change is permanent.
 fn change_these(call: &mut Call<'_>, ids: &[&str], how: &BeadChange) {
-    let is_lasting = matches!(how, BeadChange::Delete | BeadChange::DeleteTree | BeadChange::RemoveEdge(_));
+    let is_permanent = matches!(how, BeadChange::Delete | BeadChange::DeleteTree | BeadChange::RemoveEdge(_));
     for id in ids {
         if let Ok(id) = id.parse() {
             call.look_up(Action::Change(id, how.clone()));
-        } else if is_lasting && id.contains(UNKNOWN) {
+        } else if is_permanent && id.contains(UNKNOWN) {
             call.look_up(Action::ChangeMany(Selection::All, how.clone()));
         }
     }

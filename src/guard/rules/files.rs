@@ -137,7 +137,7 @@ pub fn settings(harness: Harness, path: &Utf8Path, before: &str, after: &str) ->
         Err(_) if after.contains(UNKNOWN) => {
             let hints: String = after.split_whitespace().collect();
             let keeps_hooks = hints.starts_with(&format!("{UNKNOWN}jq")) && !drops_hooks(&hints);
-            (disables_hooks(&hints) || has_hooks && !keeps_hooks, "remove or turn off")
+            (sets_disable_hooks(&hints) || has_hooks && !keeps_hooks, "remove or turn off")
         }
         Err(_) => (has_hooks, "leave invalid JSON, and so drop"),
     };
@@ -147,8 +147,9 @@ pub fn settings(harness: Harness, path: &Utf8Path, before: &str, after: &str) ->
     is_denied.then(|| Problem::new(Code::HooksGuarded, format!("this could {what} {PROGRAM}'s hooks"), fix))
 }
 
-fn disables_hooks(filter: &str) -> bool {
-    filter
+/// Whether a command, with its spaces gone, sets the key that turns every hook off.
+fn sets_disable_hooks(command: &str) -> bool {
+    command
         .split(DISABLE_HOOKS)
         .skip(1)
         .any(|rest| rest.trim_start_matches(['"', ']', '=', ':']).starts_with("true"))

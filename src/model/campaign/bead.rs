@@ -104,7 +104,7 @@ impl Bead {
     pub fn agrees_with(&self, other: &Self) -> bool {
         self.status == other.status
             && self.parent_id() == other.parent_id()
-            && self.metadata.ours().eq(other.metadata.ours())
+            && self.metadata.reserved().eq(other.metadata.reserved())
     }
 
     pub fn apply(&mut self, change: &Change) {
@@ -163,7 +163,7 @@ impl Metadata {
         }
     }
 
-    fn ours(&self) -> impl Iterator<Item = (&String, &Value)> {
+    fn reserved(&self) -> impl Iterator<Item = (&String, &Value)> {
         self.entries().iter().filter(|(key, _)| keys::is_reserved(key))
     }
 }

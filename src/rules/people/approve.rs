@@ -91,7 +91,11 @@ fn stage_to_approve<'a>(
             if names.is_empty() { "there is none" } else { &names },
             request.stage.as_ref().unwrap_or(&position.stage.name)
         );
-        Problem::new(if is_ahead { Code::StageMismatch } else { Code::GateAbsent }, message, look(position))
+        Problem::new(
+            if is_ahead { Code::StageMismatch } else { Code::GateAbsent },
+            message,
+            see_status(position),
+        )
     })
 }
 
@@ -114,9 +118,9 @@ fn check_rounds(position: &Position<'_>, request: &Approve) -> Result<(), Proble
         }
         _ => return Ok(()),
     };
-    Err(Problem::new(code, message, look(position)))
+    Err(Problem::new(code, message, see_status(position)))
 }
 
-fn look(position: &Position<'_>) -> Next {
+fn see_status(position: &Position<'_>) -> Next {
     moves::status_of(position.id()).by(Who::Person)
 }

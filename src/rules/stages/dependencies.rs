@@ -18,9 +18,9 @@ pub fn closed(position: &Position<'_>, beads: &[Bead]) -> Vec<Campaign> {
     if !is_about_to_branch(position) {
         return Vec::new();
     }
-    let is_ours =
+    let is_closed_blocker =
         |bead: &&Bead| position.campaign.bead.blockers.iter().any(|it| it.closed && it.id == bead.id);
-    beads.iter().filter(is_ours).cloned().map(Campaign::from).collect()
+    beads.iter().filter(is_closed_blocker).cloned().map(Campaign::from).collect()
 }
 
 /// The dependencies that block the next move. They block only making the branch and finishing.
