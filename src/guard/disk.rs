@@ -64,7 +64,7 @@ impl Disk {
         let content = self.content(from);
         let is_brief =
             |path| Guarded::at(&real(path)) == Some(Guarded::Brief) && brief_at(&real(path)).is_some();
-        // A brief that moves stays the brief it was, and `repair relink` follows it.
+        // Renaming a brief is allowed, because `repair relink` can point its campaign at the new path.
         if is_brief(from) && is_brief(to) && !to.exists() {
             check_change(&real(to), from, &content)?;
             self.written.insert(to.to_owned(), content);

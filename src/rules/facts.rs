@@ -24,7 +24,7 @@ pub struct CampaignFacts {
     pub outside_problems: Vec<Problem>,
     /// The last question that has no answer, in full if this clone has it.
     pub open_question: Option<Text>,
-    /// Why `run` has stopped, likewise.
+    /// Why `run` has stopped, in full if this clone has the text.
     pub stop: Option<(StopCause, Text)>,
     /// Accepted artifacts that are gone, and of which there is a copy.
     pub restorable: Vec<Utf8PathBuf>,
@@ -80,7 +80,7 @@ pub struct Branch {
     pub commit: Commit,
     pub edited: Vec<String>,
     pub untracked: Vec<String>,
-    /// What has changed since each of the [`landmarks`] that git still has.
+    /// What has changed since each of the [landmarks](super::stages::branch::landmarks) that git still has.
     pub since: BTreeMap<Commit, Since>,
     /// Whether the branch changes any code. Always true outside a `worktree` stage.
     pub has_own_changes: bool,

@@ -200,14 +200,14 @@ pub enum Command {
 #[derive(Debug)]
 pub enum Task {
     Request(Request),
-    /// Only a person may.
+    /// Only a person may start `run`.
     Run(runner::Options),
     Hook(HarnessHook),
     Reference(Reference),
 }
 
 impl Command {
-    /// Only the two checkers have one.
+    /// Only `lint` and `check` have `--format`.
     pub fn format(&self) -> Option<Format> {
         match self {
             Self::Lint(args) => Some(args.format),

@@ -82,7 +82,7 @@ pub fn forged_start() -> Problem {
     )
 }
 
-/// A `from` that is only known at run time must be the present stage, or `advance` refuses.
+/// An unknown `from` is taken for the present stage, since `advance` would refuse any other.
 pub fn leaves_a_fresh_stage(campaign: &Campaign, walk: &Walk, from: &str) -> bool {
     let position = walk.position(from).or_else(|| walk.position(&campaign.stage()?));
     position.is_some_and(|position| walk.stages[position].fresh_session)

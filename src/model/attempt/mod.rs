@@ -50,7 +50,7 @@ pub struct End {
     /// The model that answered, by its full name.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub model: Option<String>,
-    /// Stands for the commit, artifact and blockers that were left. Equal ones mean no progress.
+    /// Identifies the commit, artifact and blockers that it left. Two alike in a row mean no progress.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub fingerprint: Option<String>,
 }

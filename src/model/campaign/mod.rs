@@ -126,7 +126,8 @@ impl Campaign {
     /// Whether the shell script ran `init`, and nothing has been recorded since.
     pub fn is_from_the_script(&self) -> bool {
         let has = |key| self.get(key).is_some();
-        // The script leaves a key of its own, and may have started a campaign that we handed off.
+        // The feature is no proof that we ran `init`: the script may have started a campaign that we
+        // handed off. It then left its own approval key.
         let is_ours = has(keys::BRIEF_DIGEST)
             || has(keys::SNAPSHOT)
             || has(keys::FEATURE) && !has(keys::SCRIPTS_APPROVAL);

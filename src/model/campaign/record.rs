@@ -65,7 +65,7 @@ pub enum Event {
         /// The code that was rejected.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         commit: Option<Commit>,
-        /// As in a [`Departure`].
+        /// A commit of the base that the branch must merge.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         merge: Option<Commit>,
     },

@@ -1,5 +1,5 @@
 //! Someone's words in an audit record. Some releases of `bd` cannot update a bead past 64 KiB, so
-//! a long text is kept in a file, and the record has its digest. So is one that must not be shared.
+//! a long text is kept in a file, and the record has its digest. A text that may be secret is too.
 
 use serde::{Deserialize, Serialize};
 

@@ -9,7 +9,7 @@ use super::{Delivery, Metadata, Text, keys};
 use crate::model::digest::Digest;
 use crate::model::id::Commit;
 
-/// A number further than this past the count of records is a stray key, not the end of a gap.
+/// The most records that may be missing. A key whose number implies more is a stray.
 const MAX_GAP: usize = 100;
 
 #[derive(Clone, Debug, Default)]

@@ -14,7 +14,7 @@ use crate::rules::position::Position;
 pub enum RunAction {
     Init,
     Attempt,
-    /// Ask to leave the stage, after delivering if that is its work.
+    /// Try to leave the stage. If it is one that delivers, deliver first.
     Leave,
     /// A fix that takes no judgment.
     Fix(Request),

@@ -34,7 +34,7 @@ impl Plan {
         self
     }
 
-    /// Takes `steps`, if there are any, and reads them back before anything is built on them.
+    /// Appends `steps` and, if there are any, a read-back, since later steps rely on them.
     pub fn confirmed(mut self, steps: impl IntoIterator<Item = Step>) -> Self {
         let planned = self.steps.len();
         self.steps.extend(steps);

@@ -26,7 +26,7 @@ pub struct Position<'a> {
     index: usize,
 }
 
-/// An earlier stage that vouched for the code.
+/// An earlier stage that tested or reviewed the code.
 #[derive(Clone, Copy)]
 pub struct Attestation<'a> {
     pub stage: &'a Stage,
@@ -83,7 +83,7 @@ impl<'a> Position<'a> {
         self.trail().entrances().next().map(|(_, record)| record)
     }
 
-    /// The number of that record.
+    /// The number of the record that entered this stage, or 0 if there is none.
     pub fn visit(&self) -> usize {
         self.trail().entrances().next().map_or(0, |(number, _)| *number)
     }

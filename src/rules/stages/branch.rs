@@ -59,7 +59,7 @@ impl FileKind {
     }
 }
 
-/// Whether `path` is among the notes and the tracker's state. They may be left uncommitted, or go straight to the base.
+/// Notes and the tracker's state may be left uncommitted, or go straight to the base.
 pub fn is_bookkeeping(path: &str) -> bool {
     path.starts_with("working/") || path.starts_with(".beads/")
 }
