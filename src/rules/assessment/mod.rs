@@ -1,5 +1,5 @@
 //! The one answer to "where does this campaign stand, and whose move is it?". The readers, the
-//! writers, the guard and the runner all take it from here.
+//! writers and the runner all take it from here. The guard judges from the bead alone.
 
 mod whose_move;
 
