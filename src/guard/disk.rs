@@ -52,8 +52,10 @@ impl Disk {
     }
 
     pub fn remove(&mut self, path: &Utf8Path) -> Result<(), Problem> {
+        // The way there may go through `..` or a link. If `path` itself is a link, only the link goes.
+        let reached = path.parent().zip(path.file_name()).map(|(folder, name)| real(folder).join(name));
         let settings = Harness::settings_in(path).map(|name| path.join(name));
-        for file in settings.chain(possible_briefs_in(path)).chain([path.to_owned()]) {
+        for file in settings.chain(possible_briefs_in(path)).chain([path.to_owned()]).chain(reached) {
             check_change(&file, &file, &Content::Empty)?;
         }
         self.written.insert(path.to_owned(), Content::Empty);
