@@ -135,7 +135,7 @@ impl<'a> CleanCheckout<'a> {
         let paths = self.parts.iter().flat_map(|part| part.files(&folder)).collect();
         self.files = CommittedFiles::new(folder.clone(), paths);
 
-        let is_committed = |path: &str| self.parts.iter().any(|part| part.tree.has(path.as_ref()));
+        let is_committed = |path: &str| self.parts.iter().any(|part| part.has(&folder.join(path)));
         let mut wanted = self.included.paths().iter().filter(|path| !is_committed(path));
         wanted.try_for_each(|path| self.included.copy(path, &folder))?;
 
@@ -203,6 +203,10 @@ impl Part {
     fn files(&self, top: &Utf8Path) -> impl Iterator<Item = Utf8PathBuf> {
         let inside = self.place_in(top);
         self.tree.files().map(move |file| inside.join(file))
+    }
+
+    fn has(&self, file: &Utf8Path) -> bool {
+        file.strip_prefix(&self.folder).is_ok_and(|inside| self.tree.has(inside.as_std_path()))
     }
 
     fn place_in(&self, top: &Utf8Path) -> Utf8PathBuf {

@@ -66,6 +66,7 @@ pub fn redirect(text: &str, from: &Utf8Path, to: &Utf8Path) -> Option<String> {
     }
     let spellings = UserCheckouts::new(vec![from.to_owned()], &real(&home())).spellings;
     let mut places: Vec<_> = spellings.iter().flat_map(|checkout| places_of(checkout, text)).collect();
+    places.retain(|place| !text[place.end..].starts_with("/.."));
     places.sort_by_key(|place| place.start);
     let (mut redirected, mut copied) = (String::new(), 0);
     for place in &places {

@@ -125,8 +125,10 @@ fn code_that_no_command_names_is_searched_too() {
 fn an_included_file_that_names_the_checkout_leads_to_the_commit_instead() {
     let app = crate::scenario::App::without_tracker();
     app.sh(r#"echo .env | tee .gitignore >.worktreeinclude; echo broken >state; git add .gitignore state
-              git commit -qm Break; echo fine >state; printf 'ROOT="%s"\nOTHER=%s-data\n' "$PWD" "$PWD" >.env"#);
+              git commit -qm Break; echo fine >state; printf 'ROOT="%s"\nOTHER=%s-data:%s/../ca\n' "$PWD" "$PWD" "$PWD" >.env"#);
     app.policy("verifier.test", r#". ./.env; echo "$OTHER"; cat "$ROOT/state"; grep -q fine "$ROOT/state""#);
     let refusal = app.person().run("setup --try");
-    refusal.says("evidence-failed", "broken").says("evidence-failed", &format!("{}-data", app.root()));
+    refusal
+        .says("evidence-failed", "broken")
+        .says("evidence-failed", &format!("{0}-data:{0}/../ca", app.root()));
 }
