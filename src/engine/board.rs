@@ -37,8 +37,9 @@ impl Workspace {
     /// Assesses every campaign, usually in two `bd` calls. `keep` reduces each to what the caller needs.
     pub fn assess_all<T: Send>(&self, keep: impl Fn(Assessed) -> T + Sync) -> Result<Examined<T>, Problem> {
         let (beads, policy) = self.with_policy(|| self.tracker.linked_campaigns())?;
-        let (repo, manifest) = (&self.repo.snapshot(), self.repo.manifest());
+        let manifest = self.repo.manifest();
         let assess_each = |beads: Vec<Bead>| {
+            let repo = &self.repo.snapshot();
             let closed: Vec<Bead> = blockers_among(&beads).cloned().collect();
             let merged = observe::plainly_merged(repo, policy, &beads);
             self.examine(beads, &manifest, |mut facts| {

@@ -27,8 +27,10 @@ pub fn run(workspace: &Workspace, caller: &Caller, request: &Deliver) -> Outcome
         let writer = workspace.campaign_writer(&request.campaign)?;
         let observed = workspace.observe(&request.campaign)?;
         let Observed { facts, policy, .. } = &observed;
-        if let Some(from) = finished_stage(&facts.campaign).filter(|_| request.finish) {
-            drop(writer);
+        if request.finish
+            && let Some(from) = finished_stage(&facts.campaign)
+        {
+            drop((writer, queue));
             return advance::run(workspace, caller, &Advance::new(&request.campaign, from));
         }
         let base = observe::base_branch(&workspace.repo, &facts.campaign, policy);
@@ -37,7 +39,7 @@ pub fn run(workspace: &Workspace, caller: &Caller, request: &Deliver) -> Outcome
             queue.clear(writer, policy, &mut checked)?
         {
             let delivery = Shipping { workspace, caller, request, observed: &observed, checked, destination };
-            return delivery.ship(writer, plan, evidence);
+            return delivery.ship(queue, writer, plan, evidence);
         }
     }
 }
@@ -66,7 +68,13 @@ struct Shipping<'a> {
 }
 
 impl Shipping<'_> {
-    fn ship(mut self, mut writer: Writer<'_>, plan: Plan, evidence: Vec<Evidence>) -> Outcome {
+    fn ship(
+        mut self,
+        queue: Queue<'_>,
+        mut writer: Writer<'_>,
+        plan: Plan,
+        evidence: Vec<Evidence>,
+    ) -> Outcome {
         let Observed { facts, policy, .. } = self.observed;
         writer.apply(Plan { steps: Vec::from_iter(rebuild(facts)), ..Plan::default() })?;
         // The `pre-push` hook needs what `prepare` installs, and git checks only checked-out submodules.
@@ -89,7 +97,7 @@ impl Shipping<'_> {
             }
         }
         let applied = writer.apply(plan)?;
-        drop(writer);
+        drop((writer, queue));
 
         let report = self.report(applied.report);
         let (Some(campaign), true) = (&applied.campaign, is_finished) else { return Ok(report) };
