@@ -23,7 +23,7 @@ pub fn run(workspace: &Workspace, request: &Setup) -> Outcome {
         return check(workspace, observe(workspace, request, has_lock)?);
     }
     // The trial runs before any write, so that failing commands are not registered. It takes no lock.
-    let trial = if request.trial && !workspace.dry_run {
+    let trial = if request.trial {
         Some(trial::run(&workspace.repo, &observe(workspace, request, has_lock)?)?)
     } else {
         None

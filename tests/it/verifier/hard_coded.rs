@@ -118,7 +118,7 @@ fn code_that_no_command_names_is_searched_too() {
     let app = crate::scenario::App::without_tracker();
     app.write("src/app/load.py", format!("import sys\nsys.path.insert(0, '{}/src')\n", app.root()));
     app.sh("git add src; git commit -qm Load");
-    app.person().run("setup --try").says("verifier-not-isolated", "src/app/load.py");
+    app.person().run("setup --try --dry-run").says("verifier-not-isolated", "src/app/load.py");
 }
 
 #[test]
