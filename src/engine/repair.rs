@@ -127,7 +127,10 @@ fn what_is_left(workspace: &Workspace, campaign: &Campaign) -> Result<String, Pr
     let (branch, worktree) = (campaign.id().branch(), campaign.id().worktree());
     let is_merged =
         campaign.is_done() && observe::unmerged(&workspace.repo, workspace.policy()?, campaign).is_none();
-    if let Some(base) = campaign.trail.base().filter(|_| is_merged && !campaign.is_withdrawn()) {
+    if let Some(base) = campaign.trail.base()
+        && is_merged
+        && !campaign.is_withdrawn()
+    {
         return Ok(format!(". Its work is merged already, and stays in {}", base.branch));
     }
     if campaign.trail.base().is_none() || workspace.repo.git().branch_tip(&branch)?.is_none() {

@@ -35,7 +35,9 @@ pub fn look(
         return Ok(Destination::of(tip));
     }
     // Repeating a recorded publication needs no grant, so it must not contact the remote.
-    if let Some(recorded) = checked.recorded.filter(|_| mode.publishes()) {
+    if let Some(recorded) = checked.recorded
+        && mode.publishes()
+    {
         return Ok(Destination::of(recorded.commit));
     }
 

@@ -134,7 +134,9 @@ impl Run<'_> {
     }
 
     fn announce(&self, steps: &[Step]) {
-        if let Some(bead) = self.bead.as_ref().filter(|_| !steps.is_empty()) {
+        if let Some(bead) = &self.bead
+            && !steps.is_empty()
+        {
             changes::announce(&self.workspace.repo.state_folder(), &bead.id);
         }
     }

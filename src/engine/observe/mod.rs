@@ -114,7 +114,9 @@ pub fn work(
     worktree: &FoundWorktree,
     blockers: &[Bead],
 ) {
-    if let Some(position) = facts.position().filter(|_| !facts.campaign.is_withdrawn()) {
+    if let Some(position) = facts.position()
+        && !facts.campaign.is_withdrawn()
+    {
         let (cancelled, finished): (Vec<_>, Vec<_>) =
             dependencies::closed(&position, blockers).into_iter().partition(Campaign::is_withdrawn);
         (facts.artifacts, facts.branch) = at(repo, policy, &position, worktree);

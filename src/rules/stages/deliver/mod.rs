@@ -159,7 +159,9 @@ impl CheckedDelivery<'_> {
 
         // The push goes first: it is the step that a hook or the remote may refuse.
         let commit = &destination.commit;
-        if let Some(branch) = self.pushed_branch().filter(|_| destination.remote == Some(Ancestry::Behind)) {
+        if let Some(branch) = self.pushed_branch()
+            && destination.remote == Some(Ancestry::Behind)
+        {
             let (campaign, remote) = (self.position.id().clone(), self.remote.to_owned());
             plan = plan.then(Step::Push { campaign, remote, branch, commit: commit.clone() });
         }
