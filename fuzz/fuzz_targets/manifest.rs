@@ -27,7 +27,9 @@ fuzz_target!(|text: &str| {
 fn assert_can_be_walked(walk: &Walk) {
     assert_eq!(&serde_json::from_str::<Walk>(&text::json(walk)).unwrap(), walk);
     assert!(!walk.stages.is_empty() && !walk.blocks.is_empty());
-    assert!(walk.tools().iter().all(|(_, name)| name.chars().all(|c| c.is_ascii_alphanumeric() || c == '-')));
+    assert!(
+        walk.commands().iter().all(|(_, name)| name.chars().all(|c| c.is_ascii_alphanumeric() || c == '-'))
+    );
     for (position, stage) in walk.stages.iter().enumerate() {
         assert_eq!(walk.position(&stage.name), Some(position));
         assert!(stage.rework.iter().all(|rework| walk.position(&rework.to).is_some_and(|to| to < position)));
