@@ -16,7 +16,7 @@ fn attempts_time_cost_and_stops_are_shown() {
     let resume = format!("pipeline-transition resume {id}");
     assert_in_order(
         &read(&person, "status"),
-        &["Needs you (1)", "no-progress: ", &resume, "Spent in all: 2 attempts, ", "$2.00"],
+        &["Needs you (1)", "no-progress: ", &resume, "Spent on these campaigns: 2 attempts, ", "$2.00"],
     );
     let log = [
         "implement by claude",

@@ -148,7 +148,7 @@ fn totals(page: TextRenderer<'_>, rows: &[Row]) -> String {
     let spent = rows.iter().filter_map(|row| row.spent).reduce(Add::add);
     let totals = [
         ("Finished: ", (done > 0).then(|| counted(done, "campaign"))),
-        ("Spent in all: ", spent.map(|spent| wording::spent(spent.attempts, spent.usage))),
+        ("Spent on these campaigns: ", spent.map(|spent| wording::spent(spent.attempts, spent.usage))),
     ];
     let line = |(label, total): (_, Option<String>)| {
         Some(page.terminal.line(&[(STRONG, label), (Style::new(), &total?)]))
