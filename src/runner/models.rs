@@ -1,4 +1,4 @@
-//! Choosing a model: a rung of the agent's ladder, unless policy or `--model` says otherwise.
+//! Choosing a model: a level of the agent's ladder, unless policy or `--model` says otherwise.
 
 use std::str::FromStr;
 
@@ -70,11 +70,11 @@ impl Cell<'_> {
         matching.sort_by_key(|it| (it.words.len(), words.each_ref().map(|word| it.words.contains(word))));
 
         let choices = pin.into_iter().chain(matching.iter().rev().map(|it| &it.choice)).cloned();
-        let rung = ladder[self.rung().min(ladder.len() - 1)].parse().unwrap_or_default();
-        choices.chain([rung]).fold(ModelChoice::default(), ModelChoice::or)
+        let level = ladder[self.level().min(ladder.len() - 1)].parse().unwrap_or_default();
+        choices.chain([level]).fold(ModelChoice::default(), ModelChoice::or)
     }
 
-    fn rung(self) -> usize {
+    fn level(self) -> usize {
         let start: usize = match self.role {
             Role::Planning => 2,
             Role::Implementation | Role::Delivery => 1,
@@ -109,7 +109,7 @@ mod tests {
     };
 
     #[test]
-    fn role_budget_and_difficulty_pick_a_rung() {
+    fn role_budget_and_difficulty_pick_a_level() {
         let cases = [
             (Role::Planning, Budget::Balanced, Difficulty::Normal, ["opus:medium", ":medium"]),
             (Role::Implementation, Budget::Balanced, Difficulty::Normal, ["sonnet:high", ":medium"]),

@@ -99,6 +99,11 @@ impl Trail {
         self.records.iter().rev().filter(|(_, record)| record.event.enters_a_stage())
     }
 
+    /// The number of the record that entered the present stage, or 0 if there is none.
+    pub fn visit(&self) -> usize {
+        self.entrances().next().map_or(0, |(number, _)| *number)
+    }
+
     /// Each record that has a verdict, with the visit that it judged, the latest first.
     pub fn verdicts(&self) -> impl Iterator<Item = (usize, &Record, &Digest)> {
         let visits = self.entrances().skip(1).map(|(visit, _)| *visit).chain([0]);

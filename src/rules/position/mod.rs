@@ -83,9 +83,8 @@ impl<'a> Position<'a> {
         self.trail().entrances().next().map(|(_, record)| record)
     }
 
-    /// The number of the record that entered this stage, or 0 if there is none.
     pub fn visit(&self) -> usize {
-        self.trail().entrances().next().map_or(0, |(number, _)| *number)
+        self.trail().visit()
     }
 
     /// Why the campaign has come back to this stage, if it has.

@@ -59,7 +59,8 @@ impl Driver<'_> {
             (Refusal::Failure, _) => Err(Halt::Failed(refusal)),
             (Refusal::Fix(request), ended) => {
                 self.report(Progress::Refused(&refusal.problems));
-                self.request(facts, &request, ended.as_ref())
+                self.request(facts, &request, ended.as_ref())?;
+                self.keep_for_rework(position, &refusal.problems)
             }
             (Refusal::Work(problems), ended) => {
                 self.report(Progress::Refused(&problems));
@@ -85,6 +86,15 @@ impl Driver<'_> {
                 if is_foreseen { Ok(()) } else { Err(problem.into()) }
             }
         }
+    }
+
+    /// If `problems` have sent the campaign back from `left`, the next agent must hear which test failed.
+    fn keep_for_rework(&self, left: &Position<'_>, problems: &[Problem]) -> Stepped {
+        let visit = self.workspace.campaign_between_writes(self.id)?.trail.visit();
+        if visit != left.visit() {
+            LastRefusal { visit, faults: problems.iter().map(Fault::from).collect() }.write(&self.folder)?;
+        }
+        Ok(())
     }
 
     /// The request that leaves the stage, with what an agent wrote for it.

@@ -71,6 +71,24 @@ fn a_person_approves_the_plan_and_does_nothing_else() {
 }
 
 #[test]
+fn an_agent_hears_which_test_the_moved_base_breaks() {
+    let project = Project::new();
+    project.policy("verifier.test", "! { test -e ours.txt && grep 'clash[e]s' theirs.txt; }");
+    let id = project.planned("search", "--walk quick");
+    let on_main = format!(
+        "cd '{}'; echo It clashes >theirs.txt; git add theirs.txt; git commit -qm Theirs",
+        project.root()
+    );
+    project.script("implement-1", &format!("echo ours >ours.txt; {on_main}"));
+    project.script("implement-2", "echo It fits >theirs.txt");
+
+    project.runs(&id, "done", "");
+    let prompt = project.prompt(&id, "implement-2");
+    assert!(prompt.contains("It clashes") && !prompt.contains("pipeline-transition "), "{prompt}");
+    assert_eq!(project.git(&["show", "main:theirs.txt"]), "It fits");
+}
+
+#[test]
 fn a_question_or_a_rejection_waits_for_the_person_and_costs_no_attempt() {
     let project = Project::new();
     let id = project.hand_off("search", "");
