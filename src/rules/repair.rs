@@ -139,6 +139,8 @@ impl Repairer<'_> {
         diagnostics.add_problems(campaigns::check_not_parked(campaign, None));
         diagnostics.add_problems(campaigns::check_not_paused(campaign));
         diagnostics.add_problems(campaigns::check_unfinished(campaign));
+        // `bd` may have closed the epic along with it.
+        diagnostics.add_warnings(campaigns::check_governed(campaign));
         let plan = Plan::on(campaign, diagnostics.into_warnings()?);
         if campaigns::check_live(campaign).is_none() {
             return Ok(plan);

@@ -159,6 +159,27 @@ fn status_and_check_give_the_same_answer() {
 }
 
 #[test]
+fn the_board_offers_no_init_under_a_closed_parent() {
+    let app = App::new();
+    app.continued();
+    app.bd(&["close", "--force", &app.epic]);
+    let fix = app.person().refused("check", &["parent-closed"]).fix("parent-closed").to_owned();
+    let row = &app.person().ok("status")["board"][0];
+    assert_eq!([&row["state"], &row["next"]], ["damaged", &fix]);
+}
+
+#[test]
+fn an_epic_that_was_closed_along_with_its_campaign_is_offered_back() {
+    let app = App::new();
+    let id = app.initialized();
+    app.bd(&["close", "--force", &id, &app.epic]);
+    let reply = app.person().ok(&format!("repair reopen {id}"));
+    app.person().follow(reply["warnings"][0]["fix"].as_str().unwrap());
+    assert_eq!([&app.show(&id)["status"], &app.show(&app.epic)["status"]], ["open"; 2]);
+    app.person().ok("check");
+}
+
+#[test]
 fn a_stale_export_leads_to_no_repair() {
     let app = App::new();
     let id = app.continued();
