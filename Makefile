@@ -56,7 +56,7 @@ test-other-agents:
 test-projects:
 	$(CARGO) test --locked --test projects
 
-# The contract tests, on each bd that conda-forge offers. Then every test and both demos on the
+# The contract tests, on each bd that conda-forge offers. Then every test and two demos on the
 # stand-in for the newest bd, which it does not offer.
 test-matrix:
 	@set -e; for release in $(BD_RELEASES); do \

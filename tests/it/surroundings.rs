@@ -3,6 +3,7 @@
 use std::fs::File;
 use std::io::{BufRead, BufReader};
 use std::process::Stdio;
+use std::time::{Duration, Instant};
 
 use assert_cmd::prelude::*;
 use predicates::prelude::*;
@@ -74,13 +75,18 @@ fn a_bd_that_hangs_is_stopped_with_all_that_it_started() {
     let app = App::new();
     let alive = app.scratch.outside().join("alive");
     app.run("mkfifo", &[alive.as_str()]);
-    app.shim_bd(r#"sleep 600 3>"$SHIM/alive" & wait"#);
-    let reader = std::thread::spawn(move || std::fs::read(alive).unwrap());
+    for trap in ["", "trap '' TERM;"] {
+        app.shim_bd(&format!(r#"{trap} sleep 600 3>"$SHIM/alive" & wait"#));
+        let alive = alive.clone();
+        let reader = std::thread::spawn(move || std::fs::read(alive).unwrap());
 
-    let reply = app.consumer().inert("init --campaign app-1 --bd-timeout 1.5", 3, &["bd-timeout"]);
-    assert_eq!(reply.stderr, "Waiting for `bd show`\n");
-    // The read ends only once the grandchild is gone.
-    reader.join().unwrap();
+        let start = Instant::now();
+        let reply = app.consumer().inert("init --campaign app-1 --bd-timeout 1.5", 3, &["bd-timeout"]);
+        assert!(reply.stderr.starts_with("Waiting for `bd show`\n"), "{reply}");
+        // The read ends only once the grandchild is gone.
+        reader.join().unwrap();
+        assert!(start.elapsed() < Duration::from_secs(300), "it ended by itself");
+    }
 }
 
 #[test]

@@ -84,6 +84,7 @@ prove![
 prove![
     in_memory: #[ignore = "make test-crashes"],
     with_real_processes: #[ignore = "make test-crashes"],
+    setup,
     deliver_by_push,
     deliver_a_branch,
     push_onto_a_moved_base,

@@ -142,6 +142,7 @@ fn many_beads_cost_one_look_up_and_what_cannot_be_checked_is_denied() {
     app.shim_bd("echo 'Error: the server is down' >&2; exit 1");
     for command in [
         &command,
+        "bd close a-9",
         "bd delete a-9 --force",
         "bd gc",
         "git push origin campaign/a-9",

@@ -3,9 +3,11 @@
 use rustix::process::Signal;
 
 use super::{Project, assert_gone};
+use crate::scenario::let_hangups_end_children;
 
 #[test]
 fn no_signal_leaves_an_agent_or_resets_a_count() {
+    let_hangups_end_children();
     let project = Project::new();
     let id = project.planned("search", "");
     project.policy("max-attempts", "4");

@@ -1,7 +1,5 @@
 //! Agents that get nowhere, never end or cannot start.
 
-use std::os::unix::fs::PermissionsExt;
-
 use super::{Project, assert_gone};
 
 #[test]
@@ -135,6 +133,8 @@ fn an_agent_that_keeps_asking_the_same_question_is_stopped() {
 #[cfg(target_os = "linux")]
 #[test]
 fn a_gigabyte_of_output_or_garbage_costs_no_memory_and_decides_nothing() {
+    use std::os::unix::fs::PermissionsExt;
+
     let project = Project::new();
     let id = project.planned("search", "--walk quick");
     project.imitate_claude();

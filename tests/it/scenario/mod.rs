@@ -14,9 +14,12 @@ pub use skill::{Words, command_line, command_lines, template};
 use std::collections::BTreeMap;
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
 use camino::{Utf8Path, Utf8PathBuf};
 use serde_json::Value;
+use signal_hook::consts::SIGHUP;
 use xtask::{Rig, Scratch};
 
 use crate::lab::{Call, Lab};
@@ -25,6 +28,11 @@ pub const BINARY: &str = env!("CARGO_BIN_EXE_pipeline-transition");
 pub const MANIFEST: &str = "manifests/pipeline.yaml";
 /// The brief that most tests use.
 pub const BRIEF: &str = "working/grills/search.md";
+
+/// Under `nohup`, children inherit that SIGHUP is ignored. They do not inherit a handler.
+pub fn let_hangups_end_children() {
+    signal_hook::flag::register(SIGHUP, Arc::new(AtomicBool::new(false))).unwrap();
+}
 
 /// A complete draft brief.
 pub fn draft(feature: &str) -> String {

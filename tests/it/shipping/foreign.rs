@@ -3,6 +3,7 @@
 use super::publishing::STAGES;
 use crate::scenario::App;
 use crate::stages::delivery::Ready;
+use crate::stages::forge::Forge;
 
 /// As [`Ready::new`], but `before` runs in the checkout just before the branch is made.
 fn ready_after<'a>(app: &'a App, mode: &str, before: &str) -> Ready<'a> {
@@ -41,11 +42,15 @@ fn assert_the_fix_publishes_only_the_work(app: &App, ready: &Ready<'_>) {
 
 #[test]
 fn a_pushed_branch_starts_from_the_upstream() {
-    let app = App::with_git_hooks();
-    let ready = ready_after(&app, "branch", PRIVATE);
-    app.person().ok(&ready.publish());
-    assert_eq!(ready.published(), ready.branch());
-    assert!(!remote_log(&ready).contains("Private"));
+    for mode in ["branch", "github-pr"] {
+        let app = App::with_git_hooks();
+        let ready = ready_after(&app, mode, PRIVATE);
+        let forge = Forge::new(&ready, "gh");
+        app.person().ok(&ready.publish());
+        assert_eq!(ready.published(), ready.branch());
+        assert_eq!(forge.calls("create").len(), usize::from(mode == "github-pr"));
+        assert!(!remote_log(&ready).contains("Private"));
+    }
 }
 
 #[test]

@@ -51,7 +51,7 @@ fn github_page(url: &str, reviews: &[Value], threads: &[(bool, &str)]) -> Value 
 
 #[test]
 fn a_pull_requests_open_threads_and_failing_checks_go_back_with_the_work() {
-    let app = App::new();
+    let app = App::with_git_hooks();
     let ready = Ready::new(&app, "github-pr");
     let forge = Forge::new(&ready, "gh");
     app.person().ok(&ready.publish());
@@ -108,7 +108,7 @@ fn a_pull_requests_open_threads_and_failing_checks_go_back_with_the_work() {
 
 #[test]
 fn a_merge_requests_open_threads_and_failing_jobs_go_back_with_the_work() {
-    let app = App::new();
+    let app = App::with_git_hooks();
     let ready = Ready::new(&app, "gitlab-mr");
     let forge = Forge::new(&ready, "glab");
     app.person().ok(&ready.publish());

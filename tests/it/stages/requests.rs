@@ -75,7 +75,7 @@ fn a_merge_request_fits_gitlab_runs_no_quick_action_and_leaks_no_token() {
 
 #[test]
 fn the_project_is_the_one_that_git_and_gh_would_reach() {
-    let app = App::new();
+    let app = App::with_git_hooks();
     let ready = Ready::new(&app, "github-pr");
     let forge = Forge::new(&ready, "gh");
     // It knows one alias, and serves every address from the bare repository.
@@ -107,7 +107,7 @@ fn the_project_is_the_one_that_git_and_gh_would_reach() {
 #[test]
 fn a_request_from_a_fork_opens_in_the_chosen_project() {
     for (mode, program) in FORGES {
-        let app = App::new();
+        let app = App::with_git_hooks();
         let ready = Ready::new(&app, mode);
         let forge = Forge::new(&ready, program);
         let upstream = "--repo=https://forge.example/makers/app";
@@ -140,7 +140,7 @@ fn a_request_from_a_fork_opens_in_the_chosen_project() {
 #[test]
 fn only_an_open_or_merged_request_against_our_base_counts() {
     for (mode, program) in FORGES {
-        let app = App::new();
+        let app = App::with_git_hooks();
         let ready = Ready::new(&app, mode);
         let forge = Forge::new(&ready, program);
         let ours = |state| forge.request(state, &ready.commit, "Title", "Summary\r\n");

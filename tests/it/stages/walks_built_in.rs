@@ -13,7 +13,7 @@ fn planned<'a>(app: &'a App, walk: &str) -> Campaign<'a> {
 
 #[test]
 fn quick_work_is_tested_and_delivered_with_no_review() {
-    let app = App::new();
+    let app = App::with_git_hooks();
     app.policy("delivery", "local");
     let campaign = planned(&app, "quick");
     campaign.finish("implement");
@@ -24,7 +24,7 @@ fn quick_work_is_tested_and_delivered_with_no_review() {
 
 #[test]
 fn research_ends_with_an_approved_document_and_no_branch() {
-    let app = App::new();
+    let app = App::with_git_hooks();
     app.git(&["config", "--unset", "pipeline-transition.verifier.test"]);
     let campaign = planned(&app, "research");
     let context = app.consumer().ok(&campaign.line("context"));

@@ -11,7 +11,7 @@ use pipeline_transition::io::process::{Ending, Error, Event, Program, keeper};
 use pipeline_transition::io::waiting::wait_until;
 use rustix::process::{Pid, Signal, kill_process_group, test_kill_process};
 
-use crate::scenario::{App, BINARY};
+use crate::scenario::{App, BINARY, let_hangups_end_children};
 
 const LONG: Duration = Duration::from_secs(120);
 
@@ -114,6 +114,7 @@ fn at_a_time_limit_a_program_gets_time_to_close_its_files() {
 
 #[test]
 fn no_verifier_outlives_us() {
+    let_hangups_end_children();
     let app = App::new();
     let campaign = app.walking("{name: create-prp, gates: [evidence: test]}");
     let file = app.scratch.outside().join("pid");
@@ -125,10 +126,6 @@ fn no_verifier_outlives_us() {
         let mut advance = command.stderr(Stdio::null()).process_group(0).spawn().unwrap();
         let sleeper = process_in(&file);
         kill_process_group(Pid::from_child(&advance), signal).unwrap();
-        if signal == Signal::HUP {
-            // Under `nohup`, we inherit that it is ignored.
-            advance.kill().unwrap();
-        }
         assert!(!advance.wait().unwrap().success());
         assert!(wait_until(LONG, || is_gone(sleeper)), "{signal:?}");
         fs::remove_file(&file).unwrap();

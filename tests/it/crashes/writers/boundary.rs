@@ -1,4 +1,4 @@
-//! The writers of the entry boundary, and the repairs.
+//! `setup`, the writers of the entry boundary, and the repairs.
 
 use pipeline_transition::model::campaign::{BeadStatus, Change, EPIC};
 use pipeline_transition::model::id::BeadId;
@@ -6,6 +6,14 @@ use pipeline_transition::model::id::BeadId;
 use super::{CAMPAIGN, PARENT, on_campaign};
 use crate::lab::{Call, Fault, Lab};
 use crate::scenario::{BRIEF, MANIFEST, draft};
+
+pub fn setup(lab: &Lab) -> Call {
+    lab.start_git();
+    lab.set_policy("base", "main");
+    lab.ok(&Call::by_person("setup --agent claude"));
+    lab.write("AGENTS.md", "The user's own words.\n");
+    Call::by_person("setup --agent codex")
+}
 
 pub fn continue_new(lab: &Lab) -> Call {
     drafted(lab);
