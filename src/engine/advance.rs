@@ -31,6 +31,7 @@ pub fn run(workspace: &Workspace, caller: &Caller, request: &Advance) -> Outcome
     }
     let Observed { facts, policy, .. } = &first.observed;
     let chosen = decide(workspace, request, &input, &first.observed)?;
+    check_history(&workspace.repo, facts, &chosen)?;
     let rebuild = if chosen.needs_worktree() { advance::rebuild(facts) } else { None };
     let is_skipped = workspace.dry_run && rebuild.is_some();
     if !chosen.has_slow_gates() || is_skipped {
@@ -246,6 +247,18 @@ fn commit_to_merge(
         Some(commit) if git.ancestry(Some(&branch.commit), &commit)? != Ancestry::HasIt => Ok(Some(commit)),
         _ => Ok(None),
     }
+}
+
+fn check_history(repo: &Repo, facts: &CampaignFacts, chosen: &Move<'_>) -> Result<(), Diagnostics> {
+    let position = &chosen.position;
+    let has_written_code = chosen.is_forward() && position.may_write_code();
+    let (Some(branch), Some(base), true) = (facts.readable_branch(), position.base(), has_written_code)
+    else {
+        return Ok(());
+    };
+    let found = repo.unshippable(facts.id(), &branch.commit, base)?;
+    let problems = stages::history::check(&found, &branch.workdir, &facts.campaign.bead.title);
+    Diagnostics::from(problems).into_warnings().map(drop)
 }
 
 /// Warns of code committed on the base during this stage, since no gate tests or reviews it.

@@ -13,6 +13,9 @@ pub struct Checkout {
     pub branch: Option<String>,
     /// Tracked paths that differ from the commit.
     pub edited: Vec<String>,
+    /// Those of `edited` that a merge has left in conflict.
+    pub conflicted: Vec<String>,
+    /// A repository inside it is one entry, which ends in `/`.
     pub untracked: Vec<String>,
 }
 
@@ -57,6 +60,19 @@ pub struct ChangedPath {
     pub path: String,
     /// Whether only the later commit has it.
     pub is_new: bool,
+}
+
+/// Paths that a campaign's unpublished commits have added, and must not.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Unshippable {
+    /// Copies of the user's ignored files, which the last commit has.
+    pub included: Vec<String>,
+    /// Secrets and ignored files that only earlier commits have.
+    pub removed: Vec<String>,
+    /// The parents of one commit that would replace them all. Empty if nothing was `removed`.
+    pub squash_onto: Vec<Commit>,
+    /// Repositories that are no submodule.
+    pub nested: Vec<String>,
 }
 
 /// One line of a diffstat. A binary file has no counts.

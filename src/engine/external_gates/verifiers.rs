@@ -1,5 +1,7 @@
 //! Running verifiers on a clean checkout of one commit.
 
+use std::collections::BTreeSet;
+use std::fs;
 use std::time::{Duration, Instant};
 
 use camino::Utf8Path;
@@ -14,6 +16,7 @@ use crate::model::id::Commit;
 use crate::model::policy::{CommandKind, Policy};
 use crate::model::problem::{Diagnostics, Problem, Who};
 use crate::rules::stages::external_gates::{self as rules, Failure, Subject};
+use crate::text::json;
 
 /// Without one of these, no Python can have the project installed.
 const PYTHON_PROJECT_FILES: [&str; 3] = ["pyproject.toml", "setup.py", "setup.cfg"];
@@ -64,7 +67,8 @@ struct Verifier<'a> {
 }
 
 enum Outcome {
-    Passed(Duration),
+    /// With the committed files that the verifier changed.
+    Passed(Duration, BTreeSet<String>),
     PrepareFailed(Failure),
     Failed(Failure),
 }
@@ -73,11 +77,14 @@ impl Verifier<'_> {
     fn verify(&self, commit: &Commit) -> Result<Evidence, Problem> {
         let base = self.base.filter(|base| *base != commit);
         match self.in_clean_checkout(|checkout| self.test(checkout, commit))? {
-            Outcome::Passed(duration) => Ok(Evidence {
-                verifier: self.name.to_owned(),
-                command: Digest::of(self.command),
-                duration_ms: duration.as_millis().try_into().unwrap_or(u64::MAX),
-            }),
+            Outcome::Passed(duration, rewritten) => {
+                base.map_or(Ok(()), |base| self.check_rewritten(&rewritten, base))?;
+                Ok(Evidence {
+                    verifier: self.name.to_owned(),
+                    command: Digest::of(self.command),
+                    duration_ms: duration.as_millis().try_into().unwrap_or(u64::MAX),
+                })
+            }
             Outcome::PrepareFailed(failure) => {
                 let prepare = |base| self.in_clean_checkout(|checkout| self.prepare(checkout, base));
                 let passes_on_base = base.is_some_and(|base| matches!(prepare(base), Ok(Ok(()))));
@@ -98,9 +105,40 @@ impl Verifier<'_> {
         }
     }
 
+    /// What passed is not the commit, unless the verifier changes those files on the base too.
+    fn check_rewritten(&self, rewritten: &BTreeSet<String>, base: &Commit) -> Result<(), Problem> {
+        if rewritten.is_empty() {
+            return Ok(());
+        }
+        let unusual = rewritten - &self.in_clean_checkout(|checkout| self.rewritten_on(checkout, base))?;
+        if unusual.is_empty() { Ok(()) } else { Err(rules::verifier_rewrote(self.name, &unusual)) }
+    }
+
+    /// The answer is kept, so that such a project does not pay for two runs each time.
+    fn rewritten_on(
+        &self,
+        checkout: &mut CleanCheckout<'_>,
+        base: &Commit,
+    ) -> Result<BTreeSet<String>, Problem> {
+        let (note, key) =
+            (checkout.note(self.name), Digest::of(&json(&(base, self.command, self.policy.prepare()))));
+        if let Ok((noted, paths)) =
+            serde_json::from_slice::<(Digest, _)>(&fs::read(&note).unwrap_or_default())
+            && noted == key
+        {
+            return Ok(paths);
+        }
+        let Ok(Outcome::Passed(..) | Outcome::Failed(_)) = self.test(checkout, base) else {
+            return Ok(BTreeSet::new());
+        };
+        let paths = checkout.rewritten_files()?;
+        fs::write(note, json(&(key, &paths))).ok();
+        Ok(paths)
+    }
+
     fn starts_on(&self, commit: &Commit) -> bool {
         match self.in_clean_checkout(|checkout| self.test(checkout, commit)) {
-            Ok(Outcome::Passed(_)) => true,
+            Ok(Outcome::Passed(..)) => true,
             Ok(Outcome::Failed(failure)) => !failure.is_missing_command(),
             Ok(Outcome::PrepareFailed(_)) | Err(_) => false,
         }
@@ -129,8 +167,10 @@ impl Verifier<'_> {
         }
         self.check_python(checkout)?;
         let start = Instant::now();
-        let result = self.run(subject, self.command, checkout)?;
-        Ok(result.map_or_else(Outcome::Failed, |()| Outcome::Passed(start.elapsed())))
+        Ok(match self.run(subject, self.command, checkout)? {
+            Ok(()) => Outcome::Passed(start.elapsed(), checkout.rewritten_files()?),
+            Err(failure) => Outcome::Failed(failure),
+        })
     }
 
     fn prepare(

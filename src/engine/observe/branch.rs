@@ -192,7 +192,7 @@ impl History<'_> {
         Ok(RequiredMerge {
             commit: base.clone(),
             is_merged: git.ancestry(Some(self.tip), base)? == Ancestry::HasIt,
-            unresolved: git.with_conflict_markers(self.tip, &conflicts)?,
+            unresolved: git.with_conflict_markers(Some(self.tip), &conflicts)?,
             conflicts,
         })
     }

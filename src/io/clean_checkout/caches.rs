@@ -4,6 +4,9 @@ use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
+use crate::io::repo::{Git, files};
+use crate::model::problem::Problem;
+
 /// How a `CACHEDIR.TAG` starts, by <https://bford.info/cachedir/>.
 const SIGNATURE: &[u8] = b"Signature: 8a477f597d28d172789f06886806bc55";
 
@@ -48,11 +51,29 @@ impl Cache {
         }
     }
 
-    /// The outermost cache that holds `path`, which is relative to `top`.
-    pub fn around(top: &Path, path: &Path) -> Option<Self> {
+    /// The outermost cache that holds `path`, which is relative to `top`, and its folder.
+    pub fn around<'p>(top: &Path, path: &'p Path) -> Option<(Self, &'p Path)> {
         let inside = path.ancestors().filter(|folder| !folder.as_os_str().is_empty());
-        inside.filter_map(|folder| Self::at(&top.join(folder))).last()
+        inside.filter_map(|folder| Some((Self::at(&top.join(folder))?, folder))).last()
     }
+}
+
+/// Gives each cache among `untracked` a `.gitignore` of its own, so that `git add --all` leaves it out.
+pub fn ignore_caches(git: Git<'_>, untracked: &[String]) -> Result<(), Problem> {
+    let (top, mut last) = (git.folder().as_std_path(), None);
+    for path in untracked.iter().map(Path::new) {
+        if last.is_some_and(|folder| path.starts_with(folder)) {
+            continue;
+        }
+        last = Cache::around(top, path).map(|(_, folder)| folder);
+        let Some(folder) = last.and_then(Path::to_str) else { continue };
+        let file = git.folder().join(folder).join(".gitignore");
+        // Some projects commit their packages.
+        if !file.exists() && git.run(&["--literal-pathspecs", "ls-files", "--", folder])?.is_empty() {
+            files::write_unsynced(&file, "*\n").map_err(|error| Problem::io("write", &file, &error))?;
+        }
+    }
+    Ok(())
 }
 
 fn is_tagged(folder: &Path) -> bool {

@@ -52,6 +52,10 @@ impl Included {
         Ok(Self { root, paths })
     }
 
+    pub fn has(&self, path: &str) -> bool {
+        self.paths.binary_search_by(|other| other.as_str().cmp(path)).is_ok()
+    }
+
     /// Whether any of the files is in `folder`, which is relative.
     pub fn has_any_in(&self, folder: &Path) -> bool {
         self.paths.iter().any(|path| Path::new(path).starts_with(folder))
@@ -63,7 +67,7 @@ impl Included {
 
     /// Whether `path` in `folder` is an up-to-date copy of an included file.
     pub fn is_copied(&self, path: &str, folder: &Utf8Path) -> bool {
-        if self.paths.binary_search_by(|other| other.as_str().cmp(path)).is_err() {
+        if !self.has(path) {
             return false;
         }
         let copy = folder.join(path);
@@ -159,7 +163,7 @@ pub fn has_room(folder: &Utf8Path, path: &str) -> bool {
 fn is_worth_copying(root: &Utf8Path, path: &str) -> bool {
     !Utf8Path::new(path).starts_with(WORKTREES)
         && root.join(path).symlink_metadata().is_ok_and(|found| found.is_file() || found.is_symlink())
-        && matches!(Cache::around(root.as_std_path(), path.as_ref()), None | Some(Cache::NodeModules))
+        && matches!(Cache::around(root.as_std_path(), path.as_ref()), None | Some((Cache::NodeModules, _)))
 }
 
 fn have_same_content(first: &Utf8Path, second: &Utf8Path) -> io::Result<bool> {

@@ -5,6 +5,7 @@ mod caches;
 mod cargo_target;
 mod dot_git;
 mod git;
+mod history;
 mod included;
 mod only_copies;
 mod packages;
@@ -15,12 +16,13 @@ mod tree;
 mod upkeep;
 mod worktree;
 
+pub use caches::ignore_caches;
 pub use pool::set_cache_folder;
 pub use worktree::Preparation;
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::fs::{self, File};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use camino::{Utf8Path, Utf8PathBuf};
 
@@ -94,6 +96,22 @@ impl<'a> CleanCheckout<'a> {
     pub fn restore_committed_files(&self) -> Result<(), Problem> {
         self.parts.iter().try_for_each(|part| self.write_files(part))?;
         self.remove_stale_python_caches()
+    }
+
+    /// The committed files that a program has changed or deleted, outside submodules.
+    pub fn rewritten_files(&self) -> Result<BTreeSet<String>, Problem> {
+        let Some(part) = self.parts.first() else { return Ok(BTreeSet::new()) };
+        let index = self.index(part);
+        let env = [("GIT_INDEX_FILE", index.as_str())];
+        let git = git::at(&part.folder).with_git_folder(&part.source).with_env(&env);
+        let listed = git.run(&["ls-files", "-z", "--modified"])?;
+        let is_file = |path: &&str| !part.tree.gitlinks.contains_key(Path::new(path));
+        Ok(listed.split_terminator('\0').filter(is_file).map(str::to_owned).collect())
+    }
+
+    /// A file beside the checkout, for a result that took a run to learn.
+    pub fn note(&self, name: &str) -> Utf8PathBuf {
+        self.slot.file_for("note", name.into())
     }
 
     /// Call it after a program has run here.

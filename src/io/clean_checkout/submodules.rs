@@ -26,7 +26,7 @@ impl Submodule {
         if tree.gitlinks.is_empty() || !tree.has(Path::new(LIST)) {
             return Ok(Vec::new());
         }
-        let committed = settings(git_folder, &["--blob", &format!("{}:{LIST}", commit.as_str())])?;
+        let committed = declared(git_folder, commit)?;
         let users = settings(git_folder, &[])?;
         let is_wanted = |name: &str| {
             let key = format!("submodule.{name}.update");
@@ -121,6 +121,16 @@ impl Submodule {
     pub fn pathspec(&self) -> String {
         format!(":(literal){}", self.path)
     }
+}
+
+/// The paths in the commit's `.gitmodules`, if it has one.
+pub fn declared_paths(git_folder: &Utf8Path, commit: &Commit) -> Result<Vec<String>, Problem> {
+    let declared = declared(git_folder, commit)?.into_iter();
+    Ok(declared.filter(|(key, _)| key.ends_with(".path")).map(|(_, path)| path).collect())
+}
+
+fn declared(git_folder: &Utf8Path, commit: &Commit) -> Result<HashMap<String, String>, Problem> {
+    settings(git_folder, &["--blob", &format!("{}:{LIST}", commit.as_str())])
 }
 
 /// Empty if there is none.

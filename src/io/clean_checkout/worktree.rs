@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use camino::{Utf8Path, Utf8PathBuf};
 
+use super::caches::ignore_caches;
 use super::git;
 use super::included::{self, Included};
 use super::submodules::{self, Submodule};
@@ -79,6 +80,8 @@ impl<'a> Preparation<'a> {
     }
 
     pub fn finish(self) -> Result<(), Problem> {
+        let git = git::at(&self.folder);
+        ignore_caches(git, &git.checkout_without_entering_submodules()?.untracked)?;
         fs::write(&self.note, &self.recipe).map_err(|error| Problem::io("write", &self.note, &error))
     }
 }

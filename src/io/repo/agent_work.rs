@@ -1,11 +1,17 @@
 //! Git in a worktree that an agent has used. No hook or config that the agent could write is run.
 
+use std::collections::BTreeSet;
+
 use camino::Utf8PathBuf;
 
 use super::layout::checkout_of;
 use super::{Git, Repo, RunLock, real};
+use crate::io::clean_checkout::ignore_caches;
+use crate::model::campaign::Base;
+use crate::model::checkout::Checkout;
 use crate::model::id::{BeadId, Commit};
 use crate::model::problem::{Code, Next, Problem, Who};
+use crate::text::some_of;
 
 /// Turns off what would run a program from a place that the agent can write.
 const CONFIG: [&str; 3] = ["core.hooksPath=/dev/null", "core.fsmonitor=false", "diff.ignoreSubmodules=dirty"];
@@ -53,16 +59,24 @@ impl Repo {
 impl AgentWorktree<'_> {
     /// Commits all that is not ignored, which also concludes a merge. False if there was nothing.
     pub fn commit_all(&self, message: &str) -> Result<bool, Problem> {
+        let checkout = self.checkout()?;
+        let refuse =
+            |message: String, fix: String| Problem::new(Code::UncommittedChanges, message, Next::advice(fix));
         // A commit on any other branch could be on the user's own.
-        if !self.is_on_its_branch()? {
-            let fix = Next::advice(format!("Switch back to {}, and bring the work along", self.branch));
-            return Err(Problem::new(
-                Code::UncommittedChanges,
-                format!("the worktree has left {}", self.branch),
-                fix,
+        if checkout.branch.as_ref() != Some(&self.branch) {
+            let fix = format!("Switch back to {}, and bring the work along", self.branch);
+            return Err(refuse(format!("the worktree has left {}", self.branch), fix));
+        }
+        let unresolved = self.unresolved(&checkout.conflicted)?;
+        if !unresolved.is_empty() {
+            let fix = "Edit or delete each file. A binary file, or one that a side has deleted, has no markers: \
+                       to keep it as it is, `touch` it";
+            return Err(refuse(
+                format!("these conflicts are not resolved: {}", some_of(unresolved)),
+                fix.to_owned(),
             ));
         }
-        self.add_all()?;
+        self.add_all(&checkout)?;
         if !self.is_merging() && self.git().ask(&["diff", "--cached", "--quiet"])?.is_some() {
             return Ok(false);
         }
@@ -81,7 +95,7 @@ impl AgentWorktree<'_> {
         {
             return Ok(false);
         }
-        self.add_all()?;
+        self.add_all(&self.checkout()?)?;
         let tree = self.git().run(&["write-tree"])?;
         // The branch may be ahead of HEAD, and an interrupted run may have saved some already.
         let branch = format!("refs/heads/{}", self.branch);
@@ -111,9 +125,44 @@ impl AgentWorktree<'_> {
         self.git_folder.join("MERGE_HEAD").exists()
     }
 
-    /// Leaves out the included files, such as `.env`, even if the agent's `.gitignore` no longer does.
-    fn add_all(&self) -> Result<(), Problem> {
-        self.git().run(&["add", "--all"])?;
+    /// Makes one commit of the unpublished ones, if any has a private file that the last has not.
+    pub fn squash_if_private(&self, id: &BeadId, base: &Base, message: &str) -> Result<(), Problem> {
+        let Some(tip) = self.git().branch_tip(&self.branch)? else { return Ok(()) };
+        let found = self.repo.unshippable(id, &tip, base)?;
+        if found.removed.is_empty() {
+            return Ok(());
+        }
+        let mut squash = vec!["commit-tree", "--no-gpg-sign", "-m", message, "HEAD^{tree}"];
+        squash.extend(found.squash_onto.iter().flat_map(|parent| ["-p", parent.as_str()]));
+        self.git().run(&["reset", "--soft", &self.git().run(&squash)?])?;
+        // This signs it, if the user's settings ask for that.
+        self.git()
+            .run(&["commit", "--quiet", "--no-verify", "--amend", "--no-edit", "--allow-empty"])
+            .map(drop)
+    }
+
+    fn checkout(&self) -> Result<Checkout, Problem> {
+        self.git().checkout_without_entering_submodules()
+    }
+
+    /// `git add` would take these as resolved: they have markers, or were not touched since the merge began.
+    fn unresolved(&self, conflicted: &[String]) -> Result<BTreeSet<String>, Problem> {
+        let changed = |file: Utf8PathBuf| file.symlink_metadata().and_then(|found| found.modified()).ok();
+        let merged = changed(self.git_folder.join("MERGE_HEAD"));
+        let is_untouched =
+            |path: &&String| changed(self.folder.join(path)).is_some_and(|at| Some(at) <= merged);
+        let marked = self.git().with_conflict_markers(None, conflicted)?;
+        Ok(conflicted.iter().filter(is_untouched).cloned().chain(marked).collect())
+    }
+
+    /// Leaves out caches and repositories. So too the included files, such as `.env`, even if the agent's
+    /// `.gitignore` no longer does.
+    fn add_all(&self, checkout: &Checkout) -> Result<(), Problem> {
+        ignore_caches(self.git(), &checkout.untracked)?;
+        let repositories = checkout.untracked.iter().filter(|path| path.ends_with('/'));
+        let left_out: Vec<String> = repositories.map(|path| format!(":(exclude,literal){path}")).collect();
+        let add = ["add", "--all", "--", "."].into_iter().chain(left_out.iter().map(String::as_str));
+        self.git().run(&Vec::from_iter(add))?;
         let included = self.repo.included_paths()?;
         if included.is_empty() {
             return Ok(());
@@ -126,11 +175,6 @@ impl AgentWorktree<'_> {
             self.git().run(&[&["update-index", "--force-remove", "--"], paths].concat())?;
         }
         Ok(())
-    }
-
-    fn is_on_its_branch(&self) -> Result<bool, Problem> {
-        Ok(self.git().ask(&["symbolic-ref", "--quiet", "HEAD"])?
-            == Some(format!("refs/heads/{}", self.branch)))
     }
 
     fn git(&self) -> Git<'_> {

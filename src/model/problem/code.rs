@@ -134,6 +134,8 @@ pub enum Code {
 
     // The code and its delivery.
     UncommittedChanges,
+    PrivateFile,
+    NestedRepository,
     CodeUnchanged,
     StaleEvidence,
     BaseUnknown,
@@ -175,6 +177,7 @@ pub enum Code {
     CampaignGuarded,
     BriefGuarded,
     DeliveryGuarded,
+    StashGuarded,
     PolicyGuarded,
     HooksGuarded,
     SessionForged,

@@ -97,6 +97,12 @@ impl CommandLine {
         values.into_iter().fold(self, Self::arg)
     }
 
+    /// What `command` prints, as one argument.
+    #[must_use]
+    pub fn output_of(self, command: &Self) -> Self {
+        Self(format!("{} \"$({command})\"", self.0))
+    }
+
     #[must_use]
     pub fn flag(self, name: &str, value: impl fmt::Display) -> Self {
         let value = value.to_string();

@@ -144,6 +144,8 @@ pub fn is_agents_work(problem: &Problem, position: &Position<'_>) -> bool {
         | Code::RequestInvalid => true,
         Code::HookBlocked => position.may_write_code() || position.stage.artifact.is_some(),
         Code::UncommittedChanges
+        | Code::PrivateFile
+        | Code::NestedRepository
         | Code::CodeUnchanged
         | Code::MergeRequired
         | Code::EvidenceFailed

@@ -1,5 +1,6 @@
 //! The slow gates: what a run of a verifier, `prepare` or a hook means. Anything but a clear pass is a refusal.
 
+use std::collections::BTreeSet;
 use std::fmt;
 use std::path::Path;
 
@@ -11,7 +12,7 @@ use crate::model::policy::{CommandKind, Policy, SECTION};
 use crate::model::problem::{Code, Diagnostics, Next, Problem, Who};
 use crate::model::request::{Request, Setup, Verifier};
 use crate::rules::toolchain::ProjectCommands;
-use crate::text::{object, one_line, shorten};
+use crate::text::{object, one_line, shorten, some_of};
 
 /// The verifier of the built-in walks, which is the one that we can propose a command for.
 pub const USUAL_VERIFIER: &str = "test";
@@ -72,6 +73,17 @@ pub fn verifier_failed(
     };
     let place = format!(" in a clean checkout of {}", commit.short());
     Problem::new(Code::EvidenceFailed, failure.message(Subject::Verifier(name), &place), fix)
+}
+
+pub fn verifier_rewrote(name: &str, paths: &BTreeSet<String>) -> Problem {
+    let message = format!(
+        "{} passed, but changed committed files, so it did not test the commit as it is: {}",
+        Subject::Verifier(name),
+        some_of(paths)
+    );
+    let fix = "Run the tests in the worktree, commit what they change, and run the same command again. \
+               If a file changes on every run, delete it and add it to .gitignore";
+    Problem::new(Code::EvidenceFailed, message, Next::advice(fix))
 }
 
 /// For a verifier that cannot start on the base either, so that no change to the code would help.

@@ -9,4 +9,5 @@ pub mod external_gates;
 pub mod feedback;
 pub mod gates;
 pub mod grant;
+pub mod history;
 pub mod worktree;

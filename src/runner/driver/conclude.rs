@@ -41,8 +41,11 @@ impl Driver<'_> {
             }
             // Committing half of a merge would make its conflicts look resolved.
             (Some(worktree), None) if !worktree.is_merging() || self.has_finished(&note) => {
+                let committed = worktree.commit_all(&commit_message(facts, attempt, worktree.is_merging()));
+                let squash =
+                    |base| worktree.squash_if_private(self.id, base, &commit_message(facts, attempt, false));
                 if let Err(problem) =
-                    worktree.commit_all(&commit_message(facts, attempt, worktree.is_merging()))
+                    committed.and_then(|_| facts.campaign.trail.base().map_or(Ok(()), squash))
                 {
                     // The gates will refuse the uncommitted work, so tell the next attempt why.
                     self.report(Progress::Warning(&problem));

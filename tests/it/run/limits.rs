@@ -38,18 +38,6 @@ fn the_warnings_of_a_move_are_shown() {
 }
 
 #[test]
-fn an_included_secret_is_not_committed_when_the_agent_stops_ignoring_it() {
-    let project = Project::new();
-    project.sh("echo .env | tee .gitignore >.worktreeinclude; git add .gitignore; git commit -qm Ignore; echo key >.env");
-    let id = project.planned("search", "");
-    project.script("implement-1", "build; echo dist >.gitignore");
-    project.script("implement-2", "test -e .env; echo .env >>.gitignore");
-    project.runs(&id, "done", "");
-    assert_eq!(project.read(".gitignore"), "dist\n.env\n");
-    assert_eq!(project.git(&["log", "--all", "--oneline", "--", ".env"]), "");
-}
-
-#[test]
 fn status_shows_the_refusal_that_run_left_to_a_person() {
     let project = Project::new();
     let built_in = include_str!("../../../manifests/pipeline.yaml");

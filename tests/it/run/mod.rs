@@ -1,5 +1,6 @@
 //! `run`, with real processes, the real `bd` and a scripted agent.
 
+mod commits;
 mod cost;
 mod flow;
 mod harness;

@@ -78,10 +78,14 @@ impl Campaign<'_> {
         self.app.root().join(".worktrees").join(&self.id)
     }
 
+    #[track_caller]
+    pub fn in_worktree(&self, script: &str) -> String {
+        self.app.sh(&format!("cd '{}'; {script}", self.workdir()))
+    }
+
     /// Commits a change to `file` in the worktree, and returns the commit.
     pub fn commit(&self, file: &str) -> String {
-        let workdir = self.workdir();
-        self.app.sh(&format!("cd '{workdir}'; mkdir -p $(dirname {file}); echo more >>{file}; git add -f {file}; git commit -qm Work; git rev-parse HEAD"))
+        self.in_worktree(&format!("mkdir -p $(dirname {file}); echo more >>{file}; git add -f {file}; git commit -qm Work; git rev-parse HEAD"))
     }
 
     /// Writes a verdict for the present visit, and returns the `advance` that gives it.

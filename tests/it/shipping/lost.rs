@@ -35,12 +35,12 @@ fn a_worktree_with_the_only_copy_of_a_file_is_kept_and_named() {
 fn a_repository_inside_the_worktree_is_kept() {
     let app = App::with_git_hooks();
     let campaign = app.walking("{name: create-prp}, {name: build, worktree: true}");
+    // The base has a gitlink, and no `.gitmodules`.
+    let add_inner = "git init -q inner; git -C inner -c user.name=T -c user.email=t@example.com commit -q --allow-empty -m $PWD
+                     git add inner 2>/dev/null; git commit -qm Inner";
+    app.sh(add_inner);
     app.consumer().ok(&campaign.advance("create-prp"));
-    app.sh(&format!(
-        "cd {}; git init -q inner; git -C inner -c user.name=T -c user.email=t@example.com commit -q --allow-empty -m Mine; \
-         git add inner 2>/dev/null; git commit -qm Inner",
-        campaign.workdir()
-    ));
+    campaign.in_worktree(add_inner);
     app.consumer().ok(&campaign.advance("build")).says("worktree-kept", "inner/");
 }
 

@@ -2,6 +2,7 @@
 
 mod callers;
 mod foreign;
+mod history;
 mod landing;
 mod lost;
 mod publishing;

@@ -106,3 +106,19 @@ fn the_pool_is_private_out_of_reach_and_disposable() {
     campaign.passes(&format!("if mkdir {outside}/deleted; then rm -rf {cache}; fi; test -f work.txt"));
     campaign.fails(&format!("rm -rf {cache}"), "changed-meanwhile", "agent");
 }
+
+#[test]
+fn a_verifier_may_change_only_the_committed_files_that_it_changes_on_the_base() {
+    let app = App::new();
+    let campaign = building(&app, &[("schema", "1"), ("generated", "1"), ("stamp", "0")]);
+    let runs = app.scratch.outside().join("runs");
+    let verifier = format!("cp schema generated; echo $$ | tee stamp >>{runs}");
+    campaign.passes(&verifier);
+
+    campaign.commit("schema");
+    let refusal = campaign.fails(&verifier, "evidence-failed", "agent");
+    assert!(refusal.problem("evidence-failed")["message"].as_str().unwrap().ends_with("as it is: generated"));
+    campaign.commit("generated");
+    campaign.passes(&verifier);
+    assert_eq!(app.read(runs).lines().count(), 4, "the base is run once");
+}

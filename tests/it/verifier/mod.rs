@@ -36,11 +36,6 @@ fn building<'a>(app: &'a App, files: &[(&str, &str)]) -> Campaign<'a> {
 }
 
 impl Campaign<'_> {
-    #[track_caller]
-    fn in_worktree(&self, script: &str) -> String {
-        self.app.sh(&format!("cd '{}'; {script}", self.workdir()))
-    }
-
     fn builder(&self) -> Caller<'_> {
         self.app.session("builder")
     }

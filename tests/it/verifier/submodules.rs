@@ -25,6 +25,7 @@ fn a_commit_that_only_the_worktree_has_is_tested() {
     let app = with_submodules();
     let outside = app.scratch.outside();
     app.sh(&format!("mv {outside}/lib {outside}/offline; git config --global --unset protocol.file.allow"));
+    app.sh("mkdir stray; git update-index --add --cacheinfo 160000,$(git rev-parse HEAD),stray");
     let campaign = building(&app, &[(".gitignore", "*.log")]);
     let only_copies =
         || Repo::discover(app.root()).unwrap().only_copies(&campaign.id.parse().unwrap()).unwrap();
@@ -35,8 +36,7 @@ fn a_commit_that_only_the_worktree_has_is_tested() {
     campaign.passes("grep one vendor/lib/inner/file && touch vendor/lib/litter");
 
     campaign.in_worktree(
-        "echo two >vendor/lib/inner/file; for folder in vendor/lib/inner vendor/lib .; do git -C $folder commit -qam Two; done
-         mkdir stray; git update-index --add --cacheinfo 160000,$(git rev-parse HEAD),stray; git commit -qm Stray",
+        "echo two >vendor/lib/inner/file; for folder in vendor/lib/inner vendor/lib .; do git -C $folder commit -qam Two; done",
     );
     campaign.passes("grep two vendor/lib/inner/file && test -d stray -a ! -e vendor/lib/litter");
     assert_eq!(only_copies(), ["vendor/lib/.git", "vendor/lib/inner/.git"]);

@@ -10,6 +10,15 @@ const LIST_WORKTREES: [&str; 4] = ["worktree", "list", "--porcelain", "-z"];
 
 impl Git<'_> {
     pub fn checkout(self) -> Result<Checkout, Problem> {
+        self.status("--ignore-submodules=none")
+    }
+
+    /// A submodule's config, which an agent can write, could name a program to run.
+    pub fn checkout_without_entering_submodules(self) -> Result<Checkout, Problem> {
+        self.status("--ignore-submodules=dirty")
+    }
+
+    fn status(self, submodules: &str) -> Result<Checkout, Problem> {
         let args = [
             "status",
             "--porcelain=v2",
@@ -18,7 +27,7 @@ impl Git<'_> {
             "--no-ahead-behind",
             "--no-renames",
             "--untracked-files=all",
-            "--ignore-submodules=none",
+            submodules,
         ];
         let listed = self.run(&args)?;
         let mut checkout = Checkout {
@@ -26,6 +35,7 @@ impl Git<'_> {
             commit: None,
             branch: None,
             edited: Vec::new(),
+            conflicted: Vec::new(),
             untracked: Vec::new(),
         };
         for entry in listed.split('\0') {
@@ -34,11 +44,12 @@ impl Git<'_> {
                 ["#", "branch.oid"] => checkout.commit = field(2).try_into().ok(),
                 ["#", "branch.head"] => checkout.branch = Some(field(2)).filter(|name| name != "(detached)"),
                 ["1", _] => checkout.edited.push(field(8)),
-                ["u", _] => checkout.edited.push(field(10)),
+                ["u", _] => checkout.conflicted.push(field(10)),
                 ["?", _] => checkout.untracked.push(field(1)),
                 _ => {}
             }
         }
+        checkout.edited.extend_from_slice(&checkout.conflicted);
         Ok(checkout)
     }
 

@@ -57,6 +57,31 @@ impl Git<'_> {
         Ok(listed.split('\n').filter_map(entry).collect())
     }
 
+    /// The commits that `range` builds on, leaving out any that another of them has.
+    pub fn parents_of_range(self, range: &[&str]) -> Result<Vec<Commit>, Problem> {
+        let listed = self.run(&[&["rev-list", "--boundary"], range].concat())?;
+        let boundary: Vec<&str> = listed.lines().filter_map(|line| line.strip_prefix('-')).collect();
+        let latest = self.run(&[&["merge-base", "--independent"], &boundary[..]].concat())?;
+        Ok(latest.lines().filter_map(|id| id.parse().ok()).collect())
+    }
+
+    /// The commits of `tip` that a rebase has made from what `old` has and `tip` lacks.
+    pub fn copies_from(self, old: &Commit, tip: &Commit) -> Result<HashSet<Commit>, Problem> {
+        // A rebase keeps these, even where a conflict changes the patch.
+        let list = |has: &Commit, lacks: &Commit| {
+            let format = ["rev-list", "--no-commit-header", "--format=%H %at %ae %s", "--ignore-missing"];
+            self.remembered().run(&[&format[..], &[has.as_str(), "--not", lacks.as_str()]].concat())
+        };
+        let originals = list(old, tip)?;
+        let originals: HashSet<&str> =
+            originals.lines().filter_map(|it| Some(it.split_once(' ')?.1)).collect();
+        if originals.is_empty() {
+            return Ok(HashSet::new());
+        }
+        let copy = |line: &str| line.split_once(' ').filter(|(_, it)| originals.contains(it))?.0.parse().ok();
+        Ok(list(tip, old)?.lines().filter_map(copy).collect())
+    }
+
     pub fn parents(self, commit: &Commit) -> Result<Vec<Commit>, Problem> {
         Ok(self
             .remembered()

@@ -75,17 +75,24 @@ impl Git<'_> {
             || self.has_every_patch(base, &self.squashed(commit, &fork)?)?)
     }
 
-    /// Those of `paths` in which `commit` has a line that opens or closes a conflict.
-    pub fn with_conflict_markers(self, commit: &Commit, paths: &[String]) -> Result<Vec<String>, Problem> {
+    /// Those of `paths` that have a line that opens or closes a conflict, in `commit` or else on disk.
+    pub fn with_conflict_markers(
+        self,
+        commit: Option<&Commit>,
+        paths: &[String],
+    ) -> Result<Vec<String>, Problem> {
         if paths.is_empty() {
             return Ok(Vec::new());
         }
-        let grep = ["--literal-pathspecs", "grep", "-lIzE", "^(<{7}|>{7})( |$)", commit.as_str(), "--"];
-        let (_, listed) =
-            self.answer(&Vec::from_iter(grep.into_iter().chain(paths.iter().map(String::as_str))))?;
+        let mut grep = vec!["--literal-pathspecs", "grep", "-lIzE", "^(<{7}|>{7})( |$)"];
+        grep.extend(
+            commit.map(Commit::as_str).into_iter().chain(["--"]).chain(paths.iter().map(String::as_str)),
+        );
+        let prefix = commit.map(|commit| format!("{}:", commit.as_str())).unwrap_or_default();
+        let (_, listed) = self.answer(&grep)?;
         Ok(listed
             .split_terminator('\0')
-            .filter_map(|found| Some(found.split_once(':')?.1.to_owned()))
+            .filter_map(|found| Some(found.strip_prefix(&prefix)?.to_owned()))
             .collect())
     }
 
