@@ -1,6 +1,6 @@
 //! `git`: changes to our policy, files that it removes or moves, and work that it ships.
 
-use super::{Call, files, shipping};
+use super::{Call, files, shipping, stash};
 use crate::guard::options::Options;
 use crate::guard::rules;
 use crate::model::problem::Problem;
@@ -16,6 +16,7 @@ pub fn run(call: &mut Call<'_>) -> Result<(), Problem> {
     call.folder.extend(global.values("C work-tree"));
     match verb.as_str() {
         "config" => config(call, &Options::read(args, CONFIG_VALUED)),
+        "stash" => stash::run(call, args),
         "rm" | "mv" => match Options::read(args, "") {
             options if options.has("n dry-run cached") => Ok(()),
             options if verb == "rm" => files::remove(call, &options.operands),

@@ -6,6 +6,7 @@ mod git;
 mod launchers;
 mod ours;
 mod shipping;
+mod stash;
 
 use std::collections::BTreeSet;
 

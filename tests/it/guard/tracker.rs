@@ -154,3 +154,19 @@ fn many_beads_cost_one_look_up_and_what_cannot_be_checked_is_denied() {
     }
     assert_eq!(harness.bash("bd list; git push origin main").code, PASS);
 }
+
+#[test]
+fn an_agent_takes_only_its_own_work_from_the_stash() {
+    let app = App::new();
+    let campaign = app.at("implement");
+    let harness = Harness::new(&app, "s-1").with("cwd", campaign.workdir().as_str());
+    let rulings = || {
+        ["git stash; make; git stash pop", "git stash clear", "git stash list"]
+            .map(|it| harness.bash(it).code)
+    };
+    assert_eq!(rulings(), [PASS; 3]);
+    app.sh("touch mine; git add mine; git stash -q");
+    assert_eq!(rulings(), ["stash-guarded", "stash-guarded", PASS]);
+    campaign.in_worktree("touch work; git add work; git stash -qm Work");
+    assert_eq!(rulings(), [PASS, "stash-guarded", PASS]);
+}
