@@ -73,6 +73,13 @@ pub fn look(
     let places = git.pushed_ancestry(checked.remote, &pushed, &destination.commit)?;
     let worst = [Ancestry::Diverged, Ancestry::Behind].into_iter().find(|it| places.contains(it));
     destination.remote = Some(worst.unwrap_or(Ancestry::HasIt));
+    if worst == Some(Ancestry::Diverged)
+        && let Some(old) = checked.last_published()
+        && git.commit(old.as_str())?.is_some()
+        && git.ancestry(Some(tip), old)? != Ancestry::HasIt
+    {
+        destination.superseded = Some(old.clone());
+    }
     if worst.is_some() {
         destination.foreign = foreign::unpublished(repo, checked, &destination.commit, &heads)?;
     }

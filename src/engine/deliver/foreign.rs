@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, HashSet};
 
 use crate::io::repo::{Git, Repo};
+use crate::model::campaign::BRANCH_PREFIX;
 use crate::model::checkout::CommitInfo;
 use crate::model::id::Commit;
 use crate::model::problem::Problem;
@@ -30,7 +31,7 @@ pub fn unpublished(
     foreign_among(repo, checked, outgoing, heads.get(base))
 }
 
-/// The commits that were removed from the base, and that a merge would put back.
+/// The foreign commits that a merge would bring: those that were removed from the base, and other campaigns'.
 pub fn dropped(repo: &Repo, checked: &CheckedDelivery<'_>) -> Result<Option<Foreign>, Problem> {
     let git = repo.git();
     let tips = git.base_tips(checked.base, checked.remote)?;
@@ -60,19 +61,26 @@ fn foreign_among(
     Ok(Some(Foreign { commits, replay }))
 }
 
-/// The campaign's commits, as far as `outgoing` goes: those made on its branch, and any that the base has never held.
+/// The campaign's commits, as far as `outgoing` goes: those made on its branch, and any that came from
+/// neither the base nor another branch.
 fn own_commits(
     repo: &Repo,
     checked: &CheckedDelivery<'_>,
     outgoing: &[CommitInfo],
 ) -> Result<HashSet<Commit>, Problem> {
+    let (git, start) = (repo.git(), checked.position.base().map(|start| &start.commit));
     let mut own = repo.commits_made_for(checked.position.id())?;
     if outgoing.iter().any(|entry| !own.contains(&entry.commit)) {
-        let mut of_the_base = repo.git().past_tips(checked.base)?;
-        of_the_base.extend(checked.position.base().map(|start| start.commit.clone()));
-        own.extend(repo.git().only_in([checked.tip], &of_the_base)?);
+        let of_the_base = git.past_tips(checked.base)?;
+        // A merge from the user's own branch leaks nothing until it is published.
+        let others = if checked.delivery.mode.publishes() { "*" } else { &format!("{BRANCH_PREFIX}*") };
+        let elsewhere = git.made_on(&[&format!("--branches={others}")])?;
+        let unclaimed = git.only_in([checked.tip], of_the_base.iter().chain(start))?;
+        own.extend(unclaimed.into_iter().filter(|commit| !elsewhere.contains(commit)));
     }
-    Ok(own)
+    // A plain rebase replays what was taken out of the base.
+    let copies = start.map(|start| git.copies_from(start, checked.tip)).transpose()?.unwrap_or_default();
+    Ok(&own - &copies)
 }
 
 /// A rebase is offered only if it keeps each of `own`, and none of `foreign`.

@@ -18,6 +18,9 @@ pub fn run(workspace: &Workspace, id: &BeadId) -> Outcome {
         let Some(mut checked) = deliver::merge::check(facts, policy, base)? else {
             return tidy(workspace, writer, &observed, format!("{id} has no work left to merge."));
         };
+        if workspace.repo.git().branch_tip(&id.branch())?.is_none() {
+            return Err(observe::worktree::missing_branch(&workspace.repo, &facts.campaign).into());
+        }
         if let Some(Cleared { mut writer, plan, evidence, .. }) = queue.clear(writer, policy, &mut checked)? {
             writer.apply(plan)?;
             writer.lock_repository()?;

@@ -71,3 +71,17 @@ fn a_merge_brings_back_no_commit_that_was_taken_out_of_the_base() {
     app.git(&["reset", "-q", "--keep", "HEAD~2"]);
     app.person().refused(&campaign.line("merge"), &["foreign-commits"]);
 }
+
+#[test]
+fn a_merge_leads_back_to_a_branch_that_is_gone() {
+    for command in ["git branch -m BRANCH feature", "git branch -qD BRANCH"] {
+        let app = App::new();
+        let ready = Ready::new(&app, "none");
+        let merge = ready.campaign.line("merge");
+        app.consumer().ok(&format!("{} --finish", ready.deliver()));
+        app.sh(&command.replace("BRANCH", &ready.branch()));
+        app.person().follow(app.person().refused(&merge, &["branch-missing"]).fix("branch-missing"));
+        app.person().ok(&merge);
+        assert_eq!(app.git(&["rev-parse", "main"]), ready.commit);
+    }
+}

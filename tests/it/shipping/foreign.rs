@@ -156,3 +156,47 @@ fn a_merge_does_not_undo_a_squash_that_hid_a_secret() {
     app.sh("git reset -q --soft HEAD~2; git commit -qm Both");
     app.consumer().refused(&ready.deliver(), &["foreign-commits"]).says("foreign-commits", "\"Private\"");
 }
+
+#[test]
+fn a_plain_rebase_does_not_make_a_dropped_commit_the_campaigns() {
+    let app = App::with_git_hooks();
+    let ready = ready_after(&app, "none", &format!("touch kept; git add kept; {PRIVATE}"));
+    let (campaign, agent, merge) = (&ready.campaign, app.consumer(), ready.campaign.line("merge"));
+    agent.ok(&format!("{} --finish", ready.deliver()));
+    app.sh("git rm -q private.txt; git commit -q --amend --no-edit");
+
+    let refusal = app.person().refused(&merge, &["foreign-commits"]);
+    app.person().follow(refusal.fix("foreign-commits").rsplit("then run: ").next().unwrap());
+    let told = agent.ok(&campaign.line("context"))["feedback"][0]["text"].to_string();
+    assert!(told.contains("Private") && told.contains("rebase --onto"), "{told}");
+
+    campaign.in_worktree("git rebase -q main; touch more; git add more; git commit -qm More");
+    agent.ok(&campaign.advance("implement"));
+    let refusal = agent.refused(&ready.deliver(), &["foreign-commits"]);
+    app.person().follow(&commands_in(refusal.fix("foreign-commits")));
+    agent.ok(&campaign.advance("implement"));
+    agent.ok(&ready.deliver());
+    app.person().ok(&merge);
+    assert!(app.exists("search.txt") && app.exists("kept") && !app.exists("private.txt"));
+}
+
+#[test]
+fn commits_that_were_merged_from_another_branch_are_not_the_campaigns() {
+    for (mode, branch, is_foreign) in
+        [("branch", "mine", true), ("local", "campaign/app-other", true), ("local", "mine", false)]
+    {
+        let app = App::with_git_hooks();
+        let ready =
+            ready_after(&app, mode, &format!("git switch -qc {branch}; {PRIVATE}; git switch -q main"));
+        let campaign = &ready.campaign;
+        campaign.in_worktree(&format!(
+            "git switch -qc aside; git commit -q --allow-empty -m Aside; git switch -q -; git merge -q aside
+             git merge -q --no-edit {branch}"
+        ));
+        app.consumer().ok(&format!("{} --rework", campaign.advance("deliver")));
+        app.consumer().ok(&campaign.advance("implement"));
+        let reply = app.person().run(&ready.publish());
+        assert_eq!(reply.codes(), Vec::from_iter(is_foreign.then_some("foreign-commits")), "{reply}");
+        assert!(!reply.to_string().contains("Aside"), "{reply}");
+    }
+}

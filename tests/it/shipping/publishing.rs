@@ -122,3 +122,22 @@ fn new_words_reach_an_open_request_only_with_a_new_grant() {
     assert_eq!(app.person().ok(&format!("{} --title New", ready.publish()))["title"], "New");
     assert_eq!((forge.calls("create").len(), forge.sent()["title"].take()), (1, "New".into()));
 }
+
+#[test]
+fn catching_up_with_an_earlier_delivery_does_not_undo_an_amend() {
+    let app = App::with_git_hooks();
+    let (ready, agent) = (Ready::new(&app, "branch"), app.consumer());
+    let campaign = &ready.campaign;
+    app.person().ok(&ready.publish());
+    app.person().ok(&campaign.line("reject -m 'Use another name'"));
+    campaign.in_worktree("git mv search.txt find.txt; git commit -q --amend --no-edit");
+    agent.ok(&campaign.advance("implement"));
+
+    agent.follow(app.person().refused(&ready.publish(), &["branch-diverged"]).fix("branch-diverged"));
+    agent.ok(&campaign.advance("implement"));
+    app.person().ok(&ready.publish());
+    assert_eq!(
+        app.git(&["-C", ready.remote.as_str(), "diff", "--name-only", "main", &ready.branch()]),
+        "find.txt"
+    );
+}

@@ -37,21 +37,13 @@ pub fn refusal(checked: &CheckedDelivery<'_>, Foreign { commits, replay }: &Fore
         )
     } else {
         (
-            format!("bring back commits that were taken out of {base}"),
+            format!("bring in commits that were taken out of {base}, or are another campaign's"),
             format!("If they belong in {base}, merge them into it yourself"),
         )
     };
 
     let message = format!("this would {found}: {}", some_of(commits));
     let if_wanted = format!("{if_wanted}, and run the same command again");
-    if checked.is_merge {
-        let reject =
-            Reject::new(checked.position.id(), &format!("Drop the commits that were taken out of {base}."));
-        let fix =
-            Next::advice(format!("{if_wanted}. If not, send the work back")).then(Request::Reject(reject));
-        return Problem::new(Code::ForeignCommits, message, fix.by(Who::Person));
-    }
-
     let workdir = &checked.position.workdir(root);
     let off_the_base =
         (delivery.mode.publishes() && delivery.mode.merges()).then(|| format!("take them off {base}"));
@@ -63,6 +55,13 @@ pub fn refusal(checked: &CheckedDelivery<'_>, Foreign { commits, replay }: &Fore
         }
         Replay::ByHand => Some(format!("drop them with an interactive rebase in {workdir}")),
     };
+    if checked.is_merge {
+        let how = off_the_branch.unwrap_or_default();
+        let reason = format!("These must not reach {base}: {}. So {how}.", some_of(commits));
+        let reject = Request::Reject(Reject::new(checked.position.id(), &reason));
+        let fix = Next::advice(format!("{if_wanted}. If not, send the work back")).then(reject);
+        return Problem::new(Code::ForeignCommits, message, fix.by(Who::Person));
+    }
     let must_retest = off_the_branch.is_some();
     let if_not = Vec::from_iter(off_the_base.into_iter().chain(off_the_branch)).join(", ");
     let mut fix = Next::advice(format!("{if_wanted}. If not, {if_not}"));

@@ -50,6 +50,8 @@ pub struct Destination {
     /// The checkout of the base, and the user's changes there that would be overwritten.
     pub in_the_way: Option<(Utf8PathBuf, Vec<String>)>,
     pub remote: Option<Ancestry>,
+    /// An earlier delivery that the remote has, and that the branch has since been rewritten without.
+    pub superseded: Option<Commit>,
     pub foreign: Option<Foreign>,
     /// The step that opens or updates the request.
     pub request: Option<Step>,
@@ -58,7 +60,16 @@ pub struct Destination {
 impl Destination {
     pub fn of(commit: &Commit) -> Self {
         let commit = commit.clone();
-        Self { commit, onto: None, base: None, in_the_way: None, remote: None, foreign: None, request: None }
+        Self {
+            commit,
+            onto: None,
+            base: None,
+            in_the_way: None,
+            remote: None,
+            superseded: None,
+            foreign: None,
+            request: None,
+        }
     }
 }
 
@@ -127,6 +138,12 @@ impl CheckedDelivery<'_> {
             .then(|| if mode.merges() { self.base.to_owned() } else { self.position.id().branch() })
     }
 
+    /// The branch's tip when it was last pushed.
+    pub fn last_published(&self) -> Option<&Commit> {
+        let mut deliveries = self.position.trail().latest_first().filter_map(Delivered::of);
+        deliveries.find(|it| it.delivery.mode.publishes() && !it.delivery.pending).map(|it| it.tip)
+    }
+
     pub fn grant(&self) -> Grant<'_> {
         let target = (self.delivery.mode, self.remote, self.base);
         Grant::new(self.position.id(), self.tip, target, self.delivery.request.as_ref())
@@ -144,14 +161,14 @@ impl CheckedDelivery<'_> {
     pub fn plan(&self, destination: &Destination) -> Result<Plan, Diagnostics> {
         let mut diagnostics = Diagnostics::default();
         if destination.remote == Some(Ancestry::Diverged) && destination.foreign.is_none() {
-            diagnostics.add_problems([self.remote_has_diverged()]);
+            diagnostics.add_problems([self.remote_has_diverged(destination.superseded.as_ref())]);
         }
         diagnostics.add_problems(destination.foreign.as_ref().map(|found| foreign::refusal(self, found)));
         diagnostics.add_problems(destination.in_the_way.as_ref().map(|(folder, paths)| {
             let message =
                 format!("fast-forwarding {} would overwrite local changes to {}", self.base, some_of(paths));
             let fix = Next::advice(format!(
-                "Commit, stash or move them in {folder}, then run the same command again"
+                "In {folder}, move them aside or commit them, then run the same command again"
             ));
             Problem::new(Code::LocalChanges, message, fix.by(Who::Person))
         }));
@@ -217,7 +234,7 @@ impl CheckedDelivery<'_> {
         Problem::new(Code::BaseMoved, format!("{} has moved, and {consequence}", self.base), fix)
     }
 
-    fn remote_has_diverged(&self) -> Problem {
+    fn remote_has_diverged(&self, superseded: Option<&Commit>) -> Problem {
         let (remote, pushed) = (self.remote, self.pushed_branch().unwrap_or_default());
         let message = format!("{pushed} on {remote} has commits that this delivery lacks");
         if self.delivery.mode.merges() {
@@ -230,8 +247,11 @@ impl CheckedDelivery<'_> {
         let tracking = format!("refs/remotes/{remote}/{pushed}");
         let fetch =
             moves::git_in(self.root).args(["fetch", remote, &format!("+refs/heads/{pushed}:{tracking}")]);
-        let catch_up =
-            fetch.then(&branch::merge(&self.position.workdir(self.root), &tracking)).by(Who::Agent);
+        let workdir = self.position.workdir(self.root);
+        // A plain merge of the earlier delivery would undo the rework.
+        let keep_ours = superseded.map(|old| branch::merge(&workdir, old.as_str()).arg("--strategy=ours"));
+        let merges = keep_ours.into_iter().chain([branch::merge(&workdir, &tracking)]);
+        let catch_up = merges.fold(fetch, |line, merge| line.then(&merge)).by(Who::Agent);
         let fix = match self.position.retest_stage() {
             Some(_) => catch_up.then(branch::retest(&self.position, None)),
             None => catch_up,
