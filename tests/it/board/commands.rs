@@ -1,5 +1,7 @@
 //! Every command that the board shows to a person works for that person.
 
+use std::time::Duration;
+
 use serde_json::{Value, json};
 use unicode_width::UnicodeWidthStr;
 
@@ -30,7 +32,13 @@ fn a_person_clears_the_board_with_the_commands_that_it_shows() {
         (State::NotStarted, "Next up"),
         (State::At("implement"), "Building"),
     ]
-    .map(|(state, title)| app.campaign_in(state, title));
+    .map(|(state, title)| {
+        // The board sorts by whole seconds.
+        if matches!(state, State::AwaitsGrant | State::AwaitsAnswer) {
+            std::thread::sleep(Duration::from_secs(1));
+        }
+        app.campaign_in(state, title)
+    });
     app.edit(&building.artifact("prp.md"), "[ ]", "[x]");
     app.sh(&format!("touch -t 209901010000 {}", plan.artifact("prp.md")));
 
