@@ -252,11 +252,8 @@ fn commit_to_merge(
 fn check_history(repo: &Repo, facts: &CampaignFacts, chosen: &Move<'_>) -> Result<(), Diagnostics> {
     let position = &chosen.position;
     let has_written_code = chosen.is_forward() && position.may_write_code();
-    let (Some(branch), Some(base), true) = (facts.readable_branch(), position.base(), has_written_code)
-    else {
-        return Ok(());
-    };
-    let found = repo.unshippable(facts.id(), &branch.commit, base)?;
+    let (Some(branch), true) = (facts.readable_branch(), has_written_code) else { return Ok(()) };
+    let found = repo.unshippable(&facts.campaign, &branch.commit)?;
     let problems = stages::history::check(&found, &branch.workdir, &facts.campaign.bead.title);
     Diagnostics::from(problems).into_warnings().map(drop)
 }

@@ -65,14 +65,20 @@ pub struct ChangedPath {
 /// Paths that a campaign's unpublished commits have added, and must not.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Unshippable {
-    /// Copies of the user's ignored files, which the last commit has.
-    pub included: Vec<String>,
+    /// Included files and ignored secrets that the last commit has.
+    pub committed: Vec<String>,
     /// Secrets and ignored files that only earlier commits have.
     pub removed: Vec<String>,
-    /// The parents of one commit that would replace them all. Empty if nothing was `removed`.
+    /// The parents of one commit that would replace them all. Empty if there are no private files.
     pub squash_onto: Vec<Commit>,
     /// Repositories that are no submodule.
     pub nested: Vec<String>,
+}
+
+impl Unshippable {
+    pub fn has_private_files(&self) -> bool {
+        !self.committed.is_empty() || !self.removed.is_empty()
+    }
 }
 
 /// One line of a diffstat. A binary file has no counts.

@@ -12,7 +12,7 @@ use crate::model::manifest::DONE;
 use crate::model::policy::Mode;
 use crate::model::problem::Who;
 use crate::runner::{Progress, RunOutcome, RunStatus};
-use crate::text::{duration, one_line, shorten};
+use crate::text::{duration, one_line, shorten, some_of};
 
 const MAX_REFUSAL_BYTES: usize = 300;
 
@@ -57,6 +57,9 @@ pub fn render(page: TextRenderer<'_>, campaign: &BeadId, progress: Progress<'_>,
             })
             .collect(),
         Progress::MergeStarted => plain("the base is being merged in, for the agent to finish"),
+        Progress::Squashed(paths) => {
+            plain(&format!("the commits were squashed, to leave out {}", some_of(paths)))
+        }
         Progress::SetAside(reference) => {
             plain(&format!("this stage may not change the code, so its edits are in {reference}"))
         }

@@ -112,6 +112,7 @@ impl Screen {
             | Progress::Refused(_)
             | Progress::Warning(_)
             | Progress::MergeStarted
+            | Progress::Squashed(_)
             | Progress::SetAside(_) => {}
         }
     }

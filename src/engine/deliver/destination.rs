@@ -11,7 +11,7 @@ use crate::model::policy::{self, Forge};
 use crate::model::problem::{Code, Next, Problem};
 use crate::model::proposal::{Proposal, Wording};
 use crate::rules::plan::Step;
-use crate::rules::stages::deliver::{self, CheckedDelivery, Destination};
+use crate::rules::stages::deliver::{self, CheckedDelivery, Destination, Superseded};
 use crate::rules::stages::worktree::base_unknown;
 use crate::text::one_line;
 
@@ -73,12 +73,8 @@ pub fn look(
     let places = git.pushed_ancestry(checked.remote, &pushed, &destination.commit)?;
     let worst = [Ancestry::Diverged, Ancestry::Behind].into_iter().find(|it| places.contains(it));
     destination.remote = Some(worst.unwrap_or(Ancestry::HasIt));
-    if worst == Some(Ancestry::Diverged)
-        && let Some(old) = checked.last_published()
-        && git.commit(old.as_str())?.is_some()
-        && git.ancestry(Some(tip), old)? != Ancestry::HasIt
-    {
-        destination.superseded = Some(old.clone());
+    if worst == Some(Ancestry::Diverged) {
+        destination.superseded = superseded(git, checked, heads.get(checked.base))?;
     }
     if worst.is_some() {
         destination.foreign = foreign::unpublished(repo, checked, &destination.commit, &heads)?;
@@ -97,6 +93,23 @@ pub fn summary(repo: &Repo, checked: &CheckedDelivery<'_>, words: &Description) 
         Some(given) if Text::new(given) == words.summary => Text::Inline(given.to_owned()),
         _ => repo.resolve_text(&words.summary),
     }
+}
+
+/// `published` is the base on the remote.
+fn superseded(
+    git: Git<'_>,
+    checked: &CheckedDelivery<'_>,
+    published: Option<&Commit>,
+) -> Result<Option<Superseded>, Problem> {
+    let Some(old) = checked.position.trail().last_published() else { return Ok(None) };
+    if git.commit(old.as_str())?.is_none() || git.ancestry(Some(checked.tip), old)? == Ancestry::HasIt {
+        return Ok(None);
+    }
+    let tips = git.base_tips(checked.base, checked.remote)?;
+    let upstream = tips.upstream.iter().map(|(_, commit)| commit);
+    let start = checked.position.base().map(|start| &start.commit);
+    let fork = git.merge_base(old, upstream.chain(published).chain(start))?;
+    Ok(fork.map(|fork| Superseded { tip: old.clone(), fork }))
 }
 
 fn remote_heads(git: Git<'_>, checked: &CheckedDelivery<'_>) -> Result<RemoteHeads, Problem> {

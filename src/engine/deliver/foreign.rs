@@ -1,9 +1,8 @@
 //! Finds foreign commits: those that a delivery would include but the campaign did not make.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::BTreeMap;
 
-use crate::io::repo::{Git, Repo};
-use crate::model::campaign::BRANCH_PREFIX;
+use crate::io::repo::{Git, OtherBranches, Repo};
 use crate::model::checkout::CommitInfo;
 use crate::model::id::Commit;
 use crate::model::problem::Problem;
@@ -52,35 +51,17 @@ fn foreign_among(
     outgoing: Vec<CommitInfo>,
     base: Option<&Commit>,
 ) -> Result<Option<Foreign>, Problem> {
-    let own_commits = own_commits(repo, checked, &outgoing)?;
+    // A merge from the user's own branch leaks nothing until it is published.
+    let others =
+        if checked.delivery.mode.publishes() { OtherBranches::All } else { OtherBranches::Campaigns };
+    let own_commits =
+        repo.own_commits(checked.position.campaign, checked.tip, checked.base, others, &outgoing)?;
     let (own, commits): (Vec<_>, Vec<_>) =
         outgoing.into_iter().partition(|entry| own_commits.contains(&entry.commit));
     let Some(earliest) = commits.last() else { return Ok(None) };
     let onto = base.or(earliest.parents.first());
     let replay = replay(repo.git(), checked.tip, &own, &commits, onto)?;
     Ok(Some(Foreign { commits, replay }))
-}
-
-/// The campaign's commits, as far as `outgoing` goes: those made on its branch, and any that came from
-/// neither the base nor another branch.
-fn own_commits(
-    repo: &Repo,
-    checked: &CheckedDelivery<'_>,
-    outgoing: &[CommitInfo],
-) -> Result<HashSet<Commit>, Problem> {
-    let (git, start) = (repo.git(), checked.position.base().map(|start| &start.commit));
-    let mut own = repo.commits_made_for(checked.position.id())?;
-    if outgoing.iter().any(|entry| !own.contains(&entry.commit)) {
-        let of_the_base = git.past_tips(checked.base)?;
-        // A merge from the user's own branch leaks nothing until it is published.
-        let others = if checked.delivery.mode.publishes() { "*" } else { &format!("{BRANCH_PREFIX}*") };
-        let elsewhere = git.made_on(&[&format!("--branches={others}")])?;
-        let unclaimed = git.only_in([checked.tip], of_the_base.iter().chain(start))?;
-        own.extend(unclaimed.into_iter().filter(|commit| !elsewhere.contains(commit)));
-    }
-    // A plain rebase replays what was taken out of the base.
-    let copies = start.map(|start| git.copies_from(start, checked.tip)).transpose()?.unwrap_or_default();
-    Ok(&own - &copies)
 }
 
 /// A rebase is offered only if it keeps each of `own`, and none of `foreign`.

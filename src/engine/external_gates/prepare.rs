@@ -22,8 +22,10 @@ pub fn prepare_worktree(repo: &Repo, policy: &Policy, id: &BeadId) -> Option<Pro
                 return Err(not_isolated(Subject::Prepare, &format!("names {path}"), propose(repo).as_ref()));
             }
             let (folder, environment) = (&preparation.folder, Environment::new(&checkouts, true));
-            run(isolated(Subject::Prepare, command, policy, folder, &environment, preparation.lock())?)
-                .map_err(|failure| prepare_failed_in_worktree(&failure, folder))?;
+            let program =
+                isolated(Subject::Prepare, command, policy, folder, &environment, preparation.lock())?;
+            preparation
+                .install(|| run(program).map(drop).map_err(|it| prepare_failed_in_worktree(&it, folder)))?;
         }
         preparation.finish()
     };

@@ -110,16 +110,22 @@ impl Verifier<'_> {
         if rewritten.is_empty() {
             return Ok(());
         }
-        let unusual = rewritten - &self.in_clean_checkout(|checkout| self.rewritten_on(checkout, base))?;
-        if unusual.is_empty() { Ok(()) } else { Err(rules::verifier_rewrote(self.name, &unusual)) }
+        match self.in_clean_checkout(|checkout| self.rewritten_on(checkout, base))? {
+            Some(usual) if !rewritten.is_subset(&usual) => {
+                Err(rules::verifier_rewrote(self.name, &(rewritten - &usual)))
+            }
+            _ => Ok(()),
+        }
     }
 
+    /// `None` if it fails there, and so may have stopped before it wrote them.
+    ///
     /// The answer is kept, so that such a project does not pay for two runs each time.
     fn rewritten_on(
         &self,
         checkout: &mut CleanCheckout<'_>,
         base: &Commit,
-    ) -> Result<BTreeSet<String>, Problem> {
+    ) -> Result<Option<BTreeSet<String>>, Problem> {
         let (note, key) =
             (checkout.note(self.name), Digest::of(&json(&(base, self.command, self.policy.prepare()))));
         if let Ok((noted, paths)) =
@@ -128,10 +134,8 @@ impl Verifier<'_> {
         {
             return Ok(paths);
         }
-        let Ok(Outcome::Passed(..) | Outcome::Failed(_)) = self.test(checkout, base) else {
-            return Ok(BTreeSet::new());
-        };
-        let paths = checkout.rewritten_files()?;
+        let paths =
+            if let Ok(Outcome::Passed(_, paths)) = self.test(checkout, base) { Some(paths) } else { None };
         fs::write(note, json(&(key, &paths))).ok();
         Ok(paths)
     }

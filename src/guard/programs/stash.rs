@@ -13,16 +13,20 @@ use crate::model::problem::{Code, Next, Problem};
 
 pub fn run(call: &Call<'_>, args: &[String]) -> Result<(), Problem> {
     let options = Options::read(args, "m message");
-    let at_risk = match options.operands.as_slice() {
+    let (newer, count) = match options.operands.as_slice() {
         _ if options.has("h help") => return Ok(()),
-        ["clear"] => usize::MAX,
+        ["clear"] => (0, usize::MAX),
         // An earlier `git stash` in the same call saves nothing if the worktree is clean.
-        ["pop" | "apply" | "drop"] | ["branch", _] => 1,
+        ["pop" | "apply" | "drop"] | ["branch", _] => (0, 1),
+        ["pop" | "apply" | "drop", entry] | ["branch", _, entry] => {
+            let number = entry.trim_start_matches("stash@{").trim_end_matches('}').parse();
+            number.map_or((0, usize::MAX), |number| (number, 1))
+        }
         _ => return Ok(()),
     };
     let Some((id, log)) = stash_log(&call.folder) else { return Ok(()) };
     let own = format!("n {}: ", id.branch());
-    if log.lines().rev().take(at_risk).all(|entry| entry.contains(&own)) {
+    if log.lines().rev().skip(newer).take(count).all(|entry| entry.contains(&own)) {
         return Ok(());
     }
     let message =

@@ -58,15 +58,21 @@ impl Cache {
     }
 }
 
-/// Gives each cache among `untracked` a `.gitignore` of its own, so that `git add --all` leaves it out.
-pub fn ignore_caches(git: Git<'_>, untracked: &[String]) -> Result<(), Problem> {
+/// Gives each wanted cache among `untracked` a `.gitignore` of its own, so that `git add --all` leaves it out.
+pub fn ignore_caches(
+    git: Git<'_>,
+    untracked: &[String],
+    is_wanted: fn(Cache) -> bool,
+) -> Result<(), Problem> {
     let (top, mut last) = (git.folder().as_std_path(), None);
     for path in untracked.iter().map(Path::new) {
-        if last.is_some_and(|folder| path.starts_with(folder)) {
+        if last.is_some_and(|(_, folder)| path.starts_with(folder)) {
             continue;
         }
-        last = Cache::around(top, path).map(|(_, folder)| folder);
-        let Some(folder) = last.and_then(Path::to_str) else { continue };
+        last = Cache::around(top, path);
+        let Some(folder) = last.filter(|(cache, _)| is_wanted(*cache)).and_then(|(_, it)| it.to_str()) else {
+            continue;
+        };
         let file = git.folder().join(folder).join(".gitignore");
         // Some projects commit their packages.
         if !file.exists() && git.run(&["--literal-pathspecs", "ls-files", "--", folder])?.is_empty() {

@@ -4,7 +4,7 @@ use camino::Utf8Path;
 
 use crate::io::repo::Git;
 
-pub const SETTINGS: [&str; 10] = [
+pub const SETTINGS: [&str; 11] = [
     "core.hooksPath=/dev/null",
     "core.fsmonitor=false",
     "core.sparseCheckout=false",
@@ -14,6 +14,7 @@ pub const SETTINGS: [&str; 10] = [
     "core.trustCtime=true",
     "core.checkStat=default",
     "core.useReplaceRefs=false",
+    "diff.autoRefreshIndex=true",
     "maintenance.auto=false",
 ];
 

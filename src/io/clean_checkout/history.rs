@@ -1,14 +1,14 @@
 //! What a campaign's commits hold that must not ship. A review reads their sum, but each one is published.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use camino::Utf8Path;
 
 use super::included::{self, Included};
 use super::submodules;
 use crate::io::isolation::FileNames;
-use crate::io::repo::{Git, Repo};
-use crate::model::campaign::Base;
+use crate::io::repo::{OtherBranches, Repo, Unpublished, Version};
+use crate::model::campaign::{Base, Campaign};
 use crate::model::checkout::Unshippable;
 use crate::model::id::{BeadId, Commit};
 use crate::model::problem::Problem;
@@ -17,71 +17,91 @@ const SECRETS: &str = ".env .env.* *.env .envrc .netrc .npmrc .pypirc id_rsa id_
     *.pem *.key *.p12 *.pfx *.keystore *.tfvars *.tfstate credentials credentials.json \
     secret secret.txt secrets secrets.json secrets.toml secrets.txt secrets.yaml secrets.yml";
 
-const GITLINK_MODE: &str = "160000";
-
-/// A path that one of the commits added.
-#[derive(Default)]
-struct Added {
-    is_gone: bool,
-    is_gitlink: bool,
-}
-
 impl Repo {
-    /// Looks at the commits of `tip` that neither the base nor any remote has.
-    pub fn unshippable(&self, id: &BeadId, tip: &Commit, base: &Base) -> Result<Unshippable, Problem> {
-        let branch = format!("refs/heads/{}", base.branch);
-        let range =
-            [tip.as_str(), "--ignore-missing", "--not", base.commit.as_str(), &branch, "--remotes", "--"];
-        let added = added_in(self.git(), &range)?;
+    /// Looks at the campaign's own commits in `tip` that neither the base nor any remote has.
+    pub fn unshippable(&self, campaign: &Campaign, tip: &Commit) -> Result<Unshippable, Problem> {
+        let (git, id) = (self.git(), campaign.id());
+        let Some(base) = campaign.trail.base() else { return Ok(Unshippable::default()) };
+        let settled = [&base.commit].into_iter().chain(campaign.trail.last_published()).cloned().collect();
+        let mut range = Unpublished { tip, base: &base.branch, settled };
+        let mut found = self.unshippable_in(id, base, &range)?;
+        if !found.has_private_files() {
+            return Ok(found);
+        }
+
+        // A squash must not pass foreign commits off as the campaign's.
+        let commits = git.commits_of(&range)?;
+        let own = self.own_commits(campaign, tip, &base.branch, OtherBranches::All, &commits)?;
+        let foreign = Vec::from_iter(commits.into_iter().map(|it| it.commit).filter(|it| !own.contains(it)));
+        if !foreign.is_empty() {
+            range.settled.extend(foreign);
+            found = self.unshippable_in(id, base, &range)?;
+        }
+        if found.has_private_files() {
+            found.squash_onto = git.parents_of(&range)?;
+        }
+        Ok(found)
+    }
+
+    fn unshippable_in(
+        &self,
+        id: &BeadId,
+        base: &Base,
+        range: &Unpublished<'_>,
+    ) -> Result<Unshippable, Problem> {
+        let written = self.git().versions_written_in(range)?;
+        let added: BTreeSet<&str> =
+            written.iter().filter(|it| it.is_new).map(|it| it.path.as_str()).collect();
         if added.is_empty() {
             return Ok(Unshippable::default());
         }
-        let paths = |is_wanted: fn(&Added) -> bool| {
-            added.iter().filter(move |(_, added)| is_wanted(added)).map(|(path, _)| path.as_str())
-        };
+        let last = match self.git().versions_since(&base.commit, range.tip) {
+            // History may have been rewritten, and the first commit lost.
+            Err(lost) => {
+                self.git().versions_since(self.git().parents_of(range)?.first().ok_or(lost)?, range.tip)
+            }
+            found => found,
+        }?;
+        let kept_blobs: HashSet<&str> = last.iter().map(|it| it.blob.as_str()).collect();
+        let last: HashMap<&str, &Version> = last.iter().map(|it| (it.path.as_str(), it)).collect();
+        let present = || added.iter().copied().filter(|path| last.contains_key(path));
+        // What was only renamed is still there for the review to see.
+        let is_hidden = |it: &&Version| !last.contains_key(&*it.path) && !kept_blobs.contains(&*it.blob);
+        let hidden = &written.iter().filter(is_hidden).map(|it| it.path.as_str()).collect() & &added;
 
-        let included = Included::list(self)?;
-        let worktree = self.root.join(id.worktree());
-        let checkout = if worktree.exists() { &worktree } else { &self.root };
-        let (secrets, gone) = (FileNames::new(SECRETS), paths(|it| it.is_gone));
-        let (mut removed, others): (Vec<_>, Vec<_>) =
-            gone.partition(|path| included.has(path) || secrets.matches(Utf8Path::new(path)));
-        let others = others.into_iter().filter(|path| included::has_room(checkout, path));
-        // Git fails on a path that is now inside a submodule.
-        let ignored = included::ignored_in(checkout, others).unwrap_or_default();
-        removed.extend(ignored.iter().map(String::as_str));
+        let (included, secrets) = (Included::list(self)?, FileNames::new(SECRETS));
+        let is_secret = |path: &str| secrets.matches(Utf8Path::new(path));
+        let ignored =
+            self.ignored_for(id, present().filter(|it| is_secret(it)).chain(hidden.iter().copied()))?;
+        let is_private = |path: &str| included.has(path) || ignored.contains(path);
 
-        let mut nested: Vec<String> = paths(|it| it.is_gitlink).map(str::to_owned).collect();
+        let mut nested: Vec<String> =
+            present().filter(|path| last[path].is_gitlink).map(str::to_owned).collect();
         if !nested.is_empty() {
-            let declared = submodules::declared_paths(&self.common, tip)?;
+            let declared = submodules::declared_paths(&self.common, range.tip)?;
             nested.retain(|path| !declared.contains(path));
         }
         Ok(Unshippable {
-            included: paths(|it| !it.is_gone).filter(|path| included.has(path)).map(str::to_owned).collect(),
-            squash_onto: if removed.is_empty() { Vec::new() } else { self.git().parents_of_range(&range)? },
-            removed: removed.into_iter().map(str::to_owned).collect(),
+            committed: present().filter(|path| is_private(path)).map(str::to_owned).collect(),
+            removed: hidden
+                .into_iter()
+                .filter(|it| is_private(it) || is_secret(it))
+                .map(str::to_owned)
+                .collect(),
+            squash_onto: Vec::new(),
             nested,
         })
     }
-}
 
-fn added_in(git: Git<'_>, range: &[&str]) -> Result<BTreeMap<String, Added>, Problem> {
-    let log =
-        ["log", "-z", "--raw", "-c", "--format=", "--topo-order", "--no-renames", "--no-show-signature"];
-    let listed = git.run(&[&log[..], &["--ignore-submodules=none", "--no-relative"], range].concat())?;
-    let mut fields = listed.split('\0').map(|field| field.trim_start_matches('\n'));
-    let (mut latest, mut added) = (BTreeMap::new(), BTreeSet::new());
-    // Each change has a colon and a mode for each parent, the new mode, the ids, and a status for each parent.
-    while let Some((change, path)) = fields.find(|field| field.starts_with(':')).zip(fields.next()) {
-        let parents = change.matches(':').count();
-        let is = |status| change.ends_with(&format!(" {}", str::repeat(status, parents)));
-        let is_gitlink = change.split(' ').nth(parents) == Some(GITLINK_MODE);
-        latest.entry(path).or_insert(Added { is_gone: is("D"), is_gitlink });
-        added.extend(is("A").then_some(path));
+    /// Those of `paths` that match the campaign's ignore rules, even if they are tracked.
+    fn ignored_for<'p>(
+        &self,
+        id: &BeadId,
+        paths: impl Iterator<Item = &'p str>,
+    ) -> Result<HashSet<String>, Problem> {
+        let worktree = self.root.join(id.worktree());
+        let checkout = if worktree.exists() { &worktree } else { &self.root };
+        let paths = paths.filter(|path| included::has_room(checkout, path));
+        Ok(included::check_ignore(checkout, "--no-index", paths)?.into_iter().collect())
     }
-    Ok(latest
-        .into_iter()
-        .filter(|(path, _)| added.contains(path))
-        .map(|(path, it)| (path.into(), it))
-        .collect())
 }

@@ -143,13 +143,23 @@ pub fn ignored_in<'a>(
     checkout: &Utf8Path,
     paths: impl Iterator<Item = &'a str>,
 ) -> Result<Vec<String>, Problem> {
+    check_ignore(checkout, "--index", paths)
+}
+
+pub fn check_ignore<'a>(
+    checkout: &Utf8Path,
+    index_flag: &str,
+    paths: impl Iterator<Item = &'a str>,
+) -> Result<Vec<String>, Problem> {
     // The prefix keeps git from reading a leading colon as pathspec magic.
     let input: String = paths.map(|path| format!("./{path}\0")).collect();
     if input.is_empty() {
         return Ok(Vec::new());
     }
-    let ignored =
-        git::at(checkout).with_input(&input).ask(&["check-ignore", "-z", "--stdin"])?.unwrap_or_default();
+    let ignored = git::at(checkout)
+        .with_input(&input)
+        .ask(&["check-ignore", index_flag, "-z", "--stdin"])?
+        .unwrap_or_default();
     Ok(ignored.split_terminator('\0').filter_map(|path| path.strip_prefix("./")).map(str::to_owned).collect())
 }
 

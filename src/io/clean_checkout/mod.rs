@@ -16,13 +16,13 @@ mod tree;
 mod upkeep;
 mod worktree;
 
-pub use caches::ignore_caches;
+pub use caches::{Cache, ignore_caches};
 pub use pool::set_cache_folder;
 pub use worktree::Preparation;
 
 use std::collections::{BTreeSet, HashSet};
 use std::fs::{self, File};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use camino::{Utf8Path, Utf8PathBuf};
 
@@ -104,9 +104,8 @@ impl<'a> CleanCheckout<'a> {
         let index = self.index(part);
         let env = [("GIT_INDEX_FILE", index.as_str())];
         let git = git::at(&part.folder).with_git_folder(&part.source).with_env(&env);
-        let listed = git.run(&["ls-files", "-z", "--modified"])?;
-        let is_file = |path: &&str| !part.tree.gitlinks.contains_key(Path::new(path));
-        Ok(listed.split_terminator('\0').filter(is_file).map(str::to_owned).collect())
+        let listed = git.run(&["diff", "-z", "--name-only", "--no-renames", "--ignore-submodules=all"])?;
+        Ok(listed.split_terminator('\0').map(str::to_owned).collect())
     }
 
     /// A file beside the checkout, for a result that took a run to learn.

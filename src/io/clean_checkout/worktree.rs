@@ -1,5 +1,6 @@
 //! Giving a campaign's worktree what a bare `git worktree add` leaves out.
 
+use std::collections::HashSet;
 use std::fs::{self, File};
 use std::time::Duration;
 
@@ -79,9 +80,17 @@ impl<'a> Preparation<'a> {
         add_submodules(&self.repo.layout(), &self.folder)
     }
 
-    pub fn finish(self) -> Result<(), Problem> {
+    /// Runs `install`, and has git ignore the caches that it makes.
+    pub fn install(&self, install: impl FnOnce() -> Result<(), Problem>) -> Result<(), Problem> {
         let git = git::at(&self.folder);
-        ignore_caches(git, &git.checkout_without_entering_submodules()?.untracked)?;
+        let untracked = || git.checkout_without_entering_submodules().map(|checkout| checkout.untracked);
+        let before: HashSet<String> = untracked()?.into_iter().collect();
+        let installed = install();
+        let made = Vec::from_iter(untracked()?.into_iter().filter(|path| !before.contains(path)));
+        installed.and(ignore_caches(git, &made, |_| true))
+    }
+
+    pub fn finish(self) -> Result<(), Problem> {
         fs::write(&self.note, &self.recipe).map_err(|error| Problem::io("write", &self.note, &error))
     }
 }

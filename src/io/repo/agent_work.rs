@@ -6,8 +6,8 @@ use camino::Utf8PathBuf;
 
 use super::layout::checkout_of;
 use super::{Git, Repo, RunLock, real};
-use crate::io::clean_checkout::ignore_caches;
-use crate::model::campaign::Base;
+use crate::io::clean_checkout::{Cache, ignore_caches};
+use crate::model::campaign::Campaign;
 use crate::model::checkout::Checkout;
 use crate::model::id::{BeadId, Commit};
 use crate::model::problem::{Code, Next, Problem, Who};
@@ -125,20 +125,21 @@ impl AgentWorktree<'_> {
         self.git_folder.join("MERGE_HEAD").exists()
     }
 
-    /// Makes one commit of the unpublished ones, if any has a private file that the last has not.
-    pub fn squash_if_private(&self, id: &BeadId, base: &Base, message: &str) -> Result<(), Problem> {
-        let Some(tip) = self.git().branch_tip(&self.branch)? else { return Ok(()) };
-        let found = self.repo.unshippable(id, &tip, base)?;
-        if found.removed.is_empty() {
-            return Ok(());
+    /// If the unpublished commits hold private files, makes one commit without those, and gives their paths.
+    pub fn squash_private_files(&self, campaign: &Campaign, message: &str) -> Result<Vec<String>, Problem> {
+        let Some(tip) = self.git().branch_tip(&self.branch)? else { return Ok(Vec::new()) };
+        let found = self.repo.unshippable(campaign, &tip)?;
+        if !found.has_private_files() {
+            return Ok(Vec::new());
         }
-        let mut squash = vec!["commit-tree", "--no-gpg-sign", "-m", message, "HEAD^{tree}"];
+        self.untrack(&Vec::from_iter(found.committed.iter().map(String::as_str)))?;
+        let tree = self.git().run(&["write-tree"])?;
+        let mut squash = vec!["commit-tree", "--no-gpg-sign", "-m", message, &tree];
         squash.extend(found.squash_onto.iter().flat_map(|parent| ["-p", parent.as_str()]));
         self.git().run(&["reset", "--soft", &self.git().run(&squash)?])?;
         // This signs it, if the user's settings ask for that.
-        self.git()
-            .run(&["commit", "--quiet", "--no-verify", "--amend", "--no-edit", "--allow-empty"])
-            .map(drop)
+        self.git().run(&["commit", "--quiet", "--no-verify", "--amend", "--no-edit", "--allow-empty"])?;
+        Ok([found.committed, found.removed].concat())
     }
 
     fn checkout(&self) -> Result<Checkout, Problem> {
@@ -155,10 +156,11 @@ impl AgentWorktree<'_> {
         Ok(conflicted.iter().filter(is_untouched).cloned().chain(marked).collect())
     }
 
-    /// Leaves out caches and repositories. So too the included files, such as `.env`, even if the agent's
+    /// Leaves out bytecode and repositories. So too the included files, such as `.env`, even if the agent's
     /// `.gitignore` no longer does.
     fn add_all(&self, checkout: &Checkout) -> Result<(), Problem> {
-        ignore_caches(self.git(), &checkout.untracked)?;
+        // Any other kind of cache may be the agent's work, such as a test's `node_modules`.
+        ignore_caches(self.git(), &checkout.untracked, |cache| cache == Cache::Bytecode)?;
         let repositories = checkout.untracked.iter().filter(|path| path.ends_with('/'));
         let left_out: Vec<String> = repositories.map(|path| format!(":(exclude,literal){path}")).collect();
         let add = ["add", "--all", "--", "."].into_iter().chain(left_out.iter().map(String::as_str));
@@ -171,7 +173,11 @@ impl AgentWorktree<'_> {
             self.git().run(&["diff", "--cached", "-z", "--name-only", "--no-renames", "--diff-filter=A"])?;
         let private: Vec<&str> =
             added.split_terminator('\0').filter(|path| included.contains(*path)).collect();
-        for paths in private.chunks(MAX_PATHS_IN_A_COMMAND) {
+        self.untrack(&private)
+    }
+
+    fn untrack(&self, paths: &[&str]) -> Result<(), Problem> {
+        for paths in paths.chunks(MAX_PATHS_IN_A_COMMAND) {
             self.git().run(&[&["update-index", "--force-remove", "--"], paths].concat())?;
         }
         Ok(())

@@ -1,6 +1,5 @@
 //! A campaign's branch and worktree, and the writes to git. None of them resets or stashes.
 
-use std::collections::HashSet;
 use std::fs;
 use std::io::Write;
 
@@ -35,16 +34,6 @@ impl Repo {
 
     pub fn is_rebasing(&self, id: &BeadId) -> bool {
         self.worktree_git_has(id, "rebase-merge") || self.worktree_git_has(id, "rebase-apply")
-    }
-
-    /// The commits that were made on the campaign's branch or in its worktree, as far as the reflogs tell.
-    pub fn commits_made_for(&self, id: &BeadId) -> Result<HashSet<Commit>, Problem> {
-        let branch = format!("refs/heads/{}", id.branch());
-        // The branch's reflog has only the last commit of a rebase. HEAD's has them all.
-        match self.git_folder_of_worktree(id) {
-            Some(_) => Git::at(&self.root.join(id.worktree())).made_on(&[&branch, "HEAD"]),
-            None => self.git().made_on(&[&branch]),
-        }
     }
 
     /// Makes whatever is missing of the branch, which starts at `start`, and of its worktree.

@@ -1,6 +1,7 @@
 //! The repository: where it is, its files, and git.
 
 mod agent_work;
+mod authorship;
 mod branches;
 mod briefs;
 mod copies;
@@ -16,7 +17,9 @@ mod runs;
 mod sessions;
 mod setup;
 
-pub use git::Git;
+pub use agent_work::AgentWorktree;
+pub use authorship::OtherBranches;
+pub use git::{Git, Unpublished, Version};
 pub use paths::real;
 pub use runs::{RunFolder, RunLock};
 

@@ -136,6 +136,12 @@ impl Trail {
         self.latest_first().find_map(Delivered::of)
     }
 
+    /// The branch's tip when it was last pushed.
+    pub fn last_published(&self) -> Option<&Commit> {
+        let mut deliveries = self.latest_first().filter_map(Delivered::of);
+        deliveries.find(|it| it.delivery.mode.publishes() && !it.delivery.pending).map(|it| it.tip)
+    }
+
     /// The questions of this visit that have no answer yet, the earliest first.
     pub fn open_questions(&self) -> Vec<&Text> {
         let unanswered =

@@ -9,12 +9,15 @@ use crate::text::{one_line, some_of};
 
 /// `title` is the message for a squashed commit.
 pub fn check(found: &Unshippable, workdir: &Utf8Path, title: &str) -> Vec<Problem> {
-    let Unshippable { included, removed, squash_onto, nested } = found;
+    let Unshippable { committed, removed, squash_onto, nested } = found;
     let mut problems = Vec::new();
-    if !included.is_empty() {
-        let message = format!("these are the user's private files, and are committed: {}", some_of(included));
-        let fix =
-            format!("In {workdir}, list them in .gitignore again, run `git rm --cached` on them, and commit");
+    if !committed.is_empty() {
+        let message =
+            format!("these are private or ignored files, and are committed: {}", some_of(committed));
+        let fix = format!(
+            "In {workdir}, see that .gitignore lists them, run `git rm --cached` on them, and commit. \
+             If an ignored one is meant to be public, give it a `!` rule there instead"
+        );
         problems.push(Problem::new(Code::PrivateFile, message, Next::advice(fix)));
     } else if !removed.is_empty() {
         let message = format!(

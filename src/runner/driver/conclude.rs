@@ -4,7 +4,7 @@ use camino::Utf8Path;
 
 use super::{Driver, Stepped};
 use crate::engine::Assessed;
-use crate::io::repo::files;
+use crate::io::repo::{AgentWorktree, files};
 use crate::model::attempt::{Attempt, Ending};
 use crate::model::campaign::{Event, Text, keys};
 use crate::model::digest::Digest;
@@ -41,12 +41,7 @@ impl Driver<'_> {
             }
             // Committing half of a merge would make its conflicts look resolved.
             (Some(worktree), None) if !worktree.is_merging() || self.has_finished(&note) => {
-                let committed = worktree.commit_all(&commit_message(facts, attempt, worktree.is_merging()));
-                let squash =
-                    |base| worktree.squash_if_private(self.id, base, &commit_message(facts, attempt, false));
-                if let Err(problem) =
-                    committed.and_then(|_| facts.campaign.trail.base().map_or(Ok(()), squash))
-                {
+                if let Err(problem) = self.commit(&worktree, facts, attempt) {
                     // The gates will refuse the uncommitted work, so tell the next attempt why.
                     self.report(Progress::Warning(&problem));
                     note.commit_fault = Some(Fault::from(&problem));
@@ -56,6 +51,21 @@ impl Driver<'_> {
         }
         note.is_tidied = true;
         Ok(note.write(&self.folder)?)
+    }
+
+    fn commit(
+        &self,
+        worktree: &AgentWorktree<'_>,
+        facts: &CampaignFacts,
+        attempt: &Attempt<'_>,
+    ) -> Result<(), Problem> {
+        worktree.commit_all(&commit_message(facts, attempt, worktree.is_merging()))?;
+        let private =
+            worktree.squash_private_files(&facts.campaign, &commit_message(facts, attempt, false))?;
+        if !private.is_empty() {
+            self.report(Progress::Squashed(&private));
+        }
+        Ok(())
     }
 
     fn has_finished(&self, note: &Note) -> bool {

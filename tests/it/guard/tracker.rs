@@ -169,4 +169,6 @@ fn an_agent_takes_only_its_own_work_from_the_stash() {
     assert_eq!(rulings(), ["stash-guarded", "stash-guarded", PASS]);
     campaign.in_worktree("touch work; git add work; git stash -qm Work");
     assert_eq!(rulings(), [PASS, "stash-guarded", PASS]);
+    let named = ["git stash pop 0", "git stash drop stash@{1}"].map(|it| harness.bash(it).code);
+    assert_eq!(named, [PASS, "stash-guarded"]);
 }

@@ -16,27 +16,34 @@ fn an_included_secret_is_not_committed_when_the_agent_stops_ignoring_it() {
 
 #[test]
 fn a_secret_that_a_review_had_removed_leaves_the_history_too() {
-    let project = Project::new();
-    let id = project.planned("search", "");
-    project.script("implement-1", "build; echo key >.env.local");
-    project.script("review-1", "review changes_requested");
-    project.script("implement-2", "rm .env.local");
-    project.runs(&id, "done", "");
-    assert_eq!(project.stages_started(&id), ["implement", "review", "implement", "review"]);
-    assert_eq!(project.git(&["log", "main", "--oneline", "--", ".env.local"]), "");
-    assert!(project.exists(format!("{id}.txt")));
+    for rework in ["rm .env.local", "echo .env.local >.gitignore"] {
+        let project = Project::new();
+        let id = project.planned("search", "");
+        project.script("implement-1", "build; echo key >.env.local");
+        project.script("review-1", "review changes_requested");
+        project.script("implement-2", rework);
+        let reply = project.runs(&id, "done", "");
+        assert!(reply.stderr.contains("squashed, to leave out .env.local"), "{}", reply.stderr);
+        assert_eq!(project.stages_started(&id), ["implement", "review", "implement", "review"]);
+        assert_eq!(project.git(&["log", "main", "--oneline", "--", ".env.local"]), "");
+        assert!(project.exists(format!("{id}.txt")));
+    }
 }
 
 #[test]
-fn caches_are_left_out_and_a_repository_waits_to_become_files() {
+fn what_prepare_installed_is_left_out_and_a_repository_waits_to_become_files() {
     let project = Project::new();
     project.policy("prepare", "mkdir -p node_modules/a; touch node_modules/a/index.js");
     let id = project.planned("search", "");
     project.script("implement-1", "git init -q web; mkdir __pycache__; touch web/app.js __pycache__/a.pyc");
-    project.script("implement-2", "rm -rf web/.git");
+    project
+        .script("implement-2", "rm -rf web/.git; mkdir -p test/node_modules; touch test/node_modules/a.js");
     project.runs(&id, "done", "");
     assert!(project.prompt(&id, "implement-2").contains("web/ is a git repository"));
-    assert_eq!(project.git(&["show", "--format=", "--name-only", "main"]), "web/app.js");
+    assert_eq!(
+        project.git(&["show", "--format=", "--name-only", "main"]),
+        "test/node_modules/a.js\nweb/app.js"
+    );
     assert!(!project.exists(".worktrees"));
 }
 
@@ -60,7 +67,7 @@ fn a_conflict_with_no_markers_is_not_resolved_by_leaving_it() {
 #[test]
 fn markers_that_a_stash_left_are_not_committed() {
     let project = Project::new();
-    project.sh("echo old >file; git add file; git commit -qm Old");
+    project.sh("echo old >file; git add file; git commit -qm Old; git config color.ui always");
     let id = project.planned("search", "--walk quick");
     project
         .script("implement-1", "echo a >file; git stash -q; echo b >file; git commit -qam B; git stash pop");

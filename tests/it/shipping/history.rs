@@ -32,10 +32,10 @@ fn a_removed_file_counts_if_it_is_a_secret_or_is_now_ignored() {
     let app = App::with_git_hooks();
     let (campaign, builder) = (app.at("implement"), app.session("builder"));
     let try_it = format!("{} --dry-run", campaign.advance("implement"));
-    for file in ["work", "draft", ".env.example"] {
-        campaign.commit(file);
-    }
-    campaign.in_worktree("git rm -q draft; git commit -qm Remove");
+    campaign.in_worktree(
+        "echo a >draft; echo b >test.key; echo c >.env.example; git add -A; git commit -qm Work
+         git rm -q draft; git mv test.key moved.key; git commit -qm Tidy",
+    );
     builder.ok(&try_it);
 
     for (file, also) in
@@ -59,8 +59,9 @@ fn a_squash_keeps_what_is_published_and_what_was_merged() {
     app.person().ok(&campaign.line("reject -m More"));
     let base = app
         .sh("touch other; git add other; git commit -qm Other; git push -q origin main; git rev-parse main");
-    campaign
-        .in_worktree("git merge -q --no-commit main; touch id_rsa more; git add -A; git commit -qm Secret");
+    campaign.in_worktree(
+        "git merge -q --no-commit main; echo key >id_rsa; touch more; git add -A; git commit -qm Secret",
+    );
     campaign.in_worktree("git rm -q id_rsa; git commit -qm Remove");
 
     let leave = campaign.advance("implement");
@@ -70,6 +71,30 @@ fn a_squash_keeps_what_is_published_and_what_was_merged() {
     agent.ok(&leave);
     app.person().ok(&ready.publish());
     assert!(!remote_log(&ready).contains("Secret"));
+}
+
+#[test]
+fn a_secret_is_found_if_a_merge_removed_it() {
+    let app = App::with_git_hooks();
+    let (campaign, builder) = (app.at("implement"), app.session("builder"));
+    campaign.commit(".env.local");
+    app.sh("touch other; git add other; git commit -qm Other");
+    campaign.in_worktree("git merge -q --no-commit main; git rm -qf .env.local; touch work; git add work; git commit -qm Merge");
+    builder.refused(&campaign.advance("implement"), &["private-file"]).says("private-file", "were removed");
+}
+
+#[test]
+fn a_squash_leaves_foreign_commits_foreign() {
+    let app = App::with_git_hooks();
+    let (ready, agent) = (Ready::new(&app, "branch"), app.consumer());
+    let (campaign, leave) = (&ready.campaign, ready.campaign.advance("implement"));
+    app.person().ok(&campaign.line("reject -m More"));
+    app.sh("git switch -qc mine; touch mine; git add mine; git commit -qm Private; git switch -q main");
+    campaign.in_worktree("git merge -q --no-edit mine; echo key >.env; git add .env; git commit -qm Secret");
+    campaign.in_worktree("git rm -q .env; git commit -qm Remove");
+    agent.follow(agent.refused(&leave, &["private-file"]).fix("private-file"));
+    agent.ok(&leave);
+    app.person().refused(&ready.publish(), &["foreign-commits"]).says("foreign-commits", "Private");
 }
 
 #[test]

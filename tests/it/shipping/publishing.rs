@@ -124,13 +124,17 @@ fn new_words_reach_an_open_request_only_with_a_new_grant() {
 }
 
 #[test]
-fn catching_up_with_an_earlier_delivery_does_not_undo_an_amend() {
+fn catching_up_with_an_earlier_delivery_undoes_neither_a_rewrite_nor_the_base() {
     let app = App::with_git_hooks();
     let (ready, agent) = (Ready::new(&app, "branch"), app.consumer());
     let campaign = &ready.campaign;
+    app.sh("touch theirs; git add theirs; git commit -qm Theirs; git push -q origin main");
+    campaign.in_worktree("git merge -q --no-edit main");
     app.person().ok(&ready.publish());
     app.person().ok(&campaign.line("reject -m 'Use another name'"));
-    campaign.in_worktree("git mv search.txt find.txt; git commit -q --amend --no-edit");
+    campaign.in_worktree(
+        "git reset -q --hard HEAD~; git mv search.txt find.txt; git commit -q --amend --no-edit",
+    );
     agent.ok(&campaign.advance("implement"));
 
     agent.follow(app.person().refused(&ready.publish(), &["branch-diverged"]).fix("branch-diverged"));

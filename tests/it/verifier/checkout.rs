@@ -122,3 +122,12 @@ fn a_verifier_may_change_only_the_committed_files_that_it_changes_on_the_base() 
     campaign.passes(&verifier);
     assert_eq!(app.read(runs).lines().count(), 4, "the base is run once");
 }
+
+#[test]
+fn other_line_ends_are_no_change_and_a_failing_base_proves_none() {
+    let app = App::new();
+    let campaign = building(&app, &[(".gitattributes", "*.bat text eol=crlf"), ("report", "0")]);
+    campaign.commit("run.bat");
+    campaign.passes("test ! -e run.bat || echo more >run.bat");
+    campaign.passes("test -e run.bat && echo $$ >report");
+}

@@ -57,14 +57,6 @@ impl Git<'_> {
         Ok(listed.split('\n').filter_map(entry).collect())
     }
 
-    /// The commits that `range` builds on, leaving out any that another of them has.
-    pub fn parents_of_range(self, range: &[&str]) -> Result<Vec<Commit>, Problem> {
-        let listed = self.run(&[&["rev-list", "--boundary"], range].concat())?;
-        let boundary: Vec<&str> = listed.lines().filter_map(|line| line.strip_prefix('-')).collect();
-        let latest = self.run(&[&["merge-base", "--independent"], &boundary[..]].concat())?;
-        Ok(latest.lines().filter_map(|id| id.parse().ok()).collect())
-    }
-
     /// The commits of `tip` that a rebase has made from what `old` has and `tip` lacks.
     pub fn copies_from(self, old: &Commit, tip: &Commit) -> Result<HashSet<Commit>, Problem> {
         // A rebase keeps these, even where a conflict changes the patch.

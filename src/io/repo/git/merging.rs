@@ -84,7 +84,7 @@ impl Git<'_> {
         if paths.is_empty() {
             return Ok(Vec::new());
         }
-        let mut grep = vec!["--literal-pathspecs", "grep", "-lIzE", "^(<{7}|>{7})( |$)"];
+        let mut grep = vec!["--literal-pathspecs", "grep", "--no-color", "-lIzE", "^(<{7}|>{7})( |$)"];
         grep.extend(
             commit.map(Commit::as_str).into_iter().chain(["--"]).chain(paths.iter().map(String::as_str)),
         );

@@ -7,9 +7,11 @@ mod memo;
 mod merging;
 mod reflog;
 mod remotes;
+mod unpublished;
 
 pub(super) use memo::Memo;
 pub(super) use remotes::FETCH;
+pub use unpublished::{Unpublished, Version};
 
 use std::collections::HashMap;
 use std::fs::File;

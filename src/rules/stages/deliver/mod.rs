@@ -50,11 +50,17 @@ pub struct Destination {
     /// The checkout of the base, and the user's changes there that would be overwritten.
     pub in_the_way: Option<(Utf8PathBuf, Vec<String>)>,
     pub remote: Option<Ancestry>,
-    /// An earlier delivery that the remote has, and that the branch has since been rewritten without.
-    pub superseded: Option<Commit>,
+    pub superseded: Option<Superseded>,
     pub foreign: Option<Foreign>,
     /// The step that opens or updates the request.
     pub request: Option<Step>,
+}
+
+/// An earlier delivery that the remote has, and that the branch has since been rewritten without.
+pub struct Superseded {
+    pub tip: Commit,
+    /// The latest commit of the base that it has.
+    pub fork: Commit,
 }
 
 impl Destination {
@@ -136,12 +142,6 @@ impl CheckedDelivery<'_> {
         let mode = self.delivery.mode;
         mode.publishes()
             .then(|| if mode.merges() { self.base.to_owned() } else { self.position.id().branch() })
-    }
-
-    /// The branch's tip when it was last pushed.
-    pub fn last_published(&self) -> Option<&Commit> {
-        let mut deliveries = self.position.trail().latest_first().filter_map(Delivered::of);
-        deliveries.find(|it| it.delivery.mode.publishes() && !it.delivery.pending).map(|it| it.tip)
     }
 
     pub fn grant(&self) -> Grant<'_> {
@@ -234,7 +234,7 @@ impl CheckedDelivery<'_> {
         Problem::new(Code::BaseMoved, format!("{} has moved, and {consequence}", self.base), fix)
     }
 
-    fn remote_has_diverged(&self, superseded: Option<&Commit>) -> Problem {
+    fn remote_has_diverged(&self, superseded: Option<&Superseded>) -> Problem {
         let (remote, pushed) = (self.remote, self.pushed_branch().unwrap_or_default());
         let message = format!("{pushed} on {remote} has commits that this delivery lacks");
         if self.delivery.mode.merges() {
@@ -248,9 +248,11 @@ impl CheckedDelivery<'_> {
         let fetch =
             moves::git_in(self.root).args(["fetch", remote, &format!("+refs/heads/{pushed}:{tracking}")]);
         let workdir = self.position.workdir(self.root);
-        // A plain merge of the earlier delivery would undo the rework.
-        let keep_ours = superseded.map(|old| branch::merge(&workdir, old.as_str()).arg("--strategy=ours"));
-        let merges = keep_ours.into_iter().chain([branch::merge(&workdir, &tracking)]);
+        let merge = |revision| branch::merge(&workdir, revision);
+        // A plain merge of the earlier delivery would undo the rework. The base's changes in it must still come.
+        let keep_ours = superseded
+            .map(|old| merge(old.fork.as_str()).then(&merge(old.tip.as_str()).args(["--strategy", "ours"])));
+        let merges = keep_ours.into_iter().chain([merge(&tracking)]);
         let catch_up = merges.fold(fetch, |line, merge| line.then(&merge)).by(Who::Agent);
         let fix = match self.position.retest_stage() {
             Some(_) => catch_up.then(branch::retest(&self.position, None)),
