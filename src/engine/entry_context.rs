@@ -17,11 +17,7 @@ pub fn run(workspace: &Workspace, id: &BeadId, brief: &str) -> Outcome {
 
     Ok(Report {
         summary: format!("{} is the brief that was approved for {id}.", brief.path),
-        details: Some(Details::Entry {
-            digest: brief.digest().clone(),
-            content: brief.text.to_string(),
-            blocks,
-        }),
+        details: Some(Details::Entry { digest: brief.digest().clone(), content: brief.text.clone(), blocks }),
         next: Some(moves::context(id)),
         warnings,
         ..Report::on(&facts.campaign)

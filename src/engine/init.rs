@@ -2,6 +2,7 @@
 
 use super::workspace::stamp;
 use super::{Outcome, Report, Workspace, external_gates};
+use crate::io::process::alongside;
 use crate::model::campaign::{Campaign, keys};
 use crate::model::id::BeadId;
 use crate::model::manifest::{self, Manifest};
@@ -18,6 +19,10 @@ pub fn run(workspace: &Workspace, caller: &Caller, id: &BeadId, session_flag: Op
         .with_policy(|| workspace.campaign(id))
         .map_err(|unread| Diagnostics::beside(&session, unread))?;
 
+    let linked_brief = workspace.linked_brief(&campaign);
+    // Both are slow for a long brief, and the rules need both.
+    linked_brief.found().inspect(|brief| _ = alongside(|| brief.digest(), || brief.outline()));
+
     let mut applied = writer.apply(init::plan(Facts {
         stamp: stamp(session.clone().ok(), policy),
         not_fresh: session.iter().find_map(|session| workspace.check_began_empty(caller, session)),
@@ -26,7 +31,7 @@ pub fn run(workspace: &Workspace, caller: &Caller, id: &BeadId, session_flag: Op
         root: &workspace.repo.root,
         is_vouched_for: &|walk| is_committed(workspace, &campaign, walk) || workspace.is_person(caller),
         manifest: workspace.repo.manifest(),
-        linked_brief: &workspace.linked_brief(&campaign),
+        linked_brief: &linked_brief,
         campaign: &campaign,
         policy,
     })?)?;

@@ -1,5 +1,7 @@
 //! What a command has to say when it succeeds. Text and JSON are two renderings of this.
 
+use std::sync::Arc;
+
 use camino::Utf8PathBuf;
 use jiff::Timestamp;
 use serde::Serialize;
@@ -69,7 +71,7 @@ pub enum Details {
     },
     Entry {
         digest: Digest,
-        content: String,
+        content: Arc<String>,
         blocks: Map<String, Value>,
     },
     Assigned(Box<Assignment>),

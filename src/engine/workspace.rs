@@ -71,13 +71,13 @@ impl Workspace {
         self.repo.brief(path)?.ok_or_else(|| briefs::not_found(path, &self.repo.all_brief_paths()))
     }
 
-    /// Reads a brief and parses its Markdown while `read` waits for the tracker.
+    /// Reads, parses and hashes a brief while `read` waits for the tracker.
     pub fn with_brief<T>(
         &self,
         path: &Result<BriefPath, Problem>,
         read: impl FnOnce() -> T,
     ) -> (Result<Brief, Problem>, T) {
-        alongside(|| self.brief(&path.clone()?).inspect(|brief| _ = brief.outline()), read)
+        alongside(|| self.brief(&path.clone()?).inspect(|brief| _ = (brief.outline(), brief.digest())), read)
     }
 
     /// A campaign and its brief. The brief is almost always `expected`, so that is read in parallel.

@@ -19,8 +19,12 @@ pub fn which(title: &str, keys: &[String]) -> Option<usize> {
         return None;
     }
     let index = |spelling: String| keys.iter().position(|key| *key == spelling);
-    // Most titles have no numbering, so try the quick way first.
-    index(key(title)).or_else(|| spellings(title).find_map(index))
+    // Numbering comes before a name, so most titles are ruled out by their end. An emoji may come anywhere.
+    let whole = key(title);
+    if !title.contains([':', '\u{fe0f}']) && !keys.iter().any(|key| whole.ends_with(key)) {
+        return None;
+    }
+    index(whole).or_else(|| spellings(title).find_map(index))
 }
 
 /// Whether `title` may be a typo of `name`, or a longer way to say it.
