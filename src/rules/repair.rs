@@ -85,6 +85,9 @@ impl Repairer<'_> {
                 diagnostics.check((self.require_person)("replacing a brief that has no recorded digest"));
             }
             diagnostics.add_warnings(warnings);
+        } else if linked_brief.found().is_some_and(|old| old.path != brief.path) {
+            // Only a brief that has moved can have been approved by this campaign's interrupted `init`.
+            diagnostics.add_problems(briefs::check_draft(brief, None));
         }
         let others = linked.iter().filter(|other| other.id() != campaign.id());
         diagnostics.add_problems(others.map(|other| {

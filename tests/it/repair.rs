@@ -107,6 +107,16 @@ fn a_handoff_under_another_parent_names_reparent() {
 }
 
 #[test]
+fn before_init_a_campaign_is_not_relinked_to_an_approved_copy() {
+    let app = App::new();
+    let relink = format!("repair relink --campaign {} --brief {MOVED}", app.continued());
+    app.write(MOVED, app.read(BRIEF).replace("draft", "approved"));
+    app.person().follow(app.person().refused(&relink, &["brief-not-draft"]).fix("brief-not-draft"));
+    app.person().ok(&relink);
+    app.person().ok("check");
+}
+
+#[test]
 fn reopen_neither_resumes_a_parked_campaign_nor_undoes_a_claim_after_init() {
     let app = App::new();
     let id = app.parked();

@@ -148,8 +148,10 @@ impl Course {
         )?;
         if old != path {
             require(self.goal.linked(path).is_none(), "brief-already-linked")?;
-            if self.run(id).is_ok() && self.goal.brief(old).is_ok() {
-                self.set_approved(old, false);
+            match (self.goal.brief(old).is_ok(), self.run(id).is_ok()) {
+                (true, true) => self.set_approved(old, false),
+                (true, false) => require(!brief.is_approved, "brief-not-draft")?,
+                (false, _) => {}
             }
             self.unmark(old);
             self.campaign(id).pointer = Some(path);

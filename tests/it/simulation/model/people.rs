@@ -16,7 +16,8 @@ impl Course {
         }
 
         let run = self.run(id)?;
-        if to_the_plan || from == Stage::CreatePrp {
+        let awaits_approval = plan.is_some() && !run.has_approval_of(plan) && from != Stage::Done;
+        if to_the_plan || from == Stage::CreatePrp || awaits_approval {
             run.enter(Stage::CreatePrp);
             (run.approved_plan, run.rejected_plan) = (None, plan);
         } else if has_git {
