@@ -28,7 +28,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 
 use crate::io::isolation::{CommittedFiles, name_of};
 use crate::io::repo::layout::Layout;
-use crate::io::repo::{Repo, files};
+use crate::io::repo::{Git, Repo, files};
 use crate::model::id::Commit;
 use crate::model::problem::Problem;
 use included::Included;
@@ -101,10 +101,8 @@ impl<'a> CleanCheckout<'a> {
     /// The committed files that a program has changed or deleted, outside submodules.
     pub fn rewritten_files(&self) -> Result<BTreeSet<String>, Problem> {
         let Some(part) = self.parts.first() else { return Ok(BTreeSet::new()) };
-        let index = self.index(part);
-        let env = [("GIT_INDEX_FILE", index.as_str())];
-        let git = git::at(&part.folder).with_git_folder(&part.source).with_env(&env);
-        let listed = git.run(&["diff", "-z", "--name-only", "--no-renames", "--ignore-submodules=all"])?;
+        let diff = ["diff", "-z", "--name-only", "--no-renames", "--ignore-submodules=all"];
+        let listed = self.with_git(part, |git| git.run(&diff))?;
         Ok(listed.split_terminator('\0').map(str::to_owned).collect())
     }
 
@@ -199,15 +197,19 @@ impl<'a> CleanCheckout<'a> {
         Ok(())
     }
 
-    /// Writes the files with our index but the user's git folder, so that filters and partial clones work.
     fn write_files(&self, part: &Part) -> Result<(), Problem> {
         let index = self.index(part);
         // We hold the slot, so only a git that was killed can have left this.
         files::unlink(&index.with_extension("lock")).map_err(|error| Problem::io("write", &index, &error))?;
+        let write = ["read-tree", "--reset", "-u", "--no-recurse-submodules", part.commit.as_str()];
+        self.with_git(part, |git| git.kept_holding(self.lock()).run(&write)).map(drop)
+    }
+
+    /// Git with our index but the user's git folder, so that filters and partial clones work.
+    fn with_git<T>(&self, part: &Part, work: impl FnOnce(Git<'_>) -> T) -> T {
+        let index = self.index(part);
         let env = [("GIT_INDEX_FILE", index.as_str())];
-        let git =
-            git::at(&part.folder).with_git_folder(&part.source).with_env(&env).kept_holding(self.lock());
-        git.run(&["read-tree", "--reset", "-u", "--no-recurse-submodules", part.commit.as_str()]).map(drop)
+        work(git::at(&part.folder).with_git_folder(&part.source).with_env(&env))
     }
 
     fn index(&self, part: &Part) -> Utf8PathBuf {

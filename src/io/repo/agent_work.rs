@@ -86,16 +86,15 @@ impl AgentWorktree<'_> {
     /// Saves under `reference` all that differs from `commit`, and puts the branch and the files
     /// back there. False if nothing differed.
     pub fn set_aside(&self, reference: &str, commit: &Commit) -> Result<bool, Problem> {
-        let status = self.git().run(&["status", "--porcelain=v2", "--branch", "--untracked-files=normal"])?;
-        let has = |line: String| status.lines().any(|it| it == line);
-        let is_clean = status.lines().all(|line| line.starts_with('#')) && !self.is_merging();
+        let checkout = self.checkout()?;
+        let is_clean = checkout.edited.is_empty() && checkout.untracked.is_empty() && !self.is_merging();
         if is_clean
-            && has(format!("# branch.oid {}", commit.as_str()))
-            && has(format!("# branch.head {}", self.branch))
+            && checkout.commit.as_ref() == Some(commit)
+            && checkout.branch.as_ref() == Some(&self.branch)
         {
             return Ok(false);
         }
-        self.add_all(&self.checkout()?)?;
+        self.add_all(&checkout)?;
         let tree = self.git().run(&["write-tree"])?;
         // The branch may be ahead of HEAD, and an interrupted run may have saved some already.
         let branch = format!("refs/heads/{}", self.branch);
