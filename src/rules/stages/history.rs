@@ -38,8 +38,8 @@ pub fn check(found: &Unshippable, workdir: &Utf8Path, title: &str) -> Vec<Proble
             some_of(nested)
         );
         let fix = format!(
-            "In {workdir}, run `git rm --cached` on each, move its .git away, and commit its files. \
-             If it is another project, use `git submodule add`"
+            "In {workdir}, run `git rm --cached` on each. Then move its .git away and commit its files or, \
+             if it is another project, use `git submodule add`"
         );
         problems.push(Problem::new(Code::NestedRepository, message, Next::advice(fix)));
     }
