@@ -35,11 +35,6 @@ impl Scratch {
         Self::with_tracker(stand_in::executable()?, Arc::new(dialect))
     }
 
-    /// The same, with git hooks that start it.
-    pub fn with_stand_in_and_git_hooks(dialect: Dialect) -> Result<Self> {
-        Self::with_git_hooks(stand_in::executable()?, Arc::new(dialect))
-    }
-
     pub(crate) fn with_tracker(bd: &Utf8Path, tracker: Arc<dyn Tracker>) -> Result<Self> {
         let sandbox = Sandbox::new(Some(bd))?;
         tracker.install(&sandbox.root)?;

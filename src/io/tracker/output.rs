@@ -112,3 +112,47 @@ fn payload(stdout: &[u8]) -> Result<&[u8]> {
     let Envelope { data } = serde_json::from_slice(stdout)?;
     Ok(data.map_or(stdout, |data| data.get().as_bytes()))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// An answer as it is printed through 1.0.2, from 1.0.3, and in the envelope that 2.0 is to impose.
+    fn in_every_wrapping(answer: &str) -> [String; 3] {
+        let versioned = match answer.strip_prefix('{') {
+            Some(fields) => format!(r#"{{"schema_version":1,{fields}"#),
+            None => answer.to_owned(),
+        };
+        [answer.to_owned(), versioned, format!(r#"{{"data":{answer},"schema_version":1}}"#)]
+    }
+
+    #[test]
+    fn a_shown_bead_is_read_from_every_release() {
+        let child = r#""dependents":[{"id":"app-1.1","status":"open","dependency_type":"parent-child"}]"#;
+        for (release, fields, only_counts, children) in [
+            ("through 1.0.4", child.to_owned(), false, 1),
+            ("1.0.5", r#""dependent_count":1"#.to_owned(), true, 0),
+            ("1.0.5, when asked", format!(r#""dependent_count":1,{child}"#), false, 1),
+            ("1.2.1", format!(r#""revision":1,{child}"#), false, 1),
+            ("1.3", format!(r#""revision":"1",{child}"#), false, 1),
+        ] {
+            for text in in_every_wrapping(&format!(r#"[{{"id":"app-1","status":"open",{fields}}}]"#)) {
+                let row = rows(text.as_bytes()).unwrap().remove(0);
+                assert_eq!(row.only_counts_dependents(), only_counts, "{release}: {text}");
+                assert_eq!(row.into_bead().unwrap().children.len(), children, "{release}: {text}");
+            }
+        }
+    }
+
+    #[test]
+    fn a_new_id_and_an_error_are_read_from_every_release() {
+        for text in in_every_wrapping(r#"{"id":"app-1","status":"open"}"#) {
+            assert_eq!(created(text.as_bytes()).unwrap().as_str(), "app-1", "{text}");
+            assert_eq!(error(text.as_bytes()), None, "{text}");
+        }
+        for text in in_every_wrapping(r#"{"error":"the disk is full"}"#) {
+            assert_eq!(error(text.as_bytes()).as_deref(), Some("the disk is full"), "{text}");
+            assert!(created(text.as_bytes()).is_err() && beads(text.as_bytes()).is_err(), "{text}");
+        }
+    }
+}

@@ -31,12 +31,20 @@ fn init(id: &str) -> String {
 
 #[test]
 fn children_take_one_call_on_the_oldest_and_newest_releases() {
-    for (dialect, calls) in [(Dialect::V0_62, 1), (Dialect::V1_0_3, 2), (Dialect::V1_3, 1)] {
+    // 1.0 to 1.0.4 embed their store, and yet list dependents as 0.62 does. The wrong guess is made once.
+    for (dialect, mode, calls) in
+        [(Dialect::V0_62, "server", 1), (Dialect::V0_62, "embedded", 2), (Dialect::V1_3, "embedded", 1)]
+    {
         let app = on(dialect);
+        app.write(".beads/metadata.json", app.read(".beads/metadata.json").replace("server", mode));
         app.bead("Child", &[&format!("--parent={}", app.epic)]);
         let bd = tracker(&app);
         let children = || assert_eq!(bd.show(&[&app.epic.parse().unwrap()]).unwrap()[0].children.len(), 1);
-        assert_eq!([app.bd_calls(children).len(), app.bd_calls(children).len()], [calls, 1], "{dialect:?}");
+        assert_eq!(
+            [app.bd_calls(children).len(), app.bd_calls(children).len()],
+            [calls, 1],
+            "{dialect:?}, {mode}"
+        );
     }
 }
 
@@ -142,20 +150,18 @@ fn status_takes_as_few_queries_for_two_hundred_campaigns_as_for_two() {
 }
 
 #[test]
-fn the_envelope_is_read_whether_it_is_asked_for_or_imposed() {
-    for dialect in [Dialect::V1_0_5, Dialect::Enveloped] {
-        let app = on(dialect);
-        let session = |id| app.session(id).env("BD_JSON_ENVELOPE", "1");
-        let id = session("producer").ok(&app.handoff("continue", "--create")).text("campaign");
-        session("consumer").refused(&init("app-absent"), &["bead-not-found"]);
-        session("consumer").ok(&init(&id));
-    }
+fn an_envelope_that_cannot_be_turned_off_is_read() {
+    let app = on(Dialect::V1_3);
+    app.shim_bd(r#"BD_JSON_ENVELOPE=1 exec "$BD" "$@""#);
+    let id = app.continued();
+    app.consumer().refused(&init("app-absent"), &["bead-not-found"]);
+    app.consumer().ok(&init(&id));
 }
 
 /// The newest releases store no such metadata.
 #[test]
 fn metadata_that_is_no_object_is_left_alone() {
-    let app = on(Dialect::V1_0_5);
+    let app = on(Dialect::V0_62);
     let id = app.bead("Odd", &[r#"--metadata="text""#]);
     app.producer().refused(&app.handoff("continue", &format!("--campaign {id}")), &["metadata-invalid"]);
 }
@@ -203,8 +209,13 @@ fn routing_and_directory_labels_hide_no_campaign(scratch: Scratch) {
 
 #[test]
 fn a_busy_embedded_store_is_waited_for_until_the_timeout() {
-    for (dialect, code) in [(Dialect::V1_0_0, "bd-failed"), (Dialect::V1_3, "bd-timeout")] {
-        let app = on(dialect);
+    // 1.0.0 does not wait, but fails at once.
+    let turned_away = r#"[ -e "$SHIM/busy" ] || exec "$BD" "$@"
+        echo 'Error: failed to open database: another process holds the exclusive lock on .beads' >&2; exit 1"#;
+    for (script, code) in [(turned_away, "bd-failed"), (r#"exec "$BD" "$@""#, "bd-timeout")] {
+        let app = on(Dialect::V1_3);
+        app.shim_bd(script);
+        app.sh("touch ../outside/busy");
         let handoff = app.handoff("continue", "--create");
         let busy = app.scratch.hold_store_lock().unwrap();
         let impatient = app.producer().run(&format!("{handoff} --bd-timeout 1"));
@@ -215,13 +226,14 @@ fn a_busy_embedded_store_is_waited_for_until_the_timeout() {
         thread::sleep(Duration::from_millis(300));
         assert_eq!(patient.try_wait().unwrap(), None);
         drop(busy);
+        app.sh("rm ../outside/busy");
         assert_eq!(Reply::new(&handoff, &patient.wait_with_output().unwrap())["changed"], true);
     }
 }
 
 #[test]
 fn an_embedded_store_never_gets_two_calls_at_once() {
-    let app = on(Dialect::V1_0_0);
+    let app = on(Dialect::V1_3);
     app.shim_bd(r#"mkdir "$SHIM/running" || touch "$SHIM/overlap"; sleep 0.05; "$BD" "$@"; code=$?; rmdir "$SHIM/running"; exit $code"#);
     app.continued();
     assert!(!app.scratch.outside().join("overlap").exists());

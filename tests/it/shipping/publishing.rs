@@ -1,7 +1,5 @@
 //! Work is published only as the person was shown it, and past the user's own checks.
 
-use xtask::{Dialect, Scratch};
-
 use super::foreign::remote_log;
 use crate::scenario::App;
 use crate::stages::delivery::Ready;
@@ -98,17 +96,21 @@ fn a_push_has_failed_unless_every_address_took_it() {
     assert!(!format!("{pending}{refusal}").contains("s3cret"));
 }
 
+/// The git hooks of `bd` 1.0.4 import `issues.jsonl` over newer beads, unless they are told not to.
 #[test]
 fn our_git_commands_do_not_have_bd_import_a_stale_export() {
-    let app = App::on(Scratch::with_stand_in_and_git_hooks(Dialect::V1_0_4).unwrap());
+    let app = App::with_git_hooks();
     let campaign = app.walking(STAGES);
     app.policy("delivery", "local");
-    app.bd(&["export", "-o", ".beads/issues.jsonl"]);
+    app.shim_bd(
+        r#"case "$*" in "hooks run post-"*) echo "$3 $BD_IMPORT_AUTO" >>"$SHIM/hooks" ;; esac; exec "$BD" "$@""#,
+    );
     app.consumer().ok(&campaign.advance("create-prp"));
     campaign.commit("search.txt");
     app.consumer().ok(&campaign.advance("implement"));
     app.consumer().ok(&campaign.line("deliver"));
-    assert_eq!(app.person().ok(&campaign.line("log")).list("records").len(), 4);
+    let hooks = app.read("../outside/hooks");
+    assert!(hooks.contains("post-merge") && hooks.lines().all(|line| line.ends_with(" false")), "{hooks}");
 }
 
 #[test]

@@ -23,10 +23,6 @@ fn dialects_where(holds: impl Fn(&Scratch) -> bool) -> Vec<Dialect> {
     Dialect::ALL.into_iter().filter(|&dialect| holds(&family(dialect))).collect()
 }
 
-fn since(first: Dialect) -> Vec<Dialect> {
-    Dialect::ALL.into_iter().filter(|&dialect| dialect >= first).collect()
-}
-
 /// The JSON that `bd` answers with, out of its envelope.
 fn data(scratch: &Scratch, args: &str) -> Value {
     let reply = json(&mut command(scratch, &format!("bd --json {args}")));
@@ -43,10 +39,10 @@ fn dependents_give_way_to_counts() {
         let root = &data(scratch, "show app-root")[0];
         root.get("dependents").is_none() && root["dependent_count"] == 1
     });
-    assert_eq!(hidden, since(V1_0_5));
+    assert_eq!(hidden, [V1_3]);
 
     let on_request = dialects_where(|scratch| !fails(scratch, "show --include-dependents app-root"));
-    assert_eq!(on_request, since(V1_0_5));
+    assert_eq!(on_request, [V1_3]);
 
     let listed = dialects_where(|scratch| {
         column(&data(scratch, "show --children app-root")["app-root"], "id") == ["app-root.1"]
@@ -59,7 +55,7 @@ fn replies_gain_a_schema_version_and_then_an_envelope() {
     let versioned = dialects_where(|scratch| {
         json(&mut command(scratch, "bd show --json --children app-root"))["schema_version"] == 1
     });
-    assert_eq!(versioned, since(V1_0_3));
+    assert_eq!(versioned, [V1_3]);
 
     let enveloped = |switch| {
         dialects_where(|scratch| {
@@ -67,16 +63,8 @@ fn replies_gain_a_schema_version_and_then_an_envelope() {
             json(list.env("BD_JSON_ENVELOPE", switch))["data"].is_array()
         })
     };
-    assert_eq!(enveloped("1"), since(V1_0_3));
-    assert_eq!(enveloped("0"), [Enveloped]);
-}
-
-#[test]
-fn one_release_does_not_coerce_values() {
-    let verbatim = dialects_where(|scratch| {
-        data(scratch, "update --set-metadata=n=1e3 app-root")[0]["metadata"] == json!({"n": "1e3"})
-    });
-    assert_eq!(verbatim, [V1_2_1]);
+    assert_eq!(enveloped("1"), [V1_3]);
+    assert_eq!(enveloped("0"), []);
 }
 
 #[test]
@@ -85,7 +73,7 @@ fn dotted_keys_become_filters() {
         data(scratch, "update --set-metadata=a.b=c app-root");
         data(scratch, "list --metadata-field=a.b=c") != json!([])
     });
-    assert_eq!(found, since(V1_0_0));
+    assert_eq!(found, [V1_3]);
 }
 
 #[test]
@@ -93,7 +81,7 @@ fn a_future_date_comes_to_defer() {
     let deferred = dialects_where(|scratch| {
         data(scratch, "update --defer=2999-01-01 app-root")[0]["status"] == "deferred"
     });
-    assert_eq!(deferred, since(V1_0_5));
+    assert_eq!(deferred, [V1_3]);
 }
 
 #[test]
@@ -104,23 +92,20 @@ fn the_newest_releases_refuse_more_and_write_all_or_nothing() {
         "update --title=Anonymous",
         "update --status=closed app-root",
     ] {
-        assert_eq!(dialects_where(|scratch| fails(scratch, args)), since(V1_2_1), "bd {args}");
+        assert_eq!(dialects_where(|scratch| fails(scratch, args)), [V1_3], "bd {args}");
     }
-    assert_eq!(
-        dialects_where(|scratch| !fails(scratch, "update --force --status=closed app-root")),
-        since(V1_2_1)
-    );
+    assert_eq!(dialects_where(|scratch| !fails(scratch, "update --force --status=closed app-root")), [V1_3]);
     let untouched = dialects_where(|scratch| {
         assert!(fails(scratch, "update --title=New --parent=app-absent app-root"));
         data(scratch, "show app-root")[0]["title"] == "Root"
     });
-    assert_eq!(untouched, since(V1_2_1));
+    assert_eq!(untouched, [V1_3]);
 }
 
 #[test]
 fn the_newest_releases_leave_a_lock_file_and_vet_metadata() {
-    assert_eq!(dialects_where(|scratch| scratch.root().join(".beads.gate.lock").exists()), since(V1_2_1));
-    assert_eq!(dialects_where(|scratch| fails(scratch, "create Odd --metadata=[]")), since(V1_3));
+    assert_eq!(dialects_where(|scratch| scratch.root().join(".beads.gate.lock").exists()), [V1_3]);
+    assert_eq!(dialects_where(|scratch| fails(scratch, "create Odd --metadata=[]")), [V1_3]);
 }
 
 #[test]
@@ -135,9 +120,9 @@ fn the_newest_releases_judge_a_blocker_by_family_and_not_by_type() {
             fails(scratch, &format!("dep add {edge}"))
         })
     };
-    assert_eq!(refused("app-low app-top"), since(V1_3));
-    assert_eq!(refused("app-top app-low"), since(V1_3));
-    assert_eq!([refused("app-task app-top"), since(V1_3)].concat(), Dialect::ALL);
+    assert_eq!(refused("app-low app-top"), [V1_3]);
+    assert_eq!(refused("app-top app-low"), [V1_3]);
+    assert_eq!(refused("app-task app-top"), [V0_62]);
 }
 
 #[test]
@@ -147,15 +132,12 @@ fn errors_move_to_stdout_and_leave_stderr_to_warnings() {
         let output = command(scratch, "bd create --json Orphan --parent=app-absent").output().unwrap();
         String::from_utf8_lossy(&output.stdout).contains("not found") && output.stderr.starts_with(b"warning")
     });
-    assert_eq!(on_stdout, since(V1_2_1));
+    assert_eq!(on_stdout, [V1_3]);
 }
 
 #[test]
 fn an_embedded_store_has_no_doctor() {
-    assert_eq!(
-        dialects_where(|scratch| stdout(&mut command(scratch, "bd doctor")).is_empty()),
-        since(V1_0_0)
-    );
+    assert_eq!(dialects_where(|scratch| stdout(&mut command(scratch, "bd doctor")).is_empty()), [V1_3]);
 }
 
 #[test]
@@ -164,7 +146,7 @@ fn older_releases_close_an_epic_with_its_last_child() {
         data(scratch, "close app-root.1");
         data(scratch, "show app-root")[0]["status"] == "open"
     });
-    assert_eq!(left_open, since(V1_0_3));
+    assert_eq!(left_open, [V1_3]);
 }
 
 #[test]
@@ -173,20 +155,7 @@ fn older_releases_cannot_update_a_large_bead() {
         data(scratch, &format!("update --set-metadata=long={} app-root", "x".repeat(1 << 16)));
         !fails(scratch, "update --unset-metadata=long app-root")
     });
-    assert_eq!(updated, since(V1_0_5));
-}
-
-#[test]
-fn one_release_imports_stale_beads_unless_told_not_to() {
-    let rolled_back = |import| {
-        dialects_where(|scratch| {
-            data(scratch, "update --title=New app-root");
-            stdout(command(scratch, "bd hooks run post-merge").env("BD_IMPORT_AUTO", import));
-            data(scratch, "show app-root")[0]["title"] == "Root"
-        })
-    };
-    assert_eq!(rolled_back(""), [V1_0_4]);
-    assert_eq!(rolled_back("false"), []);
+    assert_eq!(updated, [V1_3]);
 }
 
 #[test]
@@ -214,12 +183,12 @@ fn exports_come_to_mix_kinds_of_record() {
         let records = export.lines().map(|line| line.parse::<Value>().unwrap()).collect();
         column(&records, "_type") == ["issue", "issue", "memory"]
     });
-    assert_eq!(mixed, since(V1_0_3));
+    assert_eq!(mixed, [V1_3]);
 }
 
 #[test]
 fn a_list_stops_at_fifty_and_leaves_out_gates_and_messages() {
-    let scratch = Scratch::with_stand_in(V1_0_5).unwrap();
+    let scratch = Scratch::with_stand_in(V1_3).unwrap();
     for issue_type in ["task"; 51].into_iter().chain(["gate", "message"]) {
         data(&scratch, &format!("create Bead --type={issue_type}"));
     }
@@ -231,19 +200,8 @@ fn a_list_stops_at_fifty_and_leaves_out_gates_and_messages() {
 }
 
 #[test]
-fn a_busy_store_fails_the_first_embedded_release() {
-    let scratch = family(V1_0_0);
-    let _lock = scratch.hold_store_lock().unwrap();
-
-    let output = command(&scratch, "bd list --json").output().unwrap();
-
-    assert_eq!(output.status.code(), Some(1));
-    assert!(String::from_utf8_lossy(&output.stderr).contains("exclusive lock"), "{output:?}");
-}
-
-#[test]
-fn a_busy_store_makes_later_releases_wait() {
-    let scratch = family(V1_0_3);
+fn a_busy_store_is_waited_for() {
+    let scratch = family(V1_3);
     let lock = scratch.hold_store_lock().unwrap();
 
     let mut list = command(&scratch, "bd list").stdout(Stdio::null()).spawn().unwrap();

@@ -32,7 +32,7 @@ pub fn split_pair(pair: &str, dialect: Dialect) -> Outcome<(&str, &str)> {
 pub fn validate_key(key: &str, dialect: Dialect) -> Outcome<()> {
     let may_start = |c: char| c.is_ascii_alphabetic() || c == '_';
     let may_follow =
-        |c| may_start(c) || matches!(c, '0'..='9' | '.') || (c == '/' && dialect >= Dialect::V1_3);
+        |c| may_start(c) || matches!(c, '0'..='9' | '.') || (c == '/' && dialect == Dialect::V1_3);
     if !(key.starts_with(may_start) && key.chars().all(may_follow)) {
         refuse!("invalid metadata key {key:?}");
     }
@@ -40,9 +40,8 @@ pub fn validate_key(key: &str, dialect: Dialect) -> Outcome<()> {
 }
 
 /// The value that `--set-metadata` stores for `text`.
-pub fn coerce(text: &str, dialect: Dialect) -> Value {
+pub fn coerce(text: &str) -> Value {
     match serde_json::from_str(text) {
-        _ if !dialect.coerces_values() => text.into(),
         Ok(number @ Value::Number(_)) => number,
         Ok(literal) if matches!(text, "true" | "false" | "null") => literal,
         _ => text.into(),

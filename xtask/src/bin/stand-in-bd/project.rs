@@ -73,11 +73,6 @@ impl Project {
         label.as_str().map(str::to_owned)
     }
 
-    pub fn imports_in_hooks(&self) -> bool {
-        let is_off = |value: Value| value == "false" || value == false;
-        self.dialect.imports_stale_beads() && !self.setting("import", "auto").is_some_and(is_off)
-    }
-
     pub fn configure(&self, key: &str, value: &str) -> Result<()> {
         let file = self.folder.join(CONFIG_FILE);
         let (old, label) = (fs::read_to_string(&file)?, format!("{key}: "));

@@ -64,7 +64,7 @@ impl Printer {
         if !self.dialect.versions_its_schema() {
             return data;
         }
-        if self.dialect == Dialect::Enveloped || env::var("BD_JSON_ENVELOPE").is_ok_and(|on| on == "1") {
+        if env::var("BD_JSON_ENVELOPE").is_ok_and(|on| on == "1") {
             data = json!({ "data": data });
         }
         if data.is_object() {

@@ -49,10 +49,8 @@ pub fn shown(store: &Store, bead: &Bead, with_dependents: bool) -> Value {
         row["dependents"] = dependents.into();
     }
     // Callers must ignore this field, so only its type matters.
-    match store.dialect() {
-        Dialect::V1_2_1 => row["revision"] = 1.into(),
-        Dialect::V1_3 | Dialect::Enveloped => row["revision"] = "1".into(),
-        _ => {}
+    if store.dialect() == Dialect::V1_3 {
+        row["revision"] = "1".into();
     }
     row
 }

@@ -2,11 +2,8 @@
 
 use std::collections::BTreeMap;
 use std::fs::{self, File};
-use std::thread;
-use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
-use serde_json::json;
 use xtask::Dialect;
 use xtask::stand_in::{LOCK_FILE, STORE_FILE};
 
@@ -15,13 +12,6 @@ use crate::pace::Pace;
 use crate::project::Project;
 
 pub const ID_PREFIX: &str = "app-";
-
-/// The real store is slow to open. Were this one instant, calls made side by side would seldom
-/// meet, and a caller that cannot cope with that would pass.
-const EMBEDDED_STARTUP: Duration = Duration::from_millis(25);
-
-const EXPORT_FILE: &str = "issues.jsonl";
-const EXPORT_INTERVAL: Duration = Duration::from_secs(60);
 
 /// An update is logged with the bead as it was, in a column of this size.
 const MAX_LOGGED_BYTES: usize = 65_535;
@@ -44,16 +34,7 @@ impl Store {
                 .create(true)
                 .open(project.folder.with_file_name(".beads.gate.lock"));
         }
-        if !project.dialect.fails_when_busy() {
-            lock.lock()?;
-        } else if lock.try_lock().is_ok() {
-            thread::sleep(EMBEDDED_STARTUP);
-        } else {
-            bail!(
-                "failed to open database: another process holds the exclusive lock on {}",
-                project.folder.display()
-            );
-        }
+        lock.lock()?;
         let beads = serde_json::from_slice(&fs::read(project.folder.join(STORE_FILE))?)?;
         Ok(Self { project: project.clone(), beads, pace: Pace::start(&project.folder)?, _lock: lock })
     }
@@ -139,15 +120,6 @@ impl Store {
         self.children(id).all(|child| child.is_closed() && self.is_all_closed_below(&child.id))
     }
 
-    /// Puts back each bead as the last export had it, however old that is.
-    pub fn import_export(&mut self) -> Result<()> {
-        for line in fs::read_to_string(self.project.folder.join(EXPORT_FILE)).unwrap_or_default().lines() {
-            let bead: Bead = serde_json::from_str(line)?;
-            self.beads.insert(bead.id.clone(), bead);
-        }
-        self.save()
-    }
-
     pub fn put(&mut self, mut bead: Bead) -> Result<&Bead> {
         bead.updated_at = now();
         let id = bead.id.clone();
@@ -168,16 +140,6 @@ impl Store {
         let file = self.project.folder.join(STORE_FILE);
         let draft = file.with_extension("new");
         fs::write(&draft, serde_json::to_vec(&self.beads)?)?;
-        fs::rename(draft, file)?;
-        if self.dialect().imports_stale_beads() { self.export_if_due() } else { Ok(()) }
-    }
-
-    fn export_if_due(&self) -> Result<()> {
-        let file = self.project.folder.join(EXPORT_FILE);
-        let age = file.metadata().and_then(|file| file.modified()).ok().and_then(|time| time.elapsed().ok());
-        if age.is_none_or(|age| age > EXPORT_INTERVAL) {
-            fs::write(file, self.all().map(|bead| format!("{}\n", json!(bead))).collect::<String>())?;
-        }
-        Ok(())
+        Ok(fs::rename(draft, file)?)
     }
 }

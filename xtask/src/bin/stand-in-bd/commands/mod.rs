@@ -110,12 +110,7 @@ impl Command {
                 Ok(Reply::Text(String::new()))
             }
             Self::Doctor => Ok(Reply::Text(format!("{} issues\n", store()?.all().count()))),
-            Self::Hooks(Hooks::Run { hook }) => {
-                if hook.starts_with("post-") && project.imports_in_hooks() {
-                    store()?.import_export()?;
-                }
-                Ok(Reply::Text(String::new()))
-            }
+            Self::Hooks(Hooks::Run { hook: _ }) => Ok(Reply::Text(String::new())),
             Self::Config(Config::Get { key }) => {
                 let value = key.split_once('.').and_then(|(section, key)| project.text(section, key));
                 Ok(Reply::Text(value.unwrap_or_else(|| format!("{key} (not set)")) + "\n"))
@@ -152,7 +147,7 @@ fn ready(store: &Store) -> Reply {
     Reply::Data(ready.map(|bead| rows::listed(store, bead)).collect())
 }
 
-/// Edits and saves each bead. Before the strict releases, one success makes up for any plain failures.
+/// Edits and saves each bead. In 0.62, one success makes up for any plain failures.
 fn edit_each(
     store: &mut Store,
     ids: &[String],

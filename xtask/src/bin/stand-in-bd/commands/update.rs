@@ -151,7 +151,7 @@ impl Changes {
         object.extend(merged);
         for pair in &self.set_metadata {
             let (key, text) = metadata::split_pair(pair, dialect)?;
-            object.insert(key.to_owned(), metadata::coerce(text, dialect));
+            object.insert(key.to_owned(), metadata::coerce(text));
         }
         for key in &self.unset_metadata {
             metadata::validate_key(key, dialect)?;
