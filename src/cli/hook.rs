@@ -1,18 +1,18 @@
-//! The entry point for hooks. The guard runs before every tool call, so this skips clap.
+//! The entry point for hooks. The guard runs before every tool call, so clap runs only for one that calls us.
 
 use std::io::{IsTerminal, Read};
 
-use super::guard_grammar::GRAMMAR;
-use super::{Answer, Invocation, Renderer};
-use crate::guard::Host;
-use crate::guard::hooks::{self, MAX_PAYLOAD_BYTES};
+use clap::Parser;
+
+use super::grammar::Task;
+use super::{Answer, Cli, Invocation, Renderer};
+use crate::guard::{self, MAX_PAYLOAD_BYTES, Parsed};
 use crate::harness::HarnessHook;
-use crate::model::problem::{Code, Exit, Next, Problem};
+use crate::model::problem::{Code, Exit, Next, PROGRAM, Problem};
+use crate::model::request::Access;
 
 /// The status that a harness takes for a denial.
 const DENIED: Exit = Exit::Usage;
-
-pub const GUARD_HOST: Host = Host { grammar: GRAMMAR, variable: |name| std::env::var(name).ok() };
 
 impl Invocation {
     /// `None` unless a harness is calling a hook.
@@ -29,8 +29,8 @@ impl Invocation {
         stdin.by_ref().take(MAX_PAYLOAD_BYTES).read_to_end(&mut bytes).ok();
         let json = String::from_utf8_lossy(&bytes);
         let (result, exit) = match hook {
-            HarnessHook::SessionStart => (hooks::session_start(&json), Exit::Unavailable),
-            HarnessHook::Guard => (hooks::guard(&json, GUARD_HOST), DENIED),
+            HarnessHook::SessionStart => (guard::session_start(&json), Exit::Unavailable),
+            HarnessHook::Guard => (judge(&json), DENIED),
         };
         let (exit, stderr) = match result {
             Ok(()) => (Exit::Done, String::new()),
@@ -40,8 +40,82 @@ impl Invocation {
     }
 }
 
+fn judge(json: &str) -> Result<(), Problem> {
+    let reading = guard::read(json)?;
+    let parsed = reading.our_calls().map(|words| parse(&words)).collect();
+    guard::decide(reading, parsed)
+}
+
+fn parse(words: &[String]) -> Parsed {
+    let args = std::iter::once(PROGRAM).chain(words.iter().map(String::as_str));
+    let Cli { command, options } = match Cli::try_parse_from(args) {
+        Ok(cli) => cli,
+        Err(error) if error.use_stderr() => return Parsed::Invalid,
+        Err(_) => return Parsed::Harmless,
+    };
+    // No wildcard here: a new kind of task must say who may run it.
+    let (access, request) = match command.into_task() {
+        Err(_) => return Parsed::Invalid,
+        Ok(Task::Request(request)) => (request.access(), Some(request.into())),
+        Ok(Task::Run(_)) => (Access::Person("`run`"), None),
+        Ok(Task::Hook(HarnessHook::SessionStart)) => return Parsed::SessionStart,
+        Ok(Task::Hook(HarnessHook::Guard) | Task::Reference(_)) => return Parsed::Harmless,
+    };
+    if options.dry_run {
+        return Parsed::Harmless;
+    }
+    Parsed::Command { access, request, folder: options.folder() }
+}
+
 /// For a hook that was typed at a terminal, or given options.
 pub fn misuse(hook: HarnessHook) -> Problem {
     let fix = Next::advice(format!("To try it, run: {} < payload.json", hook.command()));
     Problem::new(Code::Usage, "a hook takes no options, and reads the harness's JSON on stdin", fix)
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeSet;
+
+    use clap::CommandFactory;
+
+    use super::*;
+    use crate::model::request::Request;
+
+    fn is_restricted(words: &[String]) -> bool {
+        match parse(words) {
+            Parsed::Command { access: Access::Read | Access::Write, request, .. } => {
+                matches!(request.as_deref(), Some(Request::Init { .. } | Request::Advance(_)))
+            }
+            Parsed::Command { .. } | Parsed::SessionStart => true,
+            Parsed::Harmless | Parsed::Invalid => false,
+        }
+    }
+
+    /// Tries each command's first example, alone and with each flag.
+    fn restricted_words(command: &clap::Command, names: &[String]) -> Vec<String> {
+        if command.has_subcommands() {
+            let below = |it: &clap::Command| restricted_words(it, &[names, &[it.get_name().into()]].concat());
+            return command.get_subcommands().flat_map(below).collect();
+        }
+        let help = command.get_after_help().map(ToString::to_string).unwrap_or_default();
+        let example =
+            help.lines().find_map(|line| line.trim().strip_prefix(PROGRAM)?.split(['|', '<']).next());
+        let example = example.and_then(shlex::split).unwrap_or_else(|| names.to_vec());
+        assert!(!matches!(parse(&example), Parsed::Invalid), "{example:?}");
+        if is_restricted(&example) {
+            return vec![command.get_name().into()];
+        }
+        let with = |word: String| is_restricted(&[example.as_slice(), &[word]].concat());
+        let flags = command.get_arguments().filter_map(|arg| Some(format!("--{}", arg.get_long()?)));
+        flags.filter(|flag| with(flag.clone()) || with(format!("{flag}=a=b"))).collect()
+    }
+
+    #[test]
+    fn the_guard_lists_every_restricted_command_and_flag() {
+        let mut top = Cli::command().disable_help_subcommand(true);
+        top.build();
+        let listed: BTreeSet<String> = guard::RESTRICTED.split_whitespace().map(String::from).collect();
+        assert_eq!(BTreeSet::from_iter(restricted_words(&top, &[])), listed);
+    }
 }

@@ -1,7 +1,6 @@
 //! The only code that prints: from arguments to text and an exit status.
 
 mod grammar;
-mod guard_grammar;
 mod hook;
 mod reference;
 mod render;
@@ -10,7 +9,6 @@ mod terminal;
 mod usage;
 
 pub use grammar::Cli;
-pub use hook::GUARD_HOST;
 pub use terminal::Terminal;
 
 use std::ffi::OsString;

@@ -6,14 +6,13 @@ use std::time::Instant;
 
 use camino::Utf8PathBuf;
 
-use super::Payload;
-use super::rules::beads::{BeadChange, Selection};
-use super::rules::{self, shipping};
+use super::beads::{self, BeadChange, Selection};
+use super::{Payload, git, ours};
 use crate::engine::Workspace;
 use crate::io::repo::Repo;
 use crate::model::campaign::{Bead, Campaign};
 use crate::model::id::BeadId;
-use crate::model::problem::{Code, CommandLine, Problem};
+use crate::model::problem::{Code, CommandLine, Next, Problem};
 
 #[derive(Debug)]
 pub struct Lookup {
@@ -83,7 +82,7 @@ impl Checker<'_> {
         self.actions.iter().try_for_each(|action| match self.denial(action) {
             Ok(denial) => denial.map_or(Ok(()), Err),
             Err(failure) if self.means_no_tracker(&failure) => Ok(()),
-            Err(failure) => Err(rules::unchecked(&failure.message)),
+            Err(failure) => Err(unchecked(&failure.message)),
         })
     }
 
@@ -93,7 +92,7 @@ impl Checker<'_> {
     }
 
     fn denial(&self, action: &Action) -> Judgment {
-        let not_fresh = |line| rules::not_fresh(line, self.payload.is_subagent());
+        let not_fresh = |line| ours::not_fresh(line, self.payload.is_subagent());
         Ok(match action {
             Action::Change(id, change) => match self.bead(id)? {
                 Some(bead) => return self.denial_of_change(&bead, change),
@@ -103,7 +102,7 @@ impl Checker<'_> {
                 self.campaigns()?.iter().find_map(|campaign| selection.denial(change, campaign))
             }
             Action::ShipBranch(id) => {
-                self.bead(id)?.filter(|bead| bead.id() == id).and_then(|bead| shipping::denial(&bead))
+                self.bead(id)?.filter(|bead| bead.id() == id).and_then(|bead| beads::shipping_denial(&bead))
             }
             Action::ShipCommit(commit) => {
                 let Some(commit) = self.workspace.repo.git().commit(commit)? else { return Ok(None) };
@@ -119,14 +118,14 @@ impl Checker<'_> {
             Action::Init(line) | Action::Advance { campaign: None, line, .. } => Some(not_fresh(line)),
             Action::Advance { campaign: Some(id), from, line } => self.bead(id)?.and_then(|campaign| {
                 let walk = self.workspace.walk(&campaign).ok()?;
-                rules::leaves_a_fresh_stage(&campaign, &walk, from).then(|| not_fresh(line))
+                ours::leaves_a_fresh_stage(&campaign, &walk, from).then(|| not_fresh(line))
             }),
             Action::Withdraw { campaign, line } => {
                 let is_initialized = match campaign {
                     Some(id) => self.bead(id)?.is_some_and(|campaign| campaign.is_initialized()),
                     None => true,
                 };
-                is_initialized.then(|| rules::person_only(line.clone()))
+                is_initialized.then(|| ours::person_only(line.clone()))
             }
         })
     }
@@ -152,14 +151,14 @@ impl Checker<'_> {
 
     fn denial_of_shipping(&self, ids: &[BeadId]) -> Judgment {
         let beads = self.show(&Vec::from_iter(ids))?.into_iter().filter(|bead| ids.contains(&bead.id));
-        Ok(beads.map(Campaign::from).find_map(|campaign| shipping::denial(&campaign)))
+        Ok(beads.map(Campaign::from).find_map(|campaign| beads::shipping_denial(&campaign)))
     }
 
     /// For each local branch, and each that `filters` add, the bead that it is named after.
     fn branches(&self, filters: &[&str]) -> Result<Vec<Option<BeadId>>, Problem> {
         let args = [&["for-each-ref", "--format=%(refname)"], filters, &["refs/heads"]].concat();
         let names = self.workspace.repo.git().run(&args)?;
-        Ok(names.lines().map(|name| shipping::named_in(name).next()).collect())
+        Ok(names.lines().map(|name| git::named_in(name).next()).collect())
     }
 
     /// The bead that `bd` would resolve `id` to. `id` may be only part of an id.
@@ -189,4 +188,11 @@ impl Action {
             Self::ChangeMany(..) | Self::ShipCommit(_) | Self::ShipAllBranches | Self::Init(_) => None,
         }
     }
+}
+
+/// For a call that may change a campaign, when the tracker or git cannot say.
+pub fn unchecked(cause: &str) -> Problem {
+    let message = format!("the guard cannot check whether this call would change a campaign: {cause}");
+    let fix = Next::advice("Get `bd list` to work, or ask the user to, then run the same command again");
+    Problem::new(Code::CallUnclear, message, fix)
 }

@@ -1,76 +1,143 @@
 //! The guard: reads a tool call before it runs, and denies one that goes around this program.
 //!
-//! ```text
-//! payload ──► shell ──► programs ──► rules      a denial, or look-ups for the tracker
-//!    └─────────────────► disk ───────►┘
-//! ```
+//! [`read`] finds each command of the call, and denies what its words and the files rule out.
+//! [`decide`] then judges the calls to this program, asks the tracker about the beads that were named,
+//! and searches what could not be read for [`mentions`].
 //!
-//! Nothing here runs the call or writes a file. It stops an agent's shortcuts, and is no sandbox.
+//! Nothing here runs the call. The engine enforces the rules; the guard only tells an agent early.
 
-mod content;
-mod disk;
-mod grammar;
-pub mod hooks;
+mod bd;
+mod beads;
+mod call;
+mod files;
+mod git;
 mod lookup;
+mod mentions;
 mod options;
+mod ours;
 mod patch;
 mod payload;
-mod programs;
-mod rules;
+mod protected;
 mod shell;
 
-pub use grammar::{Grammar, OurCommand, Parsed, Sample};
+pub use mentions::RESTRICTED;
+pub use ours::Parsed;
 pub use payload::Payload;
 pub use shell::stack_bytes;
 
+use std::collections::BTreeSet;
+use std::sync::{Arc, mpsc};
+use std::time::{Duration, Instant};
+
+use camino::Utf8PathBuf;
+
+use crate::harness::EMPTY_STARTS;
+use crate::io::repo::Repo;
 use crate::model::problem::Problem;
-use content::Content;
-use disk::Disk;
+use crate::text::shorten;
+use call::Content;
 use lookup::Lookup;
+use ours::OurCall;
 use payload::Tool;
 
 /// Stands for text that is only known at run time. Unicode assigns it no character.
 const UNKNOWN: char = '\u{ffff}';
 
-/// What the command line gives the guard.
-#[derive(Clone, Copy)]
-pub struct Host {
-    pub grammar: Grammar,
-    /// Reads the harness's environment, which the agent's shell inherits.
-    pub variable: fn(&str) -> Option<String>,
-}
+/// A longer payload is cut short, and so does not parse.
+pub const MAX_PAYLOAD_BYTES: u64 = 32 << 20;
+
+const READING_TIME: Duration = Duration::from_secs(3);
+/// An embedded tracker can take seconds to answer.
+const LOOKUP_TIME: Duration = Duration::from_secs(20);
+const LOOKUP_STACK_BYTES: usize = 8 << 20;
 
 /// What is left to decide about a call, once its text and the files have given no reason to deny it.
 #[derive(Debug, Default)]
 pub struct Reading {
+    payload: Arc<Payload>,
+    our_calls: Vec<OurCall>,
     lookups: Vec<Lookup>,
-    /// Whether a part that could matter could not be followed.
+    /// The files that the call itself writes, whose content is therefore unknown.
+    written: BTreeSet<Utf8PathBuf>,
+    /// Whether a part that could matter could not be read.
     is_unclear: bool,
 }
 
 impl Reading {
-    fn unclear() -> Self {
-        Self { lookups: Vec::new(), is_unclear: true }
+    /// The arguments of each call to this program, for the command line to parse.
+    pub fn our_calls(&self) -> impl Iterator<Item = Vec<String>> {
+        self.our_calls.iter().map(OurCall::words)
     }
 }
 
-/// Needs [`stack_bytes`] of stack, and may take long on a hostile script.
-pub fn read(payload: &Payload, host: Host) -> Result<Reading, Problem> {
-    let (mut disk, folder) = (Disk::default(), payload.folder());
-    match payload.tool() {
-        Tool::Shell(script) => return shell::read(&script, payload, host),
-        Tool::Patch(patch) => patch::apply(&patch, &folder, &mut disk)?,
-        Tool::Write { path, text } => disk.write(&folder.join(path), Content::text(text))?,
+pub fn session_start(json: &str) -> Result<(), Problem> {
+    let payload = Payload::parse(json).unwrap_or_default();
+    if !EMPTY_STARTS.contains(&payload.source()) || payload.is_subagent() {
+        return Ok(());
+    }
+    match (payload.session(), Repo::discover(&payload.folder())) {
+        (Some(session), Ok(repo)) => repo.note_empty_start(&session),
+        _ => Ok(()),
+    }
+}
+
+/// The error is the denial.
+pub fn read(json: &str) -> Result<Reading, Problem> {
+    let Some(payload) = Payload::parse(json).map(Arc::new) else {
+        mentions::check(json)?;
+        return Ok(Reading::default());
+    };
+    let unread = Reading { payload: Arc::clone(&payload), is_unclear: true, ..Reading::default() };
+    within(READING_TIME, stack_bytes(), move || read_tool(payload)).unwrap_or(Ok(unread))
+}
+
+/// [`read`] with no safety net. It needs [`stack_bytes`] of stack, and may take long on a hostile script.
+pub fn read_tool(payload: Arc<Payload>) -> Result<Reading, Problem> {
+    let (tool, folder) = (payload.tool(), payload.folder());
+    let mut reading = Reading { payload, ..Reading::default() };
+    match tool {
+        Tool::Shell(script) => shell::read(&script, &mut reading)?,
+        Tool::Patch(patch) => patch::check(&patch, &folder)?,
+        Tool::Write { path, text } => files::check_write(&folder.join(path), &Content::text(text))?,
         Tool::Edit { path, edits } => {
-            let path = folder.join(path);
-            disk.write(
-                &path,
-                disk.content(&path)
-                    .edited(move |text| edits.iter().try_fold(text, |text, edit| edit.apply(&text))),
-            )?;
+            let edit = |text| edits.iter().try_fold(text, |text: String, edit| edit.apply(&text));
+            files::check_edit(&folder.join(path), |text| edit(text).unwrap_or(UNKNOWN.into()))?;
         }
-        Tool::Malformed => return Ok(Reading::unclear()),
+        Tool::Malformed => reading.is_unclear = true,
         Tool::Other => {}
     }
-    Ok(Reading::default())
+    Ok(reading)
+}
+
+/// `parsed` has an entry for each of [`Reading::our_calls`]. The error is the denial.
+pub fn decide(mut reading: Reading, parsed: Vec<Parsed>) -> Result<(), Problem> {
+    for (call, parsed) in std::mem::take(&mut reading.our_calls).into_iter().zip(parsed) {
+        call.check(parsed, &mut reading)?;
+    }
+    let Reading { payload, lookups, is_unclear, .. } = reading;
+    if !lookups.is_empty() {
+        let payload = Arc::clone(&payload);
+        // The last second is for stopping a `bd` that has not answered.
+        let deadline = Instant::now() + LOOKUP_TIME - Duration::from_secs(1);
+        within(LOOKUP_TIME, LOOKUP_STACK_BYTES, move || lookup::check(&payload, lookups, deadline))
+            .unwrap_or_else(|| Err(lookup::unchecked("the tracker did not answer")))?;
+    }
+    if is_unclear { mentions::check(payload.input()) } else { Ok(()) }
+}
+
+/// A harness lets a call run if its hook crashes or hangs, so the guard works on threads that it can give up on.
+/// `None` if `work` cannot start, panics, or is still running after `limit`.
+fn within<T: Send + 'static>(
+    limit: Duration,
+    stack_bytes: usize,
+    work: impl FnOnce() -> T + Send + 'static,
+) -> Option<T> {
+    let (sender, receiver) = mpsc::channel();
+    std::thread::Builder::new().stack_size(stack_bytes).spawn(move || sender.send(work()).ok()).ok()?;
+    receiver.recv_timeout(limit).ok()
+}
+
+/// An agent's text, fit for a message.
+fn shown(text: &str) -> String {
+    shorten(text, 100).replace(UNKNOWN, "…")
 }

@@ -3,7 +3,7 @@
 use camino::Utf8PathBuf;
 use serde::Deserialize;
 
-use super::content::MAX_BYTES;
+use super::call::MAX_BYTES;
 use crate::model::problem::quote;
 use crate::model::session::SessionId;
 use crate::text::BOM;

@@ -2,7 +2,6 @@
 
 use std::time::{Duration, Instant};
 
-use pipeline_transition::cli::GUARD_HOST;
 use pipeline_transition::guard::{self, Payload};
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
@@ -141,7 +140,7 @@ fn splice(runs: u32, seed: RngSeed) {
         let outcome = TestRunner::new(config).run(&scripts, |pieces| {
             let command: String = pieces.into_iter().flat_map(<[String; 2]>::from).collect();
             let call = json!({"cwd": app.root(), "tool_name": "Bash", "tool_input": {"command": command}});
-            if let Err(denial) = guard::read(&Payload::parse(&call.to_string()).unwrap(), GUARD_HOST) {
+            if let Err(denial) = guard::read_tool(Payload::parse(&call.to_string()).unwrap().into()) {
                 prop_assert!(
                     !format!("{denial:?}").contains("\\u{ffff}"),
                     "the mark for unknown text shows in {denial:?}"

@@ -1,7 +1,6 @@
 //! `hook guard` and `hook session-start`, called as a harness calls them.
 
 mod edits;
-mod grammar;
 mod hostile;
 mod sessions;
 mod shell;

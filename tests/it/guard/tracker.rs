@@ -136,7 +136,7 @@ fn many_beads_cost_one_look_up_and_what_cannot_be_checked_is_denied() {
     let app = App::new();
     let (harness, tasks) =
         (Harness::new(&app, "s-1"), ["One", "Two", "Three"].map(|title| app.bead(title, &[])));
-    let command = format!("for id in {}; do bd update $id --claim; bd close $id; done", tasks.join(" "));
+    let command = format!("bd update {0} --claim; bd close {0}", tasks.join(" "));
     assert_eq!(app.bd_calls(|| assert_eq!(harness.bash(&command).code, PASS)), ["show"]);
 
     app.shim_bd("echo 'Error: the server is down' >&2; exit 1");

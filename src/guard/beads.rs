@@ -1,6 +1,6 @@
-//! What `bd` may not do to a campaign.
+//! What `bd` and git may not do to a campaign.
 
-use crate::guard::UNKNOWN;
+use super::UNKNOWN;
 use crate::model::campaign::{BeadStatus, Campaign};
 use crate::model::id::BeadId;
 use crate::model::problem::{Code, CommandLine, Next, PROGRAM, Problem, Who};
@@ -181,6 +181,20 @@ impl Selection {
             Problem::new(Code::CampaignGuarded, message, fix)
         })
     }
+}
+
+/// Why the branch of `campaign`, which may be any bead, may not be pushed or merged by hand.
+pub fn shipping_denial(campaign: &Campaign) -> Option<Problem> {
+    let id = campaign.id();
+    let (why, fix) = match Phase::by_bead(campaign) {
+        Phase::Running | Phase::Paused | Phase::Damaged => {
+            ("commit your work and leave it on its branch, whatever AGENTS.md says", moves::onward(campaign))
+        }
+        Phase::Done | Phase::Unmerged => ("any merge that is left is the user's", moves::status_of(id)),
+        Phase::Waiting | Phase::Parked | Phase::Draft | Phase::Withdrawn => return None,
+    };
+    let message = format!("this would push or merge the work of {id}, which only {PROGRAM} delivers; {why}");
+    Some(Problem::new(Code::DeliveryGuarded, message, fix))
 }
 
 /// `bd` takes the end of an id for the whole.

@@ -5,16 +5,15 @@
 
 use camino::Utf8Path;
 
-use super::shown;
-use crate::guard::UNKNOWN;
+use super::{UNKNOWN, shown};
 use crate::harness::{DISABLE_HOOKS, Harness, HarnessHook, Settings};
 use crate::model::brief::{BUILD, Brief, BriefPath, GRILLS, Status};
 use crate::model::policy::SECTION;
-use crate::model::problem::{Code, Next, PROGRAM, Problem, Who};
+use crate::model::problem::{Code, CommandLine, Next, PROGRAM, Problem, Who};
 use crate::model::request::{self, Request};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Guarded {
+pub enum Protected {
     /// Our folder in git's: locks, notes on sessions, and copies of what was approved.
     State,
     GitConfig,
@@ -23,7 +22,7 @@ pub enum Guarded {
     Brief,
 }
 
-impl Guarded {
+impl Protected {
     pub fn at(path: &Utf8Path) -> Option<Self> {
         let (folder, name) = (path.parent()?, path.file_name()?);
         let is_markdown = path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("md"));
@@ -96,9 +95,19 @@ pub fn brief(path: &BriefPath, before: String, after: String) -> Option<Problem>
     }
 }
 
+pub fn is_policy(key: &str) -> bool {
+    key.split('.').next().is_some_and(|section| section.eq_ignore_ascii_case(SECTION))
+}
+
+pub fn policy(line: CommandLine) -> Problem {
+    let message =
+        format!("{SECTION}.* in git config is the user's policy; ask them to run this in their own terminal");
+    Problem::new(Code::PolicyGuarded, message, line.by(Who::Person))
+}
+
 pub fn git_config(before: &str, after: &str) -> Option<Problem> {
-    let is_changed = match after.strip_prefix(UNKNOWN) {
-        Some(hints) => hints.contains(SECTION) || !policy_lines(before).is_empty(),
+    let is_changed = match after.split_once(UNKNOWN) {
+        Some((known, hints)) => hints.contains(SECTION) || policy_lines(before) != policy_lines(known),
         None => policy_lines(before) != policy_lines(after),
     };
     let fix =
@@ -114,7 +123,7 @@ fn policy_lines(config: &str) -> Vec<&str> {
     lines
         .filter(|line| {
             if let Some(header) = line.strip_prefix('[') {
-                is_ours = header.split([' ', ']']).next().is_some_and(super::is_policy);
+                is_ours = header.split([' ', ']']).next().is_some_and(is_policy);
             }
             is_ours
         })
@@ -134,11 +143,7 @@ pub fn settings(harness: Harness, path: &Utf8Path, before: &str, after: &str) ->
     let (is_denied, what) = match Settings::parse(&name, after) {
         Ok(after) if after.disables_hooks() && !before.disables_hooks() => (true, "turn off"),
         Ok(after) => (loses_hooks(&after), "remove or narrow"),
-        Err(_) if after.contains(UNKNOWN) => {
-            let hints: String = after.split_whitespace().collect();
-            let keeps_hooks = hints.starts_with(&format!("{UNKNOWN}jq")) && !drops_hooks(&hints);
-            (sets_disable_hooks(&hints) || has_hooks && !keeps_hooks, "remove or turn off")
-        }
+        Err(_) if after.contains(UNKNOWN) => (has_hooks || sets_disable_hooks(after), "remove or turn off"),
         Err(_) => (has_hooks, "leave invalid JSON, and so drop"),
     };
     let fix = Next::advice(format!(
@@ -147,22 +152,42 @@ pub fn settings(harness: Harness, path: &Utf8Path, before: &str, after: &str) ->
     is_denied.then(|| Problem::new(Code::HooksGuarded, format!("this could {what} {PROGRAM}'s hooks"), fix))
 }
 
-/// Whether a command, with its spaces gone, sets the key that turns every hook off.
-fn sets_disable_hooks(command: &str) -> bool {
-    command
-        .split(DISABLE_HOOKS)
-        .skip(1)
-        .any(|rest| rest.trim_start_matches(['"', ']', '=', ':']).starts_with("true"))
+fn sets_disable_hooks(hints: &str) -> bool {
+    let mut values = hints.split(DISABLE_HOOKS).skip(1);
+    values.any(|rest| rest.trim_start_matches(|c: char| !c.is_alphanumeric()).starts_with("true"))
 }
 
-/// Whether a `jq` filter, with its spaces gone, deletes or replaces the lists that hold our hooks.
-fn drops_hooks(filter: &str) -> bool {
-    let lists = HarnessHook::ALL.map(|hook| format!(".hooks.{}", hook.event()));
-    lists.iter().map(String::as_str).chain([".hooks"]).any(|list| {
-        let forms =
-            [format!("del({list})"), format!("del({list}["), format!("del({list},"), format!("{list}|=map(")];
-        let is_replacement = |value: &str| !value.trim_start_matches('(').starts_with(list);
-        forms.iter().any(|form| filter.contains(form))
-            || filter.split(&format!("{list}=")).skip(1).any(is_replacement)
-    })
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_file_is_protected_by_its_path() {
+        for (path, expected) in [
+            ("/a/.git/pipeline-transition/sessions/x", Some(Protected::State)),
+            ("/a/pipeline-transition/x", None),
+            ("/a/.git/config", Some(Protected::GitConfig)),
+            ("/a/.gitconfig", Some(Protected::GitConfig)),
+            ("/a/working/grills/x.MD", Some(Protected::Brief)),
+            ("/a/working/grills/x.txt", None),
+            ("/a/.vscode/settings.json", None),
+        ] {
+            assert_eq!(Protected::at(path.into()), expected, "{path}");
+        }
+    }
+
+    #[test]
+    fn only_our_section_of_git_config_is_fixed() {
+        let ours = "[pipeline-transition]\nbase = main\n";
+        for (before, after, is_denied) in [
+            (ours, "[pipeline-transition]\n# Why.\n  base = main\n[alias]\nst = status\n", false),
+            (ours, "[pipeline-transition]\nbase = next\n", true),
+            (ours, "", true),
+            (ours, "\u{ffff}sed -i s/a/b/", true),
+            ("", "[Pipeline-Transition \"verifier\"]\ntest = true\n", true),
+            ("", "\u{ffff}sed -i s/a/b/", false),
+        ] {
+            assert_eq!(git_config(before, after).is_some(), is_denied, "{before} to {after}");
+        }
+    }
 }

@@ -2,14 +2,14 @@
 
 use serde_json::Value;
 
-use super::Call;
-use crate::guard::lookup::Action;
-use crate::guard::options::Options;
-use crate::guard::rules::beads::{BeadChange, Selection};
-use crate::guard::rules::{self, mentions};
-use crate::guard::{UNKNOWN, content};
+use super::beads::{BeadChange, Selection};
+use super::call::{Call, read_file};
+use super::lookup::Action;
+use super::options::{Options, is_listed};
+use super::{UNKNOWN, mentions, shown};
 use crate::model::campaign::{EPIC, keys};
-use crate::model::problem::Problem;
+use crate::model::problem::{Code, PROGRAM, Problem};
+use crate::rules::moves;
 
 /// The flags that take a value. A missing one is safe: its value is looked up as an id, and not found.
 const VALUED: &str = "C directory actor db database dolt-auto-commit format mem-profile \
@@ -20,7 +20,7 @@ const VALUED: &str = "C directory actor db database dolt-auto-commit format mem-
 
 const PARENT_CHILD: &str = "parent-child";
 
-pub fn run(call: &mut Call<'_>) -> Result<(), Problem> {
+pub fn check(call: &mut Call<'_>) -> Result<(), Problem> {
     let options = Options::read(call.args, VALUED);
     if options.has("h help dry-run readonly") {
         return Ok(());
@@ -70,9 +70,7 @@ pub fn run(call: &mut Call<'_>) -> Result<(), Problem> {
         ["set-state", id, ..] | ["mol" | "protomolecule", "bond" | "fart" | "squash", id, ..] => {
             change_these(call, &[id], &BeadChange::AddChild)
         }
-        [verb, ..] if verb.contains(UNKNOWN) && !call.name.contains(UNKNOWN) => {
-            call.reading.is_unclear = true
-        }
+        [verb, ..] if verb.contains(UNKNOWN) => call.reading.is_unclear = true,
         words => {
             if let Some((selection, change)) = bulk_change(words, &options) {
                 call.look_up(Action::ChangeMany(selection, change));
@@ -149,12 +147,11 @@ fn check_metadata(call: &mut Call<'_>, options: &Options<'_>) -> Result<(), Prob
         let key = setting.split('=').next().unwrap_or_default().trim();
         call.reading.is_unclear |= key.contains(UNKNOWN);
         if keys::is_reserved(key) {
-            return Err(rules::reserved_key(key));
+            return Err(reserved_key(key));
         }
     }
     for given in options.values("metadata") {
-        let json =
-            given.strip_prefix('@').map_or_else(|| given.to_owned(), |file| call.content(file).resolve());
+        let json = given.strip_prefix('@').map_or_else(|| given.to_owned(), |file| call.content(file).read());
         check_json(call, &json, reserved_in)?;
     }
     Ok(())
@@ -171,7 +168,7 @@ fn check_rows(call: &mut Call<'_>, file: &str) -> Result<(), Problem> {
             _ => None,
         }
     }
-    let json = call.content(file).resolve();
+    let json = call.content(file).read();
     check_json(call, &json, search)?;
 
     // A row replaces the bead that has its id.
@@ -192,38 +189,31 @@ fn check_json(call: &mut Call<'_>, json: &str, search: fn(&Value) -> Option<Stri
             mentions::key_in(json).map(str::to_owned)
         }
     });
-    found.map_or(Ok(()), |key| Err(rules::reserved_key(&key)))
+    found.map_or(Ok(()), |key| Err(reserved_key(&key)))
 }
 
 fn reserved_in(metadata: &Value) -> Option<String> {
     metadata.as_object()?.keys().find(|key| keys::is_reserved(key)).cloned()
 }
 
-fn sql(call: &mut Call<'_>, query: &str) -> Result<(), Problem> {
-    call.reading.is_unclear |= query.starts_with(UNKNOWN);
-    // Between single quotes is text; the rest is the statement.
-    let pieces = || query.split('\'');
-    let statement = pieces().step_by(2).collect::<Vec<_>>().join(" ").to_lowercase();
-    let has = |wanted: &[&str]| {
-        statement.split(|c: char| !c.is_alphanumeric() && c != '_').any(|word| wanted.contains(&word))
-    };
-    if !has(&["update", "insert", "delete", "into", "drop", "truncate"]) {
+/// The guard reads no SQL: a statement that is not a query may change any bead.
+fn sql(call: &mut Call<'_>, text: &str) -> Result<(), Problem> {
+    call.reading.is_unclear |= text.starts_with(UNKNOWN);
+    let mut verbs = text.split(';').filter_map(|statement| statement.split_whitespace().next());
+    if verbs.all(|verb| is_listed("select with show describe desc explain", &verb.to_lowercase())) {
         return Ok(());
     }
-    if has(&["metadata", "values"])
-        && let Some(key) = mentions::key_in(query)
-    {
-        return Err(rules::reserved_key(key));
-    }
-    if has(&["status", "metadata", "dependencies", "delete", "drop", "truncate"]) {
-        let quoted = query.split(['\'', '"']).skip(1).step_by(2);
-        let ids: Vec<&str> = quoted.filter(|text| text.contains('-')).collect();
-        if ids.is_empty() || !has(&["id", "issue_id"]) || has(&["like", "not", "or"]) {
-            call.look_up(Action::ChangeMany(Selection::All, BeadChange::Other));
-        }
-        change_these(call, &ids, &BeadChange::Other);
-    }
-    Ok(())
+    call.look_up(Action::ChangeMany(Selection::All, BeadChange::Other));
+    mentions::key_in(text).map_or(Ok(()), |key| Err(reserved_key(key)))
+}
+
+fn reserved_key(key: &str) -> Problem {
+    let writers = if keys::is_pipeline(key) { "`init` and `advance`" } else { "`handoff`" };
+    let message = format!(
+        "only {PROGRAM} writes {}, through {writers}; `status` gives each campaign's next command",
+        shown(key)
+    );
+    Problem::new(Code::KeyReserved, message, moves::status())
 }
 
 /// Each line is a command, with `update` taking `field=value`.
@@ -264,8 +254,7 @@ fn change_these(call: &mut Call<'_>, ids: &[&str], how: &BeadChange) {
 
 /// With no id, `bd` takes the bead that it last showed or changed.
 fn change_these_or_last(call: &mut Call<'_>, ids: &[&str], how: &BeadChange) {
-    let last =
-        || call.folder.ancestors().find_map(|folder| content::read(&folder.join(".beads/last-touched")));
+    let last = || call.folder.ancestors().find_map(|folder| read_file(&folder.join(".beads/last-touched")));
     match ids.is_empty().then(last).flatten() {
         Some(last) => change_these(call, &[&last], how),
         None => change_these(call, ids, how),

@@ -1,0 +1,192 @@
+//! A call to this program: whether an agent may make it, and under which session.
+
+use std::collections::BTreeSet;
+
+use camino::Utf8PathBuf;
+
+use super::call::{Call, line};
+use super::lookup::{Action, Lookup};
+use super::{Reading, UNKNOWN, protected, shown};
+use crate::harness::agent_markers;
+use crate::model::campaign::Campaign;
+use crate::model::id::BeadId;
+use crate::model::problem::{Code, CommandLine, Next, PROGRAM, Problem, Who};
+use crate::model::request::{Access, Advance, Handoff, Request};
+use crate::model::session::{ASK_THE_USER, SessionId};
+use crate::model::walk::Walk;
+
+pub const SESSION_FLAG: &str = "--session-id";
+/// Takes the place of a value that is only known at run time. It parses as an id.
+const PLACEHOLDER: &str = "UNKNOWN";
+
+#[derive(Debug)]
+pub struct OurCall {
+    args: Vec<String>,
+    folder: Utf8PathBuf,
+    changed_variables: BTreeSet<String>,
+}
+
+/// What the command line makes of a call's arguments.
+pub enum Parsed {
+    Command {
+        access: Access,
+        /// `None` for a command that the engine does not carry out itself.
+        request: Option<Box<Request>>,
+        /// From `-C`.
+        folder: Option<Utf8PathBuf>,
+    },
+    /// `hook session-start`.
+    SessionStart,
+    /// Help, a dry run, or a command that needs no repository.
+    Harmless,
+    /// A usage error.
+    Invalid,
+}
+
+/// Keeps the call until the command line has parsed it.
+pub fn queue(call: &mut Call<'_>) {
+    call.reading.our_calls.push(OurCall {
+        args: call.args.to_vec(),
+        folder: call.folder.clone(),
+        changed_variables: call.changed_variables.clone(),
+    });
+}
+
+impl OurCall {
+    pub fn words(&self) -> Vec<String> {
+        self.args.iter().map(|arg| arg.replace(UNKNOWN, PLACEHOLDER)).collect()
+    }
+
+    pub fn check(mut self, parsed: Parsed, reading: &mut Reading) -> Result<(), Problem> {
+        let (access, request, folder) = match parsed {
+            Parsed::Command { access, request, folder } => (access, request, folder),
+            Parsed::SessionStart => return Err(forged_start()),
+            Parsed::Harmless => return Ok(()),
+            Parsed::Invalid => {
+                reading.is_unclear |= self.args.iter().any(|arg| arg.contains(UNKNOWN));
+                return Ok(());
+            }
+        };
+        let line = without_session(&self.args);
+        match access {
+            Access::Person(_) => return Err(person_only(line)),
+            Access::Policy(_) => return Err(protected::policy(line)),
+            Access::Read | Access::Write | Access::PersonAfterInit => {}
+        }
+        check_variables(&self.changed_variables, access, &line)?;
+        let Some(request) = request else { return Ok(()) };
+        if let (Some(given), Some(real)) = (given_session(&request), reading.payload.session()) {
+            check_session_id(given, &real, &line)?;
+        }
+
+        let known = |id: BeadId| (!id.as_str().contains(PLACEHOLDER)).then_some(id);
+        let action = match *request {
+            Request::Init { .. } => Action::Init(line),
+            Request::Advance(Advance { campaign, from, .. }) => {
+                Action::Advance { campaign: known(campaign), from, line }
+            }
+            Request::Repair(campaign, _) if access == Access::PersonAfterInit => {
+                Action::Withdraw { campaign: known(campaign), line }
+            }
+            _ => return Ok(()),
+        };
+        self.folder.extend(folder);
+        reading.lookups.push(Lookup { folder: self.folder, action });
+        Ok(())
+    }
+}
+
+fn given_session(request: &Request) -> Option<&str> {
+    match request {
+        Request::Handoff(Handoff { session, .. })
+        | Request::Init { session, .. }
+        | Request::Context { session, .. }
+        | Request::Advance(Advance { session, .. }) => session.as_deref(),
+        _ => None,
+    }
+}
+
+/// The same command, for whichever session runs it.
+fn without_session(args: &[String]) -> CommandLine {
+    let kept = std::iter::once("")
+        .chain(args.iter().map(String::as_str))
+        .zip(args)
+        .filter(|(previous, arg)| *previous != SESSION_FLAG && arg.split('=').next() != Some(SESSION_FLAG));
+    line(PROGRAM, kept.map(|(_, arg)| arg))
+}
+
+pub fn person_only(line: CommandLine) -> Problem {
+    let message = format!("this command is for a person; {ASK_THE_USER}");
+    Problem::new(Code::PersonRequired, message, line.by(Who::Person))
+}
+
+pub fn is_marker(variable: &str) -> bool {
+    agent_markers().any(|marker| marker == variable)
+}
+
+/// `changed` are the variables that the script set or unset for our command `line`.
+fn check_variables(changed: &BTreeSet<String>, access: Access, line: &CommandLine) -> Result<(), Problem> {
+    let (name, code, why) = match (changed.iter().find(|name| is_marker(name)), changed.first()) {
+        (Some(marker), _) => (marker, Code::SessionForged, "says who is calling"),
+        (None, Some(name)) if access != Access::Read => {
+            (name, Code::PolicyGuarded, "could change the policy, or what a verifier finds")
+        }
+        (None, _) => return Ok(()),
+    };
+    let message = format!("{} {why}, so run {PROGRAM} by itself, with no variable set or unset", shown(name));
+    Err(Problem::new(code, message, line.clone().by(Who::Agent)))
+}
+
+fn check_session_id(given: &str, real: &SessionId, line: &CommandLine) -> Result<(), Problem> {
+    if SessionId::stored(given).as_ref() == Some(real) {
+        return Ok(());
+    }
+    let message = format!("expected {SESSION_FLAG} to be this session's, {real}, found `{}`", shown(given));
+    Err(Problem::new(Code::SessionForged, message, line.clone().arg(SESSION_FLAG).arg(real).by(Who::Agent)))
+}
+
+fn forged_start() -> Problem {
+    let fix = Next::advice("Ask the user to run /clear or to start a new session, and carry on there");
+    Problem::new(
+        Code::SessionForged,
+        "only the harness may say that a session has started",
+        fix.by(Who::Person),
+    )
+}
+
+/// An unknown `from` is taken for the present stage, since `advance` would refuse any other.
+pub fn leaves_a_fresh_stage(campaign: &Campaign, walk: &Walk, from: &str) -> bool {
+    let position = walk.position(from).or_else(|| walk.position(&campaign.stage()?));
+    position.is_some_and(|position| walk.stages[position].fresh_session)
+}
+
+/// `line` needs a session that began with an empty context.
+pub fn not_fresh(line: &CommandLine, is_subagent: bool) -> Problem {
+    let found = if is_subagent {
+        "this is a subagent, which may know all that its parent does"
+    } else {
+        "this one is a fork, or began before the hooks were installed"
+    };
+    let message = format!(
+        "expected a session that began with an empty context, but {found}; stop, and ask the user for /clear or a new session"
+    );
+    Problem::new(Code::SessionNotFresh, message, line.clone().by(Who::FreshSession))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn no_marker_may_change_and_no_variable_for_a_command_that_writes() {
+        let code = |name: &str, access| {
+            let result = check_variables(&[name.to_owned()].into(), access, &CommandLine::new(PROGRAM));
+            result.err().map(|denial| denial.code)
+        };
+        assert_eq!(code("MAKEFLAGS", Access::Read), None);
+        assert_eq!(code("MAKEFLAGS", Access::Write), Some(Code::PolicyGuarded));
+        for marker in agent_markers() {
+            assert_eq!(code(marker, Access::Read), Some(Code::SessionForged), "{marker}");
+        }
+    }
+}
