@@ -106,10 +106,8 @@ pub fn policy(line: CommandLine) -> Problem {
 }
 
 pub fn git_config(before: &str, after: &str) -> Option<Problem> {
-    let is_changed = match after.split_once(UNKNOWN) {
-        Some((known, hints)) => hints.contains(SECTION) || policy_lines(before) != policy_lines(known),
-        None => policy_lines(before) != policy_lines(after),
-    };
+    let is_hinted = after.split_once(UNKNOWN).is_some_and(|(_, hints)| hints.contains(SECTION));
+    let is_changed = is_hinted || policy_lines(before) != policy_lines(after);
     let fix =
         Next::advice(format!("Ask the user to run, in their own terminal: git config {SECTION}.KEY VALUE"));
     let message = format!("this could change {SECTION}.* in git config, which is the user's policy");
@@ -183,6 +181,7 @@ mod tests {
             (ours, "[pipeline-transition]\n# Why.\n  base = main\n[alias]\nst = status\n", false),
             (ours, "[pipeline-transition]\nbase = next\n", true),
             (ours, "", true),
+            (ours, "[pipeline-transition]\nbase = main\n\u{ffff}date", true),
             (ours, "\u{ffff}sed -i s/a/b/", true),
             ("", "[Pipeline-Transition \"verifier\"]\ntest = true\n", true),
             ("", "\u{ffff}sed -i s/a/b/", false),
