@@ -24,9 +24,9 @@ demo-stages:
 demo-run:
 	@$(CARGO) xtask demo-run
 
-# Timings of a release build, beside their targets. Optional: QUICK=1, BASELINE=a program to
+# Timings of a release build, beside their goals. Optional: QUICK=1, BASELINE=a program to
 # compare with in place of xtask/baseline, BINARY=a build to time, and SECTIONS=some of
-# "boundary reading stages run twenty guard".
+# "entry commands run guard".
 bench:
 	@$(CARGO) xtask bench $(if $(QUICK),--quick) $(if $(BASELINE),--baseline "$(BASELINE)") \
 		$(if $(BINARY),--binary "$(BINARY)") $(SECTIONS)

@@ -14,6 +14,7 @@
 //! | `RIG_TOOLS` | Install tools in this folder rather than in `target/rig` |
 
 mod cargo;
+mod conda;
 mod dialect;
 pub mod harnesses;
 mod janitor;
@@ -31,7 +32,7 @@ pub use dialect::Dialect;
 pub use process::Run;
 pub use rig::Rig;
 pub use scratch::Scratch;
-pub use tools::wheels;
+pub use tools::{hyperfine, wheels};
 
 /// The folder that holds the workspace's `Cargo.toml`.
 fn workspace() -> &'static camino::Utf8Path {

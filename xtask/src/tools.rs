@@ -8,7 +8,7 @@ use anyhow::{Context, Result};
 use camino::{Utf8Path, Utf8PathBuf, absolute_utf8};
 
 use crate::process::Run;
-use crate::{setting, workspace};
+use crate::{conda, search_path, setting, workspace};
 
 /// Returns the folder `name`, after filling it with the command from `installer` unless that is done.
 pub fn install(name: &str, installer: impl FnOnce(&Utf8Path) -> Result<Command>) -> Result<Utf8PathBuf> {
@@ -36,6 +36,18 @@ pub fn install(name: &str, installer: impl FnOnce(&Utf8Path) -> Result<Command>)
         File::create(marker)?;
     }
     Ok(prefix)
+}
+
+/// The `hyperfine` on `PATH`, or conda-forge's if that is missing or too old to have `--input`.
+pub fn hyperfine() -> Result<Utf8PathBuf> {
+    if let Some(found) = search_path::find("hyperfine")
+        && Command::new(&found).arg("--help").run()?.contains("--input")
+    {
+        return Ok(found);
+    }
+    let bin =
+        conda::install("hyperfine-1.20.0", &["hyperfine=1.20.0"]).context("cannot install hyperfine")?;
+    Ok(bin.join("hyperfine"))
 }
 
 /// A folder of the wheels that a small Python project needs, for pip to install from with no network.

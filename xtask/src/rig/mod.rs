@@ -1,6 +1,5 @@
 //! A real `bd`, with whatever it needs to keep beads.
 
-mod conda;
 mod mysql;
 mod pool;
 mod relay;
@@ -11,12 +10,16 @@ use anyhow::{Context, Result};
 use camino::{Utf8Path, Utf8PathBuf};
 
 use self::pool::Pool;
+use crate::conda;
 use crate::dialect::Dialect;
 use crate::process::Run;
 use crate::sandbox::Sandbox;
 use crate::scratch::Scratch;
 use crate::tracker::{Template, Tracker};
 use crate::{search_path, setting, stand_in};
+
+const NO_BD: &str = "cannot install bd. With bd 1.0 or later (https://github.com/gastownhall/beads) on PATH, \
+                     or named by BD=..., nothing needs installing";
 
 /// The newest release that conda-forge offers.
 const DEFAULT_RELEASE: &str = "0.62.0";
@@ -96,7 +99,8 @@ impl Rig {
 
     /// A rig for one release of conda-forge's `beads`, whatever else is installed.
     pub fn with_release(release: &str) -> Result<Self> {
-        let bin = conda::install(&format!("beads-{release}"), &[&format!("beads={release}")])?;
+        let bin =
+            conda::install(&format!("beads-{release}"), &[&format!("beads={release}")]).context(NO_BD)?;
         Self::served(bin.join("bd"))
     }
 

@@ -7,7 +7,7 @@ use std::thread;
 use anyhow::{Result, bail};
 use camino::{Utf8Path, Utf8PathBuf};
 
-use super::conda;
+use crate::conda;
 use crate::janitor::Janitor;
 use crate::process::Run;
 

@@ -20,7 +20,7 @@ enum Task {
     DemoStages,
     /// Take three campaigns to main at once, with `run` and a scripted agent
     DemoRun,
-    /// Time every command of a release build, beside its targets
+    /// Time every command of a release build, beside its goals
     Bench(bench::Options),
     /// Run a program in a throwaway repository that has a real bd
     Scratch {
@@ -32,9 +32,6 @@ enum Task {
 }
 
 fn main() -> Result<ExitCode> {
-    if let Some(ended) = bench::stopwatch::run_if_called() {
-        return ended.map(exit_code);
-    }
     match Task::parse() {
         Task::Demo => demo::boundary::show()?,
         Task::DemoStages => demo::stages::show()?,

@@ -1,19 +1,14 @@
-//! The benchmark: every command through its command line, on a real `bd`.
+//! The benchmark: `hyperfine` times the product's command line, on a real `bd`.
 //!
-//! It reports and never judges: a missed target is a word in a table. Only a command that ends
-//! otherwise than expected fails the run.
+//! It reports and never judges: a missed goal is a word in a table. Only a command that fails, or
+//! that had nothing to do, fails the run.
 
-mod agent;
-mod crowd;
-mod memory;
-mod sections;
-mod steps;
-pub mod stopwatch;
-mod subject;
-mod table;
-mod timings;
-mod trace;
-mod words;
+mod commands;
+mod entry;
+mod guard;
+mod inputs;
+mod measure;
+mod run;
 
 use std::cell::OnceCell;
 use std::time::Instant;
@@ -21,29 +16,29 @@ use std::{env, fs, thread};
 
 use anyhow::{Context, Result};
 use camino::Utf8PathBuf;
-use clap::ValueEnum;
+use clap::builder::PossibleValuesParser;
 use xtask::Rig;
 
 use crate::project::{PRODUCT, Project};
-use table::thousands;
+
+/// It may print a table of details, and returns its rows for the table of goals.
+type Section = fn(&Bench) -> Result<Vec<Goal>>;
+
+const SECTIONS: &[(&str, Section)] = &[
+    ("entry", entry::section),
+    ("commands", commands::section),
+    ("run", run::section),
+    ("guard", guard::section),
+];
 
 const BASELINE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/baseline/pipeline-transition.sh");
-
-const METHOD: &str = "\
-Times are medians, in milliseconds. A shim around bd, git and sh clocks each of their runs, and the
-shim's cost is measured and taken off. \"Own\" is the time outside bd, verifiers and agents, so it
-includes git. \"Calls\" counts the runs of bd. \"Peak\" is the resident memory of our process, or of
-a verifier, an agent or the git that fills a clean checkout, if that is more.";
-
-const GOALS: &str = "\
-Each is the worst case of the tables above. The figures for spec-kit 1.2.3 and for the skills are
-given, and were not measured in this run.";
 
 #[derive(clap::Args)]
 pub struct Options {
     /// The sections to run [default: all]
-    sections: Vec<Section>,
-    /// Fewer rounds, and large inputs a tenth the size
+    #[arg(value_parser = PossibleValuesParser::new(SECTIONS.iter().map(|(name, _)| name)))]
+    sections: Vec<String>,
+    /// Fewer rounds, quicker agents, and a large project a tenth the size
     #[arg(long)]
     quick: bool,
     /// A program with the same handoff, init and entry-context, to compare with
@@ -54,55 +49,56 @@ pub struct Options {
     binary: Option<Utf8PathBuf>,
 }
 
-#[derive(Clone, Copy, ValueEnum)]
-enum Section {
-    Boundary,
-    Reading,
-    Stages,
-    Run,
-    Twenty,
-    Guard,
-}
-
 /// What every section works with.
 struct Bench {
     rig: Rig,
+    hyperfine: Utf8PathBuf,
     product: Utf8PathBuf,
     baseline: Utf8PathBuf,
     quick: bool,
     large: OnceCell<Project>,
 }
 
+/// A row of the last table.
+struct Goal {
+    work: String,
+    measured: String,
+    /// The goal and whether it is met, if there is one.
+    target: Option<(String, bool)>,
+}
+
 pub fn run(options: &Options) -> Result<()> {
     let locate = |path: &Utf8PathBuf| path.canonicalize_utf8().with_context(|| format!("cannot find {path}"));
-    let baseline = locate(&options.baseline)?;
-    let product = options.binary.as_ref().map_or_else(build_release, locate)?;
-
-    let start = Instant::now();
-    let bench = Bench { rig: Rig::start()?, product, baseline, quick: options.quick, large: OnceCell::new() };
+    let bench = Bench {
+        baseline: locate(&options.baseline)?,
+        product: options.binary.as_ref().map_or_else(build_release, locate)?,
+        hyperfine: xtask::hyperfine()?,
+        rig: Rig::start()?,
+        quick: options.quick,
+        large: OnceCell::new(),
+    };
     let versions = bench.project()?.sh("pipeline-transition --version; git --version; bd version")?;
     println!("# Benchmark{}\n", if options.quick { ", quick run" } else { "" });
-    println!("On {}, with a load of {}.", machine(), load());
-    println!("The baseline is {}.", bench.baseline);
-    if let Some(binary) = &options.binary {
-        println!("Timing {binary}, as it was built.");
-    }
-    println!("{}, on {}.\n\n{METHOD}", versions.trim_end().replace('\n', "; "), bench.rig.store());
+    println!("On {}.", machine());
+    println!("{}, on {}.", versions.trim_end().replace('\n', "; "), bench.rig.store());
+    println!("Timing {}. The baseline is {}.", bench.product, bench.baseline);
 
-    let sections = if options.sections.is_empty() { Section::value_variants() } else { &options.sections };
     let mut goals = Vec::new();
-    for section in sections {
-        goals.extend(match section {
-            Section::Boundary => sections::boundary::run(&bench)?,
-            Section::Reading => sections::reading::run(&bench)?,
-            Section::Stages => sections::stages::run(&bench)?,
-            Section::Run => sections::runner::run(&bench)?,
-            Section::Twenty => sections::twenty::run(&bench)?,
-            Section::Guard => sections::guard::run(&bench)?,
-        });
-        println!("\nAfter {} s, the load is {}.", start.elapsed().as_secs(), load());
+    for (name, section) in SECTIONS {
+        if options.sections.is_empty() || options.sections.iter().any(|chosen| chosen == name) {
+            let start = Instant::now();
+            goals.extend(section(&bench).with_context(|| format!("the section `{name}` failed"))?);
+            eprintln!("The section `{name}` took {} s.", start.elapsed().as_secs());
+        }
     }
-    table::print("Goals", GOALS, goals);
+    println!("\n## Goals\n\n| Work | Measured | Goal | |\n|---|---|---|---|");
+    for Goal { work, measured, target } in goals {
+        match target {
+            Some((goal, true)) => println!("| {work} | {measured} | {goal} | Met |"),
+            Some((goal, false)) => println!("| {work} | {measured} | {goal} | **Missed** |"),
+            None => println!("| {work} | {measured} | | |"),
+        }
+    }
     Ok(())
 }
 
@@ -113,29 +109,23 @@ impl Bench {
         project.sh("git config pipeline-transition.verifier.test true
                     git config pipeline-transition.delivery local
                     git config maintenance.auto false")?;
-        stopwatch::install(&project)?;
         Ok(project)
     }
 
     /// A repository of many files and many beads, and its description. The sections share it.
     fn large_project(&self) -> Result<(&Project, String)> {
-        let count = self.size(10_000);
-        let description = format!("{0} files and {0} beads", thousands(count));
+        let thousands = self.full_or_quick(10, 1);
+        let description = format!("{thousands},000 files and beads");
         if let Some(project) = self.large.get() {
             return Ok((project, description));
         }
         let project = self.project()?;
-        crowd::add_code(&project, count)?;
-        crowd::import(&project, crowd::tasks(count))?;
+        inputs::enlarge(&project, thousands * 1000)?;
         Ok((self.large.get_or_init(|| project), description))
     }
 
-    fn rounds(&self, full: usize) -> usize {
-        if self.quick { full.div_ceil(3) } else { full }
-    }
-
-    fn size(&self, full: usize) -> usize {
-        if self.quick { full / 10 } else { full }
+    fn full_or_quick(&self, full: usize, quick: usize) -> usize {
+        if self.quick { quick } else { full }
     }
 }
 
@@ -145,19 +135,15 @@ fn build_release() -> Result<Utf8PathBuf> {
     xtask::build(PRODUCT, &["--release", "--package", PRODUCT])
 }
 
-/// The processor's name is there where `/proc` is.
+/// The processor's name and the load are there where `/proc` is.
 fn machine() -> String {
-    let cpu = fs::read_to_string("/proc/cpuinfo").unwrap_or_default();
+    let [cpu, load] =
+        ["/proc/cpuinfo", "/proc/loadavg"].map(|file| fs::read_to_string(file).unwrap_or_default());
     let facts = [
         Some(format!("{} {}", env::consts::OS, env::consts::ARCH)),
         thread::available_parallelism().ok().map(|cores| format!("{cores} cores")),
         cpu.lines().find_map(|line| Some(line.strip_prefix("model name")?.split_once(": ")?.1.to_owned())),
+        load.split_whitespace().next().map(|load| format!("a load of {load}")),
     ];
     facts.into_iter().flatten().collect::<Vec<_>>().join(", ")
-}
-
-/// The average over the last minute.
-fn load() -> String {
-    let averages = fs::read_to_string("/proc/loadavg").unwrap_or_default();
-    averages.split_whitespace().next().unwrap_or("unknown").to_owned()
 }

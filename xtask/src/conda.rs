@@ -9,11 +9,8 @@ use crate::{search_path, tools};
 
 const INSTALLERS: [&str; 3] = ["micromamba", "mamba", "conda"];
 
-const NO_INSTALLER: &str = "\
-found neither a bd that can make a store by itself, nor a way to install one. Do either:
-  - install bd 1.0 or later (https://github.com/gastownhall/beads), on PATH or named by BD=...
-  - put micromamba (https://mamba.readthedocs.io), mamba or conda on PATH, and this run will
-    install bd and a database for it under target/";
+const NO_INSTALLER: &str = "found no way to install from conda-forge. Put micromamba (https://mamba.readthedocs.io), \
+                            mamba or conda on PATH, and the next run will install what it needs under target/";
 
 /// Installs `packages` as the environment `name`, unless that is done, and returns its `bin`.
 pub fn install(name: &str, packages: &[&str]) -> Result<Utf8PathBuf> {
