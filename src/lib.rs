@@ -1,32 +1,38 @@
 //! The single writer that takes a brief from an interview into a gated pipeline.
 //!
-//! Each module uses only those below it:
+//! Start with [`entry`]. Each row uses only the rows below it, and a module only those to its right:
 //!
-//! | Module | Job |
+//! | Modules | Hold |
 //! |---|---|
-//! | [`cli`] | Parses the command line, and prints |
-//! | [`runner`] | `run`: starts an agent for each stage, and watches it |
-//! | [`guard`] | Denies an agent's tool call that goes around this program |
-//! | [`engine`] | Observes, asks the rules, applies their plan, and reads it back |
-//! | [`io`] | The tracker, git, the forges, files and other programs |
-//! | [`rules`] | Pure decisions: facts in; every problem, or a plan, out |
-//! | [`harness`] | What differs between coding agents |
-//! | [`model`] | Briefs, campaigns, the manifest, policy and problems |
-//! | [`text`] | Markdown and YAML |
+//! | [`cli`] | The grammar, and the one `match` from a request to its capability |
+//! | [`run`], [`guard`], [`setup`], [`repair`], [`board`] | The capabilities that span the pipeline |
+//! | [`deliver`], [`stages`], [`verify`], [`entry`] | The capabilities along it |
+//! | [`workspace`] | The tracker, the documents, observing, and the executor |
+//! | [`rules`], [`harness`], [`model`] | What several capabilities need. No effects |
+//! | [`git`], [`sys`], [`text`] | What knows nothing of campaigns |
 //!
-//! The heart is [`engine::handoff`], [`engine::init`] and [`engine::entry_context`], with their
-//! rules in [`rules::handoff`], [`rules::init`] and [`rules::entry`].
+//! In a capability, `rules` has the pure decisions, `report` the result types, and `text` their rendering.
 //!
 //! The library serves the binary and its tests. The command line is the stable interface.
 
 #![deny(clippy::unwrap_used, clippy::expect_used, clippy::panic, clippy::print_stdout, clippy::print_stderr)]
 
+pub mod board;
 pub mod cli;
-pub mod engine;
+pub mod deliver;
+pub mod entry;
+pub mod git;
 pub mod guard;
 pub mod harness;
-pub mod io;
 pub mod model;
+pub mod repair;
 pub mod rules;
-pub mod runner;
+pub mod run;
+pub mod setup;
+pub mod stages;
+pub mod sys;
 pub mod text;
+pub mod verify;
+pub mod workspace;
+
+pub const PROGRAM: &str = "pipeline-transition";

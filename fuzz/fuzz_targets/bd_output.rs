@@ -3,9 +3,10 @@
 #![no_main]
 
 use libfuzzer_sys::fuzz_target;
-use pipeline_transition::io::tracker::{export, output};
 use pipeline_transition::model::campaign::Campaign;
 use pipeline_transition::model::id::BeadId;
+use pipeline_transition::workspace::tracker::export;
+use pipeline_transition::workspace::tracker::output;
 use serde_json::Value;
 
 fuzz_target!(|stdout: &[u8]| {

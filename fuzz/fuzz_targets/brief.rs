@@ -5,10 +5,13 @@
 use std::mem::discriminant;
 
 use libfuzzer_sys::fuzz_target;
-use pipeline_transition::model::brief::{Brief, BriefPath, Status};
+use pipeline_transition::model::brief::Brief;
+use pipeline_transition::model::brief::BriefPath;
+use pipeline_transition::model::brief::Status;
 use pipeline_transition::model::manifest::Manifest;
 use pipeline_transition::rules::briefs::check_blocks;
-use pipeline_transition::text::{self, markdown::Section};
+use pipeline_transition::text;
+use pipeline_transition::text::markdown::Section;
 
 fn parse(text: String) -> Brief {
     Brief::parse(BriefPath::new("working/grills/a.md").unwrap(), text)

@@ -3,7 +3,8 @@
 #![no_main]
 
 use libfuzzer_sys::fuzz_target;
-use pipeline_transition::model::manifest::{self, Manifest};
+use pipeline_transition::model::manifest;
+use pipeline_transition::model::manifest::Manifest;
 use pipeline_transition::model::walk::Walk;
 use pipeline_transition::text;
 

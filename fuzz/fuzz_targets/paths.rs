@@ -10,8 +10,8 @@ use std::sync::LazyLock;
 
 use camino::Utf8Path;
 use libfuzzer_sys::fuzz_target;
-use pipeline_transition::io::repo::Repo;
 use pipeline_transition::model::manifest::Project;
+use pipeline_transition::workspace::Repo;
 
 const FILES: [&str; 6] =
     ["repo/.git/HEAD", "repo/a.md", "repo/b/a.md", "repo/b/build/c.md", "repo/b/é.md", "out/secret.md"];

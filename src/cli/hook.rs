@@ -4,12 +4,13 @@ use std::io::{IsTerminal, Read};
 
 use clap::Parser;
 
-use super::grammar::Task;
-use super::{Answer, Cli, Invocation, Renderer};
-use crate::guard::{self, MAX_PAYLOAD_BYTES, Parsed};
+use super::grammar::{Cli, Task};
+use super::{Answer, Invocation};
+use crate::guard::{MAX_PAYLOAD_BYTES, Parsed};
 use crate::harness::HarnessHook;
-use crate::model::problem::{Code, Exit, Next, PROGRAM, Problem};
+use crate::model::problem::{Code, Exit, Next, Problem};
 use crate::model::request::Access;
+use crate::{PROGRAM, guard};
 
 /// The status that a harness takes for a denial.
 const DENIED: Exit = Exit::Usage;
@@ -34,7 +35,7 @@ impl Invocation {
         };
         let (exit, stderr) = match result {
             Ok(()) => (Exit::Done, String::new()),
-            Err(problem) => (exit, Renderer::plain(self).answer(Err(problem.into())).stderr),
+            Err(problem) => (exit, self.output().refusal(problem).stderr),
         };
         Some(Answer { exit, stdout: String::new(), stderr })
     }

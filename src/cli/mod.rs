@@ -1,15 +1,15 @@
-//! The only code that prints: from arguments to text and an exit status.
+//! The command line: from arguments to an answer and an exit status.
 
-mod grammar;
-mod hook;
+pub use self::output::Answer;
+mod annotations;
+mod arguments;
+pub mod dispatch;
+pub mod grammar;
+pub mod hook;
+pub mod output;
 mod reference;
-mod render;
-mod run;
-mod terminal;
-mod usage;
-
-pub use grammar::Cli;
-pub use terminal::Terminal;
+mod since;
+pub mod usage;
 
 use std::ffi::OsString;
 use std::io::{IsTerminal, Write};
@@ -18,16 +18,17 @@ use std::process::ExitCode;
 use camino::Utf8PathBuf;
 use clap::Parser;
 use rustix::process::{Resource, getrlimit};
+use tracing::Level;
 
-use crate::engine::Workspace;
+use self::grammar::{Cli, Task};
+use self::output::Output;
 use crate::harness;
-use crate::io::process::{keeper, trace};
-use crate::io::repo::Repo;
-use crate::io::waiting;
-use crate::model::problem::{Code, Exit};
+use crate::model::problem::{Code, Exit, Problem, Who};
 use crate::model::session::Caller;
-use grammar::Task;
-use render::Renderer;
+use crate::sys::log;
+use crate::sys::process::keeper;
+use crate::text::terminal::Terminal;
+use crate::workspace::{Page, Repo, Workspace};
 
 /// One run's arguments and surroundings.
 pub struct Invocation {
@@ -36,13 +37,6 @@ pub struct Invocation {
     pub cwd: Utf8PathBuf,
     pub caller: Caller,
     pub terminal: Terminal,
-}
-
-#[derive(Debug)]
-pub struct Answer {
-    pub exit: Exit,
-    pub stdout: String,
-    pub stderr: String,
 }
 
 pub fn main() -> ExitCode {
@@ -59,12 +53,8 @@ pub fn main() -> ExitCode {
         ),
         terminal: Terminal::detect(),
     };
-    let Answer { mut exit, stdout, mut stderr } = invocation.answer_hook().unwrap_or_else(|| {
-        // A hook prints its denial and nothing else.
-        waiting::listen(terminal::show_wait);
-        invocation.answer(|_| {})
-    });
-    terminal::clear_wait();
+    let Answer { mut exit, stdout, mut stderr } =
+        invocation.answer_hook().unwrap_or_else(|| invocation.answer(|_| {}));
 
     let mut out = std::io::stdout();
     let printed = out.write_all(stdout.as_bytes()).and_then(|()| out.flush());
@@ -106,30 +96,36 @@ impl Invocation {
             Ok(cli) => cli,
             Err(error) => return usage::answer(self, error),
         };
-        if options.verbose {
-            trace::listen(terminal::show_trace);
-        }
-        let renderer = Renderer {
-            invocation: self,
-            folder: options.folder(),
-            json: options.json,
-            format: command.format(),
+        log_to_stderr(options.verbose);
+        let folder = options.folder();
+        let page = Page { folder: folder.as_deref(), ..self.output().page };
+        let output = Output { page, json: options.json, format: command.format() };
+        let open = || -> Result<Workspace, Problem> {
+            let mut workspace =
+                options.workspace(Repo::discover(&self.cwd.join(folder.clone().unwrap_or_default()))?);
+            adjust(&mut workspace);
+            Ok(workspace)
         };
-        let repo = || Repo::discover(&self.cwd.join(options.folder().unwrap_or_default()));
-        let outcome = match command.into_task() {
-            Ok(Task::Request(request)) => repo().map_err(Into::into).and_then(|repo| {
-                let mut workspace = options.workspace(repo);
-                adjust(&mut workspace);
-                workspace.execute(&self.caller, &request)
-            }),
-            Ok(Task::Run(run)) => match repo() {
-                Ok(repo) => return run::answer(renderer, &options, &run, &repo),
-                Err(problem) => Err(problem.into()),
-            },
-            Ok(Task::Hook(hook)) => Err(hook::misuse(hook).into()),
-            Ok(Task::Reference(reference)) => Ok(reference.report()),
-            Err(problem) => Err(problem.into()),
-        };
-        renderer.answer(outcome)
+        let answer = command.into_task().and_then(|task| match task {
+            Task::Request(request) => Ok(dispatch::request(output, &open()?, &self.caller, &request)),
+            Task::Run(run) => Ok(dispatch::run(output, &open()?, &self.caller, &run)),
+            Task::Hook(hook) => Err(hook::misuse(hook)),
+            Task::Reference(reference) => Ok(output.answer(Ok(reference.report()))),
+        });
+        answer.unwrap_or_else(|problem| output.refusal(problem))
     }
+
+    /// Plain text, whatever the options.
+    fn output(&self) -> Output<'_> {
+        let is_person = self.caller.who() == Who::Person;
+        let page =
+            Page { terminal: self.terminal, args: &self.args, cwd: &self.cwd, folder: None, is_person };
+        Output { page, json: false, format: None }
+    }
+}
+
+/// Shows long waits and, if `verbose`, each program that is started.
+fn log_to_stderr(verbose: bool) {
+    let level = if verbose { Level::DEBUG } else { Level::INFO };
+    tracing::subscriber::set_global_default(log::lines(level, std::io::stderr)).ok();
 }

@@ -4,12 +4,13 @@ use clap::CommandFactory;
 use clap::builder::StyledStr;
 use clap_mangen::Man;
 use clap_mangen::roff::{Roff, roman};
+use serde::Serialize;
 
-use super::Cli;
-use crate::engine::{Details, Report};
-use crate::model::campaign::verdict::Verdict;
+use super::grammar::Cli;
+use crate::PROGRAM;
+use crate::model::campaign::Verdict;
 use crate::model::manifest::ManifestFile;
-use crate::model::problem::PROGRAM;
+use crate::workspace::{Details, Page, Report};
 
 /// Clap lists subcommands under one heading. Each of these starts a new one, at the command that it names.
 const GROUPS: [(&str, &str); 6] = [
@@ -46,8 +47,19 @@ pub enum File {
     Verdict,
 }
 
+#[derive(Serialize)]
+pub struct Printed {
+    text: String,
+}
+
+impl Details for Printed {
+    fn stdout(report: &Report<Self>, _: Page<'_>) -> String {
+        report.details.text.clone()
+    }
+}
+
 impl Reference {
-    pub fn report(&self) -> Report {
+    pub fn report(&self) -> Report<Printed> {
         let mut bytes = Vec::new();
         // Writing to memory cannot fail.
         match self {
@@ -58,10 +70,7 @@ impl Reference {
             Self::Schema { file: File::Verdict } => bytes = pretty(schemars::schema_for!(Verdict)),
             Self::Man => drop(manual(&mut bytes)),
         }
-        Report {
-            details: Some(Details::Printed { text: String::from_utf8_lossy(&bytes).into_owned() }),
-            ..Report::default()
-        }
+        Report::default().with(Printed { text: String::from_utf8_lossy(&bytes).into_owned() })
     }
 }
 

@@ -5,9 +5,13 @@ use std::ffi::OsString;
 use clap::CommandFactory;
 use clap::error::ErrorKind;
 
-use super::{Answer, Cli, Invocation, Renderer, reference};
-use crate::model::problem::{Code, CommandLine, Exit, PROGRAM, Problem, Who};
+use super::grammar::Cli;
+use super::output::Output;
+use super::{Answer, Invocation, reference};
+use crate::PROGRAM;
+use crate::model::problem::{Code, Exit, Problem, Who};
 use crate::text::one_line;
+use crate::text::shell::CommandLine;
 
 pub fn answer(invocation: &Invocation, error: clap::Error) -> Answer {
     let Invocation { args, terminal, .. } = invocation;
@@ -28,8 +32,7 @@ pub fn answer(invocation: &Invocation, error: clap::Error) -> Answer {
     let message = cause.map(one_line).collect::<Vec<_>>().join("\n");
     let help =
         CommandLine::new(PROGRAM).args(operation(args).split_whitespace()).arg("--help").by(Who::Agent);
-    Renderer { json, ..Renderer::plain(invocation) }
-        .answer(Err(Problem::new(Code::Usage, message, help).into()))
+    Output { json, ..invocation.output() }.refusal(Problem::new(Code::Usage, message, help))
 }
 
 /// The subcommand, as far as the arguments name one. They need not parse.

@@ -7,8 +7,9 @@ use super::call::{Call, read_file};
 use super::lookup::Action;
 use super::options::{Options, is_listed};
 use super::{UNKNOWN, mentions, shown};
+use crate::PROGRAM;
 use crate::model::campaign::{EPIC, keys};
-use crate::model::problem::{Code, PROGRAM, Problem};
+use crate::model::problem::{Code, Problem};
 use crate::rules::moves;
 
 /// The flags that take a value. A missing one is safe: its value is looked up as an id, and not found.

@@ -1,12 +1,14 @@
 //! What `bd` and git may not do to a campaign.
 
 use super::UNKNOWN;
+use crate::PROGRAM;
 use crate::model::campaign::{BeadStatus, Campaign};
 use crate::model::id::BeadId;
-use crate::model::problem::{Code, CommandLine, Next, PROGRAM, Problem, Who};
+use crate::model::problem::{Code, Next, Problem, Who};
 use crate::model::request::{HandoffDecision, Request};
+use crate::rules::assessment::Phase;
 use crate::rules::moves;
-use crate::rules::phase::Phase;
+use crate::text::shell::CommandLine;
 
 /// What a `bd` call does to one bead.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -8,8 +8,9 @@ use camino::{Utf8Path, Utf8PathBuf};
 
 use super::lookup::{Action, Lookup};
 use super::{Reading, UNKNOWN, bd, files, git, mentions, ours, patch};
-use crate::io::repo::files::open;
-use crate::model::problem::{CommandLine, Problem, is_our_name};
+use crate::model::problem::{Problem, is_our_name};
+use crate::sys::files::open;
+use crate::text::shell::CommandLine;
 
 pub const MAX_BYTES: usize = 16 << 20;
 

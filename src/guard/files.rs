@@ -2,18 +2,19 @@
 
 use camino::{Utf8Path, Utf8PathBuf};
 
-use super::Reading;
 use super::beads::{BeadChange, Selection};
 use super::call::{Call, Content, read_file};
 use super::lookup::Action;
 use super::options::{Options, is_listed};
-use super::protected::{self, Protected};
+use super::protected::Protected;
+use super::{Reading, protected};
 use crate::harness::Harness;
-use crate::io::repo::{Repo, real};
 use crate::model::brief::{BUILD, BriefPath, GRILLS};
 use crate::model::manifest::Manifest;
 use crate::model::problem::Problem;
 use crate::rules::briefs::check_location;
+use crate::sys::files::real;
+use crate::workspace::Repo;
 
 const MAX_GLOB_MATCHES: usize = 2000;
 

@@ -6,11 +6,11 @@ use super::call::{Call, line, read_file};
 use super::lookup::Action;
 use super::options::Options;
 use super::{UNKNOWN, files, mentions, protected};
-use crate::io::repo::layout::git_folder;
-use crate::io::repo::real;
+use crate::git::layout::git_folder;
 use crate::model::campaign::{BRANCH_PREFIX, WORKTREES};
 use crate::model::id::BeadId;
 use crate::model::problem::{Code, Next, Problem};
+use crate::sys::files::real;
 
 const GLOBAL_VALUED: &str = "C c git-dir work-tree namespace config-env";
 const CONFIG_VALUED: &str = "f file blob t type default comment value url";

@@ -6,13 +6,14 @@ use std::time::Instant;
 
 use camino::Utf8PathBuf;
 
-use super::beads::{self, BeadChange, Selection};
-use super::{Payload, git, ours};
-use crate::engine::Workspace;
-use crate::io::repo::Repo;
+use super::beads::{BeadChange, Selection};
+use super::payload::Payload;
+use super::{beads, git, ours};
 use crate::model::campaign::{Bead, Campaign};
 use crate::model::id::BeadId;
-use crate::model::problem::{Code, CommandLine, Next, Problem};
+use crate::model::problem::{Code, Next, Problem};
+use crate::text::shell::CommandLine;
+use crate::workspace::{Repo, Workspace};
 
 #[derive(Debug)]
 pub struct Lookup {
@@ -52,7 +53,7 @@ pub fn check(payload: &Payload, lookups: Vec<Lookup>, deadline: Instant) -> Resu
     let mut by_root: BTreeMap<Utf8PathBuf, (Repo, Vec<Action>)> = BTreeMap::new();
     for Lookup { folder, action } in lookups {
         let Some(repo) = Repo::discover(&folder).ok().or_else(|| own.clone()) else { continue };
-        let is_noted = |session| own.iter().chain([&repo]).any(|repo| repo.began_empty(&session));
+        let is_noted = |session| own.iter().chain([&repo]).any(|repo| repo.sessions().began_empty(&session));
         let is_fresh = !payload.is_subagent() && payload.session().is_some_and(is_noted);
         if !(is_fresh && matches!(action, Action::Init(_) | Action::Advance { .. })) {
             by_root.entry(repo.root.clone()).or_insert((repo, Vec::new())).1.push(action);

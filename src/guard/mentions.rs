@@ -5,9 +5,10 @@ use super::options::is_listed;
 use super::ours::{SESSION_FLAG, is_marker};
 use super::protected::is_policy;
 use super::{UNKNOWN, shown};
+use crate::PROGRAM;
 use crate::harness::DISABLE_HOOKS;
 use crate::model::campaign::keys;
-use crate::model::problem::{Code, Next, PROGRAM, Problem, is_our_name};
+use crate::model::problem::{Code, Next, Problem, is_our_name};
 
 /// Our commands and flags that the guard may deny because of who is calling.
 pub const RESTRICTED: &str = "init advance approve reject merge answer pause resume cancel run \

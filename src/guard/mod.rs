@@ -20,25 +20,24 @@ mod payload;
 mod protected;
 mod shell;
 
-pub use mentions::RESTRICTED;
-pub use ours::Parsed;
-pub use payload::Payload;
-pub use shell::stack_bytes;
-
 use std::collections::BTreeSet;
 use std::sync::{Arc, mpsc};
 use std::time::{Duration, Instant};
 
 use camino::Utf8PathBuf;
 
+use self::call::Content;
+use self::lookup::Lookup;
+pub use self::mentions::RESTRICTED;
+use self::ours::OurCall;
+pub use self::ours::Parsed;
+pub use self::payload::Payload;
+use self::payload::Tool;
+pub use self::shell::stack_bytes;
 use crate::harness::EMPTY_STARTS;
-use crate::io::repo::Repo;
 use crate::model::problem::Problem;
 use crate::text::shorten;
-use call::Content;
-use lookup::Lookup;
-use ours::OurCall;
-use payload::Tool;
+use crate::workspace::Repo;
 
 /// Stands for text that is only known at run time. Unicode assigns it no character.
 const UNKNOWN: char = '\u{ffff}';
@@ -76,7 +75,7 @@ pub fn session_start(json: &str) -> Result<(), Problem> {
         return Ok(());
     }
     match (payload.session(), Repo::discover(&payload.folder())) {
-        (Some(session), Ok(repo)) => repo.note_empty_start(&session),
+        (Some(session), Ok(repo)) => repo.sessions().note_empty_start(&session),
         _ => Ok(()),
     }
 }

@@ -7,13 +7,15 @@ use camino::Utf8PathBuf;
 use super::call::{Call, line};
 use super::lookup::{Action, Lookup};
 use super::{Reading, UNKNOWN, protected, shown};
+use crate::PROGRAM;
 use crate::harness::agent_markers;
 use crate::model::campaign::Campaign;
 use crate::model::id::BeadId;
-use crate::model::problem::{Code, CommandLine, Next, PROGRAM, Problem, Who};
+use crate::model::problem::{Code, Next, Problem, Who};
 use crate::model::request::{Access, Advance, Handoff, Request};
 use crate::model::session::{ASK_THE_USER, SessionId};
 use crate::model::walk::Walk;
+use crate::text::shell::CommandLine;
 
 pub const SESSION_FLAG: &str = "--session-id";
 /// Takes the place of a value that is only known at run time. It parses as an id.

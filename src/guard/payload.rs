@@ -4,9 +4,9 @@ use camino::Utf8PathBuf;
 use serde::Deserialize;
 
 use super::call::MAX_BYTES;
-use crate::model::problem::quote;
 use crate::model::session::SessionId;
 use crate::text::BOM;
+use crate::text::shell::quote;
 
 /// A struct and not a `Value`, so that other fields are skipped without recursion, however deep.
 #[derive(Debug, Default, Deserialize)]

@@ -6,11 +6,14 @@
 use camino::Utf8Path;
 
 use super::{UNKNOWN, shown};
+use crate::PROGRAM;
 use crate::harness::{DISABLE_HOOKS, Harness, HarnessHook, Settings};
 use crate::model::brief::{BUILD, Brief, BriefPath, GRILLS, Status};
 use crate::model::policy::SECTION;
-use crate::model::problem::{Code, CommandLine, Next, PROGRAM, Problem, Who};
-use crate::model::request::{self, Request};
+use crate::model::problem::{Code, Next, Problem, Who};
+use crate::model::request;
+use crate::model::request::Request;
+use crate::text::shell::CommandLine;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Protected {

@@ -3,8 +3,10 @@
 use camino::Utf8Path;
 use serde_json::{Value, json};
 
-use super::session::{excerpt, items, option, reported_session, text, words};
-use super::{AgentEvent, Denial, Failure, FailureKind, Ladder, Launch, Profile};
+use super::session::{
+    AgentEvent, Denial, Failure, FailureKind, Launch, excerpt, items, option, reported_session, text, words,
+};
+use super::{Ladder, Profile};
 use crate::model::attempt::Usage;
 use crate::model::session::SessionId;
 
@@ -240,8 +242,8 @@ fn denial(denial: &Value) -> AgentEvent {
 
 #[cfg(test)]
 mod tests {
-    use super::super::session::samples::{failure_in, with_launch};
     use super::*;
+    use crate::harness::session::samples::{failure_in, with_launch};
 
     #[test]
     fn a_session_is_sandboxed_or_held_to_git_and_the_verifiers() {

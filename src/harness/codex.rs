@@ -6,8 +6,10 @@ use std::path::PathBuf;
 use camino::Utf8Path;
 use serde_json::Value;
 
-use super::session::{excerpt, items, option, reported_session, text, words};
-use super::{AgentEvent, EFFORT_LADDER, Failure, FailureKind, Ladder, Launch, Profile};
+use super::session::{
+    AgentEvent, Failure, FailureKind, Launch, excerpt, items, option, reported_session, text, words,
+};
+use super::{EFFORT_LADDER, Ladder, Profile};
 use crate::model::attempt::Usage;
 use crate::model::session::SessionId;
 
@@ -207,8 +209,8 @@ fn failure_kind(message: &str) -> FailureKind {
 mod tests {
     use serde_json::json;
 
-    use super::super::session::samples::{failure_in, with_launch};
     use super::*;
+    use crate::harness::session::samples::{failure_in, with_launch};
 
     #[test]
     fn a_session_is_sandboxed_whether_new_or_resumed() {

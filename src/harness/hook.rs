@@ -1,7 +1,7 @@
 //! The two hooks that `setup` adds to a harness's settings.
 
 use super::Harness;
-use crate::model::problem::PROGRAM;
+use crate::PROGRAM;
 
 /// The ways to begin a session that leave its context empty.
 pub const EMPTY_STARTS: [&str; 2] = ["startup", "clear"];

@@ -8,17 +8,16 @@ mod session;
 mod settings;
 mod skill;
 
-pub use hook::{EMPTY_STARTS, HarnessHook};
-pub use session::{AgentEvent, Denial, Failure, FailureKind, Launch, excerpt};
-pub use settings::{DISABLE_HOOKS, Settings};
-pub use skill::{Origin, SKILLS, Skill};
-
 use std::fmt;
 use std::ops::Deref;
 use std::str::FromStr;
 
 use camino::{Utf8Path, Utf8PathBuf};
 
+pub use self::hook::{EMPTY_STARTS, HarnessHook};
+pub use self::session::{AgentEvent, Denial, Failure, FailureKind, Launch, excerpt};
+pub use self::settings::{DISABLE_HOOKS, Settings};
+pub use self::skill::{Origin, SKILLS, Skill};
 use crate::model::session::SessionId;
 
 /// Models and efforts, from the cheapest to the strongest, each written `MODEL:EFFORT`.

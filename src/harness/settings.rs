@@ -6,10 +6,11 @@ use jsonc_parser::{CollectOptions, ParseOptions, ast, json, parse_to_ast};
 use regex_lite::Regex;
 use serde_json::Value;
 
+use super::Harness;
+use super::hook::HarnessHook;
 use super::session::items;
-use super::{Harness, HarnessHook};
-use crate::model::problem::{Code, Next, Place, Problem, is_our_name};
-use crate::text::{BOM, Source, one_line, shorten};
+use crate::model::problem::{Code, Next, Problem, is_our_name};
+use crate::text::{BOM, Place, Source, one_line, shorten};
 
 pub const DISABLE_HOOKS: &str = "disableAllHooks";
 
@@ -131,9 +132,5 @@ fn matches(matcher: &Value, occasion: &str) -> bool {
 }
 
 fn invalid(file: &str, message: &str) -> Problem {
-    Problem::new(
-        Code::SettingsInvalid,
-        message,
-        Next::advice(format!("Correct {file}, then run the same command again")),
-    )
+    Problem::new(Code::SettingsInvalid, message, Next::advice(format!("Correct {file}")).then_repeat())
 }

@@ -5,8 +5,8 @@ use std::borrow::Cow;
 use camino::Utf8PathBuf;
 
 use super::Harness;
+use crate::PROGRAM;
 use crate::model::digest::Digest;
-use crate::model::problem::PROGRAM;
 
 pub const SKILLS: [Skill; 3] = [Skill::GRILL_ME, Skill::CREATE_PRP, Skill::RESUME_CAMPAIGN];
 

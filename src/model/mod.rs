@@ -3,14 +3,12 @@
 pub mod attempt;
 pub mod brief;
 pub mod campaign;
-pub mod checkout;
-pub mod difficulty;
 pub mod digest;
 pub mod id;
 pub mod manifest;
 pub mod policy;
 pub mod problem;
-pub mod proposal;
+pub mod pull_request;
 pub mod request;
 pub mod session;
 pub mod walk;

@@ -6,7 +6,8 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use strum::VariantNames;
 
-use crate::model::problem::{Code, Next, Problem, Who};
+use super::problem::{Code, Next, Problem, Who};
+use crate::git;
 use crate::text::redact_urls;
 
 pub const SECTION: &str = "pipeline-transition";
@@ -79,12 +80,23 @@ pub struct Policy(HashMap<String, Vec<String>>);
 impl FromIterator<(String, String)> for Policy {
     fn from_iter<I: IntoIterator<Item = (String, String)>>(settings: I) -> Self {
         let mut policy = Self::default();
-        settings.into_iter().for_each(|(key, value)| policy.0.entry(key).or_default().push(value));
+        for (key, value) in settings {
+            policy.0.entry(key).or_default().push(value);
+        }
         policy
     }
 }
 
 impl Policy {
+    /// `settings` are in git's order. A narrower scope's values replace those of the wider ones.
+    pub fn new(mut settings: Vec<git::Setting>) -> Self {
+        // The `command` scope comes from the caller's environment, and the caller sets no policy.
+        settings.retain(|it| it.scope != "command" || !it.key.starts_with(SECTION));
+        let narrowest: HashMap<&str, &str> = settings.iter().map(|it| (&*it.key, &*it.scope)).collect();
+        let kept = settings.iter().filter(|it| narrowest[&*it.key] == it.scope);
+        kept.map(|it| (it.key.clone(), it.value.clone())).collect()
+    }
+
     /// The policy as it would be with `key` set.
     #[must_use]
     pub fn with(mut self, key: String, value: &str) -> Self {
@@ -130,7 +142,7 @@ impl Policy {
 
     pub fn timeout(&self, kind: CommandKind) -> Result<Duration, Problem> {
         let default = Duration::from_secs(if kind == CommandKind::Verifier { 1800 } else { 30 });
-        self.parsed(&format!("{kind}-timeout"), "a number of seconds", default, seconds)
+        Ok(self.get(&format!("{kind}-timeout"), "a number of seconds", seconds)?.unwrap_or(default))
     }
 
     /// The command that installs what the verifiers and the agents need.
@@ -143,22 +155,22 @@ impl Policy {
     }
 
     pub fn mode(&self) -> Result<Mode, Problem> {
-        self.parsed("delivery", &format!("one of {}", Mode::VARIANTS.join(", ")), Mode::None, |value| {
-            value.parse().ok()
-        })
+        let expected = format!("one of {}", Mode::VARIANTS.join(", "));
+        Ok(self.get("delivery", &expected, |value| value.parse().ok())?.unwrap_or(Mode::None))
     }
 
     pub fn draft(&self) -> Result<bool, Problem> {
-        self.parsed("draft", "true or false", false, |value| match value.to_lowercase().as_str() {
+        let draft = self.get("draft", "true or false", |value| match value.to_lowercase().as_str() {
             "draft" => Some(true),
             "ready" => Some(false),
             _ => boolean(value),
-        })
+        });
+        Ok(draft?.unwrap_or(false))
     }
 
     /// Whether a script with no terminal may stand in for a person.
     pub fn scripted_person(&self) -> Result<bool, Problem> {
-        self.parsed("scripted-person", "true or false", false, boolean)
+        Ok(self.get("scripted-person", "true or false", boolean)?.unwrap_or(false))
     }
 
     pub fn remote(&self) -> &str {
@@ -180,15 +192,14 @@ impl Policy {
         })
     }
 
-    pub fn parsed<T>(
+    /// The value of `name`, if it is set. `expected` says what `parse` accepts.
+    pub fn get<T>(
         &self,
         name: &str,
         expected: &str,
-        default: T,
         parse: impl Fn(&str) -> Option<T>,
-    ) -> Result<T, Problem> {
-        self.setting(name)
-            .map_or(Ok(default), |value| parse(value).ok_or_else(|| invalid(name, expected, value)))
+    ) -> Result<Option<T>, Problem> {
+        self.setting(name).map(|value| parse(value).ok_or_else(|| invalid(name, expected, value))).transpose()
     }
 
     pub fn setting(&self, name: &str) -> Option<&str> {

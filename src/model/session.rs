@@ -4,7 +4,8 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::model::problem::{Code, Next, PROGRAM, Problem, Who};
+use super::problem::{Code, Next, Problem, Who};
+use crate::PROGRAM;
 
 const MAX_ID_BYTES: usize = 256;
 

@@ -6,7 +6,9 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::model::policy::CommandKind;
+use super::policy::CommandKind;
+use crate::text;
+use crate::text::has_unknown_name;
 
 /// Why a stored walk cannot be used.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -23,19 +25,13 @@ pub struct Walk {
     pub blocks: Vec<String>,
     pub stages: Vec<Stage>,
     #[serde(default)]
-    pub delivery: RequestLimits,
+    pub delivery: DescriptionLimits,
 }
 
 impl Walk {
     pub fn from_stored(text: &str) -> Result<Self, StoredWalkError> {
-        let walk: Self = crate::text::object(text).map_err(|error| {
-            // serde_json tells these apart from other errors by their wording alone.
-            let message = error.to_string();
-            if message.starts_with("unknown field") || message.starts_with("unknown variant") {
-                StoredWalkError::Newer
-            } else {
-                StoredWalkError::Damaged
-            }
+        let walk: Self = text::object(text).map_err(|_| {
+            if has_unknown_name::<Self>(text) { StoredWalkError::Newer } else { StoredWalkError::Damaged }
         })?;
         // Stage and artifact names become parts of paths.
         let is_safe =
@@ -222,7 +218,8 @@ pub struct Rework {
 /// Limits on a pull or merge request.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub struct RequestLimits {
+#[schemars(rename = "RequestLimits")]
+pub struct DescriptionLimits {
     /// A regular expression that the title must match.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub title_pattern: Option<String>,
@@ -243,6 +240,29 @@ pub fn is_file_name(name: &str) -> bool {
     !name.is_empty()
         && !name.starts_with('.')
         && !name.contains(|c: char| c == '/' || c == '\\' || c.is_control())
+}
+
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    Serialize,
+    Deserialize,
+    strum::Display,
+    strum::EnumString,
+    strum::VariantNames,
+)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum Difficulty {
+    Easy,
+    #[default]
+    Normal,
+    Hard,
+    Vhard,
 }
 
 #[cfg(test)]

@@ -1,6 +1,6 @@
 //! Compares the audit trail with the bead's state, to find changes made by other tools.
 
-use super::moves;
+use super::{campaigns, moves};
 use crate::model::campaign::{BeadStatus, Campaign, Change, keys};
 use crate::model::digest::Digest;
 use crate::model::manifest::{DONE, ENTRY_STAGE, Manifest};
@@ -55,7 +55,7 @@ pub fn check_format(campaign: &Campaign) -> Option<Problem> {
 }
 
 fn too_new(campaign: &Campaign, what: &str) -> Problem {
-    let fix = Next::advice("Upgrade pipeline-transition, then run the same command again").by(Who::Person);
+    let fix = Next::advice("Upgrade pipeline-transition").then_repeat().by(Who::Person);
     Problem::new(Code::AuditNewer, format!("a later release wrote the {what} of {}", campaign.id()), fix)
 }
 
@@ -115,4 +115,23 @@ pub fn pinned_walk(campaign: &Campaign) -> Result<Option<Walk>, Problem> {
             Err(Problem::new(Code::SnapshotChanged, message, moves::repin(campaign.id())))
         }
     }
+}
+
+/// Refuses to append to a trail that disagrees with the state, or that a later release wrote.
+pub fn check_writable(campaign: &Campaign) -> Vec<Problem> {
+    check_format(campaign).map_or_else(|| disagreements(campaign), |newer| vec![newer])
+}
+
+pub fn check_sound(campaign: &Campaign) -> Diagnostics {
+    let mut damage = check_writable(campaign);
+    if damage.is_empty() && campaign.pointer().is_none() {
+        damage.push(campaigns::unlinked(campaign));
+    }
+    damage.into()
+}
+
+pub fn check_entered(campaign: &Campaign) -> Diagnostics {
+    let mut diagnostics = Diagnostics::from(disagreements(campaign));
+    diagnostics.add_problems(campaigns::check_initialized(campaign));
+    diagnostics
 }

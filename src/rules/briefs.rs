@@ -4,9 +4,11 @@ use super::moves;
 use super::sections::BLOCKS;
 use crate::model::brief::{ARCHIVE, BUILD, Brief, BriefPath, GRILLS, Status};
 use crate::model::campaign::{Campaign, keys};
-use crate::model::manifest::{self, Manifest};
-use crate::model::problem::{Code, Diagnostics, Next, Place, Problem, Who};
-use crate::text::{self, shorten, yaml};
+use crate::model::manifest;
+use crate::model::manifest::Manifest;
+use crate::model::problem::{Code, Diagnostics, Next, Problem, Who};
+use crate::text;
+use crate::text::{Place, shorten, yaml};
 
 const SHOWN_DIGEST_BYTES: usize = 22;
 

@@ -1,12 +1,13 @@
 //! What must hold of a campaign's bead and its relatives.
 
+use super::assessment::Phase;
 use super::facts::CampaignFacts;
-use super::phase::Phase;
 use super::{audit, moves};
 use crate::model::attempt::StopCause;
 use crate::model::campaign::{Bead, BeadStatus, Campaign, EPIC, keys};
 use crate::model::id::BeadId;
-use crate::model::problem::{Code, CommandLine, Next, Problem, Who};
+use crate::model::problem::{Code, Next, Problem, Who};
+use crate::text::shell::CommandLine;
 use crate::text::{one_line, shorten, some_of};
 
 /// Finds the bead with exactly this id. `bd` also accepts part of an id, which we refuse.
@@ -235,7 +236,7 @@ pub fn check_not_paused(campaign: &Campaign) -> Option<Problem> {
 }
 
 pub fn check_no_question(facts: &CampaignFacts) -> Option<Problem> {
-    let question = shorten(&one_line(facts.open_question.as_ref()?.as_str()), 400);
+    let question = shorten(&one_line(facts.open_questions.last()?.as_str()), 400);
     let message = format!("{} waits for an answer: {question}", facts.id());
     Some(Problem::new(Code::QuestionOpen, message, moves::answer(facts.id())))
 }

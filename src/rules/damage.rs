@@ -1,15 +1,30 @@
 //! Every invariant of a stored campaign. Changes made by other tools show up here.
 
+use camino::Utf8PathBuf;
+
+use super::linked_brief::{LinkedBrief, Whereabouts};
+use super::position::Position;
+use super::{audit, briefs, campaigns, moves};
+use crate::entry::rules::init;
 use crate::model::brief::{Brief, BriefPath, Status};
 use crate::model::campaign::{Campaign, keys};
-use crate::model::problem::{Code, Diagnostics, Next, Place, Problem, Who};
+use crate::model::problem::{Code, Diagnostics, Next, Problem, Who};
 use crate::model::request::{Repair, Request};
-use crate::rules::facts::CampaignFacts;
-use crate::rules::linked_brief::{LinkedBrief, Whereabouts};
-use crate::rules::position::Position;
-use crate::rules::{audit, briefs, campaigns, init, moves};
-use crate::text::some_of;
+use crate::model::walk::Walk;
+use crate::text::{Place, some_of};
 
+/// What is stored of a campaign, in its bead and its files. It is enough to tell whether that is damaged.
+pub struct Stored {
+    pub campaign: Campaign,
+    pub linked_brief: LinkedBrief,
+    pub walk: Result<Walk, Diagnostics>,
+    /// Accepted artifacts that are gone, and of which there is a copy.
+    pub restorable: Vec<Utf8PathBuf>,
+    /// Problems that show only in the manifest or in other campaigns.
+    pub outside_problems: Vec<Problem>,
+}
+
+#[derive(Clone, Default)]
 pub struct Damage {
     pub agrees_with_trail: bool,
     /// Damage that blocks every command.
@@ -22,40 +37,41 @@ pub struct Damage {
 }
 
 impl Damage {
-    pub fn of(facts: &CampaignFacts) -> Self {
-        let campaign = &facts.campaign;
+    pub fn of(stored: &Stored) -> Self {
+        let campaign = &stored.campaign;
         let fatal = Diagnostics::from(audit::disagreements(campaign));
         let agrees_with_trail = fatal.problems.is_empty();
-        let mut damage =
-            Self { agrees_with_trail, fatal, minor: Vec::new(), lag: None, brief: Diagnostics::default() };
+        let mut damage = Self { agrees_with_trail, fatal, ..Self::default() };
         if campaign.pointer().is_some() {
             damage.fatal.add_problems(campaigns::check_live(campaign));
             if !campaign.bead.is_closed() {
-                damage.examine_bead(facts);
-                damage.examine_brief(facts);
+                damage.examine_bead(stored);
+                damage.examine_brief(stored);
             }
         }
-        damage.minor.extend(facts.outside_problems.iter().cloned());
+        damage.minor.extend(stored.outside_problems.iter().cloned());
         damage
     }
 
     /// A checkout that is merely behind is no damage to the campaign.
-    pub fn for_readers(mut self) -> Diagnostics {
-        match self.lag {
-            Some(lag) => self.fatal.add_warnings([lag]),
-            None => self.fatal.absorb(self.brief),
+    pub fn for_readers(&self) -> Diagnostics {
+        let mut found = self.fatal.clone();
+        match &self.lag {
+            Some(lag) => found.add_warnings([lag.clone()]),
+            None => found.absorb(self.brief.clone()),
         }
-        self.fatal.add_problems(self.minor);
-        self.fatal
+        found.add_problems(self.minor.iter().cloned());
+        found
     }
 
-    pub fn for_writers(mut self) -> Diagnostics {
-        self.fatal.absorb(self.brief);
-        self.fatal
+    pub fn for_writers(&self) -> Diagnostics {
+        let mut found = self.fatal.clone();
+        found.absorb(self.brief.clone());
+        found
     }
 
-    fn examine_bead(&mut self, facts: &CampaignFacts) {
-        let campaign = &facts.campaign;
+    fn examine_bead(&mut self, stored: &Stored) {
+        let campaign = &stored.campaign;
         self.minor.extend(campaigns::check_governed(campaign));
         if !campaign.is_initialized() {
             self.fatal.add_problems(campaigns::check_producer(campaign, None));
@@ -63,17 +79,17 @@ impl Damage {
             self.fatal
                 .add_problems(campaigns::has_children_early(campaign, campaign.open_children().collect()));
         } else if self.agrees_with_trail {
-            match &facts.walk {
+            match &stored.walk {
                 Ok(walk) => self.fatal.add_problems(Position::of(campaign, walk).err()),
                 Err(problems) => self.fatal.absorb(problems.clone()),
             }
         }
     }
 
-    fn examine_brief(&mut self, facts: &CampaignFacts) {
-        let campaign = &facts.campaign;
-        self.lag = lag(campaign, &facts.linked_brief);
-        let Some(brief) = self.brief.check(facts.linked_brief.require(campaign)) else { return };
+    fn examine_brief(&mut self, stored: &Stored) {
+        let campaign = &stored.campaign;
+        self.lag = lag(campaign, &stored.linked_brief);
+        let Some(brief) = self.brief.check(stored.linked_brief.require(campaign)) else { return };
         // The brief's expected status is unknown while the state disagrees with the trail.
         if !self.agrees_with_trail {
             return;
@@ -88,8 +104,8 @@ impl Damage {
             let unfinished = Problem::new(Code::InitUnfinished, message, moves::init(campaign.id()));
             self.minor.push(unfinished.at(Place::start_of(&brief.path)));
         }
-        if !facts.restorable.is_empty() && self.lag.is_none() {
-            let message = format!("these were accepted, and are gone: {}", some_of(&facts.restorable));
+        if !stored.restorable.is_empty() && self.lag.is_none() {
+            let message = format!("these were accepted, and are gone: {}", some_of(&stored.restorable));
             let fix = moves::repair(campaign.id(), Repair::Restore).by(Who::Agent);
             self.minor.push(Problem::new(Code::ArtifactMissing, message, fix));
         }

@@ -1,18 +1,21 @@
-//! All that was observed of one campaign.
+//! All that was observed of one campaign. Every field has been looked at, so `None` means that there is none.
 
 use std::collections::BTreeMap;
 
 use camino::Utf8PathBuf;
 
+use super::damage::Damage;
 use super::linked_brief::LinkedBrief;
 use super::position::{Approval, Position};
+use crate::git::Commit;
 use crate::model::attempt::StopCause;
 use crate::model::campaign::{Campaign, Text};
 use crate::model::digest::Digest;
-use crate::model::id::{BeadId, Commit};
+use crate::model::id::BeadId;
 use crate::model::problem::{Diagnostics, Problem};
 use crate::model::walk::{Gate, Stage, Walk};
 use crate::text::markdown;
+use crate::text::markdown::Outline;
 
 pub struct CampaignFacts {
     /// The checkout that holds the brief.
@@ -20,10 +23,9 @@ pub struct CampaignFacts {
     pub campaign: Campaign,
     pub linked_brief: LinkedBrief,
     pub walk: Result<Walk, Diagnostics>,
-    /// Problems that show only in the manifest or in other campaigns.
-    pub outside_problems: Vec<Problem>,
-    /// The last question that has no answer, in full if this clone has it.
-    pub open_question: Option<Text>,
+    pub damage: Damage,
+    /// The questions that have no answer, in full if this clone has them.
+    pub open_questions: Vec<Text>,
     /// Why `run` has stopped, in full if this clone has the text.
     pub stop: Option<(StopCause, Text)>,
     /// Accepted artifacts that are gone, and of which there is a copy.
@@ -40,6 +42,8 @@ pub struct CampaignFacts {
     pub unmerged: Option<Unmerged>,
     /// For a campaign that is over, and whose worktree is still there.
     pub kept_worktree: Option<Problem>,
+    /// Why `run` last left the campaign to a person, unless the campaign has changed since.
+    pub last_halt: Option<Problem>,
 }
 
 pub struct Unmerged {
@@ -69,6 +73,13 @@ impl Artifact {
     pub fn content(&self) -> Option<&str> {
         self.text.as_ref().ok()?.as_deref()
     }
+
+    /// The text of the first of these sections that has any.
+    pub fn first_section(&self, names: &[String]) -> Option<String> {
+        let text = self.content()?;
+        let sections = Outline::of(text, 0).sections(text, names);
+        sections.iter().find(|section| section.is_filled()).map(|section| section.text(text).to_owned())
+    }
 }
 
 /// The code in `workdir`. Every list holds only paths that are code.
@@ -80,7 +91,7 @@ pub struct Branch {
     pub commit: Commit,
     pub edited: Vec<String>,
     pub untracked: Vec<String>,
-    /// What has changed since each of the [landmarks](super::stages::branch::landmarks) that git still has.
+    /// What has changed since each of the [compared_commits](branch::compared_commits) that git still has.
     pub since: BTreeMap<Commit, Since>,
     /// Whether the branch changes any code. Always true outside a `worktree` stage.
     pub has_own_changes: bool,
@@ -90,6 +101,8 @@ pub struct Branch {
     pub required_merge: Option<RequiredMerge>,
     /// The worktree is missing, so these facts come from the branch alone.
     pub needs_worktree: bool,
+    /// Empty outside a stage that writes code.
+    pub unshippable: Unshippable,
 }
 
 /// What a branch has gained since an earlier commit.
@@ -112,39 +125,13 @@ pub struct RequiredMerge {
 }
 
 impl CampaignFacts {
-    /// Enough to tell whether the campaign is damaged. The engine adds the rest.
-    pub fn new(
-        root: Utf8PathBuf,
-        campaign: Campaign,
-        linked_brief: LinkedBrief,
-        walk: Result<Walk, Diagnostics>,
-    ) -> Self {
-        Self {
-            root,
-            campaign,
-            linked_brief,
-            walk,
-            outside_problems: Vec::new(),
-            open_question: None,
-            stop: None,
-            restorable: Vec::new(),
-            artifacts: Vec::new(),
-            branch: None,
-            unmerged_dependencies: Vec::new(),
-            cancelled_dependencies: Vec::new(),
-            unmerged: None,
-            kept_worktree: None,
-        }
-    }
-
     pub fn id(&self) -> &BeadId {
         self.campaign.id()
     }
 
     /// Absent for a campaign that is at no stage.
     pub fn position(&self) -> Option<Position<'_>> {
-        self.campaign.stage()?;
-        Position::of(&self.campaign, self.walk.as_ref().ok()?).ok()?
+        Position::present(&self.campaign, &self.walk)
     }
 
     pub fn artifact(&self, stage: &str) -> Option<&Artifact> {
@@ -166,5 +153,24 @@ impl CampaignFacts {
     /// The branch, if it could be read.
     pub fn readable_branch(&self) -> Option<&Branch> {
         self.branch.as_ref()?.as_ref().ok()
+    }
+}
+
+/// Paths that a campaign's unpublished commits have added, and must not.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Unshippable {
+    /// Included files and ignored secrets that the last commit has.
+    pub committed: Vec<String>,
+    /// Secrets and ignored files that only earlier commits have.
+    pub removed: Vec<String>,
+    /// The parents of one commit that would replace them all. Empty if there are no private files.
+    pub squash_onto: Vec<Commit>,
+    /// Repositories that are no submodule.
+    pub nested: Vec<String>,
+}
+
+impl Unshippable {
+    pub fn has_private_files(&self) -> bool {
+        !self.committed.is_empty() || !self.removed.is_empty()
     }
 }

@@ -3,11 +3,12 @@
 use camino::Utf8PathBuf;
 
 use super::{campaigns, moves};
+use crate::git::Commit;
 use crate::model::brief::{Brief, BriefPath};
 use crate::model::campaign::Campaign;
-use crate::model::id::Commit;
-use crate::model::problem::{Code, CommandLine, Next, Problem, Who};
+use crate::model::problem::{Code, Next, Problem, Who};
 use crate::model::request::Repair;
+use crate::text::shell::CommandLine;
 
 #[derive(Clone, Debug)]
 pub enum LinkedBrief {

@@ -5,6 +5,7 @@ use super::facts::CampaignFacts;
 use super::position::Position;
 use super::{campaigns, moves};
 use crate::model::brief::Brief;
+use crate::model::campaign::Campaign;
 use crate::model::problem::{Code, Diagnostics, Problem};
 
 /// What every command after entry needs. The position is absent once the campaign is done.
@@ -12,18 +13,21 @@ pub fn require_entered<'a>(
     facts: &'a CampaignFacts,
     diagnostics: &mut Diagnostics,
 ) -> Option<(Option<&'a Brief>, Option<Position<'a>>)> {
-    if let Some(problem) = campaigns::check_initialized(&facts.campaign) {
-        diagnostics.add_problems([problem]);
-        return None;
-    }
-    let damage = Damage::of(facts);
-    let is_sound = damage.agrees_with_trail;
-    diagnostics.absorb(damage.for_writers());
-    if !is_sound {
+    if !is_entered(&facts.campaign, &facts.damage, diagnostics) {
         return None;
     }
     let walk = facts.walk.as_ref().ok()?;
     Some((facts.linked_brief.found(), Position::of(&facts.campaign, walk).ok()?))
+}
+
+/// Whether `init` has run, and the state agrees with the trail. Any damage goes to `diagnostics`.
+pub fn is_entered(campaign: &Campaign, damage: &Damage, diagnostics: &mut Diagnostics) -> bool {
+    if let Some(problem) = campaigns::check_initialized(campaign) {
+        diagnostics.add_problems([problem]);
+        return false;
+    }
+    diagnostics.absorb(damage.for_writers());
+    damage.agrees_with_trail
 }
 
 /// The same, for a command that needs the campaign to be at a stage.

@@ -47,7 +47,7 @@ impl SectionKind {
         let found = outline.sections(source.text, names);
         let mut problems = self.problems(source, names, &found);
         if let Some(last) = problems.iter_mut().rfind(|problem| problem.code == self.missing)
-            && let Action::Advice(advice) = &mut last.fix.action
+            && let Action::Advice(advice, _) = &mut last.fix.action
             && found.iter().any(|it| matches!(it, Section::Missing(None | Some(Clue::Resembles { .. }))))
             && let Some(own) = own_names(source.text, names, outline)
         {

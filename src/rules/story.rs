@@ -1,11 +1,15 @@
 //! Campaigns for table tests, on the default walk. A story is a list of `EVENT STAGE [SESSION]`, where
 //! the stage is the one that the campaign is at afterwards.
 
+use super::damage::Damage;
+use super::facts::CampaignFacts;
+use super::linked_brief::LinkedBrief;
 use super::position::Position;
+use crate::git::Commit;
 use crate::model::attempt::{End, Start, StopCause};
 use crate::model::campaign::{Base, Campaign, Departure, Event, Evidence, NewCampaign, Record, Stamp, Text};
 use crate::model::digest::Digest;
-use crate::model::id::{BeadId, Commit};
+use crate::model::id::BeadId;
 use crate::model::manifest::Manifest;
 use crate::model::session::SessionId;
 use crate::model::walk::Walk;
@@ -83,4 +87,25 @@ fn end(name: &str) -> End {
 pub fn after<T>(start: &str, more: &str, ask: impl FnOnce(Position<'_>) -> T) -> T {
     let (campaign, walk) = told(format!("{start}, {more}").trim_end_matches(", "));
     ask(Position::of(&campaign, &walk).unwrap().unwrap())
+}
+
+/// The facts of an undamaged campaign that has no files.
+pub fn facts(at: Position<'_>) -> CampaignFacts {
+    CampaignFacts {
+        root: "/app".into(),
+        campaign: at.campaign.clone(),
+        linked_brief: LinkedBrief::Nowhere,
+        walk: Ok(at.walk.clone()),
+        damage: Damage::default(),
+        open_questions: at.trail().open_questions().into_iter().cloned().collect(),
+        stop: at.trail().stop().map(|(cause, text)| (cause, text.clone())),
+        restorable: Vec::new(),
+        artifacts: Vec::new(),
+        branch: None,
+        unmerged_dependencies: Vec::new(),
+        cancelled_dependencies: Vec::new(),
+        unmerged: None,
+        kept_worktree: None,
+        last_halt: None,
+    }
 }

@@ -1,9 +1,14 @@
 //! Text as people and models save it: positions in it, its YAML, and its Markdown sections.
 
+pub mod columns;
+pub mod file_names;
 pub mod heading;
 pub mod limits;
 pub mod markdown;
 pub mod setting;
+pub mod shell;
+pub mod terminal;
+pub mod time;
 pub mod yaml;
 
 use std::ops::Range;
@@ -150,15 +155,6 @@ pub fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
-/// "42s", "3m05s", "1h02m".
-pub fn duration(seconds: u64) -> String {
-    match (seconds / 3600, seconds / 60 % 60, seconds % 60) {
-        (0, 0, seconds) => format!("{seconds}s"),
-        (0, minutes, seconds) => format!("{minutes}m{seconds:02}s"),
-        (hours, minutes, _) => format!("{hours}h{minutes:02}m"),
-    }
-}
-
 /// Compact JSON, as it is stored in metadata.
 pub fn json(value: &impl serde::Serialize) -> String {
     // Only a map with keys that are not strings can fail, and we store none.
@@ -171,8 +167,16 @@ pub fn object<T: serde::de::DeserializeOwned>(text: &str) -> serde_json::Result<
     serde_json::from_str::<serde_json::Map<_, _>>(text).and_then(|_| serde_json::from_str(text))
 }
 
+/// Whether the JSON in `text` fails to be a `T` because it has a field or a variant that `T` does not know.
+pub fn has_unknown_name<T: serde::de::DeserializeOwned>(text: &str) -> bool {
+    use serde_value::DeserializerError::{UnknownField, UnknownVariant};
+    let Ok(value) = object::<serde_value::Value>(text) else { return false };
+    matches!(value.deserialize_into::<T>(), Err(UnknownField(..) | UnknownVariant(..)))
+}
+
 #[cfg(test)]
 mod tests {
+
     #[test]
     fn a_url_loses_its_user_and_its_query() {
         for (text, shown) in [

@@ -4,7 +4,7 @@ use std::fs;
 
 use camino::{Utf8Path, Utf8PathBuf};
 use clap::CommandFactory;
-use pipeline_transition::cli::Cli;
+use pipeline_transition::cli::grammar::Cli;
 use pipeline_transition::model::problem::Code;
 use pulldown_cmark::{Event, Parser, Tag};
 use strum::VariantArray;

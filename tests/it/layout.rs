@@ -1,36 +1,66 @@
-//! The layers of `src/lib.rs`.
+//! The rows of `src/lib.rs`.
 
 use std::fs;
 
+use regex_lite::Regex;
 use walkdir::WalkDir;
 
-/// Each may use only those after it.
-const LAYERS: [&str; 9] = ["cli", "runner", "guard", "engine", "io", "rules", "harness", "model", "text"];
+/// Each may use only those after it, so there is no circle.
+const FOLDERS: [&str; 17] = [
+    "cli",
+    "run",
+    "guard",
+    "setup",
+    "repair",
+    "board",
+    "deliver",
+    "stages",
+    "verify",
+    "entry",
+    "workspace",
+    "rules",
+    "harness",
+    "model",
+    "git",
+    "sys",
+    "text",
+];
 
-/// The path and the text of each file of a layer.
-fn sources(layer: &str) -> Vec<(String, String)> {
-    let folder = format!("{}/src/{layer}", env!("CARGO_MANIFEST_DIR"));
+/// The path and the text of each file of a folder.
+fn sources(folder: &str) -> Vec<(String, String)> {
+    let folder = format!("{}/src/{folder}", env!("CARGO_MANIFEST_DIR"));
     let paths = WalkDir::new(folder).into_iter().map(|entry| entry.unwrap().into_path());
     let files = paths.filter(|path| path.extension().is_some_and(|extension| extension == "rs"));
     files.map(|path| (path.display().to_string(), fs::read_to_string(path).unwrap())).collect()
 }
 
 #[test]
-fn no_layer_uses_one_above_it() {
-    for (index, layer) in LAYERS.iter().enumerate().skip(1) {
-        for (path, text) in sources(layer) {
-            for above in &LAYERS[..index] {
-                assert!(!text.contains(&format!("crate::{above}::")), "{path} uses {above}");
-            }
-            assert!(!text.contains("clap::"), "{path} uses clap");
+fn every_folder_has_a_row() {
+    for entry in fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/src")).unwrap() {
+        let name = entry.unwrap().file_name().into_string().unwrap();
+        assert!(FOLDERS.contains(&&*name) || name == "lib.rs" || name == "main.rs", "{name}");
+    }
+}
+
+#[test]
+fn no_folder_uses_one_above_it() {
+    for (index, folder) in FOLDERS.iter().enumerate().skip(1) {
+        let above = FOLDERS[..index].join("|");
+        let upward = Regex::new(&format!(r"crate::(\{{([^}}]*[ ,])?)?({above})\b|\bclap::")).unwrap();
+        for (path, text) in sources(folder) {
+            let code: String = text.lines().filter(|line| !line.trim_start().starts_with("//")).collect();
+            assert_eq!(upward.find(&code).map(|found| found.as_str()), None, "in {path}");
         }
     }
 }
 
 #[test]
 fn the_rules_touch_nothing_outside() {
-    for (path, text) in ["rules", "model"].into_iter().flat_map(sources) {
-        for effect in ["std::fs", "std::process", "std::env", "::now()"] {
+    let is_pure = |path: &str| path.contains("/rules") || path.contains("/model/");
+    for (path, text) in
+        sources("").into_iter().filter(|(path, _)| is_pure(path.rsplit_once("/src").unwrap().1))
+    {
+        for effect in ["std::fs", "std::process", "std::env", "::now()", "crate::workspace"] {
             assert!(!text.contains(effect), "{path} uses {effect}");
         }
     }

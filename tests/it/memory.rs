@@ -3,14 +3,14 @@
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, MutexGuard};
 
-use pipeline_transition::io::lock::Lock;
-use pipeline_transition::io::tracker::{Beads, Tracker};
 use pipeline_transition::model::brief::BriefPath;
 use pipeline_transition::model::campaign::{
     Bead, BeadStatus, Change, DEFAULT_PRIORITY, EPIC, Metadata, NewCampaign, Relative, keys,
 };
 use pipeline_transition::model::id::BeadId;
 use pipeline_transition::model::problem::{Code, Next, Problem};
+use pipeline_transition::sys::lock::Lock;
+use pipeline_transition::workspace::tracker::{Beads, Tracker};
 
 /// Beads as they are stored: each names its parent, and none its children.
 pub type Store = BTreeMap<BeadId, Bead>;

@@ -1,8 +1,10 @@
 //! `lint`, `status`, `log` and `discover`.
 
 use std::process::Stdio;
+use std::sync::Arc;
 
-use pipeline_transition::cli::{Invocation, Terminal};
+use pipeline_transition::cli::Invocation;
+use pipeline_transition::text::terminal::Terminal;
 use serde_json::json;
 use unicode_width::UnicodeWidthStr;
 
@@ -89,7 +91,7 @@ fn the_board_fits_a_narrow_terminal_and_has_colour_only_there() {
     let board = |terminal| {
         let args = ["pipeline-transition", "status"].map(Into::into).to_vec();
         Invocation { args, cwd: app.root().into(), caller: Default::default(), terminal }
-            .answer(|workspace| workspace.tracker = Box::new(Memory::default()))
+            .answer(|workspace| workspace.tracker = Arc::new(Memory::default()))
             .stdout
     };
     for width in 0..50 {

@@ -2,8 +2,8 @@
 
 use std::os::unix::fs::MetadataExt;
 
-use pipeline_transition::engine::external_gates::propose;
-use pipeline_transition::io::repo::Repo;
+use pipeline_transition::verify::toolchain::propose;
+use pipeline_transition::workspace::Repo;
 
 use crate::scenario::{App, Caller, Campaign, PRP, Reply};
 

@@ -3,11 +3,11 @@
 use std::collections::HashMap;
 use std::ops::Range;
 
-use super::entries::{Entry, REQUIRED};
-use super::frontmatter::Frontmatter;
+use super::frontmatter::{Entry, Frontmatter, REQUIRED};
 use super::{MAX_FLAWS, Status, date};
 use crate::model::problem::{Code, Next, Problem};
-use crate::text::{self, Source, heading, setting, yaml};
+use crate::text;
+use crate::text::{Source, heading, setting, yaml};
 
 /// In any case and with any punctuation, as in `bead_id` and `sessionId`.
 const BACKLINKS: [&str; 6] = ["bead", "beadid", "campaign", "campaignid", "session", "sessionid"];

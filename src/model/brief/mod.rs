@@ -1,25 +1,24 @@
 //! The brief: what an interview settled, as Markdown under a little YAML.
 
 mod date;
-mod entries;
 mod fields;
 mod frontmatter;
 mod path;
 mod recovery;
-
-pub use path::{ARCHIVE, BUILD, BriefPath, GRILLS};
 
 use std::fmt;
 use std::sync::{Arc, OnceLock};
 
 use serde::{Deserialize, Serialize};
 
-use crate::model::digest::Digest;
-use crate::model::problem::{Place, Problem};
+use self::fields::Fields;
+use self::frontmatter::Frontmatter;
+pub use self::path::{ARCHIVE, BUILD, BriefPath, GRILLS};
+use super::digest::Digest;
+use super::problem::Problem;
+use crate::text;
 use crate::text::markdown::{Outline, Section};
-use crate::text::{self, Source};
-use fields::Fields;
-use frontmatter::Frontmatter;
+use crate::text::{Place, Source};
 
 /// The limit for a brief, and for an artifact or a prompt.
 pub const MAX_BYTES: u64 = 4 * 1024 * 1024;
@@ -91,7 +90,7 @@ impl Brief {
     }
 
     #[must_use]
-    pub fn beside(self, marker: Option<Marker>) -> Self {
+    pub fn with_marker(self, marker: Option<Marker>) -> Self {
         Self { marker, ..self }
     }
 
@@ -105,7 +104,7 @@ impl Brief {
         let head = text::lines(&self.text).take(50);
         self.path.is_in_grills()
             || self.feature().is_some()
-            || head.filter(|(_, line)| entries::starts_required_field(line)).count() > 2
+            || head.filter(|(_, line)| frontmatter::starts_required_field(line)).count() > 2
     }
 
     pub fn feature(&self) -> Option<&str> {

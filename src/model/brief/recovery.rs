@@ -6,11 +6,12 @@ use std::ops::Range;
 
 use serde::de::IgnoredAny;
 
-use super::MAX_FLAWS;
-use super::entries::{self, Entry};
+use super::frontmatter::Entry;
+use super::{MAX_FLAWS, frontmatter};
 use crate::model::problem::{Code, Next, Problem};
+use crate::text;
 use crate::text::setting::Setting;
-use crate::text::{self, Source, yaml};
+use crate::text::{Source, yaml};
 
 /// What could still be read, and what is wrong with the rest.
 #[derive(Default)]
@@ -30,11 +31,11 @@ impl Recovery {
         for entry in split(source, inside.clone(), is_unindented) {
             if recovery.keep(source, &entry).is_err() {
                 // A field that is indented by mistake looks like more of the value above it.
-                let is_field = |line: &str| Setting::of(line).key.and_then(entries::required).is_some();
+                let is_field = |line: &str| Setting::of(line).key.and_then(frontmatter::required).is_some();
                 split(source, entry, is_field).into_iter().for_each(|part| recovery.examine(source, part));
             }
             if recovery.problems.len() >= MAX_FLAWS {
-                recovery.unreadable.extend(entries::REQUIRED);
+                recovery.unreadable.extend(frontmatter::REQUIRED);
                 break;
             }
         }
@@ -48,7 +49,8 @@ impl Recovery {
 
     /// Reads `entry` on its own, and keeps it if it is valid.
     fn keep(&mut self, source: Source<'_>, entry: &Range<usize>) -> Result<(), yaml::Error> {
-        entries::read(&source.text[entry.clone()], entry.start).map(|entries| self.entries.extend(entries))
+        frontmatter::read(&source.text[entry.clone()], entry.start)
+            .map(|entries| self.entries.extend(entries))
     }
 
     /// Keeps `entry`, or reports what is wrong with it.
@@ -59,7 +61,7 @@ impl Recovery {
         let line = source.rest_of_line(entry.start);
         let bare = line.trim_start().trim_start_matches("- ");
         let setting = Setting::of(bare);
-        let key = setting.key.and_then(entries::required);
+        let key = setting.key.and_then(frontmatter::required);
         let is_misplaced = key.is_some() && bare != line;
         let error = match self.keep(source, &entry) {
             Ok(()) if !is_misplaced => return,
@@ -76,7 +78,7 @@ impl Recovery {
             return self.problems.extend(problems);
         }
         // The fault may also lie in a comment below.
-        let is_at_fault = is_misplaced || entries::read(line, 0).is_err();
+        let is_at_fault = is_misplaced || frontmatter::read(line, 0).is_err();
         let correction = if is_one_line && is_at_fault { correct(&setting) } else { None };
         let problem = match (correction, error) {
             (Some((cause, corrected)), error) => {
@@ -100,7 +102,7 @@ impl Recovery {
 fn quote_nested_values(source: Source<'_>, entry: &Range<usize>) -> Option<Vec<Problem>> {
     let written = Source { text: &source.text[entry.clone()], ..source };
     let (mut yaml, mut problems) = (written.text.to_owned(), Vec::new());
-    while let Err(error) = entries::read(&yaml, 0) {
+    while let Err(error) = frontmatter::read(&yaml, 0) {
         if problems.len() >= MAX_FLAWS {
             break;
         }
@@ -149,7 +151,7 @@ fn correct(setting: &Setting<'_>) -> Option<(Option<&'static str>, String)> {
         (Some("expected a plain key, a colon and a space"), setting.with(setting.value)),
         (setting.why_quotes(), setting.quoted()),
     ];
-    corrections.into_iter().find(|(_, line)| entries::read(line, 0).is_ok())
+    corrections.into_iter().find(|(_, line)| frontmatter::read(line, 0).is_ok())
 }
 
 fn parser_problem(source: Source<'_>, start: usize, error: &yaml::Error) -> Problem {

@@ -1,30 +1,25 @@
 //! A campaign: the one bead that points at a brief, and all that its metadata says.
 
-mod attempts;
 mod bead;
-mod delivery;
 pub mod keys;
 mod record;
-mod text;
 mod trail;
 pub mod verdict;
-
-pub use bead::{Bead, BeadStatus, Change, DEFAULT_PRIORITY, EPIC, Metadata, NewCampaign, Relative};
-pub use delivery::{Delivery, Description};
-pub use record::{Base, Departure, Digests, Event, Evidence, Movement, Record, Stamp};
-pub use text::Text;
-pub use trail::{Delivered, Trail};
 
 use std::borrow::Cow;
 
 use camino::Utf8PathBuf;
 
-use crate::model::difficulty::Difficulty;
-use crate::model::digest::Digest;
-use crate::model::id::BeadId;
-use crate::model::manifest::{DONE, ENTRY_STAGE};
-use crate::model::session::SessionId;
-use crate::model::walk::Walk;
+pub use self::bead::{Bead, BeadStatus, Change, DEFAULT_PRIORITY, EPIC, Metadata, NewCampaign, Relative};
+use self::record::Digests;
+pub use self::record::{Base, Delivery, Departure, Description, Event, Evidence, Record, Stamp, Text};
+pub use self::trail::{Delivered, Trail};
+pub use self::verdict::{Finding, Ruling, Verdict};
+use super::digest::Digest;
+use super::id::BeadId;
+use super::manifest::{DONE, ENTRY_STAGE};
+use super::session::SessionId;
+use super::walk::{Difficulty, Walk};
 use crate::text::json;
 
 /// The folder, inside the checkout where `init` ran, that holds campaigns' worktrees.
@@ -177,11 +172,18 @@ impl Campaign {
 
     /// The one write that appends `record` and sets the state that it describes.
     pub fn append(&self, record: &Record) -> Change {
-        let change = Change::default()
-            .set(keys::STAGE, &record.to)
-            .set(keys::ENTRY_ARTIFACT, &record.brief)
-            .put(keys::BRIEF_DIGEST, record.digests.brief.as_ref().map(ToString::to_string))
-            .set(&keys::audit(self.trail.next_number()), json(record));
+        self.append_all(None, record)
+    }
+
+    /// The same, with `earlier` records before the `last`.
+    pub fn append_all<'r>(&self, earlier: impl IntoIterator<Item = &'r Record>, last: &'r Record) -> Change {
+        let mut change = Change::default()
+            .set(keys::STAGE, &last.to)
+            .set(keys::ENTRY_ARTIFACT, &last.brief)
+            .put(keys::BRIEF_DIGEST, last.digests.brief.as_ref().map(ToString::to_string));
+        for (record, number) in earlier.into_iter().chain([last]).zip(self.trail.next_number()..) {
+            change = change.set(&keys::audit(number), json(record));
+        }
         change.missing_from(&self.bead).unwrap_or_default()
     }
 

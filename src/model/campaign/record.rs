@@ -2,11 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::delivery::Delivery;
-use super::text::Text;
+use crate::git::Commit;
 use crate::model::attempt::{End, Start, StopCause};
 use crate::model::digest::Digest;
-use crate::model::id::Commit;
+use crate::model::policy::Mode;
 use crate::model::session::SessionId;
 
 /// Format 2 only adds operations and fields, so a record of format 1 reads as it is.
@@ -197,7 +196,7 @@ impl Event {
             | Self::Stop { text, .. } => Some(text),
             Self::Withdraw { reason } => Some(reason),
             Self::Resume { text } => text.as_mut(),
-            Self::Deliver { delivery, .. } => delivery.request.as_mut().map(|request| &mut request.summary),
+            Self::Deliver { delivery, .. } => delivery.description.as_mut().map(|it| &mut it.summary),
             _ => None,
         }
     }
@@ -255,4 +254,64 @@ pub struct Evidence {
     pub verifier: String,
     pub command: Digest,
     pub duration_ms: u64,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Delivery {
+    pub mode: Mode,
+    /// Waiting for a person to allow publishing.
+    pub pending: bool,
+    #[serde(rename = "request", default, skip_serializing_if = "Option::is_none")]
+    pub description: Option<Description>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub url: Option<String>,
+}
+
+impl Delivery {
+    pub fn state(&self) -> &'static str {
+        if self.pending { "pending" } else { "delivered" }
+    }
+}
+
+/// The words of a pull or merge request.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Description {
+    pub title: String,
+    pub summary: Text,
+}
+
+const MAX_INLINE_BYTES: usize = 400;
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(untagged)]
+pub enum Text {
+    Inline(String),
+    Kept { digest: Digest },
+}
+
+impl Text {
+    pub fn new(text: &str) -> Self {
+        if text.len() <= MAX_INLINE_BYTES {
+            Self::Inline(text.to_owned())
+        } else {
+            Self::Kept { digest: Digest::of(text) }
+        }
+    }
+
+    pub fn digest(&self) -> Digest {
+        match self {
+            Self::Inline(text) => Digest::of(text),
+            Self::Kept { digest } => digest.clone(),
+        }
+    }
+
+    /// The text, or a placeholder if it is not inline.
+    pub fn as_str(&self) -> &str {
+        match self {
+            Self::Inline(text) => text,
+            Self::Kept { .. } => "(a text that is kept only in the clone where it was written)",
+        }
+    }
 }

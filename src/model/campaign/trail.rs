@@ -4,10 +4,13 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 
-use super::record::{Base, Event, FORMAT, Record};
-use super::{Delivery, Metadata, Text, keys};
+use super::bead::Metadata;
+use super::keys;
+use super::record::{Base, Delivery, Event, FORMAT, Record, Text};
+use crate::git::Commit;
+use crate::model::attempt::{Attempt, ModelChoice, StopCause, Total};
 use crate::model::digest::Digest;
-use crate::model::id::Commit;
+use crate::text::has_unknown_name;
 
 /// The most records that may be missing. A key whose number implies more is a stray.
 const MAX_GAP: usize = 100;
@@ -55,7 +58,7 @@ impl Trail {
             match serde_json::from_str::<Record>(text) {
                 Ok(record) if record.v > FORMAT => trail.is_newer = true,
                 Ok(record) if trail.follows(number, &record) => trail.records.push((number, record)),
-                Err(error) if is_from_a_later_release(text, &error) => trail.is_newer = true,
+                Err(_) if is_from_a_later_release(text) => trail.is_newer = true,
                 _ => trail.damaged.push(number),
             }
         }
@@ -174,13 +177,91 @@ fn is_placeholder(record: &Record) -> bool {
 }
 
 /// A later release says so in `v`, or shows it by an operation, field or value that we do not know.
-fn is_from_a_later_release(text: &str, error: &serde_json::Error) -> bool {
+fn is_from_a_later_release(text: &str) -> bool {
     #[derive(Deserialize)]
     struct Version {
         v: u32,
     }
-    serde_json::from_str::<Version>(text)
-        .is_ok_and(|it| it.v > FORMAT || error.to_string().starts_with("unknown "))
+    serde_json::from_str::<Version>(text).is_ok_and(|it| it.v > FORMAT || has_unknown_name::<Record>(text))
+}
+
+impl Trail {
+    /// The earliest first.
+    pub fn attempts(&self) -> Vec<Attempt<'_>> {
+        let mut attempts: Vec<Attempt<'_>> = Vec::new();
+        for (number, Record { event, to, time, session, .. }) in self.numbered() {
+            match (event, attempts.last_mut()) {
+                (Event::Attempt(start), _) => {
+                    attempts.push(Attempt {
+                        number: *number,
+                        stage: to,
+                        time,
+                        session: session.as_ref(),
+                        start,
+                        end: None,
+                    });
+                }
+                // Some harnesses choose the session's id, so only the end record has it.
+                (Event::AttemptEnd(end), Some(last)) => {
+                    (last.end, last.session) = (Some(end), session.as_ref().or(last.session));
+                }
+                _ => {}
+            }
+        }
+        attempts
+    }
+
+    /// The attempt with no recorded end: it is still running, or its runner was killed.
+    pub fn open_attempt(&self) -> Option<Attempt<'_>> {
+        self.attempts().pop().filter(|attempt| attempt.end.is_none())
+    }
+
+    /// How many attempts have ended in a way that counts against a limit.
+    pub fn counted_attempts(&self) -> usize {
+        self.attempts().iter().filter(|attempt| attempt.end.is_some() && attempt.counts()).count()
+    }
+
+    /// Whether the campaign had its branch, and so its worktree, before record `number`.
+    pub fn had_branch_at(&self, number: usize) -> bool {
+        let branched = self.last_number_of(|event| event.departure().is_some_and(|it| it.base.is_some()));
+        (1..number).contains(&branched)
+    }
+
+    /// The time, tokens and money of every attempt.
+    pub fn total(&self) -> Total {
+        Total::of(self.attempts())
+    }
+
+    /// The records after number `number`, the earliest first.
+    pub fn after(&self, number: usize) -> impl Iterator<Item = &Record> {
+        self.numbered().iter().filter(move |(it, _)| *it > number).map(|(_, record)| record)
+    }
+
+    /// The number of the last record that `is_wanted`, or 0.
+    pub fn last_number_of(&self, is_wanted: impl Fn(&Event) -> bool) -> usize {
+        self.numbered().iter().rfind(|(_, record)| is_wanted(&record.event)).map_or(0, |(number, _)| *number)
+    }
+
+    /// What `--model` has pinned, by stage.
+    pub fn pins(&self) -> BTreeMap<&str, &ModelChoice> {
+        let changes = self.attempts().into_iter().flat_map(|attempt| &attempt.start.pins);
+        changes.map(|(stage, choice)| (stage.as_str(), choice)).collect()
+    }
+
+    /// Why `run` stopped the campaign. A person's `resume`, `reject` or `answer` clears the stop.
+    pub fn stop(&self) -> Option<(StopCause, &Text)> {
+        let mut since = self.present_visit().take_while(|record| !record.event.resets_limits());
+        since.find_map(|record| {
+            if let Event::Stop { cause, text } = &record.event { Some((*cause, text)) } else { None }
+        })
+    }
+}
+
+impl Event {
+    /// Whether this event resets `run`'s count of attempts and lifts a stop.
+    pub fn resets_limits(&self) -> bool {
+        matches!(self, Self::Resume { .. } | Self::Reject { .. } | Self::Answer { .. })
+    }
 }
 
 #[cfg(test)]

@@ -14,207 +14,231 @@ pub enum Exit {
     Interrupted = 4,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, strum::Display, strum::VariantArray)]
-#[serde(into = "String")]
-#[strum(serialize_all = "kebab-case")]
-pub enum Code {
-    // The command and its surroundings.
+/// What a problem is about, which decides its exit status and who can clear it under `run`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Class {
     Usage,
-    NoRepository,
-    NoTracker,
-    BdMissing,
-    BdFailed,
-    BdTimeout,
-    BdOutput,
-    GitFailed,
-    ForgeFailed,
-    LockBusy,
-    Io,
-    NotStored,
+    /// A program or a resource that we depend on failed.
+    Unavailable,
     Interrupted,
+    /// The campaign is not as the caller last saw it.
+    Outdated,
+    /// A file that a stage writes, such as a plan or a verdict.
+    Document,
+    /// The code in the worktree.
+    Work,
+    Other,
+}
 
-    // Sessions.
-    SessionMissing,
-    SameSession,
-    ProducerMissing,
-    PersonRequired,
+/// Declares each code under its class, so that none can be without one.
+macro_rules! codes {
+    ($($class:ident { $($code:ident,)* })*) => {
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, strum::Display, strum::VariantArray)]
+        #[serde(into = "String")]
+        #[strum(serialize_all = "kebab-case")]
+        pub enum Code {
+            $($($code,)*)*
+        }
 
-    // Files of any kind.
-    PathUnsafe,
-    FileNotRegular,
-    FileTooLarge,
-    FileEncoding,
-    ExportInvalid,
+        impl Code {
+            pub fn class(self) -> Class {
+                match self {
+                    $($(Self::$code)|* => Class::$class,)*
+                }
+            }
+        }
+    };
+}
 
-    // The brief.
-    BriefLocation,
-    BriefAmbiguous,
-    BriefMissing,
-    FrontmatterMissing,
-    FrontmatterInvalid,
-    FieldMissing,
-    FieldInvalid,
-    Backlink,
-    BlockMissing,
-    BlockEmpty,
-    BlockDuplicate,
-    BriefNotDraft,
-    BriefNotApproved,
-    BriefChanged,
-    BriefMismatch,
-    FeatureMismatch,
-
-    // The manifest.
-    ManifestMissing,
-    ManifestInvalid,
-    ManifestUncommitted,
-    EntryStage,
-    WalkUnknown,
-    WalkIncompatible,
-
-    // The campaign.
-    BeadNotFound,
-    BeadIdInexact,
-    BriefAlreadyLinked,
-    DuplicateLink,
-    PointerMissing,
-    PointerUnsafe,
-    CampaignTaken,
-    CampaignDeferred,
-    CampaignPaused,
-    CampaignClosed,
-    CampaignNotOpen,
-    CampaignHasChildren,
-    MetadataInvalid,
-    ParentMissing,
-    ParentMismatch,
-    ParentInvalid,
-    ParentClosed,
-    AlreadyInitialized,
-    NotInitialized,
-    InitUnfinished,
-    StageMismatch,
-    AuditDamaged,
-    AuditNewer,
-    StateForged,
-    SnapshotChanged,
-
-    // Gates.
-    ArtifactMissing,
-    ArtifactUnchanged,
-    SectionMissing,
-    SectionEmpty,
-    SectionDuplicate,
-    ApprovalRequired,
-    DigestMismatch,
-    GateAbsent,
-    ChildrenOpen,
-    VerifierUnregistered,
-    HookUnregistered,
-    EvidenceFailed,
-    PrepareFailed,
-    VerifierNotIsolated,
-    HookBlocked,
-    HookFailed,
-    VerdictRequired,
-    VerdictInvalid,
-    VerdictStale,
-    ChangesRequested,
-    ReworkExhausted,
-    ChangedMeanwhile,
-    DependencyOpen,
-    DependencyCancelled,
-    DependencyInvalid,
-
-    // A person's words.
-    TextInvalid,
-    QuestionOpen,
-    QuestionMissing,
-    FeedbackMissing,
-
-    // The code and its delivery.
-    UncommittedChanges,
-    PrivateFile,
-    NestedRepository,
-    CodeUnchanged,
-    StaleEvidence,
-    BaseUnknown,
-    BranchMissing,
-    WorktreeMissing,
-    WorktreeBlocked,
-    PolicyInvalid,
-    DeliveryRequired,
-    RequestInvalid,
-    BranchProtected,
-    BranchDiverged,
-    BaseMoved,
-    MergeRequired,
-    ForeignCommits,
-    LocalChanges,
-
-    // `run`.
-    AgentUnavailable,
-    AgentLimited,
-    CampaignRunning,
-    NoProgress,
-    AttemptsExhausted,
-    CostExceeded,
-    ConflictsExhausted,
-    TrailFull,
-
-    // Setup.
-    SetupMissing,
-    SetupOutdated,
-    SettingsInvalid,
-    HooksDisabled,
-    SkillNameTaken,
-    PrepareUnregistered,
-    GitTooOld,
-    ProgramMissing,
-
-    // The guard's denials.
-    KeyReserved,
-    CampaignGuarded,
-    BriefGuarded,
-    DeliveryGuarded,
-    StashGuarded,
-    PolicyGuarded,
-    HooksGuarded,
-    SessionForged,
-    SessionNotFresh,
-    CallUnclear,
-
-    // Only ever warnings.
-    SkillEdited,
-    HooksMayBeOff,
-    CheckSkipped,
-    FlagIgnored,
-    CheckoutLags,
-    HookAdvice,
-    ApiKeyBilled,
-    SandboxMissing,
-    BaseBehind,
-    BaseGainedCode,
-    WorktreeKept,
+codes! {
+    Usage {
+        Usage,
+    }
+    Unavailable {
+        NoRepository,
+        NoTracker,
+        BdMissing,
+        BdFailed,
+        BdTimeout,
+        BdOutput,
+        GitFailed,
+        ForgeFailed,
+        AgentUnavailable,
+        LockBusy,
+        Io,
+    }
+    Interrupted {
+        NotStored,
+        Interrupted,
+    }
+    Outdated {
+        ChangedMeanwhile,
+        StageMismatch,
+        CampaignPaused,
+        CampaignClosed,
+        CampaignNotOpen,
+    }
+    Document {
+        ArtifactMissing,
+        ArtifactUnchanged,
+        SectionMissing,
+        SectionEmpty,
+        SectionDuplicate,
+        FileNotRegular,
+        FileTooLarge,
+        FileEncoding,
+        VerdictRequired,
+        VerdictInvalid,
+        VerdictStale,
+        RequestInvalid,
+        HookBlocked,
+    }
+    Work {
+        UncommittedChanges,
+        PrivateFile,
+        NestedRepository,
+        CodeUnchanged,
+        MergeRequired,
+        EvidenceFailed,
+        PrepareFailed,
+    }
+    Other {
+        // Sessions.
+        SessionMissing,
+        SameSession,
+        ProducerMissing,
+        PersonRequired,
+        // Files of any kind.
+        PathUnsafe,
+        ExportInvalid,
+        // The brief.
+        BriefLocation,
+        BriefAmbiguous,
+        BriefMissing,
+        FrontmatterMissing,
+        FrontmatterInvalid,
+        FieldMissing,
+        FieldInvalid,
+        Backlink,
+        BlockMissing,
+        BlockEmpty,
+        BlockDuplicate,
+        BriefNotDraft,
+        BriefNotApproved,
+        BriefChanged,
+        BriefMismatch,
+        FeatureMismatch,
+        // The manifest.
+        ManifestMissing,
+        ManifestInvalid,
+        ManifestUncommitted,
+        EntryStage,
+        WalkUnknown,
+        WalkIncompatible,
+        // The campaign.
+        BeadNotFound,
+        BeadIdInexact,
+        BriefAlreadyLinked,
+        DuplicateLink,
+        PointerMissing,
+        PointerUnsafe,
+        CampaignTaken,
+        CampaignDeferred,
+        CampaignHasChildren,
+        MetadataInvalid,
+        ParentMissing,
+        ParentMismatch,
+        ParentInvalid,
+        ParentClosed,
+        AlreadyInitialized,
+        NotInitialized,
+        InitUnfinished,
+        AuditDamaged,
+        AuditNewer,
+        StateForged,
+        SnapshotChanged,
+        // Gates.
+        ApprovalRequired,
+        DigestMismatch,
+        GateAbsent,
+        ChildrenOpen,
+        VerifierUnregistered,
+        HookUnregistered,
+        VerifierNotIsolated,
+        HookFailed,
+        ChangesRequested,
+        ReworkExhausted,
+        DependencyOpen,
+        DependencyCancelled,
+        DependencyInvalid,
+        // A person's words.
+        TextInvalid,
+        QuestionOpen,
+        QuestionMissing,
+        FeedbackMissing,
+        // The code and its delivery.
+        StaleEvidence,
+        BaseUnknown,
+        BranchMissing,
+        WorktreeMissing,
+        WorktreeBlocked,
+        PolicyInvalid,
+        DeliveryRequired,
+        BranchProtected,
+        BranchDiverged,
+        BaseMoved,
+        ForeignCommits,
+        LocalChanges,
+        // `run`.
+        AgentLimited,
+        CampaignRunning,
+        NoProgress,
+        AttemptsExhausted,
+        CostExceeded,
+        ConflictsExhausted,
+        TrailFull,
+        // Setup.
+        SetupMissing,
+        SetupOutdated,
+        SettingsInvalid,
+        HooksDisabled,
+        SkillNameTaken,
+        PrepareUnregistered,
+        GitTooOld,
+        ProgramMissing,
+        // The guard's denials.
+        KeyReserved,
+        CampaignGuarded,
+        BriefGuarded,
+        DeliveryGuarded,
+        StashGuarded,
+        PolicyGuarded,
+        HooksGuarded,
+        SessionForged,
+        SessionNotFresh,
+        CallUnclear,
+        // Only ever warnings.
+        SkillEdited,
+        HooksMayBeOff,
+        CheckSkipped,
+        FlagIgnored,
+        CheckoutLags,
+        HookAdvice,
+        ApiKeyBilled,
+        SandboxMissing,
+        BaseBehind,
+        BaseGainedCode,
+        WorktreeKept,
+    }
 }
 
 impl Code {
     pub fn exit(self) -> Exit {
-        match self {
-            Self::Usage => Exit::Usage,
-            Self::NoRepository
-            | Self::NoTracker
-            | Self::BdMissing
-            | Self::BdFailed
-            | Self::BdTimeout
-            | Self::BdOutput
-            | Self::GitFailed
-            | Self::ForgeFailed
-            | Self::AgentUnavailable
-            | Self::LockBusy
-            | Self::Io => Exit::Unavailable,
-            Self::NotStored | Self::Interrupted => Exit::Interrupted,
-            _ => Exit::Refused,
+        match self.class() {
+            Class::Usage => Exit::Usage,
+            Class::Unavailable => Exit::Unavailable,
+            Class::Interrupted => Exit::Interrupted,
+            Class::Outdated | Class::Document | Class::Work | Class::Other => Exit::Refused,
         }
     }
 }

@@ -1,13 +1,15 @@
 //! What went wrong, as data: a code, a cause, and what to do next.
 
+pub use self::code::Class;
 mod code;
 mod next;
-mod sandbox;
 
-pub use code::{Code, Exit};
-pub use next::{Action, CommandLine, Next, PROGRAM, Who, is_our_name, quote};
-
+pub use self::code::{Code, Exit};
+pub use self::next::{Action, Next, Then, Who, is_our_name};
+use crate::git;
+use crate::sys::{files, lock};
 pub use crate::text::Place;
+use crate::text::shell::quote;
 
 /// One failed check, or one warning.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -30,7 +32,7 @@ impl Problem {
     }
 
     pub fn io(action: &str, path: impl std::fmt::Display, error: &std::io::Error) -> Self {
-        let fix = Next::advice("Check free space and permissions there, then run the same command again");
+        let fix = Next::advice("Check free space and permissions there").then_repeat();
         Self::new(Code::Io, format!("cannot {action} {path}: {error}"), fix).blaming_any_sandbox()
     }
 
@@ -64,7 +66,7 @@ impl Diagnostics {
     }
 
     /// Reports a fatal `failure` together with the error in `earlier`, if any.
-    pub fn beside<T>(earlier: &Result<T, Problem>, failure: Problem) -> Self {
+    pub fn along_with<T>(earlier: &Result<T, Problem>, failure: Problem) -> Self {
         earlier.as_ref().err().cloned().into_iter().chain([failure]).collect::<Vec<_>>().into()
     }
 
@@ -99,20 +101,90 @@ impl Diagnostics {
         self.conclude(Some(())).map(|((), warnings)| warnings)
     }
 
+    /// Whether the campaign has only changed since the caller read it, so that reading it again may do.
+    pub fn is_outdated(&self) -> bool {
+        self.exit() == Exit::Refused
+            && self.problems.iter().any(|problem| problem.code.class() == Class::Outdated)
+    }
+
     /// The highest exit status among the problems.
     pub fn exit(&self) -> Exit {
         self.problems.iter().map(|problem| problem.code.exit()).max().unwrap_or(Exit::Refused)
     }
 }
 
-impl From<Problem> for Diagnostics {
-    fn from(problem: Problem) -> Self {
-        vec![problem].into()
+impl<T: Into<Problem>> From<T> for Diagnostics {
+    fn from(problem: T) -> Self {
+        vec![problem.into()].into()
     }
 }
 
 impl From<Vec<Problem>> for Diagnostics {
     fn from(problems: Vec<Problem>) -> Self {
         Self { problems, warnings: Vec::new() }
+    }
+}
+
+/// The errors for a socket or a write that a sandbox forbids. A file's mode gives "permission denied".
+const SYMPTOMS: [&str; 2] = ["operation not permitted", "read-only file system"];
+
+const FIX: &str = "If this is Codex's sandbox, which keeps bd from its socket and makes .git read-only, \
+    start Codex in the repository's root with \
+    `-c sandbox_workspace_write.network_access=true --add-dir \"$PWD/.git\"`. \
+    If it is Claude Code's, add `pipeline-transition *` to `sandbox.excludedCommands` in its settings. \
+    Otherwise check the permissions and mounts there. Then run the same command again";
+
+impl Problem {
+    /// Replaces the fix if the message has a sandbox's symptoms. Only a person may loosen a sandbox.
+    #[must_use]
+    pub fn blaming_any_sandbox(self) -> Self {
+        let message = self.message.to_lowercase();
+        if SYMPTOMS.iter().any(|symptom| message.contains(symptom)) {
+            self.fixed_by(Next::advice(FIX).by(Who::Person))
+        } else {
+            self
+        }
+    }
+}
+
+impl From<git::Error> for Problem {
+    fn from(error: git::Error) -> Self {
+        Self::new(Code::GitFailed, error.to_string(), Next::advice("Fix the git error above").then_repeat())
+            .blaming_any_sandbox()
+    }
+}
+
+impl From<files::Error> for Problem {
+    fn from(error: files::Error) -> Self {
+        let (code, message, fix, place) = match error {
+            files::Error::Io { name, error } => return Self::io("read", name, &error),
+            files::Error::NotRegular(place) => {
+                let message = "expected a regular file, found a folder, pipe or device".to_owned();
+                (Code::FileNotRegular, message, format!("Put an ordinary file at {}", place.file), place)
+            }
+            files::Error::TooLarge { message, place } => {
+                let fix = format!("Shorten {}: move logs, data and images to files of their own", place.file);
+                (Code::FileTooLarge, message, fix, place)
+            }
+            files::Error::Encoding { found, place } => {
+                let fix = format!("Save {} as UTF-8", place.file);
+                (Code::FileEncoding, format!("expected UTF-8, found {found}"), fix, place)
+            }
+        };
+        Self::new(code, message, Next::advice(fix)).at(place)
+    }
+}
+
+impl From<lock::Error> for Problem {
+    fn from(error: lock::Error) -> Self {
+        match error {
+            lock::Error::Io { path, error } => Self::io("lock", path, &error),
+            lock::Error::Busy { path, timeout } => {
+                let path = quote(path.as_str());
+                let message =
+                    format!("the lock is still held after {timeout:?}; `lsof {path}` shows by whom");
+                Self::new(Code::LockBusy, message, Next::REPEAT)
+            }
+        }
     }
 }

@@ -1,6 +1,6 @@
 //! The API fails, the money runs out, or the agent is stopped.
 
-use pipeline_transition::io::waiting::wait_until;
+use pipeline_transition::sys::waiting::wait_until;
 use serde_json::json;
 use xtask::Run;
 use xtask::harnesses::{Harness, Step};

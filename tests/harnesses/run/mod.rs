@@ -13,7 +13,7 @@ use std::sync::mpsc::{self, Receiver, Sender};
 use std::time::Duration;
 
 use camino::Utf8PathBuf;
-use pipeline_transition::io::waiting::wait_until;
+use pipeline_transition::sys::waiting::wait_until;
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::Value;
 use xtask::harnesses::{Harness, Harnesses, Request, Step};

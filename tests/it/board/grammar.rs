@@ -1,7 +1,7 @@
 //! A person's short forms.
 
 use clap::{CommandFactory, Parser};
-use pipeline_transition::cli::Cli;
+use pipeline_transition::cli::grammar::Cli;
 
 use super::{assert_in_order, read};
 use crate::scenario::App;

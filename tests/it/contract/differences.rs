@@ -4,9 +4,9 @@ use std::process::Stdio;
 use std::thread;
 use std::time::Duration;
 
-use pipeline_transition::io::lock::Lock;
-use pipeline_transition::io::tracker::{Bd, Tracker};
 use pipeline_transition::model::campaign::Change;
+use pipeline_transition::sys::lock::Lock;
+use pipeline_transition::workspace::tracker::{Bd, Tracker};
 use xtask::stand_in::EMBEDDED_QUERY;
 use xtask::{Dialect, Scratch};
 
@@ -22,7 +22,7 @@ fn tracker(app: &App) -> Bd {
 }
 
 fn lock(app: &App) -> Lock {
-    Lock::acquire(app.scratch.outside(), TIMEOUT).unwrap()
+    Lock::acquire(&app.scratch.outside().join("lock"), "the lock", TIMEOUT).unwrap()
 }
 
 fn init(id: &str) -> String {

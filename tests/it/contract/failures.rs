@@ -3,8 +3,8 @@
 use std::fs::File;
 use std::io::{Error, ErrorKind, Write};
 
-use pipeline_transition::io::lock::Lock;
 use pipeline_transition::model::problem::{Action, Problem};
+use pipeline_transition::sys::lock::Lock;
 use xtask::{Dialect, Scratch};
 
 use super::{TIMEOUT, on_every_bd};
@@ -86,7 +86,7 @@ fn a_sandbox_is_named_with_the_flags_that_lift_it() {
     let reply = app.consumer().run("status");
     assert!(reply["problems"][0]["fix"].as_str().unwrap().contains(SANDBOX_FLAGS), "{reply}");
 
-    let blames_it = |error: Error| matches!(Problem::io("lock", ".git", &error).fix.action, Action::Advice(fix) if fix.contains(SANDBOX_FLAGS));
+    let blames_it = |error: Error| matches!(Problem::io("lock", ".git", &error).fix.action, Action::Advice(fix, _) if fix.contains(SANDBOX_FLAGS));
     assert!(blames_it(rustix::io::Errno::ROFS.into()));
     assert!(!blames_it(ErrorKind::StorageFull.into()));
 }
@@ -94,7 +94,7 @@ fn a_sandbox_is_named_with_the_flags_that_lift_it() {
 #[test]
 fn the_lock_is_open_for_writing_as_nfs_needs() {
     let app = App::without_tracker();
-    File::create(Lock::path(app.scratch.outside())).unwrap();
-    let lock = Lock::acquire(app.scratch.outside(), TIMEOUT).unwrap();
+    File::create(app.scratch.outside().join("lock")).unwrap();
+    let lock = Lock::acquire(&app.scratch.outside().join("lock"), "the lock", TIMEOUT).unwrap();
     lock.share().unwrap().write_all(b"\n").unwrap();
 }

@@ -1,13 +1,13 @@
 //! One body of checks on the trait, for the `bd` adapter and for the tracker in memory.
 
-use pipeline_transition::io::lock::Lock;
-use pipeline_transition::io::tracker::{Bd, Beads, Tracker, export};
 use pipeline_transition::model::brief::BriefPath;
 use pipeline_transition::model::campaign::{
     Bead, BeadStatus, Change, EPIC, Metadata, NewCampaign, Relative, keys,
 };
 use pipeline_transition::model::id::BeadId;
 use pipeline_transition::model::problem::Code;
+use pipeline_transition::sys::lock::Lock;
+use pipeline_transition::workspace::tracker::{Bd, Beads, Tracker, export};
 use serde_json::json;
 use xtask::Scratch;
 
@@ -46,7 +46,11 @@ struct Contract<'a> {
 
 impl<'a> Contract<'a> {
     fn new(app: &App, tracker: &'a dyn Tracker, epic: BeadId) -> Self {
-        Self { tracker, lock: Lock::acquire(app.scratch.outside(), TIMEOUT).unwrap(), epic }
+        Self {
+            tracker,
+            lock: Lock::acquire(&app.scratch.outside().join("lock"), "the lock", TIMEOUT).unwrap(),
+            epic,
+        }
     }
 
     /// The checks share one tracker, since a real call is slow.

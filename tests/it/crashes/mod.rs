@@ -101,5 +101,5 @@ fn no_retry_opens_a_second_request() {
 /// With real processes, the tests of `run` cover it.
 #[test]
 fn a_move_and_the_attempts_around_it_are_recorded_together() {
-    in_memory::explore(writers::advance_between_two_attempts);
+    in_memory::explore(writers::advance_during_an_attempt);
 }

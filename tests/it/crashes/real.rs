@@ -4,13 +4,15 @@ use std::env;
 use std::io::{BufRead, BufReader};
 use std::os::unix::process::ExitStatusExt;
 use std::process::{Command, Output, Stdio};
+use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use pipeline_transition::rules::plan::Step;
 use rustix::process::{Signal, getpid, kill_process};
 use xtask::Rig;
 
-use super::shims::{self, Victim};
+use super::shims;
+use super::shims::Victim;
 use super::storage::Storage;
 use super::trial::Trial;
 use super::writers::Writer;
@@ -187,7 +189,7 @@ fn run_and_die(warrant: &str) {
         }
     };
     let answer = Call { session, line }.invocation(".".into()).answer(|workspace| {
-        workspace.interceptor = Some(Box::new(move |_, take| {
+        workspace.interceptor = Some(Arc::new(move |_, take| {
             tick();
             take().map(|()| tick())
         }));

@@ -3,6 +3,7 @@
 use pipeline_transition::model::manifest::Manifest;
 use pipeline_transition::model::problem::Problem;
 use pipeline_transition::rules::briefs::check_blocks;
+use pipeline_transition::text;
 use pipeline_transition::text::markdown::Section;
 
 use super::{assert_only, clean, corrected, edited, parse, saved};
@@ -19,7 +20,7 @@ fn problems(text: &str) -> Vec<Problem> {
 fn contents(text: &str, names: &[&str]) -> Vec<String> {
     let names: Vec<String> = names.iter().map(ToString::to_string).collect();
     let words = |section| match section {
-        Section::Filled { body } => pipeline_transition::text::one_line(&text[body]),
+        Section::Filled { body } => text::one_line(&text[body]),
         other => format!("{other:?}"),
     };
     parse(text).blocks(&names).into_iter().map(words).collect()

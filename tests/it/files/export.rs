@@ -1,6 +1,6 @@
 //! The output of `bd export`, after a shell, an editor or a merge has had its way with it.
 
-use pipeline_transition::io::tracker::{Beads, export};
+use pipeline_transition::workspace::tracker::{Beads, export};
 
 use super::{assert_only, edited, saved};
 

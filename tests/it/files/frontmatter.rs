@@ -1,7 +1,8 @@
 //! The frontmatter: forms that read as the clean one does, and forms that are refused with their line.
 
 use pipeline_transition::model::brief::Status;
-use pipeline_transition::model::problem::Code::{self, *};
+use pipeline_transition::model::problem::Code;
+use pipeline_transition::model::problem::Code::*;
 
 use super::{assert_only, clean, corrected, edited, parse, saved, with_line};
 

@@ -1,6 +1,7 @@
 //! The manifest: forms that read as the clean one does, and the line of each way to get it wrong.
 
-use pipeline_transition::model::manifest::{self, Manifest};
+use pipeline_transition::model::manifest;
+use pipeline_transition::model::manifest::Manifest;
 use pipeline_transition::model::problem::{Code, Problem};
 use pipeline_transition::model::walk::Walk;
 

@@ -12,6 +12,7 @@ mod samples;
 
 use pipeline_transition::model::brief::{Brief, BriefPath};
 use pipeline_transition::model::problem::Problem;
+use pipeline_transition::text;
 
 use crate::scenario::{BRIEF, draft};
 
@@ -48,7 +49,7 @@ fn edited(text: &str, old: &str, new: &str) -> String {
 }
 
 fn with_line(text: &str, number: usize, line: &str) -> String {
-    let mut lines: Vec<&str> = pipeline_transition::text::lines(text).map(|(_, line)| line).collect();
+    let mut lines: Vec<&str> = text::lines(text).map(|(_, line)| line).collect();
     lines[number - 1] = line;
     lines.join("\n")
 }

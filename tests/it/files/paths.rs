@@ -4,11 +4,12 @@ use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::symlink;
 
-use pipeline_transition::io::repo::Repo;
 use pipeline_transition::model::brief::BriefPath;
-use pipeline_transition::model::manifest::{self, Manifest};
+use pipeline_transition::model::manifest;
+use pipeline_transition::model::manifest::Manifest;
 use pipeline_transition::model::problem::Code;
 use pipeline_transition::rules::briefs::check_location;
+use pipeline_transition::workspace::Repo;
 
 use crate::scenario::{App, BRIEF};
 
@@ -171,7 +172,11 @@ fn a_brief_is_accepted_and_found_in_the_agreed_locations_only() {
     for &(projects, path, is_agreed) in LOCATIONS {
         let (manifest, path) = (with_projects(projects), BriefPath::new(path).unwrap());
         assert_eq!(check_location(&path, &manifest).is_none(), is_agreed, "{path} with {projects}");
-        assert_eq!(repo.brief_paths(&manifest.projects).contains(&path), is_agreed, "{path} with {projects}");
+        assert_eq!(
+            repo.briefs().paths(&manifest.projects).contains(&path),
+            is_agreed,
+            "{path} with {projects}"
+        );
     }
 }
 

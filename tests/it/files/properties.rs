@@ -4,8 +4,8 @@ use std::fs::{self, Permissions};
 use std::os::unix::fs::PermissionsExt;
 
 use camino::Utf8Path;
-use pipeline_transition::io::repo::files;
 use pipeline_transition::model::brief::Status;
+use pipeline_transition::sys::files;
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
 use proptest::test_runner::RngSeed;

@@ -2,7 +2,8 @@
 
 use std::time::{Duration, Instant};
 
-use pipeline_transition::guard::{self, Payload};
+use pipeline_transition::guard;
+use pipeline_transition::guard::Payload;
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
 use proptest::test_runner::{Config, RngSeed, TestRunner};

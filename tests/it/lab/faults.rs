@@ -5,14 +5,14 @@ use std::panic::{self, AssertUnwindSafe};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 
-use pipeline_transition::engine::Workspace;
-use pipeline_transition::io::lock::Lock;
-use pipeline_transition::io::tracker::{Beads, Tracker};
 use pipeline_transition::model::brief::BriefPath;
 use pipeline_transition::model::campaign::{Bead, Change, NewCampaign};
 use pipeline_transition::model::id::BeadId;
 use pipeline_transition::model::problem::{Code, Next, Problem};
 use pipeline_transition::rules::plan::Step;
+use pipeline_transition::sys::lock::Lock;
+use pipeline_transition::workspace::Workspace;
+use pipeline_transition::workspace::tracker::{Beads, Tracker};
 
 use super::Run;
 use crate::memory::Memory;
@@ -67,8 +67,8 @@ pub fn inject(
     let injector = |workspace: &mut Workspace| {
         let tracker = Unreliable { memory: memory.clone(), fault: Arc::default(), is_down: Arc::default() };
         let (schedule, steps) = (schedule.to_vec(), steps.clone());
-        workspace.tracker = Box::new(tracker.clone());
-        workspace.interceptor = Some(Box::new(move |step, take| {
+        workspace.tracker = Arc::new(tracker.clone());
+        workspace.interceptor = Some(Arc::new(move |step, take| {
             let number = steps.lock().unwrap().len();
             steps.lock().unwrap().push(step.clone());
             let due = schedule.iter().find(|(at, fault)| *at == number && fault.can_strike(step));

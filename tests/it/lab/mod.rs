@@ -7,21 +7,24 @@ mod git;
 pub mod mirror;
 mod snapshot;
 
-pub use faults::{Fault, Schedule};
-pub use git::REMOTE;
-pub use snapshot::{Snapshot, State};
-
-use std::cell::{Cell, RefCell};
+use std::cell::RefCell;
 use std::fs;
 use std::os::unix::process::ExitStatusExt;
 use std::process::{ExitStatus, Output};
+use std::sync::Arc;
 
 use camino::{Utf8Path, Utf8PathBuf};
-use pipeline_transition::cli::{self, Invocation, Terminal};
-use pipeline_transition::engine::Workspace;
+pub use faults::{Fault, Schedule};
+pub use git::REMOTE;
+use pipeline_transition::cli;
+use pipeline_transition::cli::Invocation;
 use pipeline_transition::model::campaign::Event;
-use pipeline_transition::rules::attempts::{ExtraRecords, NewRecord};
-use pipeline_transition::rules::plan::Step;
+use pipeline_transition::rules::plan::{Plan, Step};
+use pipeline_transition::sys::process::keeper;
+use pipeline_transition::text::terminal::Terminal;
+use pipeline_transition::verify::checkout::pool;
+use pipeline_transition::workspace::{Workspace, stamp};
+pub use snapshot::{Snapshot, State};
 use tempfile::TempDir;
 
 use crate::memory::Memory;
@@ -45,8 +48,8 @@ impl Call {
     }
 
     pub fn invocation(&self, folder: &Utf8Path) -> Invocation {
-        pipeline_transition::io::process::keeper::set_binary(crate::scenario::BINARY);
-        pipeline_transition::io::clean_checkout::set_cache_folder(env!("CARGO_TARGET_TMPDIR"));
+        keeper::set_binary(crate::scenario::BINARY);
+        pool::set_cache_folder(env!("CARGO_TARGET_TMPDIR"));
         let words = shlex::split(&format!("pipeline-transition {} --json", self.line)).unwrap();
         Invocation {
             args: words.into_iter().map(Into::into).collect(),
@@ -72,7 +75,6 @@ pub struct Lab {
     pub root: Utf8PathBuf,
     pub tracker: Memory,
     /// The records that `run` would add to each move.
-    pub extra_records: Cell<fn() -> ExtraRecords>,
     policy: RefCell<Vec<(String, String)>>,
     _folder: Option<TempDir>,
 }
@@ -91,8 +93,7 @@ impl Lab {
     /// In a repository that the caller owns.
     pub fn at(root: &Utf8Path) -> Self {
         let policy = vec![("user.name".to_owned(), "Test".to_owned())].into();
-        let extra_records = Cell::new(ExtraRecords::default as fn() -> ExtraRecords);
-        Self { root: root.to_owned(), tracker: Memory::default(), extra_records, policy, _folder: None }
+        Self { root: root.to_owned(), tracker: Memory::default(), policy, _folder: None }
     }
 
     pub fn run(&self, call: &Call) -> Reply {
@@ -113,16 +114,17 @@ impl Lab {
     /// Appends one of the records that only `run` writes.
     pub fn record(&self, campaign: &str, event: Event) {
         self.answer(&Call::by_person("status"), |workspace| {
-            let facts = workspace.assess(&campaign.parse().unwrap()).unwrap().facts;
-            workspace.record(&facts.position().unwrap(), &NewRecord { event, session: None }).unwrap();
+            let (mut writer, observed) = workspace.lock_and_observe(&campaign.parse().unwrap()).unwrap();
+            let campaign = &observed.facts.campaign;
+            let change = campaign.append(&campaign.record(event, &stamp(None, observed.policy)));
+            writer.apply(Plan::on(campaign, Vec::new()).update(change, Step::ReadBead)).unwrap();
         });
     }
 
     fn answer(&self, call: &Call, adjust: impl FnOnce(&mut Workspace)) -> Reply {
         let answer = call.invocation(&self.root).answer(|workspace| {
-            workspace.tracker = Box::new(self.tracker.clone());
+            workspace.tracker = Arc::new(self.tracker.clone());
             workspace.policy = Ok(self.policy.borrow().iter().cloned().collect()).into();
-            workspace.extra_records = self.extra_records.get()();
             adjust(workspace);
         });
         let status = ExitStatus::from_raw((answer.exit as i32) << 8);

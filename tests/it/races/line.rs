@@ -5,8 +5,8 @@ use std::io::{BufRead, BufReader};
 use std::process::{Child, Stdio};
 use std::time::Duration;
 
-use pipeline_transition::io::lock::Lock;
-use pipeline_transition::io::repo::Repo;
+use pipeline_transition::sys::lock::Lock;
+use pipeline_transition::workspace::Repo;
 use rustix::fs::{Mode, OFlags};
 
 use crate::scenario::{App, Caller, Campaign, Reply};
@@ -43,7 +43,8 @@ impl Runner {
 
 /// Holds the lock until every entrant waits for it. Whatever one reads before that is stale for all but the first.
 pub fn race<const N: usize>(app: &App, entrants: [(Caller<'_>, String); N]) -> [Reply; N] {
-    let lock = Lock::acquire(&Repo::discover(app.root()).unwrap().state_folder(), Duration::ZERO).unwrap();
+    let lock =
+        Lock::acquire(&Repo::discover(app.root()).unwrap().lock_file(), "the lock", Duration::ZERO).unwrap();
     let mut runners = entrants.map(|(caller, line)| Runner::start(&caller, &line));
     runners.iter_mut().for_each(Runner::expect_to_wait_for_the_lock);
     drop(lock);

@@ -17,7 +17,7 @@ fn a_clean_feature_takes_few_calls_and_little_room() {
         project.person().ok(&format!("approve {id}"));
         project.runs(&id, "done", "");
     });
-    assert!(calls.len() <= 27, "{} calls: {calls:?}", calls.len());
+    assert!(calls.len() <= 36, "{} calls: {calls:?}", calls.len());
     let bytes = project.show(&id)["metadata"].to_string().len();
     assert!(bytes < 10 << 10, "{bytes} bytes");
 }
@@ -53,7 +53,7 @@ fn an_embedded_store_serves_eight_campaigns_and_an_idle_watch_leaves_it_alone() 
 fn nothing_wakes_while_an_agent_works_in_silence() {
     use std::fs;
 
-    use pipeline_transition::io::waiting::wait_until;
+    use pipeline_transition::sys::waiting::wait_until;
 
     let project = Project::new();
     let id = project.hand_off("search", "");

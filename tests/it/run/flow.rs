@@ -162,19 +162,11 @@ fn a_terminal_has_a_live_line_that_leaves_only_the_events_behind() {
     let project = Project::new();
     let id = project.hand_off("search", "");
     let written = project.person().on_a_terminal(&format!("run {id}"), 100);
-    assert!(written.contains(&format!("\n{id}  create-prp  scripted")), "{written}");
+    assert!(written.contains(&format!("{id}  create-prp  scripted")), "{written}");
 
-    let mut screen = Vec::new();
-    for mut line in written.lines() {
-        while let Some(rest) = line.strip_prefix("\x1b[1A\r\x1b[2K") {
-            screen.pop().expect("it erased a line that it had not written");
-            line = rest;
-        }
-        screen.push(line);
-    }
-    assert!(
-        screen[0].contains(&id) && screen.iter().any(|line| line.contains("attempt 1 of")),
-        "{screen:#?}"
-    );
-    assert!(screen.iter().all(|line| !line.contains(['─', '\x1b'])), "{screen:#?}");
+    let mut terminal = vt100::Parser::new(40, 100, 0);
+    terminal.process(written.replace('\n', "\r\n").as_bytes());
+    let screen = terminal.screen().contents();
+    assert!(screen.lines().next().unwrap().contains(&id) && screen.contains("attempt 1 of"), "{screen}");
+    assert!(!screen.contains('─') && !screen.contains("starting"), "{screen}");
 }

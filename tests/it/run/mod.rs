@@ -15,7 +15,7 @@ use std::process::{Child, ExitStatus};
 use std::time::Duration;
 
 use camino::Utf8PathBuf;
-use pipeline_transition::io::waiting::wait_until;
+use pipeline_transition::sys::waiting::wait_until;
 use rustix::process::{Pid, Signal, kill_process, test_kill_process};
 use serde_json::Value;
 

@@ -6,20 +6,19 @@ mod reply;
 mod skill;
 mod terminal;
 
-pub use caller::Caller;
-pub use campaign::{Campaign, PRP, REVIEW};
-pub use reply::Reply;
-pub use skill::{Words, command_line, command_lines, template};
-
 use std::collections::BTreeMap;
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
+pub use caller::Caller;
 use camino::{Utf8Path, Utf8PathBuf};
+pub use campaign::{Campaign, PRP, REVIEW};
+pub use reply::Reply;
 use serde_json::Value;
 use signal_hook::consts::SIGHUP;
+pub use skill::{Words, command_line, command_lines, template};
 use xtask::{Rig, Scratch};
 
 use crate::lab::{Call, Lab};

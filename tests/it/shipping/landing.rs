@@ -35,7 +35,7 @@ fn a_clean_merge_is_tested_once_and_ships() {
     // git itself calls `bd hooks` after it moves the user's checkout.
     assert_eq!(
         calls.iter().filter(|call| *call != "hooks").collect::<Vec<_>>(),
-        ["show", "show", "show", "update"]
+        ["show", "show", "show", "show", "update", "update"]
     );
     let (reply, main) = (reply.unwrap(), app.git(&["rev-parse", "refs/heads/main"]));
     assert_eq!([&reply["stage"], &reply["commit"]], ["done", main.as_str()]);

@@ -2,7 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use pipeline_transition::model::brief::{self, BriefPath, Marker};
+use pipeline_transition::model::brief;
+use pipeline_transition::model::brief::{BriefPath, Marker};
 use pipeline_transition::model::campaign::Bead;
 use pipeline_transition::model::digest::Digest;
 use serde_json::Value;

@@ -7,10 +7,10 @@ mod upgrade;
 
 use std::collections::BTreeSet;
 
-use pipeline_transition::io::tracker::export;
 use pipeline_transition::model::campaign::{Campaign, keys};
 use pipeline_transition::rules::audit;
 use pipeline_transition::text::json;
+use pipeline_transition::workspace::tracker::export;
 
 use self::fixture::{CAMPAIGN, Fixture};
 use crate::lab::{Call, Lab};

@@ -1,6 +1,6 @@
 //! No cache in the clean checkout outlives what it was made from. `tests/projects` has the real tools.
 
-use pipeline_transition::engine::external_gates::try_on;
+use pipeline_transition::verify::try_on;
 
 use super::open;
 use crate::scenario::App;
@@ -11,7 +11,7 @@ fn passes(app: &App, change: &str, verifier: &str) -> bool {
     app.policy("verifier.test", verifier);
     let repo = open(app);
     let head = repo.git().commit("HEAD").unwrap().unwrap();
-    try_on(&repo, &repo.git().policy().unwrap(), &head).is_ok()
+    try_on(&repo, &repo.policy().unwrap(), &head).is_ok()
 }
 
 #[test]

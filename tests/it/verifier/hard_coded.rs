@@ -3,7 +3,7 @@
 use std::fs;
 
 use camino::Utf8Path;
-use pipeline_transition::io::isolation::{CommittedFiles, UserCheckouts};
+use pipeline_transition::verify::isolation::{CommittedFiles, UserCheckouts};
 
 const PROJECT: &str = "/home/me/proj";
 

@@ -10,9 +10,9 @@ mod processes;
 mod proposals;
 mod submodules;
 
-use pipeline_transition::io::clean_checkout::set_cache_folder;
-use pipeline_transition::io::process::keeper;
-use pipeline_transition::io::repo::Repo;
+use pipeline_transition::sys::process::keeper;
+use pipeline_transition::verify::checkout::pool::set_cache_folder;
+use pipeline_transition::workspace::Repo;
 
 use crate::scenario::{App, BINARY, Caller, Campaign, Reply};
 

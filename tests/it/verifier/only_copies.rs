@@ -1,6 +1,6 @@
 //! What would be lost with a worktree.
 
-use pipeline_transition::io::repo::Repo;
+use pipeline_transition::workspace::{Repo, only_copies};
 
 use super::building;
 use crate::scenario::App;
@@ -17,7 +17,7 @@ fn only_what_cannot_be_had_again_is_named() {
         [(".gitignore", ignored), ("skipped", "1"), ("assumed", "1"), ("untouched", "1"), ("sparse", "1")];
     let campaign = building(&app, &files);
     let only_copies =
-        || Repo::discover(app.root()).unwrap().only_copies(&campaign.id.parse().unwrap()).unwrap();
+        || only_copies::find(&Repo::discover(app.root()).unwrap(), &campaign.id.parse().unwrap()).unwrap();
     campaign.in_worktree(&format!(
         "mkdir -p node_modules/x lib/node_modules lib/empty __pycache__ target env
          touch node_modules/x/y lib/node_modules/y __pycache__/x.pyc target/x env/pyvenv.cfg

@@ -1,7 +1,7 @@
 //! `prepare` and `.worktreeinclude`, in the clean checkout and in the worktree.
 
-use pipeline_transition::engine::external_gates::{prepare_worktree, try_on};
 use pipeline_transition::model::problem::{Code, Who};
+use pipeline_transition::verify::{prepare_worktree, try_on};
 
 use super::{building, open};
 use crate::scenario::App;
@@ -46,7 +46,7 @@ fn a_list_from_any_editor_is_read_or_refused() {
     app.policy("verifier.test", "test -f first -a -f last");
     let repo = open(&app);
     let head = repo.git().commit("HEAD").unwrap().unwrap();
-    let trial = || try_on(&repo, &repo.git().policy().unwrap(), &head);
+    let trial = || try_on(&repo, &repo.policy().unwrap(), &head);
     let list = "\u{feff}first \r\n# A comment\rlast";
     app.write(".worktreeinclude", list);
     trial().unwrap();
@@ -61,7 +61,7 @@ fn the_worktree_is_prepared_until_that_succeeds() {
     app.policy("prepare", &format!("echo $PIPELINE_SESSION $PWD >>{log}; test -e {ready}"));
     let campaign = building(&app, &[]);
     let (repo, id) = (open(&app), campaign.id.parse().unwrap());
-    let prepare = || prepare_worktree(&repo, &repo.git().policy().unwrap(), &id).map(|problem| problem.code);
+    let prepare = || prepare_worktree(&repo, &repo.policy().unwrap(), &id).map(|problem| problem.code);
     assert_eq!(prepare(), Some(Code::PrepareFailed));
     app.write(&ready, "");
     assert_eq!((prepare(), prepare()), (None, None));
@@ -103,7 +103,7 @@ fn a_trial_runs_every_verifier_and_blames_no_agent() {
     let app = App::without_tracker();
     let repo = open(&app);
     let head = repo.git().commit("HEAD").unwrap().unwrap();
-    let trial = || try_on(&repo, &repo.git().policy().unwrap(), &head);
+    let trial = || try_on(&repo, &repo.policy().unwrap(), &head);
     app.policy("verifier.lint", "test -f README.md");
     assert_eq!(
         trial().unwrap().iter().map(|evidence| &*evidence.verifier).collect::<Vec<_>>(),

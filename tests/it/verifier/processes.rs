@@ -7,8 +7,8 @@ use std::process::Stdio;
 use std::time::Duration;
 
 use camino::Utf8Path;
-use pipeline_transition::io::process::{Ending, Error, Event, Program, keeper};
-use pipeline_transition::io::waiting::wait_until;
+use pipeline_transition::sys::process::{Ending, Error, Event, Program, keeper};
+use pipeline_transition::sys::waiting::wait_until;
 use rustix::process::{Pid, Signal, kill_process_group, test_kill_process};
 
 use crate::scenario::{App, BINARY, let_hangups_end_children};
@@ -41,7 +41,7 @@ fn a_watcher_gets_all_output_while_input_is_still_being_written() {
             match event {
                 Event::Stdout(chunk) => stdout.extend_from_slice(chunk),
                 Event::Stderr(chunk) => stderr.extend_from_slice(chunk),
-                Event::Silence | Event::Rung => {}
+                Event::Silence | Event::Woken => {}
             }
             ControlFlow::Continue(Duration::MAX)
         });

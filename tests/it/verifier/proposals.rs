@@ -1,12 +1,13 @@
 //! The commands that are proposed for each kind of project. `tests/projects` runs them.
 
-use pipeline_transition::rules::toolchain::{ProjectFiles, propose};
+use pipeline_transition::verify::ProjectFiles;
+use pipeline_transition::verify::toolchain::commands_for;
 
 /// "PREPARE ; VERIFIER", or nothing.
 fn proposed(files: &[(&str, &str)]) -> String {
     let read = |path: &str| files.iter().find(|(name, _)| *name == path).unwrap().1.to_owned();
     let proposal =
-        propose(&ProjectFiles { paths: files.iter().map(|(path, _)| *path).collect(), read: &read });
+        commands_for(&ProjectFiles { paths: files.iter().map(|(path, _)| *path).collect(), read: &read });
     proposal.map(|it| format!("{} ; {}", it.prepare.unwrap_or_default(), it.verifier)).unwrap_or_default()
 }
 

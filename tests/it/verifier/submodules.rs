@@ -1,6 +1,6 @@
 //! Submodules, wherever their commits are.
 
-use pipeline_transition::io::repo::Repo;
+use pipeline_transition::workspace::{Repo, only_copies};
 
 use super::building;
 use crate::scenario::App;
@@ -28,7 +28,7 @@ fn a_commit_that_only_the_worktree_has_is_tested() {
     app.sh("mkdir stray; git update-index --add --cacheinfo 160000,$(git rev-parse HEAD),stray");
     let campaign = building(&app, &[(".gitignore", "*.log")]);
     let only_copies =
-        || Repo::discover(app.root()).unwrap().only_copies(&campaign.id.parse().unwrap()).unwrap();
+        || only_copies::find(&Repo::discover(app.root()).unwrap(), &campaign.id.parse().unwrap()).unwrap();
     assert_eq!(campaign.in_worktree("cat vendor/lib/inner/file; git status --porcelain"), "one");
     assert_eq!(campaign.in_worktree("git -C vendor/lib remote get-url origin"), outside.join("lib"));
     assert_eq!(app.git(&["config", "submodule.vendor/lib.url"]), outside.join("lib"));

@@ -10,13 +10,12 @@ use anyhow::{Context, Result};
 use camino::{Utf8Path, Utf8PathBuf};
 
 use self::pool::Pool;
-use crate::conda;
 use crate::dialect::Dialect;
 use crate::process::Run;
 use crate::sandbox::Sandbox;
 use crate::scratch::Scratch;
 use crate::tracker::{Template, Tracker};
-use crate::{search_path, setting, stand_in};
+use crate::{conda, search_path, setting, stand_in};
 
 const NO_BD: &str = "cannot install bd. With bd 1.0 or later (https://github.com/gastownhall/beads) on PATH, \
                      or named by BD=..., nothing needs installing";

@@ -1,20 +1,16 @@
 //! The writes that involve the records of `run`.
 
-use pipeline_transition::model::attempt::{End, Ending, Start, StopCause};
+use pipeline_transition::model::attempt::{Start, StopCause};
 use pipeline_transition::model::campaign::{Event, Text};
-use pipeline_transition::rules::attempts::{ExtraRecords, NewRecord};
 
 use super::{CAMPAIGN, advance_on_evidence, init, on_campaign};
 use crate::lab::{Call, Lab};
 
 /// One write ends an attempt, makes the move and starts the next attempt.
-pub fn advance_between_two_attempts(lab: &Lab) -> Call {
+pub fn advance_during_an_attempt(lab: &Lab) -> Call {
     let advance = advance_on_evidence(lab);
     lab.record(CAMPAIGN, attempt());
-    lab.extra_records.set(|| ExtraRecords {
-        end: Some(NewRecord { event: Event::AttemptEnd(End::new(Ending::Finished)), session: None }),
-        start: Some(Box::new(|_| Some(NewRecord { event: attempt(), session: None }))),
-    });
+
     advance
 }
 

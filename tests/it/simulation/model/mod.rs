@@ -7,10 +7,10 @@ mod health;
 mod people;
 mod stages;
 
+use std::collections::{BTreeMap, BTreeSet};
+
 pub use code::{Code, Delivery, Move, Tip};
 pub use health::Health;
-
-use std::collections::{BTreeMap, BTreeSet};
 
 use super::action::{Command, PARENTS, Path, Request, Session, Verb};
 

@@ -1,12 +1,12 @@
 //! Each command's own cost: all of its time but `bd`'s. `run` and the guard have their own sections.
 
+use Step::{Product, Shell, Timed};
 use anyhow::Result;
 
 use super::inputs::{CONTINUE, Campaign, ENTRY_CONTEXT, INIT, SMALL_BRIEF};
 use super::measure::{median, watch_bd};
 use super::{Bench, Goal};
 use crate::project::Project;
-use Step::{Product, Shell, Timed};
 
 const MAX_OWN_MS: f64 = 100.0;
 

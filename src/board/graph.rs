@@ -1,0 +1,95 @@
+//! `graph`: a walk as a Mermaid flowchart.
+
+use serde::Serialize;
+
+use crate::model::id::BeadId;
+use crate::model::manifest::DONE;
+use crate::model::walk::{Gate, Stage, Walk};
+use crate::workspace::{Details, Outcome, Page, Report, Workspace};
+
+#[derive(Debug, Serialize)]
+pub struct Graph {
+    mermaid: String,
+}
+
+impl Details for Graph {
+    fn stdout(report: &Report<Self>, _: Page<'_>) -> String {
+        report.details.mermaid.clone()
+    }
+}
+
+pub fn run(workspace: &Workspace, id: Option<&BeadId>, walk: Option<&str>) -> Outcome<Graph> {
+    let campaign = id.map(|id| workspace.campaign(id)).transpose()?;
+    let walk = match &campaign {
+        Some(campaign) => workspace.walk(campaign)?,
+        None => workspace.repo.manifest()?.walk(walk)?,
+    };
+    let report = campaign.as_ref().map(Report::on).unwrap_or_default();
+    let mermaid = flowchart(&walk, report.stage.as_deref());
+    Ok(report.with(Graph { mermaid }))
+}
+
+/// `current` is the stage to mark.
+pub fn flowchart(walk: &Walk, current: Option<&str>) -> String {
+    let end = walk.stages.len();
+    let here = current.and_then(|stage| if stage == DONE { Some(end) } else { walk.position(stage) });
+
+    let mut lines = vec!["flowchart TD".to_owned()];
+    lines.extend(
+        walk.stages.iter().enumerate().map(|(index, stage)| format!("s{index}[{}]", label(node(stage)))),
+    );
+    lines.push(format!("s{end}([{}])", label([DONE.to_owned()])));
+    for (index, stage) in walk.stages.iter().enumerate() {
+        let gates = if stage.gates.is_empty() {
+            String::new()
+        } else {
+            format!("|{}|", label(stage.gates.iter().map(gate)))
+        };
+        lines.push(format!("s{index} -->{gates} s{}", index + 1));
+        if let Some((rework, target)) =
+            stage.rework.as_ref().and_then(|rework| Some((rework, walk.position(&rework.to)?)))
+        {
+            lines.push(format!(
+                "s{index} -.->|{}| s{target}",
+                label([format!("rework, at most {}", rework.max_rounds)])
+            ));
+        }
+    }
+    lines.extend(here.into_iter().flat_map(|index| {
+        ["classDef current stroke-width:4px".to_owned(), format!("class s{index} current")]
+    }));
+    lines.join("\n    ") + "\n"
+}
+
+fn node(stage: &Stage) -> impl Iterator<Item = String> {
+    let traits = [(stage.fresh_session, "fresh session"), (stage.worktree, "worktree")];
+    let traits = traits.into_iter().filter(|(has, _)| *has).map(|(_, name)| name.to_owned());
+    std::iter::once(stage.name.clone())
+        .chain(traits)
+        .chain(stage.artifact.iter().map(|name| format!("writes {name}")))
+}
+
+fn gate(gate: &Gate) -> String {
+    match gate {
+        Gate::Sections(names) => format!("{gate}: {}", names.join(", ")),
+        Gate::Approval
+        | Gate::ChildrenClosed
+        | Gate::Evidence(_)
+        | Gate::Hook(_)
+        | Gate::Verdict
+        | Gate::Delivered => gate.to_string(),
+    }
+}
+
+/// Anything that Mermaid, Markdown or HTML could act on becomes an entity code.
+fn label(lines: impl IntoIterator<Item = String>) -> String {
+    let escape = |c: char| {
+        if c.is_alphanumeric() || " -_.,:".contains(c) {
+            c.to_string()
+        } else {
+            format!("#{};", u32::from(c))
+        }
+    };
+    let lines: Vec<String> = lines.into_iter().map(|line| line.chars().map(escape).collect()).collect();
+    format!("\"{}\"", lines.join("<br>"))
+}

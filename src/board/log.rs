@@ -1,0 +1,141 @@
+//! `log`: one campaign's audit trail, or what has happened to all of them.
+
+use jiff::Timestamp;
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::model::campaign::{Bead, Campaign, Record, keys};
+use crate::model::id::BeadId;
+use crate::model::problem::Problem;
+use crate::model::session::SessionId;
+use crate::rules::{audit, campaigns};
+use crate::workspace::{Outcome, Repo, Report, Workspace};
+
+/// One event in the log of all campaigns.
+#[derive(Debug, Serialize)]
+pub struct LogEntry {
+    pub campaign: BeadId,
+    pub title: String,
+    #[serde(flatten)]
+    pub what: Happened,
+    /// Absent if the stored time cannot be read.
+    #[serde(skip)]
+    pub time: Option<Timestamp>,
+}
+
+impl LogEntry {
+    pub fn record(&self) -> Option<&Record> {
+        if let Happened::Recorded(numbered) = &self.what { Some(&numbered.record) } else { None }
+    }
+}
+
+#[derive(Debug, Serialize)]
+#[serde(untagged)]
+pub enum Happened {
+    Recorded(Box<Numbered>),
+    /// Before `init`, when there was no trail to record it in.
+    Withdrawn(Withdrawal),
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(tag = "operation", rename = "withdraw")]
+pub struct Withdrawal {
+    pub time: String,
+    pub actor: String,
+    pub reason: String,
+}
+
+/// One campaign's audit trail.
+#[derive(Debug, Serialize)]
+pub struct CampaignLog {
+    pub producers: Vec<SessionId>,
+    pub records: Vec<Numbered>,
+    pub withdrawal: Option<Value>,
+    /// Whether `--since` has left any record out.
+    #[serde(skip)]
+    pub is_filtered: bool,
+}
+
+/// What has happened to every campaign.
+#[derive(Debug, Serialize)]
+pub struct Timeline {
+    pub records: Vec<LogEntry>,
+    #[serde(skip)]
+    pub since: Option<Timestamp>,
+}
+
+pub fn of_campaign(workspace: &Workspace, id: &BeadId, since: Option<Timestamp>) -> Outcome<CampaignLog> {
+    let campaign = workspace.campaign(id)?;
+    if !campaign.bead.is_campaign() {
+        return Err(campaigns::unlinked(&campaign).into());
+    }
+    let records: Vec<Numbered> = records(&workspace.repo, &campaign, since).collect();
+    let is_filtered = records.len() < campaign.trail.numbered().len();
+    let withdrawal = campaign.get(keys::WITHDRAWAL).and_then(|text| serde_json::from_str(&text).ok());
+    Ok(Report {
+        summary: format!("{}: {}", campaign.id(), campaign.bead.title),
+
+        warnings: audit::disagreements(&campaign),
+        ..Report::on(&campaign)
+    }
+    .with(CampaignLog { producers: campaign.producers(), records, withdrawal, is_filtered }))
+}
+
+/// The events of every campaign, from one `bd` call.
+pub fn of_all(workspace: &Workspace, since: Option<Timestamp>) -> Outcome<Timeline> {
+    let read = |bead: Bead| {
+        let campaign = Campaign::from(bead);
+        (entries(&workspace.repo, &campaign, since), audit::disagreements(&campaign))
+    };
+    let (entries, warnings): (Vec<Vec<LogEntry>>, Vec<Vec<Problem>>) =
+        workspace.tracker.every_campaign()?.into_par_iter().map(read).unzip();
+    let mut records: Vec<LogEntry> = entries.into_iter().flatten().collect();
+    // The sort is stable, so a campaign's records of one second stay in their order.
+    records.sort_by(|a, b| (a.time, &a.campaign).cmp(&(b.time, &b.campaign)));
+    Ok(Report { warnings: warnings.into_iter().flatten().collect(), ..Report::default() }
+        .with(Timeline { records, since }))
+}
+
+fn entries(repo: &Repo, campaign: &Campaign, since: Option<Timestamp>) -> Vec<LogEntry> {
+    let withdrawal = if campaign.trail.has_withdrawal() { None } else { campaign.get(keys::WITHDRAWAL) };
+    let withdrawal = withdrawal.and_then(|text| serde_json::from_str::<Withdrawal>(&text).ok());
+    let withdrawal = withdrawal.filter(|it| is_since(&it.time, since)).map(Happened::Withdrawn);
+    let entry = |what: Happened| {
+        let time = match &what {
+            Happened::Recorded(numbered) => numbered.record.time.parse(),
+            Happened::Withdrawn(withdrawal) => withdrawal.time.parse(),
+        };
+        LogEntry {
+            campaign: campaign.id().clone(),
+            title: campaign.bead.title.clone(),
+            time: time.ok(),
+            what,
+        }
+    };
+    let recorded = records(repo, campaign, since).map(|record| Happened::Recorded(Box::new(record)));
+    recorded.chain(withdrawal).map(entry).collect()
+}
+
+fn records(repo: &Repo, campaign: &Campaign, since: Option<Timestamp>) -> impl Iterator<Item = Numbered> {
+    let with_its_text = |(number, mut record): (usize, Record)| {
+        if let Some(text) = record.event.text_mut() {
+            *text = repo.documents().resolve(text);
+        }
+        Numbered { number, record }
+    };
+    let wanted = campaign.trail.numbered().iter().filter(move |(_, record)| is_since(&record.time, since));
+    wanted.cloned().map(with_its_text)
+}
+
+/// A record with an unreadable time is always shown.
+fn is_since(time: &str, since: Option<Timestamp>) -> bool {
+    since.is_none_or(|since| time.parse().ok().is_none_or(|time: Timestamp| time >= since))
+}
+
+#[derive(Debug, Serialize)]
+pub struct Numbered {
+    pub number: usize,
+    #[serde(flatten)]
+    pub record: Record,
+}

@@ -1,0 +1,117 @@
+//! "Needs you": each decision, how long it has waited, and the command that makes it.
+
+use anstyle::Style;
+use unicode_width::UnicodeWidthStr;
+
+use super::Reader;
+use crate::board::report::Row;
+use crate::model::problem::{Action, Next, Then};
+use crate::rules::assessment::{Decision, Phase};
+use crate::rules::moves;
+use crate::text::columns::{Column, Fit, Layout};
+use crate::text::terminal::{CAUTION, COMMAND, STRONG};
+use crate::text::{one_line, shorten, time};
+
+const INDENT: &str = "    ";
+/// Longer details are cut. `status ID` shows them in full.
+const MAX_DETAIL_BYTES: usize = 300;
+
+const COLUMNS: [Column; 4] = [
+    Column { heading: "", style: STRONG, fit: Fit::Whole },
+    Column { heading: "", style: Style::new(), fit: Fit::Whole },
+    Column { heading: "", style: CAUTION, fit: Fit::Whole },
+    Column { heading: "", style: Style::new(), fit: Fit::Title },
+];
+
+pub fn render(reader: Reader<'_>, rows: &[Row]) -> String {
+    let mut waiting: Vec<(&Row, &Decision)> =
+        rows.iter().filter_map(|row| Some((row, row.decision.as_ref()?))).collect();
+    waiting.sort_by_key(|(row, _)| &row.since);
+    if waiting.is_empty() {
+        let nothing = if reader.is_person { "Nothing needs you." } else { "Nothing needs the user." };
+        return reader.page.terminal.line(&[(STRONG, nothing)]);
+    }
+
+    let cells = |&(row, decision): &(&Row, &Decision)| {
+        let age = row.since.as_deref().map(time::age).unwrap_or_default();
+        [row.name().to_owned(), format!("{age:>3}"), name(row, decision), row.title.clone()]
+    };
+    let lines: Vec<_> = waiting.iter().map(cells).collect();
+    let layout = Layout::new(reader.page.terminal, COLUMNS, &lines);
+    let title = if reader.is_person { "Needs you" } else { "Needs the user, or a repair" };
+    let mut text = reader.heading(CAUTION, title, waiting.len());
+    for (&(row, decision), line) in waiting.iter().zip(&lines) {
+        text += &entry(reader, row, decision, &layout, line);
+    }
+
+    let to_read = waiting.iter().filter(|(_, decision)| !matches!(decision, Decision::Fix { .. }));
+    if reader.is_person
+        && let Some(id) = to_read.filter_map(|(row, _)| row.campaign.as_ref()).next()
+    {
+        text += &reader.labelled("To read one first", &moves::status_of(id), "  ");
+    }
+    text
+}
+
+/// What is to be done, in two or three words.
+pub fn name(row: &Row, decision: &Decision) -> String {
+    match decision {
+        Decision::Approve { artifact, .. } => format!("approve {}", artifact.file_name().unwrap_or_default()),
+        Decision::Publish { .. } => "publish".to_owned(),
+        Decision::Answer { .. } => "answer".to_owned(),
+        Decision::Merge { base } => format!("merge into {}", shorten(base, 20)),
+        Decision::Resume { .. } => "resume".to_owned(),
+        Decision::Fix { .. } if row.state == Phase::Damaged => "repair".to_owned(),
+        Decision::Fix { .. } => "unblock".to_owned(),
+    }
+}
+
+/// One line where the terminal has room for the command, and nothing must be read before it.
+fn entry(
+    reader: Reader<'_>,
+    row: &Row,
+    decision: &Decision,
+    layout: &Layout<4>,
+    line: &[String; 4],
+) -> String {
+    let (page, details) = (reader.page, details(decision));
+    let way = match row.persons_next() {
+        _ if !reader.is_person => {
+            row.next.iter().map(|next| INDENT.to_owned() + &page.whose_move(next)).collect()
+        }
+        Some(next) if !super::starts_a_session(&next) => {
+            let (next, room) = (without_advice(next, decision), page.terminal.width.unwrap_or(usize::MAX));
+            let command = page.say(&super::as_a_person(&next));
+            let is_command = matches!(next.action, Action::Run(_) | Action::Shell(_));
+            if is_command && details.is_empty() && layout.width() + command.width() + 2 < room {
+                return format!("{}{}\n", layout.open_line(line), page.terminal.paint(COMMAND, &command));
+            }
+            reader.steps(&next, INDENT)
+        }
+        Some(start) => reader.for_a_person("To go on", row, &start, INDENT),
+        None => String::new(),
+    };
+    layout.line(line) + &page.paragraphs(&details.join("\n"), INDENT) + &way
+}
+
+/// Drops the advice before an `answer` command, since the question is shown above it.
+fn without_advice(next: Next, decision: &Decision) -> Next {
+    match (next.action, decision) {
+        (Action::Advice(_, Then::Run(request)), Decision::Answer { .. }) => request.by(next.who),
+        (action, _) => Next { action, who: next.who },
+    }
+}
+
+fn details(decision: &Decision) -> Vec<String> {
+    let brief = |text: &str| shorten(&one_line(text), MAX_DETAIL_BYTES);
+    match decision {
+        Decision::Publish { commit, target, title, .. } => {
+            let title = title.as_ref().map(|title| format!(", titled \"{title}\"")).unwrap_or_default();
+            vec![format!("{} to {target}{title}", commit.short())]
+        }
+        Decision::Answer { questions } => questions.iter().map(|it| brief(it.as_str())).collect(),
+        Decision::Resume { cause, reason } => vec![format!("{cause}: {}", brief(reason.as_str()))],
+        Decision::Fix { code, message, .. } => vec![format!("{code}: {}", brief(message))],
+        Decision::Approve { .. } | Decision::Merge { .. } => Vec::new(),
+    }
+}

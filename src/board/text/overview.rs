@@ -1,0 +1,219 @@
+//! `status ID` as text: what a person reads before deciding, with the decision last.
+
+use anstyle::Style;
+
+use super::{Reader, decisions, wording};
+use crate::board::overview::{Attempted, Diffstat, Overview, Summarized, Verified};
+use crate::board::report::Row;
+use crate::git::ChangedFile;
+use crate::model::manifest::ENTRY_STAGE;
+use crate::model::problem::{Problem, Who};
+use crate::model::request::{Message, Reject, Request};
+use crate::rules::assessment::{Decision, Phase};
+use crate::stages;
+use crate::stages::report::Remark;
+use crate::stages::rules::feedback::Kind;
+use crate::text::columns::{Column, Fit, Layout};
+use crate::text::counted;
+use crate::text::shell::CommandLine;
+use crate::text::terminal::{CAUTION, FAINT, STRONG};
+use crate::text::time::age;
+use crate::workspace::Page;
+
+const INDENT: &str = "  ";
+const MAX_LISTED: usize = 10;
+
+pub fn render(reader: Reader<'_>, row: &Row, overview: Option<&Overview>) -> String {
+    let page = reader.page;
+    let mut parts = vec![heading(page, row)];
+    if let Some(overview) = overview {
+        parts.extend(overview.documents.iter().map(|it| document(page, it)));
+        parts.extend(overview.diffstat.as_ref().map(|it| diffstat(reader, it)));
+        parts.extend(overview.verified.as_ref().map(|it| verified(page, it)));
+        parts.extend(overview.review.as_ref().map(|it| stages::text::review(page, it)));
+        parts.push(feedback(page, row, &overview.feedback));
+        parts.push(attempts(reader, row, &overview.attempts));
+    }
+    parts.push(
+        row.decision.as_ref().map(|it| decision(page, row, it)).unwrap_or_default() + &to_do(reader, row),
+    );
+    parts.retain(|part| !part.is_empty());
+    parts.join("\n")
+}
+
+fn heading(page: Page<'_>, row: &Row) -> String {
+    let stage = row.stage.as_deref().unwrap_or_default();
+    let state = match row.state {
+        Phase::Damaged => "Needs a repair".to_owned(),
+        Phase::Running if row.is_being_run => format!("Being run at {stage}"),
+        Phase::Running => format!("At {stage}"),
+        Phase::Paused => format!("Paused at {stage}"),
+        Phase::Waiting => "Not started".to_owned(),
+        Phase::Parked => "Parked".to_owned(),
+        Phase::Draft => "A draft with no campaign".to_owned(),
+        Phase::Unmerged => "Done, and not merged".to_owned(),
+        Phase::Done => "Done".to_owned(),
+        Phase::Withdrawn => "Cancelled".to_owned(),
+    };
+    let is_done = matches!(row.state, Phase::Done | Phase::Unmerged);
+    let facts = [
+        Some(state),
+        row.round.map(|round| format!("round {round}")),
+        row.tasks.map(|tasks| format!("{} of {} done", tasks.done, counted(tasks.total, "task"))),
+        row.last_event.as_ref().map(|it| {
+            let event = if is_done { "finished" } else { wording::event(&it.event) };
+            format!("{event} {} ago", age(&it.time))
+        }),
+    ];
+    let brief = row.campaign.as_ref().and(row.brief.as_ref()).map(|brief| format!("Brief: {brief}"));
+    let facts = facts.into_iter().flatten().collect::<Vec<_>>().join(", ");
+    format!("{}\n", page.terminal.paint(STRONG, &format!("{}  {}", row.name(), row.title)))
+        + &page.paragraphs(&facts, INDENT)
+        + &page.paragraphs(&brief.unwrap_or_default(), INDENT)
+}
+
+fn document(page: Page<'_>, document: &Summarized) -> String {
+    let title = if document.stage == ENTRY_STAGE { "Plan" } else { &document.stage };
+    page.section(title, &page.path(&document.path))
+        + &page.excerpt(document.summary.as_deref().unwrap_or_default(), INDENT)
+}
+
+fn diffstat(reader: Reader<'_>, Diffstat { from, to, files }: &Diffstat) -> String {
+    let page = reader.page;
+    let sum = |count: fn(&ChangedFile) -> Option<u64>| files.iter().filter_map(count).sum::<u64>();
+    let total =
+        format!("{}, +{} -{}", counted(files.len(), "file"), sum(|it| it.added), sum(|it| it.removed));
+    let mut largest: Vec<&ChangedFile> = files.iter().collect();
+    largest.sort_by_key(|file| std::cmp::Reverse(file.added.unwrap_or(0) + file.removed.unwrap_or(0)));
+
+    let mut text = page.section("Changes", &total);
+    for ChangedFile { path, added, removed } in largest.into_iter().take(MAX_LISTED) {
+        let lines = added
+            .zip(*removed)
+            .map_or("binary".to_owned(), |(added, removed)| format!("+{added} -{removed}"));
+        text += &page.terminal.line(&[(FAINT, &format!("{INDENT}{lines:<11} ")), (Style::new(), path)]);
+    }
+    if files.len() > MAX_LISTED {
+        text += &page.terminal.line(&[(FAINT, &format!("{INDENT}and {} more", files.len() - MAX_LISTED))]);
+    }
+    let diff = CommandLine::new("git diff").args([from.short(), to.short()]).by(Who::Person);
+    text + &reader.labelled("To read them", &diff, INDENT)
+}
+
+fn verified(page: Page<'_>, verified: &Verified) -> String {
+    let Verified { verifiers, duration_ms, commit, time, is_outdated } = verified;
+    let (names, seconds) = (verifiers.join(", "), *duration_ms as f64 / 1000.0);
+    let result = format!("{names} passed on {} in {seconds:.1}s, {} ago", commit.short(), age(time));
+    let caveat = if *is_outdated { "The code has changed since." } else { "" };
+    page.section("Verifier", &result) + &page.paragraphs(caveat, INDENT)
+}
+
+/// Leaves out the open questions, which the decision shows.
+fn feedback(page: Page<'_>, row: &Row, remarks: &[Remark]) -> String {
+    let open = if let Some(Decision::Answer { questions }) = &row.decision { &questions[..] } else { &[] };
+    let is_open =
+        |remark: &Remark| remark.kind == Kind::Question && open.iter().any(|it| it.as_str() == remark.text);
+    let entry = |Remark { kind, text, actor, time, .. }: &Remark| {
+        let by = if *kind == Kind::Question { String::new() } else { format!(" by {actor}") };
+        page.terminal.line(&[(FAINT, &format!("  {kind}{by}, {} ago", age(time)))])
+            + &page.excerpt(text, "    ")
+    };
+    let entries: String = remarks.iter().filter(|remark| !is_open(remark)).map(entry).collect();
+    if entries.is_empty() { entries } else { page.terminal.line(&[(STRONG, "Feedback")]) + &entries }
+}
+
+fn attempts(reader: Reader<'_>, row: &Row, attempts: &[Attempted]) -> String {
+    let (page, Some(spent)) = (reader.page, row.spent) else { return String::new() };
+    let cells = |Attempted { stage, time, start, end, .. }: &Attempted| {
+        let unended = if row.is_being_run { "at work" } else { "was interrupted" };
+        let ending = end.as_ref().map_or(unended.to_owned(), wording::ending);
+        [format!("{:>3} ago", age(time)), stage.clone(), start.label(), ending]
+    };
+    let earlier = attempts.len().saturating_sub(MAX_LISTED);
+    let lines: Vec<_> = attempts[earlier..].iter().map(cells).collect();
+    let columns = [FAINT, Style::new(), Style::new(), Style::new()].map(|style| Column {
+        heading: "",
+        style,
+        fit: Fit::Whole,
+    });
+    let layout = Layout::new(page.terminal, columns, &lines);
+
+    let mut text = page.section("Spent", &wording::spent(spent.attempts, spent.usage));
+    if earlier > 0 {
+        text += &page.terminal.line(&[(FAINT, &format!("{INDENT}{earlier} earlier, which `log` has"))]);
+    }
+    text.extend(lines.iter().map(|line| layout.line(line)));
+    // Two agents must not share a session or a worktree.
+    if reader.is_person
+        && !row.is_being_run
+        && let Some(resume) = attempts.last().and_then(|last| last.resume.as_ref())
+    {
+        text += &reader.labelled_command("To resume the last one by hand", resume, INDENT);
+    }
+    text
+}
+
+/// All that the decision is about, uncut.
+fn decision(page: Page<'_>, row: &Row, decision: &Decision) -> String {
+    let waited = row.since.as_deref().map(|since| format!(", waiting {}", age(since)));
+    let mut text = page.terminal.line(&[
+        (CAUTION, "Decision"),
+        (Style::new(), &format!("  {}{}", decisions::name(row, decision), waited.unwrap_or_default())),
+    ]);
+    match decision {
+        Decision::Publish { commit, target, title, summary, .. } => {
+            text += &page.paragraphs(&format!("Commit: {}\nTarget: {target}", commit.as_str()), INDENT);
+            text.extend(title.iter().map(|title| page.paragraphs(&format!("Title: {title}"), INDENT)));
+            text.extend(
+                summary.iter().map(|it| "  Summary:\n".to_owned() + &page.paragraphs(it.as_str(), "    ")),
+            );
+        }
+        Decision::Answer { questions } => {
+            text.extend(questions.iter().map(|it| page.paragraphs(it.as_str(), INDENT)))
+        }
+        Decision::Resume { cause, reason } => {
+            text += &page.paragraphs(&format!("{cause}: {}", reason.as_str()), INDENT)
+        }
+        Decision::Approve { .. } | Decision::Merge { .. } | Decision::Fix { .. } => {}
+    }
+    text
+}
+
+fn to_do(reader: Reader<'_>, row: &Row) -> String {
+    let page = reader.page;
+    if !reader.is_person {
+        let next = row.next.as_ref().map(|next| page.whose_move(next)).unwrap_or_default();
+        return page.problems("blocker", CAUTION, &row.blockers) + &next;
+    }
+    let (mut text, label) = match &row.decision {
+        Some(Decision::Approve { .. }) => (String::new(), "To approve it"),
+        Some(Decision::Publish { .. }) => (String::new(), "To allow it"),
+        Some(Decision::Merge { .. }) => (String::new(), "To merge it"),
+        Some(Decision::Answer { .. }) => (String::new(), "To answer"),
+        Some(Decision::Resume { .. }) => (String::new(), "To let `run` try again"),
+        Some(Decision::Fix { .. }) => (blockers(reader, row), "To fix it"),
+        None if row.blockers.is_empty() && row.next.is_none() => return String::new(),
+        None => (page.terminal.line(&[(STRONG, "Still to do")]) + &blockers(reader, row), "To go on"),
+    };
+    text.extend(row.persons_next().map(|next| reader.for_a_person(label, row, &next, INDENT)));
+    if let (Some(Decision::Approve { .. } | Decision::Publish { .. } | Decision::Merge { .. }), Some(id)) =
+        (&row.decision, &row.campaign)
+    {
+        let reject = Reject::new(id, Message::REASON);
+        let reject = Request::Reject(reject).by(Who::Person);
+        text += &reader.labelled("To send it back", &reject, INDENT);
+    }
+    text
+}
+
+/// Lists the blockers. A fix is shown only if a person can make it and it is not the next move.
+fn blockers(reader: Reader<'_>, row: &Row) -> String {
+    let entry = |Problem { code, message, fix, place }: &Problem| {
+        let place = place.as_ref().map(|it| format!("{}:{}: ", it.file, it.line)).unwrap_or_default();
+        let is_theirs = fix.who == Who::Person || matches!(row.state, Phase::Damaged | Phase::Draft);
+        let is_shown = is_theirs && !super::starts_a_session(fix) && row.next.as_ref() != Some(fix);
+        let steps = if is_shown { reader.steps(fix, "    ") } else { String::new() };
+        reader.page.paragraphs(&format!("{code}: {place}{message}"), INDENT) + &steps
+    };
+    row.blockers.iter().map(entry).collect()
+}

@@ -1,0 +1,94 @@
+//! The one `match` from a request to the capability that carries it out.
+
+use super::output::{Answer, Output};
+use crate::model::problem::{Exit, Problem};
+use crate::model::request::{Access, Log, Request};
+use crate::model::session::Caller;
+use crate::text::terminal::BAD;
+use crate::workspace::Workspace;
+use crate::{board, deliver, entry, repair, run, setup, stages};
+
+pub fn request(output: Output<'_>, workspace: &Workspace, caller: &Caller, request: &Request) -> Answer {
+    if let Access::Person(what) | Access::Policy(what) = request.access()
+        && let Err(refusal) = workspace.require_person(caller, what)
+    {
+        return output.refusal([vec![refusal], other_problems(workspace, caller, request)].concat());
+    }
+    match request {
+        Request::Handoff(request) => output.answer(entry::handoff::run(workspace, caller, request)),
+        Request::Init { campaign, session } => {
+            output.answer(entry::init::run(workspace, caller, campaign, session.as_deref()))
+        }
+        Request::EntryContext { campaign, brief } => {
+            output.answer(entry::context::run(workspace, campaign, brief))
+        }
+        Request::Discover { brief } => output.answer(entry::discover::run(workspace, brief)),
+        Request::Lint { paths } => output.answer(entry::lint::run(workspace, paths)),
+        Request::Archive { brief } => output.answer(entry::archive::run(workspace, brief, None)),
+
+        Request::Context { campaign, session } => {
+            output.answer(stages::context::run(workspace, caller, campaign, session.as_deref()))
+        }
+        Request::Advance(request) => output.answer(stages::advance::run(workspace, caller, request)),
+        Request::Ask { campaign, message } => {
+            output.answer(stages::people::ask(workspace, caller, campaign, message))
+        }
+        Request::Approve(request) => output.answer(stages::people::approve(workspace, request)),
+        Request::Reject(request) => output.answer(stages::people::reject(workspace, request)),
+        Request::Answer { campaign, message } => {
+            output.answer(stages::people::answer(workspace, campaign, message))
+        }
+        Request::Pause { campaign } => output.answer(stages::people::pause(workspace, campaign)),
+        Request::Resume { campaign, message } => {
+            output.answer(stages::people::resume(workspace, campaign, message))
+        }
+
+        Request::Deliver(request) => output.answer(deliver::run(workspace, caller, request)),
+        Request::Merge { campaign } => output.answer(deliver::merge::run(workspace, campaign)),
+
+        Request::Status(request) => output.answer(board::status::run(workspace, request)),
+        Request::Log(Log { campaign: Some(id), since }) => {
+            output.answer(board::log::of_campaign(workspace, id, *since))
+        }
+        Request::Log(Log { campaign: None, since }) => output.answer(board::log::of_all(workspace, *since)),
+        Request::Graph { campaign, walk } => {
+            output.answer(board::graph::run(workspace, campaign.as_ref(), walk.as_deref()))
+        }
+
+        Request::Check { export } => output.answer(repair::check::run(workspace, export.as_deref())),
+        Request::Cancel { campaign, message } => {
+            output.answer(repair::cancel(workspace, caller, campaign, message))
+        }
+        Request::Repair(campaign, repair) => output.answer(repair::run(workspace, caller, campaign, repair)),
+        Request::Redraft { brief } => output.answer(repair::redraft(workspace, brief)),
+
+        Request::Setup(request) => output.answer(setup::run(workspace, request)),
+    }
+}
+
+/// The request's other problems, so that a person is not asked to run a command that would fail. It takes
+/// no lock and contacts no remote.
+fn other_problems(workspace: &Workspace, caller: &Caller, request: &Request) -> Vec<Problem> {
+    let checked = match request {
+        Request::Approve(request) => stages::people::check_approval(workspace, request),
+        Request::Deliver(request) => deliver::check(workspace, request),
+        Request::Repair(campaign, repair) => repair::check_request(workspace, caller, campaign, repair),
+        _ => Ok(()),
+    };
+    checked.err().filter(|found| found.exit() == Exit::Refused).unwrap_or_default().problems
+}
+
+pub fn run(output: Output<'_>, workspace: &Workspace, caller: &Caller, options: &run::Options) -> Answer {
+    let page = output.page;
+    match run::run(workspace, caller, options, page, output.json) {
+        Ok(summary) if output.json => {
+            Answer { exit: summary.exit(), stdout: summary.json(page), stderr: String::new() }
+        }
+        Ok(summary) => Answer {
+            exit: summary.exit(),
+            stdout: summary.text(page),
+            stderr: page.problems("error", BAD, &summary.failures),
+        },
+        Err(refusal) => output.refusal(refusal),
+    }
+}

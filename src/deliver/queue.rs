@@ -1,0 +1,98 @@
+//! The merge queue: what ships is tested first, and landings on one base take turns.
+//!
+//! A verifier runs with neither the campaign's lock nor the repository's, and a push or a merge with
+//! only the campaign's.
+
+use std::collections::BTreeMap;
+
+use super::destination;
+use super::rules::{CheckedDelivery, Destination};
+use crate::git::Commit;
+use crate::model::campaign::Evidence;
+use crate::model::digest::Digest;
+use crate::model::policy::{CommandKind, Policy};
+use crate::model::problem::{Code, Diagnostics, Next, Problem};
+use crate::rules::plan::Plan;
+use crate::sys::lock::Lock;
+use crate::verify;
+use crate::workspace::{Workspace, Writer};
+
+/// The most test runs in one delivery. Each move of the base during a test costs another.
+const MAX_TESTS: usize = 3;
+
+/// One command's place in the queue.
+pub struct Queue<'a> {
+    workspace: &'a Workspace,
+    turn: Option<Lock>,
+    tested: BTreeMap<Commit, Vec<Evidence>>,
+}
+
+/// A commit that may ship now.
+pub struct Admitted<'w> {
+    pub writer: Writer<'w>,
+    pub destination: Destination,
+    pub plan: Plan,
+    /// Empty if the trail has the evidence already.
+    pub evidence: Vec<Evidence>,
+}
+
+impl<'a> Queue<'a> {
+    pub fn new(workspace: &'a Workspace) -> Self {
+        Self { workspace, turn: None, tested: BTreeMap::new() }
+    }
+
+    /// `None` if it had to release the locks, to wait or to test. The caller then reads everything again.
+    pub fn admit<'w>(
+        &mut self,
+        mut writer: Writer<'w>,
+        policy: &Policy,
+        checked: &mut CheckedDelivery<'_>,
+    ) -> Result<Option<Admitted<'w>>, Diagnostics> {
+        let Workspace { repo, dry_run, lock_timeout, .. } = self.workspace;
+        writer.release_repository();
+        if checked.lands() && self.turn.is_none() && !dry_run {
+            let path = repo.state_folder().join("bases").join(Digest::of(checked.base).short()).join("lock");
+            self.turn = Lock::try_acquire(&path)?;
+            if self.turn.is_none() {
+                drop(writer);
+                let patience = lock_timeout.saturating_add(policy.timeout(CommandKind::Verifier)?);
+                self.turn = Some(Lock::acquire(
+                    &path,
+                    &format!("another writer to land on {}", checked.base),
+                    patience,
+                )?);
+                return Ok(None);
+            }
+        }
+
+        let destination = destination::look(repo, checked, &Vec::from_iter(self.tested.keys()))?;
+        let plan = checked.plan(&destination)?;
+        let evidence = self.tested.remove(&destination.commit);
+        if evidence.is_some() || checked.untested_by(&destination.commit).is_empty() {
+            return Ok(Some(Admitted { writer, destination, plan, evidence: evidence.unwrap_or_default() }));
+        }
+        drop(writer);
+        self.test(policy, checked, &destination).map(|()| None)
+    }
+
+    fn test(
+        &mut self,
+        policy: &Policy,
+        checked: &CheckedDelivery<'_>,
+        destination: &Destination,
+    ) -> Result<(), Diagnostics> {
+        if self.tested.len() == MAX_TESTS {
+            let message = format!("the code or {} kept changing while it was tested", checked.base);
+            return Err(Problem::new(Code::ChangedMeanwhile, message, Next::REPEAT).into());
+        }
+        let (commit, verifiers) = (&destination.commit, checked.untested_by(&destination.commit));
+        let base = destination.onto.as_ref().or(checked.position.base().map(|base| &base.commit));
+        let evidence =
+            verify::verify(&self.workspace.repo, policy, &verifiers, commit, base).map_err(|failed| {
+                let problems = failed.problems.into_iter().map(|it| checked.failed_its_test(destination, it));
+                Diagnostics { problems: problems.collect(), ..failed }
+            })?;
+        self.tested.insert(commit.clone(), evidence);
+        Ok(())
+    }
+}

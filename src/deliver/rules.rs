@@ -1,0 +1,345 @@
+//! `deliver`: move tested, reviewed work as far as policy says, and publish only with a person's grant.
+
+use camino::{Utf8Path, Utf8PathBuf};
+
+use super::foreign::Foreign;
+use super::{description, foreign};
+use crate::git::{Ancestry, Commit};
+use crate::model::campaign::{Delivered, Delivery, Event, Evidence, Stamp};
+use crate::model::id::BeadId;
+use crate::model::policy::{Mode, Policy, SECTION};
+use crate::model::problem::{Code, Diagnostics, Next, Problem, Who};
+use crate::model::request::{Deliver, Reject, Request};
+use crate::model::walk::Gate;
+use crate::rules::facts::CampaignFacts;
+use crate::rules::grant::Grant;
+use crate::rules::plan::{Plan, Step};
+use crate::rules::position::Position;
+use crate::rules::{branch, campaigns, gates, moves, preconditions, worktree};
+use crate::text::some_of;
+
+/// A delivery that has passed its checks. The destination has not been read yet.
+pub struct CheckedDelivery<'a> {
+    pub position: Position<'a>,
+    /// The campaign's latest commit.
+    pub tip: &'a Commit,
+    pub root: &'a Utf8Path,
+    pub base: &'a str,
+    pub remote: &'a str,
+    pub draft: bool,
+    pub delivery: Delivery,
+    /// The summary, if it was given now.
+    pub summary: Option<&'a str>,
+    /// The trail's record of this delivery, if it has one.
+    pub recorded: Option<Delivered<'a>>,
+    /// Whether this is a person's `merge`, which comes after the delivery that the trail records.
+    pub is_merge: bool,
+    pub warnings: Vec<Problem>,
+}
+
+/// The commit to ship, and what was found where it is going. A part is absent if the mode has no such step.
+pub struct Destination {
+    /// The branch's tip, or a merge of that and `onto`.
+    pub commit: Commit,
+    /// The base's tip, if `commit` is a merge onto it.
+    pub onto: Option<Commit>,
+    pub base: Option<Ancestry>,
+    /// The checkout of the base, and the user's changes there that would be overwritten.
+    pub in_the_way: Option<(Utf8PathBuf, Vec<String>)>,
+    pub remote: Option<Ancestry>,
+    pub superseded: Option<Superseded>,
+    pub foreign: Option<Foreign>,
+    /// The step that opens or updates the request.
+    pub pull_request: Option<Step>,
+}
+
+/// An earlier delivery that the remote has, and that the branch has since been rewritten without.
+pub struct Superseded {
+    pub tip: Commit,
+    /// The latest commit of the base that it has.
+    pub fork: Commit,
+}
+
+impl Destination {
+    pub fn of(commit: &Commit) -> Self {
+        let commit = commit.clone();
+        Self {
+            commit,
+            onto: None,
+            base: None,
+            in_the_way: None,
+            remote: None,
+            superseded: None,
+            foreign: None,
+            pull_request: None,
+        }
+    }
+}
+
+pub fn check<'a>(
+    request: &'a Deliver,
+    facts: &'a CampaignFacts,
+    policy: &'a Policy,
+    base: Option<&'a str>,
+) -> Result<CheckedDelivery<'a>, Diagnostics> {
+    let mut diagnostics = Diagnostics::default();
+    let (mode, draft) = (diagnostics.check(policy.mode()), diagnostics.check(policy.draft()));
+    let checked = preconditions::require_running(facts, &mut diagnostics).and_then(|position| {
+        diagnostics.check(check_stage(&position))?;
+        diagnostics.add_problems(campaigns::check_no_question(facts));
+        diagnostics.add_problems(gates::earlier_approvals(facts, &position));
+        let branch = diagnostics.check(facts.branch.as_ref()?.as_ref().map_err(Clone::clone))?;
+        let stale = branch::check_fit_to_ship(&position, branch);
+        diagnostics.add_problems(stale.or_else(|| branch::check_committed(branch, &branch.edited)));
+        let base =
+            diagnostics.check(base.ok_or_else(|| worktree::base_unknown("the audit trail names none")))?;
+
+        let (mode, summary) = (mode?, request.summary.as_deref().map(str::trim));
+        let words =
+            mode.forge().map(|_| description::of(position.campaign, request.title.as_deref(), summary));
+        if let Some(words) = &words {
+            diagnostics.add_problems(description::check_limits(words, summary, &position.walk.delivery));
+        }
+        let wanted = Delivery {
+            mode,
+            pending: mode.publishes() && !request.allow_publish,
+            description: words,
+            url: None,
+        };
+        // A new title or summary for an open request needs a new grant.
+        let is_made = |last: &Delivery| {
+            last.mode == mode && !last.pending && (wanted.pending || last.description == wanted.description)
+        };
+        let recorded = position
+            .delivery_of(&branch.commit)
+            .filter(|last| is_made(last.delivery) || *last.delivery == wanted);
+        let checked = CheckedDelivery {
+            position,
+            tip: &branch.commit,
+            root: &facts.root,
+            base,
+            remote: policy.remote(),
+            draft: draft?,
+            delivery: recorded.map_or(wanted, |last| last.delivery.clone()),
+            summary,
+            recorded,
+            is_merge: false,
+            warnings: Vec::new(),
+        };
+        diagnostics.add_problems(checked.pushed_branch().filter(|name| policy.protects(name)).map(protected));
+        diagnostics.add_problems(request.digest.as_deref().and_then(|shown| checked.check_grant(shown)));
+        Some(checked)
+    });
+    diagnostics.conclude(checked).map(|(checked, warnings)| CheckedDelivery { warnings, ..checked })
+}
+
+impl CheckedDelivery<'_> {
+    /// Whether this run moves the base.
+    pub fn lands(&self) -> bool {
+        self.delivery.mode.merges() && !self.delivery.pending
+    }
+
+    pub fn pushed_branch(&self) -> Option<String> {
+        let mode = self.delivery.mode;
+        mode.publishes()
+            .then(|| if mode.merges() { self.base.to_owned() } else { self.position.id().branch() })
+    }
+
+    pub fn grant(&self) -> Grant<'_> {
+        let target = (self.delivery.mode, self.remote, self.base);
+        Grant::new(self.position.id(), self.tip, target, self.delivery.description.as_ref())
+    }
+
+    /// The verifiers that have still to pass `commit`.
+    pub fn untested_by(&self, commit: &Commit) -> Vec<&str> {
+        let mut events = self.position.trail().latest_first().map(|record| &record.event);
+        let is_tested = self.is_recorded(commit)
+            || events.any(|it| it.commit() == Some(commit) && !it.evidence().is_empty());
+        if is_tested || self.delivery.pending { Vec::new() } else { self.position.verifiers_passed() }
+    }
+
+    /// The steps that move the commit. Each is left out if it has been taken.
+    pub fn plan(&self, destination: &Destination) -> Result<Plan, Diagnostics> {
+        let mut diagnostics = Diagnostics::default();
+        if destination.remote == Some(Ancestry::Diverged) && destination.foreign.is_none() {
+            diagnostics.add_problems([self.remote_has_diverged(destination.superseded.as_ref())]);
+        }
+        diagnostics.add_problems(destination.foreign.as_ref().map(|found| foreign::refusal(self, found)));
+        diagnostics.add_problems(destination.in_the_way.as_ref().map(|(folder, paths)| {
+            let message =
+                format!("fast-forwarding {} would overwrite local changes to {}", self.base, some_of(paths));
+            let fix = Next::advice(format!("In {folder}, move them aside or commit them")).then_repeat();
+            Problem::new(Code::LocalChanges, message, fix.by(Who::Person))
+        }));
+        let mut plan = Plan { warnings: diagnostics.into_warnings()?, ..Plan::default() };
+
+        // The push goes first: it is the step that a hook or the remote may refuse.
+        let commit = &destination.commit;
+        if let Some(branch) = self.pushed_branch()
+            && destination.remote == Some(Ancestry::Behind)
+        {
+            let (campaign, remote) = (self.position.id().clone(), self.remote.to_owned());
+            plan = plan.then(Step::Push { campaign, remote, branch, commit: commit.clone() });
+        }
+        if destination.base == Some(Ancestry::Behind) {
+            plan = plan.then(Step::FastForward { branch: self.base.to_owned(), commit: commit.clone() });
+        }
+        plan.steps.extend(destination.pull_request.clone());
+        Ok(plan)
+    }
+
+    /// The record goes last, so the `delivered` gate opens only for a delivery that is whole.
+    pub fn record(&self, commit: &Commit, evidence: Vec<Evidence>, stamp: &Stamp) -> Plan {
+        let campaign = self.position.campaign;
+        let plan = Plan::on(campaign, self.warnings.clone());
+        if self.is_recorded(commit) {
+            return plan;
+        }
+        let tip = (commit != self.tip).then(|| self.tip.clone());
+        let event = Event::Deliver { commit: commit.clone(), tip, evidence, delivery: self.delivery.clone() };
+        let summary = self.summary.filter(|_| self.delivery.description.is_some());
+        plan.keep_text(summary).update(self.position.append(campaign.record(event, stamp)), Step::ReadBead)
+    }
+
+    pub fn conflicts_with(&self, onto: &Commit, paths: &[String]) -> Problem {
+        self.base_has_moved(onto, &format!("merging it conflicts in {}", some_of(paths)))
+    }
+
+    /// Gives a verifier's `failure` a fix that sends the campaign back, if the code is at fault.
+    pub fn failed_its_test(&self, destination: &Destination, failure: Problem) -> Problem {
+        match &destination.onto {
+            _ if failure.code != Code::EvidenceFailed || failure.fix.who == Who::Person => failure,
+            Some(onto) => self.base_has_moved(onto, &format!("with it merged, {}", failure.message)),
+            None => failure.fixed_by(self.send_back(None, "It fails its tests.")),
+        }
+    }
+
+    /// The request that has the code worked on again. `reason` is for a person's rejection.
+    fn send_back(&self, merge: Option<&Commit>, reason: &str) -> Next {
+        if self.is_merge {
+            Request::Reject(Reject { merge: merge.cloned(), ..Reject::new(self.position.id(), reason) })
+                .by(Who::Person)
+        } else {
+            branch::retest(&self.position, merge).by(Who::Agent)
+        }
+    }
+
+    fn is_recorded(&self, commit: &Commit) -> bool {
+        self.recorded.is_some_and(|last| last.commit == commit)
+    }
+
+    fn base_has_moved(&self, onto: &Commit, consequence: &str) -> Problem {
+        let fix = self.send_back(Some(onto), &format!("Merge {}, and fix what that breaks.", self.base));
+        Problem::new(Code::BaseMoved, format!("{} has moved, and {consequence}", self.base), fix)
+    }
+
+    fn remote_has_diverged(&self, superseded: Option<&Superseded>) -> Problem {
+        let (remote, pushed) = (self.remote, self.pushed_branch().unwrap_or_default());
+        let message = format!("{pushed} on {remote} has commits that this delivery lacks");
+        if self.delivery.mode.merges() {
+            let fix = Next::advice(format!("Bring {pushed} up to date with {remote}")).then_repeat();
+            return Problem::new(Code::BaseMoved, message, fix.by(Who::Person));
+        }
+        // From the root, because a remote's address may be relative to it.
+        let tracking = format!("refs/remotes/{remote}/{pushed}");
+        let fetch =
+            moves::git_in(self.root).args(["fetch", remote, &format!("+refs/heads/{pushed}:{tracking}")]);
+        let workdir = self.position.workdir(self.root);
+        let merge = |revision| branch::merge(&workdir, revision);
+        // A plain merge of the earlier delivery would undo the rework. The base's changes in it must still come.
+        let keep_ours = superseded
+            .map(|old| merge(old.fork.as_str()).then(&merge(old.tip.as_str()).args(["--strategy", "ours"])));
+        let merges = keep_ours.into_iter().chain([merge(&tracking)]);
+        let catch_up = merges.fold(fetch, |line, merge| line.then(&merge)).by(Who::Agent);
+        let fix = match self.position.retest_stage() {
+            Some(_) => catch_up.then(branch::retest(&self.position, None)),
+            None => catch_up,
+        };
+        Problem::new(Code::BranchDiverged, message, fix)
+    }
+
+    fn check_grant(&self, shown: &str) -> Option<Problem> {
+        if self.grant().digest().is(shown) {
+            return None;
+        }
+        let message = "the commit, the target, the title or the summary is not what you were shown";
+        let look_again = Request::Deliver(Deliver::new(self.position.id())).by(Who::Person);
+        Some(Problem::new(Code::DigestMismatch, message, look_again))
+    }
+}
+
+fn check_stage(position: &Position<'_>) -> Result<(), Problem> {
+    if position.stage.has(&Gate::Delivered) {
+        return Ok(());
+    }
+    let message = format!(
+        "expected {} to be at a stage that delivers, but it is at {}",
+        position.id(),
+        position.stage.name
+    );
+    Err(Problem::new(Code::StageMismatch, message, position.context(Who::Agent)))
+}
+
+fn protected(branch: String) -> Problem {
+    let message = format!("this delivery would push {branch}, which {SECTION}.protected forbids");
+    let fix = format!("Choose a mode that leaves it alone, such as: git config {SECTION}.delivery github-pr");
+    Problem::new(Code::BranchProtected, message, Next::advice(fix).by(Who::Person))
+}
+
+/// `None` if the campaign is done and has no work that the base lacks.
+pub fn check_merge<'a>(
+    facts: &'a CampaignFacts,
+    policy: &'a Policy,
+    base: Option<&'a str>,
+) -> Result<Option<CheckedDelivery<'a>>, Diagnostics> {
+    let mut diagnostics = Diagnostics::default();
+    if facts.campaign.is_done() && facts.unmerged.is_none() {
+        let entered = preconditions::require_entered(facts, &mut diagnostics);
+        return diagnostics.conclude(entered).map(|_| None);
+    }
+    let checked = preconditions::require_unmerged(facts, &mut diagnostics).and_then(|position| {
+        Some(CheckedDelivery {
+            position,
+            tip: diagnostics.check(delivered_commit(&position))?,
+            root: &facts.root,
+            base: diagnostics
+                .check(base.ok_or_else(|| worktree::base_unknown("the audit trail names none")))?,
+            remote: policy.remote(),
+            draft: false,
+            delivery: Delivery { mode: Mode::Local, pending: false, description: None, url: None },
+            summary: None,
+            recorded: None,
+            is_merge: true,
+            warnings: Vec::new(),
+        })
+    });
+    diagnostics.conclude(checked).map(|(checked, warnings)| Some(CheckedDelivery { warnings, ..checked }))
+}
+
+/// The commit that passed every gate, whatever the branch has gained since.
+fn delivered_commit<'a>(position: &Position<'a>) -> Result<&'a Commit, Problem> {
+    let commit = if position.campaign.is_done() {
+        position.trail().last_commit()
+    } else {
+        position.delivery().filter(|last| !last.delivery.pending).map(|last| last.tip)
+    };
+    commit.ok_or_else(|| {
+        let message =
+            format!("{} is at {}, and has no finished work to merge", position.id(), position.stage.name);
+        Problem::new(Code::StageMismatch, message, moves::status_of(position.id()))
+    })
+}
+
+/// The warning of a delivery that leaves the merge to a person.
+pub fn base_has_moved(id: &BeadId, base: &str, conflicts: &[String]) -> Problem {
+    let consequence = if conflicts.is_empty() {
+        "`merge` will test it again".to_owned()
+    } else {
+        format!("merging it will conflict in {}", some_of(conflicts))
+    };
+    Problem::new(
+        Code::BaseMoved,
+        format!("{base} has moved since this work was tested, so {consequence}"),
+        moves::merge(id),
+    )
+}

@@ -1,0 +1,120 @@
+//! `handoff`: the interview is over, and the user has chosen to abandon, park or continue.
+
+use super::archive;
+use super::report::HandedOff;
+use super::rules::handoff as rules;
+use super::rules::handoff::{Beads, Choices, Facts, Keep};
+use crate::model::brief::BriefPath;
+use crate::model::campaign::Campaign;
+use crate::model::id::BeadId;
+use crate::model::problem::{Code, Diagnostics, Problem, Who};
+use crate::model::request::{Handoff, HandoffDecision, Request};
+use crate::model::session::{Caller, SessionId};
+use crate::rules::moves;
+use crate::workspace::{Applied, Outcome, Report, Workspace};
+
+pub fn run(workspace: &Workspace, caller: &Caller, request: &Handoff) -> Outcome<HandedOff> {
+    match request.decision {
+        HandoffDecision::Abandon => {
+            refuse_bead_flags(request)?;
+            archive::run(workspace, &request.brief, Some(HandoffDecision::Abandon))
+        }
+        HandoffDecision::Park => link(workspace, caller, &request.brief, &choices(request, Keep::Park)?),
+        HandoffDecision::Continue => {
+            link(workspace, caller, &request.brief, &choices(request, Keep::Continue)?)
+        }
+    }
+}
+
+fn link(workspace: &Workspace, caller: &Caller, brief: &str, choices: &Choices<'_>) -> Outcome<HandedOff> {
+    let (repo, session) = (&workspace.repo, workspace.session(caller, choices.session_flag));
+    let path = repo.resolve(brief);
+    let mut writer = workspace.writer()?;
+    let (brief, beads) = workspace
+        .with_brief(&path, || read_beads(workspace, choices, session.as_ref().ok(), path.as_ref().ok()));
+    let names = brief.iter().flat_map(|brief| [Some(brief.path.as_str()), brief.feature()]).flatten();
+    let earlier_producers = repo.sessions().noted_producers(names);
+    let plan =
+        rules::plan(choices, Facts { session, manifest: repo.manifest(), brief, beads, earlier_producers })?;
+    let Applied { campaign, report, .. } = writer.apply(plan)?;
+
+    let Choices { keep, parent, .. } = *choices;
+    let outcome = match keep {
+        Keep::Park => "is parked. Resume it when the user says so",
+        Keep::Continue => "is open. This session stops here",
+    };
+    let details =
+        HandedOff::Linked { decision: keep.to_string(), parent: parent.clone(), status: keep.status() };
+    // A dry run of `--create` has no campaign yet.
+    let (summary, next) =
+        campaign.map(|it| (format!("Campaign {} {outcome}.", it.id()), moves::onward(&it))).unzip();
+    let brief = path.ok().map(|path| path.to_string());
+    Ok(Report { brief, summary: summary.unwrap_or_default(), next, ..report }.with(details))
+}
+
+fn read_beads(
+    workspace: &Workspace,
+    choices: &Choices<'_>,
+    session: Option<&SessionId>,
+    brief: Option<&BriefPath>,
+) -> Result<Beads, Problem> {
+    let mut ids: Vec<&BeadId> =
+        choices.campaign.into_iter().chain([choices.parent]).chain(choices.after).collect();
+    ids.sort();
+    ids.dedup();
+    let (linked, mut shown) = match brief {
+        Some(brief) => workspace.tracker.linked_and_shown(brief, &ids)?,
+        None => (Vec::new(), workspace.tracker.show(&ids)?),
+    };
+    let linked: Vec<Campaign> = linked.into_iter().map(Campaign::from).collect();
+    // A listing does not say whether a bead has children.
+    if let Some(attempt) = choices.own_attempt(session, &linked) {
+        shown.extend(workspace.tracker.show(&[attempt.id()])?);
+    }
+    // Only `--after` needs the epics above the parent.
+    while !choices.after.is_empty()
+        && let Some(id) = rules::lineage(choices.parent, &shown).pop().cloned()
+        && shown.iter().all(|bead| bead.id != id)
+        && let Some(ancestor) = workspace.tracker.show(&[&id])?.into_iter().find(|bead| bead.id == id)
+    {
+        shown.push(ancestor);
+    }
+    Ok(Beads { linked, shown })
+}
+
+/// Parking or continuing needs two choices from the user: the parent, and which bead to use.
+fn choices(request: &Handoff, keep: Keep) -> Result<Choices<'_>, Diagnostics> {
+    let lacks = |what| {
+        Problem::new(
+            Code::Usage,
+            format!("{keep} needs the user to confirm {what}"),
+            moves::discover(&request.brief),
+        )
+    };
+    let mut diagnostics = Diagnostics::default();
+    let parent = diagnostics.check(request.parent.as_ref().ok_or_else(|| lacks("the parent: --parent EPIC")));
+    if !request.create && request.campaign.is_none() {
+        diagnostics.add_problems([lacks("the duplicate call: --create or --campaign ID")]);
+    }
+    let (parent, _) = diagnostics.conclude(parent)?;
+    Ok(Choices {
+        keep,
+        parent,
+        campaign: request.campaign.as_ref(),
+        title: request.title.as_deref(),
+        purpose: request.purpose.as_deref(),
+        walk: request.walk.as_deref(),
+        difficulty: request.difficulty,
+        after: &request.after,
+        session_flag: request.session.as_deref(),
+    })
+}
+
+fn refuse_bead_flags(request: &Handoff) -> Result<(), Problem> {
+    let bare = Handoff::new(HandoffDecision::Abandon, &request.brief);
+    if *request == (Handoff { session: request.session.clone(), ..bare.clone() }) {
+        return Ok(());
+    }
+    let message = "abandon touches no bead, so it takes only --brief";
+    Err(Problem::new(Code::Usage, message, Request::Handoff(bare).by(Who::Agent)))
+}

@@ -1,0 +1,137 @@
+//! `init`: a fresh session approves the brief and starts the pipeline at `create-prp`.
+
+use camino::Utf8Path;
+
+use crate::model::brief::{Brief, Status};
+use crate::model::campaign::{Campaign, Event, Record, Stamp, keys};
+use crate::model::manifest;
+use crate::model::manifest::Manifest;
+use crate::model::policy::Policy;
+use crate::model::problem::{Code, Diagnostics, Problem, Who};
+use crate::model::session::SessionId;
+use crate::model::walk::Walk;
+use crate::rules::linked_brief::LinkedBrief;
+use crate::rules::plan::{Plan, Step};
+use crate::rules::{audit, briefs, campaigns, moves};
+
+pub struct Facts<'a> {
+    pub session: Result<SessionId, Problem>,
+    /// `--session-id`, which a fix repeats.
+    pub session_flag: Option<&'a str>,
+    /// Why the session cannot be shown to have begun with an empty context.
+    pub not_fresh: Option<Problem>,
+    pub root: &'a Utf8Path,
+    pub manifest: Result<Manifest, Vec<Problem>>,
+    /// Whether a person has vouched for a walk: the caller is a person, or the walk is committed.
+    pub is_vouched_for: &'a dyn Fn(&Walk) -> bool,
+    pub campaign: &'a Campaign,
+    pub linked_brief: &'a LinkedBrief,
+    pub policy: &'a Policy,
+    pub stamp: Stamp,
+}
+
+pub fn plan(facts: Facts<'_>) -> Result<Plan, Diagnostics> {
+    let Facts { campaign, session_flag, .. } = facts;
+    let mut diagnostics = Diagnostics::default();
+    let session = diagnostics.check(facts.session);
+    diagnostics.add_problems(session.and_then(|session| check_fresh(campaign, &session)).or(facts.not_fresh));
+    if campaign.pointer().is_some() {
+        diagnostics.add_problems(campaigns::check_live(campaign));
+    }
+    let brief = diagnostics.check(facts.linked_brief.require(campaign));
+    if campaign.is_initialized() {
+        return repeat(campaign, brief, &facts.stamp, diagnostics);
+    }
+
+    if campaign.pointer().is_some() {
+        diagnostics.add_problems(campaigns::check_producer(campaign, session_flag));
+        diagnostics.add_problems(campaigns::check_not_parked(campaign, session_flag));
+        diagnostics.add_problems(campaigns::check_governed(campaign));
+        diagnostics.add_problems(campaigns::check_childless(campaign));
+    }
+    let manifest = diagnostics.check(facts.manifest);
+    if let Some(brief) = brief {
+        diagnostics.absorb(check_awaiting_approval(campaign, brief));
+        if let Some(manifest) = &manifest {
+            diagnostics.add_problems(briefs::check_location(&brief.path, manifest));
+            diagnostics.add_problems(briefs::check_blocks(brief, &manifest.full.blocks));
+        }
+    }
+    let walk = manifest.and_then(|manifest| {
+        diagnostics.add_problems(manifest.unfit_for_entry.clone());
+        diagnostics.check(manifest.walk(campaign.get(keys::WALK).as_deref()))
+    });
+    if walk.as_ref().is_some_and(|walk| !walk.is_built_in() && !(facts.is_vouched_for)(walk)) {
+        diagnostics.add_problems([manifest_is_uncommitted(facts.root)]);
+    }
+    diagnostics.add_warnings(walk.iter().flat_map(|walk| facts.policy.gaps(walk.commands())));
+
+    let ((brief, walk), warnings) = diagnostics.conclude(brief.zip(walk))?;
+    Ok(enter(Plan::on(campaign, warnings), campaign, brief, &walk, &facts.stamp))
+}
+
+/// Checks the brief before `init`. It must be a draft, unless a marker shows an interrupted `init`.
+pub fn check_awaiting_approval(campaign: &Campaign, brief: &Brief) -> Diagnostics {
+    let mut diagnostics = briefs::check_feature(campaign, brief);
+    diagnostics.add_problems(brief.flaws.iter().cloned());
+    if !(brief.is(&Status::Approved) && brief.is_marked_for(campaign.id())) {
+        diagnostics.add_problems(briefs::check_draft(brief, None));
+    }
+    diagnostics
+}
+
+fn check_fresh(campaign: &Campaign, session: &SessionId) -> Option<Problem> {
+    campaign.was_produced_by(session).then(|| {
+        let message = format!(
+            "expected a fresh session, but {session} handed {} off and has seen the interview; stop here",
+            campaign.id()
+        );
+        Problem::new(Code::SameSession, message, moves::init(campaign.id()))
+    })
+}
+
+/// Anyone can edit the manifest, so an agent could choose its own gates.
+fn manifest_is_uncommitted(root: &Utf8Path) -> Problem {
+    let path = manifest::PATH;
+    let commit = moves::git_in(root).args(["commit", "-m", "Set the stages", "--", path]);
+    let fix = moves::git_in(root).args(["add", path]).then(&commit);
+    let message =
+        format!("the stages in {path} are not committed; a person must read them, and commit the file");
+    Problem::new(Code::ManifestUncommitted, message, fix.by(Who::Person))
+}
+
+/// The approval, the stage and the audit record are one write, so none exists without the others.
+fn enter(plan: Plan, campaign: &Campaign, brief: &Brief, walk: &Walk, stamp: &Stamp) -> Plan {
+    let mut record = Record { brief: brief.path.to_string(), ..campaign.record(Event::Init {}, stamp) };
+    record.digests.brief = Some(brief.digest().clone());
+
+    plan.mark(brief, campaign.id())
+        .set_status(brief, Status::Approved)
+        .keep_brief(brief)
+        .update(campaign.append_pinning(record, walk), Step::ReadBead)
+        .read_brief(brief)
+        .then(Step::Unmark(brief.path.clone()))
+}
+
+/// Repeats a recorded `init`. Its own session may retry, and any fresh one may finish an interrupted run.
+fn repeat(
+    campaign: &Campaign,
+    brief: Option<&Brief>,
+    stamp: &Stamp,
+    mut diagnostics: Diagnostics,
+) -> Result<Plan, Diagnostics> {
+    let is_marked = brief.is_some_and(|brief| brief.is_marked_for(campaign.id()));
+    let may_repeat = campaign.trail.init().is_some_and(|record| is_marked || record.session == stamp.session);
+    if may_repeat && audit::disagreements(campaign).is_empty() {
+        diagnostics.absorb(brief.map(|brief| briefs::check_digest(campaign, brief)).unwrap_or_default());
+    } else {
+        diagnostics.add_problems(campaigns::check_uninitialized(campaign));
+    }
+
+    let (brief, warnings) = diagnostics.conclude(brief)?;
+    let mut plan = Plan::on(campaign, warnings).set_status(brief, Status::Approved);
+    if !plan.steps.is_empty() {
+        plan = plan.read_brief(brief);
+    }
+    Ok(plan.unmark(brief))
+}

@@ -1,0 +1,7 @@
+//! The pure rules of the entry boundary.
+
+pub mod archive;
+pub mod context;
+pub mod handoff;
+pub mod init;
+pub mod similarity;

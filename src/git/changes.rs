@@ -1,0 +1,100 @@
+//! Which files commits have changed.
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+
+use super::commit::Commit;
+use super::{Error, Git};
+use crate::sys::files::folder_of;
+
+/// `git log`, for the names of files and nothing that the user's settings add.
+const FILE_LOG: [&str; 5] = ["log", "-z", "--name-only", "--no-renames", "--no-show-signature"];
+
+impl Git<'_> {
+    pub fn changed(self, old: &Commit, new: &Commit) -> Result<Vec<ChangedPath>, Error> {
+        if old == new {
+            return Ok(Vec::new());
+        }
+        let diff = ["diff-tree", "-r", "-z", "--name-status", "--no-renames", "--ignore-submodules=none"];
+        let listed = self.remembered().run(&[&diff[..], &[old.as_str(), new.as_str()]].concat())?;
+        let fields: Vec<&str> = listed.split_terminator('\0').collect();
+        let changed =
+            |[status, path]: &[&str; 2]| ChangedPath { path: (*path).to_owned(), is_new: *status == "A" };
+        Ok(fields.as_chunks().0.iter().map(changed).collect())
+    }
+
+    pub fn diffstat(self, old: &Commit, new: &Commit) -> Result<Vec<ChangedFile>, Error> {
+        let listed =
+            self.run(&["diff-tree", "-r", "-z", "--numstat", "--no-renames", old.as_str(), new.as_str()])?;
+        let file = |entry: &str| {
+            let (added, rest) = entry.split_once('\t')?;
+            let (removed, path) = rest.split_once('\t')?;
+            Some(ChangedFile {
+                path: path.to_owned(),
+                added: added.parse().ok(),
+                removed: removed.parse().ok(),
+            })
+        };
+        Ok(listed.split_terminator('\0').filter_map(file).collect())
+    }
+
+    /// The paths that commits on `branch` have written since `time`, leaving out those that `other` has.
+    pub fn written_since(self, branch: &str, other: &Commit, time: &str) -> Result<Vec<String>, Error> {
+        let (since, branch) = (format!("--since={time}"), format!("refs/heads/{branch}"));
+        let listed = self
+            .run(&[&FILE_LOG[..], &["--format=", &since, &branch, "--not", other.as_str(), "--"]].concat())?;
+        let paths: BTreeSet<&str> = listed.split('\0').filter(|path| !path.is_empty()).collect();
+        Ok(paths.into_iter().map(str::to_owned).collect())
+    }
+
+    /// For each of `paths` that `revisions` ever held, the latest commit that wrote it.
+    pub fn last_written(
+        self,
+        revisions: &[&str],
+        paths: &HashSet<String>,
+    ) -> Result<HashMap<String, Commit>, Error> {
+        let mut found = HashMap::new();
+        if paths.is_empty() || self.commit("HEAD")?.is_none() {
+            return Ok(found);
+        }
+        // Git compares each path with each pattern, so ask about the few folders.
+        let folders: BTreeSet<String> =
+            paths.iter().map(|it| format!(":(literal){}", folder_of(it.as_ref()))).collect();
+        let folders: Vec<&str> = folders.iter().map(String::as_str).collect();
+        let options = ["--format=%H", "--full-history", "--root", "--diff-filter=AM"];
+        let listed = self.run(&[&FILE_LOG[..], &options, revisions, &["--"], &folders].concat())?;
+
+        let mut commit = None;
+        for field in listed.split('\0').map(|field| field.trim_start_matches('\n')) {
+            if let Ok(next) = field.parse::<Commit>() {
+                commit = Some(next);
+            } else if let Some(commit) = &commit
+                && paths.contains(field)
+            {
+                found.entry(field.to_owned()).or_insert_with(|| commit.clone());
+            }
+        }
+        Ok(found)
+    }
+
+    /// Whether a commit on this branch has added or removed a line of `path` that matches `pattern`, in any case.
+    pub fn ever_had_line(self, path: &str, pattern: &str) -> Result<bool, Error> {
+        let log = ["--literal-pathspecs", "log", "-1", "--format=%H", "--no-show-signature", "-i"];
+        Ok(!self.run(&[&log[..], &["-G", pattern, "HEAD", "--", path]].concat())?.is_empty())
+    }
+}
+
+/// A path at which two commits differ.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct ChangedPath {
+    pub path: String,
+    /// Whether only the later commit has it.
+    pub is_new: bool,
+}
+
+/// One line of a diffstat. A binary file has no counts.
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize)]
+pub struct ChangedFile {
+    pub path: String,
+    pub added: Option<u64>,
+    pub removed: Option<u64>,
+}

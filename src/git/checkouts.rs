@@ -1,0 +1,105 @@
+//! What is checked out, and where.
+
+use camino::Utf8PathBuf;
+
+use super::commit::Commit;
+use super::{Error, Git};
+
+const LIST_WORKTREES: [&str; 4] = ["worktree", "list", "--porcelain", "-z"];
+
+impl Git<'_> {
+    pub fn checkout(self) -> Result<Checkout, Error> {
+        self.status("--ignore-submodules=none")
+    }
+
+    /// A submodule's config, which an agent can write, could name a program to run.
+    pub fn checkout_without_entering_submodules(self) -> Result<Checkout, Error> {
+        self.status("--ignore-submodules=dirty")
+    }
+
+    fn status(self, submodules: &str) -> Result<Checkout, Error> {
+        let args = [
+            "status",
+            "--porcelain=v2",
+            "-z",
+            "--branch",
+            "--no-ahead-behind",
+            "--no-renames",
+            "--untracked-files=all",
+            submodules,
+        ];
+        let listed = self.run(&args)?;
+        let mut checkout = Checkout {
+            folder: self.folder().to_owned(),
+            commit: None,
+            branch: None,
+            edited: Vec::new(),
+            conflicted: Vec::new(),
+            untracked: Vec::new(),
+        };
+        for entry in listed.split('\0') {
+            let field = |index: usize| entry.splitn(index + 1, ' ').last().unwrap_or_default().to_owned();
+            match entry.split(' ').take(2).collect::<Vec<_>>()[..] {
+                ["#", "branch.oid"] => checkout.commit = field(2).try_into().ok(),
+                ["#", "branch.head"] => checkout.branch = Some(field(2)).filter(|name| name != "(detached)"),
+                ["1", _] => checkout.edited.push(field(8)),
+                ["u", _] => checkout.conflicted.push(field(10)),
+                ["?", _] => checkout.untracked.push(field(1)),
+                _ => {}
+            }
+        }
+        checkout.edited.extend_from_slice(&checkout.conflicted);
+        Ok(checkout)
+    }
+
+    /// `None` when HEAD is detached.
+    pub fn current_branch(self) -> Result<Option<String>, Error> {
+        let head = self.ask(&["symbolic-ref", "--quiet", "HEAD"])?;
+        Ok(head.and_then(|head| Some(head.strip_prefix("refs/heads/")?.to_owned())))
+    }
+
+    /// Every worktree's folder.
+    pub fn checkouts(self) -> Result<Vec<Utf8PathBuf>, Error> {
+        let listed = self.run(&LIST_WORKTREES)?;
+        Ok(listed
+            .split('\0')
+            .filter_map(|field| field.strip_prefix("worktree "))
+            .map(Utf8PathBuf::from)
+            .collect())
+    }
+
+    /// The folder that has `branch` checked out, if it still exists.
+    pub fn holder_of(self, branch: &str) -> Result<Option<Utf8PathBuf>, Error> {
+        let listed = self.run(&LIST_WORKTREES)?;
+        let wanted = format!("branch refs/heads/{branch}");
+        let holders = listed.split("\0\0").filter(|entry| entry.split('\0').any(|field| field == wanted));
+        for folder in holders
+            .filter_map(|entry| entry.split('\0').next()?.strip_prefix("worktree "))
+            .map(Utf8PathBuf::from)
+        {
+            if folder.join(".git").exists() {
+                return Ok(Some(folder));
+            }
+            // For a submodule, or with a separate git folder, git lists that folder and not the checkout.
+            if folder.join("HEAD").exists() && self.current_branch()?.as_deref() == Some(branch) {
+                return Ok(Some(self.folder().to_owned()));
+            }
+        }
+        Ok(None)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Checkout {
+    pub folder: Utf8PathBuf,
+    /// Absent before the first commit.
+    pub commit: Option<Commit>,
+    /// Absent when HEAD is detached.
+    pub branch: Option<String>,
+    /// Tracked paths that differ from the commit.
+    pub edited: Vec<String>,
+    /// Those of `edited` that a merge has left in conflict.
+    pub conflicted: Vec<String>,
+    /// A repository inside it is one entry, which ends in `/`.
+    pub untracked: Vec<String>,
+}

@@ -1,0 +1,174 @@
+//! `repair`: fix a damaged campaign. Like every write, it takes the lock and can be repeated.
+
+pub mod check;
+mod restore;
+pub mod rules;
+
+use self::rules::Repairer;
+use crate::model::campaign::{Campaign, Delivered, Delivery, keys};
+use crate::model::id::BeadId;
+use crate::model::problem::{Diagnostics, Problem};
+use crate::model::request::{Message, Repair};
+use crate::model::session::Caller;
+use crate::rules::plan::{Plan, Step};
+use crate::rules::{briefs, moves};
+use crate::workspace::{Outcome, Report, Workspace, merged, stamp};
+use crate::{stages, verify};
+
+pub fn run(workspace: &Workspace, caller: &Caller, id: &BeadId, repair: &Repair) -> Outcome {
+    let mut writer = workspace.campaign_writer(id)?;
+    let (campaign, plan, outcome) = prepare(workspace, caller, id, repair)?;
+    let is_rebuilt = plan.steps.iter().any(|step| matches!(step, Step::RebuildWorktree(..)));
+    let mut applied = writer.apply(plan)?;
+    drop(writer);
+    if is_rebuilt && !workspace.dry_run {
+        applied.report.warnings.extend(verify::prepare_worktree(&workspace.repo, workspace.policy()?, id));
+    }
+
+    let campaign = applied.campaign.unwrap_or(campaign);
+    Ok(Report {
+        brief: applied.report.brief.clone().or_else(|| campaign.get(keys::WITHDRAWN_BRIEF).map(String::from)),
+        summary: format!("Campaign {id} {outcome}."),
+        next: Some(if campaign.pointer().is_some() { moves::onward(&campaign) } else { moves::status() }),
+        ..applied.report
+    })
+}
+
+/// `cancel` is a withdrawal, with the person's words as its reason.
+pub fn cancel(workspace: &Workspace, caller: &Caller, id: &BeadId, message: &Message) -> Outcome {
+    run(workspace, caller, id, &Repair::Withdraw { reason: stages::message::read(workspace, message)? })
+}
+
+pub fn check_request(
+    workspace: &Workspace,
+    caller: &Caller,
+    id: &BeadId,
+    repair: &Repair,
+) -> Result<(), Diagnostics> {
+    prepare(workspace, caller, id, repair).map(drop)
+}
+
+fn prepare(
+    workspace: &Workspace,
+    caller: &Caller,
+    id: &BeadId,
+    repair: &Repair,
+) -> Result<(Campaign, Plan, String), Diagnostics> {
+    let (campaign, policy) = workspace.with_policy(|| workspace.campaign(id))?;
+    let repairer = Repairer {
+        campaign: &campaign,
+        require_person: &|what| workspace.require_person(caller, what),
+        stamp: stamp(caller.session(None).ok(), policy),
+    };
+    let (plan, outcome) = plan(workspace, &repairer, repair)?;
+    Ok((campaign, plan, outcome))
+}
+
+/// The plan, and the words that follow the campaign's id once it is applied.
+fn plan(
+    workspace: &Workspace,
+    repairer: &Repairer<'_>,
+    repair: &Repair,
+) -> Result<(Plan, String), Diagnostics> {
+    let (repo, campaign) = (&workspace.repo, repairer.campaign);
+    let linked_brief = || workspace.linked_brief(campaign);
+    Ok(match repair {
+        Repair::Withdraw { reason } => (
+            repairer.withdraw(&linked_brief(), &rivals(workspace, campaign)?, reason)?,
+            format!(
+                "is cancelled, and its brief is free for a new campaign{}{}",
+                what_is_left(workspace, campaign)?,
+                what_is_published(campaign)
+            ),
+        ),
+        Repair::Relink { brief } => {
+            let brief = workspace.brief(&repo.resolve(brief)?)?;
+            let old_marker = repo.target_of(campaign).filter(|old| repo.briefs().marker(old).is_some());
+            let linked = workspace.linked(&brief.path)?;
+            let plan = repairer.relink(&linked_brief(), &brief, &repo.manifest()?, &linked, old_marker)?;
+            (plan, format!("points at {}", brief.path))
+        }
+        Repair::Reparent { parent: id } => {
+            let parent = workspace.campaign(id);
+            let is_descendant =
+                parent.as_ref().map_or(Ok(false), |parent| is_under(workspace, parent, campaign))?;
+            (repairer.reparent(parent, is_descendant)?, format!("is under {id}"))
+        }
+        Repair::Reopen => (repairer.reopen()?, "is open".to_owned()),
+        Repair::Restore => {
+            (restore::plan(workspace, campaign)?, "has all that could be brought back".to_owned())
+        }
+        Repair::Reapprove { reason } => (
+            repairer.reapprove(&linked_brief(), workspace.walk(campaign), reason)?,
+            "has its brief approved as it stands".to_owned(),
+        ),
+        Repair::Resync { reason } => (
+            repairer.resync(&linked_brief(), &rivals(workspace, campaign)?, reason)?,
+            "agrees with its audit trail".to_owned(),
+        ),
+        Repair::Repin { walk } => (
+            repairer.repin(repo.manifest(), walk.as_deref())?,
+            "follows the manifest as it stands".to_owned(),
+        ),
+    })
+}
+
+pub fn redraft(workspace: &Workspace, brief: &str) -> Outcome {
+    let mut writer = workspace.writer()?;
+    let brief = workspace.brief(&workspace.repo.resolve(brief)?)?;
+    briefs::check_location(&brief.path, &workspace.repo.manifest()?).map_or(Ok(()), Err)?;
+    let linked = workspace.linked(&brief.path)?;
+    Ok(Report {
+        campaign: linked.first().map(|campaign| campaign.id().clone()),
+        brief: Some(brief.path.to_string()),
+        summary: format!("{} is a draft.", brief.path),
+        next: Some(linked.first().map_or_else(|| moves::discover(&brief.path), moves::onward)),
+        ..writer.apply(rules::redraft(&brief, &linked)?)?.report
+    })
+}
+
+/// A withdrawal removes no work, so the person is told where that is.
+fn what_is_left(workspace: &Workspace, campaign: &Campaign) -> Result<String, Problem> {
+    let (branch, worktree) = (campaign.id().branch(), campaign.id().worktree());
+    let is_merged =
+        campaign.is_done() && merged::unmerged(&workspace.repo, workspace.policy()?, campaign).is_none();
+    if let Some(base) = campaign.trail.base()
+        && is_merged
+        && !campaign.is_withdrawn()
+    {
+        return Ok(format!(". Its work is merged already, and stays in {}", base.branch));
+    }
+    if campaign.trail.base().is_none() || workspace.repo.git().branch_tip(&branch)?.is_none() {
+        return Ok(String::new());
+    }
+    Ok(if workspace.repo.root.join(&worktree).exists() {
+        format!(". The branch {branch} and the worktree {worktree} stay until you remove them")
+    } else {
+        format!(". The branch {branch} stays until you delete it")
+    })
+}
+
+fn what_is_published(campaign: &Campaign) -> String {
+    let mut deliveries = campaign.trail.latest_first().filter_map(Delivered::of).map(|it| it.delivery);
+    match deliveries.find(|it| it.mode.publishes() && !it.pending) {
+        Some(Delivery { url: Some(url), .. }) => format!(". Its request is left as it is: {url}"),
+        Some(_) => ". What was pushed stays on the remote".to_owned(),
+        None => String::new(),
+    }
+}
+
+/// Every bead that points where `campaign` does.
+fn rivals(workspace: &Workspace, campaign: &Campaign) -> Result<Vec<Campaign>, Problem> {
+    workspace.repo.target_of(campaign).map_or(Ok(Vec::new()), |brief| workspace.linked(&brief))
+}
+
+/// Whether `bead` is `ancestor`, or is somewhere under it.
+fn is_under(workspace: &Workspace, bead: &Campaign, ancestor: &Campaign) -> Result<bool, Problem> {
+    let mut line = vec![bead.id().clone()];
+    let mut above = if ancestor.bead.children.is_empty() { None } else { bead.bead.parent_id().cloned() };
+    while let Some(id) = above.filter(|id| !line.contains(id)) {
+        above = workspace.campaign(&id)?.bead.parent_id().cloned();
+        line.push(id);
+    }
+    Ok(line.contains(ancestor.id()))
+}

@@ -1,0 +1,553 @@
+//! One attempt: its record, its agent, and what follows when the agent has ended.
+
+use std::fs;
+
+use camino::Utf8Path;
+use jiff::Timestamp;
+
+use super::agent::{Agent, AgentCommand, Places, Subject};
+use super::driver::{Driver, Halt, Stepped};
+use super::holds::Hold;
+use super::note::{Fault, LastRefusal, Note};
+use super::prompt::Briefing;
+use super::report::Progress;
+use super::rules::Limits;
+use super::supervise::{Supervised, Supervision, Supervisor};
+use super::transcript::Transcript;
+use super::worktree::AgentWorktree;
+use super::{prompt, rules};
+use crate::model::attempt::{Attempt, Ending, Total, Usage};
+use crate::model::campaign::{Campaign, Event, Text, keys};
+use crate::model::digest::Digest;
+use crate::model::id::BeadId;
+use crate::model::policy::Policy;
+use crate::model::problem::{Code, Next, Problem, Who};
+use crate::model::session::SessionId;
+use crate::rules::facts::CampaignFacts;
+use crate::rules::plan::Plan;
+use crate::rules::position::Position;
+use crate::stages::context;
+use crate::stages::report::Assignment;
+use crate::stages::rules::advance::rebuild;
+use crate::stages::rules::people;
+use crate::sys::files;
+use crate::text::terminal::Terminal;
+use crate::text::{BOM, json, lines, one_line, shorten};
+use crate::workspace::{Observed, Page, Repo, Report, Writer, stamp};
+use crate::{PROGRAM, verify};
+
+/// What `PIPELINE_CONTEXT` names.
+pub const CONTEXT_FILE: &str = "context.json";
+/// For a question or a description, as for `ask -F`.
+const MAX_FILE_BYTES: u64 = 64 * 1024;
+const MAX_FAILURE_BYTES: usize = 400;
+
+/// Records the start of an attempt and launches it, or records the stop that forbids one.
+pub(super) fn start(driver: &Driver<'_>, mut writer: Writer<'_>, observed: &Observed<'_>) -> Stepped {
+    let (Observed { facts, policy, .. }, selector) = (observed, &driver.selector);
+    let position = facts.position().ok_or(Halt::Idle)?;
+    rules::check_trail_size(position.campaign).map_or(Ok(()), Err)?;
+    if let Some((cause, reason)) = selector.limits().reached(position.trail()) {
+        let failure = last_failure(driver, &position).replace(&format!("{}/", facts.root), "");
+        let failure = shorten(&one_line(&failure), MAX_FAILURE_BYTES);
+        return Ok(writer
+            .apply(rules::stop(&position, cause, &reason, &failure, &stamp(None, policy))?)
+            .map(drop)?);
+    }
+    let agent = selector.installed_agent(&position.stage.name).map_err(Halt::Unavailable)?;
+    let Some((mut writer, context)) = get_ready(driver, writer, observed, &position, agent)? else {
+        return Ok(());
+    };
+
+    let start = selector.start(agent, position.campaign, position.walk, position.stage);
+    let resumed = agent.harness().and(position.session_to_resume(&start)).cloned();
+    let stamp = stamp(Some(resumed.unwrap_or_else(SessionId::random)), policy);
+    let started =
+        writer.apply(rules::append(&position, facts.campaign.record(Event::Attempt(start), &stamp))?)?;
+    drop(writer);
+    // The read-back shows a `bd defer` that came meanwhile.
+    let Some(campaign) = started.campaign.filter(|it| it.bead.status.is_active()) else { return Ok(()) };
+    let Some((position, attempt)) =
+        Position::present(&campaign, &facts.walk).zip(campaign.trail.open_attempt())
+    else {
+        return Ok(());
+    };
+    Launcher::new(driver, facts, &position, &attempt, None).launch(agent, &context)
+}
+
+/// Takes the next step with an attempt that has no recorded end. `is_wanted` if the stage still needs one.
+pub(super) fn carry_on(
+    driver: &Driver<'_>,
+    writer: Writer<'_>,
+    observed: &Observed<'_>,
+    attempt: &Attempt<'_>,
+    is_wanted: bool,
+) -> Stepped {
+    let (facts, note) = (&observed.facts, Note::read(&driver.folder, attempt));
+    // One that never began, or met a limit, is launched under the same record, so that limits do not fill the trail.
+    if is_wanted
+        && note.as_ref().is_none_or(|note| note.end.ending == Ending::Limited)
+        && let Some(position) = facts.position()
+        && let Some(agent) = agent_to_relaunch(driver, &position, attempt, note.as_ref())?
+    {
+        let Some((writer, context)) = get_ready(driver, writer, observed, &position, agent)? else {
+            return Ok(());
+        };
+        drop(writer);
+        return Launcher::new(driver, facts, &position, attempt, note).launch(agent, &context);
+    }
+    match note {
+        None => record_end(writer, observed, &Note::new(attempt, Ending::Superseded)).map(drop),
+        Some(note) if note.is_tidied => conclude(driver, writer, observed, attempt, note),
+        Some(note) => {
+            let note = tidy(driver, facts, attempt, note)?;
+            conclude(
+                driver,
+                writer,
+                &driver.workspace.observe_campaign(facts.campaign.clone())?,
+                attempt,
+                note,
+            )
+        }
+    }
+}
+
+/// `None` if the attempt would now be another agent's or another model's, or there is no money left for it.
+fn agent_to_relaunch<'a>(
+    driver: &'a Driver<'_>,
+    position: &Position<'_>,
+    attempt: &Attempt<'_>,
+    note: Option<&Note>,
+) -> Result<Option<&'a Agent>, Halt> {
+    let spent = note.and_then(|note| note.end.usage.cost_usd).unwrap_or(0.0);
+    let has_money = driver.selector.limits().dollars_left(position.trail()).is_none_or(|left| left > spent);
+    if attempt.number < position.visit() || !has_money {
+        return Ok(None);
+    }
+    let agent = driver.selector.installed_agent(attempt.stage).map_err(Halt::Unavailable)?;
+    let wanted = driver.selector.start(agent, position.campaign, position.walk, position.stage);
+    Ok((wanted.agent == attempt.start.agent && wanted.choice() == attempt.start.choice()).then_some(agent))
+}
+
+type Context = Report<Option<Assignment>>;
+
+/// Readies the workdir for `agent`. `None` if that took a step of its own, so that the campaign must be read again.
+fn get_ready<'w>(
+    driver: &Driver<'_>,
+    mut writer: Writer<'w>,
+    observed: &Observed<'_>,
+    position: &Position<'_>,
+    agent: &Agent,
+) -> Result<Option<(Writer<'w>, Context)>, Halt> {
+    let (repo, Observed { facts, policy, .. }) = (&driver.workspace.repo, observed);
+    match driver.run.holds.on(agent.name(), Timestamp::now()) {
+        Some(Hold::Until(until)) => return Err(Halt::Held { agent: agent.name().to_owned(), until }),
+        Some(Hold::Unavailable(problem)) => return Err(Halt::Unavailable(problem)),
+        None => {}
+    }
+    if let Some(step) = rebuild(facts) {
+        writer.apply(Plan::default().then(step))?;
+        return Ok(None);
+    }
+    if !driver.has_prepared.take() && verify::needs_preparing(repo, policy, driver.id) {
+        drop(writer);
+        return prepare(driver, policy, position).map(|()| None);
+    }
+    let context = context::describe(repo, policy, facts, Ok(None), None)?;
+    for warning in &context.warnings {
+        driver.report(Progress::Warning(warning));
+    }
+    driver.waker.clear();
+    if let Some((_, commit)) = position.required_merge()
+        && position.may_write_code()
+        && let Some(worktree) = AgentWorktree::open(repo, driver.id, &driver.lock)?
+        && worktree.start_merge(commit)?
+    {
+        driver.report(Progress::MergeStarted);
+    }
+    remove_agent_files(repo, driver.id)?;
+    Ok(Some((writer, context)))
+}
+
+/// After an agent has worked on the stage, a failure is only a warning, since the next attempt may fix it.
+fn prepare(driver: &Driver<'_>, policy: &Policy, position: &Position<'_>) -> Stepped {
+    if let Some(problem) = verify::prepare_worktree(&driver.workspace.repo, policy, driver.id) {
+        let has_worked =
+            |it: &Attempt<'_>| it.stage == position.stage.name && it.end.is_some() && it.counts();
+        if position.may_write_code() && !position.trail().attempts().iter().any(has_worked) {
+            return Err(Halt::Unavailable(problem));
+        }
+        driver.report(Progress::Warning(&problem));
+    }
+    driver.has_prepared.set(true);
+    Ok(())
+}
+
+/// A verdict, a question or a description counts only if this attempt writes it.
+fn remove_agent_files(repo: &Repo, id: &BeadId) -> Result<(), Problem> {
+    let folder = repo.confine(&id.folder())?;
+    fs::create_dir_all(&folder).map_err(|error| Problem::io("create", &folder, &error))?;
+    for file in [id.verdict_file(), id.question_file(), id.request_file()] {
+        let path = repo.root.join(file);
+        let removed = files::unlink(&path).or_else(|_| fs::remove_dir_all(&path));
+        removed.map_err(|error| Problem::io("remove", &path, &error))?;
+    }
+    Ok(())
+}
+
+/// Briefs the agent of a recorded attempt, keeps its note, and listens for a person while it works.
+struct Launcher<'a> {
+    driver: &'a Driver<'a>,
+    position: &'a Position<'a>,
+    attempt: &'a Attempt<'a>,
+    /// Written to disk after each change.
+    note: Note,
+    /// Whether this attempt has been launched before.
+    has_begun: bool,
+}
+
+impl<'a> Launcher<'a> {
+    fn new(
+        driver: &'a Driver<'a>,
+        facts: &CampaignFacts,
+        position: &'a Position<'a>,
+        attempt: &'a Attempt<'a>,
+        earlier: Option<Note>,
+    ) -> Self {
+        let has_begun = earlier.is_some();
+        let note = earlier.unwrap_or_else(|| {
+            let mut note = Note::new(attempt, Ending::Unavailable);
+            if !position.may_write_code() {
+                note.start_commit = facts.readable_branch().map(|branch| branch.commit.clone());
+            }
+            note
+        });
+        Self { driver, position, attempt, note, has_begun }
+    }
+
+    /// Runs the agent to its end. The next step acts on the note.
+    fn launch(mut self, agent: &Agent, context: &Context) -> Stepped {
+        let Self { driver, position, attempt, .. } = self;
+        let resumes =
+            agent.harness().is_some() && (self.has_begun || self.earlier_in_session().next().is_some());
+        driver.report(Progress::Started {
+            stage: attempt.stage,
+            start: attempt.start,
+            ordinal: Limits::used_attempts(position.trail()).len(),
+            allowed: driver.selector.policy.max_attempts,
+            resumes,
+        });
+        let mut supervised = self.supervise(agent, context, resumes)?;
+        if resumes
+            && supervised.ending == Ending::Unavailable
+            && !supervised.observation.is_account_at_fault()
+        {
+            // The harness no longer has that session.
+            self.note.session = None;
+            supervised = self.supervise(agent, context, false)?;
+        }
+
+        let (holds, now, transcript) =
+            (&driver.run.holds, Timestamp::now(), driver.folder.transcript(attempt.number));
+        driver.report(Progress::Ended {
+            end: &self.note.end,
+            error: &self.note.error,
+            transcript: &transcript,
+        });
+        match supervised.ending {
+            Ending::Limited => {
+                let reset =
+                    supervised.observation.limit_ends.and_then(|end| Timestamp::from_second(end).ok());
+                holds.limit(agent.name(), reset, now);
+            }
+            Ending::Unavailable => holds.give_up(agent.name(), unavailable(agent, &supervised, &transcript)),
+            Ending::Superseded => {}
+            _ => holds.recover(agent.name(), now),
+        }
+        Ok(())
+    }
+
+    fn supervise(&mut self, agent: &Agent, context: &Context, resumes: bool) -> Result<Supervised, Halt> {
+        let Driver { folder, selector, lock, waker, .. } = self.driver;
+        let session = self.note.session.get_or_insert_with(SessionId::random).clone();
+        let earlier = if resumes {
+            Total::of(self.earlier_in_session()).usage() + self.note.end.usage
+        } else {
+            Usage::default()
+        };
+        let supervision = Supervision {
+            command: &self.command(agent, context, &session, resumes)?,
+            harness: agent.harness(),
+            prompt: self.prompt(context)?,
+            timeout: selector.policy.attempt_timeout,
+            idle_timeout: selector.policy.idle_timeout(agent),
+            transcript: Transcript::new(folder.append_to(&folder.transcript(self.attempt.number))?),
+            run_lock: lock.agent.file(),
+            waker,
+        };
+        (self.note.end.ending, self.note.is_tidied) = (Ending::Interrupted, false);
+        self.note.write(folder)?;
+        let supervised = supervision.run(self);
+        self.note.add_launch(&supervised, earlier);
+        self.note.write(folder)?;
+        Ok(supervised)
+    }
+
+    fn earlier_in_session(&self) -> impl Iterator<Item = Attempt<'a>> {
+        let attempts = self.position.trail().attempts().into_iter();
+        attempts
+            .filter(|other| other.number < self.attempt.number && other.session == self.note.session.as_ref())
+    }
+
+    fn command(
+        &self,
+        agent: &Agent,
+        context: &Context,
+        session: &SessionId,
+        resumes: bool,
+    ) -> Result<AgentCommand, Halt> {
+        let Self { driver, position, attempt, .. } = *self;
+        let context = driver.folder.write(CONTEXT_FILE, &context.json("context", driver.run.screen.page))?;
+        let places = Places::new(&driver.workspace, driver.id, position.walk, position.in_worktree())?;
+        let (choice, spent) = (attempt.start.choice(), self.note.end.usage.cost_usd.unwrap_or(0.0));
+        let mut launch = places.launch(agent, session, &choice);
+        launch.resumes = resumes;
+        launch.dollars_left =
+            driver.selector.limits().dollars_left(position.trail()).map(|left| left - spent);
+        Ok(agent.headless(
+            &launch,
+            Subject { campaign: driver.id.as_str(), stage: attempt.stage, context: &context },
+        ))
+    }
+
+    fn prompt(&self, context: &Context) -> Result<String, Halt> {
+        let Self { driver, position, attempt, .. } = *self;
+        let blockers = context.blockers.iter().flatten().filter(|blocker| position.is_agents_work(blocker));
+        let of_visit = position.visit()..attempt.number;
+        let previous =
+            position.trail().attempts().into_iter().rfind(|other| of_visit.contains(&other.number));
+        let error =
+            previous.and_then(|previous| Note::read(&driver.folder, &previous)).map(|note| note.error);
+        let briefing = Briefing {
+            context,
+            assignment: context.details.as_ref().ok_or(Halt::Idle)?,
+            position,
+            blockers: &Vec::from_iter(blockers.map(Fault::from)),
+            faults: &LastRefusal::read(&driver.folder, position.visit()),
+            previous: previous
+                .and_then(|previous| Some((previous.ending()?, error.as_deref().unwrap_or_default()))),
+            opens_pull_request: driver.workspace.policy()?.mode()?.forge().is_some(),
+        };
+        Ok(prompt::render(Page { terminal: Terminal::default(), ..driver.run.screen.page }, &briefing))
+    }
+}
+
+impl Supervisor for Launcher<'_> {
+    fn show(&mut self, activity: &str) {
+        self.driver.report(Progress::Doing(activity));
+    }
+
+    /// Saves the session's id, so that it can be resumed even if the runner is killed.
+    fn began(&mut self, session: &SessionId) {
+        if self.note.session.as_ref() != Some(session) {
+            self.note.session = Some(session.clone());
+            self.note.write(&self.driver.folder).ok();
+        }
+    }
+
+    /// If the tracker cannot be read, the agent works on.
+    fn must_stop(&mut self) -> bool {
+        let Driver { workspace, id, .. } = self.driver;
+        let Ok(campaign) = workspace.lock_campaign(id).and_then(|_lock| workspace.campaign(id)) else {
+            return false;
+        };
+        let mut since = campaign.trail.after(self.attempt.number).map(|record| &record.event);
+        since.any(|event| event.enters_a_stage() || *event == Event::Pause {})
+            || campaign.is_withdrawn()
+            || !campaign.bead.status.is_active() && !campaign.bead.is_closed_with_its_children()
+    }
+}
+
+/// Commits what the attempt left in the worktree, or sets it aside.
+fn tidy(
+    driver: &Driver<'_>,
+    facts: &CampaignFacts,
+    attempt: &Attempt<'_>,
+    mut note: Note,
+) -> Result<Note, Problem> {
+    let (repo, trail) = (&driver.workspace.repo, &facts.campaign.trail);
+    // If someone has moved the campaign by hand since, leave their worktree alone.
+    let is_left = trail.after(attempt.number).any(|record| record.event.departure().is_some());
+    let worktree = if is_left { None } else { AgentWorktree::open(repo, driver.id, &driver.lock)? };
+    // A note that was lost has no commit to go back to, so the trail supplies it.
+    let is_read_only =
+        facts.position().is_some_and(|at| at.stage.name == attempt.stage && !at.may_write_code());
+    let recorded = if is_read_only { trail.last_commit() } else { None };
+    let has_finished = note.end.ending == Ending::Finished
+        && matches!(read_agent_file(repo, &driver.id.question_file()), Ok(None));
+    match (worktree, note.start_commit.as_ref().or(recorded)) {
+        (Some(worktree), Some(commit)) => {
+            let reference = format!("refs/{PROGRAM}/{}/attempt-{:04}", driver.id.branch(), attempt.number);
+            if worktree.set_aside(&reference, commit)? {
+                driver.report(Progress::SetAside(&reference));
+            }
+        }
+        // Committing half of a merge would make its conflicts look resolved.
+        (Some(worktree), None) if !worktree.is_merging() || has_finished => {
+            if let Err(problem) = commit(driver, &worktree, facts, attempt) {
+                // The gates will refuse the uncommitted work, so tell the next attempt why.
+                driver.report(Progress::Warning(&problem));
+                note.commit_fault = Some(Fault::from(&problem));
+            }
+        }
+        _ => {}
+    }
+    note.is_tidied = true;
+    note.write(&driver.folder).map(|()| note)
+}
+
+fn commit(
+    driver: &Driver<'_>,
+    worktree: &AgentWorktree<'_>,
+    facts: &CampaignFacts,
+    attempt: &Attempt<'_>,
+) -> Result<(), Problem> {
+    worktree.commit_all(&commit_message(facts, attempt, worktree.is_merging()))?;
+    let private = worktree.squash_private_files(&facts.campaign, &commit_message(facts, attempt, false))?;
+    if !private.is_empty() {
+        driver.report(Progress::Squashed(&private));
+    }
+    Ok(())
+}
+
+/// Records the end of `attempt`, with the question or the move that follows from it.
+fn conclude(
+    driver: &Driver<'_>,
+    mut writer: Writer<'_>,
+    observed: &Observed<'_>,
+    attempt: &Attempt<'_>,
+    mut note: Note,
+) -> Stepped {
+    let Observed { facts, policy, .. } = observed;
+    let (campaign, position) = (&facts.campaign, facts.position().ok_or(Halt::Idle)?);
+    let was_stopped = matches!(
+        note.end.ending,
+        Ending::Interrupted | Ending::Superseded | Ending::Unavailable | Ending::Limited
+    );
+    if was_stopped || attempt.number < position.visit() || campaign.is_withdrawn() {
+        return record_end(writer, observed, &note).map(drop);
+    }
+    let is_repeated = |question: &str| {
+        position.trail().present_visit().any(|it| it.event == Event::Ask { text: Text::new(question) })
+    };
+    match read_agent_file(&driver.workspace.repo, &driver.id.question_file()) {
+        // A question uses no attempt, so count a repeated one as a failure, or it could loop for ever.
+        Ok(Some(question)) if is_repeated(&question) => {
+            note.fail("it asked a question that has been answered".to_owned())
+        }
+        Ok(Some(question)) => {
+            note.end.ending = Ending::Asked;
+            let (stamp, end) = (stamp(note.session.clone(), policy), note.record(campaign, policy));
+            return match people::ask(facts, &question, &stamp, Some(&end)) {
+                // The bead must be opened first, and the next attempt then asks again.
+                Err(refusal) if refusal.is_outdated() => record_end(writer, observed, &note).map(drop),
+                plan => Ok(writer.apply(plan?).map(drop)?),
+            };
+        }
+        Err(problem) => note.fail(format!("its question cannot be read: {}", problem.message)),
+        Ok(None) => {}
+    }
+    match note.end.ending {
+        Ending::Finished if campaign.bead.status.is_active() && !position.has_news_since(attempt) => {
+            driver.leave(writer, observed, Some(note))
+        }
+        Ending::Finished => record_end(writer, observed, &note).map(drop),
+        _ => record_setback(driver, writer, observed, note, &observed.assess().blockers),
+    }
+}
+
+/// Returns the campaign as it was read back.
+pub(super) fn record_end(
+    mut writer: Writer<'_>,
+    observed: &Observed<'_>,
+    note: &Note,
+) -> Result<Option<Campaign>, Halt> {
+    let position = observed.facts.position().ok_or(Halt::Idle)?;
+    Ok(writer.apply(rules::append(&position, note.record(position.campaign, observed.policy))?)?.campaign)
+}
+
+/// Records an attempt that left work undone, with a fingerprint to detect a lack of progress.
+pub(super) fn record_setback(
+    driver: &Driver<'_>,
+    writer: Writer<'_>,
+    observed: &Observed<'_>,
+    mut note: Note,
+    blockers: &[Problem],
+) -> Stepped {
+    let (facts, id) = (&observed.facts, driver.id);
+    let written = [id.verdict_file(), id.request_file()]
+        .map(|path| read_agent_file(&driver.workspace.repo, &path).ok());
+    // A message may hold a time or a temporary path, so only the codes are compared.
+    let codes: Vec<Code> = blockers.iter().map(|blocker| blocker.code).collect();
+    let commit = facts.readable_branch().map(|branch| &branch.commit);
+    let artifact = facts.artifact_digest(&facts.campaign.stage().unwrap_or_default());
+    note.end.fingerprint = Some(Digest::of(&json(&(commit, artifact, written, codes))).short().to_owned());
+    record_end(writer, observed, &note).map(drop)
+}
+
+/// A file in the campaign's folder as plain text with plain line ends, unless it is blank.
+pub fn read_agent_file(repo: &Repo, path: &Utf8Path) -> Result<Option<String>, Problem> {
+    let text = files::read_as_typed(&repo.confine(path)?, path.as_str(), MAX_FILE_BYTES)?;
+    let text = anstream::adapter::strip_str(&text.unwrap_or_default()).to_string();
+    let lines: Vec<&str> = lines(text.trim_start_matches(BOM).trim()).map(|(_, line)| line).collect();
+    Ok((!lines.is_empty()).then(|| lines.join("\n")))
+}
+
+/// What kept the last attempt from passing, for the person who must decide.
+fn last_failure(driver: &Driver<'_>, position: &Position<'_>) -> String {
+    let Some(note) = position.last_attempt_of_visit().and_then(|last| Note::read(&driver.folder, &last))
+    else {
+        return String::new();
+    };
+    let denied = note.denials.iter().take(2).map(|denial| {
+        format!(
+            ". It was denied `{}`, which the rule `{}` would allow",
+            shorten(&denial.call, 60),
+            shorten(&denial.rule, 80)
+        )
+    });
+    let last = match (note.end.ending, LastRefusal::read(&driver.folder, position.visit()).first()) {
+        (Ending::Finished, Some(fault)) => format!(". The last refusal: {}", fault.message),
+        (Ending::Finished, None) => String::new(),
+        (ending, _) => format!(". The last attempt {}", ending.describe(&note.error)),
+    };
+    denied.chain([last]).collect()
+}
+
+fn unavailable(agent: &Agent, supervised: &Supervised, transcript: &Utf8Path) -> Problem {
+    let first = match agent.harness() {
+        Some(harness) if supervised.observation.is_account_at_fault() => {
+            format!("Sign in with `{}`, or check the account and the model's name", harness.sign_in_command())
+        }
+        _ => format!("Fix what {transcript} shows"),
+    };
+    let error = if supervised.error.is_empty() { "it exited before it began" } else { &supervised.error };
+    let fix = Next::advice(first.to_string()).then_repeat().by(Who::Person);
+    Problem::new(Code::AgentUnavailable, format!("{} cannot work: {error}", agent.name()), fix)
+}
+
+fn commit_message(facts: &CampaignFacts, attempt: &Attempt<'_>, is_merge: bool) -> String {
+    let campaign = &facts.campaign;
+    let feature = campaign.get(keys::FEATURE).unwrap_or(campaign.bead.title.as_str().into());
+    let subject = if is_merge {
+        format!("Merge the base into {}", campaign.id().branch())
+    } else {
+        shorten(&one_line(&feature), 72)
+    };
+    format!(
+        "{subject}\n\nWritten by {} in the {} stage of {}.",
+        attempt.start.agent,
+        attempt.stage,
+        campaign.id()
+    )
+}

@@ -1,0 +1,376 @@
+//! Takes one campaign as far as it goes without a person.
+//!
+//! Each step takes the campaign's lock, reads it, decides one thing and writes it. Nothing is carried from
+//! one step to the next but the trail and the attempt's [`Note`], so a restart needs no code of its own.
+
+use std::cell::Cell;
+
+use jiff::Timestamp;
+
+use super::note::{Fault, LastRefusal, Note};
+use super::policy::AgentSelector;
+use super::report::Progress;
+use super::rules::Task;
+use super::survey::Row;
+use super::{Run, attempt};
+use crate::deliver::{DeliverReport, description};
+use crate::model::attempt::Ending;
+use crate::model::campaign::Campaign;
+use crate::model::id::BeadId;
+use crate::model::manifest::DONE;
+use crate::model::policy::Mode;
+use crate::model::problem::{Code, Diagnostics, Exit, Next, Problem};
+use crate::model::request::{Advance, Deliver, Repair};
+use crate::model::session::{Caller, SessionId};
+use crate::model::walk::Gate;
+use crate::rules::assessment::{Assessment, Decision, NextMove};
+use crate::rules::gates;
+use crate::stages::advance;
+use crate::sys::waker::Waker;
+use crate::workspace::{Observed, RunFolder, RunLock, Workspace, Writer};
+use crate::{deliver, entry, repair};
+
+/// The most steps in a row that add nothing to the trail. More would be an endless loop.
+const MAX_STEPS_IN_PLACE: usize = 8;
+
+/// Why the driver stops working on a campaign.
+#[derive(Clone, Debug)]
+pub enum Halt {
+    /// It is finished, or waits for what its assessment names.
+    Idle,
+    /// Only a person can clear this.
+    Blocked(Problem),
+    /// Its agent has met a limit.
+    Held { agent: String, until: Timestamp },
+    /// Another `run` has it.
+    Taken,
+    /// No attempt can start until a person has repaired the agent or `prepare`.
+    Unavailable(Problem),
+    /// The tracker, git or a lock failed. A retry may succeed.
+    Failed(Diagnostics),
+}
+
+impl Halt {
+    fn problem(&self) -> Option<&Problem> {
+        match self {
+            Self::Blocked(problem) | Self::Unavailable(problem) => Some(problem),
+            Self::Failed(failure) => failure.problems.last(),
+            Self::Idle | Self::Held { .. } | Self::Taken => None,
+        }
+    }
+}
+
+impl<T: Into<Diagnostics>> From<T> for Halt {
+    fn from(refusal: T) -> Self {
+        let refusal = refusal.into();
+        match refusal.problems.first() {
+            Some(first) if first.code == Code::PrepareFailed => Self::Unavailable(first.clone()),
+            Some(first) if refusal.exit() <= Exit::Usage && !refusal.is_outdated() => {
+                Self::Blocked(first.clone())
+            }
+            _ => Self::Failed(refusal),
+        }
+    }
+}
+
+/// `Ok` means that the driver reads the campaign again and takes another step.
+pub(super) type Stepped = Result<(), Halt>;
+
+pub(super) struct Driver<'a> {
+    pub run: &'a Run<'a>,
+    pub id: &'a BeadId,
+    pub workspace: Workspace,
+    /// Woken when another process has changed the campaign.
+    pub waker: &'a Waker,
+    pub selector: AgentSelector,
+    pub folder: RunFolder,
+    pub lock: RunLock,
+    /// Whether `prepare` has just run, so that the next step starts its agent however that went.
+    pub has_prepared: Cell<bool>,
+    /// Whether the turn before this one never ended.
+    was_cut_short: Cell<bool>,
+    /// The campaign as the last step read it back, if that step may have been the last.
+    read_back: Cell<Option<Campaign>>,
+}
+
+/// Drives the campaign until it halts. Returns why, and the campaign as it was last read.
+pub fn drive(run: &Run<'_>, id: &BeadId, waker: &Waker) -> (Halt, Option<Row>) {
+    let driver = match Driver::new(run, id, waker) {
+        Ok(driver) => driver,
+        Err(halt) => return (halt, None),
+    };
+    let (halt, observed) = driver.step_until_halt();
+    if !matches!(halt, Halt::Failed(_)) {
+        driver.folder.end_turn();
+    }
+    if let Some((problem, observed)) = halt.problem().zip(observed.as_ref())
+        && let Err(unwritten) =
+            driver.folder.note_halt(&observed.facts.campaign, problem, run.screen.page.say(&problem.fix))
+    {
+        driver.report(Progress::Warning(&unwritten));
+    }
+    (halt, observed.map(|observed| Row::of(&observed, run, &driver.workspace.repo)))
+}
+
+impl<'a> Driver<'a> {
+    /// Policy is read anew, since a person may have changed it during a long watch.
+    fn new(run: &'a Run<'a>, id: &'a BeadId, waker: &'a Waker) -> Result<Self, Halt> {
+        let workspace = run.workspace.reloaded();
+        let folder = RunFolder::of(&workspace.repo, id);
+        let lock = folder.lock()?.ok_or(Halt::Taken)?;
+        let was_cut_short = folder.begin_turn()?.into();
+        let selector = AgentSelector::new(workspace.policy()?, run.options)?;
+        Ok(Self {
+            run,
+            id,
+            workspace,
+            waker,
+            selector,
+            folder,
+            lock,
+            has_prepared: false.into(),
+            was_cut_short,
+            read_back: None.into(),
+        })
+    }
+
+    fn step_until_halt(&self) -> (Halt, Option<Observed<'_>>) {
+        let (mut revision, mut steps_in_place) = (0, 0);
+        loop {
+            let (writer, observed) = match self.read() {
+                Ok(read) => read,
+                Err(problem) => return (problem.into(), None),
+            };
+            let now = observed.facts.campaign.trail.next_number();
+            (revision, steps_in_place) = (now, if now == revision { steps_in_place + 1 } else { 0 });
+            if steps_in_place > MAX_STEPS_IN_PLACE {
+                let message =
+                    format!("`run` has tried {steps_in_place} times to move it, and it is still as it was");
+                return (Problem::new(Code::ChangedMeanwhile, message, Next::REPEAT).into(), Some(observed));
+            }
+            match self.step(writer, &observed) {
+                Ok(()) => {
+                    if let Some(idle) = self.idle_after_write() {
+                        return (Halt::Idle, Some(idle));
+                    }
+                }
+                Err(Halt::Failed(refusal)) if refusal.is_outdated() => {}
+                Err(halt @ (Halt::Idle | Halt::Failed(_))) => return (halt, Some(observed)),
+                // The step may have recorded an attempt's end.
+                Err(halt) => return (halt, Some(self.read().map_or(observed, |(_, observed)| observed))),
+            }
+        }
+    }
+
+    /// A read-back may show that there is nothing left to do. It never leads to a move.
+    fn idle_after_write(&self) -> Option<Observed<'_>> {
+        let observed = self.workspace.observe_campaign(self.read_back.take()?).ok()?;
+        let task =
+            Task::next(&observed.facts, &observed.assess(), observed.policy, self.run.options.allow_publish);
+        (task == Ok(None)).then_some(observed)
+    }
+
+    /// The writer takes the repository's lock only to write, so that campaigns are read side by side.
+    pub fn read(&self) -> Result<(Writer<'_>, Observed<'_>), Problem> {
+        Ok((self.workspace.lock_campaign(self.id)?, self.workspace.observe(self.id)?))
+    }
+
+    pub fn report(&self, progress: Progress<'_>) {
+        self.run.screen.report(self.id, progress);
+    }
+
+    fn step(&self, mut writer: Writer<'_>, observed: &Observed<'_>) -> Stepped {
+        let Observed { facts, policy, .. } = observed;
+        let trail = &facts.campaign.trail;
+        self.report(Progress::At {
+            stage: &facts.campaign.stage().unwrap_or_default(),
+            total: trail.total(),
+        });
+        if facts.campaign.is_done() && self.was_cut_short.take() {
+            return Ok(writer.apply(observed.clean_up(&self.workspace.repo)?).map(drop)?);
+        }
+        let task = Task::next(facts, &observed.assess(), policy, self.run.options.allow_publish);
+        // An attempt that an interrupted `init` of an earlier release began must wait for that `init`.
+        if let Some(open) = trail.open_attempt()
+            && task != Ok(Some(Task::Init))
+        {
+            return attempt::carry_on(self, writer, observed, &open, task == Ok(Some(Task::Attempt)));
+        }
+        let blocked = |problem: Problem| {
+            if problem.code.exit() == Exit::Refused { Halt::Blocked(problem) } else { problem.into() }
+        };
+        match task.map_err(blocked)?.ok_or(Halt::Idle)? {
+            Task::Init => {
+                drop(writer);
+                let report = entry::init::run(&self.workspace, &self.caller(None), self.id, None)?;
+                let stage = report.stage.as_deref().unwrap_or_default();
+                self.announce(Some(format!("is at {stage}, and its brief is approved")), &report.warnings);
+                Ok(())
+            }
+            Task::Attempt => attempt::start(self, writer, observed),
+            Task::Leave => self.leave(writer, observed, None),
+            fix => self.fix(writer, observed, &fix, None),
+        }
+    }
+
+    /// `ended` is an attempt whose end is still to be recorded.
+    fn fix(&self, writer: Writer<'_>, observed: &Observed<'_>, fix: &Task, ended: Option<&Note>) -> Stepped {
+        match fix {
+            Task::Retest(request) => self.advance(writer, observed, request, &self.caller(None), ended)?,
+            Task::Repair(repair) => {
+                drop(writer);
+                let report = repair::run(&self.workspace, &self.caller(None), self.id, repair)?;
+                let outcome =
+                    if *repair == Repair::Reopen { "is open" } else { "has all that could be brought back" };
+                self.announce(Some(outcome.to_owned()), &report.warnings);
+            }
+            Task::Init | Task::Attempt | Task::Leave => {}
+        }
+        Ok(())
+    }
+
+    /// Asks the gates. `ended` is an attempt whose end is still to be recorded.
+    pub fn leave(&self, writer: Writer<'_>, observed: &Observed<'_>, ended: Option<Note>) -> Stepped {
+        let position = observed.facts.position().ok_or(Halt::Idle)?;
+        let Assessment { next, blockers, .. } = observed.assess();
+        let last = position.last_attempt_of_visit();
+        let has_finished = last.is_some_and(|last| last.ending().is_none_or(|it| it == Ending::Finished));
+        let session =
+            ended.as_ref().and_then(|note| note.session.as_ref()).or(last.and_then(|last| last.session));
+        let caller = self.caller(session);
+        let delivers = matches!(next, NextMove::Deliver | NextMove::Decide(Decision::Publish { .. }));
+        let waits =
+            matches!(next, NextMove::Decide(_)) && !blockers.iter().any(|it| position.is_agents_work(it));
+        if let Some(note) = &ended
+            && (delivers || waits)
+        {
+            LastRefusal { visit: position.visit(), faults: Vec::new() }.write(&self.folder)?;
+            return attempt::record_end(writer, observed, note).map(|campaign| self.read_back.set(campaign));
+        }
+
+        self.report(Progress::Doing("asking the gates"));
+        let outcome = if delivers {
+            self.deliver(writer, observed, &caller, has_finished && next == NextMove::Deliver)
+        } else {
+            let file = gates::verdict_file(&observed.facts);
+            let has_verdict = position.stage.has(&Gate::Verdict) && has_finished && file.exists();
+            let request = Advance { verdict: has_verdict.then_some(file), ..position.advance() };
+            self.advance(writer, observed, &request, &caller, ended.as_ref())
+        };
+        match outcome {
+            Err(refusal) if refusal.exit() <= Exit::Usage && !refusal.is_outdated() => {
+                self.after_refusal(&observed.facts.campaign, &refusal.problems, ended)
+            }
+            outcome => Ok(outcome?),
+        }
+    }
+
+    /// Passes the `problems` of the campaign that was `refused` to whoever can clear them.
+    fn after_refusal(&self, refused: &Campaign, problems: &[Problem], ended: Option<Note>) -> Stepped {
+        let (writer, observed) = self.read()?;
+        let Some(position) =
+            observed.facts.position().filter(|at| at.campaign.bead.agrees_with(&refused.bead))
+        else {
+            return Ok(());
+        };
+        let keep = |visit, faults| LastRefusal { visit, faults }.write(&self.folder);
+        if let Some(fix) = Task::mechanical(problems) {
+            self.report(Progress::Refused(problems));
+            if let Task::Retest(_) = fix {
+                // The agent of the visit that this begins must hear which test failed.
+                let visit = position.trail().next_number() + usize::from(ended.is_some());
+                keep(visit, problems.iter().map(Fault::from).collect())?;
+            }
+            return self.fix(writer, &observed, &fix, ended.as_ref());
+        }
+
+        let work: Vec<Problem> = problems.iter().filter(|it| position.is_agents_work(it)).cloned().collect();
+        if work.is_empty() {
+            keep(position.visit(), Vec::new())?;
+            ended.map_or(Ok(()), |note| attempt::record_end(writer, &observed, &note).map(drop))?;
+            // If the assessment names what the campaign waits for, report that and not the refusal.
+            return match observed.assess().next {
+                NextMove::Work { .. }
+                | NextMove::Advance
+                | NextMove::Deliver
+                | NextMove::Decide(Decision::Publish { .. }) => Err(problems.to_vec().into()),
+                _ => Ok(()),
+            };
+        }
+        self.report(Progress::Refused(&work));
+        let uncommitted = ended.as_ref().and_then(|note| note.commit_fault.clone());
+        keep(position.visit(), work.iter().map(Fault::from).chain(uncommitted).collect())?;
+        match ended {
+            Some(note) => attempt::record_setback(self, writer, &observed, note, &work),
+            None => attempt::start(self, writer, &observed),
+        }
+    }
+
+    fn advance(
+        &self,
+        writer: Writer<'_>,
+        observed: &Observed<'_>,
+        request: &Advance,
+        caller: &Caller,
+        ended: Option<&Note>,
+    ) -> Result<(), Diagnostics> {
+        let end = ended.map(|note| note.record(&observed.facts.campaign, observed.policy));
+        let report = advance::run_locked(writer, observed, caller, request, end.as_ref())?;
+        let (from, to) = (&request.from, report.stage.as_deref().unwrap_or_default());
+        let is_back =
+            observed.facts.position().is_some_and(|at| at.earlier().iter().any(|stage| stage.name == to));
+        let how = if is_back { "sent back" } else { "moved" };
+        self.announce((to != DONE).then(|| format!("{how} from {from} to {to}")), &report.warnings);
+        Ok(())
+    }
+
+    /// `has_words` if an agent has just written the title and summary of a pull request.
+    fn deliver(
+        &self,
+        writer: Writer<'_>,
+        observed: &Observed<'_>,
+        caller: &Caller,
+        has_words: bool,
+    ) -> Result<(), Diagnostics> {
+        let mut request =
+            Deliver { allow_publish: self.run.options.allow_publish, finish: true, ..Deliver::new(self.id) };
+        if has_words && observed.policy.mode()?.forge().is_some() {
+            (request.title, request.summary) = Some(self.description()?).unzip();
+        }
+        let report = deliver::run_locked(writer, observed, caller, &request)?;
+        let delivered = match &report.details {
+            DeliverReport::Shipped(it) if !it.is_pending() && it.mode != Mode::None => {
+                Some(format!("delivered {} to {}", it.commit.short(), it.url.as_ref().unwrap_or(&it.target)))
+            }
+            _ => None,
+        };
+        self.announce(delivered, &report.warnings);
+        self.read_back.set(report.finished.map(|campaign| *campaign));
+        Ok(())
+    }
+
+    fn description(&self) -> Result<(String, String), Problem> {
+        let (repo, path) = (&self.workspace.repo, self.id.request_file());
+        description::parse(&attempt::read_agent_file(repo, &path)?.unwrap_or_default()).ok_or_else(|| {
+            let message =
+                format!("expected a title, a blank line and a summary in {}", repo.root.join(&path));
+            Problem::new(Code::RequestInvalid, message, Next::advice("Write them there"))
+        })
+    }
+
+    /// Our moves pass the same rules as anyone's, as `session` or else as a new one.
+    fn caller(&self, session: Option<&SessionId>) -> Caller {
+        let session = session.cloned().unwrap_or_else(SessionId::random);
+        Caller { started_session: Some(session.to_string()), ..self.run.caller.clone() }
+    }
+
+    fn announce(&self, what: Option<String>, warnings: &[Problem]) {
+        if let Some(what) = what {
+            self.report(Progress::Moved(&what));
+        }
+        // Under `run`, the base gains code whenever another campaign lands.
+        for warning in warnings.iter().filter(|it| it.code != Code::BaseGainedCode) {
+            self.report(Progress::Warning(warning));
+        }
+    }
+}

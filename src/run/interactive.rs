@@ -1,0 +1,82 @@
+//! `run --interactive`: the harness on the terminal, with the stage's skill typed in.
+
+use std::time::Duration;
+
+use camino::Utf8Path;
+
+use super::Run;
+use super::agent::{AgentCommand, Places};
+use super::policy::AgentSelector;
+use super::report::{Progress, Summary};
+use super::survey::Row;
+use crate::PROGRAM;
+use crate::harness::{Harness, Launch, SKILLS};
+use crate::model::manifest::ENTRY_STAGE;
+use crate::model::problem::{Code, Diagnostics, Next, Problem, Who};
+use crate::model::session::SessionId;
+use crate::rules::moves;
+use crate::workspace::{RunFolder, Workspace};
+
+/// Returns only if the harness was not opened.
+pub fn open(
+    run: &Run<'_>,
+    workspace: &Workspace,
+    selector: &AgentSelector,
+    rows: &[Row],
+) -> Result<Summary, Diagnostics> {
+    let usage = |message: &str, fix: Next| Diagnostics::from(Problem::new(Code::Usage, message, fix));
+    let [row] = rows else { return Err(usage("expected one campaign for --interactive", moves::status())) };
+    let (id, repo) = (row.id(), &workspace.repo);
+    let summary = Summary {
+        campaigns: vec![row.status.clone()],
+        commands: workspace.dry_run.then(Vec::new),
+        ..Summary::default()
+    };
+    let Some((walk, stage)) = row.stages_left().next() else { return Ok(summary) };
+    let agent = selector.agent(&stage.name)?;
+    let harness = agent.harness().ok_or_else(|| {
+        let fix = Next::advice(format!(
+            "Run the same command with --agent {}",
+            Harness::names().join(" or --agent ")
+        ));
+        usage(
+            &format!("{} is a command, and only a harness can be opened on the terminal", agent.name()),
+            fix,
+        )
+    })?;
+    if RunFolder::of(repo, id).is_in_use() {
+        let fix = Next::advice("Stop that run first, so that two agents do not share a worktree");
+        return Err(Problem::new(
+            Code::CampaignRunning,
+            format!("another `run` is working on {id}"),
+            fix.by(Who::Person),
+        )
+        .into());
+    }
+
+    let [_, plan, resume] = SKILLS;
+    let skill = if stage.name == ENTRY_STAGE { plan } else { resume }.usable_name(&repo.aliased_skills());
+    let has_skill = |folder: &Utf8Path| folder.join(harness.skill_file(&skill)).is_file();
+    if !has_skill(&repo.root) {
+        let message = format!("{} has no skill {skill} here", harness.title());
+        let fix = Next::advice(format!("Install it with: {PROGRAM} setup --agent {harness}"));
+        run.screen.warn(&Problem::new(Code::SetupMissing, message, fix));
+    }
+    // Skills and hooks load only where the harness starts, and a worktree lacks those that are not committed.
+    let worktree = repo.root.join(id.worktree());
+    let is_in_worktree = worktree.is_dir() && (has_skill(&worktree) || !has_skill(&repo.root));
+    let places = Places::new(workspace, id, walk, is_in_worktree)?;
+    let (session, choice) =
+        (SessionId::random(), selector.start(agent, &workspace.campaign(id)?, walk, stage).choice());
+    let launch = places.launch(agent, &session, &choice);
+    let launch = if is_in_worktree { launch } else { Launch { campaign_folder: &repo.root, ..launch } };
+    let command =
+        AgentCommand::interactive(harness, &launch, &format!("{} {id}", harness.typed_skill(&skill)));
+
+    if workspace.dry_run {
+        run.screen.report(id, Progress::WouldStart { stage: &stage.name, command: &command.line() });
+        return Ok(Summary { commands: Some(vec![command.line()]), ..summary });
+    }
+    selector.installed_agent(&stage.name)?;
+    Err(Problem::io("start", harness, &command.program(Duration::MAX).replace_this_process()).into())
+}

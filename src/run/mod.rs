@@ -1,0 +1,103 @@
+//! `run`: make every move that is not a person's, and start an agent where one is needed.
+//!
+//! The [`scheduler`] gives each campaign that can move a thread, and there a [`driver`] takes it as far as it
+//! goes. [`rules`] says what to do next, and [`attempt`] starts one agent and deals with what it leaves.
+
+use self::holds::Holds;
+pub use self::models::{Budget, Pin};
+use self::policy::AgentSelector;
+pub use self::policy::MAX_JOBS;
+use self::report::Summary;
+use self::screen::Screen;
+use crate::model::id::BeadId;
+use crate::model::problem::Diagnostics;
+use crate::model::session::Caller;
+use crate::workspace::changes::Changes;
+use crate::workspace::{Page, Workspace};
+mod agent;
+mod attempt;
+mod attention;
+mod driver;
+mod holds;
+mod interactive;
+mod models;
+mod note;
+mod observation;
+mod policy;
+mod preflight;
+mod preview;
+mod prompt;
+mod report;
+mod rules;
+mod scheduler;
+mod screen;
+mod supervise;
+mod survey;
+mod text;
+mod transcript;
+mod worktree;
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Options {
+    pub campaigns: Selection,
+    pub watch: bool,
+    pub jobs: Option<usize>,
+    pub agent: Option<String>,
+    pub budget: Option<Budget>,
+    pub pins: Vec<Pin>,
+    pub allow_publish: bool,
+    pub interactive: bool,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub enum Selection {
+    /// The one campaign that is under way.
+    #[default]
+    Only,
+    All,
+    Named(Vec<BeadId>),
+}
+
+/// What every thread shares.
+struct Run<'a> {
+    options: &'a Options,
+    caller: &'a Caller,
+    workspace: &'a Workspace,
+    screen: Screen<'a>,
+    holds: Holds,
+}
+
+/// With `is_json`, stdout is left free for the one object.
+pub fn run(
+    workspace: &Workspace,
+    caller: &Caller,
+    options: &Options,
+    page: Page<'_>,
+    is_json: bool,
+) -> Result<Summary, Diagnostics> {
+    // It needs no terminal, so that it can be left to `nohup` or to a service.
+    caller.require_person("`run`", || Ok(true))?;
+    if options.allow_publish {
+        workspace.require_person(caller, "--allow-publish")?;
+    }
+    let selector = AgentSelector::new(workspace.policy()?, options)?;
+    let run = Run {
+        options,
+        caller,
+        workspace,
+        screen: Screen::open(page, options, is_json),
+        holds: Holds::default(),
+    };
+
+    // Listen before the first read, so that no change is missed.
+    let changes =
+        (!workspace.dry_run && !options.interactive).then(|| Changes::listen(&workspace.repo.state_folder()));
+    let rows = survey::first(&run, workspace)?;
+    preflight::check(&run, workspace, &selector, &rows)?;
+    let summary = match changes {
+        Some(changes) => scheduler::run(&run, &workspace.repo, &selector.policy, changes, rows)?,
+        None if options.interactive => interactive::open(&run, workspace, &selector, &rows)?,
+        None => preview::show(&run, workspace, &selector, rows)?,
+    };
+    Ok(Summary { warnings: run.screen.warnings(), ..summary })
+}

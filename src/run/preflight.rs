@@ -1,0 +1,98 @@
+//! The checks and warnings before a run starts, while the person is still at the terminal.
+
+use std::collections::BTreeSet;
+
+use super::Run;
+use super::agent::Agent;
+use super::policy::AgentSelector;
+use super::survey::Row;
+use crate::model::policy::SECTION;
+use crate::model::problem::{Code, Diagnostics, Next, Problem, Who};
+use crate::model::walk::{Gate, Stage};
+use crate::text::{closest, some_of};
+use crate::workspace::Workspace;
+
+pub fn check(
+    run: &Run<'_>,
+    workspace: &Workspace,
+    selector: &AgentSelector,
+    rows: &[Row],
+) -> Result<(), Diagnostics> {
+    let manifest = workspace.repo.manifest().ok().map(|manifest| manifest.every_stage());
+    let of_manifest: Vec<&Stage> = manifest.iter().flat_map(|every| &every.stages).collect();
+    let of_campaigns = rows.iter().flat_map(|row| &row.walk).flat_map(|walk| &walk.stages);
+    let names: BTreeSet<&str> =
+        of_manifest.iter().copied().chain(of_campaigns).map(|stage| stage.name.as_str()).collect();
+    if let Some(pin) = run.options.pins.iter().find(|pin| !names.contains(pin.stage.as_str())) {
+        let message =
+            format!("expected --model to name one of the stages {}, found {}", some_of(&names), pin.stage);
+        let meant = closest(&pin.stage, names.iter().copied()).unwrap_or("one of those");
+        return Err(Problem::new(
+            Code::Usage,
+            message,
+            Next::advice(format!("Run the same command with {meant} before the `=`")),
+        )
+        .into());
+    }
+    selector.policy.unused_keys(&Vec::from_iter(names)).iter().for_each(|warning| run.screen.warn(warning));
+
+    let movable = rows.iter().filter(|row| row.can_move || run.options.watch);
+    let ahead = movable.flat_map(Row::stages_left).map(|(_, stage)| stage);
+    let of_new_campaigns = if run.options.watch { &of_manifest[..] } else { &[] };
+    let mut agents: Vec<&Agent> = Vec::new();
+    // A stage that delivers seldom needs an agent, so its agent is checked only when it does.
+    for stage in ahead.chain(of_new_campaigns.iter().copied()).filter(|stage| !stage.has(&Gate::Delivered)) {
+        let agent = if workspace.dry_run {
+            selector.agent(&stage.name)
+        } else {
+            selector.installed_agent(&stage.name)
+        }?;
+        if !agents.contains(&agent) {
+            agents.push(agent);
+        }
+    }
+    agents.iter().flat_map(|agent| notices(agent, selector)).for_each(|notice| run.screen.warn(&notice));
+    Ok(())
+}
+
+fn notices(agent: &Agent, selector: &AgentSelector) -> Vec<Problem> {
+    let mut notices = Vec::new();
+    let mut notice = |code, message: String, fix: String| {
+        notices.push(Problem::new(code, message, Next::advice(fix).by(Who::Person)))
+    };
+    if selector.policy.max_cost.is_some() && !agent.harness().is_some_and(|harness| harness.reports_cost()) {
+        let message = format!("{} reports no cost, so {SECTION}.max-cost does not limit it", agent.name());
+        notice(
+            Code::CheckSkipped,
+            message,
+            "Limit it with max-attempts and attempt-timeout, or at its vendor".to_owned(),
+        );
+    }
+    if let Some(harness) = agent.harness() {
+        let (title, missing) = (harness.title(), agent.missing_sandbox_programs());
+        for variable in harness
+            .billed_variables()
+            .iter()
+            .filter(|name| std::env::var_os(name).is_some_and(|key| !key.is_empty()))
+        {
+            let message =
+                format!("{variable} is set, so {title} will bill that API account and not a subscription");
+            notice(
+                Code::ApiKeyBilled,
+                message,
+                format!("To use a subscription, stop this and run it again with {variable} unset"),
+            );
+        }
+        if !missing.is_empty() {
+            let message = format!(
+                "{title} has no sandbox here, so it may run only git, the verifiers and what your own rules allow"
+            );
+            notice(
+                Code::SandboxMissing,
+                message,
+                format!("To give it one, install {}", missing.join(" and ")),
+            );
+        }
+    }
+    notices
+}

@@ -1,0 +1,223 @@
+//! What `run` reports: events as they happen, and where it has left each campaign.
+
+use camino::{Utf8Path, Utf8PathBuf};
+use jiff::Timestamp;
+use serde::Serialize;
+
+use crate::model::attempt::{End, Start, Total};
+use crate::model::id::BeadId;
+use crate::model::problem::{Code, Exit, Next, Problem, Who};
+use crate::rules::assessment::{Assessment, Decision, NextMove};
+use crate::rules::facts::CampaignFacts;
+use crate::text::json;
+use crate::workspace::{Page, WordedProblem};
+
+#[derive(Clone, Copy, Debug)]
+pub enum Progress<'a> {
+    /// The runner is at work on the campaign.
+    At {
+        stage: &'a str,
+        total: Total,
+    },
+    /// What it, or its agent, is doing this moment.
+    Doing(&'a str),
+    /// A move of the program's own.
+    Moved(&'a str),
+    /// Attempt `ordinal` of `allowed`.
+    Started {
+        stage: &'a str,
+        start: &'a Start,
+        ordinal: usize,
+        allowed: usize,
+        resumes: bool,
+    },
+    Ended {
+        end: &'a End,
+        error: &'a str,
+        transcript: &'a Utf8Path,
+    },
+    Refused(&'a [Problem]),
+    Warning(&'a Problem),
+    /// The commits were made one, to take these files out of them.
+    Squashed(&'a [String]),
+    MergeStarted,
+    /// Edits from a stage that may not change the code are under this ref.
+    SetAside(&'a str),
+    /// For a dry run.
+    WouldStart {
+        stage: &'a str,
+        command: &'a str,
+    },
+    /// The runner can do no more for the campaign now. `is_news` is false if this was reported before.
+    Idle {
+        status: &'a RunStatus,
+        is_news: bool,
+    },
+}
+
+/// Where the runner has left a campaign.
+#[derive(Clone, Debug, PartialEq)]
+pub struct RunStatus {
+    pub campaign: BeadId,
+    pub title: String,
+    pub stage: Option<String>,
+    pub outcome: RunOutcome,
+    /// Why it is not done.
+    pub code: Option<Code>,
+    pub message: Option<String>,
+    pub next: Option<Next>,
+    /// The file that waits for the person's approval.
+    pub to_approve: Option<Utf8PathBuf>,
+    /// The attempts that count against a limit.
+    pub attempts: usize,
+    pub usage: Total,
+    /// The number of the trail's next record, which shows whether the campaign has changed.
+    pub revision: usize,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum RunOutcome {
+    Done,
+    /// For another campaign, another `run` or the end of a limit.
+    Waiting,
+    NeedsPerson,
+    Stopped,
+}
+
+impl RunStatus {
+    pub fn of(facts: &CampaignFacts, assessment: &Assessment) -> Self {
+        let campaign = &facts.campaign;
+        let (blockers, next) = (&assessment.blockers, assessment.next.next(campaign));
+        let cause = blockers.iter().find(|blocker| Some(&blocker.fix) == next.as_ref()).or(blockers.first());
+        let cause = cause.map(|problem| (problem.code, problem.message.clone()));
+        let (outcome, reason) = match &assessment.next {
+            NextMove::Nothing if campaign.is_withdrawn() => {
+                (RunOutcome::Done, Some((Code::CampaignClosed, "it was cancelled".to_owned())))
+            }
+            NextMove::Nothing | NextMove::Decide(Decision::Merge { .. }) => (RunOutcome::Done, None),
+            NextMove::Decide(Decision::Resume { .. }) => (RunOutcome::Stopped, cause),
+            NextMove::Continue => {
+                (RunOutcome::NeedsPerson, Some((Code::CampaignDeferred, "it is parked".to_owned())))
+            }
+            NextMove::Decide(_) | NextMove::Resume | NextMove::Fix(_) => (RunOutcome::NeedsPerson, cause),
+            NextMove::Wait { .. } => (RunOutcome::Waiting, cause),
+            NextMove::Init
+            | NextMove::ReadBrief
+            | NextMove::Work { .. }
+            | NextMove::Advance
+            | NextMove::Deliver => (RunOutcome::Waiting, None),
+        };
+        let to_approve = match &assessment.next {
+            NextMove::Decide(Decision::Approve { artifact, .. }) => Some(artifact.clone()),
+            _ => None,
+        };
+        let (code, message) = reason.unzip();
+        Self {
+            campaign: campaign.id().clone(),
+            title: campaign.bead.title.clone(),
+            stage: campaign.stage().map(String::from),
+            outcome,
+            code,
+            message,
+            next,
+            to_approve,
+            attempts: campaign.trail.counted_attempts(),
+            usage: campaign.trail.total(),
+            revision: campaign.trail.next_number(),
+        }
+    }
+
+    pub fn because(self, outcome: RunOutcome, problem: Problem) -> Self {
+        let next = if outcome == RunOutcome::NeedsPerson { problem.fix.by(Who::Person) } else { problem.fix };
+        let (code, message) = (Some(problem.code), Some(problem.message));
+        Self { outcome, code, message, next: Some(next), to_approve: None, ..self }
+    }
+
+    pub fn held(self, agent: &str, until: Timestamp) -> Self {
+        let message =
+            format!("{agent} has met a rate limit or an overload, and is tried again at {until:.0}");
+        self.because(
+            RunOutcome::Waiting,
+            Problem::new(Code::AgentLimited, message, Next::advice("Nothing is needed")),
+        )
+    }
+
+    pub fn problem(&self) -> Option<Problem> {
+        Some(Problem::new(self.code?, self.message.as_ref()?, self.next.clone()?).about(&self.campaign))
+    }
+
+    /// Work that is done may still be the person's to merge.
+    pub fn needs_person(&self) -> bool {
+        match self.outcome {
+            RunOutcome::Done => self.next.is_some(),
+            RunOutcome::Waiting => false,
+            RunOutcome::NeedsPerson | RunOutcome::Stopped => true,
+        }
+    }
+
+    pub fn worded(&self, page: Page<'_>) -> serde_json::Value {
+        serde_json::json!({
+            "campaign": self.campaign,
+            "title": self.title,
+            "stage": self.stage,
+            "outcome": self.outcome,
+            "code": self.code,
+            "message": self.message,
+            "next": self.next.as_ref().map(|next| page.say(next)),
+            "attempts": self.attempts,
+            "usage": self.usage,
+        })
+    }
+}
+
+#[derive(Debug, Default)]
+pub struct Summary {
+    pub campaigns: Vec<RunStatus>,
+    /// What kept the runner itself from going on.
+    pub failures: Vec<Problem>,
+    pub warnings: Vec<Problem>,
+    /// What a dry run would start.
+    pub commands: Option<Vec<String>>,
+}
+
+impl Summary {
+    pub fn exit(&self) -> Exit {
+        let failed = self.failures.iter().map(|failure| failure.code.exit().max(Exit::Unavailable)).max();
+        failed.unwrap_or(if self.stops().next().is_none() { Exit::Done } else { Exit::Refused })
+    }
+
+    pub fn json(&self, page: Page<'_>) -> String {
+        #[derive(Serialize)]
+        struct Object<'a> {
+            ok: bool,
+            operation: &'static str,
+            campaigns: Vec<serde_json::Value>,
+            #[serde(skip_serializing_if = "Option::is_none")]
+            steps: Option<&'a [String]>,
+            #[serde(skip_serializing_if = "Vec::is_empty")]
+            problems: Vec<WordedProblem<'a>>,
+            warnings: Vec<WordedProblem<'a>>,
+        }
+        let problems: Vec<Problem> = self.failures.iter().cloned().chain(self.stops()).collect();
+        json(&Object {
+            ok: self.exit() == Exit::Done,
+            operation: "run",
+            campaigns: self.campaigns.iter().map(|status| status.worded(page)).collect(),
+            steps: self.commands.as_deref(),
+            problems: WordedProblem::all(&problems, page),
+            warnings: WordedProblem::all(&self.warnings, page),
+        }) + "\n"
+    }
+
+    pub fn text(&self, page: Page<'_>) -> String {
+        super::text::summary(page, self)
+    }
+
+    fn stops(&self) -> impl Iterator<Item = Problem> {
+        self.campaigns
+            .iter()
+            .filter(|status| status.outcome == RunOutcome::Stopped)
+            .filter_map(RunStatus::problem)
+    }
+}

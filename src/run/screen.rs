@@ -1,0 +1,222 @@
+//! Where a run's lines go. A terminal also gets one live line for each campaign, below them.
+
+use std::collections::BTreeMap;
+use std::io;
+use std::io::Write;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
+
+use anstyle::Style;
+use indicatif::{ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressState, ProgressStyle};
+use tracing::Level;
+use unicode_width::UnicodeWidthStr;
+
+use super::report::{Progress, RunOutcome};
+use super::text::{reason, verdict};
+use super::{Options, text};
+use crate::model::attempt::Total;
+use crate::model::id::BeadId;
+use crate::model::problem::Problem;
+use crate::sys::log;
+use crate::text::one_line;
+use crate::text::terminal::{FAINT, STRONG, Terminal, pad};
+use crate::text::time::duration;
+use crate::workspace::Page;
+
+/// The live lines count whole seconds.
+const REDRAW: Duration = Duration::from_millis(500);
+/// A watch may run for weeks, and keeps no more than this for its summary.
+const MAX_WARNINGS: usize = 100;
+
+/// Below this width, the agent and model are left out to make room for the activity.
+const WIDE: usize = 90;
+
+type Rows = Arc<Mutex<BTreeMap<BeadId, Row>>>;
+
+pub struct Screen<'a> {
+    pub page: Page<'a>,
+    live: ProgressBar,
+    rows: Rows,
+    warnings: Mutex<Vec<Problem>>,
+    uses_stderr: bool,
+    is_watch: bool,
+}
+
+#[derive(Default)]
+struct Row {
+    stage: String,
+    total: Total,
+    /// The agent at work, and when it began.
+    attempt: Option<(String, Instant)>,
+    activity: String,
+    /// Set while the campaign is idle.
+    style: Option<Style>,
+}
+
+impl<'a> Screen<'a> {
+    /// With `is_json`, every line goes to stderr.
+    pub fn open(page: Page<'a>, options: &Options, is_json: bool) -> Self {
+        let page = if is_json { Page { terminal: Terminal::default(), ..page } } else { page };
+        let rows = Rows::default();
+        let is_live = page.terminal.width.is_some() && !options.interactive && !is_verbose();
+        let live = if is_live { live_table(Arc::clone(&rows), page.terminal) } else { ProgressBar::hidden() };
+        Self { page, live, rows, warnings: Mutex::default(), uses_stderr: is_json, is_watch: options.watch }
+    }
+
+    pub fn report(&self, campaign: &BeadId, progress: Progress<'_>) {
+        self.update(campaign, progress);
+        match progress {
+            Progress::Warning(warning) => self.warn(&warning.clone().about(campaign)),
+            _ => self.print(&text::event(self.page, campaign, progress, self.is_watch), self.uses_stderr),
+        }
+    }
+
+    /// Each warning is shown once.
+    pub fn warn(&self, warning: &Problem) {
+        let mut warnings = self.warnings.lock().unwrap_or_else(PoisonError::into_inner);
+        if !warnings.contains(warning) {
+            if warnings.len() < MAX_WARNINGS {
+                warnings.push(warning.clone());
+            }
+            self.print(&self.page.warnings(std::slice::from_ref(warning)), true);
+        }
+    }
+
+    pub fn warnings(&self) -> Vec<Problem> {
+        self.warnings.lock().unwrap_or_else(PoisonError::into_inner).clone()
+    }
+
+    /// A watch has nothing left to do until something changes.
+    pub fn idle(&self) {
+        let line = format!("{} Watching for changes. Ctrl-C stops.", text::clock());
+        self.print(&(self.page.terminal.paint(FAINT, &line) + "\n"), self.uses_stderr);
+    }
+
+    /// Does `work`, and shows what it waits for in the campaign's live line.
+    pub fn showing_waits<T>(&self, campaign: &BeadId, work: impl FnOnce() -> T) -> T {
+        if is_verbose() {
+            return work();
+        }
+        let activity = Activity(Arc::clone(&self.rows), campaign.clone());
+        tracing::subscriber::with_default(log::lines(Level::INFO, Mutex::new(activity)), work)
+    }
+
+    /// A reader that has gone away must not end a night's work, so a failure to print is ignored.
+    fn print(&self, text: &str, to_stderr: bool) {
+        if !text.is_empty() {
+            let out: &mut dyn Write = if to_stderr { &mut io::stderr() } else { &mut io::stdout() };
+            self.live.suspend(|| out.write_all(text.as_bytes()).ok());
+        }
+    }
+
+    fn update(&self, campaign: &BeadId, progress: Progress<'_>) {
+        let mut rows = lock(&self.rows);
+        let row = rows.entry(campaign.clone()).or_default();
+        match progress {
+            Progress::At { stage, total } => {
+                *row = Row { stage: stage.to_owned(), total, ..Row::default() };
+            }
+            Progress::Doing(activity) => activity.clone_into(&mut row.activity),
+            Progress::Started { start, .. } => {
+                (row.attempt, row.activity) = (Some((start.label(), Instant::now())), "starting".to_owned());
+            }
+            Progress::Ended { end, .. } => (row.attempt, row.total) = (None, row.total + Total::from(end)),
+            Progress::Idle { status, .. } if status.outcome != RunOutcome::Done || status.needs_person() => {
+                let (style, verdict) = verdict(status);
+                let why = reason(status, |file| file.file_name().unwrap_or_default().to_owned());
+                let why = why.map(|why| format!(": {}", one_line(&why))).unwrap_or_default();
+                let stage = status.stage.clone().unwrap_or_default();
+                *row = Row {
+                    stage,
+                    total: status.usage,
+                    attempt: None,
+                    activity: format!("{verdict}{why}"),
+                    style: Some(style),
+                };
+            }
+            Progress::Idle { .. } | Progress::WouldStart { .. } => drop(rows.remove(campaign)),
+            Progress::Moved(_)
+            | Progress::Refused(_)
+            | Progress::Warning(_)
+            | Progress::MergeStarted
+            | Progress::Squashed(_)
+            | Progress::SetAside(_) => {}
+        }
+    }
+}
+
+fn is_verbose() -> bool {
+    tracing::enabled!(Level::DEBUG)
+}
+
+/// Puts each line that is written to it in a campaign's live line.
+struct Activity(Rows, BeadId);
+
+impl Write for Activity {
+    fn write(&mut self, line: &[u8]) -> io::Result<usize> {
+        if let Some(row) = lock(&self.0).get_mut(&self.1) {
+            row.activity = one_line(&String::from_utf8_lossy(line));
+        }
+        Ok(line.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+fn live_table(rows: Rows, terminal: Terminal) -> ProgressBar {
+    let draw = move |_: &ProgressState, out: &mut dyn std::fmt::Write| {
+        // The window may have been resized.
+        let size = terminal_size::terminal_size().map(|(width, height)| (width.0.into(), height.0.into()));
+        let (width, height) = size.unwrap_or((80, 24));
+        out.write_str(table(&lock(&rows), Terminal { width: Some(width), ..terminal }, height).trim_end())
+            .ok();
+    };
+    let Ok(style) = ProgressStyle::with_template("{table}") else { return ProgressBar::hidden() };
+    let live = ProgressBar::with_draw_target(None, ProgressDrawTarget::stdout())
+        .with_style(style.with_key("table", draw))
+        .with_finish(ProgressFinish::AndClear);
+    live.enable_steady_tick(REDRAW);
+    live
+}
+
+/// Active campaigns come first, and the table takes at most half of the window.
+fn table(rows: &BTreeMap<BeadId, Row>, terminal: Terminal, height: usize) -> String {
+    let mut rows: Vec<_> = rows.iter().collect();
+    rows.sort_by_key(|(_, row)| row.style.is_some());
+    let hidden = rows.split_off(rows.len().min((height / 2).max(1)));
+    let is_wide = terminal.width.is_none_or(|width| width >= WIDE);
+    let cells: Vec<[String; 5]> = rows
+        .iter()
+        .map(|(id, row)| {
+            let (agent, seconds) =
+                row.attempt.as_ref().map_or(("", 0), |(agent, start)| (agent, start.elapsed().as_secs()));
+            let agent = if is_wide { agent } else { "" };
+            let cost = row.total.cost_label().unwrap_or_default();
+            [id.to_string(), row.stage.clone(), agent.to_owned(), duration(row.total.seconds + seconds), cost]
+        })
+        .collect();
+    let widths: [usize; 5] =
+        std::array::from_fn(|column| cells.iter().map(|it| it[column].width()).max().unwrap_or(0));
+
+    let lines = rows.iter().zip(&cells).map(|((_, row), cells)| {
+        let cell = |column: usize| {
+            if widths[column] == 0 { String::new() } else { pad(&cells[column], widths[column] + 2) }
+        };
+        terminal.line(&[
+            (STRONG, &cell(0)),
+            (Style::new(), &cell(1)),
+            (FAINT, &(cell(2) + &cell(3) + &cell(4))),
+            (row.style.unwrap_or_default(), &row.activity),
+        ])
+    });
+    let more = (!hidden.is_empty()).then(|| terminal.line(&[(FAINT, &format!("and {} more", hidden.len()))]));
+    let rule = (!rows.is_empty())
+        .then(|| terminal.paint(FAINT, &"─".repeat(terminal.width.unwrap_or(0).saturating_sub(1))) + "\n");
+    rule.into_iter().chain(lines).chain(more).collect()
+}
+
+fn lock(rows: &Rows) -> MutexGuard<'_, BTreeMap<BeadId, Row>> {
+    rows.lock().unwrap_or_else(PoisonError::into_inner)
+}

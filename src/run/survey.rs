@@ -1,0 +1,113 @@
+//! Finding the campaigns of a run, and which of them can move.
+
+use super::report::RunStatus;
+use super::rules::Task;
+use super::{Run, Selection};
+use crate::PROGRAM;
+use crate::model::id::BeadId;
+use crate::model::problem::{Code, Next, Problem};
+use crate::model::walk::{Stage, Walk};
+use crate::rules::assessment::{NextMove, Phase};
+use crate::text::some_of;
+use crate::workspace::{Observed, Repo, RunFolder, Workspace};
+
+/// All that the scheduler keeps of a campaign.
+pub struct Row {
+    pub status: RunStatus,
+    pub phase: Phase,
+    /// The most urgent first, and then the oldest.
+    pub order: (u8, String, BeadId),
+    pub can_move: bool,
+    /// The beads that it depends on.
+    pub blockers: Vec<BeadId>,
+    /// Whether it waits only for `blockers`.
+    pub is_waiting: bool,
+    /// Absent once it is over.
+    pub walk: Option<Walk>,
+}
+
+impl Row {
+    pub fn of(observed: &Observed<'_>, run: &Run<'_>, repo: &Repo) -> Self {
+        let (Observed { facts, policy, .. }, assessment) = (observed, &observed.assess());
+        let bead = &facts.campaign.bead;
+        let is_unsettled = match facts.position() {
+            Some(position) => position.trail().open_attempt().is_some(),
+            None => facts.campaign.is_done() && RunFolder::of(repo, &bead.id).has_open_turn(),
+        };
+        Self {
+            status: RunStatus::of(facts, assessment),
+            phase: assessment.phase,
+            order: (bead.priority, bead.created_at.clone(), bead.id.clone()),
+            // Whatever halted the last run may have been put right.
+            can_move: is_unsettled
+                || facts.last_halt.is_some()
+                || Task::next(facts, assessment, policy, run.options.allow_publish) != Ok(None),
+            blockers: bead.blockers.iter().map(|blocker| blocker.id.clone()).collect(),
+            is_waiting: matches!(assessment.next, NextMove::Wait { .. }),
+            walk: if bead.is_closed() { None } else { facts.walk.clone().ok() },
+        }
+    }
+
+    pub fn id(&self) -> &BeadId {
+        &self.status.campaign
+    }
+
+    pub fn is_under_way(&self) -> bool {
+        self.can_move || !matches!(self.phase, Phase::Parked | Phase::Draft | Phase::Done | Phase::Withdrawn)
+    }
+
+    /// The present stage and those after it.
+    pub fn stages_left(&self) -> impl Iterator<Item = (&Walk, &Stage)> {
+        self.walk.iter().flat_map(|walk| {
+            let present = self.status.stage.as_ref().map_or(Some(0), |stage| walk.position(stage));
+            walk.stages.iter().skip(present.unwrap_or(usize::MAX)).map(move |stage| (walk, stage))
+        })
+    }
+}
+
+/// The campaigns that the run begins with, in the order in which they get a turn.
+pub fn first(run: &Run<'_>, workspace: &Workspace) -> Result<Vec<Row>, Problem> {
+    let mut rows = read(run, workspace, &[])?;
+    if !workspace.dry_run && fetch(run, workspace, rows.iter())? {
+        rows = read(run, workspace, &[])?;
+    }
+    if run.options.campaigns == Selection::Only {
+        rows.retain(|row| row.phase != Phase::Unmerged);
+        if rows.len() > 1 {
+            let message = format!(
+                "expected a campaign's id, since several are under way: {}",
+                some_of(rows.iter().map(Row::id))
+            );
+            let fix = Next::advice(format!("Name one, or take them all with: {PROGRAM} run --all"));
+            return Err(Problem::new(Code::Usage, message, fix));
+        }
+    }
+    rows.sort_by(|a, b| a.order.cmp(&b.order));
+    Ok(rows)
+}
+
+/// The named campaigns, or else those that are under way or `known`.
+pub fn read(run: &Run<'_>, workspace: &Workspace, known: &[BeadId]) -> Result<Vec<Row>, Problem> {
+    let row = |observed: Observed<'_>| Row::of(&observed, run, &workspace.repo);
+    if let Selection::Named(ids) = &run.options.campaigns {
+        return ids.iter().map(|id| workspace.observe(id).map(row)).collect();
+    }
+    let board = workspace.observe_all(|observed| {
+        Some(Box::new(row(observed))).filter(|row| row.is_under_way() || known.contains(row.id()))
+    })?;
+    Ok(board.campaigns.into_iter().flatten().map(|row| *row).collect())
+}
+
+/// Fetches if some work may have been merged on the remote. False if there was no need, or no way.
+pub fn fetch<'r>(
+    run: &Run<'_>,
+    workspace: &Workspace,
+    mut rows: impl Iterator<Item = &'r Row>,
+) -> Result<bool, Problem> {
+    let policy = workspace.policy()?;
+    if !policy.mode()?.publishes() || !rows.any(|row| row.phase == Phase::Unmerged || row.is_waiting) {
+        return Ok(false);
+    }
+    let fetched = workspace.repo.git().fetch(policy.remote());
+    Ok(fetched.inspect_err(|problem| run.screen.warn(&problem.clone().into())).is_ok())
+}

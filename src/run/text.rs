@@ -1,0 +1,148 @@
+//! `run` as text: a line for each event, and the summary at its end.
+
+use std::ops::Add;
+
+use anstyle::Style;
+use camino::Utf8Path;
+
+use super::report::{Progress, RunOutcome, RunStatus, Summary};
+use crate::board::text::wording::spent;
+use crate::model::attempt::{Ending, Total};
+use crate::model::id::BeadId;
+use crate::text::terminal::{BAD, CAUTION, FAINT, GOOD, STRONG};
+use crate::text::time::duration;
+use crate::text::{counted, one_line, shorten, some_of};
+use crate::workspace::Page;
+
+const MAX_REFUSAL_BYTES: usize = 300;
+
+/// Empty for what only the live lines show. Without `--watch`, the person's commands wait for the summary.
+pub fn event(page: Page<'_>, campaign: &BeadId, progress: Progress<'_>, is_watch: bool) -> String {
+    let paint = |style, text: &str| page.terminal.paint(style, text);
+    let line = |style, text: &str| {
+        format!("{} {} {}\n", paint(FAINT, &clock()), paint(STRONG, campaign.as_str()), paint(style, text))
+    };
+    let plain = |text: &str| line(Style::new(), text);
+    match progress {
+        Progress::At { .. }
+        | Progress::Doing(_)
+        | Progress::Warning(_)
+        | Progress::Idle { is_news: false, .. } => String::new(),
+        Progress::Moved(what) => plain(what),
+        Progress::Started { stage, start, ordinal, allowed, resumes } => {
+            let session = if resumes { ", in the same session" } else { "" };
+            plain(&format!("{stage}: attempt {ordinal} of {allowed}, by {}{session}", start.label()))
+        }
+        Progress::Ended { end, error, transcript } => {
+            let cost = end.usage.cost_usd.map(|dollars| format!(", ${dollars:.2}")).unwrap_or_default();
+            let said = format!(
+                "the agent {} ({}{cost})",
+                end.ending.describe(error),
+                duration(end.seconds.unwrap_or(0))
+            );
+            match end.ending {
+                Ending::Finished | Ending::Asked | Ending::Superseded => plain(&said),
+                _ => line(CAUTION, &format!("{said}; see {transcript}")),
+            }
+        }
+        Progress::Refused(problems) => problems
+            .iter()
+            .map(|it| {
+                line(
+                    CAUTION,
+                    &format!("refused [{}]: {}", it.code, shorten(&one_line(&it.message), MAX_REFUSAL_BYTES)),
+                )
+            })
+            .collect(),
+        Progress::MergeStarted => plain("the base is being merged in, for the agent to finish"),
+        Progress::Squashed(paths) => {
+            plain(&format!("the commits were squashed, to leave out {}", some_of(paths)))
+        }
+        Progress::SetAside(reference) => {
+            plain(&format!("this stage may not change the code, so its edits are in {reference}"))
+        }
+        Progress::WouldStart { stage, command } => {
+            format!("{} {}\n", paint(STRONG, &format!("{campaign} {stage}:")), page.plain(command))
+        }
+        Progress::Idle { status, .. } => {
+            let (style, verdict) = verdict(status);
+            let why = reason(status, |file| page.path(file))
+                .map(|why| format!(": {}", shorten(&one_line(&why), 2 * MAX_REFUSAL_BYTES)));
+            let next = if is_watch && status.needs_person() { status.next.as_ref() } else { None };
+            line(style, &format!("{verdict}{}", why.unwrap_or_default()))
+                + &next.map(|next| format!("  {}", page.labelled("Next", next))).unwrap_or_default()
+        }
+    }
+}
+
+pub fn verdict(status: &RunStatus) -> (Style, &'static str) {
+    match status.outcome {
+        RunOutcome::Done if status.needs_person() => (CAUTION, "done, and yours to merge"),
+        RunOutcome::Done => (GOOD, "done"),
+        RunOutcome::Waiting => (Style::new(), "waiting"),
+        RunOutcome::NeedsPerson => (CAUTION, "needs you"),
+        RunOutcome::Stopped => (BAD, "stopped"),
+    }
+}
+
+/// Why a campaign rests, for a line that already names it. `name` says how to show a file.
+pub fn reason(status: &RunStatus, name: impl FnOnce(&Utf8Path) -> String) -> Option<String> {
+    if let Some(file) = &status.to_approve {
+        return Some(format!("approve {}", name(file)));
+    }
+    let message = status.message.as_ref()?;
+    let rest = message.strip_prefix(&format!("{} ", status.campaign));
+    Some(rest.map_or_else(|| message.clone(), |rest| format!("it {rest}")))
+}
+
+/// The local time of day.
+pub fn clock() -> String {
+    jiff::ZonedDateTime::now().strftime("%H:%M:%S").to_string()
+}
+
+/// What needs the person comes last, where they will look.
+pub fn summary(page: Page<'_>, Summary { campaigns, commands, .. }: &Summary) -> String {
+    if campaigns.is_empty() {
+        return "No campaign is under way. An interview with the grill-me skill hands one off.\n".to_owned();
+    }
+    if commands.is_some() {
+        let idle =
+            campaigns.iter().filter(|status| status.code.is_some() || status.outcome == RunOutcome::Done);
+        return idle.map(|status| entry(page, status)).collect::<String>()
+            + "Dry run: nothing was started or written.\n";
+    }
+    let mut sorted: Vec<&RunStatus> = campaigns.iter().collect();
+    sorted.sort_by_key(|status| (status.needs_person(), status.outcome));
+    let done = campaigns.iter().filter(|status| status.outcome == RunOutcome::Done).count();
+    let attempts = campaigns.iter().map(|status| status.attempts).sum();
+    let total = campaigns.iter().map(|status| status.usage).fold(Total::default(), Add::add);
+    let heading =
+        format!("{done} of {} done: {}", counted(campaigns.len(), "campaign"), spent(attempts, total));
+    format!(
+        "\n{}\n{}",
+        page.terminal.paint(STRONG, &heading),
+        sorted.into_iter().map(|it| entry(page, it)).collect::<String>()
+    )
+}
+
+fn entry(page: Page<'_>, status: &RunStatus) -> String {
+    let (style, verdict) = verdict(status);
+    let at = match &status.stage {
+        Some(stage) if status.outcome != RunOutcome::Done => format!(" at {stage}"),
+        _ => String::new(),
+    };
+    let mut text = page.terminal.line(&[
+        (STRONG, &format!("{}  ", status.campaign)),
+        (style, &format!("{verdict}{at}  ")),
+        (FAINT, &format!("{}  ", spent(status.attempts, status.usage))),
+        (Style::new(), &status.title),
+    ]);
+    let why = reason(status, |file| page.path(file));
+    text.extend(why.iter().flat_map(|why| why.lines()).map(|line| format!("  {}\n", page.plain(line))));
+    if status.needs_person()
+        && let Some(next) = &status.next
+    {
+        text += &format!("  {}", page.labelled("Next", next));
+    }
+    text
+}

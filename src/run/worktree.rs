@@ -1,0 +1,186 @@
+//! Git in a worktree that an agent has used. No hook or config that the agent could write is run.
+
+use std::collections::BTreeSet;
+
+use camino::Utf8PathBuf;
+
+use crate::git::layout::checkout_of;
+use crate::git::{Checkout, Commit, Git};
+use crate::model::campaign::Campaign;
+use crate::model::id::BeadId;
+use crate::model::problem::{Code, Next, Problem, Who};
+use crate::sys::files::real;
+use crate::text::some_of;
+use crate::workspace::caches::{Cache, ignore_caches};
+use crate::workspace::{Repo, RunLock, included, unshippable};
+
+/// Turns off what would run a program from a place that the agent can write.
+const CONFIG: [&str; 3] = ["core.hooksPath=/dev/null", "core.fsmonitor=false", "diff.ignoreSubmodules=dirty"];
+
+const MAX_PATHS_IN_A_COMMAND: usize = 200;
+
+pub struct AgentWorktree<'a> {
+    repo: &'a Repo,
+    folder: Utf8PathBuf,
+    /// Named in every command, so that git does not follow the worktree's own `.git` file.
+    git_folder: Utf8PathBuf,
+    branch: String,
+    /// Git inherits it, so that a restart waits for a command that a killed runner began.
+    lock: &'a RunLock,
+}
+
+impl<'a> AgentWorktree<'a> {
+    /// `None` if the campaign has no worktree now.
+    pub fn open(repo: &'a Repo, id: &BeadId, lock: &'a RunLock) -> Result<Option<Self>, Problem> {
+        let folder = repo.root.join(id.worktree());
+        if !folder.exists() {
+            return Ok(None);
+        }
+        // A git folder of the agent's own making would bring its config, and so its commands.
+        match repo.worktree(id).git_folder() {
+            Some(git_folder) if checkout_of(&git_folder) == Some(real(&folder)) => {
+                Ok(Some(Self { repo, folder, git_folder, branch: id.branch(), lock }))
+            }
+            _ => {
+                let message = format!(
+                    "{folder}/.git does not lead to this repository, so nothing there is safe to commit"
+                );
+                let fix =
+                    format!("Look at what is in {folder}, and run `git worktree repair` in {}", repo.root);
+                Err(Problem::new(Code::WorktreeBlocked, message, Next::advice(fix).by(Who::Person)))
+            }
+        }
+    }
+
+    /// Commits all that is not ignored, which also concludes a merge. False if there was nothing.
+    pub fn commit_all(&self, message: &str) -> Result<bool, Problem> {
+        let checkout = self.checkout()?;
+        let refuse =
+            |message: String, fix: String| Problem::new(Code::UncommittedChanges, message, Next::advice(fix));
+        // A commit on any other branch could be on the user's own.
+        if checkout.branch.as_ref() != Some(&self.branch) {
+            let fix = format!("Switch back to {}, and bring the work along", self.branch);
+            return Err(refuse(format!("the worktree has left {}", self.branch), fix));
+        }
+        let unresolved = self.unresolved(&checkout.conflicted)?;
+        if !unresolved.is_empty() {
+            let fix = "Edit or delete each file. A binary file, or one that a side has deleted, has no markers: \
+                       to keep it as it is, `touch` it";
+            return Err(refuse(
+                format!("these conflicts are not resolved: {}", some_of(unresolved)),
+                fix.to_owned(),
+            ));
+        }
+        self.add_all(&checkout)?;
+        if !self.is_merging() && self.git().ask(&["diff", "--cached", "--quiet"])?.is_some() {
+            return Ok(false);
+        }
+        Ok(self.git().run(&["commit", "--quiet", "--no-verify", "--message", message]).map(|_| true)?)
+    }
+
+    /// Saves under `reference` all that differs from `commit`, and puts the branch and the files
+    /// back there. False if nothing differed.
+    pub fn set_aside(&self, reference: &str, commit: &Commit) -> Result<bool, Problem> {
+        let checkout = self.checkout()?;
+        let is_clean = checkout.edited.is_empty() && checkout.untracked.is_empty() && !self.is_merging();
+        if is_clean
+            && checkout.commit.as_ref() == Some(commit)
+            && checkout.branch.as_ref() == Some(&self.branch)
+        {
+            return Ok(false);
+        }
+        self.add_all(&checkout)?;
+        let tree = self.git().run(&["write-tree"])?;
+        // The branch may be ahead of HEAD, and an interrupted run may have saved some already.
+        let branch = format!("refs/heads/{}", self.branch);
+        let mut save =
+            vec!["commit-tree", "--no-gpg-sign", "-m", "Edits from a stage that may not change the code"];
+        save.extend(["-p", "HEAD", "-p", &branch]);
+        if self.git().ask(&["rev-parse", "--quiet", "--verify", reference])?.is_some() {
+            save.extend(["-p", reference]);
+        }
+        save.push(&tree);
+        self.git().run(&["update-ref", reference, &self.git().run(&save)?])?;
+        Ok(self
+            .git()
+            .run(&["checkout", "--quiet", "--force", "-B", &self.branch, commit.as_str()])
+            .map(|_| true)?)
+    }
+
+    /// Begins to merge `commit`, and leaves any conflicts in the files. False if that was done before.
+    pub fn start_merge(&self, commit: &Commit) -> Result<bool, Problem> {
+        if self.is_merging()
+            || self.git().ask(&["merge-base", "--is-ancestor", commit.as_str(), "HEAD"])?.is_some()
+        {
+            return Ok(false);
+        }
+        self.commit_all("Keep the work from before the merge")?;
+        Ok(self.git().ask(&["merge", "--quiet", "--no-ff", "--no-commit", commit.as_str()]).map(|_| true)?)
+    }
+
+    pub fn is_merging(&self) -> bool {
+        self.git_folder.join("MERGE_HEAD").exists()
+    }
+
+    /// If the unpublished commits hold private files, makes one commit without those, and gives their paths.
+    pub fn squash_private_files(&self, campaign: &Campaign, message: &str) -> Result<Vec<String>, Problem> {
+        let Some(tip) = self.git().branch_tip(&self.branch)? else { return Ok(Vec::new()) };
+        let found = unshippable::find(self.repo, campaign, &tip)?;
+        if !found.has_private_files() {
+            return Ok(Vec::new());
+        }
+        self.untrack(&Vec::from_iter(found.committed.iter().map(String::as_str)))?;
+        let tree = self.git().run(&["write-tree"])?;
+        let mut squash = vec!["commit-tree", "--no-gpg-sign", "-m", message, &tree];
+        squash.extend(found.squash_onto.iter().flat_map(|parent| ["-p", parent.as_str()]));
+        self.git().run(&["reset", "--soft", &self.git().run(&squash)?])?;
+        // This signs it, if the user's settings ask for that.
+        self.git().run(&["commit", "--quiet", "--no-verify", "--amend", "--no-edit", "--allow-empty"])?;
+        Ok([found.committed, found.removed].concat())
+    }
+
+    fn checkout(&self) -> Result<Checkout, Problem> {
+        Ok(self.git().checkout_without_entering_submodules()?)
+    }
+
+    /// `git add` would take these as resolved: they have markers, or were not touched since the merge began.
+    fn unresolved(&self, conflicted: &[String]) -> Result<BTreeSet<String>, Problem> {
+        let changed = |file: Utf8PathBuf| file.symlink_metadata().and_then(|found| found.modified()).ok();
+        let merged = changed(self.git_folder.join("MERGE_HEAD"));
+        let is_untouched =
+            |path: &&String| changed(self.folder.join(path)).is_some_and(|at| Some(at) <= merged);
+        let marked = self.git().with_conflict_markers(None, conflicted)?;
+        Ok(conflicted.iter().filter(is_untouched).cloned().chain(marked).collect())
+    }
+
+    /// Leaves out bytecode and repositories. So too the included files, such as `.env`, even if the agent's
+    /// `.gitignore` no longer does.
+    fn add_all(&self, checkout: &Checkout) -> Result<(), Problem> {
+        // Any other kind of cache may be the agent's work, such as a test's `node_modules`.
+        ignore_caches(self.git(), &checkout.untracked, |cache| cache == Cache::Bytecode)?;
+        let repositories = checkout.untracked.iter().filter(|path| path.ends_with('/'));
+        let left_out: Vec<String> = repositories.map(|path| format!(":(exclude,literal){path}")).collect();
+        let add = ["add", "--all", "--", "."].into_iter().chain(left_out.iter().map(String::as_str));
+        self.git().run(&Vec::from_iter(add))?;
+        let included = included::included_paths(self.repo)?;
+        if included.is_empty() {
+            return Ok(());
+        }
+        let added =
+            self.git().run(&["diff", "--cached", "-z", "--name-only", "--no-renames", "--diff-filter=A"])?;
+        let private: Vec<&str> =
+            added.split_terminator('\0').filter(|path| included.contains(*path)).collect();
+        self.untrack(&private)
+    }
+
+    fn untrack(&self, paths: &[&str]) -> Result<(), Problem> {
+        for paths in paths.chunks(MAX_PATHS_IN_A_COMMAND) {
+            self.git().run(&[&["update-index", "--force-remove", "--"], paths].concat())?;
+        }
+        Ok(())
+    }
+
+    fn git(&self) -> Git<'_> {
+        Git::at(&self.folder).with_git_folder(&self.git_folder).with_config(&CONFIG).holding(&self.lock.agent)
+    }
+}

@@ -1,0 +1,78 @@
+//! Installing the hooks, and the reasons why a harness may still not run them.
+
+use camino::Utf8Path;
+
+use super::{Activation, HarnessFacts, Survey, Target};
+use crate::harness::{DISABLE_HOOKS, HarnessHook, Settings};
+use crate::model::problem::{Code, Next, Problem, Who};
+
+pub fn survey(survey: &mut Survey, facts: &HarnessFacts) {
+    if let Err(problem) = install(survey, facts) {
+        survey.refuse(problem);
+    }
+    for target in &facts.other_settings {
+        if let Err(problem) = read(survey, target) {
+            survey.fault(problem);
+        }
+    }
+}
+
+fn install(survey: &mut Survey, facts: &HarnessFacts) -> Result<(), Problem> {
+    let settings = read(survey, &facts.settings)?;
+    let lacking = HarnessHook::ALL.into_iter().filter_map(|hook| {
+        let missed = settings.missed_by(hook, facts.harness);
+        (!missed.is_empty()).then(|| format!("`{}` for {}", hook.command(), missed.join(", ")))
+    });
+    let lacking: Vec<String> = lacking.collect();
+    if !lacking.is_empty() {
+        let state = format!("does not run {}", lacking.join(", nor "));
+        survey.install(&facts.settings, Code::SetupMissing, &state, settings.with_hooks(facts.harness)?);
+    }
+    Ok(())
+}
+
+/// Also notes a file that turns the hooks off.
+fn read(survey: &mut Survey, target: &Target) -> Result<Settings, Problem> {
+    let settings = Settings::parse(target.path.as_str(), &survey.text(target)?.unwrap_or_default())?;
+    if settings.disables_hooks() {
+        survey.fault(disabled(Code::HooksDisabled, &target.path));
+    }
+    Ok(settings)
+}
+
+/// Only warnings, since each depends on how and where a session is started.
+pub fn may_be_off(facts: &HarnessFacts) -> Vec<Problem> {
+    let Activation { uncommitted_on, root_elsewhere, awaits_approval, disabled_in } = &facts.activation;
+    let (title, file) = (facts.harness.title(), &facts.settings.path);
+    let mut warnings = Vec::new();
+    let mut warn = |message: String, fix: String| {
+        warnings.push(Problem::new(Code::HooksMayBeOff, message, Next::advice(fix).by(Who::Person)));
+    };
+    if let Some(branch) = uncommitted_on {
+        warn(
+            format!(
+                "the hooks in {file} are not committed on {branch}, so {title} runs none in a new worktree"
+            ),
+            format!("Commit the files that `setup` wrote, on {branch}"),
+        );
+    }
+    if let Some(root) = root_elsewhere {
+        warn(
+            format!("{title} runs no hook if it is started in this folder, which has no {file}"),
+            format!("Start {title} in {root}"),
+        );
+    }
+    if *awaits_approval && let Some(steps) = facts.harness.activation() {
+        warn(
+            format!("{title} runs the hooks only once you trust them, and has no record that you do"),
+            format!("In {title}, trust this folder, {steps}"),
+        );
+    }
+    warnings.extend(disabled_in.iter().map(|path| disabled(Code::HooksMayBeOff, path)));
+    warnings
+}
+
+fn disabled(code: Code, path: &Utf8Path) -> Problem {
+    let fix = Next::advice(format!("Remove {DISABLE_HOOKS} from {path}")).by(Who::Person);
+    Problem::new(code, format!("{path} sets {DISABLE_HOOKS}, so no hook runs"), fix)
+}

@@ -1,0 +1,140 @@
+//! What `setup` registers in git config, what it only proposes, and the git that it needs.
+
+use super::{Facts, Survey};
+use crate::model::manifest::Manifest;
+use crate::model::policy::{CommandKind, Policy, SECTION};
+use crate::model::problem::{Code, Next, Problem, Who};
+use crate::model::request::{Request, Setup, Verifier};
+use crate::rules::plan::Step;
+use crate::verify::{ProjectCommands, USUAL_VERIFIER};
+
+/// The first release with `git merge-tree --write-tree`.
+const MIN_GIT: (u32, u32) = (2, 38);
+
+/// `policy` as it will be once the commands in `request` are registered.
+pub fn policy_after(request: &Setup, policy: &Policy) -> Policy {
+    let verifiers = request.verifiers.iter().map(|it| (CommandKind::Verifier.key(&it.name), &it.command));
+    let prepare = request.prepare.iter().map(|command| (key("prepare"), command));
+    verifiers.chain(prepare).fold(policy.clone(), |policy, (key, command)| policy.with(key, command))
+}
+
+pub fn survey(survey: &mut Survey, facts: &Facts<'_>) {
+    let Facts { request, policy, .. } = facts;
+    for (index, verifier @ Verifier { name, command }) in request.verifiers.iter().enumerate() {
+        let is_overridden = request.verifiers[index + 1..].iter().any(|later| later.name == *name);
+        if !is_overridden && policy.command(CommandKind::Verifier, name).ok() != Some(command) {
+            let fix = Setup { verifiers: vec![verifier.clone()], ..survey.setup.clone() };
+            let message = format!("the verifier `{name}` is not registered as `{command}`");
+            survey.gap(
+                by_person(Code::VerifierUnregistered, message, fix),
+                register(CommandKind::Verifier.key(name), command),
+            );
+        }
+    }
+    if let Some(command) = &request.prepare
+        && policy.prepare() != Some(command)
+    {
+        let fix = Setup { prepare: Some(command.clone()), ..survey.setup.clone() };
+        let message = format!("`prepare` is not registered as `{command}`");
+        survey.gap(by_person(Code::PrepareUnregistered, message, fix), register(key("prepare"), command));
+    }
+    // A missing base does not fail `--check`, since a campaign can start without one.
+    survey.steps.extend(facts.base.iter().map(|base| register(key("base"), &base.branch)));
+
+    if let Ok(manifest) = &facts.manifest {
+        let policy = policy_after(request, policy);
+        survey.diagnostics.add_warnings(unregistered(
+            manifest,
+            &policy,
+            facts.proposal.as_ref(),
+            &survey.setup,
+        ));
+    }
+}
+
+/// What `policy` lacks for the manifest's walks. Where the project's files suggest the commands,
+/// the fix is `setup` with those added.
+fn unregistered(
+    manifest: &Manifest,
+    policy: &Policy,
+    proposal: Option<&ProjectCommands>,
+    setup: &Setup,
+) -> Vec<Problem> {
+    let walk = manifest.every_stage();
+    let mut problems = policy.gaps(walk.commands());
+    let verifiers: Vec<&str> = walk
+        .commands()
+        .into_iter()
+        .filter(|(kind, _)| *kind == CommandKind::Verifier)
+        .map(|(_, name)| name)
+        .collect();
+    // The proposal runs the tests, which is only sure to suit a verifier of that name, or the only one.
+    let name = verifiers.iter().copied().find(|name| *name == USUAL_VERIFIER || verifiers.len() == 1);
+    let (Some(name), Some(proposal)) = (name, proposal) else { return problems };
+    let prepare = if policy.prepare().is_none() { proposal.prepare.clone() } else { None };
+
+    match (policy.command(CommandKind::Verifier, name), prepare) {
+        (Err(missing), prepare) => {
+            let verifiers = vec![Verifier { name: name.to_owned(), command: proposal.verifier.clone() }];
+            let fix = Request::Setup(Setup { verifiers, prepare, ..setup.clone() }).by(Who::Person);
+            if let Some(problem) = problems.iter_mut().find(|problem| **problem == missing) {
+                problem.fix = fix;
+            }
+        }
+        (Ok(verifier), Some(prepare)) if !verifier.contains(&prepare) => {
+            let message = "the verifier runs in a clean checkout, and no `prepare` installs the project's dependencies there";
+            let fix = Setup { prepare: Some(prepare), ..setup.clone() };
+            problems.push(by_person(Code::PrepareUnregistered, message.to_owned(), fix));
+        }
+        (Ok(_), _) => {}
+    }
+    problems
+}
+
+/// `printed` is the output of `git version`. A version that cannot be parsed is accepted.
+pub fn check_git_version(printed: &str) -> Option<Problem> {
+    let version = printed.split_whitespace().nth(2)?;
+    let mut numbers = version.split('.').map(str::parse::<u32>);
+    let (major, minor) = MIN_GIT;
+    ((numbers.next()?.ok()?, numbers.next()?.ok()?) < MIN_GIT).then(|| {
+        let fix =
+            Next::advice(format!("Install git {major}.{minor} or later, first on PATH")).by(Who::Person);
+        Problem::new(Code::GitTooOld, format!("expected git {major}.{minor} or later, found {version}"), fix)
+    })
+}
+
+fn key(name: &str) -> String {
+    format!("{SECTION}.{name}")
+}
+
+fn register(key: String, value: &str) -> Step {
+    Step::Register { key, command: value.to_owned() }
+}
+
+fn by_person(code: Code, message: String, fix: Setup) -> Problem {
+    Problem::new(code, message, Request::Setup(fix).by(Who::Person))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::check_git_version;
+
+    #[test]
+    fn versions_are_compared_as_numbers() {
+        for (version, is_too_old) in [
+            ("2.37.1 (Apple Git-137.1)", true),
+            ("2.9.5", true),
+            ("1.99.0", true),
+            ("2.38.0", false),
+            ("2.100.0.rc1", false),
+            ("3.0.0", false),
+            ("unknown", false),
+        ] {
+            assert_eq!(
+                check_git_version(&format!("git version {version}")).is_some(),
+                is_too_old,
+                "{version}"
+            );
+        }
+    }
+}

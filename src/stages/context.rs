@@ -1,0 +1,242 @@
+//! `context`: all that a session needs to do the present stage, with no transcript. It writes nothing.
+
+use camino::Utf8PathBuf;
+
+use super::prompts;
+use super::report::{Advanced, Assignment, Document, Remark, Review};
+use super::rules::feedback;
+use crate::model::brief::{Brief, Status};
+use crate::model::campaign::{Campaign, Event, Finding, Record, Ruling, Text, Verdict, verdict};
+use crate::model::digest::Digest;
+use crate::model::id::BeadId;
+use crate::model::policy::Policy;
+use crate::model::problem::{Code, Diagnostics, Next, Problem, Who};
+use crate::model::request::{Advance, Deliver, Request};
+use crate::model::session::{Caller, SessionId};
+use crate::model::walk::Gate;
+use crate::model::{brief, policy};
+use crate::rules::assessment::{Assessment, NextMove, assess};
+use crate::rules::facts::CampaignFacts;
+use crate::rules::position::Position;
+use crate::rules::{campaigns, gates, moves, preconditions};
+use crate::sys::files;
+use crate::text::BOM;
+use crate::workspace::{Observed, Outcome, Repo, Report, Workspace, observe};
+
+const NEEDS_ATTENTION: &str = "Needs attention";
+
+pub fn run(
+    workspace: &Workspace,
+    caller: &Caller,
+    id: &BeadId,
+    session_flag: Option<&str>,
+) -> Outcome<Option<Assignment>> {
+    let Observed { facts, policy, .. } = workspace.observe(id)?;
+    let session = match session_flag {
+        Some(_) => caller.session(session_flag).map(Some),
+        None => Ok(caller.session(None).ok()),
+    };
+    describe(&workspace.repo, policy, &facts, session, session_flag)
+}
+
+/// For `advance --context`. The move has been made, so whatever goes wrong here is only a warning.
+pub fn after_a_move(
+    workspace: &Workspace,
+    campaign: Campaign,
+    session_flag: Option<&str>,
+    mut moved: Report<Advanced>,
+) -> Report<Advanced> {
+    let observed = workspace.observe_campaign(campaign).map_err(Diagnostics::from);
+    match observed.and_then(|it| describe(&workspace.repo, it.policy, &it.facts, Ok(None), session_flag)) {
+        Ok(mut report) => {
+            report.warnings.splice(..0, moved.warnings);
+            let report = Report { changed: moved.changed, summary: moved.summary, ..report };
+            report.map(|assignment| assignment.map_or(moved.details, |it| Advanced::Assigned(Box::new(it))))
+        }
+        Err(refusal) => {
+            moved.warnings.extend(refusal.problems);
+            moved
+        }
+    }
+}
+
+pub fn describe(
+    repo: &Repo,
+    policy: &Policy,
+    facts: &CampaignFacts,
+    session: Result<Option<SessionId>, Problem>,
+    session_flag: Option<&str>,
+) -> Outcome<Option<Assignment>> {
+    let mut diagnostics = Diagnostics::default();
+    let session = diagnostics.check(session).flatten();
+    diagnostics.add_problems(campaigns::check_not_paused(&facts.campaign));
+    let report = Report::on(&facts.campaign);
+    let (brief, position) = match preconditions::require_entered(facts, &mut diagnostics) {
+        Some((brief, Some(position))) => (brief, position),
+        entered => {
+            let (_, warnings) = diagnostics.conclude(entered)?;
+            let summary = format!("Campaign {} is done.", facts.id());
+            return Ok(Report { summary, next: Some(moves::log(facts.id())), warnings, ..report }.with(None));
+        }
+    };
+
+    diagnostics.add_problems(session.and_then(|session| position.check_session(&session)));
+    // A changed brief lapses approvals. Do not refuse then, since `context` shows what changed.
+    if !gates::has_lapsed_approval(&position) {
+        diagnostics.add_problems(gates::earlier_approvals(facts, &position));
+    }
+    let assignment =
+        brief.and_then(|brief| assignment(repo, policy, facts, brief, &position, &mut diagnostics));
+    let (mut assignment, warnings) = diagnostics.conclude(assignment)?;
+    let Assessment { blockers, next, .. } = assess(facts, policy);
+    if next == NextMove::Advance {
+        assignment.closing.insert_str(0, prompts::ONLY_THE_MOVE_IS_LEFT);
+    }
+    // `deliver` has no `--session-id`, so a caller that passed one must leave by `advance`.
+    let way_out = if next == NextMove::Deliver && session_flag.is_none() {
+        Request::Deliver(Deliver { finish: true, ..Deliver::new(facts.id()) })
+    } else {
+        Request::Advance(Advance {
+            verdict: position.stage.has(&Gate::Verdict).then(|| assignment.verdict_file.clone()),
+            session: session_flag.map(str::to_owned),
+            ..position.advance()
+        })
+    };
+    Ok(Report { blockers: Some(blockers), next: Some(way_out.by(Who::Agent)), warnings, ..report }
+        .with(Some(assignment)))
+}
+
+fn assignment(
+    repo: &Repo,
+    policy: &Policy,
+    facts: &CampaignFacts,
+    brief: &Brief,
+    position: &Position<'_>,
+    diagnostics: &mut Diagnostics,
+) -> Option<Assignment> {
+    let stage = position.stage;
+    let earlier = facts.artifacts.iter().filter(|artifact| artifact.stage != stage.name);
+    let documents = earlier.filter_map(|it| {
+        Some(Document { stage: it.stage.clone(), path: it.path.clone(), content: it.content()?.to_owned() })
+    });
+    diagnostics.add_problems(feedback::check_readable(position, |text| repo.documents().resolve(text)));
+    let (findings, findings_file) =
+        last_round(repo, position).map_err(|lost| diagnostics.add_warnings([lost])).unwrap_or_default();
+    Some(Assignment {
+        visit: position.visit(),
+        reason: position.why_back(),
+        workdir: position.workdir(&repo.root),
+        base: position.base().cloned(),
+        merge: facts.readable_branch().and_then(|branch| branch.required_merge.clone()),
+        artifact: facts.artifact(&stage.name).map(|artifact| artifact.path.clone()),
+        verdict_file: gates::verdict_file(facts),
+        question_file: repo.root.join(position.id().question_file()),
+        request_file: repo.root.join(position.id().request_file()),
+        sections: stage.sections(),
+        gates: stage.gates.iter().map(Gate::to_string).collect(),
+        findings,
+        findings_file,
+        feedback: remarks(repo, position, diagnostics),
+        prompt: diagnostics.check(prompt(repo, policy, &stage.name))?.trim_start_matches(BOM).to_owned(),
+        closing: prompts::closing_by_hand(stage),
+        brief_file: repo.root.join(brief.path.as_path()),
+        content: brief.text.to_string(),
+        brief_changes: brief_changes(repo, position, brief),
+        artifacts: documents.collect(),
+    })
+}
+
+/// Policy's prompt wins, then the repository's, then the one that is built in.
+fn prompt(repo: &Repo, policy: &Policy, stage: &str) -> Result<String, Problem> {
+    let Some(written) = policy.prompt(stage) else {
+        let own = repo.read(&prompts::path(stage), brief::MAX_BYTES)?;
+        return Ok(own.unwrap_or_else(|| prompts::shipped(stage).to_owned()));
+    };
+    let in_home = written
+        .strip_prefix("~/")
+        .and_then(|rest| Utf8PathBuf::try_from(std::env::home_dir()?.join(rest)).ok());
+    let text = files::read(&in_home.unwrap_or_else(|| repo.root.join(written)), written, brief::MAX_BYTES)?;
+    text.ok_or_else(|| policy::invalid(&format!("prompt.{stage}"), "the path of a file", written))
+}
+
+pub fn remarks(repo: &Repo, position: &Position<'_>, diagnostics: &mut Diagnostics) -> Vec<Remark> {
+    let remark = |(kind, text, record): (_, &Text, &Record)| {
+        let resolved = repo.documents().resolve(text);
+        if let Text::Kept { .. } = resolved {
+            let fix = Next::advice("Run this in the clone where it was given, or ask the user for it");
+            diagnostics.add_warnings([Problem::new(
+                Code::CheckSkipped,
+                "a long text of the feedback is not in this clone",
+                fix,
+            )]);
+        }
+        Remark {
+            kind,
+            text: resolved.as_str().to_owned(),
+            actor: record.actor.clone(),
+            time: record.time.clone(),
+            file: if let Text::Kept { digest } = text { Some(repo.documents().path(digest)) } else { None },
+        }
+    };
+    feedback::open(position).into_iter().map(remark).collect()
+}
+
+/// A unified diff from the brief that was approved before this one.
+fn brief_changes(repo: &Repo, position: &Position<'_>, brief: &Brief) -> Option<String> {
+    let before = Brief::parse(brief.path.clone(), repo.documents().read(position.replaced_brief()?)?)
+        .text_with(&Status::Approved);
+    let diff = similar::TextDiff::configure()
+        .timeout(std::time::Duration::from_secs(1))
+        .diff_lines(&before, &*brief.text);
+    Some(diff.unified_diff().to_string())
+}
+
+fn last_round(repo: &Repo, position: &Position<'_>) -> Result<(Vec<Finding>, Option<Utf8PathBuf>), Problem> {
+    let Some((visit, digest)) = position.last_round() else {
+        return Ok(Default::default());
+    };
+    let kept = position.id().kept_verdict(visit);
+    kept_findings(repo, position.id(), visit, digest)
+        .map(|(findings, path)| (findings, Some(path)))
+        .ok_or_else(|| {
+            let message =
+                format!("the last round's findings are left out: {kept} is gone or has been edited");
+            let fix = Next::advice(format!(
+                "Copy {kept} from the clone where the review was, or ask the user what it found"
+            ));
+            Problem::new(Code::CheckSkipped, message, fix)
+        })
+}
+
+/// The findings of a kept verdict and its path, if the file still has the recorded digest.
+pub fn kept_findings(
+    repo: &Repo,
+    id: &BeadId,
+    visit: usize,
+    digest: &Digest,
+) -> Option<(Vec<Finding>, Utf8PathBuf)> {
+    let read = |path: Utf8PathBuf| {
+        let text = files::read(&path, path.as_str(), 8 * verdict::MAX_BYTES).ok()??;
+        let verdict = Verdict::parse(&text).ok()?;
+        (Digest::of(&text) == *digest).then_some((verdict.findings, path))
+    };
+    [repo.root.join(id.kept_verdict(visit)), repo.documents().path(digest)].into_iter().find_map(read)
+}
+
+impl Review {
+    pub fn last(repo: &Repo, position: &Position<'_>) -> Option<Self> {
+        let (visit, record, digest) = position.trail().verdicts().next()?;
+        let kept = kept_findings(repo, position.id(), visit, digest);
+
+        let stage = position.walk.stages.iter().find(|stage| record.from.as_ref() == Some(&stage.name));
+        let artifact = stage.and_then(|stage| observe::artifact(repo, position.id(), stage));
+        let is_approved = matches!(record.event, Event::Advance(_));
+        Some(Self {
+            verdict: if is_approved { Ruling::Approved } else { Ruling::ChangesRequested },
+            time: record.time.clone(),
+            needs_attention: artifact.as_ref().and_then(|it| it.first_section(&[NEEDS_ATTENTION.to_owned()])),
+            path: artifact.filter(|it| it.digest.is_some()).map(|it| it.path),
+            findings: kept.map(|(findings, _)| findings),
+        })
+    }
+}

@@ -1,0 +1,149 @@
+//! A person's decisions, and an agent's question to them.
+
+use super::message;
+use super::report::{Approval, Decided};
+use super::rules::advance::rebuild;
+use super::rules::people as rules;
+use super::rules::people::{Approved, Rejection};
+use crate::model::campaign::Stamp;
+use crate::model::id::BeadId;
+use crate::model::policy::Policy;
+use crate::model::problem::{Code, Diagnostics, Next, Problem, Who};
+use crate::model::request::{Approve, Message, Reject};
+use crate::model::session::Caller;
+use crate::rules::facts::CampaignFacts;
+use crate::rules::moves;
+use crate::rules::plan::Plan;
+use crate::rules::position::Position;
+use crate::verify;
+use crate::workspace::observe::FoundWorktree;
+use crate::workspace::{
+    Applied, Observed, Outcome, Repo, Report, Workspace, Writer, observe, stage_hooks, stamp,
+};
+
+pub fn approve(workspace: &Workspace, request: &Approve) -> Outcome<Decided> {
+    let (writer, Observed { facts, policy, .. }) = workspace.lock_and_observe(&request.campaign)?;
+    let Approved { plan, stage, artifact } = rules::approve(request, &facts, policy, &stamp(None, policy))?;
+    let summary = match artifact {
+        Some(artifact) => {
+            let path = artifact.path.strip_prefix(&workspace.repo.root).unwrap_or(&artifact.path);
+            format!("{path} is approved as it stands.")
+        }
+        None => format!("{} may send the work back again.", stage.name),
+    };
+    let approval =
+        Approval { approved: stage.name.clone(), digest: artifact.and_then(|it| it.digest.clone()) };
+    Ok(Report { summary, ..apply(writer, plan)? }.with(Decided(Some(approval))))
+}
+
+pub fn check_approval(workspace: &Workspace, request: &Approve) -> Result<(), Diagnostics> {
+    let Observed { facts, policy, .. } = workspace.observe(&request.campaign)?;
+    rules::approve(request, &facts, policy, &Stamp::default()).map(drop)
+}
+
+pub fn reject(workspace: &Workspace, request: &Reject) -> Outcome<Decided> {
+    let (repo, id) = (&workspace.repo, &request.campaign);
+    let text = if request.from_request {
+        message::request_feedback(workspace, request)?
+    } else {
+        message::read(workspace, &request.message)?
+    };
+    let (mut writer, Observed { facts, worktree, policy }) = workspace.lock_and_observe(id)?;
+    let facts = with_finished_work(repo, policy, facts, &worktree);
+    // Reopening finished work needs its branch. In other cases the next session deals with a bad branch.
+    let rebuilding = match &facts.branch {
+        Some(Err(problem)) if facts.campaign.is_done() => Err(problem.clone()),
+        _ => Ok(rebuild(&facts)),
+    };
+    if let Some(named) = &request.merge
+        && repo.git().commit(named.as_str())?.is_none()
+    {
+        let message = format!("this clone has no commit {}", named.short());
+        return Err(Problem::new(Code::Usage, message, Next::advice("Fetch it").then_repeat()).into());
+    }
+    let rejection = Rejection { text: &text, to: request.to.as_deref(), merge: request.merge.clone() };
+    let applied = writer.apply(rules::reject(&rejection, &facts, &stamp(None, policy), rebuilding)?)?;
+    drop(writer);
+
+    let (mut report, campaign) = (applied.report, applied.campaign.unwrap_or(facts.campaign));
+    if let Some(position) = Position::present(&campaign, &facts.walk) {
+        if position.in_worktree() && !workspace.dry_run {
+            report.warnings.extend(verify::prepare_worktree(repo, policy, id));
+        }
+        if report.changed == Some(true) && !workspace.dry_run {
+            report.warnings.extend(stage_hooks::notify(workspace, policy, &campaign));
+        }
+        report.summary = format!(
+            "Campaign {id} is back at {}, and the next session gets your words.",
+            position.stage.name
+        );
+        report.next =
+            Some(position.context(if position.stage.fresh_session { Who::FreshSession } else { Who::Agent }));
+    }
+    Ok(report.with(Decided(None)))
+}
+
+/// Work that is done and not merged stands at the end of its walk, with its artifacts and its branch.
+fn with_finished_work(
+    repo: &Repo,
+    policy: &Policy,
+    facts: CampaignFacts,
+    worktree: &FoundWorktree,
+) -> CampaignFacts {
+    let (Some(_), Ok(walk)) = (&facts.unmerged, &facts.walk) else { return facts };
+    let Some(position) = Position::at_the_end(&facts.campaign, walk) else { return facts };
+    let (artifacts, branch) = observe::work(repo, policy, &position, worktree);
+    CampaignFacts { artifacts, branch, ..facts }
+}
+
+pub fn ask(workspace: &Workspace, caller: &Caller, id: &BeadId, message: &Message) -> Outcome<Decided> {
+    let question = message::read(workspace, message)?;
+    let mut is_open = true;
+    let report =
+        record(workspace, id, "waits for a person's answer. This session stops here", |facts, stamp| {
+            let plan =
+                rules::ask(facts, &question, &Stamp { session: caller.session(None).ok(), ..stamp }, None)?;
+            is_open = !plan.steps.is_empty() || !facts.campaign.trail.open_questions().is_empty();
+            Ok(plan)
+        })?;
+    if !is_open {
+        let summary = format!("Campaign {id} has had its answer to that question, and `context` gives it.");
+        return Ok(Report { summary, next: Some(moves::context(id)), ..report });
+    }
+    Ok(Report { next: Some(moves::answer(id)), ..report })
+}
+
+pub fn answer(workspace: &Workspace, id: &BeadId, message: &Message) -> Outcome<Decided> {
+    let answer = message::read(workspace, message)?;
+    record(workspace, id, "has its answer", |facts, stamp| rules::answer(facts, &answer, &stamp))
+}
+
+pub fn pause(workspace: &Workspace, id: &BeadId) -> Outcome<Decided> {
+    let report = record(workspace, id, "is paused", |facts, stamp| rules::pause(&facts.campaign, &stamp))?;
+    Ok(Report { next: Some(moves::resume(id)), ..report })
+}
+
+pub fn resume(workspace: &Workspace, id: &BeadId, message: &Message) -> Outcome<Decided> {
+    let note = message.is_given().then(|| message::read(workspace, message)).transpose()?;
+    record(workspace, id, "goes on", |facts, stamp| rules::resume(&facts.campaign, note.as_deref(), &stamp))
+}
+
+/// Applies what `decide` plans. `outcome` follows the campaign's id in the report.
+fn record(
+    workspace: &Workspace,
+    id: &BeadId,
+    outcome: &str,
+    decide: impl FnOnce(&CampaignFacts, Stamp) -> Result<Plan, Diagnostics>,
+) -> Outcome<Decided> {
+    let (writer, Observed { facts, policy, .. }) = workspace.lock_and_observe(id)?;
+    let report = apply(writer, decide(&facts, stamp(None, policy))?)?;
+    Ok(Report { summary: format!("Campaign {id} {outcome}."), ..report }.with(Decided(None)))
+}
+
+/// Applies `plan`, and reports the move that comes next. The write stands even if that cannot be found.
+fn apply(mut writer: Writer<'_>, plan: Plan) -> Outcome {
+    let (workspace, Applied { campaign, report, .. }) = (writer.workspace, writer.apply(plan)?);
+    drop(writer);
+    let observed = campaign.and_then(|campaign| workspace.observe_campaign(campaign).ok());
+    Ok(Report { next: observed.and_then(|it| it.assess().next.next(&it.facts.campaign)), ..report })
+}

@@ -1,0 +1,100 @@
+//! What the commands of the stages report.
+
+use camino::Utf8PathBuf;
+use serde::Serialize;
+
+use super::rules::feedback;
+use crate::model::campaign::{Base, Finding, Ruling};
+use crate::model::digest::Digest;
+use crate::rules::facts::RequiredMerge;
+
+/// Where `advance` has taken a campaign.
+#[derive(Debug, Serialize)]
+#[serde(untagged)]
+pub enum Advanced {
+    Moved {
+        from: String,
+        visit: Option<usize>,
+        workdir: Option<Utf8PathBuf>,
+        merge: Option<String>,
+    },
+    /// With `--context`.
+    Assigned(Box<Assignment>),
+}
+
+/// A person's decision. Only `approve` has fields.
+#[derive(Debug, Serialize)]
+pub struct Decided(pub Option<Approval>);
+
+#[derive(Debug, Serialize)]
+pub struct Approval {
+    pub approved: String,
+    pub digest: Option<Digest>,
+}
+
+/// What `context` gives a session.
+#[derive(Debug, Serialize)]
+pub struct Assignment {
+    pub visit: usize,
+    /// Why the campaign has come back to this stage.
+    pub reason: Option<&'static str>,
+    pub workdir: Utf8PathBuf,
+    /// The branch that the work started from, and its commit then.
+    pub base: Option<Base>,
+    /// What the campaign was sent back to merge.
+    pub merge: Option<RequiredMerge>,
+    /// The artifact to write.
+    pub artifact: Option<Utf8PathBuf>,
+    pub verdict_file: Utf8PathBuf,
+    /// Where an agent that cannot run our commands leaves a question, and the words of a request.
+    pub question_file: Utf8PathBuf,
+    pub request_file: Utf8PathBuf,
+    pub sections: Vec<String>,
+    pub gates: Vec<String>,
+    /// The findings of the last round of review.
+    pub findings: Vec<Finding>,
+    #[serde(skip)]
+    pub findings_file: Option<Utf8PathBuf>,
+    pub feedback: Vec<Remark>,
+    pub prompt: String,
+    /// How a session that a person started leaves the stage.
+    pub closing: String,
+    #[serde(skip)]
+    pub brief_file: Utf8PathBuf,
+    /// The brief.
+    pub content: String,
+    /// A diff, if a person has approved a changed brief.
+    pub brief_changes: Option<String>,
+    /// The artifacts of the earlier stages.
+    pub artifacts: Vec<Document>,
+}
+
+/// A rejection, a question, an answer or a note.
+#[derive(Debug, Serialize)]
+pub struct Remark {
+    pub kind: feedback::Kind,
+    pub text: String,
+    pub actor: String,
+    pub time: String,
+    /// Where a long text is kept.
+    #[serde(skip)]
+    pub file: Option<Utf8PathBuf>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Document {
+    pub stage: String,
+    pub path: Utf8PathBuf,
+    pub content: String,
+}
+
+/// The last verdict, and what the review's artifact asks a person to look at.
+#[derive(Debug, Serialize)]
+pub struct Review {
+    pub verdict: Ruling,
+    pub time: String,
+    pub path: Option<Utf8PathBuf>,
+    pub needs_attention: Option<String>,
+    /// Absent if this clone does not have the verdict as it was given.
+    pub findings: Option<Vec<Finding>>,
+}

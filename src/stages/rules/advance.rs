@@ -1,0 +1,320 @@
+//! The rules of `advance`: whether a campaign may leave the named stage, and for which stage.
+
+use crate::git::Commit;
+use crate::model::campaign::{
+    Base, BeadStatus, Campaign, Departure, Event, Evidence, Record, Ruling, Stamp, Verdict,
+};
+use crate::model::digest::Digest;
+use crate::model::manifest::DONE;
+use crate::model::policy::{CommandKind, Policy};
+use crate::model::problem::{Action, Code, Diagnostics, Next, Problem, Who};
+use crate::model::request::{Approve, Request};
+use crate::model::session::SessionId;
+use crate::model::walk::{Gate, Stage};
+use crate::rules::facts::CampaignFacts;
+use crate::rules::plan::{Plan, Step};
+use crate::rules::position::Position;
+use crate::rules::{audit, branch, campaigns, gates, preconditions};
+
+/// A request to advance, with its session resolved and its verdict file read.
+pub struct Input<'a> {
+    pub from: &'a str,
+    /// `None` for a person.
+    pub session: Result<Option<SessionId>, Problem>,
+    /// Why the session cannot be shown to have begun with an empty context.
+    pub not_fresh: Option<Problem>,
+    /// The text of `--verdict FILE`.
+    pub verdict: Option<Result<String, Problem>>,
+    pub retest: bool,
+    /// The record that ends `run`'s open attempt.
+    pub attempt_end: Option<&'a Record>,
+    /// Once the slow gates have passed a commit, a file that a hook left beside it blocks nothing.
+    pub has_passed_gates: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Direction {
+    Forward,
+    ChangesRequested,
+    Retest,
+}
+
+/// A move that every quick gate allows. Only [`Move::plan`] turns it into writes.
+#[must_use]
+pub struct Move<'a> {
+    pub position: Position<'a>,
+    direction: Direction,
+    /// `None` is the end of the walk.
+    pub to: Option<&'a Stage>,
+    pub verdict: Option<Verdict>,
+    merge: Option<Commit>,
+    pub warnings: Vec<Problem>,
+}
+
+/// Where a campaign's branch will start, and whether the branch and worktree exist already.
+pub struct BranchSetup {
+    pub base: Base,
+    pub has_branch: bool,
+    pub has_worktree: bool,
+}
+
+/// The facts that are gathered after the move is chosen.
+#[derive(Default)]
+pub struct MoveDetails {
+    pub evidence: Vec<Evidence>,
+    pub attempt_end: Option<Record>,
+    pub branch_setup: Option<BranchSetup>,
+    /// The present content of the kept verdict's file, for a rollback.
+    pub kept_verdict: Option<String>,
+}
+
+/// Whether this session has already made this same move.
+pub fn is_repeat(input: &Input<'_>, campaign: &Campaign) -> bool {
+    let verdict = match &input.verdict {
+        Some(text) => match text.as_deref().map(Verdict::parse) {
+            Ok(Ok(verdict)) => Some(Digest::of(&verdict.as_kept())),
+            _ => return false,
+        },
+        None => None,
+    };
+    let is_the_same = |record: &Record| {
+        input.session.as_ref() == Ok(&record.session)
+            && input.retest == matches!(record.event, Event::Retest(_))
+            && verdict == record.digests.verdict
+    };
+    !campaign.is_at(input.from)
+        && !campaign.is_withdrawn()
+        && campaign.trail.exits(input.from).any(is_the_same)
+        && audit::disagreements(campaign).is_empty()
+}
+
+/// `merge` is a commit of the base that the branch lacks, for `--rework` at a stage that delivers.
+pub fn decide<'a>(
+    input: &Input<'_>,
+    facts: &'a CampaignFacts,
+    policy: &Policy,
+    merge: Option<Commit>,
+) -> Result<Move<'a>, Diagnostics> {
+    let mut diagnostics = Diagnostics::default();
+    let session = diagnostics.check(input.session.clone()).flatten();
+    let position = preconditions::require_running(facts, &mut diagnostics)
+        .and_then(|position| diagnostics.check(check_stage(position, input.from)));
+    let chosen = position.and_then(|position| {
+        let not_fresh = if position.stage.fresh_session { input.not_fresh.clone() } else { None };
+        diagnostics.add_problems(session.and_then(|session| position.check_session(&session)).or(not_fresh));
+        diagnostics.add_problems(campaigns::check_no_question(facts));
+        let verdict = read_verdict(input, facts, &position, &mut diagnostics);
+        let (direction, to) = if input.retest {
+            (Direction::Retest, Some(diagnostics.check(retest_stage(&position, facts, merge.is_some()))?))
+        } else if verdict.as_ref().is_some_and(|verdict| verdict.verdict == Ruling::ChangesRequested) {
+            (Direction::ChangesRequested, Some(diagnostics.check(rework_stage(&position))?))
+        } else {
+            (Direction::Forward, position.following())
+        };
+        diagnostics.add_problems(gates::earlier_approvals(facts, &position));
+        // Going back is always safe, so only the way forward has gates.
+        if direction == Direction::Forward {
+            let is_excused = |it: &Problem| input.has_passed_gates && it.code == Code::UncommittedChanges;
+            diagnostics.add_problems(
+                gates::blockers(facts, &position, policy).into_iter().filter(|it| !is_excused(it)),
+            );
+        } else {
+            diagnostics.add_problems(facts.branch.clone().and_then(Result::err));
+        }
+        Some(Move { position, direction, to, verdict, merge, warnings: Vec::new() })
+    });
+    diagnostics.conclude(chosen).map(|(chosen, warnings)| Move { warnings, ..chosen })
+}
+
+/// The slow gates ran without the lock, so check that nothing changed meanwhile.
+pub fn check_undisturbed(before: &CampaignFacts, after: &CampaignFacts) -> Result<(), Problem> {
+    let code =
+        |facts: &CampaignFacts| facts.readable_branch().map(|it| (it.commit.clone(), it.edited.clone()));
+    let artifacts =
+        |facts: &CampaignFacts| facts.artifacts.iter().map(|it| it.digest.clone()).collect::<Vec<_>>();
+    let what = if !before.campaign.bead.agrees_with(&after.campaign.bead) {
+        "the campaign"
+    } else if code(before) != code(after) {
+        "the code"
+    } else if artifacts(before) != artifacts(after) {
+        "an artifact"
+    } else {
+        return Ok(());
+    };
+    let message = format!("{what} changed while the gates ran, so their result no longer counts");
+    Err(Problem::new(Code::ChangedMeanwhile, message, Next::REPEAT))
+}
+
+impl Move<'_> {
+    pub fn target(&self) -> &str {
+        self.to.map_or(DONE, |stage| &stage.name)
+    }
+
+    pub fn is_forward(&self) -> bool {
+        self.direction == Direction::Forward
+    }
+
+    pub fn has_slow_gates(&self) -> bool {
+        self.is_forward() && self.position.stage.slow_gates().next().is_some()
+    }
+
+    /// A hook runs in the worktree. A verifier has a checkout of its own.
+    pub fn needs_worktree(&self) -> bool {
+        self.position.stage.slow_gates().any(|(kind, _)| kind == CommandKind::Hook)
+    }
+
+    pub fn needs_branch(&self) -> bool {
+        self.to.is_some_and(|stage| self.position.branches_at(stage))
+    }
+
+    /// Everything that the record relies on is in place before the one write that moves the campaign.
+    pub fn plan(self, facts: &CampaignFacts, stamp: &Stamp, details: MoveDetails) -> Plan {
+        let (campaign, id) = (self.position.campaign, self.position.id());
+        let departure = Departure {
+            base: details.branch_setup.as_ref().map(|setup| setup.base.clone()),
+            commit: facts.readable_branch().map(|branch| branch.commit.clone()),
+            evidence: details.evidence,
+            merge: self.merge.clone(),
+        };
+        let event = match self.direction {
+            Direction::Forward => Event::Advance(departure),
+            Direction::ChangesRequested => Event::ChangesRequested(departure),
+            Direction::Retest => Event::Retest(departure),
+        };
+        let mut record = Record { to: self.target().to_owned(), ..campaign.record(event, stamp) };
+        let mut plan = Plan::on(campaign, self.warnings);
+        if let Some(artifact) = facts.artifact(&self.position.stage.name) {
+            record.digests.artifact.clone_from(&artifact.digest);
+            plan = plan.keep_artifact(artifact);
+        }
+        if let Some(verdict) = &self.verdict {
+            let (path, text) = (id.kept_verdict(verdict.visit), verdict.as_kept());
+            let digest = record.digests.verdict.insert(Digest::of(&text));
+            plan.rollback.push(match details.kept_verdict {
+                Some(earlier) => Step::Save(path.clone(), earlier),
+                None => Step::Discard(path.clone()),
+            });
+            plan = plan.keep(digest, &text).then(Step::Save(path, text));
+        }
+        match details.branch_setup {
+            Some(BranchSetup { base, has_branch, has_worktree: false }) => {
+                plan.rollback.push(Step::RemoveWorktree(id.clone()));
+                plan.rollback
+                    .extend((!has_branch).then(|| Step::DeleteBranch(id.clone(), base.commit.clone())));
+                plan = plan.then(Step::AddWorktree(id.clone(), base.commit));
+            }
+            None if self.to.is_some() => plan.steps.extend(rebuild(facts)),
+            _ => {}
+        }
+
+        let change = self.position.append_after(details.attempt_end.as_ref(), record);
+        plan.update(
+            if self.to.is_none() { change.status(BeadStatus::Closed) } else { change },
+            Step::ReadBead,
+        )
+    }
+}
+
+/// The step that recreates a missing worktree from its branch.
+pub fn rebuild(facts: &CampaignFacts) -> Option<Step> {
+    let branch = facts.readable_branch().filter(|branch| branch.needs_worktree)?;
+    Some(Step::RebuildWorktree(facts.id().clone(), branch.commit.clone()))
+}
+
+pub fn gates_were_skipped() -> Problem {
+    let message = "the worktree is gone and a dry run does not rebuild it, so no verifier or hook was run";
+    Problem::new(Code::CheckSkipped, message, Next { action: Action::RepeatWithoutDryRun, who: Who::Agent })
+}
+
+fn check_stage<'a>(position: Position<'a>, from: &str) -> Result<Position<'a>, Problem> {
+    if position.stage.name == from {
+        return Ok(position);
+    }
+    let message = format!("expected {} to be at {from}, but it is at {}", position.id(), position.stage.name);
+    Err(Problem::new(Code::StageMismatch, message, position.context(Who::Agent)))
+}
+
+fn read_verdict(
+    input: &Input<'_>,
+    facts: &CampaignFacts,
+    position: &Position<'_>,
+    diagnostics: &mut Diagnostics,
+) -> Option<Verdict> {
+    let text = match (&input.verdict, position.stage.has(&Gate::Verdict)) {
+        (Some(text), true) => text.clone(),
+        (None, true) if !input.retest => Err(gates::verdict_is_required(facts, position)),
+        (None, _) => return None,
+        (Some(_), false) => Err(Problem::new(
+            Code::GateAbsent,
+            format!("{} takes no verdict", position.stage.name),
+            Request::Advance(position.advance()).by(Who::Agent),
+        )),
+    };
+    let invalid = |fault: String| {
+        let fix = Next::advice("Correct the verdict file").then_repeat();
+        Problem::new(Code::VerdictInvalid, format!("the verdict is not valid: {fault}"), fix)
+    };
+    let parsed = Verdict::parse(&diagnostics.check(text)?);
+    let verdict =
+        diagnostics.check(parsed.map_err(|faults| Vec::from_iter(faults.into_iter().map(invalid))))?;
+    if verdict.visit != position.visit() {
+        let message = format!(
+            "expected a verdict for visit {}, found one for visit {}; review the work as it is now",
+            position.visit(),
+            verdict.visit
+        );
+        diagnostics.add_problems([Problem::new(Code::VerdictStale, message, position.context(Who::Agent))]);
+    }
+    Some(verdict)
+}
+
+fn rework_stage<'a>(position: &Position<'a>) -> Result<&'a Stage, Problem> {
+    let target = position.stage.rework.as_ref().map(|rework| &rework.to);
+    match position.earlier().iter().find(|stage| Some(&stage.name) == target) {
+        Some(stage) if position.rounds_left() > 0 => Ok(stage),
+        Some(_) => Err(rounds_are_exhausted(position)),
+        None => {
+            let name = &position.stage.name;
+            let message = format!("the verdict requests changes, and {name} has no `rework` to send them to");
+            let fix =
+                Next::advice("Have the findings dealt with in this stage, then give a verdict of `approved`");
+            Err(Problem::new(Code::ChangesRequested, message, fix))
+        }
+    }
+}
+
+fn retest_stage<'a>(
+    position: &Position<'a>,
+    facts: &CampaignFacts,
+    must_merge: bool,
+) -> Result<&'a Stage, Problem> {
+    if must_merge && let Some(stage) = position.code_stage() {
+        return Ok(stage);
+    }
+    // If no evidence is stale, `--rework` must not get around the limit on rounds.
+    let is_current = facts.readable_branch().is_some_and(|it| {
+        position
+            .attestations()
+            .all(|seen| branch::check_vouched_for(position, it, seen, branch::Merges::Refused).is_none())
+    });
+    match position.retest_stage() {
+        Some(_) if is_current && position.stage.rework.is_some() && position.rounds_left() == 0 => {
+            Err(rounds_are_exhausted(position))
+        }
+        Some(stage) => Ok(stage),
+        None => {
+            let message = format!(
+                "--rework goes back to a stage that tests or reviews the code, and none comes before {}",
+                position.stage.name
+            );
+            Err(Problem::new(Code::GateAbsent, message, position.context(Who::Agent)))
+        }
+    }
+}
+
+fn rounds_are_exhausted(position: &Position<'_>) -> Problem {
+    let name = &position.stage.name;
+    let message = format!("{name} has no round of rework left, so a person decides whether there is another");
+    let fix = Request::Approve(Approve::extra_round(position.id(), name));
+    Problem::new(Code::ReworkExhausted, message, fix.by(Who::Person))
+}

@@ -1,0 +1,8 @@
+//! Processes, locks and files. Nothing here knows of campaigns.
+
+pub mod files;
+pub mod lock;
+pub mod log;
+pub mod process;
+pub mod waiting;
+pub mod waker;

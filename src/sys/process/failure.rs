@@ -1,0 +1,25 @@
+//! How a command failed, for a message.
+
+use std::fmt;
+
+/// A run that did not exit 0 in time.
+pub struct Failure {
+    /// Such as "failed (exit status: 1)".
+    pub how: String,
+    pub status: Option<i32>,
+    /// The end of what it logged.
+    pub log: String,
+}
+
+impl Failure {
+    /// The shell could not find a command, or could not run it.
+    pub fn is_missing_command(&self) -> bool {
+        matches!(self.status, Some(126 | 127))
+    }
+
+    pub fn message(&self, subject: impl fmt::Display, place: &str) -> String {
+        let log =
+            if self.log.is_empty() { String::new() } else { format!("; its output ended:\n{}", self.log) };
+        format!("{subject} {}{place}{log}", self.how)
+    }
+}

@@ -1,0 +1,71 @@
+//! Children run in process groups of their own, which Ctrl-C does not reach. This passes it on.
+//!
+//! SIGHUP is left alone, so that `nohup` works. If it ends us, each keeper notices.
+
+use std::io;
+use std::process::{Child, Command};
+use std::sync::{Mutex, MutexGuard, Once, PoisonError};
+use std::time::Duration;
+
+use rustix::process::Pid;
+use signal_hook::consts::{SIGINT, SIGTERM};
+use signal_hook::iterator::Signals;
+
+use super::GRACE;
+use super::descendants::{group_exists, terminate_group};
+use crate::sys::waiting::wait_until;
+
+struct Group {
+    leader: Pid,
+    /// It holds the writers' lock, and so gets time to finish before it is told to stop.
+    is_writing: bool,
+}
+
+static GROUPS: Mutex<Vec<Group>> = Mutex::new(Vec::new());
+
+/// While this lives, a signal that ends us ends the child's group too.
+pub struct Forwarding(Pid);
+
+impl Forwarding {
+    /// Consumes `command` to close its copies of the child's ends of the pipes.
+    pub fn spawn(mut command: Command, is_writing: bool) -> io::Result<(Child, Self)> {
+        static WATCHER: Once = Once::new();
+        // Without the watcher a signal still ends us, a keeper still notices, and a writer still holds the lock.
+        WATCHER.call_once(|| drop(std::thread::Builder::new().spawn(watch)));
+        // Once a signal has come this blocks, so that nothing more is started.
+        drop(groups());
+        let child = command.spawn()?;
+        let leader = Pid::from_child(&child);
+        groups().push(Group { leader, is_writing });
+        Ok((child, Self(leader)))
+    }
+}
+
+impl Drop for Forwarding {
+    fn drop(&mut self) {
+        groups().retain(|group| group.leader != self.0);
+    }
+}
+
+fn watch() -> io::Result<()> {
+    let mut signals = Signals::new([SIGINT, SIGTERM])?;
+    let Some(number) = signals.forever().next() else { return Ok(()) };
+    // Hold the mutex until we exit, so that no thread acts on its child's death.
+    let groups = groups();
+    let terminate = |is_writing: bool| {
+        let chosen = groups.iter().filter(|group| group.is_writing == is_writing);
+        chosen.for_each(|group| terminate_group(group.leader));
+    };
+
+    terminate(false);
+    // A second signal cuts the wait short.
+    wait_until(GRACE + Duration::from_secs(1), || {
+        signals.pending().next().is_some() || !groups.iter().any(|group| group_exists(group.leader))
+    });
+    terminate(true);
+    signal_hook::low_level::emulate_default_handler(number)
+}
+
+fn groups() -> MutexGuard<'static, Vec<Group>> {
+    GROUPS.lock().unwrap_or_else(PoisonError::into_inner)
+}

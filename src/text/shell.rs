@@ -1,0 +1,67 @@
+//! Shell commands, quoted as they are built.
+
+use std::borrow::Cow;
+use std::fmt;
+
+/// A shell command, quoted as it is built.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct CommandLine(String);
+
+impl CommandLine {
+    /// `words` are ours and need no quoting.
+    pub fn new(words: &str) -> Self {
+        Self(words.to_owned())
+    }
+
+    #[must_use]
+    pub fn arg(mut self, value: impl fmt::Display) -> Self {
+        self.0.push(' ');
+        self.0.push_str(&quote(&value.to_string()));
+        self
+    }
+
+    #[must_use]
+    pub fn args(self, values: impl IntoIterator<Item = impl fmt::Display>) -> Self {
+        values.into_iter().fold(self, Self::arg)
+    }
+
+    /// What `command` prints, as one argument.
+    #[must_use]
+    pub fn output_of(self, command: &Self) -> Self {
+        Self(format!("{} \"$({command})\"", self.0))
+    }
+
+    #[must_use]
+    pub fn flag(self, name: &str, value: impl fmt::Display) -> Self {
+        let value = value.to_string();
+        let joint = if value.starts_with('-') { '=' } else { ' ' };
+        Self(format!("{} --{name}{joint}{}", self.0, quote(&value)))
+    }
+
+    /// The flag once for each of `values`, which may be an `Option`.
+    #[must_use]
+    pub fn flag_if(self, name: &str, values: impl IntoIterator<Item = impl fmt::Display>) -> Self {
+        values.into_iter().fold(self, |line, value| line.flag(name, value))
+    }
+
+    #[must_use]
+    pub fn switch(self, name: &str, is_set: bool) -> Self {
+        if is_set { Self(format!("{} --{name}", self.0)) } else { self }
+    }
+
+    #[must_use]
+    pub fn then(self, next: &Self) -> Self {
+        Self(format!("{} && {next}", self.0))
+    }
+}
+
+impl fmt::Display for CommandLine {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+pub fn quote(word: &str) -> Cow<'_, str> {
+    // With NUL allowed there is nothing left that cannot be quoted.
+    shlex::Quoter::new().allow_nul(true).quote(word).unwrap_or_default()
+}

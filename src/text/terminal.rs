@@ -1,0 +1,79 @@
+//! What the terminal can show, and keeping users' text from controlling it.
+
+use std::borrow::Cow;
+use std::io::IsTerminal;
+
+use anstyle::{AnsiColor, Style};
+use unicode_truncate::UnicodeTruncateStr;
+use unicode_width::UnicodeWidthStr;
+
+use super::is_disruptive;
+
+pub const STRONG: Style = Style::new().bold();
+pub const FAINT: Style = Style::new().dimmed();
+pub const GOOD: Style = AnsiColor::Green.on_default().bold();
+pub const BAD: Style = AnsiColor::Red.on_default().bold();
+pub const CAUTION: Style = AnsiColor::Yellow.on_default().bold();
+pub const COMMAND: Style = AnsiColor::Cyan.on_default();
+
+/// The default is a pipe.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Terminal {
+    /// In columns, if stdout is a terminal.
+    pub width: Option<usize>,
+    pub colour: bool,
+}
+
+impl Terminal {
+    pub fn detect() -> Self {
+        if !std::io::stdout().is_terminal() {
+            return Self::default();
+        }
+        let width = terminal_size::terminal_size().map_or(80, |(width, _)| width.0.into());
+        let wanted = anstream::AutoStream::choice(&std::io::stdout()) != anstream::ColorChoice::Never;
+        Self { width: Some(width), colour: wanted && std::io::stderr().is_terminal() }
+    }
+
+    /// One styled line, with control characters escaped.
+    pub fn paint(self, style: Style, text: &str) -> String {
+        let style = if self.colour { style } else { Style::new() };
+        format!("{style}{}{style:#}", escape_controls(text, ""))
+    }
+
+    /// One line of styled parts, cut short if it would wrap.
+    pub fn line(self, parts: &[(Style, &str)]) -> String {
+        let (mut line, mut room) = (String::new(), self.width.unwrap_or(usize::MAX));
+        for (style, text) in parts.iter().filter(|(_, text)| !text.is_empty()) {
+            let text = escape_controls(text, "");
+            let Some(left) = room.checked_sub(text.width()).filter(|left| *left > 0) else {
+                line += &self.paint(*style, &format!("{}…", text.unicode_truncate(room.saturating_sub(1)).0));
+                break;
+            };
+            line += &self.paint(*style, &text);
+            room = left;
+        }
+        line + "\n"
+    }
+
+    /// A whole document: byte for byte into a pipe, and made harmless on a terminal.
+    pub fn document(self, text: &str) -> Cow<'_, str> {
+        match self.width {
+            Some(_) => escape_controls(&text.replace("\r\n", "\n"), "\n\t").into_owned().into(),
+            None => text.into(),
+        }
+    }
+}
+
+/// `text`, with spaces after it to fill `columns`.
+pub fn pad(text: &str, columns: usize) -> String {
+    format!("{text}{}", " ".repeat(columns.saturating_sub(text.width())))
+}
+
+/// `text` with escapes in place of the characters that move the cursor or reorder a line.
+pub fn escape_controls<'a>(text: &'a str, allowed: &str) -> Cow<'a, str> {
+    let is_active = |c: char| is_disruptive(c) && !allowed.contains(c);
+    if !text.contains(is_active) {
+        return text.into();
+    }
+    text.chars().map(|c| if is_active(c) { c.escape_default().to_string() } else { c.to_string() }).collect()
+}

@@ -1,0 +1,98 @@
+//! Copying the included files into another checkout.
+
+use std::fs::File;
+use std::io::{BufRead, BufReader, Read, Write};
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt, PermissionsExt, symlink};
+use std::time::SystemTime;
+use std::{fs, io};
+
+use camino::{Utf8Path, Utf8PathBuf};
+
+use crate::model::problem::Problem;
+use crate::sys::files;
+use crate::sys::files::real;
+use crate::verify::isolation;
+use crate::workspace::included::{Included, can_hold};
+
+/// A longer file is data, and not settings.
+const MAX_REDIRECTED_BYTES: u64 = 1 << 20;
+
+impl Included {
+    /// Whether `path` in `folder` is an up-to-date copy of an included file.
+    pub fn is_copied(&self, path: &str, folder: &Utf8Path) -> bool {
+        if !self.has(path) {
+            return false;
+        }
+        let copy = folder.join(path);
+        match (self.link_target(path, folder), copy.symlink_metadata()) {
+            (Some(target), _) => copy.read_link_utf8().is_ok_and(|found| found == target),
+            (None, Ok(found)) => match self.redirected(path, folder) {
+                _ if !found.is_file() => false,
+                Some(text) => fs::read(&copy).is_ok_and(|found| found == text.as_bytes()),
+                None => have_same_content(&self.root.join(path), &copy).unwrap_or(false),
+            },
+            (None, Err(_)) => false,
+        }
+    }
+
+    /// Makes `path` in `folder` a copy, in one step. One that is already a copy is not touched.
+    pub fn copy(&self, path: &str, folder: &Utf8Path) -> Result<(), Problem> {
+        if !can_hold(folder, path) || self.is_copied(path, folder) {
+            return Ok(());
+        }
+        let copy = folder.join(path);
+        let draft = Utf8PathBuf::from(format!("{copy}.copying"));
+        let write = || -> io::Result<()> {
+            fs::create_dir_all(files::folder_of(&copy))?;
+            files::unlink(&draft)?;
+            if let Some(target) = self.link_target(path, folder) {
+                symlink(target, &draft)?;
+            } else if let Some(text) = self.redirected(path, folder) {
+                let mode = self.root.join(path).metadata()?.mode();
+                File::options()
+                    .write(true)
+                    .create_new(true)
+                    .mode(mode)
+                    .open(&draft)?
+                    .write_all(text.as_bytes())?;
+            } else {
+                fs::copy(self.root.join(path), &draft)?;
+                // Some systems copy the time too, and a build would then miss the change.
+                File::open(&draft)?.set_modified(SystemTime::now())?;
+            }
+            fs::rename(&draft, &copy)
+        };
+        write().map_err(|error| Problem::io("copy", path, &error))
+    }
+
+    /// The text for the copy of a file that names the user's checkout, as `APP_ROOT` in a `.env` may.
+    fn redirected(&self, path: &str, folder: &Utf8Path) -> Option<String> {
+        let text = files::read_as_typed(&self.root.join(path), path, MAX_REDIRECTED_BYTES).ok()??;
+        isolation::redirect(&text, &self.root, folder)
+    }
+
+    /// The target for the copy of a link. One into the user's checkout is redirected into `folder`.
+    fn link_target(&self, path: &str, folder: &Utf8Path) -> Option<Utf8PathBuf> {
+        let link = self.root.join(path);
+        let target = link.read_link_utf8().ok()?;
+        let reached = real(&link);
+        Some(match reached.strip_prefix(&self.root) {
+            Ok(_) if target.is_relative() => target,
+            Ok(inside) => folder.join(inside),
+            Err(_) => reached,
+        })
+    }
+}
+
+fn have_same_content(first: &Utf8Path, second: &Utf8Path) -> io::Result<bool> {
+    let (mut first, mut second) = (BufReader::new(File::open(first)?), BufReader::new(File::open(second)?));
+    loop {
+        let (left, right) = (first.fill_buf()?, second.fill_buf()?);
+        let count = left.len().min(right.len());
+        if count == 0 || left[..count] != right[..count] {
+            return Ok(left.is_empty() && right.is_empty());
+        }
+        first.consume(count);
+        second.consume(count);
+    }
+}

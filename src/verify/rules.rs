@@ -1,0 +1,185 @@
+//! What a run of a verifier or of `prepare` means. Anything but a clear pass is a refusal.
+
+use std::collections::BTreeSet;
+use std::fmt;
+use std::path::Path;
+
+use camino::Utf8Path;
+
+use super::toolchain::ProjectCommands;
+use crate::git::Commit;
+use crate::model::policy::{CommandKind, Policy, SECTION};
+use crate::model::problem::{Code, Next, Problem, Who};
+use crate::model::request::{Request, Setup, Verifier};
+use crate::sys::process::Failure;
+use crate::text::some_of;
+
+/// The verifier of the built-in walks, which is the one that we can propose a command for.
+pub const USUAL_VERIFIER: &str = "test";
+
+/// What runs in a clean checkout.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Subject<'a> {
+    Prepare,
+    Verifier(&'a str),
+}
+
+impl fmt::Display for Subject<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Prepare => f.write_str("`prepare`"),
+            Self::Verifier(name) => write!(f, "the verifier `{name}`"),
+        }
+    }
+}
+
+/// `proposal` is given only if no `prepare` is registered.
+pub fn verifier_failed(
+    name: &str,
+    failure: &Failure,
+    commit: &Commit,
+    proposal: Option<&ProjectCommands>,
+) -> Problem {
+    let advice = "It sees no file that git ignores, unless `prepare` makes it or .worktreeinclude lists it. Make it pass";
+    let fix = match proposal {
+        Some(proposal @ ProjectCommands { prepare: Some(_), .. }) => Next::advice(format!(
+            "{advice}. If it lacks the project's dependencies, only the user can supply them"
+        ))
+        .then(setup(Subject::Verifier(name), proposal)),
+        _ => Next::advice(advice).then_commit(),
+    };
+    let place = format!(" in a clean checkout of {}", commit.short());
+    Problem::new(Code::EvidenceFailed, failure.message(Subject::Verifier(name), &place), fix)
+}
+
+pub fn verifier_rewrote(name: &str, paths: &BTreeSet<String>) -> Problem {
+    let message = format!(
+        "{} passed, but changed committed files, so it did not test the commit as it is: {}",
+        Subject::Verifier(name),
+        some_of(paths)
+    );
+    let fix = "Run the tests in the worktree, and keep what they change. Delete a file that changes on every run, and add it to .gitignore";
+    Problem::new(Code::EvidenceFailed, message, Next::advice(fix).then_commit())
+}
+
+/// For a verifier that cannot start on the base either, so that no change to the code would help.
+pub fn verifier_cannot_start(
+    name: &str,
+    failure: &Failure,
+    policy: &Policy,
+    proposal: Option<&ProjectCommands>,
+) -> Problem {
+    let subject = Subject::Verifier(name);
+    let would_help = |proposal: &ProjectCommands| {
+        (proposal.prepare.is_some() && proposal.prepare.as_deref() != policy.prepare())
+            || (name == USUAL_VERIFIER
+                && policy.command(CommandKind::Verifier, name) != Ok(&proposal.verifier))
+    };
+    let fix = match proposal {
+        Some(proposal) if would_help(proposal) => setup(subject, proposal).by(Who::Person),
+        _ => {
+            let verifiers = vec![Verifier { name: name.to_owned(), command: "COMMAND".to_owned() }];
+            Next::advice("Install the missing program. Or choose commands that work in a fresh clone")
+                .then(Request::Setup(Setup {
+                    verifiers,
+                    prepare: Some("COMMAND".to_owned()),
+                    ..Setup::default()
+                }))
+                .by(Who::Person)
+        }
+    };
+    Problem::new(
+        Code::EvidenceFailed,
+        failure.message(subject, ": a command is missing in a clean checkout"),
+        fix,
+    )
+}
+
+pub fn prepare_failed(failure: &Failure, passes_on_base: bool) -> Problem {
+    let (place, fix) = if passes_on_base {
+        let fix = Next::advice("Fix the branch so that it installs").then_commit();
+        (" in a clean checkout, although it passes on the base", fix)
+    } else {
+        (" in a clean checkout", fix_prepare())
+    };
+    Problem::new(Code::PrepareFailed, failure.message(Subject::Prepare, place), fix)
+}
+
+pub fn prepare_failed_in_worktree(failure: &Failure, folder: &Utf8Path) -> Problem {
+    Problem::new(
+        Code::PrepareFailed,
+        failure.message(Subject::Prepare, &format!(" in {folder}")),
+        fix_prepare(),
+    )
+}
+
+fn fix_prepare() -> Next {
+    let fix = format!(
+        "Fix what it reports, or its command in `git config {SECTION}.prepare`; `setup --try` tests it"
+    );
+    Next::advice(fix).by(Who::Person)
+}
+
+/// `cause` ends with a path in the user's checkout.
+pub fn not_isolated(subject: Subject<'_>, cause: &str, proposal: Option<&ProjectCommands>) -> Problem {
+    let key = match subject {
+        Subject::Prepare => format!("{SECTION}.prepare"),
+        Subject::Verifier(name) => CommandKind::Verifier.key(name),
+    };
+    let fix = match proposal {
+        Some(proposal) if subject == Subject::Verifier(USUAL_VERIFIER) => {
+            setup(subject, proposal).by(Who::Person)
+        }
+        _ => Next::advice(format!(
+            "Use relative paths, and have `prepare` install what is needed: git config {key} 'COMMAND'"
+        ))
+        .by(Who::Person),
+    };
+    let message = format!("{subject} {cause} in the user's checkout, so it would not test the commit alone");
+    Problem::new(Code::VerifierNotIsolated, message, fix)
+}
+
+pub fn link_leads_back(link: &Path) -> Problem {
+    let message = format!(
+        "the committed link {} leads into the user's checkout, so no verifier could test the commit alone",
+        link.display()
+    );
+    let fix = Next::advice("Make the link relative or remove it").then_commit();
+    Problem::new(Code::VerifierNotIsolated, message, fix)
+}
+
+/// `path` is in the user's checkout. If the base has the line too, it stops every campaign.
+pub fn line_leads_back(file: &Utf8Path, line: usize, path: &Utf8Path, is_on_base: bool) -> Problem {
+    let message = format!(
+        "line {line} of {file} names {path} in the user's checkout, so the verifier would not test the commit alone"
+    );
+    let fix = if is_on_base {
+        Next::advice(
+            "The base has this line too. Make the path relative there and commit, merge that into the \
+             campaign's branch, and run the same command again",
+        )
+        .by(Who::Person)
+    } else {
+        Next::advice("Make the path relative").then_commit()
+    };
+    Problem::new(Code::VerifierNotIsolated, message, fix)
+}
+
+pub fn checkout_was_deleted() -> Problem {
+    Problem::new(
+        Code::ChangedMeanwhile,
+        "the clean checkout was deleted while it was in use, twice",
+        Next::REPEAT,
+    )
+}
+
+/// The command that registers as much of `proposal` as applies to `subject`.
+fn setup(subject: Subject<'_>, proposal: &ProjectCommands) -> Request {
+    let mut setup = Setup { prepare: proposal.prepare.clone(), ..Setup::default() };
+    if subject == Subject::Verifier(USUAL_VERIFIER) {
+        setup
+            .verifiers
+            .push(Verifier { name: USUAL_VERIFIER.to_owned(), command: proposal.verifier.clone() });
+    }
+    Request::Setup(setup)
+}

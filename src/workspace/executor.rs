@@ -1,0 +1,408 @@
+//! The one place where a plan becomes writes, and where a failure becomes exit 3 or exit 4.
+
+use std::fmt::Display;
+use std::sync::Arc;
+use std::{fs, io};
+
+use camino::Utf8Path;
+
+use super::report::Report;
+use super::{Workspace, changes, forge};
+use crate::git::Ancestry;
+use crate::model::brief;
+use crate::model::brief::BriefPath;
+use crate::model::campaign::{Bead, Campaign, Change, Relative, keys};
+use crate::model::id::BeadId;
+use crate::model::problem::{Code, Diagnostics, Exit, Next, Problem};
+use crate::rules::campaigns;
+use crate::rules::plan::{Plan, Step};
+use crate::sys::files;
+use crate::sys::lock::Lock;
+use crate::text::json;
+
+/// Wraps each step, and gets a closure that runs it. The crash tests inject faults here.
+pub type Interceptor =
+    Arc<dyn Fn(&Step, &mut dyn FnMut() -> Result<(), Problem>) -> Result<(), Problem> + Send + Sync>;
+
+/// The right to write, from before the first read until after the read-back. A dry run has no locks.
+pub struct Writer<'a> {
+    pub workspace: &'a Workspace,
+    /// Needed for a write to the tracker, and held only briefly.
+    repository: Option<Lock>,
+    /// Keeps one campaign's writers apart, also during a slow push.
+    campaign: Option<Lock>,
+    /// The steps of every plan applied so far, as text.
+    steps: Vec<String>,
+    is_committed: bool,
+}
+
+/// The result of a plan: the updated campaign, and a report for the caller to complete.
+pub struct Applied {
+    pub campaign: Option<Campaign>,
+    pub report: Report,
+    /// The address of the request that a step opened.
+    pub pull_request_url: Option<String>,
+}
+
+impl Workspace {
+    /// For a write that concerns no campaign in the pipeline.
+    pub fn writer(&self) -> Result<Writer<'_>, Problem> {
+        let repository = self.lock(&self.repo.lock_file())?;
+        Ok(Writer { workspace: self, repository, campaign: None, steps: Vec::new(), is_committed: false })
+    }
+
+    pub fn campaign_writer(&self, id: &BeadId) -> Result<Writer<'_>, Problem> {
+        let campaign = self.lock_campaign(id)?.campaign;
+        Ok(Writer { campaign, ..self.writer()? })
+    }
+
+    /// Takes only the campaign's lock, which is enough to read one that is in the pipeline.
+    pub fn lock_campaign(&self, id: &BeadId) -> Result<Writer<'_>, Problem> {
+        let campaign =
+            self.lock(&self.repo.state_folder().join("campaigns").join(id.as_str()).join("lock"))?;
+        Ok(Writer { workspace: self, repository: None, campaign, steps: Vec::new(), is_committed: false })
+    }
+
+    fn lock(&self, path: &Utf8Path) -> Result<Option<Lock>, Problem> {
+        if self.dry_run {
+            return Ok(None);
+        }
+        Ok(Some(Lock::acquire(path, "another writer to release the lock", self.lock_timeout)?))
+    }
+}
+
+impl Writer<'_> {
+    /// Lets other campaigns write, while this one's git commands run.
+    pub fn release_repository(&mut self) {
+        self.repository = None;
+    }
+
+    fn lock_repository(&mut self) -> Result<(), Diagnostics> {
+        if self.repository.is_none() {
+            let locked = self.workspace.lock(&self.workspace.repo.lock_file());
+            self.repository = locked.map_err(|failure| self.interrupted_by(failure.into()))?;
+        }
+        Ok(())
+    }
+
+    /// Turns exit 3 into exit 4, if this writer has written anything.
+    pub fn interrupted_by(&self, failure: Diagnostics) -> Diagnostics {
+        self.steps.last().into_iter().fold(failure, after)
+    }
+
+    pub fn apply(&mut self, plan: Plan) -> Result<Applied, Diagnostics> {
+        let Plan { mut bead, steps, rollback, warnings } = plan;
+        if steps.iter().any(Step::needs_repository_lock) {
+            self.lock_repository()?;
+        }
+        let mut pull_request_url = None;
+        if let Some(lock) = self.repository.as_ref().or(self.campaign.as_ref()) {
+            let sets_status =
+                steps.iter().any(|step| matches!(step, Step::Update(Change { status: Some(_), .. })));
+            let mut run = Run {
+                workspace: self.workspace,
+                lock,
+                bead,
+                pull_request_url,
+                is_committed: self.is_committed,
+                sets_status,
+            };
+            // Announce before the writes in case we are killed, and after them for a reader that takes no lock.
+            run.announce(&steps);
+            let result = run.all(&steps, &rollback);
+            run.announce(&steps);
+            result?;
+            (bead, pull_request_url, self.is_committed) = (run.bead, run.pull_request_url, run.is_committed);
+        }
+        self.steps.extend(steps.iter().map(Step::to_string));
+        let campaign = bead.map(Campaign::from);
+        let report = Report {
+            changed: Some(!self.workspace.dry_run && !self.steps.is_empty()),
+            steps: self.workspace.dry_run.then(|| self.steps.clone()),
+            warnings,
+            ..campaign.as_ref().map(Report::on).unwrap_or_default()
+        };
+        Ok(Applied { campaign, report, pull_request_url })
+    }
+}
+
+struct Run<'a> {
+    workspace: &'a Workspace,
+    lock: &'a Lock,
+    /// The bead as the steps so far should have left it.
+    bead: Option<Bead>,
+    pull_request_url: Option<String>,
+    is_committed: bool,
+    sets_status: bool,
+}
+
+impl Run<'_> {
+    fn all(&mut self, steps: &[Step], rollback: &[Step]) -> Result<(), Diagnostics> {
+        for step in steps {
+            let before = self.bead.clone();
+            if let Err(cause) = self.attempt(step) {
+                // A write can land and still lose its reply, so look before believing the failure.
+                self.bead = before;
+                match self.has_landed(step) {
+                    Some(true) => {}
+                    Some(false) if self.roll_back(rollback) => return Err(cause.into()),
+                    Some(false) | None => return Err(interrupted(step, cause)),
+                }
+            }
+            self.is_committed |= step.commits();
+        }
+        Ok(())
+    }
+
+    fn announce(&self, steps: &[Step]) {
+        if let Some(bead) = &self.bead
+            && !steps.is_empty()
+        {
+            changes::announce(&self.workspace.repo.state_folder(), &bead.id);
+        }
+    }
+
+    /// Rolls back, unless a step has committed. True if the rollback succeeded.
+    fn roll_back(&mut self, rollback: &[Step]) -> bool {
+        !self.is_committed && rollback.iter().all(|step| self.attempt(step).is_ok())
+    }
+
+    fn attempt(&mut self, step: &Step) -> Result<(), Problem> {
+        match &self.workspace.interceptor {
+            Some(intercept) => intercept(step, &mut || self.take(step)),
+            None => self.take(step),
+        }
+    }
+
+    pub fn take(&mut self, step: &Step) -> Result<(), Problem> {
+        let Workspace { repo, tracker, .. } = self.workspace;
+        let write = |path: &Utf8Path, action: &dyn Fn(&Utf8Path) -> io::Result<()>| {
+            action(&repo.root.join(path)).map_err(|error| Problem::io("write", path, &error))
+        };
+        match step {
+            Step::Mark(brief, marker) => {
+                write(&brief.marker(), &|file| files::write_unsynced(file, &json(marker)))
+            }
+            Step::Unmark(brief) => {
+                let replaced = repo.root.join(brief.as_path());
+                write(&brief.marker(), &|file| files::remove_with_remains(file, &replaced))
+            }
+            Step::SetStatus { brief, before, after, .. } => match self.text_of(brief)? {
+                text if text == **before => write(brief.as_path(), &|file| files::replace(file, after)),
+                text if text == **after => Ok(()),
+                _ => Err(edited_meanwhile(brief)),
+            },
+            Step::Archive { brief, to } => {
+                write(to, &|file| files::move_to_new(&repo.root.join(brief.as_path()), file))
+            }
+            Step::Create(campaign) => {
+                self.bead = Some(campaign.as_bead(tracker.create(self.lock, campaign)?));
+                Ok(())
+            }
+            Step::Update(change) => self.bead.iter_mut().try_for_each(|bead| {
+                tracker.update(self.lock, bead, change)?;
+                bead.apply(change);
+                Ok(())
+            }),
+            Step::AddBlocker(blocker) => {
+                self.bead.iter().try_for_each(|bead| tracker.add_blocker(self.lock, &bead.id, blocker))?;
+                self.expect_blocker(blocker);
+                Ok(())
+            }
+            Step::CloseChildren(ids) => {
+                tracker.close(self.lock, &Vec::from_iter(ids))?;
+                self.expect_closed(ids);
+                Ok(())
+            }
+            Step::KeepCopy(digest, text) => {
+                write(&repo.documents().path(digest), &|_| repo.documents().keep(digest, text))
+            }
+            Step::KeepText(digest, text) => {
+                write(&repo.documents().path(digest), &|file| files::replace(file, text))
+            }
+            Step::NoteProducers(names, sessions) => write(&repo.state_folder(), &|_| {
+                names.iter().try_for_each(|name| repo.sessions().note_producers(name, sessions))
+            }),
+            Step::Save(path, text) | Step::Install(path, text) => {
+                write(&repo.confine(path)?, &|file| files::replace(file, text))
+            }
+            Step::Discard(path) => {
+                write(&repo.confine(path)?, &|file| files::remove_with_remains(file, file))
+            }
+            Step::AddWorktree(id, start) | Step::RebuildWorktree(id, start) => {
+                repo.worktree(id).add(self.lock, start)
+            }
+            Step::RemoveWorktree(id) => repo.worktree(id).remove(self.lock),
+            Step::DeleteBranch(id, tip) => repo.worktree(id).delete_branch(self.lock, tip),
+            Step::FastForward { branch, commit } => Ok(repo.fast_forward(branch, commit).run(self.lock)?),
+            Step::Push { campaign, remote, branch, commit } => {
+                repo.worktree(campaign).push(self.lock, remote, branch, commit)
+            }
+            Step::OpenPullRequest(pull_request) => {
+                forge::open(repo, self.lock, pull_request).map(|url| self.pull_request_url = Some(url))
+            }
+            // Taking the lock has already created its file.
+            Step::MakeLock => Ok(()),
+            Step::Register { key, command } => Ok(repo.git().holding(self.lock).set_config(key, command)?),
+            Step::ReadBead => {
+                let found = self.read_bead()?;
+                // `bd` takes no lock of ours. A status that someone has set meanwhile is theirs, and no failure of our write.
+                if let (Some(expected), Some(found), false) = (&mut self.bead, &found, self.sets_status) {
+                    expected.status = found.status.clone();
+                }
+                self.confirm(found)
+            }
+            Step::ReadLinks(brief) => {
+                let linked = self.workspace.linked(brief)?;
+                campaigns::check_linked_once(&linked).pop().map_or(Ok(()), Err)?;
+                self.confirm(linked.into_iter().next().map(|campaign| campaign.bead))
+            }
+            Step::ReadBrief(brief, text) => {
+                (self.text_of(brief)? == **text).then_some(()).ok_or_else(|| edited_meanwhile(brief))
+            }
+        }
+    }
+
+    /// Whether a failed step took effect anyway. `None` if that is unknown, or it took effect in part.
+    pub fn has_landed(&mut self, step: &Step) -> Option<bool> {
+        let git = self.workspace.repo.git();
+        let exists = |path: &Utf8Path| self.workspace.repo.root.join(path).symlink_metadata().is_ok();
+        match step {
+            Step::Unmark(brief) => Some(!exists(&brief.marker())),
+            Step::Archive { brief, to } => Some(exists(to) && !exists(brief.as_path())),
+            Step::Install(path, text) => Some(
+                fs::read(self.workspace.repo.root.join(path)).is_ok_and(|found| found == text.as_bytes()),
+            ),
+            Step::Create(campaign) => {
+                let brief = BriefPath::new(&campaign.metadata.text(keys::POINTER)?)?;
+                let linked = self.workspace.tracker.linked(&brief).ok()?;
+                let Some(found) = linked.first() else { return Some(false) };
+                let expected = self.bead.insert(campaign.as_bead(found.id.clone()));
+                found.agrees_with(expected).then_some(true)
+            }
+            Step::Update(change) => {
+                let (found, bead) = (self.read_bead().ok()??, self.bead.as_mut()?);
+                if found.agrees_with(bead) {
+                    return Some(false);
+                }
+                bead.apply(change);
+                found.agrees_with(bead).then_some(true)
+            }
+            Step::RebuildWorktree(id, _) => (!exists(&id.worktree())).then_some(false),
+            Step::RemoveWorktree(id) if self.workspace.repo.worktree(id).is_being_removed() => None,
+            Step::RemoveWorktree(id) => {
+                Some(!exists(&id.worktree()) && !self.workspace.repo.worktree(id).is_deleted())
+            }
+            Step::DeleteBranch(id, _) => Some(git.branch_tip(&id.branch()).ok()?.is_none()),
+            Step::FastForward { branch, commit } => {
+                let has_it = git.local_ancestry(branch, commit).ok()? == Ancestry::HasIt;
+                (has_it || !self.workspace.repo.fast_forward(branch, commit).is_half_done().ok()?)
+                    .then_some(has_it)
+            }
+            Step::Push { remote, branch, commit, .. } => {
+                let places = git.pushed_ancestry(remote, branch, commit).ok()?;
+                let reached = places.iter().filter(|place| **place == Ancestry::HasIt).count();
+                (reached == 0 || reached == places.len()).then_some(reached > 0)
+            }
+            Step::OpenPullRequest(pull_request) => {
+                self.pull_request_url = forge::find(&self.workspace.repo, pull_request).ok()?;
+                Some(self.pull_request_url.is_some())
+            }
+            Step::AddBlocker(blocker) => {
+                let has_it = self.read_bead().ok()??.blockers.iter().any(|found| found.id == *blocker);
+                if has_it {
+                    self.expect_blocker(blocker);
+                }
+                Some(has_it)
+            }
+            Step::CloseChildren(ids) => {
+                let found = self.read_bead().ok()??.children;
+                let closed = found.iter().filter(|child| child.closed && ids.contains(&child.id)).count();
+                if closed == ids.len() {
+                    self.expect_closed(ids);
+                }
+                (closed == 0 || closed == ids.len()).then_some(closed > 0)
+            }
+            // These are safe to roll back or repeat, whether or not they landed.
+            Step::Mark(..)
+            | Step::SetStatus { .. }
+            | Step::KeepCopy(..)
+            | Step::KeepText(..)
+            | Step::NoteProducers(..)
+            | Step::Save(..)
+            | Step::Discard(_)
+            | Step::AddWorktree(..)
+            | Step::MakeLock
+            | Step::Register { .. } => Some(false),
+            Step::ReadBead | Step::ReadLinks(_) | Step::ReadBrief(..) => Some(false),
+        }
+    }
+
+    fn expect_blocker(&mut self, blocker: &BeadId) {
+        self.bead.iter_mut().for_each(|bead| bead.blockers.push(Relative::open(blocker.clone())));
+    }
+
+    fn expect_closed(&mut self, ids: &[BeadId]) {
+        let children = self.bead.iter_mut().flat_map(|bead| &mut bead.children);
+        children.for_each(|child| child.closed |= ids.contains(&child.id));
+    }
+
+    fn read_bead(&self) -> Result<Option<Bead>, Problem> {
+        let Some(bead) = &self.bead else { return Ok(None) };
+        Ok(self.workspace.tracker.show(&[&bead.id])?.into_iter().find(|found| found.id == bead.id))
+    }
+
+    fn confirm(&self, found: Option<Bead>) -> Result<(), Problem> {
+        let is_as_expected = |(expected, found): (&Bead, Bead)| {
+            let has = |blocker: &Relative| found.blockers.iter().any(|it| it.id == blocker.id);
+            let is_open = |child: &Relative| found.children.iter().any(|it| it.id == child.id && !it.closed);
+            found.id == expected.id
+                && found.agrees_with(expected)
+                && expected.blockers.iter().all(has)
+                && !expected.children.iter().any(|child| child.closed && is_open(child))
+        };
+        if self.bead.as_ref().zip(found).is_some_and(is_as_expected) {
+            return Ok(());
+        }
+        let message = "bd accepted the write, but the campaign does not read back as written";
+        Err(Problem::new(Code::NotStored, message, Next::REPEAT))
+    }
+
+    fn text_of(&self, brief: &BriefPath) -> Result<String, Problem> {
+        let file = self.workspace.repo.confine(brief.as_path())?;
+        Ok(files::read_as_typed(&file, brief.as_str(), brief::MAX_APPROVED_BYTES)
+            .map(Option::unwrap_or_default)?)
+    }
+}
+
+fn edited_meanwhile(brief: &BriefPath) -> Problem {
+    Problem::new(Code::ChangedMeanwhile, format!("{brief} was edited while this command ran"), Next::REPEAT)
+}
+
+/// Turns exit 3 ("nothing was written") into exit 4, because the step `written` has landed.
+pub fn after(mut diagnostics: Diagnostics, written: &impl Display) -> Diagnostics {
+    if diagnostics.exit() == Exit::Unavailable {
+        let message = format!("stopped after the step `{written}`; the same command finishes the job");
+        diagnostics.problems.insert(0, Problem::new(Code::Interrupted, message, Next::REPEAT));
+    }
+    diagnostics
+}
+
+fn interrupted(step: &Step, cause: Problem) -> Diagnostics {
+    let message = format!(
+        "stopped at the step `{step}`, and some writes may have landed; the same command finishes the job"
+    );
+    let interrupted = Problem::new(Code::Interrupted, message, Next::REPEAT);
+    match cause.code {
+        Code::NotStored => cause.into(),
+        // The cause goes first: a retry fails until the other campaign is withdrawn.
+        Code::DuplicateLink => vec![cause, interrupted].into(),
+        // The same command would be refused again.
+        Code::DependencyInvalid => {
+            let message = format!("stopped at the step `{step}`, after earlier writes had landed");
+            let stopped = Problem::new(Code::Interrupted, message, cause.fix.clone());
+            vec![cause, stopped].into()
+        }
+        _ => vec![interrupted, cause].into(),
+    }
+}

@@ -1,0 +1,108 @@
+//! Whether the work of a finished campaign has reached its base.
+
+use std::collections::{BTreeMap, HashSet};
+use std::fs;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use camino::Utf8Path;
+use rayon::prelude::*;
+
+use super::observe::base_branch;
+use super::repo::Repo;
+use super::worktree;
+use crate::git::Commit;
+use crate::model::campaign::{Bead, Campaign};
+use crate::model::digest::Digest;
+use crate::model::id::BeadId;
+use crate::model::policy::Policy;
+use crate::model::problem::Problem;
+use crate::rules::facts::Unmerged;
+use crate::sys::files;
+
+/// The work of a campaign that is done, unless the base holds it.
+pub fn unmerged(repo: &Repo, policy: &Policy, campaign: &Campaign) -> Option<Unmerged> {
+    let (commit, base) = (finished_work(campaign)?, base_branch(repo, campaign, policy)?);
+    let is_merged = is_merged(repo, commit, base, policy.remote()).unwrap_or(false);
+    (!is_merged).then(|| Unmerged { base: base.to_owned(), commit: commit.clone() })
+}
+
+/// The finished campaigns whose commit the base holds, or that this clone lacks. It takes a few git
+/// calls for each base, and leaves only a squash or a rebase for [`unmerged`] to look for.
+pub fn plainly_merged(repo: &Repo, policy: &Policy, beads: &[Bead]) -> HashSet<BeadId> {
+    let finished = beads.par_iter().filter(|bead| bead.is_closed()).filter_map(|bead| {
+        let campaign = Campaign::from(bead.clone());
+        Some((campaign.trail.base()?.branch.clone(), (bead, finished_work(&campaign)?.clone())))
+    });
+    let mut by_base = BTreeMap::<String, Vec<(&Bead, Commit)>>::new();
+    for (base, work) in finished.collect::<Vec<_>>() {
+        by_base.entry(base).or_default().push(work);
+    }
+    let merged = |works: &Vec<(&Bead, Commit)>| {
+        let (git, any) = (repo.git(), Campaign::from(works.first()?.0.clone()));
+        let tips = git.base_tips(base_branch(repo, &any, policy)?, policy.remote()).ok()?;
+        let outside = git.only_in(works.iter().map(|(_, commit)| commit), tips.all()).ok()?;
+        let inside = works.iter().filter(|(_, commit)| !outside.contains(commit));
+        Some(inside.map(|(bead, _)| bead.id.clone()).collect::<Vec<_>>())
+    };
+    by_base.values().filter_map(merged).flatten().collect()
+}
+
+fn finished_work(campaign: &Campaign) -> Option<&Commit> {
+    let has_work = campaign.is_done() && !campaign.is_withdrawn() && campaign.trail.base().is_some();
+    if has_work { campaign.trail.last_commit() } else { None }
+}
+
+/// The finished dependencies whose work is not in the commit that the branch would start from.
+pub fn unmerged_dependencies(repo: &Repo, policy: &Policy, finished: &[Campaign]) -> Vec<BeadId> {
+    if finished.is_empty() {
+        return Vec::new();
+    }
+    // `advance` reports a missing base.
+    let Ok((start, _)) = worktree::starting_point(repo, policy) else { return Vec::new() };
+    let is_unmerged = |campaign: &&Campaign| {
+        finished_work(campaign)
+            .is_some_and(|work| !repo.git().holds_work(&start.commit, work).unwrap_or(false))
+    };
+    finished.iter().filter(is_unmerged).map(|campaign| campaign.id().clone()).collect()
+}
+
+/// The bases whose notes this process has checked.
+pub type CheckedBases = Arc<Mutex<HashSet<String>>>;
+
+/// Whether the base or its upstream has the work. True too if this clone lacks `commit`.
+pub fn is_merged(repo: &Repo, commit: &Commit, base: &str, remote: &str) -> Result<bool, Problem> {
+    let (git, notes) = (repo.git(), repo.state_folder().join("merged").join(Digest::of(base).file_name()));
+    let note = notes.join(commit.as_str());
+    forget_undone_merges(repo, &notes, base, remote)?;
+    if note.exists() || git.commit(commit.as_str())?.is_none() {
+        return Ok(true);
+    }
+    for tip in git.base_tips(base, remote)?.all() {
+        if git.holds_work(tip, commit)? {
+            files::write_unsynced(&note, tip.as_str()).ok();
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}
+
+/// Deletes each note whose commit, in which the work was found, is no longer in the base.
+fn forget_undone_merges(repo: &Repo, notes: &Utf8Path, base: &str, remote: &str) -> Result<(), Problem> {
+    let mut checked = repo.checked_bases.lock().unwrap_or_else(PoisonError::into_inner);
+    if !checked.insert(base.to_owned()) || !notes.exists() {
+        return Ok(());
+    }
+    let paths = notes.read_dir_utf8().into_iter().flatten().flatten().map(|entry| entry.into_path());
+    let found_in: Vec<(Commit, _)> =
+        paths.filter_map(|path| Some((fs::read_to_string(&path).ok()?.parse().ok()?, path))).collect();
+    let tips = repo.git().base_tips(base, remote)?;
+    // With no such branch, as after a rename, nothing says that a merge was undone.
+    if tips.all().next().is_none() {
+        return Ok(());
+    }
+    let dropped = repo.git().only_in(found_in.iter().map(|(commit, _)| commit), tips.all())?;
+    for (_, path) in found_in.iter().filter(|(commit, _)| dropped.contains(commit)) {
+        files::unlink(path).ok();
+    }
+    Ok(())
+}

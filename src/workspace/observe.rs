@@ -1,0 +1,200 @@
+//! Gathering the facts about one campaign: its files, its branch and its worktree.
+
+use camino::Utf8PathBuf;
+
+use super::executor::Writer;
+use super::repo::Repo;
+use super::runs::RunFolder;
+use super::worktree::WorktreeState;
+use super::{Workspace, branch, merged, worktree};
+use crate::model::brief;
+use crate::model::campaign::{Bead, Campaign};
+use crate::model::digest::Digest;
+use crate::model::id::BeadId;
+use crate::model::manifest::Manifest;
+use crate::model::policy::Policy;
+use crate::model::problem::Problem;
+use crate::model::walk::Stage;
+use crate::rules::assessment::{Assessment, assess};
+use crate::rules::damage::{Damage, Stored};
+use crate::rules::facts::{Artifact, Branch, CampaignFacts};
+use crate::rules::linked_brief::LinkedBrief;
+use crate::rules::plan::Plan;
+use crate::rules::position::Position;
+use crate::rules::{audit, briefs, dependencies};
+use crate::sys::process::alongside;
+
+pub type FoundWorktree = Result<WorktreeState, Problem>;
+
+pub struct Observed<'a> {
+    pub facts: CampaignFacts,
+    pub worktree: FoundWorktree,
+    pub policy: &'a Policy,
+}
+
+impl Observed<'_> {
+    pub fn assess(&self) -> Assessment {
+        assess(&self.facts, self.policy)
+    }
+
+    /// Removes what a finished campaign no longer needs of its worktree and its branch.
+    pub fn clean_up(&self, repo: &Repo) -> Result<Plan, Problem> {
+        let campaign = &self.facts.campaign;
+        let plan = Plan::on(campaign, Vec::new());
+        if !campaign.is_done() {
+            return Ok(plan);
+        }
+        Ok(worktree::leftovers(repo, self.policy, campaign, &self.worktree)?.remove(campaign.id(), plan))
+    }
+}
+
+impl Workspace {
+    /// Takes a writer's locks, and then reads.
+    pub fn lock_and_observe(&self, id: &BeadId) -> Result<(Writer<'_>, Observed<'_>), Problem> {
+        Ok((self.campaign_writer(id)?, self.observe(id)?))
+    }
+
+    /// Reads the campaign and its worktree in parallel: in a large repository git is as slow as `bd`.
+    pub fn observe(&self, id: &BeadId) -> Result<Observed<'_>, Problem> {
+        self.observe_with_rivals(id, &[])
+    }
+
+    /// `duplicates` are the problems of other campaigns that point at the same brief.
+    pub fn observe_with_rivals(&self, id: &BeadId, duplicates: &[Problem]) -> Result<Observed<'_>, Problem> {
+        let (read, state) = (|| self.with_policy(|| self.campaign(id)), || self.repo.worktree(id).state());
+        let (worktree, read) = if self.repo.root.join(id.worktree()).exists() {
+            alongside(state, read)
+        } else {
+            (state(), read())
+        };
+        self.observe_around(read?.0, worktree, duplicates)
+    }
+
+    /// For a campaign that the caller has just read or written.
+    pub fn observe_campaign(&self, campaign: Campaign) -> Result<Observed<'_>, Problem> {
+        let worktree = self.repo.worktree(campaign.id()).state();
+        self.observe_around(campaign, worktree, &[])
+    }
+
+    fn observe_around(
+        &self,
+        campaign: Campaign,
+        worktree: FoundWorktree,
+        duplicates: &[Problem],
+    ) -> Result<Observed<'_>, Problem> {
+        let (policy, linked_brief) = (self.policy()?, self.linked_brief(&campaign));
+        let stored = self.stored(campaign, linked_brief, duplicates);
+        let closed: Vec<&BeadId> =
+            stored.campaign.bead.blockers.iter().filter(|it| it.closed).map(|it| &it.id).collect();
+        let position = Position::present(&stored.campaign, &stored.walk);
+        let is_needed =
+            !closed.is_empty() && position.is_some_and(|it| dependencies::is_about_to_branch(&it));
+        let blockers = if is_needed { self.tracker.show(&closed)? } else { Vec::new() };
+        let facts = facts(&self.repo, policy, stored, &worktree, &blockers, false);
+        Ok(Observed { facts, worktree, policy })
+    }
+
+    pub fn stored(&self, campaign: Campaign, linked_brief: LinkedBrief, duplicates: &[Problem]) -> Stored {
+        stored(&self.repo, campaign, linked_brief, &|| self.repo.manifest(), duplicates)
+    }
+}
+
+/// It starts no program.
+pub(super) fn stored(
+    repo: &Repo,
+    campaign: Campaign,
+    linked_brief: LinkedBrief,
+    manifest: &dyn Fn() -> Result<Manifest, Vec<Problem>>,
+    duplicates: &[Problem],
+) -> Stored {
+    let walk = audit::walk(&campaign, manifest);
+    let mut restorable = Vec::new();
+    for (path, digest) in Position::present(&campaign, &walk).iter().flat_map(accepted_artifacts) {
+        let path = repo.root.join(path);
+        if !path.exists() && repo.documents().has(digest) {
+            restorable.push(path);
+        }
+    }
+    let mut outside_problems = duplicates.to_vec();
+    // A brief's location matters only before `init`.
+    if !campaign.is_initialized()
+        && !campaign.bead.is_closed()
+        && let Some(brief) = linked_brief.found()
+        && let Ok(manifest) = manifest()
+    {
+        outside_problems.extend(briefs::check_location(&brief.path, &manifest));
+    }
+    Stored { campaign, linked_brief, walk, restorable, outside_problems }
+}
+
+/// `blockers` has the closed beads that the campaign depends on. `is_merged` if its work is known to be in the base.
+pub(super) fn facts(
+    repo: &Repo,
+    policy: &Policy,
+    stored: Stored,
+    worktree: &FoundWorktree,
+    blockers: &[Bead],
+    is_merged: bool,
+) -> CampaignFacts {
+    let damage = Damage::of(&stored);
+    let Stored { campaign, linked_brief, walk, restorable, .. } = stored;
+    let (id, trail, documents) = (campaign.id(), &campaign.trail, repo.documents());
+    let position = Position::present(&campaign, &walk).filter(|_| !campaign.is_withdrawn());
+    let is_over = campaign.is_done() || campaign.is_withdrawn();
+    let (artifacts, branch) = position.map(|at| work(repo, policy, &at, worktree)).unwrap_or_default();
+    let closed = position.iter().flat_map(|at| dependencies::closed(at, blockers));
+    let (cancelled, finished): (Vec<_>, Vec<_>) = closed.partition(Campaign::is_withdrawn);
+    CampaignFacts {
+        root: repo.root.clone(),
+        damage,
+        open_questions: trail.open_questions().into_iter().map(|text| documents.resolve(text)).collect(),
+        stop: trail.stop().map(|(cause, text)| (cause, documents.resolve(text))),
+        restorable,
+        artifacts,
+        branch,
+        unmerged_dependencies: merged::unmerged_dependencies(repo, policy, &finished),
+        cancelled_dependencies: cancelled.iter().map(|it| it.id().clone()).collect(),
+        unmerged: if is_merged { None } else { merged::unmerged(repo, policy, &campaign) },
+        kept_worktree: if is_over { worktree::kept(repo, id, worktree) } else { None },
+        last_halt: if is_over { None } else { RunFolder::of(repo, id).last_halt(&campaign) },
+        campaign,
+        linked_brief,
+        walk,
+    }
+}
+
+/// The artifacts and the branch, as they are for a campaign at `position`.
+pub fn work(
+    repo: &Repo,
+    policy: &Policy,
+    position: &Position<'_>,
+    worktree: &FoundWorktree,
+) -> (Vec<Artifact>, Option<Result<Branch, Problem>>) {
+    let artifacts: Vec<Artifact> =
+        position.reached().iter().filter_map(|stage| artifact(repo, position.id(), stage)).collect();
+    let branch =
+        position.cares_about_code().then(|| branch::read(repo, policy, position, worktree, &artifacts));
+    (artifacts, branch)
+}
+
+/// The root-relative path and digest of each artifact that was approved or has passed its stage.
+pub fn accepted_artifacts<'a>(position: &Position<'a>) -> Vec<(Utf8PathBuf, &'a Digest)> {
+    let accepted = |stage: &'a Stage| {
+        Some((position.id().folder().join(stage.artifact.as_ref()?), position.accepted(stage)?))
+    };
+    position.reached().iter().filter_map(accepted).collect()
+}
+
+pub fn artifact(repo: &Repo, id: &BeadId, stage: &Stage) -> Option<Artifact> {
+    let path = id.folder().join(stage.artifact.as_ref()?);
+    Some(Artifact::new(&stage.name, repo.root.join(&path), repo.read(&path, brief::MAX_BYTES)))
+}
+
+/// The branch that the campaign started from, or policy's base if that was renamed or deleted.
+pub fn base_branch<'a>(repo: &Repo, campaign: &'a Campaign, policy: &'a Policy) -> Option<&'a str> {
+    let recorded = campaign.trail.base()?.branch.as_str();
+    match policy.base() {
+        Some(named) if recorded != named && repo.git().branch_tip(recorded) == Ok(None) => Some(named),
+        _ => Some(recorded),
+    }
+}

@@ -1,0 +1,133 @@
+//! What removing a campaign's worktree would lose, although `git status` shows nothing.
+
+use std::path::Path;
+
+use camino::{Utf8Path, Utf8PathBuf};
+use walkdir::WalkDir;
+
+use super::caches::Cache;
+use super::included::Included;
+use super::repo::Repo;
+use super::worktree::campaign_worktree;
+use super::{plain_git, tree};
+use crate::git::layout::git_folder;
+use crate::model::id::BeadId;
+use crate::model::problem::Problem;
+
+/// What `bd` leaves in any checkout that it is run in. A database is not among them.
+const BD_LEFTOVERS: [&str; 8] = [
+    ".beads.gate.lock",
+    ".beads/*.lock",
+    ".beads/.beads-credential-key",
+    ".beads/.local_version",
+    ".beads/dolt-server.*",
+    ".beads/interactions.jsonl",
+    ".beads/last-touched",
+    ".beads/redirect",
+];
+
+/// The ignored files and hidden edits in the campaign's worktree that could not be had again, sorted
+/// and relative to it. A submodule with commits that no remote has is named as `PATH/.git`.
+pub fn find(repo: &Repo, id: &BeadId) -> Result<Vec<String>, Problem> {
+    let Some((folder, own)) = campaign_worktree(repo, id) else { return Ok(Vec::new()) };
+    let mut found = only_copies_in(&folder)?;
+    let leftovers: Vec<_> = BD_LEFTOVERS.into_iter().flat_map(glob::Pattern::new).collect();
+    found.retain(|path| !leftovers.iter().any(|pattern| pattern.matches(path.as_str())));
+    if !found.is_empty() {
+        let included = Included::list(repo)?;
+        found.retain(|path| !included.is_copied(path.as_str(), &folder));
+    }
+    // A submodule that was removed from the worktree has left its commits behind.
+    if found.is_empty() {
+        let modules = module_folders(&own.join("modules"));
+        found.extend(modules.filter(|module| has_unpushed_commits(module).unwrap_or(true)));
+    }
+    let mut found: Vec<String> = found.into_iter().map(Into::into).collect();
+    found.sort();
+    found.dedup();
+    Ok(found)
+}
+
+fn only_copies_in(checkout: &Utf8Path) -> Result<Vec<Utf8PathBuf>, Problem> {
+    // For a folder that is ignored whole, `status` gives one line and does not look inside.
+    let args = [
+        "status",
+        "--porcelain",
+        "-z",
+        "--ignored=matching",
+        "--untracked-files=normal",
+        "--no-renames",
+        "--ignore-submodules=all",
+    ];
+    let status = plain_git::at(checkout).run(&args)?;
+    let mut found = Vec::new();
+    for ignored in status.split('\0').filter_map(|entry| entry.strip_prefix("!! ")) {
+        let ignored = Utf8Path::new(ignored.trim_end_matches('/'));
+        if Cache::around(checkout.as_std_path(), ignored.as_std_path()).is_none() {
+            found.extend(files_outside_caches(checkout, ignored));
+        }
+    }
+
+    let index = plain_git::at(checkout).bytes(&["ls-files", "-z", "-v", "--stage"])?;
+    for (fields, path) in tree::entries(&index) {
+        match fields {
+            [_, "160000", ..] => found.extend(in_gitlink(checkout, &lossy(path))?),
+            // Any other tag marks skip-worktree or assume-unchanged.
+            [tag, _, blob, _] if tag != "H" && is_edited(checkout, &lossy(path), blob)? => {
+                found.push(lossy(path))
+            }
+            _ => {}
+        }
+    }
+    Ok(found)
+}
+
+fn in_gitlink(checkout: &Utf8Path, path: &Utf8Path) -> Result<Vec<Utf8PathBuf>, Problem> {
+    let folder = checkout.join(path);
+    if git_folder(&folder).is_none() {
+        // Git never looks into the folder of a submodule that is not checked out.
+        return Ok(if folder.exists() { files_outside_caches(checkout, path) } else { Vec::new() });
+    }
+    let mut found = only_copies_in(&folder)?;
+    if has_unpushed_commits(&folder)? {
+        found.push(".git".into());
+    }
+    Ok(found.into_iter().map(|inner| path.join(inner)).collect())
+}
+
+fn has_unpushed_commits(repository: &Utf8Path) -> Result<bool, Problem> {
+    let args = ["rev-list", "--max-count=1", "--exclude=refs/tags/*", "--all", "--not", "--remotes"];
+    Ok(!plain_git::at(repository).run(&args)?.is_empty())
+}
+
+/// The git folders of submodules, at any depth.
+fn module_folders(modules: &Utf8Path) -> impl Iterator<Item = Utf8PathBuf> + use<> {
+    let walk = WalkDir::new(modules).into_iter().filter_entry(|entry| entry.file_type().is_dir());
+    let folders = walk.flatten().map(|entry| lossy(entry.path()));
+    folders.filter(|folder| folder.join("HEAD").is_file() && folder.join("objects").is_dir())
+}
+
+/// An unreadable path is listed too, since it may hold anything.
+fn files_outside_caches(checkout: &Utf8Path, start: &Utf8Path) -> Vec<Utf8PathBuf> {
+    let walk = WalkDir::new(checkout.join(start)).follow_root_links(false).into_iter();
+    let paths =
+        walk.filter_entry(|entry| Cache::at(entry.path()).is_none()).filter_map(|entry| match entry {
+            Ok(entry) if entry.file_type().is_dir() => None,
+            Ok(entry) => Some(entry.into_path()),
+            Err(error) => Some(error.path().map_or(checkout.join(start).into(), Path::to_owned)),
+        });
+    paths.map(|path| lossy(path.strip_prefix(checkout).unwrap_or(&path))).collect()
+}
+
+fn is_edited(checkout: &Utf8Path, path: &Utf8Path, blob: &str) -> Result<bool, Problem> {
+    match checkout.join(path).symlink_metadata() {
+        // A sparse checkout hides the files that it leaves out.
+        Err(_) => Ok(false),
+        Ok(found) if !found.is_file() => Ok(true),
+        Ok(_) => Ok(plain_git::at(checkout).run(&["hash-object", "--", path.as_str()])? != blob),
+    }
+}
+
+fn lossy(path: &Path) -> Utf8PathBuf {
+    path.to_string_lossy().into_owned().into()
+}
