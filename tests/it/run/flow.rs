@@ -164,7 +164,7 @@ fn a_terminal_has_a_live_line_that_leaves_only_the_events_behind() {
     let written = project.person().on_a_terminal(&format!("run {id}"), 100);
     assert!(written.contains(&format!("{id}  create-prp  scripted")), "{written}");
 
-    let mut terminal = vt100::Parser::new(40, 100, 0);
+    let mut terminal = vt100::Parser::new(40.try_into().unwrap(), 100.try_into().unwrap(), 0);
     terminal.process(written.replace('\n', "\r\n").as_bytes());
     let screen = terminal.screen().contents();
     assert!(screen.lines().next().unwrap().contains(&id) && screen.contains("attempt 1 of"), "{screen}");
