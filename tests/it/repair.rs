@@ -169,7 +169,7 @@ fn no_repair_but_resync_builds_on_forged_state() {
 fn a_trail_from_a_later_release_is_left_alone() {
     let app = App::new();
     let id = app.initialized();
-    app.update(&id, &[r#"--set-metadata=pipeline.audit.0002={"v":3,"operation":"teleport"}"#]);
+    app.update(&id, &[r#"--set-metadata=pipeline.audit.0002={"v":99,"operation":"teleport"}"#]);
     app.person().refused(&format!("repair resync --campaign {id} --reason x"), &["audit-newer"]);
 }
 

@@ -8,8 +8,8 @@ use crate::model::digest::Digest;
 use crate::model::policy::Mode;
 use crate::model::session::SessionId;
 
-/// Format 2 only adds operations and fields, so a record of format 1 reads as it is.
-pub const FORMAT: u32 = 2;
+/// Each format only adds operations and fields, so an earlier record reads as it is.
+pub const FORMAT: u32 = 3;
 
 /// Each record repeats the state that it left behind, so the last one says what must hold now.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -297,9 +297,9 @@ mod tests {
         let advance = |more| record("advance", Some("a"), "b", more);
         let cases = [
             (advance(json!({})), "sound"),
-            (advance(json!({"v": 2})), "sound"),
-            (advance(json!({"v": 3})), "newer"),
-            (json!({"v": 3}).to_string(), "newer"),
+            (advance(json!({"v": FORMAT})), "sound"),
+            (advance(json!({"v": FORMAT + 1})), "newer"),
+            (json!({"v": FORMAT + 1}).to_string(), "newer"),
             (advance(json!({"mood": "glad"})), "newer"),
             (advance(json!({"digests": {"diagram": "sha256:0"}})), "newer"),
             (record("reopen", Some("a"), "a", json!({"mood": "glad"})), "newer"),
