@@ -1,4 +1,4 @@
-//! Every operation, as a value. The command line is parsed into one, the engine carries one out,
+//! Every operation, as a value. The command line is parsed into one, a capability carries one out,
 //! and a `fix` or a `next` names one.
 
 use camino::Utf8PathBuf;
@@ -42,7 +42,7 @@ pub enum Request {
     Setup(Setup),
 }
 
-/// Who may make a request. The engine enforces it, and the guard denies an agent's call by it.
+/// Who may make a request. The command line enforces it, and the guard denies an agent's call by it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Access {
     /// It writes nothing.

@@ -6,7 +6,7 @@ use super::moves::git_in;
 use super::plan::{Plan, Step};
 use super::{branch, moves};
 use crate::git::{Checkout, Commit};
-use crate::model::campaign::Campaign;
+use crate::model::campaign::{Base, Campaign};
 use crate::model::id::BeadId;
 use crate::model::policy::SECTION;
 use crate::model::problem::{Code, Next, Problem, Who};
@@ -30,6 +30,13 @@ impl Leftovers {
         plan.warnings.extend(self.kept);
         plan
     }
+}
+
+/// Where a campaign's branch will start, and whether the branch and worktree exist already.
+pub struct BranchSetup {
+    pub base: Base,
+    pub has_branch: bool,
+    pub has_worktree: bool,
 }
 
 /// The warning for a kept worktree. `only_here` lists the files that exist nowhere else.

@@ -2,7 +2,7 @@
 
 use crate::git::Commit;
 use crate::model::campaign::{
-    Base, BeadStatus, Campaign, Departure, Event, Evidence, Record, Ruling, Stamp, Verdict,
+    BeadStatus, Campaign, Departure, Event, Evidence, Record, Ruling, Stamp, Verdict,
 };
 use crate::model::digest::Digest;
 use crate::model::manifest::DONE;
@@ -14,6 +14,7 @@ use crate::model::walk::{Gate, Stage};
 use crate::rules::facts::CampaignFacts;
 use crate::rules::plan::{Plan, Step};
 use crate::rules::position::Position;
+use crate::rules::worktree::BranchSetup;
 use crate::rules::{audit, branch, campaigns, gates, preconditions};
 
 /// A request to advance, with its session resolved and its verdict file read.
@@ -49,13 +50,6 @@ pub struct Move<'a> {
     pub verdict: Option<Verdict>,
     merge: Option<Commit>,
     pub warnings: Vec<Problem>,
-}
-
-/// Where a campaign's branch will start, and whether the branch and worktree exist already.
-pub struct BranchSetup {
-    pub base: Base,
-    pub has_branch: bool,
-    pub has_worktree: bool,
 }
 
 /// The facts that are gathered after the move is chosen.
