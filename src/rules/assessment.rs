@@ -289,3 +289,44 @@ fn decision_on(
         _ => None,
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::rules::story::{BUILT, PLANNED, after, facts};
+
+    fn name(next: &NextMove) -> String {
+        match next {
+            NextMove::Decide(decision) => serde_json::json!(decision)["kind"].as_str().unwrap().to_owned(),
+            NextMove::Fix(problem) => problem.code.to_string(),
+            other => format!("{other:?}"),
+        }
+    }
+
+    #[test]
+    fn a_persons_move_comes_before_the_last_halt_and_that_before_an_agents() {
+        let halt = Problem::new(Code::GitFailed, "No worktree", Next::advice("Fix it").by(Who::Person));
+        let policy: Policy =
+            [("pipeline-transition.verifier.test".to_owned(), "true".to_owned())].into_iter().collect();
+        for (start, more, last_halt, expected) in [
+            (PLANNED, "", None, "Advance"),
+            (PLANNED, "", Some(&halt), "git-failed"),
+            (PLANNED, "advance implement", None, "Work { fresh: true }"),
+            (BUILT, "", Some(&halt), "git-failed"),
+            (BUILT, "ask review", Some(&halt), "answer"),
+            (BUILT, "ask review, answer review", None, "Work { fresh: true }"),
+            (BUILT, "too-costly review", Some(&halt), "resume"),
+            (BUILT, "too-costly review, resume review", None, "Work { fresh: true }"),
+        ] {
+            let assessment = after(start, more, |at| {
+                assess(&CampaignFacts { last_halt: last_halt.cloned(), ..facts(at) }, &policy)
+            });
+            assert_eq!(name(&assessment.next), expected, "{start}, {more}");
+            assert_eq!(
+                assessment.decision().is_some(),
+                expected.starts_with(char::is_lowercase),
+                "{start}, {more}"
+            );
+        }
+    }
+}

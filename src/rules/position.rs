@@ -511,4 +511,28 @@ mod tests {
             assert_eq!(after(BUILT, more, |at| at.sent_back().cloned()), step.map(commit), "{more}");
         }
     }
+
+    #[test]
+    fn the_manual_names_each_code_that_an_agent_can_clear() {
+        use strum::VariantArray;
+
+        let manual = std::include_str!("../../docs/codes.md");
+        let (_, lists) = manual.split_once("- In any stage:").unwrap();
+        let (anywhere, in_code) =
+            lists.split("\n\n").next().unwrap().split_once("- In a stage that writes code").unwrap();
+        for &code in Code::VARIANTS {
+            let is_listed = |list: &str| list.contains(&format!("`{code}`"));
+            let goes_to_the_agent = |more: &str, who| {
+                let problem = Problem::new(code, "It is wrong", Next::advice("Fix it").by(who));
+                after(PLANNED, more, |at| at.is_agents_work(&problem))
+            };
+            assert_eq!(goes_to_the_agent("", Who::Agent), is_listed(anywhere), "{code}");
+            assert_eq!(
+                goes_to_the_agent("branch implement", Who::Agent),
+                is_listed(anywhere) || is_listed(in_code),
+                "{code}"
+            );
+            assert!(!goes_to_the_agent("branch implement", Who::Person), "{code}");
+        }
+    }
 }

@@ -1,5 +1,6 @@
 //! `run`, with real processes, the real `bd` and a scripted agent.
 
+mod blockers;
 mod commits;
 mod cost;
 mod flow;
