@@ -10,7 +10,7 @@ BD_STAND_IN_RELEASE := 1.3.0
 # More than there are cores, since many tests wait for a process or a lock.
 TEST_THREADS ?= $(shell expr $$(getconf _NPROCESSORS_ONLN) + 2)
 
-.PHONY: install demo demo-stages demo-run bench test test-crowd test-crashes test-harnesses test-other-agents test-projects test-matrix test-stand-in soak fuzz check-fuzz check-macos
+.PHONY: install demo demo-stages demo-run bench test test-crowd test-crashes test-harnesses test-other-agents test-projects test-packages test-matrix test-stand-in soak fuzz check-fuzz check-macos
 
 # A first tour, in a throwaway repository: park, resume, init, entry-context and abandon.
 demo:
@@ -55,6 +55,10 @@ test-other-agents:
 # A Cargo, an npm and a Python project, each from brief to main. It needs npm, and python3 with pip.
 test-projects:
 	$(CARGO) test --locked --test projects
+
+# The wheel, the npm packages, the crate and a git address: each is installed and runs demo-run.
+test-packages:
+	packaging/test.sh
 
 # The contract tests, on each bd that conda-forge offers. Then every test and two demos on the
 # stand-in for the newest bd, which it does not offer.

@@ -36,7 +36,11 @@ impl Tour {
     /// Opens on a repository that has the example brief, and the epic `app-7` in its tracker.
     fn start(title: &str) -> Result<Self> {
         eprintln!("{ASIDE}Building {PRODUCT}, and making a repository with a real bd…{ASIDE:#}");
-        let project = Project::new(&Rig::start()?, &xtask::build(PRODUCT, &["--workspace"])?)?;
+        let binary = match std::env::var("BINARY") {
+            Ok(installed) => camino::absolute_utf8(installed)?,
+            Err(_) => xtask::build(PRODUCT, &["--workspace"])?,
+        };
+        let project = Project::new(&Rig::start()?, &binary)?;
         project.write(BRIEF_PATH, BRIEF)?;
         project.sh("bd create --id app-7 --type epic 'Ticket search'")?;
         println!("\n{NARRATION}{title}{NARRATION:#}");
