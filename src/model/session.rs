@@ -26,6 +26,11 @@ impl SessionId {
         Self(uuid::Uuid::new_v4().to_string())
     }
 
+    /// For a producer that is no agent's session.
+    pub fn generated(name: impl Into<String>) -> Self {
+        Self(name.into())
+    }
+
     fn given(text: &str) -> Result<Self, String> {
         let id = Self::stored(text).ok_or("is blank")?;
         let enclosed = |(open, close)| id.0.starts_with(open) && id.0.ends_with(close);

@@ -239,7 +239,8 @@ impl fmt::Display for Step {
             Self::SetStatus { brief, status, .. } => write!(f, "set the status of {brief} to {status}"),
             Self::Archive { brief, to } => write!(f, "move {brief} to {to}"),
             Self::Create(campaign) => {
-                write!(f, "create the epic \"{}\" under {}", campaign.title, campaign.parent)
+                write!(f, "create the epic \"{}\"", campaign.title)?;
+                campaign.parent.iter().try_for_each(|parent| write!(f, " under {parent}"))
             }
             Self::Update(Change { status, parent, metadata }) => {
                 let status = status.iter().map(|status| format!("status {status}"));

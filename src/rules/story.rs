@@ -22,7 +22,7 @@ fn told(story: &str) -> (Campaign, Walk) {
     let walk = Manifest::absent().walk(None).unwrap();
     let id: BeadId = "app-1".parse().unwrap();
     let (title, description, metadata) = Default::default();
-    let new = NewCampaign { title, description, parent: id.clone(), metadata };
+    let new = NewCampaign { title, description, parent: Some(id.clone()), metadata };
     let mut campaign = Campaign::from(new.as_bead(id));
     for (number, step) in story.split(", ").enumerate() {
         let words: Vec<&str> = step.split(' ').collect();

@@ -66,6 +66,16 @@ pub fn read_as_typed(path: &Utf8Path, name: &str, max_bytes: u64) -> Result<Opti
     decode(name, bytes).map(Some)
 }
 
+pub fn read_stdin(max_bytes: u64) -> Result<String, Error> {
+    let (name, mut bytes) = ("stdin", Vec::new());
+    let read = io::stdin().take(max_bytes + 1).read_to_end(&mut bytes);
+    if read.map_err(|error| Error::Io { name: name.to_owned(), error })? as u64 > max_bytes {
+        let message = format!("the text is over the limit of {max_bytes} bytes");
+        return Err(Error::TooLarge { message, place: Place::start_of(name) });
+    }
+    decode(name, bytes)
+}
+
 fn decode(name: &str, bytes: Vec<u8>) -> Result<String, Error> {
     let refuse = |found, place| Error::Encoding { found, place };
     if is_utf16(&bytes) {

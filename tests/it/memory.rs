@@ -114,8 +114,8 @@ impl Tracker for Memory {
     }
 
     fn create(&self, _: &Lock, campaign: &NewCampaign) -> Result<BeadId, Problem> {
-        self.require(&campaign.parent)?;
-        let id = self.add(&campaign.title, EPIC, Some(&campaign.parent));
+        campaign.parent.iter().try_for_each(|parent| self.require(parent))?;
+        let id = self.add(&campaign.title, EPIC, campaign.parent.as_ref());
         self.edit(&id, |bead| {
             bead.description.clone_from(&campaign.description);
             bead.metadata = campaign.metadata.clone();

@@ -275,7 +275,7 @@ fn create(choices: &Choices<'_>, session: &SessionId, brief: &Brief, mut past: V
         title: shorten(title.as_deref().unwrap_or(feature), MAX_TITLE_BYTES),
         description: purpose
             .map_or_else(|| format!("Campaign for {}.", shorten(feature, MAX_TITLE_BYTES)), str::to_owned),
-        parent: choices.parent.clone(),
+        parent: Some(choices.parent.clone()),
         metadata,
     }));
     if !is_one_write {

@@ -227,7 +227,8 @@ impl Change {
 pub struct NewCampaign {
     pub title: String,
     pub description: String,
-    pub parent: BeadId,
+    /// Only the epic that `setup` makes has none.
+    pub parent: Option<BeadId>,
     pub metadata: Metadata,
 }
 
@@ -242,7 +243,7 @@ impl NewCampaign {
             status: BeadStatus::Open,
             priority: DEFAULT_PRIORITY,
             created_at: String::new(),
-            parent: Some(Relative::open(self.parent.clone())),
+            parent: self.parent.clone().map(Relative::open),
             children: Vec::new(),
             blockers: Vec::new(),
             depends_on: Vec::new(),

@@ -6,6 +6,7 @@ pub const PAST_PRODUCERS: &str = "grill.past_sessions";
 pub const FEATURE: &str = "grill.feature";
 pub const WALK: &str = "grill.walk";
 pub const DIFFICULTY: &str = "grill.difficulty";
+pub const PLAN_WAIVED: &str = "grill.plan_waived";
 pub const WITHDRAWN_BRIEF: &str = "grill.withdrawn_brief";
 pub const WITHDRAWAL: &str = "grill.withdrawal";
 

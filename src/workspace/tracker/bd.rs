@@ -172,14 +172,14 @@ impl Tracker for Bd {
 
     fn create(&self, lock: &Lock, campaign: &NewCampaign) -> Result<BeadId, Problem> {
         let (metadata, _file) = metadata_flag(&campaign.metadata)?;
-        let args = [
+        let mut args = vec![
             format!("--title={}", campaign.title),
             format!("--description={}", campaign.description),
             format!("--type={EPIC}"),
-            format!("--parent={}", campaign.parent),
             "--no-inherit-labels".to_owned(),
             metadata,
         ];
+        args.extend(campaign.parent.iter().map(|parent| format!("--parent={parent}")));
         parse(&self.succeed("create", &args, Some(lock))?, output::created)
     }
 

@@ -69,7 +69,7 @@ impl<'a> Contract<'a> {
         let new = NewCampaign {
             title: "--force \"保存\" $(id)".to_owned(),
             description: "- one\n\n@two".to_owned(),
-            parent: self.epic.clone(),
+            parent: Some(self.epic.clone()),
             metadata: Metadata::Keys(serde_json::from_value(entries).unwrap()),
         };
         let id = self.tracker.create(&self.lock, &new).unwrap();
@@ -186,7 +186,7 @@ fn plain(parent: &BeadId) -> NewCampaign {
     NewCampaign {
         title: "Plain".to_owned(),
         description: String::new(),
-        parent: parent.clone(),
+        parent: Some(parent.clone()),
         metadata: Metadata::default(),
     }
 }

@@ -130,8 +130,9 @@ impl Snapshot {
         let Some(hash) = path.as_str().strip_prefix(".git/pipeline-transition/copies/sha256-") else {
             return false;
         };
-        let mut values = self.beads.values().flat_map(|bead| bead.metadata.entries().values());
-        values.any(|value| value.as_str().is_some_and(|text| text.contains(hash)))
+        let entries = self.beads.values().flat_map(|bead| bead.metadata.entries());
+        let mut recorded = entries.filter(|(key, _)| key.starts_with("pipeline."));
+        recorded.any(|(_, value)| value.as_str().is_some_and(|text| text.contains(hash)))
     }
 }
 
