@@ -73,6 +73,16 @@ impl CommandKind {
     }
 }
 
+/// What verifiers, `prepare` and `command` agents may reach beyond the defaults.
+#[derive(Clone, Debug)]
+pub struct SandboxPolicy {
+    pub is_on: bool,
+    pub has_network: bool,
+    pub read: Vec<String>,
+    pub write: Vec<String>,
+    pub env: Vec<String>,
+}
+
 /// Git config's values by key. Each key's values are in git's order: the last one wins.
 #[derive(Clone, Debug, Default)]
 pub struct Policy(HashMap<String, Vec<String>>);
@@ -129,6 +139,7 @@ impl Policy {
         let invalid = [
             self.mode().err(),
             self.draft().err(),
+            self.sandbox().err(),
             self.timeout(CommandKind::Verifier).err(),
             self.timeout(CommandKind::Hook).err(),
         ];
@@ -148,6 +159,17 @@ impl Policy {
     /// The command that installs what the verifiers and the agents need.
     pub fn prepare(&self) -> Option<&str> {
         self.setting("prepare")
+    }
+
+    pub fn sandbox(&self) -> Result<SandboxPolicy, Problem> {
+        let names = self.values("sandbox.env").flat_map(|value| value.split([',', ' ']));
+        Ok(SandboxPolicy {
+            is_on: self.get("sandbox", "on or off", boolean)?.unwrap_or(true),
+            has_network: self.get("sandbox.network", "true or false", boolean)?.unwrap_or(false),
+            read: self.values("sandbox.read").map(str::to_owned).collect(),
+            write: self.values("sandbox.write").map(str::to_owned).collect(),
+            env: names.map(str::to_owned).collect(),
+        })
     }
 
     pub fn prompt(&self, stage: &str) -> Option<&str> {
@@ -183,8 +205,8 @@ impl Policy {
 
     /// Every value counts, and each may list several names or globs.
     pub fn protects(&self, branch: &str) -> bool {
-        let values = self.0.get(&format!("{SECTION}.protected")).into_iter().flatten();
-        let mut names = values
+        let mut names = self
+            .values("protected")
             .flat_map(|value| value.split([',', ' ']))
             .map(|name| name.trim_start_matches("refs/heads/"));
         names.any(|name| {
@@ -211,6 +233,12 @@ impl Policy {
         let prefix = format!("{SECTION}.{group}.");
         let set = self.0.keys().filter(|key| self.value(key).is_some());
         set.filter_map(|key| key.strip_prefix(&prefix)).collect::<std::collections::BTreeSet<_>>().into_iter()
+    }
+
+    /// For a setting that may be given several times.
+    fn values(&self, name: &str) -> impl Iterator<Item = &str> + use<'_> {
+        let values = self.0.get(&format!("{SECTION}.{name}")).into_iter().flatten();
+        values.map(|value| value.trim()).filter(|value| !value.is_empty())
     }
 
     fn value(&self, key: &str) -> Option<&str> {

@@ -146,5 +146,9 @@ pub fn try_commands(repo: &Repo, facts: &Facts<'_>) -> Result<String, Diagnostic
 
     let prepare = policy.prepare().map(|_| "prepare".to_owned());
     let passed = prepare.into_iter().chain(evidence.iter().map(|it| format!("verifier {}", it.verifier)));
-    Ok(format!("Passed on a clean checkout of {base}: {}.", some_of(passed)))
+    Ok(format!(
+        "Passed on a clean checkout of {base}: {}. {}",
+        some_of(passed),
+        verify::sandbox::describe(&policy)?
+    ))
 }

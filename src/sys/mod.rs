@@ -1,8 +1,9 @@
-//! Processes, locks and files. Nothing here knows of campaigns.
+//! Processes, sandboxes, locks and files. Nothing here knows of campaigns.
 
 pub mod files;
 pub mod lock;
 pub mod log;
 pub mod process;
+pub mod sandbox;
 pub mod waiting;
 pub mod waker;

@@ -5,6 +5,7 @@ pub mod file_names;
 pub mod heading;
 pub mod limits;
 pub mod markdown;
+pub mod secrets;
 pub mod setting;
 pub mod shell;
 pub mod terminal;

@@ -1,39 +1,194 @@
-//! Preparing a campaign's worktree, so that an agent can build and test in it.
+//! Giving a campaign's worktree what a bare `git worktree add` leaves out, so that an agent can build and test in it.
 
-use super::checkout::Preparation;
-use super::isolated;
-use super::isolation::{Environment, UserCheckouts};
-use super::rules::{Subject, not_isolated, prepare_failed_in_worktree};
-use super::toolchain::propose;
+use std::collections::HashSet;
+use std::fs::{self, Permissions};
+use std::io;
+use std::os::unix::fs::PermissionsExt;
+
+use camino::{Utf8Path, Utf8PathBuf};
+
+use super::checkout::borrow_repository;
+use super::checkout::pool::Pool;
+use super::dependencies;
+use super::rules::{Subject, prepare_failed_in_worktree};
+use super::sandbox::{Runner, Site};
+use crate::PROGRAM;
+use crate::git::{Commit, Git};
+use crate::model::digest::Digest;
 use crate::model::id::BeadId;
 use crate::model::policy::{CommandKind, Policy};
 use crate::model::problem::Problem;
-use crate::workspace::{Repo, commands};
+use crate::sys::files;
+use crate::sys::lock::Lock;
+use crate::sys::sandbox::Access;
+use crate::text::shell::quote;
+use crate::workspace::caches::ignore_caches;
+use crate::workspace::included::{self, Included};
+use crate::workspace::tree::Tree;
+use crate::workspace::{Repo, only_copies, plain_git, submodules};
 
-/// Gives the campaign's worktree its included files and submodules, and runs `prepare` in it, unless
-/// that has succeeded there before. Call it without the lock.
+/// Gives the campaign's worktree its included files, submodules and dependencies, unless that has succeeded
+/// there before. Call it without the lock.
 pub fn prepare_worktree(repo: &Repo, policy: &Policy, id: &BeadId) -> Option<Problem> {
-    let prepare = || {
-        let limit = policy.timeout(CommandKind::Verifier)?;
-        let Some(preparation) = Preparation::begin(repo, id, policy.prepare(), limit)? else { return Ok(()) };
-        preparation.add_missing()?;
-        if let Some(command) = policy.prepare() {
-            let checkouts = UserCheckouts::of(repo);
-            if let Some(path) = checkouts.named_in(command) {
-                return Err(not_isolated(Subject::Prepare, &format!("names {path}"), propose(repo).as_ref()));
-            }
-            let (folder, environment) = (&preparation.folder, Environment::new(&checkouts, true));
-            let program =
-                isolated(Subject::Prepare, command, policy, folder, &environment, preparation.lock())?;
-            preparation.install(|| {
-                commands::run(program).map(drop).map_err(|it| prepare_failed_in_worktree(&it, folder))
-            })?;
-        }
-        preparation.finish()
-    };
-    prepare().err()
+    Preparation::missing(repo, policy, id)?.make(policy, id).err()
 }
 
 pub fn needs_preparing(repo: &Repo, policy: &Policy, id: &BeadId) -> bool {
-    Preparation::missing(repo, id, policy.prepare()).is_some()
+    Preparation::missing(repo, policy, id).is_some()
+}
+
+struct Preparation<'a> {
+    repo: &'a Repo,
+    folder: Utf8PathBuf,
+    git_folder: Utf8PathBuf,
+    /// A digest of all that says what to do.
+    recipe: String,
+}
+
+impl<'a> Preparation<'a> {
+    /// `None` if there is no worktree, or nothing to do.
+    fn missing(repo: &'a Repo, policy: &Policy, id: &BeadId) -> Option<Self> {
+        let (folder, git_folder) = (repo.confine(&id.worktree()).ok()?, repo.worktree(id).git_folder()?);
+        let lists = [submodules::LIST, "Cargo.toml", "go.mod"].map(|name| folder.join(name));
+        let lists = lists.into_iter().chain([repo.root.join(included::LIST)]);
+        let lists: Vec<_> = lists.filter(|list| list.is_file()).flat_map(fs::read).collect();
+        let recipe = Digest::of(&format!("{:?} {lists:?}", policy.prepare())).to_string();
+        let preparation = Self { repo, folder, git_folder, recipe };
+        let is_needed = (policy.prepare().is_some() || !lists.is_empty()) && !preparation.is_done();
+        is_needed.then_some(preparation)
+    }
+
+    /// Holds the last successful recipe. It is in the worktree's git folder, so it is removed with that.
+    fn note(&self) -> Utf8PathBuf {
+        self.git_folder.join(format!("{PROGRAM}-prepared"))
+    }
+
+    fn is_done(&self) -> bool {
+        fs::read_to_string(self.note()).is_ok_and(|done| done == self.recipe)
+    }
+
+    fn make(&self, policy: &Policy, id: &BeadId) -> Result<(), Problem> {
+        let limit = policy.timeout(CommandKind::Verifier)?;
+        let lock = Lock::acquire(&self.note(), "another run to prepare the worktree", limit)?;
+        if self.is_done() {
+            return Ok(());
+        }
+        self.add_included_files()?;
+        submodules::add_to_worktree(&self.repo.layout(), &self.folder)?;
+        if let Some(head) = self.git().commit("HEAD")? {
+            let files: Vec<_> =
+                Tree::read(&self.git_folder, &head)?.files().map(Utf8Path::to_owned).collect();
+            let fetch = if policy.sandbox()?.is_on { dependencies::fetch(&files) } else { None };
+            let commands = Vec::from_iter(
+                policy.prepare().map(str::to_owned).into_iter().chain(fetch.map(|it| it + "true")),
+            );
+            if !commands.is_empty() {
+                self.install(&Runner::new(self.repo, policy)?, id, &head, &commands, &lock)?;
+            }
+        }
+        fs::write(self.note(), &self.recipe).map_err(|error| Problem::io("write", self.note(), &error))
+    }
+
+    /// Existing ones may have the agent's edits, and stay.
+    fn add_included_files(&self) -> Result<(), Problem> {
+        let included = Included::list(self.repo)?;
+        let is_missing = |path: &&str| {
+            included::can_hold(&self.folder, path) && self.folder.join(path).symlink_metadata().is_err()
+        };
+        let missing = included.paths().iter().map(String::as_str).filter(is_missing);
+        // A secret that the branch does not ignore would be committed with the rest.
+        included::ignored_in(&self.folder, missing)?
+            .iter()
+            .try_for_each(|path| included.copy(path, &self.folder))
+    }
+
+    /// Runs the commands, and has git ignore the caches that they make.
+    fn install(
+        &self,
+        runner: &Runner<'_>,
+        id: &BeadId,
+        head: &Commit,
+        commands: &[String],
+        lock: &Lock,
+    ) -> Result<(), Problem> {
+        let (pool, dot_git) = (Pool::open(self.repo)?, self.folder.join(".git"));
+        let (scratch, failed) = (pool.scratch(id), |error| Problem::io("prepare", &self.folder, &error));
+        files::remove_all(&scratch).and_then(|()| fs::create_dir_all(&scratch)).map_err(failed)?;
+        let own = scratch.join("git");
+        borrow_repository(&self.repo.common, head, &own)?;
+        plain_git::on(&own).run(&["read-tree", head.as_str()])?;
+        let site = Site {
+            folder: self.folder.clone(),
+            home: pool.worktree_home(),
+            temporary: scratch.join("tmp"),
+            sources: vec![self.repo.common.clone()],
+            more: [(scratch.clone(), Access::Write)].into_iter().chain(self.more_reach(runner)).collect(),
+            programs: Some(self.redirect_git(&scratch, &own).map_err(failed)?),
+            lock: lock.file(),
+        };
+
+        let (pointer, before) = (fs::read_to_string(&dot_git).map_err(failed)?, self.untracked()?);
+        let installed = commands.iter().try_for_each(|command| {
+            runner
+                .run(Subject::Prepare, command, &site)?
+                .map_err(|it| prepare_failed_in_worktree(&it, &self.folder))
+        });
+        if dot_git.is_symlink()
+            || files::read(&dot_git, ".git", 1 << 16).ok().flatten().as_ref() != Some(&pointer)
+        {
+            files::remove_all(&dot_git).and_then(|()| fs::write(&dot_git, pointer)).map_err(failed)?;
+        }
+        files::remove_all(&scratch).ok();
+
+        let made = Vec::from_iter(&self.untracked()? - &before);
+        only_copies::note_disposable(self.repo, made.iter().cloned());
+        let mut new_files = self.git().checkout_without_entering_submodules()?.untracked;
+        new_files.retain(|file| made.iter().any(|path| Utf8Path::new(file).starts_with(path)));
+        installed.and(ignore_caches(self.git(), &new_files, |_| true))
+    }
+
+    fn more_reach(&self, runner: &Runner<'_>) -> Vec<(Utf8PathBuf, Access)> {
+        let mut read = Vec::new();
+        if runner.backend.is_some_and(|backend| backend.can_deny()) {
+            read.push(self.folder.join(".git"));
+        }
+        // Tools look for their manifests in the folders above, and stop at one that they can see but not read.
+        if !runner.backend.is_some_and(|backend| backend.has_namespaces()) {
+            let entries = self.folder.read_dir_utf8().into_iter().flatten().flatten();
+            let above = entries.map(|entry| self.repo.root.join(entry.file_name()));
+            read.extend(
+                above.filter(|path| !path.is_symlink() && (path.is_file() || path.ends_with(".cargo"))),
+            );
+        }
+        read.into_iter().map(|path| (path, Access::Read)).collect()
+    }
+
+    /// Writes a `git` that uses `own` for the worktree, and returns its folder. So hooks and settings that
+    /// `prepare` installs are not the user's. `GIT_DIR` would also apply to the dependencies that it clones.
+    fn redirect_git(&self, scratch: &Utf8Path, own: &Utf8Path) -> io::Result<Utf8PathBuf> {
+        let (real, shim) = (which::which("git").map_err(io::Error::other)?, scratch.join("bin/git"));
+        let [real, own, folder] =
+            [&*real.to_string_lossy(), own.as_str(), self.folder.as_str()].map(|it| quote(it).into_owned());
+        let script = format!(
+            r#"#!/bin/sh
+while [ "$1" = -C ]; do cd "$2" || exit; shift 2; done
+top=$(pwd -P)
+until [ -z "$top" ] || [ -e "$top/.git" ]; do top=${{top%/*}}; done
+case " $* " in *" clone "* | *" init "* | *" --git-dir"*) top= ;; esac
+[ "$top" = {folder} ] && [ -z "$GIT_DIR" ] && exec {real} --git-dir={own} --work-tree={folder} "$@"
+exec {real} "$@"
+"#
+        );
+        files::replace_unsynced(&shim, &script, Some(Permissions::from_mode(0o755)))?;
+        Ok(scratch.join("bin"))
+    }
+
+    fn untracked(&self) -> Result<HashSet<String>, Problem> {
+        Ok(self.git().run(&only_copies::LIST_UNTRACKED)?.split_terminator('\0').map(str::to_owned).collect())
+    }
+
+    /// Whatever the worktree's `.git` says.
+    fn git(&self) -> Git<'_> {
+        plain_git::at(&self.folder).with_git_folder(&self.git_folder)
+    }
 }

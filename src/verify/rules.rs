@@ -2,16 +2,16 @@
 
 use std::collections::BTreeSet;
 use std::fmt;
-use std::path::Path;
 
 use camino::Utf8Path;
 
 use super::toolchain::ProjectCommands;
 use crate::git::Commit;
-use crate::model::policy::{CommandKind, Policy, SECTION};
+use crate::model::policy::{CommandKind, Policy, SECTION, SandboxPolicy};
 use crate::model::problem::{Code, Next, Problem, Who};
 use crate::model::request::{Request, Setup, Verifier};
 use crate::sys::process::Failure;
+use crate::text::shell::CommandLine;
 use crate::text::some_of;
 
 /// The verifier of the built-in walks, which is the one that we can propose a command for.
@@ -21,6 +21,8 @@ pub const USUAL_VERIFIER: &str = "test";
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Subject<'a> {
     Prepare,
+    /// It has the reach of `prepare`.
+    CommitHook(&'a str),
     Verifier(&'a str),
 }
 
@@ -28,6 +30,7 @@ impl fmt::Display for Subject<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Prepare => f.write_str("`prepare`"),
+            Self::CommitHook(name) => write!(f, "git's `{name}` hook"),
             Self::Verifier(name) => write!(f, "the verifier `{name}`"),
         }
     }
@@ -40,7 +43,7 @@ pub fn verifier_failed(
     commit: &Commit,
     proposal: Option<&ProjectCommands>,
 ) -> Problem {
-    let advice = "It sees no file that git ignores, unless `prepare` makes it or .worktreeinclude lists it. Make it pass";
+    let advice = "It runs in a sandbox. It sees no file that git ignores, unless `prepare` makes it or .worktreeinclude lists it. Make it pass";
     let fix = match proposal {
         Some(proposal @ ProjectCommands { prepare: Some(_), .. }) => Next::advice(format!(
             "{advice}. If it lacks the project's dependencies, only the user can supply them"
@@ -120,49 +123,57 @@ fn fix_prepare() -> Next {
     Next::advice(fix).by(Who::Person)
 }
 
-/// `cause` ends with a path in the user's checkout.
-pub fn not_isolated(subject: Subject<'_>, cause: &str, proposal: Option<&ProjectCommands>) -> Problem {
-    let key = match subject {
-        Subject::Prepare => format!("{SECTION}.prepare"),
-        Subject::Verifier(name) => CommandKind::Verifier.key(name),
-    };
-    let fix = match proposal {
-        Some(proposal) if subject == Subject::Verifier(USUAL_VERIFIER) => {
-            setup(subject, proposal).by(Who::Person)
-        }
-        _ => Next::advice(format!(
-            "Use relative paths, and have `prepare` install what is needed: git config {key} 'COMMAND'"
-        ))
-        .by(Who::Person),
-    };
-    let message = format!("{subject} {cause} in the user's checkout, so it would not test the commit alone");
-    Problem::new(Code::VerifierNotIsolated, message, fix)
-}
-
-pub fn link_leads_back(link: &Path) -> Problem {
-    let message = format!(
-        "the committed link {} leads into the user's checkout, so no verifier could test the commit alone",
-        link.display()
-    );
-    let fix = Next::advice("Make the link relative or remove it").then_commit();
-    Problem::new(Code::VerifierNotIsolated, message, fix)
-}
-
-/// `path` is in the user's checkout. If the base has the line too, it stops every campaign.
-pub fn line_leads_back(file: &Utf8Path, line: usize, path: &Utf8Path, is_on_base: bool) -> Problem {
-    let message = format!(
-        "line {line} of {file} names {path} in the user's checkout, so the verifier would not test the commit alone"
-    );
-    let fix = if is_on_base {
-        Next::advice(
-            "The base has this line too. Make the path relative there and commit, merge that into the \
-             campaign's branch, and run the same command again",
-        )
-        .by(Who::Person)
+/// `why` says what stopped each back end.
+pub fn no_sandbox(why: &str) -> Problem {
+    let first = if cfg!(target_os = "linux") {
+        "Install bubblewrap and allow it user namespaces, or use Linux 5.19 or later with Landlock"
     } else {
-        Next::advice("Make the path relative").then_commit()
+        "Run it outside any other sandbox, since macOS cannot nest them"
     };
-    Problem::new(Code::VerifierNotIsolated, message, fix)
+    let fix =
+        format!("{first}. Only on a machine that is itself disposable: git config {SECTION}.sandbox off");
+    let message = format!("the tests need a sandbox, and none works here: {why}");
+    Problem::new(Code::SandboxUnavailable, message, Next::advice(fix).by(Who::Person))
+}
+
+/// One value of policy that opens the sandbox further.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum SandboxSetting {
+    Network,
+    Read(String),
+    Write(String),
+    Env(String),
+}
+
+impl SandboxSetting {
+    pub fn add_to(&self, policy: &mut SandboxPolicy) {
+        match self.clone() {
+            Self::Network => policy.has_network = true,
+            Self::Read(path) => policy.read.push(path),
+            Self::Write(path) => policy.write.push(path),
+            Self::Env(name) => policy.env.push(name),
+        }
+    }
+
+    fn command(&self) -> CommandLine {
+        let (flag, key, value) = match self {
+            Self::Network => ("", "network", "true"),
+            Self::Read(path) => (" --add", "read", &**path),
+            Self::Write(path) => (" --add", "write", &**path),
+            Self::Env(name) => (" --add", "env", &**name),
+        };
+        CommandLine::new(&format!("git config{flag} {SECTION}.sandbox.{key}")).arg(value)
+    }
+}
+
+/// The refusal of a trial that passed once it had `settings`.
+pub fn needs_settings(mut refusal: Problem, settings: &[SandboxSetting]) -> Problem {
+    let Some(line) = settings.iter().map(SandboxSetting::command).reduce(|all, next| all.then(&next)) else {
+        return refusal;
+    };
+    refusal.message +=
+        "\nIt passes with the sandbox opened as below. Any agent's test will then reach that too";
+    refusal.fixed_by(line.by(Who::Person))
 }
 
 pub fn checkout_was_deleted() -> Problem {

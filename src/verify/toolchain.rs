@@ -139,10 +139,14 @@ fn python(files: &ProjectFiles<'_>) -> Option<ProjectCommands> {
         let options = [("--extra", extra), ("--group", group)];
         let options: String =
             options.iter().filter_map(|(flag, name)| Some(format!(" {flag} {}", (*name)?))).collect();
-        let with = if files.text("uv.lock").contains("\nname = \"pytest\"") { "" } else { " --with pytest" };
+        let with = if files.text("uv.lock").contains("\nname = \"pytest\"") {
+            ""
+        } else {
+            " && uv pip install --quiet pytest"
+        };
         return Some(ProjectCommands {
-            verifier: format!("uv run --no-sync{with} python -m pytest"),
-            prepare: Some(format!("uv sync --locked --all-packages{options}")),
+            verifier: "uv run --no-sync python -m pytest".to_owned(),
+            prepare: Some(format!("uv sync --locked --all-packages{options}{with}")),
         });
     }
 

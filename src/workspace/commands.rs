@@ -1,6 +1,5 @@
 //! Running a command that the user has registered in policy.
 
-use std::fmt;
 use std::time::Duration;
 
 use camino::Utf8Path;
@@ -37,5 +36,5 @@ pub fn run(program: Program<'_>) -> Result<String, Failure> {
             )
         }
     };
-    Err(Failure { how, status, log: process::tail(&log).to_owned() })
+    Err(Failure { how, status, log })
 }

@@ -1,12 +1,7 @@
 //! The ignored files that the user's `.worktreeinclude` lists, such as `.env`.
 
 use std::collections::HashSet;
-use std::fs::File;
-use std::io::{BufRead, BufReader, Write};
-use std::os::unix::fs::{MetadataExt, OpenOptionsExt, symlink};
 use std::path::Path;
-use std::time::SystemTime;
-use std::{fs, io};
 
 use camino::{Utf8Path, Utf8PathBuf};
 
@@ -16,7 +11,6 @@ use super::repo::Repo;
 use crate::model::campaign::WORKTREES;
 use crate::model::problem::Problem;
 use crate::sys::files;
-use crate::sys::files::real;
 use crate::text;
 
 pub const LIST: &str = ".worktreeinclude";

@@ -13,6 +13,8 @@ use super::{plain_git, tree};
 use crate::git::layout::git_folder;
 use crate::model::id::BeadId;
 use crate::model::problem::Problem;
+use crate::sys::files;
+use crate::text::json;
 
 /// What `bd` leaves in any checkout that it is run in. A database is not among them.
 const BD_LEFTOVERS: [&str; 8] = [
@@ -26,6 +28,28 @@ const BD_LEFTOVERS: [&str; 8] = [
     ".beads/redirect",
 ];
 
+/// Lists what git does not track, ignored or not, and a folder of such files as one.
+pub const LIST_UNTRACKED: [&str; 5] = ["ls-files", "-z", "--others", "--directory", "--no-empty-directory"];
+
+/// Some tests leave a file of a new name on every run.
+const MAX_DISPOSABLE: usize = 1000;
+
+/// Notes paths that `prepare` or a verifier has made. If the note is lost, a worktree is only kept for nothing.
+pub fn note_disposable(repo: &Repo, made: impl IntoIterator<Item = String>) {
+    let known = disposable(repo);
+    let mut paths: Vec<_> = made.into_iter().filter(|path| !known.contains(path)).collect();
+    if !paths.is_empty() {
+        paths.extend(known);
+        paths.truncate(MAX_DISPOSABLE);
+        files::replace_unsynced(&repo.state_folder().join("disposable"), &json(&paths), None).ok();
+    }
+}
+
+fn disposable(repo: &Repo) -> Vec<String> {
+    let note = std::fs::read(repo.state_folder().join("disposable")).unwrap_or_default();
+    serde_json::from_slice(&note).unwrap_or_default()
+}
+
 /// The ignored files and hidden edits in the campaign's worktree that could not be had again, sorted
 /// and relative to it. A submodule with commits that no remote has is named as `PATH/.git`.
 pub fn find(repo: &Repo, id: &BeadId) -> Result<Vec<String>, Problem> {
@@ -36,6 +60,10 @@ pub fn find(repo: &Repo, id: &BeadId) -> Result<Vec<String>, Problem> {
     if !found.is_empty() {
         let included = Included::list(repo)?;
         found.retain(|path| !included.is_copied(path.as_str(), &folder));
+        let disposable = disposable(repo);
+        found.retain(|path| {
+            included.has(path.as_str()) || !disposable.iter().any(|made| path.starts_with(made))
+        });
     }
     // A submodule that was removed from the worktree has left its commits behind.
     if found.is_empty() {

@@ -8,8 +8,10 @@ use camino::{Utf8Component, Utf8Path, Utf8PathBuf};
 
 use super::plain_git;
 use super::tree::Tree;
-use crate::git::{Commit, Layout};
+use crate::git::layout::git_folder;
+use crate::git::{Commit, Git, Layout};
 use crate::model::problem::{Next, Problem};
+use crate::sys::files;
 use crate::text::shell::quote;
 
 pub const LIST: &str = ".gitmodules";
@@ -55,7 +57,8 @@ impl Submodule {
         layout.git_folders.iter().find(|folder| self.is_in(folder)).cloned()
     }
 
-    /// Brings the commit into `store`. `checkout` is the clean checkout of the repository at `parent`.
+    /// Brings the commit into `store`. `checkout` is the clean checkout of the repository at `parent`,
+    /// in which no program has run yet.
     pub fn fetch(
         &self,
         parent: &Utf8Path,
@@ -66,22 +69,23 @@ impl Submodule {
             return Ok(store);
         }
         let fetch = || -> Result<_, Problem> {
-            let url = self.url(parent, checkout)?;
-            fs::create_dir_all(&store).map_err(|error| Problem::io("write", &store, &error))?;
-            let format = if self.commit.as_str().len() == 40 { "sha1" } else { "sha256" };
-            plain_git::at(&store).run(&["init", "--bare", "--template=", "--object-format", format])?;
-            // Its own submodules' addresses may be relative to this one.
-            plain_git::on(&store).run(&["config", "--", "remote.origin.url", &url])?;
-            // The URL comes from a commit, so apply git's limits on the protocols of submodules.
-            let fetch = |refspec: &str| {
-                let git = plain_git::on(&store).with_env(&[("GIT_PROTOCOL_FROM_USER", "0")]);
-                git.run(&["fetch", "--quiet", "--no-recurse-submodules", "origin", refspec])
-            };
-            fetch("+refs/heads/*:refs/remotes/origin/*")?;
-            if !self.is_in(&store) {
-                fetch(self.commit.as_str())?;
+            let mut origin = origin_of(parent)?;
+            if origin.is_empty() {
+                origin = parent.as_str().trim_end_matches("/.git").to_owned();
             }
-            Ok(())
+            let (section, origin) =
+                (format!("submodule.{}", self.name), format!("remote.origin.url={origin}"));
+            if let Some(url) = settings(parent, &[])?.get(&format!("{section}.url")) {
+                plain_git::at(checkout).set_config(&format!("{section}.url"), url)?;
+            }
+            let failed = |error| Problem::io("write", &store, &error);
+            files::remove_all(checkout.join(&self.path))
+                .and_then(|()| files::remove_all(&store))
+                .map_err(failed)?;
+            self.update(checkout, &[&origin])?;
+            // Programs in the checkout must neither read its address, which may have a token, nor write its config.
+            plain_git::at(checkout).run(&["config", "--remove-section", &section])?;
+            fs::rename(checkout.join(".git/modules").join(&self.name), &store).map_err(failed)
         };
         fetch().map_err(|problem| self.unavailable(problem))?;
         Ok(store)
@@ -106,24 +110,59 @@ impl Submodule {
         plain_git::on(git_folder).run(&["cat-file", "-e", self.commit.as_str()]).is_ok()
     }
 
-    /// The submodule's URL from the user's config, or else from the commit, resolved against the parent's.
-    fn url(&self, parent: &Utf8Path, checkout: &Utf8Path) -> Result<String, Problem> {
-        let key = format!("submodule.{}.url", self.name);
-        if let Some(url) = settings(parent, &[])?.remove(&key) {
-            return Ok(url);
-        }
-        let mut origin = origin_of(parent)?;
-        if origin.is_empty() {
-            origin = parent.as_str().trim_end_matches("/.git").to_owned();
-        }
-        plain_git::at(checkout).run(&["config", "--", "remote.origin.url", &origin])?;
-        plain_git::at(checkout).run(&["submodule", "init", "--", &self.pathspec()])?;
-        Ok(plain_git::at(checkout).ask(&["config", "--get", &key])?.unwrap_or_default())
+    fn update(&self, checkout: &Utf8Path, settings: &[&str]) -> Result<(), Problem> {
+        let (settings, path) =
+            ([&plain_git::SETTINGS[..], settings].concat(), format!(":(literal){}", self.path));
+        let update = ["submodule", "update", "--quiet", "--init", "--checkout", "--force", "--", &path];
+        Ok(Git::at(checkout).with_config(&settings).run(&update).map(drop)?)
     }
+}
 
-    pub fn pathspec(&self) -> String {
-        format!(":(literal){}", self.path)
+/// Fills the submodules of a campaign's worktree that are empty.
+pub fn add_to_worktree(layout: &Layout, checkout: &Utf8Path) -> Result<(), Problem> {
+    let Some(own) = git_folder(checkout) else { return Ok(()) };
+    if !checkout.join(LIST).is_file() {
+        return Ok(());
     }
+    let Some(head) = Git::at(checkout).commit("HEAD")? else { return Ok(()) };
+    for submodule in Submodule::list(&own, &head, &Tree::read(&own, &head)?)? {
+        let (layout, folder) =
+            (layout.of_submodule(&submodule.name, &submodule.path), checkout.join(&submodule.path));
+        // An interrupted run may have left a `.git` and no files.
+        let mut entries = folder.read_dir_utf8().into_iter().flatten().flatten();
+        if entries.all(|entry| entry.file_name() == ".git") {
+            add_submodule(&submodule, &layout, checkout).map_err(|problem| submodule.unavailable(problem))?;
+        }
+        add_to_worktree(&layout, &folder)?;
+    }
+    Ok(())
+}
+
+/// From a copy on this machine if there is one, since that needs no network and may have unpushed commits.
+fn add_submodule(submodule: &Submodule, layout: &Layout, checkout: &Utf8Path) -> Result<(), Problem> {
+    let folder = checkout.join(&submodule.path);
+    let source = submodule.find_in(layout);
+    let Some(source) = source.filter(|source| Some(source) != git_folder(&folder).as_ref()) else {
+        return submodule.update(checkout, &[]);
+    };
+    let url = format!("submodule.{}.url={source}", submodule.name);
+    submodule.update(checkout, &[&url, "protocol.file.allow=always"])?;
+
+    // Copy the remote's branches and URL, so that this looks like a clone of the real remote.
+    let refspec = "+refs/remotes/origin/*:refs/remotes/origin/*";
+    plain_git::at(&folder).run(&[
+        "fetch",
+        "--quiet",
+        "--prune",
+        "--no-recurse-submodules",
+        source.as_str(),
+        refspec,
+    ])?;
+    let origin = origin_of(&source)?;
+    if !origin.is_empty() {
+        plain_git::at(&folder).run(&["config", "--", "remote.origin.url", &origin])?;
+    }
+    Ok(())
 }
 
 /// The paths in the commit's `.gitmodules`, if it has one.

@@ -1,10 +1,9 @@
-//! The paths in a commit, and removing all others from a folder.
+//! The paths in a commit.
 
 use std::collections::{HashMap, HashSet};
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
-use std::{fs, io};
 
 use camino::Utf8Path;
 
@@ -18,7 +17,6 @@ pub struct Tree {
     /// Includes symbolic links. Sorted.
     files: Vec<OsString>,
     folders: HashSet<OsString>,
-    pub links: Vec<PathBuf>,
     pub gitlinks: HashMap<PathBuf, Commit>,
 }
 
@@ -37,10 +35,7 @@ impl Tree {
             match fields {
                 [_, "tree", ..] => drop(tree.folders.insert(path.into())),
                 [_, "commit", id, _] => tree.gitlinks.extend(id.parse().ok().map(|id| (path.to_owned(), id))),
-                [mode, ..] => {
-                    tree.links.extend((mode == "120000").then(|| path.to_owned()));
-                    tree.files.push(path.into());
-                }
+                _ => tree.files.push(path.into()),
             }
         }
         tree.files.sort();
@@ -60,51 +55,27 @@ impl Tree {
         self.files.binary_search_by(|file| file.as_os_str().cmp(path.as_os_str())).is_ok()
     }
 
-    /// The caches that are directly in the tree's folders, below `top`.
-    pub fn caches(&self, top: &Utf8Path) -> Vec<PathBuf> {
-        let folders = self.folders.iter().map(Path::new).chain([Path::new("")]);
-        let in_folder = |folder: &'_ Path| {
-            let entries = top.as_std_path().join(folder).read_dir().into_iter().flatten().flatten();
-            let inner = entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()));
-            let others = inner.filter(|entry| !self.has(&folder.join(entry.file_name())));
-            others.map(|entry| entry.path()).filter(|path| Cache::at(path).is_some()).collect::<Vec<_>>()
-        };
-        folders.flat_map(in_folder).collect()
+    /// The top is among them.
+    pub fn folders(&self) -> impl Iterator<Item = &Path> {
+        self.folders.iter().map(Path::new).chain([Path::new("")])
     }
 
-    /// Deletes all but the tree's paths, `included`, `submodules` and [its caches](Self::caches), and gives those.
-    pub fn remove_others(
-        &self,
-        top: &Utf8Path,
-        included: &[String],
-        submodules: &[&Path],
-    ) -> io::Result<Vec<PathBuf>> {
-        let included_files: HashSet<&Path> = included.iter().map(Path::new).collect();
-        let included_folders: HashSet<&Path> =
-            included_files.iter().flat_map(|file| file.ancestors().skip(1)).collect();
-
-        let (mut caches, mut folders) = (Vec::new(), vec![PathBuf::new()]);
-        while let Some(folder) = folders.pop() {
-            let is_committed = folder.as_os_str().is_empty() || self.folders.contains(folder.as_os_str());
-            for entry in top.as_std_path().join(&folder).read_dir()? {
-                let entry = entry?;
-                let path = folder.join(entry.file_name());
-                if !entry.file_type()?.is_dir() {
-                    if !self.has_file(&path) && !included_files.contains(&*path) {
-                        fs::remove_file(entry.path())?;
-                    }
-                } else if submodules.contains(&&*path) {
-                    continue;
-                } else if self.folders.contains(path.as_os_str()) || included_folders.contains(&*path) {
-                    folders.push(path);
-                } else if is_committed && !self.has(&path) && Cache::at(&entry.path()).is_some() {
-                    caches.push(entry.path());
-                } else {
-                    fs::remove_dir_all(entry.path())?;
+    /// The caches that are directly in the tree's folders, below `top`.
+    pub fn caches(&self, top: &Utf8Path) -> Vec<(PathBuf, Cache)> {
+        let mut caches = Vec::new();
+        // A link in a folder's place could lead to the user's own caches.
+        let is_real = |path: &Path| path.canonicalize().is_ok_and(|real| real == path);
+        for folder in self.folders() {
+            for entry in top.as_std_path().join(folder).read_dir().into_iter().flatten().flatten() {
+                if entry.file_type().is_ok_and(|kind| kind.is_dir())
+                    && !self.has(&folder.join(entry.file_name()))
+                    && let Some(cache) = Cache::at(&entry.path()).filter(|_| is_real(&entry.path()))
+                {
+                    caches.push((entry.path(), cache));
                 }
             }
         }
-        Ok(caches)
+        caches
     }
 }
 

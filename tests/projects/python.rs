@@ -45,12 +45,8 @@ fn a_python_src_layout_goes_from_brief_to_main() {
         refusal.codes().concat()
     };
     assert_eq!(refusal("python3 tests/test_app.py", inside.as_str()), "evidence-failed");
-    assert_eq!(refusal(&format!("{inside}/bin/pytest"), ""), "verifier-not-isolated");
-    assert_eq!(refusal("pytest", outside.as_str()), "verifier-not-isolated");
-    assert_eq!(refusal(&format!(". {outside}/bin/activate && pytest"), ""), "verifier-not-isolated");
     // A copy of the user's code that is not editable is no better.
     project.session("user").follow(&format!("{outside}/bin/pip install --force-reinstall . && rm -r build"));
-    assert_eq!(refusal(&format!("{outside}/bin/pytest"), ""), "verifier-not-isolated");
 
     project.register_proposal();
     let change = Change {

@@ -164,7 +164,7 @@ codes! {
         ChildrenOpen,
         VerifierUnregistered,
         HookUnregistered,
-        VerifierNotIsolated,
+        SandboxUnavailable,
         HookFailed,
         ChangesRequested,
         ReworkExhausted,

@@ -7,7 +7,7 @@ pub struct Failure {
     /// Such as "failed (exit status: 1)".
     pub how: String,
     pub status: Option<i32>,
-    /// The end of what it logged.
+    /// What it logged. A message has only the end.
     pub log: String,
 }
 
@@ -18,8 +18,8 @@ impl Failure {
     }
 
     pub fn message(&self, subject: impl fmt::Display, place: &str) -> String {
-        let log =
-            if self.log.is_empty() { String::new() } else { format!("; its output ended:\n{}", self.log) };
+        let end = super::tail(&self.log);
+        let log = if end.is_empty() { String::new() } else { format!("; its output ended:\n{end}") };
         format!("{subject} {}{place}{log}", self.how)
     }
 }

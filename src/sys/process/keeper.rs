@@ -19,9 +19,11 @@ use signal_hook::consts::{SIGCHLD, SIGHUP, SIGINT, SIGTERM};
 use super::lifeline::{Lifeline, Report};
 use super::{Program, descendants};
 use crate::PROGRAM;
+use crate::sys::sandbox::Sandbox;
 use crate::sys::waker::Waker;
+use crate::text::json;
 
-/// Starts a keeper. The limit in milliseconds, the program and its arguments follow it.
+/// Starts a keeper. The limit in milliseconds, the sandbox as JSON, the program and its arguments follow it.
 const ARGUMENT: &str = "--internal-keeper";
 
 /// For a system that tells of an exit only by a signal, which whoever started us may have blocked.
@@ -44,7 +46,10 @@ pub fn command(program: &Program<'_>) -> io::Result<Command> {
     };
     let limit = u64::try_from(program.timeout.as_millis()).unwrap_or(u64::MAX);
     let mut command = program.command(binary);
-    command.arg0(PROGRAM).args([ARGUMENT, &limit.to_string(), &program.name]).args(&program.args);
+    command
+        .arg0(PROGRAM)
+        .args([ARGUMENT, &limit.to_string(), &json(&program.sandbox), &program.name])
+        .args(&program.args);
     Ok(command)
 }
 
@@ -55,11 +60,12 @@ pub fn serve() -> Option<ExitCode> {
         return None;
     }
     let limit = Duration::from_millis(args.next()?.to_str()?.parse().ok()?);
-    let program = args.next()?;
+    let sandbox: Option<Sandbox> = serde_json::from_str(args.next()?.to_str()?).ok()?;
+    let (program, args) = (args.next()?, Vec::from_iter(args));
     let (lifeline, files) = Lifeline::accept().ok()?;
     // The files after the first stay open until we return.
     let mut files = files.into_iter();
-    let report = keep(&lifeline, limit, &program, args, files.next()?).unwrap_or_else(|error| {
+    let report = keep(&lifeline, limit, sandbox, &program, &args, files.next()?).unwrap_or_else(|error| {
         if error.kind() == io::ErrorKind::NotFound {
             Report::NotFound
         } else {
@@ -73,8 +79,9 @@ pub fn serve() -> Option<ExitCode> {
 fn keep(
     lifeline: &Lifeline,
     limit: Duration,
+    sandbox: Option<Sandbox>,
     program: &OsStr,
-    args: impl Iterator<Item = OsString>,
+    args: &[OsString],
     stdin: OwnedFd,
 ) -> io::Result<Report> {
     let is_signalled = Arc::new(AtomicBool::new(false));
@@ -86,7 +93,11 @@ fn keep(
     // A new session survives a kill of the parent's group, and has no terminal to prompt at.
     setsid()?;
     descendants::adopt_orphans();
-    let leader = Pid::from_child(&super::command(program).args(args).stdin(stdin).process_group(0).spawn()?);
+    let spawn = |command: &mut Command| command.stdin(stdin).process_group(0).spawn();
+    let leader = Pid::from_child(&match sandbox {
+        Some(sandbox) => sandbox.start(program, args, spawn)?,
+        None => spawn(super::command(program).args(args))?,
+    });
     lifeline.report(&Report::Started(leader.as_raw_nonzero().get()));
 
     let (start, exit) = (Instant::now(), descendants::exit_notice(leader));

@@ -25,6 +25,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 use self::capture::Capture;
 use self::running::Running;
 use super::lock::Lock;
+use super::sandbox::Sandbox;
 use super::waiting::Wait;
 use super::waker::Waker;
 use crate::text;
@@ -51,6 +52,7 @@ pub struct Program<'a> {
     input: Option<String>,
     is_log: bool,
     is_kept: bool,
+    sandbox: Option<Sandbox>,
     kept_file: Option<&'a File>,
     waker: Option<&'a Waker>,
 }
@@ -112,6 +114,7 @@ impl<'a> Program<'a> {
             input: None,
             is_log: false,
             is_kept: false,
+            sandbox: None,
             kept_file: None,
             waker: None,
         }
@@ -158,6 +161,12 @@ impl<'a> Program<'a> {
     #[must_use]
     pub fn kept(self) -> Self {
         Self { is_kept: true, ..self }
+    }
+
+    /// As [`kept`](Self::kept). The keeper starts it inside `sandbox`, and stays outside.
+    #[must_use]
+    pub fn within(self, sandbox: Option<Sandbox>) -> Self {
+        Self { sandbox, ..self.kept() }
     }
 
     /// As [`kept`](Self::kept). The keeper also has `file` open, and so holds its lock, until all are gone.
@@ -237,7 +246,7 @@ impl<'a> Program<'a> {
 }
 
 #[expect(clippy::disallowed_methods, reason = "every other use goes through this one")]
-fn command(executable: impl AsRef<OsStr>) -> Command {
+pub(super) fn command(executable: impl AsRef<OsStr>) -> Command {
     Command::new(executable)
 }
 

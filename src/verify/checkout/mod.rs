@@ -1,45 +1,44 @@
-//! Clean checkouts of one commit, for verifiers. Campaign worktrees share the code for submodules, included
-//! files and caches.
+//! Clean checkouts of one commit, and running commands in them.
 
-mod cargo_target;
-mod copying;
-mod dot_git;
 mod packages;
 pub mod pool;
-mod python_caches;
-mod upkeep;
-pub mod worktree;
 
-use std::collections::{BTreeSet, HashSet};
-use std::fs;
-use std::fs::File;
-use std::path::PathBuf;
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+use std::{fs, io};
 
 use camino::{Utf8Path, Utf8PathBuf};
 
-use self::pool::Slot;
-pub use self::worktree::Preparation;
-use super::isolation::CommittedFiles;
+use self::packages::Packages;
+use self::pool::{Pool, Slot};
+use super::dependencies;
+use super::rules::{self, Subject};
+use super::sandbox::{Runner, Site};
 use crate::git::{Commit, Git, Layout};
 use crate::model::problem::Problem;
 use crate::sys::files;
+use crate::sys::process::Failure;
+use crate::sys::sandbox::Access;
 use crate::text::file_names::name_of;
+use crate::text::redact_urls;
+use crate::workspace::caches::Cache;
 use crate::workspace::included::Included;
-use crate::workspace::submodules::Submodule;
+use crate::workspace::submodules::{Submodule, origin_of};
 use crate::workspace::tree::Tree;
-use crate::workspace::{Repo, plain_git};
+use crate::workspace::{only_copies, plain_git};
 
 /// uv builds a project again only if one of these has a new time, whatever else has changed.
 const ALWAYS_REWRITTEN: [&str; 2] = ["pyproject.toml", "setup.py"];
 
 /// A checkout that is locked for our use until it is dropped.
 pub struct CleanCheckout<'a> {
-    repo: &'a Repo,
+    runner: &'a Runner<'a>,
+    home: Utf8PathBuf,
     slot: Slot,
     /// The repository's own files, and then each submodule's.
     parts: Vec<Part>,
-    files: CommittedFiles,
     included: Included,
+    readable: Vec<Utf8PathBuf>,
 }
 
 /// The files of one repository.
@@ -49,54 +48,87 @@ struct Part {
     commit: Commit,
     folder: Utf8PathBuf,
     tree: Tree,
-    /// The folders that were caches when we last looked.
-    caches: Vec<PathBuf>,
 }
 
 impl<'a> CleanCheckout<'a> {
-    /// Never waits for another run.
-    pub fn claim(repo: &'a Repo) -> Result<Self, Problem> {
-        let (parts, files, included) = Default::default();
-        Ok(Self { repo, slot: Slot::claim(repo)?, parts, files, included })
+    /// Does `work` in a checkout of its own, and once more if that is deleted meanwhile.
+    pub fn with<T>(
+        runner: &'a Runner<'a>,
+        work: impl Fn(&mut Self) -> Result<T, Problem>,
+    ) -> Result<T, Problem> {
+        for _ in 0..2 {
+            let pool = Pool::open(runner.repo)?;
+            // With a shared loopback, one run's tests could talk to another's server.
+            let slot = if runner.is_offline() { pool.free_slot()? } else { pool.first_slot(runner.limit)? };
+            let (parts, included, readable) = Default::default();
+            let mut checkout = Self { runner, home: pool.home(), slot, parts, included, readable };
+            let result = work(&mut checkout);
+            if !checkout.slot.is_lost() {
+                return result;
+            }
+        }
+        Err(rules::checkout_was_deleted())
     }
 
     pub fn folder(&self) -> Utf8PathBuf {
         self.slot.checkout()
     }
 
-    /// The checkout's lock. A keeper holds it until every process that runs here has ended.
-    pub fn lock(&self) -> &File {
-        self.slot.lock()
-    }
-
-    /// Whether someone has deleted it since it was claimed.
-    pub fn is_lost(&self) -> bool {
-        self.slot.is_lost()
-    }
-
-    /// Makes the folder hold only `commit`, the included files, and the caches that are still right for it.
-    /// Unchanged files are not touched.
-    pub fn switch_to(&mut self, commit: &Commit, prepare: Option<&str>) -> Result<(), Problem> {
-        self.included = Included::list(self.repo)?;
-        self.fill(commit, prepare).or_else(|_| {
+    /// Makes the folder hold only `commit`, the included files and its dependencies, as `prepare` installs them.
+    pub fn prepare(&mut self, commit: &Commit) -> Result<Result<(), Failure>, Problem> {
+        self.included = Included::list(self.runner.repo)?;
+        if self.switch_to(commit).is_err() {
             // An earlier run may have left anything, such as a folder that cannot be written.
             self.slot.empty()?;
-            self.fill(commit, prepare)
-        })
+            self.switch_to(commit)?;
+        }
+        let files = self.files();
+        let installed = self.runner.prepare.map_or(Ok(Ok(())), |command| self.install(command, &files))?;
+        let fetch = self.runner.backend.and_then(|_| dependencies::fetch(&files));
+        let script: String = fetch.into_iter().chain(dependencies::clean(&files)).collect();
+        if installed.is_ok() && !script.is_empty() {
+            // The script's own status is 0, so this is a time limit.
+            if let Err(failure) = self.run(Subject::Prepare, &(script + "true"))? {
+                return Ok(Err(failure));
+            }
+            self.restore_committed_files()?;
+        }
+        Ok(installed)
     }
 
-    /// Undoes changes to committed files, and leaves all other files.
-    pub fn restore_committed_files(&self) -> Result<(), Problem> {
-        self.parts.iter().try_for_each(|part| self.write_files(part))?;
-        self.remove_stale_python_caches()
+    /// Runs a shell command here, with the reach that `subject` has.
+    ///
+    /// The command can write `.git`, so from then on git may use that only from inside the sandbox.
+    pub fn run(&self, subject: Subject<'_>, command: &str) -> Result<Result<(), Failure>, Problem> {
+        let site = Site {
+            folder: self.folder(),
+            home: self.home.clone(),
+            temporary: self.slot.file_for("tmp", "".into()),
+            sources: self.parts.iter().map(|part| part.source.clone()).collect(),
+            more: self.readable.iter().map(|path| (path.clone(), Access::Read)).collect(),
+            programs: None,
+            lock: self.slot.lock(),
+        };
+        files::remove_all(&site.temporary).map_err(self.failed())?;
+        self.runner.run(subject, command, &site)
+    }
+
+    /// Lets later commands read something of the user's, such as their git hooks.
+    pub fn reveal(&mut self, path: Utf8PathBuf) {
+        self.readable.push(path);
     }
 
     /// The committed files that a program has changed or deleted, outside submodules.
     pub fn rewritten_files(&self) -> Result<BTreeSet<String>, Problem> {
-        let Some(part) = self.parts.first() else { return Ok(BTreeSet::new()) };
-        let diff = ["diff", "-z", "--name-only", "--no-renames", "--ignore-submodules=all"];
-        let listed = self.with_git(part, |git| git.run(&diff))?;
-        Ok(listed.split_terminator('\0').map(str::to_owned).collect())
+        self.list(&["diff", "-z", "--name-only", "--no-renames", "--ignore-submodules=all"])
+    }
+
+    /// What was made here can be made again, and so need not keep a worktree.
+    pub fn note_what_was_made(&self) -> Result<(), Problem> {
+        let mut made = self.list(&only_copies::LIST_UNTRACKED)?;
+        made.retain(|path| !self.included.has_any_in(Path::new(path)));
+        only_copies::note_disposable(self.runner.repo, made);
+        Ok(())
     }
 
     /// A file beside the checkout, for a result that took a run to learn.
@@ -104,50 +136,14 @@ impl<'a> CleanCheckout<'a> {
         self.slot.file_for("note", name.into())
     }
 
-    /// Call it after a program has run here.
-    pub fn look_for_new_caches(&mut self) {
-        self.parts.iter_mut().for_each(|part| part.caches = part.tree.caches(&part.folder));
-    }
-
-    pub fn committed_files(&self) -> &CommittedFiles {
-        &self.files
-    }
-
-    /// The committed files that have any of `texts` in them.
-    pub fn files_containing(
-        &self,
-        texts: impl Iterator<Item = String>,
-    ) -> Result<HashSet<Utf8PathBuf>, Problem> {
-        let patterns: String = texts.map(|text| text + "\n").collect();
-        let grep =
-            ["grep", "--files-with-matches", "-zF", "--no-color", "--no-recurse-submodules", "-f", "-"];
-        let (top, mut found) = (self.folder(), HashSet::new());
-        for part in &self.parts {
-            let listed = plain_git::at(&part.folder).with_input(&patterns).ask(&grep)?.unwrap_or_default();
-            found.extend(listed.split_terminator('\0').map(|file| part.place_in(&top).join(file)));
-        }
-        Ok(found)
-    }
-
-    /// As absolute paths.
-    pub fn committed_links(&self) -> impl Iterator<Item = PathBuf> {
-        self.parts
-            .iter()
-            .flat_map(|part| part.tree.links.iter().map(|link| part.folder.as_std_path().join(link)))
-    }
-
-    fn fill(&mut self, commit: &Commit, prepare: Option<&str>) -> Result<(), Problem> {
-        let (repo, folder) = (self.repo, self.folder());
+    /// Keeps the caches, and does not touch an unchanged file.
+    fn switch_to(&mut self, commit: &Commit) -> Result<(), Problem> {
+        let (repo, folder) = (self.runner.repo, self.folder());
         self.parts.clear();
         self.add_part(&repo.layout(), &repo.common, commit, &folder)?;
-        let paths = self.parts.iter().flat_map(|part| part.files(&folder)).collect();
-        self.files = CommittedFiles::new(folder.clone(), paths);
-
         let is_committed = |path: &str| self.parts.iter().any(|part| part.has(&folder.join(path)));
         let mut wanted = self.included.paths().iter().filter(|path| !is_committed(path));
-        wanted.try_for_each(|path| self.included.copy(path, &folder))?;
-
-        self.remove_stale_caches(prepare)
+        wanted.try_for_each(|path| self.included.copy(path, &folder))
     }
 
     fn add_part(
@@ -157,25 +153,15 @@ impl<'a> CleanCheckout<'a> {
         commit: &Commit,
         folder: &Utf8Path,
     ) -> Result<(), Problem> {
-        let failed = |error| Problem::io("write", folder, &error);
-        fs::create_dir_all(folder).map_err(failed)?;
+        fs::create_dir_all(folder).map_err(self.failed())?;
         let tree = Tree::read(source, commit)?;
         let submodules = Submodule::list(source, commit, &tree)?;
-        let populated: Vec<_> = submodules.iter().map(|submodule| submodule.path.as_std_path()).collect();
-        let included = if self.parts.is_empty() { self.included.paths() } else { &[] };
-        let caches = tree.remove_others(folder, included, &populated).map_err(failed)?;
-        let part = Part {
-            source: source.to_owned(),
-            commit: commit.clone(),
-            folder: folder.to_owned(),
-            tree,
-            caches,
-        };
-        for file in part.tree.files().filter(|file| ALWAYS_REWRITTEN.contains(&name_of(file))) {
-            pool::remove_all(folder.join(file)).map_err(failed)?;
-        }
+        let part =
+            Part { source: source.to_owned(), commit: commit.clone(), folder: folder.to_owned(), tree };
+        self.remove_others(&part, &submodules)?;
         self.write_files(&part)?;
-        dot_git::write(source, commit, &self.index(&part), folder)?;
+        borrow_repository(source, commit, &folder.join(".git"))?;
+        fs::copy(self.index(&part), folder.join(".git/index")).map_err(self.failed())?;
         self.parts.push(part);
 
         for submodule in submodules {
@@ -190,12 +176,94 @@ impl<'a> CleanCheckout<'a> {
         Ok(())
     }
 
+    fn remove_others(&self, part: &Part, submodules: &[Submodule]) -> Result<(), Problem> {
+        self.write(part, &["read-tree", "--reset", "--no-recurse-submodules", part.commit.as_str()])?;
+        let caches = self.caches(part).into_iter();
+        let kept =
+            caches.filter_map(|(cache, _)| Some(cache.strip_prefix(&part.folder).ok()?.to_str()?.to_owned()));
+        let kept: Vec<_> =
+            kept.map(|cache| format!("--exclude=/{}/", glob::Pattern::escape(&cache))).collect();
+        self.write(
+            part,
+            &Vec::from_iter(["clean", "-ffdxq"].into_iter().chain(kept.iter().map(String::as_str))),
+        )?;
+
+        // `git clean` leaves each `.git`, and all that is in a submodule's place.
+        let empty = part.tree.gitlinks.keys().filter(|path| !submodules.iter().any(|it| it.path == **path));
+        let rewritten = part.tree.files().filter(|file| ALWAYS_REWRITTEN.contains(&name_of(file)));
+        let others = part.tree.folders().map(|folder| folder.join(".git")).chain(empty.cloned());
+        let mut others = others.chain(rewritten.map(PathBuf::from));
+        others
+            .try_for_each(|path| files::remove_all(part.folder.as_std_path().join(path)))
+            .map_err(self.failed())
+    }
+
+    /// Runs `prepare`, from nothing unless the packages are as it last left them, and from the same sources.
+    fn install(&self, command: &str, files: &[Utf8PathBuf]) -> Result<Result<(), Failure>, Problem> {
+        let (folder, note) = (self.folder(), self.slot.file_for("packages", "".into()));
+        let packages = || {
+            let caches = self.parts.iter().flat_map(|part| self.caches(part));
+            Packages(caches.filter(|(path, cache)| cache.has_packages(path)).map(|(path, _)| path).collect())
+        };
+        let fingerprint = || packages().fingerprint(command, &folder, files, self.included.paths());
+        let remove = || packages().0.iter().try_for_each(files::remove_all).map_err(self.failed());
+        if fs::read_to_string(&note).ok() != Some(fingerprint()) {
+            remove()?;
+        }
+        let required = packages().requirements();
+        let mut result = self.run(Subject::Prepare, command)?;
+        // A build script may compute the requirements, so only now can we see that one was dropped.
+        if result.is_ok() && !required.is_subset(&packages().requirements()) {
+            remove()?;
+            result = self.run(Subject::Prepare, command)?;
+        }
+        self.restore_committed_files()?;
+        if result.is_ok() {
+            fs::write(note, fingerprint()).map_err(self.failed())?;
+        }
+        Ok(result)
+    }
+
+    /// The folders that carry over to the next run. Without `prepare` no packages do, since what a verifier
+    /// installs cannot be told from what a test does.
+    fn caches(&self, part: &Part) -> Vec<(PathBuf, Cache)> {
+        let (top, mut caches) = (self.folder(), part.tree.caches(&part.folder));
+        caches.retain(|(path, cache)| {
+            // Python misses a change within the second, and pytest could run only what failed last.
+            let may_be_stale = *cache == Cache::Bytecode || path.ends_with(".pytest_cache");
+            let is_included = path.strip_prefix(&top).is_ok_and(|path| self.included.has_any_in(path));
+            !may_be_stale && !is_included && (self.runner.prepare.is_some() || !cache.has_packages(path))
+        });
+        caches
+    }
+
+    /// The committed files, from the top. Those of submodules are among them.
+    fn files(&self) -> Vec<Utf8PathBuf> {
+        let (top, mut files) = (self.folder(), Vec::new());
+        for part in &self.parts {
+            let place = part.folder.strip_prefix(&top).unwrap_or(&top);
+            files.extend(part.tree.files().map(|file| place.join(file)));
+        }
+        files
+    }
+
+    fn restore_committed_files(&self) -> Result<(), Problem> {
+        self.parts.iter().try_for_each(|part| self.write_files(part))
+    }
+
     fn write_files(&self, part: &Part) -> Result<(), Problem> {
-        let index = self.index(part);
+        self.write(part, &["read-tree", "--reset", "-u", "--no-recurse-submodules", part.commit.as_str()])
+    }
+
+    fn write(&self, part: &Part, args: &[&str]) -> Result<(), Problem> {
         // We hold the slot, so only a git that was killed can have left this.
-        files::unlink(&index.with_extension("lock")).map_err(|error| Problem::io("write", &index, &error))?;
-        let write = ["read-tree", "--reset", "-u", "--no-recurse-submodules", part.commit.as_str()];
-        Ok(self.with_git(part, |git| git.kept_holding(self.lock()).run(&write)).map(drop)?)
+        files::unlink(&self.index(part).with_extension("lock")).map_err(self.failed())?;
+        Ok(self.with_git(part, |git| git.kept_holding(self.slot.lock()).run(args)).map(drop)?)
+    }
+
+    fn list(&self, args: &[&str]) -> Result<BTreeSet<String>, Problem> {
+        let Some(part) = self.parts.first() else { return Ok(BTreeSet::new()) };
+        Ok(self.with_git(part, |git| git.run(args))?.split_terminator('\0').map(str::to_owned).collect())
     }
 
     /// Git with our index but the user's git folder, so that filters and partial clones work.
@@ -208,20 +276,36 @@ impl<'a> CleanCheckout<'a> {
     fn index(&self, part: &Part) -> Utf8PathBuf {
         self.slot.file_for("index", &part.folder)
     }
+
+    fn failed(&self) -> impl Fn(io::Error) -> Problem {
+        |error| Problem::io("write", self.folder(), &error)
+    }
 }
 
 impl Part {
-    /// Relative to `top`.
-    fn files(&self, top: &Utf8Path) -> impl Iterator<Item = Utf8PathBuf> {
-        let inside = self.place_in(top);
-        self.tree.files().map(move |file| inside.join(file))
-    }
-
     fn has(&self, file: &Utf8Path) -> bool {
         file.strip_prefix(&self.folder).is_ok_and(|inside| self.tree.has(inside.as_std_path()))
     }
+}
 
-    fn place_in(&self, top: &Utf8Path) -> Utf8PathBuf {
-        self.folder.strip_prefix(top).unwrap_or(top).to_owned()
-    }
+/// Makes `own` a git folder at `commit` that borrows the objects of `source`, for builds that run `git describe`
+/// or install hooks. Its `origin` has no token, and takes no push.
+pub fn borrow_repository(source: &Utf8Path, commit: &Commit, own: &Utf8Path) -> Result<(), Problem> {
+    let clone = ["clone", "--quiet", "--bare", "--shared", "--template="];
+    let settings = ["remote.origin.fetch=+refs/remotes/*:refs/remotes/*", "remote.origin.pushurl=/dev/null"];
+    let places = [source.as_str(), own.as_str()];
+    let config = ["clone.defaultRemoteName=origin", "protocol.file.allow=always", "core.hooksPath=/dev/null"];
+    let args = [&clone[..], &["-c", settings[0], "-c", settings[1], "--"], &places].concat();
+    Git::at(files::folder_of(own)).with_config(&config).run(&args)?;
+    // Git does not share with a shallow repository, and copies only what a branch holds.
+    files::write_unsynced(&own.join("objects/info/alternates"), &format!("{source}/objects\n"))
+        .map_err(|error| Problem::io("write", own, &error))?;
+
+    let git = plain_git::on(own);
+    git.run(&["config", "core.bare", "false"])?;
+    match origin_of(source)?.as_str() {
+        "" => git.run(&["config", "--remove-section", "remote.origin"])?,
+        url => git.run(&["config", "--", "remote.origin.url", &redact_urls(url)])?,
+    };
+    Ok(git.run(&["update-ref", "--no-deref", "HEAD", commit.as_str()]).map(drop)?)
 }

@@ -1,9 +1,9 @@
-//! Each repository's pool of clean checkouts, in the user's cache folder. Anyone may delete it.
+//! Each repository's pool of clean checkouts and homes, in the user's cache folder. Anyone may delete it.
 
 use std::fs::{DirBuilder, File, Permissions};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
-use std::path::Path;
 use std::sync::OnceLock;
+use std::time::Duration;
 use std::{fs, io};
 
 use camino::{Utf8Path, Utf8PathBuf};
@@ -11,15 +11,17 @@ use rustix::process::geteuid;
 use sha2::{Digest, Sha256};
 
 use crate::PROGRAM;
+use crate::model::id::BeadId;
 use crate::model::problem::{Code, Next, Problem, Who};
-use crate::sys::files::real;
-use crate::sys::lock;
+use crate::sys::files::{real, remove_all};
 use crate::sys::lock::Lock;
-use crate::verify::isolation::UserCheckouts;
 use crate::workspace::Repo;
 
 /// Slots past this number are made when needed, and emptied after use.
 const KEPT_SLOTS: usize = 4;
+
+/// How many runs, each as long as its limit, may go first where only one can run at a time.
+const MAX_RUNS_AHEAD: u32 = 64;
 
 /// Build tools look for these in every folder above the one that they run in.
 const FOUND_FROM_BELOW: [&str; 7] = [
@@ -42,6 +44,12 @@ pub fn set_cache_folder(folder: impl Into<Utf8PathBuf>) {
     CACHE_FOLDER.get_or_init(|| folder.into());
 }
 
+pub struct Pool {
+    folder: Utf8PathBuf,
+    /// Some builds take the project's name from its folder.
+    name: String,
+}
+
 /// One place in the pool, locked.
 pub struct Slot {
     number: usize,
@@ -51,38 +59,93 @@ pub struct Slot {
     lock: Lock,
 }
 
-impl Slot {
-    pub fn claim(repo: &Repo) -> Result<Self, Problem> {
+impl Pool {
+    pub fn open(repo: &Repo) -> Result<Self, Problem> {
         let mut failure = "every cache folder is inside the user's checkout".to_owned();
         // An agent's sandbox may let us write only to the last of them.
-        for home in homes(repo) {
-            match open_pool(&home, repo).and_then(|pool| Self::first_free(&pool, repo)) {
-                Ok(slot) => return Ok(slot),
-                Err(error) => failure = format!("{home}: {error}"),
+        for cache in usable_cache_folders(repo) {
+            let pool = Self::in_cache(&cache, repo);
+            match pool.create(&cache, repo) {
+                Ok(()) => return Ok(pool),
+                Err(error) => failure = format!("{cache}: {error}"),
             }
         }
-        let fix = "Set XDG_CACHE_HOME to a folder outside the checkout that you can write to, then run the same command again";
+        let fix = "Set XDG_CACHE_HOME to a folder outside the checkout that you can write to";
         let message = format!("cannot make a clean checkout: {failure}");
-        Err(Problem::new(Code::Io, message, Next::advice(fix).by(Who::Person)))
+        Err(Problem::new(Code::Io, message, Next::advice(fix).then_repeat().by(Who::Person)))
     }
 
-    fn first_free(pool: &Utf8Path, repo: &Repo) -> io::Result<Self> {
-        // Some builds take the project's name from its folder.
-        let name = repo.root.file_name().unwrap_or("checkout").to_owned();
+    /// The home of verifiers, and of `prepare` in a clean checkout.
+    pub fn home(&self) -> Utf8PathBuf {
+        self.folder.join("home")
+    }
+
+    /// The home of `prepare` in worktrees. Installers link files out of their caches, where an agent can edit them.
+    pub fn worktree_home(&self) -> Utf8PathBuf {
+        self.folder.join("worktree-home")
+    }
+
+    /// For whoever is preparing the campaign's worktree.
+    pub fn scratch(&self, id: &BeadId) -> Utf8PathBuf {
+        self.folder.join("preparing").join(id.as_str())
+    }
+
+    /// Never waits for another run.
+    pub fn free_slot(&self) -> Result<Slot, Problem> {
         let mut number = 0;
         loop {
-            let folder = pool.join(number.to_string());
-            match Lock::try_acquire(&folder.with_extension("lock")) {
-                Ok(Some(lock)) => {
-                    let slot = Self { number, folder, name, lock };
-                    return fs::create_dir_all(slot.checkout()).map(|()| slot);
-                }
-                Ok(None) | Err(lock::Error::Busy { .. }) => number += 1,
-                Err(lock::Error::Io { error, .. }) => return Err(error),
+            match Lock::try_acquire(&self.lock_file(number))? {
+                Some(lock) => return self.slot(number, lock),
+                None => number += 1,
             }
         }
     }
 
+    /// Waits for the runs that came before, each of which may take `limit`.
+    pub fn first_slot(&self, limit: Duration) -> Result<Slot, Problem> {
+        let patience = limit.saturating_mul(MAX_RUNS_AHEAD);
+        self.slot(
+            0,
+            Lock::acquire(&self.lock_file(0), "another verifier, which has the same ports", patience)?,
+        )
+    }
+
+    fn lock_file(&self, number: usize) -> Utf8PathBuf {
+        self.folder.join(format!("{number}.lock"))
+    }
+
+    fn slot(&self, number: usize, lock: Lock) -> Result<Slot, Problem> {
+        let slot =
+            Slot { number, folder: self.folder.join(number.to_string()), name: self.name.clone(), lock };
+        fs::create_dir_all(slot.checkout())
+            .map_err(|error| Problem::io("create", slot.checkout(), &error))?;
+        Ok(slot)
+    }
+
+    fn in_cache(cache: &Utf8Path, repo: &Repo) -> Self {
+        let name = repo.root.file_name().unwrap_or("checkout").to_owned();
+        Self { folder: cache.join(short_hash(&repo.common)), name }
+    }
+
+    fn create(&self, cache: &Utf8Path, repo: &Repo) -> io::Result<()> {
+        DirBuilder::new().recursive(true).mode(0o700).create(cache)?;
+        // In a shared folder, someone else may have made it first.
+        let found = cache.symlink_metadata()?;
+        if !found.is_dir() || found.uid() != geteuid().as_raw() {
+            return Err(io::Error::other("it is not a folder of your own"));
+        }
+        fs::set_permissions(cache, Permissions::from_mode(0o700))?;
+        if !self.folder.join(OWNER).exists() {
+            remove_abandoned_pools(cache);
+            fs::create_dir_all(&self.folder)?;
+            fs::write(self.folder.join(OWNER), repo.common.as_str())?;
+        }
+        // Landlock allows all of the above in a folder that it keeps us from writing.
+        File::options().append(true).open(self.folder.join(OWNER)).map(drop)
+    }
+}
+
+impl Slot {
     pub fn checkout(&self) -> Utf8PathBuf {
         self.folder.join(&self.name)
     }
@@ -123,8 +186,8 @@ impl Drop for Slot {
     }
 }
 
-/// The folders that could hold pools, the best first.
-fn homes(repo: &Repo) -> Vec<Utf8PathBuf> {
+/// The folders that could hold pools.
+pub fn cache_folders() -> Vec<Utf8PathBuf> {
     if let Some(folder) = CACHE_FOLDER.get() {
         return vec![real(folder).join(PROGRAM)];
     }
@@ -135,65 +198,25 @@ fn homes(repo: &Repo) -> Vec<Utf8PathBuf> {
     let caches = caches.into_iter().flatten().map(|cache| real(&cache).join(PROGRAM));
     let own_name = format!("{PROGRAM}-{}", geteuid().as_raw());
     let temporary = temporary.into_iter().flatten().map(|folder| real(&folder).join(&own_name));
+    caches.chain(temporary).collect()
+}
 
-    let checkouts = UserCheckouts::of(repo);
-    let mut homes: Vec<_> = caches.chain(temporary).filter(|home| !checkouts.contain(home)).collect();
-    homes.sort_by_cached_key(|home| {
-        home.ancestors().any(|above| FOUND_FROM_BELOW.iter().any(|name| above.join(name).exists()))
+/// The best comes first.
+fn usable_cache_folders(repo: &Repo) -> Vec<Utf8PathBuf> {
+    let (mut caches, checkouts) = (cache_folders(), repo.layout().checkouts);
+    caches.retain(|cache| !checkouts.iter().any(|checkout| cache.starts_with(checkout)));
+    caches.sort_by_cached_key(|cache| {
+        cache.ancestors().any(|above| FOUND_FROM_BELOW.iter().any(|name| above.join(name).exists()))
     });
-    homes
+    caches
 }
 
-fn open_pool(home: &Utf8Path, repo: &Repo) -> io::Result<Utf8PathBuf> {
-    DirBuilder::new().recursive(true).mode(0o700).create(home)?;
-    // In a shared folder, someone else may have made it first.
-    let found = home.symlink_metadata()?;
-    if !found.is_dir() || found.uid() != geteuid().as_raw() {
-        return Err(io::Error::other("it is not a folder of your own"));
-    }
-    fs::set_permissions(home, Permissions::from_mode(0o700))?;
-
-    let pool = home.join(short_hash(&repo.common));
-    if !pool.join(OWNER).exists() {
-        remove_abandoned_pools(home);
-        fs::create_dir_all(&pool)?;
-        fs::write(pool.join(OWNER), repo.common.as_str())?;
-    }
-    Ok(pool)
-}
-
-fn remove_abandoned_pools(home: &Utf8Path) {
-    for pool in home.read_dir_utf8().into_iter().flatten().flatten() {
+fn remove_abandoned_pools(cache: &Utf8Path) {
+    for pool in cache.read_dir_utf8().into_iter().flatten().flatten() {
         let owner = fs::read_to_string(pool.path().join(OWNER)).unwrap_or_default();
         if !owner.is_empty() && matches!(fs::exists(&owner), Ok(false)) {
             remove_all(pool.path()).ok();
         }
-    }
-}
-
-/// Removes a file or a folder, even one that cannot be written. Succeeds if there is none.
-pub fn remove_all(path: impl AsRef<Path>) -> io::Result<()> {
-    let path = path.as_ref();
-    match path.symlink_metadata() {
-        Err(_) => Ok(()),
-        Ok(found) if found.is_dir() => fs::remove_dir_all(path).or_else(|_| {
-            make_writable(path);
-            fs::remove_dir_all(path)
-        }),
-        Ok(_) => fs::remove_file(path),
-    }
-}
-
-fn make_writable(top: &Path) {
-    let mut folders = vec![top.to_owned()];
-    while let Some(folder) = folders.pop() {
-        fs::set_permissions(&folder, Permissions::from_mode(0o700)).ok();
-        let entries = fs::read_dir(folder).into_iter().flatten().flatten();
-        folders.extend(
-            entries
-                .filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()))
-                .map(|entry| entry.path()),
-        );
     }
 }
 

@@ -63,7 +63,10 @@ pub struct Held {
 impl Held {
     /// Returns once the command has come to its halt.
     pub fn start(app: &App, caller: Caller<'_>, line: &str) -> Self {
-        let gate = app.sh(r#"gate=$(mktemp -d)/gate; mkfifo "$gate"; echo "$gate""#);
+        let gate = app.sh(&format!(
+            "gate=$(mktemp -d {}/XXXXXX)/gate; mkfifo $gate; echo $gate",
+            app.scratch.outside()
+        ));
         let mut runner = Runner::start(&caller.env("GATE", &gate), line);
         loop {
             // This opens only once there is a reader. A blocking open would hang if none ever came.

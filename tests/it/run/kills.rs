@@ -34,12 +34,14 @@ fn no_signal_leaves_an_agent_or_resets_a_count() {
 fn a_kill_during_a_verifier_repeats_no_attempt() {
     let project = Project::new();
     let id = project.planned("search", "--walk quick");
-    let pids = project.note("pids");
-    project.policy("verifier.test", &format!("echo $$ >'{pids}.tmp'; mv '{pids}.tmp' '{pids}'; sleep 600"));
+    // Its process ids are the sandbox's own, so a pipe tells when it is gone.
+    let alive = project.note("alive");
+    project.run("mkfifo", &[alive.as_str()]);
+    project.policy("verifier.test", &format!("(sleep 60; echo survived) >{alive}"));
     let mut runner = project.spawn(&id);
-    let verifier = project.hanging();
+    let verifier = std::fs::File::open(alive).unwrap();
     runner.signal(Signal::KILL);
-    assert_gone(&verifier);
+    assert_eq!(std::io::read_to_string(verifier).unwrap(), "");
 
     project.policy("verifier.test", "true");
     project.runs(&id, "done", "");

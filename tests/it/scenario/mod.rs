@@ -15,6 +15,7 @@ use std::sync::atomic::AtomicBool;
 pub use caller::Caller;
 use camino::{Utf8Path, Utf8PathBuf};
 pub use campaign::{Campaign, PRP, REVIEW};
+use pipeline_transition::sys::sandbox::Backend;
 pub use reply::Reply;
 use serde_json::Value;
 use signal_hook::consts::SIGHUP;
@@ -31,6 +32,12 @@ pub const BRIEF: &str = "working/grills/search.md";
 /// Under `nohup`, children inherit that SIGHUP is ignored. They do not inherit a handler.
 pub fn let_hangups_end_children() {
     signal_hook::flag::register(SIGHUP, Arc::new(AtomicBool::new(false))).unwrap();
+}
+
+/// The back end that `TEST_SANDBOX` names, or else the one that this machine gives.
+pub fn backend() -> String {
+    pipeline_transition::sys::process::keeper::set_binary(BINARY);
+    std::env::var("TEST_SANDBOX").unwrap_or_else(|_| Backend::find().unwrap().to_string())
 }
 
 /// A complete draft brief.
@@ -84,6 +91,11 @@ impl App {
         app.write(MANIFEST, "entry_stage: create-prp\n");
         app.write(BRIEF, draft("Saved searches"));
         app.git(&["config", "pipeline-transition.verifier.test", "true"]);
+        // Verifiers and agents talk to the tests through files there.
+        app.policy("sandbox.write", app.scratch.outside().as_str());
+        if std::env::var("TEST_SANDBOX").is_ok_and(|name| name == "Landlock") {
+            app.scratch.shim("bwrap", "exit 1").unwrap();
+        }
         app
     }
 

@@ -38,6 +38,7 @@ impl Scene {
             lab.start_git();
             lab.add_remote();
             lab.set_policy("delivery", &delivery.to_string());
+            lab.set_policy("sandbox.write", passed.path().to_str().unwrap());
             lab.set_policy(
                 "verifier.test",
                 &format!("{VERIFIER}; git rev-parse HEAD >>'{}'", passed.path().display()),

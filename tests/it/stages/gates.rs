@@ -110,7 +110,8 @@ fn a_verifier_fails_closed() {
     app.consumer().refused(&leave, &["policy-invalid"]);
     for (command, limit, words) in [
         ("no-such-program", "60", "not found"),
-        ("kill -9 $$", "60", "signal"),
+        // Bubblewrap gives a signal as an exit status.
+        ("kill -9 $$", "60", "failed ("),
         ("seq 500000; exit 1", "60", "499999\n500000"),
         ("sleep 600", "0.2", "did not finish within"),
     ] {
@@ -129,6 +130,8 @@ fn a_verifier_holds_no_lock_and_counts_only_for_what_it_saw() {
         "echo More. >>working/grills/search.md; env -u CLAUDE_CODE_SESSION_ID pipeline-transition {} --lock-timeout 0",
         campaign.line("repair reapprove --reason x")
     );
+    // The verifier stands in for a person who works meanwhile, and needs bd's server too.
+    app.policy("sandbox", "off");
     for (meddling, what) in [
         (reapprove.as_str(), "the campaign"),
         ("git commit --allow-empty -qm Later", "the code"),

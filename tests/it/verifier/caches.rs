@@ -70,16 +70,10 @@ fn packages_stay_only_while_prepare_would_install_the_same() {
 }
 
 #[test]
-fn bytecode_stays_only_for_unchanged_files() {
+fn nothing_that_python_or_pytest_could_take_for_current_stays() {
     let app = App::without_tracker();
-    let compile = "mkdir -p __pycache__ .pytest_cache/v/cache
-        echo 'Signature: 8a477f597d28d172789f06886806bc55' >.pytest_cache/CACHEDIR.TAG
-        for name in same changed gone; do
-            file=__pycache__/$name.cpython-311.pyc
-            until touch $file; test $file -nt .git/HEAD; do :; done
-        done";
-    assert!(passes(&app, "touch same.py changed.py gone.py pyproject.toml", compile));
-    let check =
-        "test $(ls __pycache__) = same.cpython-311.pyc -a ! -e .pytest_cache -a pyproject.toml -nt same.py";
-    assert!(passes(&app, "echo >changed.py; rm gone.py", check));
+    let compile = "mkdir __pycache__ .pytest_cache; touch __pycache__/same.cpython-311.pyc
+        echo 'Signature: 8a477f597d28d172789f06886806bc55' >.pytest_cache/CACHEDIR.TAG; sleep 0.05";
+    assert!(passes(&app, "touch same.py pyproject.toml", compile));
+    assert!(passes(&app, "", "test ! -e __pycache__ -a ! -e .pytest_cache -a pyproject.toml -nt same.py"));
 }

@@ -96,13 +96,8 @@ fn the_pool_is_private_out_of_reach_and_disposable() {
         assert_eq!(place(), first);
     }
 
-    // A second run, while the first is in progress, gets a checkout of its own.
-    let second =
-        format!("cd $(cat {outside}/root); pipeline-transition {} --dry-run", campaign.advance("implement"));
-    app.write(outside.join("root"), app.root().as_str());
-    campaign.passes(&format!("{note_place}; if mkdir {outside}/nested; then {second}; fi"));
-    assert_ne!(place(), first);
-
+    // No test could do this from inside.
+    app.policy("sandbox", "off");
     campaign.passes(&format!("if mkdir {outside}/deleted; then rm -rf {cache}; fi; test -f work.txt"));
     campaign.fails(&format!("rm -rf {cache}"), "changed-meanwhile", "agent");
 }
@@ -112,7 +107,7 @@ fn a_verifier_may_change_only_the_committed_files_that_it_changes_on_the_base() 
     let app = App::new();
     let campaign = building(&app, &[("schema", "1"), ("generated", "1"), ("stamp", "0")]);
     let runs = app.scratch.outside().join("runs");
-    let verifier = format!("cp schema generated; echo $$ | tee stamp >>{runs}");
+    let verifier = format!("cp schema generated; echo 1 | tee stamp >>{runs}");
     campaign.passes(&verifier);
 
     campaign.commit("schema");
@@ -124,10 +119,13 @@ fn a_verifier_may_change_only_the_committed_files_that_it_changes_on_the_base() 
 }
 
 #[test]
-fn other_line_ends_are_no_change_and_a_failing_base_proves_none() {
+fn other_line_ends_are_no_change_and_a_failing_base_excuses_only_what_it_changes() {
     let app = App::new();
     let campaign = building(&app, &[(".gitattributes", "*.bat text eol=crlf"), ("report", "0")]);
     campaign.commit("run.bat");
     campaign.passes("test ! -e run.bat || echo more >run.bat");
-    campaign.passes("test -e run.bat && echo $$ >report");
+    campaign.passes("echo 1 >report; test -e run.bat");
+    campaign
+        .fails("test -e run.bat && echo 1 >report", "evidence-failed", "agent")
+        .says("evidence-failed", "report");
 }

@@ -2,13 +2,13 @@
 
 mod caches;
 mod checkout;
-mod hard_coded;
-mod isolation;
 mod only_copies;
 mod prepare;
 mod processes;
 mod proposals;
+mod sandbox;
 mod submodules;
+mod variables;
 
 use pipeline_transition::sys::process::keeper;
 use pipeline_transition::verify::checkout::pool::set_cache_folder;

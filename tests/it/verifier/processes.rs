@@ -117,18 +117,23 @@ fn no_verifier_outlives_us() {
     let_hangups_end_children();
     let app = App::new();
     let campaign = app.walking("{name: create-prp, gates: [evidence: test]}");
-    let file = app.scratch.outside().join("pid");
+    // Process ids in a sandbox are its own, so a pipe tells when all are gone.
+    let file = app.scratch.outside().join("alive");
+    app.run("mkfifo", &[file.as_str()]);
+    let detach = if cfg!(target_os = "linux") { "setsid" } else { "" };
     for (signal, trap) in
         [(Signal::INT, "trap '' TERM;"), (Signal::TERM, ""), (Signal::HUP, ""), (Signal::KILL, "")]
     {
-        app.policy("verifier.test", &format!("{trap} sleep 600 & echo $! >{file}; wait"));
+        app.policy(
+            "verifier.test",
+            &format!("{trap} {detach} sh -c 'sleep 60; echo survived' >{file} & wait"),
+        );
         let mut command = app.consumer().command(&campaign.advance("create-prp"));
         let mut advance = command.stderr(Stdio::null()).process_group(0).spawn().unwrap();
-        let sleeper = process_in(&file);
+        let alive = File::open(&file).unwrap();
         kill_process_group(Pid::from_child(&advance), signal).unwrap();
         assert!(!advance.wait().unwrap().success());
-        assert!(wait_until(LONG, || is_gone(sleeper)), "{signal:?}");
-        fs::remove_file(&file).unwrap();
+        assert_eq!(std::io::read_to_string(alive).unwrap(), "", "{signal:?}");
     }
     assert_eq!(app.show(&campaign.id)["metadata"]["pipeline.stage"], "create-prp");
 }

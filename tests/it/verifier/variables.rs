@@ -1,4 +1,4 @@
-//! Nothing leads the verifier back to the user's checkout.
+//! No variable changes a verifier's result, or lets a hook pass for a person.
 
 use super::building;
 use crate::scenario::App;
@@ -37,45 +37,6 @@ fn the_environment_is_scrubbed() {
     assert_eq!(seen(), [&format!("{venv}/bin:{path}"), "/opt/kept", &venv, &neighbour]);
     app.policy("prepare", "true");
     assert_eq!(seen(), [&path, "/opt/kept", &neighbour]);
-}
-
-#[test]
-fn a_command_or_a_link_that_leads_back_is_refused() {
-    let app = App::new();
-    let campaign = building(&app, &[("check.sh", "#!/bin/sh\n")]);
-    let (root, home, bin) = (app.root(), app.scratch.home(), app.scratch.bin());
-    app.sh(&format!("ln -s {root} {home}/app; chmod +x check.sh; ln -s {root}/check.sh {bin}/check"));
-    for command in [
-        format!("{root}/.venv/bin/pytest"),
-        format!("cd '{root}' && true"),
-        format!("make -C{root}"),
-        format!("true --manifest-path={}/Cargo.toml", campaign.workdir()),
-        "sh ~/app/check.sh".to_owned(),
-        r#"sh "$HOME"/app/check.sh"#.to_owned(),
-        "check".to_owned(),
-    ] {
-        campaign.fails(&command, "verifier-not-isolated", "person");
-    }
-    campaign.passes(&format!("sh check.sh {root}-docs src{root} $(pwd){root} \"$PWD\"{root} http:/{root}"));
-
-    app.policy("prepare", &format!("ln -s {root}/node_modules ."));
-    campaign.fails("true", "verifier-not-isolated", "person").says("verifier-not-isolated", "`prepare`");
-    app.policy("prepare", "");
-    campaign.in_worktree(&format!("ln -s {root}/check.sh linked; git add linked; git commit -qm Link"));
-    campaign.fails("true", "verifier-not-isolated", "agent").says("verifier-not-isolated", "linked");
-}
-
-#[test]
-fn a_committed_line_that_leads_back_is_refused_to_whoever_wrote_it() {
-    let app = App::new();
-    app.sh(&format!("ln -s {} ~/project", app.root()));
-    let campaign = building(&app, &[("old.sh", "set -e\ncd ~/project\n")]);
-    let refusal = campaign.fails("sh old.sh", "verifier-not-isolated", "person");
-    refusal.says("verifier-not-isolated", "line 2 of old.sh");
-    campaign.in_worktree("echo \"cd $PWD\" >new.sh; git add new.sh; git commit -qm Script");
-    campaign
-        .fails("sh new.sh", "verifier-not-isolated", "agent")
-        .says("verifier-not-isolated", "line 1 of new.sh");
 }
 
 #[test]

@@ -1,18 +1,17 @@
 //! Copying the included files into another checkout.
 
 use std::fs::File;
-use std::io::{BufRead, BufReader, Read, Write};
-use std::os::unix::fs::{MetadataExt, OpenOptionsExt, PermissionsExt, symlink};
+use std::io::{BufRead, BufReader, Write};
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt, symlink};
 use std::time::SystemTime;
 use std::{fs, io};
 
 use camino::{Utf8Path, Utf8PathBuf};
 
+use super::included::{Included, can_hold};
 use crate::model::problem::Problem;
 use crate::sys::files;
 use crate::sys::files::real;
-use crate::verify::isolation;
-use crate::workspace::included::{Included, can_hold};
 
 /// A longer file is data, and not settings.
 const MAX_REDIRECTED_BYTES: u64 = 1 << 20;
@@ -68,7 +67,7 @@ impl Included {
     /// The text for the copy of a file that names the user's checkout, as `APP_ROOT` in a `.env` may.
     fn redirected(&self, path: &str, folder: &Utf8Path) -> Option<String> {
         let text = files::read_as_typed(&self.root.join(path), path, MAX_REDIRECTED_BYTES).ok()??;
-        isolation::redirect(&text, &self.root, folder)
+        redirect(&text, &self.root, folder)
     }
 
     /// The target for the copy of a link. One into the user's checkout is redirected into `folder`.
@@ -82,6 +81,29 @@ impl Included {
             Err(_) => reached,
         })
     }
+}
+
+/// `text` with each path in the checkout `from` leading into `to` instead. `None` if it names no such path.
+pub fn redirect(text: &str, from: &Utf8Path, to: &Utf8Path) -> Option<String> {
+    // A name such as `/app` is as likely to be a route or a pattern.
+    if from.components().count() <= 2 || !text.contains(from.file_name()?) {
+        return None;
+    }
+    let mut spellings = vec![regex_lite::escape(from.as_str())];
+    if let Some(rest) =
+        std::env::var("HOME").ok().and_then(|home| from.strip_prefix(real(home.as_str().into())).ok())
+    {
+        spellings.push(format!(r"(?:~|\$HOME|\$\{{HOME\}})/{}", regex_lite::escape(rest.as_str())));
+    }
+    // Neither `src/home/app` nor `/home/app-docs` names `/home/app`, but `-C/home/app` and `file:///home/app` do.
+    let pattern = format!(r#"(^|[\s;&|<>(=:,@\[`'"]|//|-\w)(?:{})(/\.\.|[\w.+@~-])?"#, spellings.join("|"));
+    let mut is_named = false;
+    let redirected =
+        regex_lite::Regex::new(&pattern).ok()?.replace_all(text, |found: &regex_lite::Captures<'_>| {
+            is_named |= found.get(2).is_none();
+            if found.get(2).is_some() { found[0].to_owned() } else { format!("{}{to}", &found[1]) }
+        });
+    is_named.then(|| redirected.into_owned())
 }
 
 fn have_same_content(first: &Utf8Path, second: &Utf8Path) -> io::Result<bool> {

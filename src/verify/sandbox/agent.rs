@@ -1,0 +1,92 @@
+//! The reach of a `command` agent, and the dependencies that `prepare` has fetched for any agent.
+
+use std::fs::{self, File};
+
+use camino::{Utf8Path, Utf8PathBuf};
+
+use super::{backend, paths, project_folders, variables};
+use crate::model::policy::Policy;
+use crate::model::problem::Problem;
+use crate::sys::sandbox::{Access, Reach, Sandbox};
+use crate::verify::checkout::pool::{self, Pool};
+use crate::workspace::Repo;
+
+/// The tools that keep dependencies outside the project: a folder of the home, its content, and its variable.
+const FETCHED: [(&str, &str, &str); 2] =
+    [(".cargo", "registry", "CARGO_HOME"), ("go/pkg/mod", "cache", "GOMODCACHE")];
+
+/// Git has no such protocol, and says so with these words.
+const NO_PUSH: &str = "url.an-agent-may-not-push://";
+
+/// What a `command` agent is started with.
+#[derive(Clone, Debug, Default)]
+pub struct Confinement {
+    /// `None` if policy turns it off, or under Landlock, which could not let it write its own home.
+    pub sandbox: Option<Sandbox>,
+    pub variables: Vec<(String, String)>,
+}
+
+/// It may write what the user may, but of the project only `writable`.
+pub fn confine(repo: &Repo, policy: &Policy, writable: &[&Utf8Path]) -> Result<Confinement, Problem> {
+    let settings = policy.sandbox()?;
+    let Some(backend) = backend(&settings)? else { return Ok(Confinement::default()) };
+    let listed = repo.git().run(&["config", "--list", "--show-origin", "-z"])?;
+    let fields: Vec<_> = listed.split('\0').collect();
+    let variables = against_pushes(fields.iter().skip(1).step_by(2).filter_map(|it| it.split_once('\n')));
+    if !backend.can_deny() {
+        return Ok(Confinement { sandbox: None, variables });
+    }
+
+    // Only what exists can be kept read-only.
+    Pool::open(repo)?;
+    let configs =
+        fields.iter().step_by(2).filter_map(|origin| Some(repo.root.join(origin.strip_prefix("file:")?)));
+    let mut reach = Reach::everything();
+    for path in
+        project_folders(repo).into_iter().chain(pool::cache_folders()).chain(configs).chain(global_configs())
+    {
+        reach.set(path, Access::Read);
+    }
+    for folder in writable {
+        reach.set(folder, Access::Write);
+        reach.set(folder.join(".git"), Access::Read);
+    }
+    paths(repo, &settings.write).for_each(|path| reach.set(path, Access::Write));
+    Ok(Confinement { sandbox: Some(Sandbox { backend: backend.clone(), reach }), variables })
+}
+
+/// The variables that lead a harness's agent, who has no network, to what was fetched for the worktrees.
+pub fn fetched(repo: &Repo) -> Vec<(String, String)> {
+    let Ok(home) = Pool::open(repo).map(|pool| pool.worktree_home()) else { return Vec::new() };
+    let filled = FETCHED.iter().filter(|(folder, content, _)| home.join(folder).join(content).is_dir());
+    filled.map(|(folder, _, name)| ((*name).to_owned(), home.join(folder).into())).collect()
+}
+
+/// Where git looks for global settings, and so for policy. Those that are missing are made, empty.
+fn global_configs() -> Vec<Utf8PathBuf> {
+    let home = variables::path("HOME");
+    let file = variables::path("GIT_CONFIG_GLOBAL").or_else(|| Some(home.as_ref()?.join(".gitconfig")));
+    let folder =
+        variables::path("XDG_CONFIG_HOME").or_else(|| Some(home?.join(".config"))).map(|it| it.join("git"));
+    file.iter().for_each(|file| drop(File::create_new(file)));
+    folder.iter().for_each(|folder| drop(fs::create_dir_all(folder)));
+    file.into_iter().chain(folder).collect()
+}
+
+/// Settings that send a push to any of the project's remotes nowhere.
+fn against_pushes<'a>(config: impl Iterator<Item = (&'a str, &'a str)>) -> Vec<(String, String)> {
+    let mut count = std::env::var("GIT_CONFIG_COUNT").ok().and_then(|it| it.parse().ok()).unwrap_or(0_usize);
+    let mut variables = Vec::new();
+    for (key, url) in config.filter(|(key, url)| key.starts_with("remote.") && !url.is_empty()) {
+        let rewrite = match key.rsplit('.').next() {
+            Some("url") => "pushInsteadOf",
+            Some("pushurl") => "insteadOf",
+            _ => continue,
+        };
+        variables.push((format!("GIT_CONFIG_KEY_{count}"), format!("{NO_PUSH}.{rewrite}")));
+        variables.push((format!("GIT_CONFIG_VALUE_{count}"), url.to_owned()));
+        count = count.saturating_add(1);
+    }
+    variables.push(("GIT_CONFIG_COUNT".to_owned(), count.to_string()));
+    variables
+}
