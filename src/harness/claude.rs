@@ -183,7 +183,7 @@ fn block(block: &Value) -> Option<AgentEvent> {
             summary: call_summary(text(&block["name"]), &block["input"]),
         }),
         "tool_result" => Some(AgentEvent::ToolEnded { id: excerpt(text(&block["tool_use_id"])) }),
-        "text" => Some(AgentEvent::Activity(excerpt(text(&block["text"])))),
+        "text" => Some(AgentEvent::Said(text(&block["text"]).to_owned())),
         _ => None,
     }
 }
@@ -199,8 +199,7 @@ fn api_error(line: &Value) -> Option<AgentEvent> {
     let kind = match text(&line["error"]) {
         _ if !line["parent_tool_use_id"].is_null() => return None,
         "rate_limit" | "overloaded" | "server_error" => FailureKind::Limit,
-        "authentication_failed" | "billing_error" | "model_not_found" => FailureKind::Account,
-        _ => return None,
+        _ => FailureKind::Service,
     };
     Some(AgentEvent::Failed(Failure { kind, message: excerpt(text(&line["message"]["content"][0]["text"])) }))
 }
@@ -281,13 +280,13 @@ mod tests {
             (json!({"type": "result", "is_error": true, "api_error_status": 529}), Some(FailureKind::Limit)),
             (
                 json!({"type": "result", "is_error": true, "api_error_status": 401}),
-                Some(FailureKind::Account),
+                Some(FailureKind::Service),
             ),
             (
                 json!({"type": "result", "is_error": true, "subtype": "error_max_turns"}),
                 Some(FailureKind::Other),
             ),
-            (json!({"type": "assistant", "error": "authentication_failed"}), Some(FailureKind::Account)),
+            (json!({"type": "assistant", "error": "authentication_failed"}), Some(FailureKind::Service)),
             (json!({"type": "assistant", "error": "rate_limit", "parent_tool_use_id": "t"}), None),
             (json!({"type": "assistant", "message": said}), None),
             (json!({"type": "result", "is_error": false, "result": "API Error: 429"}), None),

@@ -13,10 +13,8 @@ use super::{EFFORT_LADDER, Ladder, Profile};
 use crate::model::attempt::Usage;
 use crate::model::session::SessionId;
 
-/// Codex's failures have no code, so they are classified by its fixed wording.
+/// Codex's failures have no code, so only its wording says that it has met a limit.
 const LIMIT_PHRASES: [&str; 5] = ["usage limit", "rate limit", "high demand", "at capacity", "overloaded"];
-const ACCOUNT_PHRASES: [&str; 5] =
-    ["quota exceeded", "sign in again", "log in again", "not logged in", "missing environment variable"];
 
 pub struct Codex;
 
@@ -128,12 +126,14 @@ impl Profile for Codex {
             ("thread.started", _) => {
                 vec![AgentEvent::Began { session: reported_session(&line["thread_id"]), model: None }]
             }
-            ("item.completed", "agent_message" | "reasoning") => {
+            ("item.completed", "agent_message") => vec![AgentEvent::Said(text(&item["text"]).to_owned())],
+            ("item.completed", "reasoning") => {
                 vec![AgentEvent::Activity(excerpt(text(&item["text"])))]
             }
             // A plan stays open for the whole turn, and must not keep the idle timer off.
             ("item.started", "todo_list") => Vec::new(),
             ("item.started", _) => vec![AgentEvent::ToolStarted { id: id(), summary: call_summary(item) }],
+            ("item.completed", "error") => Vec::new(),
             ("item.completed", _) => vec![AgentEvent::ToolEnded { id: id() }],
             // Codex retries after these. Only `turn.failed` is final.
             ("error", _) => vec![AgentEvent::Activity(excerpt(text(&line["message"])))],
@@ -193,15 +193,13 @@ fn call_summary(item: &Value) -> String {
 
 fn failure_kind(message: &str) -> FailureKind {
     let message = message.to_lowercase();
-    let has_any = |phrases: &[&str]| phrases.iter().any(|phrase| message.contains(phrase));
     let status = ["unexpected status ", "last status: "]
         .iter()
         .find_map(|lead| message.split_once(lead)?.1.get(..3)?.parse().ok());
     match status {
         Some(status) => FailureKind::of_http_status(status),
-        None if has_any(&LIMIT_PHRASES) => FailureKind::Limit,
-        None if has_any(&ACCOUNT_PHRASES) => FailureKind::Account,
-        None => FailureKind::Other,
+        None if LIMIT_PHRASES.iter().any(|phrase| message.contains(phrase)) => FailureKind::Limit,
+        None => FailureKind::Service,
     }
 }
 
@@ -229,8 +227,8 @@ mod tests {
         let cases = [
             ("exceeded retry limit, last status: 429 Too Many Requests", FailureKind::Limit),
             ("We’re currently experiencing high demand", FailureKind::Limit),
-            ("unexpected status 401 Unauthorized: rate limit", FailureKind::Account),
-            ("the context window is full", FailureKind::Other),
+            ("unexpected status 401 Unauthorized: rate limit", FailureKind::Service),
+            ("stream disconnected before completion", FailureKind::Service),
         ];
         for (message, kind) in cases {
             let failed = json!({"type": "turn.failed", "error": {"message": message}});

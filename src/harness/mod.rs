@@ -42,6 +42,16 @@ const OTHER_MARKERS: [&str; 8] = [
     "AI_AGENT",
 ];
 
+/// The names of the files that agents read as instructions, at any depth.
+pub const INSTRUCTIONS: [&str; 6] = [
+    "AGENTS.md",
+    "AGENTS.override.md",
+    "CLAUDE.md",
+    "CLAUDE.local.md",
+    "GEMINI.md",
+    "copilot-instructions.md",
+];
+
 /// Everything that is specific to one harness.
 pub trait Profile: Sync {
     /// The name in `--agent` and in policy, which is also the program's.
@@ -191,6 +201,11 @@ impl FromStr for Harness {
         let found = Self::ALL.into_iter().find(|harness| harness.name() == name);
         found.ok_or_else(|| format!("expected one of {}", Self::names().join(", ")))
     }
+}
+
+/// Whether an agent that works near `path` takes it for its instructions.
+pub fn is_instructions(path: &str) -> bool {
+    Utf8Path::new(path).file_name().is_some_and(|name| INSTRUCTIONS.contains(&name))
 }
 
 /// The variables in which harnesses give their shell the session's id.

@@ -58,6 +58,8 @@ pub enum AgentEvent {
     Background(usize),
     /// Something to show, which decides nothing.
     Activity(String),
+    /// A message of the model's. The last is its closing words.
+    Said(String),
     Denied(Denial),
     /// What the whole session has used, earlier attempts included.
     SessionTotal(Usage),
@@ -83,22 +85,20 @@ pub struct Failure {
     pub message: String,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// From the vaguest to the most telling.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum FailureKind {
-    /// A rate limit, a usage limit or an overload: time will fix it.
-    Limit,
-    /// Not signed in, no credit, or no such model: only a person can fix it.
-    Account,
+    /// Such as a limit on turns or money, which the user has set.
     Other,
+    /// A call to the model failed.
+    Service,
+    /// The same, for a rate limit, a usage limit or an overload: time should fix it.
+    Limit,
 }
 
 impl FailureKind {
     pub(super) fn of_http_status(status: u64) -> Self {
-        match status {
-            429 | 500..=599 => Self::Limit,
-            401..=404 => Self::Account,
-            _ => Self::Other,
-        }
+        if matches!(status, 429 | 500..=599) { Self::Limit } else { Self::Service }
     }
 }
 

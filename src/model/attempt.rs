@@ -50,11 +50,21 @@ pub struct End {
     /// Identifies the commit, artifact and blockers that it left. Two alike in a row mean no progress.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub fingerprint: Option<String>,
+    /// It left work undone, but ticked more of the plan's tasks, so it uses up none of `max-attempts`.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub progressed: bool,
 }
 
 impl End {
     pub fn new(ending: Ending) -> Self {
-        Self { ending, seconds: None, usage: Usage::default(), model: None, fingerprint: None }
+        Self {
+            ending,
+            seconds: None,
+            usage: Usage::default(),
+            model: None,
+            fingerprint: None,
+            progressed: false,
+        }
     }
 }
 
@@ -65,7 +75,7 @@ impl End {
 pub enum Ending {
     /// The agent ended by itself.
     Finished,
-    /// The harness reported an error, or a signal ended it.
+    /// The harness reported an error, or the process did not exit with 0.
     Failed,
     TimedOut,
     Idle,
@@ -79,7 +89,7 @@ pub enum Ending {
     Superseded,
     /// The harness reported a rate limit or an overload.
     Limited,
-    /// The harness could not start, or is not signed in.
+    /// The agent failed having done nothing, or lost its model's service.
     Unavailable,
 }
 

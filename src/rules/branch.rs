@@ -84,13 +84,13 @@ pub fn compared_commits<'a>(position: &Position<'a>) -> BTreeSet<&'a Commit> {
 
 pub fn check_committed<'p>(branch: &Branch, paths: impl IntoIterator<Item = &'p String>) -> Option<Problem> {
     let paths: Vec<_> = paths.into_iter().collect();
-    let message = format!("expected all code to be committed, but these are not: {}", some_of(&paths));
-    let mut fix = format!(
+    let mut message = format!("expected all code to be committed, but these are not: {}", some_of(&paths));
+    let fix = format!(
         "In {}, commit what is yours, and add build output and secrets to .gitignore",
         branch.workdir
     );
     if let Some(nested) = paths.iter().find(|path| path.ends_with('/')) {
-        fix +=
+        message +=
             &format!(". {nested} is a git repository, whose files cannot be committed while it has a .git");
     }
     (!paths.is_empty()).then(|| Problem::new(Code::UncommittedChanges, message, Next::advice(fix)))

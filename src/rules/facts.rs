@@ -7,9 +7,10 @@ use camino::Utf8PathBuf;
 use super::damage::Damage;
 use super::linked_brief::LinkedBrief;
 use super::position::{Approval, Position};
+use super::tasks::Tasks;
 use crate::git::Commit;
 use crate::model::attempt::StopCause;
-use crate::model::campaign::{Campaign, Text};
+use crate::model::campaign::{Campaign, Event, Text};
 use crate::model::digest::Digest;
 use crate::model::id::BeadId;
 use crate::model::problem::{Diagnostics, Problem};
@@ -77,7 +78,7 @@ impl Artifact {
     /// The text of the first of these sections that has any.
     pub fn first_section(&self, names: &[String]) -> Option<String> {
         let text = self.content()?;
-        let sections = Outline::of(text, 0).sections(text, names);
+        let sections = Outline::with_near_misses(text, names).sections(text, names);
         sections.iter().find(|section| section.is_filled()).map(|section| section.text(text).to_owned())
     }
 }
@@ -98,6 +99,8 @@ pub struct Branch {
     /// Whether the code is as it was sent back, apart from the base's changes. Always false outside a
     /// `worktree` stage.
     pub is_as_sent_back: bool,
+    /// The implementer's answer to the last review, until the work has been reviewed again.
+    pub reply: Option<String>,
     pub required_merge: Option<RequiredMerge>,
     /// The worktree is missing, so these facts come from the branch alone.
     pub needs_worktree: bool,
@@ -148,6 +151,32 @@ impl CampaignFacts {
             let digest = self.artifact_digest(&stage.name)?;
             (position.approval(stage) != Approval::Given(digest)).then_some((stage, digest))
         })
+    }
+
+    /// The plan and its tasks, while they are being carried out.
+    pub fn plan(&self) -> Option<(&Artifact, Tasks)> {
+        let stage = self.position()?.stage;
+        let mut earlier = self.artifacts.iter().filter(|it| stage.worktree && it.stage != stage.name);
+        earlier.find_map(|artifact| Some((artifact, Tasks::of(artifact.content()?)?)))
+    }
+
+    pub fn tasks(&self) -> Option<Tasks> {
+        self.plan().map(|(_, tasks)| tasks)
+    }
+
+    /// The reply, if it is all the answer to a reviewer who has already read one, and no person has ruled.
+    pub fn stand_off(&self) -> Option<&str> {
+        let trail = &self.campaign.trail;
+        let mut requests = trail.latest_first().filter(|it| matches!(it.event, Event::ChangesRequested(_)));
+        let is_second = requests.next()?.event.commit() == requests.next()?.event.commit();
+        let is_settled = trail.present_visit().any(|record| matches!(record.event, Event::Answer { .. }));
+        self.reply().filter(|_| {
+            is_second && !is_settled && self.readable_branch().is_some_and(|it| it.is_as_sent_back)
+        })
+    }
+
+    pub fn reply(&self) -> Option<&str> {
+        self.readable_branch()?.reply.as_deref()
     }
 
     /// The branch, if it could be read.

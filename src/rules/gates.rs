@@ -49,7 +49,7 @@ pub fn blockers(facts: &CampaignFacts, position: &Position<'_>, policy: &Policy)
         problems.extend(check_children_closed(position));
     }
     match &facts.branch {
-        Some(Ok(branch)) => problems.extend(check_code(position, branch).chain(stale)),
+        Some(Ok(branch)) => problems.extend(check_code(facts, position, branch).chain(stale)),
         Some(Err(problem)) => problems.push(problem.clone()),
         None => {}
     }
@@ -105,7 +105,12 @@ pub fn check_complete(id: &BeadId, stage: &Stage, artifact: &Artifact) -> Vec<Pr
         Ok(Some(text)) => {
             let repin = CommandLine::new(PROGRAM).args(["repair", "repin"]).flag("campaign", id);
             let how_to_set = format!("in place of this stage's `sections` gate, and run `{repin}`");
-            SECTIONS.check(Source { file: path.as_str(), text }, &names, &Outline::of(text, 0), &how_to_set)
+            SECTIONS.check(
+                Source { file: path.as_str(), text },
+                &names,
+                &Outline::with_near_misses(text, &names),
+                &how_to_set,
+            )
         }
         Ok(None) => {
             let fix = match names.as_slice() {
@@ -170,7 +175,11 @@ fn check_children_closed(position: &Position<'_>) -> Option<Problem> {
     (!open.is_empty()).then(|| Problem::new(Code::ChildrenOpen, message, fix))
 }
 
-fn check_code(position: &Position<'_>, branch: &Branch) -> impl Iterator<Item = Problem> + use<> {
+fn check_code(
+    facts: &CampaignFacts,
+    position: &Position<'_>,
+    branch: &Branch,
+) -> impl Iterator<Item = Problem> + use<> {
     let stage = position.stage;
     let uncommitted = if stage.has_evidence() {
         branch::check_committed(branch, branch.edited.iter().chain(&branch.untracked))
@@ -182,10 +191,23 @@ fn check_code(position: &Position<'_>, branch: &Branch) -> impl Iterator<Item = 
     };
     let unshippable =
         branch::check_shippable(&branch.unshippable, &branch.workdir, &position.campaign.bead.title);
-    [uncommitted, branch::check_changed(position, branch), branch::check_merged(branch)]
+    let unfinished = facts.plan().and_then(|(plan, tasks)| tasks.check(&plan.path));
+    [uncommitted, check_answered(facts, position, branch), unfinished, branch::check_merged(branch)]
         .into_iter()
         .flatten()
         .chain(unshippable)
+}
+
+/// A review is answered by a change of the code or by a reply, which a person must settle the second time.
+fn check_answered(facts: &CampaignFacts, position: &Position<'_>, branch: &Branch) -> Option<Problem> {
+    let unchanged = branch::check_changed(position, branch)?;
+    if facts.stand_off().is_some() {
+        let reply = facts.root.join(facts.id().reply_file());
+        let ask = CommandLine::new(PROGRAM).arg("ask").arg(facts.id()).arg("-F").arg(reply);
+        let fix = format!("The reviewer has read a reply and still disagrees, so ask the user: {ask}");
+        return Some(unchanged.fixed_by(Next::advice(fix)));
+    }
+    (branch.reply.is_none() || !branch.has_own_changes).then_some(unchanged)
 }
 
 /// Checks that earlier tests and reviews still cover the code, unless this stage repeats them.

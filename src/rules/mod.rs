@@ -21,4 +21,5 @@ pub mod preconditions;
 pub mod sections;
 #[cfg(test)]
 pub mod story;
+pub mod tasks;
 pub mod worktree;

@@ -101,9 +101,9 @@ impl<'a> Position<'a> {
     pub fn why_back(&self) -> Option<&'static str> {
         match &self.entrance()?.event {
             Event::ChangesRequested(_) => Some("a reviewer asked for changes: deal with the findings"),
-            event if event.merge().is_some() => Some(
-                "the base has moved, and merging it conflicts or fails the tests: merge it, and fix that",
-            ),
+            event if event.merge().is_some() => {
+                Some("the base has moved, and merging it conflicts or fails the tests")
+            }
             Event::Retest(_) => Some("the code changed after it passed here: check the change, and go on"),
             Event::Reject { .. } => Some("a person rejected the work: deal with their feedback"),
             _ => None,

@@ -36,7 +36,7 @@ pub struct Subject<'a> {
 pub struct AgentCommand {
     program: &'static str,
     arguments: Vec<String>,
-    folder: Utf8PathBuf,
+    pub folder: Utf8PathBuf,
     variables: Vec<(&'static str, String)>,
 }
 

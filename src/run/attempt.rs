@@ -1,13 +1,16 @@
 //! One attempt: its record, its agent, and what follows when the agent has ended.
 
+use std::collections::BTreeMap;
 use std::fs;
+use std::path::PathBuf;
+use std::time::SystemTime;
 
 use camino::Utf8Path;
 use jiff::Timestamp;
 
 use super::agent::{Agent, AgentCommand, Places, Subject};
 use super::driver::{Driver, Halt, Stepped};
-use super::holds::Hold;
+use super::holds::{Hold, Outage};
 use super::note::{Fault, LastRefusal, Note};
 use super::prompt::Briefing;
 use super::report::Progress;
@@ -15,7 +18,9 @@ use super::rules::Limits;
 use super::supervise::{Supervised, Supervision, Supervisor};
 use super::transcript::Transcript;
 use super::worktree::AgentWorktree;
-use super::{prompt, rules};
+use super::{answers, prompt, rules};
+use crate::git::Commit;
+use crate::harness::FailureKind;
 use crate::model::attempt::{Attempt, Ending, Total, Usage};
 use crate::model::campaign::{Campaign, Event, Text, keys};
 use crate::model::digest::Digest;
@@ -26,20 +31,19 @@ use crate::model::session::SessionId;
 use crate::rules::facts::CampaignFacts;
 use crate::rules::plan::Plan;
 use crate::rules::position::Position;
+use crate::rules::tasks::Tasks;
 use crate::stages::context;
 use crate::stages::report::Assignment;
 use crate::stages::rules::advance::rebuild;
 use crate::stages::rules::people;
-use crate::sys::files;
 use crate::text::terminal::Terminal;
-use crate::text::{BOM, json, lines, one_line, shorten};
-use crate::workspace::{Observed, Page, Repo, Report, Writer, stamp};
+use crate::text::{json, one_line, shorten};
+use crate::workspace::worktree::WorktreeState;
+use crate::workspace::{Observed, Page, Report, Writer, stamp};
 use crate::{PROGRAM, verify};
 
 /// What `PIPELINE_CONTEXT` names.
 pub const CONTEXT_FILE: &str = "context.json";
-/// For a question or a description, as for `ask -F`.
-const MAX_FILE_BYTES: u64 = 64 * 1024;
 const MAX_FAILURE_BYTES: usize = 400;
 
 /// Records the start of an attempt and launches it, or records the stop that forbids one.
@@ -60,7 +64,10 @@ pub(super) fn start(driver: &Driver<'_>, mut writer: Writer<'_>, observed: &Obse
     };
 
     let start = selector.start(agent, position.campaign, position.walk, position.stage);
-    let resumed = agent.harness().and(position.session_to_resume(&start)).cloned();
+    // A long plan goes on in a fresh session.
+    let is_partway = facts.tasks().is_some_and(Tasks::is_unfinished)
+        && position.last_attempt_of_visit().and_then(|last| last.end).is_some_and(|end| end.progressed);
+    let resumed = agent.harness().and(position.session_to_resume(&start)).filter(|_| !is_partway).cloned();
     let stamp = stamp(Some(resumed.unwrap_or_else(SessionId::random)), policy);
     let started =
         writer.apply(rules::append(&position, facts.campaign.record(Event::Attempt(start), &stamp))?)?;
@@ -84,9 +91,9 @@ pub(super) fn carry_on(
     is_wanted: bool,
 ) -> Stepped {
     let (facts, note) = (&observed.facts, Note::read(&driver.folder, attempt));
-    // One that never began, or met a limit, is launched under the same record, so that limits do not fill the trail.
+    // One that never began, or met an outage, is launched under the same record, so that outages do not fill the trail.
     if is_wanted
-        && note.as_ref().is_none_or(|note| note.end.ending == Ending::Limited)
+        && note.as_ref().is_none_or(|note| matches!(note.end.ending, Ending::Limited | Ending::Unavailable))
         && let Some(position) = facts.position()
         && let Some(agent) = agent_to_relaunch(driver, &position, attempt, note.as_ref())?
     {
@@ -112,7 +119,7 @@ pub(super) fn carry_on(
     }
 }
 
-/// `None` if the attempt would now be another agent's or another model's, or there is no money left for it.
+/// `None` if the attempt would now be another agent's or another model's, or there is no money or agent for it.
 fn agent_to_relaunch<'a>(
     driver: &'a Driver<'_>,
     position: &Position<'_>,
@@ -121,7 +128,8 @@ fn agent_to_relaunch<'a>(
 ) -> Result<Option<&'a Agent>, Halt> {
     let spent = note.and_then(|note| note.end.usage.cost_usd).unwrap_or(0.0);
     let has_money = driver.selector.limits().dollars_left(position.trail()).is_none_or(|left| left > spent);
-    if attempt.number < position.visit() || !has_money {
+    let hold = driver.run.holds.on(&attempt.start.agent, driver.id, Timestamp::now());
+    if attempt.number < position.visit() || !has_money || matches!(hold, Some(Hold::Unavailable(_))) {
         return Ok(None);
     }
     let agent = driver.selector.installed_agent(attempt.stage).map_err(Halt::Unavailable)?;
@@ -140,8 +148,10 @@ fn get_ready<'w>(
     agent: &Agent,
 ) -> Result<Option<(Writer<'w>, Context)>, Halt> {
     let (repo, Observed { facts, policy, .. }) = (&driver.workspace.repo, observed);
-    match driver.run.holds.on(agent.name(), Timestamp::now()) {
-        Some(Hold::Until(until)) => return Err(Halt::Held { agent: agent.name().to_owned(), until }),
+    match driver.run.holds.on(agent.name(), driver.id, Timestamp::now()) {
+        Some(Hold::Until(until, problem)) => {
+            return Err(Halt::Held { agent: agent.name().to_owned(), until, problem });
+        }
         Some(Hold::Unavailable(problem)) => return Err(Halt::Unavailable(problem)),
         None => {}
     }
@@ -153,7 +163,7 @@ fn get_ready<'w>(
         drop(writer);
         return prepare(driver, policy, position).map(|()| None);
     }
-    let context = context::describe(repo, policy, facts, Ok(None), None)?;
+    let context = context::describe(&driver.workspace, policy, facts, Ok(None), None)?;
     for warning in &context.warnings {
         driver.report(Progress::Warning(warning));
     }
@@ -165,7 +175,7 @@ fn get_ready<'w>(
     {
         driver.report(Progress::MergeStarted);
     }
-    remove_agent_files(repo, driver.id)?;
+    answers::clear(repo, &driver.folder, position)?;
     Ok(Some((writer, context)))
 }
 
@@ -180,18 +190,6 @@ fn prepare(driver: &Driver<'_>, policy: &Policy, position: &Position<'_>) -> Ste
         driver.report(Progress::Warning(&problem));
     }
     driver.has_prepared.set(true);
-    Ok(())
-}
-
-/// A verdict, a question or a description counts only if this attempt writes it.
-fn remove_agent_files(repo: &Repo, id: &BeadId) -> Result<(), Problem> {
-    let folder = repo.confine(&id.folder())?;
-    fs::create_dir_all(&folder).map_err(|error| Problem::io("create", &folder, &error))?;
-    for file in [id.verdict_file(), id.question_file(), id.request_file()] {
-        let path = repo.root.join(file);
-        let removed = files::unlink(&path).or_else(|_| fs::remove_dir_all(&path));
-        removed.map_err(|error| Problem::io("remove", &path, &error))?;
-    }
     Ok(())
 }
 
@@ -220,6 +218,7 @@ impl<'a> Launcher<'a> {
             if !position.may_write_code() {
                 note.start_commit = facts.readable_branch().map(|branch| branch.commit.clone());
             }
+            note.ticked_before = facts.tasks().map(|tasks| tasks.done);
             note
         });
         Self { driver, position, attempt, note, has_begun }
@@ -237,34 +236,69 @@ impl<'a> Launcher<'a> {
             allowed: driver.selector.policy.max_attempts,
             resumes,
         });
-        let mut supervised = self.supervise(agent, context, resumes)?;
-        if resumes
-            && supervised.ending == Ending::Unavailable
-            && !supervised.observation.is_account_at_fault()
-        {
-            // The harness no longer has that session.
-            self.note.session = None;
-            supervised = self.supervise(agent, context, false)?;
-        }
-
-        let (holds, now, transcript) =
-            (&driver.run.holds, Timestamp::now(), driver.folder.transcript(attempt.number));
-        driver.report(Progress::Ended {
-            end: &self.note.end,
-            error: &self.note.error,
-            transcript: &transcript,
-        });
-        match supervised.ending {
-            Ending::Limited => {
-                let reset =
-                    supervised.observation.limit_ends.and_then(|end| Timestamp::from_second(end).ok());
-                holds.limit(agent.name(), reset, now);
+        let (holds, began, before) = (&driver.run.holds, Timestamp::now(), self.traces(agent));
+        let has_worked =
+            |this: &Self, it: &Supervised| it.observation.has_called_a_tool || this.traces(agent) != before;
+        let supervised = holds.while_at_work(agent.name(), || {
+            let supervised = self.supervise(agent, context, resumes)?;
+            if !resumes || supervised.ending != Ending::Failed || has_worked(&self, &supervised) {
+                return Ok(supervised);
             }
-            Ending::Unavailable => holds.give_up(agent.name(), unavailable(agent, &supervised, &transcript)),
+            // The harness may have lost that session, or filled its context. If a new one fails too, it did neither.
+            let session = self.note.session.take();
+            let afresh = self.supervise(agent, context, false)?;
+            if afresh.ending == Ending::Failed && !has_worked(&self, &afresh) {
+                self.note.session = session;
+            }
+            Ok::<_, Halt>(afresh)
+        })?;
+
+        let (now, transcript) = (Timestamp::now(), driver.folder.transcript(attempt.number));
+        let Supervised { ending, observation, error, .. } = &supervised;
+        let hold = |is_limit| {
+            let reset =
+                observation.limit_ends.filter(|_| is_limit).and_then(|end| Timestamp::from_second(end).ok());
+            let outage = Outage { problem: unavailable(agent, error, &transcript), is_limit, reset };
+            holds.hold(agent.name(), driver.id, outage, now);
+        };
+        match ending {
             Ending::Superseded => {}
-            _ => holds.recover(agent.name(), now),
+            Ending::Limited => hold(true),
+            Ending::Failed if !has_worked(&self, &supervised) => {
+                if !holds.fails_only(agent.name(), driver.id) {
+                    hold(false);
+                    self.note.end.ending = Ending::Unavailable;
+                }
+            }
+            // An outage may have begun while it worked. The next launch shows whether it did.
+            Ending::Failed
+                if observation.failure_kind() == Some(FailureKind::Service) && !self.note.was_cut_off =>
+            {
+                (self.note.end.ending, self.note.was_cut_off) = (Ending::Unavailable, true);
+            }
+            _ => holds.release(agent.name(), driver.id, began, now),
         }
+        self.note.write(&driver.folder)?;
+        driver.report(Progress::Ended { end: &self.note.end, error, transcript: &transcript });
         Ok(())
+    }
+
+    /// What any work of a command would change. A harness says itself when it calls a tool.
+    fn traces(&self, agent: &Agent) -> (Option<Commit>, BTreeMap<PathBuf, Option<SystemTime>>) {
+        let (repo, id) = (&self.driver.workspace.repo, self.driver.id);
+        if agent.harness().is_some() {
+            return Default::default();
+        }
+        let in_folder = fs::read_dir(repo.root.join(id.folder())).into_iter().flatten().flatten();
+        let (mut commit, mut paths) = (None, Vec::from_iter(in_folder.map(|entry| entry.path())));
+        if let Ok(WorktreeState::Present(checkout)) = repo.worktree(id).state() {
+            paths.extend(
+                checkout.edited.iter().chain(&checkout.untracked).map(|it| checkout.folder.join(it).into()),
+            );
+            commit = checkout.commit;
+        }
+        let written = |path: &PathBuf| path.symlink_metadata().and_then(|it| it.modified()).ok();
+        (commit, paths.iter().map(|path| (path.clone(), written(path))).collect())
     }
 
     fn supervise(&mut self, agent: &Agent, context: &Context, resumes: bool) -> Result<Supervised, Halt> {
@@ -275,10 +309,11 @@ impl<'a> Launcher<'a> {
         } else {
             Usage::default()
         };
+        let command = self.command(agent, context, &session, resumes)?;
         let supervision = Supervision {
-            command: &self.command(agent, context, &session, resumes)?,
+            command: &command,
             harness: agent.harness(),
-            prompt: self.prompt(context)?,
+            prompt: self.prompt(context, &command.folder)?,
             timeout: selector.policy.attempt_timeout,
             idle_timeout: selector.policy.idle_timeout(agent),
             transcript: Transcript::new(folder.append_to(&folder.transcript(self.attempt.number))?),
@@ -320,23 +355,24 @@ impl<'a> Launcher<'a> {
         ))
     }
 
-    fn prompt(&self, context: &Context) -> Result<String, Halt> {
+    fn prompt(&self, context: &Context, folder: &Utf8Path) -> Result<String, Halt> {
         let Self { driver, position, attempt, .. } = *self;
-        let blockers = context.blockers.iter().flatten().filter(|blocker| position.is_agents_work(blocker));
         let of_visit = position.visit()..attempt.number;
         let previous =
             position.trail().attempts().into_iter().rfind(|other| of_visit.contains(&other.number));
         let error =
             previous.and_then(|previous| Note::read(&driver.folder, &previous)).map(|note| note.error);
+        let unaccepted = answers::unaccepted_verdicts(&driver.folder, position);
         let briefing = Briefing {
             context,
             assignment: context.details.as_ref().ok_or(Halt::Idle)?,
             position,
-            blockers: &Vec::from_iter(blockers.map(Fault::from)),
+            folder,
+            cautions: &[],
+            unaccepted: unaccepted.as_deref(),
             faults: &LastRefusal::read(&driver.folder, position.visit()),
             previous: previous
                 .and_then(|previous| Some((previous.ending()?, error.as_deref().unwrap_or_default()))),
-            opens_pull_request: driver.workspace.policy()?.mode()?.forge().is_some(),
         };
         Ok(prompt::render(Page { terminal: Terminal::default(), ..driver.run.screen.page }, &briefing))
     }
@@ -383,8 +419,11 @@ fn tidy(
     let is_read_only =
         facts.position().is_some_and(|at| at.stage.name == attempt.stage && !at.may_write_code());
     let recorded = if is_read_only { trail.last_commit() } else { None };
-    let has_finished = note.end.ending == Ending::Finished
-        && matches!(read_agent_file(repo, &driver.id.question_file()), Ok(None));
+    if let Some(position) = facts.position().filter(|_| worktree.is_some()) {
+        answers::collect(repo, &position)?;
+    }
+    let has_finished =
+        note.end.ending == Ending::Finished && matches!(answers::question(repo, facts), Ok(None));
     match (worktree, note.start_commit.as_ref().or(recorded)) {
         (Some(worktree), Some(commit)) => {
             let reference = format!("refs/{PROGRAM}/{}/attempt-{:04}", driver.id.branch(), attempt.number);
@@ -397,7 +436,7 @@ fn tidy(
             if let Err(problem) = commit(driver, &worktree, facts, attempt) {
                 // The gates will refuse the uncommitted work, so tell the next attempt why.
                 driver.report(Progress::Warning(&problem));
-                note.commit_fault = Some(Fault::from(&problem));
+                note.commit_fault = Some(Fault::with_advice(&problem));
             }
         }
         _ => {}
@@ -440,7 +479,7 @@ fn conclude(
     let is_repeated = |question: &str| {
         position.trail().present_visit().any(|it| it.event == Event::Ask { text: Text::new(question) })
     };
-    match read_agent_file(&driver.workspace.repo, &driver.id.question_file()) {
+    match answers::question(&driver.workspace.repo, facts) {
         // A question uses no attempt, so count a repeated one as a failure, or it could loop for ever.
         Ok(Some(question)) if is_repeated(&question) => {
             note.fail("it asked a question that has been answered".to_owned())
@@ -485,22 +524,22 @@ pub(super) fn record_setback(
     blockers: &[Problem],
 ) -> Stepped {
     let (facts, id) = (&observed.facts, driver.id);
-    let written = [id.verdict_file(), id.request_file()]
-        .map(|path| read_agent_file(&driver.workspace.repo, &path).ok());
+    let written =
+        [id.verdict_file(), id.request_file()].map(|path| answers::read(&driver.workspace.repo, &path).ok());
     // A message may hold a time or a temporary path, so only the codes are compared.
     let codes: Vec<Code> = blockers.iter().map(|blocker| blocker.code).collect();
     let commit = facts.readable_branch().map(|branch| &branch.commit);
     let artifact = facts.artifact_digest(&facts.campaign.stage().unwrap_or_default());
-    note.end.fingerprint = Some(Digest::of(&json(&(commit, artifact, written, codes))).short().to_owned());
+    let ticked = facts.tasks().map(|tasks| tasks.done);
+    note.end.fingerprint =
+        Some(Digest::of(&json(&(commit, artifact, written, codes, ticked))).short().to_owned());
+    note.end.progressed = note.ticked_before.is_some() && ticked > note.ticked_before;
+    note.failure = match note.end.ending {
+        Ending::Finished => Vec::from_iter(blockers.iter().map(|it| it.message.as_str())).join("\n"),
+        ending => format!("the agent {}", ending.describe(&note.error)),
+    };
+    note.write(&driver.folder)?;
     record_end(writer, observed, &note).map(drop)
-}
-
-/// A file in the campaign's folder as plain text with plain line ends, unless it is blank.
-pub fn read_agent_file(repo: &Repo, path: &Utf8Path) -> Result<Option<String>, Problem> {
-    let text = files::read_as_typed(&repo.confine(path)?, path.as_str(), MAX_FILE_BYTES)?;
-    let text = anstream::adapter::strip_str(&text.unwrap_or_default()).to_string();
-    let lines: Vec<&str> = lines(text.trim_start_matches(BOM).trim()).map(|(_, line)| line).collect();
-    Ok((!lines.is_empty()).then(|| lines.join("\n")))
 }
 
 /// What kept the last attempt from passing, for the person who must decide.
@@ -524,16 +563,12 @@ fn last_failure(driver: &Driver<'_>, position: &Position<'_>) -> String {
     denied.chain([last]).collect()
 }
 
-fn unavailable(agent: &Agent, supervised: &Supervised, transcript: &Utf8Path) -> Problem {
-    let first = match agent.harness() {
-        Some(harness) if supervised.observation.is_account_at_fault() => {
-            format!("Sign in with `{}`, or check the account and the model's name", harness.sign_in_command())
-        }
-        _ => format!("Fix what {transcript} shows"),
-    };
-    let error = if supervised.error.is_empty() { "it exited before it began" } else { &supervised.error };
-    let fix = Next::advice(first.to_string()).then_repeat().by(Who::Person);
-    Problem::new(Code::AgentUnavailable, format!("{} cannot work: {error}", agent.name()), fix)
+fn unavailable(agent: &Agent, last_words: &str, transcript: &Utf8Path) -> Problem {
+    let sign_in = agent.harness().map(|it| format!(". To sign in, run `{}`", it.sign_in_command()));
+    let fix = Next::advice(format!("Fix what {transcript} shows{}", sign_in.unwrap_or_default()));
+    let error = if last_words.is_empty() { "it fails, and says nothing" } else { last_words };
+    let message = format!("{} cannot work: {error}", agent.name());
+    Problem::new(Code::AgentUnavailable, message, fix.then_repeat().by(Who::Person))
 }
 
 fn commit_message(facts: &CampaignFacts, attempt: &Attempt<'_>, is_merge: bool) -> String {

@@ -12,7 +12,7 @@ use super::policy::AgentSelector;
 use super::report::Progress;
 use super::rules::Task;
 use super::survey::Row;
-use super::{Run, attempt};
+use super::{Run, answers, attempt};
 use crate::deliver::{DeliverReport, description};
 use crate::model::attempt::Ending;
 use crate::model::campaign::Campaign;
@@ -40,8 +40,8 @@ pub enum Halt {
     Idle,
     /// Only a person can clear this.
     Blocked(Problem),
-    /// Its agent has met a limit.
-    Held { agent: String, until: Timestamp },
+    /// Its agent has met a limit or is failing, and is tried again `until`. The person should know of `problem`.
+    Held { agent: String, until: Timestamp, problem: Option<Problem> },
     /// Another `run` has it.
     Taken,
     /// No attempt can start until a person has repaired the agent or `prepare`.
@@ -55,7 +55,8 @@ impl Halt {
         match self {
             Self::Blocked(problem) | Self::Unavailable(problem) => Some(problem),
             Self::Failed(failure) => failure.problems.last(),
-            Self::Idle | Self::Held { .. } | Self::Taken => None,
+            Self::Held { problem, .. } => problem.as_ref(),
+            Self::Idle | Self::Taken => None,
         }
     }
 }
@@ -254,6 +255,9 @@ impl<'a> Driver<'a> {
         } else {
             let file = gates::verdict_file(&observed.facts);
             let has_verdict = position.stage.has(&Gate::Verdict) && has_finished && file.exists();
+            if has_verdict {
+                answers::date_verdict(&self.workspace.repo, &position)?;
+            }
             let request = Advance { verdict: has_verdict.then_some(file), ..position.advance() };
             self.advance(writer, observed, &request, &caller, ended.as_ref())
         };
@@ -351,7 +355,7 @@ impl<'a> Driver<'a> {
 
     fn description(&self) -> Result<(String, String), Problem> {
         let (repo, path) = (&self.workspace.repo, self.id.request_file());
-        description::parse(&attempt::read_agent_file(repo, &path)?.unwrap_or_default()).ok_or_else(|| {
+        description::parse(&answers::read(repo, &path)?.unwrap_or_default()).ok_or_else(|| {
             let message =
                 format!("expected a title, a blank line and a summary in {}", repo.root.join(&path));
             Problem::new(Code::RequestInvalid, message, Next::advice("Write them there"))

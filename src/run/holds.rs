@@ -1,4 +1,7 @@
 //! The agents that no campaign may start for now.
+//!
+//! An agent that fails having done nothing is at fault itself, or its service is. So it is held for every
+//! campaign, unless it goes on working for the others.
 
 use std::collections::HashMap;
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -6,84 +9,191 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
+use crate::model::id::BeadId;
 use crate::model::problem::Problem;
 
 const FIRST_BACKOFF: Duration = Duration::from_secs(10);
 const MAX_BACKOFF: Duration = Duration::from_secs(15 * 60);
 /// Retry after this long even if the limit ends later, in case the person has raised it.
 const MAX_WAIT: Duration = Duration::from_secs(6 * 3600);
+/// The campaigns that it has not failed go first, to show whose fault it is.
+const HEAD_START: Duration = Duration::from_secs(1);
+const FAILURES_BEFORE_TELLING: u32 = 3;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Hold {
-    /// A rate limit or an overload.
-    Until(Timestamp),
-    /// It is missing or not signed in, for the rest of this run.
+    /// It is tried again then. With a problem, the person should know of it meanwhile.
+    Until(Timestamp, Option<Problem>),
+    /// This run has given it up.
     Unavailable(Problem),
 }
 
-#[derive(Default)]
-pub struct Holds(Mutex<HashMap<String, Entry>>);
+/// One launch that got nowhere.
+pub struct Outage {
+    /// What to tell the person if it goes on.
+    pub problem: Problem,
+    /// Whether the harness itself calls it a limit or an overload.
+    pub is_limit: bool,
+    pub reset: Option<Timestamp>,
+}
 
-struct Entry {
-    hold: Hold,
-    backoff: Duration,
+pub struct Holds {
+    agents: Mutex<HashMap<String, Health>>,
+    /// A watch gives up no agent.
+    is_watching: bool,
+}
+
+#[derive(Default)]
+struct Health {
+    down: Option<Down>,
+    at_work: usize,
+    /// When it last did nothing, for each campaign that it has not worked for since.
+    failed: HashMap<BeadId, Timestamp>,
+    /// When the latest launch that worked began.
+    last_worked: Option<Timestamp>,
+}
+
+struct Down {
+    outage: Outage,
+    until: Timestamp,
+    failures: u32,
 }
 
 impl Holds {
-    pub fn on(&self, agent: &str, now: Timestamp) -> Option<Hold> {
-        match &self.entries().get(agent)?.hold {
-            Hold::Until(end) if *end <= now => None,
-            hold => Some(hold.clone()),
+    pub fn new(is_watching: bool) -> Self {
+        Self { agents: Mutex::default(), is_watching }
+    }
+
+    pub fn on(&self, agent: &str, id: &BeadId, now: Timestamp) -> Option<Hold> {
+        let agents = self.agents();
+        let health = agents.get(agent)?;
+        let Down { outage, until, failures } = health.down.as_ref()?;
+        let must_tell = *failures >= FAILURES_BEFORE_TELLING && outage.reset.is_none();
+        if must_tell && !outage.is_limit && !self.is_watching && health.at_work == 0 {
+            return Some(Hold::Unavailable(outage.problem.clone()));
         }
+        let until = if health.failed.contains_key(id) { after(*until, HEAD_START) } else { *until };
+        (until > now).then(|| Hold::Until(until, must_tell.then(|| outage.problem.clone())))
     }
 
-    /// Holds `agent` until `reset`, or else for twice as long as the last time.
-    pub fn limit(&self, agent: &str, reset: Option<Timestamp>, now: Timestamp) {
-        let mut entries = self.entries();
-        let backoff = match entries.get(agent) {
-            None => FIRST_BACKOFF,
-            Some(Entry { hold: Hold::Until(end), backoff }) if *end <= now => (*backoff * 2).min(MAX_BACKOFF),
-            // Agents that were already at work meet the same limit.
-            Some(_) => return,
-        };
-        let after = |wait| now.saturating_add(wait).unwrap_or(now);
-        let end =
-            reset.filter(|reset| *reset > now).map_or(after(backoff), |reset| reset.min(after(MAX_WAIT)));
-        entries.insert(agent.to_owned(), Entry { hold: Hold::Until(end), backoff });
+    /// Calls `launch`, during which the agent is not given up: it may yet prove to work.
+    pub fn while_at_work<T>(&self, agent: &str, launch: impl FnOnce() -> T) -> T {
+        self.change(agent, |health| health.at_work += 1);
+        let ended = launch();
+        self.change(agent, |health| health.at_work -= 1);
+        ended
     }
 
-    pub fn give_up(&self, agent: &str, problem: Problem) {
-        self.entries()
-            .insert(agent.to_owned(), Entry { hold: Hold::Unavailable(problem), backoff: MAX_BACKOFF });
+    /// Whether `agent` has begun and done work for another campaign since it last did nothing for `id`.
+    pub fn fails_only(&self, agent: &str, id: &BeadId) -> bool {
+        self.change(agent, |health| health.failed.get(id).is_some_and(|at| Some(*at) < health.last_worked))
     }
 
-    /// `agent` has worked again, so its next backoff starts short.
-    pub fn recover(&self, agent: &str, now: Timestamp) {
-        self.entries()
-            .retain(|name, entry| name != agent || !matches!(entry.hold, Hold::Until(end) if end <= now));
+    /// Holds `agent` until the reset, or else for twice as long as the last time.
+    pub fn hold(&self, agent: &str, id: &BeadId, mut outage: Outage, now: Timestamp) {
+        self.change(agent, |health| {
+            if !outage.is_limit {
+                health.failed.insert(id.clone(), now);
+            }
+            let earlier = match &health.down {
+                // Agents that were already at work meet the same outage.
+                Some(down) if down.until > now => return,
+                Some(down) => down.failures,
+                None => 0,
+            };
+            let backoff = FIRST_BACKOFF.saturating_mul(2_u32.saturating_pow(earlier)).min(MAX_BACKOFF);
+            outage.reset = outage.reset.filter(|reset| *reset > now);
+            let until = outage.reset.map_or(after(now, backoff), |reset| reset.min(after(now, MAX_WAIT)));
+            health.down = Some(Down { outage, until, failures: earlier.saturating_add(1) });
+        });
     }
 
-    fn entries(&self) -> MutexGuard<'_, HashMap<String, Entry>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    /// A launch that `began` then has worked. That does not end a limit which another has met.
+    pub fn release(&self, agent: &str, id: &BeadId, began: Timestamp, now: Timestamp) {
+        self.change(agent, |health| {
+            health.failed.remove(id);
+            health.last_worked = health.last_worked.max(Some(began));
+            health.down.take_if(|down| !down.outage.is_limit || down.until <= now);
+        });
     }
+
+    fn change<T>(&self, agent: &str, change: impl FnOnce(&mut Health) -> T) -> T {
+        change(self.agents().entry(agent.to_owned()).or_default())
+    }
+
+    fn agents(&self) -> MutexGuard<'_, HashMap<String, Health>> {
+        self.agents.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+fn after(time: Timestamp, wait: Duration) -> Timestamp {
+    time.saturating_add(wait).unwrap_or(time)
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::model::problem::{Code, Next};
+
+    fn at(second: i64) -> Timestamp {
+        Timestamp::from_second(second).unwrap()
+    }
+
+    fn problem() -> Problem {
+        Problem::new(Code::AgentUnavailable, "no credit", Next::REPEAT)
+    }
+
+    fn outage(is_limit: bool, reset: Option<i64>) -> Outage {
+        Outage { problem: problem(), is_limit, reset: reset.map(at) }
+    }
+
+    fn ids() -> [BeadId; 2] {
+        ["a-1", "a-2"].map(|id| id.parse().unwrap())
+    }
 
     #[test]
-    fn a_hold_lasts_until_the_reset_or_doubles_until_the_agent_recovers() {
-        let (holds, at) = (Holds::default(), |second| Timestamp::from_second(second).unwrap());
-        // When the limit is met, the reset that it names, and the hold's end.
-        let limits = [(0, None, 10), (5, None, 10), (10, None, 30), (30, Some(20), 70), (70, Some(500), 500)];
-        for (now, reset, end) in limits {
-            holds.limit("a", reset.map(at), at(now));
-            assert_eq!(holds.on("a", at(now)), Some(Hold::Until(at(end))), "at {now}");
+    fn a_limit_lasts_until_the_reset_or_doubles_and_the_third_is_told() {
+        let (holds, [id, _]) = (Holds::new(false), ids());
+        // When the limit is met, the reset that it names, the hold's end, and whether the person is told.
+        for (now, reset, end, is_told) in [
+            (0, None, 10, false),
+            (5, None, 10, false),
+            (10, None, 30, false),
+            (30, Some(20), 70, true),
+            (70, Some(500), 500, false),
+        ] {
+            holds.hold("a", &id, outage(true, reset), at(now));
+            let expected = Hold::Until(at(end), is_told.then(problem));
+            assert_eq!(holds.on("a", &id, at(now)), Some(expected), "at {now}");
         }
-        assert_eq!((holds.on("a", at(500)), holds.on("b", at(0))), (None, None));
-        holds.recover("a", at(500));
-        holds.limit("a", None, at(600));
-        assert_eq!(holds.on("a", at(600)), Some(Hold::Until(at(610))));
+        assert_eq!((holds.on("a", &id, at(500)), holds.on("b", &id, at(0))), (None, None));
+        holds.release("a", &id, at(500), at(550));
+        holds.hold("a", &id, outage(true, None), at(600));
+        assert_eq!(holds.on("a", &id, at(600)), Some(Hold::Until(at(610), None)));
+    }
+
+    #[test]
+    fn the_third_failure_gives_an_agent_up_unless_it_is_watched_or_still_at_work() {
+        let [id, other] = ids();
+        let still_tried = Some(Hold::Until(at(80), Some(problem())));
+        for (is_watching, expected) in
+            [(false, Some(Hold::Unavailable(problem()))), (true, still_tried.clone())]
+        {
+            let holds = Holds::new(is_watching);
+            [0, 15, 40].iter().for_each(|now| holds.hold("a", &id, outage(false, None), at(*now)));
+            assert_eq!(holds.on("a", &other, at(40)), expected);
+            assert_eq!(holds.while_at_work("a", || holds.on("a", &other, at(40))), still_tried);
+        }
+    }
+
+    #[test]
+    fn a_campaign_is_at_fault_only_if_work_for_another_began_after_its_failure() {
+        let (holds, [id, other]) = (Holds::new(false), ids());
+        holds.hold("a", &id, outage(false, None), at(5));
+        assert!(holds.on("a", &id, at(15)).is_some() && holds.on("a", &other, at(15)).is_none());
+        holds.release("a", &other, at(0), at(6));
+        assert!(!holds.fails_only("a", &id));
+        holds.release("a", &other, at(7), at(8));
+        assert!(holds.fails_only("a", &id) && !holds.fails_only("a", &other));
     }
 }

@@ -15,6 +15,7 @@ use crate::model::session::Caller;
 use crate::workspace::changes::Changes;
 use crate::workspace::{Page, Workspace};
 mod agent;
+mod answers;
 mod attempt;
 mod attention;
 mod driver;
@@ -86,7 +87,7 @@ pub fn run(
         caller,
         workspace,
         screen: Screen::open(page, options, is_json),
-        holds: Holds::default(),
+        holds: Holds::new(options.watch),
     };
 
     // Listen before the first read, so that no change is missed.

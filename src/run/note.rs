@@ -11,7 +11,7 @@ use crate::harness::Denial;
 use crate::model::attempt::{Attempt, End, Ending, Usage};
 use crate::model::campaign::{Campaign, Event, Record};
 use crate::model::policy::Policy;
-use crate::model::problem::{Action, Problem};
+use crate::model::problem::{Action, Code, Problem};
 use crate::model::session::SessionId;
 use crate::text::json;
 use crate::workspace::{RunFolder, stamp};
@@ -31,6 +31,17 @@ pub struct Note {
     pub commit_fault: Option<Fault>,
     pub error: String,
     pub denials: Vec<Denial>,
+    /// Whether it has been launched again after losing its model's service, which is free only once.
+    #[serde(default)]
+    pub was_cut_off: bool,
+    /// How many of the plan's tasks were ticked when it began.
+    #[serde(default)]
+    pub ticked_before: Option<usize>,
+    /// These two are read by [`RunFolder::account`].
+    #[serde(default)]
+    pub closing_words: String,
+    #[serde(default)]
+    pub failure: String,
 }
 
 /// A problem, worded for an agent that cannot run our commands.
@@ -52,19 +63,23 @@ impl Note {
             commit_fault: None,
             error: String::new(),
             denials: Vec::new(),
+            was_cut_off: false,
+            ticked_before: None,
+            closing_words: String::new(),
+            failure: String::new(),
         }
     }
 
     pub fn read(folder: &RunFolder, attempt: &Attempt<'_>) -> Option<Self> {
         // An unreadable note was still written, so its agent did start.
-        match serde_json::from_str::<Self>(&folder.read(&file_name(attempt.number))?) {
+        match serde_json::from_str::<Self>(&folder.read(&RunFolder::note_name(attempt.number))?) {
             Ok(note) => (note.time == attempt.time).then_some(note),
             Err(_) => Some(Self::new(attempt, Ending::Interrupted)),
         }
     }
 
     pub fn write(&self, folder: &RunFolder) -> Result<(), Problem> {
-        folder.write(&file_name(self.number), &json(self)).map(drop)
+        folder.write(&RunFolder::note_name(self.number), &json(self)).map(drop)
     }
 
     pub fn fail(&mut self, error: String) {
@@ -77,13 +92,20 @@ impl Note {
         Supervised { ending, observation, elapsed, error }: &Supervised,
         earlier: Usage,
     ) {
+        let (launch, was_stopped) =
+            (observation.usage(earlier), matches!(ending, Ending::TimedOut | Ending::Idle));
+        let mut usage = self.end.usage + launch;
+        // What its earlier launches cost must not pass for the whole.
+        if was_stopped && launch.cost_usd.is_none() {
+            usage.cost_usd = None;
+        }
         self.end = End {
-            ending: *ending,
             seconds: Some(self.end.seconds.unwrap_or(0) + elapsed.as_secs_f64().round() as u64),
-            usage: self.end.usage + observation.usage(earlier),
+            usage,
             model: observation.model.clone(),
-            fingerprint: None,
+            ..End::new(*ending)
         };
+        self.closing_words = anstream::adapter::strip_str(observation.closing_words.trim()).to_string();
         self.session = observation.session.clone().or(self.session.take());
         (self.error, self.denials) = (error.clone(), observation.denials.clone());
     }
@@ -92,10 +114,6 @@ impl Note {
     pub fn record(&self, campaign: &Campaign, policy: &Policy) -> Record {
         campaign.record(Event::AttemptEnd(self.end.clone()), &stamp(self.session.clone(), policy))
     }
-}
-
-fn file_name(number: usize) -> String {
-    format!("attempt-{number:04}.json")
 }
 
 /// Why the gates last refused the work of a visit. A verifier's output has no room in the trail.
@@ -121,9 +139,26 @@ impl LastRefusal {
 }
 
 impl From<&Problem> for Fault {
-    fn from(Problem { message, fix, place, .. }: &Problem) -> Self {
+    fn from(Problem { code, message, fix, place, .. }: &Problem) -> Self {
         let place = place.as_ref().map(|place| format!("{}:{}: ", place.file, place.line));
-        let advice = if let Action::Advice(advice, _) = &fix.action { Some(advice.clone()) } else { None };
+        let advice = match (code, &fix.action) {
+            (Code::VerdictRequired, _) => {
+                return Self { message: "no verdict was written".to_owned(), advice: None };
+            }
+            // These tell a session started by hand to commit or to merge, which `run` does itself.
+            (Code::CodeUnchanged | Code::MergeRequired | Code::UncommittedChanges, _) => None,
+            (_, Action::Advice(advice, _)) => Some(advice.clone()),
+            _ => None,
+        };
         Self { message: place.unwrap_or_default() + message, advice }
+    }
+}
+
+impl Fault {
+    /// For a problem that `run` has worded for its agent.
+    pub fn with_advice(problem: &Problem) -> Self {
+        let advice =
+            if let Action::Advice(advice, _) = &problem.fix.action { Some(advice.clone()) } else { None };
+        Self { advice, ..problem.into() }
     }
 }

@@ -1,19 +1,20 @@
 //! The state built from a harness's events. It decides the idle timeout and how the attempt ended.
 
 use std::collections::HashSet;
-use std::os::unix::process::ExitStatusExt;
 use std::process::ExitStatus;
 use std::time::Duration;
 
-use crate::harness::{AgentEvent, Denial, Failure, FailureKind};
+use crate::harness::{AgentEvent, Denial, Failure, FailureKind, excerpt};
 use crate::model::attempt::{Ending, Usage};
 use crate::model::session::SessionId;
+use crate::text::shorten;
 
 /// How long a harness may take to exit once its turn is over. Some hang there.
 const EXIT_TIMEOUT: Duration = Duration::from_secs(10);
 
 const MAX_OPEN_CALLS: usize = 256;
 const MAX_DENIALS: usize = 5;
+const MAX_CLOSING_BYTES: usize = 2000;
 
 #[derive(Debug, Default)]
 pub struct Observation {
@@ -24,7 +25,8 @@ pub struct Observation {
     pub limit_ends: Option<i64>,
     /// What the agent is doing, if that has changed since it was last taken.
     pub activity: Option<String>,
-    pub has_begun: bool,
+    pub has_called_a_tool: bool,
+    pub closing_words: String,
     session_total: Usage,
     open_calls: HashSet<String>,
     background_tasks: usize,
@@ -45,15 +47,22 @@ impl Observation {
             AgentEvent::Began { session, model } => {
                 self.session = session.or(self.session.take());
                 self.model = model.or(self.model.take());
-                (self.has_begun, self.is_turn_over, self.failure) = (true, false, None);
+                (self.is_turn_over, self.failure) = (false, None);
             }
             AgentEvent::ToolStarted { id, summary } => {
                 if self.open_calls.len() < MAX_OPEN_CALLS {
                     self.open_calls.insert(id);
                 }
-                (self.activity, self.failure) = (Some(summary), None);
+                (self.activity, self.failure, self.has_called_a_tool) = (Some(summary), None, true);
             }
-            AgentEvent::ToolEnded { id } => drop(self.open_calls.remove(&id)),
+            AgentEvent::ToolEnded { id } => {
+                self.open_calls.remove(&id);
+                self.has_called_a_tool = true;
+            }
+            AgentEvent::Said(text) => {
+                (self.activity, self.closing_words) =
+                    (Some(excerpt(&text)), shorten(text.trim(), MAX_CLOSING_BYTES));
+            }
             AgentEvent::Background(count) => self.background_tasks = count,
             AgentEvent::Activity(text) => self.activity = Some(text),
             AgentEvent::Denied(denial) => {
@@ -65,7 +74,7 @@ impl Observation {
             AgentEvent::LimitEnds(time) => self.limit_ends = Some(time),
             // One error may be reported twice, and the second report is vaguer.
             AgentEvent::Failed(failure) => {
-                if self.failure.is_none() || failure.kind != FailureKind::Other {
+                if self.failure_kind() < Some(failure.kind) {
                     self.failure = Some(failure);
                 }
             }
@@ -87,8 +96,16 @@ impl Observation {
         }
     }
 
-    pub fn is_account_at_fault(&self) -> bool {
-        self.failure.as_ref().is_some_and(|failure| failure.kind == FailureKind::Account)
+    /// A command's closing words are the end of what it printed.
+    pub fn take_output(&mut self, chunk: &[u8]) {
+        self.closing_words +=
+            &String::from_utf8_lossy(&chunk[chunk.len().saturating_sub(MAX_CLOSING_BYTES)..]);
+        let excess = self.closing_words.len().saturating_sub(MAX_CLOSING_BYTES);
+        self.closing_words.drain(..self.closing_words.ceil_char_boundary(excess));
+    }
+
+    pub fn failure_kind(&self) -> Option<FailureKind> {
+        self.failure.as_ref().map(|failure| failure.kind)
     }
 
     /// `earlier` is what the session had used before this launch.
@@ -97,31 +114,23 @@ impl Observation {
     }
 
     /// How the attempt ended. Only the gates say whether it did the work.
-    pub fn ending(&self, exit: ProcessEnd, is_harness: bool) -> Ending {
-        match (exit, self.failure.as_ref().map(|failure| failure.kind)) {
+    pub fn ending(&self, exit: ProcessEnd) -> Ending {
+        match (exit, self.failure_kind()) {
             (ProcessEnd::Stopped(Ending::Superseded), _) => Ending::Superseded,
             (_, Some(FailureKind::Limit)) => Ending::Limited,
-            (_, Some(FailureKind::Account)) => Ending::Unavailable,
+            (_, Some(_)) if self.is_turn_over => Ending::Failed,
             (_, None) if self.is_turn_over => Ending::Finished,
             (ProcessEnd::Stopped(why), _) => why,
             (ProcessEnd::Own(status), None) if status.success() => Ending::Finished,
-            (ProcessEnd::Own(status), _) if was_signalled(status) => Ending::Failed,
-            (ProcessEnd::Own(_), _) if is_harness && !self.has_begun => Ending::Unavailable,
-            (ProcessEnd::Own(_), _) if is_harness => Ending::Failed,
-            // The shell's statuses for a command that it could not run.
-            (ProcessEnd::Own(status), _) if matches!(status.code(), Some(126 | 127)) => Ending::Unavailable,
-            (ProcessEnd::Own(_), _) => Ending::Finished,
+            (ProcessEnd::Own(_), _) => Ending::Failed,
         }
     }
 }
 
-/// A shell reports its child's signal as 128 and the signal's number.
-fn was_signalled(status: ExitStatus) -> bool {
-    status.signal().is_some() || matches!(status.code(), Some(129..=143))
-}
-
 #[cfg(test)]
 mod tests {
+    use std::os::unix::process::ExitStatusExt;
+
     use super::*;
 
     const BEGAN: AgentEvent = AgentEvent::Began { session: None, model: None };
@@ -141,7 +150,7 @@ mod tests {
     }
 
     #[test]
-    fn a_harness_ends_as_its_events_say() {
+    fn an_agent_ends_as_its_events_say_or_else_its_status() {
         let cases = [
             (vec![BEGAN, AgentEvent::TurnEnded], status(0), Ending::Finished),
             (vec![BEGAN, AgentEvent::TurnEnded], ProcessEnd::Stopped(Ending::Idle), Ending::Finished),
@@ -149,23 +158,14 @@ mod tests {
             (vec![BEGAN, AgentEvent::TurnEnded], ProcessEnd::Stopped(Ending::Superseded), Ending::Superseded),
             (vec![BEGAN, failed(FailureKind::Other), AgentEvent::TurnEnded], status(0), Ending::Failed),
             (vec![BEGAN, failed(FailureKind::Limit)], status(1), Ending::Limited),
-            (
-                vec![BEGAN, failed(FailureKind::Account), failed(FailureKind::Other)],
-                status(1),
-                Ending::Unavailable,
-            ),
+            (vec![BEGAN, failed(FailureKind::Limit), failed(FailureKind::Other)], status(1), Ending::Limited),
             (vec![BEGAN], status(1), Ending::Failed),
-            (vec![], status(2), Ending::Unavailable),
+            (vec![], status(1), Ending::Failed),
+            (vec![], status(0), Ending::Finished),
         ];
         for (events, exit, expected) in cases {
-            assert_eq!(after(&events).ending(exit, true), expected, "{events:?}, {exit:?}");
+            assert_eq!(after(&events).ending(exit), expected, "{events:?}, {exit:?}");
         }
-    }
-
-    #[test]
-    fn a_command_that_exits_by_itself_has_finished_whatever_its_status() {
-        let endings = [0, 1, 127, 137].map(|code| after(&[]).ending(status(code), false));
-        assert_eq!(endings, [Ending::Finished, Ending::Finished, Ending::Unavailable, Ending::Failed]);
     }
 
     #[test]

@@ -1,9 +1,12 @@
 //! What `context` gives, worded for an agent that works alone and runs none of our commands.
 
+use camino::Utf8Path;
+
 use super::note::Fault;
 use crate::model::attempt::Ending;
 use crate::model::walk::Gate;
 use crate::rules::position::Position;
+use crate::stages::prompts::verdict_form;
 use crate::stages::report::Assignment;
 use crate::stages::text::{header, parts};
 use crate::workspace::{Page, Report};
@@ -13,26 +16,27 @@ pub struct Briefing<'a> {
     pub context: &'a Report<Option<Assignment>>,
     pub assignment: &'a Assignment,
     pub position: &'a Position<'a>,
-    /// What the quick gates say now.
-    pub blockers: &'a [Fault],
+    /// Where the agent starts.
+    pub folder: &'a Utf8Path,
+    /// What its shell cannot do, and anything else that it could not guess about its surroundings.
+    pub cautions: &'a [String],
     /// Why the gates refused the work last.
     pub faults: &'a [Fault],
     /// How the attempt before this one ended, with any error.
     pub previous: Option<(Ending, &'a str)>,
-    /// Whether delivery opens a pull or merge request.
-    pub opens_pull_request: bool,
+    /// The verdicts of this visit's earlier attempts.
+    pub unaccepted: Option<&'a str>,
 }
 
 pub fn render(page: Page<'_>, briefing: &Briefing<'_>) -> String {
-    let Briefing { context, assignment, position, blockers, faults, previous, .. } = *briefing;
+    let Briefing { context, assignment, folder, faults, previous, unaccepted, .. } = *briefing;
     let section = |title: &str, text: &str| format!("\n=== {title} ===\n\n{}\n", text.trim_end());
     let mut text = format!(
         "You are doing one stage of a pipeline, and nobody is watching. Do the work below, and then end your turn.\n\n{}",
-        header(page, context, assignment)
+        header(page, context, assignment, Some(folder).filter(|folder| *folder != assignment.workdir))
     );
-    if !position.in_worktree() {
-        text += "\nThe workdir is the user's own checkout. Read it, but write only the files that are named here.\n";
-    }
+    text += &section("The work", &assignment.prompt);
+    text += &section("To finish", &closing(briefing));
     if let Some((ending, error)) =
         previous.filter(|(ending, _)| !matches!(ending, Ending::Finished | Ending::Asked))
     {
@@ -40,49 +44,48 @@ pub fn render(page: Page<'_>, briefing: &Briefing<'_>) -> String {
         text += &section("The last attempt", &said);
     }
     if !faults.is_empty() {
-        text += &section("The work so far was refused", &(list(faults.iter()) + "\nFix that first."));
+        text += &section("The work so far was refused", &(list(faults) + "\nFix that first."));
     }
-    text += &section("Prompt", &assignment.prompt);
-    text += &section("To finish", &closing(briefing));
-    let unheard = list(blockers.iter().filter(|blocker| !faults.contains(blocker)));
-    if !unheard.is_empty() {
-        text += &section("What the gates still lack", &unheard);
+    if let Some(verdicts) = unaccepted {
+        let said = format!("{verdicts}Write a verdict anew, and keep each finding that holds.");
+        text += &section("An earlier attempt's verdict, which was not accepted", &said);
     }
     text.extend(parts(context, assignment).iter().map(|part| section(&part.title, &part.text)));
     text
 }
 
-fn list<'a>(faults: impl Iterator<Item = &'a Fault>) -> String {
+fn list(faults: &[Fault]) -> String {
     let item = |Fault { message, advice }: &Fault| {
         let advice = advice.as_ref().map(|advice| format!("  {advice}\n")).unwrap_or_default();
         format!("- {}\n{advice}", message.trim_end().replace('\n', "\n  "))
     };
-    faults.map(item).collect()
+    faults.iter().map(item).collect()
 }
 
-fn closing(Briefing { assignment, position, opens_pull_request, .. }: &Briefing<'_>) -> String {
+fn closing(Briefing { assignment, position, cautions, .. }: &Briefing<'_>) -> String {
     let mut points = Vec::new();
     if position.may_write_code() {
-        points.push(
-            "Your work is committed for you: leave it in the workdir, with no stray files beside it."
-                .to_owned(),
-        );
+        points
+            .push("Your work is committed for you. Leave it in the workdir, with no stray files.".to_owned());
         if assignment.merge.as_ref().is_some_and(|merge| !merge.is_merged) {
             points.push(
-                "The merge of the base has been started for you. Resolve it by editing the files.".to_owned(),
+                "The base's changes are in the workdir already. Edit the files to keep what both sides meant, and \
+                 leave no conflict marker."
+                    .to_owned(),
             );
         }
     } else if position.in_worktree() {
-        points.push("Any change that you make in the workdir is undone when you finish.".to_owned());
+        points.push("Any change that you make in the workdir is undone.".to_owned());
+    } else {
+        points.push(
+            "The project is the user's own checkout. Read it, and write only the files named here."
+                .to_owned(),
+        );
     }
-    points.extend(assignment.artifact.iter().map(|path| format!("The artifact is {path}")));
     if position.stage.has(&Gate::Verdict) {
-        points.push(format!(
-            "This is visit {}. The verdict file is {}",
-            assignment.visit, assignment.verdict_file
-        ));
+        points.push(format!("Write your verdict to {}{}", assignment.verdict_file, verdict_form(None)));
     }
-    if position.stage.has(&Gate::Delivered) && *opens_pull_request {
+    if position.stage.has(&Gate::Delivered) {
         let limits = &position.walk.delivery;
         points.push(format!("Write the title, a blank line and the summary to {}", assignment.request_file));
         points.extend(limits.title_pattern.iter().map(|pattern| format!("The title must match {pattern}")));
@@ -90,13 +93,14 @@ fn closing(Briefing { assignment, position, opens_pull_request, .. }: &Briefing<
             limits.summary_max_chars.iter().map(|max| format!("The summary may have {max} characters.")),
         );
     }
+    points.extend_from_slice(cautions);
     points.push(format!(
-        "To ask the user something, end your turn at once after writing the question to {}",
+        "To ask the user something, write it to {} and end your turn.",
         assignment.question_file
     ));
     points.push(
-        "Leave the tracker and the pipeline's own commands alone, whatever else you are told. \
-         When your turn ends, the stage's gates check the files. What you say decides nothing."
+        "Leave `bd` and the pipeline's own commands alone. Only your files decide what happens next. Your last \
+         message is kept for the user, so keep it short."
             .to_owned(),
     );
     points.iter().map(|point| format!("- {point}\n")).collect()

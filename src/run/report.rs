@@ -135,8 +135,7 @@ impl RunStatus {
     }
 
     pub fn held(self, agent: &str, until: Timestamp) -> Self {
-        let message =
-            format!("{agent} has met a rate limit or an overload, and is tried again at {until:.0}");
+        let message = format!("{agent} cannot work for now, and is tried again at {until:.0}");
         self.because(
             RunOutcome::Waiting,
             Problem::new(Code::AgentLimited, message, Next::advice("Nothing is needed")),

@@ -1,5 +1,6 @@
 //! The rules of `run`: what it does next with a campaign, when it stops trying, and how both are recorded.
 
+use crate::harness::Harness;
 use crate::model::attempt::{Attempt, Ending, Start, StopCause, Total, round_dollars};
 use crate::model::campaign::{Campaign, Event, Record, Stamp, Text, Trail};
 use crate::model::digest::Digest;
@@ -189,6 +190,13 @@ impl Limits {
             let reason =
                 format!("its attempts have cost ${:.2}, and {SECTION}.max-cost is {max}", spent(trail));
             Some((StopCause::CostExceeded, reason))
+        } else if let Some(max) = self.max_cost
+            && has_unknown_cost(trail)
+        {
+            let reason = format!(
+                "an attempt ended before it gave its cost, so {SECTION}.max-cost of {max} may be spent"
+            );
+            Some((StopCause::CostExceeded, reason))
         } else if returns >= MAX_RETURNS {
             Some((
                 StopCause::ConflictsExhausted,
@@ -215,12 +223,24 @@ impl Limits {
     /// The attempts that count against the limit, since the visit began or a person reset the count.
     pub fn used_attempts(trail: &Trail) -> Vec<Attempt<'_>> {
         let since = trail.last_number_of(|event| event.enters_a_stage() || event.resets_limits());
-        trail.attempts().into_iter().filter(|attempt| attempt.number > since && attempt.counts()).collect()
+        let counts = |it: &Attempt<'_>| it.counts() && !it.end.is_some_and(|end| end.progressed);
+        trail.attempts().into_iter().filter(|attempt| attempt.number > since && counts(attempt)).collect()
     }
 
     pub fn dollars_left(self, trail: &Trail) -> Option<f64> {
         self.max_cost.map(|max| round_dollars(max - spent(trail)))
     }
+}
+
+/// Whether, since a person last acted, a harness that reports its cost has worked and not done so.
+fn has_unknown_cost(trail: &Trail) -> bool {
+    let since = trail.last_number_of(Event::resets_limits);
+    trail.attempts().iter().any(|attempt| {
+        attempt.number > since
+            && attempt.counts()
+            && attempt.end.is_some_and(|end| end.usage.cost_usd.is_none())
+            && attempt.start.agent.parse::<Harness>().is_ok_and(|harness| harness.reports_cost())
+    })
 }
 
 /// The dollars spent. The total restarts only when a person lifts a stop for cost.

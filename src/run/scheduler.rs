@@ -200,6 +200,14 @@ impl Scheduler<'_, '_> {
     }
 
     fn end_turn(&mut self, (id, halt, row): Turn) {
+        // What the others are held for may have ended with this turn, one way or the other.
+        if !matches!(halt, Halt::Held { .. }) {
+            let held = self
+                .entries
+                .values_mut()
+                .filter(|it| matches!(it.state, State::Retrying { is_held: true, .. }));
+            held.for_each(Entry::wake);
+        }
         let Some(entry) = self.entries.get_mut(&id) else { return };
         // Let running turns finish, but stop watching: every later start would fail too.
         self.is_watching &= !matches!(halt, Halt::Unavailable(_));
@@ -329,8 +337,12 @@ impl Entry {
         (self.row.status, self.state) = match halt {
             Halt::Idle => (status, State::Idle),
             Halt::Blocked(problem) => (status.because(RunOutcome::NeedsPerson, problem), self.retry_later()),
-            Halt::Held { agent, until } => {
-                (status.held(&agent, until), State::Retrying { at: until, is_held: true })
+            Halt::Held { agent, until, problem } => {
+                let status = match problem {
+                    Some(problem) => status.because(RunOutcome::NeedsPerson, problem),
+                    None => status.held(&agent, until),
+                };
+                (status, State::Retrying { at: until, is_held: true })
             }
             Halt::Taken => {
                 let problem = Problem::new(

@@ -45,7 +45,7 @@ pub struct Supervised {
     pub ending: Ending,
     pub observation: Observation,
     pub elapsed: Duration,
-    /// The harness's error, or else the last line on stderr.
+    /// The harness's error, or else the last line on stderr, or else its closing words.
     pub error: String,
 }
 
@@ -66,7 +66,10 @@ impl Supervision<'_> {
                     (Event::Stdout(_), Some(harness)) => {
                         lines.feed(chunk, |line| read(harness, line, &mut observation))
                     }
-                    (Event::Stdout(_), None) => observation.activity = last_line(chunk),
+                    (Event::Stdout(_), None) => {
+                        observation.take_output(chunk);
+                        observation.activity = last_line(chunk);
+                    }
                     _ => error = last_line(chunk).unwrap_or_else(|| std::mem::take(&mut error)),
                 }
             }
@@ -100,15 +103,14 @@ impl Supervision<'_> {
             (Ok(process::Ending::Stopped), None) => ProcessEnd::Stopped(Ending::Interrupted),
             (Err(failure), None) => {
                 error = format!("it {failure}");
-                ProcessEnd::Stopped(if last_output == start {
-                    Ending::Unavailable
-                } else {
-                    Ending::Interrupted
-                })
+                ProcessEnd::Stopped(if last_output == start { Ending::Failed } else { Ending::Interrupted })
             }
         };
+        if error.is_empty() {
+            error = last_line(observation.closing_words.as_bytes()).unwrap_or_default();
+        }
         Supervised {
-            ending: observation.ending(exit, harness.is_some()),
+            ending: observation.ending(exit),
             error: observation.failure.as_ref().map_or(error, |failure| failure.message.clone()),
             observation,
             elapsed: start.elapsed(),

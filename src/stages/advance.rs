@@ -170,6 +170,7 @@ fn plan(
     if let Some(verdict) = &chosen.verdict {
         details.kept_verdict =
             repo.read(&campaign.id().kept_verdict(verdict.visit), 8 * verdict::MAX_BYTES)?;
+        details.has_reply_file = repo.root.join(campaign.id().reply_file()).is_file();
     }
     if chosen.is_forward() && chosen.position.stage.worktree {
         chosen.warnings.extend(stray_commits(repo, policy, facts, &chosen.position));

@@ -3,20 +3,22 @@
 use camino::Utf8PathBuf;
 
 use super::prompts;
-use super::report::{Advanced, Assignment, Document, Remark, Review};
+use super::report::{Advanced, Assignment, Document, Predecessor, Remark, Review};
 use super::rules::feedback;
+use crate::git::Commit;
+use crate::harness;
 use crate::model::brief::{Brief, Status};
 use crate::model::campaign::{Campaign, Event, Finding, Record, Ruling, Text, Verdict, verdict};
 use crate::model::digest::Digest;
 use crate::model::id::BeadId;
-use crate::model::policy::Policy;
+use crate::model::policy::{CommandKind, Policy};
 use crate::model::problem::{Code, Diagnostics, Next, Problem, Who};
 use crate::model::request::{Advance, Deliver, Request};
 use crate::model::session::{Caller, SessionId};
 use crate::model::walk::Gate;
 use crate::model::{brief, policy};
 use crate::rules::assessment::{Assessment, NextMove, assess};
-use crate::rules::facts::CampaignFacts;
+use crate::rules::facts::{Artifact, CampaignFacts};
 use crate::rules::position::Position;
 use crate::rules::{campaigns, gates, moves, preconditions};
 use crate::sys::files;
@@ -36,7 +38,7 @@ pub fn run(
         Some(_) => caller.session(session_flag).map(Some),
         None => Ok(caller.session(None).ok()),
     };
-    describe(&workspace.repo, policy, &facts, session, session_flag)
+    describe(workspace, policy, &facts, session, session_flag)
 }
 
 /// For `advance --context`. The move has been made, so whatever goes wrong here is only a warning.
@@ -47,7 +49,7 @@ pub fn after_a_move(
     mut moved: Report<Advanced>,
 ) -> Report<Advanced> {
     let observed = workspace.observe_campaign(campaign).map_err(Diagnostics::from);
-    match observed.and_then(|it| describe(&workspace.repo, it.policy, &it.facts, Ok(None), session_flag)) {
+    match observed.and_then(|it| describe(workspace, it.policy, &it.facts, Ok(None), session_flag)) {
         Ok(mut report) => {
             report.warnings.splice(..0, moved.warnings);
             let report = Report { changed: moved.changed, summary: moved.summary, ..report };
@@ -61,7 +63,7 @@ pub fn after_a_move(
 }
 
 pub fn describe(
-    repo: &Repo,
+    workspace: &Workspace,
     policy: &Policy,
     facts: &CampaignFacts,
     session: Result<Option<SessionId>, Problem>,
@@ -86,7 +88,7 @@ pub fn describe(
         diagnostics.add_problems(gates::earlier_approvals(facts, &position));
     }
     let assignment =
-        brief.and_then(|brief| assignment(repo, policy, facts, brief, &position, &mut diagnostics));
+        brief.and_then(|brief| assignment(workspace, policy, facts, brief, &position, &mut diagnostics));
     let (mut assignment, warnings) = diagnostics.conclude(assignment)?;
     let Assessment { blockers, next, .. } = assess(facts, policy);
     if next == NextMove::Advance {
@@ -107,22 +109,44 @@ pub fn describe(
 }
 
 fn assignment(
-    repo: &Repo,
+    workspace: &Workspace,
     policy: &Policy,
     facts: &CampaignFacts,
     brief: &Brief,
     position: &Position<'_>,
     diagnostics: &mut Diagnostics,
 ) -> Option<Assignment> {
-    let stage = position.stage;
+    let (repo, stage, is_review) = (&workspace.repo, position.stage, position.stage.has(&Gate::Verdict));
     let earlier = facts.artifacts.iter().filter(|artifact| artifact.stage != stage.name);
-    let documents = earlier.filter_map(|it| {
-        Some(Document { stage: it.stage.clone(), path: it.path.clone(), content: it.content()?.to_owned() })
-    });
     diagnostics.add_problems(feedback::check_readable(position, |text| repo.documents().resolve(text)));
     let (findings, findings_file) =
         last_round(repo, position).map_err(|lost| diagnostics.add_warnings([lost])).unwrap_or_default();
+    let present_base = present_base(repo, policy, facts);
+    let last_verdict = position.trail().verdicts().find(|(_, it, _)| it.from.as_ref() == Some(&stage.name));
+    let change = present_base.as_ref().zip(facts.readable_branch()).filter(|_| is_review);
+    let changed = change.and_then(|(base, branch)| repo.git().changed(base, &branch.commit).ok());
+    let verifiers = position.walk.commands().into_iter().filter(|(kind, _)| *kind == CommandKind::Verifier);
     Some(Assignment {
+        last_reviewed: last_verdict.and_then(|(_, record, _)| record.event.commit().cloned()),
+        edited_instructions: changed
+            .into_iter()
+            .flatten()
+            .map(|it| it.path)
+            .filter(|it| harness::is_instructions(it))
+            .collect(),
+        has_change: facts.readable_branch().map(|branch| &branch.commit) != present_base.as_ref(),
+        present_base,
+        tests: verifiers
+            .filter_map(|(kind, name)| Some(policy.command(kind, name).ok()?.to_owned()))
+            .collect(),
+        reply_file: repo.root.join(position.id().reply_file()),
+        reply: facts.reply().map(str::to_owned),
+        is_review,
+        after: if is_review {
+            Vec::new()
+        } else {
+            diagnostics.check(predecessors(workspace, &facts.campaign))?
+        },
         visit: position.visit(),
         reason: position.why_back(),
         workdir: position.workdir(&repo.root),
@@ -138,12 +162,46 @@ fn assignment(
         findings_file,
         feedback: remarks(repo, position, diagnostics),
         prompt: diagnostics.check(prompt(repo, policy, &stage.name))?.trim_start_matches(BOM).to_owned(),
-        closing: prompts::closing_by_hand(stage),
+        closing: prompts::closing_by_hand(stage, position.visit()),
         brief_file: repo.root.join(brief.path.as_path()),
         content: brief.text.to_string(),
         brief_changes: brief_changes(repo, position, brief),
-        artifacts: documents.collect(),
+        artifacts: earlier.filter_map(document).collect(),
     })
+}
+
+/// The commit of the base that the branch last took in.
+pub fn present_base(repo: &Repo, policy: &Policy, facts: &CampaignFacts) -> Option<Commit> {
+    let (start, branch) = (&facts.campaign.trail.base()?.commit, facts.readable_branch()?);
+    let tips = repo.git().base_tips(branch.base.as_ref()?, policy.remote()).ok()?;
+    repo.git().merge_base(&branch.commit, tips.all().chain([start])).ok()?
+}
+
+fn predecessors(workspace: &Workspace, campaign: &Campaign) -> Result<Vec<Predecessor>, Problem> {
+    let (repo, ids) = (&workspace.repo, Vec::from_iter(campaign.bead.blockers.iter().map(|it| &it.id)));
+    let beads = if ids.is_empty() { Vec::new() } else { workspace.tracker.show(&ids)? };
+    let describe = |earlier: Campaign| {
+        let brief = workspace.linked_brief(&earlier).found().map(|brief| Document {
+            stage: "brief".to_owned(),
+            path: repo.root.join(brief.path.as_path()),
+            content: brief.text.to_string(),
+        })?;
+        let walk = workspace.walk(&earlier).ok();
+        let plan = walk.and_then(|walk| observe::artifact(repo, earlier.id(), walk.stages.first()?));
+        let verdict = earlier.trail.verdicts().next();
+        let kept = verdict.and_then(|(visit, _, digest)| kept_findings(repo, earlier.id(), visit, digest));
+        Some(Predecessor {
+            campaign: earlier.id().clone(),
+            documents: [Some(brief), plan.as_ref().and_then(document)].into_iter().flatten().collect(),
+            commit: earlier.trail.last_delivery().map(|last| last.commit.clone()),
+            findings: kept.map(|(findings, _)| findings).unwrap_or_default(),
+        })
+    };
+    Ok(beads.into_iter().map(Campaign::from).filter(|it| !it.is_withdrawn()).filter_map(describe).collect())
+}
+
+fn document(it: &Artifact) -> Option<Document> {
+    Some(Document { stage: it.stage.clone(), path: it.path.clone(), content: it.content()?.to_owned() })
 }
 
 /// Policy's prompt wins, then the repository's, then the one that is built in.

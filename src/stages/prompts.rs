@@ -35,11 +35,25 @@ pub fn shipped(stage: &str) -> &'static str {
 pub const ONLY_THE_MOVE_IS_LEFT: &str =
     "- This stage's work is already approved or delivered. Change nothing: only the move is left.\n";
 
+/// What a verdict looks like, to end a point of a Markdown list.
+pub fn verdict_form(visit: Option<usize>) -> String {
+    let visit = visit.map(|visit| format!(r#""visit": {visit}, "#)).unwrap_or_default();
+    format!(
+        r#"
+
+      {{{visit}"verdict": "changes_requested", "findings": [{{"severity": "high", "file": "PATH", "line": 1,
+        "claim": "what is wrong", "evidence": "how you know", "reproduced": true}}]}}
+
+  The verdict is `approved`, or `changes_requested` with at least one finding. A severity is `low`, `medium`,
+  `high` or `critical`. `critical` is only for a failure that you reproduced, and rules out `approved`."#
+    )
+}
+
 /// How a session that a person started leaves `stage`, as a Markdown list.
-pub fn closing_by_hand(stage: &Stage) -> String {
+pub fn closing_by_hand(stage: &Stage, visit: usize) -> String {
     let advance = "When the work is done, run the `advance` command that is given as the next move.";
     let mut points = Vec::from_iter((!stage.has(&Gate::Delivered)).then(|| advance.to_owned()));
-    points.extend(stage.gates.iter().filter_map(passing_by_hand));
+    points.extend(stage.gates.iter().filter_map(|gate| passing_by_hand(gate, visit)));
     points.dedup();
     points.push(
         "If a command refuses, do what its fix says. Pass a fix that is a person's on to the user. \
@@ -53,7 +67,7 @@ pub fn closing_by_hand(stage: &Stage) -> String {
 }
 
 /// What a session must know to get through `gate`, beyond what a refusal would tell it.
-fn passing_by_hand(gate: &Gate) -> Option<String> {
+fn passing_by_hand(gate: &Gate, visit: usize) -> Option<String> {
     Some(match gate {
         Gate::Approval => "If `advance` asks for approval, show the user the artifact and the `approve` \
             command, which they run in their own terminal. Once it is approved, leave it as it is: only \
@@ -65,9 +79,10 @@ fn passing_by_hand(gate: &Gate) -> Option<String> {
         Gate::Evidence(_) => "Commit everything first. `advance` runs the project's verifier, which may \
             take minutes: wait for it. If it fails, fix the cause, commit, and run `advance` again."
             .to_owned(),
-        Gate::Verdict => "The verdict file is the one that the `advance` command names after `--verdict`. \
-            If you send the work back, stop."
-            .to_owned(),
+        Gate::Verdict => format!(
+            "Write your verdict to the file that `advance` names after `--verdict`. If you send the work back, stop.{}",
+            verdict_form(Some(visit))
+        ),
         Gate::Delivered => format!(
             "Run `{PROGRAM} deliver --campaign ID --title TITLE --summary SUMMARY --finish`, and tell the \
              user where the work is. If delivery is pending, give them the command that it prints, and \
@@ -97,7 +112,8 @@ mod tests {
     #[test]
     fn the_closing_words_follow_the_gates() {
         let topics = ["run the `advance`", "`approve`", "verifier", "`--verdict`", "--title", " ask ID"];
-        let mentioned = |stage: &Stage| topics.map(|topic| u8::from(closing_by_hand(stage).contains(topic)));
+        let mentioned =
+            |stage: &Stage| topics.map(|topic| u8::from(closing_by_hand(stage, 1).contains(topic)));
         assert_eq!(
             Vec::from_iter(Manifest::absent().full.stages.iter().map(mentioned)),
             [[1, 1, 0, 0, 0, 1], [1, 0, 1, 0, 0, 1], [1, 0, 0, 1, 0, 1], [0, 0, 0, 0, 1, 1]]

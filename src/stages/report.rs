@@ -4,8 +4,10 @@ use camino::Utf8PathBuf;
 use serde::Serialize;
 
 use super::rules::feedback;
+use crate::git::Commit;
 use crate::model::campaign::{Base, Finding, Ruling};
 use crate::model::digest::Digest;
+use crate::model::id::BeadId;
 use crate::rules::facts::RequiredMerge;
 
 /// Where `advance` has taken a campaign.
@@ -41,6 +43,14 @@ pub struct Assignment {
     pub workdir: Utf8PathBuf,
     /// The branch that the work started from, and its commit then.
     pub base: Option<Base>,
+    /// The commit of the base that the branch last took in. The change is the difference from it.
+    pub present_base: Option<Commit>,
+    /// For a reviewer, the commit that the last round judged.
+    pub last_reviewed: Option<Commit>,
+    /// For a reviewer, the files of instructions for agents that the change edits.
+    pub edited_instructions: Vec<String>,
+    /// The commands of the walk's verifiers.
+    pub tests: Vec<String>,
     /// What the campaign was sent back to merge.
     pub merge: Option<RequiredMerge>,
     /// The artifact to write.
@@ -49,12 +59,20 @@ pub struct Assignment {
     /// Where an agent that cannot run our commands leaves a question, and the words of a request.
     pub question_file: Utf8PathBuf,
     pub request_file: Utf8PathBuf,
+    /// Where an implementer may dispute the findings.
+    pub reply_file: Utf8PathBuf,
     pub sections: Vec<String>,
     pub gates: Vec<String>,
     /// The findings of the last round of review.
     pub findings: Vec<Finding>,
     #[serde(skip)]
     pub findings_file: Option<Utf8PathBuf>,
+    /// The implementer's answer to them.
+    pub reply: Option<String>,
+    #[serde(skip)]
+    pub is_review: bool,
+    #[serde(skip)]
+    pub has_change: bool,
     pub feedback: Vec<Remark>,
     pub prompt: String,
     /// How a session that a person started leaves the stage.
@@ -67,6 +85,20 @@ pub struct Assignment {
     pub brief_changes: Option<String>,
     /// The artifacts of the earlier stages.
     pub artifacts: Vec<Document>,
+    /// The campaigns that this one comes after.
+    pub after: Vec<Predecessor>,
+}
+
+/// As much of it as this clone has.
+#[derive(Debug, Serialize)]
+pub struct Predecessor {
+    pub campaign: BeadId,
+    /// Its brief, and then its plan.
+    pub documents: Vec<Document>,
+    /// What it delivered.
+    pub commit: Option<Commit>,
+    /// Those of its last review.
+    pub findings: Vec<Finding>,
 }
 
 /// A rejection, a question, an answer or a note.

@@ -13,6 +13,14 @@ pub fn key(title: &str) -> String {
     plain.flat_map(|(this, _)| this.to_lowercase()).collect()
 }
 
+/// Whether a file that may be left unwritten only says that there is nothing to say.
+pub fn says_none(text: &str) -> bool {
+    let body = text.lines().filter(|line| !line.starts_with('#') || line.contains('?'));
+    let is_title_only = text.lines().all(|line| line.starts_with('#'));
+    let words = if is_title_only { key(text) } else { body.map(key).collect() };
+    matches!(words.as_str(), "" | "none" | "na" | "noquestions")
+}
+
 /// Which of `keys` the title spells.
 pub fn which(title: &str, keys: &[String]) -> Option<usize> {
     if title.len() > MAX_TITLE_BYTES {

@@ -131,6 +131,20 @@ impl Outline {
         outline
     }
 
+    /// The outline of an artifact. A heading that is plainly meant for one of `names` has that name.
+    pub fn with_near_misses(text: &str, names: &[String]) -> Self {
+        let mut outline = Self::of(text, 0);
+        for (name, section) in names.iter().zip(outline.sections(text, names)) {
+            if let Section::Missing(Some(Clue::Resembles { at, title, .. })) = section
+                && let Some(heading) =
+                    outline.headings.iter_mut().find(|it| it.span.start == at && it.title == title)
+            {
+                heading.title.clone_from(name);
+            }
+        }
+        outline
+    }
+
     /// Finds each of `names`. `text` is what the outline was made of.
     pub fn sections(&self, text: &str, names: &[String]) -> Vec<Section> {
         let search = Search::new(self, text, names);

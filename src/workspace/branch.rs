@@ -7,6 +7,7 @@ use super::observe::{FoundWorktree, base_branch};
 use super::repo::Repo;
 use super::{authorship, unshippable, worktree};
 use crate::git::{Ancestry, Checkout, Commit, CommitInfo, Git, Merge};
+use crate::model::campaign::{Event, verdict};
 use crate::model::digest::Digest;
 use crate::model::policy::Policy;
 use crate::model::problem::Problem;
@@ -14,6 +15,7 @@ use crate::rules::branch;
 use crate::rules::branch::FileKind;
 use crate::rules::facts::{Artifact, Branch, RequiredMerge, Since, Unshippable};
 use crate::rules::position::Position;
+use crate::text::heading;
 
 pub fn read(
     repo: &Repo,
@@ -75,9 +77,18 @@ pub fn read(
         since,
         has_own_changes,
         is_as_sent_back,
+        reply: reply(repo, position),
         required_merge,
         needs_worktree,
     })
+}
+
+/// Each request for changes discards the file, so it can only answer the last one.
+fn reply(repo: &Repo, position: &Position<'_>) -> Option<String> {
+    position.last_round()?;
+    let is_rejected = position.entrance().is_some_and(|it| matches!(it.event, Event::Reject { .. }));
+    let text = repo.read(&position.id().reply_file(), verdict::MAX_BYTES).ok()?;
+    text.filter(|text| !is_rejected && !heading::says_none(text))
 }
 
 struct History<'a> {

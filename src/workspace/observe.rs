@@ -21,7 +21,7 @@ use crate::rules::facts::{Artifact, Branch, CampaignFacts};
 use crate::rules::linked_brief::LinkedBrief;
 use crate::rules::plan::Plan;
 use crate::rules::position::Position;
-use crate::rules::{audit, briefs, dependencies};
+use crate::rules::{audit, briefs, dependencies, tasks};
 use crate::sys::process::alongside;
 
 pub type FoundWorktree = Result<WorktreeState, Problem>;
@@ -171,10 +171,24 @@ pub fn work(
     worktree: &FoundWorktree,
 ) -> (Vec<Artifact>, Option<Result<Branch, Problem>>) {
     let artifacts: Vec<Artifact> =
-        position.reached().iter().filter_map(|stage| artifact(repo, position.id(), stage)).collect();
+        position.reached().iter().filter_map(|stage| artifact_at(repo, position, stage)).collect();
     let branch =
         position.cares_about_code().then(|| branch::read(repo, policy, position, worktree, &artifacts));
     (artifacts, branch)
+}
+
+/// An earlier stage's artifact is still the approved one if it has only gained notes on ticked tasks.
+fn artifact_at(repo: &Repo, position: &Position<'_>, stage: &Stage) -> Option<Artifact> {
+    let mut artifact = artifact(repo, position.id(), stage)?;
+    if let Some(accepted) = position.accepted(stage).filter(|it| Some(*it) != artifact.digest.as_ref())
+        && stage != position.stage
+        && let Some((copy, text)) = repo.documents().read(accepted).zip(artifact.content())
+        && Artifact::digest_of(&copy) == *accepted
+        && tasks::has_only_progress(&copy, text)
+    {
+        artifact.digest = Some(accepted.clone());
+    }
+    Some(artifact)
 }
 
 /// The root-relative path and digest of each artifact that was approved or has passed its stage.

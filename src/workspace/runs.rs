@@ -42,6 +42,16 @@ pub struct RunLock {
     pub agent: Lock,
 }
 
+/// What a person may want to know of an attempt, and the trail has no room for. Either may be empty.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct AttemptAccount {
+    /// The agent's last message, or the end of what a command printed.
+    pub closing_words: String,
+    /// Why it left the stage's work undone: how it was ended, or what the gates refused.
+    pub failure: String,
+}
+
 impl RunFolder {
     pub fn of(repo: &Repo, id: &BeadId) -> Self {
         Self(repo.state_folder().join("runs").join(id.as_str()))
@@ -54,6 +64,17 @@ impl RunFolder {
     /// The transcript of the attempt that record `number` started.
     pub fn transcript(&self, number: usize) -> Utf8PathBuf {
         self.path(&format!("attempt-{number:04}.log"))
+    }
+
+    /// The file that holds `run`'s note of the same attempt.
+    pub fn note_name(number: usize) -> String {
+        format!("attempt-{number:04}.json")
+    }
+
+    /// Empty in any other clone than the one where the attempt ran.
+    pub fn account(&self, number: usize) -> AttemptAccount {
+        let note = self.read(&Self::note_name(number));
+        note.and_then(|note| serde_json::from_str(&note).ok()).unwrap_or_default()
     }
 
     /// Whether a `run` is working on the campaign now.

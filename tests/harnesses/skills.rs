@@ -197,8 +197,8 @@ fn review_and_deliver<'a>(project: &'a Project, id: &str) -> Reader<'a> {
     model.ok(&format!("cd {workdir} && sh test.sh"));
 
     model.write(fact(&context, "Artifact"), REVIEW);
-    let (_, visit) = context.split_once("(visit ").unwrap();
-    model.words.learn("VISIT", visit.split(')').next().unwrap());
+    let (_, visit) = context.split_once(r#""visit": "#).unwrap();
+    model.words.learn("VISIT", visit.split(',').next().unwrap());
     let (_, verdict) = context.rsplit_once("--verdict ").unwrap();
     model.words.learn("VERDICT", verdict.split_whitespace().next().unwrap());
     model.write_template("json", "VERDICT");

@@ -42,6 +42,11 @@ impl BeadId {
         self.folder().join("question.md")
     }
 
+    /// Where an implementer disputes a finding.
+    pub fn reply_file(&self) -> Utf8PathBuf {
+        self.folder().join("reply.md")
+    }
+
     pub fn request_file(&self) -> Utf8PathBuf {
         self.folder().join("request.md")
     }

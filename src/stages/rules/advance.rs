@@ -60,6 +60,7 @@ pub struct MoveDetails {
     pub branch_setup: Option<BranchSetup>,
     /// The present content of the kept verdict's file, for a rollback.
     pub kept_verdict: Option<String>,
+    pub has_reply_file: bool,
 }
 
 /// Whether this session has already made this same move.
@@ -189,6 +190,11 @@ impl Move<'_> {
                 None => Step::Discard(path.clone()),
             });
             plan = plan.keep(digest, &text).then(Step::Save(path, text));
+        }
+        if self.direction == Direction::ChangesRequested {
+            let reply = id.reply_file();
+            plan.rollback.extend(facts.reply().map(|text| Step::Save(reply.clone(), text.to_owned())));
+            plan.steps.extend(details.has_reply_file.then_some(Step::Discard(reply)));
         }
         match details.branch_setup {
             Some(BranchSetup { base, has_branch, has_worktree: false }) => {

@@ -29,7 +29,8 @@ pub fn open<'a>(position: &Position<'a>) -> Vec<(Kind, &'a Text, &'a Record)> {
             Event::Advance(_) if record.to == DONE => judged_up_to = Some(usize::MAX),
             Event::Advance(_) if is_judged(position, from) => judged_up_to = judged_up_to.max(from),
             // A rejection stays open until a person or a reviewer passes the stage that it was made at.
-            Event::Reject { text, .. } if judged_up_to < from => {
+            // A reviewer checks the work against them all.
+            Event::Reject { text, .. } if judged_up_to < from || position.stage.has(&Gate::Verdict) => {
                 entries.push((Kind::Rejection, text, record))
             }
             Event::Ask { text } => entries.push((Kind::Question, text, record)),

@@ -109,7 +109,7 @@ impl Runner {
     #[track_caller]
     pub fn turn(&mut self, stage: &str) -> Turn<'_> {
         let turn = Turn::new(self);
-        assert!(turn.prompt().contains(&format!(" {stage} (visit ")), "not {stage}:\n{}", turn.first);
+        assert!(turn.prompt().contains(&format!("Stage     {stage}\n")), "not {stage}:\n{}", turn.first);
         turn
     }
 

@@ -85,8 +85,10 @@ fn a_plan_from_another_tool_is_accepted_with_the_offered_line_and_a_repin() {
     app.write(campaign.artifact("prp.md"), PRP);
     let refusal = app.consumer().run(&campaign.advance("create-prp"));
     refusal.says("section-missing", "found none");
-    let near_misses = refusal.list("problems").iter().filter(|it| it["corrected"] == "## Validation");
-    assert_eq!(Vec::from_iter(near_misses.map(|it| &it["line"])), [25], "{refusal}");
+    assert!(
+        !refusal.list("problems").iter().any(|it| it["message"].to_string().contains("`Validation`")),
+        "{refusal}"
+    );
 
     let default = "- sections: [Summary, Changes, Validation, Tasks]";
     app.write(MANIFEST, edited(manifest::DEFAULT, default, &offered(&refusal).unwrap()));

@@ -23,7 +23,10 @@ fn a_question_is_the_persons_move_until_it_is_answered() {
     agent.already_done(&ask);
     agent.ok(&campaign.advance("create-prp"));
     let page = app.session("next").follow(&format!("pipeline-transition context {id}"));
-    assert!(page.contains("How many?\n\n=== Answer from Test ===\n\nFifty.\n"), "{page}");
+    assert!(
+        page.contains("How many?\n\n=== Answer from Test, which outranks the plan ===\n\nFifty.\n"),
+        "{page}"
+    );
 }
 
 #[test]

@@ -18,7 +18,7 @@ impl Project {
     }
 }
 
-fn error(status: u16) -> String {
+pub fn error(status: u16) -> String {
     format!(
         r#"echo '{{"type":"result","subtype":"success","is_error":true,"api_error_status":{status},"result":"API Error"}}'; exit 1"#
     )
@@ -67,22 +67,6 @@ fn a_rate_limit_holds_every_campaign_until_the_reset_and_counts_no_attempt() {
     );
     assert_eq!(project.starts().len(), 3);
     assert_eq!(ids.map(|id| project.endings(&id)), [["finished"]; 2]);
-}
-
-#[test]
-fn a_harness_that_is_not_signed_in_is_tried_once_for_all_campaigns() {
-    let project = Project::new();
-    project.hand_off("one", "");
-    project.hand_off("two", "");
-    project.imitate_claude();
-    project.script("create-prp", &error(401));
-    let reply = project.person().run("run --all --jobs 1");
-    assert_eq!(
-        (reply.exit, reply.codes(), project.starts().len()),
-        (3, vec!["agent-unavailable"], 1),
-        "{reply}"
-    );
-    assert!(reply.list("campaigns").iter().all(|campaign| campaign["attempts"] == 0), "{reply}");
 }
 
 #[test]

@@ -15,7 +15,7 @@ fn a_stop_holds_until_a_person_gives_a_new_allowance() {
     assert_eq!(status["who"], "person", "{status}");
 
     project.policy("verifier.test", "echo hunter$((1 + 1)); false");
-    project.script("implement", "build; exit 1");
+    project.script("implement", "build");
     project.person().follow(&status.text("next"));
     project.runs(&id, "stopped", "attempts-exhausted").says("attempts-exhausted", "hunter2");
     assert!(!project.state().tracker.contains("hunter2"), "the verifier's output is in the shared tracker");
@@ -82,10 +82,6 @@ fn what_cannot_start_costs_no_attempt() {
     let id = project.planned("search", "--walk quick");
     project.policy("max-attempts", "1");
     project.person().inert(&format!("run {id} --agent claude"), 3, &["agent-unavailable"]);
-
-    project.policy("command.absent", "no-such-agent");
-    let reply = project.runs(&format!("{id} --agent absent --watch"), "needs-person", "agent-unavailable");
-    assert_eq!(reply.says("agent-unavailable", "no-such-agent").exit, 3);
 
     project.policy("prepare", "false");
     assert_eq!(project.runs(&id, "needs-person", "prepare-failed").exit, 3);

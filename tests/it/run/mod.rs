@@ -1,5 +1,6 @@
 //! `run`, with real processes, the real `bd` and a scripted agent.
 
+mod answers;
 mod blockers;
 mod commits;
 mod cost;
@@ -8,6 +9,8 @@ mod harness;
 mod kills;
 mod limits;
 mod options;
+mod outages;
+mod prompts;
 mod side_by_side;
 
 use std::fs::{self, File};
@@ -59,6 +62,11 @@ impl Project {
     /// `occasion` is `STAGE` or `STAGE-N`.
     pub fn script(&self, occasion: &str, script: &str) {
         self.write(self.note(occasion), script);
+    }
+
+    /// Shell for an agent: meanwhile, the person makes a `change` on main.
+    pub fn commits_on_main(&self, change: &str) -> String {
+        format!("(cd '{}'; {change}; git add ./*.txt; git commit -qm Theirs)", self.root())
     }
 
     /// A new campaign that waits for `init`. `flags` are more for `handoff`.

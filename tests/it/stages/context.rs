@@ -43,7 +43,7 @@ fn the_prompt_is_policys_or_the_repositorys_or_the_shipped_one() {
     let app = App::with_git_hooks();
     let campaign = app.at("create-prp");
     let prompt = || app.consumer().inert(&campaign.line("context"), 0, &[]).text("prompt");
-    assert!(prompt().contains("PRP"));
+    assert!(prompt().contains("into a plan"));
     app.write("manifests/prompts/create-prp.md", "$(touch owned)");
     assert_eq!(prompt(), "$(touch owned)");
 

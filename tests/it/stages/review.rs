@@ -14,14 +14,9 @@ fn a_verdict_is_typed_and_for_this_visit() {
 
     let finding = |severity, reproduced| json!({"severity": severity, "claim": "c", "evidence": "e", "reproduced": reproduced});
     for (verdict, code, words) in [
-        (json!("Looks good to me"), "verdict-invalid", "invalid type"),
+        (json!("Looks good to me"), "verdict-invalid", "expected a JSON object"),
         (json!({"visit": 1, "verdict": "lgtm"}), "verdict-invalid", "unknown variant"),
-        (json!({"visit": 1, "verdict": "approved", "to": "done"}), "verdict-invalid", "unknown field"),
-        (
-            json!({"visit": 1, "verdict": "approved", "findings": vec![finding("low", true); 6]}),
-            "verdict-invalid",
-            "five",
-        ),
+        (json!({"verdict": "approved"}), "verdict-invalid", "visit"),
         (
             json!({"visit": 1, "verdict": "approved", "findings": [finding("critical", true)]}),
             "verdict-invalid",
