@@ -95,6 +95,16 @@ pub fn check_draft(brief: &Brief, owner: Option<&Campaign>) -> Option<Problem> {
     )
 }
 
+/// Checks the brief before `init`. It must be a draft, unless a marker shows an interrupted `init`.
+pub fn check_awaiting_approval(campaign: &Campaign, brief: &Brief) -> Diagnostics {
+    let mut diagnostics = check_feature(campaign, brief);
+    diagnostics.add_problems(brief.flaws.iter().cloned());
+    if !(brief.is(&Status::Approved) && brief.is_marked_for(campaign.id())) {
+        diagnostics.add_problems(check_draft(brief, None));
+    }
+    diagnostics
+}
+
 /// False only if the campaign and the brief both name a feature, and the names differ.
 pub fn may_belong_to(campaign: &Campaign, brief: &Brief) -> bool {
     campaign.get(keys::FEATURE).zip(brief.feature()).is_none_or(|(recorded, found)| recorded == found)

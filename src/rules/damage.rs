@@ -5,7 +5,7 @@ use camino::Utf8PathBuf;
 use super::linked_brief::{LinkedBrief, Whereabouts};
 use super::position::Position;
 use super::{audit, briefs, campaigns, moves};
-use crate::entry::rules::init;
+
 use crate::model::brief::{Brief, BriefPath, Status};
 use crate::model::campaign::{Campaign, keys};
 use crate::model::problem::{Code, Diagnostics, Next, Problem, Who};
@@ -97,7 +97,7 @@ impl Damage {
         self.brief.absorb(if campaign.is_initialized() {
             briefs::check_approved(campaign, brief)
         } else {
-            init::check_awaiting_approval(campaign, brief)
+            briefs::check_awaiting_approval(campaign, brief)
         });
         if brief.is_marked_for(campaign.id()) {
             let message = format!("`init` of {} began and has not finished", campaign.id());

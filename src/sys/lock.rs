@@ -27,7 +27,9 @@ impl Lock {
             if let Some(lock) = Self::try_acquire(path)? {
                 return Ok(lock);
             }
-            wait.announce();
+            if !timeout.is_zero() {
+                wait.announce();
+            }
             if !wait.pause() {
                 return Err(Error::Busy { path: path.to_owned(), timeout });
             }

@@ -51,7 +51,7 @@ pub fn plan(facts: Facts<'_>) -> Result<Plan, Diagnostics> {
     }
     let manifest = diagnostics.check(facts.manifest);
     if let Some(brief) = brief {
-        diagnostics.absorb(check_awaiting_approval(campaign, brief));
+        diagnostics.absorb(briefs::check_awaiting_approval(campaign, brief));
         if let Some(manifest) = &manifest {
             diagnostics.add_problems(briefs::check_location(&brief.path, manifest));
             diagnostics.add_problems(briefs::check_blocks(brief, &manifest.full.blocks));
@@ -68,16 +68,6 @@ pub fn plan(facts: Facts<'_>) -> Result<Plan, Diagnostics> {
 
     let ((brief, walk), warnings) = diagnostics.conclude(brief.zip(walk))?;
     Ok(enter(Plan::on(campaign, warnings), campaign, brief, &walk, &facts.stamp))
-}
-
-/// Checks the brief before `init`. It must be a draft, unless a marker shows an interrupted `init`.
-pub fn check_awaiting_approval(campaign: &Campaign, brief: &Brief) -> Diagnostics {
-    let mut diagnostics = briefs::check_feature(campaign, brief);
-    diagnostics.add_problems(brief.flaws.iter().cloned());
-    if !(brief.is(&Status::Approved) && brief.is_marked_for(campaign.id())) {
-        diagnostics.add_problems(briefs::check_draft(brief, None));
-    }
-    diagnostics
 }
 
 fn check_fresh(campaign: &Campaign, session: &SessionId) -> Option<Problem> {

@@ -34,7 +34,7 @@ enum State {
     Closed,
 }
 
-/// The address of a request that needs nothing more: an open one that has the pull_request's
+/// The address of a request that needs nothing more: an open one that has the pull request's
 /// title and summary, or one that merged this very commit.
 pub fn find(repo: &Repo, pull_request: &PullRequest) -> Result<Option<String>, Problem> {
     let client = Client::new(repo, pull_request.forge, &pull_request.remote)?;
