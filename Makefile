@@ -10,7 +10,7 @@ BD_STAND_IN_RELEASE := 1.3.0
 # More than there are cores, since many tests wait for a process or a lock.
 TEST_THREADS ?= $(shell expr $$(getconf _NPROCESSORS_ONLN) + 2)
 
-.PHONY: install demo demo-stages demo-run bench test test-crowd test-crashes test-harnesses test-other-agents test-projects test-packages test-matrix test-stand-in soak fuzz check-fuzz check-macos
+.PHONY: install demo demo-stages demo-run bench test test-crowd test-crashes test-harnesses test-other-agents test-projects test-sandbox test-packages test-matrix test-stand-in soak fuzz check-fuzz check-macos
 
 # A first tour, in a throwaway repository: park, resume, init, entry-context and abandon.
 demo:
@@ -52,9 +52,20 @@ test-harnesses:
 test-other-agents:
 	$(CARGO) test --locked --test harnesses other_agents:: -- --ignored
 
-# A Cargo, an npm and a Python project, each from brief to main. It needs npm, and python3 with pip.
+# A Cargo, an npm, a pip, a uv and a Go project, each from brief to main. It installs uv and Go
+# under target/, and needs npm, git-crypt, and python3 with pip.
 test-projects:
 	$(CARGO) test --locked --test projects
+
+# The verifier's tests on both of Linux's back ends, as root and as an ordinary user. A user
+# namespace supplies whichever of the two you are not. It needs bubblewrap and util-linux.
+test-sandbox:
+	@set -e; if [ "$$(id -u)" = 0 ]; then other='--map-user=1000 --map-group=1000'; else other=--map-root-user; fi; \
+	for backend in bubblewrap Landlock; do for as in env "unshare $$other"; do \
+		echo "== $$backend, as user $$($$as id -u)"; \
+		TEST_SANDBOX=$$backend BD_STAND_IN=$(BD_STAND_IN_RELEASE) $$as \
+			$(CARGO) test --locked --test it verifier:: -- --test-threads $(TEST_THREADS); \
+	done; done
 
 # The wheel, the npm packages, the crate and a git address: each is installed and runs demo-run.
 test-packages:

@@ -61,4 +61,5 @@ jobs:
           # Named by BD, it is used or the tests fail: they never fall back to another.
           echo "BD=$PWD/bd" >>"$GITHUB_ENV"
 
+      # On macOS, this is the only proof of the sandbox there.
       - run: make test

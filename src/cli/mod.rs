@@ -28,7 +28,7 @@ use crate::model::session::Caller;
 use crate::sys::log;
 use crate::sys::process::keeper;
 use crate::text::terminal::Terminal;
-use crate::workspace::{Page, Repo, Workspace};
+use crate::workspace::{Page, Repo, Workspace, secrets};
 
 /// One run's arguments and surroundings.
 pub struct Invocation {
@@ -37,6 +37,12 @@ pub struct Invocation {
     pub cwd: Utf8PathBuf,
     pub caller: Caller,
     pub terminal: Terminal,
+}
+
+impl Answer {
+    fn masked(self, repo: &Repo) -> Self {
+        Self { stdout: secrets::mask(repo, &self.stdout), stderr: secrets::mask(repo, &self.stderr), ..self }
+    }
 }
 
 pub fn main() -> ExitCode {
@@ -107,8 +113,12 @@ impl Invocation {
             Ok(workspace)
         };
         let answer = command.into_task().and_then(|task| match task {
-            Task::Request(request) => Ok(dispatch::request(output, &open()?, &self.caller, &request)),
-            Task::Run(run) => Ok(dispatch::run(output, &open()?, &self.caller, &run)),
+            Task::Request(request) => {
+                open().map(|it| dispatch::request(output, &it, &self.caller, &request).masked(&it.repo))
+            }
+            Task::Run(run) => {
+                open().map(|it| dispatch::run(output, &it, &self.caller, &run).masked(&it.repo))
+            }
             Task::Hook(hook) => Err(hook::misuse(hook)),
             Task::Reference(reference) => Ok(output.answer(Ok(reference.report()))),
         });

@@ -14,6 +14,8 @@ use crate::model::session::SessionId;
 use crate::model::walk::Walk;
 use crate::sys::process::Program;
 use crate::text::shell::{CommandLine, quote};
+use crate::verify::sandbox;
+use crate::verify::sandbox::agent::Confinement;
 use crate::workspace::Workspace;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -38,6 +40,7 @@ pub struct AgentCommand {
     arguments: Vec<String>,
     pub folder: Utf8PathBuf,
     variables: Vec<(&'static str, String)>,
+    confinement: Confinement,
 }
 
 impl Agent {
@@ -92,7 +95,13 @@ impl Agent {
                 ("sh", vec!["-c".to_owned(), script.clone()])
             }
         };
-        AgentCommand { program, arguments, folder: launch.folder().to_owned(), variables }
+        AgentCommand {
+            program,
+            arguments,
+            folder: launch.folder().to_owned(),
+            variables,
+            confinement: Confinement::default(),
+        }
     }
 }
 
@@ -100,12 +109,27 @@ impl AgentCommand {
     /// The harness on the terminal, beginning with `typed`.
     pub fn interactive(harness: Harness, launch: &Launch<'_>, typed: &str) -> Self {
         let arguments = harness.interactive_arguments(launch, typed);
-        Self { program: harness.name(), arguments, folder: launch.folder().to_owned(), variables: Vec::new() }
+        Self {
+            program: harness.name(),
+            arguments,
+            folder: launch.folder().to_owned(),
+            variables: Vec::new(),
+            confinement: Confinement::default(),
+        }
+    }
+
+    #[must_use]
+    pub fn confined(self, confinement: Confinement) -> Self {
+        Self { confinement, ..self }
     }
 
     pub fn program<'a>(&self, limit: Duration) -> Program<'a> {
         let program =
             Program::new(self.program, "the agent".to_owned(), &self.folder, limit).args(&self.arguments);
+        let Confinement { sandbox, variables } = &self.confinement;
+        let program = variables
+            .iter()
+            .fold(program.within(sandbox.clone()), |program, (name, value)| program.env(name, Some(value)));
         let cleared = harness::uninherited_variables().fold(program, |program, name| program.env(name, None));
         self.variables.iter().fold(cleared, |program, (name, value)| program.env(name, Some(value)))
     }
@@ -143,6 +167,17 @@ impl<'a> Places<'a> {
             worktree: has_worktree.then(|| root.join(id.worktree())),
             verifiers: names.filter_map(|(kind, name)| policy.command(kind, name).ok()).collect(),
         })
+    }
+
+    /// A harness has a sandbox of its own, with no network.
+    pub fn confinement(&self, workspace: &Workspace, agent: &Agent) -> Result<Confinement, Problem> {
+        let (repo, policy) = (&workspace.repo, workspace.policy()?);
+        if agent.harness().is_some() {
+            return sandbox::agent::offline(repo, policy);
+        }
+        let writable =
+            Vec::from_iter(self.worktree.as_deref().into_iter().chain([self.campaign_folder.as_path()]));
+        sandbox::agent::confine(repo, policy, &writable)
     }
 
     /// A new session, with no limit on its cost.

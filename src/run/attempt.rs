@@ -39,7 +39,7 @@ use crate::stages::rules::people;
 use crate::text::terminal::Terminal;
 use crate::text::{json, one_line, shorten};
 use crate::workspace::worktree::WorktreeState;
-use crate::workspace::{Observed, Page, Report, Writer, stamp};
+use crate::workspace::{Observed, Page, Report, Writer, secrets, stamp};
 use crate::{PROGRAM, verify};
 
 /// What `PIPELINE_CONTEXT` names.
@@ -313,7 +313,7 @@ impl<'a> Launcher<'a> {
         let supervision = Supervision {
             command: &command,
             harness: agent.harness(),
-            prompt: self.prompt(context, &command.folder)?,
+            prompt: secrets::mask(&self.driver.workspace.repo, &self.prompt(context, &command.folder)?),
             timeout: selector.policy.attempt_timeout,
             idle_timeout: selector.policy.idle_timeout(agent),
             transcript: Transcript::new(folder.append_to(&folder.transcript(self.attempt.number))?),
@@ -342,17 +342,19 @@ impl<'a> Launcher<'a> {
         resumes: bool,
     ) -> Result<AgentCommand, Halt> {
         let Self { driver, position, attempt, .. } = *self;
-        let context = driver.folder.write(CONTEXT_FILE, &context.json("context", driver.run.screen.page))?;
+        let context = secrets::mask(&driver.workspace.repo, &context.json("context", driver.run.screen.page));
+        let context = driver.folder.write(CONTEXT_FILE, &context)?;
         let places = Places::new(&driver.workspace, driver.id, position.walk, position.in_worktree())?;
         let (choice, spent) = (attempt.start.choice(), self.note.end.usage.cost_usd.unwrap_or(0.0));
         let mut launch = places.launch(agent, session, &choice);
         launch.resumes = resumes;
         launch.dollars_left =
             driver.selector.limits().dollars_left(position.trail()).map(|left| left - spent);
-        Ok(agent.headless(
+        let command = agent.headless(
             &launch,
             Subject { campaign: driver.id.as_str(), stage: attempt.stage, context: &context },
-        ))
+        );
+        Ok(command.confined(places.confinement(&driver.workspace, agent)?))
     }
 
     fn prompt(&self, context: &Context, folder: &Utf8Path) -> Result<String, Halt> {

@@ -7,7 +7,7 @@ use crate::model::policy::SECTION;
 use crate::model::problem::{Code, Next, Problem, Who};
 use crate::sys::process::Program;
 use crate::text::json;
-use crate::workspace::{Repo, RunFolder};
+use crate::workspace::{Repo, RunFolder, secrets};
 
 const TIMEOUT: std::time::Duration = std::time::Duration::from_secs(30);
 
@@ -23,7 +23,7 @@ pub fn tell(run: &Run<'_>, repo: &Repo, command: &str, status: &RunStatus) {
     let program = Program::new("sh", "the attention command".to_owned(), &repo.root, TIMEOUT)
         .args(["-c", command])
         .env(OUR_SESSION_VARIABLE, Some("attention"))
-        .input(json(&status.worded(run.screen.page)) + "\n")
+        .input(secrets::mask(repo, &json(&status.worded(run.screen.page))) + "\n")
         .logging()
         .kept();
     let warn = |problem: Problem| run.screen.report(&status.campaign, Progress::Warning(&problem));

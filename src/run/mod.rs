@@ -86,7 +86,7 @@ pub fn run(
         options,
         caller,
         workspace,
-        screen: Screen::open(page, options, is_json),
+        screen: Screen::open(page, &workspace.repo, options, is_json),
         holds: Holds::new(options.watch),
     };
 

@@ -10,6 +10,7 @@ use crate::model::policy::SECTION;
 use crate::model::problem::{Code, Diagnostics, Next, Problem, Who};
 use crate::model::walk::{Gate, Stage};
 use crate::text::{closest, some_of};
+use crate::verify::sandbox;
 use crate::workspace::Workspace;
 
 pub fn check(
@@ -50,6 +51,9 @@ pub fn check(
         if !agents.contains(&agent) {
             agents.push(agent);
         }
+    }
+    if !workspace.dry_run && !run.options.interactive {
+        run.screen.note(&sandbox::describe(workspace.policy()?)?);
     }
     agents.iter().flat_map(|agent| notices(agent, selector)).for_each(|notice| run.screen.warn(&notice));
     Ok(())

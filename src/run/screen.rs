@@ -21,7 +21,7 @@ use crate::sys::log;
 use crate::text::one_line;
 use crate::text::terminal::{FAINT, STRONG, Terminal, pad};
 use crate::text::time::duration;
-use crate::workspace::Page;
+use crate::workspace::{Page, Repo, secrets};
 
 /// The live lines count whole seconds.
 const REDRAW: Duration = Duration::from_millis(500);
@@ -35,6 +35,7 @@ type Rows = Arc<Mutex<BTreeMap<BeadId, Row>>>;
 
 pub struct Screen<'a> {
     pub page: Page<'a>,
+    repo: &'a Repo,
     live: ProgressBar,
     rows: Rows,
     warnings: Mutex<Vec<Problem>>,
@@ -55,12 +56,20 @@ struct Row {
 
 impl<'a> Screen<'a> {
     /// With `is_json`, every line goes to stderr.
-    pub fn open(page: Page<'a>, options: &Options, is_json: bool) -> Self {
+    pub fn open(page: Page<'a>, repo: &'a Repo, options: &Options, is_json: bool) -> Self {
         let page = if is_json { Page { terminal: Terminal::default(), ..page } } else { page };
         let rows = Rows::default();
         let is_live = page.terminal.width.is_some() && !options.interactive && !is_verbose();
         let live = if is_live { live_table(Arc::clone(&rows), page.terminal) } else { ProgressBar::hidden() };
-        Self { page, live, rows, warnings: Mutex::default(), uses_stderr: is_json, is_watch: options.watch }
+        Self {
+            page,
+            repo,
+            live,
+            rows,
+            warnings: Mutex::default(),
+            uses_stderr: is_json,
+            is_watch: options.watch,
+        }
     }
 
     pub fn report(&self, campaign: &BeadId, progress: Progress<'_>) {
@@ -80,6 +89,11 @@ impl<'a> Screen<'a> {
             }
             self.print(&self.page.warnings(std::slice::from_ref(warning)), true);
         }
+    }
+
+    /// A line about the whole run.
+    pub fn note(&self, line: &str) {
+        self.print(&(self.page.terminal.paint(FAINT, line) + "\n"), true);
     }
 
     pub fn warnings(&self) -> Vec<Problem> {
@@ -104,6 +118,7 @@ impl<'a> Screen<'a> {
     /// A reader that has gone away must not end a night's work, so a failure to print is ignored.
     fn print(&self, text: &str, to_stderr: bool) {
         if !text.is_empty() {
+            let text = secrets::mask(self.repo, text);
             let out: &mut dyn Write = if to_stderr { &mut io::stderr() } else { &mut io::stdout() };
             self.live.suspend(|| out.write_all(text.as_bytes()).ok());
         }
@@ -116,7 +131,7 @@ impl<'a> Screen<'a> {
             Progress::At { stage, total } => {
                 *row = Row { stage: stage.to_owned(), total, ..Row::default() };
             }
-            Progress::Doing(activity) => activity.clone_into(&mut row.activity),
+            Progress::Doing(activity) => row.activity = secrets::mask(self.repo, activity),
             Progress::Started { start, .. } => {
                 (row.attempt, row.activity) = (Some((start.label(), Instant::now())), "starting".to_owned());
             }
@@ -130,7 +145,7 @@ impl<'a> Screen<'a> {
                     stage,
                     total: status.usage,
                     attempt: None,
-                    activity: format!("{verdict}{why}"),
+                    activity: secrets::mask(self.repo, &format!("{verdict}{why}")),
                     style: Some(style),
                 };
             }

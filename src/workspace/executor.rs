@@ -7,7 +7,7 @@ use std::{fs, io};
 use camino::Utf8Path;
 
 use super::report::Report;
-use super::{Workspace, changes, forge};
+use super::{Workspace, changes, forge, secrets};
 use crate::git::Ancestry;
 use crate::model::brief;
 use crate::model::brief::BriefPath;
@@ -91,7 +91,8 @@ impl Writer<'_> {
     }
 
     pub fn apply(&mut self, plan: Plan) -> Result<Applied, Diagnostics> {
-        let Plan { mut bead, steps, rollback, warnings } = plan;
+        let Plan { mut bead, mut steps, rollback, warnings } = plan;
+        steps.iter_mut().for_each(|step| secrets::mask_step(&self.workspace.repo, step));
         if steps.iter().any(Step::needs_repository_lock) {
             self.lock_repository()?;
         }

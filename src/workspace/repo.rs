@@ -1,7 +1,7 @@
 //! The repository: where it is, its files, and git.
 
 use std::fs;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use camino::{Utf8Path, Utf8PathBuf};
 use walkdir::DirEntry;
@@ -23,6 +23,7 @@ use crate::model::policy::{Policy, SECTION};
 use crate::model::problem::{Code, Next, Problem};
 use crate::sys::files;
 use crate::sys::files::real;
+use crate::text::secrets::Secrets;
 use crate::{PROGRAM, text};
 
 #[derive(Clone, Debug)]
@@ -36,6 +37,8 @@ pub struct Repo {
     /// Git's common directory, which all worktrees share.
     pub common: Utf8PathBuf,
     memo: Arc<Memo>,
+    /// Each value that may be a secret, once something has been masked.
+    pub(super) secrets: Arc<OnceLock<Secrets>>,
     pub(super) checked_bases: merged::CheckedBases,
 }
 
@@ -61,6 +64,7 @@ impl Repo {
             checkout,
             common,
             memo: Arc::default(),
+            secrets: Arc::default(),
             checked_bases: Arc::default(),
         };
         if let Some(home) = repo.home_of_campaign_worktree() {
@@ -72,7 +76,7 @@ impl Repo {
     /// The same repository, with nothing remembered of it.
     #[must_use]
     pub fn afresh(self) -> Self {
-        Self { memo: Arc::default(), checked_bases: Arc::default(), ..self }
+        Self { memo: Arc::default(), secrets: Arc::default(), checked_bases: Arc::default(), ..self }
     }
 
     /// For one pass of reading over many campaigns. It does not see a change to what it has read once.

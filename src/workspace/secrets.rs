@@ -1,7 +1,11 @@
 //! The known secrets: those in our environment and in the included files, unless the base has them too.
 
+use serde_json::Value;
+
 use super::included::Included;
 use super::repo::Repo;
+use crate::model::campaign::keys;
+use crate::rules::plan::Step;
 use crate::sys::files;
 use crate::text::secrets::Secrets;
 
@@ -10,7 +14,7 @@ const MAX_SETTINGS_BYTES: u64 = 256 << 10;
 
 /// The known secrets that `text` holds.
 pub fn in_text(repo: &Repo, text: &str) -> Secrets {
-    let mut found = candidates(repo).found_in(text);
+    let mut found = repo.secrets.get_or_init(|| candidates(repo)).found_in(text);
     found.retain(|secret| !is_in_base(repo, &secret.value));
     found
 }
@@ -18,6 +22,48 @@ pub fn in_text(repo: &Repo, text: &str) -> Secrets {
 /// `text` with `***` for each known secret. Mask before you shorten, or half of one may stay.
 pub fn mask(repo: &Repo, text: &str) -> String {
     in_text(repo, text).mask(text)
+}
+
+/// Masks what `step` would store in the bead or send to a forge.
+pub(super) fn mask_step(repo: &Repo, step: &mut Step) {
+    match step {
+        Step::Create(campaign) => {
+            campaign.title = mask(repo, &campaign.title);
+            campaign.description = mask(repo, &campaign.description);
+        }
+        Step::OpenPullRequest(request) => {
+            request.wording.title = mask(repo, &request.wording.title);
+            request.wording.summary = mask(repo, &request.wording.summary);
+        }
+        Step::Update(change) => {
+            for (key, value) in &mut change.metadata {
+                if let Some(text) = value
+                    && (key.starts_with(keys::AUDIT_PREFIX) || key == keys::WITHDRAWAL)
+                    && let secrets = in_text(repo, text)
+                    && secrets.iter().next().is_some()
+                    && let Ok(mut record) = serde_json::from_str(text)
+                {
+                    mask_prose(&secrets, "", &mut record);
+                    *text = record.to_string();
+                }
+            }
+        }
+        _ => {}
+    }
+}
+
+/// A weak password may also be the name of a stage or a file, without which the record would be damaged.
+fn mask_prose(secrets: &Secrets, field: &str, value: &mut Value) {
+    match value {
+        Value::String(text)
+            if matches!(field, "text" | "reason") || field != "brief" && text.contains(' ') =>
+        {
+            *text = secrets.mask(text);
+        }
+        Value::Array(items) => items.iter_mut().for_each(|item| mask_prose(secrets, field, item)),
+        Value::Object(fields) => fields.iter_mut().for_each(|(name, value)| mask_prose(secrets, name, value)),
+        _ => {}
+    }
 }
 
 fn candidates(repo: &Repo) -> Secrets {

@@ -20,6 +20,10 @@ use crate::sys::files;
 use crate::sys::files::real;
 use crate::sys::lock::Lock;
 
+const CRYPT_KEYS: &str = "git-crypt";
+/// The reason for a lock that we hold ourselves.
+const BEING_MADE: &str = "its files are being decrypted";
+
 /// A campaign's worktree, which need not exist.
 #[derive(Clone, Copy)]
 pub struct Worktree<'a> {
@@ -86,11 +90,26 @@ impl Worktree<'_> {
         let add = ["worktree", "add", "--quiet", "--force", folder.as_str()];
         let from: &[&str] =
             if git.branch_tip(&branch)?.is_some() { &[&branch] } else { &["-b", &branch, start.as_str()] };
-        let added = git.run(&[&add, from].concat()).map(drop);
+        let added = if self.repo.common.join(CRYPT_KEYS).is_dir() {
+            self.add_encrypted(git, &[&add, from].concat())
+        } else {
+            git.run(&[&add, from].concat()).map(drop).map_err(Problem::from)
+        };
         if added.is_err() && is_first {
             fs::remove_dir(files::folder_of(&folder)).ok();
         }
-        Ok(added?)
+        added
+    }
+
+    /// git-crypt looks for its keys in the worktree's own git folder, so they must be there before the files are.
+    fn add_encrypted(&self, git: Git<'_>, add: &[&str]) -> Result<(), Problem> {
+        let folder = self.repo.root.join(self.id.worktree());
+        git.run(&[add, &["--no-checkout", "--lock", "--reason", BEING_MADE]].concat())?;
+        let own = self.git_folder().ok_or_else(|| worktree::occupied(&folder))?;
+        std::os::unix::fs::symlink(Utf8Path::new("../..").join(CRYPT_KEYS), own.join(CRYPT_KEYS))
+            .map_err(|error| Problem::io("write", &own, &error))?;
+        git.in_checkout(&folder).run(&["read-tree", "--reset", "-u", "--no-recurse-submodules", "HEAD"])?;
+        Ok(git.run(&["worktree", "unlock", folder.as_str()]).map(drop)?)
     }
 
     /// Git forgets a worktree even if it fails to delete the files. The note lets a retry finish that.
@@ -212,7 +231,8 @@ fn is_empty_folder(path: &Utf8Path) -> bool {
 
 /// Git locks a new worktree until its checkout, which ends by writing the index, is done.
 fn is_half_made(git_folder: &Utf8Path) -> bool {
-    git_folder.join("locked").exists() && !git_folder.join("index").exists()
+    fs::read_to_string(git_folder.join("locked"))
+        .is_ok_and(|why| why.trim() == BEING_MADE || !git_folder.join("index").exists())
 }
 
 /// The campaign's worktree, or `None` if there is none and one could be made.

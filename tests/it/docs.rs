@@ -59,9 +59,11 @@ fn follow_examples(app: &App, path: &str) {
             epic = printed.lines().last().unwrap().to_owned();
             continue;
         }
-        // A busy machine adds these.
-        let printed: String =
-            printed.split_inclusive('\n').filter(|line| !line.starts_with("Waiting for")).collect();
+        // These depend on the machine.
+        let printed: String = printed
+            .split_inclusive('\n')
+            .filter(|line| !line.starts_with("Waiting for") && !line.starts_with("The sandbox is"))
+            .collect();
         let pattern = regex_lite::escape(&shown.replace("app-7", &epic)).replace('…', "(?s:.*)");
         if !regex_lite::Regex::new(&format!("^{pattern}$")).unwrap().is_match(&printed) {
             wrong += &format!("$ {command}\n{printed}");

@@ -80,9 +80,11 @@ impl Transcript<'_> {
         if self.is_json {
             stdout = format!("{:#}\n", serde_json::from_str::<Value>(&stdout).unwrap());
         }
-        // Whether a wait is long enough to be announced depends on the machine.
+        // Whether a wait is long enough to be announced, and which sandbox works, depend on the machine.
         let stderr = String::from_utf8(output.stderr).unwrap();
-        let stderr = stderr.lines().filter(|line| !line.starts_with("Waiting for"));
+        let stderr = stderr
+            .lines()
+            .filter(|line| !line.starts_with("Waiting for") && !line.starts_with("The sandbox is"));
         let stderr: String = stderr.map(|line| format!("! {line}\n")).collect();
         let exit = output.status.code().unwrap();
         *self.text.borrow_mut() += &format!("$ {line}\n{stdout}{stderr}[exit {exit}]\n\n");

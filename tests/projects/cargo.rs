@@ -1,18 +1,31 @@
 //! A Cargo workspace.
 
 use camino::Utf8Path;
+use serde_json::json;
+use sha2::{Digest, Sha256};
 
 use crate::project::{Change, Project};
 
-const APP: &str = "[package]\nname = 'app'\nedition = '2024'\n[dependencies]\nnumbers.path = '../numbers'";
+const APP: &str =
+    "[package]\nname = 'app'\nedition = '2024'\n[dependencies]\nnumbers.path = '../numbers'\nitoa = '1'";
 
-fn offline(project: &Project) -> Vec<(&'static str, String)> {
+/// Serves a real crate, from a mirror that the user's config names.
+fn with_cargo(project: &mut Project) {
     // Rustup's proxies would look for the toolchain in the scratch home.
-    let toolchain = Utf8Path::new(env!("CARGO")).parent().unwrap();
-    vec![
-        ("PATH", format!("{toolchain}:{}", project.app.sh("echo $PATH"))),
-        ("CARGO_NET_OFFLINE", "true".to_owned()),
-    ]
+    project.put_on_path(Utf8Path::new(env!("CARGO")).parent().unwrap());
+    let (registry, url) = (&project.registry, &project.registry.url);
+    let archive = std::fs::read(xtask::crate_archive("itoa", "1.0.15").unwrap()).unwrap();
+    let sum = hex::encode(Sha256::digest(&archive));
+    let entry =
+        json!({"name": "itoa", "vers": "1.0.15", "deps": [], "cksum": sum, "features": {}, "yanked": false});
+    registry.serve("/config.json", json!({"dl": format!("{url}/{{crate}}.crate")}).to_string());
+    registry.serve("/it/oa/itoa", entry.to_string());
+    registry.serve("/itoa.crate", archive);
+    // The verifier must not share the user's builds.
+    let shared = format!("build.target-dir = '{}/target'", project.app.scratch.outside());
+    let mirror =
+        format!("source.crates-io.replace-with = 'mirror'\nsource.mirror.registry = 'sparse+{url}/'");
+    project.configure(".cargo/config.toml", &format!("{shared}\n{mirror}"));
 }
 
 #[test]
@@ -26,11 +39,8 @@ fn a_cargo_workspace_goes_from_brief_to_main() {
         ("app/src/lib.rs", "pub const FOUR: u8 = 4;"),
         ("app/tests/four.rs", "#[test] fn is_four() { assert_eq!(app::FOUR, 4); }"),
     ]);
-    project.variables = offline(&project);
-    // The verifier must share neither this build nor the one in the user's config.
+    with_cargo(&mut project);
     project.variables.push(("CARGO_TARGET_DIR", project.app.root().join("target").into()));
-    let shared = format!("build.target-dir = '{}/target'", project.app.scratch.outside());
-    project.app.write(project.app.scratch.home().join(".cargo/config.toml"), shared);
     project.install("cargo test --workspace");
     project.register_proposal();
 
@@ -40,7 +50,7 @@ fn a_cargo_workspace_goes_from_brief_to_main() {
         complaint: "is_four",
         good: "pub const FOUR: u8 = numbers::TWO + 2;",
     };
-    project.refuses_and_then_ships(&project.start(), &change, "target/debug/deps/libnumbers-*.rlib");
+    project.refuses_and_then_ships(&project.start(), &change, "target/debug/deps/libitoa-*.rlib");
 }
 
 #[test]
@@ -58,7 +68,7 @@ fn what_cargo_no_longer_builds_is_gone() {
             r#"#[test] fn runs_the_tool() { std::process::Command::new("target/debug/tool").status().unwrap(); }"#,
         ),
     ]);
-    project.variables = offline(&project);
+    with_cargo(&mut project);
     project.register_proposal();
     project.passes_after("true");
     project.passes_after("touch unrelated");

@@ -1,4 +1,4 @@
-//! Small projects from brief to main, with their real tools and no network: `make test-projects`.
+//! Small projects from brief to main, with their real tools and a registry of their own: `make test-projects`.
 
 #[allow(dead_code, unused_imports, reason = "the other test target uses the rest")]
 #[path = "../it/lab/mod.rs"]
@@ -11,6 +11,9 @@ mod memory;
 mod scenario;
 
 mod cargo;
+mod crypt;
+mod go;
 mod npm;
 mod project;
 mod python;
+mod registry;

@@ -2,14 +2,17 @@
 
 use std::os::unix::fs::MetadataExt;
 
+use camino::Utf8Path;
 use pipeline_transition::verify::toolchain::propose;
-use pipeline_transition::workspace::Repo;
+use pipeline_transition::workspace::{Repo, only_copies};
 
+use crate::registry::Registry;
 use crate::scenario::{App, Caller, Campaign, PRP, Reply};
 
 pub struct Project {
     pub app: App,
-    /// What the tools need to run here, and offline.
+    pub registry: Registry,
+    /// What the tools need to run here.
     pub variables: Vec<(&'static str, String)>,
 }
 
@@ -26,7 +29,17 @@ impl Project {
         let app = App::new();
         files.iter().for_each(|(path, content)| app.write(path, content));
         app.policy("delivery", "local");
-        Self { app, variables: Vec::new() }
+        Self { app, registry: Registry::start(), variables: Vec::new() }
+    }
+
+    pub fn put_on_path(&mut self, folder: &Utf8Path) {
+        self.variables
+            .push(("PATH", format!("{}:{folder}:{}", self.app.scratch.bin(), self.app.sh("echo $PATH"))));
+    }
+
+    /// Writes a file of the user's home.
+    pub fn configure(&self, path: &str, content: &str) {
+        self.app.write(self.app.scratch.home().join(path), content);
     }
 
     pub fn session(&self, id: &str) -> Caller<'_> {
@@ -94,17 +107,21 @@ impl Project {
             "agent"
         );
         let first = self.changed_at(built);
+        assert!(!self.registry.take_downloads().is_empty());
 
         self.commit(campaign, change.file, change.good);
         let passed = self.leave_implement(campaign);
         assert_eq!(passed.exit, 0, "{passed}");
-        assert_eq!(self.changed_at(built), first);
+        assert_eq!((self.changed_at(built), self.registry.take_downloads()), (first, Vec::new()));
 
-        // An agent can run the same tests in its worktree, and what they leave there is of no value.
+        // An agent that has no network can run the same tests in its worktree, and what they leave there is of no value.
         let verifier = self.app.git(&["config", "pipeline-transition.verifier.test"]);
-        self.session("builder").follow(&format!("cd {} && {verifier}", campaign.workdir()));
+        let as_run_does = "fetched=$(echo ~/.cache/*/*/worktree-home); rm -rf ~/.cargo/registry ~/go
+            export CARGO_HOME=$fetched/.cargo GOMODCACHE=$fetched/go/pkg/mod";
+        self.session("builder").follow(&format!("{as_run_does}; cd {} && {verifier}", campaign.workdir()));
+        assert_eq!(self.registry.take_downloads(), [""; 0]);
         let repo = Repo::discover(self.app.root()).unwrap();
-        assert_eq!(repo.only_copies(&campaign.id.parse().unwrap()).unwrap(), [""; 0]);
+        assert_eq!(only_copies::find(&repo, &campaign.id.parse().unwrap()).unwrap(), [""; 0]);
 
         campaign.finish("review");
         campaign.finish("deliver");

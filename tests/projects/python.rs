@@ -12,22 +12,56 @@ name = 'app'
 version = '1'
 ";
 
+const FILES: [(&str, &str); 4] = [
+    (".gitignore", ".venv\n*.egg-info\n__pycache__\n"),
+    ("pyproject.toml", PYPROJECT),
+    ("src/app/__init__.py", "FOUR = 4"),
+    ("tests/test_app.py", "import app\n\ndef test_four():\n    assert app.FOUR == 4\n"),
+];
+
+const CHANGE: Change<'_> = Change {
+    file: "src/app/__init__.py",
+    broken: "FOUR = 2 +",
+    complaint: "SyntaxError",
+    good: "FOUR = 2 + 2",
+};
+
+const INSTALLED: &str = ".venv/lib/*/site-packages/pytest/__init__.py";
+
+/// Serves real wheels, from an index that the user's settings name.
+fn serve_wheels(project: &Project) {
+    for wheel in xtask::wheels().unwrap().read_dir_utf8().unwrap().flatten() {
+        let (file, name) =
+            (wheel.file_name(), wheel.file_name().split('-').next().unwrap().replace('_', "-"));
+        project
+            .registry
+            .serve(&format!("/{name}/"), format!("<!DOCTYPE html><a href=\"/{file}\">{file}</a>"));
+        project.registry.serve(&format!("/{file}"), std::fs::read(wheel.path()).unwrap());
+    }
+    let url = &project.registry.url;
+    let pip =
+        format!("[global]\nindex-url = {url}\ntrusted-host = 127.0.0.1\ndisable-pip-version-check = true");
+    project.configure(".config/pip/pip.conf", &pip);
+    project.configure(".config/uv/uv.toml", &format!("index = [{{ url = '{url}', default = true }}]"));
+}
+
+#[test]
+fn a_uv_project_goes_from_brief_to_main() {
+    let mut project = Project::new(&FILES);
+    serve_wheels(&project);
+    project.put_on_path(&xtask::tool("uv").unwrap());
+    project.install("uv add --dev pytest");
+    project.register_proposal();
+    project.refuses_and_then_ships(&project.start(), &CHANGE, INSTALLED);
+}
+
 #[test]
 fn a_python_src_layout_goes_from_brief_to_main() {
-    let mut project = Project::new(&[
-        (".gitignore", ".venv\n*.egg-info\n__pycache__\n"),
-        ("pyproject.toml", PYPROJECT),
-        ("src/app/__init__.py", "FOUR = 4"),
-        ("tests/test_app.py", "import app\n\ndef test_four():\n    assert app.FOUR == 4\n"),
-    ]);
+    let mut project = Project::new(&FILES);
+    serve_wheels(&project);
     let (inside, outside) = (project.app.root().join(".venv"), project.app.scratch.outside().join("venv"));
     let path = project.app.sh("echo $PATH");
-    project.variables = vec![
-        ("PIP_NO_INDEX", "true".to_owned()),
-        ("PIP_FIND_LINKS", xtask::wheels().unwrap().into()),
-        ("VIRTUAL_ENV", inside.to_string()),
-        ("PATH", format!("{inside}/bin:{path}")),
-    ];
+    project.variables = vec![("VIRTUAL_ENV", inside.to_string()), ("PATH", format!("{inside}/bin:{path}"))];
     project.install(&format!(
         "for venv in {outside} {inside}; do python3 -m venv $venv; $venv/bin/pip install -e . pytest; done"
     ));
@@ -44,18 +78,18 @@ fn a_python_src_layout_goes_from_brief_to_main() {
         assert!(refusal.fix(refusal.codes()[0]).contains("--prepare 'python3 -m venv"), "{refusal}");
         refusal.codes().concat()
     };
-    assert_eq!(refusal("python3 tests/test_app.py", inside.as_str()), "evidence-failed");
-    // A copy of the user's code that is not editable is no better.
-    project.session("user").follow(&format!("{outside}/bin/pip install --force-reinstall . && rm -r build"));
+    // Each of these would import the user's own code.
+    for (verifier, active) in [
+        ("python3 tests/test_app.py".to_owned(), inside.as_str()),
+        (format!("{inside}/bin/pytest"), ""),
+        ("pytest".to_owned(), outside.as_str()),
+        (format!(". {outside}/bin/activate && pytest"), ""),
+    ] {
+        assert_eq!(refusal(&verifier, active), "evidence-failed");
+    }
 
     project.register_proposal();
-    let change = Change {
-        file: "src/app/__init__.py",
-        broken: "FOUR = 2 +",
-        complaint: "SyntaxError",
-        good: "FOUR = 2 + 2",
-    };
-    project.refuses_and_then_ships(&campaign, &change, ".venv/lib/*/site-packages/pytest/__init__.py");
+    project.refuses_and_then_ships(&campaign, &CHANGE, INSTALLED);
     let imported = project.session("user").follow("python -c 'import app; print(app.__file__)'");
     assert_eq!(imported.trim(), project.app.root().join("src/app/__init__.py"));
 }
@@ -75,10 +109,8 @@ fn a_dependency_that_the_commit_drops_is_gone() {
         ("test_app.py", "def test_imports():\n    import listed, computed\n"),
     ]);
     let wheels = project.app.scratch.outside().to_owned();
-    project.variables = vec![
-        ("PIP_NO_INDEX", "true".to_owned()),
-        ("PIP_FIND_LINKS", format!("{} {wheels}", xtask::wheels().unwrap())),
-    ];
+    serve_wheels(&project);
+    project.variables.push(("PIP_FIND_LINKS", wheels.to_string()));
     project.install(&format!(
         r"(cd {wheels}; for name in listed computed; do
             info=$name-1.dist-info; mkdir $info; touch $name.py $info/RECORD

@@ -32,7 +32,7 @@ pub use dialect::Dialect;
 pub use process::Run;
 pub use rig::Rig;
 pub use scratch::Scratch;
-pub use tools::{hyperfine, wheels};
+pub use tools::{crate_archive, hyperfine, npm_package, tool, wheels};
 
 /// The folder that holds the workspace's `Cargo.toml`.
 fn workspace() -> &'static camino::Utf8Path {

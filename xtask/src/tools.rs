@@ -58,3 +58,34 @@ pub fn wheels() -> Result<Utf8PathBuf> {
         Ok(pip)
     })
 }
+
+/// The folder that has the programs of a package of conda-forge, such as `uv`.
+pub fn tool(package: &str) -> Result<Utf8PathBuf> {
+    conda::install(package, &[package]).with_context(|| format!("cannot install {package}"))
+}
+
+/// The archive of a small package of npm's registry.
+pub fn npm_package(name: &str, version: &str) -> Result<Utf8PathBuf> {
+    let folder = install(&format!("npm-{name}-{version}"), |folder| {
+        let mut pack = Command::new("sh");
+        pack.args([
+            "-ec",
+            r#"mkdir "$0"; cd "$0"; npm pack "$1""#,
+            folder.as_str(),
+            &format!("{name}@{version}"),
+        ]);
+        Ok(pack)
+    })?;
+    Ok(folder.join(format!("{name}-{version}.tgz")))
+}
+
+/// The archive of a small crate of crates.io.
+pub fn crate_archive(name: &str, version: &str) -> Result<Utf8PathBuf> {
+    let folder = install(&format!("crate-{name}-{version}"), |folder| {
+        let script = r#"mkdir "$0"; cd /; "$1" info "$2@$3"; cp "${CARGO_HOME:-$HOME/.cargo}"/registry/cache/*/"$2-$3.crate" "$0""#;
+        let mut fetch = Command::new("sh");
+        fetch.args(["-ec", script, folder.as_str(), env!("CARGO"), name, version]);
+        Ok(fetch)
+    })?;
+    Ok(folder.join(format!("{name}-{version}.crate")))
+}

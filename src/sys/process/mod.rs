@@ -163,10 +163,10 @@ impl<'a> Program<'a> {
         Self { is_kept: true, ..self }
     }
 
-    /// As [`kept`](Self::kept). The keeper starts it inside `sandbox`, and stays outside.
+    /// Has a keeper start it inside `sandbox`, if there is one. The keeper stays outside.
     #[must_use]
     pub fn within(self, sandbox: Option<Sandbox>) -> Self {
-        Self { sandbox, ..self.kept() }
+        Self { is_kept: self.is_kept || sandbox.is_some(), sandbox, ..self }
     }
 
     /// As [`kept`](Self::kept). The keeper also has `file` open, and so holds its lock, until all are gone.

@@ -18,7 +18,7 @@ const FETCHED: [(&str, &str, &str); 2] =
 /// Git has no such protocol, and says so with these words.
 const NO_PUSH: &str = "url.an-agent-may-not-push://";
 
-/// What a `command` agent is started with.
+/// What an agent is started with.
 #[derive(Clone, Debug, Default)]
 pub struct Confinement {
     /// `None` if policy turns it off, or under Landlock, which could not let it write its own home.
@@ -56,10 +56,14 @@ pub fn confine(repo: &Repo, policy: &Policy, writable: &[&Utf8Path]) -> Result<C
 }
 
 /// The variables that lead a harness's agent, who has no network, to what was fetched for the worktrees.
-pub fn fetched(repo: &Repo) -> Vec<(String, String)> {
-    let Ok(home) = Pool::open(repo).map(|pool| pool.worktree_home()) else { return Vec::new() };
+pub fn offline(repo: &Repo, policy: &Policy) -> Result<Confinement, Problem> {
+    if !policy.sandbox()?.is_on {
+        return Ok(Confinement::default());
+    }
+    let home = Pool::open(repo)?.worktree_home();
     let filled = FETCHED.iter().filter(|(folder, content, _)| home.join(folder).join(content).is_dir());
-    filled.map(|(folder, _, name)| ((*name).to_owned(), home.join(folder).into())).collect()
+    let variables = filled.map(|(folder, _, name)| ((*name).to_owned(), home.join(folder).into())).collect();
+    Ok(Confinement { sandbox: None, variables })
 }
 
 /// Where git looks for global settings, and so for policy. Those that are missing are made, empty.

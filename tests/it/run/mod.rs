@@ -59,8 +59,14 @@ impl Project {
         self.scratch.outside().join(name)
     }
 
-    /// `occasion` is `STAGE` or `STAGE-N`.
+    /// `occasion` is `STAGE` or `STAGE-N`. A script that runs git stands in for a person too, and so may
+    /// write the checkout.
     pub fn script(&self, occasion: &str, script: &str) {
+        if script.contains("git ") {
+            for path in [".", ".git"] {
+                self.git(&["config", "--add", "pipeline-transition.sandbox.write", path]);
+            }
+        }
         self.write(self.note(occasion), script);
     }
 

@@ -42,6 +42,17 @@ fn a_pull_request_carries_the_words_that_the_agent_left() {
 }
 
 #[test]
+fn a_known_secret_reaches_no_forge() {
+    let app = App::with_git_hooks();
+    let ready = Ready::new(&app, "github-pr");
+    let forge = Forge::new(&ready, "gh");
+    let words = "--title 'Use made-up-token' --summary 'It is made-up-token.'";
+    app.person().env("APP_TOKEN", "made-up-token").ok(&format!("{} {words}", ready.publish()));
+    let sent = forge.calls("create").concat().join(" ");
+    assert!(sent.contains("It is ***.") && !sent.contains("made-up"), "{sent}");
+}
+
+#[test]
 fn a_merge_request_fits_gitlab_runs_no_quick_action_and_leaks_no_token() {
     let app = App::with_git_hooks();
     let ready = Ready::new(&app, "gitlab-mr");

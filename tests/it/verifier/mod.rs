@@ -1,5 +1,6 @@
 //! The verifier tests the commit and nothing else, and nothing that we start outlives us.
 
+mod agents;
 mod caches;
 mod checkout;
 mod only_copies;
@@ -7,6 +8,7 @@ mod prepare;
 mod processes;
 mod proposals;
 mod sandbox;
+mod secrets;
 mod submodules;
 mod variables;
 
