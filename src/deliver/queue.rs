@@ -13,7 +13,7 @@ use crate::model::digest::Digest;
 use crate::model::policy::{CommandKind, Policy};
 use crate::model::problem::{Code, Diagnostics, Next, Problem};
 use crate::rules::plan::Plan;
-use crate::sys::lock::Lock;
+use crate::sys::lock::{self, Lock};
 use crate::verify;
 use crate::workspace::{Workspace, Writer};
 
@@ -56,11 +56,15 @@ impl<'a> Queue<'a> {
             if self.turn.is_none() {
                 drop(writer);
                 let patience = lock_timeout.saturating_add(policy.timeout(CommandKind::Verifier)?);
-                self.turn = Some(Lock::acquire(
-                    &path,
-                    &format!("another writer to land on {}", checked.base),
-                    patience,
-                )?);
+                let what = format!("another writer to land on {}", checked.base);
+                // Waiting in a queue that moves is no failure.
+                self.turn = Some(loop {
+                    let tip = repo.git().branch_tip(checked.base)?;
+                    match Lock::acquire(&path, &what, patience) {
+                        Err(lock::Error::Busy { .. }) if repo.git().branch_tip(checked.base)? != tip => {}
+                        turn => break turn?,
+                    }
+                });
                 return Ok(None);
             }
         }
@@ -87,11 +91,12 @@ impl<'a> Queue<'a> {
         }
         let (commit, verifiers) = (&destination.commit, checked.untested_by(&destination.commit));
         let base = destination.onto.as_ref().or(checked.position.base().map(|base| &base.commit));
-        let evidence =
-            verify::verify(&self.workspace.repo, policy, &verifiers, commit, base).map_err(|failed| {
+        let evidence = verify::verify_again(&self.workspace.repo, policy, &verifiers, commit, base).map_err(
+            |failed| {
                 let problems = failed.problems.into_iter().map(|it| checked.failed_its_test(destination, it));
                 Diagnostics { problems: problems.collect(), ..failed }
-            })?;
+            },
+        )?;
         self.tested.insert(commit.clone(), evidence);
         Ok(())
     }

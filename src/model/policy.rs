@@ -8,9 +8,15 @@ use strum::VariantNames;
 
 use super::problem::{Code, Next, Problem, Who};
 use crate::git;
-use crate::text::redact_urls;
+use crate::text::{closest, redact_urls};
 
 pub const SECTION: &str = "pipeline-transition";
+
+/// Every key. One that ends in a dot takes any name after it.
+const KEYS: &str = "agent agent. arguments.claude arguments.codex attempt-timeout attention base budget command. \
+    commit-hooks delivery draft epic hook. hook-timeout idle-timeout jobs max-attempts max-cost model model. prepare \
+    prompt. protected remote sandbox sandbox.env sandbox.network sandbox.read sandbox.write scripted-person signoff \
+    verifier. verifier-timeout";
 
 #[derive(
     Clone,
@@ -151,6 +157,26 @@ impl Policy {
             .collect()
     }
 
+    /// A refusal for each key that nothing reads, since a mistyped limit would be no limit.
+    pub fn unknown_keys(&self) -> Vec<Problem> {
+        let prefix = format!("{SECTION}.");
+        let mut unknown: Vec<&str> = self.0.keys().filter_map(|key| key.strip_prefix(&prefix)).collect();
+        unknown.retain(|name| !is_key(name));
+        unknown.sort_unstable();
+        let refuse = |name: &str| {
+            let meant = closest(name, KEYS.split(' ')).map(|key| {
+                let rest = name.split_once('.').map_or("NAME", |(_, rest)| rest);
+                format!("; the nearest is {key}{}", if key.ends_with('.') { rest } else { "" })
+            });
+            let message = format!("{SECTION}.{name} is no key of policy{}", meant.unwrap_or_default());
+            let fix = format!(
+                "Set the key that you meant, and remove this one: git config --unset-all {SECTION}.{name}"
+            );
+            Problem::new(Code::PolicyInvalid, message, Next::advice(fix).by(Who::Person))
+        };
+        unknown.into_iter().map(refuse).collect()
+    }
+
     pub fn timeout(&self, kind: CommandKind) -> Result<Duration, Problem> {
         let default = Duration::from_secs(if kind == CommandKind::Verifier { 1800 } else { 30 });
         Ok(self.get(&format!("{kind}-timeout"), "a number of seconds", seconds)?.unwrap_or(default))
@@ -225,6 +251,7 @@ impl Policy {
     }
 
     pub fn setting(&self, name: &str) -> Option<&str> {
+        debug_assert!(is_key(name), "add {name} to KEYS, or `run` refuses it");
         self.value(&format!("{SECTION}.{name}"))
     }
 
@@ -244,6 +271,10 @@ impl Policy {
     fn value(&self, key: &str) -> Option<&str> {
         self.0.get(key)?.last().map(|value| value.trim()).filter(|value| !value.is_empty())
     }
+}
+
+fn is_key(name: &str) -> bool {
+    KEYS.split(' ').any(|key| if key.ends_with('.') { name.starts_with(key) } else { name == key })
 }
 
 pub fn invalid(name: &str, expected: &str, found: &str) -> Problem {

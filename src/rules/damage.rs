@@ -5,7 +5,6 @@ use camino::Utf8PathBuf;
 use super::linked_brief::{LinkedBrief, Whereabouts};
 use super::position::Position;
 use super::{audit, briefs, campaigns, moves};
-
 use crate::model::brief::{Brief, BriefPath, Status};
 use crate::model::campaign::{Campaign, keys};
 use crate::model::problem::{Code, Diagnostics, Next, Problem, Who};

@@ -47,7 +47,8 @@ pub fn commit(step: usize) -> Commit {
 }
 
 fn event(name: &str, stage: &str, step: usize) -> Event {
-    let passed = Evidence { verifier: "test".into(), command: Digest::of("true"), duration_ms: 1 };
+    let passed =
+        Evidence { verifier: "test".into(), command: Digest::of("true"), retried: false, duration_ms: 1 };
     let departure = Departure { commit: Some(commit(step)), evidence: vec![passed], ..Departure::default() };
     let text = || serde_json::from_value::<Text>("Why?".into()).unwrap();
     match name {

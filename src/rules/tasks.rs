@@ -34,7 +34,7 @@ impl Tasks {
     pub fn check(self, plan: &Utf8Path) -> Option<Problem> {
         let message = format!("only {} of the {} tasks in {plan} are ticked", self.done, self.total);
         let fix = Next::advice("Do the others, and tick each. If one should not be done, ask the user");
-        self.is_unfinished().then(|| Problem::new(Code::CodeUnchanged, message, fix))
+        self.is_unfinished().then(|| Problem::new(Code::TasksUnfinished, message, fix))
     }
 }
 

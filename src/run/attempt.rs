@@ -24,7 +24,6 @@ use crate::harness::FailureKind;
 use crate::model::attempt::{Attempt, Ending, Total, Usage};
 use crate::model::campaign::{Campaign, Event, Text, keys};
 use crate::model::digest::Digest;
-use crate::model::id::BeadId;
 use crate::model::policy::Policy;
 use crate::model::problem::{Code, Next, Problem, Who};
 use crate::model::session::SessionId;

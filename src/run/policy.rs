@@ -194,7 +194,7 @@ pub struct AgentSelector {
 
 impl AgentSelector {
     pub fn new(policy: &Policy, options: &Options) -> Result<Self, Diagnostics> {
-        let mut diagnostics = Diagnostics::from(policy.gaps([]));
+        let mut diagnostics = Diagnostics::from([policy.unknown_keys(), policy.gaps([])].concat());
         let read = diagnostics.check(RunPolicy::read(policy));
         let (mut policy, _) = diagnostics.conclude(read)?;
         if let Some(name) = &options.agent {

@@ -60,7 +60,8 @@ pub fn run_locked(
         if is_prepared_now { verify::prepare_worktree(&workspace.repo, policy, facts.id()) } else { None };
     let session = input.session.as_ref().ok().and_then(Option::as_ref);
     let commit = facts.readable_branch().map(|branch| &branch.commit);
-    run_gates(&workspace.repo, policy, &chosen.position, commit, chosen.target(), session)
+    let base = context::present_base(&workspace.repo, policy, facts);
+    run_gates(&workspace.repo, policy, &chosen.position, commit, base.as_ref(), chosen.target(), session)
         .and_then(|(evidence, advice)| after_gates(workspace, request, input, facts, evidence, advice))
         .map_err(|mut diagnostics| {
             diagnostics.add_warnings(unprepared);
@@ -283,11 +284,11 @@ fn run_gates(
     policy: &Policy,
     position: &Position<'_>,
     commit: Option<&Commit>,
+    base: Option<&Commit>,
     to: &str,
     session: Option<&SessionId>,
 ) -> Result<(Vec<Evidence>, Vec<Problem>), Diagnostics> {
     let notice = stage_hooks::Notice::new(&repo.root, position, Some(&position.stage.name), to, session);
-    let base = position.base().map(|base| &base.commit);
     let (mut diagnostics, mut evidence) = (Diagnostics::default(), Vec::new());
     for (kind, name) in position.stage.slow_gates() {
         if kind == CommandKind::Hook {

@@ -13,7 +13,10 @@ use std::collections::BTreeSet;
 use std::fs;
 use std::time::{Duration, Instant};
 
+use serde::{Deserialize, Serialize};
+
 use self::checkout::CleanCheckout;
+use self::checkout::pool::Pool;
 pub use self::prepare::{needs_preparing, prepare_worktree};
 use self::rules::Subject;
 pub use self::rules::USUAL_VERIFIER;
@@ -25,13 +28,15 @@ use crate::git::Commit;
 use crate::model::campaign::Evidence;
 use crate::model::digest::Digest;
 use crate::model::policy::{CommandKind, Policy};
-use crate::model::problem::{Diagnostics, Problem};
+use crate::model::problem::{Diagnostics, Problem, Who};
+use crate::sys::files;
+use crate::sys::lock::Lock;
 use crate::sys::process::Failure;
 use crate::text::json;
-use crate::workspace::Repo;
+use crate::workspace::{Repo, included};
 
-/// Runs each named verifier on `commit`, which no branch need hold. If the commands cannot even run
-/// there, `base` tells whether the commit is to blame. Call it without the lock.
+/// Runs each named verifier on `commit`, which no branch need hold. If one fails, `base` tells whether the
+/// commit is to blame. Call it without the lock.
 pub fn verify(
     repo: &Repo,
     policy: &Policy,
@@ -39,17 +44,55 @@ pub fn verify(
     commit: &Commit,
     base: Option<&Commit>,
 ) -> Result<Vec<Evidence>, Diagnostics> {
+    verify_each(repo, policy, names, base, |verifier| verifier.verify(commit, false))
+}
+
+/// The same for work that has passed before, and so may only have met a flake.
+pub fn verify_again(
+    repo: &Repo,
+    policy: &Policy,
+    names: &[&str],
+    commit: &Commit,
+    base: Option<&Commit>,
+) -> Result<Vec<Evidence>, Diagnostics> {
+    verify_each(repo, policy, names, base, |verifier| verifier.verify(commit, true))
+}
+
+/// Whether a commit of the base passes each named verifier.
+pub fn base_passes(repo: &Repo, policy: &Policy, names: &[&str], base: &Commit) -> Result<bool, Diagnostics> {
+    let failures = verify_each(repo, policy, names, None, |verifier| Ok(verifier.on_base(base)?.failure))?;
+    Ok(failures.iter().all(Option::is_none))
+}
+
+fn verify_each<T>(
+    repo: &Repo,
+    policy: &Policy,
+    names: &[&str],
+    base: Option<&Commit>,
+    run: impl Fn(Verifier<'_>) -> Result<T, Diagnostics>,
+) -> Result<Vec<T>, Diagnostics> {
     if names.is_empty() {
         return Ok(Vec::new());
     }
     let runner = Runner::new(repo, policy)?;
-    let (mut diagnostics, mut evidence) = (Diagnostics::default(), Vec::new());
+    let (mut diagnostics, mut results) = (Diagnostics::default(), Vec::new());
     for name in names {
-        let verifier = Verifier::new(&runner, policy, name, base);
-        evidence.extend(diagnostics.check(verifier.and_then(|it| it.judge(commit, it.test(commit)?))));
+        let verifier = Verifier::new(&runner, policy, name, base).map_err(Diagnostics::from);
+        results.extend(diagnostics.check(verifier.and_then(&run)));
     }
     diagnostics.problems.dedup();
-    diagnostics.into_warnings().map(|_| evidence)
+    diagnostics.into_warnings().map(|_| results)
+}
+
+/// How a verifier did on a commit of the base.
+#[derive(Default, Serialize, Deserialize)]
+pub struct BaseResult {
+    /// What it, or `prepare`, reported.
+    pub failure: Option<String>,
+    pub is_prepared: bool,
+    /// Whether it was found, and so could start.
+    pub has_started: bool,
+    pub rewritten: BTreeSet<String>,
 }
 
 #[derive(Clone, Copy)]
@@ -95,6 +138,61 @@ impl<'a> Verifier<'a> {
         CleanCheckout::with(self.runner, |checkout| self.test_in(checkout, commit))
     }
 
+    fn verify(&self, commit: &Commit, has_passed_before: bool) -> Result<Evidence, Diagnostics> {
+        let first = self.test(commit)?;
+        let retried =
+            matches!(first, Outcome::PrepareFailed(_)) || has_passed_before && first.failure().is_some();
+        let outcome = if retried { self.test(commit)? } else { first };
+        let has_failed = matches!(outcome, Outcome::Ran { result: Err(_), .. });
+        let refusal = match self.judge(commit, outcome) {
+            Ok(evidence) => return Ok(Evidence { retried, ..evidence }),
+            Err(refusal) => refusal,
+        };
+        // A verifier that cannot start is the person's already.
+        let base = self.base.filter(|base| has_failed && *base != commit && refusal.fix.who != Who::Person);
+        let Some(failure) = base.map(|base| self.on_base(base)).transpose()?.and_then(|it| it.failure) else {
+            return Err(refusal.into());
+        };
+        let failing = rules::base_failing(&failure);
+        let refusal = if has_passed_before { refusal.fixed_by(failing.fix.clone()) } else { refusal };
+        Err(vec![refusal, failing].into())
+    }
+
+    /// The result is kept, so that each commit of the base is run once, for all campaigns.
+    pub fn on_base(&self, base: &Commit) -> Result<BaseResult, Problem> {
+        let Runner { repo, prepare, settings, limit, .. } = self.runner;
+        let written = |path: &String| repo.root.join(path).metadata().and_then(|it| it.modified()).ok();
+        let included =
+            Vec::from_iter(included::included_paths(repo)?.into_iter().map(|it| (written(&it), it)));
+        let inputs = (base, self.command, prepare, settings, limit, BTreeSet::from_iter(included));
+        let path = Pool::open(repo)?.result(Digest::of(&format!("{inputs:?}")).short());
+        let _lock =
+            Lock::acquire(&path.with_extension("lock"), "another test of the base", limit.saturating_mul(3))?;
+        if let Ok(kept) = serde_json::from_slice(&fs::read(&path).unwrap_or_default()) {
+            return Ok(kept);
+        }
+        let place = format!(" on the base, at {}", base.short());
+        let result = match self.test(base)? {
+            Outcome::PrepareFailed(failure) => {
+                // It may need the network, so this is not kept.
+                return Ok(BaseResult {
+                    failure: Some(failure.message(Subject::Prepare, &place)),
+                    ..BaseResult::default()
+                });
+            }
+            Outcome::Ran { result, rewritten } => BaseResult {
+                is_prepared: true,
+                has_started: !result.as_ref().is_err_and(Failure::is_missing_command),
+                failure: result.err().map(|failure| failure.message(Subject::Verifier(self.name), &place)),
+                rewritten,
+            },
+        };
+        if result.has_started {
+            files::replace_unsynced(&path, &json(&result), None).ok();
+        }
+        Ok(result)
+    }
+
     /// The evidence of a run on `commit`, or a refusal for whoever can fix it. It may run the base to tell.
     pub fn judge(&self, commit: &Commit, outcome: Outcome) -> Result<Evidence, Problem> {
         let (repo, base) = (self.runner.repo, self.base.filter(|base| *base != commit));
@@ -105,15 +203,18 @@ impl<'a> Verifier<'a> {
                     verifier: self.name.to_owned(),
                     command: Digest::of(self.command),
                     duration_ms: duration.as_millis().try_into().unwrap_or(u64::MAX),
+                    retried: false,
                 })
             }
             Outcome::PrepareFailed(failure) => {
-                let prepare = |base| CleanCheckout::with(self.runner, |checkout| checkout.prepare(base));
-                let passes_on_base = base.is_some_and(|base| matches!(prepare(base), Ok(Ok(()))));
+                let passes_on_base =
+                    base.is_some_and(|base| self.on_base(base).is_ok_and(|it| it.is_prepared));
                 Err(rules::prepare_failed(&failure, passes_on_base))
             }
             Outcome::Ran { result: Err(failure), .. } => {
-                if failure.is_missing_command() && !base.is_some_and(|base| self.starts_on(base)) {
+                if failure.is_missing_command()
+                    && !base.is_some_and(|base| self.on_base(base).is_ok_and(|it| it.has_started))
+                {
                     return Err(rules::verifier_cannot_start(
                         self.name,
                         &failure,
@@ -146,37 +247,11 @@ impl<'a> Verifier<'a> {
         if rewritten.is_empty() {
             return Ok(());
         }
-        let usual = CleanCheckout::with(self.runner, |checkout| self.rewritten_on(checkout, base))?;
+        let usual = self.on_base(base)?.rewritten;
         if rewritten.is_subset(&usual) {
             Ok(())
         } else {
             Err(rules::verifier_rewrote(self.name, &(rewritten - &usual)))
         }
-    }
-
-    /// The answer is kept, so that such a project does not pay for two runs each time.
-    fn rewritten_on(
-        &self,
-        checkout: &mut CleanCheckout<'_>,
-        base: &Commit,
-    ) -> Result<BTreeSet<String>, Problem> {
-        let (note, key) =
-            (checkout.note(self.name), Digest::of(&json(&(base, self.command, self.policy.prepare()))));
-        if let Ok((noted, paths)) =
-            serde_json::from_slice::<(Digest, _)>(&fs::read(&note).unwrap_or_default())
-            && noted == key
-        {
-            return Ok(paths);
-        }
-        let Outcome::Ran { rewritten, .. } = self.test_in(checkout, base)? else {
-            return Ok(BTreeSet::new());
-        };
-        fs::write(note, json(&(key, &rewritten))).ok();
-        Ok(rewritten)
-    }
-
-    fn starts_on(&self, commit: &Commit) -> bool {
-        let Ok(Outcome::Ran { result, .. }) = self.test(commit) else { return false };
-        !result.is_err_and(|failure| failure.is_missing_command())
     }
 }

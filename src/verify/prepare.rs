@@ -8,6 +8,7 @@ use std::os::unix::fs::PermissionsExt;
 use camino::{Utf8Path, Utf8PathBuf};
 
 use super::checkout::borrow_repository;
+use super::checkout::packages::DECLARATIONS;
 use super::checkout::pool::Pool;
 use super::dependencies;
 use super::rules::{Subject, prepare_failed_in_worktree};
@@ -17,10 +18,11 @@ use crate::git::{Commit, Git};
 use crate::model::digest::Digest;
 use crate::model::id::BeadId;
 use crate::model::policy::{CommandKind, Policy};
-use crate::model::problem::Problem;
+use crate::model::problem::{Code, Problem};
 use crate::sys::files;
 use crate::sys::lock::Lock;
 use crate::sys::sandbox::Access;
+use crate::text::file_names::FileNames;
 use crate::text::shell::quote;
 use crate::workspace::caches::ignore_caches;
 use crate::workspace::included::{self, Included};
@@ -30,7 +32,11 @@ use crate::workspace::{Repo, only_copies, plain_git, submodules};
 /// Gives the campaign's worktree its included files, submodules and dependencies, unless that has succeeded
 /// there before. Call it without the lock.
 pub fn prepare_worktree(repo: &Repo, policy: &Policy, id: &BeadId) -> Option<Problem> {
-    Preparation::missing(repo, policy, id)?.make(policy, id).err()
+    let preparation = Preparation::missing(repo, policy, id)?;
+    // A registry may fail once.
+    let retry =
+        |it: Problem| if it.code == Code::PrepareFailed { preparation.make(policy, id) } else { Err(it) };
+    preparation.make(policy, id).or_else(retry).err()
 }
 
 pub fn needs_preparing(repo: &Repo, policy: &Policy, id: &BeadId) -> bool {
@@ -52,10 +58,19 @@ impl<'a> Preparation<'a> {
         let lists = [submodules::LIST, "Cargo.toml", "go.mod"].map(|name| folder.join(name));
         let lists = lists.into_iter().chain([repo.root.join(included::LIST)]);
         let lists: Vec<_> = lists.filter(|list| list.is_file()).flat_map(fs::read).collect();
-        let recipe = Digest::of(&format!("{:?} {lists:?}", policy.prepare())).to_string();
-        let preparation = Self { repo, folder, git_folder, recipe };
-        let is_needed = (policy.prepare().is_some() || !lists.is_empty()) && !preparation.is_done();
-        is_needed.then_some(preparation)
+        if policy.prepare().is_none() && lists.is_empty() {
+            return None;
+        }
+        let mut preparation = Self { repo, folder, git_folder, recipe: String::new() };
+        // The index has what a merge has just brought.
+        let (staged, names) =
+            (preparation.git().run(&["ls-files", "--stage", "-z"]), FileNames::new(DECLARATIONS));
+        let declares =
+            |entry: &&str| entry.split_once('\t').is_some_and(|(_, path)| names.matches(path.into()));
+        let declarations = Vec::from_iter(staged.iter().flat_map(|it| it.split('\0')).filter(declares));
+        preparation.recipe =
+            Digest::of(&format!("{:?} {lists:?} {declarations:?}", policy.prepare())).to_string();
+        (!preparation.is_done()).then_some(preparation)
     }
 
     /// Holds the last successful recipe. It is in the worktree's git folder, so it is removed with that.

@@ -55,6 +55,17 @@ pub fn verifier_failed(
     Problem::new(Code::EvidenceFailed, failure.message(Subject::Verifier(name), &place), fix)
 }
 
+/// `failure` is what the base's own run reported.
+pub fn base_failing(failure: &str) -> Problem {
+    let fix = "Fix the base. If the tests need a file that git ignores, such as .env, list it in .worktreeinclude; \
+        `setup --try` tests that. To let an agent of `run` try anyway, `resume` the campaign";
+    Problem::new(
+        Code::BaseFailing,
+        format!("the base fails too: {failure}"),
+        Next::advice(fix).by(Who::Person),
+    )
+}
+
 pub fn verifier_rewrote(name: &str, paths: &BTreeSet<String>) -> Problem {
     let message = format!(
         "{} passed, but changed committed files, so it did not test the commit as it is: {}",

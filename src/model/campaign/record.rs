@@ -254,6 +254,9 @@ pub struct Evidence {
     pub verifier: String,
     pub command: Digest,
     pub duration_ms: u64,
+    /// It, or `prepare`, passed only the second time.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub retried: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -98,6 +98,7 @@ codes! {
         PrivateFile,
         NestedRepository,
         CodeUnchanged,
+        TasksUnfinished,
         MergeRequired,
         EvidenceFailed,
         PrepareFailed,
@@ -179,6 +180,7 @@ codes! {
         // The code and its delivery.
         StaleEvidence,
         BaseUnknown,
+        BaseFailing,
         BranchMissing,
         WorktreeMissing,
         WorktreeBlocked,

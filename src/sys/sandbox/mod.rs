@@ -6,8 +6,6 @@ mod landlock;
 mod reach;
 mod seatbelt;
 
-pub use reach::{Access, Reach};
-
 use std::ffi::{OsStr, OsString};
 use std::io;
 use std::process::{Child, Command};
@@ -15,6 +13,7 @@ use std::sync::OnceLock;
 use std::time::Duration;
 
 use camino::{Utf8Path, Utf8PathBuf};
+pub use reach::{Access, Reach};
 use serde::{Deserialize, Serialize};
 
 use super::process::{self, Program};

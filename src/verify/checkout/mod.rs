@@ -1,6 +1,6 @@
 //! Clean checkouts of one commit, and running commands in them.
 
-mod packages;
+pub mod packages;
 pub mod pool;
 
 use std::collections::BTreeSet;
@@ -129,11 +129,6 @@ impl<'a> CleanCheckout<'a> {
         made.retain(|path| !self.included.has_any_in(Path::new(path)));
         only_copies::note_disposable(self.runner.repo, made);
         Ok(())
-    }
-
-    /// A file beside the checkout, for a result that took a run to learn.
-    pub fn note(&self, name: &str) -> Utf8PathBuf {
-        self.slot.file_for("note", name.into())
     }
 
     /// Keeps the caches, and does not touch an unchanged file.

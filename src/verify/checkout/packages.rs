@@ -18,7 +18,7 @@ use crate::sys::files::{self, real};
 use crate::text::file_names::{FileNames, name_of};
 
 /// The names of files that say what to install, or how.
-const DECLARATIONS: &str = "package.json package-lock.json npm-shrinkwrap.json pnpm-*.yaml .pnpmfile.* .npmrc \
+pub const DECLARATIONS: &str = "package.json package-lock.json npm-shrinkwrap.json pnpm-*.yaml .pnpmfile.* .npmrc \
     .yarnrc* .nvmrc .node-version bun.lockb bunfig.toml *.tgz *.patch *.prisma binding.gyp pyproject.toml setup.py \
     setup.cfg MANIFEST.in Pipfile *requirements*.txt *constraints*.txt pylock*.toml uv.toml tox.ini \
     .python-version *.whl *.tar.gz .tool-versions *.lock Makefile justfile";

@@ -85,6 +85,11 @@ impl Pool {
         self.folder.join("worktree-home")
     }
 
+    /// Where the result of a run on the base is kept.
+    pub fn result(&self, key: &str) -> Utf8PathBuf {
+        self.folder.join("results").join(key)
+    }
+
     /// For whoever is preparing the campaign's worktree.
     pub fn scratch(&self, id: &BeadId) -> Utf8PathBuf {
         self.folder.join("preparing").join(id.as_str())

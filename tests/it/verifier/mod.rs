@@ -58,7 +58,8 @@ impl Campaign<'_> {
     fn fails(&self, verifier: &str, code: &str, who: &str) -> Reply {
         self.app.policy("verifier.test", verifier);
         let reply = self.verify_as(&self.builder());
-        assert_eq!(reply.codes(), [code], "{reply}");
+        let codes = Vec::from_iter(reply.codes().into_iter().filter(|code| *code != "base-failing"));
+        assert_eq!(codes, [code], "{reply}");
         assert_eq!(reply.problem(code)["who"], who, "{reply}");
         reply
     }

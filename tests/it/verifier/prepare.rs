@@ -65,7 +65,7 @@ fn the_worktree_is_prepared_until_that_succeeds() {
     assert_eq!(prepare(), Some(Code::PrepareFailed));
     app.write(&ready, "");
     assert_eq!((prepare(), prepare()), (None, None));
-    assert_eq!(app.read(&log), format!("prepare {}\n", campaign.workdir()).repeat(3));
+    assert_eq!(app.read(&log), format!("prepare {}\n", campaign.workdir()).repeat(5));
 
     app.policy("prepare", "exit 1");
     assert_eq!(prepare(), Some(Code::PrepareFailed));

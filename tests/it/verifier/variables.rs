@@ -28,7 +28,7 @@ fn the_environment_is_scrubbed() {
     let caller = variables.iter().fold(campaign.builder(), |caller, (name, value)| caller.env(name, value));
     app.policy("verifier.test", &format!("env >{outside}/env; make test"));
     let seen = || {
-        assert_eq!(campaign.verify_as(&caller).codes(), ["evidence-failed"]);
+        assert_eq!(campaign.verify_as(&caller).codes(), ["evidence-failed", "base-failing"]);
         let seen = app.read(outside.join("env"));
         let value = |name: &str| seen.lines().find_map(|line| line.strip_prefix(&format!("{name}=")));
         variables.iter().filter_map(|(name, _)| value(name)).map(str::to_owned).collect::<Vec<_>>()
