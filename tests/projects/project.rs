@@ -110,9 +110,11 @@ impl Project {
         assert!(!self.registry.take_downloads().is_empty());
 
         self.commit(campaign, change.file, change.good);
-        let passed = self.leave_implement(campaign);
-        assert_eq!(passed.exit, 0, "{passed}");
+        self.session("builder").ok(&format!("{} --dry-run", campaign.advance("implement")));
         assert_eq!((self.changed_at(built), self.registry.take_downloads()), (first, Vec::new()));
+        self.session("builder").ok(&campaign.advance("implement"));
+        // The move prepares the worktree, if that is still to do.
+        self.registry.take_downloads();
 
         // An agent that has no network can run the same tests in its worktree, and what they leave there is of no value.
         let verifier = self.app.git(&["config", "pipeline-transition.verifier.test"]);

@@ -76,7 +76,7 @@ fn a_python_src_layout_goes_from_brief_to_main() {
             .env("PATH", &format!("{active}/bin:{path}"));
         let refusal = caller.run(&campaign.advance("implement"));
         assert!(refusal.fix(refusal.codes()[0]).contains("--prepare 'python3 -m venv"), "{refusal}");
-        refusal.codes().concat()
+        refusal.codes()[0].to_owned()
     };
     // Each of these would import the user's own code.
     for (verifier, active) in [

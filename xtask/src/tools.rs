@@ -52,9 +52,11 @@ pub fn hyperfine() -> Result<Utf8PathBuf> {
 
 /// A folder of the wheels that a small Python project needs, for pip to install from with no network.
 pub fn wheels() -> Result<Utf8PathBuf> {
-    install("wheels", |folder| {
+    install("wheels-pytest-8.4.2", |folder| {
         let mut pip = Command::new("python3");
         pip.args(["-m", "pip", "download", "--dest", folder.as_str(), "setuptools==80.9.0", "pytest==8.4.2"]);
+        // uv locks for Windows too.
+        pip.arg("colorama==0.4.6");
         Ok(pip)
     })
 }
