@@ -16,6 +16,43 @@ use crate::model::{request, walk};
 use crate::rules::moves;
 use crate::run::{Budget, MAX_JOBS, Options, Pin, Selection};
 
+#[derive(Debug, clap::Args)]
+#[command(group = clap::ArgGroup::new("words").args(["text", "file", "from"]).required(true))]
+pub struct New {
+    /// What you want done, in quotes. Its first line is the title
+    #[arg(value_name = "TEXT")]
+    text: Option<String>,
+    /// Read the text from a file. `-` is stdin
+    #[arg(short = 'F', long, value_name = "FILE")]
+    file: Option<Utf8PathBuf>,
+    /// Make this bead the campaign, with its title and description as the text
+    #[arg(long, value_name = "BEAD")]
+    from: Option<BeadId>,
+    /// Have an agent write a plan for you to approve. Without it, the text is the approved plan
+    #[arg(long)]
+    plan: bool,
+    /// The epic that governs the campaign [default: the bead's own, or policy's `epic`]
+    #[arg(long, value_name = "EPIC")]
+    parent: Option<BeadId>,
+    /// One of the manifest's shorter walks, or `full`
+    #[arg(long, value_name = "NAME")]
+    walk: Option<String>,
+    /// Build it only once the base holds this campaign's work. Repeat it for several
+    #[arg(long, value_name = "ID")]
+    after: Vec<BeadId>,
+    /// Go on to `run` it
+    #[arg(long)]
+    run: bool,
+}
+
+impl New {
+    pub fn request(self) -> Request {
+        let Self { text, file, from, plan, parent, walk, after, run } = self;
+        let message = Message { paragraphs: Vec::from_iter(text), file };
+        Request::New(request::New { message, from, plan, parent, walk, after, run })
+    }
+}
+
 #[derive(Clone, Copy, Debug, clap::ValueEnum)]
 enum HandoffDecision {
     /// Archive the brief, and touch no bead
@@ -539,6 +576,9 @@ pub struct Setup {
     /// Install each skill whose name is taken as pipeline-NAME
     #[arg(long)]
     alias: bool,
+    /// Try and register the commands that it proposes, and make an epic for `new`. Only a person may
+    #[arg(long, conflicts_with = "check")]
+    accept: bool,
     /// First run prepare and the verifiers on a clean checkout of the base; write nothing if one fails
     #[arg(long = "try", conflicts_with = "check")]
     trial: bool,
@@ -549,8 +589,8 @@ pub struct Setup {
 
 impl Setup {
     pub fn request(self) -> Request {
-        let Self { agents, verifiers, prepare, alias, trial, check } = self;
-        Request::Setup(request::Setup { agents, verifiers, prepare, alias, trial, check })
+        let Self { agents, verifiers, prepare, alias, accept, trial, check } = self;
+        Request::Setup(request::Setup { agents, verifiers, prepare, alias, accept, trial, check })
     }
 }
 
@@ -619,7 +659,7 @@ pub struct Said {
     /// The text. Repeat it for more paragraphs
     #[arg(short, long = "message", value_name = "TEXT", allow_hyphen_values = true)]
     messages: Vec<String>,
-    /// Read the text from a file
+    /// Read the text from a file. `-` is stdin
     #[arg(short = 'F', long, value_name = "FILE")]
     file: Option<Utf8PathBuf>,
 }

@@ -2,7 +2,7 @@
 
 use super::output::{Answer, Output};
 use crate::model::problem::{Exit, Problem};
-use crate::model::request::{Access, Log, Request};
+use crate::model::request::{Access, Log, New, Request};
 use crate::model::session::Caller;
 use crate::text::terminal::BAD;
 use crate::workspace::Workspace;
@@ -15,6 +15,7 @@ pub fn request(output: Output<'_>, workspace: &Workspace, caller: &Caller, reque
         return output.refusal([vec![refusal], other_problems(workspace, caller, request)].concat());
     }
     match request {
+        Request::New(request) => new(output, workspace, caller, request),
         Request::Handoff(request) => output.answer(entry::handoff::run(workspace, caller, request)),
         Request::Init { campaign, session } => {
             output.answer(entry::init::run(workspace, caller, campaign, session.as_deref()))
@@ -76,6 +77,18 @@ fn other_problems(workspace: &Workspace, caller: &Caller, request: &Request) -> 
         _ => Ok(()),
     };
     checked.err().filter(|found| found.exit() == Exit::Refused).unwrap_or_default().problems
+}
+
+fn new(output: Output<'_>, workspace: &Workspace, caller: &Caller, request: &New) -> Answer {
+    match entry::new::run(workspace, request) {
+        Ok(report) if request.run && !workspace.dry_run => {
+            // The id must be known, however `run` ends.
+            tracing::info!("{}", report.summary);
+            let campaigns = run::Selection::Named(Vec::from_iter(report.campaign));
+            run(output, workspace, caller, &run::Options { campaigns, ..run::Options::default() })
+        }
+        outcome => output.answer(outcome),
+    }
 }
 
 pub fn run(output: Output<'_>, workspace: &Workspace, caller: &Caller, options: &run::Options) -> Answer {

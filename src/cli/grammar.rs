@@ -91,6 +91,12 @@ pub enum Command {
         after_help = "Example:\n  pipeline-transition entry-context --campaign app-7.1 --brief working/grills/search.md"
     )]
     EntryContext(arguments::EntryContext),
+    /// Start a campaign from your own words, with no interview
+    #[command(after_help = "Examples:
+  pipeline-transition new 'repr of a job with no unit crashes' --run
+  pipeline-transition new --from app-12
+  pipeline-transition new -F - --plan < issue.md")]
+    New(arguments::New),
     /// Show what needs you, and where every brief and campaign stands
     #[command(after_help = "Examples:
   pipeline-transition status
@@ -172,6 +178,7 @@ pub enum Command {
     /// Make a repository ready: the manifest, and the skills and hooks for coding agents
     #[command(after_help = "Examples:
   pipeline-transition setup
+  pipeline-transition setup --accept
   pipeline-transition setup --agent claude --verifier test='cargo test'
   pipeline-transition setup --check")]
     Setup(arguments::Setup),
@@ -204,6 +211,7 @@ impl Command {
 
     pub fn into_task(self) -> Result<Task, Problem> {
         Ok(Task::Request(match self {
+            Self::New(args) => args.request(),
             Self::Handoff(args) => args.request(),
             Self::Init(args) => args.request()?,
             Self::EntryContext(args) => args.request()?,
@@ -254,6 +262,10 @@ mod tests {
         for line in [
             "handoff --decision park --brief 'a b.md' --parent a-1 --create --title=-x --walk quick",
             "handoff --decision continue --brief a.md --parent a-1 --campaign a-2 --after a-3 --difficulty hard",
+            "new 'fix it' --plan --parent a-1 --walk quick --after a-2 --run",
+            "new -F -",
+            "new --from a-1",
+            "setup --accept",
             "init a-1 --session-id s",
             "entry-context --campaign a-1 --brief a.md",
             "context a-1",

@@ -15,7 +15,7 @@ use crate::workspace::{Details, Page, Report};
 /// Clap lists subcommands under one heading. Each of these starts a new one, at the command that it names.
 const GROUPS: [(&str, &str); 6] = [
     ("handoff", "The entry boundary"),
-    ("status", "For a person"),
+    ("new", "For a person"),
     ("context", "For an agent, after entry"),
     ("graph", "Looking and checking"),
     ("repair", "Repairs"),

@@ -4,14 +4,15 @@ use super::archive;
 use super::report::HandedOff;
 use super::rules::handoff as rules;
 use super::rules::handoff::{Beads, Choices, Facts, Keep};
-use crate::model::brief::BriefPath;
+use crate::model::brief::{Brief, BriefPath};
 use crate::model::campaign::Campaign;
 use crate::model::id::BeadId;
 use crate::model::problem::{Code, Diagnostics, Problem, Who};
 use crate::model::request::{Handoff, HandoffDecision, Request};
 use crate::model::session::{Caller, SessionId};
 use crate::rules::moves;
-use crate::workspace::{Applied, Outcome, Report, Workspace};
+use crate::rules::plan::Plan;
+use crate::workspace::{Applied, Outcome, Report, Workspace, Writer};
 
 pub fn run(workspace: &Workspace, caller: &Caller, request: &Handoff) -> Outcome<HandedOff> {
     match request.decision {
@@ -27,32 +28,56 @@ pub fn run(workspace: &Workspace, caller: &Caller, request: &Handoff) -> Outcome
 }
 
 fn link(workspace: &Workspace, caller: &Caller, brief: &str, choices: &Choices<'_>) -> Outcome<HandedOff> {
-    let (repo, session) = (&workspace.repo, workspace.session(caller, choices.session_flag));
-    let path = repo.resolve(brief);
-    let mut writer = workspace.writer()?;
+    let session = workspace.session(caller, choices.session_flag);
+    let is_by_a_person = session.is_err() && choices.session_flag.is_none() && workspace.is_person(caller);
+    let session = if is_by_a_person { Ok(SessionId::generated("person")) } else { session };
+    let path = workspace.repo.resolve(brief);
+    let writer = workspace.writer()?;
     let (brief, beads) = workspace
         .with_brief(&path, || read_beads(workspace, choices, session.as_ref().ok(), path.as_ref().ok()));
+    apply(writer, plan(workspace, choices, session, brief, beads)?, choices, path.ok(), is_by_a_person)
+}
+
+pub(super) fn plan(
+    Workspace { repo, .. }: &Workspace,
+    choices: &Choices<'_>,
+    session: Result<SessionId, Problem>,
+    brief: Result<Brief, Problem>,
+    beads: Result<Beads, Problem>,
+) -> Result<Plan, Diagnostics> {
     let names = brief.iter().flat_map(|brief| [Some(brief.path.as_str()), brief.feature()]).flatten();
     let earlier_producers = repo.sessions().noted_producers(names);
-    let plan =
-        rules::plan(choices, Facts { session, manifest: repo.manifest(), brief, beads, earlier_producers })?;
-    let Applied { campaign, report, .. } = writer.apply(plan)?;
+    rules::plan(choices, Facts { session, manifest: repo.manifest(), brief, beads, earlier_producers })
+}
 
-    let Choices { keep, parent, .. } = *choices;
-    let outcome = match keep {
-        Keep::Park => "is parked. Resume it when the user says so",
-        Keep::Continue => "is open. This session stops here",
+pub(super) fn apply(
+    mut writer: Writer<'_>,
+    plan: Plan,
+    &Choices { keep, parent, .. }: &Choices<'_>,
+    brief: Option<BriefPath>,
+    is_by_a_person: bool,
+) -> Outcome<HandedOff> {
+    let Applied { campaign, report, .. } = writer.apply(plan)?;
+    let outcome = match (keep, is_by_a_person) {
+        (Keep::Park, true) => "is parked",
+        (Keep::Park, false) => "is parked. Resume it when the user says so",
+        (Keep::Continue, true) => "is open",
+        (Keep::Continue, false) => "is open. This session stops here",
     };
-    let details =
-        HandedOff::Linked { decision: keep.to_string(), parent: parent.clone(), status: keep.status() };
+    let details = HandedOff::Linked {
+        decision: keep.to_string(),
+        parent: parent.clone(),
+        status: keep.status(),
+        is_by_a_person,
+    };
     // A dry run of `--create` has no campaign yet.
     let (summary, next) =
         campaign.map(|it| (format!("Campaign {} {outcome}.", it.id()), moves::onward(&it))).unzip();
-    let brief = path.ok().map(|path| path.to_string());
+    let brief = brief.map(|path| path.to_string());
     Ok(Report { brief, summary: summary.unwrap_or_default(), next, ..report }.with(details))
 }
 
-fn read_beads(
+pub(super) fn read_beads(
     workspace: &Workspace,
     choices: &Choices<'_>,
     session: Option<&SessionId>,
@@ -107,6 +132,7 @@ fn choices(request: &Handoff, keep: Keep) -> Result<Choices<'_>, Diagnostics> {
         difficulty: request.difficulty,
         after: &request.after,
         session_flag: request.session.as_deref(),
+        waives_plan: false,
     })
 }
 

@@ -11,7 +11,7 @@ use crate::model::session::Caller;
 use crate::model::walk::Walk;
 use crate::rules::moves;
 use crate::sys::process::alongside;
-use crate::workspace::{Outcome, Report, Workspace, stage_hooks, stamp};
+use crate::workspace::{Outcome, Report, Workspace, observe, stage_hooks, stamp};
 
 pub fn run(workspace: &Workspace, caller: &Caller, id: &BeadId, session_flag: Option<&str>) -> Outcome {
     let session = workspace.session(caller, session_flag);
@@ -34,6 +34,7 @@ pub fn run(workspace: &Workspace, caller: &Caller, id: &BeadId, session_flag: Op
         manifest: workspace.repo.manifest(),
         linked_brief: &linked_brief,
         campaign: &campaign,
+        artifact: &|stage| observe::artifact(&workspace.repo, id, stage),
         policy,
     })?)?;
 

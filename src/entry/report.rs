@@ -17,6 +17,8 @@ pub enum HandedOff {
         decision: String,
         parent: BeadId,
         status: BeadStatus,
+        #[serde(skip)]
+        is_by_a_person: bool,
     },
     Archived {
         #[serde(skip_serializing_if = "Option::is_none")]

@@ -7,7 +7,17 @@ use super::rules::similarity::{Candidate, Discovery};
 use crate::text::terminal::{FAINT, STRONG};
 use crate::workspace::{Details, Page, Report};
 
-impl Details for HandedOff {}
+/// A person has no session for `init`, so they get `run`.
+impl Details for HandedOff {
+    fn stdout(report: &Report<Self>, page: Page<'_>) -> String {
+        match (&report.details, page.run_in_place_of_next(report)) {
+            (Self::Linked { is_by_a_person: true, .. }, Some(run)) => {
+                page.summary(report) + &page.labelled("Next, unless `run` is watching", &run)
+            }
+            _ => page.closing(report),
+        }
+    }
+}
 
 impl Details for Linted {}
 

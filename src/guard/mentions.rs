@@ -11,8 +11,8 @@ use crate::model::campaign::keys;
 use crate::model::problem::{Code, Next, Problem, is_our_name};
 
 /// Our commands and flags that the guard may deny because of who is calling.
-pub const RESTRICTED: &str = "init advance approve reject merge answer pause resume cancel run \
-    withdraw reapprove resync repin session-start --allow-publish --verifier --prepare";
+pub const RESTRICTED: &str = "new init advance approve reject merge answer pause resume cancel run \
+    withdraw reapprove resync repin session-start --allow-publish --verifier --prepare --accept";
 
 const TERMINALS: &str = "script expect socat tmux screen zellij dtach abduco ssh xterm osascript systemd-run";
 const INTERPRETERS: &str = "python node bun deno ruby perl php";

@@ -12,6 +12,7 @@ use crate::text::shell::CommandLine;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Request {
+    New(New),
     Handoff(Handoff),
     Init { campaign: BeadId, session: Option<String> },
     EntryContext { campaign: BeadId, brief: String },
@@ -75,6 +76,7 @@ impl Request {
             | Self::Ask { .. }
             | Self::Redraft { .. }
             | Self::Archive { .. } => Access::Write,
+            Self::New(_) => Access::Person("`new`"),
             Self::Approve(_) => Access::Person("`approve`"),
             Self::Reject(_) => Access::Person("`reject`"),
             Self::Merge { .. } => Access::Person("`merge`"),
@@ -94,6 +96,20 @@ impl Request {
             Self::Setup(setup) => setup.access(),
         }
     }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct New {
+    pub message: Message,
+    /// The bead that becomes the campaign, in place of a message.
+    pub from: Option<BeadId>,
+    /// Have a planner write the plan.
+    pub plan: bool,
+    pub parent: Option<BeadId>,
+    pub walk: Option<String>,
+    pub after: Vec<BeadId>,
+    /// Go on to `run` it.
+    pub run: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
@@ -295,6 +311,8 @@ pub struct Setup {
     pub prepare: Option<String>,
     /// Whether to install each skill whose name is taken under an alias.
     pub alias: bool,
+    /// Register what is proposed, after trying it, and an epic for `new`.
+    pub accept: bool,
     /// `--try`.
     pub trial: bool,
     pub check: bool,
@@ -304,6 +322,8 @@ impl Setup {
     fn access(&self) -> Access {
         if self.check {
             Access::Read
+        } else if self.accept {
+            Access::Policy("`setup --accept`")
         } else if !self.verifiers.is_empty() {
             Access::Policy("`setup --verifier`")
         } else if self.prepare.is_some() {
@@ -330,6 +350,15 @@ pub fn words(program: CommandLine, request: &Request) -> CommandLine {
         bare(name, campaign).args(paragraphs.iter().flat_map(|text| ["-m", text])).flag_if("file", file)
     };
     match request {
+        Request::New(New { message, from, plan, parent, walk, after, run }) => command("new")
+            .args(&message.paragraphs)
+            .flag_if("file", &message.file)
+            .flag_if("from", from)
+            .switch("plan", *plan)
+            .flag_if("parent", parent)
+            .flag_if("walk", walk)
+            .flag_if("after", after)
+            .switch("run", *run),
         Request::Handoff(Handoff {
             decision,
             brief,
@@ -416,11 +445,12 @@ pub fn words(program: CommandLine, request: &Request) -> CommandLine {
         },
         Request::Redraft { brief } => command("repair redraft").flag("brief", brief),
         Request::Archive { brief } => command("repair archive").flag("brief", brief),
-        Request::Setup(Setup { agents, verifiers, prepare, alias, trial, check }) => command("setup")
+        Request::Setup(Setup { agents, verifiers, prepare, alias, accept, trial, check }) => command("setup")
             .flag_if("agent", agents)
             .flag_if("verifier", verifiers.iter().map(|it| format!("{}={}", it.name, it.command)))
             .flag_if("prepare", prepare)
             .switch("alias", *alias)
+            .switch("accept", *accept)
             .switch("try", *trial)
             .switch("check", *check),
     }

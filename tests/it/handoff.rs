@@ -131,7 +131,7 @@ fn every_failed_check_is_reported_in_one_run() {
         draft("X").replace("draft", "approved").replace("2027-01-02", "soon\nbead: app-1")
             + "## Scope\nAgain.\n",
     );
-    app.person().refused(
+    app.session(" ").refused(
         &format!("handoff --decision continue --brief docs/search.md --parent {task} --campaign app-zzzzzz --walk brisk"),
         &[
             "session-missing", "field-invalid", "backlink", "brief-not-draft", "brief-location", "block-duplicate",

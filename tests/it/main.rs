@@ -17,6 +17,7 @@ mod guard;
 mod handoff;
 mod init;
 mod layout;
+mod new;
 mod outputs;
 mod people;
 mod races;

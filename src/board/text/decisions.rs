@@ -81,7 +81,7 @@ fn entry(
         }
         Some(next) if !super::starts_a_session(&next) => {
             let (next, room) = (without_advice(next, decision), page.terminal.width.unwrap_or(usize::MAX));
-            let command = page.say(&super::as_a_person(&next));
+            let command = page.say(&next);
             let is_command = matches!(next.action, Action::Run(_) | Action::Shell(_));
             if is_command && details.is_empty() && layout.width() + command.width() + 2 < room {
                 return format!("{}{}\n", layout.open_line(line), page.terminal.paint(COMMAND, &command));

@@ -13,7 +13,7 @@ use unicode_width::UnicodeWidthStr;
 
 use super::report::{Board, Row, Scope};
 use crate::harness::{Harness, Skill};
-use crate::model::problem::{Action, Next, Then};
+use crate::model::problem::{Action, Next};
 use crate::model::request::Request;
 use crate::rules::assessment::Phase;
 use crate::text::columns::{Column, Fit, Layout};
@@ -185,7 +185,6 @@ impl<'a> Reader<'a> {
 
     /// `next` with no label: any advice, and then any command on a line of its own.
     pub fn steps(self, next: &Next, indent: &str) -> String {
-        let next = &as_a_person(next);
         let (advice, command) = match &next.action {
             Action::Advice(advice, then) => {
                 let (advice, command) = self.page.advice_and_command(advice, then);
@@ -230,9 +229,7 @@ impl<'a> Reader<'a> {
     /// Only a bare command gets the label.
     pub fn labelled(self, label: &str, next: &Next, indent: &str) -> String {
         match next.action {
-            Action::Run(_) | Action::Shell(_) => {
-                self.labelled_command(label, &self.page.say(&as_a_person(next)), indent)
-            }
+            Action::Run(_) | Action::Shell(_) => self.labelled_command(label, &self.page.say(next), indent),
             _ => self.steps(next, indent),
         }
     }
@@ -241,15 +238,4 @@ impl<'a> Reader<'a> {
 /// Such a command would fail in a person's terminal, or move the campaign without doing the stage's work.
 fn starts_a_session(next: &Next) -> bool {
     next.request().is_some_and(Request::is_for_a_session)
-}
-
-/// A person has no session, so a handoff that they type gets a name for one.
-fn as_a_person(next: &Next) -> Next {
-    let mut next = next.clone();
-    if let Action::Run(request) | Action::Advice(_, Then::Run(request)) = &mut next.action
-        && let Request::Handoff(handoff) = &mut **request
-    {
-        handoff.session = Some("person".to_owned());
-    }
-    next
 }

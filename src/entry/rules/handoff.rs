@@ -45,6 +45,8 @@ pub struct Choices<'a> {
     pub after: &'a [BeadId],
     /// `--session-id`, which a fix repeats.
     pub session_flag: Option<&'a str>,
+    /// Whether a person has let this very brief stand for the plan. Any later handoff ends that.
+    pub waives_plan: bool,
 }
 
 pub struct Facts {
@@ -318,4 +320,5 @@ fn link(choices: &Choices<'_>, brief: &Brief) -> Change {
         .set_if(keys::FEATURE, brief.feature())
         .set_if(keys::WALK, choices.walk)
         .set_if(keys::DIFFICULTY, choices.difficulty)
+        .put(keys::PLAN_WAIVED, choices.waives_plan.then(|| brief.digest().to_string()))
 }

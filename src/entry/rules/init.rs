@@ -1,7 +1,8 @@
 //! `init`: a fresh session approves the brief and starts the pipeline at `create-prp`.
 
-use camino::Utf8Path;
+use camino::{Utf8Path, Utf8PathBuf};
 
+use super::new;
 use crate::model::brief::{Brief, Status};
 use crate::model::campaign::{Campaign, Event, Record, Stamp, keys};
 use crate::model::manifest;
@@ -9,7 +10,8 @@ use crate::model::manifest::Manifest;
 use crate::model::policy::Policy;
 use crate::model::problem::{Code, Diagnostics, Problem, Who};
 use crate::model::session::SessionId;
-use crate::model::walk::Walk;
+use crate::model::walk::{Gate, Stage, Walk};
+use crate::rules::facts::Artifact;
 use crate::rules::linked_brief::LinkedBrief;
 use crate::rules::plan::{Plan, Step};
 use crate::rules::{audit, briefs, campaigns, moves};
@@ -26,6 +28,8 @@ pub struct Facts<'a> {
     pub is_vouched_for: &'a dyn Fn(&Walk) -> bool,
     pub campaign: &'a Campaign,
     pub linked_brief: &'a LinkedBrief,
+    /// Reads a stage's artifact.
+    pub artifact: &'a dyn Fn(&Stage) -> Option<Artifact>,
     pub policy: &'a Policy,
     pub stamp: Stamp,
 }
@@ -67,7 +71,8 @@ pub fn plan(facts: Facts<'_>) -> Result<Plan, Diagnostics> {
     diagnostics.add_warnings(walk.iter().flat_map(|walk| facts.policy.gaps(walk.commands())));
 
     let ((brief, walk), warnings) = diagnostics.conclude(brief.zip(walk))?;
-    Ok(enter(Plan::on(campaign, warnings), campaign, brief, &walk, &facts.stamp))
+    let waived = waived_plan(campaign, brief, &walk, facts.artifact);
+    Ok(enter(Plan::on(campaign, warnings), campaign, brief, &walk, waived, &facts.stamp))
 }
 
 fn check_fresh(campaign: &Campaign, session: &SessionId) -> Option<Problem> {
@@ -90,17 +95,55 @@ fn manifest_is_uncommitted(root: &Utf8Path) -> Problem {
     Problem::new(Code::ManifestUncommitted, message, fix.by(Who::Person))
 }
 
+/// A person's words, as the entry stage's artifact.
+struct WaivedPlan<'a> {
+    stage: &'a Stage,
+    path: Utf8PathBuf,
+    text: String,
+}
+
+/// `None` unless the brief is still as `new` wrote it. A plan that someone has put there is never replaced.
+fn waived_plan<'a>(
+    campaign: &Campaign,
+    brief: &Brief,
+    walk: &'a Walk,
+    artifact: &dyn Fn(&Stage) -> Option<Artifact>,
+) -> Option<WaivedPlan<'a>> {
+    campaign.get(keys::PLAN_WAIVED).filter(|waived| *waived == brief.digest().to_string())?;
+    let stage = walk.stages.first()?;
+    let (path, text) = (campaign.id().folder().join(stage.artifact.as_ref()?), new::plan(brief, walk, stage));
+    let found = artifact(stage)?.text.ok()?;
+    found.is_none_or(|found| found == text).then_some(WaivedPlan { stage, path, text })
+}
+
 /// The approval, the stage and the audit record are one write, so none exists without the others.
-fn enter(plan: Plan, campaign: &Campaign, brief: &Brief, walk: &Walk, stamp: &Stamp) -> Plan {
+fn enter(
+    plan: Plan,
+    campaign: &Campaign,
+    brief: &Brief,
+    walk: &Walk,
+    waived: Option<WaivedPlan<'_>>,
+    stamp: &Stamp,
+) -> Plan {
     let mut record = Record { brief: brief.path.to_string(), ..campaign.record(Event::Init {}, stamp) };
     record.digests.brief = Some(brief.digest().clone());
+    let mut change = campaign.append_pinning(record, walk);
+    let mut plan = plan.mark(brief, campaign.id()).set_status(brief, Status::Approved).keep_brief(brief);
 
-    plan.mark(brief, campaign.id())
-        .set_status(brief, Status::Approved)
-        .keep_brief(brief)
-        .update(campaign.append_pinning(record, walk), Step::ReadBead)
-        .read_brief(brief)
-        .then(Step::Unmark(brief.path.clone()))
+    if let Some(WaivedPlan { stage, path, text }) = waived {
+        let digest = Artifact::digest_of(&text);
+        plan.rollback.insert(0, Step::Discard(path.clone()));
+        plan = plan.keep(&digest, &text).then(Step::Save(path, text));
+        if stage.has(&Gate::Approval) {
+            let mut bead = campaign.bead.clone();
+            bead.apply(&change);
+            let (entered, event) = (Campaign::from(bead), Event::Approve { stage: stage.name.clone() });
+            let mut approval = Record { session: None, ..entered.record(event, stamp) };
+            approval.digests.artifact = Some(digest);
+            change.metadata.extend(entered.append(&approval).metadata);
+        }
+    }
+    plan.update(change, Step::ReadBead).read_brief(brief).then(Step::Unmark(brief.path.clone()))
 }
 
 /// Repeats a recorded `init`. Its own session may retry, and any fresh one may finish an interrupted run.

@@ -4,4 +4,5 @@ pub mod archive;
 pub mod context;
 pub mod handoff;
 pub mod init;
+pub mod new;
 pub mod similarity;

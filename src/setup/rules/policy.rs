@@ -52,16 +52,25 @@ pub fn survey(survey: &mut Survey, facts: &Facts<'_>) {
     }
 }
 
-/// What `policy` lacks for the manifest's walks. Where the project's files suggest the commands,
-/// the fix is `setup` with those added.
-fn unregistered(
+/// The request, with the commands that would be proposed after it, and a trial of them all.
+pub fn accepted(facts: &Facts<'_>) -> Setup {
+    let mut request = Setup { trial: true, ..facts.request.clone() };
+    let policy = policy_after(&request, facts.policy);
+    if let Ok(manifest) = &facts.manifest {
+        let (verifier, prepare) = proposed(manifest, &policy, facts.proposal.as_ref());
+        request.verifiers.extend(verifier);
+        request.prepare = request.prepare.or(prepare);
+    }
+    request
+}
+
+/// The verifier and the `prepare` that `policy` lacks, where the project's files suggest them.
+fn proposed(
     manifest: &Manifest,
     policy: &Policy,
     proposal: Option<&ProjectCommands>,
-    setup: &Setup,
-) -> Vec<Problem> {
+) -> (Option<Verifier>, Option<String>) {
     let walk = manifest.every_stage();
-    let mut problems = policy.gaps(walk.commands());
     let verifiers: Vec<&str> = walk
         .commands()
         .into_iter()
@@ -70,23 +79,36 @@ fn unregistered(
         .collect();
     // The proposal runs the tests, which is only sure to suit a verifier of that name, or the only one.
     let name = verifiers.iter().copied().find(|name| *name == USUAL_VERIFIER || verifiers.len() == 1);
-    let (Some(name), Some(proposal)) = (name, proposal) else { return problems };
+    let (Some(name), Some(proposal)) = (name, proposal) else { return (None, None) };
     let prepare = if policy.prepare().is_none() { proposal.prepare.clone() } else { None };
+    match policy.command(CommandKind::Verifier, name) {
+        Ok(verifier) => (None, prepare.filter(|prepare| !verifier.contains(prepare))),
+        Err(_) => (Some(Verifier { name: name.to_owned(), command: proposal.verifier.clone() }), prepare),
+    }
+}
 
-    match (policy.command(CommandKind::Verifier, name), prepare) {
-        (Err(missing), prepare) => {
-            let verifiers = vec![Verifier { name: name.to_owned(), command: proposal.verifier.clone() }];
-            let fix = Request::Setup(Setup { verifiers, prepare, ..setup.clone() }).by(Who::Person);
-            if let Some(problem) = problems.iter_mut().find(|problem| **problem == missing) {
-                problem.fix = fix;
+/// What `policy` lacks for the manifest's walks. Where there is a proposal, the fix is `setup` with that added.
+fn unregistered(
+    manifest: &Manifest,
+    policy: &Policy,
+    proposal: Option<&ProjectCommands>,
+    setup: &Setup,
+) -> Vec<Problem> {
+    let mut problems = policy.gaps(manifest.every_stage().commands());
+    match proposed(manifest, policy, proposal) {
+        (Some(verifier), prepare) => {
+            let missing = policy.command(CommandKind::Verifier, &verifier.name).err();
+            if let Some(problem) = problems.iter_mut().find(|problem| Some(&**problem) == missing.as_ref()) {
+                let fix = Setup { verifiers: vec![verifier], prepare, ..setup.clone() };
+                problem.fix = Request::Setup(fix).by(Who::Person);
             }
         }
-        (Ok(verifier), Some(prepare)) if !verifier.contains(&prepare) => {
+        (None, prepare @ Some(_)) => {
             let message = "the verifier runs in a clean checkout, and no `prepare` installs the project's dependencies there";
-            let fix = Setup { prepare: Some(prepare), ..setup.clone() };
+            let fix = Setup { prepare, ..setup.clone() };
             problems.push(by_person(Code::PrepareUnregistered, message.to_owned(), fix));
         }
-        (Ok(_), _) => {}
+        (None, None) => {}
     }
     problems
 }

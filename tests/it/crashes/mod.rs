@@ -46,6 +46,10 @@ prove![
 prove![
     in_memory: #[cfg(test)],
     with_real_processes: #[ignore = "make test-crashes"],
+    new,
+    new_after_another,
+    new_from_a_bead,
+    init_with_no_planner,
     continue_reusing_a_bead,
     continue_after_two_others,
     continue_a_parked_one,

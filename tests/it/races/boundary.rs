@@ -40,6 +40,18 @@ fn eight_copies_of_one_handoff_all_succeed_and_one_writes() {
 }
 
 #[test]
+fn eight_news_leave_one_campaign_for_each_text() {
+    let app = App::new();
+    let line = |n: usize| format!("new 'Fix number {}' --parent {}", n % 2, app.epic);
+    let replies: [_; 8] = race(&app, array::from_fn(|n| (app.person(), line(n))));
+
+    assert_eq!(changes(&replies), 2);
+    for reply in &replies {
+        assert_eq!(linked(&app, &reply.text("brief")), [reply.text("campaign")], "{reply}");
+    }
+}
+
+#[test]
 fn two_briefs_cannot_both_reuse_one_bead() {
     let app = App::new();
     let id = app.bead("An old idea", &[]);

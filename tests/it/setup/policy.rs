@@ -24,6 +24,36 @@ fn only_a_person_registers_a_verifier() {
 }
 
 #[test]
+fn accepting_tries_and_registers_the_proposal_and_an_inbox() {
+    let app = App::new();
+    app.git(&["config", "--unset", "pipeline-transition.verifier.test"]);
+    app.person().refused("setup --accept", &["verifier-unregistered"]);
+    app.sh("printf 'test:\\n\\tfalse\\n' >Makefile; git add Makefile; git commit -qm Tests");
+    app.session("agent").refused("setup --accept", &["person-required"]);
+    app.person().refused("setup --accept", &["evidence-failed"]);
+    assert_eq!([policy(&app, "verifier.test"), policy(&app, "epic")], ["unset", "unset"]);
+
+    app.sh("printf 'test:\\n\\ttrue\\n' >Makefile; git commit -qam Fix");
+    app.shim_bd(r#""$BD" "$@" && [ "$1" != create ]"#);
+    assert_eq!(app.person().run("setup --accept").exit, 4, "bd's reply is lost");
+    app.unshim_bd();
+    app.person().ok("setup --accept");
+    assert_eq!(app.bd(&["list", "--json"]).matches("Inbox").count(), 1);
+    let inbox = policy(&app, "epic");
+    assert_eq!(
+        (policy(&app, "verifier.test"), app.show(&inbox)["title"].clone()),
+        ("make test".into(), json!("Inbox"))
+    );
+    app.person().already_done("setup --accept");
+    assert_eq!(app.person().ok("new Fix").text("parent"), inbox);
+
+    // As in a second clone.
+    app.git(&["config", "--unset", "pipeline-transition.epic"]);
+    app.person().ok("setup --accept");
+    assert_eq!(policy(&app, "epic"), inbox);
+}
+
+#[test]
 fn the_commands_that_would_work_are_proposed_and_not_registered() {
     let app = App::new();
     app.git(&["config", "--unset", "pipeline-transition.verifier.test"]);

@@ -8,7 +8,11 @@ pub type Path = &'static str;
 pub type Session = &'static str;
 
 /// So few of each that they keep colliding.
-pub const PATHS: [Path; 3] = ["working/grills/a.md", "working/grills/b.md", "working/grills/c.md"];
+pub const PATHS: [Path; 3] = ["working/grills/a.md", "working/grills/b.md", NEW_PATH];
+/// What `new` is told, and where that puts the brief and who it says produced it.
+pub const NEW_WORDS: &str = "Feature 0";
+pub const NEW_PATH: Path = "working/grills/feature-0-2c277c.md";
+pub const NEW_PRODUCER: Session = "new-2c277ce9e4e4b5a1";
 pub const PARENTS: usize = 2;
 const SESSIONS: [Session; 4] = ["ada", "bo", "cy", "di"];
 
@@ -25,6 +29,7 @@ pub struct Command {
 
 #[derive(Clone, Copy, Debug)]
 pub enum Verb {
+    New { plan: bool, parent: usize, waits: bool },
     Handoff { park: bool, brief: Path, parent: usize, reuse: Option<usize>, waits: bool },
     Abandon(Path),
     Archive(Path),
@@ -100,6 +105,9 @@ impl Command {
             (0, _) if dice.bool() => Verb::Abandon(brief),
             (0, _) => Verb::Archive(brief),
             (1, _) => Verb::Redraft(brief),
+            (2, _) if model.has_room_for_new() => {
+                Verb::New { plan: dice.u8(..4) == 0, parent, waits: dice.u8(..6) == 0 }
+            }
             (2..5, _) | (_, None) => Verb::Handoff {
                 park: dice.u8(..3) == 0,
                 brief,
@@ -171,6 +179,7 @@ impl Command {
 
     pub fn name(&self) -> &'static str {
         match self.verb {
+            Verb::New { .. } => "new",
             Verb::Handoff { .. } => "handoff",
             Verb::Abandon(_) => "abandon",
             Verb::Archive(_) => "archive",
@@ -220,7 +229,7 @@ impl Edit {
         match (dice.u8(if is_spared { 26 } else { 0 }..70), campaign(dice, model)) {
             (0..2, _) => Self::Revise { brief, is_complete: dice.u8(..4) > 0 },
             (2, _) => Self::FlipStatus(brief),
-            (3, _) => Self::MoveBrief(brief, path(dice)),
+            (3 | 13, _) => Self::MoveBrief(brief, path(dice)),
             (4, _) => Self::DeleteBrief(brief),
             (5, _) => Self::FileAnIdea { parent: dice.bool().then(|| dice.usize(..PARENTS)) },
             (6, _) => Self::FlipParent(dice.usize(..PARENTS)),

@@ -109,6 +109,10 @@ impl Episode {
         if goal.merged_landings > self.model.merged_landings {
             self.count("deliver", "merges a moved base");
         }
+        let waived = |model: &Model| model.campaigns.iter().filter(|it| it.plan == Some(0)).count();
+        if waived(&goal) > waived(&self.model) {
+            self.count("init", "waives the plan");
+        }
         let (has_effect, was_sound) = (goal != self.model, self.model.health() == Health::Sound);
         waypoints.extend([self.model.clone(), goal.clone()]);
         let mut is_undisturbed = true;

@@ -36,6 +36,7 @@ struct Row {
     records: usize,
     has_open_children: bool,
     waits: bool,
+    waives_plan: bool,
     has_branch: bool,
     has_worktree: bool,
     on_base: Option<u64>,
@@ -58,6 +59,7 @@ impl View {
                     .beads
                     .values()
                     .any(|it| it.parent_id() == Some(&bead.id) && !it.is_closed()),
+                waives_plan: get("grill.plan_waived").is_some(),
                 waits: !bead.blockers.is_empty(),
                 has_branch: snapshot.text(&format!(".git/refs/heads/{}", bead.id.branch())).is_some(),
                 has_worktree: scene.lab.root.join(bead.id.worktree()).exists(),
@@ -100,6 +102,7 @@ impl View {
             records: it.run.as_ref().map_or(0, |run| run.records),
             has_open_children: it.has_open_children,
             waits: it.waits,
+            waives_plan: it.waives_plan,
             has_branch: it.has_branch,
             has_worktree: it.has_worktree,
             on_base: it.run.as_ref().and_then(|run| run.on_base),

@@ -6,8 +6,8 @@ use pipeline_transition::model::campaign::{Bead, BeadStatus, Change, EPIC};
 use pipeline_transition::model::id::BeadId;
 use tempfile::NamedTempFile;
 
-use super::action::{Command, Edit, PARENTS, PATHS, Request, Touch, Verb, Way};
-use super::model::{Brief, Delivery, Model, Move};
+use super::action::{Command, Edit, NEW_WORDS, PARENTS, PATHS, Request, Touch, Verb, Way};
+use super::model::{Brief, Content, Delivery, Model, Move};
 use crate::lab::{Call, Lab};
 use crate::memory::Store;
 use crate::scenario::MANIFEST;
@@ -58,6 +58,12 @@ impl Scene {
     pub fn call(&self, command: Command, model: &Model, beads: &Store, step: u64) -> Call {
         let id = |campaign: usize| &campaigns(beads)[campaign].id;
         let line = match command.verb {
+            Verb::New { plan, parent, waits } => format!(
+                "new '{NEW_WORDS}' --parent {}{}{}",
+                self.parents[parent],
+                if plan { " --plan" } else { "" },
+                if waits { format!(" --after {}", self.blocker) } else { String::new() }
+            ),
             Verb::Handoff { park, brief, parent, reuse, waits } => format!(
                 "handoff --decision {} --brief {brief} --parent {} {}{}",
                 if park { "park" } else { "continue" },
@@ -216,11 +222,17 @@ pub fn campaigns(beads: &Store) -> Vec<&Bead> {
 }
 
 pub fn text(Brief { content, is_approved }: Brief) -> String {
+    let (feature, status) = (content.feature, if is_approved { "approved" } else { "draft" });
+    if content == Content::NEW {
+        return format!(
+            "---\nfeature: \"{NEW_WORDS}\"\ndate: {}\nstatus: {status}\nsource: pipeline-transition new\n---\n\n\
+             ## Problem\n\n{NEW_WORDS}\n",
+            jiff::ZonedDateTime::now().date()
+        );
+    }
     format!(
-        "---\nfeature: Feature {}\ndate: 2027-01-02\nstatus: {}\nsource: an interview\n---\n\
+        "---\nfeature: Feature {feature}\ndate: 2027-01-02\nstatus: {status}\nsource: an interview\n---\n\
          Revision {}.\n## Problem\n{}\n",
-        content.feature,
-        if is_approved { "approved" } else { "draft" },
         content.revision,
         if content.is_complete { "It is stated." } else { "" },
     )

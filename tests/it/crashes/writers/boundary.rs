@@ -15,6 +15,27 @@ pub fn setup(lab: &Lab) -> Call {
     Call::by_person("setup --agent codex")
 }
 
+pub fn new(lab: &Lab) -> Call {
+    drafted(lab);
+    Call::by_person(format!("new '{}' --parent {PARENT}", "Keep searches. ".repeat(100)))
+}
+
+pub fn new_after_another(lab: &Lab) -> Call {
+    let line = new(lab).line;
+    Call::by_person(format!("{line} --after {}", lab.tracker.add("Accounts", EPIC, None)))
+}
+
+pub fn new_from_a_bead(lab: &Lab) -> Call {
+    drafted(lab);
+    Call::by_person(format!("new --from {} --parent {PARENT}", lab.tracker.add("It crashes", "bug", None)))
+}
+
+pub fn init_with_no_planner(lab: &Lab) -> Call {
+    lab.ok(&new(lab));
+    lab.write(format!("working/campaigns/{CAMPAIGN}/notes.md"), "A rollback leaves an empty folder.\n");
+    Call::by("consumer", on_campaign("init"))
+}
+
 pub fn continue_new(lab: &Lab) -> Call {
     drafted(lab);
     handoff("producer", "continue", "--create")

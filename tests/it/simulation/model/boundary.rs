@@ -1,17 +1,50 @@
 //! The entry boundary and its repairs.
 
-use super::{Brief, Campaign, Checked, Course, Path, Run, Stage, Status, require};
+use super::{Brief, Campaign, Checked, Content, Course, Model, Path, Run, Session, Stage, Status, require};
+use crate::simulation::action::{NEW_PATH, NEW_PRODUCER};
+
+const NEW_DRAFT: Brief = Brief { content: Content::NEW, is_approved: false };
+
+impl Model {
+    /// Whether `new` would use its first name. The model has no others.
+    pub fn has_room_for_new(&self) -> bool {
+        let is_own = |it: &Campaign| {
+            it.interviewers.contains(NEW_PRODUCER)
+                && it.producer.is_none_or(|producer| producer == NEW_PRODUCER)
+                && it.status != Status::Closed
+                && it.run.is_none()
+        };
+        match (self.briefs.get(NEW_PATH), self.linked(NEW_PATH)) {
+            (brief, None) => brief.is_none_or(|brief| *brief == NEW_DRAFT),
+            (brief, Some(id)) => brief == Some(&NEW_DRAFT) && is_own(&self.campaigns[id]),
+        }
+    }
+}
 
 impl Course {
+    pub(super) fn start_from_words(&mut self, plan: bool, parent: usize, waits: bool) -> Checked {
+        self.person()?;
+        // It clears a marker only beside a brief that it found.
+        let marker = self.goal.markers.get(NEW_PATH).copied().filter(|_| self.goal.brief(NEW_PATH).is_err());
+        self.goal.briefs.insert(NEW_PATH, NEW_DRAFT);
+        self.waypoint();
+        self.handoff(NEW_PRODUCER, false, NEW_PATH, parent, None, waits, !plan)?;
+        self.goal.markers.extend(marker.map(|marker| (NEW_PATH, marker)));
+        Ok(())
+    }
+
+    #[expect(clippy::too_many_arguments)]
     pub(super) fn handoff(
         &mut self,
+        session: Session,
         park: bool,
         path: Path,
         parent: usize,
         reuse: Option<usize>,
         waits: bool,
+        waives_plan: bool,
     ) -> Checked {
-        let (session, brief, linked) = (self.session()?, self.goal.brief(path)?, self.goal.linked(path));
+        let (brief, linked) = (self.goal.brief(path)?, self.goal.linked(path));
         require(!brief.is_approved, "brief-not-draft")?;
         require(!self.goal.closed_parents[parent], "parent-closed")?;
         let is_a_retry = |id: &usize| {
@@ -44,6 +77,7 @@ impl Course {
         }
         let it = self.campaign(id);
         (it.pointer, it.feature, it.parent) = (Some(path), Some(brief.content.feature), Some(parent));
+        it.waives_plan = waives_plan;
         if it.producer != Some(session) {
             it.interviewers.extend(noted.into_iter().chain([session]));
         }
@@ -97,8 +131,14 @@ impl Course {
         self.unmark(path);
         self.goal.markers.insert(path, (id, brief.content));
         self.set_approved(path, true);
+        let is_waived =
+            it.waives_plan && brief.content == Content::NEW && it.plan.is_none_or(|plan| plan == 0);
+        if is_waived {
+            self.campaign(id).plan = Some(0);
+        }
         self.campaign(id).run = Some(Run {
-            records: 1,
+            records: 1 + usize::from(is_waived),
+            approved_plan: is_waived.then_some((0, brief.content)),
             visit: 1,
             started_by: session,
             worked_on: [(Stage::CreatePrp, session)].into(),

@@ -47,6 +47,11 @@ pub struct Content {
     pub is_complete: bool,
 }
 
+impl Content {
+    /// What `new` writes. No step has its number.
+    pub const NEW: Self = Self { feature: 0, revision: 0, is_complete: true };
+}
+
 /// Or a bead that could become one.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Campaign {
@@ -63,6 +68,8 @@ pub struct Campaign {
     /// Whether it depends on the blocker.
     pub waits: bool,
     pub plan: Option<u64>,
+    /// Whether the last handoff was a `new` that asked for no planner.
+    pub waives_plan: bool,
     pub has_branch: bool,
     pub has_worktree: bool,
     pub run: Option<Run>,
@@ -161,8 +168,9 @@ impl Model {
     pub fn predict(&self, command: Command) -> Checked<Course> {
         let mut course = Course { goal: self.clone(), waypoints: Vec::new(), by: command.by };
         match command.verb {
+            Verb::New { plan, parent, waits } => course.start_from_words(plan, parent, waits),
             Verb::Handoff { park, brief, parent, reuse, waits } => {
-                course.handoff(park, brief, parent, reuse, waits)
+                course.handoff(command.by.unwrap_or("person"), park, brief, parent, reuse, waits, false)
             }
             Verb::Abandon(brief) => course.archive(brief, true),
             Verb::Archive(brief) => course.archive(brief, false),

@@ -1,0 +1,38 @@
+//! `setup --accept`: all that `new` needs, with no choice left to make.
+
+use crate::model::campaign::{Bead, EPIC, Metadata, NewCampaign};
+use crate::model::policy::SECTION;
+use crate::model::problem::{Diagnostics, Next, Who};
+use crate::model::request::{Message, New, Request};
+use crate::rules::plan::{Plan, Step};
+use crate::workspace::Writer;
+
+const INBOX: &str = "Inbox";
+
+/// The step that sets policy's `epic`, if it has none. It first makes that epic, unless an interrupted
+/// run or another clone has.
+pub fn register_inbox(writer: &mut Writer<'_>) -> Result<Option<Step>, Diagnostics> {
+    let workspace = writer.workspace;
+    if workspace.policy()?.setting("epic").is_some() {
+        return Ok(None);
+    }
+    let is_inbox = |it: &Bead| it.title == INBOX && it.kind == EPIC && it.parent.is_none() && !it.is_campaign();
+    let mut id = workspace.tracker.unclosed()?.into_iter().filter(is_inbox).map(|it| it.id).min();
+    if id.is_none() {
+        let create = Step::Create(NewCampaign {
+            title: INBOX.to_owned(),
+            description: "Campaigns that were started with no other parent.".to_owned(),
+            parent: None,
+            metadata: Metadata::default(),
+        });
+        id = writer.apply(Plan::default().then(create).then(Step::ReadBead))?.report.campaign;
+    }
+    // A dry run has no id yet.
+    let command = id.map_or_else(|| "ITS ID".to_owned(), |id| id.to_string());
+    Ok(Some(Step::Register { key: format!("{SECTION}.epic"), command }))
+}
+
+pub fn first_campaign() -> Next {
+    let new = New { message: Message::of("What you want done"), run: true, ..New::default() };
+    Next::advice("Commit the new files").then(Request::New(new)).by(Who::Person)
+}
