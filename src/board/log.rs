@@ -5,6 +5,8 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::digest;
+use super::digest::Digested;
 use crate::model::campaign::{Bead, Campaign, Record, keys};
 use crate::model::id::BeadId;
 use crate::model::problem::Problem;
@@ -61,6 +63,9 @@ pub struct CampaignLog {
 #[derive(Debug, Serialize)]
 pub struct Timeline {
     pub records: Vec<LogEntry>,
+    /// Only with `since`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub campaigns: Option<Vec<Digested>>,
     #[serde(skip)]
     pub since: Option<Timestamp>,
 }
@@ -82,7 +87,7 @@ pub fn of_campaign(workspace: &Workspace, id: &BeadId, since: Option<Timestamp>)
     .with(CampaignLog { producers: campaign.producers(), records, withdrawal, is_filtered }))
 }
 
-/// The events of every campaign, from one `bd` call.
+/// The events of every campaign.
 pub fn of_all(workspace: &Workspace, since: Option<Timestamp>) -> Outcome<Timeline> {
     let read = |bead: Bead| {
         let campaign = Campaign::from(bead);
@@ -93,8 +98,12 @@ pub fn of_all(workspace: &Workspace, since: Option<Timestamp>) -> Outcome<Timeli
     let mut records: Vec<LogEntry> = entries.into_iter().flatten().collect();
     // The sort is stable, so a campaign's records of one second stay in their order.
     records.sort_by(|a, b| (a.time, &a.campaign).cmp(&(b.time, &b.campaign)));
-    Ok(Report { warnings: warnings.into_iter().flatten().collect(), ..Report::default() }
-        .with(Timeline { records, since }))
+    let campaigns = since.map(|_| digest::of(workspace, &records)).transpose()?;
+    Ok(Report { warnings: warnings.into_iter().flatten().collect(), ..Report::default() }.with(Timeline {
+        records,
+        campaigns,
+        since,
+    }))
 }
 
 fn entries(repo: &Repo, campaign: &Campaign, since: Option<Timestamp>) -> Vec<LogEntry> {

@@ -1,22 +1,27 @@
 //! What a person reads before deciding on a campaign. A part that cannot be read is left out.
 
+use std::time::Duration;
+
 use camino::Utf8PathBuf;
 use serde::Serialize;
+use similar::TextDiff;
 
 use crate::git::{ChangedFile, Commit};
 use crate::harness::Harness;
 use crate::model::attempt::{Attempt, End, Start};
 use crate::model::campaign::{Campaign, Event};
+use crate::model::manifest::ENTRY_STAGE;
 use crate::model::policy::Policy;
 use crate::model::problem::Diagnostics;
 use crate::model::session::SessionId;
 use crate::model::walk::{Gate, Stage};
-use crate::rules::facts::CampaignFacts;
+use crate::rules::facts::{Artifact, CampaignFacts};
 use crate::rules::position::Position;
 use crate::stages::context;
 use crate::stages::report::{Remark, Review};
+use crate::text::counted;
 use crate::text::shell::CommandLine;
-use crate::workspace::{Repo, observe};
+use crate::workspace::{AttemptAccount, Repo, RunFolder, observe};
 
 const SUMMARY: &str = "Summary";
 
@@ -24,7 +29,8 @@ const SUMMARY: &str = "Summary";
 pub struct Overview {
     /// The plan, and any other artifact that is no review.
     pub documents: Vec<Summarized>,
-    pub diffstat: Option<Diffstat>,
+    #[serde(flatten)]
+    pub work: Work,
     pub verified: Option<Verified>,
     pub review: Option<Review>,
     pub feedback: Vec<Remark>,
@@ -39,6 +45,8 @@ pub struct Attempted {
     pub session: Option<SessionId>,
     pub start: Start,
     pub end: Option<End>,
+    #[serde(flatten)]
+    pub account: AttemptAccount,
     /// The command that resumes its session by hand.
     pub resume: Option<String>,
 }
@@ -48,9 +56,25 @@ pub struct Summarized {
     pub stage: String,
     pub path: Utf8PathBuf,
     pub summary: Option<String>,
+    pub changes: Option<DocumentChanges>,
 }
 
-/// The campaign's own changes, while the base does not have them.
+/// How a document differs from the last version that a person decided on.
+#[derive(Debug, Serialize)]
+pub struct DocumentChanges {
+    /// `approved` or `rejected`.
+    pub since: &'static str,
+    pub diff: String,
+}
+
+/// The campaign's own changes to the code.
+#[derive(Debug, Default, Serialize)]
+pub struct Work {
+    pub diffstat: Option<Diffstat>,
+    /// The base's commits that name the campaign, the latest first.
+    pub landed: Vec<Commit>,
+}
+
 #[derive(Debug, Serialize)]
 pub struct Diffstat {
     pub from: Commit,
@@ -78,7 +102,7 @@ impl Overview {
         let others = position.reached().iter().filter(|stage| !stage.has(&Gate::Verdict));
         Self {
             documents: others.filter_map(|stage| summarized(repo, &position, stage)).collect(),
-            diffstat: diffstat(repo, policy, facts),
+            work: Work::of(repo, policy, facts),
             verified: verified(facts),
             review: Review::last(repo, &position),
             feedback: context::remarks(repo, &position, &mut Diagnostics::default()),
@@ -92,18 +116,73 @@ fn summarized(repo: &Repo, position: &Position<'_>, stage: &Stage) -> Option<Sum
     let artifact = observe::artifact(repo, position.id(), stage).filter(|it| it.digest.is_some())?;
     let summary =
         artifact.first_section(&[SUMMARY.to_owned()]).or_else(|| artifact.first_section(&stage.sections()));
-    Some(Summarized { stage: artifact.stage, path: artifact.path, summary })
+    let changes = DocumentChanges::of(repo, position, &artifact);
+    Some(Summarized { stage: artifact.stage, path: artifact.path, summary, changes })
 }
 
-fn diffstat(repo: &Repo, policy: &Policy, facts: &CampaignFacts) -> Option<Diffstat> {
-    let (git, campaign) = (repo.git(), &facts.campaign);
-    let start = &campaign.trail.base()?.commit;
-    let tip =
-        facts.readable_branch().map(|it| &it.commit).or(facts.unmerged.as_ref().map(|it| &it.commit))?;
-    let tips = git.base_tips(observe::base_branch(repo, campaign, policy)?, policy.remote()).ok()?;
-    let fork = git.merge_base(tip, tips.all().chain([start])).ok()??;
-    let files = git.diffstat(&fork, tip).ok()?;
-    (!files.is_empty()).then(|| Diffstat { from: fork, to: tip.clone(), files })
+impl Summarized {
+    pub fn title(&self) -> &str {
+        if self.stage == ENTRY_STAGE { "Plan" } else { &self.stage }
+    }
+}
+
+impl DocumentChanges {
+    fn of(repo: &Repo, position: &Position<'_>, artifact: &Artifact) -> Option<Self> {
+        let (since, decided) = position.trail().latest_first().find_map(|record| match &record.event {
+            Event::Approve { stage } if *stage == artifact.stage => Some(("approved", record)),
+            Event::Reject { .. } if record.to == artifact.stage => Some(("rejected", record)),
+            _ => None,
+        })?;
+        let digest = decided.digests.artifact.as_ref().filter(|it| Some(*it) != artifact.digest.as_ref())?;
+        let (before, path) = (repo.documents().read(digest)?, artifact.path.strip_prefix(&repo.root).ok()?);
+        let diff =
+            TextDiff::configure().timeout(Duration::from_secs(1)).diff_lines(&*before, artifact.content()?);
+        Some(Self {
+            since,
+            diff: diff.unified_diff().header(&format!("a/{path}"), &format!("b/{path}")).to_string(),
+        })
+    }
+
+    pub fn title(&self) -> String {
+        format!("Changed since it was {}", self.since)
+    }
+}
+
+impl Work {
+    pub fn of(repo: &Repo, policy: &Policy, facts: &CampaignFacts) -> Self {
+        Self::read(repo, policy, facts).unwrap_or_default()
+    }
+
+    fn read(repo: &Repo, policy: &Policy, facts: &CampaignFacts) -> Option<Self> {
+        let (git, campaign) = (repo.git(), &facts.campaign);
+        let start = &campaign.trail.base()?.commit;
+        let tips = git.base_tips(observe::base_branch(repo, campaign, policy)?, policy.remote()).ok()?;
+        let open_tip =
+            facts.readable_branch().map(|it| &it.commit).or(facts.unmerged.as_ref().map(|it| &it.commit));
+        let mut landed = Vec::new();
+        if open_tip.is_none() {
+            let trailer = format!("--grep=^Campaign: {}$", campaign.id().as_str().replace('.', "[.]"));
+            let mut search = vec!["rev-list", "--no-merges", &trailer];
+            search.extend(tips.all().map(Commit::as_str).chain(["--not", start.as_str(), "--"]));
+            landed = git.run(&search).ok()?.lines().filter_map(|id| id.parse::<Commit>().ok()).collect();
+        }
+        let range = || match (open_tip, landed.as_slice()) {
+            (Some(tip), _) => Some((git.merge_base(tip, tips.all().chain([start])).ok()??, tip.clone())),
+            (None, [only]) => Some((git.commit(&format!("{}^", only.as_str())).ok()??, only.clone())),
+            (None, _) => Some((start.clone(), campaign.trail.last_commit()?.clone())),
+        };
+        let diffstat =
+            range().and_then(|(from, to)| Some(Diffstat { files: git.diffstat(&from, &to).ok()?, from, to }));
+        Some(Self { diffstat: diffstat.filter(|it| !it.files.is_empty()), landed })
+    }
+}
+
+impl Diffstat {
+    /// "2 files, +10 -3".
+    pub fn size(&self) -> String {
+        let sum = |count: fn(&ChangedFile) -> Option<u64>| self.files.iter().filter_map(count).sum::<u64>();
+        format!("{}, +{} -{}", counted(self.files.len(), "file"), sum(|it| it.added), sum(|it| it.removed))
+    }
 }
 
 fn verified(facts: &CampaignFacts) -> Option<Verified> {
@@ -139,6 +218,7 @@ fn attempts(repo: &Repo, campaign: &Campaign) -> Vec<Attempted> {
         session: attempt.session.cloned(),
         start: attempt.start.clone(),
         end: attempt.end.cloned(),
+        account: RunFolder::of(repo, id).account(attempt.number),
         resume: attempt.end.and_then(|_| resume(&attempt)),
     };
     trail.attempts().into_iter().map(attempted).collect()

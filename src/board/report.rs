@@ -52,6 +52,12 @@ pub enum Scope {
     One,
 }
 
+impl Board {
+    pub fn overview(&self) -> Option<&Overview> {
+        self.only.as_ref()?.overview.as_deref()
+    }
+}
+
 impl Details for Board {
     fn stdout(report: &Report<Self>, page: Page<'_>) -> String {
         super::text::render(page, &report.details)

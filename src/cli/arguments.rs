@@ -284,6 +284,9 @@ pub struct Reject {
     /// Take the text from the request's unresolved comments and failing checks
     #[arg(long)]
     from_request: bool,
+    /// Open what `show` shows in git's editor, and take the notes that you type between its lines
+    #[arg(long, conflicts_with_all = ["messages", "file", "from_request"])]
+    edit: bool,
     /// The stage to go back to [default: this one at an approval, or else the one that writes the code]
     #[arg(long, value_name = "STAGE")]
     to: Option<String>,
@@ -294,9 +297,9 @@ pub struct Reject {
 
 impl Reject {
     pub fn request(self) -> Result<Request, Problem> {
-        let Self { said, from_request, to, merge } = self;
+        let Self { said, from_request, edit, to, merge } = self;
         said.request(|campaign, message| {
-            Request::Reject(request::Reject { campaign, message, from_request, to, merge })
+            Request::Reject(request::Reject { campaign, message, from_request, edit, to, merge })
         })
     }
 }
@@ -386,11 +389,23 @@ pub struct Log {
     /// Only from then on: today, yesterday, a length of time such as 12h, or a date
     #[arg(long, value_name = "WHEN", value_parser = since::parse)]
     since: Option<Timestamp>,
+    /// What the agent said and ran in the campaign's Nth attempt [default: the last]
+    #[arg(long, value_name = "N", conflicts_with = "since")]
+    transcript: Option<Option<usize>>,
+    /// Keep printing the transcript until the attempt ends
+    #[arg(long, requires = "transcript")]
+    follow: bool,
 }
 
 impl Log {
-    pub fn request(self) -> Request {
-        Request::Log(request::Log { campaign: self.campaign.optional(), since: self.since })
+    pub fn request(self) -> Result<Request, Problem> {
+        let Self { campaign, since, transcript, follow } = self;
+        Ok(match transcript {
+            Some(attempt) => {
+                Request::Transcript(campaign.required()?, request::Transcript { attempt, follow })
+            }
+            None => Request::Log(request::Log { campaign: campaign.optional(), since }),
+        })
     }
 }
 

@@ -35,6 +35,9 @@ pub fn request(output: Output<'_>, workspace: &Workspace, caller: &Caller, reque
             output.answer(stages::people::ask(workspace, caller, campaign, message))
         }
         Request::Approve(request) => output.answer(stages::people::approve(workspace, request)),
+        Request::Reject(request) if request.edit => {
+            output.answer(board::annotate::reject(workspace, request))
+        }
         Request::Reject(request) => output.answer(stages::people::reject(workspace, request)),
         Request::Answer { campaign, message } => {
             output.answer(stages::people::answer(workspace, campaign, message))
@@ -48,6 +51,15 @@ pub fn request(output: Output<'_>, workspace: &Workspace, caller: &Caller, reque
         Request::Merge { campaign } => output.answer(deliver::merge::run(workspace, campaign)),
 
         Request::Status(request) => output.answer(board::status::run(workspace, request)),
+        Request::Show { campaign } => {
+            let has_colour = output.page.terminal.colour && !output.json;
+            paged(output, workspace, output.answer(board::show::run(workspace, campaign, has_colour)))
+        }
+        Request::Transcript(id, request) => {
+            let live = (request.follow && !output.json).then_some(output.page);
+            let answer = output.answer(board::transcript::run(workspace, id, *request, live));
+            if request.follow { answer } else { paged(output, workspace, answer) }
+        }
         Request::Log(Log { campaign: Some(id), since }) => {
             output.answer(board::log::of_campaign(workspace, id, *since))
         }
@@ -77,6 +89,18 @@ fn other_problems(workspace: &Workspace, caller: &Caller, request: &Request) -> 
         _ => Ok(()),
     };
     checked.err().filter(|found| found.exit() == Exit::Refused).unwrap_or_default().problems
+}
+
+/// Returns the answer only if it was not paged. A warning must not be lost behind the pager.
+fn paged(output: Output<'_>, workspace: &Workspace, answer: Answer) -> Answer {
+    if answer.exit == Exit::Done
+        && output.page.terminal.width.is_some()
+        && output.page.is_person
+        && !output.json
+    {
+        board::pager::open(&workspace.repo, &format!("{}{}", answer.stderr, answer.stdout));
+    }
+    answer
 }
 
 fn new(output: Output<'_>, workspace: &Workspace, caller: &Caller, request: &New) -> Answer {

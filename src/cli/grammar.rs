@@ -103,6 +103,9 @@ pub enum Command {
   pipeline-transition status --mine
   pipeline-transition status app-7.1")]
     Status(arguments::Status),
+    /// Page what there is to decide: a plan, or the code with its concerns and review
+    #[command(after_help = "Example:\n  pipeline-transition show app-7.1")]
+    Show(Campaign),
     /// Start an agent for each stage, and make every move that is not yours
     #[command(after_help = "Examples:
   pipeline-transition run app-7.1
@@ -115,6 +118,7 @@ pub enum Command {
     /// Send a plan or the work back, and say why
     #[command(after_help = "Examples:
   pipeline-transition reject app-7.1 -m 'Keep the searches on the server.'
+  pipeline-transition reject app-7.1 --edit
   pipeline-transition reject app-7.1 --to create-prp -F feedback.md
   pipeline-transition reject app-7.1 --from-request")]
     Reject(arguments::Reject),
@@ -135,7 +139,7 @@ pub enum Command {
     Cancel(Said),
     /// Show what has happened: to every campaign, or to one in full
     #[command(
-        after_help = "Examples:\n  pipeline-transition log --since yesterday\n  pipeline-transition log app-7.1"
+        after_help = "Examples:\n  pipeline-transition log --since yesterday\n  pipeline-transition log app-7.1\n  pipeline-transition log app-7.1 --transcript --follow"
     )]
     Log(arguments::Log),
     /// Print all that a session needs for a campaign's present stage
@@ -228,7 +232,8 @@ impl Command {
             Self::Deliver(args) => args.request()?,
             Self::Graph(args) => args.request(),
             Self::Status(args) => args.request(),
-            Self::Log(args) => args.request(),
+            Self::Show(campaign) => Request::Show { campaign: campaign.required()? },
+            Self::Log(args) => args.request()?,
             Self::Discover(args) => args.request(),
             Self::Lint(args) => args.request(),
             Self::Check(args) => args.request(),
@@ -284,6 +289,10 @@ mod tests {
             "cancel a-1 -m No",
             "status --brief a.md",
             "log a-1",
+            "log a-1 --transcript",
+            "log a-1 --transcript 2 --follow",
+            "show a-1",
+            "reject a-1 --edit",
             "graph --walk quick",
             "discover --brief a.md",
             "lint a.md b.md",

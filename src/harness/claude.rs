@@ -4,7 +4,8 @@ use camino::Utf8Path;
 use serde_json::{Value, json};
 
 use super::session::{
-    AgentEvent, Denial, Failure, FailureKind, Launch, excerpt, items, option, reported_session, text, words,
+    AgentEvent, Denial, Failure, FailureKind, Launch, Passage, excerpt, items, option, reported_session,
+    text, words,
 };
 use super::{Ladder, Profile};
 use crate::model::attempt::Usage;
@@ -148,6 +149,16 @@ impl Profile for Claude {
             _ => Vec::new(),
         }
     }
+
+    fn passages(&self, line: &Value) -> Vec<Passage> {
+        match text(&line["type"]) {
+            // The result repeats an API error.
+            "assistant" if line["error"].is_string() => Vec::new(),
+            "assistant" => items(&line["message"]["content"]).iter().filter_map(passage).collect(),
+            "user" => items(&line["message"]["content"]).iter().filter_map(tool_output).collect(),
+            _ => self.events(line).into_iter().filter_map(AgentEvent::into_failure).collect(),
+        }
+    }
 }
 
 fn common_arguments(launch: &Launch<'_>) -> Vec<String> {
@@ -189,9 +200,27 @@ fn block(block: &Value) -> Option<AgentEvent> {
 }
 
 fn call_summary(tool: &str, input: &Value) -> String {
+    excerpt(&format!("{tool} {}", excerpt(subject(input))))
+}
+
+fn subject(input: &Value) -> &str {
     let fields = ["command", "file_path", "pattern", "url", "description"];
-    let subject = fields.iter().find_map(|field| input[field].as_str()).unwrap_or_default();
-    excerpt(&format!("{tool} {}", excerpt(subject)))
+    fields.iter().find_map(|field| input[field].as_str()).unwrap_or_default()
+}
+
+fn passage(block: &Value) -> Option<Passage> {
+    match (text(&block["type"]), text(&block["name"])) {
+        ("text", _) => Some(Passage::Said(text(&block["text"]).to_owned())),
+        ("tool_use", "Bash") => Some(Passage::Ran(subject(&block["input"]).to_owned())),
+        ("tool_use", tool) => Some(Passage::Ran(format!("{tool} {}", subject(&block["input"])))),
+        _ => None,
+    }
+}
+
+fn tool_output(block: &Value) -> Option<Passage> {
+    let parts = items(&block["content"]).iter().map(|part| text(&part["text"]));
+    let output = block["content"].as_str().into_iter().chain(parts).collect::<Vec<_>>().join("\n");
+    (block["type"] == "tool_result").then_some(Passage::Output(output))
 }
 
 /// A subagent's error is its parent's to handle.

@@ -7,7 +7,7 @@ use camino::Utf8Path;
 use serde_json::Value;
 
 use super::session::{
-    AgentEvent, Failure, FailureKind, Launch, excerpt, items, option, reported_session, text, words,
+    AgentEvent, Failure, FailureKind, Launch, Passage, excerpt, items, option, reported_session, text, words,
 };
 use super::{EFFORT_LADDER, Ladder, Profile};
 use crate::model::attempt::Usage;
@@ -132,7 +132,7 @@ impl Profile for Codex {
             }
             // A plan stays open for the whole turn, and must not keep the idle timer off.
             ("item.started", "todo_list") => Vec::new(),
-            ("item.started", _) => vec![AgentEvent::ToolStarted { id: id(), summary: call_summary(item) }],
+            ("item.started", _) => vec![AgentEvent::ToolStarted { id: id(), summary: excerpt(&call(item)) }],
             ("item.completed", "error") => Vec::new(),
             ("item.completed", _) => vec![AgentEvent::ToolEnded { id: id() }],
             // Codex retries after these. Only `turn.failed` is final.
@@ -153,6 +153,26 @@ impl Profile for Codex {
                 ]
             }
             _ => Vec::new(),
+        }
+    }
+
+    fn passages(&self, line: &Value) -> Vec<Passage> {
+        let item = &line["item"];
+        let owned = |value: &Value| text(value).to_owned();
+        match (text(&line["type"]), text(&item["type"])) {
+            ("item.completed", "agent_message") => vec![Passage::Said(owned(&item["text"]))],
+            ("item.completed", "error") => vec![Passage::Failed(owned(&item["message"]))],
+            (_, "reasoning" | "todo_list") => Vec::new(),
+            // A command is shown when it starts, since it may never end.
+            ("item.started", "command_execution") => vec![Passage::Ran(call(item))],
+            ("item.completed", "command_execution") => {
+                let exit = item["exit_code"].as_i64().filter(|code| *code != 0);
+                let exit = exit.map(|code| format!("\nExit code {code}")).unwrap_or_default();
+                let output = format!("{}{exit}", text(&item["aggregated_output"]).trim_end());
+                vec![Passage::Output(output.trim_start_matches('\n').to_owned())]
+            }
+            ("item.completed", _) => vec![Passage::Ran(call(item))],
+            _ => self.events(line).into_iter().filter_map(AgentEvent::into_failure).collect(),
         }
     }
 }
@@ -177,18 +197,16 @@ fn close_temporary_folders(checkout: &Utf8Path) -> Vec<String> {
         .collect()
 }
 
-fn call_summary(item: &Value) -> String {
+fn call(item: &Value) -> String {
     if let Some(command) = item["command"].as_str() {
         // Codex reports `/bin/bash -c 'COMMAND'`.
         return match shlex::split(command).as_deref() {
-            Some([_, flag, script]) if flag.starts_with('-') => excerpt(script),
-            _ => excerpt(command),
+            Some([_, flag, script]) if flag.starts_with('-') => script.clone(),
+            _ => command.to_owned(),
         };
     }
-    match items(&item["changes"]).first() {
-        Some(change) => excerpt(&format!("Edit {}", text(&change["path"]))),
-        None => excerpt(text(&item["type"])),
-    }
+    let paths: Vec<&str> = items(&item["changes"]).iter().map(|change| text(&change["path"])).collect();
+    if paths.is_empty() { text(&item["type"]).to_owned() } else { format!("Edit {}", paths.join(" ")) }
 }
 
 fn failure_kind(message: &str) -> FailureKind {

@@ -15,7 +15,7 @@ use std::str::FromStr;
 use camino::{Utf8Path, Utf8PathBuf};
 
 pub use self::hook::{EMPTY_STARTS, HarnessHook};
-pub use self::session::{AgentEvent, Denial, Failure, FailureKind, Launch, excerpt};
+pub use self::session::{AgentEvent, Denial, Failure, FailureKind, Launch, Passage, excerpt};
 pub use self::settings::{DISABLE_HOOKS, Settings};
 pub use self::skill::{Origin, SKILLS, Skill};
 use crate::model::session::SessionId;
@@ -127,6 +127,9 @@ pub trait Profile: Sync {
 
     /// The events in one line of its headless output. An unrecognised line gives none.
     fn events(&self, line: &serde_json::Value) -> Vec<AgentEvent>;
+
+    /// What a person would want to read of the same line.
+    fn passages(&self, line: &serde_json::Value) -> Vec<Passage>;
 }
 
 #[derive(Clone, Copy)]

@@ -71,6 +71,29 @@ pub enum AgentEvent {
     TurnEnded,
 }
 
+impl AgentEvent {
+    /// For the lines that only a harness writes: a retry, or an error.
+    pub(super) fn into_failure(self) -> Option<Passage> {
+        match self {
+            Self::Activity(message) | Self::Failed(Failure { message, .. }) => Some(Passage::Failed(message)),
+            _ => None,
+        }
+    }
+}
+
+/// A part of a transcript, for a person to read.
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize)]
+#[serde(tag = "kind", content = "text", rename_all = "lowercase")]
+pub enum Passage {
+    Said(String),
+    /// A shell command, or another tool with its subject.
+    Ran(String),
+    Output(String),
+    Failed(String),
+    /// A line that is no event.
+    Printed(String),
+}
+
 /// A tool call that the harness refused.
 #[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Denial {

@@ -31,7 +31,9 @@ pub enum Request {
     Cancel { campaign: BeadId, message: Message },
 
     Status(Status),
+    Show { campaign: BeadId },
     Log(Log),
+    Transcript(BeadId, Transcript),
     Graph { campaign: Option<BeadId>, walk: Option<String> },
     Discover { brief: String },
     Lint { paths: Vec<String> },
@@ -63,7 +65,9 @@ impl Request {
             Self::EntryContext { .. }
             | Self::Context { .. }
             | Self::Status(_)
+            | Self::Show { .. }
             | Self::Log(_)
+            | Self::Transcript(..)
             | Self::Graph { .. }
             | Self::Discover { .. }
             | Self::Lint { .. }
@@ -237,6 +241,8 @@ pub struct Reject {
     pub message: Message,
     /// Take the text from the pull or merge request.
     pub from_request: bool,
+    /// Take it from notes that the person types in an editor.
+    pub edit: bool,
     pub to: Option<String>,
     /// A commit of the base that the branch must merge.
     pub merge: Option<Commit>,
@@ -248,6 +254,7 @@ impl Reject {
             campaign: campaign.clone(),
             message: Message::of(text),
             from_request: false,
+            edit: false,
             to: None,
             merge: None,
         }
@@ -289,6 +296,13 @@ pub struct Status {
 pub struct Log {
     pub campaign: Option<BeadId>,
     pub since: Option<Timestamp>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Transcript {
+    /// Counted from one, over all of the campaign's attempts. `None` is the last.
+    pub attempt: Option<usize>,
+    pub follow: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -410,9 +424,10 @@ pub fn words(program: CommandLine, request: &Request) -> CommandLine {
             .flag_if("stage", stage)
             .flag_if("digest", digest)
             .switch("extra-round", *extra_round),
-        Request::Reject(Reject { campaign, message, from_request, to, merge }) => {
+        Request::Reject(Reject { campaign, message, from_request, edit, to, merge }) => {
             saying("reject", campaign, message)
                 .switch("from-request", *from_request)
+                .switch("edit", *edit)
                 .flag_if("to", to)
                 .flag_if("merge", merge.as_ref().map(Commit::as_str))
         }
@@ -426,6 +441,10 @@ pub fn words(program: CommandLine, request: &Request) -> CommandLine {
             command("status").args(campaign).flag_if("brief", brief).switch("mine", *mine)
         }
         Request::Log(Log { campaign, since }) => command("log").args(campaign).flag_if("since", since),
+        Request::Show { campaign } => bare("show", campaign),
+        Request::Transcript(campaign, Transcript { attempt, follow }) => {
+            bare("log", campaign).switch("transcript", true).args(attempt).switch("follow", *follow)
+        }
         Request::Graph { campaign, walk } => {
             command("graph").flag_if("campaign", campaign).flag_if("walk", walk)
         }

@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::facts::CampaignFacts;
 use super::grant::Grant;
-use super::position::Position;
+use super::position::{Approval, Position};
 use super::{briefs, campaigns, dependencies, gates, moves};
 use crate::git::Commit;
 use crate::model::attempt::StopCause;
@@ -146,6 +146,9 @@ pub enum NextMove {
 pub enum Decision {
     Approve {
         artifact: Utf8PathBuf,
+        /// Why it is asked for again, as words that follow the file's name.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        reason: Option<&'static str>,
         #[serde(skip)]
         digest: Digest,
     },
@@ -272,6 +275,11 @@ fn decision_on(
             let (stage, digest) = facts.awaiting_approval(position)?;
             Some(Decision::Approve {
                 artifact: facts.artifact(&stage.name)?.path.clone(),
+                reason: match position.approval(stage) {
+                    Approval::Given(_) => Some("has changed since you approved it"),
+                    Approval::Lapsed => Some("was approved for a brief that has changed since"),
+                    Approval::None => None,
+                },
                 digest: digest.clone(),
             })
         }

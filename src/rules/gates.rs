@@ -126,7 +126,7 @@ pub fn check_complete(id: &BeadId, stage: &Stage, artifact: &Artifact) -> Vec<Pr
 
 pub fn verdict_is_required(facts: &CampaignFacts, position: &Position<'_>) -> Problem {
     let (file, visit) = (verdict_file(facts), position.visit());
-    let message = format!("{} needs a verdict for visit {visit}", position.stage.name);
+    let message = format!("{} needs a verdict", position.stage.name);
     let write = format!(
         r#"Write {{"visit":{visit},"verdict":"approved" or "changes_requested","findings":[…]}} to {file}"#
     );
@@ -237,17 +237,14 @@ fn check_delivered(
         return None;
     }
     let id = position.id();
-    let (found, fix) = match Grant::pending(facts, policy) {
-        None => {
-            ("`deliver` has not run for it".to_owned(), Request::Deliver(Deliver::new(id)).by(Who::Agent))
-        }
+    let commit = branch.commit.short();
+    let (message, fix) = match Grant::pending(facts, policy) {
+        None => (format!("{commit} is not delivered yet"), Request::Deliver(Deliver::new(id)).by(Who::Agent)),
         Some(grant) => {
             let title = grant.description.map(|it| format!(", titled \"{}\"", it.title)).unwrap_or_default();
-            let found =
-                format!("it is pending until a person allows publishing it to {}{title}", grant.target);
-            (found, Request::Deliver(Deliver::granted(id, &grant.digest())).by(Who::Person))
+            let message = format!("waiting for your permission to push to {}{title}", grant.target);
+            (message, Request::Deliver(Deliver::granted(id, &grant.digest())).by(Who::Person))
         }
     };
-    let message = format!("expected commit {} to be delivered, but {found}", branch.commit.short());
     Some(Problem::new(Code::DeliveryRequired, message, fix))
 }

@@ -66,8 +66,8 @@ pub struct RunStatus {
     pub code: Option<Code>,
     pub message: Option<String>,
     pub next: Option<Next>,
-    /// The file that waits for the person's approval.
-    pub to_approve: Option<Utf8PathBuf>,
+    /// The file that waits for the person's approval, and why, if they have approved it before.
+    pub to_approve: Option<(Utf8PathBuf, Option<&'static str>)>,
     /// The attempts that count against a limit.
     pub attempts: usize,
     pub usage: Total,
@@ -109,7 +109,7 @@ impl RunStatus {
             | NextMove::Deliver => (RunOutcome::Waiting, None),
         };
         let to_approve = match &assessment.next {
-            NextMove::Decide(Decision::Approve { artifact, .. }) => Some(artifact.clone()),
+            NextMove::Decide(Decision::Approve { artifact, reason, .. }) => Some((artifact.clone(), *reason)),
             _ => None,
         };
         let (code, message) = reason.unzip();

@@ -5,7 +5,8 @@ use super::rules::Task;
 use super::{Run, Selection};
 use crate::PROGRAM;
 use crate::model::id::BeadId;
-use crate::model::problem::{Code, Next, Problem};
+use crate::model::problem::{Code, Next, Problem, Who};
+use crate::model::request::{New, Request};
 use crate::model::walk::{Stage, Walk};
 use crate::rules::assessment::{NextMove, Phase};
 use crate::text::some_of;
@@ -90,12 +91,21 @@ pub fn first(run: &Run<'_>, workspace: &Workspace) -> Result<Vec<Row>, Problem> 
 pub fn read(run: &Run<'_>, workspace: &Workspace, known: &[BeadId]) -> Result<Vec<Row>, Problem> {
     let row = |observed: Observed<'_>| Row::of(&observed, run, &workspace.repo);
     if let Selection::Named(ids) = &run.options.campaigns {
-        return ids.iter().map(|id| workspace.observe(id).map(row)).collect();
+        return ids.iter().map(|id| workspace.observe(id).and_then(require_campaign).map(row)).collect();
     }
     let board = workspace.observe_all(|observed| {
         Some(Box::new(row(observed))).filter(|row| row.is_under_way() || known.contains(row.id()))
     })?;
     Ok(board.campaigns.into_iter().flatten().map(|row| *row).collect())
+}
+
+fn require_campaign(observed: Observed<'_>) -> Result<Observed<'_>, Problem> {
+    let bead = &observed.facts.campaign.bead;
+    if bead.is_campaign() {
+        return Ok(observed);
+    }
+    let new = Request::New(New { from: Some(bead.id.clone()), run: true, ..New::default() });
+    Err(Problem::new(Code::PointerMissing, format!("{} is not a campaign", bead.id), new.by(Who::Person)))
 }
 
 /// Fetches if some work may have been merged on the remote. False if there was no need, or no way.

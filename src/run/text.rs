@@ -9,7 +9,9 @@ use super::report::{Progress, RunOutcome, RunStatus, Summary};
 use crate::board::text::wording::spent;
 use crate::model::attempt::{Ending, Total};
 use crate::model::id::BeadId;
-use crate::text::terminal::{BAD, CAUTION, FAINT, GOOD, STRONG};
+use crate::model::problem::{Action, Who};
+use crate::model::request::Request;
+use crate::text::terminal::{BAD, CAUTION, COMMAND, FAINT, GOOD, STRONG, wrap};
 use crate::text::time::duration;
 use crate::text::{counted, one_line, shorten, some_of};
 use crate::workspace::Page;
@@ -20,7 +22,13 @@ const MAX_REFUSAL_BYTES: usize = 300;
 pub fn event(page: Page<'_>, campaign: &BeadId, progress: Progress<'_>, is_watch: bool) -> String {
     let paint = |style, text: &str| page.terminal.paint(style, text);
     let line = |style, text: &str| {
-        format!("{} {} {}\n", paint(FAINT, &clock()), paint(STRONG, campaign.as_str()), paint(style, text))
+        let clock = clock();
+        let head = format!("{clock} {campaign} ");
+        let room = page.terminal.width.map_or(usize::MAX, |width| width.saturating_sub(1));
+        let wrapped = wrap(&page.plain(text), room, &head, &" ".repeat(clock.len() + 1));
+        let lines: Vec<String> =
+            wrapped.strip_prefix(&head).unwrap_or(&wrapped).lines().map(|line| paint(style, line)).collect();
+        format!("{} {} {}\n", paint(FAINT, &clock), paint(STRONG, campaign.as_str()), lines.join("\n"))
     };
     let plain = |text: &str| line(Style::new(), text);
     match progress {
@@ -68,9 +76,8 @@ pub fn event(page: Page<'_>, campaign: &BeadId, progress: Progress<'_>, is_watch
             let (style, verdict) = verdict(status);
             let why = reason(status, |file| page.path(file))
                 .map(|why| format!(": {}", shorten(&one_line(&why), 2 * MAX_REFUSAL_BYTES)));
-            let next = if is_watch && status.needs_person() { status.next.as_ref() } else { None };
-            line(style, &format!("{verdict}{}", why.unwrap_or_default()))
-                + &next.map(|next| format!("  {}", page.labelled("Next", next))).unwrap_or_default()
+            let next = if is_watch { to_do(page, status) } else { String::new() };
+            line(style, &format!("{verdict}{}", why.unwrap_or_default())) + &next
         }
     }
 }
@@ -87,8 +94,9 @@ pub fn verdict(status: &RunStatus) -> (Style, &'static str) {
 
 /// Why a campaign rests, for a line that already names it. `name` says how to show a file.
 pub fn reason(status: &RunStatus, name: impl FnOnce(&Utf8Path) -> String) -> Option<String> {
-    if let Some(file) = &status.to_approve {
-        return Some(format!("approve {}", name(file)));
+    if let Some((file, reason)) = &status.to_approve {
+        let reason = reason.map(|reason| format!(", which {reason}")).unwrap_or_default();
+        return Some(format!("approve {}{reason}", name(file)));
     }
     let message = status.message.as_ref()?;
     let rest = message.strip_prefix(&format!("{} ", status.campaign));
@@ -103,7 +111,7 @@ pub fn clock() -> String {
 /// What needs the person comes last, where they will look.
 pub fn summary(page: Page<'_>, Summary { campaigns, commands, .. }: &Summary) -> String {
     if campaigns.is_empty() {
-        return "No campaign is under way. An interview with the grill-me skill hands one off.\n".to_owned();
+        return "No campaign is under way. Start one with `new`.\n".to_owned();
     }
     if commands.is_some() {
         let idle =
@@ -138,11 +146,24 @@ fn entry(page: Page<'_>, status: &RunStatus) -> String {
         (Style::new(), &status.title),
     ]);
     let why = reason(status, |file| page.path(file));
-    text.extend(why.iter().flat_map(|why| why.lines()).map(|line| format!("  {}\n", page.plain(line))));
-    if status.needs_person()
-        && let Some(next) = &status.next
-    {
-        text += &format!("  {}", page.labelled("Next", next));
+    text += &page.paragraphs(&why.unwrap_or_default(), "  ");
+    text + &to_do(page, status)
+}
+
+/// The person's commands. Each is whole, and on a line of its own if need be.
+fn to_do(page: Page<'_>, status: &RunStatus) -> String {
+    let Some(next) = status.next.as_ref().filter(|_| status.needs_person()) else { return String::new() };
+    let mut text = match &next.action {
+        Action::Advice(advice, then) => {
+            let (advice, command) = page.advice_and_command(advice, then);
+            let command = command.map(|command| format!("    {}\n", page.terminal.paint(COMMAND, &command)));
+            page.paragraphs(&format!("Next: {advice}"), "  ") + &command.unwrap_or_default()
+        }
+        _ => page.labelled_command("Next", &page.say(next), "  "),
+    };
+    if status.to_approve.is_some() || status.outcome == RunOutcome::Done {
+        let show = Request::Show { campaign: status.campaign.clone() }.by(Who::Person);
+        text += &page.labelled_command("To read it first", &page.say(&show), "  ");
     }
     text
 }

@@ -5,6 +5,7 @@ use crate::model::policy::SECTION;
 use crate::model::problem::{Diagnostics, Next, Who};
 use crate::model::request::{Message, New, Request};
 use crate::rules::plan::{Plan, Step};
+use crate::text::some_of;
 use crate::workspace::Writer;
 
 const INBOX: &str = "Inbox";
@@ -16,7 +17,8 @@ pub fn register_inbox(writer: &mut Writer<'_>) -> Result<Option<Step>, Diagnosti
     if workspace.policy()?.setting("epic").is_some() {
         return Ok(None);
     }
-    let is_inbox = |it: &Bead| it.title == INBOX && it.kind == EPIC && it.parent.is_none() && !it.is_campaign();
+    let is_inbox =
+        |it: &Bead| it.title == INBOX && it.kind == EPIC && it.parent.is_none() && !it.is_campaign();
     let mut id = workspace.tracker.unclosed()?.into_iter().filter(is_inbox).map(|it| it.id).min();
     if id.is_none() {
         let create = Step::Create(NewCampaign {
@@ -30,6 +32,16 @@ pub fn register_inbox(writer: &mut Writer<'_>) -> Result<Option<Step>, Diagnosti
     // A dry run has no id yet.
     let command = id.map_or_else(|| "ITS ID".to_owned(), |id| id.to_string());
     Ok(Some(Step::Register { key: format!("{SECTION}.epic"), command }))
+}
+
+/// The person has not typed these, so they must see them.
+pub fn registered(steps: &[Step]) -> Option<String> {
+    let setting = |step: &Step| match step {
+        Step::Register { key, command } => Some(format!("{} to `{command}`", key.split_once('.')?.1)),
+        _ => None,
+    };
+    let settings = some_of(steps.iter().filter_map(setting));
+    (!settings.is_empty()).then(|| format!("Set {settings}."))
 }
 
 pub fn first_campaign() -> Next {

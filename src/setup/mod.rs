@@ -1,5 +1,6 @@
 //! `setup`: make a repository ready for the pipeline and for coding agents.
 
+mod accept;
 mod observe;
 mod rules;
 
@@ -23,6 +24,9 @@ pub fn run(workspace: &Workspace, request: &Setup) -> Outcome {
     if request.check {
         return check(workspace, observe(workspace, request, has_lock)?);
     }
+    let accepted = request.accept.then(|| observe(workspace, request, has_lock)).transpose()?;
+    let accepted = accepted.as_ref().map(policy::accepted);
+    let request = accepted.as_ref().unwrap_or(request);
     // The trial runs before any write, so that failing commands are not registered. It takes no lock.
     let trial = if request.trial {
         Some(try_commands(&workspace.repo, &observe(workspace, request, has_lock)?)?)
@@ -32,11 +36,15 @@ pub fn run(workspace: &Workspace, request: &Setup) -> Outcome {
 
     let mut writer = workspace.writer()?;
     let facts = observe(workspace, request, has_lock)?;
-    let plan = rules::plan(&facts)?;
-    let sentences = [Some(changes(&plan.steps)), facts.base.as_ref().map(base_sentence), trial];
+    let mut plan = rules::plan(&facts)?;
+    if request.accept {
+        plan.steps.extend(accept::register_inbox(&mut writer)?);
+    }
+    let registered = request.accept.then(|| accept::registered(&plan.steps)).flatten();
+    let sentences = [Some(changes(&plan.steps)), facts.base.as_ref().map(base_sentence), trial, registered];
     Ok(Report {
         summary: sentences.into_iter().flatten().collect::<Vec<_>>().join(" "),
-        next: Some(first_interview(&facts)),
+        next: Some(if request.accept { accept::first_campaign() } else { first_interview(&facts) }),
         ..writer.apply(plan)?.report
     })
 }

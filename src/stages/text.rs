@@ -204,7 +204,7 @@ pub fn review(page: Page<'_>, review: &Review) -> String {
     let mut text = page.section("Review", &format!("{verdict} {} ago{file}", age(&review.time)));
     if let Some(attention) = &review.needs_attention {
         text += &page.terminal.line(&[(CAUTION, "  Needs attention")]);
-        text += &page.excerpt(attention, "    ");
+        text += &page.prose_excerpt(attention, "    ");
     }
     let Some(findings) = &review.findings else {
         return text + &page.paragraphs("Its findings are only in the clone where the review was.", "  ");

@@ -1,10 +1,9 @@
 //! Lines in columns, fitted to the terminal.
 
 use anstyle::Style;
-use unicode_truncate::UnicodeTruncateStr;
 use unicode_width::UnicodeWidthStr;
 
-use super::terminal::{FAINT, Terminal, escape_controls, pad};
+use super::terminal::{FAINT, Terminal, cut, escape_controls, pad};
 
 const GAP: &str = "  ";
 /// A title is never cut shorter than this.
@@ -92,7 +91,7 @@ impl<const N: usize> Layout<N> {
         let cell = |((column, width), text): ((&Column, usize), &String)| {
             let mut text = escape_controls(text, "");
             if column.fit == Fit::Title && self.terminal.width.is_some() && text.width() > width {
-                text = format!("{}…", text.unicode_truncate(width - 1).0.trim_end()).into();
+                text = cut(&text, width).into();
             }
             (column.style, format!("{GAP}{}", pad(&text, width)))
         };

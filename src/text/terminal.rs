@@ -46,7 +46,7 @@ impl Terminal {
         for (style, text) in parts.iter().filter(|(_, text)| !text.is_empty()) {
             let text = escape_controls(text, "");
             let Some(left) = room.checked_sub(text.width()).filter(|left| *left > 0) else {
-                line += &self.paint(*style, &format!("{}…", text.unicode_truncate(room.saturating_sub(1)).0));
+                line += &self.paint(*style, &cut(&text, room));
                 break;
             };
             line += &self.paint(*style, &text);
@@ -62,6 +62,24 @@ impl Terminal {
             None => text.into(),
         }
     }
+}
+
+/// One line of text, broken between words. A long word, such as a path, stays whole.
+pub fn wrap(line: &str, columns: usize, first_indent: &str, indent: &str) -> String {
+    let options = textwrap::Options::new(columns)
+        .initial_indent(first_indent)
+        .subsequent_indent(indent)
+        .word_splitter(textwrap::WordSplitter::NoHyphenation)
+        .break_words(false);
+    textwrap::fill(line, options)
+}
+
+/// The start of `text` and an ellipsis, in `columns`. It ends with a whole word, unless that would lose much more.
+pub fn cut(text: &str, columns: usize) -> String {
+    let start = text.unicode_truncate(columns.saturating_sub(1)).0;
+    let words =
+        start.rsplit_once(' ').filter(|(_, rest)| rest.width() < 16 && !text[start.len()..].starts_with(' '));
+    format!("{}…", words.map_or(start, |(words, _)| words).trim_end())
 }
 
 /// `text`, with spaces after it to fill `columns`.

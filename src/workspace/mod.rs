@@ -39,7 +39,7 @@ pub use self::observe::Observed;
 pub use self::page::Page;
 pub use self::repo::Repo;
 pub use self::report::{Details, Outcome, Report, WordedMove, WordedProblem};
-pub use self::runs::{RunFolder, RunLock};
+pub use self::runs::{AttemptAccount, RunFolder, RunLock};
 pub use self::sessions::Sessions;
 use self::tracker::{Bd, Tracker};
 pub use self::worktree::{Worktree, WorktreeState};

@@ -4,6 +4,8 @@ use std::ffi::OsString;
 
 use anstyle::Style;
 use camino::Utf8Path;
+use pulldown_cmark::{Event, Options, Parser};
+use unicode_width::UnicodeWidthStr;
 
 use super::report::Report;
 use crate::PROGRAM;
@@ -11,8 +13,8 @@ use crate::model::problem::{Action, Next, Problem, Then, Who};
 use crate::model::request;
 use crate::model::request::Request;
 use crate::text::shell::CommandLine;
-use crate::text::shorten;
-use crate::text::terminal::{CAUTION, COMMAND, FAINT, STRONG, Terminal};
+use crate::text::terminal::{CAUTION, COMMAND, FAINT, STRONG, Terminal, wrap};
+use crate::text::{limits, shorten};
 
 const MIN_PROSE_WIDTH: usize = 20;
 const MAX_PROSE_WIDTH: usize = 110;
@@ -90,15 +92,46 @@ impl Page<'_> {
 
     /// Untrusted text, escaped, indented and wrapped. A long word, such as a path, stays whole.
     pub fn paragraphs(self, text: &str, indent: &str) -> String {
-        let options = textwrap::Options::new(
-            self.terminal.width.map_or(usize::MAX, |it| it.clamp(MIN_PROSE_WIDTH, MAX_PROSE_WIDTH) - 1),
-        )
-        .initial_indent(indent)
-        .subsequent_indent(indent)
-        .word_splitter(textwrap::WordSplitter::NoHyphenation)
-        .break_words(false);
-        let wrapped = |line: &str| textwrap::fill(&self.plain(&line.replace('\t', "    ")), &options);
+        let width =
+            self.terminal.width.map_or(usize::MAX, |it| it.clamp(MIN_PROSE_WIDTH, MAX_PROSE_WIDTH) - 1);
+        let wrapped = |line: &str| {
+            let line = self.plain(&line.replace('\t', "    "));
+            let hanging = format!("{indent}{}", " ".repeat(list_indent(&line).min(width / 2)));
+            wrap(&line, width, indent, &hanging)
+        };
         text.lines().map(|line| format!("{}\n", wrapped(line).trim_end())).collect()
+    }
+
+    /// The same for Markdown, whose own line breaks would leave ragged lines in a narrower window.
+    pub fn prose(self, text: &str, indent: &str) -> String {
+        if self.terminal.width.is_none() || limits::excess(text).is_some() {
+            return self.paragraphs(text, indent);
+        }
+        let (mut joined, mut copied, mut is_after_break) = (String::new(), 0, false);
+        for (event, span) in Parser::new_ext(text, Options::ENABLE_TABLES).into_offset_iter() {
+            if std::mem::take(&mut is_after_break) {
+                // The next line's indent and `>` are in no event. Nor is the backslash of an escape.
+                let gap = text.get(copied..span.start).unwrap_or_default();
+                copied += gap.len() - gap.trim_start_matches([' ', '\t', '>']).len();
+            }
+            if event == Event::SoftBreak {
+                joined.extend([text.get(copied..span.start).unwrap_or_default().trim_end(), " "]);
+                (copied, is_after_break) = (span.end, true);
+            }
+        }
+        self.paragraphs(&(joined + text.get(copied..).unwrap_or_default()), indent)
+    }
+
+    pub fn prose_excerpt(self, text: &str, indent: &str) -> String {
+        self.prose(&shorten(text, MAX_EXCERPT_BYTES), indent)
+    }
+
+    /// The command starts a line of its own if it would not fit beside its label.
+    pub fn labelled_command(self, label: &str, command: &str, indent: &str) -> String {
+        let (terminal, label) = (self.terminal, format!("{indent}{label}:"));
+        let fits = terminal.width.is_none_or(|room| label.width() + 1 + command.width() < room);
+        let gap = if fits { " ".to_owned() } else { format!("\n{indent}  ") };
+        format!("{}{gap}{}\n", terminal.paint(FAINT, &label), terminal.paint(COMMAND, command))
     }
 
     pub fn section(self, title: &str, remark: &str) -> String {
@@ -209,4 +242,12 @@ impl Page<'_> {
         }
         Some(self.program().arg("run").arg(report.campaign.as_ref()?).by(Who::Person))
     }
+}
+
+/// The column at which the text of a line begins, after its indent and any list marker.
+fn list_indent(line: &str) -> usize {
+    let text = line.trim_start_matches(' ');
+    let unnumbered = text.trim_start_matches(|c: char| c.is_ascii_digit());
+    let markers: &[&str] = if unnumbered == text { &["- ", "* "] } else { &[". "] };
+    line.len() - markers.iter().find_map(|marker| unnumbered.strip_prefix(marker)).unwrap_or(text).len()
 }

@@ -335,6 +335,23 @@ fn a_run_from_a_brief_to_main() {
 }
 
 #[test]
+fn a_day_that_starts_with_one_line() {
+    pin_on("daily", Project::new, |project, out| {
+        let id = format!("{}.1", project.epic);
+        project.git(&["config", "--unset", "pipeline-transition.delivery"]);
+        project.script("implement", "echo mended >search.txt; echo 'It was a typo.'");
+        out.run(project.person(), "new 'Search forgets the query'");
+        project.policy("epic", &project.epic);
+        out.run(project.person(), "new 'Search forgets the query'");
+        out.run(project.person(), "new 'Search forgets the query' --run");
+        out.run(project.person(), &format!("show {id}"));
+        out.run(project.person(), &format!("log {id} --transcript 1"));
+        project.person().ok(&format!("merge {id}"));
+        out.run(project.person(), &format!("status {id}"));
+    });
+}
+
+#[test]
 fn a_run_that_stops() {
     pin_on("run-stopped", Project::new, |project, out| {
         let id = project.planned("search", "");

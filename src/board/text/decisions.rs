@@ -5,9 +5,9 @@ use unicode_width::UnicodeWidthStr;
 
 use super::Reader;
 use crate::board::report::Row;
-use crate::model::problem::{Action, Next, Then};
+use crate::model::problem::{Action, Next, Then, Who};
+use crate::model::request::Request;
 use crate::rules::assessment::{Decision, Phase};
-use crate::rules::moves;
 use crate::text::columns::{Column, Fit, Layout};
 use crate::text::terminal::{CAUTION, COMMAND, STRONG};
 use crate::text::{one_line, shorten, time};
@@ -48,7 +48,11 @@ pub fn render(reader: Reader<'_>, rows: &[Row]) -> String {
     if reader.is_person
         && let Some(id) = to_read.filter_map(|(row, _)| row.campaign.as_ref()).next()
     {
-        text += &reader.labelled("To read one first", &moves::status_of(id), "  ");
+        text += &reader.labelled(
+            "To read one first",
+            &Request::Show { campaign: id.clone() }.by(Who::Person),
+            "  ",
+        );
     }
     text
 }
@@ -102,7 +106,7 @@ fn without_advice(next: Next, decision: &Decision) -> Next {
     }
 }
 
-fn details(decision: &Decision) -> Vec<String> {
+pub fn details(decision: &Decision) -> Vec<String> {
     let brief = |text: &str| shorten(&one_line(text), MAX_DETAIL_BYTES);
     match decision {
         Decision::Publish { commit, target, title, .. } => {
@@ -112,6 +116,7 @@ fn details(decision: &Decision) -> Vec<String> {
         Decision::Answer { questions } => questions.iter().map(|it| brief(it.as_str())).collect(),
         Decision::Resume { cause, reason } => vec![format!("{cause}: {}", brief(reason.as_str()))],
         Decision::Fix { code, message, .. } => vec![format!("{code}: {}", brief(message))],
-        Decision::Approve { .. } | Decision::Merge { .. } => Vec::new(),
+        Decision::Approve { reason, .. } => Vec::from_iter(reason.map(|reason| format!("It {reason}."))),
+        Decision::Merge { .. } => Vec::new(),
     }
 }

@@ -1,7 +1,9 @@
 //! `status` as text: a board that reads at a glance.
 
-mod decisions;
+pub mod decisions;
+mod digest;
 pub mod overview;
+pub mod show;
 pub mod timeline;
 pub mod trail;
 pub mod wording;
@@ -9,7 +11,6 @@ pub mod wording;
 use std::ops::Add;
 
 use anstyle::Style;
-use unicode_width::UnicodeWidthStr;
 
 use super::report::{Board, Row, Scope};
 use crate::harness::{Harness, Skill};
@@ -30,11 +31,10 @@ const GROUPS: [(Phase, &str); 5] = [
     (Phase::Draft, "Drafts with no campaign"),
 ];
 
-const COLUMNS: [Column; 9] = [
+const COLUMNS: [Column; 8] = [
     Column { heading: "", style: STRONG, fit: Fit::Whole },
     Column { heading: "", style: Style::new(), fit: Fit::Title },
     Column { heading: "stage", style: CAUTION, fit: Fit::Whole },
-    Column { heading: "round", style: Style::new(), fit: Fit::Whole },
     Column { heading: "tasks", style: Style::new(), fit: Fit::Whole },
     Column { heading: "last event", style: FAINT, fit: Fit::Whole },
     Column { heading: "cost", style: Style::new(), fit: Fit::Optional },
@@ -46,8 +46,7 @@ pub fn render(page: Page<'_>, board: &Board) -> String {
     let reader = Reader::new(page, board);
     let parts: Vec<String> = match board.scope {
         Scope::One => {
-            let first = board.only.as_ref().and_then(|only| only.overview.as_deref());
-            let overviews = std::iter::once(first).chain(std::iter::repeat(None));
+            let overviews = std::iter::once(board.overview()).chain(std::iter::repeat(None));
             board.rows.iter().zip(overviews).map(|(row, it)| overview::render(reader, row, it)).collect()
         }
         Scope::Decisions => vec![decisions::render(reader, &board.rows)],
@@ -102,7 +101,7 @@ fn group(reader: Reader<'_>, title: &str, state: Phase, rows: &[Row]) -> String 
     text
 }
 
-fn cells(row: &Row) -> [String; 9] {
+fn cells(row: &Row) -> [String; 8] {
     let last_event = row
         .last_event
         .as_ref()
@@ -111,7 +110,6 @@ fn cells(row: &Row) -> [String; 9] {
         row.name().to_owned(),
         row.title.clone(),
         row.stage.clone().unwrap_or_default(),
-        row.round.map(|round| round.to_string()).unwrap_or_default(),
         row.tasks.map(|tasks| format!("{}/{}", tasks.done, tasks.total)).unwrap_or_default(),
         last_event.unwrap_or_default(),
         row.spent.and_then(|spent| spent.usage.cost_label()).unwrap_or_default(),
@@ -180,7 +178,7 @@ impl<'a> Reader<'a> {
     pub fn interview(self) -> String {
         let typed: Vec<String> =
             self.board.harnesses.iter().map(|harness| self.typed(*harness, Skill::GRILL_ME)).collect();
-        format!("An interview ({}) writes the first brief.", typed.join(" or "))
+        format!("Start one with `new`, or with an interview ({}).", typed.join(" or "))
     }
 
     /// `next` with no label: any advice, and then any command on a line of its own.
@@ -198,14 +196,6 @@ impl<'a> Reader<'a> {
         painted.map(|line| format!("{indent}{line}\n")).collect()
     }
 
-    /// The command starts a line of its own if it would not fit beside its label.
-    pub fn labelled_command(self, label: &str, command: &str, indent: &str) -> String {
-        let (terminal, label) = (self.page.terminal, format!("{indent}{label}:"));
-        let fits = terminal.width.is_none_or(|room| label.width() + 1 + command.width() < room);
-        let gap = if fits { " ".to_owned() } else { format!("\n{indent}  ") };
-        format!("{}{gap}{}\n", terminal.paint(FAINT, &label), terminal.paint(COMMAND, command))
-    }
-
     /// `next` as a person makes it. In place of a session's command, they start a session.
     pub fn for_a_person(self, label: &str, row: &Row, next: &Next, indent: &str) -> String {
         let (Some(campaign), true) = (&row.campaign, starts_a_session(next)) else {
@@ -213,11 +203,14 @@ impl<'a> Reader<'a> {
         };
         let is_new = matches!(next.request(), Some(Request::Init { .. }));
         let skill = if is_new { Skill::CREATE_PRP } else { Skill::RESUME_CAMPAIGN };
-        let mut text =
-            self.labelled_command(label, &self.page.program().arg("run").arg(campaign).to_string(), indent);
+        let mut text = self.page.labelled_command(
+            label,
+            &self.page.program().arg("run").arg(campaign).to_string(),
+            indent,
+        );
         for harness in &self.board.harnesses {
             let label = format!("  or in a new session of {}", harness.title());
-            text += &self.labelled_command(
+            text += &self.page.labelled_command(
                 &label,
                 &format!("{} {campaign}", self.typed(*harness, skill)),
                 indent,
@@ -229,7 +222,9 @@ impl<'a> Reader<'a> {
     /// Only a bare command gets the label.
     pub fn labelled(self, label: &str, next: &Next, indent: &str) -> String {
         match next.action {
-            Action::Run(_) | Action::Shell(_) => self.labelled_command(label, &self.page.say(next), indent),
+            Action::Run(_) | Action::Shell(_) => {
+                self.page.labelled_command(label, &self.page.say(next), indent)
+            }
             _ => self.steps(next, indent),
         }
     }

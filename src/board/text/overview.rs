@@ -3,45 +3,58 @@
 use anstyle::Style;
 
 use super::{Reader, decisions, wording};
-use crate::board::overview::{Attempted, Diffstat, Overview, Summarized, Verified};
+use crate::board::overview::{Attempted, Diffstat, Overview, Summarized, Verified, Work};
 use crate::board::report::Row;
-use crate::git::ChangedFile;
-use crate::model::manifest::ENTRY_STAGE;
+use crate::git::{ChangedFile, Commit};
 use crate::model::problem::{Problem, Who};
-use crate::model::request::{Message, Reject, Request};
+use crate::model::request::{Message, Reject, Request, Transcript};
 use crate::rules::assessment::{Decision, Phase};
 use crate::stages;
 use crate::stages::report::Remark;
 use crate::stages::rules::feedback::Kind;
 use crate::text::columns::{Column, Fit, Layout};
-use crate::text::counted;
 use crate::text::shell::CommandLine;
 use crate::text::terminal::{CAUTION, FAINT, STRONG};
 use crate::text::time::age;
-use crate::workspace::Page;
+use crate::text::{counted, one_line, shorten, some_of};
+use crate::workspace::{AttemptAccount, Page};
 
 const INDENT: &str = "  ";
 const MAX_LISTED: usize = 10;
+/// The transcript and `--json` have more.
+const MAX_ACCOUNT_BYTES: usize = 500;
 
 pub fn render(reader: Reader<'_>, row: &Row, overview: Option<&Overview>) -> String {
     let page = reader.page;
     let mut parts = vec![heading(page, row)];
     if let Some(overview) = overview {
         parts.extend(overview.documents.iter().map(|it| document(page, it)));
-        parts.extend(overview.diffstat.as_ref().map(|it| diffstat(reader, it)));
+        parts.extend(overview.work.diffstat.as_ref().map(|it| diffstat(page, it)));
+        parts.push(landed(reader, &overview.work));
         parts.extend(overview.verified.as_ref().map(|it| verified(page, it)));
         parts.extend(overview.review.as_ref().map(|it| stages::text::review(page, it)));
         parts.push(feedback(page, row, &overview.feedback));
         parts.push(attempts(reader, row, &overview.attempts));
     }
+    let has_reading = overview.is_some_and(|it| !it.documents.is_empty() || it.work.diffstat.is_some());
+    let show = row
+        .campaign
+        .clone()
+        .filter(|_| has_reading)
+        .map(|campaign| Request::Show { campaign }.by(Who::Person));
     parts.push(
-        row.decision.as_ref().map(|it| decision(page, row, it)).unwrap_or_default() + &to_do(reader, row),
+        ending(reader, row)
+            + &show.map(|it| reader.labelled("To read it all", &it, INDENT)).unwrap_or_default(),
     );
     parts.retain(|part| !part.is_empty());
     parts.join("\n")
 }
 
-fn heading(page: Page<'_>, row: &Row) -> String {
+pub fn ending(reader: Reader<'_>, row: &Row) -> String {
+    row.decision.as_ref().map(|it| decision(reader.page, row, it)).unwrap_or_default() + &to_do(reader, row)
+}
+
+pub fn heading(page: Page<'_>, row: &Row) -> String {
     let stage = row.stage.as_deref().unwrap_or_default();
     let state = match row.state {
         Phase::Damaged => "Needs a repair".to_owned(),
@@ -58,7 +71,6 @@ fn heading(page: Page<'_>, row: &Row) -> String {
     let is_done = matches!(row.state, Phase::Done | Phase::Unmerged);
     let facts = [
         Some(state),
-        row.round.map(|round| format!("round {round}")),
         row.tasks.map(|tasks| format!("{} of {} done", tasks.done, counted(tasks.total, "task"))),
         row.last_event.as_ref().map(|it| {
             let event = if is_done { "finished" } else { wording::event(&it.event) };
@@ -73,20 +85,31 @@ fn heading(page: Page<'_>, row: &Row) -> String {
 }
 
 fn document(page: Page<'_>, document: &Summarized) -> String {
-    let title = if document.stage == ENTRY_STAGE { "Plan" } else { &document.stage };
-    page.section(title, &page.path(&document.path))
-        + &page.excerpt(document.summary.as_deref().unwrap_or_default(), INDENT)
+    let mut text = page.section(document.title(), &page.path(&document.path));
+    text += &page.prose_excerpt(document.summary.as_deref().unwrap_or_default(), INDENT);
+    if let Some(changes) = &document.changes {
+        let edits = changes.diff.lines().skip(2).filter(|line| line.starts_with(['+', '-']));
+        text += &page.terminal.line(&[(CAUTION, &format!("{INDENT}{}", changes.title()))]);
+        text += &page.excerpt(&edits.collect::<Vec<_>>().join("\n"), "    ");
+    }
+    text
 }
 
-fn diffstat(reader: Reader<'_>, Diffstat { from, to, files }: &Diffstat) -> String {
-    let page = reader.page;
-    let sum = |count: fn(&ChangedFile) -> Option<u64>| files.iter().filter_map(count).sum::<u64>();
-    let total =
-        format!("{}, +{} -{}", counted(files.len(), "file"), sum(|it| it.added), sum(|it| it.removed));
+pub fn landed(reader: Reader<'_>, Work { landed, .. }: &Work) -> String {
+    if landed.is_empty() {
+        return String::new();
+    }
+    let revert = CommandLine::new("git revert").args(landed.iter().map(Commit::short)).by(Who::Person);
+    reader.page.section("Landed", &format!("as {}", some_of(landed.iter().map(Commit::short))))
+        + &reader.labelled("To undo it", &revert, INDENT)
+}
+
+fn diffstat(page: Page<'_>, diffstat: &Diffstat) -> String {
+    let files = &diffstat.files;
     let mut largest: Vec<&ChangedFile> = files.iter().collect();
     largest.sort_by_key(|file| std::cmp::Reverse(file.added.unwrap_or(0) + file.removed.unwrap_or(0)));
 
-    let mut text = page.section("Changes", &total);
+    let mut text = page.section("Changes", &diffstat.size());
     for ChangedFile { path, added, removed } in largest.into_iter().take(MAX_LISTED) {
         let lines = added
             .zip(*removed)
@@ -96,8 +119,7 @@ fn diffstat(reader: Reader<'_>, Diffstat { from, to, files }: &Diffstat) -> Stri
     if files.len() > MAX_LISTED {
         text += &page.terminal.line(&[(FAINT, &format!("{INDENT}and {} more", files.len() - MAX_LISTED))]);
     }
-    let diff = CommandLine::new("git diff").args([from.short(), to.short()]).by(Who::Person);
-    text + &reader.labelled("To read them", &diff, INDENT)
+    text
 }
 
 fn verified(page: Page<'_>, verified: &Verified) -> String {
@@ -124,31 +146,51 @@ fn feedback(page: Page<'_>, row: &Row, remarks: &[Remark]) -> String {
 
 fn attempts(reader: Reader<'_>, row: &Row, attempts: &[Attempted]) -> String {
     let (page, Some(spent)) = (reader.page, row.spent) else { return String::new() };
-    let cells = |Attempted { stage, time, start, end, .. }: &Attempted| {
+    let cells = |(Attempted { stage, time, start, end, .. }, ordinal): (&Attempted, usize)| {
         let unended = if row.is_being_run { "at work" } else { "was interrupted" };
         let ending = end.as_ref().map_or(unended.to_owned(), wording::ending);
-        [format!("{:>3} ago", age(time)), stage.clone(), start.label(), ending]
+        [ordinal.to_string(), format!("{:>3} ago", age(time)), stage.clone(), start.label(), ending]
     };
     let earlier = attempts.len().saturating_sub(MAX_LISTED);
-    let lines: Vec<_> = attempts[earlier..].iter().map(cells).collect();
-    let columns = [FAINT, Style::new(), Style::new(), Style::new()].map(|style| Column {
+    let lines: Vec<_> = attempts.iter().zip(1..).skip(earlier).map(cells).collect();
+    let columns = [STRONG, FAINT, Style::new(), Style::new(), Style::new()].map(|style| Column {
         heading: "",
         style,
         fit: Fit::Whole,
     });
     let layout = Layout::new(page.terminal, columns, &lines);
 
-    let mut text = page.section("Spent", &wording::spent(spent.attempts, spent.usage));
+    let mut text =
+        page.section("Attempts", &format!("{}, {}", attempts.len(), wording::time_and_cost(spent.usage)));
     if earlier > 0 {
         text += &page.terminal.line(&[(FAINT, &format!("{INDENT}{earlier} earlier, which `log` has"))]);
     }
-    text.extend(lines.iter().map(|line| layout.line(line)));
+    for (line, attempt) in lines.iter().zip(&attempts[earlier..]) {
+        let AttemptAccount { failure, closing_words } = &attempt.account;
+        text += &layout.line(line);
+        for (label, words) in [("Failed", failure), ("It said", closing_words)] {
+            if !words.is_empty() {
+                text += &page.paragraphs(
+                    &format!("{label}: {}", shorten(&one_line(words), MAX_ACCOUNT_BYTES)),
+                    "     ",
+                );
+            }
+        }
+    }
+    if let Some(id) = &row.campaign {
+        let transcript = Transcript { attempt: None, follow: row.is_being_run };
+        text += &reader.labelled(
+            "To read the last one",
+            &Request::Transcript(id.clone(), transcript).by(Who::Person),
+            INDENT,
+        );
+    }
     // Two agents must not share a session or a worktree.
     if reader.is_person
         && !row.is_being_run
         && let Some(resume) = attempts.last().and_then(|last| last.resume.as_ref())
     {
-        text += &reader.labelled_command("To resume the last one by hand", resume, INDENT);
+        text += &page.labelled_command("To resume the last one by hand", resume, INDENT);
     }
     text
 }
@@ -174,7 +216,10 @@ fn decision(page: Page<'_>, row: &Row, decision: &Decision) -> String {
         Decision::Resume { cause, reason } => {
             text += &page.paragraphs(&format!("{cause}: {}", reason.as_str()), INDENT)
         }
-        Decision::Approve { .. } | Decision::Merge { .. } | Decision::Fix { .. } => {}
+        Decision::Approve { .. } => {
+            text += &page.paragraphs(&decisions::details(decision).join("\n"), INDENT)
+        }
+        Decision::Merge { .. } | Decision::Fix { .. } => {}
     }
     text
 }
@@ -192,7 +237,9 @@ fn to_do(reader: Reader<'_>, row: &Row) -> String {
         Some(Decision::Answer { .. }) => (String::new(), "To answer"),
         Some(Decision::Resume { .. }) => (String::new(), "To let `run` try again"),
         Some(Decision::Fix { .. }) => (blockers(reader, row), "To fix it"),
-        None if row.blockers.is_empty() && row.next.is_none() => return String::new(),
+        // What an agent at work has still to do is no news.
+        None if row.is_being_run => return String::new(),
+        None if row.blockers.is_empty() => (String::new(), "To go on"),
         None => (page.terminal.line(&[(STRONG, "Still to do")]) + &blockers(reader, row), "To go on"),
     };
     text.extend(row.persons_next().map(|next| reader.for_a_person(label, row, &next, INDENT)));
@@ -200,8 +247,10 @@ fn to_do(reader: Reader<'_>, row: &Row) -> String {
         (&row.decision, &row.campaign)
     {
         let reject = Reject::new(id, Message::REASON);
-        let reject = Request::Reject(reject).by(Who::Person);
-        text += &reader.labelled("To send it back", &reject, INDENT);
+        let annotate = Reject { message: Message::default(), edit: true, ..reject.clone() };
+        for (label, reject) in [("To send it back", reject), ("  or with notes on its lines", annotate)] {
+            text += &reader.labelled(label, &Request::Reject(reject).by(Who::Person), INDENT);
+        }
     }
     text
 }

@@ -6,13 +6,13 @@ use anstyle::Style;
 use jiff::tz::TimeZone;
 use jiff::{Timestamp, ZonedDateTime};
 
-use super::{trail, wording};
+use super::{digest, trail, wording};
 use crate::board::log::{Happened, LogEntry, Timeline};
 use crate::model::campaign::{Event, Record};
 use crate::model::manifest::DONE;
 use crate::text::columns::{Column, Fit, Layout};
 use crate::text::terminal::{FAINT, STRONG};
-use crate::text::{counted, one_line, shorten, some_of};
+use crate::text::{counted, one_line, shorten};
 use crate::workspace::{Details, Page, Report};
 
 const MAX_QUOTE_BYTES: usize = 200;
@@ -24,23 +24,21 @@ const COLUMNS: [Column; 4] = [
     Column { heading: "", style: Style::new(), fit: Fit::Whole },
 ];
 
-type Wanted = fn(&Record) -> bool;
-
-/// The events that a person looks for first.
-const HIGHLIGHTS: [(&str, Wanted); 4] = [
-    ("Stopped", |record| matches!(record.event, Event::Stop { .. })),
-    ("Done", |record| record.to == DONE && record.event.enters_a_stage()),
-    ("Sent back", |record| matches!(record.event, Event::ChangesRequested(_))),
-    ("Asked", |record| matches!(record.event, Event::Ask { .. })),
-];
-
 impl Details for Timeline {
     fn stdout(report: &Report<Self>, page: Page<'_>) -> String {
-        render(page, &report.details.records, report.details.since)
+        let Self { records, campaigns, since } = &report.details;
+        let since = since.map(|time| time.to_zoned_datetime(TimeZone::system()));
+        let since =
+            since.map(|time| time.strftime(" since %Y-%m-%d %H:%M %Z").to_string()).unwrap_or_default();
+        match campaigns {
+            _ if records.is_empty() => page.paragraphs(&format!("Nothing has happened{since}."), ""),
+            Some(campaigns) => digest::render(page, campaigns, &since),
+            None => render(page, records),
+        }
     }
 }
 
-fn render(page: Page<'_>, entries: &[LogEntry], since: Option<Timestamp>) -> String {
+fn render(page: Page<'_>, entries: &[LogEntry]) -> String {
     let zone = TimeZone::system();
     let local = |time: Option<Timestamp>| time.map(|time| time.to_zoned_datetime(zone.clone()));
     let cells = |entry: &LogEntry| {
@@ -59,28 +57,12 @@ fn render(page: Page<'_>, entries: &[LogEntry], since: Option<Timestamp>) -> Str
         last_day = day;
         text += &layout.line(line);
     }
-    let since = local(since).map(|time| time.strftime(" since %Y-%m-%d %H:%M %Z").to_string());
-    text + &totals(page, entries, &since.unwrap_or_default())
-}
-
-fn totals(page: Page<'_>, entries: &[LogEntry], since: &str) -> String {
-    if entries.is_empty() {
-        return page.paragraphs(&format!("Nothing has happened{since}."), "");
-    }
     let campaigns: BTreeSet<_> = entries.iter().map(|entry| &entry.campaign).collect();
-    let count =
-        format!("{} in {}{since}", counted(entries.len(), "event"), counted(campaigns.len(), "campaign"));
-    let mut text = format!("\n{}", page.terminal.line(&[(STRONG, &count)]));
+    let count = format!("{} in {}", counted(entries.len(), "event"), counted(campaigns.len(), "campaign"));
+    text += &format!("\n{}", page.terminal.line(&[(STRONG, &count)]));
     text.extend(
         trail::total_spent(entries.iter().filter_map(LogEntry::record)).map(|it| format!("  {it}\n")),
     );
-    for (label, is_wanted) in HIGHLIGHTS {
-        let wanted = entries.iter().filter(|entry| entry.record().is_some_and(is_wanted));
-        let ids: BTreeSet<_> = wanted.map(|entry| &entry.campaign).collect();
-        if !ids.is_empty() {
-            text += &page.paragraphs(&format!("{label} ({}): {}", ids.len(), some_of(ids)), "  ");
-        }
-    }
     text
 }
 

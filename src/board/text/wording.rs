@@ -2,7 +2,7 @@
 
 use crate::board::report::{LastEvent, Row};
 use crate::model::attempt::{End, Total};
-use crate::model::campaign::Event;
+use crate::model::campaign::{Event, Ruling};
 use crate::text::counted;
 use crate::text::time::duration;
 
@@ -52,7 +52,7 @@ pub fn spent(attempts: usize, total: Total) -> String {
     format!("{}, {}", counted(attempts, "attempt"), time_and_cost(total))
 }
 
-fn time_and_cost(total: Total) -> String {
+pub fn time_and_cost(total: Total) -> String {
     let cost = total.cost_label().map(|cost| format!(", {cost}")).unwrap_or_default();
     duration(total.seconds) + &cost
 }
@@ -61,4 +61,8 @@ fn time_and_cost(total: Total) -> String {
 pub fn ending(end: &End) -> String {
     let spent = end.seconds.map(|_| format!(" ({})", time_and_cost(end.into())));
     end.ending.describe("") + &spent.unwrap_or_default()
+}
+
+pub fn verdict(ruling: Ruling) -> &'static str {
+    if ruling == Ruling::Approved { "approved" } else { "changes requested" }
 }

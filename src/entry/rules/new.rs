@@ -57,7 +57,11 @@ impl Idea {
         }
         let path =
             BriefPath::new(&self.path(copy)).ok_or_else(|| invalid("they give no file name".into()))?;
-        Ok(Brief::parse(path, text))
+        let brief = Brief::parse(path, text);
+        if !brief.blocks(blocks).iter().all(Section::is_filled) {
+            return Err(invalid("none of them can be seen".to_owned()));
+        }
+        Ok(brief)
     }
 
     fn path(&self, copy: usize) -> String {

@@ -19,7 +19,7 @@ pub enum Kind {
     Note,
 }
 
-/// Every question, answer and note, and each rejection that is still open, the earliest first.
+/// Every question and answer, this stage's notes, and each rejection that is still open, the earliest first.
 pub fn open<'a>(position: &Position<'a>) -> Vec<(Kind, &'a Text, &'a Record)> {
     let (mut entries, mut judged_up_to) = (Vec::new(), None);
     let index = |stage: Option<&str>| position.walk.position(stage?).or(Some(usize::MAX));
@@ -35,7 +35,9 @@ pub fn open<'a>(position: &Position<'a>) -> Vec<(Kind, &'a Text, &'a Record)> {
             }
             Event::Ask { text } => entries.push((Kind::Question, text, record)),
             Event::Answer { text } => entries.push((Kind::Answer, text, record)),
-            Event::Resume { text: Some(text) } => entries.push((Kind::Note, text, record)),
+            Event::Resume { text: Some(text) } if record.to == position.stage.name => {
+                entries.push((Kind::Note, text, record))
+            }
             _ => {}
         }
     }

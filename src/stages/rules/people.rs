@@ -168,6 +168,8 @@ pub fn reject(
     record.digests.artifact = artifact;
     let change = position.append(record);
     let change = if campaign.is_done() { change.status(BeadStatus::Open) } else { change };
+    // `show` compares the next version with this one.
+    let plan = facts.artifact(&target.name).into_iter().fold(plan, Plan::keep_artifact);
     Ok(plan.keep_text(Some(rejection.text)).update(change, Step::ReadBead))
 }
 

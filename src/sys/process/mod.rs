@@ -222,7 +222,14 @@ impl<'a> Program<'a> {
 
     /// Gives the program our process and our terminal. Returns only if it cannot be started.
     pub fn replace_this_process(self) -> io::Error {
-        std::os::unix::process::CommandExt::exec(self.command(&self.name).args(&self.args))
+        std::os::unix::process::CommandExt::exec(&mut self.on_our_terminal())
+    }
+
+    /// For a program that a person uses, and that has no time limit.
+    pub fn on_our_terminal(self) -> Command {
+        let mut command = self.command(&self.name);
+        command.args(&self.args);
+        command
     }
 
     /// A command for `executable`, in this program's folder and environment.

@@ -18,22 +18,16 @@ fn attempts_time_cost_and_stops_are_shown() {
         &read(&person, "status"),
         &["Needs you (1)", "no-progress: ", &resume, "Spent on these campaigns: 2 attempts, ", "$2.00"],
     );
-    let log = [
-        "implement by claude",
-        "agent finished (",
-        "$1.00)",
-        "stopped: ",
-        "Spent: 2 attempts, ",
-        "$2.00",
-        "Stopped (1)",
-    ];
-    assert_in_order(&read(&person, "log --since 1h"), &log);
+    let log =
+        ["implement by claude", "agent finished (", "$1.00)", "stopped: ", "Spent: 2 attempts, ", "$2.00"];
+    assert_in_order(&read(&person, "log"), &log);
+    assert_in_order(&read(&person, "log --since 1h"), &["Stopped (1)", "$2.00  2 attempts", "no-progress: "]);
     assert_in_order(&read(&person, &format!("log {id}")), &["$1.00)", "Spent: 2 attempts, ", "$2.00"]);
 
     let one = read(&person, &format!("status {id}"));
     assert_in_order(
         &one,
-        &["Spent  2 attempts", "implement  claude", "$1.00)", "$1.00)", "no-progress: ", &resume],
+        &["Attempts  2, ", "implement  claude", "$1.00)", "$1.00)", "no-progress: ", &resume],
     );
     project.scratch.shim("claude", r#"pwd -P; echo "$*""#).unwrap();
     let by_hand = one.lines().find_map(|line| line.split_once("by hand: ")).unwrap().1;

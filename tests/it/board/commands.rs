@@ -67,7 +67,7 @@ fn a_person_clears_the_board_with_the_commands_that_it_shows() {
             &format!("{QUESTION}\n    pipeline-transition answer {} -m ", question.id),
             &format!("pipeline-transition approve {} --digest ", plan.id),
             "Under way (1)",
-            "Building  implement  1      1/1",
+            "Building  implement  1/1",
             "Not started (1)",
             "/create-prp ",
             &format!("pipeline-transition resume {}", paused.id),

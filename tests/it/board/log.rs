@@ -53,7 +53,6 @@ fn the_log_has_every_campaign_in_order_of_time_and_in_the_users_zone() {
             &format!("asked: {QUESTION}"),
             r"cancelled: Unstarted \u{1b}[2Jfor good",
             "5 events in 3 campaigns",
-            &format!("Asked (1): {}", asked.id),
         ],
     );
     assert_eq!(

@@ -5,8 +5,10 @@ mod commands;
 mod crowd;
 mod grammar;
 mod log;
+mod morning;
 mod overview;
 mod scale;
+mod show;
 
 use crate::scenario::Caller;
 

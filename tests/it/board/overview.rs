@@ -39,7 +39,7 @@ fn one_campaign_shows_what_a_person_needs_to_decide() {
     assert_in_order(
         &status(),
         &[
-            "At implement, round 2",
+            "At implement, ",
             "Changes  2 files, +2 -0\n",
             "Verifier  test passed on ",
             "The code has changed since.",
@@ -49,7 +49,7 @@ fn one_campaign_shows_what_a_person_needs_to_decide() {
             "/resume-campaign ",
         ],
     );
-    assert!(person.follow(&shown("To read them: ")).contains("+++ b/index.txt"));
+    assert!(person.follow(&shown("To read it all: ")).contains("+++ b/index.txt"));
 
     campaign.finish("implement");
     app.edit(&campaign.artifact("review.md"), "slow", "large");

@@ -1,0 +1,106 @@
+//! `log --since`: what has come of each campaign that moved.
+
+use std::collections::BTreeMap;
+use std::ops::Add;
+
+use serde::Serialize;
+
+use super::log::{Happened, LogEntry};
+use super::overview::{Diffstat, Work};
+use super::report::{Row, Spent};
+use super::text::decisions;
+use crate::model::campaign::Event;
+use crate::model::id::BeadId;
+use crate::model::problem::Problem;
+use crate::rules::assessment::{Decision, Phase};
+use crate::workspace::{Observed, Workspace};
+
+/// In the order in which a person wants them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, strum::Display)]
+#[serde(rename_all = "kebab-case")]
+pub enum Standing {
+    Landed,
+    Stopped,
+    #[strum(to_string = "Needs you")]
+    NeedsYou,
+    #[strum(to_string = "Under way")]
+    UnderWay,
+    /// With no code to land.
+    Done,
+    Cancelled,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Digested {
+    pub campaign: BeadId,
+    pub title: String,
+    pub standing: Standing,
+    /// Its size, what it waits for, or its stage.
+    pub state: String,
+    pub reason: Option<String>,
+    /// By the attempts that ended in that time.
+    #[serde(flatten)]
+    pub spent: Option<Spent>,
+}
+
+pub fn of(workspace: &Workspace, entries: &[LogEntry]) -> Result<Vec<Digested>, Problem> {
+    let mut campaigns: BTreeMap<&BeadId, Digested> = BTreeMap::new();
+    for LogEntry { campaign, title, what, .. } in entries {
+        // The board has every campaign that was not cancelled.
+        let it = campaigns.entry(campaign).or_insert_with(|| Digested {
+            campaign: campaign.clone(),
+            title: title.clone(),
+            standing: Standing::Cancelled,
+            state: String::new(),
+            reason: None,
+            spent: None,
+        });
+        match what {
+            Happened::Withdrawn(withdrawal) => it.reason = Some(withdrawal.reason.clone()),
+            Happened::Recorded(numbered) => match &numbered.record.event {
+                Event::Withdraw { reason } => it.reason = Some(reason.as_str().to_owned()),
+                Event::AttemptEnd(end) => {
+                    it.spent = it.spent.into_iter().chain([end.into()]).reduce(Add::add)
+                }
+                _ => {}
+            },
+        }
+    }
+    if campaigns.is_empty() {
+        return Ok(Vec::new());
+    }
+    let board = workspace.observe_all(|observed| {
+        let campaign = &observed.facts.campaign;
+        let is_wanted = campaigns.contains_key(campaign.id()) && !campaign.is_withdrawn();
+        is_wanted.then(|| (campaign.id().clone(), standing(workspace, &observed)))
+    })?;
+    for (id, found) in board.campaigns.into_iter().flatten() {
+        if let Some(it) = campaigns.get_mut(&id) {
+            (it.standing, it.state, it.reason) = found;
+        }
+    }
+    Ok(campaigns.into_values().collect())
+}
+
+fn standing(workspace: &Workspace, observed: &Observed<'_>) -> (Standing, String, Option<String>) {
+    let row = Row::campaign(&observed.facts, observed.assess());
+    let at = format!("at {}", row.stage.as_deref().unwrap_or_default());
+    match (&row.decision, row.state) {
+        (Some(decision), _) => {
+            let reason = decisions::details(decision).pop();
+            match decision {
+                Decision::Resume { .. } | Decision::Fix { .. } => (Standing::Stopped, at, reason),
+                _ => (Standing::NeedsYou, decisions::name(&row, decision), reason),
+            }
+        }
+        (None, Phase::Done) if observed.facts.campaign.trail.base().is_none() => {
+            (Standing::Done, String::new(), None)
+        }
+        (None, Phase::Done) => {
+            let work = Work::of(&workspace.repo, observed.policy, &observed.facts);
+            (Standing::Landed, work.diffstat.as_ref().map(Diffstat::size).unwrap_or_default(), None)
+        }
+        (None, Phase::Paused) => (Standing::UnderWay, format!("paused {at}"), None),
+        (None, _) => (Standing::UnderWay, at, None),
+    }
+}

@@ -1,0 +1,197 @@
+//! `show`: all that there is to read before a decision.
+
+use serde::Serialize;
+
+use super::overview::{Overview, Summarized};
+use super::report::Board;
+use super::{status, text};
+use crate::model::campaign::Finding;
+use crate::model::id::BeadId;
+use crate::model::problem::Problem;
+use crate::model::{brief, request};
+use crate::rules::assessment::Decision;
+use crate::workspace::{Details, Outcome, Page, Repo, Report, Workspace};
+
+#[derive(Debug, Serialize)]
+pub struct Shown {
+    pub parts: Vec<Part>,
+    #[serde(skip)]
+    pub board: Board,
+    #[serde(skip)]
+    pub colours: text::show::Colours,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Part {
+    pub title: String,
+    #[serde(flatten)]
+    pub form: Form,
+    pub text: String,
+}
+
+#[derive(Debug, Serialize)]
+#[serde(tag = "kind", rename_all = "lowercase")]
+pub enum Form {
+    Text,
+    /// A whole file, by its path from the root.
+    File {
+        path: String,
+    },
+    Diff,
+}
+
+impl Details for Shown {
+    fn stdout(report: &Report<Self>, page: Page<'_>) -> String {
+        text::show::render(page, &report.details)
+    }
+}
+
+pub fn run(workspace: &Workspace, id: &BeadId, has_colour: bool) -> Outcome<Shown> {
+    let (repo, request) =
+        (&workspace.repo, request::Status { campaign: Some(id.clone()), ..Default::default() });
+    let report = status::run(workspace, &request)?;
+    let board = &report.details;
+    let mut parts = match board.overview() {
+        Some(overview) => parts(repo, overview, board.rows.first().and_then(|row| row.decision.as_ref()))?,
+        None => Vec::new(),
+    };
+    if parts.is_empty() {
+        parts.extend(report.brief.iter().filter_map(|path| file(repo, "Brief", path.as_ref())));
+    }
+    let colours = if has_colour { text::show::Colours::of_git(repo.git()) } else { Default::default() };
+    Ok(report.map(|board| Shown { parts, board, colours }))
+}
+
+/// The document that awaits approval, or else the code, or else every document.
+fn parts(repo: &Repo, overview: &Overview, decision: Option<&Decision>) -> Result<Vec<Part>, Problem> {
+    let is_awaited = |it: &&Summarized| matches!(decision, Some(Decision::Approve { artifact, .. }) if *artifact == it.path);
+    let awaited = overview.documents.iter().find(is_awaited);
+    let Some(diffstat) = overview.work.diffstat.as_ref().filter(|_| awaited.is_none()) else {
+        let documents = overview.documents.iter().filter(|it| awaited.is_none() || is_awaited(it));
+        return Ok(documents.flat_map(|it| document(repo, it)).collect());
+    };
+
+    let mut parts = Vec::new();
+    if let Some(review) = &overview.review {
+        parts.extend(review.path.iter().filter_map(|path| {
+            file(repo, &format!("Review, {}", text::wording::verdict(review.verdict)), path)
+        }));
+        let findings: String = review.findings.iter().flatten().map(finding).collect();
+        if !findings.is_empty() {
+            parts.push(Part { title: "Findings".to_owned(), form: Form::Text, text: findings });
+        }
+    }
+    // Plumbing runs no program that a setting or an attribute names.
+    let diff = ["diff-tree", "-p", "--find-renames", diffstat.from.as_str(), diffstat.to.as_str()];
+    let text =
+        repo.git().with_config(&["core.quotePath=false", "diff.suppressBlankEmpty=false"]).run(&diff)?;
+    parts.push(Part { title: format!("Changes: {}", diffstat.size()), form: Form::Diff, text });
+    Ok(parts)
+}
+
+fn document(repo: &Repo, document: &Summarized) -> impl Iterator<Item = Part> {
+    let changes =
+        document.changes.iter().map(|it| Part { title: it.title(), form: Form::Diff, text: it.diff.clone() });
+    changes.chain(file(repo, document.title(), &document.path))
+}
+
+fn file(repo: &Repo, title: &str, path: &camino::Utf8Path) -> Option<Part> {
+    let path = path.strip_prefix(&repo.root).unwrap_or(path);
+    let text = repo.read(path, brief::MAX_APPROVED_BYTES).ok()??;
+    Some(Part { title: format!("{title}: {path}"), form: Form::File { path: path.to_string() }, text })
+}
+
+fn finding(finding: &Finding) -> String {
+    let Finding { severity, claim, evidence, reproduced, .. } = finding;
+    let place = finding.place().map(|place| format!("{place}: ")).unwrap_or_default();
+    let reproduced = if *reproduced { ", reproduced" } else { "" };
+    format!("- ({severity}{reproduced}) {place}{claim}\n  - Evidence: {evidence}\n")
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Mark {
+    /// Of a diff: the lines about a file, and the first of a hunk.
+    Meta,
+    Hunk,
+    Removed,
+    Added,
+    Plain,
+}
+
+pub struct Line<'a> {
+    pub text: &'a str,
+    pub mark: Mark,
+    /// `FILE:LINE`, in the new version. A removed line has the place where it was.
+    pub place: Option<String>,
+}
+
+impl Part {
+    pub fn lines(&self) -> Vec<Line<'_>> {
+        let plain = |text, place| Line { text, mark: Mark::Plain, place };
+        let lines = self.text.lines();
+        match &self.form {
+            Form::Text => lines.map(|text| plain(text, None)).collect(),
+            Form::File { path } => {
+                lines.zip(1..).map(|(text, n)| plain(text, Some(format!("{path}:{n}")))).collect()
+            }
+            Form::Diff => diff_lines(&self.text),
+        }
+    }
+}
+
+fn diff_lines(diff: &str) -> Vec<Line<'_>> {
+    let (mut file, mut number, mut lines) = ("", None::<usize>, Vec::new());
+    for text in diff.lines() {
+        let mark = match text.chars().next() {
+            Some('@') => Mark::Hunk,
+            Some('+') if number.is_some() => Mark::Added,
+            Some('-') if number.is_some() => Mark::Removed,
+            Some(' ' | '\\') if number.is_some() => Mark::Plain,
+            _ => Mark::Meta,
+        };
+        if mark == Mark::Meta {
+            // A deleted file has only its old name.
+            let named =
+                ["--- a/", "+++ b/", "--- \"a/", "+++ \"b/"].iter().find_map(|lead| text.strip_prefix(lead));
+            file = named.map_or(if text.starts_with("diff ") { "" } else { file }, |name| {
+                name.trim_end_matches(['\t', '"'])
+            });
+            number = None;
+        } else if mark == Mark::Hunk {
+            number = text.split_once('+').and_then(|(_, new)| new.split([',', ' ']).next()?.parse().ok());
+        }
+        let place = number.map(|number| format!("{file}:{}", number.max(1)));
+        lines.push(Line { text, mark, place: place.or_else(|| (!file.is_empty()).then(|| file.to_owned())) });
+        if text.starts_with([' ', '+']) {
+            number = number.map(|number| number.saturating_add(1));
+        }
+    }
+    lines
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_line_of_a_diff_has_its_place_in_the_new_file() {
+        let cases = [
+            ("diff --git a/a b.md b/a b.md", ""),
+            ("--- a/a b.md\t", "a b.md"),
+            ("+++ b/a b.md\t", "a b.md"),
+            ("@@ -7,3 +9,3 @@ fn x(a +1)", "a b.md:9"),
+            (" kept", "a b.md:9"),
+            ("--- a/removed", "a b.md:10"),
+            ("+++ b/added", "a b.md:10"),
+            ("+more", "a b.md:11"),
+            ("diff --git a/gone b/gone", ""),
+            ("--- a/gone", "gone"),
+            ("+++ /dev/null", "gone"),
+            ("@@ -1 +0,0 @@", "gone:1"),
+            ("-all", "gone:1"),
+        ];
+        let diff = cases.map(|(line, _)| line).join("\n");
+        let places = diff_lines(&diff).into_iter().map(|line| line.place.unwrap_or_default());
+        assert_eq!(Vec::from_iter(places), cases.map(|(_, place)| place));
+    }
+}
