@@ -3,6 +3,7 @@
 use serde::Serialize;
 use serde_json::Value;
 
+use crate::model::campaign::WORKTREES;
 use crate::text;
 use crate::workspace::Repo;
 
@@ -27,7 +28,73 @@ const TEST_NAMES: [&str; 4] = ["test", "tests", "testing", "dev"];
 pub struct ProjectCommands {
     pub verifier: String,
     pub prepare: Option<String>,
+    /// A test runner that would collect the campaigns' tests too, and the setting that stops it.
+    pub stray_runner: Option<(&'static str, &'static str)>,
 }
+
+/// A tool that installs a project's packages.
+struct Toolchain {
+    /// The file at the root that shows it, and a text that the file must hold.
+    sign: (&'static str, &'static str),
+    install: &'static str,
+    language: Language,
+}
+
+#[derive(Clone, Copy)]
+enum Language {
+    /// `in_each` runs a script in each member of a workspace that has it.
+    Node { manager: &'static str, in_each: &'static str },
+    /// `extra` and `group` are flags of `install`.
+    Python { python: &'static str, pip: &'static str, extra: &'static str, group: &'static str },
+}
+
+const NPM: Language = Language::Node { manager: "npm", in_each: NPM_IN_EACH };
+const NPM_IN_EACH: &str = "npm run --workspaces --if-present";
+/// Unlike `npm ci` this keeps what is installed, and like it, it writes no lock file.
+const NPM_INSTALL: &str = "npm install --no-save --no-audit --no-fund";
+const PNPM: Language = Language::Node { manager: "pnpm", in_each: "pnpm run --recursive" };
+const BUN: Language = Language::Node { manager: "bun", in_each: "bun run --filter '*'" };
+const VENV_PYTHON: &str = ".venv/bin/python";
+const VENV_PIP: &str = ".venv/bin/python -m pip";
+
+/// For each language, the first that fits.
+#[rustfmt::skip]
+const TOOLCHAINS: [Toolchain; 10] = [
+    Toolchain { sign: ("pnpm-lock.yaml", ""), install: "pnpm install --frozen-lockfile", language: PNPM },
+    Toolchain { sign: ("pnpm-workspace.yaml", ""), install: "pnpm install --no-lockfile", language: PNPM },
+    Toolchain { sign: ("package-lock.json", ""), install: NPM_INSTALL, language: NPM },
+    Toolchain { sign: ("bun.lock", ""), install: "bun install --frozen-lockfile", language: BUN },
+    Toolchain { sign: ("bun.lockb", ""), install: "bun install --frozen-lockfile", language: BUN },
+    Toolchain {
+        sign: ("yarn.lock", "__metadata:"),
+        install: "yarn install --immutable",
+        language: Language::Node { manager: "yarn", in_each: "yarn workspaces foreach --all run" },
+    },
+    // Yarn 1 cannot skip a member that lacks the script.
+    Toolchain {
+        sign: ("yarn.lock", ""),
+        install: "yarn install --frozen-lockfile",
+        language: Language::Node { manager: "yarn", in_each: NPM_IN_EACH },
+    },
+    Toolchain { sign: ("package.json", ""), install: NPM_INSTALL, language: NPM },
+    Toolchain {
+        sign: ("uv.lock", ""),
+        install: "uv sync --locked --all-packages",
+        language: Language::Python { python: "uv run --no-sync python", pip: "uv pip", extra: "--extra", group: "--group" },
+    },
+    // An environment in the project is one that its agent finds too.
+    Toolchain {
+        sign: ("poetry.lock", ""),
+        install: "POETRY_VIRTUALENVS_IN_PROJECT=true poetry install --no-interaction",
+        language: Language::Python { python: VENV_PYTHON, pip: VENV_PIP, extra: "--extras", group: "--with" },
+    },
+];
+
+/// The runners that look for tests in hidden folders.
+const STRAY_RUNNERS: [(&str, &str); 2] = [
+    ("vitest", "test: { exclude: ['**/node_modules/**', '.worktrees/**'] }"),
+    ("jest", "modulePathIgnorePatterns: ['<rootDir>/.worktrees/']"),
+];
 
 /// Paths are relative to the root.
 pub struct ProjectFiles<'a> {
@@ -44,6 +111,13 @@ impl ProjectFiles<'_> {
     fn text(&self, path: &str) -> String {
         if self.has(path) { (self.read)(path) } else { String::new() }
     }
+
+    fn toolchains(&self) -> impl Iterator<Item = &'static Toolchain> {
+        let shows = |(file, text): (&str, &str)| {
+            self.has(file) && (text.is_empty() || self.text(file).contains(text))
+        };
+        TOOLCHAINS.iter().filter(move |it| shows(it.sign))
+    }
 }
 
 /// A project in several languages gets the tests of each.
@@ -52,12 +126,13 @@ pub fn commands_for(files: &ProjectFiles<'_>) -> Option<ProjectCommands> {
     let joined = found.reduce(|first, second| ProjectCommands {
         verifier: format!("{} && {}", first.verifier, second.verifier),
         prepare: first.prepare.into_iter().chain(second.prepare).reduce(|a, b| format!("{a} && {b}")),
+        stray_runner: first.stray_runner.or(second.stray_runner),
     });
     joined.or_else(|| make(files))
 }
 
 fn unprepared(verifier: impl Into<String>) -> ProjectCommands {
-    ProjectCommands { verifier: verifier.into(), prepare: None }
+    ProjectCommands { verifier: verifier.into(), prepare: None, stray_runner: None }
 }
 
 fn cargo(files: &ProjectFiles<'_>) -> Option<ProjectCommands> {
@@ -93,13 +168,10 @@ fn node(files: &ProjectFiles<'_>) -> Option<ProjectCommands> {
         package["scripts"][name].as_str().is_some_and(|script| !script.contains("no test specified"))
     };
     let root = package("package.json")?;
-    let (manager, prepare, in_each) = if files.has("pnpm-lock.yaml") || files.has("pnpm-workspace.yaml") {
-        let lock = if files.has("pnpm-lock.yaml") { "--frozen-lockfile" } else { "--no-lockfile" };
-        ("pnpm", format!("pnpm install {lock}"), "--recursive")
-    } else {
-        // Unlike `npm ci` this keeps what is installed, and like it, it writes no lock file.
-        ("npm", "npm install --no-save --no-audit --no-fund".to_owned(), "--workspaces --if-present")
-    };
+    let (install, manager, in_each) = files.toolchains().find_map(|it| match it.language {
+        Language::Node { manager, in_each } => Some((it.install, manager, in_each)),
+        Language::Python { .. } => None,
+    })?;
     let is_workspace = root.get("workspaces").is_some() || files.has("pnpm-workspace.yaml");
     let nested = files.paths.iter().filter(|path| path.ends_with("/package.json"));
     let members: Vec<Value> =
@@ -109,11 +181,11 @@ fn node(files: &ProjectFiles<'_>) -> Option<ProjectCommands> {
             Some(format!("{manager} run {script}"))
         } else {
             let is_in_a_member = members.iter().any(|member| has_script(member, script));
-            is_in_a_member.then(|| format!("{manager} run {in_each} {script}"))
+            is_in_a_member.then(|| format!("{in_each} {script}"))
         }
     };
     // A clean checkout has no build output, which the tests may import.
-    let test = run("test")?;
+    let test = run("test").or_else(|| (manager == "bun").then(|| "bun test".to_owned()))?;
     let test_scripts = ["pretest", "test"].map(|name| root["scripts"][name].as_str().unwrap_or_default());
     let builds_itself =
         test_scripts.iter().any(|script| script.split("&&").any(|it| it.trim().ends_with(" run build")));
@@ -121,7 +193,22 @@ fn node(files: &ProjectFiles<'_>) -> Option<ProjectCommands> {
         Some(build) if !builds_itself => format!("{build} && {test}"),
         _ => test,
     };
-    Some(ProjectCommands { verifier, prepare: Some(prepare) })
+    Some(ProjectCommands {
+        verifier,
+        prepare: Some(install.to_owned()),
+        stray_runner: stray_runner(files, &root),
+    })
+}
+
+/// `package` is the root's `package.json`.
+fn stray_runner(files: &ProjectFiles<'_>, package: &Value) -> Option<(&'static str, &'static str)> {
+    let is_used = |(name, _): &(&str, &str)| {
+        ["devDependencies", "dependencies"].iter().any(|it| package[it].get(name).is_some())
+    };
+    let is_config =
+        |path: &&&str| !path.contains('/') && (path.contains(".config.") || **path == "package.json");
+    let runner = STRAY_RUNNERS.into_iter().find(is_used)?;
+    (!files.paths.iter().filter(is_config).any(|path| files.text(path).contains(WORKTREES))).then_some(runner)
 }
 
 fn python(files: &ProjectFiles<'_>) -> Option<ProjectCommands> {
@@ -132,22 +219,22 @@ fn python(files: &ProjectFiles<'_>) -> Option<ProjectCommands> {
     }
     let project: Value = toml::from_str(&files.text("pyproject.toml")).unwrap_or_default();
     let for_tests = |table: &Value| TEST_NAMES.into_iter().find(|name| table.get(name).is_some());
-    let extra = for_tests(&project["project"]["optional-dependencies"]);
+    let poetry = &project["tool"]["poetry"];
+    let extra = for_tests(&project["project"]["optional-dependencies"]).or(for_tests(&poetry["extras"]));
     let group = for_tests(&project["dependency-groups"]);
 
-    if files.has("uv.lock") {
-        let options = [("--extra", extra), ("--group", group)];
-        let options: String =
-            options.iter().filter_map(|(flag, name)| Some(format!(" {flag} {}", (*name)?))).collect();
-        let with = if files.text("uv.lock").contains("\nname = \"pytest\"") {
-            ""
-        } else {
-            " && uv pip install --quiet pytest"
+    for Toolchain { sign: (lock, _), install, language } in files.toolchains() {
+        let Language::Python { python, pip, extra: extra_flag, group: group_flag } = language else {
+            continue;
         };
-        return Some(ProjectCommands {
-            verifier: "uv run --no-sync python -m pytest".to_owned(),
-            prepare: Some(format!("uv sync --locked --all-packages{options}{with}")),
-        });
+        let mut prepare = (*install).to_owned();
+        for (flag, name) in [(extra_flag, extra), (group_flag, group.or(for_tests(&poetry["group"])))] {
+            prepare.extend(name.map(|name| format!(" {flag} {name}")));
+        }
+        if !files.text(lock).contains("\nname = \"pytest\"") {
+            prepare += &format!(" && {pip} install --quiet pytest");
+        }
+        return Some(ProjectCommands { prepare: Some(prepare), ..unprepared(format!("{python} -m pytest")) });
     }
 
     let mut wanted = Vec::new();
@@ -172,10 +259,11 @@ fn python(files: &ProjectFiles<'_>) -> Option<ProjectCommands> {
     // Before Python 3.13, git would show the new environment as files to commit.
     let is_ignored = files.text(".gitignore").contains(".venv");
     let hide = if is_ignored { "" } else { "echo '*' >.venv/.gitignore && " };
-    let install = ".venv/bin/python -m pip install --quiet";
+    let install = format!("{VENV_PIP} install --quiet");
     let newer_pip = if group.is_some() { format!("{install} 'pip>=25.1' && ") } else { String::new() };
     Some(ProjectCommands {
-        verifier: ".venv/bin/python -m pytest".to_owned(),
+        verifier: format!("{VENV_PYTHON} -m pytest"),
+        stray_runner: None,
         prepare: Some(format!(
             "python3 -m venv .venv && {hide}{newer_pip}{install} {} pytest",
             wanted.join(" ")

@@ -1,6 +1,7 @@
 //! What `setup` registers in git config, what it only proposes, and the git that it needs.
 
 use super::{Facts, Survey};
+use crate::model::campaign::WORKTREES;
 use crate::model::manifest::Manifest;
 use crate::model::policy::{CommandKind, Policy, SECTION};
 use crate::model::problem::{Code, Next, Problem, Who};
@@ -41,6 +42,13 @@ pub fn survey(survey: &mut Survey, facts: &Facts<'_>) {
     // A missing base does not fail `--check`, since a campaign can start without one.
     survey.steps.extend(facts.base.iter().map(|base| register(key("base"), &base.branch)));
 
+    if let Some((runner, setting)) = facts.proposal.as_ref().and_then(|it| it.stray_runner) {
+        let message = format!(
+            "by default, {runner} in your own checkout also runs every campaign's tests, in {WORKTREES}/"
+        );
+        let fix = Next::advice(format!("Add this to its config: {setting}")).by(Who::Person);
+        survey.diagnostics.add_warnings([Problem::new(Code::SetupMissing, message, fix)]);
+    }
     if let Ok(manifest) = &facts.manifest {
         let policy = policy_after(request, policy);
         survey.diagnostics.add_warnings(unregistered(

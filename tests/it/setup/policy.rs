@@ -54,6 +54,16 @@ fn accepting_tries_and_registers_the_proposal_and_an_inbox() {
 }
 
 #[test]
+fn a_runner_that_would_collect_the_worktrees_gets_the_line_that_stops_it() {
+    let app = App::new();
+    app.policy("prepare", "true");
+    app.write("package.json", r#"{"scripts": {"test": "vitest run"}, "devDependencies": {"vitest": "3"}}"#);
+    let reply = app.person().ok("setup");
+    app.write("vitest.config.ts", reply.says("setup-missing", "vitest").fix("setup-missing"));
+    assert_eq!(app.person().ok("setup")["warnings"], json!([]));
+}
+
+#[test]
 fn the_commands_that_would_work_are_proposed_and_not_registered() {
     let app = App::new();
     app.git(&["config", "--unset", "pipeline-transition.verifier.test"]);

@@ -15,10 +15,46 @@ fn proposed(files: &[(&str, &str)]) -> String {
 fn each_kind_of_project_gets_its_own_commands() {
     const TESTED: &str = r#"{"scripts": {"test": "x"}}"#;
     const NPM: &str = "npm install --no-save --no-audit --no-fund";
+    const POETRY: &str = "POETRY_VIRTUALENVS_IN_PROJECT=true poetry install --no-interaction";
     const PIP: &str =
         "python3 -m venv .venv && echo '*' >.venv/.gitignore && .venv/bin/python -m pip install --quiet";
     let test = ("tests/test_a.py", "");
-    let cases: [(&[(&str, &str)], &str); 15] = [
+    let cases: [(&[(&str, &str)], &str); 23] = [
+        (
+            &[("package.json", TESTED), ("yarn.lock", "# v1")],
+            "yarn install --frozen-lockfile ; yarn run test",
+        ),
+        (
+            &[("package.json", TESTED), ("yarn.lock", "__metadata:")],
+            "yarn install --immutable ; yarn run test",
+        ),
+        (
+            &[
+                ("package.json", r#"{"workspaces": ["*"]}"#),
+                ("a/package.json", TESTED),
+                ("yarn.lock", "__metadata:"),
+            ],
+            "yarn install --immutable ; yarn workspaces foreach --all run test",
+        ),
+        (
+            &[("package.json", TESTED), ("yarn.lock", ""), ("package-lock.json", "")],
+            &format!("{NPM} ; npm run test"),
+        ),
+        (
+            &[("package.json", TESTED), ("bun.lockb", ""), ("yarn.lock", "")],
+            "bun install --frozen-lockfile ; bun run test",
+        ),
+        (&[("package.json", "{}"), ("bun.lock", "")], "bun install --frozen-lockfile ; bun test"),
+        (
+            &[("pyproject.toml", "[tool.poetry.group.test]"), ("poetry.lock", "\nname = \"pytest\""), test],
+            &format!("{POETRY} --with test ; .venv/bin/python -m pytest"),
+        ),
+        (
+            &[("pyproject.toml", "[tool.poetry.extras]\ndev = []"), ("poetry.lock", ""), test],
+            &format!(
+                "{POETRY} --extras dev && .venv/bin/python -m pip install --quiet pytest ; .venv/bin/python -m pytest"
+            ),
+        ),
         (&[("README.md", "")], ""),
         (&[("Cargo.toml", ""), ("Makefile", "test:")], " ; cargo test --workspace"),
         (&[("go.mod", ""), ("package.json", TESTED)], &format!("{NPM} ; go test ./... && npm run test")),
