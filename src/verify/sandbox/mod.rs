@@ -119,7 +119,7 @@ impl<'a> Runner<'a> {
             .map_err(|it| Failure { log: secrets::mask(self.repo, &it.log), ..it }))
     }
 
-    /// The system and the toolchains.
+    /// The system, the toolchains, and what policy adds.
     pub fn common_reach(&self) -> Reach {
         let mut reach = Reach::read_only();
         let private = PRIVATE_FOLDERS.map(Utf8PathBuf::from).into_iter();
@@ -129,6 +129,8 @@ impl<'a> Runner<'a> {
         for folder in private.iter().chain(&project) {
             reach.set(folder, Access::Hidden);
         }
+        paths(self.repo, &self.settings.write).for_each(|path| reach.set(path, Access::Write));
+        paths(self.repo, &self.settings.read).for_each(|path| reach.reveal(path));
         // It is often a link into /run.
         reach.reveal("/etc/resolv.conf");
         for path in home::programs(&reach) {
@@ -153,8 +155,6 @@ impl<'a> Runner<'a> {
             reach.set(folder, Access::Write);
         }
         site.more.iter().for_each(|(path, access)| reach.set(path, *access));
-        paths(self.repo, &self.settings.read).for_each(|path| reach.reveal(path));
-        paths(self.repo, &self.settings.write).for_each(|path| reach.set(path, Access::Write));
         reach
     }
 }
