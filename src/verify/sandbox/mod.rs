@@ -108,6 +108,9 @@ impl<'a> Runner<'a> {
             if !installs && self.is_offline() {
                 // Cargo would retry for a minute, and not look at what was fetched for it.
                 variables.push(("CARGO_NET_OFFLINE".into(), OsString::from("true")));
+            } else if !self.settings.env.iter().any(|name| name == "BD_READONLY") {
+                // The commit names the tracker's server, which the network leads to.
+                variables.push(("BD_READONLY".into(), OsString::from("true")));
             }
             sandbox = Some(Sandbox { backend: backend.clone(), reach });
         }
