@@ -6,7 +6,7 @@
 //! |---|---|
 //! | [`cli`] | The grammar, and the one `match` from a request to its capability |
 //! | [`run`], [`guard`], [`setup`], [`repair`], [`board`] | The capabilities that span the pipeline |
-//! | [`deliver`], [`stages`], [`verify`], [`entry`] | The capabilities along it |
+//! | [`deliver`], [`stages`], [`concerns`], [`verify`], [`entry`] | The capabilities along it |
 //! | [`workspace`] | The tracker, the documents, observing, and the executor |
 //! | [`rules`], [`harness`], [`model`] | What several capabilities need. No effects |
 //! | [`git`], [`sys`], [`text`] | What knows nothing of campaigns |
@@ -19,6 +19,7 @@
 
 pub mod board;
 pub mod cli;
+pub mod concerns;
 pub mod deliver;
 pub mod entry;
 pub mod git;

@@ -15,6 +15,7 @@ use crate::model::policy::Policy;
 use crate::model::problem::Diagnostics;
 use crate::model::session::SessionId;
 use crate::model::walk::{Gate, Stage};
+use crate::rules::concerns::Concerns;
 use crate::rules::facts::{Artifact, CampaignFacts};
 use crate::rules::position::Position;
 use crate::stages::context;
@@ -33,6 +34,7 @@ pub struct Overview {
     pub work: Work,
     pub verified: Option<Verified>,
     pub review: Option<Review>,
+    pub concerns: Concerns,
     pub feedback: Vec<Remark>,
     pub attempts: Vec<Attempted>,
 }
@@ -105,6 +107,7 @@ impl Overview {
             work: Work::of(repo, policy, facts),
             verified: verified(facts),
             review: Review::last(repo, &position),
+            concerns: facts.concerns(),
             feedback: context::remarks(repo, &position, &mut Diagnostics::default()),
             attempts: attempts(repo, &facts.campaign),
         }

@@ -112,7 +112,7 @@ pub enum Command {
   pipeline-transition run --all --watch
   pipeline-transition run app-7.1 --model review=opus:max --dry-run")]
     Run(arguments::Run),
-    /// Approve a plan or another artifact, or allow another round of rework
+    /// Approve a plan or the concerns about the work, or allow another round of rework
     #[command(after_help = "Example:\n  pipeline-transition approve app-7.1")]
     Approve(arguments::Approve),
     /// Send a plan or the work back, and say why

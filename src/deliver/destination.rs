@@ -2,81 +2,110 @@
 
 use std::collections::BTreeMap;
 
-use super::rules::{CheckedDelivery, Destination, Superseded};
-use super::{foreign, rules};
-use crate::git::{Ancestry, Commit, Git, Merge};
-use crate::model::campaign::{Description, Text};
-use crate::model::policy;
-use crate::model::policy::Forge;
+use super::landing::{self, Landing};
+use super::rules::{self, CheckedDelivery, Destination};
+use crate::git::{Ancestry, Commit, Entry, Git, Merge, layout};
+use crate::model::campaign::{Concern, Description, Evidence};
+use crate::model::digest::Digest;
+use crate::model::policy::{self, CommandKind, Forge, Mode, Policy};
 use crate::model::problem::{Code, Next, Problem};
 use crate::model::pull_request::{PullRequest, Wording};
-use crate::rules::plan::Step;
+use crate::rules::concerns::Concerns;
+use crate::rules::plan::{LandingNote, Step};
 use crate::rules::worktree::base_unknown;
-use crate::text::one_line;
-use crate::workspace::{Repo, forge};
+use crate::text::json;
+use crate::workspace::{Repo, Workspace, forge, merged, plain_git};
 
 type RemoteHeads = BTreeMap<String, Commit>;
+/// The evidence that this run has gathered, by tree.
+type Tested = BTreeMap<String, Vec<Evidence>>;
 
-/// `tested` has the commits that this run has tested.
 pub fn look(
-    repo: &Repo,
+    workspace: &Workspace,
+    policy: &Policy,
     checked: &mut CheckedDelivery<'_>,
-    tested: &[&Commit],
+    tested: &Tested,
 ) -> Result<Destination, Problem> {
-    let (git, mode, tip) = (repo.git(), checked.delivery.mode, checked.tip);
+    let (repo, mode, tip) = (&workspace.repo, checked.delivery.mode, checked.tip);
+    let git = repo.git();
     if checked.delivery.pending {
         // An agent can deal with a conflict before any person is asked.
         if mode.merges()
             && let Some(base) = git.branch_tip(checked.base)?
-            && let Merge::Conflicts(paths) = git.merge(&base, tip)?
         {
-            return Err(checked.conflicts_with(&base, &paths));
+            landing::on_base(repo, checked, &base)?;
         }
-        return Ok(Destination::of(tip));
+        return as_it_is(git, tip);
     }
     // Repeating a recorded publication needs no grant, so it must not contact the remote.
     if let Some(recorded) = checked.recorded
         && mode.publishes()
     {
-        return Ok(Destination::of(recorded.commit));
+        return as_it_is(git, recorded.commit);
     }
-
-    if !mode.publishes()
-        && let Some(dropped) = foreign::dropped(repo, checked)?
-    {
-        return Ok(Destination { foreign: Some(dropped), ..Destination::of(tip) });
+    if !mode.merges() {
+        let moved = moved_base(git, checked)?;
+        checked.warnings.extend(moved);
+    }
+    if mode == Mode::None {
+        let destination = as_it_is(git, tip)?;
+        return Ok(Destination {
+            untested_by: untested_by(git, policy, checked, &destination.tree, tested),
+            ..destination
+        });
     }
 
     let heads = if mode.publishes() { remote_heads(git, checked)? } else { RemoteHeads::new() };
-    let mut destination = if mode.merges() {
-        landing(repo, checked, heads.get(checked.base), tested)?
+    let local = git.branch_tip(checked.base)?;
+    let (landing, head) = if mode.merges() {
+        let local =
+            local.as_ref().ok_or_else(|| base_unknown(&format!("{} no longer exists", checked.base)))?;
+        let onto = match heads.get(checked.base) {
+            Some(remote) if git.has(remote, local)? => remote,
+            // The push of an interrupted run has landed.
+            Some(remote) if merged::holds(repo, checked.position.campaign, remote, tip)? => remote,
+            _ => local,
+        };
+        (landing::on_base(repo, checked, onto)?, Some(onto))
     } else {
-        Destination::of(tip)
+        let tips = git.base_tips(checked.base, checked.remote)?;
+        let fork = git.merge_base(tip, tips.all().chain(heads.get(checked.base)))?;
+        let fork =
+            fork.ok_or_else(|| base_unknown(&format!("the branch shares no commit with {}", checked.base)))?;
+        let pushed = heads.get(&checked.position.id().branch());
+        (landing::on_branch(repo, checked, pushed, &fork)?, pushed)
     };
-    let Some(pushed) = checked.pushed_branch() else {
-        if !mode.merges()
-            && let Some(base) = git.branch_tip(checked.base)?
-            && git.ancestry(Some(&base), tip)? == Ancestry::Diverged
-        {
-            // It is only a warning, so a merge that git will not try stops nothing.
-            let conflicts =
-                if let Ok(Merge::Conflicts(paths)) = git.merge(&base, tip) { paths } else { Vec::new() };
-            checked.warnings.push(rules::base_has_moved(checked.position.id(), checked.base, &conflicts));
+    let mut destination = match landing {
+        Landing::Made(commit) => as_it_is(git, &commit)?,
+        Landing::New { tree, parents } => {
+            let mut destination = new_commit(workspace, policy, checked, tree, &parents, tested)?;
+            if let Some(head) = head
+                && !git.has(tip, head)?
+                && !checked.position.trail().deliveries().any(|it| it.commit == head)
+            {
+                destination.onto = Some(head.clone());
+            }
+            if mode.publishes() {
+                destination.obstacles.extend(unpushed(git, checked, &parents, &heads)?);
+            }
+            destination.obstacles.extend(unpushed_submodules(repo, checked, &parents, &destination.tree)?);
+            destination
         }
-        return Ok(destination);
     };
 
-    let places = git.pushed_ancestry(checked.remote, &pushed, &destination.commit)?;
-    let worst = [Ancestry::Diverged, Ancestry::Behind].into_iter().find(|it| places.contains(it));
-    destination.remote = Some(worst.unwrap_or(Ancestry::HasIt));
-    if worst == Some(Ancestry::Diverged) {
-        destination.superseded = superseded(git, checked, heads.get(checked.base))?;
+    if mode.merges() {
+        destination.base = Some(git.ancestry(local.as_ref(), &destination.commit)?);
+        if destination.base == Some(Ancestry::Behind) {
+            destination.obstacles.extend(in_the_way(repo, checked, &destination.commit)?);
+        }
     }
-    if worst.is_some() {
-        destination.foreign = foreign::unpublished(repo, checked, &destination.commit, &heads)?;
+    if let Some(pushed) = checked.pushed_branch() {
+        let places = git.pushed_ancestry(checked.remote, &pushed, &destination.commit)?;
+        let worst = [Ancestry::Diverged, Ancestry::Behind].into_iter().find(|it| places.contains(it));
+        destination.remote = Some(worst.unwrap_or(Ancestry::HasIt));
     }
     if let Some((forge, words)) = mode.forge().zip(checked.delivery.description.as_ref()) {
-        let pull_request = pull_request(repo, checked, forge, words)?;
+        let pull_request = pull_request(checked, forge, words, &destination.commit)?;
         checked.delivery.url = forge::find(repo, &pull_request)?;
         destination.pull_request =
             checked.delivery.url.is_none().then_some(Step::OpenPullRequest(pull_request));
@@ -84,106 +113,159 @@ pub fn look(
     Ok(destination)
 }
 
-/// The full summary, from this request or from the kept copy.
-pub fn summary(repo: &Repo, checked: &CheckedDelivery<'_>, words: &Description) -> Text {
-    match checked.summary {
-        Some(given) if Text::new(given) == words.summary => Text::Inline(given.to_owned()),
-        _ => repo.documents().resolve(&words.summary),
-    }
+fn as_it_is(git: Git<'_>, commit: &Commit) -> Result<Destination, Problem> {
+    Ok(Destination {
+        commit: commit.clone(),
+        tree: git.tree(commit)?,
+        untested_by: Vec::new(),
+        note: None,
+        onto: None,
+        base: None,
+        remote: None,
+        obstacles: Vec::new(),
+        pull_request: None,
+    })
 }
 
-/// `published` is the base on the remote.
-fn superseded(
-    git: Git<'_>,
+/// The commit is signed only when it is about to land, and then only once.
+fn new_commit(
+    workspace: &Workspace,
+    policy: &Policy,
     checked: &CheckedDelivery<'_>,
-    published: Option<&Commit>,
-) -> Result<Option<Superseded>, Problem> {
-    let Some(old) = checked.position.trail().last_published() else { return Ok(None) };
-    if git.commit(old.as_str())?.is_none() || git.ancestry(Some(checked.tip), old)? == Ancestry::HasIt {
+    tree: String,
+    parents: &[Commit],
+    tested: &Tested,
+) -> Result<Destination, Problem> {
+    let (repo, git) = (&workspace.repo, workspace.repo.git());
+    let untested_by = untested_by(git, policy, checked, &tree, tested);
+    let message = checked.words.commit_message(repo, policy, &checked.position)?;
+    let contents = Digest::of(&json(&(&tree, parents, &message)));
+    let commit = match merged::landing_note(repo, checked.position.id()) {
+        Some(note) if note.contents == contents && git.commit(note.commit.as_str())?.is_some() => note.commit,
+        _ => {
+            let may_sign = untested_by.is_empty() && !workspace.dry_run;
+            git.user_commit(&tree, &Vec::from_iter(parents), checked.tip, &message, may_sign)?
+        }
+    };
+    let note = LandingNote { tip: checked.tip.clone(), commit: commit.clone(), contents };
+    Ok(Destination { untested_by, note: Some(note), ..as_it_is(git, &commit)? })
+}
+
+/// Evidence is of a tree, and of the verifier's command as it was then.
+fn untested_by(
+    git: Git<'_>,
+    policy: &Policy,
+    checked: &CheckedDelivery<'_>,
+    tree: &str,
+    tested: &Tested,
+) -> Vec<String> {
+    let events = checked.position.trail().latest_first().map(|record| &record.event);
+    let is_of_the_tree = |commit: &Commit| git.tree(commit).is_ok_and(|found| found == tree);
+    let recorded = events.filter(|it| !it.evidence().is_empty() && it.commit().is_some_and(is_of_the_tree));
+    let evidence = tested.get(tree).into_iter().flatten().chain(recorded.flat_map(|it| it.evidence()));
+    let has_passed = |name: &str| {
+        let command = policy.command(CommandKind::Verifier, name).map(Digest::of).ok();
+        evidence.clone().any(|it| it.verifier == name && Some(&it.command) == command.as_ref())
+    };
+    checked
+        .position
+        .verifiers_passed()
+        .into_iter()
+        .filter(|name| !has_passed(name))
+        .map(str::to_owned)
+        .collect()
+}
+
+/// The warning of a delivery that leaves the merge to a person.
+fn moved_base(git: Git<'_>, checked: &CheckedDelivery<'_>) -> Result<Option<Problem>, Problem> {
+    let Some(base) = git.branch_tip(checked.base)? else { return Ok(None) };
+    if git.ancestry(Some(&base), checked.tip)? != Ancestry::Diverged {
         return Ok(None);
     }
-    let tips = git.base_tips(checked.base, checked.remote)?;
-    let upstream = tips.upstream.iter().map(|(_, commit)| commit);
-    let start = checked.position.base().map(|start| &start.commit);
-    let fork = git.merge_base(old, upstream.chain(published).chain(start))?;
-    Ok(fork.map(|fork| Superseded { tip: old.clone(), fork }))
+    // It is only a warning, so a merge that git will not try stops nothing.
+    let conflicts =
+        if let Ok(Merge::Conflicts(paths)) = git.merge(&base, checked.tip) { paths } else { Vec::new() };
+    Ok(Some(rules::base_has_moved(checked.position.id(), checked.base, &conflicts)))
 }
 
 fn remote_heads(git: Git<'_>, checked: &CheckedDelivery<'_>) -> Result<RemoteHeads, Problem> {
-    let (remote, base) = (checked.remote, checked.base);
+    let remote = checked.remote;
     if git.push_urls(remote)?.is_empty() {
         return Err(policy::invalid("remote", "the name of one of this repository's remotes", remote));
     }
     let heads = git.remote_heads(remote)?;
-    if let Some(tip) = heads.get(base) {
-        git.fetch_commit(remote, base, tip)?;
+    for branch in [checked.base, &checked.position.id().branch()] {
+        if let Some(tip) = heads.get(branch) {
+            git.fetch_commit(remote, branch, tip)?;
+        }
     }
     Ok(heads)
 }
 
-/// For the modes that move the base. `published` is the base on the remote, if the mode pushes it.
-fn landing(
-    repo: &Repo,
-    checked: &CheckedDelivery<'_>,
-    published: Option<&Commit>,
-    tested: &[&Commit],
-) -> Result<Destination, Problem> {
-    let (git, base) = (repo.git(), checked.base);
-    let local = git.branch_tip(base)?.ok_or_else(|| base_unknown(&format!("{base} no longer exists")))?;
-    let onto = match published {
-        Some(remote) if git.ancestry(Some(&local), remote)? == Ancestry::Behind => remote,
-        Some(remote) if git.ancestry(Some(remote), checked.tip)? == Ancestry::HasIt => remote,
-        _ => &local,
-    };
-    let commit = commit_to_ship(git, checked, onto, tested)?;
-    let ancestry = git.ancestry(Some(&local), &commit)?;
-    Ok(Destination {
-        onto: (commit != *checked.tip).then(|| onto.clone()),
-        base: Some(ancestry),
-        in_the_way: if ancestry == Ancestry::Behind {
-            repo.fast_forward(base, &commit).in_the_way()?
-        } else {
-            None
-        },
-        ..Destination::of(&commit)
-    })
-}
-
-/// The branch's tip or, if the base has moved, a merge of the two.
-fn commit_to_ship(
+/// A push must carry no commit but the new one.
+fn unpushed(
     git: Git<'_>,
     checked: &CheckedDelivery<'_>,
-    onto: &Commit,
-    tested: &[&Commit],
-) -> Result<Commit, Problem> {
-    let tip = checked.tip;
-    // Reuse a merge that was tested: signing it again would give a different commit.
-    for &commit in tested {
-        if git.parents(commit)?.iter().eq([onto, tip]) {
-            return Ok(commit.clone());
+    parents: &[Commit],
+    heads: &RemoteHeads,
+) -> Result<Option<Problem>, Problem> {
+    let mut public: Vec<Commit> = heads.values().cloned().collect();
+    // With a fork, the request targets the base's upstream, whose commits are public too.
+    if checked.delivery.mode.forge().is_some()
+        && let Some((name, upstream)) = git.base_tips(checked.base, checked.remote)?.upstream
+        && !name.starts_with(&format!("{}/", checked.remote))
+    {
+        public.push(upstream);
+    }
+    let mut commits = Vec::new();
+    for parent in parents {
+        commits.extend(git.commits_in(parent, &public)?);
+    }
+    Ok((!commits.is_empty()).then(|| checked.carries_unpushed(&commits)))
+}
+
+/// A submodule's commit that the worktree has, and none of that submodule's remotes, would go with the worktree.
+fn unpushed_submodules(
+    repo: &Repo,
+    checked: &CheckedDelivery<'_>,
+    parents: &[Commit],
+    tree: &str,
+) -> Result<Vec<Problem>, Problem> {
+    let (workdir, mut problems) = (checked.position.workdir(&repo.root), Vec::new());
+    let Some(parent) = parents.last() else { return Ok(problems) };
+    for file in repo.git().changed(parent, tree)? {
+        let Some(Entry { id, .. }) = file.new.filter(Entry::is_gitlink) else { continue };
+        let Some(git_folder) = layout::git_folder(&workdir.join(&file.path)) else { continue };
+        let only_here = ["rev-list", "-1", "--ignore-missing", &id, "--not", "--remotes"];
+        if !plain_git::on(&git_folder).run(&only_here)?.is_empty() {
+            problems.push(checked.submodule_is_unpushed(&file.path, &id));
         }
     }
-    match git.ancestry(Some(onto), tip)? {
-        Ancestry::Behind => Ok(tip.clone()),
-        Ancestry::HasIt => Ok(git.landing(onto, tip)?),
-        Ancestry::Diverged => match git.merge(onto, tip)? {
-            Merge::Conflicts(paths) => Err(checked.conflicts_with(onto, &paths)),
-            Merge::Clean { tree } => {
-                let campaign = checked.position.campaign;
-                let message = format!("Merge {}: {}", campaign.id().branch(), one_line(&campaign.bead.title));
-                Ok(git.commit_merge(&tree, [onto, tip], &message)?)
-            }
-        },
+    Ok(problems)
+}
+
+/// What of the user's own work keeps the base from moving to `commit`.
+fn in_the_way(
+    repo: &Repo,
+    checked: &CheckedDelivery<'_>,
+    commit: &Commit,
+) -> Result<Option<Problem>, Problem> {
+    if let Some(operation) =
+        repo.layout().git_folders.iter().find_map(|it| layout::operation_on(it, checked.base))
+    {
+        return Ok(Some(checked.base_is_in_use(operation)));
     }
+    let found = repo.fast_forward(checked.base, commit).in_the_way()?;
+    Ok(found.map(|(folder, paths)| checked.would_overwrite(&folder, &paths)))
 }
 
 fn pull_request(
-    repo: &Repo,
     checked: &CheckedDelivery<'_>,
     forge: Forge,
     words: &Description,
+    commit: &Commit,
 ) -> Result<PullRequest, Problem> {
-    let Text::Inline(summary) = summary(repo, checked, words) else {
+    let Some(summary) = checked.summary_of(words) else {
         let message = "the summary was given in another clone, and is too long to be in the audit trail";
         return Err(Problem::new(
             Code::RequestInvalid,
@@ -191,12 +273,19 @@ fn pull_request(
             Next::advice("Run `deliver` here with --summary"),
         ));
     };
+    let (mut summary, concerns) = (summary.to_owned(), Concerns::at(&checked.position));
+    if !concerns.is_empty() {
+        summary += &format!(
+            "\n\nConcerns that a person has approved:\n\n{}",
+            Concern::list(concerns.all()).trim_end()
+        );
+    }
     Ok(PullRequest {
         forge,
         remote: checked.remote.to_owned(),
         branch: checked.position.id().branch(),
         base: checked.base.to_owned(),
-        commit: checked.tip.clone(),
+        commit: commit.clone(),
         wording: Wording { title: words.title.clone(), summary },
         draft: checked.draft,
     })

@@ -4,6 +4,8 @@ use super::queue::{Admitted, Queue};
 use super::rules;
 use crate::model::id::BeadId;
 use crate::rules::moves;
+use crate::rules::position::Position;
+use crate::stages::description::Words;
 use crate::workspace::{Observed, Outcome, Report, Workspace, Writer, observe, worktree};
 
 pub fn run(workspace: &Workspace, id: &BeadId) -> Outcome {
@@ -12,20 +14,21 @@ pub fn run(workspace: &Workspace, id: &BeadId) -> Outcome {
         let (writer, observed) = workspace.lock_and_observe(id)?;
         let Observed { facts, policy, .. } = &observed;
         let base = observe::base_branch(&workspace.repo, &facts.campaign, policy);
-        let Some(mut checked) = rules::check_merge(facts, policy, base)? else {
+        let words = |position: &Position<'_>| Words::of(&workspace.repo, position, None, None);
+        let Some(mut checked) = rules::check_merge(facts, policy, base, words)? else {
             return tidy(workspace, writer, &observed, format!("{id} has no work left to merge."));
         };
         if workspace.repo.git().branch_tip(&id.branch())?.is_none() {
             return Err(worktree::missing_branch(&workspace.repo, &facts.campaign).into());
         }
-        if let Some(Admitted { mut writer, plan, evidence, .. }) =
+        if let Some(Admitted { mut writer, destination, plan, evidence }) =
             queue.admit(writer, policy, &mut checked)?
         {
             writer.apply(plan)?;
-            let how =
-                if evidence.is_empty() { "" } else { " The base had moved, and the merge passed the tests." };
-            let report =
-                tidy(workspace, writer, &observed, format!("{} has the work of {id}.{how}", checked.base))?;
+            let how = if evidence.is_empty() { "" } else { " It was tested again, and passed." };
+            let summary =
+                format!("{} has the work of {id}, as {}.{how}", checked.base, destination.commit.short());
+            let report = tidy(workspace, writer, &observed, summary)?;
             return Ok(Report { warnings: [checked.warnings, report.warnings].concat(), ..report });
         }
     }

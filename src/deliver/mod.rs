@@ -1,9 +1,8 @@
 //! `deliver`: take the campaign's branch where policy says.
 
 pub use self::report::DeliverReport;
-pub mod description;
 mod destination;
-mod foreign;
+mod landing;
 pub mod merge;
 mod queue;
 mod report;
@@ -21,7 +20,9 @@ use crate::model::request::{Advance, Deliver, Request};
 use crate::model::session::Caller;
 use crate::rules::moves;
 use crate::rules::plan::Plan;
+use crate::rules::position::Position;
 use crate::stages::advance;
+use crate::stages::description::Words;
 use crate::stages::report::Review;
 use crate::stages::rules::advance::rebuild;
 use crate::workspace::{Observed, Outcome, Repo, Report, Workspace, Writer, observe, stamp};
@@ -57,7 +58,7 @@ fn deliver(
         return Ok(repeated?.map(DeliverReport::Repeated));
     }
     let base = observe::base_branch(&workspace.repo, &facts.campaign, policy);
-    let mut checked = rules::check(request, facts, policy, base)?;
+    let mut checked = rules::check(request, facts, policy, base, words(&workspace.repo, request))?;
     let Some(Admitted { mut writer, destination, plan, evidence }) =
         queue.admit(writer, policy, &mut checked)?
     else {
@@ -114,8 +115,12 @@ fn leave_the_stage(
 
 pub fn check(workspace: &Workspace, request: &Deliver) -> Result<(), Diagnostics> {
     let Observed { facts, policy, .. } = workspace.observe(&request.campaign)?;
-    rules::check(request, &facts, policy, observe::base_branch(&workspace.repo, &facts.campaign, policy))
-        .map(drop)
+    let base = observe::base_branch(&workspace.repo, &facts.campaign, policy);
+    rules::check(request, &facts, policy, base, words(&workspace.repo, request)).map(drop)
+}
+
+fn words<'a>(repo: &'a Repo, request: &'a Deliver) -> impl Fn(&Position<'_>) -> Words {
+    |position| Words::of(repo, position, request.title.as_deref(), request.summary.as_deref())
 }
 
 /// The stage that delivered, if the campaign has just left it.
@@ -161,9 +166,7 @@ fn report(repo: &Repo, checked: &CheckedDelivery<'_>, commit: &Commit, written: 
         review: Review::last(repo, position).map(Box::new),
         target: grant.target,
         title: grant.description.map(|words| words.title.clone()),
-        summary: grant
-            .description
-            .map(|words| destination::summary(repo, checked, words).as_str().to_owned()),
+        summary: grant.description.map(|it| checked.summary_of(it).unwrap_or(it.summary.as_str()).to_owned()),
     };
     Report { summary, next: Some(next), ..written }.with(details)
 }

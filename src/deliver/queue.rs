@@ -7,7 +7,6 @@ use std::collections::BTreeMap;
 
 use super::destination;
 use super::rules::{CheckedDelivery, Destination};
-use crate::git::Commit;
 use crate::model::campaign::Evidence;
 use crate::model::digest::Digest;
 use crate::model::policy::{CommandKind, Policy};
@@ -24,7 +23,9 @@ const MAX_TESTS: usize = 3;
 pub struct Queue<'a> {
     workspace: &'a Workspace,
     turn: Option<Lock>,
-    tested: BTreeMap<Commit, Vec<Evidence>>,
+    /// By tree.
+    tested: BTreeMap<String, Vec<Evidence>>,
+    test_runs: usize,
 }
 
 /// A commit that may ship now.
@@ -38,7 +39,7 @@ pub struct Admitted<'w> {
 
 impl<'a> Queue<'a> {
     pub fn new(workspace: &'a Workspace) -> Self {
-        Self { workspace, turn: None, tested: BTreeMap::new() }
+        Self { workspace, turn: None, tested: BTreeMap::new(), test_runs: 0 }
     }
 
     /// `None` if it had to release the locks, to wait or to test. The caller then reads everything again.
@@ -69,11 +70,11 @@ impl<'a> Queue<'a> {
             }
         }
 
-        let destination = destination::look(repo, checked, &Vec::from_iter(self.tested.keys()))?;
+        let destination = destination::look(self.workspace, policy, checked, &self.tested)?;
         let plan = checked.plan(&destination)?;
-        let evidence = self.tested.remove(&destination.commit);
-        if evidence.is_some() || checked.untested_by(&destination.commit).is_empty() {
-            return Ok(Some(Admitted { writer, destination, plan, evidence: evidence.unwrap_or_default() }));
+        if destination.untested_by.is_empty() {
+            let evidence = self.tested.remove(&destination.tree).unwrap_or_default();
+            return Ok(Some(Admitted { writer, destination, plan, evidence }));
         }
         drop(writer);
         self.test(policy, checked, &destination).map(|()| None)
@@ -85,19 +86,22 @@ impl<'a> Queue<'a> {
         checked: &CheckedDelivery<'_>,
         destination: &Destination,
     ) -> Result<(), Diagnostics> {
-        if self.tested.len() == MAX_TESTS {
+        if self.test_runs == MAX_TESTS {
             let message = format!("the code or {} kept changing while it was tested", checked.base);
             return Err(Problem::new(Code::ChangedMeanwhile, message, Next::REPEAT).into());
         }
-        let (commit, verifiers) = (&destination.commit, checked.untested_by(&destination.commit));
-        let base = destination.onto.as_ref().or(checked.position.base().map(|base| &base.commit));
+        let (commit, verifiers) =
+            (&destination.commit, Vec::from_iter(destination.untested_by.iter().map(String::as_str)));
+        let onto = destination.onto.as_ref().filter(|_| checked.lands());
+        let base = onto.or(checked.position.base().map(|base| &base.commit));
         let evidence = verify::verify_again(&self.workspace.repo, policy, &verifiers, commit, base).map_err(
             |failed| {
                 let problems = failed.problems.into_iter().map(|it| checked.failed_its_test(destination, it));
                 Diagnostics { problems: problems.collect(), ..failed }
             },
         )?;
-        self.tested.insert(commit.clone(), evidence);
+        self.test_runs += 1;
+        self.tested.entry(destination.tree.clone()).or_default().extend(evidence);
         Ok(())
     }
 }

@@ -1,21 +1,20 @@
 //! `deliver`: move tested, reviewed work as far as policy says, and publish only with a person's grant.
 
-use camino::{Utf8Path, Utf8PathBuf};
+use camino::Utf8Path;
 
-use super::foreign::Foreign;
-use super::{description, foreign};
-use crate::git::{Ancestry, Commit};
-use crate::model::campaign::{Delivered, Delivery, Event, Evidence, Stamp};
+use crate::git::{Ancestry, Commit, CommitInfo};
+use crate::model::campaign::{Delivered, Delivery, Description, Event, Evidence, Stamp, Text};
 use crate::model::id::BeadId;
 use crate::model::policy::{Mode, Policy, SECTION};
 use crate::model::problem::{Code, Diagnostics, Next, Problem, Who};
 use crate::model::request::{Deliver, Reject, Request};
-use crate::model::walk::Gate;
+use crate::model::walk::{DescriptionLimits, Gate};
 use crate::rules::facts::CampaignFacts;
 use crate::rules::grant::Grant;
-use crate::rules::plan::{Plan, Step};
+use crate::rules::plan::{LandingNote, Plan, Step};
 use crate::rules::position::Position;
 use crate::rules::{branch, campaigns, gates, moves, preconditions, worktree};
+use crate::stages::description::{self, Words};
 use crate::text::some_of;
 
 /// A delivery that has passed its checks. The destination has not been read yet.
@@ -28,8 +27,7 @@ pub struct CheckedDelivery<'a> {
     pub remote: &'a str,
     pub draft: bool,
     pub delivery: Delivery,
-    /// The summary, if it was given now.
-    pub summary: Option<&'a str>,
+    pub words: Words,
     /// The trail's record of this delivery, if it has one.
     pub recorded: Option<Delivered<'a>>,
     /// Whether this is a person's `merge`, which comes after the delivery that the trail records.
@@ -39,41 +37,21 @@ pub struct CheckedDelivery<'a> {
 
 /// The commit to ship, and what was found where it is going. A part is absent if the mode has no such step.
 pub struct Destination {
-    /// The branch's tip, or a merge of that and `onto`.
+    /// The one commit, or the branch's tip where nothing moves.
     pub commit: Commit,
-    /// The base's tip, if `commit` is a merge onto it.
+    pub tree: String,
+    /// The verifiers that have still to pass the tree.
+    pub untested_by: Vec<String>,
+    /// For a commit that is new.
+    pub note: Option<LandingNote>,
+    /// What `commit` takes in, if the branch lacks it: the base's tip, or what others have pushed.
     pub onto: Option<Commit>,
     pub base: Option<Ancestry>,
-    /// The checkout of the base, and the user's changes there that would be overwritten.
-    pub in_the_way: Option<(Utf8PathBuf, Vec<String>)>,
     pub remote: Option<Ancestry>,
-    pub superseded: Option<Superseded>,
-    pub foreign: Option<Foreign>,
+    /// What a person must see to first.
+    pub obstacles: Vec<Problem>,
     /// The step that opens or updates the request.
     pub pull_request: Option<Step>,
-}
-
-/// An earlier delivery that the remote has, and that the branch has since been rewritten without.
-pub struct Superseded {
-    pub tip: Commit,
-    /// The latest commit of the base that it has.
-    pub fork: Commit,
-}
-
-impl Destination {
-    pub fn of(commit: &Commit) -> Self {
-        let commit = commit.clone();
-        Self {
-            commit,
-            onto: None,
-            base: None,
-            in_the_way: None,
-            remote: None,
-            superseded: None,
-            foreign: None,
-            pull_request: None,
-        }
-    }
 }
 
 pub fn check<'a>(
@@ -81,6 +59,7 @@ pub fn check<'a>(
     facts: &'a CampaignFacts,
     policy: &'a Policy,
     base: Option<&'a str>,
+    words: impl Fn(&Position<'_>) -> Words,
 ) -> Result<CheckedDelivery<'a>, Diagnostics> {
     let mut diagnostics = Diagnostics::default();
     let (mode, draft) = (diagnostics.check(policy.mode()), diagnostics.check(policy.draft()));
@@ -88,27 +67,28 @@ pub fn check<'a>(
         diagnostics.check(check_stage(&position))?;
         diagnostics.add_problems(campaigns::check_no_question(facts));
         diagnostics.add_problems(gates::earlier_approvals(facts, &position));
+        diagnostics.add_problems(facts.concerns().check_approved(facts.id()));
         let branch = diagnostics.check(facts.branch.as_ref()?.as_ref().map_err(Clone::clone))?;
         let stale = branch::check_fit_to_ship(&position, branch);
         diagnostics.add_problems(stale.or_else(|| branch::check_committed(branch, &branch.edited)));
         let base =
             diagnostics.check(base.ok_or_else(|| worktree::base_unknown("the audit trail names none")))?;
 
-        let (mode, summary) = (mode?, request.summary.as_deref().map(str::trim));
-        let words =
-            mode.forge().map(|_| description::of(position.campaign, request.title.as_deref(), summary));
-        if let Some(words) = &words {
-            diagnostics.add_problems(description::check_limits(words, summary, &position.walk.delivery));
-        }
+        let (mode, words) = (mode?, words(&position));
+        let limits =
+            if mode.forge().is_some() { &position.walk.delivery } else { &DescriptionLimits::default() };
+        diagnostics.add_problems(description::check_limits(&words, limits));
         let wanted = Delivery {
             mode,
             pending: mode.publishes() && !request.allow_publish,
-            description: words,
+            description: Some(words.description()),
             url: None,
         };
         // A new title or summary for an open request needs a new grant.
         let is_made = |last: &Delivery| {
-            last.mode == mode && !last.pending && (wanted.pending || last.description == wanted.description)
+            let is_settled =
+                mode != Mode::None && mode.forge().is_none() || last.description == wanted.description;
+            last.mode == mode && !last.pending && (wanted.pending || is_settled)
         };
         let recorded = position
             .delivery_of(&branch.commit)
@@ -121,7 +101,7 @@ pub fn check<'a>(
             remote: policy.remote(),
             draft: draft?,
             delivery: recorded.map_or(wanted, |last| last.delivery.clone()),
-            summary,
+            words,
             recorded,
             is_merge: false,
             warnings: Vec::new(),
@@ -150,28 +130,24 @@ impl CheckedDelivery<'_> {
         Grant::new(self.position.id(), self.tip, target, self.delivery.description.as_ref())
     }
 
-    /// The verifiers that have still to pass `commit`.
-    pub fn untested_by(&self, commit: &Commit) -> Vec<&str> {
-        let mut events = self.position.trail().latest_first().map(|record| &record.event);
-        let is_tested = self.is_recorded(commit)
-            || events.any(|it| it.commit() == Some(commit) && !it.evidence().is_empty());
-        if is_tested || self.delivery.pending { Vec::new() } else { self.position.verifiers_passed() }
+    /// The whole summary of `description`, if this clone has it.
+    pub fn summary_of<'d>(&'d self, description: &'d Description) -> Option<&'d str> {
+        match &description.summary {
+            Text::Inline(summary) => Some(summary),
+            kept => self.words.full_summary().filter(|summary| Text::new(summary) == *kept),
+        }
     }
 
     /// The steps that move the commit. Each is left out if it has been taken.
     pub fn plan(&self, destination: &Destination) -> Result<Plan, Diagnostics> {
         let mut diagnostics = Diagnostics::default();
-        if destination.remote == Some(Ancestry::Diverged) && destination.foreign.is_none() {
-            diagnostics.add_problems([self.remote_has_diverged(destination.superseded.as_ref())]);
+        if destination.remote == Some(Ancestry::Diverged) {
+            diagnostics.add_problems([self.remote_has_diverged()]);
         }
-        diagnostics.add_problems(destination.foreign.as_ref().map(|found| foreign::refusal(self, found)));
-        diagnostics.add_problems(destination.in_the_way.as_ref().map(|(folder, paths)| {
-            let message =
-                format!("fast-forwarding {} would overwrite local changes to {}", self.base, some_of(paths));
-            let fix = Next::advice(format!("In {folder}, move them aside or commit them")).then_repeat();
-            Problem::new(Code::LocalChanges, message, fix.by(Who::Person))
-        }));
+        diagnostics.add_problems(destination.obstacles.clone());
         let mut plan = Plan { warnings: diagnostics.into_warnings()?, ..Plan::default() };
+        plan.steps
+            .extend(destination.note.clone().map(|note| Step::NoteLanding(self.position.id().clone(), note)));
 
         // The push goes first: it is the step that a hook or the remote may refuse.
         let commit = &destination.commit;
@@ -192,12 +168,12 @@ impl CheckedDelivery<'_> {
     pub fn record(&self, commit: &Commit, evidence: Vec<Evidence>, stamp: &Stamp) -> Plan {
         let campaign = self.position.campaign;
         let plan = Plan::on(campaign, self.warnings.clone());
-        if self.is_recorded(commit) {
+        if self.is_recorded(commit) && evidence.is_empty() {
             return plan;
         }
         let tip = (commit != self.tip).then(|| self.tip.clone());
         let event = Event::Deliver { commit: commit.clone(), tip, evidence, delivery: self.delivery.clone() };
-        let summary = self.summary.filter(|_| self.delivery.description.is_some());
+        let summary = self.words.full_summary();
         plan.keep_text(summary).update(self.position.append(campaign.record(event, stamp)), Step::ReadBead)
     }
 
@@ -205,11 +181,77 @@ impl CheckedDelivery<'_> {
         self.base_has_moved(onto, &format!("merging it conflicts in {}", some_of(paths)))
     }
 
+    pub fn conflicts_with_pushed(&self, pushed: &Commit, paths: &[String]) -> Problem {
+        self.others_have_pushed(pushed, &format!("merging that conflicts in {}", some_of(paths)))
+    }
+
+    /// The change cannot do without `dropped`, which the base at `onto` no longer has.
+    pub fn builds_on_dropped(&self, dropped: &Commit, onto: &Commit, paths: &[String]) -> Problem {
+        let Self { base, position, .. } = self;
+        let message = format!(
+            "the work builds on {}, which was taken out of {base}, and without it conflicts in {}",
+            dropped.short(),
+            some_of(paths)
+        );
+        let reason = format!(
+            "Do without what was taken out of {base}: git rebase --onto {} {}",
+            onto.as_str(),
+            dropped.as_str()
+        );
+        let reject = Request::Reject(Reject::new(position.id(), &reason));
+        let fix = Next::advice(format!(
+            "Put it back into {base}, and run the same command again. Or send the work back"
+        ));
+        Problem::new(Code::ForeignCommits, message, fix.then(reject).by(Who::Person))
+    }
+
+    pub fn carries_unpushed(&self, commits: &[CommitInfo]) -> Problem {
+        let Self { base, remote, .. } = self;
+        let message =
+            format!("this would publish commits of {base} that {remote} lacks: {}", some_of(commits));
+        let push = moves::git_in(self.root).args(["push", remote, base]);
+        let fix = Next::advice(format!("Push them yourself with `{push}`, or take them off {base}"));
+        Problem::new(Code::ForeignCommits, message, fix.then_repeat().by(Who::Person))
+    }
+
+    pub fn would_overwrite(&self, folder: &Utf8Path, paths: &[String]) -> Problem {
+        let message =
+            format!("fast-forwarding {} would overwrite local changes to {}", self.base, some_of(paths));
+        let fix = Next::advice(format!("In {folder}, move them aside or commit them")).then_repeat();
+        Problem::new(Code::LocalChanges, message, fix.by(Who::Person))
+    }
+
+    /// `operation` is git's name for it, such as `rebase`.
+    pub fn base_is_in_use(&self, operation: &str) -> Problem {
+        let message =
+            format!("{} is in the middle of a {operation}, so nothing can land on it yet", self.base);
+        let fix = Next::advice(format!("Finish or abort the {operation}")).then_repeat();
+        Problem::new(Code::LocalChanges, message, fix.by(Who::Person))
+    }
+
+    pub fn submodule_is_unpushed(&self, path: &str, commit: &str) -> Problem {
+        let message =
+            format!("the change names commit {commit} of the submodule {path}, which only the worktree has");
+        let folder = self.position.workdir(self.root).join(path);
+        let push = moves::git_in(&folder).args([
+            "push",
+            "origin",
+            &format!("{commit}:refs/heads/{}", self.position.id().branch()),
+        ]);
+        let fix = Next::advice(format!("Push it, as with `{push}`")).then_repeat();
+        Problem::new(Code::SubmoduleUnpushed, message, fix.by(Who::Person))
+    }
+
     /// Gives a verifier's `failure` a fix that sends the campaign back, if the code is at fault.
     pub fn failed_its_test(&self, destination: &Destination, failure: Problem) -> Problem {
         match &destination.onto {
             _ if failure.code != Code::EvidenceFailed || failure.fix.who == Who::Person => failure,
-            Some(onto) => self.base_has_moved(onto, &format!("with it merged, {}", failure.message)),
+            Some(onto) if self.delivery.mode.merges() => {
+                self.base_has_moved(onto, &format!("with it merged, {}", failure.message))
+            }
+            Some(pushed) => {
+                self.others_have_pushed(pushed, &format!("with that merged, {}", failure.message))
+            }
             None => failure.fixed_by(self.send_back(None, "It fails its tests.")),
         }
     }
@@ -233,29 +275,28 @@ impl CheckedDelivery<'_> {
         Problem::new(Code::BaseMoved, format!("{} has moved, and {consequence}", self.base), fix)
     }
 
-    fn remote_has_diverged(&self, superseded: Option<&Superseded>) -> Problem {
+    fn others_have_pushed(&self, pushed: &Commit, consequence: &str) -> Problem {
+        let message = format!(
+            "someone has pushed to {} on {}, and {consequence}",
+            self.position.id().branch(),
+            self.remote
+        );
+        Problem::new(
+            Code::BranchDiverged,
+            message,
+            branch::retest(&self.position, Some(pushed)).by(Who::Agent),
+        )
+    }
+
+    fn remote_has_diverged(&self) -> Problem {
         let (remote, pushed) = (self.remote, self.pushed_branch().unwrap_or_default());
         let message = format!("{pushed} on {remote} has commits that this delivery lacks");
-        if self.delivery.mode.merges() {
-            let fix = Next::advice(format!("Bring {pushed} up to date with {remote}")).then_repeat();
-            return Problem::new(Code::BaseMoved, message, fix.by(Who::Person));
-        }
-        // From the root, because a remote's address may be relative to it.
-        let tracking = format!("refs/remotes/{remote}/{pushed}");
-        let fetch =
-            moves::git_in(self.root).args(["fetch", remote, &format!("+refs/heads/{pushed}:{tracking}")]);
-        let workdir = self.position.workdir(self.root);
-        let merge = |revision| branch::merge(&workdir, revision);
-        // A plain merge of the earlier delivery would undo the rework. The base's changes in it must still come.
-        let keep_ours = superseded
-            .map(|old| merge(old.fork.as_str()).then(&merge(old.tip.as_str()).args(["--strategy", "ours"])));
-        let merges = keep_ours.into_iter().chain([merge(&tracking)]);
-        let catch_up = merges.fold(fetch, |line, merge| line.then(&merge)).by(Who::Agent);
-        let fix = match self.position.retest_stage() {
-            Some(_) => catch_up.then(branch::retest(&self.position, None)),
-            None => catch_up,
+        let (code, fix) = if self.delivery.mode.merges() {
+            (Code::BaseMoved, format!("Bring {pushed} up to date with {remote}"))
+        } else {
+            (Code::BranchDiverged, format!("See that every address of {remote} has the same {pushed}"))
         };
-        Problem::new(Code::BranchDiverged, message, fix)
+        Problem::new(code, message, Next::advice(fix).then_repeat().by(Who::Person))
     }
 
     fn check_grant(&self, shown: &str) -> Option<Problem> {
@@ -291,6 +332,7 @@ pub fn check_merge<'a>(
     facts: &'a CampaignFacts,
     policy: &'a Policy,
     base: Option<&'a str>,
+    words: impl Fn(&Position<'_>) -> Words,
 ) -> Result<Option<CheckedDelivery<'a>>, Diagnostics> {
     let mut diagnostics = Diagnostics::default();
     if facts.campaign.is_done() && facts.unmerged.is_none() {
@@ -298,6 +340,7 @@ pub fn check_merge<'a>(
         return diagnostics.conclude(entered).map(|_| None);
     }
     let checked = preconditions::require_unmerged(facts, &mut diagnostics).and_then(|position| {
+        diagnostics.add_problems(facts.concerns().check_approved(facts.id()));
         Some(CheckedDelivery {
             position,
             tip: diagnostics.check(delivered_commit(&position))?,
@@ -307,7 +350,7 @@ pub fn check_merge<'a>(
             remote: policy.remote(),
             draft: false,
             delivery: Delivery { mode: Mode::Local, pending: false, description: None, url: None },
-            summary: None,
+            words: words(&position),
             recorded: None,
             is_merge: true,
             warnings: Vec::new(),

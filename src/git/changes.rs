@@ -10,16 +10,37 @@ use crate::sys::files::folder_of;
 const FILE_LOG: [&str; 5] = ["log", "-z", "--name-only", "--no-renames", "--no-show-signature"];
 
 impl Git<'_> {
-    pub fn changed(self, old: &Commit, new: &Commit) -> Result<Vec<ChangedPath>, Error> {
+    /// Each side is a commit or a tree.
+    pub fn changed(self, old: impl AsRef<str>, new: impl AsRef<str>) -> Result<Vec<ChangedPath>, Error> {
+        let (old, new) = (old.as_ref(), new.as_ref());
         if old == new {
             return Ok(Vec::new());
         }
-        let diff = ["diff-tree", "-r", "-z", "--name-status", "--no-renames", "--ignore-submodules=none"];
-        let listed = self.remembered().run(&[&diff[..], &[old.as_str(), new.as_str()]].concat())?;
+        let diff = ["diff-tree", "-r", "-z", "--raw", "--no-renames", "--ignore-submodules=none", old, new];
+        let listed = self.remembered().run(&diff)?;
         let fields: Vec<&str> = listed.split_terminator('\0').collect();
-        let changed =
-            |[status, path]: &[&str; 2]| ChangedPath { path: (*path).to_owned(), is_new: *status == "A" };
-        Ok(fields.as_chunks().0.iter().map(changed).collect())
+        let entry = |mode: &str, id: &str| {
+            (mode != "000000").then(|| Entry { mode: mode.to_owned(), id: id.to_owned() })
+        };
+        let changed = |[change, path]: &[&str; 2]| {
+            let words: Vec<&str> = change.trim_start_matches(':').split(' ').collect();
+            let [old_mode, new_mode, old_id, new_id, _] = words[..] else { return None };
+            Some(ChangedPath {
+                path: (*path).to_owned(),
+                old: entry(old_mode, old_id),
+                new: entry(new_mode, new_id),
+            })
+        };
+        Ok(fields.as_chunks().0.iter().filter_map(changed).collect())
+    }
+
+    /// The old and the new path of each file that has moved.
+    pub fn renames(self, old: &Commit, new: &Commit) -> Result<Vec<(String, String)>, Error> {
+        let diff =
+            ["diff-tree", "-r", "-z", "--name-status", "-M", "--diff-filter=R", old.as_str(), new.as_str()];
+        let listed = self.run(&diff)?;
+        let fields: Vec<&str> = listed.split_terminator('\0').collect();
+        Ok(fields.as_chunks().0.iter().map(|[_, from, to]| ((*from).to_owned(), (*to).to_owned())).collect())
     }
 
     pub fn diffstat(self, old: &Commit, new: &Commit) -> Result<Vec<ChangedFile>, Error> {
@@ -87,8 +108,32 @@ impl Git<'_> {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct ChangedPath {
     pub path: String,
-    /// Whether only the later commit has it.
-    pub is_new: bool,
+    pub old: Option<Entry>,
+    pub new: Option<Entry>,
+}
+
+impl ChangedPath {
+    pub fn is_new(&self) -> bool {
+        self.old.is_none()
+    }
+}
+
+/// What a tree has at a path.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Entry {
+    pub mode: String,
+    pub id: String,
+}
+
+impl Entry {
+    pub fn is_file(&self) -> bool {
+        self.mode.starts_with("100")
+    }
+
+    /// Whether it names a commit of another repository.
+    pub fn is_gitlink(&self) -> bool {
+        self.mode == "160000"
+    }
 }
 
 /// One line of a diffstat. A binary file has no counts.

@@ -68,6 +68,36 @@ impl Git<'_> {
             .collect())
     }
 
+    /// The branches, local or remote-tracking, that have `commit`. Each is a full name.
+    pub fn branches_with(self, commit: &Commit) -> Result<Vec<String>, Error> {
+        let list = [
+            "for-each-ref",
+            "--format=%(refname)",
+            "--contains",
+            commit.as_str(),
+            "refs/heads",
+            "refs/remotes",
+        ];
+        Ok(self.run(&list)?.lines().map(str::to_owned).collect())
+    }
+
+    /// Whether `commit` was made on `branch`, and not merely reached by it.
+    pub fn was_committed_on(self, branch: &str, commit: &Commit) -> Result<bool, Error> {
+        let made =
+            ["rev-list", "--walk-reflogs", "--grep-reflog=^commit", &format!("refs/heads/{branch}"), "--"];
+        Ok(self.run(&made)?.lines().any(|id| id == commit.as_str()))
+    }
+
+    /// The branch that `git branch -m` made of `branch`.
+    pub fn renamed_to(self, branch: &str) -> Result<Option<String>, Error> {
+        let log = ["log", "--walk-reflogs", "--branches", "--no-show-signature", "--format=%gD %gs"];
+        let renames = self.run(&[&log[..], &["--grep-reflog=renamed refs/heads/"]].concat())?;
+        let wanted = format!("renamed refs/heads/{branch} to ");
+        let entry = renames.lines().find(|entry| entry.contains(&wanted));
+        Ok(entry
+            .and_then(|entry| Some(entry.split_once("@{")?.0.trim_start_matches("refs/heads/").to_owned())))
+    }
+
     /// The folder that has `branch` checked out, if it still exists.
     pub fn holder_of(self, branch: &str) -> Result<Option<Utf8PathBuf>, Error> {
         let listed = self.run(&LIST_WORKTREES)?;

@@ -21,6 +21,12 @@ impl Commit {
     }
 }
 
+impl AsRef<str> for Commit {
+    fn as_ref(&self) -> &str {
+        &self.0
+    }
+}
+
 impl TryFrom<String> for Commit {
     type Error = &'static str;
 
@@ -42,7 +48,6 @@ impl FromStr for Commit {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct CommitInfo {
     pub commit: Commit,
-    pub parents: Vec<Commit>,
     pub subject: String,
 }
 

@@ -78,12 +78,12 @@ impl FastForward<'_> {
         }
         let checkout = git.checkout()?;
         let Some(tip) = &checkout.commit else { return Ok(BTreeSet::new()) };
-        let is_half_written = |ChangedPath { path, is_new }: &ChangedPath| {
+        let is_half_written = |changed @ ChangedPath { path, .. }: &ChangedPath| {
             let (is_edited, file) = (checkout.edited.contains(path), git.folder().join(path));
             let is_a_start =
                 |found: Vec<u8>| git.file(commit, path).is_ok_and(|whole| whole.starts_with(&found));
             match file.symlink_metadata() {
-                Ok(_) => (is_edited || *is_new) && content(&file).is_ok_and(is_a_start),
+                Ok(_) => (is_edited || changed.is_new()) && content(&file).is_ok_and(is_a_start),
                 Err(_) => is_edited,
             }
         };
@@ -104,7 +104,7 @@ fn local_changes(git: Git<'_>, commit: &Commit) -> Result<BTreeSet<String>, Erro
     // Git does not list ignored files, and they are the user's too.
     let is_file =
         |path: &String| git.folder().join(path).symlink_metadata().is_ok_and(|found| !found.is_dir());
-    let new = changed.iter().filter(|it| it.is_new && is_file(&it.path));
+    let new = changed.iter().filter(|it| it.is_new() && is_file(&it.path));
     Ok(local.chain(new.map(|it| it.path.clone())).collect())
 }
 

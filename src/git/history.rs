@@ -44,41 +44,43 @@ impl Git<'_> {
         Ok(listed.lines().filter_map(|id| id.parse().ok()).collect())
     }
 
-    pub fn log(self, revisions: &[&str]) -> Result<Vec<CommitInfo>, Error> {
+    fn log(self, revisions: &[&str]) -> Result<Vec<CommitInfo>, Error> {
         let listed =
-            self.run(&[&["rev-list", "--no-commit-header", "--format=%H %P%x09%s"], revisions].concat())?;
+            self.run(&[&["rev-list", "--no-commit-header", "--format=%H %s"], revisions].concat())?;
         let entry = |line: &str| {
-            let (ids, subject) = line.split_once('\t')?;
-            let mut ids = ids.split_whitespace().filter_map(|id| id.parse().ok());
-            Some(CommitInfo { commit: ids.next()?, parents: ids.collect(), subject: subject.to_owned() })
+            let (id, subject) = line.split_once(' ')?;
+            Some(CommitInfo { commit: id.parse().ok()?, subject: subject.to_owned() })
         };
         Ok(listed.split('\n').filter_map(entry).collect())
     }
 
-    /// The commits of `tip` that a rebase has made from what `old` has and `tip` lacks.
-    pub fn copies_from(self, old: &Commit, tip: &Commit) -> Result<HashSet<Commit>, Error> {
-        // A rebase keeps these, even where a conflict changes the patch.
-        let list = |has: &Commit, lacks: &Commit| {
-            let format = ["rev-list", "--no-commit-header", "--format=%H %at %ae %s", "--ignore-missing"];
-            self.remembered().run(&[&format[..], &[has.as_str(), "--not", lacks.as_str()]].concat())
+    /// The parents of each merge that `tip` has and `other` lacks.
+    pub fn merges_in(self, tip: &Commit, other: &Commit) -> Result<Vec<(Commit, Commit)>, Error> {
+        let merges = [
+            "rev-list",
+            "--merges",
+            "--no-commit-header",
+            "--format=%P",
+            tip.as_str(),
+            "--not",
+            other.as_str(),
+        ];
+        let parents = |line: &str| {
+            let (first, second) = line.split_once(' ')?;
+            first.parse().ok().zip(second.parse().ok())
         };
-        let originals = list(old, tip)?;
-        let originals: HashSet<&str> =
-            originals.lines().filter_map(|it| Some(it.split_once(' ')?.1)).collect();
-        if originals.is_empty() {
-            return Ok(HashSet::new());
-        }
-        let copy = |line: &str| line.split_once(' ').filter(|(_, it)| originals.contains(it))?.0.parse().ok();
-        Ok(list(tip, old)?.lines().filter_map(copy).collect())
+        Ok(self.run(&merges)?.lines().filter_map(parents).collect())
     }
 
-    pub fn parents(self, commit: &Commit) -> Result<Vec<Commit>, Error> {
-        Ok(self
-            .remembered()
-            .log(&["-1", commit.as_str()])?
-            .into_iter()
-            .flat_map(|entry| entry.parents)
-            .collect())
+    /// Whether `commit`, which this clone may lack, is `tip` or one of its ancestors.
+    pub fn has(self, tip: &Commit, commit: &Commit) -> Result<bool, Error> {
+        Ok(tip == commit || self.ancestry(Some(commit), tip)? == Ancestry::Behind)
+    }
+
+    /// Whether `tip` has `commit` through a merge, as opposed to on its own line since `start`.
+    pub fn has_merged(self, tip: &Commit, commit: &Commit, start: &Commit) -> Result<bool, Error> {
+        let own = ["rev-list", "--first-parent", "--ignore-missing", tip.as_str(), "--not", start.as_str()];
+        Ok(!self.remembered().run(&own)?.lines().any(|id| id == commit.as_str()))
     }
 
     /// `tip` may be a remote's, and a commit that we do not have.

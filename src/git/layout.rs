@@ -46,3 +46,20 @@ pub fn checkout_of(git_folder: &Utf8Path) -> Option<Utf8PathBuf> {
     let dot_git = git_folder.join(fs::read_to_string(git_folder.join("gitdir")).ok()?.trim_end());
     Some(real(dot_git.parent()?))
 }
+
+/// What git is in the middle of on `branch`, in the checkout whose git folder this is.
+pub fn operation_on(git_folder: &Utf8Path, branch: &str) -> Option<&'static str> {
+    let names_it = |file: &str| {
+        let text = fs::read_to_string(git_folder.join(file)).unwrap_or_default();
+        text.trim().trim_start_matches("ref: ").trim_start_matches("refs/heads/") == branch
+    };
+    if names_it("rebase-merge/head-name") || names_it("rebase-apply/head-name") {
+        return Some("rebase");
+    }
+    if names_it("BISECT_START") {
+        return Some("bisect");
+    }
+    let marks = [("MERGE_HEAD", "merge"), ("CHERRY_PICK_HEAD", "cherry-pick"), ("REVERT_HEAD", "revert")];
+    let found = marks.into_iter().find(|(file, _)| git_folder.join(file).exists());
+    found.filter(|_| names_it("HEAD")).map(|(_, operation)| operation)
+}

@@ -1,6 +1,6 @@
 //! Running git, and the questions that we ask of it. Nothing here knows of campaigns.
 
-pub use self::changes::{ChangedFile, ChangedPath};
+pub use self::changes::{ChangedFile, ChangedPath, Entry};
 pub use self::checkouts::Checkout;
 pub use self::commit::{Commit, CommitInfo};
 pub use self::fast_forward::FastForward;
@@ -8,7 +8,6 @@ pub use self::history::Ancestry;
 pub use self::layout::Layout;
 pub use self::merging::Merge;
 pub use self::remotes::refspec;
-pub use self::unpublished::{Unpublished, Version};
 mod changes;
 mod checkouts;
 mod commit;
@@ -16,9 +15,8 @@ mod fast_forward;
 mod history;
 pub mod layout;
 mod merging;
-mod reflog;
 mod remotes;
-mod unpublished;
+mod trees;
 
 use std::collections::HashMap;
 use std::fs::File;

@@ -146,6 +146,7 @@ impl Policy {
             self.mode().err(),
             self.draft().err(),
             self.sandbox().err(),
+            self.signoff().err(),
             self.timeout(CommandKind::Verifier).err(),
             self.timeout(CommandKind::Hook).err(),
         ];
@@ -214,6 +215,11 @@ impl Policy {
             _ => boolean(value),
         });
         Ok(draft?.unwrap_or(false))
+    }
+
+    /// Whether the commit that lands ends with the user's sign-off.
+    pub fn signoff(&self) -> Result<bool, Problem> {
+        Ok(self.get("signoff", "true or false", boolean)?.unwrap_or(false))
     }
 
     /// Whether a script with no terminal may stand in for a person.

@@ -26,6 +26,8 @@ pub struct Walk {
     pub stages: Vec<Stage>,
     #[serde(default)]
     pub delivery: DescriptionLimits,
+    #[serde(default, skip_serializing_if = "ConcernPaths::is_empty")]
+    pub concerns: ConcernPaths,
 }
 
 impl Walk {
@@ -225,6 +227,33 @@ pub struct DescriptionLimits {
     pub title_pattern: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub summary_max_chars: Option<usize>,
+}
+
+/// Globs that add to the built-in lists. Each matches at any depth, and one that ends in `/` is a folder.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct ConcernPaths {
+    /// More files that are tests.
+    #[serde(default, deserialize_with = "globs")]
+    pub tests: Vec<String>,
+    /// More files that govern the checks.
+    #[serde(default, deserialize_with = "globs")]
+    pub governing: Vec<String>,
+}
+
+impl ConcernPaths {
+    fn is_empty(&self) -> bool {
+        *self == Self::default()
+    }
+}
+
+fn globs<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<Vec<String>, D::Error> {
+    let globs = Vec::<String>::deserialize(deserializer)?;
+    for glob in &globs {
+        glob::Pattern::new(glob)
+            .map_err(|error| serde::de::Error::custom(format!("`{glob}` is no glob: {}", error.msg)))?;
+    }
+    Ok(globs)
 }
 
 /// Names become git config keys and metadata values. `bd` would store `true`, `false` and `null` as JSON.

@@ -10,7 +10,7 @@ use super::position::{Approval, Position};
 use super::{briefs, campaigns, dependencies, gates, moves};
 use crate::git::Commit;
 use crate::model::attempt::StopCause;
-use crate::model::campaign::{BeadStatus, Campaign, Text};
+use crate::model::campaign::{BeadStatus, Campaign, Concern, Text};
 use crate::model::digest::Digest;
 use crate::model::id::BeadId;
 use crate::model::manifest::ENTRY_STAGE;
@@ -152,6 +152,11 @@ pub enum Decision {
         #[serde(skip)]
         digest: Digest,
     },
+    Concerns {
+        concerns: Vec<Concern>,
+        #[serde(skip)]
+        digest: Digest,
+    },
     Publish {
         commit: Commit,
         target: String,
@@ -188,7 +193,9 @@ impl Decision {
     fn next(&self, campaign: &Campaign) -> Next {
         let id = campaign.id();
         match self {
-            Self::Approve { digest, .. } => Request::Approve(Approve::awaited(id, digest)).by(Who::Person),
+            Self::Approve { digest, .. } | Self::Concerns { digest, .. } => {
+                Request::Approve(Approve::awaited(id, digest)).by(Who::Person)
+            }
             Self::Publish { grant, .. } => Request::Deliver(Deliver::granted(id, grant)).by(Who::Person),
             Self::Answer { .. } => moves::answer(id),
             Self::Merge { base } => moves::merge_finished(campaign, base),
@@ -232,7 +239,9 @@ impl NextMove {
 
     fn of(facts: &CampaignFacts, phase: Phase, blockers: &[Problem], policy: &Policy) -> Self {
         match (&facts.unmerged, facts.position()) {
-            (Some(unmerged), _) => Self::Decide(Decision::Merge { base: unmerged.base.clone() }),
+            (Some(unmerged), _) => {
+                Self::Decide(on_concerns(facts).unwrap_or(Decision::Merge { base: unmerged.base.clone() }))
+            }
             (None, Some(position)) if phase == Phase::Running => Self::at(facts, &position, blockers, policy),
             _ => Self::by_bead(&facts.campaign),
         }
@@ -263,6 +272,12 @@ impl NextMove {
     }
 }
 
+fn on_concerns(facts: &CampaignFacts) -> Option<Decision> {
+    let concerns = facts.concerns();
+    let open = concerns.open();
+    (!open.is_empty()).then(|| Decision::Concerns { concerns: open, digest: concerns.digest() })
+}
+
 /// The decision that would clear `blocker`, if it asks for one.
 fn decision_on(
     blocker: &Problem,
@@ -283,6 +298,7 @@ fn decision_on(
                 digest: digest.clone(),
             })
         }
+        Code::ConcernsOpen => on_concerns(facts),
         Code::DeliveryRequired => {
             let grant = Grant::pending(facts, policy)?;
             let (title, summary) = grant.description.map(|it| (it.title.clone(), it.summary.clone())).unzip();

@@ -6,7 +6,6 @@ use camino::Utf8Path;
 
 use super::facts::{Artifact, Branch, RequiredMerge, Unshippable};
 use super::moves;
-use super::moves::git_in;
 use super::position::{Attestation, Position};
 use crate::git::Commit;
 use crate::model::brief::{Brief, BriefPath};
@@ -15,7 +14,7 @@ use crate::model::digest::Digest;
 use crate::model::problem::{Code, Next, Problem, Who};
 use crate::model::request::{Advance, Request};
 use crate::text::shell::CommandLine;
-use crate::text::{one_line, some_of};
+use crate::text::some_of;
 
 /// What a path on the campaign's branch is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -149,14 +148,12 @@ pub fn check_vouched_for(
     let found = match commit.and_then(|commit| Some((commit, branch.since.get(commit)?))) {
         None => "there is no record of that commit here".to_owned(),
         Some((commit, since)) => {
-            let is_excused = merges == Merges::Allowed && since.new_work.is_none();
-            let committed = if is_excused { &[] } else { since.changed.as_slice() };
-            let paths: BTreeSet<_> = committed.iter().chain(&branch.edited).collect();
+            let merged = if merges == Merges::Allowed { &[] } else { since.changed.as_slice() };
+            let paths: BTreeSet<_> = merged.iter().chain(&since.new_work).chain(&branch.edited).collect();
             if paths.is_empty() {
-                format!("since {} its history has gained {}", commit.short(), since.new_work.as_ref()?)
-            } else {
-                format!("these have changed since {}: {}", commit.short(), some_of(paths))
+                return None;
             }
+            format!("these have changed since {}: {}", commit.short(), some_of(paths))
         }
     };
     let message = format!("expected the code that passed {}, but {found}", stage.name);
@@ -177,30 +174,14 @@ pub fn merge(folder: &Utf8Path, revision: &str) -> CommandLine {
     moves::git_in(folder).args(["merge", "--ff", "--no-edit", revision])
 }
 
-/// `title` is the message for a squashed commit.
-pub fn check_shippable(found: &Unshippable, workdir: &Utf8Path, title: &str) -> Vec<Problem> {
-    let Unshippable { committed, removed, squash_onto, nested } = found;
+pub fn check_shippable(Unshippable { included, nested }: &Unshippable, workdir: &Utf8Path) -> Vec<Problem> {
     let mut problems = Vec::new();
-    if !committed.is_empty() {
-        let message =
-            format!("these are private or ignored files, and are committed: {}", some_of(committed));
+    if !included.is_empty() {
+        let message = format!("these are the user's private files, and are committed: {}", some_of(included));
         let fix = format!(
-            "In {workdir}, see that .gitignore lists them, run `git rm --cached` on them, and commit. \
-             If an ignored one is meant to be public, give it a `!` rule there instead"
+            "In {workdir}, see that .gitignore lists them, run `git rm --cached` on them, and commit"
         );
         problems.push(Problem::new(Code::PrivateFile, message, Next::advice(fix)));
-    } else if !removed.is_empty() {
-        let message = format!(
-            "these were removed, but are still in the commits that would be published: {}",
-            some_of(removed)
-        );
-        let parents = squash_onto.iter().flat_map(|parent| ["-p", parent.as_str()]);
-        let squashed = git_in(workdir).arg("commit-tree").args(parents);
-        let squashed = squashed.args(["-m", &one_line(title), "HEAD^{tree}"]);
-        // The amend signs the commit, if the user's settings ask for that.
-        let amend = git_in(workdir).args(["commit", "--amend", "--no-edit"]);
-        let squash = git_in(workdir).args(["reset", "--soft"]).output_of(&squashed).then(&amend);
-        problems.push(Problem::new(Code::PrivateFile, message, squash.by(Who::Agent)));
     }
     if !nested.is_empty() {
         let message = format!(

@@ -112,8 +112,8 @@ pub struct Branch {
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Since {
     pub changed: Vec<String>,
-    /// Describes the latest commit of new work. Clean merges and accepted files are not new work.
-    pub new_work: Option<String>,
+    /// The paths that neither a clean merge of the base nor an accepted file explains.
+    pub new_work: Vec<String>,
 }
 
 /// The base commit that a campaign was sent back to merge.
@@ -185,21 +185,11 @@ impl CampaignFacts {
     }
 }
 
-/// Paths that a campaign's unpublished commits have added, and must not.
+/// Paths that a campaign's change adds, and must not.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Unshippable {
-    /// Included files and ignored secrets that the last commit has.
-    pub committed: Vec<String>,
-    /// Secrets and ignored files that only earlier commits have.
-    pub removed: Vec<String>,
-    /// The parents of one commit that would replace them all. Empty if there are no private files.
-    pub squash_onto: Vec<Commit>,
+    /// Files that `.worktreeinclude` lists.
+    pub included: Vec<String>,
     /// Repositories that are no submodule.
     pub nested: Vec<String>,
-}
-
-impl Unshippable {
-    pub fn has_private_files(&self) -> bool {
-        !self.committed.is_empty() || !self.removed.is_empty()
-    }
 }

@@ -3,6 +3,7 @@
 use camino::Utf8PathBuf;
 
 use super::branch::Merges;
+use super::concerns::Concerns;
 use super::facts::{Artifact, Branch, CampaignFacts};
 use super::grant::Grant;
 use super::position::{Approval, Position};
@@ -42,7 +43,9 @@ pub fn blockers(facts: &CampaignFacts, position: &Position<'_>, policy: &Policy)
             // The verdict comes with the request, so `advance` checks it.
             Gate::Verdict => None,
             Gate::Delivered if stale.is_some() => None,
-            Gate::Delivered => readable.and_then(|branch| check_delivered(facts, position, branch, policy)),
+            Gate::Delivered => Concerns::at(position)
+                .check_approved(position.id())
+                .or_else(|| check_delivered(facts, position, readable?, policy)),
         });
     }
     if position.following().is_none() && !stage.has(&Gate::ChildrenClosed) {
@@ -189,8 +192,7 @@ fn check_code(
     } else {
         None
     };
-    let unshippable =
-        branch::check_shippable(&branch.unshippable, &branch.workdir, &position.campaign.bead.title);
+    let unshippable = branch::check_shippable(&branch.unshippable, &branch.workdir);
     let unfinished = facts.plan().and_then(|(plan, tasks)| tasks.check(&plan.path));
     [uncommitted, check_answered(facts, position, branch), unfinished, branch::check_merged(branch)]
         .into_iter()

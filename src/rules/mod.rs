@@ -8,6 +8,7 @@ pub mod audit;
 pub mod branch;
 pub mod briefs;
 pub mod campaigns;
+pub mod concerns;
 pub mod damage;
 pub mod dependencies;
 pub mod facts;

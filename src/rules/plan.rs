@@ -124,6 +124,15 @@ fn status_change(brief: &Brief, status: Status) -> Option<(Step, Step)> {
     Some((step(status, before.clone(), after.clone()), step(old, after, before)))
 }
 
+/// The commit that was made of a branch's `tip`.
+#[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
+pub struct LandingNote {
+    pub tip: Commit,
+    pub commit: Commit,
+    /// Of its tree, its parents and its message.
+    pub contents: Digest,
+}
+
 /// Each step can be repeated, or is left out of the next plan once it has landed.
 #[derive(Clone, Debug)]
 pub enum Step {
@@ -159,6 +168,8 @@ pub enum Step {
     RemoveWorktree(BeadId),
     /// Only while the branch is at the commit.
     DeleteBranch(BeadId, Commit),
+    /// Notes the commit that is about to land, so that a retry lands the same one.
+    NoteLanding(BeadId, LandingNote),
     FastForward {
         branch: String,
         commit: Commit,
@@ -198,6 +209,7 @@ impl Step {
             | Self::Save(..)
             | Self::Discard(_)
             | Self::AddWorktree(..)
+            | Self::NoteLanding(..)
             | Self::MakeLock
             | Self::ReadBead
             | Self::ReadLinks(_)
@@ -224,6 +236,7 @@ impl Step {
         !matches!(
             self,
             Self::RebuildWorktree(..)
+                | Self::NoteLanding(..)
                 | Self::FastForward { .. }
                 | Self::Push { .. }
                 | Self::OpenPullRequest(_)
@@ -270,6 +283,7 @@ impl fmt::Display for Step {
             }
             Self::RemoveWorktree(id) => write!(f, "remove the worktree {}", id.worktree()),
             Self::DeleteBranch(id, _) => write!(f, "delete the merged branch {}", id.branch()),
+            Self::NoteLanding(_, note) => write!(f, "note the commit {}", note.commit.short()),
             Self::FastForward { branch, commit } => write!(f, "fast-forward {branch} to {}", commit.short()),
             Self::Push { remote, branch, commit, .. } => {
                 write!(f, "push {} to {branch} on {remote}", commit.short())

@@ -83,6 +83,15 @@ impl<'a> Position<'a> {
         &self.walk.stages[..=self.index]
     }
 
+    /// The stages that the campaign has left.
+    pub fn passed(&self) -> &'a [Stage] {
+        if self.campaign.is_done() { self.reached() } else { self.earlier() }
+    }
+
+    pub fn later(&self) -> &'a [Stage] {
+        &self.walk.stages[self.index + 1..]
+    }
+
     /// `None` at the last stage.
     pub fn following(&self) -> Option<&'a Stage> {
         self.walk.stages.get(self.index + 1)
@@ -172,8 +181,7 @@ impl<'a> Position<'a> {
 
     /// Every verifier that passed the commit that was tested last, at whichever stage.
     pub fn verifiers_passed(&self) -> Vec<&'a str> {
-        let left = if self.campaign.is_done() { self.reached() } else { self.earlier() };
-        let tested = left.iter().filter(|stage| stage.has_evidence());
+        let tested = self.passed().iter().filter(|stage| stage.has_evidence());
         let last = tested.clone().next_back().map(|stage| self.attestation(stage).commit);
         let mut names = Vec::new();
         for name in
@@ -402,6 +410,7 @@ impl<'a> Position<'a> {
             | Event::Deliver { .. }
             | Event::Ask { .. } => from,
             Event::Approve { .. }
+            | Event::ApproveConcerns { .. }
             | Event::ExtraRound { .. }
             | Event::Reject { .. }
             | Event::Answer { .. }

@@ -79,7 +79,7 @@ fn unaccepted_name(position: &Position<'_>) -> String {
 fn remove(repo: &Repo, id: &BeadId) -> Result<(), Problem> {
     let folder = repo.confine(&id.folder())?;
     fs::create_dir_all(&folder).map_err(|error| Problem::io("create", &folder, &error))?;
-    for file in [id.verdict_file(), id.question_file(), id.request_file()] {
+    for file in [id.verdict_file(), id.question_file()] {
         let path = repo.root.join(file);
         let removed = files::unlink(&path).or_else(|_| fs::remove_dir_all(&path));
         removed.map_err(|error| Problem::io("remove", &path, &error))?;

@@ -37,9 +37,9 @@ use crate::stages::rules::advance::rebuild;
 use crate::stages::rules::people;
 use crate::text::terminal::Terminal;
 use crate::text::{json, one_line, shorten};
+use crate::verify;
 use crate::workspace::worktree::WorktreeState;
 use crate::workspace::{Observed, Page, Report, Writer, secrets, stamp};
-use crate::{PROGRAM, verify};
 
 /// What `PIPELINE_CONTEXT` names.
 pub const CONTEXT_FILE: &str = "context.json";
@@ -427,14 +427,15 @@ fn tidy(
         note.end.ending == Ending::Finished && matches!(answers::question(repo, facts), Ok(None));
     match (worktree, note.start_commit.as_ref().or(recorded)) {
         (Some(worktree), Some(commit)) => {
-            let reference = format!("refs/{PROGRAM}/{}/attempt-{:04}", driver.id.branch(), attempt.number);
+            let reference = driver.id.set_aside_ref(attempt.number);
             if worktree.set_aside(&reference, commit)? {
                 driver.report(Progress::SetAside(&reference));
             }
         }
         // Committing half of a merge would make its conflicts look resolved.
         (Some(worktree), None) if !worktree.is_merging() || has_finished => {
-            if let Err(problem) = commit(driver, &worktree, facts, attempt) {
+            if let Err(problem) = worktree.commit_all(&commit_message(facts, attempt, worktree.is_merging()))
+            {
                 // The gates will refuse the uncommitted work, so tell the next attempt why.
                 driver.report(Progress::Warning(&problem));
                 note.commit_fault = Some(Fault::with_advice(&problem));
@@ -444,20 +445,6 @@ fn tidy(
     }
     note.is_tidied = true;
     note.write(&driver.folder).map(|()| note)
-}
-
-fn commit(
-    driver: &Driver<'_>,
-    worktree: &AgentWorktree<'_>,
-    facts: &CampaignFacts,
-    attempt: &Attempt<'_>,
-) -> Result<(), Problem> {
-    worktree.commit_all(&commit_message(facts, attempt, worktree.is_merging()))?;
-    let private = worktree.squash_private_files(&facts.campaign, &commit_message(facts, attempt, false))?;
-    if !private.is_empty() {
-        driver.report(Progress::Squashed(&private));
-    }
-    Ok(())
 }
 
 /// Records the end of `attempt`, with the question or the move that follows from it.

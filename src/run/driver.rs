@@ -13,7 +13,7 @@ use super::report::Progress;
 use super::rules::Task;
 use super::survey::Row;
 use super::{Run, answers, attempt};
-use crate::deliver::{DeliverReport, description};
+use crate::deliver::DeliverReport;
 use crate::model::attempt::Ending;
 use crate::model::campaign::Campaign;
 use crate::model::id::BeadId;
@@ -251,7 +251,7 @@ impl<'a> Driver<'a> {
 
         self.report(Progress::Doing("asking the gates"));
         let outcome = if delivers {
-            self.deliver(writer, observed, &caller, has_finished && next == NextMove::Deliver)
+            self.deliver(writer, observed, &caller)
         } else {
             let file = gates::verdict_file(&observed.facts);
             let has_verdict = position.stage.has(&Gate::Verdict) && has_finished && file.exists();
@@ -328,19 +328,14 @@ impl<'a> Driver<'a> {
         Ok(())
     }
 
-    /// `has_words` if an agent has just written the title and summary of a pull request.
     fn deliver(
         &self,
         writer: Writer<'_>,
         observed: &Observed<'_>,
         caller: &Caller,
-        has_words: bool,
     ) -> Result<(), Diagnostics> {
-        let mut request =
+        let request =
             Deliver { allow_publish: self.run.options.allow_publish, finish: true, ..Deliver::new(self.id) };
-        if has_words && observed.policy.mode()?.forge().is_some() {
-            (request.title, request.summary) = Some(self.description()?).unzip();
-        }
         let report = deliver::run_locked(writer, observed, caller, &request)?;
         let delivered = match &report.details {
             DeliverReport::Shipped(it) if !it.is_pending() && it.mode != Mode::None => {
@@ -351,15 +346,6 @@ impl<'a> Driver<'a> {
         self.announce(delivered, &report.warnings);
         self.read_back.set(report.finished.map(|campaign| *campaign));
         Ok(())
-    }
-
-    fn description(&self) -> Result<(String, String), Problem> {
-        let (repo, path) = (&self.workspace.repo, self.id.request_file());
-        description::parse(&answers::read(repo, &path)?.unwrap_or_default()).ok_or_else(|| {
-            let message =
-                format!("expected a title, a blank line and a summary in {}", repo.root.join(&path));
-            Problem::new(Code::RequestInvalid, message, Next::advice("Write them there"))
-        })
     }
 
     /// Our moves pass the same rules as anyone's, as `session` or else as a new one.

@@ -85,9 +85,13 @@ fn closing(Briefing { assignment, position, cautions, .. }: &Briefing<'_>) -> St
     if position.stage.has(&Gate::Verdict) {
         points.push(format!("Write your verdict to {}{}", assignment.verdict_file, verdict_form(None)));
     }
-    if position.stage.has(&Gate::Delivered) {
+    if position.may_write_code() || position.stage.has(&Gate::Delivered) {
+        points.push(format!(
+            "The whole change lands as one commit. Write its title, in the style of the project's commits, \
+             a blank line and a short summary to {}",
+            assignment.request_file
+        ));
         let limits = &position.walk.delivery;
-        points.push(format!("Write the title, a blank line and the summary to {}", assignment.request_file));
         points.extend(limits.title_pattern.iter().map(|pattern| format!("The title must match {pattern}")));
         points.extend(
             limits.summary_max_chars.iter().map(|max| format!("The summary may have {max} characters.")),

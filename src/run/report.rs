@@ -38,8 +38,6 @@ pub enum Progress<'a> {
     },
     Refused(&'a [Problem]),
     Warning(&'a Problem),
-    /// The commits were made one, to take these files out of them.
-    Squashed(&'a [String]),
     MergeStarted,
     /// Edits from a stage that may not change the code are under this ref.
     SetAside(&'a str),

@@ -145,14 +145,10 @@ fn leaves_work(position: &Position<'_>, attempt: &Attempt<'_>) -> bool {
     is_unfinished(position, attempt) || attempt.end.is_some_and(|end| end.fingerprint.is_some())
 }
 
-/// Whether an agent must still write the title and summary of a pull or merge request.
+/// Whether an agent was asked to correct the title or the summary of a request, and has not done so.
 fn needs_request(position: &Position<'_>, policy: &Policy) -> bool {
-    let has_words = position.trail().last_delivery().is_some_and(|last| last.delivery.description.is_some());
-    let opens_pull_request = policy.mode().is_ok_and(|mode| mode.forge().is_some());
-    match position.last_attempt_of_visit() {
-        Some(last) => opens_pull_request && leaves_work(position, &last),
-        None => opens_pull_request && !has_words,
-    }
+    policy.mode().is_ok_and(|mode| mode.forge().is_some())
+        && position.last_attempt_of_visit().is_some_and(|last| leaves_work(position, &last))
 }
 
 fn has_no_worktree(position: &Position<'_>) -> Problem {

@@ -154,7 +154,6 @@ impl<'a> Screen<'a> {
             | Progress::Refused(_)
             | Progress::Warning(_)
             | Progress::MergeStarted
-            | Progress::Squashed(_)
             | Progress::SetAside(_) => {}
         }
     }

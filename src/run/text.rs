@@ -13,7 +13,7 @@ use crate::model::problem::{Action, Who};
 use crate::model::request::Request;
 use crate::text::terminal::{BAD, CAUTION, COMMAND, FAINT, GOOD, STRONG, wrap};
 use crate::text::time::duration;
-use crate::text::{counted, one_line, shorten, some_of};
+use crate::text::{counted, one_line, shorten};
 use crate::workspace::Page;
 
 const MAX_REFUSAL_BYTES: usize = 300;
@@ -63,9 +63,6 @@ pub fn event(page: Page<'_>, campaign: &BeadId, progress: Progress<'_>, is_watch
             })
             .collect(),
         Progress::MergeStarted => plain("the base is being merged in, for the agent to finish"),
-        Progress::Squashed(paths) => {
-            plain(&format!("the commits were squashed, to leave out {}", some_of(paths)))
-        }
         Progress::SetAside(reference) => {
             plain(&format!("this stage may not change the code, so its edits are in {reference}"))
         }

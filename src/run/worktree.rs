@@ -6,13 +6,12 @@ use camino::Utf8PathBuf;
 
 use crate::git::layout::checkout_of;
 use crate::git::{Checkout, Commit, Git};
-use crate::model::campaign::Campaign;
 use crate::model::id::BeadId;
 use crate::model::problem::{Code, Next, Problem, Who};
 use crate::sys::files::real;
 use crate::text::some_of;
 use crate::workspace::caches::{Cache, ignore_caches};
-use crate::workspace::{Repo, RunLock, included, unshippable};
+use crate::workspace::{Repo, RunLock, included};
 
 /// Turns off what would run a program from a place that the agent can write.
 const CONFIG: [&str; 3] = ["core.hooksPath=/dev/null", "core.fsmonitor=false", "diff.ignoreSubmodules=dirty"];
@@ -75,7 +74,10 @@ impl<'a> AgentWorktree<'a> {
         if !self.is_merging() && self.git().ask(&["diff", "--cached", "--quiet"])?.is_some() {
             return Ok(false);
         }
-        Ok(self.git().run(&["commit", "--quiet", "--no-verify", "--message", message]).map(|_| true)?)
+        Ok(self
+            .git()
+            .run(&["commit", "--quiet", "--no-verify", "--no-gpg-sign", "--message", message])
+            .map(|_| true)?)
     }
 
     /// Saves under `reference` all that differs from `commit`, and puts the branch and the files
@@ -120,23 +122,6 @@ impl<'a> AgentWorktree<'a> {
 
     pub fn is_merging(&self) -> bool {
         self.git_folder.join("MERGE_HEAD").exists()
-    }
-
-    /// If the unpublished commits hold private files, makes one commit without those, and gives their paths.
-    pub fn squash_private_files(&self, campaign: &Campaign, message: &str) -> Result<Vec<String>, Problem> {
-        let Some(tip) = self.git().branch_tip(&self.branch)? else { return Ok(Vec::new()) };
-        let found = unshippable::find(self.repo, campaign, &tip)?;
-        if !found.has_private_files() {
-            return Ok(Vec::new());
-        }
-        self.untrack(&Vec::from_iter(found.committed.iter().map(String::as_str)))?;
-        let tree = self.git().run(&["write-tree"])?;
-        let mut squash = vec!["commit-tree", "--no-gpg-sign", "-m", message, &tree];
-        squash.extend(found.squash_onto.iter().flat_map(|parent| ["-p", parent.as_str()]));
-        self.git().run(&["reset", "--soft", &self.git().run(&squash)?])?;
-        // This signs it, if the user's settings ask for that.
-        self.git().run(&["commit", "--quiet", "--no-verify", "--amend", "--no-edit", "--allow-empty"])?;
-        Ok([found.committed, found.removed].concat())
     }
 
     fn checkout(&self) -> Result<Checkout, Problem> {

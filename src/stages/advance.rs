@@ -22,7 +22,7 @@ use crate::sys::files;
 use crate::workspace::{
     Observed, Outcome, Repo, Report, Workspace, Writer, merged, observe, stage_hooks, stamp, worktree,
 };
-use crate::{verify, workspace};
+use crate::{concerns, verify, workspace};
 
 pub fn run(workspace: &Workspace, caller: &Caller, request: &Advance) -> Outcome<Advanced> {
     let unread = |problem| Diagnostics::along_with(&input(workspace, caller, request, None).session, problem);
@@ -48,7 +48,11 @@ pub fn run_locked(
     let is_skipped = chosen.has_slow_gates() && workspace.dry_run && rebuild.is_some();
     if !chosen.has_slow_gates() || is_skipped {
         chosen.warnings.extend(is_skipped.then(rules::gates_were_skipped));
-        let plan = plan(workspace, &input, observed, chosen, Vec::new())?;
+        let mut details = MoveDetails::default();
+        if chosen.is_forward() && !is_skipped {
+            details.concerns = concerns::in_the_code(&workspace.repo, policy, facts, &chosen.position)?;
+        }
+        let plan = plan(workspace, &input, observed, chosen, details)?;
         return finish(writer, observed, request, &input, plan);
     }
 
@@ -62,7 +66,11 @@ pub fn run_locked(
     let commit = facts.readable_branch().map(|branch| &branch.commit);
     let base = context::present_base(&workspace.repo, policy, facts);
     run_gates(&workspace.repo, policy, &chosen.position, commit, base.as_ref(), chosen.target(), session)
-        .and_then(|(evidence, advice)| after_gates(workspace, request, input, facts, evidence, advice))
+        .and_then(|(evidence, advice)| {
+            let concerns = concerns::in_the_code(&workspace.repo, policy, facts, &chosen.position)?;
+            let details = MoveDetails { evidence, concerns, ..MoveDetails::default() };
+            after_gates(workspace, request, input, facts, details, advice)
+        })
         .map_err(|mut diagnostics| {
             diagnostics.add_warnings(unprepared);
             rebuild.iter().fold(diagnostics, workspace::after)
@@ -75,7 +83,7 @@ fn after_gates(
     request: &Advance,
     input: Input<'_>,
     gated: &CampaignFacts,
-    evidence: Vec<Evidence>,
+    details: MoveDetails,
     advice: Vec<Problem>,
 ) -> Outcome<Advanced> {
     let (writer, observed) = workspace.lock_and_observe(&request.campaign)?;
@@ -88,7 +96,7 @@ fn after_gates(
     }
     let mut chosen = decide(workspace, request, &input, &observed)?;
     chosen.warnings.extend(advice);
-    let plan = plan(workspace, &input, &observed, chosen, evidence)?;
+    let plan = plan(workspace, &input, &observed, chosen, details)?;
     finish(writer, &observed, request, &input, plan)
 }
 
@@ -158,17 +166,22 @@ fn plan(
     input: &Input<'_>,
     Observed { facts, worktree, policy }: &Observed<'_>,
     mut chosen: Move<'_>,
-    evidence: Vec<Evidence>,
+    mut details: MoveDetails,
 ) -> Result<Plan, Problem> {
     let (repo, campaign) = (&workspace.repo, &facts.campaign);
-    let mut details =
-        MoveDetails { evidence, attempt_end: input.attempt_end.cloned(), ..MoveDetails::default() };
+    details.attempt_end = input.attempt_end.cloned();
     if chosen.needs_branch() {
         let (setup, warning) = worktree::branch_setup(repo, policy, campaign, worktree)?;
         details.branch_setup = Some(setup);
         chosen.warnings.extend(warning);
     }
+    if let Some(branch) = facts.readable_branch() {
+        details.took_in = workspace::branch::newly_taken_in(repo, policy, campaign, &branch.commit)?;
+    }
     if let Some(verdict) = &chosen.verdict {
+        if chosen.is_forward() {
+            details.concerns.extend(concerns::in_the_review(repo, facts, &chosen.position, verdict)?);
+        }
         details.kept_verdict =
             repo.read(&campaign.id().kept_verdict(verdict.visit), 8 * verdict::MAX_BYTES)?;
         details.has_reply_file = repo.root.join(campaign.id().reply_file()).is_file();

@@ -160,6 +160,7 @@ fn assignment(
         gates: stage.gates.iter().map(Gate::to_string).collect(),
         findings,
         findings_file,
+        concerns: facts.concerns().all().cloned().collect(),
         feedback: remarks(repo, position, diagnostics),
         prompt: diagnostics.check(prompt(repo, policy, &stage.name))?.trim_start_matches(BOM).to_owned(),
         closing: prompts::closing_by_hand(stage, position.visit()),

@@ -2,6 +2,7 @@
 
 pub mod advance;
 pub mod context;
+pub mod description;
 pub mod message;
 pub mod people;
 pub mod prompts;

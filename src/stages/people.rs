@@ -4,8 +4,8 @@ use super::message;
 use super::report::{Approval, Decided};
 use super::rules::advance::rebuild;
 use super::rules::people as rules;
-use super::rules::people::{Approved, Rejection};
-use crate::model::campaign::Stamp;
+use super::rules::people::{Approved, Rejection, Subject};
+use crate::model::campaign::{Concern, Stamp};
 use crate::model::id::BeadId;
 use crate::model::policy::Policy;
 use crate::model::problem::{Code, Diagnostics, Next, Problem, Who};
@@ -23,16 +23,22 @@ use crate::workspace::{
 
 pub fn approve(workspace: &Workspace, request: &Approve) -> Outcome<Decided> {
     let (writer, Observed { facts, policy, .. }) = workspace.lock_and_observe(&request.campaign)?;
-    let Approved { plan, stage, artifact } = rules::approve(request, &facts, policy, &stamp(None, policy))?;
-    let summary = match artifact {
-        Some(artifact) => {
+    let Approved { plan, stage, subject } = rules::approve(request, &facts, policy, &stamp(None, policy))?;
+    let (summary, approved, digest) = match subject {
+        Subject::Artifact(artifact) => {
             let path = artifact.path.strip_prefix(&workspace.repo.root).unwrap_or(&artifact.path);
-            format!("{path} is approved as it stands.")
+            (format!("{path} is approved as it stands."), stage.name.as_str(), artifact.digest.clone())
         }
-        None => format!("{} may send the work back again.", stage.name),
+        Subject::Concerns(concerns) => {
+            let summary =
+                format!("These concerns are approved:\n{}", Concern::list(concerns.all()).trim_end());
+            (summary, "concerns", Some(concerns.digest()))
+        }
+        Subject::ExtraRound => {
+            (format!("{} may send the work back again.", stage.name), stage.name.as_str(), None)
+        }
     };
-    let approval =
-        Approval { approved: stage.name.clone(), digest: artifact.and_then(|it| it.digest.clone()) };
+    let approval = Approval { approved: approved.to_owned(), digest };
     Ok(Report { summary, ..apply(writer, plan)? }.with(Decided(Some(approval))))
 }
 

@@ -76,7 +76,8 @@ fn passing_by_hand(gate: &Gate, visit: usize) -> Option<String> {
         Gate::ChildrenClosed => "You may track tasks as child beads of the campaign. Close each one first. \
             If `bd` closes the campaign along with the last one, `advance` names the repair."
             .to_owned(),
-        Gate::Evidence(_) => "Commit everything first. `advance` runs the project's verifier, which may \
+        Gate::Evidence(_) => "Commit everything first. It all lands as one commit: write its title, a blank line \
+            and a summary to request.md in the campaign's folder. `advance` runs the project's verifier, which may \
             take minutes: wait for it. If it fails, fix the cause, commit, and run `advance` again."
             .to_owned(),
         Gate::Verdict => format!(

@@ -5,7 +5,7 @@ use serde::Serialize;
 
 use super::rules::feedback;
 use crate::git::Commit;
-use crate::model::campaign::{Base, Finding, Ruling};
+use crate::model::campaign::{Base, Concern, Finding, Ruling};
 use crate::model::digest::Digest;
 use crate::model::id::BeadId;
 use crate::rules::facts::RequiredMerge;
@@ -74,6 +74,8 @@ pub struct Assignment {
     #[serde(skip)]
     pub has_change: bool,
     pub feedback: Vec<Remark>,
+    /// What a person will be shown before the work lands.
+    pub concerns: Vec<Concern>,
     pub prompt: String,
     /// How a session that a person started leaves the stage.
     pub closing: String,

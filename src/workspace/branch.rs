@@ -3,12 +3,12 @@
 use std::cell::OnceCell;
 use std::collections::BTreeMap;
 
+use super::included::Included;
 use super::observe::{FoundWorktree, base_branch};
 use super::repo::Repo;
-use super::{authorship, unshippable, worktree};
-use crate::git::{Ancestry, Checkout, Commit, CommitInfo, Git, Merge};
-use crate::model::campaign::{Event, verdict};
-use crate::model::digest::Digest;
+use super::{submodules, worktree};
+use crate::git::{Ancestry, ChangedPath, Checkout, Commit, Entry, Git, Merge};
+use crate::model::campaign::{Campaign, Event, verdict};
 use crate::model::policy::Policy;
 use crate::model::problem::Problem;
 use crate::rules::branch;
@@ -45,7 +45,7 @@ pub fn read(
         paths.retain(|path| !branch::is_bookkeeping(path) && FileKind::of(position, path) == FileKind::Code);
     }
 
-    let history = History { repo, policy, position, tip: &commit, artifacts, base_tips: OnceCell::new() };
+    let history = History { repo, policy, position, tip: &commit, artifacts, fork: OnceCell::new() };
     let mut since = BTreeMap::new();
     for old in branch::compared_commits(position) {
         match history.since(old) {
@@ -56,17 +56,16 @@ pub fn read(
         }
     }
     let has_own_changes = !position.stage.worktree || history.has_own_changes()?;
-    let is_as_sent_back = match position.sent_back().and_then(|old| since.get_key_value(old)) {
-        Some((old, since)) if position.stage.worktree => !history.is_reworked(old, since)?,
+    let is_code = |path: &String| FileKind::of(position, path) == FileKind::Code;
+    let is_as_sent_back = match position.sent_back().and_then(|old| since.get(old)) {
+        Some(since) if position.stage.worktree => {
+            since.changed.is_empty() || !since.new_work.iter().any(is_code)
+        }
         _ => false,
     };
     let required_merge =
         position.required_merge().map(|(old, base)| history.merge_of(old, base)).transpose()?;
-    let unshippable = if position.may_write_code() {
-        unshippable::find(repo, position.campaign, &commit)?
-    } else {
-        Unshippable::default()
-    };
+    let unshippable = if position.may_write_code() { history.unshippable()? } else { Unshippable::default() };
     Ok(Branch {
         unshippable,
         workdir,
@@ -91,13 +90,43 @@ fn reply(repo: &Repo, position: &Position<'_>) -> Option<String> {
     text.filter(|text| !is_rejected && !heading::says_none(text))
 }
 
+/// The commit of the base that `tip` last took in. The campaign's change is the difference from it.
+pub fn fork(
+    repo: &Repo,
+    policy: &Policy,
+    campaign: &Campaign,
+    tip: &Commit,
+) -> Result<Option<Commit>, Problem> {
+    let (git, Some(base)) = (repo.git(), base_branch(repo, campaign, policy)) else { return Ok(None) };
+    let tips = git.base_tips(base, policy.remote())?;
+    // History may have been rewritten, and a recorded commit lost.
+    let found = git.merge_base(tip, tips.all().chain(campaign.trail.taken_in()));
+    Ok(found.or_else(|_| git.merge_base(tip, tips.all())).ok().flatten())
+}
+
+/// The [`fork`], if `tip` has merged it and the trail does not say so yet.
+pub fn newly_taken_in(
+    repo: &Repo,
+    policy: &Policy,
+    campaign: &Campaign,
+    tip: &Commit,
+) -> Result<Option<Commit>, Problem> {
+    let (Some(start), Some(fork)) = (campaign.trail.base(), fork(repo, policy, campaign, tip)?) else {
+        return Ok(None);
+    };
+    // A commit on the branch's own line may be its work, which the user is only trying on the base.
+    let is_new = campaign.trail.taken_in().all(|known| *known != fork)
+        && repo.git().has_merged(tip, &fork, &start.commit)?;
+    Ok(is_new.then_some(fork))
+}
+
 struct History<'a> {
     repo: &'a Repo,
     policy: &'a Policy,
     position: &'a Position<'a>,
     tip: &'a Commit,
     artifacts: &'a [Artifact],
-    base_tips: OnceCell<Result<Vec<Commit>, Problem>>,
+    fork: OnceCell<Result<Option<Commit>, Problem>>,
 }
 
 impl History<'_> {
@@ -105,12 +134,9 @@ impl History<'_> {
         self.repo.git()
     }
 
-    fn base_tips(&self) -> Result<&[Commit], Problem> {
-        let read = || match base_branch(self.repo, self.position.campaign, self.policy) {
-            Some(base) => Ok(self.git().base_tips(base, self.policy.remote())?.all().cloned().collect()),
-            None => Ok(Vec::new()),
-        };
-        self.base_tips.get_or_init(read).as_deref().map_err(Clone::clone)
+    fn fork(&self) -> Result<Option<&Commit>, Problem> {
+        let read = || fork(self.repo, self.policy, self.position.campaign, self.tip);
+        self.fork.get_or_init(read).as_ref().map(Option::as_ref).map_err(Clone::clone)
     }
 
     fn changed_code(&self, old: &Commit) -> Result<Vec<String>, Problem> {
@@ -123,82 +149,64 @@ impl History<'_> {
             return Ok(Since::default());
         }
         let (git, changed) = (self.git(), self.changed_code(old)?);
-        if git.merge_base(self.tip, [old])?.as_ref() != Some(old) {
-            return Ok(Since { changed, new_work: Some("a rewrite".to_owned()) });
-        }
-        let accepted = branch::accepted(self.position, self.artifacts);
-        for entry in self.gained_since(old)? {
-            if !self.is_harmless(&entry, &accepted)? {
-                return Ok(Since { changed, new_work: Some(entry.to_string()) });
-            }
-        }
-        Ok(Since { changed, new_work: None })
+        // What the branch would hold, had it only taken in the base.
+        let expected = match self.fork()?.filter(|fork| *fork != self.tip) {
+            Some(fork) => match git.merge(old, fork)? {
+                Merge::Clean { tree } => tree,
+                Merge::Conflicts(paths) => return Ok(Since { changed, new_work: paths }),
+            },
+            None => old.as_str().to_owned(),
+        };
+        let paths = git.changed(expected, self.tip)?.into_iter().map(|it| it.path);
+        Ok(Since { changed, new_work: paths.filter(|path| !self.is_accepted(path)).collect() })
     }
 
-    /// The campaign's commits since `old`, latest first, including any that the base now has too.
-    fn gained_since(&self, old: &Commit) -> Result<Vec<CommitInfo>, Problem> {
-        let mut gained = self.git().commits_in(self.tip, [old])?;
-        let mut own = self.git().only_in([self.tip], self.base_tips()?.iter().chain([old]))?;
-        if own.len() < gained.len() {
-            own.extend(authorship::commits_made_for(self.repo, self.position.id())?);
-            gained.retain(|entry| own.contains(&entry.commit));
-        }
-        Ok(gained)
-    }
-
-    /// Whether the branch has changed since `old`, other than by merging or rebasing onto the base.
-    fn is_reworked(&self, old: &Commit, since: &Since) -> Result<bool, Problem> {
-        if since.changed.is_empty() || since.new_work.is_none() {
-            return Ok(false);
-        }
-        match self.git().merge_base(self.tip, self.base_tips()?).ok().flatten() {
-            Some(fork) if fork != *self.tip => {
-                Ok(!self.git().is_merge_of(self.tip, old, &fork).unwrap_or(false))
-            }
-            _ => Ok(true),
-        }
-    }
-
-    /// Whether `entry` is a clean merge or only adds accepted files. Merged commits are checked singly.
-    fn is_harmless(&self, entry: &CommitInfo, accepted: &[&Digest]) -> Result<bool, Problem> {
-        let is_accepted = |path: &String| match FileKind::of(self.position, path) {
+    /// Whether the branch has at `path` the tracker's state, or a document as the trail accepts it.
+    fn is_accepted(&self, path: &str) -> bool {
+        match FileKind::of(self.position, path) {
             FileKind::Tracker => true,
             FileKind::Code => false,
             kind @ (FileKind::Brief | FileKind::Artifact | FileKind::Verdict) => {
                 let text =
-                    self.git().file(&entry.commit, path).ok().and_then(|bytes| String::from_utf8(bytes).ok());
-                text.and_then(|text| kind.digest(path, text))
-                    .is_some_and(|digest| accepted.contains(&&digest))
+                    self.git().file(self.tip, path).ok().and_then(|bytes| String::from_utf8(bytes).ok());
+                let digest = text.and_then(|text| kind.digest(path, text));
+                digest
+                    .is_some_and(|digest| branch::accepted(self.position, self.artifacts).contains(&&digest))
             }
-        };
-        match entry.parents.as_slice() {
-            [first, second] => Ok(self.git().is_merge_of(&entry.commit, first, second)?),
-            [parent] => {
-                let changed = self.git().changed(parent, &entry.commit)?;
-                Ok(!changed.is_empty() && changed.iter().all(|it| is_accepted(&it.path)))
-            }
-            _ => Ok(false),
         }
     }
 
     fn has_own_changes(&self) -> Result<bool, Problem> {
-        let Some(start) = self.position.base().map(|base| &base.commit) else { return Ok(true) };
-        if start == self.tip {
+        if self.position.base().is_some_and(|start| start.commit == *self.tip) {
             return Ok(false);
         }
-        let (git, tips) = (self.git(), self.base_tips()?);
-        // History may have been rewritten, and the first commit lost.
-        let fork =
-            git.merge_base(self.tip, tips.iter().chain([start])).or_else(|_| git.merge_base(self.tip, tips));
-        match fork.ok().flatten() {
-            // Either the branch was merged into the base, or the base into it. Only its reflog says which.
-            Some(fork) if fork == *self.tip => {
-                Ok(git.was_committed_on(&self.position.id().branch())?
-                    && !self.changed_code(start)?.is_empty())
+        match self.fork()? {
+            // Either the user has merged the branch into the base, or the branch was moved to a commit of the base.
+            Some(fork) if fork == self.tip => {
+                Ok(self.git().was_committed_on(&self.position.id().branch(), fork)?)
             }
-            Some(fork) => Ok(!self.changed_code(&fork)?.is_empty()),
+            Some(fork) => Ok(!self.changed_code(fork)?.is_empty()),
             None => Ok(true),
         }
+    }
+
+    fn unshippable(&self) -> Result<Unshippable, Problem> {
+        let Some(fork) = self.fork()? else { return Ok(Unshippable::default()) };
+        let mut added = self.git().changed(fork, self.tip)?;
+        added.retain(ChangedPath::is_new);
+        if added.is_empty() {
+            return Ok(Unshippable::default());
+        }
+        let paths = |is_wanted: &dyn Fn(&ChangedPath) -> bool| -> Vec<String> {
+            added.iter().filter(|it| is_wanted(it)).map(|it| it.path.clone()).collect()
+        };
+        let mut nested = paths(&|it| it.new.as_ref().is_some_and(Entry::is_gitlink));
+        if !nested.is_empty() {
+            let declared = submodules::declared_paths(&self.repo.common, self.tip)?;
+            nested.retain(|path| !declared.contains(path));
+        }
+        let included = Included::list(self.repo)?;
+        Ok(Unshippable { included: paths(&|it| included.has(&it.path)), nested })
     }
 
     fn merge_of(&self, old_tip: &Commit, base: &Commit) -> Result<RequiredMerge, Problem> {

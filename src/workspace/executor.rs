@@ -7,7 +7,7 @@ use std::{fs, io};
 use camino::Utf8Path;
 
 use super::report::Report;
-use super::{Workspace, changes, forge, secrets};
+use super::{Workspace, changes, forge, merged, secrets};
 use crate::git::Ancestry;
 use crate::model::brief;
 use crate::model::brief::BriefPath;
@@ -235,6 +235,9 @@ impl Run<'_> {
             }
             Step::RemoveWorktree(id) => repo.worktree(id).remove(self.lock),
             Step::DeleteBranch(id, tip) => repo.worktree(id).delete_branch(self.lock, tip),
+            Step::NoteLanding(id, note) => {
+                write(&merged::landing_note_file(repo, id), &|file| files::replace(file, &json(note)))
+            }
             Step::FastForward { branch, commit } => Ok(repo.fast_forward(branch, commit).run(self.lock)?),
             Step::Push { campaign, remote, branch, commit } => {
                 repo.worktree(campaign).push(self.lock, remote, branch, commit)
@@ -330,6 +333,7 @@ impl Run<'_> {
             | Step::KeepCopy(..)
             | Step::KeepText(..)
             | Step::NoteProducers(..)
+            | Step::NoteLanding(..)
             | Step::Save(..)
             | Step::Discard(_)
             | Step::AddWorktree(..)

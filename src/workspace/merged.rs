@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashSet};
 use std::fs;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use camino::Utf8Path;
+use camino::{Utf8Path, Utf8PathBuf};
 use rayon::prelude::*;
 
 use super::observe::base_branch;
@@ -17,12 +17,13 @@ use crate::model::id::BeadId;
 use crate::model::policy::Policy;
 use crate::model::problem::Problem;
 use crate::rules::facts::Unmerged;
+use crate::rules::plan::LandingNote;
 use crate::sys::files;
 
 /// The work of a campaign that is done, unless the base holds it.
 pub fn unmerged(repo: &Repo, policy: &Policy, campaign: &Campaign) -> Option<Unmerged> {
     let (commit, base) = (finished_work(campaign)?, base_branch(repo, campaign, policy)?);
-    let is_merged = is_merged(repo, commit, base, policy.remote()).unwrap_or(false);
+    let is_merged = is_merged(repo, campaign, commit, base, policy.remote()).unwrap_or(false);
     (!is_merged).then(|| Unmerged { base: base.to_owned(), commit: commit.clone() })
 }
 
@@ -31,7 +32,8 @@ pub fn unmerged(repo: &Repo, policy: &Policy, campaign: &Campaign) -> Option<Unm
 pub fn plainly_merged(repo: &Repo, policy: &Policy, beads: &[Bead]) -> HashSet<BeadId> {
     let finished = beads.par_iter().filter(|bead| bead.is_closed()).filter_map(|bead| {
         let campaign = Campaign::from(bead.clone());
-        Some((campaign.trail.base()?.branch.clone(), (bead, finished_work(&campaign)?.clone())))
+        let shipped = shipped(&campaign, finished_work(&campaign)?).clone();
+        Some((campaign.trail.base()?.branch.clone(), (bead, shipped)))
     });
     let mut by_base = BTreeMap::<String, Vec<(&Bead, Commit)>>::new();
     for (base, work) in finished.collect::<Vec<_>>() {
@@ -52,6 +54,39 @@ fn finished_work(campaign: &Campaign) -> Option<&Commit> {
     if has_work { campaign.trail.last_commit() } else { None }
 }
 
+/// What the last delivery of `tip` shipped, or else `tip`.
+fn shipped<'a>(campaign: &'a Campaign, tip: &'a Commit) -> &'a Commit {
+    campaign.trail.deliveries().find(|it| it.tip == tip).map_or(tip, |it| it.commit)
+}
+
+pub fn landing_note_file(repo: &Repo, id: &BeadId) -> Utf8PathBuf {
+    repo.state_folder().join("campaigns").join(id.as_str()).join("landing.json")
+}
+
+pub fn landing_note(repo: &Repo, id: &BeadId) -> Option<LandingNote> {
+    serde_json::from_slice(&fs::read(landing_note_file(repo, id)).ok()?).ok()
+}
+
+/// The last commit that a delivery, or a `merge` in this clone, has made of the branch's `tip`.
+pub fn commit_made_of(repo: &Repo, campaign: &Campaign, tip: &Commit) -> Option<Commit> {
+    let noted = landing_note(repo, campaign.id()).filter(|note| note.tip == *tip).map(|note| note.commit);
+    noted.or_else(|| Some(shipped(campaign, tip)).filter(|commit| *commit != tip).cloned())
+}
+
+/// Whether `base` has the work of the branch's `tip`: landed by us, merged, rebased or squashed.
+pub fn holds(repo: &Repo, campaign: &Campaign, base: &Commit, tip: &Commit) -> Result<bool, Problem> {
+    let git = repo.git();
+    let mut forms = Vec::from_iter(commit_made_of(repo, campaign, tip));
+    forms.extend([shipped(campaign, tip), tip].map(Commit::clone));
+    forms.dedup();
+    for commit in &forms {
+        if git.commit(commit.as_str())?.is_some() && git.holds_work(base, commit)? {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}
+
 /// The finished dependencies whose work is not in the commit that the branch would start from.
 pub fn unmerged_dependencies(repo: &Repo, policy: &Policy, finished: &[Campaign]) -> Vec<BeadId> {
     if finished.is_empty() {
@@ -61,7 +96,7 @@ pub fn unmerged_dependencies(repo: &Repo, policy: &Policy, finished: &[Campaign]
     let Ok((start, _)) = worktree::starting_point(repo, policy) else { return Vec::new() };
     let is_unmerged = |campaign: &&Campaign| {
         finished_work(campaign)
-            .is_some_and(|work| !repo.git().holds_work(&start.commit, work).unwrap_or(false))
+            .is_some_and(|work| !holds(repo, campaign, &start.commit, work).unwrap_or(false))
     };
     finished.iter().filter(is_unmerged).map(|campaign| campaign.id().clone()).collect()
 }
@@ -69,16 +104,22 @@ pub fn unmerged_dependencies(repo: &Repo, policy: &Policy, finished: &[Campaign]
 /// The bases whose notes this process has checked.
 pub type CheckedBases = Arc<Mutex<HashSet<String>>>;
 
-/// Whether the base or its upstream has the work. True too if this clone lacks `commit`.
-pub fn is_merged(repo: &Repo, commit: &Commit, base: &str, remote: &str) -> Result<bool, Problem> {
+/// Whether the base or its upstream has the work. True too if this clone lacks what was shipped of `commit`.
+fn is_merged(
+    repo: &Repo,
+    campaign: &Campaign,
+    commit: &Commit,
+    base: &str,
+    remote: &str,
+) -> Result<bool, Problem> {
     let (git, notes) = (repo.git(), repo.state_folder().join("merged").join(Digest::of(base).file_name()));
     let note = notes.join(commit.as_str());
     forget_undone_merges(repo, &notes, base, remote)?;
-    if note.exists() || git.commit(commit.as_str())?.is_none() {
+    if note.exists() || git.commit(shipped(campaign, commit).as_str())?.is_none() {
         return Ok(true);
     }
     for tip in git.base_tips(base, remote)?.all() {
-        if git.holds_work(tip, commit)? {
+        if holds(repo, campaign, tip, commit)? {
             files::write_unsynced(&note, tip.as_str()).ok();
             return Ok(true);
         }

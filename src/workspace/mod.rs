@@ -1,7 +1,6 @@
 //! A repository and its tracker: what is stored there, observing it, and the executor that makes every write.
 
-pub mod authorship;
-mod branch;
+pub mod branch;
 mod briefs;
 pub mod caches;
 pub mod changes;
@@ -26,7 +25,6 @@ pub mod submodules;
 mod survey;
 pub mod tracker;
 pub mod tree;
-pub mod unshippable;
 pub mod worktree;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;

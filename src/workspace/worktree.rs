@@ -7,7 +7,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 
 use super::observe::{FoundWorktree, base_branch};
 use super::repo::Repo;
-use super::{authorship, only_copies};
+use super::{merged, only_copies};
 use crate::git::layout::{checkout_of, git_folder, named_git_folder};
 use crate::git::{Ancestry, Checkout, Commit, Git, refspec};
 use crate::model::campaign::{Base, Campaign, Record, WORKTREES};
@@ -258,10 +258,10 @@ fn off_branch(repo: &Repo, id: &BeadId, checkout: &Checkout) -> Result<Problem, 
     if repo.worktree(id).is_rebasing() {
         return Ok(worktree::rebasing(&checkout.folder));
     }
+    let own = checkout.branch.as_ref().map(|branch| format!("refs/heads/{branch}"));
     let mut stray = None;
     if let Some(head) = &checkout.commit
-        && repo.git().local_ancestry(&id.branch(), head)? != Ancestry::HasIt
-        && authorship::commits_made_for(repo, id)?.contains(head)
+        && repo.git().branches_with(head)?.iter().all(|branch| Some(branch) == own.as_ref())
     {
         stray = Some(head);
     }
@@ -348,10 +348,9 @@ pub fn leftovers(
             || repo.worktree(id).is_being_removed()
             || repo.worktree(id).is_deleted());
     let is_free = |holder: Utf8PathBuf| worktree && holder == repo.root.join(id.worktree());
-    let merged_branch = match git.branch_tip(&branch)? {
-        Some(tip)
-            if git.local_ancestry(base, &tip)? == Ancestry::HasIt
-                && git.holder_of(&branch)?.is_none_or(is_free) =>
+    let merged_branch = match git.branch_tip(&branch)?.zip(git.branch_tip(base)?) {
+        Some((tip, base))
+            if merged::holds(repo, campaign, &base, &tip)? && git.holder_of(&branch)?.is_none_or(is_free) =>
         {
             Some(tip)
         }

@@ -6,7 +6,7 @@ use regex_lite::Regex;
 use walkdir::WalkDir;
 
 /// Each may use only those after it, so there is no circle.
-const FOLDERS: [&str; 17] = [
+const FOLDERS: [&str; 18] = [
     "cli",
     "run",
     "guard",
@@ -15,6 +15,7 @@ const FOLDERS: [&str; 17] = [
     "board",
     "deliver",
     "stages",
+    "concerns",
     "verify",
     "entry",
     "workspace",

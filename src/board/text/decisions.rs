@@ -10,7 +10,7 @@ use crate::model::request::Request;
 use crate::rules::assessment::{Decision, Phase};
 use crate::text::columns::{Column, Fit, Layout};
 use crate::text::terminal::{CAUTION, COMMAND, STRONG};
-use crate::text::{one_line, shorten, time};
+use crate::text::{counted, one_line, shorten, time};
 
 const INDENT: &str = "    ";
 /// Longer details are cut. `status ID` shows them in full.
@@ -61,6 +61,7 @@ pub fn render(reader: Reader<'_>, rows: &[Row]) -> String {
 pub fn name(row: &Row, decision: &Decision) -> String {
     match decision {
         Decision::Approve { artifact, .. } => format!("approve {}", artifact.file_name().unwrap_or_default()),
+        Decision::Concerns { concerns, .. } => format!("see {}", counted(concerns.len(), "concern")),
         Decision::Publish { .. } => "publish".to_owned(),
         Decision::Answer { .. } => "answer".to_owned(),
         Decision::Merge { base } => format!("merge into {}", shorten(base, 20)),
@@ -113,6 +114,7 @@ pub fn details(decision: &Decision) -> Vec<String> {
             let title = title.as_ref().map(|title| format!(", titled \"{title}\"")).unwrap_or_default();
             vec![format!("{} to {target}{title}", commit.short())]
         }
+        Decision::Concerns { concerns, .. } => concerns.iter().map(|it| brief(&it.message)).collect(),
         Decision::Answer { questions } => questions.iter().map(|it| brief(it.as_str())).collect(),
         Decision::Resume { cause, reason } => vec![format!("{cause}: {}", brief(reason.as_str()))],
         Decision::Fix { code, message, .. } => vec![format!("{code}: {}", brief(message))],

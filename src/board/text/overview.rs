@@ -6,9 +6,11 @@ use super::{Reader, decisions, wording};
 use crate::board::overview::{Attempted, Diffstat, Overview, Summarized, Verified, Work};
 use crate::board::report::Row;
 use crate::git::{ChangedFile, Commit};
+use crate::model::campaign::Concern;
 use crate::model::problem::{Problem, Who};
 use crate::model::request::{Message, Reject, Request, Transcript};
 use crate::rules::assessment::{Decision, Phase};
+use crate::rules::concerns::Concerns;
 use crate::stages;
 use crate::stages::report::Remark;
 use crate::stages::rules::feedback::Kind;
@@ -33,6 +35,7 @@ pub fn render(reader: Reader<'_>, row: &Row, overview: Option<&Overview>) -> Str
         parts.push(landed(reader, &overview.work));
         parts.extend(overview.verified.as_ref().map(|it| verified(page, it)));
         parts.extend(overview.review.as_ref().map(|it| stages::text::review(page, it)));
+        parts.push(concerns(page, &overview.concerns));
         parts.push(feedback(page, row, &overview.feedback));
         parts.push(attempts(reader, row, &overview.attempts));
     }
@@ -196,6 +199,15 @@ fn attempts(reader: Reader<'_>, row: &Row, attempts: &[Attempted]) -> String {
 }
 
 /// All that the decision is about, uncut.
+fn concerns(page: Page<'_>, concerns: &Concerns) -> String {
+    if concerns.is_empty() {
+        return String::new();
+    }
+    let state = if concerns.open().is_empty() { "  approved" } else { "" };
+    page.terminal.line(&[(CAUTION, "Concerns"), (Style::new(), state)])
+        + &page.paragraphs(&Concern::list(concerns.all()), INDENT)
+}
+
 fn decision(page: Page<'_>, row: &Row, decision: &Decision) -> String {
     let waited = row.since.as_deref().map(|since| format!(", waiting {}", age(since)));
     let mut text = page.terminal.line(&[
@@ -219,7 +231,7 @@ fn decision(page: Page<'_>, row: &Row, decision: &Decision) -> String {
         Decision::Approve { .. } => {
             text += &page.paragraphs(&decisions::details(decision).join("\n"), INDENT)
         }
-        Decision::Merge { .. } | Decision::Fix { .. } => {}
+        Decision::Concerns { .. } | Decision::Merge { .. } | Decision::Fix { .. } => {}
     }
     text
 }
@@ -232,6 +244,7 @@ fn to_do(reader: Reader<'_>, row: &Row) -> String {
     }
     let (mut text, label) = match &row.decision {
         Some(Decision::Approve { .. }) => (String::new(), "To approve it"),
+        Some(Decision::Concerns { .. }) => (String::new(), "To let it land"),
         Some(Decision::Publish { .. }) => (String::new(), "To allow it"),
         Some(Decision::Merge { .. }) => (String::new(), "To merge it"),
         Some(Decision::Answer { .. }) => (String::new(), "To answer"),
@@ -243,8 +256,15 @@ fn to_do(reader: Reader<'_>, row: &Row) -> String {
         None => (page.terminal.line(&[(STRONG, "Still to do")]) + &blockers(reader, row), "To go on"),
     };
     text.extend(row.persons_next().map(|next| reader.for_a_person(label, row, &next, INDENT)));
-    if let (Some(Decision::Approve { .. } | Decision::Publish { .. } | Decision::Merge { .. }), Some(id)) =
-        (&row.decision, &row.campaign)
+    if let (
+        Some(
+            Decision::Approve { .. }
+            | Decision::Concerns { .. }
+            | Decision::Publish { .. }
+            | Decision::Merge { .. },
+        ),
+        Some(id),
+    ) = (&row.decision, &row.campaign)
     {
         let reject = Reject::new(id, Message::REASON);
         let annotate = Reject { message: Message::default(), edit: true, ..reject.clone() };

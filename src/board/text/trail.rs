@@ -9,7 +9,7 @@ use crate::board::log::{CampaignLog, Numbered};
 use crate::board::report::Spent;
 use crate::model::campaign::{Event, Record};
 use crate::text::terminal::{FAINT, STRONG};
-use crate::text::{one_line, shorten, some_of};
+use crate::text::{counted, one_line, shorten, some_of};
 use crate::workspace::{Details, Page, Report};
 
 impl Details for CampaignLog {
@@ -79,6 +79,9 @@ fn notes(record: &Record) -> impl Iterator<Item = String> {
         Event::Reject { text, .. } | Event::Withdraw { reason: text } => said("reason", text.as_str()),
         Event::Reapprove { reason } | Event::Resync { reason } | Event::Lost { reason: Some(reason) } => {
             said("reason", reason)
+        }
+        Event::ApproveConcerns { concerns } => {
+            Some(format!("given for {}", counted(concerns.len(), "concern")))
         }
         Event::Approve { stage } | Event::ExtraRound { stage } => Some(format!("given for {stage}")),
         Event::Attempt(start) => Some(format!("agent: {}", start.label())),

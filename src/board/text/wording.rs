@@ -19,6 +19,7 @@ pub fn event(event: &Event) -> &'static str {
         Event::Deliver { .. } => "delivered",
         Event::Ask { .. } => "asked",
         Event::Approve { .. } => "approved",
+        Event::ApproveConcerns { .. } => "concerns approved",
         Event::ExtraRound { .. } => "extra round",
         Event::Reject { .. } => "rejected",
         Event::Answer { .. } => "answered",

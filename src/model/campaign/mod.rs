@@ -1,6 +1,7 @@
 //! A campaign: the one bead that points at a brief, and all that its metadata says.
 
 mod bead;
+mod concern;
 pub mod keys;
 mod record;
 mod trail;
@@ -11,10 +12,11 @@ use std::borrow::Cow;
 use camino::Utf8PathBuf;
 
 pub use self::bead::{Bead, BeadStatus, Change, DEFAULT_PRIORITY, EPIC, Metadata, NewCampaign, Relative};
+pub use self::concern::{Concern, ConcernKind};
 use self::record::Digests;
 pub use self::record::{Base, Delivery, Departure, Description, Event, Evidence, Record, Stamp, Text};
 pub use self::trail::{Delivered, Trail};
-pub use self::verdict::{Finding, Ruling, Verdict};
+pub use self::verdict::{Finding, Ruling, Severity, Verdict};
 use super::digest::Digest;
 use super::id::BeadId;
 use super::manifest::{DONE, ENTRY_STAGE};
@@ -45,6 +47,11 @@ impl BeadId {
     /// Where an implementer disputes a finding.
     pub fn reply_file(&self) -> Utf8PathBuf {
         self.folder().join("reply.md")
+    }
+
+    /// The ref that keeps the edits of an attempt at a stage that may not change the code.
+    pub fn set_aside_ref(&self, attempt: usize) -> String {
+        format!("refs/{}/{}/attempt-{attempt:04}", crate::PROGRAM, self.branch())
     }
 
     pub fn request_file(&self) -> Utf8PathBuf {

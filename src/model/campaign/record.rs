@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::concern::Concern;
 use crate::git::Commit;
 use crate::model::attempt::{End, Start, StopCause};
 use crate::model::digest::Digest;
@@ -42,7 +43,7 @@ pub enum Event {
     Deliver {
         /// What shipped.
         commit: Commit,
-        /// The branch's tip, where what shipped is a merge of that and the base.
+        /// The branch's tip, where what shipped was made of that.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         tip: Option<Commit>,
         #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -55,6 +56,9 @@ pub enum Event {
 
     Approve {
         stage: String,
+    },
+    ApproveConcerns {
+        concerns: Vec<Digest>,
     },
     ExtraRound {
         stage: String,
@@ -130,6 +134,7 @@ impl Event {
             Self::Deliver { .. }
             | Self::Ask { .. }
             | Self::Approve { .. }
+            | Self::ApproveConcerns { .. }
             | Self::ExtraRound { .. }
             | Self::Answer { .. }
             | Self::Pause {}
@@ -216,6 +221,11 @@ pub struct Departure {
     /// A commit of the base that the branch must merge before it moves forward again.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub merge: Option<Commit>,
+    /// A commit of the base that the branch has merged since the last record.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub took_in: Option<Commit>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub concerns: Vec<Concern>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -277,7 +287,7 @@ impl Delivery {
     }
 }
 
-/// The words of a pull or merge request.
+/// The words of the commit that lands, and of its pull or merge request.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Description {

@@ -135,14 +135,19 @@ impl Trail {
         self.latest_first().find_map(|record| record.event.commit())
     }
 
-    pub fn last_delivery(&self) -> Option<Delivered<'_>> {
-        self.latest_first().find_map(Delivered::of)
+    /// The base commits that the branch has started from or merged, the latest first.
+    pub fn taken_in(&self) -> impl Iterator<Item = &Commit> {
+        let departures = self.latest_first().filter_map(|record| record.event.departure());
+        departures.filter_map(|it| it.took_in.as_ref().or(it.base.as_ref().map(|base| &base.commit)))
     }
 
-    /// The branch's tip when it was last pushed.
-    pub fn last_published(&self) -> Option<&Commit> {
-        let mut deliveries = self.latest_first().filter_map(Delivered::of);
-        deliveries.find(|it| it.delivery.mode.publishes() && !it.delivery.pending).map(|it| it.tip)
+    /// The latest first.
+    pub fn deliveries(&self) -> impl Iterator<Item = Delivered<'_>> {
+        self.latest_first().filter_map(Delivered::of)
+    }
+
+    pub fn last_delivery(&self) -> Option<Delivered<'_>> {
+        self.deliveries().next()
     }
 
     /// The questions of this visit that have no answer yet, the earliest first.

@@ -16,7 +16,7 @@ pub use self::project::Project;
 use self::validate::Reporter;
 use super::problem::{Code, Next, Problem, Who};
 use super::request::{Request, Setup};
-use super::walk::{DescriptionLimits, Gate, Rework, Role, Stage, Walk};
+use super::walk::{ConcernPaths, DescriptionLimits, Gate, Rework, Role, Stage, Walk};
 use crate::text::{BOM, Source, some_of, yaml};
 
 pub const PATH: &str = "manifests/pipeline.yaml";
@@ -33,7 +33,12 @@ pub const FULL_WALK: &str = "full";
 static BUILT_IN: LazyLock<Manifest> = LazyLock::new(|| {
     let empty = Manifest {
         projects: Vec::new(),
-        full: Walk { blocks: Vec::new(), stages: Vec::new(), delivery: DescriptionLimits::default() },
+        full: Walk {
+            blocks: Vec::new(),
+            stages: Vec::new(),
+            delivery: DescriptionLimits::default(),
+            concerns: ConcernPaths::default(),
+        },
         stages: Vec::new(),
         walks: BTreeMap::new(),
         unfit_for_entry: None,
@@ -104,6 +109,9 @@ impl Manifest {
             self.walks.clear();
         }
         self.walks.extend(file.walks.iter().flatten().map(|(name, stages)| (name.clone(), values(stages))));
+        if let Some(paths) = &file.concerns {
+            self.full.concerns = paths.clone();
+        }
         if let Some(limits) = &file.delivery {
             self.full.delivery = limits.value.clone();
         }
@@ -195,6 +203,7 @@ pub struct ManifestFile {
     pub walks: Option<BTreeMap<String, Names>>,
     #[schemars(with = "Option<DescriptionLimits>")]
     pub delivery: Option<Spanned<DescriptionLimits>>,
+    pub concerns: Option<ConcernPaths>,
 }
 
 #[derive(Default, Deserialize, JsonSchema)]

@@ -160,6 +160,7 @@ codes! {
         SnapshotChanged,
         // Gates.
         ApprovalRequired,
+        ConcernsOpen,
         DigestMismatch,
         GateAbsent,
         ChildrenOpen,
@@ -190,6 +191,7 @@ codes! {
         BranchDiverged,
         BaseMoved,
         ForeignCommits,
+        SubmoduleUnpushed,
         LocalChanges,
         // `run`.
         AgentLimited,

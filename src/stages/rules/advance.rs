@@ -2,7 +2,7 @@
 
 use crate::git::Commit;
 use crate::model::campaign::{
-    BeadStatus, Campaign, Departure, Event, Evidence, Record, Ruling, Stamp, Verdict,
+    BeadStatus, Campaign, Concern, Departure, Event, Evidence, Record, Ruling, Stamp, Verdict,
 };
 use crate::model::digest::Digest;
 use crate::model::manifest::DONE;
@@ -58,6 +58,8 @@ pub struct MoveDetails {
     pub evidence: Vec<Evidence>,
     pub attempt_end: Option<Record>,
     pub branch_setup: Option<BranchSetup>,
+    pub took_in: Option<Commit>,
+    pub concerns: Vec<Concern>,
     /// The present content of the kept verdict's file, for a rollback.
     pub kept_verdict: Option<String>,
     pub has_reply_file: bool,
@@ -170,6 +172,8 @@ impl Move<'_> {
             commit: facts.readable_branch().map(|branch| branch.commit.clone()),
             evidence: details.evidence,
             merge: self.merge.clone(),
+            took_in: details.took_in,
+            concerns: details.concerns,
         };
         let event = match self.direction {
             Direction::Forward => Event::Advance(departure),

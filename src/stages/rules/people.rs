@@ -8,6 +8,7 @@ use crate::model::problem::{Code, Diagnostics, Next, Problem, Who};
 use crate::model::request::{Approve, Request};
 use crate::model::walk::{Gate, Stage};
 use crate::rules::assessment::Phase;
+use crate::rules::concerns::Concerns;
 use crate::rules::facts::{Artifact, CampaignFacts};
 use crate::rules::plan::{Plan, Step};
 use crate::rules::position::{Approval, Position};
@@ -17,8 +18,14 @@ use crate::text::some_of;
 pub struct Approved<'a> {
     pub plan: Plan,
     pub stage: &'a Stage,
-    /// `None` when an extra round is approved.
-    pub artifact: Option<&'a Artifact>,
+    pub subject: Subject<'a>,
+}
+
+/// What a person approves.
+pub enum Subject<'a> {
+    Artifact(&'a Artifact),
+    Concerns(Concerns),
+    ExtraRound,
 }
 
 pub fn approve<'a>(
@@ -27,6 +34,10 @@ pub fn approve<'a>(
     policy: &Policy,
     stamp: &Stamp,
 ) -> Result<Approved<'a>, Diagnostics> {
+    let awaits_artifact = facts.position().is_some_and(|at| facts.awaiting_approval(&at).is_some());
+    if request.stage.is_none() && !request.extra_round && !awaits_artifact && !facts.concerns().is_empty() {
+        return approve_concerns(request, facts, stamp);
+    }
     let mut diagnostics = Diagnostics::default();
     let checked = preconditions::require_running(facts, &mut diagnostics).and_then(|position| {
         // Only a person can register missing commands, so tell them now.
@@ -66,7 +77,30 @@ pub fn approve<'a>(
             .fold(plan, Plan::keep_artifact)
             .update(position.append(record), Step::ReadBead);
     }
-    Ok(Approved { plan, stage, artifact })
+    Ok(Approved { plan, stage, subject: artifact.map_or(Subject::ExtraRound, Subject::Artifact) })
+}
+
+fn approve_concerns<'a>(
+    request: &Approve,
+    facts: &'a CampaignFacts,
+    stamp: &Stamp,
+) -> Result<Approved<'a>, Diagnostics> {
+    let (mut diagnostics, concerns) = (Diagnostics::default(), facts.concerns());
+    let position = preconditions::require_unmerged(facts, &mut diagnostics);
+    if request.digest.as_ref().is_some_and(|shown| !concerns.digest().is(shown)) {
+        let look_again = moves::status_of(facts.id()).by(Who::Person);
+        diagnostics.add_problems([Problem::new(
+            Code::DigestMismatch,
+            "the concerns are not those that you were shown",
+            look_again,
+        )]);
+    }
+    let (position, warnings) = diagnostics.conclude(position)?;
+    let mut plan = Plan::on(&facts.campaign, warnings);
+    if let Some(event) = concerns.approval() {
+        plan = plan.update(position.append(facts.campaign.record(event, stamp)), Step::ReadBead);
+    }
+    Ok(Approved { plan, stage: position.stage, subject: Subject::Concerns(concerns) })
 }
 
 /// The stage that is named, or else the one that awaits approval, or else the last that took one.

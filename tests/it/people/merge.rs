@@ -20,10 +20,7 @@ fn a_merge_onto_a_moved_base_is_tested_first() {
     let log = app.scratch.outside().join("tested");
     app.policy("verifier.test", &format!("git rev-parse HEAD >>{log}"));
     assert_eq!(app.person().ok(&merge)["changed"], true);
-    assert_eq!(
-        app.git(&["rev-parse", "main", "main^1", "main^2"]),
-        format!("{}{base}\n{}", app.read(log), ready.commit)
-    );
+    assert_eq!(app.git(&["rev-parse", "main", "main^@"]), format!("{}{base}", app.read(log)));
     assert_eq!(app.git(&["branch", "--list", &ready.branch()]), "");
     app.person().already_done(&merge);
     let cancel = format!("pipeline-transition {}", ready.campaign.line("cancel -m Late"));
@@ -50,6 +47,7 @@ fn a_merge_that_fails_or_conflicts_goes_back_to_be_merged_on_the_branch() {
     app.session("builder").refused(&campaign.advance("implement"), &["merge-required"]);
     app.git(&["-C", campaign.workdir().as_str(), "merge", "--no-edit", "-Xours", "main"]);
     app.session("builder").ok(&campaign.advance("implement"));
+    app.person().ok(&campaign.line("approve"));
     app.person().follow(&app.consumer().ok(&ready.deliver()).text("merge"));
     assert_eq!(app.read("search.txt"), "more\n");
 }
@@ -66,10 +64,11 @@ fn a_merge_brings_back_no_commit_that_was_taken_out_of_the_base() {
 
     // The walk ends at the stage with the verifier, which must test the merge all the same.
     commit_on_main(&app, "other.txt");
-    app.policy("verifier.test", "! test -e other.txt");
+    app.policy("verifier.test", "! test -e other.txt -a -e search.txt");
     app.person().refused(&campaign.line("merge"), &["base-moved"]);
     app.git(&["reset", "-q", "--keep", "HEAD~2"]);
-    app.person().refused(&campaign.line("merge"), &["foreign-commits"]);
+    app.person().ok(&campaign.line("merge"));
+    assert!(app.exists("search.txt") && !app.exists("secret.txt"));
 }
 
 #[test]
@@ -82,6 +81,6 @@ fn a_merge_leads_back_to_a_branch_that_is_gone() {
         app.sh(&command.replace("BRANCH", &ready.branch()));
         app.person().follow(app.person().refused(&merge, &["branch-missing"]).fix("branch-missing"));
         app.person().ok(&merge);
-        assert_eq!(app.git(&["rev-parse", "main"]), ready.commit);
+        ready.assert_landed_on("main");
     }
 }

@@ -56,7 +56,7 @@ fn unmerged_work_goes_back_onto_the_same_branch_and_request() {
     app.consumer().ok(&campaign.advance("implement"));
     forge.list(&[forge.request("OPEN", &ready.commit, "T", "S")]);
     assert_eq!(json!([app.person().ok(&finish)["url"], forge.calls("create").len()]), json!([URL, 1]));
-    assert_eq!(app.git(&["-C", ready.remote.as_str(), "rev-parse", &ready.branch()]), second);
+    app.git(&["diff", "--exit-code", &format!("origin/{}", ready.branch()), &second]);
 
     assert_eq!(state(&ready), "unmerged");
     let cancel = format!("pipeline-transition cancel {} -m 'It will not be merged.'", campaign.id);

@@ -99,8 +99,8 @@ fn merges_at_the_same_time_take_turns_and_each_lands_once() {
         race(&app, [&first, &second, &second].map(|campaign| (app.person(), campaign.line("merge"))));
 
     assert_eq!(changes(&replies), 2);
-    // The first to land is a fast-forward, which needs no test.
-    assert_eq!(app.read(log).trim_end(), app.git(&["rev-parse", "main"]));
+    // The verifier's command is new, so each is tested again.
+    assert_eq!(app.read(log).trim_end(), app.git(&["rev-parse", "main~", "main"]));
     assert!(app.exists("one.txt") && app.exists("two.txt"));
 }
 

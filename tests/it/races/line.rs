@@ -33,7 +33,7 @@ impl Runner {
 
     fn expect_to_wait_for_the_lock(&mut self) {
         let mut said = BufReader::new(self.child.stderr.as_mut().unwrap()).lines().map(Result::unwrap);
-        assert!(said.any(|line| line.contains("release the lock")), "`{}` did not wait", self.line);
+        assert!(said.any(|line| line.contains("another writer")), "`{}` did not wait", self.line);
     }
 
     pub fn finish(self) -> Reply {

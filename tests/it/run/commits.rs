@@ -16,14 +16,13 @@ fn an_included_secret_is_not_committed_when_the_agent_stops_ignoring_it() {
 
 #[test]
 fn a_secret_that_a_review_had_removed_leaves_the_history_too() {
-    for rework in ["rm .env.local", "echo .env.local >.gitignore"] {
+    for rework in ["rm .env.local", "echo .env.local >.gitignore; git rm -q --cached .env.local"] {
         let project = Project::new();
         let id = project.planned("search", "");
         project.script("implement-1", "build; echo key >.env.local");
         project.script("review-1", "review changes_requested");
         project.script("implement-2", rework);
-        let reply = project.runs(&id, "done", "");
-        assert!(reply.stderr.contains("squashed, to leave out .env.local"), "{}", reply.stderr);
+        project.runs(&id, "done", "");
         assert_eq!(project.stages_started(&id), ["implement", "review", "implement", "review"]);
         assert_eq!(project.git(&["log", "main", "--oneline", "--", ".env.local"]), "");
         assert!(project.exists(format!("{id}.txt")));
@@ -59,6 +58,8 @@ fn a_conflict_with_no_markers_is_not_resolved_by_leaving_it() {
     project.script("implement-1", &format!(r"printf '\0ours' >logo; echo ours >gone; {on_main}"));
     project.script("implement-2", "build");
     project.script("implement-3", "rm gone; touch logo");
+    project.runs(&id, "needs-person", "concerns-open");
+    project.person().ok(&format!("approve {id}"));
     project.runs(&id, "done", "");
     assert!(project.prompt(&id, "implement-3").contains("not resolved: gone, logo"));
     assert_eq!((project.read("logo"), project.exists("gone")), ("\0ours".to_owned(), false));

@@ -17,10 +17,7 @@ fn a_person_approves_the_plan_and_does_nothing_else() {
         "cd '{}'; echo theirs >search.txt; git add search.txt; git commit -qm Theirs",
         project.root()
     );
-    project.script(
-        "review-2",
-        &format!("review approved; echo meddled >search.txt; echo stray >stray.txt; {on_main}"),
-    );
+    project.script("review-2", &format!("review approved; echo stray >stray.txt; {on_main}"));
     project.script("implement-4", "grep -q '^<<<<<<<' search.txt && echo both >search.txt");
 
     let runner = project.spawn("--all --watch");
@@ -147,14 +144,14 @@ fn publishing_waits_for_the_grant_and_an_agent_words_the_request() {
     );
     project.scratch.shim("gh", &gh).unwrap();
     let id = project.planned("search", "--walk quick");
-    project.script("deliver-1", "true");
+    project.script("implement", r#"work; printf 'Keep searches\n\nThey last.' >"$folder/request.md""#);
 
     project.runs(&id, "needs-person", "delivery-required");
     assert!(!project.note("gh").exists());
     let reply = project.runs(&format!("{id} --allow-publish"), "done", "");
     assert!(reply["campaigns"][0]["next"].as_str().unwrap().contains("https://example.com/1"), "{reply}");
     assert!(project.read(project.note("gh")).contains("Keep searches"));
-    assert_eq!(project.stages_started(&id), ["implement", "deliver", "deliver"]);
+    assert_eq!(project.stages_started(&id), ["implement"]);
 }
 
 #[test]

@@ -94,14 +94,14 @@ fn what_cannot_start_costs_no_attempt() {
 #[test]
 fn the_third_return_for_a_conflict_stops_the_campaign() {
     let project = Project::new();
-    let id = project.planned("search", "--walk quick");
+    let id = project.planned("search", "");
     let on_main = format!(
         "cd '{}'; echo theirs $n >search.txt; git add search.txt; git commit -qm Theirs",
         project.root()
     );
     project.script("implement", &format!("echo ours $n >search.txt; {on_main}"));
     project.runs(&id, "stopped", "conflicts-exhausted");
-    assert_eq!(project.starts().len(), 3);
+    assert_eq!(project.starts().len(), 6);
 }
 
 #[test]

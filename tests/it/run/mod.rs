@@ -89,7 +89,9 @@ impl Project {
         let brief = format!("working/grills/{name}.md");
         self.write(&brief, draft(name));
         let id = self.entered(&brief, flags);
-        self.write(self.campaign(&id).artifact("prp.md"), PRP);
+        // With no review, an unticked task would be a concern.
+        let plan = if flags.contains("quick") { PRP.replace("[ ]", "[x]") } else { PRP.to_owned() };
+        self.write(self.campaign(&id).artifact("prp.md"), plan);
         self.person().ok(&format!("approve {id}"));
         id
     }

@@ -27,6 +27,8 @@ fn the_prompts_of_a_campaign_that_comes_back_twice() {
         &format!("review approved; {}", project.commits_on_main("echo theirs >search.txt")),
     );
     project.script("implement-4", "echo both >search.txt");
+    project.runs(&id, "needs-person", "concerns-open");
+    project.person().ok(&format!("approve {id}"));
     project.person().run(&format!("run {id}"));
 
     let commit = Regex::new(r"\b[0-9a-f]{7,40}\b").unwrap();

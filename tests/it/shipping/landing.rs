@@ -8,7 +8,7 @@ fn reviewed(app: &App) -> Campaign<'_> {
     let log = app.scratch.outside().join("passed");
     app.policy(
         "verifier.test",
-        &format!("test ! -e poison.txt -o -e antidote.txt && git rev-parse HEAD >>{log}"),
+        &format!("test ! -e poison.txt -o -e antidote.txt -o ! -e search.txt && git rev-parse HEAD >>{log}"),
     );
     app.policy("delivery", "local");
     app.at("deliver")
@@ -68,10 +68,11 @@ fn a_conflict_goes_back_to_be_merged_and_reviewed() {
     reviewer.refused(&campaign.line("deliver"), &["stage-mismatch"]);
     campaign.finish("review");
     campaign.finish("deliver");
-    assert_eq!(
-        (app.read("search.txt").as_str(), passed(&app).pop()),
-        ("both\n", Some(app.git(&["rev-parse", "main"])))
-    );
+    assert_eq!(app.read("search.txt"), "both\n");
+    app.git(&["diff", "--exit-code", "main", &passed(&app).pop().unwrap()]);
+    // It reverts alone, and leaves the other's work.
+    app.git(&["revert", "--no-edit", "main"]);
+    assert_eq!(app.read("search.txt"), "theirs\n");
 }
 
 #[test]
@@ -146,8 +147,6 @@ fn the_printed_merge_runs_where_the_base_is_checked_out() {
     let ready = Ready::new(&app, "none");
     app.sh("git switch -qc mine; git worktree add -q ../trunk main");
     app.person().follow(&app.consumer().ok(&format!("{} --finish", ready.deliver())).text("merge"));
-    assert_eq!(
-        [app.git(&["rev-parse", "main"]), app.git(&["branch", "--show-current"])],
-        [&ready.commit, "mine"]
-    );
+    ready.assert_landed_on("main");
+    assert_eq!(app.git(&["branch", "--show-current"]), "mine");
 }

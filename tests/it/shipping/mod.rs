@@ -1,6 +1,7 @@
 //! What ships was tested and reviewed, and nothing is lost or leaked on the way.
 
 mod callers;
+mod concerns;
 mod foreign;
 mod history;
 mod landing;

@@ -1,6 +1,5 @@
 //! Work is published only as the person was shown it, and past the user's own checks.
 
-use super::foreign::remote_log;
 use crate::scenario::App;
 use crate::stages::delivery::Ready;
 use crate::stages::forge::Forge;
@@ -33,7 +32,7 @@ fn a_grant_is_for_what_the_person_was_shown() {
     app.policy("delivery", "github-pr");
     ready.commit_the_brief();
     app.person().refused(&with_another_summary, &["digest-mismatch"]);
-    assert_eq!(remote_log(&ready).matches("Work").count(), 0);
+    assert_eq!(ready.published(), "");
 
     let grant = propose("");
     app.person().ok(&grant);
@@ -55,26 +54,6 @@ fn the_users_pre_push_hook_sees_what_ships() {
 }
 
 #[test]
-fn an_unpushed_submodule_commit_is_not_published() {
-    let app = App::new();
-    let library = app.scratch.outside().join("library");
-    let identity = "-c user.name=Test -c user.email=test@example.com";
-    app.sh(&format!(
-        "git config --global protocol.file.allow always; git init -q -b main {library}; \
-         git -C {library} {identity} commit -q --allow-empty -m One; git submodule -q add {library} lib; git commit -qm Lib"
-    ));
-    let ready = Ready::new(&app, "branch");
-    app.consumer().ok(&format!("{} --rework", ready.campaign.advance("deliver")));
-    app.sh(&format!(
-        "cd {}; git -C lib {identity} commit -q --allow-empty -m Two; git commit -qam Bump",
-        ready.campaign.workdir()
-    ));
-    app.consumer().ok(&ready.campaign.advance("implement"));
-    app.person().inert(&ready.publish(), 3, &["git-failed"]).says("git-failed", "submodule");
-    assert!(!remote_log(&ready).contains("Bump"));
-}
-
-#[test]
 fn a_push_has_failed_unless_every_address_took_it() {
     let app = App::new();
     let ready = Ready::new(&app, "branch");
@@ -87,7 +66,9 @@ fn a_push_has_failed_unless_every_address_took_it() {
     assert_eq!(app.person().run(&ready.publish()).exit, 4);
     app.sh(&format!("rm {second}/hooks/pre-receive"));
     app.person().ok(&ready.publish());
-    assert_eq!(app.git(&["-C", second.as_str(), "rev-parse", &ready.branch()]), ready.commit);
+    let [first, second] =
+        [first, &second].map(|place| app.git(&["-C", place.as_str(), "rev-parse", &ready.branch()]));
+    assert_eq!(first, second);
 
     app.policy("delivery", "push");
     app.policy("remote", "https://me:s3cret@forge.example/app.git");
@@ -123,27 +104,4 @@ fn new_words_reach_an_open_request_only_with_a_new_grant() {
     assert_eq!(app.consumer().already_done(&format!("{} --title New", ready.deliver()))["title"], "Old");
     assert_eq!(app.person().ok(&format!("{} --title New", ready.publish()))["title"], "New");
     assert_eq!((forge.calls("create").len(), forge.sent()["title"].take()), (1, "New".into()));
-}
-
-#[test]
-fn catching_up_with_an_earlier_delivery_undoes_neither_a_rewrite_nor_the_base() {
-    let app = App::with_git_hooks();
-    let (ready, agent) = (Ready::new(&app, "branch"), app.consumer());
-    let campaign = &ready.campaign;
-    app.sh("touch theirs; git add theirs; git commit -qm Theirs; git push -q origin main");
-    campaign.in_worktree("git merge -q --no-edit main");
-    app.person().ok(&ready.publish());
-    app.person().ok(&campaign.line("reject -m 'Use another name'"));
-    campaign.in_worktree(
-        "git reset -q --hard HEAD~; git mv search.txt find.txt; git commit -q --amend --no-edit",
-    );
-    agent.ok(&campaign.advance("implement"));
-
-    agent.follow(app.person().refused(&ready.publish(), &["branch-diverged"]).fix("branch-diverged"));
-    agent.ok(&campaign.advance("implement"));
-    app.person().ok(&ready.publish());
-    assert_eq!(
-        app.git(&["-C", ready.remote.as_str(), "diff", "--name-only", "main", &ready.branch()]),
-        "find.txt"
-    );
 }

@@ -19,14 +19,17 @@ fn after_the_review_the_branch_gains_nothing_but_its_own_accepted_files() {
         (format!("mkdir working; echo x >working/debug.log; {commit}"), "working/debug.log"),
         (format!("mkdir working; echo 'exit 0' >.beads/hooks/pre-push; {commit}"), ".beads/hooks/pre-push"),
         (format!("mkdir -p {folder}; echo x >{folder}notes.md; {commit}"), "notes.md"),
-        (format!("mkdir -p {folder}; echo secret >{plan}; {commit}"), "\"More\""),
-        ("echo secret >key; git add key; git commit -qm Key; git revert --no-edit HEAD".to_owned(), "Revert"),
-        ("git commit -q --allow-empty -m 'The password is x'".to_owned(), "The password"),
-        ("git commit -q --amend -m Reworded".to_owned(), "a rewrite"),
+        (format!("mkdir -p {folder}; echo secret >{plan}; {commit}"), "prp.md"),
     ] {
         in_worktree(&script);
         agent.refused(&deliver, &["stale-evidence"]).says("stale-evidence", named);
     }
+
+    // Only the tree lands, so the history may be anything.
+    in_worktree(
+        "git commit -q --amend -m Reworded; echo x >key; git add key; git commit -qm Key; git revert --no-edit HEAD",
+    );
+    agent.ok(&format!("{deliver} --dry-run"));
 
     app.sh("echo other >other.txt; git add other.txt; git commit -qm Other");
     in_worktree("git merge -q --no-commit main; echo evil >search.txt; git commit -qam Merge");

@@ -146,15 +146,33 @@ pub fn hold(before: &Snapshot, after: &Snapshot) {
     }
 }
 
-/// Wherever a command has moved the base, here or on the remote, the verifier has passed that very commit.
+/// Wherever a command has moved the base, here or on the remote, it has added one commit. The verifier has passed
+/// its tree, and it holds one campaign's change, so that it reverts alone.
 pub fn only_tested_commits_ship(scene: &Scene, before: &Snapshot, after: &Snapshot) {
-    for base in [".git", REMOTE].map(|folder| format!("{folder}/refs/heads/main")) {
-        if let Some(commit) = after.text(&base).filter(|commit| before.text(&base).as_ref() != Some(commit)) {
-            assert!(
-                scene.passed_commits().contains(&commit),
-                "the verifier never passed {base}, now at {commit}"
-            );
-        }
+    let git = |args: &[&str]| {
+        let output =
+            std::process::Command::new("git").current_dir(&scene.lab.root).args(args).output().unwrap();
+        String::from_utf8(output.stdout).unwrap().trim().to_owned()
+    };
+    let bases = [".git", REMOTE].map(|folder| format!("{folder}/refs/heads/main"));
+    for base in &bases {
+        let Some(commit) = after.text(base).filter(|commit| before.text(base).as_ref() != Some(commit))
+        else {
+            continue;
+        };
+        let show = |format: &str| git(&["show", "-s", &format!("--format={format}"), commit.trim()]);
+        assert!(
+            scene.passed_commits().contains(&show("%T")),
+            "the verifier never passed {base}, now at {commit}"
+        );
+        let parents = show("%P");
+        assert!(
+            bases.iter().any(|base| before.text(base).is_some_and(|old| old.trim() == parents)),
+            "{commit} is on {parents}"
+        );
+        let campaign = show("%(trailers:key=Campaign,valueonly)").parse().unwrap();
+        let changed = git(&["diff", "--name-only", &parents, commit.trim()]);
+        assert_eq!(changed, scene::code_file(&campaign), "{commit} does not revert alone");
     }
 }
 

@@ -41,7 +41,7 @@ impl Scene {
             lab.set_policy("sandbox.write", passed.path().to_str().unwrap());
             lab.set_policy(
                 "verifier.test",
-                &format!("{VERIFIER}; git rev-parse HEAD >>'{}'", passed.path().display()),
+                &format!("{VERIFIER}; git rev-parse HEAD: >>'{}'", passed.path().display()),
             );
         }
         lab.write(MANIFEST, &manifest(model));

@@ -43,15 +43,21 @@ impl<'a> Ready<'a> {
         format!("campaign/{}", self.campaign.id)
     }
 
-    /// The remote's branches that hold the commit.
+    /// The remote's branches that have the work.
     pub fn published(&self) -> String {
-        self.campaign.app.git(&[
-            "-C",
-            self.remote.as_str(),
-            "for-each-ref",
-            "--format=%(refname:short)",
-            &format!("--points-at={}", self.commit),
-        ])
+        self.campaign.app.sh(&format!(
+            "cd {}; for b in $(git branch --format='%(refname:short)'); do ! git cat-file -e $b:search.txt 2>/dev/null || echo $b; done",
+            self.remote
+        ))
+    }
+
+    /// `revision` is one commit on the base as it was, with the tree that was tested.
+    #[track_caller]
+    pub fn assert_landed_on(&self, revision: &str) {
+        let show = |revision: &str| self.campaign.app.git(&["log", "-1", "--format=%T %P", revision]);
+        assert_eq!(show(revision), show(&self.commit));
+        let message = self.campaign.app.git(&["log", "-1", "--format=%B", revision]);
+        assert!(message.ends_with(&format!("Campaign: {}", self.campaign.id)), "{message}");
     }
 
     /// A commit after the test that changes nothing but the campaign's own files.
@@ -104,10 +110,8 @@ fn local_never_overwrites_the_users_changes() {
 
     app.sh("rm search.txt");
     app.consumer().ok(&ready.deliver());
-    assert_eq!(
-        [app.git(&["rev-parse", "main"]), app.read("README.md"), ready.published()],
-        [&ready.commit, "my edit", ""]
-    );
+    ready.assert_landed_on("main");
+    assert_eq!([app.read("README.md"), ready.published()], ["my edit", ""]);
 }
 
 #[test]
@@ -116,10 +120,8 @@ fn local_moves_a_base_that_is_not_checked_out() {
     let ready = Ready::new(&app, "local");
     app.git(&["switch", "-qc", "elsewhere"]);
     app.consumer().ok(&ready.deliver());
-    assert_eq!(
-        [app.git(&["rev-parse", "main"]), app.git(&["branch", "--show-current"])],
-        [&ready.commit, "elsewhere"]
-    );
+    ready.assert_landed_on("main");
+    assert_eq!(app.git(&["branch", "--show-current"]), "elsewhere");
     assert!(!app.exists("search.txt"));
 }
 
@@ -142,7 +144,8 @@ fn nothing_is_published_without_a_persons_grant() {
     assert_eq!([app.state().refs, ready.published()], [&refs, ""]);
 
     app.person().follow(&pending.text("next"));
-    assert_eq!([ready.published(), app.git(&["rev-parse", "main"])], ["main", &ready.commit]);
+    assert_eq!(ready.published(), "main");
+    ready.assert_landed_on("main");
     assert_eq!(app.consumer().already_done(&ready.deliver())["delivery"], "delivered");
 }
 
@@ -168,13 +171,9 @@ fn push_respects_protection_and_a_remote_that_has_moved() {
 }
 
 #[test]
-fn branch_pushes_only_the_campaigns_branch_and_never_forces() {
+fn branch_pushes_only_the_campaigns_branch() {
     let app = App::with_git_hooks();
     let ready = Ready::new(&app, "branch");
-    ready.commit_on_the_remote(&ready.branch());
-    app.person().refused(&ready.publish(), &["branch-diverged"]);
-    app.git(&["-C", ready.remote.as_str(), "branch", "-qD", &ready.branch()]);
-
     let hook = ready.remote.join("hooks/pre-receive");
     app.sh(&format!("mkdir -p $(dirname {hook}); ln -s /usr/bin/false {hook}"));
     app.person().inert(&ready.publish(), 3, &["git-failed"]);
@@ -184,7 +183,8 @@ fn branch_pushes_only_the_campaigns_branch_and_never_forces() {
     ));
     app.person().ok(&ready.publish());
     assert_eq!(ready.published(), ready.branch());
-    assert_ne!(app.git(&["rev-parse", "main"]), ready.commit);
+    ready.assert_landed_on(&format!("origin/{}", ready.branch()));
+    assert!(!app.exists("search.txt"));
 }
 
 #[test]
@@ -234,10 +234,8 @@ fn a_base_that_was_renamed_is_not_made_again() {
     app.policy("base", "trunk");
     app.consumer().ok(&ready.deliver());
     app.consumer().ok(&ready.campaign.advance("deliver"));
-    assert_eq!(
-        app.git(&["for-each-ref", "--format=%(refname) %(objectname)", "refs/heads"]),
-        format!("refs/heads/trunk {}", ready.commit)
-    );
+    assert_eq!(app.git(&["for-each-ref", "--format=%(refname)", "refs/heads"]), "refs/heads/trunk");
+    ready.assert_landed_on("trunk");
 }
 
 #[test]
@@ -262,15 +260,4 @@ fn a_prompt_for_a_passphrase_fails_at_once() {
     let said =
         app.person().follow(&format!("{unignore} pipeline-transition {} 2>&1; test $? = 3", ready.publish()));
     assert!(said.contains("error[git-failed]") && said.contains("asked for input"), "{said}");
-}
-
-#[test]
-fn a_branch_that_someone_pushed_to_is_merged_and_tested_again() {
-    let app = App::with_git_hooks();
-    let ready = Ready::new(&app, "branch");
-    ready.commit_on_the_remote(&ready.branch());
-    app.consumer()
-        .follow(app.person().refused(&ready.publish(), &["branch-diverged"]).fix("branch-diverged"));
-    app.consumer().ok(&ready.campaign.advance("implement"));
-    app.person().ok(&ready.publish());
 }

@@ -154,10 +154,14 @@ fn only_an_open_or_merged_request_against_our_base_counts() {
         let app = App::with_git_hooks();
         let ready = Ready::new(&app, mode);
         let forge = Forge::new(&ready, program);
-        let ours = |state| forge.request(state, &ready.commit, "Title", "Summary\r\n");
+        let commit = app
+            .person()
+            .ok(&format!("{} --title Title --summary Summary --dry-run", ready.publish()))
+            .text("commit");
+        let ours = |state| forge.request(state, &commit, "Title", "Summary\r\n");
         for (listed, counts) in [
             (ours("OPEN"), true),
-            (forge.request("MERGED", &ready.commit, "Other", "words"), true),
+            (forge.request("MERGED", &commit, "Other", "words"), true),
             (ours("CLOSED"), false),
             (forge.request("MERGED", "0", "Title", "Summary"), false),
             (with(ours("OPEN"), json!({"baseRefName": "release", "target_branch": "release"})), false),

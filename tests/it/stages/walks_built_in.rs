@@ -16,6 +16,7 @@ fn quick_work_is_tested_and_delivered_with_no_review() {
     let app = App::with_git_hooks();
     app.policy("delivery", "local");
     let campaign = planned(&app, "quick");
+    app.edit(&campaign.artifact("prp.md"), "[ ]", "[x]");
     campaign.finish("implement");
     campaign.finish("deliver");
     assert_eq!(app.show(&campaign.id)["status"], "closed");

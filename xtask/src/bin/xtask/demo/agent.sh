@@ -36,6 +36,8 @@ implement)
     else
         echo "It works." >"$feature.txt"
     fi
+    ticked=$(sed 's/\[ \]/[x]/' "$folder/prp.md")
+    echo "$ticked" >"$folder/prp.md"
     ;;
 review)
     say "reading the diff"
