@@ -89,7 +89,9 @@ impl<'a> Preparation<'a> {
             return Ok(());
         }
         self.add_included_files()?;
-        submodules::add_to_worktree(&self.repo.layout(), &self.folder)?;
+        if submodules::are_safe_to_enter(&self.folder, &self.repo.common)? {
+            submodules::add_to_worktree(&self.repo.layout(), &self.folder)?;
+        }
         if let Some(head) = self.git().commit("HEAD")? {
             let files: Vec<_> =
                 Tree::read(&self.git_folder, &head)?.files().map(Utf8Path::to_owned).collect();

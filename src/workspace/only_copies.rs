@@ -54,7 +54,7 @@ fn disposable(repo: &Repo) -> Vec<String> {
 /// and relative to it. A submodule with commits that no remote has is named as `PATH/.git`.
 pub fn find(repo: &Repo, id: &BeadId) -> Result<Vec<String>, Problem> {
     let Some((folder, own)) = campaign_worktree(repo, id) else { return Ok(Vec::new()) };
-    let mut found = only_copies_in(&folder)?;
+    let mut found = only_copies_in(&folder, &repo.common)?;
     let leftovers: Vec<_> = BD_LEFTOVERS.into_iter().flat_map(glob::Pattern::new).collect();
     found.retain(|path| !leftovers.iter().any(|pattern| pattern.matches(path.as_str())));
     if !found.is_empty() {
@@ -76,7 +76,7 @@ pub fn find(repo: &Repo, id: &BeadId) -> Result<Vec<String>, Problem> {
     Ok(found)
 }
 
-fn only_copies_in(checkout: &Utf8Path) -> Result<Vec<Utf8PathBuf>, Problem> {
+fn only_copies_in(checkout: &Utf8Path, common: &Utf8Path) -> Result<Vec<Utf8PathBuf>, Problem> {
     // For a folder that is ignored whole, `status` gives one line and does not look inside.
     let args = [
         "status",
@@ -99,7 +99,7 @@ fn only_copies_in(checkout: &Utf8Path) -> Result<Vec<Utf8PathBuf>, Problem> {
     let index = plain_git::at(checkout).bytes(&["ls-files", "-z", "-v", "--stage"])?;
     for (fields, path) in tree::entries(&index) {
         match fields {
-            [_, "160000", ..] => found.extend(in_gitlink(checkout, &lossy(path))?),
+            [_, "160000", ..] => found.extend(in_gitlink(checkout, &lossy(path), common)?),
             // Any other tag marks skip-worktree or assume-unchanged.
             [tag, _, blob, _] if tag != "H" && is_edited(checkout, &lossy(path), blob)? => {
                 found.push(lossy(path))
@@ -110,13 +110,13 @@ fn only_copies_in(checkout: &Utf8Path) -> Result<Vec<Utf8PathBuf>, Problem> {
     Ok(found)
 }
 
-fn in_gitlink(checkout: &Utf8Path, path: &Utf8Path) -> Result<Vec<Utf8PathBuf>, Problem> {
+fn in_gitlink(checkout: &Utf8Path, path: &Utf8Path, common: &Utf8Path) -> Result<Vec<Utf8PathBuf>, Problem> {
     let folder = checkout.join(path);
-    if git_folder(&folder).is_none() {
-        // Git never looks into the folder of a submodule that is not checked out.
+    if !git_folder(&folder).is_some_and(|own| own.starts_with(common)) {
+        // Git never looks into a submodule that is not checked out, and must not obey a git folder of an agent's making.
         return Ok(if folder.exists() { files_outside_caches(checkout, path) } else { Vec::new() });
     }
-    let mut found = only_copies_in(&folder)?;
+    let mut found = only_copies_in(&folder, common)?;
     if has_unpushed_commits(&folder)? {
         found.push(".git".into());
     }

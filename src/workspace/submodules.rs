@@ -7,7 +7,7 @@ use std::path::Path;
 use camino::{Utf8Component, Utf8Path, Utf8PathBuf};
 
 use super::plain_git;
-use super::tree::Tree;
+use super::tree::{self, Tree};
 use crate::git::layout::git_folder;
 use crate::git::{Commit, Git, Layout};
 use crate::model::problem::{Next, Problem};
@@ -116,6 +116,21 @@ impl Submodule {
         let update = ["submodule", "update", "--quiet", "--init", "--checkout", "--force", "--", &path];
         Ok(Git::at(checkout).with_config(&settings).run(&update).map(drop)?)
     }
+}
+
+/// Whether git may enter the submodules of `checkout`. A git folder outside `common` may have been written from
+/// a sandbox, and its config can name programs to run.
+pub fn are_safe_to_enter(checkout: &Utf8Path, common: &Utf8Path) -> Result<bool, Problem> {
+    let index = plain_git::at(checkout).bytes(&["ls-files", "-z", "--stage"])?;
+    for (_, path) in tree::entries(&index).filter(|([mode, ..], _)| *mode == "160000") {
+        let Some(folder) = path.to_str().map(|path| checkout.join(path)) else { return Ok(false) };
+        if let Some(own) = git_folder(&folder)
+            && (folder.is_symlink() || !own.starts_with(common) || !are_safe_to_enter(&folder, common)?)
+        {
+            return Ok(false);
+        }
+    }
+    Ok(true)
 }
 
 /// Fills the submodules of a campaign's worktree that are empty.

@@ -7,7 +7,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 
 use super::observe::{FoundWorktree, base_branch};
 use super::repo::Repo;
-use super::{merged, only_copies};
+use super::{merged, only_copies, submodules};
 use crate::git::layout::{checkout_of, git_folder, named_git_folder};
 use crate::git::{Ancestry, Checkout, Commit, Git, refspec};
 use crate::model::campaign::{Base, Campaign, Record, WORKTREES};
@@ -52,6 +52,12 @@ impl Worktree<'_> {
         }
         match self.git_folder() {
             Some(own) if is_half_made(&own) => Ok(WorktreeState::Missing),
+            Some(own)
+                if (own.join("modules").exists() || folder.join(submodules::LIST).exists())
+                    && !submodules::are_safe_to_enter(&folder, &self.repo.common)? =>
+            {
+                Ok(WorktreeState::Present(Git::at(&folder).checkout_without_entering_submodules()?))
+            }
             Some(_) => Ok(WorktreeState::Present(Git::at(&folder).checkout()?)),
             None if self.has_lost_track_of(&folder) => Ok(WorktreeState::Moved),
             None => Ok(WorktreeState::Occupied),

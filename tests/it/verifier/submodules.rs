@@ -82,3 +82,18 @@ fn at_done_they_keep_the_worktree_only_if_they_hold_work() {
     agent.ok(&leave);
     assert!(!campaign.workdir().exists() && app.exists("vendor/lib/inner/file"));
 }
+
+#[test]
+fn a_git_folder_that_was_made_in_the_worktree_is_not_obeyed() {
+    let app = with_submodules();
+    let campaign = building(&app, &[]);
+    let ran = app.scratch.outside().join("ran");
+    campaign.in_worktree(&format!(
+        "cd vendor/lib; own=$(git rev-parse --absolute-git-dir); rm .git; cp -R $own .git
+         sed -i.old /worktree/d .git/config; git config core.fsmonitor 'touch {ran}; false'"
+    ));
+    campaign.passes("true");
+    assert!(!ran.exists());
+    campaign.in_worktree("git status");
+    assert!(ran.exists());
+}
