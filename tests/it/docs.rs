@@ -42,7 +42,7 @@ fn newcomers_repository() -> App {
 /// Runs each `$` line of the page's `console` blocks. What follows it must be what it prints, where
 /// `…` stands for anything.
 #[track_caller]
-fn follow_examples(app: &App, path: &str) {
+fn follow_examples(app: &App, path: &str, mut epic: String) {
     let transcript = fenced(&page(path), "console").concat();
     let examples: Vec<String> = transcript.split_inclusive('\n').fold(Vec::new(), |mut examples, line| {
         match line.strip_prefix("$ ") {
@@ -52,7 +52,7 @@ fn follow_examples(app: &App, path: &str) {
         examples
     });
     assert!(examples.len() >= 5);
-    let (mut epic, mut wrong) = (String::new(), String::new());
+    let mut wrong = String::new();
     for (command, shown) in examples.iter().map(|example| example.split_once('\n').unwrap()) {
         let printed = app.person().follow(&format!("({}) 2>&1 || true", command.replace("app-7", &epic)));
         if command.starts_with("bd create") {
@@ -76,16 +76,26 @@ fn follow_examples(app: &App, path: &str) {
 fn the_readmes_examples_print_what_it_shows() {
     let app = newcomers_repository();
     app.person().ok("setup --verifier test=true");
-    follow_examples(&app, "README.md");
+    follow_examples(&app, "README.md", String::new());
 }
 
 #[test]
-fn the_tutorial_leads_from_a_brief_to_a_merge() {
+fn the_tutorial_takes_a_fix_to_main_in_five_lines_and_two_attempts() {
     let project = Project::of(newcomers_repository());
     project.sh("git config --unset pipeline-transition.delivery; printf 'test:\\n\\ttrue\\n' >Makefile");
     project.sh("git add Makefile; git commit -qm 'Add the tests'");
-    follow_examples(&project, "docs/tutorial.md");
-    assert!(project.git(&["ls-files", "*.txt"]).ends_with(".1.txt"));
+    let tutorial = page("docs/tutorial.md");
+    let lines = fenced(&tutorial, "sh")[0];
+    assert!(page("README.md").contains(lines));
+    let mut epic = String::new();
+    // The rig has run `bd init`.
+    for line in lines.strip_prefix("bd init\n").unwrap().lines() {
+        project.person().follow(&line.replace("app-1", &epic));
+        epic = project.git(&["config", "pipeline-transition.epic"]);
+    }
+    assert_eq!(project.stages_started(&format!("{epic}.1")), ["implement", "review"]);
+    assert_eq!(project.git(&["show", &format!("main:{epic}.1.txt")]), "work 1");
+    follow_examples(&project, "docs/tutorial.md", epic);
 }
 
 #[test]
