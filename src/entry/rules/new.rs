@@ -80,10 +80,11 @@ pub fn plan(brief: &Brief, walk: &Walk, stage: &Stage) -> String {
 }
 
 fn as_title(line: &str) -> String {
+    let line = anstream::adapter::strip_str(line).to_string();
     // YAML refuses the last two, even in quotes.
-    let line = line.replace(|c| is_disruptive(c) || matches!(c, BOM | '\u{fffe}' | '\u{ffff}'), " ");
-    let unmarked = line.trim_start_matches('#').strip_prefix(' ').unwrap_or(&line);
-    shorten(&one_line(unmarked), MAX_TITLE_BYTES)
+    let line =
+        one_line(&line.replace(|c| is_disruptive(c) || matches!(c, BOM | '\u{fffe}' | '\u{ffff}'), " "));
+    shorten(line.trim_start_matches('#').strip_prefix(' ').unwrap_or(&line), MAX_TITLE_BYTES)
 }
 
 /// A document with `first` in the first of its sections, and `filler` in the others.
@@ -197,6 +198,7 @@ mod tests {
         for (words, title, slug) in [
             ("Fix #12: no unit", "Fix #12: no unit", "fix-12-no-unit"),
             ("## Crash\r\n\r\nOn start.", "Crash", "crash"),
+            ("\x1b[32m#\u{a0}Crash\x1b[0m", "Crash", "crash"),
             ("#12 is back", "#12 is back", "12-is-back"),
             ("---\n保存 検索", "保存 検索", "保存-検索"),
             ("???", "Untitled", "untitled"),
