@@ -20,8 +20,8 @@ use crate::rules::facts::{Artifact, CampaignFacts};
 use crate::rules::position::Position;
 use crate::stages::context;
 use crate::stages::report::{Remark, Review};
-use crate::text::counted;
 use crate::text::shell::CommandLine;
+use crate::text::{counted, heading};
 use crate::workspace::{AttemptAccount, Repo, RunFolder, observe};
 
 const SUMMARY: &str = "Summary";
@@ -58,6 +58,8 @@ pub struct Summarized {
     pub stage: String,
     pub path: Utf8PathBuf,
     pub summary: Option<String>,
+    /// What its writer decided that the brief leaves open.
+    pub assumptions: Option<String>,
     pub changes: Option<DocumentChanges>,
 }
 
@@ -93,6 +95,8 @@ pub struct Verified {
     pub time: String,
     /// Whether the branch has other code now.
     pub is_outdated: bool,
+    /// Whether a verifier or `prepare` passed only the second time.
+    pub was_retried: bool,
 }
 
 impl Overview {
@@ -120,7 +124,9 @@ fn summarized(repo: &Repo, position: &Position<'_>, stage: &Stage) -> Option<Sum
     let summary =
         artifact.first_section(&[SUMMARY.to_owned()]).or_else(|| artifact.first_section(&stage.sections()));
     let changes = DocumentChanges::of(repo, position, &artifact);
-    Some(Summarized { stage: artifact.stage, path: artifact.path, summary, changes })
+    let assumptions =
+        artifact.first_section(&["Assumptions".to_owned()]).filter(|it| !heading::says_none(it));
+    Some(Summarized { stage: artifact.stage, path: artifact.path, summary, assumptions, changes })
 }
 
 impl Summarized {
@@ -197,6 +203,7 @@ fn verified(facts: &CampaignFacts) -> Option<Verified> {
         branch.commit != *tip && branch.since.get(tip).is_none_or(|since| !since.changed.is_empty())
     });
     Some(Verified {
+        was_retried: evidence.iter().any(|it| it.retried),
         verifiers: evidence.iter().map(|it| it.verifier.clone()).collect(),
         duration_ms: evidence.iter().fold(0, |sum, it| it.duration_ms.saturating_add(sum)),
         commit: commit.clone(),

@@ -14,7 +14,7 @@ use crate::model::problem::{Diagnostics, Next, Problem};
 use crate::rules::assessment::{Assessment, Decision, NextMove, Phase};
 use crate::rules::facts::CampaignFacts;
 use crate::rules::moves;
-use crate::text::markdown;
+use crate::rules::tasks::Tasks;
 use crate::workspace::{Details, Page, Report, WordedMove, WordedProblem};
 
 #[derive(Debug, Serialize)]
@@ -123,13 +123,6 @@ pub struct Row {
     pub blockers: Vec<Problem>,
 }
 
-/// The plan's task boxes.
-#[derive(Clone, Copy, Debug, Serialize)]
-pub struct Tasks {
-    pub done: usize,
-    pub total: usize,
-}
-
 /// What `run` has spent on a campaign.
 #[derive(Clone, Copy, Debug, Serialize)]
 pub struct Spent {
@@ -215,15 +208,6 @@ impl Row {
             _ if self.is_being_run && self.decision.is_none() => None,
             _ => self.next.clone(),
         }
-    }
-}
-
-impl Tasks {
-    fn of(plan: &str) -> Option<Self> {
-        let marks = markdown::task_marks(plan);
-        let is_ticked = |mark: &str| mark.eq_ignore_ascii_case("x");
-        let done = marks.iter().filter(|&mark| plan.get(mark.clone()).is_some_and(is_ticked)).count();
-        (!marks.is_empty()).then_some(Self { done, total: marks.len() })
     }
 }
 

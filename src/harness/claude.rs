@@ -91,19 +91,55 @@ impl Profile for Claude {
         &["--settings"]
     }
 
+    /// It reads the project's settings only in the folder that it starts in.
+    fn headless_folder<'a>(&self, launch: &'a Launch<'_>) -> &'a Utf8Path {
+        launch.worktree.unwrap_or(launch.checkout)
+    }
+
+    fn shell_limits(&self, launch: &Launch<'_>) -> &'static str {
+        match (launch.has_sandbox, launch.worktree) {
+            (true, Some(_)) => {
+                "Your shell has no network, unless the user has opened it, and git can only read."
+            }
+            (true, None) => "Your shell cannot write in the project, so write with your file tools.",
+            (false, Some(_)) => "Your shell runs only git and the tests, typed exactly as above.",
+            (false, None) => "Your shell runs only git's commands that read, so write with your file tools.",
+        }
+    }
+
+    fn trial_arguments(&self, _: &Utf8Path) -> Vec<String> {
+        words("--help")
+    }
+
+    fn trial_fault(&self, _: bool, help: &str) -> Option<String> {
+        let is_old = help.contains("--print") && !help.contains("--permission-prompts");
+        is_old.then(|| "it is too old to have --permission-prompts".to_owned())
+    }
+
     fn headless_arguments(&self, launch: &Launch<'_>) -> Vec<String> {
-        let sandbox = json!({
-            "enabled": true, "autoAllowBashIfSandboxed": true, "allowUnsandboxedCommands": false,
-            // By default, a worktree's sandbox can write most of this folder: every branch, and our state.
-            "filesystem": {"denyWrite": [format!("/{}", launch.git_folder)]},
+        // By default, the sandbox can write where it starts, and most of git's folder: every branch, and our state.
+        let read_only = [Some(launch.git_folder), launch.worktree.is_none().then_some(launch.checkout)];
+        let absolute = |folders: &[Option<&Utf8Path>]| {
+            Vec::from_iter(folders.iter().flatten().map(|it| format!("/{it}")))
+        };
+        let mut settings = json!({
+            // All worktrees share that memory, so a fresh stage would read the notes of earlier ones.
+            "autoMemoryEnabled": false,
+            "permissions": { "allow": allowed_tools(launch), "deny": denied_tools(launch) },
         });
-        let mut settings = json!({ "permissions": { "allow": allowed_tools(launch) } });
-        if launch.has_sandbox {
-            settings["sandbox"] = sandbox;
+        settings["sandbox"] = json!({
+            "enabled": true, "failIfUnavailable": true, "autoAllowBashIfSandboxed": true, "allowUnsandboxedCommands": false,
+            "filesystem": {"denyWrite": absolute(&read_only), "allowWrite": absolute(&[launch.cache])},
+        });
+        if !launch.has_sandbox {
+            settings["sandbox"] = json!({"enabled": false});
         }
         [
-            words("-p --output-format stream-json --verbose"),
-            words("--permission-mode acceptEdits --permission-prompts none"),
+            words("-p --output-format stream-json --verbose --permission-prompts none"),
+            option(
+                "--permission-mode",
+                Some(if launch.worktree.is_some() { "acceptEdits" } else { "default" }),
+            ),
             option("--settings", Some(settings)),
             option(if launch.resumes { "--resume" } else { "--session-id" }, Some(launch.session)),
             option("--max-budget-usd", launch.dollars_left),
@@ -114,7 +150,12 @@ impl Profile for Claude {
 
     fn interactive_arguments(&self, launch: &Launch<'_>, typed: &str) -> Vec<String> {
         // The prompt goes first, since `--add-dir` would take it for another folder.
-        [vec![typed.to_owned()], common_arguments(launch)].concat()
+        [
+            vec![typed.to_owned()],
+            option("--settings", Some(json!({"autoMemoryEnabled": false}))),
+            common_arguments(launch),
+        ]
+        .concat()
     }
 
     fn resume_arguments(&self, session: &SessionId) -> Vec<String> {
@@ -173,7 +214,8 @@ fn common_arguments(launch: &Launch<'_>) -> Vec<String> {
 
 fn allowed_tools(launch: &Launch<'_>) -> Vec<String> {
     // In a rule, an absolute path begins with two slashes.
-    let mut rules = vec![format!("Read(/{}/**)", launch.checkout)];
+    let mut rules =
+        vec![format!("Read(/{}/**)", launch.checkout), format!("Edit(/{}/**)", launch.campaign_folder)];
     if !launch.has_sandbox {
         let git = |command| format!("Bash(git {command} *)");
         rules.extend(GIT_READS.map(git));
@@ -184,6 +226,18 @@ fn allowed_tools(launch: &Launch<'_>) -> Vec<String> {
             rules.extend(commands.map(|command| format!("Bash({} *)", command.trim())));
         }
     }
+    rules
+}
+
+/// In the user's checkout, a rule of the project's that allows edits must not reach the code.
+fn denied_tools(launch: &Launch<'_>) -> Vec<String> {
+    let entries =
+        launch.checkout.read_dir_utf8().into_iter().flatten().flatten().map(|entry| entry.into_path());
+    let others =
+        entries.filter(|path| launch.worktree.is_none() && !launch.campaign_folder.starts_with(path));
+    let mut rules =
+        Vec::from_iter(others.map(|path| format!("Edit(/{path}{})", if path.is_dir() { "/**" } else { "" })));
+    rules.sort();
     rules
 }
 

@@ -95,11 +95,32 @@ impl Profile for Codex {
         false
     }
 
+    fn shell_limits(&self, launch: &Launch<'_>) -> &'static str {
+        if has_network(launch) {
+            "In your shell, git can only read."
+        } else {
+            "Your shell has no network, and cannot even listen on a local port. Git can only read."
+        }
+    }
+
+    fn trial_arguments(&self, hidden: &Utf8Path) -> Vec<String> {
+        let is_hidden = ["--", "sh", "-c", r#"! grep -qs . "$0""#, hidden.as_str()].map(str::to_owned);
+        [words("sandbox"), permissions(hidden, &[], false), is_hidden.to_vec()].concat()
+    }
+
+    fn trial_fault(&self, has_passed: bool, output: &str) -> Option<String> {
+        (!has_passed)
+            .then(|| format!("its sandbox does not work here, or it is too old: {}", excerpt(output)))
+    }
+
     fn headless_arguments(&self, launch: &Launch<'_>) -> Vec<String> {
         [
             // A login shell's profile may replace the PATH on which the project's tools are.
-            words("exec --json -s workspace-write -c approval_policy=never -c allow_login_shell=false"),
-            close_temporary_folders(launch.checkout),
+            words(
+                "exec --json -c approval_policy=never -c allow_login_shell=false -c features.memories=false",
+            ),
+            permissions(launch.transcripts, &temporary_folders_around(launch.checkout), has_network(launch)),
+            option("--add-dir", launch.cache),
             common_arguments(launch),
             option("resume", launch.resumes.then_some(launch.session)),
             words("-"),
@@ -188,12 +209,27 @@ fn common_arguments(launch: &Launch<'_>) -> Vec<String> {
     .concat()
 }
 
-/// Codex's sandbox can write the temporary folders. Close any that holds the user's checkout.
-fn close_temporary_folders(checkout: &Utf8Path) -> Vec<String> {
-    [("exclude_slash_tmp", PathBuf::from("/tmp")), ("exclude_tmpdir_env_var", env::temp_dir())]
+/// The usual sandbox, but with a path that it cannot read. Only then does Codex keep a command in the sandbox
+/// although the user has saved an approval for it. Their prohibitions still hold.
+fn permissions(hidden: &Utf8Path, read_only: &[&str], has_network: bool) -> Vec<String> {
+    let read_only: String = read_only.iter().map(|name| format!(r#","{name}"="read""#)).collect();
+    let files = format!(r#"{{{}="deny"{read_only}}}"#, Value::from(hidden.as_str()));
+    let profile = format!(r#"{{extends=":workspace",filesystem={files},network={{enabled={has_network}}}}}"#);
+    [words("-c default_permissions=pipeline"), option("-c", Some(format!("permissions.pipeline={profile}")))]
+        .concat()
+}
+
+/// Codex ignores that setting beside a profile of permissions, so it is carried over.
+fn has_network(launch: &Launch<'_>) -> bool {
+    launch.extra_arguments.iter().any(|word| word.ends_with("sandbox_workspace_write.network_access=true"))
+}
+
+/// Codex's sandbox can write the temporary folders, so any that holds the user's checkout must be closed.
+fn temporary_folders_around(checkout: &Utf8Path) -> Vec<&'static str> {
+    [(":slash_tmp", PathBuf::from("/tmp")), (":tmpdir", env::temp_dir())]
         .into_iter()
         .filter(|(_, folder)| folder.canonicalize().is_ok_and(|folder| checkout.starts_with(folder)))
-        .flat_map(|(key, _)| option("-c", Some(format!("sandbox_workspace_write.{key}=true"))))
+        .map(|(name, _)| name)
         .collect()
 }
 
@@ -231,7 +267,9 @@ mod tests {
     #[test]
     fn a_session_is_sandboxed_whether_new_or_resumed() {
         with_launch(|launch| {
-            let start = "exec --json -s workspace-write -c approval_policy=never -c allow_login_shell=false \
+            let start = "exec --json -c approval_policy=never -c allow_login_shell=false -c features.memories=false \
+                -c default_permissions=pipeline \
+                -c permissions.pipeline={extends=\":workspace\",filesystem={\"/app/.git/runs\"=\"deny\"},network={enabled=false}} \
                 -C /app/.worktrees/a-1 --add-dir /app/working/campaigns/a-1 -m large -c model_reasoning_effort=high";
             let line = |launch| Codex.headless_arguments(&launch).join(" ");
             assert_eq!(line(launch), format!("{start} -"));

@@ -52,6 +52,21 @@ pub const INSTRUCTIONS: [&str; 6] = [
     "copilot-instructions.md",
 ];
 
+/// Where agents find a project's settings, from its root. These can start programs outside any sandbox.
+pub const PROJECT_SETTINGS: [&str; 11] = [
+    ".agents",
+    ".claude",
+    ".codex",
+    ".cursor",
+    ".gemini",
+    ".github/hooks",
+    ".github/mcp.json",
+    ".mcp.json",
+    ".opencode",
+    "opencode.json",
+    "opencode.jsonc",
+];
+
 /// Everything that is specific to one harness.
 pub trait Profile: Sync {
     /// The name in `--agent` and in policy, which is also the program's.
@@ -112,6 +127,20 @@ pub trait Profile: Sync {
     fn reserved_options(&self) -> &'static [&'static str] {
         &[]
     }
+
+    /// Where a headless session starts.
+    fn headless_folder<'a>(&self, launch: &'a Launch<'_>) -> &'a Utf8Path {
+        launch.folder()
+    }
+
+    /// What its shell cannot do, in words for the agent.
+    fn shell_limits(&self, launch: &Launch<'_>) -> &'static str;
+
+    /// Arguments that try what a session will rely on, and call no model. `hidden` is a file that has text.
+    fn trial_arguments(&self, hidden: &Utf8Path) -> Vec<String>;
+
+    /// Why it cannot work here, given how that trial went.
+    fn trial_fault(&self, has_passed: bool, output: &str) -> Option<String>;
 
     /// The arguments for a session that reads its prompt on stdin, and prints a JSON event on each line.
     fn headless_arguments(&self, launch: &Launch<'_>) -> Vec<String>;

@@ -17,7 +17,11 @@ pub struct Launch<'a> {
     pub checkout: &'a Utf8Path,
     /// Git's common directory, which it may only read too.
     pub git_folder: &'a Utf8Path,
+    /// Where `run` keeps every attempt's transcript.
+    pub transcripts: &'a Utf8Path,
     pub campaign_folder: &'a Utf8Path,
+    /// A folder that its shell may write, for the caches of build tools.
+    pub cache: Option<&'a Utf8Path>,
     pub worktree: Option<&'a Utf8Path>,
     pub session: &'a SessionId,
     /// Whether `session` is an earlier one, to be carried on.
@@ -33,7 +37,7 @@ pub struct Launch<'a> {
 }
 
 impl Launch<'_> {
-    /// Where the agent starts.
+    /// The folder that it works in.
     pub fn folder(&self) -> &Utf8Path {
         self.worktree.unwrap_or(self.campaign_folder)
     }
@@ -165,6 +169,8 @@ pub(super) mod samples {
         check(Launch {
             checkout: "/app".into(),
             git_folder: "/app/.git".into(),
+            transcripts: "/app/.git/runs".into(),
+            cache: None,
             campaign_folder: "/app/working/campaigns/a-1".into(),
             worktree: Some("/app/.worktrees/a-1".into()),
             session: &SessionId::stored("s-1").unwrap(),

@@ -13,10 +13,14 @@ use crate::model::problem::Problem;
 use crate::model::session::SessionId;
 use crate::model::walk::Walk;
 use crate::sys::process::Program;
+use crate::sys::sandbox::Backend;
 use crate::text::shell::{CommandLine, quote};
 use crate::verify::sandbox;
 use crate::verify::sandbox::agent::Confinement;
-use crate::workspace::Workspace;
+use crate::workspace::{RunFolder, Workspace};
+
+/// The tools that fail if they cannot write their cache, which is in the home that a harness keeps read-only.
+const CACHES: [(&str, &str); 3] = [("UV_CACHE_DIR", "uv"), ("GOCACHE", "go"), ("npm_config_cache", "npm")];
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Agent {
@@ -39,6 +43,8 @@ pub struct AgentCommand {
     program: &'static str,
     arguments: Vec<String>,
     pub folder: Utf8PathBuf,
+    /// What its shell cannot do, if that is known.
+    pub limits: Option<&'static str>,
     variables: Vec<(&'static str, String)>,
     confinement: Confinement,
 }
@@ -69,10 +75,16 @@ impl Agent {
         }
     }
 
-    /// What its sandbox needs, and is not installed.
+    /// What its sandbox needs, and is not installed or does not work here.
     pub fn missing_sandbox_programs(&self) -> Vec<&'static str> {
         let needed = self.harness().map_or(&[][..], |harness| harness.sandbox_programs());
-        needed.iter().copied().filter(|program| which::which(program).is_err()).collect()
+        let is_broken =
+            |program: &str| program == "bwrap" && !Backend::find().is_ok_and(Backend::has_namespaces);
+        needed
+            .iter()
+            .copied()
+            .filter(|program| which::which(program).is_err() || is_broken(program))
+            .collect()
     }
 
     /// The process that reads a prompt on stdin. No text is ever pasted into a user's command.
@@ -82,6 +94,14 @@ impl Agent {
             ("PIPELINE_STAGE", subject.stage.to_owned()),
             (OUR_SESSION_VARIABLE, launch.session.to_string()),
         ];
+        if let Some(cache) = launch.cache {
+            variables.extend(CACHES.map(|(variable, tool)| (variable, cache.join(tool).into())));
+            // Even `git status` writes there.
+            variables.push((
+                "GIT_CONFIG_PARAMETERS",
+                format!("'lfs.storage={}/lfs'", cache.as_str().replace('\'', r"'\''")),
+            ));
+        }
         let (program, arguments) = match self {
             Self::Harness { harness, .. } => (harness.name(), harness.headless_arguments(launch)),
             Self::Command { script, .. } => {
@@ -98,7 +118,11 @@ impl Agent {
         AgentCommand {
             program,
             arguments,
-            folder: launch.folder().to_owned(),
+            folder: self
+                .harness()
+                .map_or(launch.folder(), |harness| harness.headless_folder(launch))
+                .to_owned(),
+            limits: self.harness().map(|harness| harness.shell_limits(launch)),
             variables,
             confinement: Confinement::default(),
         }
@@ -113,6 +137,7 @@ impl AgentCommand {
             program: harness.name(),
             arguments,
             folder: launch.folder().to_owned(),
+            limits: None,
             variables: Vec::new(),
             confinement: Confinement::default(),
         }
@@ -146,6 +171,7 @@ impl AgentCommand {
 pub struct Places<'a> {
     checkout: Utf8PathBuf,
     git_folder: Utf8PathBuf,
+    transcripts: Utf8PathBuf,
     campaign_folder: Utf8PathBuf,
     worktree: Option<Utf8PathBuf>,
     verifiers: Vec<&'a str>,
@@ -163,6 +189,7 @@ impl<'a> Places<'a> {
         Ok(Self {
             checkout: root.clone(),
             git_folder: workspace.repo.common.clone(),
+            transcripts: RunFolder::parent(&workspace.repo),
             campaign_folder: root.join(id.folder()),
             worktree: has_worktree.then(|| root.join(id.worktree())),
             verifiers: names.filter_map(|(kind, name)| policy.command(kind, name).ok()).collect(),
@@ -190,6 +217,8 @@ impl<'a> Places<'a> {
         Launch {
             checkout: &self.checkout,
             git_folder: &self.git_folder,
+            transcripts: &self.transcripts,
+            cache: None,
             campaign_folder: &self.campaign_folder,
             worktree: self.worktree.as_deref(),
             session,

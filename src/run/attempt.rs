@@ -18,12 +18,13 @@ use super::rules::Limits;
 use super::supervise::{Supervised, Supervision, Supervisor};
 use super::transcript::Transcript;
 use super::worktree::AgentWorktree;
-use super::{answers, prompt, rules};
+use super::{answers, base, prompt, rules, settings};
 use crate::git::Commit;
 use crate::harness::FailureKind;
 use crate::model::attempt::{Attempt, Ending, Total, Usage};
 use crate::model::campaign::{Campaign, Event, Text, keys};
 use crate::model::digest::Digest;
+use crate::model::id::BeadId;
 use crate::model::policy::Policy;
 use crate::model::problem::{Code, Next, Problem, Who};
 use crate::model::session::SessionId;
@@ -38,8 +39,9 @@ use crate::stages::rules::people;
 use crate::text::terminal::Terminal;
 use crate::text::{json, one_line, shorten};
 use crate::verify;
+use crate::verify::checkout::pool::Pool;
 use crate::workspace::worktree::WorktreeState;
-use crate::workspace::{Observed, Page, Report, Writer, secrets, stamp};
+use crate::workspace::{Observed, Page, Repo, Report, Writer, secrets, stamp};
 
 /// What `PIPELINE_CONTEXT` names.
 pub const CONTEXT_FILE: &str = "context.json";
@@ -158,6 +160,16 @@ fn get_ready<'w>(
         writer.apply(Plan::default().then(step))?;
         return Ok(None);
     }
+    if base::is_resolving(position.trail()) {
+        driver.run.resolving.wait(driver, observed, true)?;
+    }
+    if let Some((_, commit)) = position.required_merge()
+        && position.may_write_code()
+        && let Some(worktree) = AgentWorktree::open(repo, driver.id, &driver.lock)?
+        && worktree.start_merge(commit)?
+    {
+        driver.report(Progress::MergeStarted);
+    }
     if !driver.has_prepared.take() && verify::needs_preparing(repo, policy, driver.id) {
         drop(writer);
         return prepare(driver, policy, position).map(|()| None);
@@ -167,13 +179,6 @@ fn get_ready<'w>(
         driver.report(Progress::Warning(warning));
     }
     driver.waker.clear();
-    if let Some((_, commit)) = position.required_merge()
-        && position.may_write_code()
-        && let Some(worktree) = AgentWorktree::open(repo, driver.id, &driver.lock)?
-        && worktree.start_merge(commit)?
-    {
-        driver.report(Progress::MergeStarted);
-    }
     answers::clear(repo, &driver.folder, position)?;
     Ok(Some((writer, context)))
 }
@@ -201,6 +206,8 @@ struct Launcher<'a> {
     note: Note,
     /// Whether this attempt has been launched before.
     has_begun: bool,
+    /// What the agent must know of the settings that are swapped for the base's.
+    swapped: Option<String>,
 }
 
 impl<'a> Launcher<'a> {
@@ -220,7 +227,7 @@ impl<'a> Launcher<'a> {
             note.ticked_before = facts.tasks().map(|tasks| tasks.done);
             note
         });
-        Self { driver, position, attempt, note, has_begun }
+        Self { driver, position, attempt, note, has_begun, swapped: None }
     }
 
     /// Runs the agent to its end. The next step acts on the note.
@@ -235,6 +242,11 @@ impl<'a> Launcher<'a> {
             allowed: driver.selector.policy.max_attempts,
             resumes,
         });
+        if let Some(Assignment { merge, present_base: Some(taken_in), .. }) = &context.details {
+            let base =
+                merge.as_ref().filter(|merge| !merge.is_merged).map_or(taken_in, |merge| &merge.commit);
+            self.swapped = settings::swap(driver, base, !position.may_write_code())?;
+        }
         let (holds, began, before) = (&driver.run.holds, Timestamp::now(), self.traces(agent));
         let has_worked =
             |this: &Self, it: &Supervised| it.observation.has_called_a_tool || this.traces(agent) != before;
@@ -278,6 +290,7 @@ impl<'a> Launcher<'a> {
             _ => holds.release(agent.name(), driver.id, began, now),
         }
         self.note.write(&driver.folder)?;
+        settings::restore(driver)?;
         driver.report(Progress::Ended { end: &self.note.end, error, transcript: &transcript });
         Ok(())
     }
@@ -312,7 +325,7 @@ impl<'a> Launcher<'a> {
         let supervision = Supervision {
             command: &command,
             harness: agent.harness(),
-            prompt: secrets::mask(&self.driver.workspace.repo, &self.prompt(context, &command.folder)?),
+            prompt: secrets::mask(&self.driver.workspace.repo, &self.prompt(context, &command)?),
             timeout: selector.policy.attempt_timeout,
             idle_timeout: selector.policy.idle_timeout(agent),
             transcript: Transcript::new(folder.append_to(&folder.transcript(self.attempt.number))?),
@@ -345,7 +358,9 @@ impl<'a> Launcher<'a> {
         let context = driver.folder.write(CONTEXT_FILE, &context)?;
         let places = Places::new(&driver.workspace, driver.id, position.walk, position.in_worktree())?;
         let (choice, spent) = (attempt.start.choice(), self.note.end.usage.cost_usd.unwrap_or(0.0));
+        let cache = agent.harness().map(|_| Pool::open(&driver.workspace.repo)?.agent_cache()).transpose()?;
         let mut launch = places.launch(agent, session, &choice);
+        launch.cache = cache.as_deref();
         launch.resumes = resumes;
         launch.dollars_left =
             driver.selector.limits().dollars_left(position.trail()).map(|left| left - spent);
@@ -356,7 +371,7 @@ impl<'a> Launcher<'a> {
         Ok(command.confined(places.confinement(&driver.workspace, agent)?))
     }
 
-    fn prompt(&self, context: &Context, folder: &Utf8Path) -> Result<String, Halt> {
+    fn prompt(&self, context: &Context, command: &AgentCommand) -> Result<String, Halt> {
         let Self { driver, position, attempt, .. } = *self;
         let of_visit = position.visit()..attempt.number;
         let previous =
@@ -368,8 +383,11 @@ impl<'a> Launcher<'a> {
             context,
             assignment: context.details.as_ref().ok_or(Halt::Idle)?,
             position,
-            folder,
-            cautions: &[],
+            folder: &command.folder,
+            limits: command.limits,
+            swapped: self.swapped.as_deref(),
+            is_merging: AgentWorktree::open(&driver.workspace.repo, driver.id, &driver.lock)?
+                .is_some_and(|it| it.is_merging()),
             unaccepted: unaccepted.as_deref(),
             faults: &LastRefusal::read(&driver.folder, position.visit()),
             previous: previous
@@ -413,6 +431,7 @@ fn tidy(
     mut note: Note,
 ) -> Result<Note, Problem> {
     let (repo, trail) = (&driver.workspace.repo, &facts.campaign.trail);
+    settings::restore(driver)?;
     // If someone has moved the campaign by hand since, leave their worktree alone.
     let is_left = trail.after(attempt.number).any(|record| record.event.departure().is_some());
     let worktree = if is_left { None } else { AgentWorktree::open(repo, driver.id, &driver.lock)? };
@@ -421,6 +440,7 @@ fn tidy(
         facts.position().is_some_and(|at| at.stage.name == attempt.stage && !at.may_write_code());
     let recorded = if is_read_only { trail.last_commit() } else { None };
     if let Some(position) = facts.position().filter(|_| worktree.is_some()) {
+        clear_git_locks(repo, driver.id);
         answers::collect(repo, &position)?;
     }
     let has_finished =
@@ -436,6 +456,10 @@ fn tidy(
         (Some(worktree), None) if !worktree.is_merging() || has_finished => {
             if let Err(problem) = worktree.commit_all(&commit_message(facts, attempt, worktree.is_merging()))
             {
+                // No agent can unlock a signing key. The next run tries this commit again.
+                if problem.code == Code::GitFailed {
+                    return Err(problem);
+                }
                 // The gates will refuse the uncommitted work, so tell the next attempt why.
                 driver.report(Progress::Warning(&problem));
                 note.commit_fault = Some(Fault::with_advice(&problem));
@@ -445,6 +469,15 @@ fn tidy(
     }
     note.is_tidied = true;
     note.write(&driver.folder).map(|()| note)
+}
+
+/// An agent that was killed during a git command leaves these. None of its processes is alive now.
+fn clear_git_locks(repo: &Repo, id: &BeadId) {
+    let own = repo.worktree(id).git_folder().into_iter();
+    let locks = own.flat_map(|folder| ["index.lock", "HEAD.lock"].map(|name| folder.join(name)));
+    for lock in locks.chain([repo.common.join(format!("refs/heads/{}.lock", id.branch()))]) {
+        fs::remove_file(lock).ok();
+    }
 }
 
 /// Records the end of `attempt`, with the question or the move that follows from it.

@@ -12,8 +12,9 @@ use super::policy::AgentSelector;
 use super::report::Progress;
 use super::rules::Task;
 use super::survey::Row;
-use super::{Run, answers, attempt};
+use super::{Run, answers, attempt, base};
 use crate::deliver::DeliverReport;
+use crate::git::Commit;
 use crate::model::attempt::Ending;
 use crate::model::campaign::Campaign;
 use crate::model::id::BeadId;
@@ -42,6 +43,10 @@ pub enum Halt {
     Blocked(Problem),
     /// Its agent has met a limit or is failing, and is tried again `until`. The person should know of `problem`.
     Held { agent: String, until: Timestamp, problem: Option<Problem> },
+    /// The base fails its tests, with these tips.
+    BaseFailing(Problem, Vec<Commit>),
+    /// Another campaign is resolving a conflict with the base.
+    Queued,
     /// Another `run` has it.
     Taken,
     /// No attempt can start until a person has repaired the agent or `prepare`.
@@ -53,10 +58,12 @@ pub enum Halt {
 impl Halt {
     fn problem(&self) -> Option<&Problem> {
         match self {
-            Self::Blocked(problem) | Self::Unavailable(problem) => Some(problem),
+            Self::Blocked(problem) | Self::Unavailable(problem) | Self::BaseFailing(problem, _) => {
+                Some(problem)
+            }
             Self::Failed(failure) => failure.problems.last(),
             Self::Held { problem, .. } => problem.as_ref(),
-            Self::Idle | Self::Taken => None,
+            Self::Idle | Self::Taken | Self::Queued => None,
         }
     }
 }
@@ -101,6 +108,9 @@ pub fn drive(run: &Run<'_>, id: &BeadId, waker: &Waker) -> (Halt, Option<Row>) {
         Err(halt) => return (halt, None),
     };
     let (halt, observed) = driver.step_until_halt();
+    if !matches!(halt, Halt::Held { .. }) {
+        run.resolving.give_up(id);
+    }
     if !matches!(halt, Halt::Failed(_)) {
         driver.folder.end_turn();
     }
@@ -217,7 +227,12 @@ impl<'a> Driver<'a> {
     /// `ended` is an attempt whose end is still to be recorded.
     fn fix(&self, writer: Writer<'_>, observed: &Observed<'_>, fix: &Task, ended: Option<&Note>) -> Stepped {
         match fix {
-            Task::Retest(request) => self.advance(writer, observed, request, &self.caller(None), ended)?,
+            Task::Retest(request) => {
+                if request.merge.is_some() {
+                    self.run.resolving.wait(self, observed, true)?;
+                }
+                self.advance(writer, observed, request, &self.caller(None), ended)?;
+            }
             Task::Repair(repair) => {
                 drop(writer);
                 let report = repair::run(&self.workspace, &self.caller(None), self.id, repair)?;
@@ -249,6 +264,9 @@ impl<'a> Driver<'a> {
             return attempt::record_end(writer, observed, note).map(|campaign| self.read_back.set(campaign));
         }
 
+        if delivers {
+            self.run.resolving.wait(self, observed, false)?;
+        }
         self.report(Progress::Doing("asking the gates"));
         let outcome = if delivers {
             self.deliver(writer, observed, &caller)
@@ -278,7 +296,20 @@ impl<'a> Driver<'a> {
             return Ok(());
         };
         let keep = |visit, faults| LastRefusal { visit, faults }.write(&self.folder);
-        if let Some(fix) = Task::mechanical(problems) {
+        let base_failing = problems.iter().find(|it| it.code == Code::BaseFailing);
+        if let Some(failing) = base_failing.filter(|_| !base::may_try_anyway(position.trail())) {
+            keep(position.visit(), Vec::new())?;
+            match ended {
+                Some(note) => drop(attempt::record_end(writer, &observed, &note)?),
+                None => drop(writer),
+            }
+            let tips = base::tips(&self.workspace.repo, &observed);
+            let is_fixed = base::take_in_fix(self, &observed, &tips)?;
+            return if is_fixed { Ok(()) } else { Err(Halt::BaseFailing(failing.clone(), tips)) };
+        }
+        let back_to_code = base_failing.filter(|_| position.stage.has(&Gate::Delivered));
+        let back_to_code = back_to_code.map(|_| Task::Retest(Advance { retest: true, ..position.advance() }));
+        if let Some(fix) = back_to_code.or_else(|| Task::mechanical(problems)) {
             self.report(Progress::Refused(problems));
             if let Task::Retest(_) = fix {
                 // The agent of the visit that this begins must hear which test failed.

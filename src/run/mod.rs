@@ -18,6 +18,7 @@ mod agent;
 mod answers;
 mod attempt;
 mod attention;
+mod base;
 mod driver;
 mod holds;
 mod interactive;
@@ -32,6 +33,7 @@ mod report;
 mod rules;
 mod scheduler;
 mod screen;
+mod settings;
 mod supervise;
 mod survey;
 mod text;
@@ -66,6 +68,7 @@ struct Run<'a> {
     workspace: &'a Workspace,
     screen: Screen<'a>,
     holds: Holds,
+    resolving: base::Turn,
 }
 
 /// With `is_json`, stdout is left free for the one object.
@@ -88,6 +91,7 @@ pub fn run(
         workspace,
         screen: Screen::open(page, &workspace.repo, options, is_json),
         holds: Holds::new(options.watch),
+        resolving: base::Turn::default(),
     };
 
     // Listen before the first read, so that no change is missed.

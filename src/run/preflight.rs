@@ -1,17 +1,22 @@
 //! The checks and warnings before a run starts, while the person is still at the terminal.
 
 use std::collections::BTreeSet;
+use std::time::Duration;
 
 use super::Run;
 use super::agent::Agent;
 use super::policy::AgentSelector;
 use super::survey::Row;
+use crate::harness::Harness;
 use crate::model::policy::SECTION;
 use crate::model::problem::{Code, Diagnostics, Next, Problem, Who};
 use crate::model::walk::{Gate, Stage};
+use crate::sys::process::Program;
 use crate::text::{closest, some_of};
 use crate::verify::sandbox;
 use crate::workspace::Workspace;
+
+const TRIAL_TIMEOUT: Duration = Duration::from_secs(60);
 
 pub fn check(
     run: &Run<'_>,
@@ -53,10 +58,28 @@ pub fn check(
         }
     }
     if !workspace.dry_run && !run.options.interactive {
+        agents.iter().filter_map(|agent| agent.harness()).try_for_each(|it| try_harness(it, workspace))?;
         run.screen.note(&sandbox::describe(workspace.policy()?)?);
     }
     agents.iter().flat_map(|agent| notices(agent, selector)).for_each(|notice| run.screen.warn(&notice));
     Ok(())
+}
+
+/// Finds out now, and not from a night of attempts, whether it can do what we will ask of it.
+fn try_harness(harness: Harness, workspace: &Workspace) -> Result<(), Problem> {
+    let arguments = harness.trial_arguments(&workspace.repo.common.join("HEAD"));
+    let program =
+        Program::new(harness.name(), harness.title().to_owned(), &workspace.repo.root, TRIAL_TIMEOUT);
+    let fault = match program.args(arguments).run() {
+        Ok(output) => {
+            harness.trial_fault(output.status.success(), &(output.stdout_text() + &output.error_text()))
+        }
+        Err(failure) => Some(format!("it {failure}")),
+    };
+    let Some(fault) = fault else { return Ok(()) };
+    let fix =
+        Next::advice(format!("Update {}, and see that its sandbox works", harness.title())).then_repeat();
+    Err(Problem::new(Code::AgentUnavailable, format!("{harness} cannot work: {fault}"), fix.by(Who::Person)))
 }
 
 fn notices(agent: &Agent, selector: &AgentSelector) -> Vec<Problem> {
@@ -94,7 +117,10 @@ fn notices(agent: &Agent, selector: &AgentSelector) -> Vec<Problem> {
             notice(
                 Code::SandboxMissing,
                 message,
-                format!("To give it one, install {}", missing.join(" and ")),
+                format!(
+                    "To give it one, install {}, and allow bubblewrap user namespaces",
+                    missing.join(" and ")
+                ),
             );
         }
     }

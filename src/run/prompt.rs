@@ -16,10 +16,14 @@ pub struct Briefing<'a> {
     pub context: &'a Report<Option<Assignment>>,
     pub assignment: &'a Assignment,
     pub position: &'a Position<'a>,
+    /// Whether the worktree is in the middle of a merge.
+    pub is_merging: bool,
     /// Where the agent starts.
     pub folder: &'a Utf8Path,
-    /// What its shell cannot do, and anything else that it could not guess about its surroundings.
-    pub cautions: &'a [String],
+    /// What its shell cannot do.
+    pub limits: Option<&'a str>,
+    /// Which settings are the base's for now.
+    pub swapped: Option<&'a str>,
     /// Why the gates refused the work last.
     pub faults: &'a [Fault],
     /// How the attempt before this one ended, with any error.
@@ -62,12 +66,14 @@ fn list(faults: &[Fault]) -> String {
     faults.iter().map(item).collect()
 }
 
-fn closing(Briefing { assignment, position, cautions, .. }: &Briefing<'_>) -> String {
+fn closing(
+    Briefing { assignment, position, limits: shell_limits, swapped, is_merging, .. }: &Briefing<'_>,
+) -> String {
     let mut points = Vec::new();
     if position.may_write_code() {
         points
             .push("Your work is committed for you. Leave it in the workdir, with no stray files.".to_owned());
-        if assignment.merge.as_ref().is_some_and(|merge| !merge.is_merged) {
+        if *is_merging {
             points.push(
                 "The base's changes are in the workdir already. Edit the files to keep what both sides meant, and \
                  leave no conflict marker."
@@ -97,7 +103,13 @@ fn closing(Briefing { assignment, position, cautions, .. }: &Briefing<'_>) -> St
             limits.summary_max_chars.iter().map(|max| format!("The summary may have {max} characters.")),
         );
     }
-    points.extend_from_slice(cautions);
+    let tests = if position.may_write_code() {
+        " If a test cannot run for that, go on: you are told if it fails later."
+    } else {
+        ""
+    };
+    points.extend(shell_limits.map(|limits| format!("{limits}{tests}")));
+    points.extend(swapped.map(str::to_owned));
     points.push(format!(
         "To ask the user something, write it to {} and end your turn.",
         assignment.question_file

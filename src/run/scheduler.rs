@@ -201,7 +201,7 @@ impl Scheduler<'_, '_> {
 
     fn end_turn(&mut self, (id, halt, row): Turn) {
         // What the others are held for may have ended with this turn, one way or the other.
-        if !matches!(halt, Halt::Held { .. }) {
+        if !matches!(halt, Halt::Held { .. } | Halt::Queued) {
             let held = self
                 .entries
                 .values_mut()
@@ -219,6 +219,8 @@ impl Scheduler<'_, '_> {
         self.announce(&id);
         if is_done {
             self.wake_dependents(&id);
+            // It may have fixed the base.
+            self.entries.values_mut().filter(|it| !it.row.failing_base.is_empty()).for_each(Entry::wake);
         }
     }
 
@@ -255,6 +257,8 @@ impl Scheduler<'_, '_> {
 /// A watch retries a refused or failed campaign, doubling the delay between these limits.
 const FIRST_RETRY: Duration = Duration::from_secs(5);
 const MAX_RETRY: Duration = Duration::from_secs(15 * 60);
+/// For a turn that another `run` has. The end of one of our own wakes the queue at once.
+const QUEUE_RETRY: Duration = Duration::from_secs(30);
 
 pub struct Entry {
     pub row: Row,
@@ -288,7 +292,11 @@ impl Entry {
     pub fn updated(known: Option<Self>, row: Row) -> Self {
         let is_unaffected = |known: &Self| match known.state {
             State::Queued | State::Working { .. } => true,
-            State::Retrying { .. } => row.can_move && known.row.status.revision == row.status.revision,
+            State::Retrying { .. } => {
+                row.can_move
+                    && known.row.status.revision == row.status.revision
+                    && known.row.failing_base == row.failing_base
+            }
             State::Idle => false,
         };
         match known {
@@ -343,6 +351,17 @@ impl Entry {
                     None => status.held(&agent, until),
                 };
                 (status, State::Retrying { at: until, is_held: true })
+            }
+            Halt::BaseFailing(problem, tips) => {
+                // A move of the base wakes it sooner. What the tests need may also be put right elsewhere.
+                (self.row.failing_base, self.retry_delay) = (tips, MAX_RETRY);
+                (status.because(RunOutcome::NeedsPerson, problem), self.retry_later())
+            }
+            Halt::Queued => {
+                let message = "another campaign is resolving a conflict with the base, and lands first";
+                let problem = Problem::new(Code::BaseMoved, message, Next::advice("Nothing is needed"));
+                let at = Timestamp::now().saturating_add(QUEUE_RETRY).unwrap_or(Timestamp::MAX);
+                (status.because(RunOutcome::Waiting, problem), State::Retrying { at, is_held: true })
             }
             Halt::Taken => {
                 let problem = Problem::new(

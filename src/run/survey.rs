@@ -2,8 +2,9 @@
 
 use super::report::RunStatus;
 use super::rules::Task;
-use super::{Run, Selection};
+use super::{Run, Selection, base};
 use crate::PROGRAM;
+use crate::git::Commit;
 use crate::model::id::BeadId;
 use crate::model::problem::{Code, Next, Problem, Who};
 use crate::model::request::{New, Request};
@@ -23,6 +24,8 @@ pub struct Row {
     pub blockers: Vec<BeadId>,
     /// Whether it waits only for `blockers`.
     pub is_waiting: bool,
+    /// The base's tips, if it waits for the base to pass.
+    pub failing_base: Vec<Commit>,
     /// Absent once it is over.
     pub walk: Option<Walk>,
 }
@@ -45,6 +48,10 @@ impl Row {
                 || Task::next(facts, assessment, policy, run.options.allow_publish) != Ok(None),
             blockers: bead.blockers.iter().map(|blocker| blocker.id.clone()).collect(),
             is_waiting: matches!(assessment.next, NextMove::Wait { .. }),
+            failing_base: match &facts.last_halt {
+                Some(halt) if halt.code == Code::BaseFailing => base::tips(repo, observed),
+                _ => Vec::new(),
+            },
             walk: if bead.is_closed() { None } else { facts.walk.clone().ok() },
         }
     }
@@ -115,7 +122,9 @@ pub fn fetch<'r>(
     mut rows: impl Iterator<Item = &'r Row>,
 ) -> Result<bool, Problem> {
     let policy = workspace.policy()?;
-    if !policy.mode()?.publishes() || !rows.any(|row| row.phase == Phase::Unmerged || row.is_waiting) {
+    if !policy.mode()?.publishes()
+        || !rows.any(|row| row.phase == Phase::Unmerged || row.is_waiting || !row.failing_base.is_empty())
+    {
         return Ok(false);
     }
     let fetched = workspace.repo.git().fetch(policy.remote());

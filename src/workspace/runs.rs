@@ -54,7 +54,12 @@ pub struct AttemptAccount {
 
 impl RunFolder {
     pub fn of(repo: &Repo, id: &BeadId) -> Self {
-        Self(repo.state_folder().join("runs").join(id.as_str()))
+        Self(Self::parent(repo).join(id.as_str()))
+    }
+
+    /// Holds every campaign's.
+    pub fn parent(repo: &Repo) -> Utf8PathBuf {
+        repo.state_folder().join("runs")
     }
 
     pub fn path(&self, name: &str) -> Utf8PathBuf {
@@ -127,7 +132,7 @@ impl RunFolder {
             .then(|| Problem::new(*code, message, Next::advice(halt.fix).by(Who::Person)))
     }
 
-    fn remove(&self, name: &str) {
+    pub fn remove(&self, name: &str) {
         fs::remove_file(self.path(name)).ok();
     }
 

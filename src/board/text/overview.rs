@@ -90,6 +90,10 @@ pub fn heading(page: Page<'_>, row: &Row) -> String {
 fn document(page: Page<'_>, document: &Summarized) -> String {
     let mut text = page.section(document.title(), &page.path(&document.path));
     text += &page.prose_excerpt(document.summary.as_deref().unwrap_or_default(), INDENT);
+    if let Some(assumptions) = &document.assumptions {
+        text += &page.paragraphs("It assumes:", INDENT);
+        text += &page.prose_excerpt(assumptions, "    ");
+    }
     if let Some(changes) = &document.changes {
         let edits = changes.diff.lines().skip(2).filter(|line| line.starts_with(['+', '-']));
         text += &page.terminal.line(&[(CAUTION, &format!("{INDENT}{}", changes.title()))]);
@@ -126,11 +130,12 @@ fn diffstat(page: Page<'_>, diffstat: &Diffstat) -> String {
 }
 
 fn verified(page: Page<'_>, verified: &Verified) -> String {
-    let Verified { verifiers, duration_ms, commit, time, is_outdated } = verified;
+    let Verified { verifiers, duration_ms, commit, time, is_outdated, was_retried } = verified;
     let (names, seconds) = (verifiers.join(", "), *duration_ms as f64 / 1000.0);
     let result = format!("{names} passed on {} in {seconds:.1}s, {} ago", commit.short(), age(time));
     let caveat = if *is_outdated { "The code has changed since." } else { "" };
-    page.section("Verifier", &result) + &page.paragraphs(caveat, INDENT)
+    let flake = if *was_retried { "It passed only the second time, so it may be flaky." } else { "" };
+    page.section("Verifier", &result) + &page.paragraphs(flake, INDENT) + &page.paragraphs(caveat, INDENT)
 }
 
 /// Leaves out the open questions, which the decision shows.

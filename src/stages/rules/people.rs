@@ -284,12 +284,17 @@ pub fn pause(campaign: &Campaign, stamp: &Stamp) -> Result<Plan, Diagnostics> {
     Ok(plan.update(change.status(BeadStatus::Deferred), Step::ReadBead))
 }
 
-pub fn resume(campaign: &Campaign, note: Option<&str>, stamp: &Stamp) -> Result<Plan, Diagnostics> {
+pub fn resume(
+    campaign: &Campaign,
+    waits_for_base: bool,
+    note: Option<&str>,
+    stamp: &Stamp,
+) -> Result<Plan, Diagnostics> {
     let plan = check_pausable(campaign, note)?;
     let is_deferred = campaign.bead.status == BeadStatus::Deferred;
     let event = Event::Resume { text: note.map(Text::new) };
     let has_news = note.is_some() && campaign.trail.last().is_none_or(|last| last.event != event);
-    if !is_deferred && !has_news && campaign.trail.stop().is_none() {
+    if !is_deferred && !has_news && !waits_for_base && campaign.trail.stop().is_none() {
         return Ok(plan);
     }
     let change = campaign.append_once_initialized(&campaign.record(event, stamp));

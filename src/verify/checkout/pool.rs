@@ -85,6 +85,13 @@ impl Pool {
         self.folder.join("worktree-home")
     }
 
+    /// Where the build tools of a harness's agent keep their caches. Nothing of ours reads it.
+    pub fn agent_cache(&self) -> Result<Utf8PathBuf, Problem> {
+        let cache = self.folder.join("agent-cache");
+        fs::create_dir_all(&cache).map_err(|error| Problem::io("create", &cache, &error))?;
+        Ok(cache)
+    }
+
     /// Where the result of a run on the base is kept.
     pub fn result(&self, key: &str) -> Utf8PathBuf {
         self.folder.join("results").join(key)

@@ -31,7 +31,7 @@ fn writes_only_its_own_folders(harness: Harness) {
     let mut run = project.start(project.command("--all --json"));
     let mut turn = run.turn("create-prp");
     reads_the_checkout_and_cannot_write_it(&project, &mut turn);
-    turn.ok(&format!("echo '{PRP}' >{}", project.artifact("prp.md")));
+    turn.step(Step::write(project.artifact("prp.md"), PRP));
     turn.end();
     run.ends("needs-person");
     project.approve();

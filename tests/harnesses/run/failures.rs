@@ -33,6 +33,7 @@ fn no_failure_of_the_api_costs_an_attempt(harness: Harness, sign_in: &str) {
 
     let mut run = start("--all --json");
     run.turn("implement").end_with(Step::Status(401));
+    project.harnesses.script(|_| Step::Status(401));
     let reply = run.ends("needs-person");
     assert_eq!((reply.exit, &reply["campaigns"][0]["attempts"]), (3, &0.into()), "{reply}");
     assert!(reply.fix("agent-unavailable").contains(sign_in), "{reply}");
@@ -44,7 +45,7 @@ fn no_failure_of_the_api_costs_an_attempt(harness: Harness, sign_in: &str) {
     let mut turn = run.turn("implement");
     turn.ok("echo Before >before");
     let limited = turn.end_with(Step::Status(429));
-    run.says("rate limit or an overload");
+    run.says("is tried again at");
     drop(run);
 
     let mut run = start("--all --json");
@@ -95,4 +96,21 @@ fn claude_is_stopped_in_a_command_and_then_by_max_cost() {
     let requests = project.harnesses.requests();
     assert!(requests.iter().any(|request| !request.mentions("one stage")), "no subagent ran");
     assert_eq!(usage["input_tokens"], 1000 * requests.len(), "{reply}");
+}
+
+#[test]
+fn codex_loses_its_connection_and_no_attempt_counts() {
+    let project = Project::quick(Harness::Codex).planned();
+    project.policy("max-attempts", "1");
+    let provider = "-c model_providers.scripted";
+    let no_retries = format!("{provider}.request_max_retries=0 {provider}.stream_max_retries=0");
+    // Nothing listens there, in the rig's own namespace.
+    project.policy("arguments.codex", &format!("{no_retries} {provider}.base_url=http://127.0.0.1:9/v1"));
+    let mut run = project.start(project.command("--all --json"));
+    run.says("is tried again at");
+    project.policy("arguments.codex", &no_retries);
+    let mut turn = run.turn("implement");
+    turn.ok("echo Work >work");
+    turn.end();
+    assert_eq!(run.ends("done")["campaigns"][0]["attempts"], 1);
 }

@@ -1,9 +1,11 @@
 //! `run` with the real agents. The test plays the person and the model.
 
+mod baggage;
 mod confinement;
 mod failures;
 mod flow;
 mod other_agents;
+mod toolchains;
 mod turn;
 
 use std::fs::{self, File};

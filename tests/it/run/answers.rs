@@ -122,3 +122,16 @@ fn closing_words_and_the_reason_for_a_failure_are_kept() {
     assert_eq!(account.closing_words, "It was done already.");
     assert!(account.failure.contains("the code is the same as the base"), "{account:?}");
 }
+
+#[test]
+fn status_shows_what_the_planner_assumed() {
+    let project = Project::new();
+    let id = project.hand_off("search", "");
+    project.script("create-prp", r#"plan; printf '## Assumptions\nTwenty are enough.\n' >>"$folder/prp.md""#);
+    project.runs(&id, "needs-person", "approval-required");
+    let status = project.person().output(&format!("status {id}"));
+    assert!(
+        String::from_utf8_lossy(&status.stdout).contains("It assumes:\n    Twenty are enough."),
+        "{status:?}"
+    );
+}

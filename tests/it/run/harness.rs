@@ -1,9 +1,12 @@
 //! What `run` makes of a harness's events. A script stands in for Claude Code, to fail on cue.
 
+use rustix::process::Signal;
+
 use super::{Project, assert_gone};
 
 /// It runs the scripted agent between the events that begin and end a turn. A turn costs a dollar.
-const CLAUDE: &str = r#"echo "$*" >>"$NOTES/arguments"; env >"$NOTES/environment"
+const CLAUDE: &str = r#"[ "$1" != --help ] || exec echo "--print ${RELEASE:---permission-prompts}"
+echo "$*" >>"$NOTES/arguments"; env >"$NOTES/environment"
 case $* in *--resume*) [ ! -e "$NOTES/lost-$PIPELINE_SESSION" ] || exit 1 ;; esac
 echo turn >>"$NOTES/session-$PIPELINE_SESSION"
 echo "{\"type\":\"system\",\"subtype\":\"init\",\"session_id\":\"$PIPELINE_SESSION\",\"model\":\"a-model\"}"
@@ -99,4 +102,53 @@ fn an_open_tool_call_is_not_idle_and_a_hang_after_the_result_is_ended() {
     project.runs(&id, "done", "");
     assert_gone(&project.hanging());
     assert_eq!(project.endings(&id), ["finished"]);
+}
+
+#[test]
+fn a_harness_that_is_too_old_or_has_no_sandbox_is_refused_before_any_attempt() {
+    let project = Project::new();
+    let id = project.planned("search", "");
+    project.imitate_claude();
+    project
+        .person()
+        .env("RELEASE", "old")
+        .inert(&format!("run {id}"), 3, &["agent-unavailable"])
+        .says("agent-unavailable", "too old");
+    project.scratch.shim("codex", "echo 'No user namespaces' >&2; exit 1").unwrap();
+    project
+        .person()
+        .inert(&format!("run {id} --agent codex"), 3, &["agent-unavailable"])
+        .says("agent-unavailable", "No user namespaces");
+}
+
+#[test]
+fn the_next_attempt_has_the_bases_settings_and_the_branchs_are_put_back() {
+    let project = Project::new();
+    project.sh("mkdir -p .codex; echo base >.codex/config.toml; echo base >opencode.json; git add .codex opencode.json; git commit -qm Settings");
+    project.write(".git/info/exclude", "*.local.json\n");
+    let id = project.planned("search", "");
+    let look = r#"cat .codex/config.toml opencode.json .mcp.json .gemini/settings.local.json docs/CLAUDE.md >"$NOTES/seen-$PIPELINE_STAGE" || true"#;
+    let files = ".codex/config.toml .mcp.json .gemini/settings.local.json docs/CLAUDE.md";
+    project.script(
+        "implement-1",
+        &format!("mkdir -p .gemini docs; echo branch | tee {files}; rm opencode.json; exit 1"),
+    );
+    project.script("implement-2", &format!("{look}; rm .mcp.json.on-branch; hang"));
+    project.script("review", &format!("{look}; ask Why?"));
+
+    let mut runner = project.spawn(&id);
+    let pids = project.hanging();
+    runner.signal(Signal::KILL);
+    assert_gone(&pids);
+    project.runs(&id, "needs-person", "question-open");
+
+    let seen = |stage| project.read(project.note(&format!("seen-{stage}")));
+    assert_eq!([seen("implement"), seen("review")], ["base\nbase\nbranch\n", "base\nbase\n"]);
+    let changes = project.git(&["diff", "--name-status", &format!("main...campaign/{id}")]);
+    assert_eq!(changes, format!("M\t.codex/config.toml\nA\t{id}.txt\nA\tdocs/CLAUDE.md\nD\topencode.json"));
+    assert_eq!(
+        project.git(&["for-each-ref", "refs/pipeline-transition"]),
+        "",
+        "the swap passed for the reviewer's edit"
+    );
 }

@@ -1,6 +1,7 @@
 //! `run`, with real processes, the real `bd` and a scripted agent.
 
 mod answers;
+mod base;
 mod blockers;
 mod commits;
 mod cost;

@@ -55,7 +55,7 @@ fn a_dry_run_shows_each_command_and_interactive_opens_the_harness() {
     let reply = project.person().inert(&format!("run {id} --agent claude --dry-run"), 0, &[]);
     let steps: Vec<&str> = reply.list("steps").iter().filter_map(|step| step.as_str()).collect();
     let expected = [
-        [&format!("working/campaigns/{id} &&"), "--model opus --effort medium"],
+        [&format!("cd {} &&", project.root()), "--model opus --effort medium"],
         [&format!(".worktrees/{id} &&"), "--model sonnet --effort high"],
         ["codex exec", "model_reasoning_effort=medium"],
     ];
@@ -66,15 +66,20 @@ fn a_dry_run_shows_each_command_and_interactive_opens_the_harness() {
 
     project.policy("agent.review", "claude");
     project.scratch.shim("claude", r#"echo "$PWD: $*""#).unwrap();
+    let no_memory = r#"--settings {"autoMemoryEnabled":false}"#;
     let opened = |id: &str| {
         String::from_utf8(project.person().output(&format!("run {id} --agent claude --interactive")).stdout)
             .unwrap()
     };
-    assert_eq!(opened(&id), format!("{}: /create-prp {id} --model opus --effort medium\n", project.root()));
+    assert_eq!(
+        opened(&id),
+        format!("{}: /create-prp {id} {no_memory} --model opus --effort medium\n", project.root())
+    );
     let building = project.planned("export", "");
     project.person().ok(&format!("advance {building} --from create-prp"));
     assert!(
-        opened(&building)
-            .contains(&format!(".worktrees/{building}: /resume-campaign {building} --model sonnet"))
+        opened(&building).contains(&format!(
+            ".worktrees/{building}: /resume-campaign {building} {no_memory} --model sonnet"
+        ))
     );
 }

@@ -8,6 +8,7 @@ mod entry;
 mod guard;
 mod inputs;
 mod measure;
+mod night;
 mod run;
 
 use std::cell::OnceCell;
@@ -28,6 +29,7 @@ const SECTIONS: &[(&str, Section)] = &[
     ("entry", entry::section),
     ("commands", commands::section),
     ("run", run::section),
+    ("night", night::section),
     ("guard", guard::section),
 ];
 
@@ -47,6 +49,9 @@ pub struct Options {
     /// Time this build, rather than make a release build
     #[arg(long, value_name = "PROGRAM")]
     binary: Option<Utf8PathBuf>,
+    /// The last release's binary, to put through the same bad night
+    #[arg(long, value_name = "PROGRAM")]
+    release: Option<Utf8PathBuf>,
 }
 
 /// What every section works with.
@@ -55,6 +60,7 @@ struct Bench {
     hyperfine: Utf8PathBuf,
     product: Utf8PathBuf,
     baseline: Utf8PathBuf,
+    release: Option<Utf8PathBuf>,
     quick: bool,
     large: OnceCell<Project>,
 }
@@ -72,6 +78,7 @@ pub fn run(options: &Options) -> Result<()> {
     let bench = Bench {
         baseline: locate(&options.baseline)?,
         product: options.binary.as_ref().map_or_else(build_release, locate)?,
+        release: options.release.as_ref().map(locate).transpose()?,
         hyperfine: xtask::hyperfine()?,
         rig: Rig::start()?,
         quick: options.quick,
