@@ -119,6 +119,7 @@ fn as_it_is(git: Git<'_>, commit: &Commit) -> Result<Destination, Problem> {
         tree: git.tree(commit)?,
         untested_by: Vec::new(),
         note: None,
+        message: None,
         onto: None,
         base: None,
         remote: None,
@@ -148,7 +149,7 @@ fn new_commit(
         }
     };
     let note = LandingNote { tip: checked.tip.clone(), commit: commit.clone(), contents };
-    Ok(Destination { untested_by, note: Some(note), ..as_it_is(git, &commit)? })
+    Ok(Destination { untested_by, note: Some(note), message: Some(message), ..as_it_is(git, &commit)? })
 }
 
 /// Evidence is of a tree, and of the verifier's command as it was then.
@@ -237,7 +238,9 @@ fn unpushed_submodules(
         let Some(Entry { id, .. }) = file.new.filter(Entry::is_gitlink) else { continue };
         let Some(git_folder) = layout::git_folder(&workdir.join(&file.path)) else { continue };
         let only_here = ["rev-list", "-1", "--ignore-missing", &id, "--not", "--remotes"];
-        if !plain_git::on(&git_folder).run(&only_here)?.is_empty() {
+        // An agent may have written its config, so a missing object must start no fetch.
+        let git = plain_git::on(&git_folder).with_env(&[("GIT_ALLOW_PROTOCOL", "none")]);
+        if !git.run(&only_here)?.is_empty() {
             problems.push(checked.submodule_is_unpushed(&file.path, &id));
         }
     }

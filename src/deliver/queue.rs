@@ -14,6 +14,7 @@ use crate::model::problem::{Code, Diagnostics, Next, Problem};
 use crate::rules::plan::Plan;
 use crate::sys::lock::{self, Lock};
 use crate::verify;
+use crate::verify::commit_hooks::CommitHooks;
 use crate::workspace::{Workspace, Writer};
 
 /// The most test runs in one delivery. Each move of the base during a test costs another.
@@ -72,6 +73,14 @@ impl<'a> Queue<'a> {
 
         let destination = destination::look(self.workspace, policy, checked, &self.tested)?;
         let plan = checked.plan(&destination)?;
+        if let Some(message) = &destination.message
+            && let Some(hooks) = CommitHooks::of(repo, policy)?
+            && hooks.must_see(checked.position.id(), message)
+        {
+            drop(writer);
+            hooks.judge_message(checked.position.id(), &destination.commit, message)?;
+            return Ok(None);
+        }
         if destination.untested_by.is_empty() {
             let evidence = self.tested.remove(&destination.tree).unwrap_or_default();
             return Ok(Some(Admitted { writer, destination, plan, evidence }));

@@ -44,6 +44,7 @@ pub struct Destination {
     pub untested_by: Vec<String>,
     /// For a commit that is new.
     pub note: Option<LandingNote>,
+    pub message: Option<String>,
     /// What `commit` takes in, if the branch lacks it: the base's tip, or what others have pushed.
     pub onto: Option<Commit>,
     pub base: Option<Ancestry>,

@@ -34,6 +34,21 @@ impl Git<'_> {
         Ok(fields.as_chunks().0.iter().filter_map(changed).collect())
     }
 
+    /// The lines that `new` has gained, in any file, binary or not.
+    pub fn added_text(self, old: &Commit, new: &Commit) -> Result<String, Error> {
+        let diff = [
+            "diff-tree",
+            "-r",
+            "--patch",
+            "--text",
+            "--unified=0",
+            "--no-renames",
+            old.as_str(),
+            new.as_str(),
+        ];
+        Ok(self.run(&diff)?.split_inclusive('\n').filter_map(|line| line.strip_prefix('+')).collect())
+    }
+
     /// The old and the new path of each file that has moved.
     pub fn renames(self, old: &Commit, new: &Commit) -> Result<Vec<(String, String)>, Error> {
         let diff =

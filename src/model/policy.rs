@@ -147,6 +147,7 @@ impl Policy {
             self.draft().err(),
             self.sandbox().err(),
             self.signoff().err(),
+            self.commit_hooks().err(),
             self.timeout(CommandKind::Verifier).err(),
             self.timeout(CommandKind::Hook).err(),
         ];
@@ -215,6 +216,11 @@ impl Policy {
             _ => boolean(value),
         });
         Ok(draft?.unwrap_or(false))
+    }
+
+    /// Whether the user's `pre-commit` and `commit-msg` hooks judge the change.
+    pub fn commit_hooks(&self) -> Result<bool, Problem> {
+        Ok(self.get("commit-hooks", "true or false", boolean)?.unwrap_or(true))
     }
 
     /// Whether the commit that lands ends with the user's sign-off.

@@ -12,6 +12,7 @@ use super::policy::AgentSelector;
 use super::report::Progress;
 use super::rules::Task;
 use super::survey::Row;
+use super::worktree::AgentWorktree;
 use super::{Run, answers, attempt, base};
 use crate::deliver::DeliverReport;
 use crate::git::Commit;
@@ -28,6 +29,7 @@ use crate::rules::assessment::{Assessment, Decision, NextMove};
 use crate::rules::gates;
 use crate::stages::advance;
 use crate::sys::waker::Waker;
+use crate::verify::commit_hooks::Rewrite;
 use crate::workspace::{Observed, RunFolder, RunLock, Workspace, Writer};
 use crate::{deliver, entry, repair};
 
@@ -295,6 +297,14 @@ impl<'a> Driver<'a> {
         else {
             return Ok(());
         };
+        if problems.iter().any(|it| it.code == Code::CommitRewritten)
+            && let Some(rewrite) = Rewrite::last(&self.workspace.repo, self.id)
+            && let Some(worktree) = AgentWorktree::open(&self.workspace.repo, self.id, &self.lock)?
+            && worktree.take(&rewrite)?
+        {
+            self.report(Progress::Doing("taking what the pre-commit hook rewrote"));
+            return Ok(());
+        }
         let keep = |visit, faults| LastRefusal { visit, faults }.write(&self.folder);
         let base_failing = problems.iter().find(|it| it.code == Code::BaseFailing);
         if let Some(failing) = base_failing.filter(|_| !base::may_try_anyway(position.trail())) {

@@ -1,8 +1,9 @@
 //! Git in a worktree that an agent has used. No hook or config that the agent could write is run.
 
 use std::collections::BTreeSet;
+use std::fs;
 
-use camino::Utf8PathBuf;
+use camino::{Utf8Path, Utf8PathBuf};
 
 use crate::git::layout::checkout_of;
 use crate::git::{Checkout, Commit, Git};
@@ -10,11 +11,14 @@ use crate::model::id::BeadId;
 use crate::model::problem::{Code, Next, Problem, Who};
 use crate::sys::files::real;
 use crate::text::some_of;
+use crate::verify::commit_hooks::Rewrite;
 use crate::workspace::caches::{Cache, ignore_caches};
-use crate::workspace::{Repo, RunLock, included};
+use crate::workspace::{Repo, RunLock, included, prepared};
 
 /// Turns off what would run a program from a place that the agent can write.
 const CONFIG: [&str; 3] = ["core.hooksPath=/dev/null", "core.fsmonitor=false", "diff.ignoreSubmodules=dirty"];
+
+const REWRITTEN: &str = "Take what the pre-commit hook rewrote";
 
 const MAX_PATHS_IN_A_COMMAND: usize = 200;
 
@@ -74,10 +78,15 @@ impl<'a> AgentWorktree<'a> {
         if !self.is_merging() && self.git().ask(&["diff", "--cached", "--quiet"])?.is_some() {
             return Ok(false);
         }
+        self.commit(message).map(|()| true)
+    }
+
+    /// It is never published, so it needs no signature.
+    fn commit(&self, message: &str) -> Result<(), Problem> {
         Ok(self
             .git()
             .run(&["commit", "--quiet", "--no-verify", "--no-gpg-sign", "--message", message])
-            .map(|_| true)?)
+            .map(drop)?)
     }
 
     /// Saves under `reference` all that differs from `commit`, and puts the branch and the files
@@ -120,12 +129,38 @@ impl<'a> AgentWorktree<'a> {
         Ok(self.git().ask(&["merge", "--quiet", "--no-ff", "--no-commit", commit.as_str()]).map(|_| true)?)
     }
 
+    /// Commits what the `pre-commit` hook made of the branch. False if that is out of date, or if the last commit
+    /// is already such a one, since a hook may never be satisfied.
+    pub fn take(&self, Rewrite { tip, tree }: &Rewrite) -> Result<bool, Problem> {
+        let checkout = self.checkout()?;
+        let is_as_judged =
+            checkout.commit.as_ref() == Some(tip) && checkout.branch.as_ref() == Some(&self.branch);
+        if !is_as_judged || self.git().run(&["rev-list", "-1", "--format=%s", "HEAD"])?.ends_with(REWRITTEN) {
+            return Ok(false);
+        }
+        self.git().run(&["read-tree", "--reset", "-u", tree])?;
+        self.commit(REWRITTEN).map(|()| true)
+    }
+
     pub fn is_merging(&self) -> bool {
         self.git_folder.join("MERGE_HEAD").exists()
     }
 
+    /// Without the placeholders of a harness's sandbox, which it removes, and without what `prepare` wrote.
     fn checkout(&self) -> Result<Checkout, Problem> {
-        Ok(self.git().checkout_without_entering_submodules()?)
+        let mut checkout = self.git().checkout_without_entering_submodules()?;
+        // A sandbox that is killed leaves the empty, read-only files over which it had mounted others.
+        let is_placeholder = |file: &Utf8Path| {
+            file.symlink_metadata()
+                .is_ok_and(|it| it.is_file() && it.len() == 0 && it.permissions().readonly())
+        };
+        checkout.untracked.retain(|path| {
+            let file = self.folder.join(path);
+            !(is_placeholder(&file) && fs::remove_file(&file).is_ok())
+        });
+        let prepared = prepared::unchanged(&self.git_folder, &self.folder);
+        checkout.untracked.retain(|path| !prepared.contains(path));
+        Ok(checkout)
     }
 
     /// `git add` would take these as resolved: they have markers, or were not touched since the merge began.
@@ -138,23 +173,28 @@ impl<'a> AgentWorktree<'a> {
         Ok(conflicted.iter().filter(is_untouched).cloned().chain(marked).collect())
     }
 
-    /// Leaves out bytecode and repositories. So too the included files, such as `.env`, even if the agent's
-    /// `.gitignore` no longer does.
+    /// Leaves out caches, installed packages, repositories and what `prepare` wrote. So too the included files,
+    /// such as `.env`, even if the agent's `.gitignore` no longer does.
     fn add_all(&self, checkout: &Checkout) -> Result<(), Problem> {
-        // Any other kind of cache may be the agent's work, such as a test's `node_modules`.
-        ignore_caches(self.git(), &checkout.untracked, |cache| cache == Cache::Bytecode)?;
+        // With no package beside it, a `node_modules` below the top is a test's sample.
+        ignore_caches(self.git(), &checkout.untracked, |cache, folder| {
+            cache != Cache::NodeModules
+                || folder.parent() == Some(&self.folder)
+                || folder.with_file_name("package.json").exists()
+        })?;
         let repositories = checkout.untracked.iter().filter(|path| path.ends_with('/'));
         let left_out: Vec<String> = repositories.map(|path| format!(":(exclude,literal){path}")).collect();
         let add = ["add", "--all", "--", "."].into_iter().chain(left_out.iter().map(String::as_str));
         self.git().run(&Vec::from_iter(add))?;
-        let included = included::included_paths(self.repo)?;
-        if included.is_empty() {
+        let mut left_out = included::included_paths(self.repo)?;
+        left_out.extend(prepared::unchanged(&self.git_folder, &self.folder));
+        if left_out.is_empty() {
             return Ok(());
         }
         let added =
             self.git().run(&["diff", "--cached", "-z", "--name-only", "--no-renames", "--diff-filter=A"])?;
         let private: Vec<&str> =
-            added.split_terminator('\0').filter(|path| included.contains(*path)).collect();
+            added.split_terminator('\0').filter(|path| left_out.contains(*path)).collect();
         self.untrack(&private)
     }
 

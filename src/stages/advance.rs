@@ -2,10 +2,10 @@
 
 use camino::Utf8Path;
 
-use super::context;
 use super::report::Advanced;
 use super::rules::advance as rules;
 use super::rules::advance::{Input, Move, MoveDetails};
+use super::{commit, context};
 use crate::git::{Ancestry, Commit};
 use crate::model::campaign::{Campaign, Evidence, Record, verdict};
 use crate::model::policy::{CommandKind, Mode, Policy};
@@ -46,7 +46,12 @@ pub fn run_locked(
     let mut chosen = decide(workspace, request, &input, observed)?;
     let rebuild = if chosen.needs_worktree() { rules::rebuild(facts) } else { None };
     let is_skipped = chosen.has_slow_gates() && workspace.dry_run && rebuild.is_some();
-    if !chosen.has_slow_gates() || is_skipped {
+    let judgment = if chosen.is_forward() {
+        commit::check(&workspace.repo, policy, facts, &chosen.position)?
+    } else {
+        None
+    };
+    if !chosen.has_slow_gates() && judgment.is_none() || is_skipped {
         chosen.warnings.extend(is_skipped.then(rules::gates_were_skipped));
         let mut details = MoveDetails::default();
         if chosen.is_forward() && !is_skipped {
@@ -65,7 +70,19 @@ pub fn run_locked(
     let session = input.session.as_ref().ok().and_then(Option::as_ref);
     let commit = facts.readable_branch().map(|branch| &branch.commit);
     let base = context::present_base(&workspace.repo, policy, facts);
-    run_gates(&workspace.repo, policy, &chosen.position, commit, base.as_ref(), chosen.target(), session)
+    judgment
+        .map_or(Ok(()), |judgment| judgment.run().map_err(Diagnostics::from))
+        .and_then(|()| {
+            run_gates(
+                &workspace.repo,
+                policy,
+                &chosen.position,
+                commit,
+                base.as_ref(),
+                chosen.target(),
+                session,
+            )
+        })
         .and_then(|(evidence, advice)| {
             let concerns = concerns::in_the_code(&workspace.repo, policy, facts, &chosen.position)?;
             let details = MoveDetails { evidence, concerns, ..MoveDetails::default() };

@@ -7,7 +7,7 @@ use crate::model::walk::DescriptionLimits;
 use crate::rules::position::Position;
 use crate::sys::files;
 use crate::text::{BOM, is_disruptive, lines, one_line, shorten, unfenced};
-use crate::workspace::{Repo, observe};
+use crate::workspace::{Repo, observe, secrets};
 
 const MAX_TITLE_CHARS: usize = 255;
 /// The summary must fit in one argument of the forge's program.
@@ -50,10 +50,13 @@ impl Words {
             )
         };
         let title = title.map(str::to_owned).or(written_title).or_else(|| Some(earlier?.title.clone()));
-        let summary = summary.map(|text| text.trim().to_owned()).or(written_summary).map(Text::Inline);
+        let summary = summary
+            .map(|text| text.trim().to_owned())
+            .or(written_summary)
+            .map(|text| Text::Inline(secrets::mask(repo, &text)));
         let summary = summary.or_else(|| Some(repo.documents().resolve(&earlier?.summary)));
         Self {
-            title: one_line(&title.unwrap_or_else(feature)).replace(is_disruptive, ""),
+            title: one_line(&secrets::mask(repo, &title.unwrap_or_else(feature))).replace(is_disruptive, ""),
             summary: summary.unwrap_or_else(|| Text::Inline(planned_summary(repo, position))),
         }
     }
@@ -101,7 +104,7 @@ fn planned_summary(repo: &Repo, position: &Position<'_>) -> String {
         position.reached().iter().filter_map(|stage| observe::artifact(repo, position.id(), stage));
     let max = position.walk.delivery.summary_max_chars.unwrap_or(usize::MAX).min(MAX_SUMMARY_CHARS);
     match artifacts.find_map(|artifact| artifact.first_section(&["Summary".to_owned()])) {
-        Some(summary) => shorten(summary.trim(), max.saturating_sub(1)),
+        Some(summary) => shorten(&secrets::mask(repo, summary.trim()), max.saturating_sub(1)),
         None => format!("Delivers {}.", position.id()),
     }
 }

@@ -2,6 +2,7 @@
 //! supplies their commands.
 
 pub mod checkout;
+pub mod commit_hooks;
 mod dependencies;
 mod prepare;
 pub mod rules;

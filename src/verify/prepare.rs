@@ -24,10 +24,10 @@ use crate::sys::lock::Lock;
 use crate::sys::sandbox::Access;
 use crate::text::file_names::FileNames;
 use crate::text::shell::quote;
-use crate::workspace::caches::ignore_caches;
+use crate::workspace::caches::{Cache, ignore_caches};
 use crate::workspace::included::{self, Included};
 use crate::workspace::tree::Tree;
-use crate::workspace::{Repo, only_copies, plain_git, submodules};
+use crate::workspace::{Repo, only_copies, plain_git, prepared, submodules};
 
 /// Gives the campaign's worktree its included files, submodules and dependencies, unless that has succeeded
 /// there before. Call it without the lock.
@@ -145,6 +145,7 @@ impl<'a> Preparation<'a> {
         };
 
         let (pointer, before) = (fs::read_to_string(&dot_git).map_err(failed)?, self.untracked()?);
+        let as_it_was = self.git().checkout_without_entering_submodules()?;
         let installed = commands.iter().try_for_each(|command| {
             runner
                 .run(Subject::Prepare, command, &site)?
@@ -157,11 +158,19 @@ impl<'a> Preparation<'a> {
         }
         files::remove_all(&scratch).ok();
 
-        let made = Vec::from_iter(&self.untracked()? - &before);
-        only_copies::note_disposable(self.repo, made.iter().cloned());
-        let mut new_files = self.git().checkout_without_entering_submodules()?.untracked;
-        new_files.retain(|file| made.iter().any(|path| Utf8Path::new(file).starts_with(path)));
-        installed.and(ignore_caches(self.git(), &new_files, |_| true))
+        only_copies::note_disposable(self.repo, &self.untracked()? - &before);
+        let mut changes = self.git().checkout_without_entering_submodules()?;
+        changes.untracked.retain(|file| !as_it_was.untracked.contains(file));
+        ignore_caches(self.git(), &changes.untracked, |_, _| true)?;
+        // As in a verifier's checkout, the committed files are put back, and the new ones stay.
+        changes.edited.retain(|file| !as_it_was.edited.contains(file));
+        if !changes.edited.is_empty() {
+            let restore = ["checkout-index", "--force", "--index", "-z", "--stdin"];
+            self.git().with_input(&(changes.edited.join("\0") + "\0")).run(&restore)?;
+        }
+        changes.untracked.retain(|file| Cache::around(self.folder.as_std_path(), file.as_ref()).is_none());
+        prepared::note(&self.git_folder, &self.folder, &changes.untracked).map_err(failed)?;
+        installed
     }
 
     fn more_reach(&self, runner: &Runner<'_>) -> Vec<(Utf8PathBuf, Access)> {

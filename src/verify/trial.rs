@@ -5,6 +5,7 @@ use std::os::unix::fs::FileTypeExt;
 use camino::{Utf8Path, Utf8PathBuf};
 
 use super::checkout::pool::{self, Pool};
+use super::commit_hooks::CommitHooks;
 use super::rules::{self, SandboxSetting, USUAL_VERIFIER};
 use super::sandbox::{Runner, project_folders, user_home};
 use super::{Outcome, Verifier};
@@ -36,6 +37,9 @@ pub fn try_on(repo: &Repo, policy: &Policy, commit: &Commit) -> Result<Vec<Evide
     for name in names {
         let tried = Verifier::new(&runner, policy, name, None).and_then(|verifier| try_one(verifier, commit));
         evidence.extend(diagnostics.check(tried));
+    }
+    if let Some(hooks) = CommitHooks::of(repo, policy)? {
+        diagnostics.check(hooks.try_with(&runner, commit));
     }
     diagnostics.problems.dedup();
     diagnostics.problems.iter_mut().for_each(|problem| problem.fix.who = Who::Person);

@@ -4,6 +4,8 @@ use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
+use camino::Utf8Path;
+
 use crate::git::Git;
 use crate::model::problem::Problem;
 use crate::sys::files;
@@ -63,7 +65,7 @@ impl Cache {
 pub fn ignore_caches(
     git: Git<'_>,
     untracked: &[String],
-    is_wanted: fn(Cache) -> bool,
+    is_wanted: impl Fn(Cache, &Utf8Path) -> bool,
 ) -> Result<(), Problem> {
     let (top, mut last) = (git.folder().as_std_path(), None);
     for path in untracked.iter().map(Path::new) {
@@ -71,9 +73,12 @@ pub fn ignore_caches(
             continue;
         }
         last = Cache::around(top, path);
-        let Some(folder) = last.filter(|(cache, _)| is_wanted(*cache)).and_then(|(_, it)| it.to_str()) else {
+        let Some((cache, Some(folder))) = last.map(|(cache, folder)| (cache, folder.to_str())) else {
             continue;
         };
+        if !is_wanted(cache, &git.folder().join(folder)) {
+            continue;
+        }
         let file = git.folder().join(folder).join(".gitignore");
         // Some projects commit their packages.
         if !file.exists() && git.run(&["--literal-pathspecs", "ls-files", "--", folder])?.is_empty() {

@@ -15,6 +15,7 @@ pub mod observe;
 pub mod only_copies;
 mod page;
 pub mod plain_git;
+pub mod prepared;
 mod repo;
 mod report;
 mod runs;

@@ -7,7 +7,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 
 use super::observe::{FoundWorktree, base_branch};
 use super::repo::Repo;
-use super::{merged, only_copies, submodules};
+use super::{merged, only_copies, prepared, submodules};
 use crate::git::layout::{checkout_of, git_folder, named_git_folder};
 use crate::git::{Ancestry, Checkout, Commit, Git, refspec};
 use crate::model::campaign::{Base, Campaign, Record, WORKTREES};
@@ -52,13 +52,16 @@ impl Worktree<'_> {
         }
         match self.git_folder() {
             Some(own) if is_half_made(&own) => Ok(WorktreeState::Missing),
-            Some(own)
-                if (own.join("modules").exists() || folder.join(submodules::LIST).exists())
-                    && !submodules::are_safe_to_enter(&folder, &self.repo.common)? =>
-            {
-                Ok(WorktreeState::Present(Git::at(&folder).checkout_without_entering_submodules()?))
+            Some(own) => {
+                let may_enter = !own.join("modules").exists() && !folder.join(submodules::LIST).exists()
+                    || submodules::are_safe_to_enter(&folder, &self.repo.common)?;
+                let git = Git::at(&folder);
+                let mut checkout =
+                    if may_enter { git.checkout()? } else { git.checkout_without_entering_submodules()? };
+                let prepared = prepared::unchanged(&own, &folder);
+                checkout.untracked.retain(|path| !prepared.contains(path));
+                Ok(WorktreeState::Present(checkout))
             }
-            Some(_) => Ok(WorktreeState::Present(Git::at(&folder).checkout()?)),
             None if self.has_lost_track_of(&folder) => Ok(WorktreeState::Moved),
             None => Ok(WorktreeState::Occupied),
         }
@@ -123,9 +126,13 @@ impl Worktree<'_> {
         let (folder, note) = (self.repo.confine(&self.id.worktree())?, self.removal_note());
         let failed = |error| Problem::io("remove", self.id.worktree(), &error);
         let mut removed = Ok(());
-        if self.git_folder().is_some() {
-            // Git refuses any worktree with submodules, however clean. The caller has looked into those.
-            let force = if self.has_submodules()? { "--force" } else { "--no-force" };
+        if let Some(own) = self.git_folder() {
+            // Git refuses any worktree with submodules, or with what `prepare` made. The caller has looked into those.
+            let force = if self.has_submodules()? || !prepared::unchanged(&own, &folder).is_empty() {
+                "--force"
+            } else {
+                "--no-force"
+            };
             files::write_unsynced(&note, "").map_err(failed)?;
             removed =
                 self.repo.git().holding(lock).run(&["worktree", "remove", force, folder.as_str()]).map(drop);

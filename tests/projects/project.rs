@@ -46,6 +46,10 @@ impl Project {
         self.variables.iter().fold(self.app.session(id), |caller, (name, value)| caller.env(name, value))
     }
 
+    pub fn person(&self) -> Caller<'_> {
+        self.variables.iter().fold(self.app.person(), |caller, (name, value)| caller.env(name, value))
+    }
+
     /// Runs the user's own `install` in their checkout, and commits the project.
     pub fn install(&self, install: &str) {
         self.session("user")
@@ -56,9 +60,7 @@ impl Project {
     #[track_caller]
     fn trial(&self, script: &str) -> Reply {
         self.install(script);
-        let person =
-            self.variables.iter().fold(self.app.person(), |caller, (name, value)| caller.env(name, value));
-        person.run("setup --try")
+        self.person().run("setup --try")
     }
 
     #[track_caller]

@@ -96,6 +96,8 @@ codes! {
     Work {
         UncommittedChanges,
         PrivateFile,
+        CommitRefused,
+        CommitRewritten,
         NestedRepository,
         CodeUnchanged,
         TasksUnfinished,

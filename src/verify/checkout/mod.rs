@@ -14,7 +14,7 @@ use self::pool::{Pool, Slot};
 use super::dependencies;
 use super::rules::{self, Subject};
 use super::sandbox::{Runner, Site};
-use crate::git::{Commit, Git, Layout};
+use crate::git::{ChangedPath, Commit, Git, Layout};
 use crate::model::problem::Problem;
 use crate::sys::files;
 use crate::sys::process::Failure;
@@ -121,6 +121,22 @@ impl<'a> CleanCheckout<'a> {
     /// The committed files that a program has changed or deleted, outside submodules.
     pub fn rewritten_files(&self) -> Result<BTreeSet<String>, Problem> {
         self.list(&["diff", "-z", "--name-only", "--no-renames", "--ignore-submodules=all"])
+    }
+
+    /// The same, with what they now hold stored in the repository.
+    pub fn store_rewritten_files(&self) -> Result<Vec<ChangedPath>, Problem> {
+        let (paths, Some(part)) = (self.rewritten_files()?, self.parts.first()) else {
+            return Ok(Vec::new());
+        };
+        if paths.is_empty() {
+            return Ok(Vec::new());
+        }
+        let paths: String = paths.iter().map(|path| format!("{path}\0")).collect();
+        let tree = self.with_git(part, |git| {
+            git.with_input(&paths).run(&["update-index", "--remove", "-z", "--stdin"])?;
+            git.run(&["write-tree"])
+        })?;
+        Ok(self.runner.repo.git().changed(&part.commit, tree)?)
     }
 
     /// What was made here can be made again, and so need not keep a worktree.

@@ -18,3 +18,13 @@ fn twins_of_each_decision_make_one_record() {
     }
     assert_eq!(trail(&campaign)[before..], ["reject", "ask", "answer", "pause", "resume", "withdraw"]);
 }
+
+#[test]
+fn twins_that_approve_concerns_make_one_record() {
+    let app = App::new();
+    let campaign = app.at("implement");
+    campaign.commit("AGENTS.md");
+    campaign.finish("implement");
+    let replies: [_; 2] = race(&app, array::from_fn(|_| (app.person(), campaign.line("approve"))));
+    assert_eq!((changes(&replies), trail(&campaign).pop().unwrap()), (1, "approve-concerns".to_owned()));
+}

@@ -77,3 +77,29 @@ fn markers_that_a_stash_left_are_not_committed() {
     assert_eq!(project.git(&["log", "--oneline", "-S<<<<<<<", "main"]), "");
     assert_eq!(project.read("file"), "both\n");
 }
+
+#[test]
+fn packages_and_placeholders_are_left_out() {
+    let project = Project::new();
+    let id = project.planned("search", "");
+    let script =
+        "build; mkdir -p node_modules/a .venv .claude; touch node_modules/a/a.js .venv/pyvenv.cfg __init__.py
+        for file in .bashrc .claude/commands; do touch $file; chmod 444 $file; done";
+    project.script("implement", script);
+    project.runs(&id, "done", "");
+    assert_eq!(project.git(&["show", "--format=", "--name-only", "main"]), format!("__init__.py\n{id}.txt"));
+    assert!(!project.exists(".worktrees"));
+}
+
+#[test]
+fn what_prepare_wrote_is_no_work() {
+    let project = Project::new();
+    project.sh("echo old >old.lock; git add old.lock; git commit -qm Lock");
+    project.policy("prepare", "echo new | tee old.lock >new.lock");
+    let id = project.planned("search", "");
+    project.script("implement-1", "test -e new.lock; touch \"$folder/notes.md\"");
+    project.runs(&id, "done", "");
+    assert!(project.prompt(&id, "implement-2").contains("the code is the same as the base"));
+    assert_eq!(project.git(&["show", "--format=", "--name-only", "main"]), format!("{id}.txt"));
+    assert!(!project.exists(".worktrees"));
+}

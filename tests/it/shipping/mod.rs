@@ -4,6 +4,7 @@ mod callers;
 mod concerns;
 mod foreign;
 mod history;
+mod hooks;
 mod landing;
 mod lost;
 mod publishing;

@@ -151,7 +151,7 @@ pub fn hold(before: &Snapshot, after: &Snapshot) {
 pub fn only_tested_commits_ship(scene: &Scene, before: &Snapshot, after: &Snapshot) {
     let git = |args: &[&str]| {
         let output =
-            std::process::Command::new("git").current_dir(&scene.lab.root).args(args).output().unwrap();
+            assert_cmd::Command::new("git").current_dir(&scene.lab.root).args(args).output().unwrap();
         String::from_utf8(output.stdout).unwrap().trim().to_owned()
     };
     let bases = [".git", REMOTE].map(|folder| format!("{folder}/refs/heads/main"));

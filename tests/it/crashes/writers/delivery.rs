@@ -1,7 +1,7 @@
 //! Delivery in each mode, and what follows it.
 
 use super::stages::approve_the_code;
-use super::{advance, on_campaign};
+use super::{CAMPAIGN, advance, on_campaign, worktree};
 use crate::lab::{Call, Lab};
 
 pub fn deliver_by_push(lab: &Lab) -> Call {
@@ -10,6 +10,19 @@ pub fn deliver_by_push(lab: &Lab) -> Call {
 
 pub fn deliver_a_branch(lab: &Lab) -> Call {
     publish(lab, "branch")
+}
+
+/// Someone has pushed to the branch since the first delivery.
+pub fn deliver_a_branch_again(lab: &Lab) -> Call {
+    let deliver = deliver_a_branch(lab);
+    lab.ok(&deliver);
+    let branch = format!("campaign/{CAMPAIGN}");
+    lab.git(&["switch", "--detach", &format!("origin/{branch}")]);
+    lab.commit(".", "other.txt", "Someone else's work.\n");
+    lab.git(&["push", "origin", &format!("HEAD:{branch}")]);
+    lab.git(&["switch", "main"]);
+    lab.git(&["-C", &worktree(), "commit", "--allow-empty", "--message=More"]);
+    deliver
 }
 
 /// Only real processes can be given a stand-in for `gh`.

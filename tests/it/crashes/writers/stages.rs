@@ -50,6 +50,14 @@ pub fn grant_an_extra_round(lab: &Lab) -> Call {
     Call::by_person(on_campaign("approve --stage review --extra-round"))
 }
 
+pub fn approve_concerns(lab: &Lab) -> Call {
+    lab.ok(&review(
+        lab,
+        r#""approved","findings":[{"severity":"high","claim":"It is slow","evidence":"I timed it"}]"#,
+    ));
+    Call::by_person(on_campaign("approve"))
+}
+
 pub(super) fn approve_the_code(lab: &Lab) -> Call {
     review(lab, r#""approved""#)
 }

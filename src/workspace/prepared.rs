@@ -1,0 +1,43 @@
+//! The files that `prepare` has made in a worktree, and that git does not ignore. They are no one's work.
+
+use std::collections::BTreeMap;
+use std::{fs, io};
+
+use camino::{Utf8Path, Utf8PathBuf};
+
+use crate::PROGRAM;
+use crate::model::digest::Digest;
+use crate::sys::files;
+use crate::text::json;
+
+/// Adds `paths` to the note, as they are now.
+pub fn note(git_folder: &Utf8Path, folder: &Utf8Path, paths: &[String]) -> io::Result<()> {
+    let mut noted = read(git_folder);
+    noted.extend(paths.iter().filter_map(|path| Some((path.clone(), digest(&folder.join(path))?))));
+    if noted.is_empty() { Ok(()) } else { files::write_unsynced(&file(git_folder), &json(&noted)) }
+}
+
+/// Those that are still as `prepare` left them.
+pub fn unchanged(git_folder: &Utf8Path, folder: &Utf8Path) -> Vec<String> {
+    let noted = read(git_folder).into_iter();
+    noted
+        .filter(|(path, then)| digest(&folder.join(path)).as_ref() == Some(then))
+        .map(|(path, _)| path)
+        .collect()
+}
+
+/// It is in the worktree's git folder, so it is removed with that.
+fn file(git_folder: &Utf8Path) -> Utf8PathBuf {
+    git_folder.join(format!("{PROGRAM}-made"))
+}
+
+fn read(git_folder: &Utf8Path) -> BTreeMap<String, Digest> {
+    serde_json::from_slice(&fs::read(file(git_folder)).unwrap_or_default()).unwrap_or_default()
+}
+
+fn digest(file: &Utf8Path) -> Option<Digest> {
+    if let Ok(target) = file.read_link() {
+        return Some(Digest::of(&target.to_string_lossy()));
+    }
+    file.is_file().then(|| fs::read(file).ok())?.map(|bytes| Digest::of(&String::from_utf8_lossy(&bytes)))
+}
