@@ -20,7 +20,7 @@ use crate::text::{BOM, json, shorten};
 use crate::workspace::{Outcome, Workspace};
 
 const INSTRUCTIONS: [&str; 2] = [
-    "Type each note on new lines, under the line that it is about, or here at the top.",
+    "Type each note on new lines, under the line that it is about, or at the top.",
     "Then save and quit. With no note, nothing is rejected.",
 ];
 const MAX_QUOTE_BYTES: usize = 200;

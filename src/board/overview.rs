@@ -178,7 +178,9 @@ impl Work {
         let range = || match (open_tip, landed.as_slice()) {
             (Some(tip), _) => Some((git.merge_base(tip, tips.all().chain([start])).ok()??, tip.clone())),
             (None, [only]) => Some((git.commit(&format!("{}^", only.as_str())).ok()??, only.clone())),
-            (None, _) => Some((start.clone(), campaign.trail.last_commit()?.clone())),
+            (None, _) => {
+                Some((campaign.trail.taken_in().next()?.clone(), campaign.trail.last_commit()?.clone()))
+            }
         };
         let diffstat =
             range().and_then(|(from, to)| Some(Diffstat { files: git.diffstat(&from, &to).ok()?, from, to }));

@@ -116,6 +116,9 @@ pub struct Row {
     /// Whether a `run` has the campaign now.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub is_being_run: bool,
+    /// Whether `approve --as-is` would settle its decision.
+    #[serde(skip)]
+    pub can_be_taken_as_is: bool,
     #[serde(skip)]
     pub next: Option<Next>,
     /// The damage, or what keeps it from leaving its stage.
@@ -164,6 +167,7 @@ impl Row {
             last_event: None,
             spent: None,
             is_being_run: false,
+            can_be_taken_as_is: false,
             next: Some(next),
             blockers,
         }
@@ -183,6 +187,9 @@ impl Row {
             brief: campaign.pointer().or_else(|| campaign.get(keys::WITHDRAWN_BRIEF)).map(String::from),
             stage: campaign.stage().map(String::from),
             delivery: delivered.map(|it| it.delivery.state()),
+            can_be_taken_as_is: decision.is_some()
+                && assessment.phase == Phase::Running
+                && facts.objection().is_some(),
             since: decision.is_some().then(|| last_time.clone()),
             decision,
             round: trail.base().is_some().then(|| sent_back.count() + 1),

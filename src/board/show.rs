@@ -5,7 +5,7 @@ use serde::Serialize;
 use super::overview::{Overview, Summarized};
 use super::report::Board;
 use super::{status, text};
-use crate::model::campaign::Finding;
+use crate::model::campaign::{Concern, Finding};
 use crate::model::id::BeadId;
 use crate::model::problem::Problem;
 use crate::model::{brief, request};
@@ -72,6 +72,14 @@ fn parts(repo: &Repo, overview: &Overview, decision: Option<&Decision>) -> Resul
     };
 
     let mut parts = Vec::new();
+    if !overview.concerns.is_empty() {
+        let title = if overview.concerns.open().is_empty() { "Concerns, approved" } else { "Concerns" };
+        parts.push(Part {
+            title: title.to_owned(),
+            form: Form::Text,
+            text: Concern::list(overview.concerns.all()),
+        });
+    }
     if let Some(review) = &overview.review {
         parts.extend(review.path.iter().filter_map(|path| {
             file(repo, &format!("Review, {}", text::wording::verdict(review.verdict)), path)

@@ -268,12 +268,21 @@ pub struct Approve {
     /// Allow the stage to send work back once more
     #[arg(long)]
     extra_round: bool,
+    /// Take the code as it is: overrule its reviewer, or accept unfinished tasks. The tests must still pass
+    #[arg(long, conflicts_with_all = ["stage", "digest", "extra_round"])]
+    as_is: bool,
 }
 
 impl Approve {
     pub fn request(self) -> Result<Request, Problem> {
-        let Self { campaign, stage, digest, extra_round } = self;
-        Ok(Request::Approve(request::Approve { campaign: campaign.required()?, stage, digest, extra_round }))
+        let Self { campaign, stage, digest, extra_round, as_is } = self;
+        Ok(Request::Approve(request::Approve {
+            campaign: campaign.required()?,
+            stage,
+            digest,
+            extra_round,
+            as_is,
+        }))
     }
 }
 

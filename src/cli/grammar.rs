@@ -280,6 +280,7 @@ mod tests {
             "ask a-1 -m --help -m 'two\nlines'",
             "approve a-1 --stage create-prp --digest 0123456789abcdef",
             "approve a-1 --extra-round",
+            "approve a-1 --as-is",
             "reject a-1 --to create-prp --file=-notes.md",
             "reject a-1 --from-request",
             "answer a-1 -m Yes",

@@ -65,7 +65,7 @@ pub fn in_the_code(
     concerns.extend(change.odd_files()?);
     if !position.later().iter().chain([position.stage]).any(|stage| stage.has(&Gate::Verdict)) {
         concerns.extend(change.conflicts(position)?);
-        concerns.extend(plan::unticked(facts, position));
+        concerns.extend(plan::unticked(facts, position).filter(|_| facts.taken_as_is().is_none()));
     }
     Ok(concerns)
 }

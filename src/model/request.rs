@@ -217,13 +217,14 @@ pub struct Approve {
     /// The digest of what the person was shown.
     pub digest: Option<String>,
     pub extra_round: bool,
+    pub as_is: bool,
 }
 
 impl Approve {
     /// Approves the earliest artifact that awaits approval.
     pub fn awaited(campaign: &BeadId, digest: &Digest) -> Self {
         let digest = Some(digest.short().to_owned());
-        Self { campaign: campaign.clone(), stage: None, digest, extra_round: false }
+        Self { campaign: campaign.clone(), stage: None, digest, extra_round: false, as_is: false }
     }
 
     pub fn artifact(campaign: &BeadId, stage: &str, digest: &Digest) -> Self {
@@ -231,7 +232,17 @@ impl Approve {
     }
 
     pub fn extra_round(campaign: &BeadId, stage: &str) -> Self {
-        Self { campaign: campaign.clone(), stage: Some(stage.to_owned()), digest: None, extra_round: true }
+        Self {
+            campaign: campaign.clone(),
+            stage: Some(stage.to_owned()),
+            digest: None,
+            extra_round: true,
+            as_is: false,
+        }
+    }
+
+    pub fn as_is(campaign: &BeadId) -> Self {
+        Self { campaign: campaign.clone(), stage: None, digest: None, extra_round: false, as_is: true }
     }
 }
 
@@ -420,10 +431,13 @@ pub fn words(program: CommandLine, request: &Request) -> CommandLine {
         }
         Request::Ask { campaign, message } => saying("ask", campaign, message),
 
-        Request::Approve(Approve { campaign, stage, digest, extra_round }) => bare("approve", campaign)
-            .flag_if("stage", stage)
-            .flag_if("digest", digest)
-            .switch("extra-round", *extra_round),
+        Request::Approve(Approve { campaign, stage, digest, extra_round, as_is }) => {
+            bare("approve", campaign)
+                .flag_if("stage", stage)
+                .flag_if("digest", digest)
+                .switch("extra-round", *extra_round)
+                .switch("as-is", *as_is)
+        }
         Request::Reject(Reject { campaign, message, from_request, edit, to, merge }) => {
             saying("reject", campaign, message)
                 .switch("from-request", *from_request)

@@ -264,7 +264,12 @@ impl NextMove {
                 .map_or_else(|| Self::Fix(blocker.clone()), Self::Decide)
         } else if is_only(Code::DeliveryRequired) {
             Self::Deliver
-        } else if blockers.is_empty() && (stage.has(&Gate::Approval) || stage.has(&Gate::Delivered)) {
+        } else if blockers.is_empty()
+            && (stage.has(&Gate::Approval)
+                || stage.has(&Gate::Delivered)
+                || stage.worktree && facts.taken_as_is().is_some()
+                || facts.is_overruled())
+        {
             Self::Advance
         } else {
             Self::Work { fresh: stage.fresh_session }

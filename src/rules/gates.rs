@@ -22,7 +22,7 @@ use crate::text::{Source, some_of};
 /// What keeps the campaign from leaving its stage, apart from the verdict.
 pub fn blockers(facts: &CampaignFacts, position: &Position<'_>, policy: &Policy) -> Vec<Problem> {
     let stage = position.stage;
-    let mut problems = check_artifact(facts, position);
+    let mut problems = if facts.is_overruled() { Vec::new() } else { check_artifact(facts, position) };
     let is_artifact_ready = problems.is_empty();
     let unregistered = |kind, name| policy.command(kind, name).and(policy.timeout(kind)).err();
     let readable = facts.readable_branch();
@@ -64,12 +64,13 @@ pub fn blockers(facts: &CampaignFacts, position: &Position<'_>, policy: &Policy)
 pub fn all_blockers(facts: &CampaignFacts, position: &Position<'_>, policy: &Policy) -> Vec<Problem> {
     let is_gone = facts.readable_branch().is_some_and(|branch| branch.needs_worktree);
     let question = campaigns::check_no_question(facts);
+    let needs_verdict = position.stage.has(&Gate::Verdict) && !facts.is_overruled();
     question
         .into_iter()
         .chain(is_gone.then(|| worktree::missing(position.id())))
         .chain(earlier_approvals(facts, position))
         .chain(blockers(facts, position, policy))
-        .chain(position.stage.has(&Gate::Verdict).then(|| verdict_is_required(facts, position)))
+        .chain(needs_verdict.then(|| verdict_is_required(facts, position)))
         .collect()
 }
 
@@ -194,7 +195,9 @@ fn check_code(
     };
     let unshippable = branch::check_shippable(&branch.unshippable, &branch.workdir);
     let unfinished = facts.plan().and_then(|(plan, tasks)| tasks.check(&plan.path));
-    [uncommitted, check_answered(facts, position, branch), unfinished, branch::check_merged(branch)]
+    let [unanswered, unfinished] = [check_answered(facts, position, branch), unfinished]
+        .map(|it| it.filter(|_| facts.taken_as_is().is_none()));
+    [uncommitted, unanswered, unfinished, branch::check_merged(branch)]
         .into_iter()
         .flatten()
         .chain(unshippable)

@@ -3,6 +3,7 @@
 //! [`assessment`] says where a campaign stands and who must act, [`position`] what its trail implies, and
 //! [`gates`] what keeps it in its stage. A `check_` function returns whatever it finds wrong.
 
+mod as_is;
 pub mod assessment;
 pub mod audit;
 pub mod branch;

@@ -412,6 +412,7 @@ impl<'a> Position<'a> {
             Event::Approve { .. }
             | Event::ApproveConcerns { .. }
             | Event::ExtraRound { .. }
+            | Event::AsIs(_)
             | Event::Reject { .. }
             | Event::Answer { .. }
             | Event::Pause {}

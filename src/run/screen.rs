@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::io;
 use std::io::Write;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
@@ -41,6 +42,8 @@ pub struct Screen<'a> {
     warnings: Mutex<Vec<Problem>>,
     uses_stderr: bool,
     is_watch: bool,
+    /// Whether the last line printed is the one that says so.
+    is_idle: AtomicBool,
 }
 
 #[derive(Default)]
@@ -69,6 +72,7 @@ impl<'a> Screen<'a> {
             warnings: Mutex::default(),
             uses_stderr: is_json,
             is_watch: options.watch,
+            is_idle: false.into(),
         }
     }
 
@@ -102,8 +106,12 @@ impl<'a> Screen<'a> {
 
     /// A watch has nothing left to do until something changes.
     pub fn idle(&self) {
+        if self.is_idle.load(Ordering::Relaxed) {
+            return;
+        }
         let line = format!("{} Watching for changes. Ctrl-C stops.", text::clock());
         self.print(&(self.page.terminal.paint(FAINT, &line) + "\n"), self.uses_stderr);
+        self.is_idle.store(true, Ordering::Relaxed);
     }
 
     /// Does `work`, and shows what it waits for in the campaign's live line.
@@ -118,6 +126,7 @@ impl<'a> Screen<'a> {
     /// A reader that has gone away must not end a night's work, so a failure to print is ignored.
     fn print(&self, text: &str, to_stderr: bool) {
         if !text.is_empty() {
+            self.is_idle.store(false, Ordering::Relaxed);
             let text = secrets::mask(self.repo, text);
             let out: &mut dyn Write = if to_stderr { &mut io::stderr() } else { &mut io::stdout() };
             self.live.suspend(|| out.write_all(text.as_bytes()).ok());

@@ -9,9 +9,9 @@ use super::report::{Progress, RunOutcome, RunStatus, Summary};
 use crate::board::text::wording::spent;
 use crate::model::attempt::{Ending, Total};
 use crate::model::id::BeadId;
-use crate::model::problem::{Action, Who};
+use crate::model::problem::Who;
 use crate::model::request::Request;
-use crate::text::terminal::{BAD, CAUTION, COMMAND, FAINT, GOOD, STRONG, wrap};
+use crate::text::terminal::{BAD, CAUTION, FAINT, GOOD, STRONG, wrap};
 use crate::text::time::duration;
 use crate::text::{counted, one_line, shorten};
 use crate::workspace::Page;
@@ -150,14 +150,7 @@ fn entry(page: Page<'_>, status: &RunStatus) -> String {
 /// The person's commands. Each is whole, and on a line of its own if need be.
 fn to_do(page: Page<'_>, status: &RunStatus) -> String {
     let Some(next) = status.next.as_ref().filter(|_| status.needs_person()) else { return String::new() };
-    let mut text = match &next.action {
-        Action::Advice(advice, then) => {
-            let (advice, command) = page.advice_and_command(advice, then);
-            let command = command.map(|command| format!("    {}\n", page.terminal.paint(COMMAND, &command)));
-            page.paragraphs(&format!("Next: {advice}"), "  ") + &command.unwrap_or_default()
-        }
-        _ => page.labelled_command("Next", &page.say(next), "  "),
-    };
+    let mut text = page.labelled_at("Next", next, "  ");
     if status.to_approve.is_some() || status.outcome == RunOutcome::Done {
         let show = Request::Show { campaign: status.campaign.clone() }.by(Who::Person);
         text += &page.labelled_command("To read it first", &page.say(&show), "  ");

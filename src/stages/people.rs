@@ -34,6 +34,14 @@ pub fn approve(workspace: &Workspace, request: &Approve) -> Outcome<Decided> {
                 format!("These concerns are approved:\n{}", Concern::list(concerns.all()).trim_end());
             (summary, "concerns", Some(concerns.digest()))
         }
+        Subject::AsIs(concerns) => {
+            let mut summary = "The code is accepted as it is. It lands only if its tests pass.".to_owned();
+            if !concerns.is_empty() {
+                summary +=
+                    &format!(" These concerns are approved:\n{}", Concern::list(concerns.all()).trim_end());
+            }
+            (summary, "as-is", None)
+        }
         Subject::ExtraRound => {
             (format!("{} may send the work back again.", stage.name), stage.name.as_str(), None)
         }

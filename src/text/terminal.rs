@@ -4,6 +4,8 @@ use std::borrow::Cow;
 use std::io::IsTerminal;
 
 use anstyle::{AnsiColor, Style};
+use textwrap::WordSeparator;
+use textwrap::core::Word;
 use unicode_truncate::UnicodeTruncateStr;
 use unicode_width::UnicodeWidthStr;
 
@@ -64,14 +66,42 @@ impl Terminal {
     }
 }
 
-/// One line of text, broken between words. A long word, such as a path, stays whole.
+/// One line of text, broken between words. A path or a command stays whole, so that it can be copied.
 pub fn wrap(line: &str, columns: usize, first_indent: &str, indent: &str) -> String {
     let options = textwrap::Options::new(columns)
         .initial_indent(first_indent)
         .subsequent_indent(indent)
+        .word_separator(WordSeparator::Custom(unbreakable_parts))
         .word_splitter(textwrap::WordSplitter::NoHyphenation)
         .break_words(false);
     textwrap::fill(line, options)
+}
+
+/// Words, short spans in backticks, and a command that follows a colon.
+fn unbreakable_parts(line: &str) -> Box<dyn Iterator<Item = Word<'_>> + '_> {
+    const MAX_SPAN_BYTES: usize = 200;
+    let (mut parts, mut start, mut span_end) = (Vec::new(), 0, 0);
+    for (at, c) in line.char_indices() {
+        let (before, rest) = line.split_at(at);
+        if at >= span_end && c != ' ' && before.ends_with(' ') {
+            parts.push(Word::from(&line[start..at]));
+            start = at;
+            let is_command =
+                ["git", "bd", crate::PROGRAM].contains(&rest.split(' ').next().unwrap_or_default());
+            if before.ends_with(": ") && is_command && rest.len() <= MAX_SPAN_BYTES {
+                break;
+            }
+        }
+        if at >= span_end && c == '`' {
+            span_end = rest
+                .bytes()
+                .skip(1)
+                .take(MAX_SPAN_BYTES)
+                .position(|byte| byte == b'`')
+                .map_or(0, |length| at + length + 2);
+        }
+    }
+    Box::new(parts.into_iter().chain([Word::from(&line[start..])]))
 }
 
 /// The start of `text` and an ellipsis, in `columns`. It ends with a whole word, unless that would lose much more.
@@ -94,4 +124,23 @@ pub fn escape_controls<'a>(text: &'a str, allowed: &str) -> Cow<'a, str> {
         return text.into();
     }
     text.chars().map(|c| if is_active(c) { c.escape_default().to_string() } else { c.to_string() }).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_line_breaks_between_words_and_never_in_a_command() {
+        for (line, wrapped) in [
+            ("one two three four", "one two\nthree four"),
+            ("run `make all test`, and go", "run\n`make all test`,\nand go"),
+            ("a ` alone is no span", "a ` alone\nis no span"),
+            ("Set it: git config a.b c", "Set it:\ngit config a.b c"),
+            ("保存 検索 保存", "保存 検索\n保存"),
+            ("", ""),
+        ] {
+            assert_eq!(wrap(line, 10, "", ""), wrapped);
+        }
+    }
 }

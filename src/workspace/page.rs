@@ -152,12 +152,16 @@ impl Page<'_> {
 
     /// A label, whose move it is, and the move.
     pub fn next(self, label: &str, next: &Next) -> String {
+        self.next_at(label, next, "")
+    }
+
+    fn next_at(self, label: &str, next: &Next, indent: &str) -> String {
         let whose = match next.who {
             Who::Agent => "",
             Who::Person => " (a person)",
             Who::FreshSession => " (a fresh session)",
         };
-        self.labelled(&format!("{label}{whose}"), next)
+        self.labelled_at(&format!("{label}{whose}"), next, indent)
     }
 
     pub fn whose_move(self, next: &Next) -> String {
@@ -170,12 +174,26 @@ impl Page<'_> {
     }
 
     pub fn labelled(self, label: &str, next: &Next) -> String {
-        let style = if matches!(next.action, Action::Advice(..)) { Style::new() } else { COMMAND };
-        format!(
-            "{} {}\n",
-            self.terminal.paint(FAINT, &format!("{label}:")),
-            self.terminal.paint(style, &self.say(next))
-        )
+        self.labelled_at(label, next, "")
+    }
+
+    /// One line where that fits. Otherwise advice is wrapped, and a command starts a line of its own.
+    pub fn labelled_at(self, label: &str, next: &Next, indent: &str) -> String {
+        let said = self.say(next);
+        let Action::Advice(advice, then) = &next.action else {
+            return self.labelled_command(label, &said, indent);
+        };
+        if self.terminal.width.is_none_or(|room| indent.len() + label.width() + said.width() + 2 < room) {
+            return format!(
+                "{indent}{} {}\n",
+                self.terminal.paint(FAINT, &format!("{label}:")),
+                self.plain(&said)
+            );
+        }
+        let (advice, command) = self.advice_and_command(advice, then);
+        let command =
+            command.map(|command| format!("{indent}  {}\n", self.terminal.paint(COMMAND, &command)));
+        self.paragraphs(&format!("{label}: {advice}"), indent) + &command.unwrap_or_default()
     }
 
     pub fn problems(self, severity: &str, style: Style, problems: &[Problem]) -> String {
@@ -191,9 +209,9 @@ impl Page<'_> {
                 .join("\n  | ");
             let severity = self.terminal.paint(style, &format!("{severity}[{code}]:"));
             format!(
-                "{}{severity} {message}\n  {}",
+                "{}{severity} {message}\n{}",
                 self.terminal.paint(STRONG, &place),
-                self.next("fix", fix)
+                self.next_at("fix", fix, "  ")
             )
         };
         problems.iter().map(entry).collect()
@@ -216,7 +234,7 @@ impl Page<'_> {
             }
             (_, Some(false)) => format!("Nothing changed. {}\n", self.plain(&report.summary)),
             _ if report.summary.is_empty() => String::new(),
-            _ => self.plain(&report.summary) + "\n",
+            _ => self.paragraphs(&report.summary, ""),
         }
     }
 

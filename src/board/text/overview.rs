@@ -8,7 +8,7 @@ use crate::board::report::Row;
 use crate::git::{ChangedFile, Commit};
 use crate::model::campaign::Concern;
 use crate::model::problem::{Problem, Who};
-use crate::model::request::{Message, Reject, Request, Transcript};
+use crate::model::request::{Approve, Message, Reject, Request, Transcript};
 use crate::rules::assessment::{Decision, Phase};
 use crate::rules::concerns::Concerns;
 use crate::stages;
@@ -261,6 +261,13 @@ fn to_do(reader: Reader<'_>, row: &Row) -> String {
         None => (page.terminal.line(&[(STRONG, "Still to do")]) + &blockers(reader, row), "To go on"),
     };
     text.extend(row.persons_next().map(|next| reader.for_a_person(label, row, &next, INDENT)));
+    if let Some(id) = row.campaign.as_ref().filter(|_| row.can_be_taken_as_is) {
+        text += &reader.labelled(
+            "To take the code as it is",
+            &Request::Approve(Approve::as_is(id)).by(Who::Person),
+            INDENT,
+        );
+    }
     if let (
         Some(
             Decision::Approve { .. }

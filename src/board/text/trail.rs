@@ -7,7 +7,7 @@ use anstyle::Style;
 use super::wording;
 use crate::board::log::{CampaignLog, Numbered};
 use crate::board::report::Spent;
-use crate::model::campaign::{Event, Record};
+use crate::model::campaign::{AsIs, Event, Record};
 use crate::text::terminal::{FAINT, STRONG};
 use crate::text::{counted, one_line, shorten, some_of};
 use crate::workspace::{Details, Page, Report};
@@ -84,6 +84,11 @@ fn notes(record: &Record) -> impl Iterator<Item = String> {
             Some(format!("given for {}", counted(concerns.len(), "concern")))
         }
         Event::Approve { stage } | Event::ExtraRound { stage } => Some(format!("given for {stage}")),
+        Event::AsIs(AsIs { commit, overruled }) => {
+            let overruled =
+                overruled.as_ref().map(|stage| format!(", overruling {stage}")).unwrap_or_default();
+            Some(format!("accepted {}{overruled}", commit.short()))
+        }
         Event::Attempt(start) => Some(format!("agent: {}", start.label())),
         Event::AttemptEnd(end) => Some(format!("the agent {}", wording::ending(end))),
         Event::Stop { cause, text } => said(&cause.to_string(), text.as_str()),

@@ -20,6 +20,7 @@ pub fn event(event: &Event) -> &'static str {
         Event::Ask { .. } => "asked",
         Event::Approve { .. } => "approved",
         Event::ApproveConcerns { .. } => "concerns approved",
+        Event::AsIs(_) => "taken as is",
         Event::ExtraRound { .. } => "extra round",
         Event::Reject { .. } => "rejected",
         Event::Answer { .. } => "answered",

@@ -63,6 +63,7 @@ pub enum Event {
     ExtraRound {
         stage: String,
     },
+    AsIs(AsIs),
     Reject {
         text: Text,
         /// The code that was rejected.
@@ -136,6 +137,7 @@ impl Event {
             | Self::Approve { .. }
             | Self::ApproveConcerns { .. }
             | Self::ExtraRound { .. }
+            | Self::AsIs(_)
             | Self::Answer { .. }
             | Self::Pause {}
             | Self::Resume { .. }
@@ -205,6 +207,16 @@ impl Event {
             _ => None,
         }
     }
+}
+
+/// A person takes the code as it is, whatever tasks are left or findings are open.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct AsIs {
+    pub commit: Commit,
+    /// The stage whose reviewer is overruled.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub overruled: Option<String>,
 }
 
 /// How a stage was left.

@@ -152,8 +152,9 @@ impl Trail {
 
     /// The questions of this visit that have no answer yet, the earliest first.
     pub fn open_questions(&self) -> Vec<&Text> {
-        let unanswered =
-            self.present_visit().take_while(|record| !matches!(record.event, Event::Answer { .. }));
+        let unanswered = self
+            .present_visit()
+            .take_while(|record| !matches!(record.event, Event::Answer { .. } | Event::AsIs(_)));
         let mut questions: Vec<&Text> = unanswered
             .filter_map(|record| if let Event::Ask { text } = &record.event { Some(text) } else { None })
             .collect();
@@ -265,7 +266,7 @@ impl Trail {
 impl Event {
     /// Whether this event resets `run`'s count of attempts and lifts a stop.
     pub fn resets_limits(&self) -> bool {
-        matches!(self, Self::Resume { .. } | Self::Reject { .. } | Self::Answer { .. })
+        matches!(self, Self::Resume { .. } | Self::Reject { .. } | Self::Answer { .. } | Self::AsIs(_))
     }
 }
 

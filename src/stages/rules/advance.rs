@@ -245,6 +245,7 @@ fn read_verdict(
     diagnostics: &mut Diagnostics,
 ) -> Option<Verdict> {
     let text = match (&input.verdict, position.stage.has(&Gate::Verdict)) {
+        _ if facts.is_overruled() => return None,
         (Some(text), true) => text.clone(),
         (None, true) if !input.retest => Err(gates::verdict_is_required(facts, position)),
         (None, _) => return None,

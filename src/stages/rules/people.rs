@@ -25,6 +25,8 @@ pub struct Approved<'a> {
 pub enum Subject<'a> {
     Artifact(&'a Artifact),
     Concerns(Concerns),
+    /// The code, along with its concerns.
+    AsIs(Concerns),
     ExtraRound,
 }
 
@@ -34,6 +36,9 @@ pub fn approve<'a>(
     policy: &Policy,
     stamp: &Stamp,
 ) -> Result<Approved<'a>, Diagnostics> {
+    if request.as_is {
+        return approve_as_is(facts, stamp);
+    }
     let awaits_artifact = facts.position().is_some_and(|at| facts.awaiting_approval(&at).is_some());
     if request.stage.is_none() && !request.extra_round && !awaits_artifact && !facts.concerns().is_empty() {
         return approve_concerns(request, facts, stamp);
@@ -78,6 +83,33 @@ pub fn approve<'a>(
             .update(position.append(record), Step::ReadBead);
     }
     Ok(Approved { plan, stage, subject: artifact.map_or(Subject::ExtraRound, Subject::Artifact) })
+}
+
+fn approve_as_is<'a>(facts: &'a CampaignFacts, stamp: &Stamp) -> Result<Approved<'a>, Diagnostics> {
+    let (mut diagnostics, campaign, concerns) = (Diagnostics::default(), &facts.campaign, facts.concerns());
+    let position = preconditions::require_unmerged(facts, &mut diagnostics);
+    let (objection, is_given) =
+        (facts.objection(), campaign.trail.latest_first().any(|it| matches!(it.event, Event::AsIs(_))));
+    if position.is_some() && objection.is_none() && concerns.is_empty() && !is_given {
+        let message = format!("{} has no code that a reviewer, a task or a concern holds up", facts.id());
+        diagnostics.add_problems([Problem::new(
+            Code::GateAbsent,
+            message,
+            moves::status_of(facts.id()).by(Who::Person),
+        )]);
+    }
+    let (position, warnings) = diagnostics.conclude(position)?;
+
+    // A repeat must not overrule a review that the first time left to come.
+    let as_is =
+        objection.filter(|_| facts.taken_as_is().is_none() || facts.last_halt.is_some()).map(Event::AsIs);
+    let mut records: Vec<Record> =
+        concerns.approval().into_iter().chain(as_is).map(|it| campaign.record(it, stamp)).collect();
+    let mut plan = Plan::on(campaign, warnings);
+    if let Some(last) = records.pop() {
+        plan = plan.update(position.append_after(records.first(), last), Step::ReadBead);
+    }
+    Ok(Approved { plan, stage: position.stage, subject: Subject::AsIs(concerns) })
 }
 
 fn approve_concerns<'a>(

@@ -3,6 +3,8 @@
 use std::io::{BufRead, BufReader, Read};
 use std::process::Stdio;
 
+use pipeline_transition::workspace::changes;
+
 use super::{assert_in_order, read};
 use crate::run::Project;
 use crate::scenario::PRP;
@@ -100,6 +102,27 @@ fn a_note_reaches_only_its_own_stage() {
     project.runs(&id, "done", "");
     let is_told = |occasion| project.prompt(&id, occasion).contains("The database is back.");
     assert_eq!(["implement-3", "review-1"].map(is_told), [true, false]);
+}
+
+#[test]
+fn an_idle_watch_says_so_once() {
+    let project = Project::new();
+    let id = project.hand_off("search", "");
+    let runner = project.spawn("--all --watch");
+    runner.says("Watching for changes");
+    // Each of these gives the campaign a turn, in which nothing happens.
+    for _ in 0..3 {
+        changes::announce(&project.root().join(".git/pipeline-transition"), &id.parse().unwrap());
+        project.person().ok(&format!("status {id}"));
+    }
+    project.person().ok(&format!("approve {id}"));
+    runner.says("implement: attempt 1");
+    assert_eq!(
+        runner.log().split("moved from").next().unwrap().matches("Watching").count(),
+        1,
+        "{}",
+        runner.log()
+    );
 }
 
 #[test]

@@ -64,6 +64,12 @@ fn code_comes_with_its_review_and_its_diff_before_and_after_it_lands() {
     let shown = read(&person, &campaign.line("show"));
     assert_in_order(&shown, &parts);
     assert!(!shown.contains("other.txt"), "{shown}");
+    let status = read(&person, &campaign.line("status"));
+    person
+        .clone()
+        .env("GIT_EDITOR", "true")
+        .follow(status.lines().find_map(|line| line.strip_prefix("  To undo it: ")).unwrap());
+    assert_eq!(["search.txt", "other.txt"].map(|file| app.exists(file)), [false, true]);
 
     let through =
         |pager: &str| person.clone().env("GIT_PAGER", pager).on_a_terminal(&campaign.line("show"), 80);

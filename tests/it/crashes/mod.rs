@@ -76,6 +76,7 @@ prove![
     merge_onto_a_moved_base,
     reject_a_plan_at_length,
     reject_the_code,
+    take_the_code_as_is,
     reject_unmerged_work,
     ask,
     answer,

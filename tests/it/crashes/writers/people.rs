@@ -17,6 +17,11 @@ pub fn reject_the_code(lab: &Lab) -> Call {
     decide("reject -m 'It is slow'")
 }
 
+pub fn take_the_code_as_is(lab: &Lab) -> Call {
+    lab.ok(&advance_on_evidence(lab));
+    decide("approve --as-is")
+}
+
 pub fn reject_unmerged_work(lab: &Lab) -> Call {
     assert_eq!(lab.ok(&deliver(lab, "none", "--finish"))["stage"], "done");
     decide("reject -m 'It is slow'")

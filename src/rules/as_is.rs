@@ -1,0 +1,38 @@
+//! `approve --as-is`: a person's word stands for ticked tasks and for a verdict, but never for a test.
+
+use super::facts::CampaignFacts;
+use super::tasks::Tasks;
+use crate::model::campaign::{AsIs, Event, Movement};
+use crate::model::walk::Gate;
+
+impl CampaignFacts {
+    /// What a person would accept by taking the code as it is. `None` if no reviewer or task holds it.
+    pub fn objection(&self) -> Option<AsIs> {
+        let (position, branch) = (self.position()?, self.readable_branch().filter(|it| it.has_own_changes)?);
+        let overruled = if position.stage.has(&Gate::Verdict) {
+            Some(position.stage.name.clone())
+        } else {
+            let (visit, _) = position.last_round().unzip();
+            let round = position.trail().verdicts().find(|(it, ..)| Some(*it) == visit);
+            round.and_then(|(_, record, _)| record.from.clone())
+        };
+        (overruled.is_some() || self.tasks().is_some_and(Tasks::is_unfinished))
+            .then(|| AsIs { commit: branch.commit.clone(), overruled })
+    }
+
+    /// A person's acceptance. It ends when the code changes, or the work is sent back.
+    pub fn taken_as_is(&self) -> Option<&AsIs> {
+        let mut since =
+            self.campaign.trail.latest_first().take_while(|it| it.event.movement() != Movement::Back);
+        let as_is =
+            since.find_map(|it| if let Event::AsIs(as_is) = &it.event { Some(as_is) } else { None })?;
+        (as_is.commit == self.readable_branch()?.commit).then_some(as_is)
+    }
+
+    /// Whether the present stage's review is waived.
+    pub fn is_overruled(&self) -> bool {
+        self.taken_as_is()
+            .and_then(|it| it.overruled.as_deref())
+            .is_some_and(|stage| self.campaign.is_at(stage))
+    }
+}
