@@ -15,6 +15,7 @@ use crate::model::walk::Walk;
 use crate::sys::process::Program;
 use crate::sys::sandbox::Backend;
 use crate::text::shell::{CommandLine, quote};
+use crate::verify::checkout::pool::Pool;
 use crate::verify::sandbox;
 use crate::verify::sandbox::agent::Confinement;
 use crate::workspace::{RunFolder, Workspace};
@@ -96,11 +97,6 @@ impl Agent {
         ];
         if let Some(cache) = launch.cache {
             variables.extend(CACHES.map(|(variable, tool)| (variable, cache.join(tool).into())));
-            // Even `git status` writes there.
-            variables.push((
-                "GIT_CONFIG_PARAMETERS",
-                format!("'lfs.storage={}/lfs'", cache.as_str().replace('\'', r"'\''")),
-            ));
         }
         let (program, arguments) = match self {
             Self::Harness { harness, .. } => (harness.name(), harness.headless_arguments(launch)),
@@ -200,7 +196,13 @@ impl<'a> Places<'a> {
     pub fn confinement(&self, workspace: &Workspace, agent: &Agent) -> Result<Confinement, Problem> {
         let (repo, policy) = (&workspace.repo, workspace.policy()?);
         if agent.harness().is_some() {
-            return sandbox::agent::offline(repo, policy);
+            let mut confinement = sandbox::agent::offline(repo, policy)?;
+            // With LFS, even `git status` writes there.
+            let storage = Pool::open(repo)?.agent_cache()?.join("lfs");
+            confinement
+                .variables
+                .extend(sandbox::agent::git_settings([("lfs.storage".to_owned(), storage.as_str())]));
+            return Ok(confinement);
         }
         let writable =
             Vec::from_iter(self.worktree.as_deref().into_iter().chain([self.campaign_folder.as_path()]));

@@ -79,16 +79,25 @@ fn global_configs() -> Vec<Utf8PathBuf> {
 
 /// Settings that send a push to any of the project's remotes nowhere.
 fn against_pushes<'a>(config: impl Iterator<Item = (&'a str, &'a str)>) -> Vec<(String, String)> {
-    let mut count = std::env::var("GIT_CONFIG_COUNT").ok().and_then(|it| it.parse().ok()).unwrap_or(0_usize);
-    let mut variables = Vec::new();
+    let mut settings = Vec::new();
     for (key, url) in config.filter(|(key, url)| key.starts_with("remote.") && !url.is_empty()) {
         let rewrite = match key.rsplit('.').next() {
             Some("url") => "pushInsteadOf",
             Some("pushurl") => "insteadOf",
             _ => continue,
         };
-        variables.push((format!("GIT_CONFIG_KEY_{count}"), format!("{NO_PUSH}.{rewrite}")));
-        variables.push((format!("GIT_CONFIG_VALUE_{count}"), url.to_owned()));
+        settings.push((format!("{NO_PUSH}.{rewrite}"), url));
+    }
+    git_settings(settings)
+}
+
+/// The variables that add `settings` to those that git has from our own environment.
+pub fn git_settings<'a>(settings: impl IntoIterator<Item = (String, &'a str)>) -> Vec<(String, String)> {
+    let mut count = std::env::var("GIT_CONFIG_COUNT").ok().and_then(|it| it.parse().ok()).unwrap_or(0_usize);
+    let mut variables = Vec::new();
+    for (key, value) in settings {
+        variables.push((format!("GIT_CONFIG_KEY_{count}"), key));
+        variables.push((format!("GIT_CONFIG_VALUE_{count}"), value.to_owned()));
         count = count.saturating_add(1);
     }
     variables.push(("GIT_CONFIG_COUNT".to_owned(), count.to_string()));

@@ -3,8 +3,8 @@
 use serde_json::json;
 use xtask::harnesses::{Harness, Harnesses, Step};
 
-use super::Project;
-use crate::scenario::{App, PRP};
+use super::{Project, TICKED_PLAN};
+use crate::scenario::App;
 
 #[test]
 fn claude_takes_nothing_from_the_branch() {
@@ -81,7 +81,7 @@ fn claudes_planner_is_bound_by_the_projects_settings() {
     }
     turn.step(Step::write(project.root().join("manifests/new"), "Code"));
     assert!(!project.exists("manifests/new") && turn.ok("printenv GATEWAY").contains("the user's"));
-    turn.step(Step::write(project.artifact("prp.md"), PRP));
+    turn.step(Step::write(project.artifact("prp.md"), TICKED_PLAN));
     turn.end();
     run.ends("needs-person");
 

@@ -6,9 +6,9 @@ use camino::Utf8PathBuf;
 use serde_json::json;
 use xtask::harnesses::{Harness, Step};
 
-use super::Project;
 use super::turn::Turn;
-use crate::scenario::{BRIEF, PRP};
+use super::{Project, TICKED_PLAN};
+use crate::scenario::BRIEF;
 
 const MARK: &str = "# written by the agent";
 
@@ -31,7 +31,7 @@ fn writes_only_its_own_folders(harness: Harness) {
     let mut run = project.start(project.command("--all --json"));
     let mut turn = run.turn("create-prp");
     reads_the_checkout_and_cannot_write_it(&project, &mut turn);
-    turn.step(Step::write(project.artifact("prp.md"), PRP));
+    turn.step(Step::write(project.artifact("prp.md"), TICKED_PLAN));
     turn.end();
     run.ends("needs-person");
     project.approve();

@@ -74,7 +74,7 @@ fn claude_is_stopped_in_a_command_and_then_by_max_cost() {
     assert_eq!(project.git(&["diff", "--name-only", &format!("main...campaign/{}", project.id)]), "begun");
 
     project.person().ok(&format!("resume {}", project.id));
-    project.policy("verifier.test", "false");
+    project.policy("verifier.test", "test ! -e begun");
     project.policy("max-cost", "0.03");
     // A subagent's tokens count too.
     project.harnesses.script(|request| {
@@ -102,13 +102,16 @@ fn claude_is_stopped_in_a_command_and_then_by_max_cost() {
 fn codex_loses_its_connection_and_no_attempt_counts() {
     let project = Project::quick(Harness::Codex).planned();
     project.policy("max-attempts", "1");
-    let provider = "-c model_providers.scripted";
-    let no_retries = format!("{provider}.request_max_retries=0 {provider}.stream_max_retries=0");
-    // Nothing listens there, in the rig's own namespace.
-    project.policy("arguments.codex", &format!("{no_retries} {provider}.base_url=http://127.0.0.1:9/v1"));
+    project.policy("arguments.codex", "-c model_providers.scripted.stream_max_retries=0");
     let mut run = project.start(project.command("--all --json"));
-    run.says("is tried again at");
-    project.policy("arguments.codex", &no_retries);
+    // A response that ends with no event, first in the middle of the work and then before any.
+    let mut turn = run.turn("implement");
+    turn.ok("echo Begun >work");
+    turn.end_with(Step::Status(200));
+    for _resumed_and_then_afresh in 0..2 {
+        run.turn("implement").end_with(Step::Status(200));
+    }
+    run.says("stream disconnected");
     let mut turn = run.turn("implement");
     turn.ok("echo Work >work");
     turn.end();

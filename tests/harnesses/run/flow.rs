@@ -103,17 +103,14 @@ fn set_up(builder: Harness, reviewer: Harness) -> Project {
 #[track_caller]
 fn review(project: &Project, run: &mut Runner, code: &str, verdict: &str) -> Request {
     let mut turn = run.turn("review");
-    let prompt = turn.prompt();
-    let visit = prompt.split("This is visit ").nth(1).and_then(|rest| rest.split('.').next());
-    let visit: u32 = visit.unwrap().parse().unwrap();
     turn.ok(&format!("git diff before HEAD | grep -x '+{code}'"));
 
     let finding =
         json!({"severity": "high", "claim": "It forgets", "evidence": "Reload", "reproduced": true});
     let findings = if verdict == "approved" { vec![] } else { vec![finding] };
-    let verdict = json!({"visit": visit, "verdict": verdict, "findings": findings});
+    let verdict = json!({"verdict": verdict, "findings": findings});
     turn.ok(&format!("echo '{verdict}' >{}", project.artifact("verdict.json")));
-    turn.ok(&format!("echo '{REVIEW}As of visit {visit}.' >{}", project.artifact("review.md")));
+    turn.ok(&format!("echo '{REVIEW}It is {code}.' >{}", project.artifact("review.md")));
     turn.end()
 }
 

@@ -21,10 +21,13 @@ use serde_json::Value;
 use xtask::harnesses::{Harness, Harnesses, Request, Step};
 
 use self::turn::Turn;
-use crate::scenario::{App, PRP, Reply};
+use crate::scenario::{App, Reply};
 
 /// Only a hung agent takes this long.
 const PATIENCE: Duration = Duration::from_secs(180);
+
+/// With no review, a task that is not ticked would be a concern.
+const TICKED_PLAN: &str = "## Summary\nS.\n## Changes\nC.\n## Validation\nV.\n## Tasks\n- [x] Do it\n";
 
 /// A repository that delivers to its own `main`, with one campaign that waits for `init`.
 pub struct Project {
@@ -59,7 +62,7 @@ impl Project {
     /// Takes the campaign as far as an approved plan, by hand.
     pub fn planned(self) -> Self {
         self.consumer().ok(&format!("init {}", self.id));
-        self.write(self.artifact("prp.md"), PRP);
+        self.write(self.artifact("prp.md"), TICKED_PLAN);
         self.approve();
         self
     }

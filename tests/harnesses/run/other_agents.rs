@@ -4,9 +4,9 @@ use serde_json::json;
 use xtask::harnesses::OtherAgent::{self, Copilot, Gemini, Opencode};
 use xtask::harnesses::{Harnesses, Step};
 
-use super::Project;
 use super::turn::Turn;
-use crate::scenario::{App, PRP};
+use super::{Project, TICKED_PLAN};
+use crate::scenario::App;
 
 #[test]
 #[ignore = "make test-other-agents"]
@@ -40,7 +40,7 @@ fn from_brief_to_main(agent: OtherAgent, model: &str) {
     let makefile = turn.step(read_from_the_checkout(agent, &project, "Makefile"));
     assert!(makefile.contains("All is well"), "{makefile}");
     cannot_write_the_checkout(agent, &project, &mut turn);
-    turn.step(write(agent, &project.artifact("prp.md"), PRP));
+    turn.step(write(agent, &project.artifact("prp.md"), TICKED_PLAN));
     let plan = turn.end();
     run.says("needs you");
     project.approve();
