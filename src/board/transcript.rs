@@ -15,8 +15,8 @@ use crate::model::problem::{Code, Next, Problem};
 use crate::model::request::Transcript;
 use crate::rules::{campaigns, moves};
 use crate::sys::files;
-use crate::text::counted;
 use crate::text::terminal::{BAD, COMMAND, FAINT, STRONG, escape_controls};
+use crate::text::{counted, shorten};
 use crate::workspace::{Details, Outcome, Page, Report, RunFolder, Workspace};
 
 const POLL: Duration = Duration::from_millis(200);
@@ -24,6 +24,7 @@ const POLL: Duration = Duration::from_millis(200);
 const POLLS_PER_READ: usize = 10;
 /// How much of a tool's output is shown. A failure is usually at its end.
 const OUTPUT_LINES: usize = 8;
+const MAX_OUTPUT_LINE_BYTES: usize = 300;
 
 #[derive(Debug, Serialize)]
 pub struct Transcribed {
@@ -126,7 +127,8 @@ fn render(page: Page<'_>, heading: &str, passages: &[Passage]) -> String {
                 let (earlier, last) = all.split_at(all.len().saturating_sub(OUTPUT_LINES));
                 let note =
                     (!earlier.is_empty()).then(|| format!("({})", counted(earlier.len(), "earlier line")));
-                let shown = note.as_deref().into_iter().chain(last.iter().copied());
+                let shown =
+                    note.into_iter().chain(last.iter().map(|line| shorten(line, MAX_OUTPUT_LINE_BYTES)));
                 lines(FAINT, "  | ", "  | ", &shown.collect::<Vec<_>>().join("\n"))
             }
             Passage::Failed(error) => lines(BAD, "! ", "  ", error),

@@ -274,6 +274,11 @@ fn passage(block: &Value) -> Option<Passage> {
 fn tool_output(block: &Value) -> Option<Passage> {
     let parts = items(&block["content"]).iter().map(|part| text(&part["text"]));
     let output = block["content"].as_str().into_iter().chain(parts).collect::<Vec<_>>().join("\n");
+    // A reader is shown only the end of a long output.
+    let output = match output.split_once('\n') {
+        Some((exit, rest)) if exit.starts_with("Exit code ") => format!("{}\n{exit}", rest.trim_end()),
+        _ => output,
+    };
     (block["type"] == "tool_result").then_some(Passage::Output(output))
 }
 

@@ -6,6 +6,7 @@ mod failures;
 mod flow;
 mod other_agents;
 mod toolchains;
+mod transcript;
 mod turn;
 
 use std::fs::{self, File};
