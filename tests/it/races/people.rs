@@ -28,3 +28,11 @@ fn twins_that_approve_concerns_make_one_record() {
     let replies: [_; 2] = race(&app, array::from_fn(|_| (app.person(), campaign.line("approve"))));
     assert_eq!((changes(&replies), trail(&campaign).pop().unwrap()), (1, "approve-concerns".to_owned()));
 }
+
+#[test]
+fn twins_that_take_the_code_as_it_is_make_one_record() {
+    let app = App::new();
+    let campaign = app.at("review");
+    let replies: [_; 2] = race(&app, array::from_fn(|_| (app.person(), campaign.line("approve --as-is"))));
+    assert_eq!((changes(&replies), trail(&campaign).pop().unwrap()), (1, "as-is".to_owned()));
+}
