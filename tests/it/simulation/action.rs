@@ -2,7 +2,7 @@
 
 use fastrand::Rng;
 
-use super::model::{Delivery, Model, Move, Stage};
+use super::model::{Delivery, Model, Move, Run, Stage};
 
 pub type Path = &'static str;
 pub type Session = &'static str;
@@ -52,6 +52,7 @@ pub enum Request {
     Restore,
     Approve,
     ExtraRound,
+    AsIs,
     Advance(Stage, Way),
     Deliver { finish: bool },
     Merge,
@@ -115,7 +116,18 @@ impl Command {
                 reuse: campaign.filter(|_| dice.bool()),
                 waits: dice.u8(..6) == 0,
             },
-            (_, Some(campaign)) => Verb::On(campaign, Request::roll(dice, model.stage_of(campaign))),
+            (_, Some(campaign)) => {
+                let has_code_in_review = model.has_git() && model.stage_of(campaign) == Stage::Review;
+                let is_overruled = model.campaigns[campaign].run.as_ref().is_some_and(Run::is_overruled);
+                let request = match Request::roll(dice, model.stage_of(campaign)) {
+                    Request::ExtraRound if has_code_in_review => Request::AsIs,
+                    Request::Advance(from, Way::Verdict { .. }) if is_overruled => {
+                        Request::Advance(from, Way::Forward)
+                    }
+                    request => request,
+                };
+                Verb::On(campaign, request)
+            }
         };
         Self { by: dice.choice(SESSIONS).filter(|_| dice.u8(..3) > 0), verb }
     }

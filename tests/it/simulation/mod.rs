@@ -18,7 +18,7 @@ use rayon::prelude::*;
 type Tally = BTreeMap<(&'static str, &'static str), u64>;
 
 /// Each must have done something, or the dice have stopped reaching part of the product.
-const WRITERS: &str = "new handoff --after abandon init approve extra-round advance deliver --finish \
+const WRITERS: &str = "new handoff --after abandon init approve extra-round as-is advance deliver --finish \
                        withdraw relink reparent reopen redraft reapprove resync repin restore archive \
                        merge reject ask answer pause resume cancel";
 

@@ -114,6 +114,7 @@ impl Scene {
             Request::Relink(brief) => format!("repair {name} --brief {brief}"),
             Request::Reparent(parent) => format!("repair {name} --parent {}", self.parents[parent]),
             Request::Approve => "approve --stage create-prp".to_owned(),
+            Request::AsIs => "approve --as-is".to_owned(),
             Request::ExtraRound => "approve --stage review --extra-round".to_owned(),
             Request::Advance(from, Way::Forward) => format!("advance --from {from}"),
             Request::Advance(from, Way::Retest) => format!("advance --from {from} --rework"),

@@ -110,6 +110,8 @@ pub struct Run {
 
     pub tip: Tip,
     tested: Tip,
+    /// In this visit.
+    taken_as_is: Option<Tip>,
     sent_back: Option<u64>,
     /// In this visit.
     delivered: Option<Tip>,
@@ -185,6 +187,7 @@ impl Model {
             Verb::On(id, Request::Resync) => course.resync(id),
             Verb::On(id, Request::Repin) => course.repin(id),
             Verb::On(id, Request::Approve) => course.approve(id),
+            Verb::On(id, Request::AsIs) => course.overrule(id),
             Verb::On(id, Request::ExtraRound) => course.grant_a_round(id),
             Verb::On(id, Request::Advance(from, way)) => course.advance(id, from, way),
             Verb::On(id, Request::Deliver { finish }) => course.deliver(id, finish),

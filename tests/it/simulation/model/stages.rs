@@ -30,6 +30,16 @@ impl Course {
         Ok(())
     }
 
+    pub(super) fn overrule(&mut self, id: usize) -> Checked {
+        self.person()?;
+        let run = self.at_work(id)?;
+        if run.taken_as_is.replace(run.tip) != Some(run.tip) {
+            run.has_question = false;
+            run.records += 1;
+        }
+        Ok(())
+    }
+
     pub(super) fn repin(&mut self, id: usize) -> Checked {
         self.person()?;
         self.campaign(id).sound()?;
@@ -85,7 +95,7 @@ impl Course {
         require(by.is_none_or(|session| run.admits(session, &it.interviewers)), "same-session")?;
         require(!run.has_question, "question-open")?;
         match way {
-            Way::Forward => require(from != Stage::Review, "verdict-required")?,
+            Way::Forward => require(from != Stage::Review || run.is_overruled(), "verdict-required")?,
             Way::Retest => require(has_git && from >= Stage::Review, "gate-absent")?,
             Way::Verdict { is_stale, .. } => {
                 require(from == Stage::Review, "gate-absent")?;
@@ -125,8 +135,13 @@ impl Run {
     /// Starts a visit, with its record.
     pub(super) fn enter(&mut self, stage: Stage) {
         self.records += 1;
+        self.taken_as_is = None;
         (self.stage, self.visit, self.entered_by) = (stage, self.records, None);
         (self.rejected_plan, self.delivered, self.has_question, self.must_merge) = (None, None, false, false);
+    }
+
+    pub fn is_overruled(&self) -> bool {
+        self.taken_as_is == Some(self.tip)
     }
 
     pub(super) fn has_approval_of(&self, plan: Option<u64>) -> bool {
