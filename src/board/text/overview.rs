@@ -25,6 +25,7 @@ const INDENT: &str = "  ";
 const MAX_LISTED: usize = 10;
 /// The transcript and `--json` have more.
 const MAX_ACCOUNT_BYTES: usize = 500;
+const FAILURE_TAIL_LINES: usize = 5;
 
 pub fn render(reader: Reader<'_>, row: &Row, overview: Option<&Overview>) -> String {
     let page = reader.page;
@@ -176,12 +177,15 @@ fn attempts(reader: Reader<'_>, row: &Row, attempts: &[Attempted]) -> String {
     for (line, attempt) in lines.iter().zip(&attempts[earlier..]) {
         let AttemptAccount { failure, closing_words } = &attempt.account;
         text += &layout.line(line);
-        for (label, words) in [("Failed", failure), ("It said", closing_words)] {
+        // A failure's first line says what failed, and its last ones usually say why.
+        let mut failure: Vec<String> = failure.lines().map(|line| shorten(line, MAX_ACCOUNT_BYTES)).collect();
+        if failure.len() > 1 + FAILURE_TAIL_LINES {
+            failure.drain(1..failure.len() - FAILURE_TAIL_LINES);
+        }
+        let said = shorten(&one_line(closing_words), MAX_ACCOUNT_BYTES);
+        for (label, words) in [("Failed", failure.join("\n  ")), ("It said", said)] {
             if !words.is_empty() {
-                text += &page.paragraphs(
-                    &format!("{label}: {}", shorten(&one_line(words), MAX_ACCOUNT_BYTES)),
-                    "     ",
-                );
+                text += &page.paragraphs(&format!("{label}: {words}"), "     ");
             }
         }
     }
@@ -203,7 +207,6 @@ fn attempts(reader: Reader<'_>, row: &Row, attempts: &[Attempted]) -> String {
     text
 }
 
-/// All that the decision is about, uncut.
 fn concerns(page: Page<'_>, concerns: &Concerns) -> String {
     if concerns.is_empty() {
         return String::new();
@@ -213,6 +216,7 @@ fn concerns(page: Page<'_>, concerns: &Concerns) -> String {
         + &page.paragraphs(&Concern::list(concerns.all()), INDENT)
 }
 
+/// All that the decision is about, uncut.
 fn decision(page: Page<'_>, row: &Row, decision: &Decision) -> String {
     let waited = row.since.as_deref().map(|since| format!(", waiting {}", age(since)));
     let mut text = page.terminal.line(&[
