@@ -55,10 +55,11 @@ pub fn check_launcher(call: &Call<'_>) -> Result<(), Problem> {
 
 /// Denies text that names both this program and one of its restricted commands or flags.
 fn check_commands(text: &str) -> Result<(), Problem> {
-    if !words(text).map(file_name).any(is_our_name) {
-        return Ok(());
-    }
-    let found = words(text).find(|word| *word == SESSION_FLAG || is_listed(RESTRICTED, word));
+    let Some(start) = words(text).map(file_name).position(is_our_name) else { return Ok(()) };
+    // Other programs have a `new` too, as in `tmux new`, so that word counts only after our name.
+    let mut counted =
+        words(text).enumerate().filter(|(at, word)| *word != "new" || *at > start).map(|(_, word)| word);
+    let found = counted.find(|word| *word == SESSION_FLAG || is_listed(RESTRICTED, word));
     found.map_or(Ok(()), |word| Err(unclear(&format!("{PROGRAM} and `{word}`"))))
 }
 

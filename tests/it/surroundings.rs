@@ -53,7 +53,7 @@ fn with_no_repository() {
 fn with_no_bd_the_other_problems_are_still_reported() {
     let app = App::without_tracker();
     app.edit(BRIEF, "date: 2027-01-02\n", "");
-    app.person().inert(
+    app.session(" ").inert(
         &format!("handoff --decision park --brief {BRIEF} --parent app-1 --create"),
         3,
         &["bd-missing", "session-missing", "field-missing"],
