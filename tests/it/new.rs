@@ -28,6 +28,8 @@ fn the_words_are_built_and_reviewed_with_no_planner() {
 
     project.person().ok(&format!("merge {id}"));
     assert_eq!(project.read(format!("{id}.txt")), "work 1\n");
+    let message = project.git(&["log", "-1", "--format=%B", "main"]);
+    assert_eq!(message, format!("repr of a job: with no #unit crashes\n\nCampaign: {id}"));
     assert_ne!(project.person().ok(NEW)["campaign"], id, "finished work may be asked for again");
     project.person().ok("check");
 }

@@ -71,6 +71,7 @@ fn one_campaign_shows_what_a_person_needs_to_decide() {
     assert!(read(&person, "status").contains("against main, titled \"Keep searches\""));
 
     let json = person.ok(&campaign.line("status"));
+    json.says("delivery-required", "waiting for your permission to push");
     assert_eq!(
         [
             &json["review"]["needs_attention"],
