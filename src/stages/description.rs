@@ -84,7 +84,10 @@ impl Words {
         let plain =
             |(_, line): (usize, &str)| line.trim_end().replace(|c| is_disruptive(c) && c != '\t', "") + "\n";
         let body: String = lines(&summary).map(plain).collect();
-        let mut message = format!("{}\n\n{}\n\nCampaign: {}\n", self.title, body.trim_end(), position.id());
+        // The words given to `new` begin with its title.
+        let body = body.strip_prefix(&format!("{}\n", self.title)).unwrap_or(&body).trim_matches('\n');
+        let gap = if body.is_empty() { "" } else { "\n\n" };
+        let mut message = format!("{}{gap}{body}\n\nCampaign: {}\n", self.title, position.id());
         if policy.signoff()? {
             message += &format!("Signed-off-by: {}\n", repo.git().identity()?);
         }
