@@ -31,8 +31,9 @@ fn no_verifier_push_or_git_hook_holds_up_another_campaign() {
     move_the_base(&app);
     app.sh("git clone -q --bare . ../origin.git; git remote add origin ../origin.git");
     app.policy("delivery", "push");
-    // Each fails once it is let go, which leaves the next run something to do.
-    let halt_at = |place: &str| format!(r#"[ "$HALT_AT" != {place} ] || {{ {HALT}; exit 1; }}"#);
+    // Each fails once it is let go, which leaves the next run something to do. A second try does not halt.
+    let halt_at =
+        |place: &str| format!(r#"[ "$HALT_AT" != {place} ] || {{ {HALT}; rm -f "$GATE"; exit 1; }}"#);
     app.policy("verifier.test", &halt_at("verifier"));
     for hook in ["pre-push", "post-merge"] {
         app.scratch.shim(hook, &halt_at(hook)).unwrap();

@@ -152,6 +152,7 @@ stages:
     );
     project.policy("hook.meddle", "true");
     let id = project.planned("search", "");
+    project.edit(&project.campaign(&id).artifact("prp.md"), "[ ]", "[x]");
     let in_the_checkout = |script: &str| format!("cd '{}' && {script}", project.root());
 
     // As in a sandbox that lets a writer take the locks, and write nothing under `.git`.

@@ -23,7 +23,7 @@ fn what_a_test_prints_or_an_agent_quotes_is_masked_in_prompts_output_and_the_bea
     let project = Project::new();
     with_secrets(&project);
     project.policy("sandbox.env", "GH_TOKEN");
-    project.policy("verifier.test", "echo token $GH_TOKEN; cat .env; false");
+    project.policy("verifier.test", "echo token $GH_TOKEN; cat .env; ! ls app-*.txt");
     project.script("implement-1", "build");
     project.script("implement-2", r#"echo "$GH_TOKEN"; ask "Is $GH_TOKEN right for $(head -n 1 .env)?""#);
     let id = project.planned("search", "--walk quick");
