@@ -148,7 +148,8 @@ fn new_commit(
             git.user_commit(&tree, &Vec::from_iter(parents), checked.tip, &message, may_sign)?
         }
     };
-    let note = LandingNote { tip: checked.tip.clone(), commit: commit.clone(), contents };
+    let evidence = tested.get(&tree).cloned().unwrap_or_default();
+    let note = LandingNote { tip: checked.tip.clone(), commit: commit.clone(), contents, evidence };
     Ok(Destination { untested_by, note: Some(note), message: Some(message), ..as_it_is(git, &commit)? })
 }
 

@@ -15,7 +15,7 @@ use crate::rules::plan::Plan;
 use crate::sys::lock::{self, Lock};
 use crate::verify;
 use crate::verify::commit_hooks::CommitHooks;
-use crate::workspace::{Workspace, Writer};
+use crate::workspace::{Workspace, Writer, merged};
 
 /// The most test runs in one delivery. Each move of the base during a test costs another.
 const MAX_TESTS: usize = 3;
@@ -82,7 +82,11 @@ impl<'a> Queue<'a> {
             return Ok(None);
         }
         if destination.untested_by.is_empty() {
-            let evidence = self.tested.remove(&destination.tree).unwrap_or_default();
+            // An interrupted run may have landed the commit, and not recorded its test.
+            let noted = merged::landing_note(repo, checked.position.id())
+                .filter(|note| note.commit == destination.commit && !checked.is_recorded(&note.commit));
+            let evidence =
+                self.tested.remove(&destination.tree).or(noted.map(|note| note.evidence)).unwrap_or_default();
             return Ok(Some(Admitted { writer, destination, plan, evidence }));
         }
         drop(writer);

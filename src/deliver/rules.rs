@@ -267,7 +267,7 @@ impl CheckedDelivery<'_> {
         }
     }
 
-    fn is_recorded(&self, commit: &Commit) -> bool {
+    pub fn is_recorded(&self, commit: &Commit) -> bool {
         self.recorded.is_some_and(|last| last.commit == commit)
     }
 

@@ -8,7 +8,7 @@ use camino::Utf8PathBuf;
 use super::facts::Artifact;
 use crate::git::Commit;
 use crate::model::brief::{Brief, BriefPath, Marker, Status};
-use crate::model::campaign::{Bead, Campaign, Change, NewCampaign, Text};
+use crate::model::campaign::{Bead, Campaign, Change, Evidence, NewCampaign, Text};
 use crate::model::digest::Digest;
 use crate::model::id::BeadId;
 use crate::model::problem::Problem;
@@ -131,6 +131,8 @@ pub struct LandingNote {
     pub commit: Commit,
     /// Of its tree, its parents and its message.
     pub contents: Digest,
+    /// What the trail has still to record, if the tree was new.
+    pub evidence: Vec<Evidence>,
 }
 
 /// Each step can be repeated, or is left out of the next plan once it has landed.

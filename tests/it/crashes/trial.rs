@@ -78,7 +78,10 @@ fn doors_that_open(lab: &Lab) -> BTreeSet<String> {
         let doors = entry.flat_map(|door| ["producer", "resumer", "stranger"].map(|who| (door.clone(), who)));
         let onward =
             bead.metadata.text("pipeline.stage").map(|at| (format!("advance --from {at}"), "stranger"));
-        for (door, session) in doors.chain(onward) {
+        // `deliver --finish` makes two writes, and the first is a whole `deliver`.
+        let is_delivered =
+            bead.metadata.entries().values().any(|it| it.to_string().contains(r#"\"pending\":false"#));
+        for (door, session) in doors.chain(onward.filter(|_| !is_delivered)) {
             if lab.run(&Call::by(session, format!("{door} --campaign {} --dry-run", bead.id))).exit == 0 {
                 open.insert(format!("{door}, by {session}, with {} dependencies", bead.depends_on.len()));
             }

@@ -8,7 +8,10 @@ const FOUR: &str = include_str!("../../../manifests/examples/four-stages.yaml");
 #[test]
 fn the_default_walk_from_brief_to_done() {
     let app = App::with_git_hooks();
-    app.policy("verifier.test", "test -f fixed.txt -o ! -f search.txt || { echo 'fixed.txt is missing'; exit 1; }");
+    app.policy(
+        "verifier.test",
+        "test -f fixed.txt -o ! -f search.txt || { echo 'fixed.txt is missing'; exit 1; }",
+    );
     app.policy("delivery", "local");
     let campaign = app.at("create-prp");
     let (builder, reviewer) = (app.session("builder"), app.session("reviewer"));
