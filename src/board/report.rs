@@ -1,5 +1,6 @@
 //! What `status` reports: a row for each brief or campaign.
 
+use crate::rules::clones;
 use std::ops::Add;
 
 use serde::Serialize;
@@ -116,6 +117,9 @@ pub struct Row {
     /// Whether a `run` has the campaign now.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub is_being_run: bool,
+    /// Where an agent is at work on it, if that is in another clone.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub at_work_on: Option<String>,
     /// Whether `approve --as-is` would settle its decision.
     #[serde(skip)]
     pub can_be_taken_as_is: bool,
@@ -167,6 +171,7 @@ impl Row {
             last_event: None,
             spent: None,
             is_being_run: false,
+            at_work_on: None,
             can_be_taken_as_is: false,
             next: Some(next),
             blockers,
@@ -196,7 +201,12 @@ impl Row {
             tasks: facts.artifacts.iter().find_map(|artifact| Tasks::of(artifact.content()?)),
             last_event: trail.last().map(LastEvent::of),
             spent: Spent::of(trail),
-            is_being_run: false,
+            is_being_run: clones::is_at_work_elsewhere(facts),
+            at_work_on: facts
+                .other_clone
+                .as_ref()
+                .filter(|_| clones::is_at_work_elsewhere(facts))
+                .map(|other| other.host.clone().unwrap_or("another clone".to_owned())),
             next: assessment.next.next(campaign),
             waits_for: if let NextMove::Wait { on } = assessment.next { on } else { Vec::new() },
             blockers: assessment.blockers,

@@ -58,7 +58,7 @@ fn whole_board(workspace: &Workspace) -> Result<Vec<Found>, Problem> {
 }
 
 fn of_campaign(workspace: &Workspace, id: &BeadId, duplicates: &[Problem]) -> Result<Found, Problem> {
-    let observed = workspace.observe_with_rivals(id, duplicates)?;
+    let observed = workspace.observe_with_duplicates(id, duplicates)?;
     let Observed { facts, policy, .. } = &observed;
     if !facts.campaign.bead.is_campaign() {
         return Err(campaigns::unlinked(&facts.campaign));
@@ -89,7 +89,8 @@ fn of_brief(workspace: &Workspace, typed: &str) -> Result<Vec<Found>, Problem> {
 
 fn row(repo: &Repo, observed: &Observed<'_>) -> Row {
     let row = Row::campaign(&observed.facts, observed.assess());
-    let is_being_run = row.state == Phase::Running && RunFolder::of(repo, observed.facts.id()).is_in_use();
+    let is_being_run = row.is_being_run
+        || row.state == Phase::Running && RunFolder::of(repo, observed.facts.id()).is_in_use();
     with_details(repo, Row { is_being_run, ..row })
 }
 

@@ -324,6 +324,9 @@ pub struct Run {
     /// Every campaign that is under way
     #[arg(long, conflicts_with_all = ["ids", "campaign"])]
     all: bool,
+    /// With --all, also the campaigns that other people handed off
+    #[arg(long, conflicts_with_all = ["ids", "campaign"])]
+    everyone: bool,
     /// Keep going: wait for a person's answers, and with no ID for new campaigns too
     #[arg(long)]
     watch: bool,
@@ -349,17 +352,28 @@ pub struct Run {
 
 impl Run {
     pub fn options(self) -> Options {
-        let Self { mut ids, campaign, all, watch, jobs, agent, budget, pins, allow_publish, interactive } =
-            self;
+        let Self {
+            mut ids,
+            campaign,
+            all,
+            everyone,
+            watch,
+            jobs,
+            agent,
+            budget,
+            pins,
+            allow_publish,
+            interactive,
+        } = self;
         ids.extend(campaign);
         ids.sort();
         ids.dedup();
         let campaigns = match ids.is_empty() {
             false => Selection::Named(ids),
-            true if all || watch => Selection::All,
+            true if all || everyone || watch => Selection::All,
             true => Selection::Only,
         };
-        Options { campaigns, watch, jobs, agent, budget, pins, allow_publish, interactive }
+        Options { campaigns, everyone, watch, jobs, agent, budget, pins, allow_publish, interactive }
     }
 }
 

@@ -3,9 +3,11 @@
 use super::queue::{Admitted, Queue};
 use super::rules;
 use crate::model::id::BeadId;
+use crate::rules::clones;
 use crate::rules::moves;
 use crate::rules::position::Position;
 use crate::stages::description::Words;
+use crate::workspace::merged;
 use crate::workspace::{Observed, Outcome, Report, Workspace, Writer, observe, worktree};
 
 pub fn run(workspace: &Workspace, id: &BeadId) -> Outcome {
@@ -16,6 +18,9 @@ pub fn run(workspace: &Workspace, id: &BeadId) -> Outcome {
         let base = observe::base_branch(&workspace.repo, &facts.campaign, policy);
         let words = |position: &Position<'_>| Words::of(&workspace.repo, position, None, None);
         let Some(mut checked) = rules::check_merge(facts, policy, base, words)? else {
+            if let Some(commit) = merged::absent_work(&workspace.repo, &facts.campaign)? {
+                return Err(clones::merge_elsewhere(id, commit).into());
+            }
             return tidy(workspace, writer, &observed, format!("{id} has no work left to merge."));
         };
         if workspace.repo.git().branch_tip(&id.branch())?.is_none() {

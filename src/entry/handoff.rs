@@ -3,16 +3,31 @@
 use super::archive;
 use super::report::HandedOff;
 use super::rules::handoff as rules;
-use super::rules::handoff::{Beads, Choices, Facts, Keep};
-use crate::model::brief::{Brief, BriefPath};
+use super::rules::handoff::Beads;
+use super::rules::handoff::Choices;
+use super::rules::handoff::Facts;
+use super::rules::handoff::Keep;
+use crate::model::brief::Brief;
+use crate::model::brief::BriefPath;
 use crate::model::campaign::Campaign;
 use crate::model::id::BeadId;
-use crate::model::problem::{Code, Diagnostics, Problem, Who};
-use crate::model::request::{Handoff, HandoffDecision, Request};
-use crate::model::session::{Caller, SessionId};
+use crate::model::problem::Code;
+use crate::model::problem::Diagnostics;
+use crate::model::problem::Problem;
+use crate::model::problem::Who;
+use crate::model::request::Handoff;
+use crate::model::request::HandoffDecision;
+use crate::model::request::Request;
+use crate::model::session::Caller;
+use crate::model::session::SessionId;
 use crate::rules::moves;
 use crate::rules::plan::Plan;
-use crate::workspace::{Applied, Outcome, Report, Workspace, Writer};
+use crate::sys::process::alongside;
+use crate::workspace::Applied;
+use crate::workspace::Outcome;
+use crate::workspace::Report;
+use crate::workspace::Workspace;
+use crate::workspace::Writer;
 
 pub fn run(workspace: &Workspace, caller: &Caller, request: &Handoff) -> Outcome<HandedOff> {
     match request.decision {
@@ -33,21 +48,23 @@ fn link(workspace: &Workspace, caller: &Caller, brief: &str, choices: &Choices<'
     let session = if is_by_a_person { Ok(SessionId::generated("person")) } else { session };
     let path = workspace.repo.resolve(brief);
     let writer = workspace.writer()?;
-    let (brief, beads) = workspace
-        .with_brief(&path, || read_beads(workspace, choices, session.as_ref().ok(), path.as_ref().ok()));
+    let read = || read_beads(workspace, choices, session.as_ref().ok(), path.as_ref().ok());
+    let (_, (brief, beads)) = alongside(|| workspace.policy(), || workspace.with_brief(&path, read));
     apply(writer, plan(workspace, choices, session, brief, beads)?, choices, path.ok(), is_by_a_person)
 }
 
 pub(super) fn plan(
-    Workspace { repo, .. }: &Workspace,
+    workspace: &Workspace,
     choices: &Choices<'_>,
     session: Result<SessionId, Problem>,
     brief: Result<Brief, Problem>,
     beads: Result<Beads, Problem>,
 ) -> Result<Plan, Diagnostics> {
+    let repo = &workspace.repo;
+    let owner = workspace.policy().ok().map(|policy| policy.identity().to_owned());
     let names = brief.iter().flat_map(|brief| [Some(brief.path.as_str()), brief.feature()]).flatten();
     let earlier_producers = repo.sessions().noted_producers(names);
-    rules::plan(choices, Facts { session, manifest: repo.manifest(), brief, beads, earlier_producers })
+    rules::plan(choices, Facts { session, manifest: repo.manifest(), brief, beads, earlier_producers, owner })
 }
 
 pub(super) fn apply(

@@ -22,6 +22,18 @@ pub struct Start {
     /// What `--model` has changed since the last attempt, by stage. An empty choice lifts a pin.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub pins: BTreeMap<String, ModelChoice>,
+    /// Absent before format 3.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub place: Option<Workplace>,
+}
+
+/// Where an attempt runs.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Workplace {
+    /// A random id, which stays the same when the clone is moved or its host is renamed.
+    pub clone: String,
+    pub host: String,
 }
 
 impl Start {

@@ -125,6 +125,11 @@ impl Policy {
         self.value("user.name").or_else(|| self.value("user.email")).unwrap_or("unknown")
     }
 
+    /// The git user, for telling one person's campaigns from another's. Names collide more often than addresses.
+    pub fn identity(&self) -> &str {
+        self.value("user.email").unwrap_or(self.actor())
+    }
+
     pub fn command(&self, kind: CommandKind, name: &str) -> Result<&str, Problem> {
         self.value(&kind.key(name)).ok_or_else(|| {
             let code = match kind {

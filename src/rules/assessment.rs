@@ -1,6 +1,7 @@
 //! The one answer to "where does this campaign stand, and whose move is it?". The readers, the
 //! writers and the runner all take it from here. The guard judges from the bead alone.
 
+use super::clones;
 use camino::Utf8PathBuf;
 use serde::Serialize;
 
@@ -42,6 +43,20 @@ impl Assessment {
 }
 
 pub fn assess(facts: &CampaignFacts, policy: &Policy) -> Assessment {
+    let mut assessment = assess_by_gates(facts, policy);
+    if let Some(halt) = &facts.last_halt
+        && assessment.phase != Phase::Damaged
+        && !clones::is_at_work_elsewhere(facts)
+        && assessment.next.next(&facts.campaign).is_some_and(|next| next.who != Who::Person)
+    {
+        assessment.blockers.insert(0, halt.clone());
+        assessment.next = NextMove::Fix(halt.clone());
+    }
+    assessment
+}
+
+/// Leaves out why `run` last halted, which says nothing of a session that a person starts.
+pub fn assess_by_gates(facts: &CampaignFacts, policy: &Policy) -> Assessment {
     let Diagnostics { problems: mut damage, warnings } = facts.damage.for_readers();
     let lag: Vec<Problem> =
         warnings.into_iter().filter(|warning| warning.code == Code::CheckoutLags).collect();
@@ -49,19 +64,22 @@ pub fn assess(facts: &CampaignFacts, policy: &Policy) -> Assessment {
         Phase::Done if facts.unmerged.is_some() => Phase::Unmerged,
         phase => phase,
     };
+    if phase == Phase::Running
+        && facts.damage.agrees_with_trail
+        && let Some(elsewhere) = clones::check_here(facts)
+    {
+        // A question and a stop are in the bead, so any clone can deal with them.
+        let next =
+            asked_of_a_person(facts).map_or_else(|| NextMove::Fix(elsewhere.clone()), NextMove::Decide);
+        return Assessment { phase, blockers: vec![elsewhere], next };
+    }
     let mut blockers = if lag.is_empty() { blockers(facts, phase, policy) } else { lag };
     if let Some(first) = damage.first().cloned() {
         blockers.retain(|blocker| !damage.contains(blocker));
         damage.extend(blockers);
         return Assessment { phase: Phase::Damaged, blockers: damage, next: NextMove::Fix(first) };
     }
-    let mut next = NextMove::of(facts, phase, &blockers, policy);
-    if let Some(halt) = &facts.last_halt
-        && next.next(&facts.campaign).is_some_and(|next| next.who != Who::Person)
-    {
-        blockers.insert(0, halt.clone());
-        next = NextMove::Fix(halt.clone());
-    }
+    let next = NextMove::of(facts, phase, &blockers, policy);
     Assessment { phase, blockers, next }
 }
 
@@ -253,10 +271,8 @@ impl NextMove {
         // A person's move comes first: until it is made, an agent's work would be wasted.
         let is_first =
             |blocker: &&Problem| blocker.fix.who == Who::Person || blocker.code == Code::CheckoutLags;
-        if !facts.open_questions.is_empty() {
-            Self::Decide(Decision::Answer { questions: facts.open_questions.clone() })
-        } else if let Some((cause, reason)) = facts.stop.clone() {
-            Self::Decide(Decision::Resume { cause, reason })
+        if let Some(decision) = asked_of_a_person(facts) {
+            Self::Decide(decision)
         } else if is_only(Code::DependencyOpen) {
             Self::Wait { on: dependencies::holding(facts, position) }
         } else if let Some(blocker) = blockers.iter().find(is_first) {
@@ -281,6 +297,13 @@ fn on_concerns(facts: &CampaignFacts) -> Option<Decision> {
     let concerns = facts.concerns();
     let open = concerns.open();
     (!open.is_empty()).then(|| Decision::Concerns { concerns: open, digest: concerns.digest() })
+}
+
+fn asked_of_a_person(facts: &CampaignFacts) -> Option<Decision> {
+    if !facts.open_questions.is_empty() {
+        return Some(Decision::Answer { questions: facts.open_questions.clone() });
+    }
+    facts.stop.clone().map(|(cause, reason)| Decision::Resume { cause, reason })
 }
 
 /// The decision that would clear `blocker`, if it asks for one.

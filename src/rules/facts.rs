@@ -45,11 +45,21 @@ pub struct CampaignFacts {
     pub kept_worktree: Option<Problem>,
     /// Why `run` last left the campaign to a person, unless the campaign has changed since.
     pub last_halt: Option<Problem>,
+    pub other_clone: Option<OtherClone>,
 }
 
 pub struct Unmerged {
     pub base: String,
     pub commit: Commit,
+}
+
+/// The clone that made a campaign's last attempt, where that is not this one.
+pub struct OtherClone {
+    pub host: Option<String>,
+    /// Whether the attempt is still open.
+    pub is_at_work: bool,
+    /// Whether a person has since said, with a plain `resume`, that any clone may go on.
+    pub is_released: bool,
 }
 
 pub struct Artifact {

@@ -9,6 +9,7 @@ pub mod audit;
 pub mod branch;
 pub mod briefs;
 pub mod campaigns;
+pub mod clones;
 pub mod concerns;
 pub mod damage;
 pub mod dependencies;

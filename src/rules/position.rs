@@ -153,12 +153,16 @@ impl<'a> Position<'a> {
     pub fn is_agents_work(&self, problem: &Problem) -> bool {
         problem.fix.who != Who::Person
             && match problem.code.class() {
-                Class::Document => true,
+                Class::Document => self.has_something_to_write(),
                 Class::Work => self.may_write_code(),
                 Class::Usage | Class::Unavailable | Class::Interrupted | Class::Outdated | Class::Other => {
                     false
                 }
             }
+    }
+
+    fn has_something_to_write(&self) -> bool {
+        self.may_write_code() || self.stage.artifact.is_some() || self.stage.has(&Gate::Verdict)
     }
 
     /// The stage that writes the code, if the campaign has reached one.
@@ -527,7 +531,7 @@ mod tests {
         use strum::VariantArray;
 
         let manual = std::include_str!("../../docs/codes.md");
-        let (_, lists) = manual.split_once("- In any stage:").unwrap();
+        let (_, lists) = manual.split_once("- In a stage that writes anything:").unwrap();
         let (anywhere, in_code) =
             lists.split("\n\n").next().unwrap().split_once("- In a stage that writes code").unwrap();
         for &code in Code::VARIANTS {

@@ -1,5 +1,6 @@
 //! What a command needs of a campaign before it looks at its own request.
 
+use super::clones;
 use super::damage::Damage;
 use super::facts::CampaignFacts;
 use super::position::Position;
@@ -13,6 +14,10 @@ pub fn require_entered<'a>(
     facts: &'a CampaignFacts,
     diagnostics: &mut Diagnostics,
 ) -> Option<(Option<&'a Brief>, Option<Position<'a>>)> {
+    if let Some(elsewhere) = clones::check_here(facts).filter(|_| facts.damage.agrees_with_trail) {
+        diagnostics.add_problems([elsewhere]);
+        return None;
+    }
     if !is_entered(&facts.campaign, &facts.damage, diagnostics) {
         return None;
     }

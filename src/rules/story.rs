@@ -74,7 +74,7 @@ fn event(name: &str, stage: &str, step: usize) -> Event {
 }
 
 pub fn start(agent: &str) -> Start {
-    Start { agent: agent.to_owned(), model: None, effort: None, pins: Default::default() }
+    Start { agent: agent.to_owned(), model: None, effort: None, pins: Default::default(), place: None }
 }
 
 /// `ENDING` or `ENDING:FINGERPRINT`. Each attempt costs a dollar.
@@ -108,5 +108,6 @@ pub fn facts(at: Position<'_>) -> CampaignFacts {
         unmerged: None,
         kept_worktree: None,
         last_halt: None,
+        other_clone: None,
     }
 }

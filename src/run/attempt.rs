@@ -1,32 +1,48 @@
 //! One attempt: its record, its agent, and what follows when the agent has ended.
 
-use std::collections::BTreeMap;
-use std::fs;
-use std::path::PathBuf;
-use std::time::SystemTime;
-
-use camino::Utf8Path;
-use jiff::Timestamp;
-
-use super::agent::{Agent, AgentCommand, Places, Subject};
-use super::driver::{Driver, Halt, Stepped};
-use super::holds::{Hold, Outage};
-use super::note::{Fault, LastRefusal, Note};
+use super::agent::Agent;
+use super::agent::AgentCommand;
+use super::agent::Places;
+use super::agent::Subject;
+use super::answers;
+use super::base;
+use super::driver::Driver;
+use super::driver::Halt;
+use super::driver::Stepped;
+use super::holds::Hold;
+use super::holds::Outage;
+use super::note::Fault;
+use super::note::LastRefusal;
+use super::note::Note;
+use super::prompt;
 use super::prompt::Briefing;
 use super::report::Progress;
+use super::rules;
 use super::rules::Limits;
-use super::supervise::{Supervised, Supervision, Supervisor};
+use super::settings;
+use super::supervise::Supervised;
+use super::supervise::Supervision;
+use super::supervise::Supervisor;
 use super::transcript::Transcript;
 use super::worktree::AgentWorktree;
-use super::{answers, base, prompt, rules, settings};
 use crate::git::Commit;
 use crate::harness::FailureKind;
-use crate::model::attempt::{Attempt, Ending, Total, Usage};
-use crate::model::campaign::{Campaign, Event, Text, keys};
+use crate::model::attempt::Attempt;
+use crate::model::attempt::Ending;
+use crate::model::attempt::Start;
+use crate::model::attempt::Total;
+use crate::model::attempt::Usage;
+use crate::model::campaign::Campaign;
+use crate::model::campaign::Event;
+use crate::model::campaign::Text;
+use crate::model::campaign::keys;
 use crate::model::digest::Digest;
 use crate::model::id::BeadId;
 use crate::model::policy::Policy;
-use crate::model::problem::{Code, Next, Problem, Who};
+use crate::model::problem::Code;
+use crate::model::problem::Next;
+use crate::model::problem::Problem;
+use crate::model::problem::Who;
 use crate::model::session::SessionId;
 use crate::rules::facts::CampaignFacts;
 use crate::rules::plan::Plan;
@@ -36,12 +52,26 @@ use crate::stages::context;
 use crate::stages::report::Assignment;
 use crate::stages::rules::advance::rebuild;
 use crate::stages::rules::people;
+use crate::text::json;
+use crate::text::one_line;
+use crate::text::shorten;
 use crate::text::terminal::Terminal;
-use crate::text::{json, one_line, shorten};
 use crate::verify;
 use crate::verify::checkout::pool::Pool;
+use crate::workspace::Observed;
+use crate::workspace::Page;
+use crate::workspace::Repo;
+use crate::workspace::Report;
+use crate::workspace::Writer;
+use crate::workspace::secrets;
+use crate::workspace::stamp;
 use crate::workspace::worktree::WorktreeState;
-use crate::workspace::{Observed, Page, Repo, Report, Writer, secrets, stamp};
+use camino::Utf8Path;
+use jiff::Timestamp;
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::PathBuf;
+use std::time::SystemTime;
 
 /// What `PIPELINE_CONTEXT` names.
 pub const CONTEXT_FILE: &str = "context.json";
@@ -60,11 +90,12 @@ pub(super) fn start(driver: &Driver<'_>, mut writer: Writer<'_>, observed: &Obse
             .map(drop)?);
     }
     let agent = selector.installed_agent(&position.stage.name).map_err(Halt::Unavailable)?;
-    let Some((mut writer, context)) = get_ready(driver, writer, observed, &position, agent)? else {
+    let Some((mut writer, context)) = prepare_launch(driver, writer, observed, &position, agent)? else {
         return Ok(());
     };
 
-    let start = selector.start(agent, position.campaign, position.walk, position.stage);
+    let place = Some(driver.workspace.repo.workplace()?);
+    let start = Start { place, ..selector.start(agent, position.campaign, position.walk, position.stage) };
     // A long plan goes on in a fresh session.
     let is_partway = facts.tasks().is_some_and(Tasks::is_unfinished)
         && position.last_attempt_of_visit().and_then(|last| last.end).is_some_and(|end| end.progressed);
@@ -84,7 +115,7 @@ pub(super) fn start(driver: &Driver<'_>, mut writer: Writer<'_>, observed: &Obse
 }
 
 /// Takes the next step with an attempt that has no recorded end. `is_wanted` if the stage still needs one.
-pub(super) fn carry_on(
+pub(super) fn continue_open(
     driver: &Driver<'_>,
     writer: Writer<'_>,
     observed: &Observed<'_>,
@@ -94,17 +125,22 @@ pub(super) fn carry_on(
     let (facts, note) = (&observed.facts, Note::read(&driver.folder, attempt));
     // One that never began, or met an outage, is launched under the same record, so that outages do not fill the trail.
     if is_wanted
+        && facts.other_clone.is_none()
         && note.as_ref().is_none_or(|note| matches!(note.end.ending, Ending::Limited | Ending::Unavailable))
         && let Some(position) = facts.position()
         && let Some(agent) = agent_to_relaunch(driver, &position, attempt, note.as_ref())?
     {
-        let Some((writer, context)) = get_ready(driver, writer, observed, &position, agent)? else {
+        let Some((writer, context)) = prepare_launch(driver, writer, observed, &position, agent)? else {
             return Ok(());
         };
         drop(writer);
         return Launcher::new(driver, facts, &position, attempt, note).launch(agent, &context);
     }
     match note {
+        // Another clone's agent did begin, so its attempt counts.
+        None if facts.other_clone.is_some() => {
+            record_end(writer, observed, &Note::new(attempt, Ending::Interrupted)).map(drop)
+        }
         None => record_end(writer, observed, &Note::new(attempt, Ending::Superseded)).map(drop),
         Some(note) if note.is_tidied => conclude(driver, writer, observed, attempt, note),
         Some(note) => {
@@ -141,7 +177,7 @@ fn agent_to_relaunch<'a>(
 type Context = Report<Option<Assignment>>;
 
 /// Readies the workdir for `agent`. `None` if that took a step of its own, so that the campaign must be read again.
-fn get_ready<'w>(
+fn prepare_launch<'w>(
     driver: &Driver<'_>,
     mut writer: Writer<'w>,
     observed: &Observed<'_>,

@@ -3,6 +3,7 @@
 //! Each step takes the campaign's lock, reads it, decides one thing and writes it. Nothing is carried from
 //! one step to the next but the trail and the attempt's [`Note`], so a restart needs no code of its own.
 
+use crate::rules::clones;
 use std::cell::Cell;
 
 use jiff::Timestamp;
@@ -131,8 +132,8 @@ impl<'a> Driver<'a> {
         let workspace = run.workspace.reloaded();
         let folder = RunFolder::of(&workspace.repo, id);
         let lock = folder.lock()?.ok_or(Halt::Taken)?;
-        let was_cut_short = folder.begin_turn()?.into();
         let selector = AgentSelector::new(workspace.policy()?, run.options)?;
+        let was_cut_short = folder.begin_turn()?.into();
         Ok(Self {
             run,
             id,
@@ -168,7 +169,7 @@ impl<'a> Driver<'a> {
                     }
                 }
                 Err(Halt::Failed(refusal)) if refusal.is_outdated() => {}
-                Err(halt @ (Halt::Idle | Halt::Failed(_))) => return (halt, Some(observed)),
+                Err(Halt::Idle) => return (Halt::Idle, Some(observed)),
                 // The step may have recorded an attempt's end.
                 Err(halt) => return (halt, Some(self.read().map_or(observed, |(_, observed)| observed))),
             }
@@ -205,9 +206,10 @@ impl<'a> Driver<'a> {
         let task = Task::next(facts, &observed.assess(), policy, self.run.options.allow_publish);
         // An attempt that an interrupted `init` of an earlier release began must wait for that `init`.
         if let Some(open) = trail.open_attempt()
+            && !clones::is_at_work_elsewhere(facts)
             && task != Ok(Some(Task::Init))
         {
-            return attempt::carry_on(self, writer, observed, &open, task == Ok(Some(Task::Attempt)));
+            return attempt::continue_open(self, writer, observed, &open, task == Ok(Some(Task::Attempt)));
         }
         let blocked = |problem: Problem| {
             if problem.code.exit() == Exit::Refused { Halt::Blocked(problem) } else { problem.into() }
@@ -319,7 +321,7 @@ impl<'a> Driver<'a> {
         }
         let back_to_code = base_failing.filter(|_| position.stage.has(&Gate::Delivered));
         let back_to_code = back_to_code.map(|_| Task::Retest(Advance { retest: true, ..position.advance() }));
-        if let Some(fix) = back_to_code.or_else(|| Task::mechanical(problems)) {
+        if let Some(fix) = back_to_code.or_else(|| Task::automatic_fix(problems)) {
             self.report(Progress::Refused(problems));
             if let Task::Retest(_) = fix {
                 // The agent of the visit that this begins must hear which test failed.

@@ -43,6 +43,8 @@ mod worktree;
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Options {
     pub campaigns: Selection,
+    /// Also take the campaigns that other people handed off.
+    pub everyone: bool,
     pub watch: bool,
     pub jobs: Option<usize>,
     pub agent: Option<String>,

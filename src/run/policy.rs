@@ -252,7 +252,7 @@ impl AgentSelector {
         let ModelChoice { model, effort } = cell.choose(agent.ladder(), &self.policy.overrides, pin);
         let pins =
             given.into_iter().filter(|(stage, choice)| stored.get(stage.as_str()) != Some(&choice)).collect();
-        Start { agent: agent.name().to_owned(), model, effort, pins }
+        Start { agent: agent.name().to_owned(), model, effort, pins, place: None }
     }
 }
 

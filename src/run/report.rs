@@ -1,5 +1,6 @@
 //! What `run` reports: events as they happen, and where it has left each campaign.
 
+use crate::rules::clones;
 use camino::{Utf8Path, Utf8PathBuf};
 use jiff::Timestamp;
 use serde::Serialize;
@@ -98,6 +99,7 @@ impl RunStatus {
             NextMove::Continue => {
                 (RunOutcome::NeedsPerson, Some((Code::CampaignDeferred, "it is parked".to_owned())))
             }
+            NextMove::Fix(_) if clones::is_at_work_elsewhere(facts) => (RunOutcome::Waiting, cause),
             NextMove::Decide(_) | NextMove::Resume | NextMove::Fix(_) => (RunOutcome::NeedsPerson, cause),
             NextMove::Wait { .. } => (RunOutcome::Waiting, cause),
             NextMove::Init

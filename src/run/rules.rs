@@ -57,7 +57,7 @@ impl Task {
     }
 
     /// The first of the problems' fixes that any agent would run as printed.
-    pub fn mechanical(problems: &[Problem]) -> Option<Self> {
+    pub fn automatic_fix(problems: &[Problem]) -> Option<Self> {
         problems.iter().find_map(|problem| {
             let Next { action: Action::Run(request), who: Who::Agent } = &problem.fix else { return None };
             match &**request {
@@ -78,7 +78,7 @@ impl Task {
             Code::CampaignClosed | Code::CampaignNotOpen => {
                 Err(problem.clone().fixed_by(problem.fix.clone().by(Who::Person)))
             }
-            _ => Ok(Self::mechanical(std::slice::from_ref(problem))),
+            _ => Ok(Self::automatic_fix(std::slice::from_ref(problem))),
         }
     }
 
@@ -89,7 +89,7 @@ impl Task {
         if let Some(broken) = blockers.iter().find(is_broken) {
             return Err(broken.clone());
         }
-        if let Some(fix) = Self::mechanical(blockers) {
+        if let Some(fix) = Self::automatic_fix(blockers) {
             return Ok(fix);
         }
         if position.stage.has_evidence() && !position.in_worktree() {
@@ -127,7 +127,13 @@ impl<'a> Position<'a> {
     /// The earlier session that a new attempt with `start` should resume, if any.
     pub fn session_to_resume(&self, start: &Start) -> Option<&'a SessionId> {
         let last = self.trail().attempts().pop()?;
-        let is_alike = last.start.agent == start.agent && last.start.choice() == start.choice();
+        let is_alike = last.start.agent == start.agent
+            && last
+                .start
+                .place
+                .as_ref()
+                .is_none_or(|it| start.place.as_ref().is_some_and(|here| here.clone == it.clone))
+            && last.start.choice() == start.choice();
         // After an error of the harness's, such as a full context, the session would only fail again.
         let is_sound = !matches!(last.ending(), Some(Ending::Failed | Ending::Unavailable));
         let is_in_same_folder = self.trail().had_branch_at(last.number) || !self.in_worktree();

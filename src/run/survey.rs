@@ -1,17 +1,30 @@
 //! Finding the campaigns of a run, and which of them can move.
 
+use super::Run;
+use super::Selection;
+use super::base;
 use super::report::RunStatus;
 use super::rules::Task;
-use super::{Run, Selection, base};
 use crate::PROGRAM;
 use crate::git::Commit;
+use crate::model::campaign::keys;
 use crate::model::id::BeadId;
-use crate::model::problem::{Code, Next, Problem, Who};
-use crate::model::request::{New, Request};
-use crate::model::walk::{Stage, Walk};
-use crate::rules::assessment::{NextMove, Phase};
+use crate::model::problem::Code;
+use crate::model::problem::Next;
+use crate::model::problem::Problem;
+use crate::model::problem::Who;
+use crate::model::request::New;
+use crate::model::request::Request;
+use crate::model::walk::Stage;
+use crate::model::walk::Walk;
+use crate::rules::assessment::NextMove;
+use crate::rules::assessment::Phase;
+use crate::rules::clones;
 use crate::text::some_of;
-use crate::workspace::{Observed, Repo, RunFolder, Workspace};
+use crate::workspace::Observed;
+use crate::workspace::Repo;
+use crate::workspace::RunFolder;
+use crate::workspace::Workspace;
 
 /// All that the scheduler keeps of a campaign.
 pub struct Row {
@@ -35,7 +48,9 @@ impl Row {
         let (Observed { facts, policy, .. }, assessment) = (observed, &observed.assess());
         let bead = &facts.campaign.bead;
         let is_unsettled = match facts.position() {
-            Some(position) => position.trail().open_attempt().is_some(),
+            Some(position) => {
+                position.trail().open_attempt().is_some() && !clones::is_at_work_elsewhere(facts)
+            }
             None => facts.campaign.is_done() && RunFolder::of(repo, &bead.id).has_open_turn(),
         };
         Self {
@@ -44,7 +59,7 @@ impl Row {
             order: (bead.priority, bead.created_at.clone(), bead.id.clone()),
             // Whatever halted the last run may have been put right.
             can_move: is_unsettled
-                || facts.last_halt.is_some()
+                || matches!(&assessment.next, NextMove::Fix(next) if facts.last_halt.as_ref() == Some(next))
                 || Task::next(facts, assessment, policy, run.options.allow_publish) != Ok(None),
             blockers: bead.blockers.iter().map(|blocker| blocker.id.clone()).collect(),
             is_waiting: matches!(assessment.next, NextMove::Wait { .. }),
@@ -101,9 +116,21 @@ pub fn read(run: &Run<'_>, workspace: &Workspace, known: &[BeadId]) -> Result<Ve
         return ids.iter().map(|id| workspace.observe(id).and_then(require_campaign).map(row)).collect();
     }
     let board = workspace.observe_all(|observed| {
-        Some(Box::new(row(observed))).filter(|row| row.is_under_way() || known.contains(row.id()))
+        let is_known = known.contains(observed.facts.id());
+        if !is_known && !is_ours(&observed, run.options.everyone) {
+            return None;
+        }
+        Some(Box::new(row(observed))).filter(|row| row.is_under_way() || is_known)
     })?;
     Ok(board.campaigns.into_iter().flatten().map(|row| *row).collect())
+}
+
+/// Whether a run that names no campaign takes this one. Its last attempt decides, or else who handed it off.
+fn is_ours(Observed { facts, policy, .. }: &Observed<'_>, everyone: bool) -> bool {
+    let owner = facts.campaign.get(keys::OWNER);
+    let is_mine = owner.is_none_or(|owner| owner.eq_ignore_ascii_case(policy.identity()));
+    let has_begun = !facts.campaign.trail.attempts().is_empty();
+    facts.other_clone.is_none() && (has_begun || is_mine || everyone)
 }
 
 fn require_campaign(observed: Observed<'_>) -> Result<Observed<'_>, Problem> {

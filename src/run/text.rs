@@ -108,7 +108,7 @@ pub fn clock() -> String {
 /// What needs the person comes last, where they will look.
 pub fn summary(page: Page<'_>, Summary { campaigns, commands, .. }: &Summary) -> String {
     if campaigns.is_empty() {
-        return "No campaign is under way. Start one with `new`.\n".to_owned();
+        return "No campaign of yours is under way. Start one with `new`, or take other people's with --everyone.\n".to_owned();
     }
     if commands.is_some() {
         let idle =

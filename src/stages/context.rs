@@ -17,7 +17,7 @@ use crate::model::request::{Advance, Deliver, Request};
 use crate::model::session::{Caller, SessionId};
 use crate::model::walk::Gate;
 use crate::model::{brief, policy};
-use crate::rules::assessment::{Assessment, NextMove, assess};
+use crate::rules::assessment::{Assessment, NextMove, assess_by_gates};
 use crate::rules::facts::{Artifact, CampaignFacts};
 use crate::rules::position::Position;
 use crate::rules::{campaigns, gates, moves, preconditions};
@@ -90,7 +90,7 @@ pub fn describe(
     let assignment =
         brief.and_then(|brief| assignment(workspace, policy, facts, brief, &position, &mut diagnostics));
     let (mut assignment, warnings) = diagnostics.conclude(assignment)?;
-    let Assessment { blockers, next, .. } = assess(facts, policy);
+    let Assessment { blockers, next, .. } = assess_by_gates(facts, policy);
     if next == NextMove::Advance {
         assignment.closing.insert_str(0, prompts::ONLY_THE_MOVE_IS_LEFT);
     }

@@ -139,10 +139,7 @@ pub fn pause(workspace: &Workspace, id: &BeadId) -> Outcome<Decided> {
 
 pub fn resume(workspace: &Workspace, id: &BeadId, message: &Message) -> Outcome<Decided> {
     let note = message.is_given().then(|| message::read(workspace, message)).transpose()?;
-    record(workspace, id, "goes on", |facts, stamp| {
-        let waits_for_base = facts.last_halt.as_ref().is_some_and(|halt| halt.code == Code::BaseFailing);
-        rules::resume(&facts.campaign, waits_for_base, note.as_deref(), &stamp)
-    })
+    record(workspace, id, "goes on", |facts, stamp| rules::resume(facts, note.as_deref(), &stamp))
 }
 
 /// Applies what `decide` plans. `outcome` follows the campaign's id in the report.

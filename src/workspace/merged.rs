@@ -1,5 +1,6 @@
 //! Whether the work of a finished campaign has reached its base.
 
+use super::clones::other_clone;
 use std::collections::{BTreeMap, HashSet};
 use std::fs;
 use std::sync::{Arc, Mutex, PoisonError};
@@ -47,6 +48,14 @@ pub fn plainly_merged(repo: &Repo, policy: &Policy, beads: &[Bead]) -> HashSet<B
         Some(inside.map(|(bead, _)| bead.id.clone()).collect::<Vec<_>>())
     };
     by_base.values().filter_map(merged).flatten().collect()
+}
+
+/// The commit of a campaign that was done elsewhere and not delivered, if this clone lacks it.
+pub fn absent_work<'a>(repo: &Repo, campaign: &'a Campaign) -> Result<Option<&'a Commit>, Problem> {
+    let is_undelivered =
+        |tip: &&Commit| shipped(campaign, tip) == *tip && other_clone(repo, campaign).is_some();
+    let Some(tip) = finished_work(campaign).filter(is_undelivered) else { return Ok(None) };
+    Ok(repo.git().commit(tip.as_str())?.is_none().then_some(tip))
 }
 
 fn finished_work(campaign: &Campaign) -> Option<&Commit> {

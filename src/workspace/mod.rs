@@ -4,6 +4,7 @@ pub mod branch;
 mod briefs;
 pub mod caches;
 pub mod changes;
+mod clones;
 pub mod commands;
 pub mod copying;
 mod documents;

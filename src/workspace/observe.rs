@@ -1,5 +1,6 @@
 //! Gathering the facts about one campaign: its files, its branch and its worktree.
 
+use super::clones;
 use camino::Utf8PathBuf;
 
 use super::executor::Writer;
@@ -56,27 +57,31 @@ impl Workspace {
 
     /// Reads the campaign and its worktree in parallel: in a large repository git is as slow as `bd`.
     pub fn observe(&self, id: &BeadId) -> Result<Observed<'_>, Problem> {
-        self.observe_with_rivals(id, &[])
+        self.observe_with_duplicates(id, &[])
     }
 
     /// `duplicates` are the problems of other campaigns that point at the same brief.
-    pub fn observe_with_rivals(&self, id: &BeadId, duplicates: &[Problem]) -> Result<Observed<'_>, Problem> {
+    pub fn observe_with_duplicates(
+        &self,
+        id: &BeadId,
+        duplicates: &[Problem],
+    ) -> Result<Observed<'_>, Problem> {
         let (read, state) = (|| self.with_policy(|| self.campaign(id)), || self.repo.worktree(id).state());
         let (worktree, read) = if self.repo.root.join(id.worktree()).exists() {
             alongside(state, read)
         } else {
             (state(), read())
         };
-        self.observe_around(read?.0, worktree, duplicates)
+        self.gather_facts(read?.0, worktree, duplicates)
     }
 
     /// For a campaign that the caller has just read or written.
     pub fn observe_campaign(&self, campaign: Campaign) -> Result<Observed<'_>, Problem> {
         let worktree = self.repo.worktree(campaign.id()).state();
-        self.observe_around(campaign, worktree, &[])
+        self.gather_facts(campaign, worktree, &[])
     }
 
-    fn observe_around(
+    fn gather_facts(
         &self,
         campaign: Campaign,
         worktree: FoundWorktree,
@@ -149,6 +154,7 @@ pub(super) fn facts(
         damage,
         open_questions: trail.open_questions().into_iter().map(|text| documents.resolve(text)).collect(),
         stop: trail.stop().map(|(cause, text)| (cause, documents.resolve(text))),
+        other_clone: if is_over { None } else { clones::other_clone(repo, &campaign) },
         restorable,
         artifacts,
         branch,

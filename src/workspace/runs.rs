@@ -66,6 +66,11 @@ impl RunFolder {
         self.0.join(name)
     }
 
+    /// Whether a `run` in this clone has ever had the campaign.
+    pub fn exists(&self) -> bool {
+        self.0.join(AGENT_LOCK).exists()
+    }
+
     /// The transcript of the attempt that record `number` started.
     pub fn transcript(&self, number: usize) -> Utf8PathBuf {
         self.path(&format!("attempt-{number:04}.log"))

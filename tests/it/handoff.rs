@@ -22,7 +22,7 @@ fn continue_creates_one_open_campaign_and_stops_before_init() {
     let bead = app.show(&id);
     assert_eq!(
         bead["metadata"],
-        json!({"grill_brief": BRIEF, "grill.feature": "Saved searches", "grill.session_id": "producer"})
+        json!({"grill_brief": BRIEF, "grill.feature": "Saved searches", "grill.owner": "test@example.com", "grill.session_id": "producer"})
     );
     assert_eq!([&bead["status"], &bead["issue_type"], &bead["parent"]], ["open", "epic", app.epic.as_str()]);
     assert_eq!([&bead["title"], &bead["description"]], ["Saved searches", "Campaign for Saved searches."]);
@@ -76,7 +76,7 @@ fn reuse_adopts_a_parentless_bead_and_keeps_what_is_not_ours() {
     assert_eq!([&bead["parent"], &bead["title"]], [app.epic.as_str(), "Old idea"]);
     assert_eq!(
         bead["metadata"],
-        json!({"team": "search", "size": 3, "grill_brief": BRIEF, "grill.feature": "Saved searches", "grill.session_id": "1e3"})
+        json!({"team": "search", "size": 3, "grill_brief": BRIEF, "grill.feature": "Saved searches", "grill.owner": "test@example.com", "grill.session_id": "1e3"})
     );
 }
 

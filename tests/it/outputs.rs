@@ -18,6 +18,7 @@ use crate::stages::forge::Forge;
 /// What differs from one run to the next.
 const VARYING: &[(&str, &str)] = &[
     ("The sandbox is .*", "The sandbox is [whichever works here]"),
+    (r#""(clone|host)": "[^"]*""#, r#""$1": "[$1]""#),
     (r"sha256:[0-9a-f]+", "[digest]"),
     (r"\b[0-9a-f]{40}\b|\b[0-9a-f]{10}\b", "[commit]"),
     (r"\d{4}-\d\d-\d\dT[\d:]+Z", "[time]"),

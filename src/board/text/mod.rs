@@ -83,6 +83,9 @@ fn group(reader: Reader<'_>, title: &str, state: Phase, rows: &[Row]) -> String 
         text += &layout.line(line);
         match row.persons_next() {
             _ if !reader.is_person => text += &for_an_agent(reader, row),
+            _ if let Some(host) = &row.at_work_on => {
+                text += &reader.page.paragraphs(&format!("at work on {host}"), "    ")
+            }
             _ if !row.waits_for.is_empty() => {
                 text += &reader.page.paragraphs(&format!("waits for {}", some_of(&row.waits_for)), "    ");
             }

@@ -56,6 +56,8 @@ pub struct Facts {
     pub beads: Result<Beads, Problem>,
     /// The sessions that saw the interview, from a withdrawn campaign of this brief.
     pub earlier_producers: Vec<SessionId>,
+    /// The git user. `None` if git's settings cannot be read, which is no reason to lose an interview.
+    pub owner: Option<String>,
 }
 
 pub struct Beads {
@@ -117,9 +119,10 @@ pub fn plan(choices: &Choices<'_>, facts: Facts) -> Result<Plan, Diagnostics> {
         .and_then(|beads| check_beads(choices, session.as_ref(), brief.as_ref(), &beads, &mut diagnostics));
 
     let ((session, brief), warnings) = diagnostics.conclude(session.zip(brief))?;
+    let link = link(choices, &brief, facts.owner);
     let plan = match reused {
-        Some(campaign) => reuse(choices, &session, &brief, &campaign, facts.earlier_producers),
-        None => create(choices, &session, &brief, facts.earlier_producers),
+        Some(campaign) => reuse(choices, &session, &brief, link, &campaign, facts.earlier_producers),
+        None => create(choices, &session, &brief, link, facts.earlier_producers),
     };
     Ok(Plan { warnings, ..plan }.unmark(&brief))
 }
@@ -253,7 +256,13 @@ fn ignored_flags(choices: &Choices<'_>) -> Option<Problem> {
     Some(Problem::new(Code::FlagIgnored, message, Next::advice(fix)))
 }
 
-fn create(choices: &Choices<'_>, session: &SessionId, brief: &Brief, mut past: Vec<SessionId>) -> Plan {
+fn create(
+    choices: &Choices<'_>,
+    session: &SessionId,
+    brief: &Brief,
+    link: Change,
+    mut past: Vec<SessionId>,
+) -> Plan {
     let feature = brief.feature().unwrap_or_default();
     let title = choices.title.map(one_line).filter(|title| !title.is_empty());
     // To `bd`, a lone `-` means "read stdin".
@@ -266,9 +275,9 @@ fn create(choices: &Choices<'_>, session: &SessionId, brief: &Brief, mut past: V
     let is_one_write = choices.keep == Keep::Continue && choices.after.is_empty();
     let first_write = if is_one_write {
         let past = (!past.is_empty()).then(|| json(&past));
-        link(choices, brief).set(keys::PRODUCER, session).set_if(keys::PAST_PRODUCERS, past)
+        link.set(keys::PRODUCER, session).set_if(keys::PAST_PRODUCERS, past)
     } else {
-        link(choices, brief).set(keys::PAST_PRODUCERS, json(&Vec::from_iter(past.iter().chain([session]))))
+        link.set(keys::PAST_PRODUCERS, json(&Vec::from_iter(past.iter().chain([session]))))
     };
     let mut metadata = Metadata::default();
     metadata.apply(&first_write);
@@ -294,10 +303,11 @@ fn reuse(
     choices: &Choices<'_>,
     session: &SessionId,
     brief: &Brief,
+    link: Change,
     campaign: &Campaign,
     mut past: Vec<SessionId>,
 ) -> Plan {
-    let mut change = link(choices, brief).status(choices.keep.status()).parent(choices.parent);
+    let mut change = link.status(choices.keep.status()).parent(choices.parent);
     if campaign.producer().as_ref() != Some(session) {
         let own = campaign.producers();
         past.retain(|producer| !own.contains(producer));
@@ -314,10 +324,11 @@ fn reuse(
     if plan.steps.is_empty() { plan } else { plan.then(Step::ReadLinks(brief.path.clone())) }
 }
 
-fn link(choices: &Choices<'_>, brief: &Brief) -> Change {
+fn link(choices: &Choices<'_>, brief: &Brief, owner: Option<String>) -> Change {
     Change::default()
         .set(keys::POINTER, &brief.path)
         .set_if(keys::FEATURE, brief.feature())
+        .set_if(keys::OWNER, owner)
         .set_if(keys::WALK, choices.walk)
         .set_if(keys::DIFFICULTY, choices.difficulty)
         .put(keys::PLAN_WAIVED, choices.waives_plan.then(|| brief.digest().to_string()))

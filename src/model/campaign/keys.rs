@@ -3,6 +3,7 @@
 pub const POINTER: &str = "grill_brief";
 pub const PRODUCER: &str = "grill.session_id";
 pub const PAST_PRODUCERS: &str = "grill.past_sessions";
+pub const OWNER: &str = "grill.owner";
 pub const FEATURE: &str = "grill.feature";
 pub const WALK: &str = "grill.walk";
 pub const DIFFICULTY: &str = "grill.difficulty";

@@ -198,6 +198,7 @@ codes! {
         // `run`.
         AgentLimited,
         CampaignRunning,
+        InAnotherClone,
         NoProgress,
         AttemptsExhausted,
         CostExceeded,

@@ -8,6 +8,7 @@ use crate::model::problem::{Code, Diagnostics, Next, Problem, Who};
 use crate::model::request::{Approve, Request};
 use crate::model::walk::{Gate, Stage};
 use crate::rules::assessment::Phase;
+use crate::rules::clones;
 use crate::rules::concerns::Concerns;
 use crate::rules::facts::{Artifact, CampaignFacts};
 use crate::rules::plan::{Plan, Step};
@@ -302,7 +303,13 @@ pub fn answer(facts: &CampaignFacts, answer: &str, stamp: &Stamp) -> Result<Plan
 
 fn begin(facts: &CampaignFacts) -> Result<(Position<'_>, Plan), Diagnostics> {
     let mut diagnostics = Diagnostics::default();
-    let position = preconditions::require_stage(facts, &mut diagnostics);
+    // Questions and answers need nothing but the bead, so they work from any clone.
+    let position = match facts.position() {
+        Some(position) if facts.damage.agrees_with_trail && clones::check_here(facts).is_some() => {
+            Some(position)
+        }
+        _ => preconditions::require_stage(facts, &mut diagnostics),
+    };
     let (position, warnings) = diagnostics.conclude(position)?;
     Ok((position, Plan::on(&facts.campaign, warnings)))
 }
@@ -316,17 +323,15 @@ pub fn pause(campaign: &Campaign, stamp: &Stamp) -> Result<Plan, Diagnostics> {
     Ok(plan.update(change.status(BeadStatus::Deferred), Step::ReadBead))
 }
 
-pub fn resume(
-    campaign: &Campaign,
-    waits_for_base: bool,
-    note: Option<&str>,
-    stamp: &Stamp,
-) -> Result<Plan, Diagnostics> {
+pub fn resume(facts: &CampaignFacts, note: Option<&str>, stamp: &Stamp) -> Result<Plan, Diagnostics> {
+    let campaign = &facts.campaign;
     let plan = check_pausable(campaign, note)?;
     let is_deferred = campaign.bead.status == BeadStatus::Deferred;
     let event = Event::Resume { text: note.map(Text::new) };
     let has_news = note.is_some() && campaign.trail.last().is_none_or(|last| last.event != event);
-    if !is_deferred && !has_news && !waits_for_base && campaign.trail.stop().is_none() {
+    let waits_for_base = facts.last_halt.as_ref().is_some_and(|halt| halt.code == Code::BaseFailing);
+    let is_held = waits_for_base || campaign.trail.stop().is_some() || clones::check_here(facts).is_some();
+    if !is_deferred && !has_news && !is_held {
         return Ok(plan);
     }
     let change = campaign.append_once_initialized(&campaign.record(event, stamp));

@@ -92,7 +92,10 @@ impl Lab {
 
     /// In a repository that the caller owns.
     pub fn at(root: &Utf8Path) -> Self {
-        let policy = vec![("user.name".to_owned(), "Test".to_owned())].into();
+        let policy = [("user.name", "Test"), ("user.email", "test@example.com")]
+            .map(|(key, value)| (key.to_owned(), value.to_owned()))
+            .to_vec()
+            .into();
         Self { root: root.to_owned(), tracker: Memory::default(), policy, _folder: None }
     }
 

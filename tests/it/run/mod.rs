@@ -3,6 +3,7 @@
 mod answers;
 mod base;
 mod blockers;
+mod clones;
 mod commits;
 mod cost;
 mod flow;

@@ -21,5 +21,11 @@ pub fn resume_after_a_stop(lab: &Lab) -> Call {
 }
 
 fn attempt() -> Event {
-    Event::Attempt(Start { agent: "scripted".to_owned(), model: None, effort: None, pins: [].into() })
+    Event::Attempt(Start {
+        agent: "scripted".to_owned(),
+        model: None,
+        effort: None,
+        pins: [].into(),
+        place: None,
+    })
 }
