@@ -187,7 +187,7 @@ fn prepare_launch<'w>(
     let (repo, Observed { facts, policy, .. }) = (&driver.workspace.repo, observed);
     match driver.run.holds.on(agent.name(), driver.id, Timestamp::now()) {
         Some(Hold::Until(until, problem)) => {
-            return Err(Halt::Held { agent: agent.name().to_owned(), until, problem });
+            return Err(Halt::Held { agent: agent.name().to_owned(), until, problem: problem.map(Box::new) });
         }
         Some(Hold::Unavailable(problem)) => return Err(Halt::Unavailable(problem)),
         None => {}

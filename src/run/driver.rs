@@ -45,7 +45,7 @@ pub enum Halt {
     /// Only a person can clear this.
     Blocked(Problem),
     /// Its agent has met a limit or is failing, and is tried again `until`. The person should know of `problem`.
-    Held { agent: String, until: Timestamp, problem: Option<Problem> },
+    Held { agent: String, until: Timestamp, problem: Option<Box<Problem>> },
     /// The base fails its tests, with these tips.
     BaseFailing(Problem, Vec<Commit>),
     /// Another campaign is resolving a conflict with the base.
@@ -65,7 +65,7 @@ impl Halt {
                 Some(problem)
             }
             Self::Failed(failure) => failure.problems.last(),
-            Self::Held { problem, .. } => problem.as_ref(),
+            Self::Held { problem, .. } => problem.as_deref(),
             Self::Idle | Self::Taken | Self::Queued => None,
         }
     }

@@ -347,7 +347,7 @@ impl Entry {
             Halt::Blocked(problem) => (status.because(RunOutcome::NeedsPerson, problem), self.retry_later()),
             Halt::Held { agent, until, problem } => {
                 let status = match problem {
-                    Some(problem) => status.because(RunOutcome::NeedsPerson, problem),
+                    Some(problem) => status.because(RunOutcome::NeedsPerson, *problem),
                     None => status.held(&agent, until),
                 };
                 (status, State::Retrying { at: until, is_held: true })

@@ -181,7 +181,7 @@ fn a_trial_names_the_sandbox_and_prints_just_the_settings_that_it_needs() {
         assert_eq!(fix.matches("git config").count(), expected.len(), "{refusal}");
         assert!(expected.iter().all(|setting| fix.contains(setting)), "{refusal}");
         if !expected.is_empty() {
-            person.follow(&fix);
+            person.follow(fix);
             person.ok("setup --try");
         }
     };
