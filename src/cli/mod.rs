@@ -7,7 +7,7 @@ pub mod dispatch;
 pub mod grammar;
 pub mod hook;
 pub mod output;
-mod reference;
+pub mod reference;
 mod since;
 pub mod usage;
 

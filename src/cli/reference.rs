@@ -13,7 +13,7 @@ use crate::model::manifest::ManifestFile;
 use crate::workspace::{Details, Page, Report};
 
 /// Clap lists subcommands under one heading. Each of these starts a new one, at the command that it names.
-const GROUPS: [(&str, &str); 6] = [
+pub const GROUPS: [(&str, &str); 6] = [
     ("handoff", "The entry boundary"),
     ("new", "For a person"),
     ("context", "For an agent, after entry"),

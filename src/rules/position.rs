@@ -531,11 +531,10 @@ mod tests {
         use strum::VariantArray;
 
         let manual = std::include_str!("../../docs/codes.md");
-        let (_, lists) = manual.split_once("- In a stage that writes anything:").unwrap();
-        let (anywhere, in_code) =
-            lists.split("\n\n").next().unwrap().split_once("- In a stage that writes code").unwrap();
+        let topic = |stage| manual.split("\n## ").find(|topic| topic.contains(stage)).unwrap();
+        let (anywhere, in_code) = (topic("a stage that writes anything"), topic("a stage that writes code"));
         for &code in Code::VARIANTS {
-            let is_listed = |list: &str| list.contains(&format!("`{code}`"));
+            let is_listed = |list: &str| list.contains(&format!("- `{code}`"));
             let goes_to_the_agent = |more: &str, who| {
                 let problem = Problem::new(code, "It is wrong", Next::advice("Fix it").by(who));
                 after(PLANNED, more, |at| at.is_agents_work(&problem))

@@ -1,4 +1,4 @@
-//! The metadata keys that only this program may write. `docs/metadata.md` says what each holds.
+//! The metadata keys that only this program may write. `docs/formats.md` says what they hold.
 
 pub const POINTER: &str = "grill_brief";
 pub const PRODUCER: &str = "grill.session_id";
