@@ -4,7 +4,7 @@
 //!
 //! | Modules | Hold |
 //! |---|---|
-//! | [`cli`] | The grammar, and the one `match` from a request to its capability |
+//! | [`cli`] | The options, and the one `match` from a request to its capability |
 //! | [`run`], [`guard`], [`setup`], [`repair`], [`board`] | The capabilities that span the pipeline |
 //! | [`deliver`], [`stages`], [`concerns`], [`verify`], [`entry`] | The capabilities along it |
 //! | [`workspace`] | The tracker, the documents, observing, and the executor |

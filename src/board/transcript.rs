@@ -12,7 +12,7 @@ use crate::harness::{Harness, Passage};
 use crate::model::campaign::Campaign;
 use crate::model::id::BeadId;
 use crate::model::problem::{Code, Next, Problem};
-use crate::model::request::Transcript;
+
 use crate::rules::{campaigns, moves};
 use crate::sys::files;
 use crate::text::terminal::{BAD, COMMAND, FAINT, STRONG, escape_controls};
@@ -43,11 +43,13 @@ impl Details for Transcribed {
     }
 }
 
+/// `ordinal` counts from one, and `None` is the last attempt.
 /// With `live`, each passage is printed as it comes, and is left out of the report.
 pub fn run(
     workspace: &Workspace,
     id: &BeadId,
-    request: Transcript,
+    ordinal: Option<usize>,
+    follow: bool,
     live: Option<Page<'_>>,
 ) -> Outcome<Transcribed> {
     let mut campaign = workspace.campaign(id)?;
@@ -55,7 +57,7 @@ pub fn run(
         return Err(campaigns::unlinked(&campaign).into());
     }
     let attempts = campaign.trail.attempts();
-    let ordinal = request.attempt.unwrap_or(attempts.len());
+    let ordinal = ordinal.unwrap_or(attempts.len());
     let attempt = ordinal.checked_sub(1).and_then(|index| attempts.get(index)).ok_or_else(|| {
         let message = format!("{id} has had {}", counted(attempts.len(), "attempt"));
         Problem::new(Code::Usage, message + ", so there is no such transcript", moves::status_of(id))
@@ -71,7 +73,7 @@ pub fn run(
 
     let (mut unread, mut passages, mut silent_polls) = (Vec::new(), Vec::new(), 0);
     loop {
-        let is_last_read = !request.follow || ending(&campaign).is_some() || !folder.is_in_use();
+        let is_last_read = !follow || ending(&campaign).is_some() || !folder.is_in_use();
         let length = file.read_to_end(&mut unread).map_err(|error| Problem::io("read", &path, &error))?;
         let whole =
             if is_last_read { unread.len() } else { memchr::memrchr(b'\n', &unread).map_or(0, |at| at + 1) };

@@ -2,20 +2,23 @@
 
 use super::output::{Answer, Output};
 use crate::model::problem::{Exit, Problem};
-use crate::model::request::{Access, Log, New, Request};
+use crate::model::request::{Access, Graph, Log, New, RepairCommand, Request, RunOptions, Said};
 use crate::model::session::Caller;
 use crate::text::terminal::BAD;
 use crate::workspace::Workspace;
 use crate::{board, deliver, entry, repair, run, setup, stages};
 
 pub fn request(output: Output<'_>, workspace: &Workspace, caller: &Caller, request: &Request) -> Answer {
+    // `run` needs no terminal, so it checks its caller itself.
     if let Access::Person(what) | Access::Policy(what) = request.access()
+        && !matches!(request, Request::Run(_))
         && let Err(refusal) = workspace.require_person(caller, what)
     {
         return output.refusal([vec![refusal], other_problems(workspace, caller, request)].concat());
     }
     match request {
         Request::New(request) => new(output, workspace, caller, request),
+        Request::Run(options) => run(output, workspace, caller, options),
         Request::Handoff(request) => output.answer(entry::handoff::run(workspace, caller, request)),
         Request::Init { campaign, session } => {
             output.answer(entry::init::run(workspace, caller, campaign, session.as_deref()))
@@ -24,14 +27,16 @@ pub fn request(output: Output<'_>, workspace: &Workspace, caller: &Caller, reque
             output.answer(entry::context::run(workspace, campaign, brief))
         }
         Request::Discover { brief } => output.answer(entry::discover::run(workspace, brief)),
-        Request::Lint { paths } => output.answer(entry::lint::run(workspace, paths)),
-        Request::Archive { brief } => output.answer(entry::archive::run(workspace, brief, None)),
+        Request::Lint { paths, .. } => output.answer(entry::lint::run(workspace, paths)),
+        Request::Repair(RepairCommand::Archive { brief }) => {
+            output.answer(entry::archive::run(workspace, brief, None))
+        }
 
         Request::Context { campaign, session } => {
             output.answer(stages::context::run(workspace, caller, campaign, session.as_deref()))
         }
         Request::Advance(request) => output.answer(stages::advance::run(workspace, caller, request)),
-        Request::Ask { campaign, message } => {
+        Request::Ask(Said { campaign, message }) => {
             output.answer(stages::people::ask(workspace, caller, campaign, message))
         }
         Request::Approve(request) => output.answer(stages::people::approve(workspace, request)),
@@ -39,41 +44,45 @@ pub fn request(output: Output<'_>, workspace: &Workspace, caller: &Caller, reque
             output.answer(board::annotate::reject(workspace, request))
         }
         Request::Reject(request) => output.answer(stages::people::reject(workspace, request)),
-        Request::Answer { campaign, message } => {
+        Request::Answer(Said { campaign, message }) => {
             output.answer(stages::people::answer(workspace, campaign, message))
         }
-        Request::Pause { campaign } => output.answer(stages::people::pause(workspace, campaign)),
-        Request::Resume { campaign, message } => {
+        Request::Pause(campaign) => output.answer(stages::people::pause(workspace, campaign)),
+        Request::Resume(Said { campaign, message }) => {
             output.answer(stages::people::resume(workspace, campaign, message))
         }
 
         Request::Deliver(request) => output.answer(deliver::run(workspace, caller, request)),
-        Request::Merge { campaign } => output.answer(deliver::merge::run(workspace, campaign)),
+        Request::Merge(campaign) => output.answer(deliver::merge::run(workspace, campaign)),
 
         Request::Status(request) => output.answer(board::status::run(workspace, request)),
-        Request::Show { campaign } => {
+        Request::Show(campaign) => {
             let has_colour = output.page.terminal.colour && !output.json;
             paged(output, workspace, output.answer(board::show::run(workspace, campaign, has_colour)))
         }
-        Request::Transcript(id, request) => {
-            let live = (request.follow && !output.json).then_some(output.page);
-            let answer = output.answer(board::transcript::run(workspace, id, *request, live));
-            if request.follow { answer } else { paged(output, workspace, answer) }
+        Request::Log(Log { campaign: Some(id), transcript: Some(attempt), follow, .. }) => {
+            let live = (*follow && !output.json).then_some(output.page);
+            let answer = output.answer(board::transcript::run(workspace, id, *attempt, *follow, live));
+            if *follow { answer } else { paged(output, workspace, answer) }
         }
-        Request::Log(Log { campaign: Some(id), since }) => {
-            output.answer(board::log::of_campaign(workspace, id, *since))
+        Request::Log(Log { campaign: Some(id), since, .. }) => {
+            output.answer(board::log::of_campaign(workspace, id, since.map(|it| it.0)))
         }
-        Request::Log(Log { campaign: None, since }) => output.answer(board::log::of_all(workspace, *since)),
-        Request::Graph { campaign, walk } => {
+        Request::Log(Log { campaign: None, since, .. }) => {
+            output.answer(board::log::of_all(workspace, since.map(|it| it.0)))
+        }
+        Request::Graph(Graph { campaign, walk }) => {
             output.answer(board::graph::run(workspace, campaign.as_ref(), walk.as_deref()))
         }
 
-        Request::Check { export } => output.answer(repair::check::run(workspace, export.as_deref())),
-        Request::Cancel { campaign, message } => {
+        Request::Check { export, .. } => output.answer(repair::check::run(workspace, export.as_deref())),
+        Request::Cancel(Said { campaign, message }) => {
             output.answer(repair::cancel(workspace, caller, campaign, message))
         }
-        Request::Repair(campaign, repair) => output.answer(repair::run(workspace, caller, campaign, repair)),
-        Request::Redraft { brief } => output.answer(repair::redraft(workspace, brief)),
+        Request::Repair(RepairCommand::Campaign(repair)) => {
+            output.answer(repair::run(workspace, caller, repair))
+        }
+        Request::Repair(RepairCommand::Redraft { brief }) => output.answer(repair::redraft(workspace, brief)),
 
         Request::Setup(request) => output.answer(setup::run(workspace, request)),
     }
@@ -85,7 +94,7 @@ fn other_problems(workspace: &Workspace, caller: &Caller, request: &Request) -> 
     let checked = match request {
         Request::Approve(request) => stages::people::check_approval(workspace, request),
         Request::Deliver(request) => deliver::check(workspace, request),
-        Request::Repair(campaign, repair) => repair::check_request(workspace, caller, campaign, repair),
+        Request::Repair(RepairCommand::Campaign(repair)) => repair::check_request(workspace, caller, repair),
         _ => Ok(()),
     };
     checked.err().filter(|found| found.exit() == Exit::Refused).unwrap_or_default().problems
@@ -108,14 +117,14 @@ fn new(output: Output<'_>, workspace: &Workspace, caller: &Caller, request: &New
         Ok(report) if request.run && !workspace.dry_run => {
             // The id must be known, however `run` ends.
             tracing::info!("{}", report.summary);
-            let campaigns = run::Selection::Named(Vec::from_iter(report.campaign));
-            run(output, workspace, caller, &run::Options { campaigns, ..run::Options::default() })
+            let options = RunOptions { ids: Vec::from_iter(report.campaign), ..RunOptions::default() };
+            run(output, workspace, caller, &options)
         }
         outcome => output.answer(outcome),
     }
 }
 
-pub fn run(output: Output<'_>, workspace: &Workspace, caller: &Caller, options: &run::Options) -> Answer {
+fn run(output: Output<'_>, workspace: &Workspace, caller: &Caller, options: &RunOptions) -> Answer {
     let page = output.page;
     match run::run(workspace, caller, options, page, output.json) {
         Ok(summary) if output.json => {

@@ -1,18 +1,15 @@
-//! The command line's grammar: from words to a [`Request`], and back.
+//! The command line's grammar: its options, and the commands that are no [`Request`].
 
 use std::time::Duration;
 
 use camino::Utf8PathBuf;
 
-use super::arguments;
-use super::arguments::{Campaign, Format, HookCommand, Said};
 use super::reference::Reference;
+use crate::PROGRAM;
 use crate::harness::HarnessHook;
 use crate::model::policy;
-use crate::model::problem::Problem;
-use crate::model::request::Request;
+use crate::model::request::{Format, Request};
 use crate::workspace::{Repo, Workspace};
-use crate::{PROGRAM, run};
 
 /// Takes a brief from an interview into a gated pipeline, as one campaign in the bd tracker
 #[derive(Debug, clap::Parser)]
@@ -77,172 +74,23 @@ fn seconds(text: &str) -> Result<Duration, &'static str> {
 #[derive(Debug, clap::Subcommand)]
 #[command(defer = true)]
 pub enum Command {
-    /// End an interview: abandon, park or continue its brief
-    #[command(after_help = "Examples:
-  pipeline-transition handoff --decision continue --brief working/grills/search.md --parent app-7 --create
-  pipeline-transition handoff --decision park --brief working/grills/search.md --parent app-7 --campaign app-7.1
-  pipeline-transition handoff --decision abandon --brief working/grills/search.md")]
-    Handoff(arguments::Handoff),
-    /// From a fresh session: approve the brief and start the pipeline
-    #[command(after_help = "Example:\n  pipeline-transition init --campaign app-7.1")]
-    Init(arguments::Init),
-    /// Verify the approved brief, and print it
-    #[command(
-        after_help = "Example:\n  pipeline-transition entry-context --campaign app-7.1 --brief working/grills/search.md"
-    )]
-    EntryContext(arguments::EntryContext),
-    /// Start a campaign from your own words, with no interview
-    #[command(after_help = "Examples:
-  pipeline-transition new 'repr of a job with no unit crashes' --run
-  pipeline-transition new --from app-12
-  pipeline-transition new -F - --plan < issue.md")]
-    New(arguments::New),
-    /// Show what needs you, and where every brief and campaign stands
-    #[command(after_help = "Examples:
-  pipeline-transition status
-  pipeline-transition status --mine
-  pipeline-transition status app-7.1")]
-    Status(arguments::Status),
-    /// Page what there is to decide: a plan, or the code with its concerns and review
-    #[command(after_help = "Example:\n  pipeline-transition show app-7.1")]
-    Show(Campaign),
-    /// Start an agent for each stage, and make every move that is not yours
-    #[command(after_help = "Examples:
-  pipeline-transition run app-7.1
-  pipeline-transition run --all --watch
-  pipeline-transition run app-7.1 --model review=opus:max --dry-run")]
-    Run(arguments::Run),
-    /// Approve a plan or the concerns about the work, or allow another round of rework
-    #[command(after_help = "Example:\n  pipeline-transition approve app-7.1")]
-    Approve(arguments::Approve),
-    /// Send a plan or the work back, and say why
-    #[command(after_help = "Examples:
-  pipeline-transition reject app-7.1 -m 'Keep the searches on the server.'
-  pipeline-transition reject app-7.1 --edit
-  pipeline-transition reject app-7.1 --to create-prp -F feedback.md
-  pipeline-transition reject app-7.1 --from-request")]
-    Reject(arguments::Reject),
-    /// Merge finished work into its base, and test the merge first if the base has moved
-    #[command(after_help = "Example:\n  pipeline-transition merge app-7.1")]
-    Merge(Campaign),
-    /// Answer an agent's question
-    #[command(after_help = "Example:\n  pipeline-transition answer app-7.1 -m 'Fifty for each user.'")]
-    Answer(Said),
-    /// Stop a campaign from moving
-    #[command(after_help = "Example:\n  pipeline-transition pause app-7.1")]
-    Pause(Campaign),
-    /// Let a paused or stopped campaign go on
-    #[command(after_help = "Example:\n  pipeline-transition resume app-7.1 -m 'The database is back.'")]
-    Resume(Said),
-    /// Drop a campaign, or work that will never be merged
-    #[command(after_help = "Example:\n  pipeline-transition cancel app-7.1 -m 'No longer needed.'")]
-    Cancel(Said),
-    /// Show what has happened: to every campaign, or to one in full
-    #[command(
-        after_help = "Examples:\n  pipeline-transition log --since yesterday\n  pipeline-transition log app-7.1\n  pipeline-transition log app-7.1 --transcript --follow"
-    )]
-    Log(arguments::Log),
-    /// Print all that a session needs for a campaign's present stage
-    #[command(after_help = "Example:\n  pipeline-transition context --campaign app-7.1")]
-    Context(arguments::Context),
-    /// Leave a stage, if its gates allow
-    #[command(after_help = "Examples:
-  pipeline-transition advance --campaign app-7.1 --from implement
-  pipeline-transition advance --campaign app-7.1 --from review --verdict verdict.json")]
-    Advance(arguments::Advance),
-    /// Merge, push or propose the campaign's branch, as policy says
-    #[command(
-        after_help = "Example:\n  pipeline-transition deliver --campaign app-7.1 --title 'Add saved searches' --summary 'Keeps searches.'"
-    )]
-    Deliver(arguments::Deliver),
-    /// Ask the user a question, and stop until it is answered
-    #[command(
-        after_help = "Example:\n  pipeline-transition ask app-7.1 -m 'How many searches may a user keep?'"
-    )]
-    Ask(Said),
-    /// Draw the stages and gates as a Mermaid flowchart
-    #[command(after_help = "Example:\n  pipeline-transition graph --campaign app-7.1")]
-    Graph(arguments::Graph),
-    /// Rank the beads that may duplicate a brief, and the epics that may govern it
-    #[command(after_help = "Example:\n  pipeline-transition discover --brief working/grills/search.md")]
-    Discover(arguments::Discover),
-    /// Check briefs and the manifest, with no tracker
-    #[command(
-        after_help = "Examples:\n  pipeline-transition lint\n  pipeline-transition lint working/grills/search.md"
-    )]
-    Lint(arguments::Lint),
-    /// Check every invariant over all campaigns and briefs
-    #[command(
-        after_help = "Examples:\n  pipeline-transition check\n  pipeline-transition check --export issues.jsonl --format github"
-    )]
-    Check(arguments::Check),
-    /// Get out of a state that a refusal named
-    #[command(subcommand, after_help = "Example:\n  pipeline-transition repair reopen --campaign app-7.1")]
-    Repair(arguments::Command),
-    /// Make a repository ready: the manifest, and the skills and hooks for coding agents
-    #[command(after_help = "Examples:
-  pipeline-transition setup
-  pipeline-transition setup --accept
-  pipeline-transition setup --agent claude --verifier test='cargo test'
-  pipeline-transition setup --check")]
-    Setup(arguments::Setup),
+    #[command(flatten)]
+    Request(Box<Request>),
     /// What a coding agent's harness runs, with its JSON on stdin
     #[command(subcommand, after_help = "Example:\n  pipeline-transition hook guard < payload.json")]
-    Hook(HookCommand),
-    #[command(flatten)]
-    Reference(Reference),
-}
-
-/// What a command line asks for.
-#[derive(Debug)]
-pub enum Task {
-    Request(Request),
-    /// Only a person may start `run`.
-    Run(run::Options),
     Hook(HarnessHook),
+    #[command(flatten)]
     Reference(Reference),
 }
 
 impl Command {
     /// Only `lint` and `check` have `--format`.
     pub fn format(&self) -> Option<Format> {
-        match self {
-            Self::Lint(args) => Some(args.format),
-            Self::Check(args) => Some(args.format),
+        let Self::Request(request) = self else { return None };
+        match **request {
+            Request::Lint { format, .. } | Request::Check { format, .. } => Some(format),
             _ => None,
         }
-    }
-
-    pub fn into_task(self) -> Result<Task, Problem> {
-        Ok(Task::Request(match self {
-            Self::New(args) => args.request(),
-            Self::Handoff(args) => args.request(),
-            Self::Init(args) => args.request()?,
-            Self::EntryContext(args) => args.request()?,
-            Self::Context(args) => args.request()?,
-            Self::Advance(args) => args.request()?,
-            Self::Approve(args) => args.request()?,
-            Self::Reject(args) => args.request()?,
-            Self::Answer(said) => said.request(|campaign, message| Request::Answer { campaign, message })?,
-            Self::Merge(campaign) => Request::Merge { campaign: campaign.required()? },
-            Self::Pause(campaign) => Request::Pause { campaign: campaign.required()? },
-            Self::Resume(said) => said.request(|campaign, message| Request::Resume { campaign, message })?,
-            Self::Cancel(said) => said.request(|campaign, message| Request::Cancel { campaign, message })?,
-            Self::Ask(said) => said.request(|campaign, message| Request::Ask { campaign, message })?,
-            Self::Deliver(args) => args.request()?,
-            Self::Graph(args) => args.request(),
-            Self::Status(args) => args.request(),
-            Self::Show(campaign) => Request::Show { campaign: campaign.required()? },
-            Self::Log(args) => args.request()?,
-            Self::Discover(args) => args.request(),
-            Self::Lint(args) => args.request(),
-            Self::Check(args) => args.request(),
-            Self::Repair(command) => command.request()?,
-            Self::Setup(args) => args.request(),
-            Self::Run(args) => return Ok(Task::Run(args.options())),
-            Self::Hook(hook) => return Ok(Task::Hook(hook.into())),
-            Self::Reference(reference) => return Ok(Task::Reference(reference)),
-        }))
     }
 }
 
@@ -256,8 +104,8 @@ mod tests {
 
     fn parse(line: &str) -> Request {
         let cli = Cli::try_parse_from(shlex::split(line).unwrap()).unwrap_or_else(|error| panic!("{error}"));
-        match cli.command.into_task() {
-            Ok(Task::Request(request)) => request,
+        match cli.command {
+            Command::Request(request) => *request,
             _ => panic!("`{line}` is no request"),
         }
     }
@@ -271,6 +119,7 @@ mod tests {
             "new -F -",
             "new --from a-1",
             "setup --accept",
+            "run a-1 --watch --jobs 2 --budget eco --model review=opus:max --allow-publish",
             "init a-1 --session-id s",
             "entry-context --campaign a-1 --brief a.md",
             "context a-1",

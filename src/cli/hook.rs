@@ -4,12 +4,12 @@ use std::io::{IsTerminal, Read};
 
 use clap::Parser;
 
-use super::grammar::{Cli, Task};
+use super::grammar::{Cli, Command};
 use super::{Answer, Invocation};
 use crate::guard::{MAX_PAYLOAD_BYTES, Parsed};
 use crate::harness::HarnessHook;
 use crate::model::problem::{Code, Exit, Next, Problem};
-use crate::model::request::Access;
+
 use crate::{PROGRAM, guard};
 
 /// The status that a harness takes for a denial.
@@ -54,18 +54,13 @@ fn parse(words: &[String]) -> Parsed {
         Err(error) if error.use_stderr() => return Parsed::Invalid,
         Err(_) => return Parsed::Harmless,
     };
-    // No wildcard here: a new kind of task must say who may run it.
-    let (access, request) = match command.into_task() {
-        Err(_) => return Parsed::Invalid,
-        Ok(Task::Request(request)) => (request.access(), Some(request.into())),
-        Ok(Task::Run(_)) => (Access::Person("`run`"), None),
-        Ok(Task::Hook(HarnessHook::SessionStart)) => return Parsed::SessionStart,
-        Ok(Task::Hook(HarnessHook::Guard) | Task::Reference(_)) => return Parsed::Harmless,
-    };
-    if options.dry_run {
-        return Parsed::Harmless;
+    // No wildcard here: a new kind of command must say who may run it.
+    match command {
+        Command::Request(_) if options.dry_run => Parsed::Harmless,
+        Command::Request(request) => Parsed::Command { request, folder: options.folder() },
+        Command::Hook(HarnessHook::SessionStart) => Parsed::SessionStart,
+        Command::Hook(HarnessHook::Guard) | Command::Reference(_) => Parsed::Harmless,
     }
-    Parsed::Command { access, request, folder: options.folder() }
 }
 
 /// For a hook that was typed at a terminal, or given options.
@@ -81,14 +76,15 @@ mod tests {
     use clap::CommandFactory;
 
     use super::*;
-    use crate::model::request::Request;
+    use crate::model::request::{Access, Request};
 
     fn is_restricted(words: &[String]) -> bool {
         match parse(words) {
-            Parsed::Command { access: Access::Read | Access::Write, request, .. } => {
-                matches!(request.as_deref(), Some(Request::Init { .. } | Request::Advance(_)))
+            Parsed::Command { request, .. } => {
+                !matches!(request.access(), Access::Read | Access::Write)
+                    || matches!(*request, Request::Init { .. } | Request::Advance(_))
             }
-            Parsed::Command { .. } | Parsed::SessionStart => true,
+            Parsed::SessionStart => true,
             Parsed::Harmless | Parsed::Invalid => false,
         }
     }

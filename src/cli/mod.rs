@@ -16,15 +16,16 @@ use std::io::{IsTerminal, Write};
 use std::process::ExitCode;
 
 use camino::Utf8PathBuf;
-use clap::Parser;
+use clap::{CommandFactory, FromArgMatches};
 use rustix::process::{Resource, getrlimit};
 use tracing::Level;
 
-use self::grammar::{Cli, Task};
+use self::grammar::{Cli, Command, Options};
 use self::output::Output;
 use crate::harness;
 use crate::model::problem::{Code, Exit, Problem, Who};
 use crate::model::session::Caller;
+use crate::rules::moves;
 use crate::sys::log;
 use crate::sys::process::keeper;
 use crate::text::terminal::Terminal;
@@ -98,29 +99,28 @@ fn spare_address_space() {
 impl Invocation {
     /// Runs the command. Tests use `adjust` to swap the tracker or to inject faults.
     pub fn answer(&self, adjust: impl FnOnce(&mut Workspace)) -> Answer {
-        let Cli { command, options } = match Cli::try_parse_from(&self.args) {
-            Ok(cli) => cli,
+        let parsed = Cli::command().try_get_matches_from(&self.args);
+        let (options, matches) = match parsed.and_then(|it| Ok((Options::from_arg_matches(&it)?, it))) {
+            Ok(parsed) => parsed,
             Err(error) => return usage::answer(self, error),
         };
+        // Clap has checked all but that a campaign is named.
+        let command = Command::from_arg_matches(&matches)
+            .map_err(|_| Problem::new(Code::Usage, arguments::NO_CAMPAIGN, moves::status()));
         log_to_stderr(options.verbose);
         let folder = options.folder();
         let page = Page { folder: folder.as_deref(), ..self.output().page };
-        let output = Output { page, json: options.json, format: command.format() };
-        let open = || -> Result<Workspace, Problem> {
-            let mut workspace =
-                options.workspace(Repo::discover(&self.cwd.join(folder.clone().unwrap_or_default()))?);
-            adjust(&mut workspace);
-            Ok(workspace)
-        };
-        let answer = command.into_task().and_then(|task| match task {
-            Task::Request(request) => {
-                open().map(|it| dispatch::request(output, &it, &self.caller, &request).masked(&it.repo))
+        let output =
+            Output { page, json: options.json, format: command.as_ref().ok().and_then(Command::format) };
+        let answer = command.and_then(|command| match command {
+            Command::Request(request) => {
+                let mut workspace =
+                    options.workspace(Repo::discover(&self.cwd.join(folder.clone().unwrap_or_default()))?);
+                adjust(&mut workspace);
+                Ok(dispatch::request(output, &workspace, &self.caller, &request).masked(&workspace.repo))
             }
-            Task::Run(run) => {
-                open().map(|it| dispatch::run(output, &it, &self.caller, &run).masked(&it.repo))
-            }
-            Task::Hook(hook) => Err(hook::misuse(hook)),
-            Task::Reference(reference) => Ok(output.answer(Ok(reference.report()))),
+            Command::Hook(hook) => Err(hook::misuse(hook)),
+            Command::Reference(reference) => Ok(output.answer(Ok(reference.report()))),
         });
         answer.unwrap_or_else(|problem| output.refusal(problem))
     }

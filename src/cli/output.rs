@@ -1,8 +1,8 @@
 //! From an outcome to text, JSON or annotations, and an exit status.
 
-use super::arguments::Format;
 use super::{annotations, usage};
 use crate::model::problem::{Action, Diagnostics, Exit, Next, Who};
+use crate::model::request::Format;
 use crate::text::json;
 use crate::text::terminal::BAD;
 use crate::workspace::{Details, Outcome, Page, Report, WordedProblem};

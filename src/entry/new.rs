@@ -64,7 +64,7 @@ pub fn run(workspace: &Workspace, request: &New) -> Outcome<HandedOff> {
 }
 
 fn read_words(workspace: &Workspace, request: &New) -> Result<String, Problem> {
-    message::read(workspace, &request.message).map_err(|problem| match problem.code {
+    message::read(workspace, &request.message()).map_err(|problem| match problem.code {
         Code::TextInvalid | Code::FileTooLarge => problem.fixed_by(Next::advice(
             "Say what you want done, in quotes or with -F FILE. Point at a file for anything longer",
         )),

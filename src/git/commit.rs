@@ -56,3 +56,9 @@ impl std::fmt::Display for CommitInfo {
         write!(f, "{} \"{}\"", self.commit.short(), text::shorten(&self.subject, 80))
     }
 }
+
+impl std::fmt::Display for Commit {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(&self.0)
+    }
+}

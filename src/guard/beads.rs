@@ -84,7 +84,7 @@ impl BeadChange {
 
             (Self::Defer, Phase::Parked | Phase::Paused) => return None,
             (Self::Defer, Phase::Running) => {
-                ("pausing it is the user's decision", Request::Pause { campaign: id.clone() }.by(Who::Person))
+                ("pausing it is the user's decision", Request::Pause(id.clone()).by(Who::Person))
             }
             (Self::Defer, Phase::Waiting) => ("parking it is the user's decision", park(campaign)),
 

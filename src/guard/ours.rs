@@ -12,7 +12,7 @@ use crate::harness::agent_markers;
 use crate::model::campaign::Campaign;
 use crate::model::id::BeadId;
 use crate::model::problem::{Code, Next, Problem, Who};
-use crate::model::request::{Access, Advance, Handoff, Request};
+use crate::model::request::{Access, Advance, Handoff, Repair, RepairCommand, Request};
 use crate::model::session::{ASK_THE_USER, SessionId};
 use crate::model::walk::Walk;
 use crate::text::shell::CommandLine;
@@ -31,9 +31,7 @@ pub struct OurCall {
 /// What the command line makes of a call's arguments.
 pub enum Parsed {
     Command {
-        access: Access,
-        /// `None` for a command that the engine does not carry out itself.
-        request: Option<Box<Request>>,
+        request: Box<Request>,
         /// From `-C`.
         folder: Option<Utf8PathBuf>,
     },
@@ -60,8 +58,8 @@ impl OurCall {
     }
 
     pub fn check(mut self, parsed: Parsed, reading: &mut Reading) -> Result<(), Problem> {
-        let (access, request, folder) = match parsed {
-            Parsed::Command { access, request, folder } => (access, request, folder),
+        let (request, folder) = match parsed {
+            Parsed::Command { request, folder } => (request, folder),
             Parsed::SessionStart => return Err(forged_start()),
             Parsed::Harmless => return Ok(()),
             Parsed::Invalid => {
@@ -69,14 +67,14 @@ impl OurCall {
                 return Ok(());
             }
         };
-        let line = without_session(&self.args);
+        let (access, line) = (request.access(), without_session(&self.args));
         match access {
             Access::Person(_) => return Err(person_only(line)),
             Access::Policy(_) => return Err(protected::policy(line)),
             Access::Read | Access::Write | Access::PersonAfterInit => {}
         }
         check_variables(&self.changed_variables, access, &line)?;
-        let Some(request) = request else { return Ok(()) };
+
         if let (Some(given), Some(real)) = (given_session(&request), reading.payload.session()) {
             check_session_id(given, &real, &line)?;
         }
@@ -87,8 +85,8 @@ impl OurCall {
             Request::Advance(Advance { campaign, from, .. }) => {
                 Action::Advance { campaign: known(campaign), from, line }
             }
-            Request::Repair(campaign, _) if access == Access::PersonAfterInit => {
-                Action::Withdraw { campaign: known(campaign), line }
+            Request::Repair(RepairCommand::Campaign(Repair::Withdraw(it))) => {
+                Action::Withdraw { campaign: known(it.campaign), line }
             }
             _ => return Ok(()),
         };

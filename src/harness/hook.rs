@@ -6,10 +6,14 @@ use crate::PROGRAM;
 /// The ways to begin a session that leave its context empty.
 pub const EMPTY_STARTS: [&str; 2] = ["startup", "clear"];
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::EnumString)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::EnumString, clap::Subcommand)]
 #[strum(serialize_all = "kebab-case")]
 pub enum HarnessHook {
+    /// Note a session that begins with an empty context
+    #[command(after_help = "Example:\n  pipeline-transition hook session-start < payload.json")]
     SessionStart,
+    /// Deny a tool call that goes around this program: exit 2, with the reason on stderr
+    #[command(after_help = "Example:\n  pipeline-transition hook guard < payload.json")]
     Guard,
 }
 

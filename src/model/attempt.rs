@@ -339,6 +339,35 @@ impl TryFrom<String> for ModelChoice {
     }
 }
 
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, strum::Display, strum::EnumString, strum::VariantNames,
+)]
+#[strum(serialize_all = "lowercase")]
+pub enum Budget {
+    Eco,
+    #[default]
+    Balanced,
+    Quality,
+    Max,
+}
+
+/// `--model STAGE=MODEL[:EFFORT]`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Pin {
+    pub stage: String,
+    pub choice: ModelChoice,
+}
+
+impl FromStr for Pin {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let (stage, choice) = text.split_once('=').ok_or("expected STAGE=MODEL[:EFFORT]")?;
+        let choice = choice.parse().map_err(|expected| format!("after `=`, expected {expected}"))?;
+        Ok(Self { stage: stage.to_owned(), choice })
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -8,16 +8,17 @@ use self::rules::Repairer;
 use crate::model::campaign::{Campaign, Delivered, Delivery, keys};
 use crate::model::id::BeadId;
 use crate::model::problem::{Diagnostics, Problem};
-use crate::model::request::{Message, Repair};
+use crate::model::request::{Message, Reasoned, Repair};
 use crate::model::session::Caller;
 use crate::rules::plan::{Plan, Step};
 use crate::rules::{briefs, moves};
 use crate::workspace::{Outcome, Report, Workspace, merged, stamp};
 use crate::{stages, verify};
 
-pub fn run(workspace: &Workspace, caller: &Caller, id: &BeadId, repair: &Repair) -> Outcome {
+pub fn run(workspace: &Workspace, caller: &Caller, repair: &Repair) -> Outcome {
+    let id = repair.campaign();
     let mut writer = workspace.campaign_writer(id)?;
-    let (campaign, plan, outcome) = prepare(workspace, caller, id, repair)?;
+    let (campaign, plan, outcome) = prepare(workspace, caller, repair)?;
     let is_rebuilt = plan.steps.iter().any(|step| matches!(step, Step::RebuildWorktree(..)));
     let mut applied = writer.apply(plan)?;
     drop(writer);
@@ -36,25 +37,19 @@ pub fn run(workspace: &Workspace, caller: &Caller, id: &BeadId, repair: &Repair)
 
 /// `cancel` is a withdrawal, with the person's words as its reason.
 pub fn cancel(workspace: &Workspace, caller: &Caller, id: &BeadId, message: &Message) -> Outcome {
-    run(workspace, caller, id, &Repair::Withdraw { reason: stages::message::read(workspace, message)? })
+    run(workspace, caller, &Repair::Withdraw(Reasoned::new(id, &stages::message::read(workspace, message)?)))
 }
 
-pub fn check_request(
-    workspace: &Workspace,
-    caller: &Caller,
-    id: &BeadId,
-    repair: &Repair,
-) -> Result<(), Diagnostics> {
-    prepare(workspace, caller, id, repair).map(drop)
+pub fn check_request(workspace: &Workspace, caller: &Caller, repair: &Repair) -> Result<(), Diagnostics> {
+    prepare(workspace, caller, repair).map(drop)
 }
 
 fn prepare(
     workspace: &Workspace,
     caller: &Caller,
-    id: &BeadId,
     repair: &Repair,
 ) -> Result<(Campaign, Plan, String), Diagnostics> {
-    let (campaign, policy) = workspace.with_policy(|| workspace.campaign(id))?;
+    let (campaign, policy) = workspace.with_policy(|| workspace.campaign(repair.campaign()))?;
     let repairer = Repairer {
         campaign: &campaign,
         require_person: &|what| workspace.require_person(caller, what),
@@ -73,7 +68,7 @@ fn plan(
     let (repo, campaign) = (&workspace.repo, repairer.campaign);
     let linked_brief = || workspace.linked_brief(campaign);
     Ok(match repair {
-        Repair::Withdraw { reason } => (
+        Repair::Withdraw(Reasoned { reason, .. }) => (
             repairer.withdraw(&linked_brief(), &rivals(workspace, campaign)?, reason)?,
             format!(
                 "is cancelled, and its brief is free for a new campaign{}{}",
@@ -81,32 +76,32 @@ fn plan(
                 what_is_published(campaign)
             ),
         ),
-        Repair::Relink { brief } => {
+        Repair::Relink { brief, .. } => {
             let brief = workspace.brief(&repo.resolve(brief)?)?;
             let old_marker = repo.target_of(campaign).filter(|old| repo.briefs().marker(old).is_some());
             let linked = workspace.linked(&brief.path)?;
             let plan = repairer.relink(&linked_brief(), &brief, &repo.manifest()?, &linked, old_marker)?;
             (plan, format!("points at {}", brief.path))
         }
-        Repair::Reparent { parent: id } => {
+        Repair::Reparent { parent: id, .. } => {
             let parent = workspace.campaign(id);
             let is_descendant =
                 parent.as_ref().map_or(Ok(false), |parent| is_under(workspace, parent, campaign))?;
             (repairer.reparent(parent, is_descendant)?, format!("is under {id}"))
         }
-        Repair::Reopen => (repairer.reopen()?, "is open".to_owned()),
-        Repair::Restore => {
+        Repair::Reopen(_) => (repairer.reopen()?, "is open".to_owned()),
+        Repair::Restore(_) => {
             (restore::plan(workspace, campaign)?, "has all that could be brought back".to_owned())
         }
-        Repair::Reapprove { reason } => (
+        Repair::Reapprove(Reasoned { reason, .. }) => (
             repairer.reapprove(&linked_brief(), workspace.walk(campaign), reason)?,
             "has its brief approved as it stands".to_owned(),
         ),
-        Repair::Resync { reason } => (
+        Repair::Resync(Reasoned { reason, .. }) => (
             repairer.resync(&linked_brief(), &rivals(workspace, campaign)?, reason)?,
             "agrees with its audit trail".to_owned(),
         ),
-        Repair::Repin { walk } => (
+        Repair::Repin { walk, .. } => (
             repairer.repin(repo.manifest(), walk.as_deref())?,
             "follows the manifest as it stands".to_owned(),
         ),

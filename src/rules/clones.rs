@@ -12,6 +12,7 @@ use crate::model::problem::Problem;
 use crate::model::problem::Who;
 use crate::model::request::Message;
 use crate::model::request::Request;
+use crate::model::request::Said;
 
 /// The problem with going on here, while another clone is at work or has what this one lacks.
 pub fn check_here(facts: &CampaignFacts) -> Option<Problem> {
@@ -35,7 +36,7 @@ pub fn check_here(facts: &CampaignFacts) -> Option<Problem> {
     } else {
         return None;
     };
-    let resume = Request::Resume { campaign: id.clone(), message: Message::default() };
+    let resume = Request::Resume(Said { campaign: id.clone(), message: Message::default() });
     Some(Problem::new(Code::InAnotherClone, message, Next::advice(advice).then(resume).by(who)))
 }
 

@@ -8,7 +8,7 @@ use super::{audit, briefs, campaigns, moves};
 use crate::model::brief::{Brief, BriefPath, Status};
 use crate::model::campaign::{Campaign, keys};
 use crate::model::problem::{Code, Diagnostics, Next, Problem, Who};
-use crate::model::request::{Repair, Request};
+use crate::model::request::{RepairCommand, Request};
 use crate::model::walk::Walk;
 use crate::text::{Place, some_of};
 
@@ -105,7 +105,7 @@ impl Damage {
         }
         if !stored.restorable.is_empty() && self.lag.is_none() {
             let message = format!("these were accepted, and are gone: {}", some_of(&stored.restorable));
-            let fix = moves::repair(campaign.id(), Repair::Restore).by(Who::Agent);
+            let fix = moves::restore(campaign.id());
             self.minor.push(Problem::new(Code::ArtifactMissing, message, fix));
         }
     }
@@ -168,7 +168,8 @@ pub fn of_unlinked(brief: &Brief, provenance: Provenance) -> Diagnostics {
         Provenance::Orphaned if brief.is(&Status::Approved) => {
             let message =
                 "`init` approved this brief, but its campaign is no longer in the tracker, as after `bd gc`";
-            let fix = Request::Archive { brief: brief.path.to_string() }.by(Who::Agent);
+            let fix =
+                Request::Repair(RepairCommand::Archive { brief: brief.path.to_string() }).by(Who::Agent);
             Problem::new(Code::BriefNotDraft, message, fix).at(brief.status_place()).into()
         }
         Provenance::Orphaned | Provenance::Unknown => problem.into(),

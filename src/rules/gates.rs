@@ -13,7 +13,7 @@ use crate::PROGRAM;
 use crate::model::id::BeadId;
 use crate::model::policy::{CommandKind, Policy};
 use crate::model::problem::{Code, Next, Problem, Who};
-use crate::model::request::{Advance, Approve, Deliver, Repair, Request};
+use crate::model::request::{Advance, Approve, Deliver, Request};
 use crate::model::walk::{Gate, Stage};
 use crate::text::markdown::Outline;
 use crate::text::shell::CommandLine;
@@ -161,7 +161,7 @@ fn check_approved(
     let fix = match &artifact.digest {
         Some(digest) if is_awaited => Request::Approve(Approve::awaited(id, digest)).by(Who::Person),
         Some(digest) => Request::Approve(Approve::artifact(id, &stage.name, digest)).by(Who::Person),
-        None if facts.restorable.contains(path) => moves::repair(id, Repair::Restore).by(Who::Agent),
+        None if facts.restorable.contains(path) => moves::restore(id),
         None => Next::advice(format!("Copy {path} from the clone that has it, or run this there")),
     };
     let message = format!("{} needs a person's approval of {path}{found}", stage.name);

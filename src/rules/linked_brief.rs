@@ -7,7 +7,6 @@ use crate::git::Commit;
 use crate::model::brief::{Brief, BriefPath};
 use crate::model::campaign::Campaign;
 use crate::model::problem::{Code, Next, Problem, Who};
-use crate::model::request::Repair;
 use crate::text::shell::CommandLine;
 
 #[derive(Clone, Debug)]
@@ -87,7 +86,7 @@ impl Whereabouts {
     /// How to get the brief back. Agents run a fix as printed, so withdrawal is only ever advice.
     pub fn way_to_it(&self, campaign: &Campaign, pointer: &str) -> Next {
         match &self.elsewhere {
-            _ if self.has_copy => moves::repair(campaign.id(), Repair::Restore).by(Who::Agent),
+            _ if self.has_copy => moves::restore(campaign.id()),
             Some(Elsewhere::File { from, to }) => {
                 let make_folder = CommandLine::new("mkdir -p").args(to.parent());
                 make_folder.then(&CommandLine::new("cp").arg(from).arg(to)).by(Who::Agent)

@@ -9,7 +9,9 @@ use crate::PROGRAM;
 use crate::model::campaign::{Campaign, Delivery};
 use crate::model::id::BeadId;
 use crate::model::problem::{Next, Who};
-use crate::model::request::{Handoff, HandoffDecision, Log, Message, Repair, Request, Status};
+use crate::model::request::{
+    Format, Handoff, HandoffDecision, Log, Message, Reasoned, Repair, RepairCommand, Request, Said, Status,
+};
 use crate::text::shell::CommandLine;
 use crate::text::some_of;
 
@@ -30,7 +32,7 @@ pub fn discover(brief: impl Display) -> Next {
 }
 
 pub fn lint(brief: impl Display) -> Next {
-    Request::Lint { paths: vec![brief.to_string()] }.by(Who::Agent)
+    Request::Lint { paths: vec![brief.to_string()], format: Format::Text }.by(Who::Agent)
 }
 
 pub fn status() -> Next {
@@ -42,7 +44,7 @@ pub fn status_of(id: &BeadId) -> Next {
 }
 
 pub fn log(id: &BeadId) -> Next {
-    Request::Log(Log { campaign: Some(id.clone()), since: None }).by(Who::Agent)
+    Request::Log(Log { campaign: Some(id.clone()), ..Log::default() }).by(Who::Agent)
 }
 
 pub fn handoff(decision: HandoffDecision, brief: impl Display, parent: &BeadId, id: &BeadId) -> Handoff {
@@ -65,52 +67,51 @@ pub fn continue_parked(campaign: &Campaign, session_flag: Option<&str>) -> Next 
 }
 
 pub fn resume(id: &BeadId) -> Next {
-    Request::Resume { campaign: id.clone(), message: Message::default() }.by(Who::Person)
+    Request::Resume(Said { campaign: id.clone(), message: Message::default() }).by(Who::Person)
 }
 
 /// The one command that cannot run as printed, since only the person knows the words.
 pub fn answer(id: &BeadId) -> Next {
-    let answer = Request::Answer { campaign: id.clone(), message: Message::of(Message::ANSWER) };
+    let answer = Request::Answer(Said { campaign: id.clone(), message: Message::of(Message::ANSWER) });
     Next::advice("Put your answer in place of ANSWER").then(answer).by(Who::Person)
 }
 
-pub fn repair(id: &BeadId, repair: Repair) -> Request {
-    Request::Repair(id.clone(), repair)
+pub fn restore(id: &BeadId) -> Next {
+    Repair::Restore(id.clone()).by(Who::Agent)
 }
 
 pub fn reparent(id: &BeadId) -> Next {
-    let request = repair(id, Repair::Reparent { parent: BeadId::any_epic() });
+    let request = Repair::Reparent { campaign: id.clone(), parent: BeadId::any_epic() }.into();
     Next::advice("Have the user choose an open epic").then(request).by(Who::Person)
 }
 
 pub fn relink(id: &BeadId, brief: impl Display) -> Next {
-    repair(id, Repair::Relink { brief: brief.to_string() }).by(Who::Agent)
+    Repair::Relink { campaign: id.clone(), brief: brief.to_string() }.by(Who::Agent)
 }
 
 pub fn reopen(id: &BeadId) -> Next {
-    repair(id, Repair::Reopen).by(Who::Agent)
+    Repair::Reopen(id.clone()).by(Who::Agent)
 }
 
 pub fn repin(id: &BeadId) -> Next {
-    repair(id, Repair::Repin { walk: None }).by(Who::Person)
+    Repair::Repin { campaign: id.clone(), walk: None }.by(Who::Person)
 }
 
 pub fn redraft(brief: impl Display) -> Next {
-    Request::Redraft { brief: brief.to_string() }.by(Who::Agent)
+    Request::Repair(RepairCommand::Redraft { brief: brief.to_string() }).by(Who::Agent)
 }
 
 pub fn withdraw(campaign: &Campaign, reason: &str) -> Next {
     let who = if campaign.is_initialized() { Who::Person } else { Who::Agent };
-    repair(campaign.id(), Repair::Withdraw { reason: reason.to_owned() }).by(who)
+    Repair::Withdraw(Reasoned::new(campaign.id(), reason)).by(who)
 }
 
 pub fn reapprove(id: &BeadId, reason: &str) -> Next {
-    repair(id, Repair::Reapprove { reason: reason.to_owned() }).by(Who::Person)
+    Repair::Reapprove(Reasoned::new(id, reason)).by(Who::Person)
 }
 
 pub fn resync(id: &BeadId) -> Next {
-    repair(id, Repair::Resync { reason: "the state disagreed with the audit trail".to_owned() })
-        .by(Who::Person)
+    Repair::Resync(Reasoned::new(id, "the state disagreed with the audit trail")).by(Who::Person)
 }
 
 /// The next move of an undamaged campaign, judged from its bead alone.
@@ -149,5 +150,5 @@ pub fn merge_finished(campaign: &Campaign, base: &str) -> Next {
 }
 
 pub fn merge(id: &BeadId) -> Next {
-    Request::Merge { campaign: id.clone() }.by(Who::Person)
+    Request::Merge(id.clone()).by(Who::Person)
 }

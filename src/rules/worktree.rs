@@ -10,7 +10,6 @@ use crate::model::campaign::{Base, Campaign};
 use crate::model::id::BeadId;
 use crate::model::policy::SECTION;
 use crate::model::problem::{Code, Next, Problem, Who};
-use crate::model::request::Repair;
 use crate::text::some_of;
 
 /// What may be cleared away once a campaign is done.
@@ -56,7 +55,7 @@ pub fn kept(root: &Utf8Path, id: &BeadId, only_here: &[String], is_locked: bool)
 
 pub fn missing(id: &BeadId) -> Problem {
     let message = format!("the worktree {} is gone; its commits are safe on {}", id.worktree(), id.branch());
-    Problem::new(Code::WorktreeMissing, message, moves::repair(id, Repair::Restore).by(Who::Agent))
+    Problem::new(Code::WorktreeMissing, message, moves::restore(id))
 }
 
 pub fn moved(root: &Utf8Path, id: &BeadId) -> Problem {

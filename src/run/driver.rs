@@ -239,9 +239,12 @@ impl<'a> Driver<'a> {
             }
             Task::Repair(repair) => {
                 drop(writer);
-                let report = repair::run(&self.workspace, &self.caller(None), self.id, repair)?;
-                let outcome =
-                    if *repair == Repair::Reopen { "is open" } else { "has all that could be brought back" };
+                let report = repair::run(&self.workspace, &self.caller(None), repair)?;
+                let outcome = if matches!(repair, Repair::Reopen(_)) {
+                    "is open"
+                } else {
+                    "has all that could be brought back"
+                };
                 self.announce(Some(outcome.to_owned()), &report.warnings);
             }
             Task::Init | Task::Attempt | Task::Leave => {}

@@ -4,12 +4,12 @@
 //! goes. [`rules`] says what to do next, and [`attempt`] starts one agent and deals with what it leaves.
 
 use self::holds::Holds;
-pub use self::models::{Budget, Pin};
+use crate::model::request::RunOptions;
+
 use self::policy::AgentSelector;
-pub use self::policy::MAX_JOBS;
+
 use self::report::Summary;
 use self::screen::Screen;
-use crate::model::id::BeadId;
 use crate::model::problem::Diagnostics;
 use crate::model::session::Caller;
 use crate::workspace::changes::Changes;
@@ -40,32 +40,9 @@ mod text;
 mod transcript;
 mod worktree;
 
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Options {
-    pub campaigns: Selection,
-    /// Also take the campaigns that other people handed off.
-    pub everyone: bool,
-    pub watch: bool,
-    pub jobs: Option<usize>,
-    pub agent: Option<String>,
-    pub budget: Option<Budget>,
-    pub pins: Vec<Pin>,
-    pub allow_publish: bool,
-    pub interactive: bool,
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub enum Selection {
-    /// The one campaign that is under way.
-    #[default]
-    Only,
-    All,
-    Named(Vec<BeadId>),
-}
-
 /// What every thread shares.
 struct Run<'a> {
-    options: &'a Options,
+    options: &'a RunOptions,
     caller: &'a Caller,
     workspace: &'a Workspace,
     screen: Screen<'a>,
@@ -77,7 +54,7 @@ struct Run<'a> {
 pub fn run(
     workspace: &Workspace,
     caller: &Caller,
-    options: &Options,
+    options: &RunOptions,
     page: Page<'_>,
     is_json: bool,
 ) -> Result<Summary, Diagnostics> {

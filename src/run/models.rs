@@ -1,22 +1,8 @@
 //! Choosing a model: a level of the agent's ladder, unless policy or `--model` says otherwise.
 
-use std::str::FromStr;
-
 use crate::harness::Ladder;
-use crate::model::attempt::ModelChoice;
+use crate::model::attempt::{Budget, ModelChoice};
 use crate::model::walk::{Difficulty, Role};
-
-#[derive(
-    Clone, Copy, Debug, Default, PartialEq, Eq, strum::Display, strum::EnumString, strum::VariantNames,
-)]
-#[strum(serialize_all = "lowercase")]
-pub enum Budget {
-    Eco,
-    #[default]
-    Balanced,
-    Quality,
-    Max,
-}
 
 /// One cell of the table of models.
 #[derive(Clone, Copy, Debug)]
@@ -33,23 +19,6 @@ pub struct Cell<'a> {
 pub struct Override {
     pub words: Vec<String>,
     pub choice: ModelChoice,
-}
-
-/// `--model STAGE=MODEL[:EFFORT]`.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Pin {
-    pub stage: String,
-    pub choice: ModelChoice,
-}
-
-impl FromStr for Pin {
-    type Err = String;
-
-    fn from_str(text: &str) -> Result<Self, Self::Err> {
-        let (stage, choice) = text.split_once('=').ok_or("expected STAGE=MODEL[:EFFORT]")?;
-        let choice = choice.parse().map_err(|expected| format!("after `=`, expected {expected}"))?;
-        Ok(Self { stage: stage.to_owned(), choice })
-    }
 }
 
 impl Cell<'_> {

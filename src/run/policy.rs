@@ -5,23 +5,23 @@ use std::time::Duration;
 
 use strum::VariantNames;
 
-use super::Options;
 use super::agent::Agent;
-use super::models::{Budget, Cell, Override, Pin};
+use super::models::{Cell, Override};
 use super::rules::Limits;
 use crate::harness::Harness;
+use crate::model::attempt::{Budget, Pin};
 use crate::model::attempt::{ModelChoice, Start};
 use crate::model::campaign::Campaign;
 use crate::model::policy;
 use crate::model::policy::{Policy, SECTION};
 use crate::model::problem::{Code, Diagnostics, Next, Problem, Who};
+use crate::model::request::{MAX_JOBS, RunOptions};
 use crate::model::walk::{Difficulty, Role, Stage, Walk, is_name};
 
 const DEFAULT_IDLE_TIMEOUT: Duration = Duration::from_secs(600);
 
 /// Each attempt takes room on the bead, and each job a thread and a checkout.
 const MAX_ATTEMPTS: usize = 20;
-pub const MAX_JOBS: usize = 64;
 
 #[derive(Clone, Debug)]
 pub struct RunPolicy {
@@ -193,7 +193,7 @@ pub struct AgentSelector {
 }
 
 impl AgentSelector {
-    pub fn new(policy: &Policy, options: &Options) -> Result<Self, Diagnostics> {
+    pub fn new(policy: &Policy, options: &RunOptions) -> Result<Self, Diagnostics> {
         let mut diagnostics = Diagnostics::from([policy.unknown_keys(), policy.gaps([])].concat());
         let read = diagnostics.check(RunPolicy::read(policy));
         let (mut policy, _) = diagnostics.conclude(read)?;

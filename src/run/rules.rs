@@ -6,7 +6,7 @@ use crate::model::campaign::{Campaign, Event, Record, Stamp, Text, Trail};
 use crate::model::digest::Digest;
 use crate::model::policy::{Policy, SECTION};
 use crate::model::problem::{Action, Code, Diagnostics, Exit, Next, Problem, Who};
-use crate::model::request::{Advance, Repair, Request};
+use crate::model::request::{Advance, Repair, RepairCommand, Request};
 use crate::model::session::SessionId;
 use crate::rules::assessment::{Assessment, Decision, NextMove};
 use crate::rules::facts::CampaignFacts;
@@ -62,7 +62,9 @@ impl Task {
             let Next { action: Action::Run(request), who: Who::Agent } = &problem.fix else { return None };
             match &**request {
                 Request::Advance(advance) if advance.retest => Some(Self::Retest(advance.clone())),
-                Request::Repair(_, Repair::Restore) => Some(Self::Repair(Repair::Restore)),
+                Request::Repair(RepairCommand::Campaign(repair @ Repair::Restore(_))) => {
+                    Some(Self::Repair(repair.clone()))
+                }
                 _ => None,
             }
         })
@@ -73,7 +75,7 @@ impl Task {
             Code::InitUnfinished => Ok(Some(Self::Init)),
             // Undo only what `bd` did by itself. Any other change of status may be a person's way to stop the work.
             Code::CampaignClosed if campaign.bead.is_closed_with_its_children() => {
-                Ok(Some(Self::Repair(Repair::Reopen)))
+                Ok(Some(Self::Repair(Repair::Reopen(campaign.id().clone()))))
             }
             Code::CampaignClosed | Code::CampaignNotOpen => {
                 Err(problem.clone().fixed_by(problem.fix.clone().by(Who::Person)))
@@ -391,7 +393,11 @@ mod tests {
     #[test]
     fn a_bead_is_reopened_only_if_it_closed_with_its_last_child() {
         for (status, closed_children, expected) in [
-            (BeadStatus::Closed, &[true, true][..], Ok(Some(Task::Repair(Repair::Reopen)))),
+            (
+                BeadStatus::Closed,
+                &[true, true][..],
+                Ok(Some(Task::Repair(Repair::Reopen("app-1".parse().unwrap())))),
+            ),
             (BeadStatus::Closed, &[true, false], Err(Who::Person)),
             (BeadStatus::Closed, &[], Err(Who::Person)),
             (BeadStatus::Other("blocked".to_owned()), &[true], Err(Who::Person)),

@@ -14,7 +14,7 @@ use super::driver::Halt;
 use super::policy::RunPolicy;
 use super::report::{Progress, RunOutcome, RunStatus, Summary};
 use super::survey::Row;
-use super::{Run, Selection, attention, driver, survey};
+use super::{Run, attention, driver, survey};
 use crate::model::id::BeadId;
 use crate::model::problem::{Code, Next, Problem};
 use crate::sys::waker::Waker;
@@ -111,7 +111,7 @@ impl Scheduler<'_, '_> {
                 entry.wake();
                 entry.waker.iter().for_each(|waker| waker.wake());
             }
-            None if self.run.options.campaigns == Selection::All => self.next_survey = Instant::now(),
+            None if self.run.options.takes_all() => self.next_survey = Instant::now(),
             None => {}
         }
         self.wake_dependents(id);

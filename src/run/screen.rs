@@ -13,11 +13,12 @@ use tracing::Level;
 use unicode_width::UnicodeWidthStr;
 
 use super::report::{Progress, RunOutcome};
+use super::text;
 use super::text::{reason, verdict};
-use super::{Options, text};
 use crate::model::attempt::Total;
 use crate::model::id::BeadId;
 use crate::model::problem::Problem;
+use crate::model::request::RunOptions;
 use crate::sys::log;
 use crate::text::one_line;
 use crate::text::terminal::{FAINT, STRONG, Terminal, pad};
@@ -59,7 +60,7 @@ struct Row {
 
 impl<'a> Screen<'a> {
     /// With `is_json`, every line goes to stderr.
-    pub fn open(page: Page<'a>, repo: &'a Repo, options: &Options, is_json: bool) -> Self {
+    pub fn open(page: Page<'a>, repo: &'a Repo, options: &RunOptions, is_json: bool) -> Self {
         let page = if is_json { Page { terminal: Terminal::default(), ..page } } else { page };
         let rows = Rows::default();
         let is_live = page.terminal.width.is_some() && !options.interactive && !is_verbose();

@@ -1,7 +1,7 @@
 //! Finding the campaigns of a run, and which of them can move.
 
 use super::Run;
-use super::Selection;
+
 use super::base;
 use super::report::RunStatus;
 use super::rules::Task;
@@ -94,7 +94,7 @@ pub fn first(run: &Run<'_>, workspace: &Workspace) -> Result<Vec<Row>, Problem> 
     if !workspace.dry_run && fetch(run, workspace, rows.iter())? {
         rows = read(run, workspace, &[])?;
     }
-    if run.options.campaigns == Selection::Only {
+    if run.options.named().is_empty() && !run.options.takes_all() {
         rows.retain(|row| row.phase != Phase::Unmerged);
         if rows.len() > 1 {
             let message = format!(
@@ -112,8 +112,9 @@ pub fn first(run: &Run<'_>, workspace: &Workspace) -> Result<Vec<Row>, Problem> 
 /// The named campaigns, or else those that are under way or `known`.
 pub fn read(run: &Run<'_>, workspace: &Workspace, known: &[BeadId]) -> Result<Vec<Row>, Problem> {
     let row = |observed: Observed<'_>| Row::of(&observed, run, &workspace.repo);
-    if let Selection::Named(ids) = &run.options.campaigns {
-        return ids.iter().map(|id| workspace.observe(id).and_then(require_campaign).map(row)).collect();
+    let ids = run.options.named();
+    if !ids.is_empty() {
+        return ids.into_iter().map(|id| workspace.observe(id).and_then(require_campaign).map(row)).collect();
     }
     let board = workspace.observe_all(|observed| {
         let is_known = known.contains(observed.facts.id());

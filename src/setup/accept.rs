@@ -3,7 +3,7 @@
 use crate::model::campaign::{Bead, EPIC, Metadata, NewCampaign};
 use crate::model::policy::SECTION;
 use crate::model::problem::{Diagnostics, Next, Who};
-use crate::model::request::{Message, New, Request};
+use crate::model::request::{New, Request};
 use crate::rules::plan::{Plan, Step};
 use crate::text::some_of;
 use crate::workspace::Writer;
@@ -45,6 +45,6 @@ pub fn registered(steps: &[Step]) -> Option<String> {
 }
 
 pub fn first_campaign() -> Next {
-    let new = New { message: Message::of("What you want done"), run: true, ..New::default() };
+    let new = New { text: Some("What you want done".to_owned()), run: true, ..New::default() };
     Next::advice("Commit the new files").then(Request::New(new)).by(Who::Person)
 }

@@ -74,7 +74,7 @@ fn observe<'a>(
     let placeholder = observe::setup_target(repo, Utf8Path::new(GRILLS).join(".gitkeep"));
     let has_grills = placeholder.outward_link.is_none() && repo.root.join(GRILLS).is_dir();
     let is_wanted =
-        |it: &Harness| request.agents.is_empty() || request.agents.iter().any(|name| name == it.name());
+        |it: &Harness| request.agents.is_empty() || request.agents.iter().any(|name| name.0 == it.name());
     Ok(Facts {
         request,
         policy,

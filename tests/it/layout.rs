@@ -47,11 +47,21 @@ fn every_folder_has_a_row() {
 fn no_folder_uses_one_above_it() {
     for (index, folder) in FOLDERS.iter().enumerate().skip(1) {
         let above = FOLDERS[..index].join("|");
-        let upward = Regex::new(&format!(r"crate::(\{{([^}}]*[ ,])?)?({above})\b|\bclap::")).unwrap();
+        let upward = Regex::new(&format!(r"crate::(\{{([^}}]*[ ,])?)?({above})\b")).unwrap();
         for (path, text) in sources(folder) {
             let code: String = text.lines().filter(|line| !line.trim_start().starts_with("//")).collect();
             assert_eq!(upward.find(&code).map(|found| found.as_str()), None, "in {path}");
         }
+    }
+}
+
+#[test]
+fn only_the_grammar_uses_clap() {
+    let is_grammar = |path: &str| {
+        ["/src/cli/", "/src/model/request/", "/src/harness/hook.rs"].iter().any(|it| path.contains(it))
+    };
+    for (path, text) in sources("") {
+        assert!(is_grammar(&path) || !text.contains("clap::"), "{path}");
     }
 }
 

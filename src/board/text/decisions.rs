@@ -48,11 +48,7 @@ pub fn render(reader: Reader<'_>, rows: &[Row]) -> String {
     if reader.is_person
         && let Some(id) = to_read.filter_map(|(row, _)| row.campaign.as_ref()).next()
     {
-        text += &reader.labelled(
-            "To read one first",
-            &Request::Show { campaign: id.clone() }.by(Who::Person),
-            "  ",
-        );
+        text += &reader.labelled("To read one first", &Request::Show(id.clone()).by(Who::Person), "  ");
     }
     text
 }

@@ -8,7 +8,7 @@ use crate::board::report::Row;
 use crate::git::{ChangedFile, Commit};
 use crate::model::campaign::Concern;
 use crate::model::problem::{Problem, Who};
-use crate::model::request::{Approve, Message, Reject, Request, Transcript};
+use crate::model::request::{Approve, Log, Message, Reject, Request};
 use crate::rules::assessment::{Decision, Phase};
 use crate::rules::concerns::Concerns;
 use crate::stages;
@@ -41,11 +41,8 @@ pub fn render(reader: Reader<'_>, row: &Row, overview: Option<&Overview>) -> Str
         parts.push(attempts(reader, row, &overview.attempts));
     }
     let has_reading = overview.is_some_and(|it| !it.documents.is_empty() || it.work.diffstat.is_some());
-    let show = row
-        .campaign
-        .clone()
-        .filter(|_| has_reading)
-        .map(|campaign| Request::Show { campaign }.by(Who::Person));
+    let show =
+        row.campaign.clone().filter(|_| has_reading).map(|campaign| Request::Show(campaign).by(Who::Person));
     parts.push(
         ending(reader, row)
             + &show.map(|it| reader.labelled("To read it all", &it, INDENT)).unwrap_or_default(),
@@ -190,12 +187,9 @@ fn attempts(reader: Reader<'_>, row: &Row, attempts: &[Attempted]) -> String {
         }
     }
     if let Some(id) = &row.campaign {
-        let transcript = Transcript { attempt: None, follow: row.is_being_run };
-        text += &reader.labelled(
-            "To read the last one",
-            &Request::Transcript(id.clone(), transcript).by(Who::Person),
-            INDENT,
-        );
+        let log =
+            Log { campaign: Some(id.clone()), since: None, transcript: Some(None), follow: row.is_being_run };
+        text += &reader.labelled("To read the last one", &Request::Log(log).by(Who::Person), INDENT);
     }
     // Two agents must not share a session or a worktree.
     if reader.is_person

@@ -234,7 +234,7 @@ fn check_present_parent(choices: &Choices<'_>, campaign: &Campaign, brief: &Brie
     let Some(parent) = &campaign.bead.parent else { return campaigns::check_no_other_edge(campaign, wanted) };
     let fix = match campaign.pointer() {
         _ if parent.id == *wanted => return None,
-        Some(_) => moves::repair(id, Repair::Reparent { parent: wanted.clone() }).by(Who::Person),
+        Some(_) => Repair::Reparent { campaign: id.clone(), parent: wanted.clone() }.by(Who::Person),
         None if parent.closed => choose_another_bead(),
         None => choices.retargeted(campaign, brief),
     };

@@ -1,7 +1,9 @@
 //! A person's short forms.
 
 use clap::{CommandFactory, Parser};
-use pipeline_transition::cli::grammar::Cli;
+use pipeline_transition::cli::grammar::{Cli, Command};
+use pipeline_transition::model::request::words;
+use pipeline_transition::text::shell::CommandLine;
 
 use super::{assert_in_order, read};
 use crate::scenario::App;
@@ -33,7 +35,10 @@ fn a_bare_id_works_wherever_the_flag_does() {
     for line in lines {
         let request = |id: &[&str]| {
             let parsed = Cli::try_parse_from(line.iter().map(String::as_str).chain(id.iter().copied()));
-            format!("{:?}", parsed.unwrap_or_else(|error| panic!("{line:?}: {error}")).command.into_task())
+            match parsed.unwrap_or_else(|error| panic!("{line:?}: {error}")).command {
+                Command::Request(request) => words(CommandLine::new(""), &request).to_string(),
+                other => panic!("{other:?} is no request"),
+            }
         };
         assert_eq!(request(&["app-7.1"]), request(&["--campaign", "app-7.1"]));
         assert!(request(&["app-7.1"]).contains("app-7.1"), "{line:?}");
