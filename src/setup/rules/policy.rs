@@ -49,6 +49,7 @@ pub fn survey(survey: &mut Survey, facts: &Facts<'_>) {
         let fix = Next::advice(format!("Add this to its config: {setting}")).by(Who::Person);
         survey.diagnostics.add_warnings([Problem::new(Code::SetupMissing, message, fix)]);
     }
+    survey.diagnostics.add_warnings(policy.unknown_keys());
     if let Ok(manifest) = &facts.manifest {
         let policy = policy_after(request, policy);
         survey.diagnostics.add_warnings(unregistered(

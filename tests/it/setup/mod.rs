@@ -65,6 +65,15 @@ fn a_new_manifest_lists_the_projects_that_hold_briefs() {
 }
 
 #[test]
+fn a_key_that_run_would_refuse_is_a_warning() {
+    let app = App::new();
+    app.policy("max-attempt", "2");
+    let reply = app.person().ok("setup");
+    assert_eq!(reply["warnings"][0]["code"], "policy-invalid");
+    assert!(reply["warnings"][0]["message"].as_str().unwrap().ends_with("the nearest is max-attempts"));
+}
+
+#[test]
 fn only_the_chosen_agent_is_set_up() {
     let app = App::without_tracker();
     let reply = app.person().run("setup --check --agent codex");
