@@ -117,6 +117,9 @@ impl Invocation {
                 let mut workspace =
                     options.workspace(Repo::discover(&self.cwd.join(folder.clone().unwrap_or_default()))?);
                 adjust(&mut workspace);
+                if options.verbose {
+                    secrets::mask_traces(&workspace.repo);
+                }
                 Ok(dispatch::request(output, &workspace, &self.caller, &request).masked(&workspace.repo))
             }
             Command::Hook(hook) => Err(hook::misuse(hook)),

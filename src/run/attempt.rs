@@ -359,9 +359,10 @@ impl<'a> Launcher<'a> {
         };
         let command = self.command(agent, context, &session, resumes)?;
         let supervision = Supervision {
+            repo: &self.driver.workspace.repo,
             command: &command,
             harness: agent.harness(),
-            prompt: secrets::mask(&self.driver.workspace.repo, &self.prompt(context, &command)?),
+            prompt: self.prompt(context, &command)?,
             timeout: selector.policy.attempt_timeout,
             idle_timeout: selector.policy.idle_timeout(agent),
             transcript: Transcript::new(folder.append_to(&folder.transcript(self.attempt.number))?),

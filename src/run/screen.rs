@@ -141,7 +141,7 @@ impl<'a> Screen<'a> {
             Progress::At { stage, total } => {
                 *row = Row { stage: stage.to_owned(), total, ..Row::default() };
             }
-            Progress::Doing(activity) => row.activity = secrets::mask(self.repo, activity),
+            Progress::Doing(activity) => row.activity = activity.to_owned(),
             Progress::Started { start, .. } => {
                 (row.attempt, row.activity) = (Some((start.label(), Instant::now())), "starting".to_owned());
             }

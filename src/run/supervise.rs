@@ -13,11 +13,16 @@ use crate::model::session::SessionId;
 use crate::sys::process;
 use crate::sys::process::Event;
 use crate::sys::waker::Waker;
+use crate::workspace::{Repo, secrets};
 
 /// How often to look for a change to the campaign that nobody announced, such as a `bd defer`.
 const RECHECK: Duration = Duration::from_secs(60);
 
+/// How much of an unfinished line is held back, since it may end in half a secret.
+const MAX_HELD_BYTES: usize = 8 << 10;
+
 pub struct Supervision<'a> {
+    pub repo: &'a Repo,
     pub command: &'a AgentCommand,
     /// `None` for a command, whose output has no known format.
     pub harness: Option<Harness>,
@@ -51,27 +56,44 @@ pub struct Supervised {
 
 impl Supervision<'_> {
     pub fn run(self, supervisor: &mut dyn Supervisor) -> Supervised {
-        let Self { command, harness, prompt, timeout, idle_timeout, mut transcript, run_lock, waker } = self;
+        let Self { repo, command, harness, prompt, timeout, idle_timeout, mut transcript, run_lock, waker } =
+            self;
         let (mut observation, mut lines) = (Observation::default(), Lines::default());
         let (mut stopped_for, mut error) = (None, String::new());
+        let (mut held_stdout, mut held_stderr) = (Vec::new(), Vec::new());
+        let mut take = |event: Event<'_>, observation: &mut Observation| match event {
+            Event::Stdout(chunk) => {
+                transcript.write(chunk);
+                if let Some(harness) = harness {
+                    lines.feed(chunk, |line| read(harness, line, observation));
+                } else {
+                    observation.take_output(chunk);
+                    observation.activity = last_line(chunk);
+                }
+            }
+            Event::Stderr(chunk) => {
+                transcript.write(chunk);
+                error = last_line(chunk).unwrap_or_else(|| std::mem::take(&mut error));
+            }
+            Event::Silence | Event::Woken => {}
+        };
         let start = Instant::now();
         let (mut last_output, mut last_check) = (start, start);
 
-        let program = command.program(timeout).input(prompt).kept_holding(run_lock).woken_by(waker);
+        let program = command.program(timeout).input(secrets::mask(repo, &prompt));
+        let program = program.kept_holding(run_lock).woken_by(waker);
         let ended = program.watch(|event| {
-            if let Event::Stdout(chunk) | Event::Stderr(chunk) = event {
-                transcript.write(chunk);
-                last_output = Instant::now();
-                match (event, harness) {
-                    (Event::Stdout(_), Some(harness)) => {
-                        lines.feed(chunk, |line| read(harness, line, &mut observation))
-                    }
-                    (Event::Stdout(_), None) => {
-                        observation.take_output(chunk);
-                        observation.activity = last_line(chunk);
-                    }
-                    _ => error = last_line(chunk).unwrap_or_else(|| std::mem::take(&mut error)),
+            match event {
+                Event::Stdout(chunk) => {
+                    take(Event::Stdout(&masked(repo, &mut held_stdout, chunk)), &mut observation)
                 }
+                Event::Stderr(chunk) => {
+                    take(Event::Stderr(&masked(repo, &mut held_stderr, chunk)), &mut observation)
+                }
+                Event::Silence | Event::Woken => {}
+            }
+            if matches!(event, Event::Stdout(_) | Event::Stderr(_)) {
+                last_output = Instant::now();
             }
             if stopped_for.is_some() {
                 return ControlFlow::Break(());
@@ -92,6 +114,8 @@ impl Supervision<'_> {
                 None => ControlFlow::Continue(until_idle.min(RECHECK.saturating_sub(last_check.elapsed()))),
             }
         });
+        take(Event::Stdout(&held_stdout), &mut observation);
+        take(Event::Stderr(&held_stderr), &mut observation);
         if let Some(harness) = harness {
             lines.feed(b"\n", |line| read(harness, line, &mut observation));
         }
@@ -116,6 +140,19 @@ impl Supervision<'_> {
             elapsed: start.elapsed(),
         }
     }
+}
+
+/// What can be passed on of `held` and then `chunk`, with no known secret in it. The rest is left in `held`.
+fn masked(repo: &Repo, held: &mut Vec<u8>, chunk: &[u8]) -> Vec<u8> {
+    let (whole, mut ready) = ([held, chunk].concat(), Vec::new());
+    let found = secrets::in_text(repo, &String::from_utf8_lossy(&whole));
+    for part in whole.utf8_chunks() {
+        ready.extend_from_slice(found.mask(part.valid()).as_bytes());
+        ready.extend_from_slice(part.invalid());
+    }
+    let unfinished = memchr::memrchr2(b'\n', b'\r', &ready).map_or(0, |end| end + 1);
+    *held = ready.split_off(unfinished.max(ready.len().saturating_sub(MAX_HELD_BYTES)));
+    ready
 }
 
 fn read(harness: Harness, line: &[u8], observation: &mut Observation) {

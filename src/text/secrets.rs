@@ -11,10 +11,13 @@ const MASK: &str = "***";
 const MIN_CHARS: usize = 8;
 
 /// A word of a secret's name ends with one of these, as in `PGPASSWORD` and `apiKey`.
-const SECRET_WORDS: [&str; 6] = ["KEY", "TOKEN", "SECRET", "PASSWORD", "PASSWD", "CREDENTIAL"];
+const SECRET_WORDS: [&str; 7] = ["KEY", "TOKEN", "SECRET", "PASSWORD", "PASSWD", "PASSPHRASE", "CREDENTIAL"];
+
+/// These are too short to count anywhere else in a name.
+const SECRET_ENDINGS: [&str; 3] = ["_PASS", "_PAT", "_PWD"];
 
 /// A name that ends with one of these holds a secret's place, as `SSH_KEY_PATH` does.
-const PLACE_WORDS: [&str; 5] = ["FILE", "PATH", "DIR", "URL", "CREDENTIALS"];
+const PLACE_WORDS: [&str; 6] = ["FILE", "PATH", "DIR", "PWD", "URL", "CREDENTIALS"];
 
 /// `NAME=VALUE` or `NAME: VALUE`, as `.env`, INI, TOML, YAML and JSON write them.
 static SETTING: LazyLock<Option<Regex>> = LazyLock::new(|| {
@@ -41,6 +44,7 @@ pub fn is_secret_name(name: &str) -> bool {
     // Git numbers the names of its settings so.
     !name.starts_with("GIT_CONFIG_KEY_")
         && words.any(|word| SECRET_WORDS.iter().any(|end| word.ends_with(end)))
+        || SECRET_ENDINGS.iter().any(|end| name.ends_with(end))
 }
 
 /// The password in each `SCHEME://USER:PASSWORD@HOST`.
@@ -126,7 +130,17 @@ mod tests {
         {
             assert!(is_secret_name(name), "{name}");
         }
-        for name in ["ENV", "PWD", "KEYBOARD", "TOKENIZERS_PARALLELISM", "GIT_CONFIG_KEY_0"] {
+        assert!(["DB_PASS", "GITHUB_PAT", "MYSQL_PWD", "GPG_PASSPHRASE"].into_iter().all(is_secret_name));
+        for name in [
+            "ENV",
+            "PWD",
+            "OLDPWD",
+            "BYPASS",
+            "PASS_RATE",
+            "KEYBOARD",
+            "TOKENIZERS_PARALLELISM",
+            "GIT_CONFIG_KEY_0",
+        ] {
             assert!(!is_secret_name(name), "{name}");
         }
     }

@@ -1,16 +1,16 @@
 //! The repository: where it is, its files, and git.
 
 use std::fs;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use camino::{Utf8Path, Utf8PathBuf};
 use walkdir::DirEntry;
 
 use super::briefs::Briefs;
 use super::documents::Documents;
-use super::merged;
 use super::sessions::Sessions;
 use super::worktree::Worktree;
+use super::{merged, secrets};
 use crate::git::layout::checkout_of;
 use crate::git::{Commit, FastForward, Git, Layout, Memo, layout};
 use crate::harness::{Harness, SKILLS, Skill};
@@ -23,7 +23,6 @@ use crate::model::policy::{Policy, SECTION};
 use crate::model::problem::{Code, Next, Problem};
 use crate::sys::files;
 use crate::sys::files::real;
-use crate::text::secrets::Secrets;
 use crate::{PROGRAM, text};
 
 #[derive(Clone, Debug)]
@@ -37,8 +36,7 @@ pub struct Repo {
     /// Git's common directory, which all worktrees share.
     pub common: Utf8PathBuf,
     memo: Arc<Memo>,
-    /// Each value that may be a secret, once something has been masked.
-    pub(super) secrets: Arc<OnceLock<Secrets>>,
+    pub(super) secrets: Arc<secrets::Memo>,
     pub(super) checked_bases: merged::CheckedBases,
 }
 

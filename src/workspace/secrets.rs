@@ -1,22 +1,43 @@
 //! The known secrets: those in our environment and in the included files, unless the base has them too.
 
+use std::collections::BTreeMap;
+use std::sync::{Mutex, OnceLock, PoisonError};
+
 use serde_json::Value;
 
 use super::included::Included;
 use super::repo::Repo;
 use crate::model::campaign::keys;
 use crate::rules::plan::Step;
-use crate::sys::files;
+use crate::sys::{files, process};
 use crate::text::secrets::Secrets;
 
 /// A longer file is data, and not settings.
 const MAX_SETTINGS_BYTES: u64 = 256 << 10;
 
+/// What a [`Repo`] remembers, once something has been masked.
+#[derive(Debug, Default)]
+pub(super) struct Memo {
+    candidates: OnceLock<Secrets>,
+    in_base: Mutex<BTreeMap<String, bool>>,
+}
+
 /// The known secrets that `text` holds.
 pub fn in_text(repo: &Repo, text: &str) -> Secrets {
-    let mut found = repo.secrets.get_or_init(|| candidates(repo)).found_in(text);
-    found.retain(|secret| !is_in_base(repo, &secret.value));
+    let mut found = repo.secrets.candidates.get_or_init(|| candidates(repo)).found_in(text);
+    let answers = || repo.secrets.in_base.lock().unwrap_or_else(PoisonError::into_inner);
+    found.retain(|secret| {
+        let known = answers().get(&secret.value).copied();
+        let is_public = known.unwrap_or_else(|| is_in_base(repo, &secret.value));
+        answers().insert(secret.value.clone(), is_public);
+        !is_public
+    });
     found
+}
+
+/// It masks even what the base has, since asking git would be traced too.
+pub fn mask_traces(repo: &Repo) {
+    process::mask_traces(candidates(repo));
 }
 
 /// `text` with `***` for each known secret. Mask before you shorten, or half of one may stay.

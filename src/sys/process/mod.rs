@@ -1,10 +1,9 @@
 //! The only place that starts a program: with a time limit, in its own process group, with both
 //! pipes drained, and with no shell around anyone's text.
 
-mod failure;
-pub use self::failure::Failure;
 mod capture;
 mod descendants;
+mod failure;
 pub mod keeper;
 mod lifeline;
 mod pipes;
@@ -23,7 +22,9 @@ use std::time::Duration;
 use camino::{Utf8Path, Utf8PathBuf};
 
 use self::capture::Capture;
+pub use self::failure::Failure;
 use self::running::Running;
+pub use self::trace::mask_traces;
 use super::lock::Lock;
 use super::sandbox::Sandbox;
 use super::waiting::Wait;

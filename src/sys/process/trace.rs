@@ -1,16 +1,25 @@
 //! `--verbose`: one line when a program starts, and one when it ends.
 
 use std::process::ExitStatus;
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Instant;
 
 use super::{Error, Program};
 use crate::text;
+use crate::text::secrets::Secrets;
 use crate::text::shell::quote;
 use crate::text::terminal::escape_controls;
 
 /// An argument may be a whole audit record.
 const MAX_ARGUMENT_BYTES: usize = 500;
+
+static SECRETS: OnceLock<Secrets> = OnceLock::new();
+
+/// Only the first call counts.
+pub fn mask_traces(secrets: Secrets) {
+    SECRETS.get_or_init(|| secrets);
+}
 
 pub struct Trace {
     /// Pairs the two lines, since programs run side by side.
@@ -25,8 +34,9 @@ impl Trace {
         if tracing::enabled!(tracing::Level::DEBUG) {
             let mut line = quote(&program.name).into_owned();
             for arg in &program.args {
-                let arg = text::shorten(&text::redact_urls(&arg.to_string_lossy()), MAX_ARGUMENT_BYTES);
-                line = format!("{line} {}", quote(&arg));
+                let arg = text::redact_urls(&arg.to_string_lossy());
+                let arg = SECRETS.get().map(|secrets| secrets.mask(&arg)).unwrap_or(arg);
+                line = format!("{line} {}", quote(&text::shorten(&arg, MAX_ARGUMENT_BYTES)));
             }
             tracing::debug!("[{number}] {}", escape_controls(&format!("{line} (in {})", program.folder), ""));
         }

@@ -50,3 +50,28 @@ fn a_secret_in_a_long_question_is_masked_when_it_is_shown() {
         assert_masked(&String::from_utf8(project.person().output(&line).stdout).unwrap());
     }
 }
+
+#[test]
+fn a_transcript_a_pager_and_a_trace_have_no_secret_or_part_of_one() {
+    let project = Project::new();
+    with_secrets(&project);
+    project.policy("delivery", "none");
+    project.policy("verifier.test", &format!(": {} {IN_VARIABLE} {IN_FILE}", "x".repeat(450)));
+    // The first is written in two parts, and the others where a line is cut, or with no end.
+    let prints = r#"printf made-up-token; sleep 0.2; echo -0123456789; cat sample.txt; echo
+        for width in $(seq 150 10 310); do printf "%0${width}d%s\n" 0 $GH_TOKEN; done
+        head -n 1 .env | tee -a "$folder/review.md" >&2; printf '%020000d%s' 0 $GH_TOKEN"#;
+    project.script("review", &format!("review approved; {prints}"));
+    let id = project.planned("search", "");
+    let person = project.person().env("GH_TOKEN", IN_VARIABLE);
+
+    let traced = String::from_utf8(person.output(&format!("run {id} -v")).stderr).unwrap();
+    assert!(traced.contains("x *** ***"), "{traced}");
+    assert_masked(&traced);
+    let stored = project.sh(&format!("cat .git/pipeline-transition/runs/{id}/attempt-*"));
+    assert_masked(&stored);
+    assert!(stored.contains(IN_BASE) && stored.contains(&format!("{}***", "0".repeat(8000))), "{stored}");
+    let paged = person.env("GIT_PAGER", "sed s/^/paged/").on_a_terminal(&format!("show {id}"), 100);
+    assert!(paged.starts_with("paged"), "{paged}");
+    assert_masked(&paged);
+}
