@@ -11,6 +11,7 @@ use crate::harness::Harness;
 use crate::model::policy::SECTION;
 use crate::model::problem::{Code, Diagnostics, Next, Problem, Who};
 use crate::model::walk::{Gate, Stage};
+use crate::sys::descriptors;
 use crate::sys::process::Program;
 use crate::text::{closest, some_of};
 use crate::verify::sandbox;
@@ -59,6 +60,7 @@ pub fn check(
     }
     if !workspace.dry_run && !run.options.interactive {
         agents.iter().filter_map(|agent| agent.harness()).try_for_each(|it| try_harness(it, workspace))?;
+        descriptors::raise_limit();
         run.screen.note(&sandbox::describe(workspace.policy()?)?);
     }
     agents.iter().flat_map(|agent| notices(agent, selector)).for_each(|notice| run.screen.warn(&notice));

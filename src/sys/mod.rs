@@ -1,5 +1,6 @@
 //! Processes, sandboxes, locks and files. Nothing here knows of campaigns.
 
+pub mod descriptors;
 pub mod files;
 pub mod lock;
 pub mod log;

@@ -17,6 +17,7 @@ pub struct Waker {
 
 impl Waker {
     pub fn new() -> io::Result<Self> {
+        let _lock = super::descriptors::lock();
         let (reader, writer) = UnixStream::pair()?;
         reader.set_nonblocking(true)?;
         writer.set_nonblocking(true)?;

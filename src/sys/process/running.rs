@@ -14,6 +14,7 @@ use super::pipes::Pipes;
 use super::signals::Forwarding;
 use super::trace::Trace;
 use super::{Error, Event, GRACE, Program, keeper};
+use crate::sys::descriptors;
 use crate::sys::waiting::Backoff;
 use crate::sys::waker::Waker;
 
@@ -43,6 +44,7 @@ pub struct Running<'a> {
 
 impl<'a> Running<'a> {
     pub fn start(program: &'a Program<'_>) -> Result<Self, Error> {
+        let _lock = descriptors::lock();
         let (pipes, ends) = Pipes::open(program.input.as_deref())?;
         let mut lifeline = None;
         let mut command;

@@ -13,6 +13,7 @@ use signal_hook::iterator::Signals;
 
 use super::GRACE;
 use super::descendants::{group_exists, terminate_group};
+use crate::sys::descriptors;
 use crate::sys::waiting::wait_until;
 
 struct Group {
@@ -48,7 +49,9 @@ impl Drop for Forwarding {
 }
 
 fn watch() -> io::Result<()> {
+    let lock = descriptors::lock();
     let mut signals = Signals::new([SIGINT, SIGTERM])?;
+    drop(lock);
     let Some(number) = signals.forever().next() else { return Ok(()) };
     // Hold the mutex until we exit, so that no thread acts on its child's death.
     let groups = groups();
