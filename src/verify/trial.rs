@@ -67,7 +67,7 @@ fn needed_settings(verifier: Verifier<'_>, commit: &Commit, first: &Outcome) -> 
     let (mut settings, mut log) = (Vec::new(), first.failure()?.log.clone());
     for _ in 0..MAX_ROUNDS {
         let tried = settings.len();
-        for setting in candidates(verifier.runner, commit, &log) {
+        for setting in candidates(verifier.runner, commit, &format!("{}\n{log}", verifier.command)) {
             if !settings.contains(&setting) && settings.len() < MAX_SETTINGS {
                 settings.push(setting);
             }
@@ -90,7 +90,7 @@ fn needed_settings(verifier: Verifier<'_>, commit: &Commit, first: &Outcome) -> 
     None
 }
 
-/// The network, the secrets that the project or the log names, and the hidden paths that the log names.
+/// The network, the secrets that the project or `log` names, and the hidden paths that `log` names.
 /// No trial gets to write the user's files.
 fn candidates(runner: &Runner<'_>, commit: &Commit, log: &str) -> Vec<SandboxSetting> {
     let mut found = Vec::new();

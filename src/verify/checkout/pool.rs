@@ -92,6 +92,11 @@ impl Pool {
         Ok(cache)
     }
 
+    /// A path at which nothing in a sandbox can make a file.
+    pub fn missing_file(&self) -> Utf8PathBuf {
+        self.folder.join("missing")
+    }
+
     /// Where the result of a run on the base is kept.
     pub fn result(&self, key: &str) -> Utf8PathBuf {
         self.folder.join("results").join(key)

@@ -1,7 +1,5 @@
 //! The reach of a `command` agent, and the dependencies that `prepare` has fetched for any agent.
 
-use std::fs::{self, File};
-
 use camino::{Utf8Path, Utf8PathBuf};
 
 use super::{backend, paths, project_folders, variables};
@@ -32,19 +30,21 @@ pub fn confine(repo: &Repo, policy: &Policy, writable: &[&Utf8Path]) -> Result<C
     let Some(backend) = backend(&settings)? else { return Ok(Confinement::default()) };
     let listed = repo.git().run(&["config", "--list", "--show-origin", "-z"])?;
     let fields: Vec<_> = listed.split('\0').collect();
-    let variables = against_pushes(fields.iter().skip(1).step_by(2).filter_map(|it| it.split_once('\n')));
+    let mut variables = against_pushes(fields.iter().skip(1).step_by(2).filter_map(|it| it.split_once('\n')));
     if !backend.can_deny() {
         return Ok(Confinement { sandbox: None, variables });
     }
 
     // Only what exists can be kept read-only.
-    Pool::open(repo)?;
+    let (pool, globals) = (Pool::open(repo)?, global_configs());
+    if !globals.iter().any(|config| config.is_file()) {
+        // `git config --global` would make one. In our cache it cannot.
+        variables.push(("GIT_CONFIG_GLOBAL".to_owned(), pool.missing_file().into()));
+    }
     let configs =
         fields.iter().step_by(2).filter_map(|origin| Some(repo.root.join(origin.strip_prefix("file:")?)));
     let mut reach = Reach::everything();
-    for path in
-        project_folders(repo).into_iter().chain(pool::cache_folders()).chain(configs).chain(global_configs())
-    {
+    for path in project_folders(repo).into_iter().chain(pool::cache_folders()).chain(configs).chain(globals) {
         reach.set(path, Access::Read);
     }
     for folder in writable {
@@ -66,15 +66,15 @@ pub fn offline(repo: &Repo, policy: &Policy) -> Result<Confinement, Problem> {
     Ok(Confinement { sandbox: None, variables })
 }
 
-/// Where git looks for global settings, and so for policy. Those that are missing are made, empty.
+/// Where git looks for global settings, and so for policy.
 fn global_configs() -> Vec<Utf8PathBuf> {
+    if let Some(named) = variables::path("GIT_CONFIG_GLOBAL") {
+        return vec![named];
+    }
     let home = variables::path("HOME");
-    let file = variables::path("GIT_CONFIG_GLOBAL").or_else(|| Some(home.as_ref()?.join(".gitconfig")));
-    let folder =
-        variables::path("XDG_CONFIG_HOME").or_else(|| Some(home?.join(".config"))).map(|it| it.join("git"));
-    file.iter().for_each(|file| drop(File::create_new(file)));
-    folder.iter().for_each(|folder| drop(fs::create_dir_all(folder)));
-    file.into_iter().chain(folder).collect()
+    let folder = variables::path("XDG_CONFIG_HOME").or_else(|| Some(home.as_ref()?.join(".config")));
+    let in_folder = folder.into_iter().flat_map(|it| [it.join("git"), it.join("git/config")]);
+    in_folder.chain(home.map(|it| it.join(".gitconfig"))).collect()
 }
 
 /// Settings that send a push to any of the project's remotes nowhere.

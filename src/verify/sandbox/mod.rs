@@ -59,13 +59,14 @@ pub fn describe(policy: &Policy) -> Result<String, Problem> {
     let gaps = if !backend.can_deny() {
         "It covers files only: tests have your network, and `command` agents are not in it. Install bubblewrap for both"
     } else if settings.has_network {
-        "Tests and `prepare` have your network"
+        "Tests have your network"
     } else if backend.has_namespaces() {
-        "`prepare` has your network, and tests have none"
+        "Tests have no network"
     } else {
-        "`prepare` has your network, and tests have your loopback"
+        "Tests have your loopback"
     };
-    Ok(format!("The sandbox is {backend}. {gaps}."))
+    let prepare = if policy.prepare().is_some() { " `prepare` has your network." } else { "" };
+    Ok(format!("The sandbox is {backend}. {gaps}.{prepare}"))
 }
 
 /// The back end that policy asks for. There is never a fallback to none.

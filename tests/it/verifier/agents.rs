@@ -10,7 +10,8 @@ fn it_writes_its_worktree_its_folder_and_its_home_and_nothing_else_of_the_projec
     project.policy("delivery", "none");
     project.sh(&format!(
         "git init -q --bare {origin}; git remote add origin {origin}; git remote add other /none
-         git remote set-url --push other {origin}; echo stashed >>README.md; git stash -q; echo mine >notes.md"
+         git remote set-url --push other {origin}; echo stashed >>README.md; git stash -q; echo mine >notes.md
+         mkdir -p ~/.config/git"
     ));
     let id = project.planned("search", "--walk quick");
     let careless = [
@@ -44,8 +45,30 @@ fn it_writes_its_worktree_its_folder_and_its_home_and_nothing_else_of_the_projec
     assert!(
         project.scratch.home().join("own").exists() && project.exists(project.campaign(&id).artifact("note"))
     );
+    assert!(!project.scratch.home().join(".gitconfig").exists());
+    assert!(!reply.stderr.contains("`prepare`"), "{}", reply.stderr);
     assert!(reply.stderr.contains(&format!("The sandbox is {}", backend())), "{}", reply.stderr);
     assert_eq!(reply.stderr.contains("`command` agents are not in it"), !is_held);
+}
+
+#[test]
+fn it_reads_the_users_git_config_and_cannot_change_it() {
+    let project = Project::new();
+    project.sh("git config --global alias.mine status");
+    let is_held = backend() != "Landlock";
+    let change = if is_held { "if git config --global alias.mine log; then exit 1; fi" } else { "" };
+    project.write(project.note("implement"), format!("{change}\ngit mine; build"));
+    project.runs(&project.planned("search", "--walk quick"), "done", "");
+    assert_eq!(project.sh("git config alias.mine; ls -A ~ | grep -v cache"), "status\n.gitconfig");
+}
+
+#[test]
+fn run_has_enough_open_files_where_the_usual_limit_is_low() {
+    let project = Project::new();
+    project.script("implement", "ulimit -Sn >$NOTES/limit; build");
+    let id = project.planned("search", "--walk quick");
+    project.person().follow(&format!("ulimit -Sn 256; pipeline-transition run {id}"));
+    assert!(project.read(project.note("limit")).trim().parse::<u32>().unwrap() >= 1024);
 }
 
 #[test]

@@ -190,6 +190,7 @@ fn a_trial_names_the_sandbox_and_prints_just_the_settings_that_it_needs() {
         "echo OTHER_TOKEN ~/data/unneeded; : ${DB_PASSWORD?}; cat ~/data/set",
         &["sandbox.env DB_PASSWORD", &format!("sandbox.read {home}/data/set")],
     );
+    needs("test -n \"$OTHER_TOKEN\"", &["sandbox.env OTHER_TOKEN"]);
     if backend() == "bubblewrap" {
         needs(&connect(&socket), &[&format!("sandbox.write {socket}")]);
         needs(&connect(listener.local_addr().unwrap().port()), &["sandbox.network true"]);
@@ -239,4 +240,30 @@ fn a_sandbox_that_stops_nothing_is_never_used() {
     let campaign = building(&app, &[]);
     app.scratch.shim("bwrap", r#"while [ "$1" != -- ]; do shift; done; shift; exec "$@""#).unwrap();
     campaign.passes(&format!("! cat {}/README.md", app.root()));
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn with_no_sandbox_nothing_runs_until_the_person_turns_it_off() {
+    use landlock::{AccessFs, Ruleset, RulesetAttr, RulesetCreatedAttr, path_beneath_rules};
+
+    let app = App::new();
+    let (campaign, ran) = (building(&app, &[]), app.scratch.outside().join("ran"));
+    app.policy("verifier.test", &format!("touch {ran}"));
+    app.scratch.shim("bwrap", "echo no namespaces >&2; exit 1").unwrap();
+    let without_landlock = || {
+        // Linux stacks only so many sets of rules on a thread and its children. These forbid nothing.
+        for _ in 0..16 {
+            let rules = Ruleset::default().handle_access(AccessFs::Refer).unwrap().create().unwrap();
+            rules.add_rules(path_beneath_rules(["/"], AccessFs::Refer)).unwrap().restrict_self().ok();
+        }
+        app.person().run("setup --try").says("sandbox-unavailable", "no namespaces");
+        let refusal = campaign.builder().refused(&campaign.advance("implement"), &["sandbox-unavailable"]);
+        assert_eq!(refusal.problem("sandbox-unavailable")["who"], "person");
+        assert!(!ran.exists());
+        app.person().follow(refusal.fix("sandbox-unavailable").rsplit(": ").next().unwrap());
+        campaign.builder().ok(&campaign.advance("implement"));
+        assert!(ran.exists());
+    };
+    std::thread::scope(|scope| scope.spawn(without_landlock).join().unwrap());
 }
