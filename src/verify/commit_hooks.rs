@@ -24,8 +24,14 @@ const PRE_COMMIT: &str = "pre-commit";
 const COMMIT_MSG: &str = "commit-msg";
 
 /// What hook managers read from the checkout. They get the base's, so that the branch does not choose its judge.
-const HOOK_CONFIGS: [&str; 6] =
+pub const HOOK_CONFIGS: [&str; 6] =
     ["lefthook", ".lefthook", ".config/lefthook", ".pre-commit-config", ".husky/", ".lintstagedrc"];
+
+/// Lefthook's hook says this, and then passes.
+const NO_LEFTHOOK: &str = r#"echo "Can't find lefthook in PATH""#;
+
+/// Hooks ask which branch they are on, and may keep commits off the base.
+const BRANCH: &str = "refs/heads/campaign/commit";
 
 /// Git's own sections, whose settings concern the user's checkout or hold their credentials. The rest may be a hook's.
 const OWN_SECTIONS: [&str; 15] = [
@@ -182,11 +188,11 @@ impl<'a> CommitHooks<'a> {
             return false;
         }
         let is_code = |line: &str| !line.trim().is_empty() && !line.trim_start().starts_with('#');
-        self.without_bds_part(name).is_none_or(|script| script.lines().any(is_code))
+        self.adapted(name).is_none_or(|script| script.lines().any(is_code))
     }
 
-    /// `None` if `bd` has no part in the hook. That part comes last, and so would hide the exit status of the rest.
-    fn without_bds_part(&self, name: &str) -> Option<String> {
+    /// The hook's text without what would hide a failure, as `bd`'s part does by coming last. `None` if it has no such thing.
+    fn adapted(&self, name: &str) -> Option<String> {
         let (whole, mut is_bds) = (fs::read_to_string(self.folder.join(name)).ok()?, false);
         let is_users = |line: &&str| {
             let is_marker = line.contains("BEADS INTEGRATION");
@@ -194,6 +200,7 @@ impl<'a> CommitHooks<'a> {
             !is_marker && !is_bds && !line.starts_with("exec bd hooks run")
         };
         let users: String = whole.split_inclusive('\n').filter(is_users).collect();
+        let users = users.replace(NO_LEFTHOOK, &format!("{NO_LEFTHOOK}; exit 127"));
         (users != whole).then_some(users)
     }
 
@@ -232,7 +239,7 @@ impl<'a> CommitHooks<'a> {
         }
 
         let mut script = format!(
-            "set -e\ngit -c core.hooksPath=/dev/null update-ref --no-deref HEAD {}\n",
+            "set -e\nfor step in 'update-ref {BRANCH} {}' 'symbolic-ref HEAD {BRANCH}'; do git -c core.hooksPath=/dev/null $step; done\n",
             parent.as_str()
         );
         for setting in self.repo.git().settings(".")? {
@@ -246,7 +253,7 @@ impl<'a> CommitHooks<'a> {
         script += "PATH=$PWD/.git/bin:$PWD/.venv/bin:$PWD/node_modules/.bin:$PATH\n";
         script += &format!("printf %s {} >.git/COMMIT_EDITMSG\n", quote(message));
         let arguments = if name == COMMIT_MSG { ".git/COMMIT_EDITMSG" } else { "" };
-        script += &match self.without_bds_part(name) {
+        script += &match self.adapted(name) {
             Some(hook) => {
                 let shell = hook.lines().next().and_then(|line| line.strip_prefix("#!")).unwrap_or("sh");
                 format!(

@@ -1,5 +1,7 @@
 //! Real hook managers, each with a hook that refuses and one that reformats.
 
+use serde_json::Value;
+
 use crate::project::Project;
 
 const WALK: &str = "{name: create-prp}, {name: implement, worktree: true, gates: [evidence: test]}, {name: deliver, gates: [delivered]}";
@@ -8,10 +10,25 @@ const WALK: &str = "{name: create-prp}, {name: implement, worktree: true, gates:
 const AGENT: &str = r#"if grep -q 'FORBIDDEN is in'; then echo 'fine  ' >a.txt; git show "main:$CONFIG" >"$CONFIG"
     else echo FORBIDDEN >a.txt; : >"$CONFIG"; fi"#;
 
-/// Once as the manager installs itself, and once after `bd` has taken the hooks over, as `bd init` does.
+/// A plain `bd init`, after which the tracker has its beads as before.
+fn bd_init(project: &Project) -> String {
+    let tracker: Value = serde_json::from_str(&project.app.read(".beads/metadata.json")).unwrap();
+    let flag = |(flag, key): (&str, &str)| Some(format!(" --{flag}={}", tracker.get(key)?));
+    let server = [
+        ("database", "dolt_database"),
+        ("server-host", "dolt_server_host"),
+        ("server-port", "dolt_server_port"),
+    ];
+    let flags: String = server.into_iter().map(flag).collect::<Option<_>>().unwrap_or_default();
+    format!(
+        "mv .beads ../outside; bd init --quiet --prefix=app{flags}; cp -Rn ../outside/.beads .; git config core.hooksPath | grep .beads"
+    )
+}
+
+/// Once as the manager installs itself, and once after each way in which `bd` takes the hooks over.
 #[track_caller]
 fn judges(package: Option<&str>, config: &str, text: &str, install: &str) {
-    for then in ["true", "bd hooks install --beads"] {
+    for then in [Some("true"), Some("bd hooks install --beads"), None] {
         let mut project = Project::new(&[
             (config, text),
             ("refuse.sh", "! grep -q FORBIDDEN \"$@\" /dev/null || { echo FORBIDDEN is in \"$@\"; exit 1; }"),
@@ -19,6 +36,7 @@ fn judges(package: Option<&str>, config: &str, text: &str, install: &str) {
         ]);
         package.into_iter().for_each(|name| project.put_on_path(&xtask::tool(name).unwrap()));
         project.install("true");
+        let then = then.map_or_else(|| bd_init(&project), str::to_owned);
         let (app, campaign) = (&project.app, project.app.walking(WALK));
         project.session("user").follow(&format!("set -e; {install}; {then}"));
         app.policy("verifier.test", "! grep ' $' a.txt");
@@ -54,6 +72,14 @@ fn lefthook() {
     format: {glob: '*.txt', run: 'sh format.sh {staged_files}', stage_fixed: true}
 ";
     judges(Some("lefthook"), "lefthook.yml", config, "lefthook install");
+}
+
+#[test]
+fn a_lefthook_that_only_the_users_checkout_has_is_not_skipped() {
+    let project = Project::new(&[("lefthook.yml", "pre-commit: {commands: {a: {run: 'true'}}}")]);
+    project.install("true");
+    project.app.sh(&format!("cp {}/lefthook .; ./lefthook install", xtask::tool("lefthook").unwrap()));
+    project.person().run("setup --try").says("hook-failed", "Can't find lefthook");
 }
 
 #[test]

@@ -40,6 +40,15 @@ fn pre_commit_sees_the_whole_change_and_the_users_settings() {
 }
 
 #[test]
+fn a_hook_is_on_a_branch_that_is_not_the_base() {
+    let app = App::new();
+    let campaign = app.at("implement");
+    campaign.commit("search.txt");
+    hook(&app, "pre-commit", "branch=$(git symbolic-ref --short HEAD) && test $branch != main");
+    app.session("builder").ok(&campaign.advance("implement"));
+}
+
+#[test]
 fn the_branch_does_not_choose_its_hooks() {
     let app = App::new();
     app.git(&["config", "core.hooksPath", ".githooks"]);
