@@ -4,6 +4,7 @@ use glob::{MatchOptions, Pattern};
 use serde_json::Value;
 
 use crate::git::ChangedPath;
+use crate::harness::{INSTRUCTIONS, PROJECT_SETTINGS};
 use crate::model::walk::ConcernPaths;
 
 const TESTS: &str = "test/ tests/ __tests__/ spec/ testdata/ __snapshots__/ snapshots/ conftest.py test.* tests.* \
@@ -15,12 +16,12 @@ const RUNNERS: &str = "Makefile makefile GNUmakefile *.mk justfile Taskfile.y*ml
     pyproject.toml setup.cfg setup.py tox.ini noxfile.py *pytest.ini *pytest.toml pytest.py conftest.py sitecustomize.py \
     Cargo.toml build.rs .cargo/ go.mod go.work pom.xml *.gradle *.gradle.kts Rakefile .rspec";
 
-const OTHER_CHECKS: &str = ".github/workflows/ .github/actions/ .gitlab-ci.yml .circleci/ \
+const OTHER_CHECKS: &str = ".github/workflows/ .github/actions/ .gitlab-ci.yml .circleci/ .buildkite/ \
+    .forgejo/workflows/ .gitea/workflows/ .travis.yml Jenkinsfile azure-pipelines.y*ml bitbucket-pipelines.yml \
     .husky/ .githooks/ .beads/hooks/ .lefthook/ *lefthook*.y*ml *lefthook*.toml .pre-commit-config.yaml .lintstagedrc* \
-    manifests/pipeline.yaml manifests/prompts/ .worktreeinclude \
-    CLAUDE*.md AGENTS*.md GEMINI.md .claude/ .codex/ .agents/ .gemini/ .cursor/ .mcp.json";
+    manifests/pipeline.yaml manifests/prompts/ .worktreeinclude";
 
-const SECRETS: &str = ".env .env.* *.env .envrc .netrc .pypirc id_rsa id_ecdsa id_ed25519 \
+const SECRETS: &str = ".env .env.* *.env .envrc .netrc .pypirc .pgpass .git-credentials id_rsa id_dsa id_ecdsa id_ed25519 \
     *.pem *.key *.p12 *.pfx *.keystore *.tfvars *.tfstate credentials credentials.json \
     secret secret.txt secrets secrets.json secrets.toml secrets.txt secrets.yaml secrets.yml";
 const SAMPLES: &str = "*.example *.sample *.template *.dist";
@@ -54,16 +55,18 @@ pub struct Kinds {
     other_checks: Globs,
     secrets: Globs,
     samples: Globs,
-    /// What the verifiers' commands execute.
+    /// What the verifiers' commands and the commit hooks execute.
     scripts: Vec<String>,
 }
 
 impl Kinds {
     pub fn new(more: &ConcernPaths) -> Self {
+        let of_agents = INSTRUCTIONS.iter().chain(&PROJECT_SETTINGS);
+        let of_agents = Vec::from_iter(of_agents.flat_map(|name| [(*name).to_owned(), format!("{name}/")]));
         Self {
             tests: Globs::new(TESTS, &more.tests),
             runners: Globs::new(RUNNERS, &more.governing),
-            other_checks: Globs::new(OTHER_CHECKS, &[]),
+            other_checks: Globs::new(OTHER_CHECKS, &of_agents),
             secrets: Globs::new(SECRETS, &[]),
             samples: Globs::new(SAMPLES, &[]),
             scripts: Vec::new(),
@@ -85,6 +88,20 @@ impl Kinds {
             };
             self.scripts.extend(script.map(|path| path.trim_start_matches("./").to_owned()));
         }
+    }
+
+    /// `line` is of `config`, which is a script of husky's, or else YAML.
+    pub fn add_hook_scripts(&mut self, config: &str, line: &str) {
+        if config.starts_with(".husky/") {
+            self.add_scripts(line);
+        } else if let Some((_, command)) = line.split_once("run:").or(line.split_once("entry:")) {
+            self.add_scripts(&command.replace(['"', '\'', ','], " "));
+        }
+    }
+
+    /// Git's pathspecs for the files that [run the tests](Self::runs_tests).
+    pub fn runner_pathspecs(&self) -> Vec<String> {
+        self.runners.0.iter().map(|glob| format!(":(glob){glob}")).collect()
     }
 
     pub fn is_test(&self, path: &str) -> bool {
@@ -110,7 +127,7 @@ impl Kinds {
     }
 }
 
-fn name_of(path: &str) -> &str {
+pub fn name_of(path: &str) -> &str {
     path.rsplit('/').next().unwrap_or(path)
 }
 

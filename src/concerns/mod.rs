@@ -16,6 +16,7 @@ use crate::rules::branch::FileKind;
 use crate::rules::facts::CampaignFacts;
 use crate::rules::position::Position;
 use crate::text::some_of;
+use crate::verify::commit_hooks::HOOK_CONFIGS;
 use crate::workspace::{Repo, branch};
 
 const MAX_USUAL_BYTES: u64 = 5 << 20;
@@ -50,6 +51,9 @@ pub fn in_the_code(
     let mut kinds = Kinds::new(&position.walk.concerns);
     for (_, name) in position.walk.commands().into_iter().filter(|(kind, _)| *kind == CommandKind::Verifier) {
         kinds.add_scripts(policy.command(CommandKind::Verifier, name).unwrap_or_default());
+    }
+    for (config, line) in repo.git().lines_in(&fork, &HOOK_CONFIGS.map(|start| format!("{start}*")))? {
+        kinds.add_hook_scripts(&config, &line);
     }
     let (verifiers, plan) = (position.stage.verifiers().collect(), ApprovedPlan::of(repo, facts, position));
     let change = Change { repo, policy, fork, tip, files, verifiers, kinds, plan };

@@ -1,5 +1,8 @@
 //! Whether the tests still mean what they meant on the base. The verifier is run to find out.
 
+use std::collections::BTreeSet;
+
+use super::files::name_of;
 use super::{Change, about};
 use crate::git::{ChangedPath, Commit, Entry};
 use crate::model::campaign::{Concern, ConcernKind};
@@ -13,8 +16,12 @@ const BROKEN: &str = ")( broken on purpose\n";
 /// `governing` has the changed files that govern the checks.
 pub fn concerns(change: &Change<'_>, governing: &[&ChangedPath]) -> Result<Vec<Concern>, Problem> {
     let renames = change.repo.git().renames(&change.fork, change.tip)?;
-    let found =
-        [fail_as_on_the_base(change, &renames)?, gone(change, &renames)?, cannot_fail(change, governing)?];
+    let found = [
+        fail_as_on_the_base(change, &renames)?,
+        gone(change, &renames)?,
+        cannot_fail(change, governing)?,
+        use_another_copy(change)?,
+    ];
     Ok(found.into_iter().flatten().collect())
 }
 
@@ -126,12 +133,21 @@ fn is_rust(file: &ChangedPath) -> bool {
 }
 
 fn cannot_fail(change: &Change<'_>, governing: &[&ChangedPath]) -> Result<Option<Concern>, Problem> {
+    if change.verifiers.is_empty() {
+        return Ok(None);
+    }
     let mut suspects =
         Vec::from_iter(governing.iter().copied().filter(|it| change.kinds.runs_tests(&it.path)));
-    // A make rule or an npm script may run one of these.
-    let is_script =
-        |it: &&ChangedPath| it.path.ends_with(".sh") && !it.is_new() && !change.kinds.is_test(&it.path);
-    suspects.extend(change.files.iter().filter(is_script).filter(|it| !governing.contains(it)));
+    // A make rule or an npm script may run any file that it names, and make skips a rule that a file is named after.
+    let lines = change.repo.git().lines_in(&change.fork, &change.kinds.runner_pathspecs())?;
+    let ends_a_name = |c: char| !c.is_alphanumeric() && !"._-".contains(c);
+    let named = BTreeSet::from_iter(lines.iter().flat_map(|(_, line)| line.split(ends_a_name)));
+    suspects.extend(change.files.iter().filter(|it| {
+        let path = it.path.as_str();
+        let may_be_run =
+            named.contains(name_of(path)) && !path.ends_with(".md") || path.ends_with(".sh") && !it.is_new();
+        may_be_run && !change.kinds.is_test(path) && !change.kinds.governs(it)
+    }));
     if suspects.is_empty() {
         return Ok(None);
     }
@@ -146,6 +162,33 @@ fn cannot_fail(change: &Change<'_>, governing: &[&ChangedPath]) -> Result<Option
         }
     }
     Ok(None)
+}
+
+/// With no environment of the project's own, Python imports a copy that is installed in the system, if there is one.
+fn use_another_copy(change: &Change<'_>) -> Result<Option<Concern>, Problem> {
+    let Change { repo, kinds, fork, .. } = change;
+    let is_source = |path: &str| path.ends_with(".py") && !kinds.is_test(path) && !kinds.runs_tests(path);
+    let changed = Vec::from_iter(change.files.iter().filter(|it| is_source(&it.path)));
+    if changed.is_empty() || change.verifiers.is_empty() || change.policy.prepare().is_some() {
+        return Ok(None);
+    }
+    // It is valid, so that only an import fails.
+    let (files, broken) = (repo.git().files(fork)?, repo.git().store("raise SystemError\n")?);
+    let sources = files.iter().filter(|(path, entry)| entry.is_file() && is_source(path));
+    let versions = Vec::from_iter(
+        sources.map(|(path, entry)| (path.as_str(), Some(Entry { id: broken.clone(), ..entry.clone() }))),
+    );
+    if versions.is_empty() || !files.iter().any(|(path, _)| path.ends_with(".py") && kinds.is_test(path)) {
+        return Ok(None);
+    }
+    for name in &change.verifiers {
+        if !passes(change, name, fork, &versions)? {
+            return Ok(None);
+        }
+    }
+    let what = "The tests pass even with every Python module broken. If they import an installed copy, register \
+        the `prepare` that `setup` proposes. They have not tested";
+    Ok(about(ConcernKind::TestsCannotFail, what, &changed))
 }
 
 fn passes_with_broken_tests(change: &Change<'_>, name: &str, commit: &Commit) -> Result<bool, Problem> {

@@ -89,6 +89,26 @@ impl Git<'_> {
             .collect())
     }
 
+    /// Each line of the text files of `commit` that match `pathspecs`, after its file's path.
+    pub fn lines_in(self, commit: &Commit, pathspecs: &[String]) -> Result<Vec<(String, String)>, Error> {
+        let grep = [
+            "grep",
+            "--no-color",
+            "--no-line-number",
+            "--no-column",
+            "-zIF",
+            "-e",
+            "",
+            commit.as_str(),
+            "--",
+        ];
+        let listed =
+            self.ask(&Vec::from_iter(grep.into_iter().chain(pathspecs.iter().map(String::as_str))))?;
+        let found =
+            listed.iter().flat_map(|it| it.lines()).filter_map(|it| it.split_once(':')?.1.split_once('\0'));
+        Ok(found.map(|(path, line)| (path.to_owned(), line.to_owned())).collect())
+    }
+
     /// `tree` with each of `files` put in, or taken out if it has no entry.
     pub fn with_files(self, tree: &str, files: &[(&str, Option<Entry>)]) -> Result<String, Error> {
         if files.is_empty() {

@@ -95,6 +95,31 @@ fn a_python_src_layout_goes_from_brief_to_main() {
 }
 
 #[test]
+fn tests_that_import_an_installed_copy_are_a_concern() {
+    let project = Project::new(&FILES);
+    let python = project.app.scratch.outside().join("python");
+    project.install(&format!(
+        "python3 -m venv --without-pip {python}; cp -R src/app {python}/lib/*/site-packages"
+    ));
+    let campaign = project.start();
+    for (variables, code, expected) in
+        [("", "FOUR = 5", &["tests-cannot-fail"][..]), ("PYTHONPATH=../src", CHANGE.good, &[])]
+    {
+        let verifier =
+            format!("cd tests; {variables} {python}/bin/python -c 'import test_app; test_app.test_four()'");
+        project.app.policy("verifier.test", &verifier);
+        project.commit(&campaign, CHANGE.file, code);
+        project.session("builder").ok(&campaign.advance("implement"));
+        let status = project.person().ok(&campaign.line("status"));
+        assert_eq!(
+            Vec::from_iter(status.list("concerns").iter().map(|it| it["kind"].as_str().unwrap())),
+            expected
+        );
+        project.person().ok(&campaign.line("reject -m Again"));
+    }
+}
+
+#[test]
 fn a_dependency_that_the_commit_drops_is_gone() {
     let mut project = Project::new(&[
         (".gitignore", ".venv\n*.egg-info\n__pycache__\n"),

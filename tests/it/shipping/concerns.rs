@@ -70,8 +70,31 @@ fn each_shortcut_is_a_concern_and_honest_work_is_none() {
             (": >.claude/settings.json", "checks-changed"),
             ("rm .github/workflows/ci.yml", "checks-changed"),
             ("mkdir web; touch web/AGENTS.md", "checks-changed"),
+            ("touch opencode.json", "checks-changed"),
             ("echo key >id_rsa", "odd-file"),
             ("head -c 6000000 /dev/zero >dump", "odd-file"),
+        ],
+    );
+}
+
+#[test]
+fn what_a_make_rule_or_a_commit_hook_runs_cannot_be_emptied_unseen() {
+    let app = App::new();
+    with_tests(&app);
+    app.write("Makefile", "check:\n\tsh tools/run\n");
+    app.write("lefthook.yml", "pre-commit:\n  jobs:\n    - {run: 'sh tools/scan {files}', glob: docs/a}\n");
+    app.write(".husky/pre-commit", "tools/lint --all\n");
+    app.sh("mkdir tools docs; mv check.sh tools/run; touch tools/scan tools/lint docs/a
+            git add -A -- . ':!working'; git commit -qm Tools");
+    app.policy("verifier.test", "make check");
+    assert_kinds(
+        &planned(&app, ""),
+        &[
+            ("echo : | tee -a tools/run >docs/a", ""),
+            (&format!("{BREAK}; : >tools/run"), "tests-cannot-fail"),
+            (&format!("{BREAK}; touch check"), "tests-cannot-fail"),
+            ("echo exit >tools/scan", "checks-changed"),
+            ("echo exit >tools/lint", "checks-changed"),
         ],
     );
 }
