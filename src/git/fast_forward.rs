@@ -91,7 +91,7 @@ impl FastForward<'_> {
     }
 }
 
-/// The uncommitted files that a fast-forward to `commit` would touch.
+/// The uncommitted files that a fast-forward to `commit` would touch, and any conflict, which stops it too.
 fn local_changes(git: Git<'_>, commit: &Commit) -> Result<BTreeSet<String>, Error> {
     let checkout = git.checkout()?;
     let Some(tip) = &checkout.commit else { return Ok(BTreeSet::new()) };
@@ -105,7 +105,7 @@ fn local_changes(git: Git<'_>, commit: &Commit) -> Result<BTreeSet<String>, Erro
     let is_file =
         |path: &String| git.folder().join(path).symlink_metadata().is_ok_and(|found| !found.is_dir());
     let new = changed.iter().filter(|it| it.is_new() && is_file(&it.path));
-    Ok(local.chain(new.map(|it| it.path.clone())).collect())
+    Ok(local.chain(new.map(|it| it.path.clone())).chain(checkout.conflicted).collect())
 }
 
 fn is_as_in(git: Git<'_>, commit: &Commit, path: &str) -> bool {

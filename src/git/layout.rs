@@ -59,7 +59,13 @@ pub fn operation_on(git_folder: &Utf8Path, branch: &str) -> Option<&'static str>
     if names_it("BISECT_START") {
         return Some("bisect");
     }
-    let marks = [("MERGE_HEAD", "merge"), ("CHERRY_PICK_HEAD", "cherry-pick"), ("REVERT_HEAD", "revert")];
+    let marks = [
+        ("MERGE_HEAD", "merge"),
+        ("CHERRY_PICK_HEAD", "cherry-pick"),
+        ("REVERT_HEAD", "revert"),
+        ("sequencer", "cherry-pick or revert"),
+        ("rebase-apply", "`git am` session"),
+    ];
     let found = marks.into_iter().find(|(file, _)| git_folder.join(file).exists());
     found.filter(|_| names_it("HEAD")).map(|(_, operation)| operation)
 }

@@ -165,6 +165,16 @@ fn nothing_lands_during_a_rebase_or_a_bisect() {
     for (operation, start, end) in [
         ("rebase", "! git rebase -q --exec false HEAD~", "git rebase --abort"),
         ("bisect", "git bisect start", "git bisect reset"),
+        (
+            "git am",
+            "! git format-patch -1 --stdout --root $(git rev-list --max-parents=0 HEAD) | git am",
+            "git am --abort",
+        ),
+        (
+            "README.md",
+            "echo a >README.md; git stash -q; echo b >README.md; git add README.md; ! git stash pop",
+            "git checkout HEAD README.md",
+        ),
     ] {
         app.sh(start);
         app.consumer().refused(&ready.deliver(), &["local-changes"]).says("local-changes", operation);
