@@ -11,7 +11,7 @@ use crate::model::walk::Gate;
 use crate::rules::facts::CampaignFacts;
 use crate::rules::position::Position;
 use crate::sys::files;
-use crate::text::{BOM, heading, json, lines};
+use crate::text::{BOM, heading, lines};
 use crate::workspace::{Repo, RunFolder};
 
 /// As for `ask -F`.
@@ -91,7 +91,7 @@ fn remove(repo: &Repo, id: &BeadId) -> Result<(), Problem> {
 pub fn date_verdict(repo: &Repo, position: &Position<'_>) -> Result<(), Problem> {
     let file = position.id().verdict_file();
     let Ok(Some(text)) = read(repo, &file) else { return Ok(()) };
-    let Ok(verdict) = Verdict::parse_for(&text, position.visit()) else { return Ok(()) };
+    let Some(verdict) = Verdict::dated(&text, position.visit()) else { return Ok(()) };
     let path = repo.confine(&file)?;
-    files::replace_unsynced(&path, &json(&verdict), None).map_err(|error| Problem::io("write", &path, &error))
+    files::replace_unsynced(&path, &verdict, None).map_err(|error| Problem::io("write", &path, &error))
 }

@@ -52,11 +52,9 @@ fn check_no_secret(repo: &Repo, policy: &Policy, fork: &Commit, tip: &Commit) ->
     found.retain(|secret| secret.value.chars().count() >= MIN_SECRET_CHARS && !exempt.contains(&secret.name));
     let mut places = Vec::new();
     for secret in found.iter() {
-        places.push(format!(
-            "{} in {}",
-            secret.name,
-            some_of(repo.git().files_with(tip, &secret.value, "*")?)
-        ));
+        let files = repo.git().files_with(tip, &secret.value, "*")?;
+        let place = if files.is_empty() { "a file's name".to_owned() } else { some_of(files) };
+        places.push(format!("{} in {place}", secret.name));
     }
     if places.is_empty() {
         return Ok(());

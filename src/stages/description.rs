@@ -121,11 +121,13 @@ fn parse(text: &str) -> (Option<String>, Option<String>) {
         text = [before, after].concat();
     }
     let is_filler = |line: &str| !line.contains(char::is_alphanumeric);
-    let is_label =
-        |line: &str| LABELS.contains(&bare_title(line).trim_end_matches(':').to_lowercase().as_str());
-    // A line such as "Here is the pull request:" only introduces the text.
-    let lead_in = lines(&text).find(|(_, line)| !is_filler(line));
-    let lead_in = lead_in.filter(|(_, line)| line.trim_end().ends_with(':') && !is_label(line));
+    let is_label = |line: &str| LABELS.contains(&label(bare_title(line)).as_str());
+    // A line such as "Here is the pull request:" only introduces the text, as does a sentence above its heading.
+    let mut worded = lines(&text).filter(|(_, line)| !is_filler(line));
+    let (lead_in, has_heading) =
+        (worded.next(), worded.next().is_some_and(|(_, line)| line.starts_with("# ")));
+    let ends: &[char] = if has_heading { &[':', '.', '!'] } else { &[':'] };
+    let lead_in = lead_in.filter(|(_, line)| line.trim_end().ends_with(ends) && !is_label(line));
     let start = lead_in.map_or(0, |(offset, line)| offset + line.len());
     let mut lines: Vec<&str> = lines(unfenced(text[start..].trim())).map(|(_, line)| line).collect();
 
@@ -157,11 +159,18 @@ fn without_heading(line: &str) -> &str {
     line.trim_start_matches('#').strip_prefix(char::is_whitespace).unwrap_or(line).trim_start()
 }
 
+/// `summary`, for `**PR Summary:**`.
+fn label(text: &str) -> String {
+    let text = text.trim_matches(['*', ':']).to_lowercase();
+    let prefixes = ["pr ", "mr ", "pull request ", "merge request ", "commit "];
+    prefixes.iter().find_map(|prefix| text.strip_prefix(prefix)).unwrap_or(&text).to_owned()
+}
+
 /// What follows a `Title` label, if `line` has one.
 fn titled(line: &str) -> Option<&str> {
     let line = without_heading(line);
-    let (label, rest) = line.split_once(':').unwrap_or((line, ""));
-    label.trim_matches('*').eq_ignore_ascii_case("title").then(|| {
+    let (name, rest) = line.split_once(':').unwrap_or((line, ""));
+    (label(name) == "title").then(|| {
         rest.strip_prefix("**").filter(|it| it.is_empty() || it.starts_with(' ')).unwrap_or(rest).trim()
     })
 }
@@ -213,6 +222,8 @@ mod tests {
             "Here is the pull request:\n\n```\nfix: keep `a`\n\n- One\n- Two\n```",
             "# Pull request\n\n**Title:** fix: keep `a`\n\n## Summary\n- One\n- Two",
             "fix: keep `a`\n\n## Summary\n\n- One\n- Two",
+            "Sure! I have finished.\n\n# fix: keep `a`\n\n- One\n- Two",
+            "## PR Title\n\nfix: keep `a`\n\n## PR Description\n- One\n- Two",
             "```markdown\nfix: keep `a`\n\n- One\n- Two\n```\n",
         ] {
             assert_eq!(parse(text), (Some("fix: keep `a`".into()), Some("- One\n- Two".into())), "{text:?}");

@@ -70,19 +70,16 @@ impl Verdict {
         format!("{:#}\n", serde_json::json!(self))
     }
 
+    /// The text of a verdict that is known to be of `visit`, whatever it says. `None` if it is no JSON.
+    pub fn dated(text: &str, visit: usize) -> Option<String> {
+        let mut object = object_in(text).ok()?;
+        object.insert("visit".to_owned(), visit.into());
+        Some(Value::from(object).to_string())
+    }
+
     /// The verdict, or all that is wrong with it.
     pub fn parse(text: &str) -> Result<Self, Vec<String>> {
-        Self::checked(object_in(text).map_err(|fault| vec![fault])?)
-    }
-
-    /// For a verdict that is known to be of `visit`, whatever it says.
-    pub fn parse_for(text: &str, visit: usize) -> Result<Self, Vec<String>> {
-        let mut object = object_in(text).map_err(|fault| vec![fault])?;
-        object.insert("visit".to_owned(), visit.into());
-        Self::checked(object)
-    }
-
-    fn checked(object: Map<String, Value>) -> Result<Self, Vec<String>> {
+        let object = object_in(text).map_err(|fault| vec![fault])?;
         let verdict: Self = serde_json::from_value(object.into()).map_err(|error| vec![error.to_string()])?;
         let any = |test: fn(&Finding) -> bool| verdict.findings.iter().any(test);
         let faults = [
@@ -188,8 +185,10 @@ mod tests {
             assert_eq!(Verdict::parse(&text).as_ref(), Ok(&clean), "{text}");
         }
         for text in [CLEAN.replace(r#""visit":4,"#, ""), CLEAN.replace(":4", ":9")] {
-            assert_eq!(Verdict::parse_for(&text, 4).as_ref(), Ok(&clean), "{text}");
+            assert_eq!(Verdict::parse(&Verdict::dated(&text, 4).unwrap()).as_ref(), Ok(&clean), "{text}");
         }
+        let bare = Verdict::dated(r#"{"verdict":"changes_requested"}"#, 4).unwrap();
+        assert_eq!(Verdict::parse(&bare).unwrap_err(), ["`changes_requested` needs a finding"]);
         let many = Verdict { findings: vec![clean.findings[0].clone(); 9], ..clean };
         assert_eq!(Verdict::parse(&many.as_kept()), Ok(many));
     }
