@@ -1,4 +1,4 @@
-//! The known secrets: those in our environment and in the included files, unless the base has them too.
+//! The known secrets: those in our environment, the checkout's `.env` files and the included files, unless the base has them too.
 
 use std::collections::BTreeMap;
 use std::sync::{Mutex, OnceLock, PoisonError};
@@ -94,7 +94,11 @@ fn candidates(repo: &Repo) -> Secrets {
     }
     // A list that cannot be read has no file copied either.
     let included = Included::list(repo).unwrap_or_default();
-    for path in included.paths().iter().filter(|path| !path.contains("node_modules/")) {
+    // An agent can read these, included or not.
+    let in_root =
+        repo.root.read_dir_utf8().into_iter().flatten().flatten().map(|it| it.file_name().to_owned());
+    let env_files = Vec::from_iter(in_root.filter(|name| name.starts_with(".env")));
+    for path in included.paths().iter().filter(|path| !path.contains("node_modules/")).chain(&env_files) {
         if let Ok(Some(text)) = files::read_as_typed(&repo.root.join(path), path, MAX_SETTINGS_BYTES) {
             secrets.add_settings(&text);
         }

@@ -108,6 +108,16 @@ fn what_a_formatter_rewrites_is_taken_by_hand_or_by_run() {
 }
 
 #[test]
+fn a_secret_of_a_dotenv_file_that_is_not_included_does_not_land() {
+    let app = App::new();
+    app.write(".env.local", "DB_PASS=0123456789abcdefgh\n");
+    let campaign = app.at("implement");
+    campaign.in_worktree(&format!("cp {}/.env.local settings; {COMMIT}", app.root()));
+    let refusal = app.session("builder").refused(&campaign.advance("implement"), &["private-file"]);
+    refusal.says("private-file", "DB_PASS in settings");
+}
+
+#[test]
 fn a_known_secret_does_not_land() {
     let app = App::new();
     app.sh("echo .env | tee .gitignore >.worktreeinclude; git add .gitignore; git commit -qm Ignore
