@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use camino::Utf8Path;
+use camino::{Utf8Path, Utf8PathBuf};
 
 use crate::model::campaign::Verdict;
 use crate::model::id::BeadId;
@@ -39,14 +39,25 @@ pub fn question(repo: &Repo, facts: &CampaignFacts) -> Result<Option<String>, Pr
 /// Moves to the campaign's folder what the agent wrote in the worktree by a relative path.
 pub fn collect(repo: &Repo, position: &Position<'_>) -> Result<(), Problem> {
     let (id, Some(base)) = (position.id(), position.base()) else { return Ok(()) };
-    let files = [id.question_file(), id.verdict_file(), id.reply_file(), id.request_file()];
-    let mut places = files.map(|file| (file.clone(), file)).to_vec();
-    places.push(("question.md".into(), id.question_file()));
-    for (written, meant) in places {
-        let Ok(from) = repo.confine(&id.worktree().join(&written)) else { continue };
-        let is_the_projects = || repo.git().file(&base.commit, written.as_str()).is_ok();
+    let mut files = vec![id.question_file()];
+    if position.may_write_code() {
+        files.push(id.request_file());
+        files.extend(position.last_round().map(|_| id.reply_file()));
+    } else {
+        files.push(id.verdict_file());
+        files.extend(position.stage.artifact.iter().map(|name| id.folder().join(name)));
+    }
+    // If the answer is where it belongs, a file of the same name at the root is part of the work.
+    let may_be_bare = |file: &&Utf8PathBuf| !position.may_write_code() || !repo.root.join(file).exists();
+    let bare =
+        files.iter().filter(may_be_bare).filter_map(|file| Some((Utf8Path::new(file.file_name()?), file)));
+    let commits = [Some(&base.commit), position.trail().last_commit()];
+    for (written, meant) in bare.chain(files.iter().map(|file| (file.as_path(), file))) {
+        let Ok(from) = repo.confine(&id.worktree().join(written)) else { continue };
+        let is_the_projects =
+            || commits.iter().flatten().any(|it| repo.git().file(it, written.as_str()).is_ok());
         if from.symlink_metadata().is_ok_and(|it| it.is_file()) && !is_the_projects() {
-            fs::rename(&from, repo.confine(&meant)?).map_err(|error| Problem::io("move", &from, &error))?;
+            fs::rename(&from, repo.confine(meant)?).map_err(|error| Problem::io("move", &from, &error))?;
         }
     }
     Ok(())

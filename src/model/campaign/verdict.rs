@@ -25,8 +25,10 @@ pub struct Verdict {
 #[serde(rename_all = "snake_case")]
 pub enum Ruling {
     /// Allows no critical finding.
+    #[serde(alias = "approve")]
     Approved,
     /// Needs a finding.
+    #[serde(alias = "request_changes")]
     ChangesRequested,
 }
 
@@ -177,6 +179,7 @@ mod tests {
                 .replace("changes_requested", "Changes Requested")
                 .replace("high", "HIGH")
                 .replace("claim", "Claim"),
+            CLEAN.replace("changes_requested", "REQUEST_CHANGES"),
             CLEAN.replace("}]}", ",},],}"),
             CLEAN.replace(":7", r#":"7-9","reproduced":null"#),
             format!("My verdict: {CLEAN} Thanks."),

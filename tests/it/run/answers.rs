@@ -110,6 +110,26 @@ fn a_question_in_the_workdir_is_one_and_none_is_not() {
 }
 
 #[test]
+fn an_answer_at_the_workdirs_root_is_taken_and_never_lands() {
+    let project = Project::new();
+    let id = project.planned("search", "");
+    project.script(
+        "implement-1",
+        "build; echo 'Keep them all' >request.md; echo Data | tee reply.md >verdict.json",
+    );
+    project.script("review", r#"review changes_requested; mv "$folder/review.md" ."#);
+    project.script("implement-2", "rm reply.md verdict.json; echo Template >request.md");
+    project.script("implement-3", "echo 'It remembers.' >reply.md");
+    project.script("review-3", r#"review approved; mv "$folder/review.md" "$folder/verdict.json" ."#);
+
+    project.runs(&id, "done", "");
+    assert_eq!(project.starts().len(), 6);
+    assert!(project.prompt(&id, "review-3").contains("It remembers."));
+    let landed = project.git(&["show", "--format=%s", "--name-only", "main"]);
+    assert_eq!(landed, format!("Keep them all\n\n{id}.txt\nrequest.md"));
+}
+
+#[test]
 fn closing_words_and_the_reason_for_a_failure_are_kept() {
     let project = Project::new();
     let id = project.planned("search", "--walk quick");
