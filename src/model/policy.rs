@@ -13,7 +13,7 @@ use crate::text::{closest, redact_urls};
 pub const SECTION: &str = "pipeline-transition";
 
 /// Every key. One that ends in a dot takes any name after it.
-pub const KEYS: &str = "agent agent. arguments.claude arguments.codex attempt-timeout attention base budget command. \
+pub const KEYS: &str = "agent agent. arguments.claude arguments.codex attempt-timeout attention backoff base budget command. \
     commit-hooks delivery draft epic hook. hook-timeout idle-timeout jobs max-attempts max-cost model model. prepare \
     prompt. protected remote sandbox sandbox.env sandbox.network sandbox.read sandbox.write scripted-person signoff \
     verifier. verifier-timeout";

@@ -12,7 +12,6 @@ use jiff::Timestamp;
 use crate::model::id::BeadId;
 use crate::model::problem::Problem;
 
-const FIRST_BACKOFF: Duration = Duration::from_secs(10);
 const MAX_BACKOFF: Duration = Duration::from_secs(15 * 60);
 /// Retry after this long even if the limit ends later, in case the person has raised it.
 const MAX_WAIT: Duration = Duration::from_secs(6 * 3600);
@@ -41,6 +40,7 @@ pub struct Holds {
     agents: Mutex<HashMap<String, Health>>,
     /// A watch gives up no agent.
     is_watching: bool,
+    first_backoff: Duration,
 }
 
 #[derive(Default)]
@@ -60,8 +60,8 @@ struct Down {
 }
 
 impl Holds {
-    pub fn new(is_watching: bool) -> Self {
-        Self { agents: Mutex::default(), is_watching }
+    pub fn new(is_watching: bool, first_backoff: Duration) -> Self {
+        Self { agents: Mutex::default(), is_watching, first_backoff }
     }
 
     pub fn on(&self, agent: &str, id: &BeadId, now: Timestamp) -> Option<Hold> {
@@ -101,7 +101,7 @@ impl Holds {
                 Some(down) => down.failures,
                 None => 0,
             };
-            let backoff = FIRST_BACKOFF.saturating_mul(2_u32.saturating_pow(earlier)).min(MAX_BACKOFF);
+            let backoff = self.first_backoff.saturating_mul(2_u32.saturating_pow(earlier)).min(MAX_BACKOFF);
             outage.reset = outage.reset.filter(|reset| *reset > now);
             let until = outage.reset.map_or(after(now, backoff), |reset| reset.min(after(now, MAX_WAIT)));
             health.down = Some(Down { outage, until, failures: earlier.saturating_add(1) });
@@ -139,6 +139,10 @@ mod tests {
         Timestamp::from_second(second).unwrap()
     }
 
+    fn holds(is_watching: bool) -> Holds {
+        Holds::new(is_watching, Duration::from_secs(10))
+    }
+
     fn problem() -> Problem {
         Problem::new(Code::AgentUnavailable, "no credit", Next::REPEAT)
     }
@@ -153,7 +157,7 @@ mod tests {
 
     #[test]
     fn a_limit_lasts_until_the_reset_or_doubles_and_the_third_is_told() {
-        let (holds, [id, _]) = (Holds::new(false), ids());
+        let (holds, [id, _]) = (holds(false), ids());
         // When the limit is met, the reset that it names, the hold's end, and whether the person is told.
         for (now, reset, end, is_told) in [
             (0, None, 10, false),
@@ -179,7 +183,7 @@ mod tests {
         for (is_watching, expected) in
             [(false, Some(Hold::Unavailable(problem()))), (true, still_tried.clone())]
         {
-            let holds = Holds::new(is_watching);
+            let holds = holds(is_watching);
             [0, 15, 40].iter().for_each(|now| holds.hold("a", &id, outage(false, None), at(*now)));
             assert_eq!(holds.on("a", &other, at(40)), expected);
             assert_eq!(holds.while_at_work("a", || holds.on("a", &other, at(40))), still_tried);
@@ -188,7 +192,7 @@ mod tests {
 
     #[test]
     fn a_campaign_is_at_fault_only_if_work_for_another_began_after_its_failure() {
-        let (holds, [id, other]) = (Holds::new(false), ids());
+        let (holds, [id, other]) = (holds(false), ids());
         holds.hold("a", &id, outage(false, None), at(5));
         assert!(holds.on("a", &id, at(15)).is_some() && holds.on("a", &other, at(15)).is_none());
         holds.release("a", &other, at(0), at(6));

@@ -69,7 +69,7 @@ pub fn run(
         caller,
         workspace,
         screen: Screen::open(page, &workspace.repo, options, is_json),
-        holds: Holds::new(options.watch),
+        holds: Holds::new(options.watch, selector.policy.backoff),
         resolving: base::Turn::default(),
     };
 

@@ -19,6 +19,7 @@ use crate::model::request::{MAX_JOBS, RunOptions};
 use crate::model::walk::{Difficulty, Role, Stage, Walk, is_name};
 
 const DEFAULT_IDLE_TIMEOUT: Duration = Duration::from_secs(600);
+const DEFAULT_BACKOFF: Duration = Duration::from_secs(10);
 
 /// Each attempt takes room on the bead, and each job a thread and a checkout.
 const MAX_ATTEMPTS: usize = 20;
@@ -35,6 +36,7 @@ pub struct RunPolicy {
     pub max_attempts: usize,
     pub attempt_timeout: Duration,
     idle_timeout: Option<Duration>,
+    pub backoff: Duration,
     pub max_cost: Option<f64>,
     pub jobs: usize,
     pub attention: Option<String>,
@@ -65,6 +67,9 @@ impl RunPolicy {
                 .value("attempt-timeout", "a number of seconds above 0", seconds)
                 .unwrap_or(Duration::from_secs(3600)),
             idle_timeout: reader.value("idle-timeout", "a number of seconds above 0", seconds),
+            backoff: reader
+                .value("backoff", "a number of seconds above 0", seconds)
+                .unwrap_or(DEFAULT_BACKOFF),
             max_cost: reader.value("max-cost", "a number of dollars above 0", |text| {
                 text.trim_start_matches('$')
                     .parse()

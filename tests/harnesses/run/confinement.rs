@@ -95,7 +95,9 @@ fn claude_with_no_sandbox_runs_only_git_and_the_verifiers_and_a_denied_tool_is_n
 
     project.policy("arguments.claude", "--allowedTools 'Bash(make generate)'");
     project.person().ok(&format!("resume {}", project.id));
-    let mut run = project.start(without_sandbox());
+    // One that is installed, and cannot make a namespace, is as good as none.
+    project.scratch.shim("bwrap", "exit 1").unwrap();
+    let mut run = project.start(project.command("--all --json"));
     let mut turn = run.turn("implement");
     turn.step(Step::write("Makefile", "generate:\n\techo 'echo Checked' >check.sh\n"));
     turn.step(Step::shell("make generate"));
@@ -104,7 +106,8 @@ fn claude_with_no_sandbox_runs_only_git_and_the_verifiers_and_a_denied_tool_is_n
         assert!(result.contains(printed), "{result}");
     }
     turn.end();
-    run.ends("done");
+    let reply = run.ends("needs-person");
+    assert_eq!(reply.says("sandbox-missing", "no sandbox")["campaigns"][0]["code"], "concerns-open");
 }
 
 /// One folder with a link to every program that the harnesses can find, but for `program`.

@@ -21,6 +21,7 @@ fn codex_meets_a_401_a_429_and_a_500() {
 fn no_failure_of_the_api_costs_an_attempt(harness: Harness, sign_in: &str) {
     let project = Project::quick(harness).planned();
     project.policy("max-attempts", "1");
+    project.policy("backoff", "2");
     // Left to themselves, they retry for up to three minutes.
     let retries =
         ["request", "stream"].map(|kind| format!("-c model_providers.scripted.{kind}_max_retries=0"));
@@ -102,6 +103,7 @@ fn claude_is_stopped_in_a_command_and_then_by_max_cost() {
 fn codex_loses_its_connection_and_no_attempt_counts() {
     let project = Project::quick(Harness::Codex).planned();
     project.policy("max-attempts", "1");
+    project.policy("backoff", "2");
     project.policy("arguments.codex", "-c model_providers.scripted.stream_max_retries=0");
     let mut run = project.start(project.command("--all --json"));
     // A response that ends with no event, first in the middle of the work and then before any.
@@ -116,4 +118,28 @@ fn codex_loses_its_connection_and_no_attempt_counts() {
     turn.ok("echo Work >work");
     turn.end();
     assert_eq!(run.ends("done")["campaigns"][0]["attempts"], 1);
+}
+
+#[test]
+fn claude_gets_a_429_for_ever_and_the_person_is_told() {
+    let project = Project::quick(Harness::Claude).planned();
+    project.policy("backoff", "0.2");
+    let mut command = project.command("--all");
+    command.env("CLAUDE_CODE_MAX_RETRIES", "0");
+    let mut run = project.start(command);
+    project.harnesses.script(|_| Step::Status(429));
+    run.says("needs you: claude cannot work");
+    run.says("The script says to fail.");
+    assert!(!run.has_exited() && project.attempts().is_empty());
+}
+
+#[test]
+fn claude_times_out_under_max_cost_and_is_not_started_again() {
+    let project = Project::quick(Harness::Claude).planned();
+    project.policy("max-cost", "5");
+    project.policy("attempt-timeout", "15");
+    let mut run = project.start(project.command("--all --json"));
+    run.turn("implement").end_with(Step::shell("sleep 600"));
+    run.ends("stopped").says("cost-exceeded", "before it gave its cost");
+    assert_eq!(project.attempts().len(), 1);
 }

@@ -1,4 +1,4 @@
-//! Agents that fail having done nothing. These tests wait out real backoffs.
+//! Agents that fail having done nothing.
 
 use super::Project;
 use super::harness::error;
@@ -10,6 +10,7 @@ fn the_third_failure_is_told_and_no_attempt_counts() {
     let project = Project::new();
     let ids = ["one", "two"].map(|name| project.planned(name, "--walk quick"));
     project.policy("max-attempts", "1");
+    project.policy("backoff", "0.2");
     project.script("implement", NO_CREDIT);
 
     let reply = project.person().run("run --all --jobs 1");
@@ -31,6 +32,7 @@ fn a_watch_and_a_limit_with_no_reset_tell_the_person_and_keep_trying() {
             let project = Project::new();
             let id = project.planned("search", "--walk quick");
             project.imitate_claude();
+            project.policy("backoff", "0.2");
             project.policy("attention", &format!("cat >>'{}'", project.note("told")));
             project.script("implement", &script);
             (project.spawn(&format!("{id} {flag}")), project, id, words)
@@ -53,6 +55,7 @@ fn a_watch_and_a_limit_with_no_reset_tell_the_person_and_keep_trying() {
 fn an_agent_that_works_for_another_campaign_fails_by_this_ones_fault() {
     let project = Project::new();
     let [bad, good] = ["one", "two"].map(|name| project.planned(name, "--walk quick"));
+    project.policy("backoff", "0.2");
     project.script(
         "implement",
         &format!("[ $PIPELINE_CAMPAIGN != {bad} ] || {{ echo 'Too long' >&2; exit 1; }}; build"),
