@@ -2,8 +2,8 @@
 
 use crate::model::campaign::{Bead, EPIC, Metadata, NewCampaign};
 use crate::model::policy::SECTION;
-use crate::model::problem::{Diagnostics, Next, Who};
-use crate::model::request::{New, Request};
+use crate::model::problem::{Action, Diagnostics, Next, Then, Who};
+use crate::model::request::{New, Request, Setup};
 use crate::rules::plan::{Plan, Step};
 use crate::text::some_of;
 use crate::workspace::Writer;
@@ -42,6 +42,17 @@ pub fn registered(steps: &[Step]) -> Option<String> {
     };
     let settings = some_of(steps.iter().filter_map(setting));
     (!settings.is_empty()).then(|| format!("Set {settings}."))
+}
+
+/// The fault may lie in a command that was proposed, which the person has not seen.
+pub fn offer_commands(mut refusal: Diagnostics, tried: &Setup) -> Diagnostics {
+    for problem in refusal.problems.iter_mut().filter(|_| tried.accept) {
+        if let Action::Advice(advice, Then::CommitAndRepeat | Then::Repeat) = &problem.fix.action {
+            let fix = Next::advice(format!("{advice} and commit, or change the commands that were tried"));
+            problem.fix = fix.then(Request::Setup(Setup { trial: false, ..tried.clone() })).by(Who::Person);
+        }
+    }
+    refusal
 }
 
 pub fn first_campaign() -> Next {

@@ -29,7 +29,8 @@ pub fn run(workspace: &Workspace, request: &Setup) -> Outcome {
     let request = accepted.as_ref().unwrap_or(request);
     // The trial runs before any write, so that failing commands are not registered. It takes no lock.
     let trial = if request.trial {
-        Some(try_commands(&workspace.repo, &observe(workspace, request, has_lock)?)?)
+        let tried = try_commands(&workspace.repo, &observe(workspace, request, has_lock)?);
+        Some(tried.map_err(|refusal| accept::offer_commands(refusal, request))?)
     } else {
         None
     };

@@ -337,8 +337,10 @@ impl Run<'_> {
             | Step::Save(..)
             | Step::Discard(_)
             | Step::AddWorktree(..)
-            | Step::MakeLock
-            | Step::Register { .. } => Some(false),
+            | Step::MakeLock => Some(false),
+            Step::Register { key, command } => {
+                Some(self.workspace.repo.git().ask(&["config", "--get", key]).ok()?.as_ref() == Some(command))
+            }
             Step::ReadBead | Step::ReadLinks(_) | Step::ReadBrief(..) => Some(false),
         }
     }

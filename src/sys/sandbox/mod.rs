@@ -86,7 +86,7 @@ impl Backend {
         reach.set(&allowed, Access::Write);
 
         let program = Program::new("/bin/sh", "the sandbox".to_owned(), &allowed, PROOF_LIMIT)
-            .args(["-c", "echo >../denied; echo >written"])
+            .args(["-c", "true >../denied; true >written"])
             .within(Some(Sandbox { backend: self.clone(), reach }));
         let output = program.run().map_err(|error| error.to_string())?;
         if !output.status.success() || !allowed.join("written").exists() {

@@ -91,6 +91,7 @@ prove![
     in_memory: #[ignore = "make test-crashes"],
     with_real_processes: #[ignore = "make test-crashes"],
     setup,
+    setup_accepting,
     deliver_by_push,
     deliver_a_branch,
     deliver_a_branch_again,

@@ -127,7 +127,9 @@ impl Lab {
     fn answer(&self, call: &Call, adjust: impl FnOnce(&mut Workspace)) -> Reply {
         let answer = call.invocation(&self.root).answer(|workspace| {
             workspace.tracker = Arc::new(self.tracker.clone());
-            workspace.policy = Ok(self.policy.borrow().iter().cloned().collect()).into();
+            let config = fs::read_to_string(self.root.join(".git/config")).unwrap_or_default();
+            let epic = registered_epic(&config).map(|id| ("pipeline-transition.epic".to_owned(), id));
+            workspace.policy = Ok(self.policy.borrow().iter().cloned().chain(epic).collect()).into();
             adjust(workspace);
         });
         let status = ExitStatus::from_raw((answer.exit as i32) << 8);
@@ -154,4 +156,9 @@ impl Lab {
     pub fn rename(&self, from: &str, to: &str) {
         fs::rename(self.root.join(from), self.root.join(to)).unwrap();
     }
+}
+
+/// The one setting that a command in a lab writes for itself.
+fn registered_epic(git_config: &str) -> Option<String> {
+    git_config.lines().find_map(|line| line.strip_prefix("\tepic = ")).map(str::to_owned)
 }

@@ -122,7 +122,9 @@ impl Snapshot {
             keys.chain([head])
                 .map(move |fact| format!("bead {position} {}: {}", bead.title, CLOCK.replace_all(&fact, "…")))
         });
-        State(files.chain(beads).collect())
+        let epic = self.text(".git/config").and_then(|config| super::registered_epic(&config));
+        let epic = epic.map(|id| self.beads.get(&id.parse().unwrap()).map(|bead| &bead.title));
+        State(files.chain(beads).chain([format!("the epic is {epic:?}")]).collect())
     }
 
     /// A kept copy matters once a bead names its digest. Until then it is a cache.

@@ -30,7 +30,8 @@ fn accepting_tries_and_registers_the_proposal_and_an_inbox() {
     app.person().refused("setup --accept", &["verifier-unregistered"]);
     app.sh("printf 'test:\\n\\tfalse\\n' >Makefile; git add Makefile; git commit -qm Tests");
     app.session("agent").refused("setup --accept", &["person-required"]);
-    app.person().refused("setup --accept", &["evidence-failed"]);
+    let refusal = app.person().refused("setup --accept", &["evidence-failed"]);
+    assert!(refusal.fix("evidence-failed").contains("--verifier 'test=make test'"), "{refusal}");
     assert_eq!([policy(&app, "verifier.test"), policy(&app, "epic")], ["unset", "unset"]);
 
     app.sh("printf 'test:\\n\\ttrue\\n' >Makefile; git commit -qam Fix");

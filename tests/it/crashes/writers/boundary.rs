@@ -15,6 +15,12 @@ pub fn setup(lab: &Lab) -> Call {
     Call::by_person("setup --agent codex")
 }
 
+pub fn setup_accepting(lab: &Lab) -> Call {
+    setup(lab);
+    lab.set_policy("verifier.test", "true");
+    Call::by_person("setup --agent claude --accept")
+}
+
 pub fn new(lab: &Lab) -> Call {
     drafted(lab);
     Call::by_person(format!("new '{}' --parent {PARENT}", "Keep searches. ".repeat(100)))
