@@ -26,7 +26,7 @@ demo-run:
 
 # Timings of a release build, beside their goals. Optional: QUICK=1, BASELINE=a program to
 # compare with in place of xtask/baseline, BINARY=a build to time, and SECTIONS=some of
-# "entry commands run night guard". RELEASE=the last release's binary goes through the bad night too.
+# "entry commands sandbox run night guard". RELEASE=the last release's binary goes through the bad night too.
 bench:
 	@$(CARGO) xtask bench $(if $(QUICK),--quick) $(if $(BASELINE),--baseline "$(BASELINE)") \
 		$(if $(BINARY),--binary "$(BINARY)") $(if $(RELEASE),--release "$(RELEASE)") $(SECTIONS)

@@ -5,6 +5,7 @@ use anyhow::Result;
 
 use super::inputs::{CONTINUE, Campaign, ENTRY_CONTEXT, INIT, SMALL_BRIEF};
 use super::measure::{median, watch_bd};
+use super::run::install_agent;
 use super::{Bench, Goal};
 use crate::project::Project;
 
@@ -39,7 +40,7 @@ const WRITE_REVIEW: Step = Shell(
 const MOVE_BASE: Step = Shell("echo {name} >>base.txt; git add base.txt; git commit -m 'Move the base'");
 
 /// Each starts from a new draft.
-const STORIES: &[&[Step]] = &[TO_DONE, MERGED_BY_HAND, CANCELLED, REPAIRED];
+const STORIES: &[&[Step]] = &[TO_DONE, MERGED_BY_HAND, FROM_WORDS, TAKEN_AS_IS, CANCELLED, REPAIRED];
 
 const TO_DONE: &[Step] = &[
     Timed("`discover`", "discover --brief {brief}"),
@@ -47,6 +48,7 @@ const TO_DONE: &[Step] = &[
     Timed("`init`", INIT),
     Timed("`entry-context`", ENTRY_CONTEXT),
     WRITE_PLAN,
+    Timed("`show`, a plan", "show {campaign}"),
     Timed("`approve`", APPROVE),
     Timed("`advance`, adding the worktree", LEAVE_PLAN),
     Timed("`context`", "context {campaign}"),
@@ -55,6 +57,7 @@ const TO_DONE: &[Step] = &[
     Timed("`pause`", "pause {campaign}"),
     Timed("`resume`", "resume {campaign}"),
     Timed("`status`", "status"),
+    Timed("`status --mine`", "status --mine"),
     Timed("`status ID`", "status {campaign}"),
     Timed("`log ID`", "log {campaign}"),
     Timed("`graph`", "graph --campaign {campaign}"),
@@ -92,6 +95,37 @@ const MERGED_BY_HAND: &[Step] = &[
     Timed("`merge`, with a moved base", "merge {campaign}"),
 ];
 
+const FROM_WORDS: &[Step] = &[
+    Shell("rm {brief}; git config pipeline-transition.delivery none"),
+    Timed("`new`", "new 'Fix {name}' --parent {parent}"),
+    Timed("`run --dry-run`", "run {campaign} --dry-run"),
+    Product("run {campaign}"),
+    Timed("`show`, code", "show {campaign}"),
+    Timed("`log --transcript`", "log {campaign} --transcript"),
+    Timed("`merge`", "merge {campaign}"),
+    Timed("`show`, landed code", "show {campaign}"),
+    Timed("`log --since`", "log --since yesterday"),
+    Timed("`log`", "log"),
+    Shell("git config pipeline-transition.delivery local"),
+];
+
+const TAKEN_AS_IS: &[Step] = &[
+    Shell("rm {brief}; bd create --parent {parent} 'Fix {name}'; git config core.editor 'echo Again. >>'"),
+    Timed("`new --from`", "new --from {campaign}"),
+    Product(INIT),
+    Product(LEAVE_PLAN),
+    COMMIT_CODE,
+    Product(VERIFY),
+    Timed("`reject --edit`", "reject {campaign} --edit"),
+    Shell("cd {worktree}; echo all: >Makefile; git add Makefile; git commit -m More"),
+    Product(VERIFY),
+    Timed("`approve`, concerns", "approve {campaign}"),
+    Timed("`approve --as-is`", "approve {campaign} --as-is"),
+    Shell("rm -r {folder}"),
+    Timed("`repair restore`", "repair restore --campaign {campaign}"),
+    Product("cancel {campaign} -m Unwanted."),
+];
+
 const CANCELLED: &[Step] = &[
     Timed(
         "`handoff`, park",
@@ -123,9 +157,13 @@ const REPAIRED: &[Step] = &[
     Timed("`repair withdraw`", "repair withdraw --campaign {campaign} --reason dropped"),
     Shell("sed 's/^status: draft/status: approved/' working/grills/{name}-moved.md >{brief}"),
     Timed("`repair redraft`", "repair redraft --brief {brief}"),
+    Shell("sed 's/^status: draft/status: approved/' {brief} >working/grills/{name}-old.md"),
+    Timed("`repair archive`", "repair archive --brief working/grills/{name}-old.md"),
     Timed("`handoff`, abandon", "handoff --decision abandon --brief {brief}"),
     Timed("`setup`", "setup"),
     Timed("`setup --check`", "setup --check"),
+    Shell("git config --unset pipeline-transition.epic || true"),
+    Timed("`setup --accept`", "setup --accept"),
     Timed("`schema`", "schema manifest"),
     Timed("`completions`", "completions bash"),
     Timed("`man`", "man"),
@@ -157,6 +195,7 @@ pub fn section(bench: &Bench) -> Result<Vec<Goal>> {
 }
 
 fn measure(bench: &Bench, project: &Project) -> Result<Vec<Cost>> {
+    install_agent(project, 0)?;
     let mut costs = Vec::new();
     for _ in 0..bench.full_or_quick(3, 1) {
         for (format, flag) in FORMATS.into_iter().enumerate() {

@@ -10,6 +10,7 @@ mod inputs;
 mod measure;
 mod night;
 mod run;
+mod sandbox;
 
 use std::cell::OnceCell;
 use std::time::Instant;
@@ -28,6 +29,7 @@ type Section = fn(&Bench) -> Result<Vec<Goal>>;
 const SECTIONS: &[(&str, Section)] = &[
     ("entry", entry::section),
     ("commands", commands::section),
+    ("sandbox", sandbox::section),
     ("run", run::section),
     ("night", night::section),
     ("guard", guard::section),
