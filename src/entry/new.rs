@@ -18,17 +18,22 @@ pub fn run(workspace: &Workspace, request: &New) -> Outcome<HandedOff> {
     // Stdin may be slow, so it is read before the lock is taken.
     let typed = request.from.is_none().then(|| read_words(workspace, request)).transpose()?;
     let writer = workspace.writer()?;
-    let bead = request.from.as_ref().map(|id| workspace.campaign(id)).transpose()?.map(|it| it.bead);
-    let idea = match &bead {
+    let named = request.from.as_ref().map(|id| workspace.campaign(id)).transpose()?;
+    let bead = named.as_ref().map(|it| &it.bead);
+    let idea = match bead {
         Some(bead) => Idea::of_bead(bead),
         None => Idea::typed(&typed.unwrap_or_default()),
     };
-    let parent = match request.parent.as_ref().or(bead.as_ref().and_then(|bead| bead.parent_id())) {
+    let parent = match request.parent.as_ref().or(bead.and_then(|bead| bead.parent_id())) {
         Some(parent) => parent.clone(),
         None => default_parent(workspace)?,
     };
 
-    let (brief, is_saved) = match find_place(workspace, &idea)? {
+    let place = match named.filter(|it| it.pointer().is_some() && !it.was_produced_by(&idea.producer())) {
+        Some(campaign) => Place::UnderWay(Box::new(campaign)),
+        None => find_place(workspace, &idea)?,
+    };
+    let (brief, is_saved) = match place {
         Place::Draft { brief, is_saved } => (brief, is_saved),
         Place::UnderWay(campaign) => {
             let summary = format!("Campaign {} already has these words.", campaign.id());

@@ -38,14 +38,12 @@ pub fn unlinked(campaign: &Campaign) -> Problem {
             format!("{id} was cancelled, and no longer points at {brief}"),
             moves::status(),
         ),
-        None => {
-            let fix = if campaign.is_initialized() { moves::resync(id) } else { moves::status() };
-            Problem::new(
-                Code::PointerMissing,
-                format!("expected {id} to be a campaign, but it has no {}", keys::POINTER),
-                fix,
-            )
-        }
+        None if campaign.is_initialized() => Problem::new(
+            Code::PointerMissing,
+            format!("{id} has lost its {}", keys::POINTER),
+            moves::resync(id),
+        ),
+        None => Problem::new(Code::PointerMissing, format!("{id} is not a campaign"), moves::status()),
     }
 }
 

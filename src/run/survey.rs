@@ -19,7 +19,7 @@ use crate::model::walk::Stage;
 use crate::model::walk::Walk;
 use crate::rules::assessment::NextMove;
 use crate::rules::assessment::Phase;
-use crate::rules::clones;
+use crate::rules::{campaigns, clones};
 use crate::text::some_of;
 use crate::workspace::Observed;
 use crate::workspace::Repo;
@@ -140,7 +140,9 @@ fn require_campaign(observed: Observed<'_>) -> Result<Observed<'_>, Problem> {
         return Ok(observed);
     }
     let new = Request::New(New { from: Some(bead.id.clone()), run: true, ..New::default() });
-    Err(Problem::new(Code::PointerMissing, format!("{} is not a campaign", bead.id), new.by(Who::Person)))
+    let (problem, can_become_one) =
+        (campaigns::unlinked(&observed.facts.campaign), !bead.is_closed() && bead.children.is_empty());
+    Err(if can_become_one { problem.fixed_by(new.by(Who::Person)) } else { problem })
 }
 
 /// Fetches if some work may have been merged on the remote. False if there was no need, or no way.

@@ -80,6 +80,9 @@ fn a_bead_becomes_the_campaign_under_its_own_parent() {
     assert!(app.read(reply.text("brief")).contains("It crashes\n\n## Scope\n\n- [ ] a"));
     app.person().already_done(&format!("new --from {id}"));
     assert_eq!(blockers_after_init(&app, &id), [""; 0]);
+
+    let other = app.initialized();
+    assert_eq!(app.person().already_done(&format!("new --from {other}")).text("campaign"), other);
 }
 
 #[test]

@@ -86,6 +86,11 @@ fn a_transcript_is_followed_until_its_attempt_ends() {
 fn an_ordinary_bead_is_not_a_campaign() {
     let project = Project::new();
     let id = project.bead("It crashes", &["--type=bug", "--parent", &project.epic]);
+    for line in [format!("show {id}"), format!("merge {id}"), format!("run {}", project.epic)] {
+        let refusal = project.person().refused(&line, &["pointer-missing"]);
+        let fix = refusal.says("pointer-missing", "is not a campaign").fix("pointer-missing");
+        project.person().follow(fix);
+    }
     let refusal = project.person().refused(&format!("run {id}"), &["pointer-missing"]);
     project.person().follow(refusal.says("pointer-missing", "is not a campaign").fix("pointer-missing"));
     assert_eq!(project.stages_started(&id), ["implement", "review"]);
