@@ -1,6 +1,11 @@
 //! A delivery against other deliveries, other campaigns, and a person who changes their mind.
 
 use std::array;
+use std::time::Duration;
+
+use pipeline_transition::model::digest::Digest;
+use pipeline_transition::sys::lock::Lock;
+use pipeline_transition::workspace::Repo;
 
 use super::line::{HALT, Held, Runner, changes, race, trail};
 use crate::scenario::{App, Campaign, draft};
@@ -22,6 +27,25 @@ fn two_campaigns_that_land_on_one_base_are_each_tested_once() {
     assert_eq!(Vec::from_iter(app.read(log).lines()), shipped);
     assert_eq!(app.git(&["rev-parse", "main~", "main"]), shipped.join("\n"));
     assert!(app.exists("one.txt") && app.exists("two.txt"));
+}
+
+#[test]
+fn only_a_queue_that_stands_still_is_busy() {
+    let app = App::new();
+    let deliver = ready(&app, "one").line("deliver --lock-timeout 0");
+    app.policy("verifier-timeout", "2");
+    let bases = Repo::discover(app.root()).unwrap().state_folder().join("bases");
+    let turn = Lock::try_acquire(&bases.join(Digest::of("main").short()).join("lock")).unwrap().unwrap();
+    app.person().run(&deliver).says("lock-busy", "bases/");
+
+    let mut waiting = app.person().command(&deliver).stdout(std::process::Stdio::null()).spawn().unwrap();
+    for _ in 0..12 {
+        app.git(&["commit", "--quiet", "--allow-empty", "--message=Another lands"]);
+        std::thread::sleep(Duration::from_millis(250));
+    }
+    app.policy("verifier-timeout", "600");
+    drop(turn);
+    assert!(waiting.wait().unwrap().success() && app.exists("one.txt"));
 }
 
 #[test]

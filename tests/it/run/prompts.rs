@@ -45,3 +45,34 @@ fn the_prompts_of_a_campaign_that_comes_back_twice() {
     }
     insta::assert_snapshot!("prompts", time.replace_all(&commit.replace_all(&all, "COMMIT"), "TIME"));
 }
+
+#[test]
+fn a_planner_gets_the_plan_of_an_earlier_campaign_that_has_not_landed() {
+    let project = Project::new();
+    let earlier = project.planned("filters", "");
+    let id = project.hand_off("search", &format!("--after {earlier}"));
+    project.runs(&id, "needs-person", "approval-required");
+    let prompt = project.prompt(&id, "create-prp-1");
+    assert!(prompt.contains("feature: filters") && prompt.contains(&format!("{earlier}/prp.md")), "{prompt}");
+    assert!(!prompt.contains("delivered"), "{prompt}");
+}
+
+#[test]
+fn a_later_reviewers_diffs_leave_out_the_base_and_what_was_reviewed() {
+    let project = Project::new();
+    let id = project.planned("search", "");
+    let theirs = project.commits_on_main("echo theirs | tee search.txt >other.txt");
+    project.script("implement-1", "echo ours | tee search.txt >first.txt");
+    project.script("review-1", &format!("review approved; {theirs}"));
+    project.script("implement-2", "echo both >search.txt");
+    project.script("review-2", "ask Why?");
+    project.runs(&id, "needs-person", "question-open");
+
+    let prompt = project.prompt(&id, "review-2");
+    let files = |label| {
+        let command = prompt.lines().find_map(|line| line.strip_prefix(label)).expect(&prompt);
+        project.campaign(&id).in_worktree(&command.replace("git diff", "git diff --name-only"))
+    };
+    assert_eq!(files("Change "), "first.txt\nsearch.txt");
+    assert!(files("New ").contains("search.txt") && !files("New ").contains("first.txt"));
+}
