@@ -78,7 +78,8 @@ pub fn reject(workspace: &Workspace, request: &Reject) -> Outcome<Decided> {
 
 fn edit(workspace: &Workspace, file: &Utf8Path) -> Result<(), Problem> {
     let failed = |cause: String| {
-        let fix = Next::advice("Name an editor with `git config core.editor COMMAND`, or give -m TEXT");
+        let fix =
+            Next::advice("Try again, or give -m TEXT. `git config core.editor COMMAND` names the editor");
         Problem::new(Code::TextInvalid, format!("{cause}, so nothing is rejected"), fix.by(Who::Person))
     };
     let repo = &workspace.repo;

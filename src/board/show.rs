@@ -62,14 +62,13 @@ pub fn run(workspace: &Workspace, id: &BeadId, has_colour: bool) -> Outcome<Show
     Ok(report.map(|board| Shown { parts, board, colours }))
 }
 
-/// The document that awaits approval, or else the code, or else every document.
+/// The document that awaits approval, or else what was said of the work, and then its code or every document.
 fn parts(repo: &Repo, overview: &Overview, decision: Option<&Decision>) -> Result<Vec<Part>, Problem> {
     let is_awaited = |it: &&Summarized| matches!(decision, Some(Decision::Approve { artifact, .. }) if *artifact == it.path);
     let awaited = overview.documents.iter().find(is_awaited);
-    let Some(diffstat) = overview.work.diffstat.as_ref().filter(|_| awaited.is_none()) else {
-        let documents = overview.documents.iter().filter(|it| awaited.is_none() || is_awaited(it));
-        return Ok(documents.flat_map(|it| document(repo, it)).collect());
-    };
+    if let Some(awaited) = awaited {
+        return Ok(document(repo, awaited).collect());
+    }
 
     let mut parts = Vec::new();
     if !overview.concerns.is_empty() {
@@ -89,6 +88,10 @@ fn parts(repo: &Repo, overview: &Overview, decision: Option<&Decision>) -> Resul
             parts.push(Part { title: "Findings".to_owned(), form: Form::Text, text: findings });
         }
     }
+    let Some(diffstat) = &overview.work.diffstat else {
+        parts.extend(overview.documents.iter().flat_map(|it| document(repo, it)));
+        return Ok(parts);
+    };
     // Plumbing runs no program that a setting or an attribute names.
     let diff = ["diff-tree", "-p", "--find-renames", diffstat.from.as_str(), diffstat.to.as_str()];
     let text =

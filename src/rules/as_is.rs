@@ -6,10 +6,15 @@ use crate::model::campaign::{AsIs, Event, Movement};
 use crate::model::walk::Gate;
 
 impl CampaignFacts {
-    /// What a person would accept by taking the code as it is. `None` if no reviewer or task holds it.
+    /// What a person would accept by taking the work as it is. `None` if no reviewer or task holds it.
     pub fn objection(&self) -> Option<AsIs> {
-        let (position, branch) = (self.position()?, self.readable_branch().filter(|it| it.has_own_changes)?);
-        let overruled = if position.stage.has(&Gate::Verdict) {
+        let position = self.position()?;
+        let is_in_review = position.stage.has(&Gate::Verdict);
+        if is_in_review && self.branch.is_none() {
+            return Some(AsIs { commit: None, overruled: Some(position.stage.name.clone()) });
+        }
+        let branch = self.readable_branch().filter(|it| it.has_own_changes)?;
+        let overruled = if is_in_review {
             Some(position.stage.name.clone())
         } else {
             let (visit, _) = position.last_round().unzip();
@@ -17,7 +22,7 @@ impl CampaignFacts {
             round.and_then(|(_, record, _)| record.from.clone())
         };
         (overruled.is_some() || self.tasks().is_some_and(Tasks::is_unfinished))
-            .then(|| AsIs { commit: branch.commit.clone(), overruled })
+            .then(|| AsIs { commit: Some(branch.commit.clone()), overruled })
     }
 
     /// A person's acceptance. It ends when the code changes, or the work is sent back.
@@ -26,7 +31,7 @@ impl CampaignFacts {
             self.campaign.trail.latest_first().take_while(|it| it.event.movement() != Movement::Back);
         let as_is =
             since.find_map(|it| if let Event::AsIs(as_is) = &it.event { Some(as_is) } else { None })?;
-        (as_is.commit == self.readable_branch()?.commit).then_some(as_is)
+        (as_is.commit.as_ref() == self.readable_branch().map(|it| &it.commit)).then_some(as_is)
     }
 
     /// Whether the present stage's review is waived.

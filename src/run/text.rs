@@ -151,7 +151,8 @@ fn entry(page: Page<'_>, status: &RunStatus) -> String {
 fn to_do(page: Page<'_>, status: &RunStatus) -> String {
     let Some(next) = status.next.as_ref().filter(|_| status.needs_person()) else { return String::new() };
     let mut text = page.labelled_at("Next", next, "  ");
-    if status.to_approve.is_some() || status.outcome == RunOutcome::Done {
+    let is_approval = matches!(next.request(), Some(Request::Approve(_)));
+    if is_approval || status.outcome == RunOutcome::Done {
         let show = Request::Show(status.campaign.clone()).by(Who::Person);
         text += &page.labelled_command("To read it first", &page.say(&show), "  ");
     }

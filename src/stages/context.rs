@@ -163,7 +163,11 @@ fn assignment(
         concerns: facts.concerns().all().cloned().collect(),
         feedback: remarks(repo, position, diagnostics),
         prompt: diagnostics.check(prompt(repo, policy, &stage.name))?.trim_start_matches(BOM).to_owned(),
-        closing: prompts::closing_by_hand(stage, position.visit()),
+        closing: prompts::closing_by_hand(
+            stage,
+            position.visit(),
+            &repo.root.join(position.id().request_file()),
+        ),
         brief_file: repo.root.join(brief.path.as_path()),
         content: brief.text.to_string(),
         brief_changes: brief_changes(repo, position, brief),
@@ -282,20 +286,38 @@ pub fn kept_findings(
     [repo.root.join(id.kept_verdict(visit)), repo.documents().path(digest)].into_iter().find_map(read)
 }
 
+/// The findings of a request for changes that `advance` has not taken, as when no round is left, and the record
+/// that began that review.
+pub fn unrecorded_verdict<'a>(repo: &Repo, position: &Position<'a>) -> Option<(Vec<Finding>, &'a Record)> {
+    let verdict =
+        Verdict::parse(&repo.read(&position.id().verdict_file(), verdict::MAX_BYTES).ok()??).ok()?;
+    let is_review =
+        |it: &Record| position.walk.stages.iter().any(|at| at.name == it.to && at.has(&Gate::Verdict));
+    let (visit, began) = position.trail().entrances().find(|(_, record)| is_review(record))?;
+    let is_recorded = position.trail().verdicts().any(|(judged, ..)| judged == *visit);
+    (verdict.visit == *visit && verdict.verdict == Ruling::ChangesRequested && !is_recorded)
+        .then_some((verdict.findings, began))
+}
+
 impl Review {
     pub fn last(repo: &Repo, position: &Position<'_>) -> Option<Self> {
-        let (visit, record, digest) = position.trail().verdicts().next()?;
-        let kept = kept_findings(repo, position.id(), visit, digest);
-
-        let stage = position.walk.stages.iter().find(|stage| record.from.as_ref() == Some(&stage.name));
+        let (findings, record, reviewer, is_approved) = match unrecorded_verdict(repo, position) {
+            Some((findings, began)) => (Some(findings), began, Some(&began.to), false),
+            None => {
+                let (visit, record, digest) = position.trail().verdicts().next()?;
+                let findings =
+                    kept_findings(repo, position.id(), visit, digest).map(|(findings, _)| findings);
+                (findings, record, record.from.as_ref(), matches!(record.event, Event::Advance(_)))
+            }
+        };
+        let stage = position.walk.stages.iter().find(|stage| reviewer == Some(&stage.name));
         let artifact = stage.and_then(|stage| observe::artifact(repo, position.id(), stage));
-        let is_approved = matches!(record.event, Event::Advance(_));
         Some(Self {
             verdict: if is_approved { Ruling::Approved } else { Ruling::ChangesRequested },
             time: record.time.clone(),
             needs_attention: artifact.as_ref().and_then(|it| it.first_section(&[NEEDS_ATTENTION.to_owned()])),
             path: artifact.filter(|it| it.digest.is_some()).map(|it| it.path),
-            findings: kept.map(|(findings, _)| findings),
+            findings,
         })
     }
 }

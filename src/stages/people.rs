@@ -1,10 +1,10 @@
 //! A person's decisions, and an agent's question to them.
 
-use super::message;
 use super::report::{Approval, Decided};
 use super::rules::advance::rebuild;
 use super::rules::people as rules;
 use super::rules::people::{Approved, Rejection, Subject};
+use super::{context, message};
 use crate::model::campaign::{Concern, Stamp};
 use crate::model::id::BeadId;
 use crate::model::policy::Policy;
@@ -23,7 +23,7 @@ use crate::workspace::{
 
 pub fn approve(workspace: &Workspace, request: &Approve) -> Outcome<Decided> {
     let (writer, Observed { facts, policy, .. }) = workspace.lock_and_observe(&request.campaign)?;
-    let Approved { plan, stage, subject } = rules::approve(request, &facts, policy, &stamp(None, policy))?;
+    let Approved { plan, stage, subject } = decide_approval(workspace, request, &facts, policy)?;
     let (summary, approved, digest) = match subject {
         Subject::Artifact(artifact) => {
             let path = artifact.path.strip_prefix(&workspace.repo.root).unwrap_or(&artifact.path);
@@ -35,7 +35,7 @@ pub fn approve(workspace: &Workspace, request: &Approve) -> Outcome<Decided> {
             (summary, "concerns", Some(concerns.digest()))
         }
         Subject::AsIs(concerns) => {
-            let mut summary = "The code is accepted as it is. It lands only if its tests pass.".to_owned();
+            let mut summary = "The work is accepted as it is. It lands only if its tests pass.".to_owned();
             if !concerns.is_empty() {
                 summary +=
                     &format!(" These concerns are approved:\n{}", Concern::list(concerns.all()).trim_end());
@@ -52,7 +52,17 @@ pub fn approve(workspace: &Workspace, request: &Approve) -> Outcome<Decided> {
 
 pub fn check_approval(workspace: &Workspace, request: &Approve) -> Result<(), Diagnostics> {
     let Observed { facts, policy, .. } = workspace.observe(&request.campaign)?;
-    rules::approve(request, &facts, policy, &Stamp::default()).map(drop)
+    decide_approval(workspace, request, &facts, policy).map(drop)
+}
+
+fn decide_approval<'a>(
+    workspace: &Workspace,
+    request: &Approve,
+    facts: &'a CampaignFacts,
+    policy: &Policy,
+) -> Result<Approved<'a>, Diagnostics> {
+    let unrecorded = facts.position().and_then(|at| context::unrecorded_verdict(&workspace.repo, &at));
+    rules::approve(request, facts, policy, &stamp(None, policy), unrecorded.is_some())
 }
 
 pub fn reject(workspace: &Workspace, request: &Reject) -> Outcome<Decided> {

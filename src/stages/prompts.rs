@@ -3,7 +3,7 @@
 //! A prompt describes only the stage's work and names none of our commands, because a headless
 //! agent gets the same one. Whoever hands it over adds the closing words.
 
-use camino::Utf8PathBuf;
+use camino::{Utf8Path, Utf8PathBuf};
 
 use crate::PROGRAM;
 use crate::model::walk::{Gate, Stage};
@@ -50,10 +50,10 @@ pub fn verdict_form(visit: Option<usize>) -> String {
 }
 
 /// How a session that a person started leaves `stage`, as a Markdown list.
-pub fn closing_by_hand(stage: &Stage, visit: usize) -> String {
+pub fn closing_by_hand(stage: &Stage, visit: usize, request: &Utf8Path) -> String {
     let advance = "When the work is done, run the `advance` command that is given as the next move.";
     let mut points = Vec::from_iter((!stage.has(&Gate::Delivered)).then(|| advance.to_owned()));
-    points.extend(stage.gates.iter().filter_map(|gate| passing_by_hand(gate, visit)));
+    points.extend(stage.gates.iter().filter_map(|gate| passing_by_hand(gate, visit, request)));
     points.dedup();
     points.push(
         "If a command refuses, do what its fix says. Pass a fix that is a person's on to the user. \
@@ -67,7 +67,7 @@ pub fn closing_by_hand(stage: &Stage, visit: usize) -> String {
 }
 
 /// What a session must know to get through `gate`, beyond what a refusal would tell it.
-fn passing_by_hand(gate: &Gate, visit: usize) -> Option<String> {
+fn passing_by_hand(gate: &Gate, visit: usize, request: &Utf8Path) -> Option<String> {
     Some(match gate {
         Gate::Approval => "If `advance` asks for approval, show the user the artifact and the `approve` \
             command, which they run in their own terminal. Once it is approved, leave it as it is: only \
@@ -76,10 +76,11 @@ fn passing_by_hand(gate: &Gate, visit: usize) -> Option<String> {
         Gate::ChildrenClosed => "You may track tasks as child beads of the campaign. Close each one first. \
             If `bd` closes the campaign along with the last one, `advance` names the repair."
             .to_owned(),
-        Gate::Evidence(_) => "Commit everything first. It all lands as one commit: write its title, a blank line \
-            and a summary to request.md in the campaign's folder. `advance` runs the project's verifier, which may \
-            take minutes: wait for it. If it fails, fix the cause, commit, and run `advance` again."
-            .to_owned(),
+        Gate::Evidence(_) => format!(
+            "Commit everything first. It all lands as one commit: write its title, a blank line and a summary to \
+             {request}\n  `advance` runs the project's verifier, which may take minutes: wait for it. If it fails, fix \
+             the cause, commit, and run `advance` again."
+        ),
         Gate::Verdict => format!(
             "Write your verdict to the file that `advance` names after `--verdict`. If you send the work back, stop.{}",
             verdict_form(Some(visit))
@@ -113,8 +114,9 @@ mod tests {
     #[test]
     fn the_closing_words_follow_the_gates() {
         let topics = ["run the `advance`", "`approve`", "verifier", "`--verdict`", "--title", " ask ID"];
-        let mentioned =
-            |stage: &Stage| topics.map(|topic| u8::from(closing_by_hand(stage, 1).contains(topic)));
+        let mentioned = |stage: &Stage| {
+            topics.map(|topic| u8::from(closing_by_hand(stage, 1, "request.md".into()).contains(topic)))
+        };
         assert_eq!(
             Vec::from_iter(Manifest::absent().full.stages.iter().map(mentioned)),
             [[1, 1, 0, 0, 0, 1], [1, 0, 1, 0, 0, 1], [1, 0, 0, 1, 0, 1], [0, 0, 0, 0, 1, 1]]

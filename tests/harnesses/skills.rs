@@ -168,7 +168,8 @@ fn plan<'a>(project: &'a Project, id: &str) -> Reader<'a> {
 fn implement<'a>(project: &'a Project, id: &str) -> Reader<'a> {
     let mut model = Reader::for_campaign(project, "resume-campaign", id);
     let approved = model.enter("context --campaign CAMPAIGN", "create-prp");
-    assert!(approved.contains("sections, approval") && !approved.contains("blocker["), "{approved}");
+    assert!([&approved, &model.skill].iter().all(|it| it.contains("only the move is left")), "{approved}");
+    assert!(!approved.contains("blocker["), "{approved}");
     let context = model.enter("STAGE --context", "implement");
     let workdir = fact(&context, "Workdir");
     model.words.learn("WORKDIR", workdir);
@@ -189,11 +190,8 @@ fn review_and_deliver<'a>(project: &'a Project, id: &str) -> Reader<'a> {
     let workdir = fact(&context, "Workdir");
     model.words.learn("WORKDIR", workdir);
     model.run("cd WORKDIR");
-    assert!(
-        model
-            .ok(&format!("cd {workdir} && git diff {}...HEAD", fact(&context, "Base")))
-            .contains("+echo saved")
-    );
+    let diff = context.lines().find_map(|line| line.strip_prefix("Change ")).expect(&context);
+    assert!(model.ok(&format!("cd {workdir} && {}", diff.trim())).contains("+echo saved"));
     model.ok(&format!("cd {workdir} && sh test.sh"));
 
     model.write(fact(&context, "Artifact"), REVIEW);

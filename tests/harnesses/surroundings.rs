@@ -22,7 +22,7 @@ fn a_long_plan_reaches_the_model_by_its_path(project: &Project) {
     let shown = project.open("Go on").ok(&format!("{context} | tee printed"));
 
     assert!(shown.contains(project.read("printed").trim()), "the harness cut it:\n{shown}");
-    assert!(shown.contains("Carry out the approved plan") && shown.contains(&plan), "{shown}");
+    assert!(shown.contains("Carry out the plan") && shown.contains(&plan), "{shown}");
 }
 
 fn one_started_from_the_other_gets_a_fix_that_works(project: &Project) {

@@ -261,7 +261,7 @@ fn to_do(reader: Reader<'_>, row: &Row) -> String {
     text.extend(row.persons_next().map(|next| reader.for_a_person(label, row, &next, INDENT)));
     if let Some(id) = row.campaign.as_ref().filter(|_| row.can_be_taken_as_is) {
         text += &reader.labelled(
-            "To take the code as it is",
+            "To take the work as it is",
             &Request::Approve(Approve::as_is(id)).by(Who::Person),
             INDENT,
         );

@@ -87,7 +87,7 @@ fn notes(record: &Record) -> impl Iterator<Item = String> {
         Event::AsIs(AsIs { commit, overruled }) => {
             let overruled =
                 overruled.as_ref().map(|stage| format!(", overruling {stage}")).unwrap_or_default();
-            Some(format!("accepted {}{overruled}", commit.short()))
+            Some(format!("accepted {}{overruled}", commit.as_ref().map_or("the work", |it| it.short())))
         }
         Event::Attempt(start) => Some(format!("agent: {}", start.label())),
         Event::AttemptEnd(end) => Some(format!("the agent {}", wording::ending(end))),

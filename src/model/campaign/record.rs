@@ -209,11 +209,13 @@ impl Event {
     }
 }
 
-/// A person takes the code as it is, whatever tasks are left or findings are open.
+/// A person takes the work as it is, whatever tasks are left or findings are open.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct AsIs {
-    pub commit: Commit,
+    /// Absent before there is code, as in the review of a plan.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub commit: Option<Commit>,
     /// The stage whose reviewer is overruled.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub overruled: Option<String>,

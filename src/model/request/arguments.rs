@@ -189,7 +189,7 @@ pub struct Approve {
     /// Allow the stage to send work back once more
     #[arg(long)]
     pub extra_round: bool,
-    /// Take the code as it is: overrule its reviewer, or accept unfinished tasks. The tests must still pass
+    /// Take the work as it is: overrule its reviewer, or accept unfinished tasks. The tests must still pass
     #[arg(long, conflicts_with_all = ["stage", "digest", "extra_round"])]
     pub as_is: bool,
 }

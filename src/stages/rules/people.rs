@@ -36,9 +36,10 @@ pub fn approve<'a>(
     facts: &'a CampaignFacts,
     policy: &Policy,
     stamp: &Stamp,
+    has_unrecorded_verdict: bool,
 ) -> Result<Approved<'a>, Diagnostics> {
     if request.as_is {
-        return approve_as_is(facts, stamp);
+        return approve_as_is(facts, stamp, has_unrecorded_verdict);
     }
     let awaits_artifact = facts.position().is_some_and(|at| facts.awaiting_approval(&at).is_some());
     if request.stage.is_none() && !request.extra_round && !awaits_artifact && !facts.concerns().is_empty() {
@@ -86,13 +87,17 @@ pub fn approve<'a>(
     Ok(Approved { plan, stage, subject: artifact.map_or(Subject::ExtraRound, Subject::Artifact) })
 }
 
-fn approve_as_is<'a>(facts: &'a CampaignFacts, stamp: &Stamp) -> Result<Approved<'a>, Diagnostics> {
+fn approve_as_is<'a>(
+    facts: &'a CampaignFacts,
+    stamp: &Stamp,
+    has_unrecorded_verdict: bool,
+) -> Result<Approved<'a>, Diagnostics> {
     let (mut diagnostics, campaign, concerns) = (Diagnostics::default(), &facts.campaign, facts.concerns());
     let position = preconditions::require_unmerged(facts, &mut diagnostics);
     let (objection, is_given) =
         (facts.objection(), campaign.trail.latest_first().any(|it| matches!(it.event, Event::AsIs(_))));
     if position.is_some() && objection.is_none() && concerns.is_empty() && !is_given {
-        let message = format!("{} has no code that a reviewer, a task or a concern holds up", facts.id());
+        let message = format!("{} has no work that a reviewer, a task or a concern holds up", facts.id());
         diagnostics.add_problems([Problem::new(
             Code::GateAbsent,
             message,
@@ -102,8 +107,11 @@ fn approve_as_is<'a>(facts: &'a CampaignFacts, stamp: &Stamp) -> Result<Approved
     let (position, warnings) = diagnostics.conclude(position)?;
 
     // A repeat must not overrule a review that the first time left to come.
-    let as_is =
-        objection.filter(|_| facts.taken_as_is().is_none() || facts.last_halt.is_some()).map(Event::AsIs);
+    let is_held_again = has_unrecorded_verdict && !facts.is_overruled()
+        || facts.last_halt.is_some()
+        || facts.stop.is_some()
+        || !facts.open_questions.is_empty();
+    let as_is = objection.filter(|_| facts.taken_as_is().is_none() || is_held_again).map(Event::AsIs);
     let mut records: Vec<Record> =
         concerns.approval().into_iter().chain(as_is).map(|it| campaign.record(it, stamp)).collect();
     let mut plan = Plan::on(campaign, warnings);

@@ -16,7 +16,6 @@ fn codexs_transcript_can_be_read() {
 
 fn can_be_read(harness: Harness) {
     let project = Project::quick(harness).planned();
-    project.edit(&project.artifact("prp.md"), "[ ]", "[x]");
     let mut run = project.start(project.command("--json"));
     let mut turn = run.turn("implement");
     turn.step(Step::write(project.campaign(&project.id).workdir().join("search.txt").as_str(), "Kept.\n"));

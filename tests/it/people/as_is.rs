@@ -19,7 +19,7 @@ fn half_done(project: &Project, flags: &str) -> String {
 /// Runs the command that `status ID` offers.
 fn take_as_is(project: &Project, id: &str) {
     let status = project.person().follow(&format!("pipeline-transition status {id}"));
-    let offered = status.lines().find_map(|line| line.strip_prefix("  To take the code as it is: "));
+    let offered = status.lines().find_map(|line| line.strip_prefix("  To take the work as it is: "));
     project.person().follow(offered.expect(&status));
     project.person().already_done(&format!("approve {id} --as-is"));
 }
@@ -29,9 +29,14 @@ fn a_reviewer_with_no_round_left_is_overruled_along_with_the_concerns_shown() {
     let project = Project::new();
     let id = project.planned("search", "");
     project.script("implement", "build; echo 'all:' >Makefile");
-    project.script("review", "review changes_requested");
+    project.script(
+        "review",
+        r#"review changes_requested; sed -i.old "s/forgets/forgets $n/" "$folder/verdict.json""#,
+    );
     project.runs(&id, "needs-person", "rework-exhausted");
-    let shown = project.person().follow(&format!("pipeline-transition show {id}"));
+    let show = || project.person().follow(&format!("pipeline-transition show {id}"));
+    let shown = show();
+    assert!(shown.contains("Round 4.") && shown.contains("It forgets 4"), "{shown}");
     assert!(shown.contains("Concerns\n  - Files that govern the checks have changed: Makefile"), "{shown}");
 
     project.session("agent").refused(&format!("approve {id} --as-is"), &["person-required"]);
@@ -39,6 +44,7 @@ fn a_reviewer_with_no_round_left_is_overruled_along_with_the_concerns_shown() {
     let started = project.starts().len();
     project.runs(&id, "done", "");
     assert!(project.starts().len() == started && project.exists("Makefile"));
+    assert!(show().contains("It forgets 4"));
     assert!(project.records(&id).iter().any(|it| it["operation"] == "as-is" && it["overruled"] == "review"));
     project.person().ok("check");
 }
@@ -92,4 +98,44 @@ fn it_is_for_one_commit_and_needs_something_to_overrule() {
     app.person().ok(&as_is);
     campaign.finish("implement");
     assert!(app.person().run(&campaign.advance("review")).codes().contains(&"verdict-required"));
+}
+
+#[test]
+fn the_review_of_a_plan_is_overruled_and_that_of_its_code_still_follows() {
+    let project = Project::new();
+    let stages = "{name: create-prp, artifact: prp.md, gates: [approval]}, {name: critique, gates: [verdict]}, \
+                  {name: implement, worktree: true, gates: [{evidence: test}]}, {name: review, gates: [verdict]}";
+    project.commit_manifest(&format!("entry_stage: create-prp\nstages: [{stages}]\n"));
+    let id = project.planned("search", "");
+    project.script("critique", "review changes_requested");
+    project.runs(&id, "needs-person", "changes-requested");
+    assert!(project.person().follow(&format!("pipeline-transition show {id}")).contains("It forgets"));
+    take_as_is(&project, &id);
+    let started = project.starts().len();
+    project.person().ok(&format!("run {id}"));
+    assert_eq!(project.stages_started(&id)[started..], ["implement", "review"]);
+    project.person().ok("check");
+}
+
+#[test]
+fn a_second_time_on_one_commit_overrules_only_a_review_that_has_come() {
+    let app = App::new();
+    let campaign = app.walking(
+        "{name: create-prp, artifact: prp.md, gates: [approval]}, \
+         {name: implement, worktree: true, gates: [{evidence: test}]}, {name: review, gates: [verdict]}",
+    );
+    let as_is = campaign.line("approve --as-is");
+    campaign.finish("create-prp");
+    app.write(campaign.artifact("prp.md"), format!("{PRP}- [x] Do more\n"));
+    app.person().ok(&campaign.line("approve"));
+    campaign.commit("search.txt");
+    app.person().ok(&as_is);
+    app.session("builder").ok(&campaign.advance("implement"));
+    app.person().already_done(&as_is);
+
+    app.session("reviewer").refused(&campaign.verdict("review", "changes_requested"), &["changes-requested"]);
+    app.write(campaign.artifact("verdict.json"), app.read(app.scratch.outside().join("verdict.json")));
+    app.person().ok(&as_is);
+    app.person().already_done(&as_is);
+    app.person().ok(&campaign.advance("review"));
 }
