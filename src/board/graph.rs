@@ -72,12 +72,7 @@ fn node(stage: &Stage) -> impl Iterator<Item = String> {
 fn gate(gate: &Gate) -> String {
     match gate {
         Gate::Sections(names) => format!("{gate}: {}", names.join(", ")),
-        Gate::Approval
-        | Gate::ChildrenClosed
-        | Gate::Evidence(_)
-        | Gate::Hook(_)
-        | Gate::Verdict
-        | Gate::Delivered => gate.to_string(),
+        _ => gate.to_string(),
     }
 }
 

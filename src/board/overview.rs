@@ -101,10 +101,7 @@ pub struct Verified {
 
 impl Overview {
     pub fn of(repo: &Repo, policy: &Policy, facts: &CampaignFacts) -> Self {
-        let at_the_end = || Position::at_the_end(&facts.campaign, facts.walk.as_ref().ok()?);
-        let Some(position) = (if facts.campaign.is_done() { at_the_end() } else { facts.position() }) else {
-            return Self::default();
-        };
+        let Some(position) = facts.last_position() else { return Self::default() };
         let others = position.reached().iter().filter(|stage| !stage.has(&Gate::Verdict));
         Self {
             documents: others.filter_map(|stage| summarized(repo, &position, stage)).collect(),
@@ -121,11 +118,9 @@ impl Overview {
 /// Uses the artifact's `Summary` section, or else its first required section that has text.
 fn summarized(repo: &Repo, position: &Position<'_>, stage: &Stage) -> Option<Summarized> {
     let artifact = observe::artifact(repo, position.id(), stage).filter(|it| it.digest.is_some())?;
-    let summary =
-        artifact.first_section(&[SUMMARY.to_owned()]).or_else(|| artifact.first_section(&stage.sections()));
+    let summary = artifact.first_section(&[SUMMARY]).or_else(|| artifact.first_section(&stage.sections()));
     let changes = DocumentChanges::of(repo, position, &artifact);
-    let assumptions =
-        artifact.first_section(&["Assumptions".to_owned()]).filter(|it| !heading::says_none(it));
+    let assumptions = artifact.first_section(&["Assumptions"]).filter(|it| !heading::says_none(it));
     Some(Summarized { stage: artifact.stage, path: artifact.path, summary, assumptions, changes })
 }
 
@@ -221,7 +216,7 @@ fn attempts(repo: &Repo, campaign: &Campaign) -> Vec<Attempted> {
         let (harness, session) = (attempt.start.agent.parse::<Harness>().ok()?, attempt.session?);
         let folder =
             repo.root.join(if trail.had_branch_at(attempt.number) { id.worktree() } else { id.folder() });
-        let start = CommandLine::new(harness.name()).args(harness.resume_arguments(session));
+        let start = CommandLine::new(harness.name).args(harness.cli.resume_arguments(session));
         folder.is_dir().then(|| format!("({})", CommandLine::new("cd").arg(&folder).then(&start)))
     };
     let attempted = |attempt: Attempt<'_>| Attempted {

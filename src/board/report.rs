@@ -88,7 +88,7 @@ impl Details for Board {
     }
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Default, Serialize)]
 pub struct Row {
     pub state: Phase,
     pub campaign: Option<BeadId>,
@@ -158,23 +158,12 @@ impl Row {
         blockers.extend(brief.flaws.iter().cloned());
         Self {
             state: if decision.is_some() { Phase::Damaged } else { Phase::Draft },
-            campaign: None,
             title: brief.feature().unwrap_or_default().to_owned(),
             brief: Some(brief.path.to_string()),
-            stage: None,
-            delivery: None,
             decision,
-            since: None,
-            waits_for: Vec::new(),
-            round: None,
-            tasks: None,
-            last_event: None,
-            spent: None,
-            is_being_run: false,
-            at_work_on: None,
-            can_be_taken_as_is: false,
             next: Some(next),
             blockers,
+            ..Self::default()
         }
     }
 

@@ -80,9 +80,9 @@ fn parts(repo: &Repo, overview: &Overview, decision: Option<&Decision>) -> Resul
         });
     }
     if let Some(review) = &overview.review {
-        parts.extend(review.path.iter().filter_map(|path| {
-            file(repo, &format!("Review, {}", text::wording::verdict(review.verdict)), path)
-        }));
+        parts.extend(
+            review.path.iter().filter_map(|path| file(repo, &format!("Review, {}", review.verdict), path)),
+        );
         let findings: String = review.findings.iter().flatten().map(finding).collect();
         if !findings.is_empty() {
             parts.push(Part { title: "Findings".to_owned(), form: Form::Text, text: findings });

@@ -130,7 +130,7 @@ fn kept_worktrees(repo: &Repo, rows: &[Row]) -> Vec<Problem> {
 fn harnesses(repo: &Repo) -> Vec<Harness> {
     let has_skills =
         |harness: &Harness| SKILLS.iter().any(|it| repo.root.join(harness.skill_file(it.name)).exists());
-    let is_installed = |harness: &Harness| which::which(harness.name()).is_ok();
+    let is_installed = |harness: &Harness| which::which(harness.name).is_ok();
     let mut harnesses = Harness::ALL.to_vec();
     if harnesses.iter().any(has_skills) {
         harnesses.retain(has_skills);

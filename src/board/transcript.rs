@@ -104,7 +104,7 @@ pub fn run(
 /// A command's output, and a harness's stderr, are passed on as they are.
 fn read(harness: Option<Harness>, line: &str) -> Vec<Passage> {
     match (harness, serde_json::from_str::<Value>(line)) {
-        (Some(harness), Ok(event)) if event.is_object() => harness.passages(&event),
+        (Some(harness), Ok(event)) if event.is_object() => harness.cli.passages(&event),
         _ => vec![Passage::Printed(line.to_owned())],
     }
 }

@@ -31,7 +31,7 @@ impl Invocation {
         let json = String::from_utf8_lossy(&bytes);
         let (result, exit) = match hook {
             HarnessHook::SessionStart => (guard::session_start(&json), Exit::Unavailable),
-            HarnessHook::Guard => (judge(&json), DENIED),
+            HarnessHook::Guard => (guard::judge(&json, parse), DENIED),
         };
         let (exit, stderr) = match result {
             Ok(()) => (Exit::Done, String::new()),
@@ -41,13 +41,7 @@ impl Invocation {
     }
 }
 
-fn judge(json: &str) -> Result<(), Problem> {
-    let reading = guard::read(json)?;
-    let parsed = reading.our_calls().map(|words| parse(&words)).collect();
-    guard::decide(reading, parsed)
-}
-
-fn parse(words: &[String]) -> Parsed {
+pub fn parse(words: &[String]) -> Parsed {
     let args = std::iter::once(PROGRAM).chain(words.iter().map(String::as_str));
     let Cli { command, options } = match Cli::try_parse_from(args) {
         Ok(cli) => cli,

@@ -6,6 +6,7 @@ use serde_json::Value;
 use crate::git::ChangedPath;
 use crate::harness::{INSTRUCTIONS, PROJECT_SETTINGS};
 use crate::model::walk::ConcernPaths;
+use crate::text::file_names::name_of;
 
 const TESTS: &str = "test/ tests/ __tests__/ spec/ testdata/ __snapshots__/ snapshots/ conftest.py test.* tests.* \
     test_*.py test-*.js *_test.* *_tests.* *-test.* *.test.* *.spec.* *_spec.rb";
@@ -125,10 +126,6 @@ impl Kinds {
     fn is_script(&self, path: &str) -> bool {
         self.scripts.iter().any(|script| script == path)
     }
-}
-
-pub fn name_of(path: &str) -> &str {
-    path.rsplit('/').next().unwrap_or(path)
 }
 
 /// Whether the two texts of a package's manifest are the same but for its dependencies and its version.

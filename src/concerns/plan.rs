@@ -5,7 +5,7 @@ use crate::rules::facts::CampaignFacts;
 use crate::rules::position::{Approval, Position};
 use crate::rules::tasks::Tasks;
 use crate::text::counted;
-use crate::text::markdown::Outline;
+use crate::text::markdown::first_section;
 use crate::workspace::Repo;
 
 const TESTS_THAT_MUST_CHANGE: &str = "Tests that must change";
@@ -24,7 +24,9 @@ impl ApprovedPlan {
             // The kept copy is what the person read, with no note that an agent has added since.
             let present = || facts.artifact(&stage.name)?.content().map(str::to_owned);
             let text = repo.documents().read(digest).or_else(present).unwrap_or_default();
-            plan.tests_that_must_change += &(section(&text, TESTS_THAT_MUST_CHANGE) + "\n");
+            plan.tests_that_must_change +=
+                first_section(&text, &[TESTS_THAT_MUST_CHANGE]).unwrap_or_default();
+            plan.tests_that_must_change += "\n";
             plan.text += &(text + "\n");
         }
         plan
@@ -45,12 +47,6 @@ pub fn unticked(facts: &CampaignFacts, position: &Position<'_>) -> Option<Concer
     let message =
         format!("No review follows, and the plan has only {done} of {} ticked", counted(total, "task"));
     (done < total).then(|| Concern::new(ConcernKind::TaskUnticked, &message, &(done, total)))
-}
-
-fn section(text: &str, name: &str) -> String {
-    let names = [name.to_owned()];
-    let sections = Outline::with_near_misses(text, &names).sections(text, &names);
-    sections.iter().filter(|it| it.is_filled()).map(|it| it.text(text)).collect()
 }
 
 /// Whether `text` has `path` whole, and not as a part of another.

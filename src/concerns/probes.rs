@@ -2,11 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use super::files::name_of;
 use super::{Change, about};
 use crate::git::{ChangedPath, Commit, Entry};
 use crate::model::campaign::{Concern, ConcernKind};
 use crate::model::problem::Problem;
+use crate::text::file_names::name_of;
 use crate::verify::Verifier;
 use crate::verify::sandbox::Runner;
 

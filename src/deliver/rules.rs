@@ -2,7 +2,7 @@
 
 use camino::Utf8Path;
 
-use crate::git::{Ancestry, Commit, CommitInfo};
+use crate::git::{Ancestry, Commit};
 use crate::model::campaign::{Delivered, Delivery, Description, Event, Evidence, Stamp, Text};
 use crate::model::id::BeadId;
 use crate::model::policy::{Mode, Policy, SECTION};
@@ -206,7 +206,7 @@ impl CheckedDelivery<'_> {
         Problem::new(Code::ForeignCommits, message, fix.then(reject).by(Who::Person))
     }
 
-    pub fn carries_unpushed(&self, commits: &[CommitInfo]) -> Problem {
+    pub fn carries_unpushed(&self, commits: &[String]) -> Problem {
         let Self { base, remote, .. } = self;
         let message =
             format!("this would publish commits of {base} that {remote} lacks: {}", some_of(commits));

@@ -6,7 +6,7 @@ use super::rules::handoff as rules;
 use super::rules::handoff::Beads;
 use super::rules::handoff::Choices;
 use super::rules::handoff::Facts;
-use super::rules::handoff::Keep;
+
 use crate::model::brief::Brief;
 use crate::model::brief::BriefPath;
 use crate::model::campaign::Campaign;
@@ -30,23 +30,15 @@ use crate::workspace::Workspace;
 use crate::workspace::Writer;
 
 pub fn run(workspace: &Workspace, caller: &Caller, request: &Handoff) -> Outcome<HandedOff> {
-    match request.decision {
-        HandoffDecision::Abandon => {
-            refuse_bead_flags(request)?;
-            archive::run(workspace, &request.brief, Some(HandoffDecision::Abandon))
-        }
-        HandoffDecision::Park => link(workspace, caller, &request.brief, &choices(request, Keep::Park)?),
-        HandoffDecision::Continue => {
-            link(workspace, caller, &request.brief, &choices(request, Keep::Continue)?)
-        }
+    if request.decision == HandoffDecision::Abandon {
+        refuse_bead_flags(request)?;
+        return archive::run(workspace, &request.brief, Some(request.decision));
     }
-}
-
-fn link(workspace: &Workspace, caller: &Caller, brief: &str, choices: &Choices<'_>) -> Outcome<HandedOff> {
-    let session = workspace.session(caller, choices.session_flag);
-    let is_by_a_person = session.is_err() && choices.session_flag.is_none() && workspace.is_person(caller);
+    let choices = &choices(request)?;
+    let session = workspace.session(caller, request.session.as_deref());
+    let is_by_a_person = session.is_err() && request.session.is_none() && workspace.is_person(caller);
     let session = if is_by_a_person { Ok(SessionId::generated("person")) } else { session };
-    let path = workspace.repo.resolve(brief);
+    let path = workspace.repo.resolve(&request.brief);
     let writer = workspace.writer()?;
     let read = || read_beads(workspace, choices, session.as_ref().ok(), path.as_ref().ok());
     let (_, (brief, beads)) = alongside(|| workspace.policy(), || workspace.with_brief(&path, read));
@@ -70,21 +62,21 @@ pub(super) fn plan(
 pub(super) fn apply(
     mut writer: Writer<'_>,
     plan: Plan,
-    &Choices { keep, parent, .. }: &Choices<'_>,
+    choices: &Choices<'_>,
     brief: Option<BriefPath>,
     is_by_a_person: bool,
 ) -> Outcome<HandedOff> {
     let Applied { campaign, report, .. } = writer.apply(plan)?;
-    let outcome = match (keep, is_by_a_person) {
-        (Keep::Park, true) => "is parked",
-        (Keep::Park, false) => "is parked. Resume it when the user says so",
-        (Keep::Continue, true) => "is open",
-        (Keep::Continue, false) => "is open. This session stops here",
+    let outcome = match (choices.parks(), is_by_a_person) {
+        (true, true) => "is parked",
+        (true, false) => "is parked. Resume it when the user says so",
+        (false, true) => "is open",
+        (false, false) => "is open. This session stops here",
     };
     let details = HandedOff::Linked {
-        decision: keep.to_string(),
-        parent: parent.clone(),
-        status: keep.status(),
+        decision: choices.request.decision.to_string(),
+        parent: choices.parent.clone(),
+        status: choices.status(),
         is_by_a_person,
     };
     // A dry run of `--create` has no campaign yet.
@@ -100,8 +92,8 @@ pub(super) fn read_beads(
     session: Option<&SessionId>,
     brief: Option<&BriefPath>,
 ) -> Result<Beads, Problem> {
-    let mut ids: Vec<&BeadId> =
-        choices.campaign.into_iter().chain([choices.parent]).chain(choices.after).collect();
+    let Handoff { campaign, after, .. } = choices.request;
+    let mut ids: Vec<&BeadId> = campaign.iter().chain([choices.parent]).chain(after).collect();
     ids.sort();
     ids.dedup();
     let (linked, mut shown) = match brief {
@@ -114,7 +106,7 @@ pub(super) fn read_beads(
         shown.extend(workspace.tracker.show(&[attempt.id()])?);
     }
     // Only `--after` needs the epics above the parent.
-    while !choices.after.is_empty()
+    while !after.is_empty()
         && let Some(id) = rules::lineage(choices.parent, &shown).pop().cloned()
         && shown.iter().all(|bead| bead.id != id)
         && let Some(ancestor) = workspace.tracker.show(&[&id])?.into_iter().find(|bead| bead.id == id)
@@ -125,13 +117,10 @@ pub(super) fn read_beads(
 }
 
 /// Parking or continuing needs two choices from the user: the parent, and which bead to use.
-fn choices(request: &Handoff, keep: Keep) -> Result<Choices<'_>, Diagnostics> {
+fn choices(request: &Handoff) -> Result<Choices<'_>, Diagnostics> {
     let lacks = |what| {
-        Problem::new(
-            Code::Usage,
-            format!("{keep} needs the user to confirm {what}"),
-            moves::discover(&request.brief),
-        )
+        let message = format!("{} needs the user to confirm {what}", request.decision);
+        Problem::new(Code::Usage, message, moves::discover(&request.brief))
     };
     let mut diagnostics = Diagnostics::default();
     let parent = diagnostics.check(request.parent.as_ref().ok_or_else(|| lacks("the parent: --parent EPIC")));
@@ -139,18 +128,7 @@ fn choices(request: &Handoff, keep: Keep) -> Result<Choices<'_>, Diagnostics> {
         diagnostics.add_problems([lacks("the duplicate call: --create or --campaign ID")]);
     }
     let (parent, _) = diagnostics.conclude(parent)?;
-    Ok(Choices {
-        keep,
-        parent,
-        campaign: request.campaign.as_ref(),
-        title: request.title.as_deref(),
-        purpose: request.purpose.as_deref(),
-        walk: request.walk.as_deref(),
-        difficulty: request.difficulty,
-        after: &request.after,
-        session_flag: request.session.as_deref(),
-        waives_plan: false,
-    })
+    Ok(Choices { request, parent, waives_plan: false })
 }
 
 fn refuse_bead_flags(request: &Handoff) -> Result<(), Problem> {

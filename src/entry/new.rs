@@ -1,7 +1,7 @@
 //! `new`: a person's words become a brief, which is handed off by the rules of `handoff`.
 
 use super::report::HandedOff;
-use super::rules::handoff::{Choices, Keep};
+use super::rules::handoff::Choices;
 use super::rules::new::Idea;
 use super::{handoff, message};
 use crate::model::brief::{Brief, Status};
@@ -9,7 +9,7 @@ use crate::model::campaign::Campaign;
 use crate::model::id::BeadId;
 use crate::model::policy::SECTION;
 use crate::model::problem::{Code, Diagnostics, Next, Problem, Who};
-use crate::model::request::{New, Request, Setup};
+use crate::model::request::{Handoff, HandoffDecision, New, Request, Setup};
 use crate::rules::moves;
 use crate::rules::plan::Step;
 use crate::workspace::{Outcome, Report, Workspace, merged};
@@ -40,22 +40,17 @@ pub fn run(workspace: &Workspace, request: &New) -> Outcome<HandedOff> {
             let next = Some(moves::status_of(campaign.id()).by(Who::Person));
             let report = Report { changed: Some(false), summary, next, ..Report::on(&campaign) };
             let parent = campaign.bead.parent_id().cloned().unwrap_or(parent);
-            let (decision, status) = (Keep::Continue.to_string(), campaign.bead.status);
+            let (decision, status) = (HandoffDecision::Continue.to_string(), campaign.bead.status);
             return Ok(report.with(HandedOff::Linked { decision, parent, status, is_by_a_person: true }));
         }
     };
-    let choices = Choices {
-        keep: Keep::Continue,
-        parent: &parent,
-        campaign: request.from.as_ref(),
-        title: None,
-        purpose: None,
-        walk: request.walk.as_deref(),
-        difficulty: None,
-        after: &request.after,
-        session_flag: None,
-        waives_plan: !request.plan,
+    let handoff = Handoff {
+        campaign: request.from.clone(),
+        walk: request.walk.clone(),
+        after: request.after.clone(),
+        ..Handoff::new(HandoffDecision::Continue, &brief.path)
     };
+    let choices = Choices { request: &handoff, parent: &parent, waives_plan: !request.plan };
     let (producer, path) = (idea.producer(), brief.path.clone());
     let beads = handoff::read_beads(workspace, &choices, Some(&producer), Some(&path));
     let save = Step::Save(path.as_path().to_owned(), brief.text.to_string());

@@ -10,10 +10,8 @@ use crate::workspace::{Details, Page, Report};
 /// A person has no session for `init`, so they get `run`.
 impl Details for HandedOff {
     fn stdout(report: &Report<Self>, page: Page<'_>) -> String {
-        match (&report.details, page.run_in_place_of_next(report)) {
-            (Self::Linked { is_by_a_person: true, .. }, Some(run)) => {
-                page.summary(report) + &page.labelled("Next, unless `run` is watching", &run)
-            }
+        match report.details {
+            Self::Linked { is_by_a_person: true, .. } => page.closing_for_a_person(report),
             _ => page.closing(report),
         }
     }

@@ -5,8 +5,6 @@ use camino::Utf8PathBuf;
 use super::commit::Commit;
 use super::{Error, Git};
 
-const LIST_WORKTREES: [&str; 4] = ["worktree", "list", "--porcelain", "-z"];
-
 impl Git<'_> {
     pub fn checkout(self) -> Result<Checkout, Error> {
         self.status("--ignore-submodules=none")
@@ -29,14 +27,7 @@ impl Git<'_> {
             submodules,
         ];
         let listed = self.run(&args)?;
-        let mut checkout = Checkout {
-            folder: self.folder().to_owned(),
-            commit: None,
-            branch: None,
-            edited: Vec::new(),
-            conflicted: Vec::new(),
-            untracked: Vec::new(),
-        };
+        let mut checkout = Checkout { folder: self.folder().to_owned(), ..Checkout::default() };
         for entry in listed.split('\0') {
             let field = |index: usize| entry.splitn(index + 1, ' ').last().unwrap_or_default().to_owned();
             match entry.split(' ').take(2).collect::<Vec<_>>()[..] {
@@ -56,16 +47,6 @@ impl Git<'_> {
     pub fn current_branch(self) -> Result<Option<String>, Error> {
         let head = self.ask(&["symbolic-ref", "--quiet", "HEAD"])?;
         Ok(head.and_then(|head| Some(head.strip_prefix("refs/heads/")?.to_owned())))
-    }
-
-    /// Every worktree's folder.
-    pub fn checkouts(self) -> Result<Vec<Utf8PathBuf>, Error> {
-        let listed = self.run(&LIST_WORKTREES)?;
-        Ok(listed
-            .split('\0')
-            .filter_map(|field| field.strip_prefix("worktree "))
-            .map(Utf8PathBuf::from)
-            .collect())
     }
 
     /// The branches, local or remote-tracking, that have `commit`. Each is a full name.
@@ -100,7 +81,7 @@ impl Git<'_> {
 
     /// The folder that has `branch` checked out, if it still exists.
     pub fn holder_of(self, branch: &str) -> Result<Option<Utf8PathBuf>, Error> {
-        let listed = self.run(&LIST_WORKTREES)?;
+        let listed = self.run(&["worktree", "list", "--porcelain", "-z"])?;
         let wanted = format!("branch refs/heads/{branch}");
         let holders = listed.split("\0\0").filter(|entry| entry.split('\0').any(|field| field == wanted));
         for folder in holders
@@ -119,7 +100,7 @@ impl Git<'_> {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Checkout {
     pub folder: Utf8PathBuf,
     /// Absent before the first commit.

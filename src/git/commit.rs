@@ -4,8 +4,6 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
-use crate::text;
-
 /// A full commit id, which git cannot mistake for an option or a name.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(try_from = "String")]
@@ -41,19 +39,6 @@ impl FromStr for Commit {
 
     fn from_str(id: &str) -> Result<Self, Self::Err> {
         id.to_owned().try_into()
-    }
-}
-
-/// One commit of a branch's history.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct CommitInfo {
-    pub commit: Commit,
-    pub subject: String,
-}
-
-impl std::fmt::Display for CommitInfo {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "{} \"{}\"", self.commit.short(), text::shorten(&self.subject, 80))
     }
 }
 

@@ -2,8 +2,9 @@
 
 use std::collections::{BTreeSet, HashSet};
 
-use super::commit::{Commit, CommitInfo};
+use super::commit::Commit;
 use super::{Error, Git};
+use crate::text::shorten;
 
 impl Git<'_> {
     /// The latest commit that `commit` shares with any of `others`.
@@ -21,14 +22,22 @@ impl Git<'_> {
         Ok(found.and_then(|id| id.parse().ok()))
     }
 
-    /// What `tip` has and none of `others` does, the latest first. Some of those may not be in this clone.
+    /// What `tip` has and none of `others` does, the latest first, each as its id and subject for a message.
+    /// Some of `others` may not be in this clone.
     pub fn commits_in<'c>(
         self,
         tip: &Commit,
         others: impl IntoIterator<Item = &'c Commit>,
-    ) -> Result<Vec<CommitInfo>, Error> {
-        let excluded: String = others.into_iter().map(|commit| format!("^{}\n", commit.as_str())).collect();
-        self.with_input(&excluded).log(&["--topo-order", tip.as_str(), "--ignore-missing", "--stdin"])
+    ) -> Result<Vec<String>, Error> {
+        let excluded: String = others.into_iter().map(|commit| format!("^{commit}\n")).collect();
+        let log = ["rev-list", "--no-commit-header", "--format=%H %s", "--topo-order", tip.as_str()];
+        let listed =
+            self.with_input(&excluded).run(&[&log[..], &["--ignore-missing", "--stdin"]].concat())?;
+        let entry = |line: &str| {
+            let (id, subject) = line.split_once(' ')?;
+            Some(format!("{} \"{}\"", id.parse::<Commit>().ok()?.short(), shorten(subject, 80)))
+        };
+        Ok(listed.split('\n').filter_map(entry).collect())
     }
 
     /// The commits of this clone that one of `tips` has and none of `others` does.
@@ -37,21 +46,11 @@ impl Git<'_> {
         tips: impl IntoIterator<Item = &'c Commit>,
         others: impl IntoIterator<Item = &'c Commit>,
     ) -> Result<HashSet<Commit>, Error> {
-        let wanted = tips.into_iter().map(|commit| format!("{}\n", commit.as_str()));
-        let excluded = others.into_iter().map(|commit| format!("^{}\n", commit.as_str()));
+        let wanted = tips.into_iter().map(|commit| format!("{commit}\n"));
+        let excluded = others.into_iter().map(|commit| format!("^{commit}\n"));
         let input: String = wanted.chain(excluded).collect();
         let listed = self.with_input(&input).run(&["rev-list", "--ignore-missing", "--stdin"])?;
         Ok(listed.lines().filter_map(|id| id.parse().ok()).collect())
-    }
-
-    fn log(self, revisions: &[&str]) -> Result<Vec<CommitInfo>, Error> {
-        let listed =
-            self.run(&[&["rev-list", "--no-commit-header", "--format=%H %s"], revisions].concat())?;
-        let entry = |line: &str| {
-            let (id, subject) = line.split_once(' ')?;
-            Some(CommitInfo { commit: id.parse().ok()?, subject: subject.to_owned() })
-        };
-        Ok(listed.split('\n').filter_map(entry).collect())
     }
 
     /// The parents of each merge that `tip` has and `other` lacks.

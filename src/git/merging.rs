@@ -56,7 +56,7 @@ impl Git<'_> {
         grep.extend(
             commit.map(Commit::as_str).into_iter().chain(["--"]).chain(paths.iter().map(String::as_str)),
         );
-        let prefix = commit.map(|commit| format!("{}:", commit.as_str())).unwrap_or_default();
+        let prefix = commit.map(|commit| format!("{commit}:")).unwrap_or_default();
         let (_, listed) = self.answer(&grep)?;
         Ok(listed
             .split_terminator('\0')

@@ -2,7 +2,7 @@
 
 pub use self::changes::{ChangedFile, ChangedPath, Entry};
 pub use self::checkouts::Checkout;
-pub use self::commit::{Commit, CommitInfo};
+pub use self::commit::Commit;
 pub use self::fast_forward::FastForward;
 pub use self::history::Ancestry;
 pub use self::layout::Layout;
@@ -51,6 +51,7 @@ pub struct Setting {
 }
 
 #[derive(Clone, Copy)]
+#[must_use]
 pub struct Git<'a> {
     folder: &'a Utf8Path,
     git_folder: Option<&'a Utf8Path>,
@@ -89,7 +90,6 @@ impl<'a> Git<'a> {
     }
 
     /// In another checkout of the same repository.
-    #[must_use]
     pub fn in_checkout(self, folder: &'a Utf8Path) -> Self {
         Self { folder, ..self }
     }
@@ -99,40 +99,33 @@ impl<'a> Git<'a> {
     }
 
     /// For writes: git keeps the lock, and finishes, even if we are killed.
-    #[must_use]
     pub fn holding(self, lock: &'a Lock) -> Self {
         Self { lock: Some(lock), ..self }
     }
 
     /// For writes that must end when we do. `file` stays locked until git has ended.
-    #[must_use]
     pub fn kept_holding(self, file: &'a File) -> Self {
         Self { kept_file: Some(file), ..self }
     }
 
     /// Uses `git_folder` for this folder, whatever its own `.git` says.
-    #[must_use]
     pub fn with_git_folder(self, git_folder: &'a Utf8Path) -> Self {
         Self { git_folder: Some(git_folder), ..self }
     }
 
-    #[must_use]
     pub fn with_config(self, config: &'a [&'a str]) -> Self {
         Self { config, ..self }
     }
 
     /// For a write under the repository's lock, which no slow hook may hold up.
-    #[must_use]
     pub fn without_hooks(self) -> Self {
         self.with_config(&["core.hooksPath=/dev/null"])
     }
 
-    #[must_use]
     pub fn with_env(self, env: &'a [(&'a str, &'a str)]) -> Self {
         Self { env, ..self }
     }
 
-    #[must_use]
     pub fn with_input(self, input: &'a str) -> Self {
         Self { input: Some(input), ..self }
     }
@@ -173,7 +166,7 @@ impl<'a> Git<'a> {
 
     /// The bytes that a checkout of `commit` would write at `path`.
     pub fn file(self, commit: &Commit, path: &str) -> Result<Vec<u8>, Error> {
-        self.bytes(&["cat-file", "--filters", &format!("{}:{path}", commit.as_str())])
+        self.bytes(&["cat-file", "--filters", &format!("{commit}:{path}")])
     }
 
     /// What git printed, as it is.

@@ -112,5 +112,5 @@ impl Git<'_> {
 }
 
 pub fn refspec(branch: &str, commit: &Commit) -> String {
-    format!("{}:refs/heads/{branch}", commit.as_str())
+    format!("{commit}:refs/heads/{branch}")
 }

@@ -16,7 +16,7 @@ const NOBODY: [(&str, &str); 6] = [
 
 impl Git<'_> {
     pub fn tree(self, commit: &Commit) -> Result<String, Error> {
-        self.remembered().run(&["rev-parse", &format!("{}^{{tree}}", commit.as_str())])
+        self.remembered().run(&["rev-parse", &format!("{commit}^{{tree}}")])
     }
 
     /// A commit that is only there to be merged, compared or tested. No ref ever holds it.

@@ -36,7 +36,7 @@ impl Call<'_> {
                 let patch = self.args.first().cloned().unwrap_or_else(|| self.input.read());
                 patch::check(&patch, &self.folder)?;
             }
-            name if is_our_name(name) => ours::queue(self),
+            name if is_our_name(name) => ours::check(self)?,
             name if name.starts_with(UNKNOWN) => self.reading.is_unclear = true,
             _ => {
                 mentions::check_launcher(self)?;

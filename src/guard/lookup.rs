@@ -107,8 +107,7 @@ impl Checker<'_> {
             }
             Action::ShipCommit(commit) => {
                 let Some(commit) = self.workspace.repo.git().commit(commit)? else { return Ok(None) };
-                let branches =
-                    self.branches(&[&format!("--contains={}", commit.as_str()), "refs/remotes"])?;
+                let branches = self.branches(&[&format!("--contains={commit}"), "refs/remotes"])?;
                 // A commit that any other branch has too is the base's, or has been shipped already.
                 let owners: Option<Vec<BeadId>> = branches.into_iter().collect();
                 return self.denial_of_shipping(&owners.unwrap_or_default());

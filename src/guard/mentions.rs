@@ -9,6 +9,7 @@ use crate::PROGRAM;
 use crate::harness::DISABLE_HOOKS;
 use crate::model::campaign::keys;
 use crate::model::problem::{Code, Next, Problem, is_our_name};
+use crate::text::file_names::name_of;
 
 /// Our commands and flags that the guard may deny because of who is calling.
 pub const RESTRICTED: &str = "new init advance approve reject merge answer pause resume cancel run \
@@ -22,7 +23,7 @@ const TERMINAL_LIBRARIES: &str = "pty PTY Pty pexpect node-pty openpty";
 pub fn check(text: &str) -> Result<(), Problem> {
     check_commands(text)?;
     // A word such as `pipeline.py` counts as a key only if the text could write metadata.
-    let has = |word| words(text).any(|found| file_name(found) == word);
+    let has = |word| words(text).any(|found| name_of(found) == word);
     let can_write_keys = text.contains("metadata") || has("bd") && (has("import") || has("sql"));
     let is_guarded = |word: &&str| {
         can_write_keys && is_key(word)
@@ -55,7 +56,7 @@ pub fn check_launcher(call: &Call<'_>) -> Result<(), Problem> {
 
 /// Denies text that names both this program and one of its restricted commands or flags.
 fn check_commands(text: &str) -> Result<(), Problem> {
-    let Some(start) = words(text).map(file_name).position(is_our_name) else { return Ok(()) };
+    let Some(start) = words(text).map(name_of).position(is_our_name) else { return Ok(()) };
     // Other programs have a `new` too, as in `tmux new`, so that word counts only after our name.
     let mut counted =
         words(text).enumerate().filter(|(at, word)| *word != "new" || *at > start).map(|(_, word)| word);
@@ -72,10 +73,6 @@ pub fn words(text: &str) -> impl Iterator<Item = &str> {
     let is_separator = |c: char| !c.is_alphanumeric() && !"_-./".contains(c) && c != UNKNOWN;
     let lines = text.split("\\n").flat_map(|line| line.split("\\t")).flat_map(|line| line.split(":-"));
     lines.flat_map(move |line| line.split(is_separator)).map(|word| word.trim_matches('.'))
-}
-
-fn file_name(path: &str) -> &str {
-    path.rsplit('/').next().unwrap_or(path)
 }
 
 fn is_key(word: &str) -> bool {

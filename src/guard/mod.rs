@@ -1,8 +1,7 @@
 //! The guard: reads a tool call before it runs, and denies one that goes around this program.
 //!
-//! [`read`] finds each command of the call, and denies what its words and the files rule out.
-//! [`decide`] then judges the calls to this program, asks the tracker about the beads that were named,
-//! and searches what could not be read for [`mentions`].
+//! [`judge`] finds each command of the call, and denies what its words and the files rule out. It then asks
+//! the tracker about the beads that were named, and searches what could not be read for [`mentions`].
 //!
 //! Nothing here runs the call. The engine enforces the rules; the guard only tells an agent early.
 
@@ -29,8 +28,8 @@ use camino::Utf8PathBuf;
 use self::call::Content;
 use self::lookup::Lookup;
 pub use self::mentions::RESTRICTED;
-use self::ours::OurCall;
-pub use self::ours::Parsed;
+
+pub use self::ours::{Parsed, Parser};
 pub use self::payload::Payload;
 use self::payload::Tool;
 pub use self::shell::stack_bytes;
@@ -51,22 +50,14 @@ const LOOKUP_TIME: Duration = Duration::from_secs(20);
 const LOOKUP_STACK_BYTES: usize = 8 << 20;
 
 /// What is left to decide about a call, once its text and the files have given no reason to deny it.
-#[derive(Debug, Default)]
 pub struct Reading {
     payload: Arc<Payload>,
-    our_calls: Vec<OurCall>,
+    parse: Parser,
     lookups: Vec<Lookup>,
     /// The files that the call itself writes, whose content is therefore unknown.
     written: BTreeSet<Utf8PathBuf>,
     /// Whether a part that could matter could not be read.
     is_unclear: bool,
-}
-
-impl Reading {
-    /// The arguments of each call to this program, for the command line to parse.
-    pub fn our_calls(&self) -> impl Iterator<Item = Vec<String>> {
-        self.our_calls.iter().map(OurCall::words)
-    }
 }
 
 pub fn session_start(json: &str) -> Result<(), Problem> {
@@ -80,20 +71,11 @@ pub fn session_start(json: &str) -> Result<(), Problem> {
     }
 }
 
-/// The error is the denial.
-pub fn read(json: &str) -> Result<Reading, Problem> {
-    let Some(payload) = Payload::parse(json).map(Arc::new) else {
-        mentions::check(json)?;
-        return Ok(Reading::default());
-    };
-    let unread = Reading { payload: Arc::clone(&payload), is_unclear: true, ..Reading::default() };
-    within(READING_TIME, stack_bytes(), move || read_tool(payload)).unwrap_or(Ok(unread))
-}
-
-/// [`read`] with no safety net. It needs [`stack_bytes`] of stack, and may take long on a hostile script.
-pub fn read_tool(payload: Arc<Payload>) -> Result<Reading, Problem> {
+/// Reads the call, with no safety net. It needs [`stack_bytes`] of stack, and may take long on a hostile script.
+pub fn read_tool(payload: Arc<Payload>, parse: Parser) -> Result<Reading, Problem> {
     let (tool, folder) = (payload.tool(), payload.folder());
-    let mut reading = Reading { payload, ..Reading::default() };
+    let mut reading =
+        Reading { payload, parse, lookups: Vec::new(), written: BTreeSet::new(), is_unclear: false };
     match tool {
         Tool::Shell(script) => shell::read(&script, &mut reading)?,
         Tool::Patch(patch) => patch::check(&patch, &folder)?,
@@ -108,12 +90,14 @@ pub fn read_tool(payload: Arc<Payload>) -> Result<Reading, Problem> {
     Ok(reading)
 }
 
-/// `parsed` has an entry for each of [`Reading::our_calls`]. The error is the denial.
-pub fn decide(mut reading: Reading, parsed: Vec<Parsed>) -> Result<(), Problem> {
-    for (call, parsed) in std::mem::take(&mut reading.our_calls).into_iter().zip(parsed) {
-        call.check(parsed, &mut reading)?;
-    }
-    let Reading { payload, lookups, is_unclear, .. } = reading;
+/// The error is the denial.
+pub fn judge(json: &str, parse: Parser) -> Result<(), Problem> {
+    let Some(payload) = Payload::parse(json).map(Arc::new) else { return mentions::check(json) };
+    let shared = Arc::clone(&payload);
+    let Some(reading) = within(READING_TIME, stack_bytes(), move || read_tool(shared, parse)) else {
+        return mentions::check(payload.input());
+    };
+    let Reading { lookups, is_unclear, .. } = reading?;
     if !lookups.is_empty() {
         let payload = Arc::clone(&payload);
         // The last second is for stopping a `bd` that has not answered.

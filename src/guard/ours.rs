@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 use camino::Utf8PathBuf;
 
 use super::call::{Call, line};
-use super::lookup::{Action, Lookup};
-use super::{Reading, UNKNOWN, protected, shown};
+use super::lookup::Action;
+use super::{UNKNOWN, protected, shown};
 use crate::PROGRAM;
 use crate::harness::agent_markers;
 use crate::model::campaign::Campaign;
@@ -21,12 +21,8 @@ pub const SESSION_FLAG: &str = "--session-id";
 /// Takes the place of a value that is only known at run time. It parses as an id.
 const PLACEHOLDER: &str = "UNKNOWN";
 
-#[derive(Debug)]
-pub struct OurCall {
-    args: Vec<String>,
-    folder: Utf8PathBuf,
-    changed_variables: BTreeSet<String>,
-}
+/// The command line's grammar, which lies above this module.
+pub type Parser = fn(&[String]) -> Parsed;
 
 /// What the command line makes of a call's arguments.
 pub enum Parsed {
@@ -43,57 +39,43 @@ pub enum Parsed {
     Invalid,
 }
 
-/// Keeps the call until the command line has parsed it.
-pub fn queue(call: &mut Call<'_>) {
-    call.reading.our_calls.push(OurCall {
-        args: call.args.to_vec(),
-        folder: call.folder.clone(),
-        changed_variables: call.changed_variables.clone(),
-    });
-}
+pub fn check(call: &mut Call<'_>) -> Result<(), Problem> {
+    let words = Vec::from_iter(call.args.iter().map(|arg| arg.replace(UNKNOWN, PLACEHOLDER)));
+    let (request, folder) = match (call.reading.parse)(&words) {
+        Parsed::Command { request, folder } => (request, folder),
+        Parsed::SessionStart => return Err(forged_start()),
+        Parsed::Harmless => return Ok(()),
+        Parsed::Invalid => {
+            call.reading.is_unclear |= call.args.iter().any(|arg| arg.contains(UNKNOWN));
+            return Ok(());
+        }
+    };
+    let (access, line) = (request.access(), without_session(call.args));
+    match access {
+        Access::Person(_) => return Err(person_only(line)),
+        Access::Policy(_) => return Err(protected::policy(line)),
+        Access::Read | Access::Write | Access::PersonAfterInit => {}
+    }
+    check_variables(call.changed_variables, access, &line)?;
 
-impl OurCall {
-    pub fn words(&self) -> Vec<String> {
-        self.args.iter().map(|arg| arg.replace(UNKNOWN, PLACEHOLDER)).collect()
+    if let (Some(given), Some(real)) = (given_session(&request), call.reading.payload.session()) {
+        check_session_id(given, &real, &line)?;
     }
 
-    pub fn check(mut self, parsed: Parsed, reading: &mut Reading) -> Result<(), Problem> {
-        let (request, folder) = match parsed {
-            Parsed::Command { request, folder } => (request, folder),
-            Parsed::SessionStart => return Err(forged_start()),
-            Parsed::Harmless => return Ok(()),
-            Parsed::Invalid => {
-                reading.is_unclear |= self.args.iter().any(|arg| arg.contains(UNKNOWN));
-                return Ok(());
-            }
-        };
-        let (access, line) = (request.access(), without_session(&self.args));
-        match access {
-            Access::Person(_) => return Err(person_only(line)),
-            Access::Policy(_) => return Err(protected::policy(line)),
-            Access::Read | Access::Write | Access::PersonAfterInit => {}
+    let known = |id: BeadId| (!id.as_str().contains(PLACEHOLDER)).then_some(id);
+    let action = match *request {
+        Request::Init { .. } => Action::Init(line),
+        Request::Advance(Advance { campaign, from, .. }) => {
+            Action::Advance { campaign: known(campaign), from, line }
         }
-        check_variables(&self.changed_variables, access, &line)?;
-
-        if let (Some(given), Some(real)) = (given_session(&request), reading.payload.session()) {
-            check_session_id(given, &real, &line)?;
+        Request::Repair(RepairCommand::Campaign(Repair::Withdraw(it))) => {
+            Action::Withdraw { campaign: known(it.campaign), line }
         }
-
-        let known = |id: BeadId| (!id.as_str().contains(PLACEHOLDER)).then_some(id);
-        let action = match *request {
-            Request::Init { .. } => Action::Init(line),
-            Request::Advance(Advance { campaign, from, .. }) => {
-                Action::Advance { campaign: known(campaign), from, line }
-            }
-            Request::Repair(RepairCommand::Campaign(Repair::Withdraw(it))) => {
-                Action::Withdraw { campaign: known(it.campaign), line }
-            }
-            _ => return Ok(()),
-        };
-        self.folder.extend(folder);
-        reading.lookups.push(Lookup { folder: self.folder, action });
-        Ok(())
-    }
+        _ => return Ok(()),
+    };
+    call.folder.extend(folder);
+    call.look_up(action);
+    Ok(())
 }
 
 fn given_session(request: &Request) -> Option<&str> {

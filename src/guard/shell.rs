@@ -15,6 +15,7 @@ use super::ours::is_marker;
 use super::{Reading, UNKNOWN, git};
 use crate::harness::{agent_markers, session_variables};
 use crate::model::problem::Problem;
+use crate::text::file_names::name_of;
 
 const MAX_SCRIPT_BYTES: usize = 128 << 10;
 /// The parser recurses on some forms with no limit, but each level uses up a byte of the script.
@@ -255,7 +256,7 @@ impl Shell<'_> {
 impl Shell<'_> {
     fn start(&mut self, words: &[String], input: &Content) -> Output {
         let [program, args @ ..] = words else { return Ok(Content::text("")) };
-        let name = program.rsplit('/').next().unwrap_or(program);
+        let name = name_of(program);
         self.nested(|shell| {
             if shell.builtin(name, args) {
                 return Ok(Content::text(""));

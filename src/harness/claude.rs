@@ -7,7 +7,7 @@ use super::session::{
     AgentEvent, Denial, Failure, FailureKind, Launch, Passage, excerpt, items, option, reported_session,
     text, words,
 };
-use super::{Ladder, Profile};
+use super::{Cli, Profile};
 use crate::model::attempt::Usage;
 use crate::model::session::SessionId;
 
@@ -15,80 +15,42 @@ use crate::model::session::SessionId;
 const GIT_READS: [&str; 7] = ["status", "diff", "log", "show", "grep", "blame", "ls-files"];
 const GIT_WRITES: [&str; 5] = ["add", "commit", "mv", "rm", "restore"];
 
-pub struct Claude;
+pub const PROFILE: Profile = Profile {
+    name: "claude",
+    title: "Claude Code",
+    session_variable: "CLAUDE_CODE_SESSION_ID",
+    settings_folder: ".claude",
+    settings_files: &["settings.json", "settings.local.json"],
+    skills_folder: ".claude/skills",
+    activation: None,
+    home_variable: "CLAUDE_CONFIG_DIR",
+    loads_hooks_in_subfolders: false,
+    guarded_tools: &["Bash", "PowerShell", "Monitor", "Write", "Edit", "MultiEdit"],
+    ladder: ["sonnet:medium", "sonnet:high", "opus:medium", "opus:high", "opus:xhigh", "opus:max"],
+    cleared_variables: &[
+        "CLAUDECODE",
+        "CLAUDE_CODE_SIMPLE",
+        "CLAUDE_CODE_SAFE_MODE",
+        "CLAUDE_CODE_EFFORT_LEVEL",
+    ],
+    billed_variables: &["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"],
+    sandbox_programs: if cfg!(target_os = "linux") { &["bwrap", "socat"] } else { &[] },
+    reports_cost: true,
+    // Claude Code reads only the last `--settings`, and ours holds the sandbox.
+    reserved_options: &["--settings"],
+    sign_in_command: "claude auth login",
+    cli: &Claude,
+};
 
-impl Profile for Claude {
-    fn name(&self) -> &'static str {
-        "claude"
-    }
+struct Claude;
 
-    fn title(&self) -> &'static str {
-        "Claude Code"
-    }
-
-    fn session_variable(&self) -> &'static str {
-        "CLAUDE_CODE_SESSION_ID"
-    }
-
-    fn settings_folder(&self) -> &'static str {
-        ".claude"
-    }
-
-    fn settings_files(&self) -> &'static [&'static str] {
-        &["settings.json", "settings.local.json"]
-    }
-
-    fn skills_folder(&self) -> &'static str {
-        ".claude/skills"
-    }
-
+impl Cli for Claude {
     fn typed_skill(&self, skill: &str) -> String {
         format!("/{skill}")
     }
 
-    fn activation(&self) -> Option<&'static str> {
-        None
-    }
-
-    fn home_variable(&self) -> &'static str {
-        "CLAUDE_CONFIG_DIR"
-    }
-
-    fn loads_hooks_in_subfolders(&self) -> bool {
-        false
-    }
-
     fn has_approved_hooks(&self, _: &Utf8Path, _: &dyn Fn(&str) -> Option<String>) -> bool {
         true
-    }
-
-    fn guarded_tools(&self) -> &'static [&'static str] {
-        &["Bash", "PowerShell", "Monitor", "Write", "Edit", "MultiEdit"]
-    }
-
-    fn ladder(&self) -> Ladder {
-        ["sonnet:medium", "sonnet:high", "opus:medium", "opus:high", "opus:xhigh", "opus:max"]
-    }
-
-    fn cleared_variables(&self) -> &'static [&'static str] {
-        &["CLAUDECODE", "CLAUDE_CODE_SIMPLE", "CLAUDE_CODE_SAFE_MODE", "CLAUDE_CODE_EFFORT_LEVEL"]
-    }
-
-    fn billed_variables(&self) -> &'static [&'static str] {
-        &["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"]
-    }
-
-    fn sandbox_programs(&self) -> &'static [&'static str] {
-        if cfg!(target_os = "linux") { &["bwrap", "socat"] } else { &[] }
-    }
-
-    fn reports_cost(&self) -> bool {
-        true
-    }
-
-    /// Claude Code reads only the last `--settings`, and ours holds the sandbox.
-    fn reserved_options(&self) -> &'static [&'static str] {
-        &["--settings"]
     }
 
     /// It reads the project's settings only in the folder that it starts in.
@@ -160,10 +122,6 @@ impl Profile for Claude {
 
     fn resume_arguments(&self, session: &SessionId) -> Vec<String> {
         option("--resume", Some(session))
-    }
-
-    fn sign_in_command(&self) -> &'static str {
-        "claude auth login"
     }
 
     fn events(&self, line: &Value) -> Vec<AgentEvent> {

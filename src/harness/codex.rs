@@ -9,54 +9,39 @@ use serde_json::Value;
 use super::session::{
     AgentEvent, Failure, FailureKind, Launch, Passage, excerpt, items, option, reported_session, text, words,
 };
-use super::{EFFORT_LADDER, Ladder, Profile};
+use super::{Cli, EFFORT_LADDER, Profile};
 use crate::model::attempt::Usage;
 use crate::model::session::SessionId;
 
 /// Codex's failures have no code, so only its wording says that it has met a limit.
 const LIMIT_PHRASES: [&str; 5] = ["usage limit", "rate limit", "high demand", "at capacity", "overloaded"];
 
-pub struct Codex;
+pub const PROFILE: Profile = Profile {
+    name: "codex",
+    title: "Codex",
+    session_variable: "CODEX_SESSION_ID",
+    settings_folder: ".codex",
+    settings_files: &["hooks.json"],
+    skills_folder: ".agents/skills",
+    activation: Some("approve the hooks under /hooks, restart"),
+    home_variable: "CODEX_HOME",
+    loads_hooks_in_subfolders: true,
+    guarded_tools: &["Bash", "apply_patch"],
+    ladder: EFFORT_LADDER,
+    cleared_variables: &[],
+    billed_variables: &["CODEX_API_KEY"],
+    sandbox_programs: &[],
+    reports_cost: false,
+    reserved_options: &[],
+    sign_in_command: "codex login",
+    cli: &Codex,
+};
 
-impl Profile for Codex {
-    fn name(&self) -> &'static str {
-        "codex"
-    }
+struct Codex;
 
-    fn title(&self) -> &'static str {
-        "Codex"
-    }
-
-    fn session_variable(&self) -> &'static str {
-        "CODEX_SESSION_ID"
-    }
-
-    fn settings_folder(&self) -> &'static str {
-        ".codex"
-    }
-
-    fn settings_files(&self) -> &'static [&'static str] {
-        &["hooks.json"]
-    }
-
-    fn skills_folder(&self) -> &'static str {
-        ".agents/skills"
-    }
-
+impl Cli for Codex {
     fn typed_skill(&self, skill: &str) -> String {
         format!("${skill}")
-    }
-
-    fn activation(&self) -> Option<&'static str> {
-        Some("approve the hooks under /hooks, restart")
-    }
-
-    fn home_variable(&self) -> &'static str {
-        "CODEX_HOME"
-    }
-
-    fn loads_hooks_in_subfolders(&self) -> bool {
-        true
     }
 
     /// Each approval is a table named `FILE:EVENT:GROUP:HANDLER`.
@@ -69,30 +54,6 @@ impl Profile for Codex {
         ["session_start", "pre_tool_use"]
             .iter()
             .all(|event| config.contains(&format!("{hooks_file}:{event}:")))
-    }
-
-    fn guarded_tools(&self) -> &'static [&'static str] {
-        &["Bash", "apply_patch"]
-    }
-
-    fn ladder(&self) -> Ladder {
-        EFFORT_LADDER
-    }
-
-    fn cleared_variables(&self) -> &'static [&'static str] {
-        &[]
-    }
-
-    fn billed_variables(&self) -> &'static [&'static str] {
-        &["CODEX_API_KEY"]
-    }
-
-    fn sandbox_programs(&self) -> &'static [&'static str] {
-        &[]
-    }
-
-    fn reports_cost(&self) -> bool {
-        false
     }
 
     fn shell_limits(&self, launch: &Launch<'_>) -> &'static str {
@@ -134,10 +95,6 @@ impl Profile for Codex {
 
     fn resume_arguments(&self, session: &SessionId) -> Vec<String> {
         option("resume", Some(session))
-    }
-
-    fn sign_in_command(&self) -> &'static str {
-        "codex login"
     }
 
     fn events(&self, line: &Value) -> Vec<AgentEvent> {

@@ -35,7 +35,7 @@ impl HarnessHook {
     pub(super) fn occasions(self, harness: Harness) -> &'static [&'static str] {
         match self {
             Self::SessionStart => &EMPTY_STARTS,
-            Self::Guard => harness.guarded_tools(),
+            Self::Guard => harness.guarded_tools,
         }
     }
 }

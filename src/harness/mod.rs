@@ -68,65 +68,54 @@ pub const PROJECT_SETTINGS: [&str; 11] = [
 ];
 
 /// Everything that is specific to one harness.
-pub trait Profile: Sync {
+pub struct Profile {
     /// The name in `--agent` and in policy, which is also the program's.
-    fn name(&self) -> &'static str;
-
+    pub name: &'static str,
     /// The name in a sentence.
-    fn title(&self) -> &'static str;
-
+    pub title: &'static str,
     /// The variable in which its shell has the session's id.
-    fn session_variable(&self) -> &'static str;
-
+    pub session_variable: &'static str,
     /// The project's folder for its settings.
-    fn settings_folder(&self) -> &'static str;
-
+    pub settings_folder: &'static str,
     /// The files there that can hold hooks. Ours go in the first, which the team shares.
-    fn settings_files(&self) -> &'static [&'static str];
+    pub settings_files: &'static [&'static str],
+    pub skills_folder: &'static str,
+    /// What a person must do after `setup` before the hooks run, as words that follow "in Codex,".
+    pub activation: Option<&'static str>,
+    /// The variable that overrides the user's settings folder, by default `settings_folder` in `~`.
+    pub home_variable: &'static str,
+    /// Whether a session that starts below the root still gets the project's hooks.
+    pub loads_hooks_in_subfolders: bool,
+    /// The tools whose calls the guard must see.
+    pub guarded_tools: &'static [&'static str],
+    pub ladder: Ladder,
+    /// Inherited variables that would turn its hooks off, or override what `run` chose.
+    pub cleared_variables: &'static [&'static str],
+    /// Variables that make it bill an API account in place of a subscription.
+    pub billed_variables: &'static [&'static str],
+    /// The programs that its sandbox needs on this system.
+    pub sandbox_programs: &'static [&'static str],
+    /// Whether its events say what a session cost.
+    pub reports_cost: bool,
+    /// Options that policy may not add, because they would replace ours.
+    pub reserved_options: &'static [&'static str],
+    /// How a person signs in.
+    pub sign_in_command: &'static str,
+    pub cli: &'static dyn Cli,
+}
 
-    fn skills_folder(&self) -> &'static str;
-
+/// How a harness is started, and what its output means.
+pub trait Cli: Sync {
     /// What a person types to start `skill`.
     fn typed_skill(&self, skill: &str) -> String;
 
-    /// What a person must do after `setup` before the hooks run, as words that follow "in Codex,".
-    fn activation(&self) -> Option<&'static str>;
-
-    /// The variable that overrides the user's settings folder, by default [`Self::settings_folder`] in `~`.
-    fn home_variable(&self) -> &'static str;
-
-    /// Whether a session that starts below the root still gets the project's hooks.
-    fn loads_hooks_in_subfolders(&self) -> bool;
-
-    /// Whether the user has done the [`Self::activation`] for `hooks_file`. `read_personal` gives a
+    /// Whether the user has done the [`Profile::activation`] for `hooks_file`. `read_personal` gives a
     /// file of the user's own settings.
     fn has_approved_hooks(
         &self,
         hooks_file: &Utf8Path,
         read_personal: &dyn Fn(&str) -> Option<String>,
     ) -> bool;
-
-    /// The tools whose calls the guard must see.
-    fn guarded_tools(&self) -> &'static [&'static str];
-
-    fn ladder(&self) -> Ladder;
-
-    /// Inherited variables that would turn its hooks off, or override what `run` chose.
-    fn cleared_variables(&self) -> &'static [&'static str];
-
-    /// Variables that make it bill an API account in place of a subscription.
-    fn billed_variables(&self) -> &'static [&'static str];
-
-    /// The programs that its sandbox needs on this system.
-    fn sandbox_programs(&self) -> &'static [&'static str];
-
-    /// Whether its events say what a session cost.
-    fn reports_cost(&self) -> bool;
-
-    /// Options that policy may not add, because they would replace ours.
-    fn reserved_options(&self) -> &'static [&'static str] {
-        &[]
-    }
 
     /// Where a headless session starts.
     fn headless_folder<'a>(&self, launch: &'a Launch<'_>) -> &'a Utf8Path {
@@ -151,9 +140,6 @@ pub trait Profile: Sync {
     /// The arguments with which a person carries on a session that `run` started.
     fn resume_arguments(&self, session: &SessionId) -> Vec<String>;
 
-    /// How a person signs in.
-    fn sign_in_command(&self) -> &'static str;
-
     /// The events in one line of its headless output. An unrecognised line gives none.
     fn events(&self, line: &serde_json::Value) -> Vec<AgentEvent>;
 
@@ -162,44 +148,40 @@ pub trait Profile: Sync {
 }
 
 #[derive(Clone, Copy)]
-pub struct Harness(&'static dyn Profile);
+pub struct Harness(&'static Profile);
 
 impl Harness {
     /// In order of preference.
-    pub const ALL: [Self; 2] = [Self(&claude::Claude), Self(&codex::Codex)];
+    pub const ALL: [Self; 2] = [Self(&claude::PROFILE), Self(&codex::PROFILE)];
 
     pub fn names() -> [&'static str; Self::ALL.len()] {
-        Self::ALL.map(|harness| harness.name())
+        Self::ALL.map(|harness| harness.name)
     }
 
     /// The harness that keeps its settings in `folder`.
     pub fn of_folder(folder: &Utf8Path) -> Option<Self> {
-        Self::ALL.into_iter().find(|harness| folder.file_name() == Some(harness.settings_folder()))
+        Self::ALL.into_iter().find(|harness| folder.file_name() == Some(harness.settings_folder))
     }
 
     /// The names of the files in `folder` that can hold hooks.
     pub fn settings_in(folder: &Utf8Path) -> impl Iterator<Item = &'static str> + use<> {
-        Self::of_folder(folder).into_iter().flat_map(|harness| harness.settings_files()).copied()
+        Self::of_folder(folder).into_iter().flat_map(|harness| harness.settings_files).copied()
     }
 
     /// Every file that can hold hooks, from the repository's root. Ours go in the first.
     pub fn settings(self) -> impl Iterator<Item = Utf8PathBuf> {
-        self.settings_files().iter().map(move |name| Utf8Path::new(self.settings_folder()).join(name))
-    }
-
-    pub fn skills(self) -> &'static Utf8Path {
-        Utf8Path::new(self.skills_folder())
+        self.settings_files.iter().map(move |name| Utf8Path::new(self.settings_folder).join(name))
     }
 
     /// How a person starts `skill` for the first time after `setup`.
     pub fn first_use(self, skill: &str) -> String {
-        let activation = self.activation().map(|steps| format!("{steps}, and ")).unwrap_or_default();
-        format!("in {}, {activation}type {}", self.title(), self.typed_skill(skill))
+        let activation = self.activation.map(|steps| format!("{steps}, and ")).unwrap_or_default();
+        format!("in {}, {activation}type {}", self.title, self.cli.typed_skill(skill))
     }
 }
 
 impl Deref for Harness {
-    type Target = dyn Profile;
+    type Target = Profile;
 
     fn deref(&self) -> &Self::Target {
         self.0
@@ -208,7 +190,7 @@ impl Deref for Harness {
 
 impl PartialEq for Harness {
     fn eq(&self, other: &Self) -> bool {
-        self.name() == other.name()
+        self.name == other.name
     }
 }
 
@@ -216,13 +198,13 @@ impl Eq for Harness {}
 
 impl fmt::Display for Harness {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(self.name())
+        f.write_str(self.name)
     }
 }
 
 impl fmt::Debug for Harness {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(self.name())
+        f.write_str(self.name)
     }
 }
 
@@ -230,7 +212,7 @@ impl FromStr for Harness {
     type Err = String;
 
     fn from_str(name: &str) -> Result<Self, Self::Err> {
-        let found = Self::ALL.into_iter().find(|harness| harness.name() == name);
+        let found = Self::ALL.into_iter().find(|harness| harness.name == name);
         found.ok_or_else(|| format!("expected one of {}", Self::names().join(", ")))
     }
 }
@@ -242,7 +224,7 @@ pub fn is_instructions(path: &str) -> bool {
 
 /// The variables in which harnesses give their shell the session's id.
 pub fn session_variables() -> [&'static str; Harness::ALL.len()] {
-    Harness::ALL.map(|harness| harness.session_variable())
+    Harness::ALL.map(|harness| harness.session_variable)
 }
 
 /// Every variable that marks an agent's shell, those with ids first.
@@ -252,5 +234,5 @@ pub fn agent_markers() -> impl Iterator<Item = &'static str> {
 
 /// What no agent may inherit from `run`'s own environment.
 pub fn uninherited_variables() -> impl Iterator<Item = &'static str> {
-    agent_markers().chain(Harness::ALL.into_iter().flat_map(|harness| harness.cleared_variables()).copied())
+    agent_markers().chain(Harness::ALL.into_iter().flat_map(|harness| harness.cleared_variables).copied())
 }

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use camino::Utf8PathBuf;
+use camino::{Utf8Path, Utf8PathBuf};
 
 use super::Harness;
 use crate::PROGRAM;
@@ -73,7 +73,7 @@ impl Skill {
 impl Harness {
     /// The project's file for the skill `name`.
     pub fn skill_file(self, name: &str) -> Utf8PathBuf {
-        self.skills().join(name).join("SKILL.md")
+        Utf8Path::new(self.skills_folder).join(name).join("SKILL.md")
     }
 }
 

@@ -48,7 +48,7 @@ impl Start {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct End {
     pub ending: Ending,
@@ -67,21 +67,8 @@ pub struct End {
     pub progressed: bool,
 }
 
-impl End {
-    pub fn new(ending: Ending) -> Self {
-        Self {
-            ending,
-            seconds: None,
-            usage: Usage::default(),
-            model: None,
-            fingerprint: None,
-            progressed: false,
-        }
-    }
-}
-
 /// How an attempt ended. None of these means success: only the gates decide that.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
 #[serde(rename_all = "kebab-case")]
 #[strum(serialize_all = "kebab-case")]
 pub enum Ending {
@@ -92,6 +79,7 @@ pub enum Ending {
     TimedOut,
     Idle,
     /// The runner was ended while the agent worked.
+    #[default]
     Interrupted,
     /// The agent left a question.
     Asked,

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use strum::VariantNames;
 
 use super::problem::{Code, Next, Problem, Who};
+use super::walk::Walk;
 use crate::git;
 use crate::text::{closest, redact_urls};
 
@@ -143,6 +144,14 @@ impl Policy {
                 Next::advice(fix).by(Who::Person),
             )
         })
+    }
+
+    /// The commands of the walk's verifiers, as far as they are registered.
+    pub fn verifiers(&self, walk: &Walk) -> Vec<&str> {
+        walk.verifiers()
+            .into_iter()
+            .filter_map(|name| self.command(CommandKind::Verifier, name).ok())
+            .collect()
     }
 
     /// What would stop a campaign later: each of `commands` that has no command, and each value that makes no sense.

@@ -3,6 +3,8 @@
 //! This is a stored format, and the audit trail records its digest. A new field must be left out
 //! of the JSON while it has its default value, so that earlier walks keep their bytes.
 
+use std::collections::BTreeSet;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -19,7 +21,7 @@ pub enum StoredWalkError {
 }
 
 /// `init` copies this from the manifest, so later edits of that do not affect the campaign.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Walk {
     pub blocks: Vec<String>,
@@ -68,6 +70,11 @@ impl Walk {
         } else {
             Role::Implementation
         }
+    }
+
+    /// Every verifier that the walk names, once each.
+    pub fn verifiers(&self) -> BTreeSet<&str> {
+        self.stages.iter().flat_map(Stage::verifiers).collect()
     }
 
     /// Every verifier and hook that the walk names, once each.
@@ -183,19 +190,7 @@ impl Gate {
 
 /// The kind of work that a stage is. It helps to choose a model.
 #[derive(
-    Clone,
-    Copy,
-    Debug,
-    PartialEq,
-    Eq,
-    PartialOrd,
-    Ord,
-    Hash,
-    Serialize,
-    Deserialize,
-    JsonSchema,
-    strum::Display,
-    strum::EnumString,
+    Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema, strum::Display, strum::EnumString,
 )]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
@@ -271,20 +266,7 @@ pub fn is_file_name(name: &str) -> bool {
         && !name.contains(|c: char| c == '/' || c == '\\' || c.is_control())
 }
 
-#[derive(
-    Clone,
-    Copy,
-    Debug,
-    Default,
-    PartialEq,
-    Eq,
-    Serialize,
-    Deserialize,
-    strum::Display,
-    strum::EnumString,
-    strum::VariantNames,
-)]
-#[serde(rename_all = "lowercase")]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, strum::Display, strum::EnumString)]
 #[strum(serialize_all = "lowercase")]
 pub enum Difficulty {
     Easy,

@@ -13,7 +13,7 @@ use crate::model::session::Caller;
 use crate::rules::plan::{Plan, Step};
 use crate::rules::{briefs, moves};
 use crate::workspace::{Outcome, Report, Workspace, merged, stamp};
-use crate::{stages, verify};
+use crate::{entry, verify};
 
 pub fn run(workspace: &Workspace, caller: &Caller, repair: &Repair) -> Outcome {
     let id = repair.campaign();
@@ -37,7 +37,7 @@ pub fn run(workspace: &Workspace, caller: &Caller, repair: &Repair) -> Outcome {
 
 /// `cancel` is a withdrawal, with the person's words as its reason.
 pub fn cancel(workspace: &Workspace, caller: &Caller, id: &BeadId, message: &Message) -> Outcome {
-    run(workspace, caller, &Repair::Withdraw(Reasoned::new(id, &stages::message::read(workspace, message)?)))
+    run(workspace, caller, &Repair::Withdraw(Reasoned::new(id, &entry::message::read(workspace, message)?)))
 }
 
 pub fn check_request(workspace: &Workspace, caller: &Caller, repair: &Repair) -> Result<(), Diagnostics> {

@@ -99,7 +99,7 @@ fn blockers(facts: &CampaignFacts, phase: Phase, policy: &Policy) -> Vec<Problem
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Phase {
     /// It needs a repair.
@@ -110,6 +110,7 @@ pub enum Phase {
     Waiting,
     Parked,
     /// A brief that no campaign points at.
+    #[default]
     Draft,
     /// Done, and the base does not hold its work yet.
     Unmerged,

@@ -87,8 +87,6 @@ impl Concerns {
 impl CampaignFacts {
     /// A campaign that is done keeps those of its work.
     pub fn concerns(&self) -> Concerns {
-        let at_the_end = || Position::at_the_end(&self.campaign, self.walk.as_ref().ok()?);
-        let position = if self.campaign.is_done() { at_the_end() } else { self.position() };
-        position.as_ref().map(Concerns::at).unwrap_or_default()
+        self.last_position().as_ref().map(Concerns::at).unwrap_or_default()
     }
 }

@@ -16,7 +16,6 @@ use crate::model::id::BeadId;
 use crate::model::problem::{Diagnostics, Problem};
 use crate::model::walk::{Gate, Stage, Walk};
 use crate::text::markdown;
-use crate::text::markdown::Outline;
 
 pub struct CampaignFacts {
     /// The checkout that holds the brief.
@@ -86,10 +85,8 @@ impl Artifact {
     }
 
     /// The text of the first of these sections that has any.
-    pub fn first_section(&self, names: &[String]) -> Option<String> {
-        let text = self.content()?;
-        let sections = Outline::with_near_misses(text, names).sections(text, names);
-        sections.iter().find(|section| section.is_filled()).map(|section| section.text(text).to_owned())
+    pub fn first_section(&self, names: &[impl ToString]) -> Option<String> {
+        markdown::first_section(self.content()?, names).map(str::to_owned)
     }
 }
 
@@ -145,6 +142,15 @@ impl CampaignFacts {
     /// Absent for a campaign that is at no stage.
     pub fn position(&self) -> Option<Position<'_>> {
         Position::present(&self.campaign, &self.walk)
+    }
+
+    /// The same, but a campaign that is done stands at the end of its walk.
+    pub fn last_position(&self) -> Option<Position<'_>> {
+        if self.campaign.is_done() {
+            Position::at_the_end(&self.campaign, self.walk.as_ref().ok()?)
+        } else {
+            self.position()
+        }
     }
 
     pub fn artifact(&self, stage: &str) -> Option<&Artifact> {

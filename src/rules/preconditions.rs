@@ -54,9 +54,7 @@ pub fn require_unmerged<'a>(facts: &'a CampaignFacts, diagnostics: &mut Diagnost
     diagnostics.add_problems(campaigns::check_not_paused(&facts.campaign));
     match require_entered(facts, diagnostics)? {
         (_, Some(position)) => Some(position),
-        (_, None) if facts.unmerged.is_some() => {
-            Position::at_the_end(&facts.campaign, facts.walk.as_ref().ok()?)
-        }
+        (_, None) if facts.unmerged.is_some() => facts.last_position(),
         (_, None) => {
             let message = format!(
                 "{} is done, with no unmerged work in this clone; further work is a new campaign",

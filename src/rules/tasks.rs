@@ -4,7 +4,6 @@ use camino::Utf8Path;
 use serde::Serialize;
 
 use crate::model::problem::{Code, Next, Problem};
-use crate::text::markdown::Outline;
 use crate::text::{BOM, lines, markdown};
 
 pub const SECTION: &str = "Tasks";
@@ -18,10 +17,8 @@ pub struct Tasks {
 impl Tasks {
     /// Counts the boxes under Tasks. `None` if there are none.
     pub fn of(plan: &str) -> Option<Self> {
-        let names = [SECTION.to_owned()];
-        let section = Outline::with_near_misses(plan, &names).sections(plan, &names).pop()?;
-        let ticks: Vec<bool> =
-            Line::all(section.text(plan)).iter().filter_map(|line| line.is_ticked).collect();
+        let section = markdown::first_section(plan, &[SECTION])?;
+        let ticks: Vec<bool> = Line::all(section).iter().filter_map(|line| line.is_ticked).collect();
         let done = ticks.iter().filter(|is_ticked| **is_ticked).count();
         (!ticks.is_empty()).then_some(Self { done, total: ticks.len() })
     }

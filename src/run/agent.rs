@@ -8,7 +8,6 @@ use crate::harness;
 use crate::harness::{EFFORT_LADDER, Harness, Ladder, Launch, OUR_SESSION_VARIABLE};
 use crate::model::attempt::ModelChoice;
 use crate::model::id::BeadId;
-use crate::model::policy::CommandKind;
 use crate::model::problem::Problem;
 use crate::model::session::SessionId;
 use crate::model::walk::Walk;
@@ -53,7 +52,7 @@ pub struct AgentCommand {
 impl Agent {
     pub fn name(&self) -> &str {
         match self {
-            Self::Harness { harness, .. } => harness.name(),
+            Self::Harness { harness, .. } => harness.name,
             Self::Command { name, .. } => name,
         }
     }
@@ -66,7 +65,7 @@ impl Agent {
     }
 
     pub fn ladder(&self) -> Ladder {
-        self.harness().map_or(EFFORT_LADDER, |harness| harness.ladder())
+        self.harness().map_or(EFFORT_LADDER, |harness| harness.ladder)
     }
 
     pub fn extra_arguments(&self) -> &[String] {
@@ -78,7 +77,7 @@ impl Agent {
 
     /// What its sandbox needs, and is not installed or does not work here.
     pub fn missing_sandbox_programs(&self) -> Vec<&'static str> {
-        let needed = self.harness().map_or(&[][..], |harness| harness.sandbox_programs());
+        let needed = self.harness().map_or(&[][..], |harness| harness.sandbox_programs);
         let is_broken =
             |program: &str| program == "bwrap" && !Backend::find().is_ok_and(Backend::has_namespaces);
         needed
@@ -99,7 +98,7 @@ impl Agent {
             variables.extend(CACHES.map(|(variable, tool)| (variable, cache.join(tool).into())));
         }
         let (program, arguments) = match self {
-            Self::Harness { harness, .. } => (harness.name(), harness.headless_arguments(launch)),
+            Self::Harness { harness, .. } => (harness.name, harness.cli.headless_arguments(launch)),
             Self::Command { script, .. } => {
                 variables.extend([
                     ("PIPELINE_MODEL", launch.choice.model.clone().unwrap_or_default()),
@@ -116,9 +115,9 @@ impl Agent {
             arguments,
             folder: self
                 .harness()
-                .map_or(launch.folder(), |harness| harness.headless_folder(launch))
+                .map_or(launch.folder(), |harness| harness.cli.headless_folder(launch))
                 .to_owned(),
-            limits: self.harness().map(|harness| harness.shell_limits(launch)),
+            limits: self.harness().map(|harness| harness.cli.shell_limits(launch)),
             variables,
             confinement: Confinement::default(),
         }
@@ -128,9 +127,9 @@ impl Agent {
 impl AgentCommand {
     /// The harness on the terminal, beginning with `typed`.
     pub fn interactive(harness: Harness, launch: &Launch<'_>, typed: &str) -> Self {
-        let arguments = harness.interactive_arguments(launch, typed);
+        let arguments = harness.cli.interactive_arguments(launch, typed);
         Self {
-            program: harness.name(),
+            program: harness.name,
             arguments,
             folder: launch.folder().to_owned(),
             limits: None,
@@ -181,14 +180,14 @@ impl<'a> Places<'a> {
         has_worktree: bool,
     ) -> Result<Self, Problem> {
         let (root, policy) = (&workspace.repo.root, workspace.policy()?);
-        let names = walk.commands().into_iter().filter(|(kind, _)| *kind == CommandKind::Verifier);
+
         Ok(Self {
             checkout: root.clone(),
             git_folder: workspace.repo.common.clone(),
             transcripts: RunFolder::parent(&workspace.repo),
             campaign_folder: root.join(id.folder()),
             worktree: has_worktree.then(|| root.join(id.worktree())),
-            verifiers: names.filter_map(|(kind, name)| policy.command(kind, name).ok()).collect(),
+            verifiers: policy.verifiers(walk),
         })
     }
 

@@ -622,7 +622,7 @@ fn last_failure(driver: &Driver<'_>, position: &Position<'_>) -> String {
 }
 
 fn unavailable(agent: &Agent, last_words: &str, transcript: &Utf8Path) -> Problem {
-    let sign_in = agent.harness().map(|it| format!(". To sign in, run `{}`", it.sign_in_command()));
+    let sign_in = agent.harness().map(|it| format!(". To sign in, run `{}`", it.sign_in_command));
     let fix = Next::advice(format!("Fix what {transcript} shows{}", sign_in.unwrap_or_default()));
     let error = if last_words.is_empty() { "it fails, and says nothing" } else { last_words };
     let message = format!("{} cannot work: {error}", agent.name());

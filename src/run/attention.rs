@@ -2,12 +2,10 @@
 
 use super::Run;
 use super::report::{Progress, RunStatus};
-use crate::harness::OUR_SESSION_VARIABLE;
 use crate::model::policy::SECTION;
 use crate::model::problem::{Code, Next, Problem, Who};
-use crate::sys::process::Program;
 use crate::text::json;
-use crate::workspace::{Repo, RunFolder, secrets};
+use crate::workspace::{Repo, RunFolder, commands, secrets};
 
 const TIMEOUT: std::time::Duration = std::time::Duration::from_secs(30);
 
@@ -20,12 +18,10 @@ pub fn tell(run: &Run<'_>, repo: &Repo, command: &str, status: &RunStatus) {
     if status.code == Some(Code::CampaignPaused) || folder.read(TOLD_FILE).as_ref() == Some(&occasion) {
         return;
     }
-    let program = Program::new("sh", "the attention command".to_owned(), &repo.root, TIMEOUT)
-        .args(["-c", command])
-        .env(OUR_SESSION_VARIABLE, Some("attention"))
-        .input(secrets::mask(repo, &json(&status.worded(run.screen.page))) + "\n")
-        .logging()
-        .kept();
+    let program =
+        commands::shell(command, "the attention command".to_owned(), &repo.root, TIMEOUT, "attention")
+            .input(secrets::mask(repo, &json(&status.worded(run.screen.page))) + "\n")
+            .logging();
     let warn = |problem: Problem| run.screen.report(&status.campaign, Progress::Warning(&problem));
     let failure = match program.run() {
         Ok(output) if output.status.success() => {

@@ -1,5 +1,6 @@
 //! `run --interactive`: the harness on the terminal, with the stage's skill typed in.
 
+use std::os::unix::process::CommandExt;
 use std::time::Duration;
 
 use camino::Utf8Path;
@@ -58,7 +59,7 @@ pub fn open(
     let skill = if stage.name == ENTRY_STAGE { plan } else { resume }.usable_name(&repo.aliased_skills());
     let has_skill = |folder: &Utf8Path| folder.join(harness.skill_file(&skill)).is_file();
     if !has_skill(&repo.root) {
-        let message = format!("{} has no skill {skill} here", harness.title());
+        let message = format!("{} has no skill {skill} here", harness.title);
         let fix = Next::advice(format!("Install it with: {PROGRAM} setup --agent {harness}"));
         run.screen.warn(&Problem::new(Code::SetupMissing, message, fix));
     }
@@ -71,12 +72,12 @@ pub fn open(
     let launch = places.launch(agent, &session, &choice);
     let launch = if is_in_worktree { launch } else { Launch { campaign_folder: &repo.root, ..launch } };
     let command =
-        AgentCommand::interactive(harness, &launch, &format!("{} {id}", harness.typed_skill(&skill)));
+        AgentCommand::interactive(harness, &launch, &format!("{} {id}", harness.cli.typed_skill(&skill)));
 
     if workspace.dry_run {
         run.screen.report(id, Progress::WouldStart { stage: &stage.name, command: &command.line() });
         return Ok(Summary { commands: Some(vec![command.line()]), ..summary });
     }
     selector.installed_agent(&stage.name)?;
-    Err(Problem::io("start", harness, &command.program(Duration::MAX).replace_this_process()).into())
+    Err(Problem::io("start", harness, &command.program(Duration::MAX).on_our_terminal().exec()).into())
 }

@@ -88,7 +88,7 @@ mod tests {
         for (role, budget, difficulty, expected) in cases {
             let cell = Cell { role, budget, difficulty, ..REVIEW };
             assert_eq!(
-                Harness::ALL.map(|it| cell.choose(it.ladder(), &[], None).to_string()),
+                Harness::ALL.map(|it| cell.choose(it.ladder, &[], None).to_string()),
                 expected,
                 "{cell:?}"
             );
@@ -114,7 +114,7 @@ mod tests {
                     choice: value.parse().unwrap(),
                 })
                 .collect();
-            let chosen = REVIEW.choose(Harness::ALL[0].ladder(), &overrides, Some(&pin.parse().unwrap()));
+            let chosen = REVIEW.choose(Harness::ALL[0].ladder, &overrides, Some(&pin.parse().unwrap()));
             assert_eq!(chosen.to_string(), expected, "{settings:?}");
         }
     }

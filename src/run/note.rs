@@ -16,7 +16,7 @@ use crate::model::session::SessionId;
 use crate::text::json;
 use crate::workspace::{RunFolder, stamp};
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Note {
     /// With `time`, identifies the attempt's record even if a reset tracker reuses the number.
     number: usize,
@@ -56,17 +56,9 @@ impl Note {
         Self {
             number: attempt.number,
             time: attempt.time.to_owned(),
-            end: End::new(ending),
+            end: End { ending, ..End::default() },
             session: attempt.session.cloned(),
-            start_commit: None,
-            is_tidied: false,
-            commit_fault: None,
-            error: String::new(),
-            denials: Vec::new(),
-            was_cut_off: false,
-            ticked_before: None,
-            closing_words: String::new(),
-            failure: String::new(),
+            ..Self::default()
         }
     }
 
@@ -103,7 +95,8 @@ impl Note {
             seconds: Some(self.end.seconds.unwrap_or(0) + elapsed.as_secs_f64().round() as u64),
             usage,
             model: observation.model.clone(),
-            ..End::new(*ending)
+            ending: *ending,
+            ..End::default()
         };
         self.closing_words = anstream::adapter::strip_str(observation.closing_words.trim()).to_string();
         self.session = observation.session.clone().or(self.session.take());

@@ -147,7 +147,7 @@ impl Reader<'_> {
     fn agents(&mut self) -> Vec<Agent> {
         let mut agents = Vec::from(Harness::ALL.map(|harness| {
             let name = format!("arguments.{harness}");
-            let reserved = harness.reserved_options();
+            let reserved = harness.reserved_options;
             let is_reserved =
                 |word: &String| word.split('=').next().is_some_and(|name| reserved.contains(&name));
             let without: String = reserved.iter().map(|option| format!(" and no {option}")).collect();
@@ -232,8 +232,8 @@ impl AgentSelector {
     pub fn installed_agent(&self, stage: &str) -> Result<&Agent, Problem> {
         let agent = self.agent(stage)?;
         match agent.harness() {
-            Some(harness) if which::which(harness.name()).is_err() => {
-                let fix = format!("Install {}, or choose another agent in {SECTION}.agent", harness.title());
+            Some(harness) if which::which(harness.name).is_err() => {
+                let fix = format!("Install {}, or choose another agent in {SECTION}.agent", harness.title);
                 let message = format!("{stage} is for `{harness}`, which is not on PATH");
                 Err(Problem::new(Code::AgentUnavailable, message, Next::advice(fix).by(Who::Person)))
             }

@@ -69,18 +69,16 @@ pub fn check(
 
 /// Finds out now, and not from a night of attempts, whether it can do what we will ask of it.
 fn try_harness(harness: Harness, workspace: &Workspace) -> Result<(), Problem> {
-    let arguments = harness.trial_arguments(&workspace.repo.common.join("HEAD"));
-    let program =
-        Program::new(harness.name(), harness.title().to_owned(), &workspace.repo.root, TRIAL_TIMEOUT);
+    let arguments = harness.cli.trial_arguments(&workspace.repo.common.join("HEAD"));
+    let program = Program::new(harness.name, harness.title.to_owned(), &workspace.repo.root, TRIAL_TIMEOUT);
     let fault = match program.args(arguments).run() {
         Ok(output) => {
-            harness.trial_fault(output.status.success(), &(output.stdout_text() + &output.error_text()))
+            harness.cli.trial_fault(output.status.success(), &(output.stdout_text() + &output.error_text()))
         }
         Err(failure) => Some(format!("it {failure}")),
     };
     let Some(fault) = fault else { return Ok(()) };
-    let fix =
-        Next::advice(format!("Update {}, and see that its sandbox works", harness.title())).then_repeat();
+    let fix = Next::advice(format!("Update {}, and see that its sandbox works", harness.title)).then_repeat();
     Err(Problem::new(Code::AgentUnavailable, format!("{harness} cannot work: {fault}"), fix.by(Who::Person)))
 }
 
@@ -89,7 +87,7 @@ fn notices(agent: &Agent, selector: &AgentSelector) -> Vec<Problem> {
     let mut notice = |code, message: String, fix: String| {
         notices.push(Problem::new(code, message, Next::advice(fix).by(Who::Person)))
     };
-    if selector.policy.max_cost.is_some() && !agent.harness().is_some_and(|harness| harness.reports_cost()) {
+    if selector.policy.max_cost.is_some() && !agent.harness().is_some_and(|harness| harness.reports_cost) {
         let message = format!("{} reports no cost, so {SECTION}.max-cost does not limit it", agent.name());
         notice(
             Code::CheckSkipped,
@@ -98,9 +96,9 @@ fn notices(agent: &Agent, selector: &AgentSelector) -> Vec<Problem> {
         );
     }
     if let Some(harness) = agent.harness() {
-        let (title, missing) = (harness.title(), agent.missing_sandbox_programs());
+        let (title, missing) = (harness.title, agent.missing_sandbox_programs());
         for variable in harness
-            .billed_variables()
+            .billed_variables
             .iter()
             .filter(|name| std::env::var_os(name).is_some_and(|key| !key.is_empty()))
         {

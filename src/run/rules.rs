@@ -243,7 +243,7 @@ fn has_unknown_cost(trail: &Trail) -> bool {
         attempt.number > since
             && attempt.counts()
             && attempt.end.is_some_and(|end| end.usage.cost_usd.is_none())
-            && attempt.start.agent.parse::<Harness>().is_ok_and(|harness| harness.reports_cost())
+            && attempt.start.agent.parse::<Harness>().is_ok_and(|harness| harness.reports_cost)
     })
 }
 

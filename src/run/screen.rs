@@ -33,13 +33,13 @@ const MAX_WARNINGS: usize = 100;
 /// Below this width, the agent and model are left out to make room for the activity.
 const WIDE: usize = 90;
 
-type Rows = Arc<Mutex<BTreeMap<BeadId, Row>>>;
+type LiveLines = Arc<Mutex<BTreeMap<BeadId, LiveLine>>>;
 
 pub struct Screen<'a> {
     pub page: Page<'a>,
     repo: &'a Repo,
     live: ProgressBar,
-    rows: Rows,
+    rows: LiveLines,
     warnings: Mutex<Vec<Problem>>,
     uses_stderr: bool,
     is_watch: bool,
@@ -48,7 +48,7 @@ pub struct Screen<'a> {
 }
 
 #[derive(Default)]
-struct Row {
+struct LiveLine {
     stage: String,
     total: Total,
     /// The agent at work, and when it began.
@@ -62,7 +62,7 @@ impl<'a> Screen<'a> {
     /// With `is_json`, every line goes to stderr.
     pub fn open(page: Page<'a>, repo: &'a Repo, options: &RunOptions, is_json: bool) -> Self {
         let page = if is_json { Page { terminal: Terminal::default(), ..page } } else { page };
-        let rows = Rows::default();
+        let rows = LiveLines::default();
         let is_live = page.terminal.width.is_some() && !options.interactive && !is_verbose();
         let live = if is_live { live_table(Arc::clone(&rows), page.terminal) } else { ProgressBar::hidden() };
         Self {
@@ -139,7 +139,7 @@ impl<'a> Screen<'a> {
         let row = rows.entry(campaign.clone()).or_default();
         match progress {
             Progress::At { stage, total } => {
-                *row = Row { stage: stage.to_owned(), total, ..Row::default() };
+                *row = LiveLine { stage: stage.to_owned(), total, ..LiveLine::default() };
             }
             Progress::Doing(activity) => row.activity = activity.to_owned(),
             Progress::Started { start, .. } => {
@@ -151,7 +151,7 @@ impl<'a> Screen<'a> {
                 let why = reason(status, |file| file.file_name().unwrap_or_default().to_owned());
                 let why = why.map(|why| format!(": {}", one_line(&why))).unwrap_or_default();
                 let stage = status.stage.clone().unwrap_or_default();
-                *row = Row {
+                *row = LiveLine {
                     stage,
                     total: status.usage,
                     attempt: None,
@@ -174,7 +174,7 @@ fn is_verbose() -> bool {
 }
 
 /// Puts each line that is written to it in a campaign's live line.
-struct Activity(Rows, BeadId);
+struct Activity(LiveLines, BeadId);
 
 impl Write for Activity {
     fn write(&mut self, line: &[u8]) -> io::Result<usize> {
@@ -189,7 +189,7 @@ impl Write for Activity {
     }
 }
 
-fn live_table(rows: Rows, terminal: Terminal) -> ProgressBar {
+fn live_table(rows: LiveLines, terminal: Terminal) -> ProgressBar {
     let draw = move |_: &ProgressState, out: &mut dyn std::fmt::Write| {
         // The window may have been resized.
         let size = terminal_size::terminal_size().map(|(width, height)| (width.0.into(), height.0.into()));
@@ -206,7 +206,7 @@ fn live_table(rows: Rows, terminal: Terminal) -> ProgressBar {
 }
 
 /// Active campaigns come first, and the table takes at most half of the window.
-fn table(rows: &BTreeMap<BeadId, Row>, terminal: Terminal, height: usize) -> String {
+fn table(rows: &BTreeMap<BeadId, LiveLine>, terminal: Terminal, height: usize) -> String {
     let mut rows: Vec<_> = rows.iter().collect();
     rows.sort_by_key(|(_, row)| row.style.is_some());
     let hidden = rows.split_off(rows.len().min((height / 2).max(1)));
@@ -241,6 +241,6 @@ fn table(rows: &BTreeMap<BeadId, Row>, terminal: Terminal, height: usize) -> Str
     rule.into_iter().chain(lines).chain(more).collect()
 }
 
-fn lock(rows: &Rows) -> MutexGuard<'_, BTreeMap<BeadId, Row>> {
+fn lock(rows: &LiveLines) -> MutexGuard<'_, BTreeMap<BeadId, LiveLine>> {
     rows.lock().unwrap_or_else(PoisonError::into_inner)
 }

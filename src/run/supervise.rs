@@ -159,7 +159,7 @@ fn read(harness: Harness, line: &[u8], observation: &mut Observation) {
     if line.starts_with(b"{")
         && let Ok(value) = serde_json::from_slice(line)
     {
-        harness.events(&value).into_iter().for_each(|event| observation.take(event));
+        harness.cli.events(&value).into_iter().for_each(|event| observation.take(event));
     }
 }
 

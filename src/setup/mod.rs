@@ -50,13 +50,11 @@ pub fn run(workspace: &Workspace, request: &Setup) -> Outcome {
     })
 }
 
-fn check(workspace: &Workspace, mut facts: Facts<'_>) -> Outcome {
-    let base = facts.base_branch().unwrap_or("HEAD").to_owned();
-    for found in &mut facts.harnesses {
-        found.activation = observe::activation(&workspace.repo, found, &base);
-    }
+fn check(workspace: &Workspace, facts: Facts<'_>) -> Outcome {
+    let base = facts.base_branch().unwrap_or("HEAD");
+    let off = facts.harnesses.iter().flat_map(|it| observe::hooks_may_be_off(&workspace.repo, it, base));
     let summary = "The repository is set up, and bd answers.".to_owned();
-    Ok(Report { summary, warnings: rules::check(&facts)?, ..Report::default() })
+    Ok(Report { summary, warnings: rules::check(&facts, off.collect())?, ..Report::default() })
 }
 
 fn observe<'a>(
@@ -75,7 +73,7 @@ fn observe<'a>(
     let placeholder = observe::setup_target(repo, Utf8Path::new(GRILLS).join(".gitkeep"));
     let has_grills = placeholder.outward_link.is_none() && repo.root.join(GRILLS).is_dir();
     let is_wanted =
-        |it: &Harness| request.agents.is_empty() || request.agents.iter().any(|name| name.0 == it.name());
+        |it: &Harness| request.agents.is_empty() || request.agents.iter().any(|name| name.0 == it.name);
     Ok(Facts {
         request,
         policy,

@@ -3,19 +3,19 @@
 use camino::{Utf8Path, Utf8PathBuf};
 use walkdir::{DirEntry, WalkDir};
 
-use super::rules::{Activation, DefaultBase, HarnessFacts, SkillFacts, Target};
+use super::rules::{DefaultBase, HarnessFacts, SkillFacts, Target, hooks};
 use crate::harness::{Harness, Origin, SKILLS, Settings};
 use crate::model::brief;
 use crate::model::brief::BUILD;
 use crate::model::manifest::Project;
-use crate::model::problem::{Code, Next, Problem};
+use crate::model::problem::{Code, Next, Problem, Who};
 use crate::sys::files;
 use crate::sys::files::real;
 use crate::text::Place;
 use crate::text::setting::{Setting, unquoted};
 use crate::workspace::Repo;
 
-/// Reads all but [`activation`], which only `--check` needs. `None` if the harness has no settings file.
+/// `None` if the harness has no settings file.
 pub fn read(repo: &Repo, harness: Harness) -> Option<HarnessFacts> {
     let foreign = foreign_skills(repo, harness);
     let skills = SKILLS.map(|skill| SkillFacts {
@@ -30,35 +30,52 @@ pub fn read(repo: &Repo, harness: Harness) -> Option<HarnessFacts> {
         skills: skills.into(),
         settings: settings.next()?,
         other_settings: settings.collect(),
-        activation: Activation::default(),
     })
 }
 
-/// Why the installed hooks may not run. `base` is the branch that worktrees start from.
-pub fn activation(repo: &Repo, facts: &HarnessFacts, base: &str) -> Activation {
+/// Why the installed hooks may not run. Only warnings, since each depends on how and where a session is
+/// started. `base` is the branch that worktrees start from.
+pub fn hooks_may_be_off(repo: &Repo, facts: &HarnessFacts, base: &str) -> Vec<Problem> {
     let HarnessFacts { harness, settings, .. } = facts;
     let has_hooks = |text: &str| Settings::parse("", text).is_ok_and(|it| it.has_hooks(*harness));
     if !matches!(&settings.text, Ok(Some(text)) if has_hooks(text)) {
-        return Activation::default();
+        return Vec::new();
     }
-    let read_personal = |name: &str| text_of(&personal_folder(*harness)?.join(name));
-    let disables = |name: &&&str| {
-        read_personal(name).is_some_and(|text| Settings::parse("", &text).is_ok_and(|it| it.disables_hooks()))
+    let (title, file, mut warnings) = (harness.title, &settings.path, Vec::new());
+    let mut warn = |message: String, fix: String| {
+        warnings.push(Problem::new(Code::HooksMayBeOff, message, Next::advice(fix).by(Who::Person)));
     };
-    let is_loaded_here = harness.loads_hooks_in_subfolders() || repo.cwd.join(&settings.path).exists();
-    let is_committed =
-        settings.outward_link.is_some() || committed(repo, settings, base).is_some_and(|it| has_hooks(&it));
-    Activation {
-        uncommitted_on: (!is_committed).then(|| base.to_owned()),
-        root_elsewhere: (!is_loaded_here).then(|| repo.root.clone()),
-        awaits_approval: which::which(harness.name()).is_ok()
-            && !harness.has_approved_hooks(&repo.root.join(&settings.path), &read_personal),
-        disabled_in: harness
-            .settings_files()
-            .first()
-            .filter(disables)
-            .and_then(|name| Some(personal_folder(*harness)?.join(name))),
+
+    if settings.outward_link.is_none() && !committed(repo, settings, base).is_some_and(|it| has_hooks(&it)) {
+        warn(
+            format!(
+                "the hooks in {file} are not committed on {base}, so {title} runs none in a new worktree"
+            ),
+            format!("Commit the files that `setup` wrote, on {base}"),
+        );
     }
+    if !harness.loads_hooks_in_subfolders && !repo.cwd.join(file).exists() {
+        warn(
+            format!("{title} runs no hook if it is started in this folder, which has no {file}"),
+            format!("Start {title} in {}", repo.root),
+        );
+    }
+    let personal = |name: &str| Some(personal_folder(*harness)?.join(name));
+    if let Some(steps) = harness.activation
+        && which::which(harness.name).is_ok()
+        && !harness.cli.has_approved_hooks(&repo.root.join(file), &|name| text_of(&personal(name)?))
+    {
+        warn(
+            format!("{title} runs the hooks only once you trust them, and has no record that you do"),
+            format!("In {title}, trust this folder, {steps}"),
+        );
+    }
+    if let Some(path) = harness.settings_files.first().and_then(|name| personal(name))
+        && text_of(&path).is_some_and(|text| Settings::parse("", &text).is_ok_and(|it| it.disables_hooks()))
+    {
+        warnings.push(hooks::disabled(Code::HooksMayBeOff, &path));
+    }
+    warnings
 }
 
 fn committed(repo: &Repo, target: &Target, branch: &str) -> Option<String> {
@@ -69,8 +86,11 @@ fn committed(repo: &Repo, target: &Target, branch: &str) -> Option<String> {
 
 /// The names and files of the skills and commands that `harness` finds, and that are not ours.
 fn foreign_skills(repo: &Repo, harness: Harness) -> Vec<(String, Utf8PathBuf)> {
-    let settings_folders = [Some(repo.root.join(harness.settings_folder())), personal_folder(harness)];
-    let folders = [Some(repo.root.clone()), home()].into_iter().flatten().map(|it| it.join(harness.skills()));
+    let settings_folders = [Some(repo.root.join(harness.settings_folder)), personal_folder(harness)];
+    let folders = [Some(repo.root.clone()), files::path_in("HOME")]
+        .into_iter()
+        .flatten()
+        .map(|it| it.join(harness.skills_folder));
     let folders = folders
         .chain(settings_folders.iter().flatten().flat_map(|it| [it.join("skills"), it.join("commands")]));
     let mut entries: Vec<Utf8PathBuf> = folders
@@ -105,12 +125,8 @@ fn declared_name(skill: &str) -> Option<&str> {
 }
 
 fn personal_folder(harness: Harness) -> Option<Utf8PathBuf> {
-    let moved = std::env::var(harness.home_variable()).ok().filter(|folder| !folder.is_empty());
-    moved.map(Utf8PathBuf::from).or_else(|| Some(home()?.join(harness.settings_folder())))
-}
-
-fn home() -> Option<Utf8PathBuf> {
-    std::env::home_dir()?.try_into().ok()
+    let moved = std::env::var(harness.home_variable).ok().filter(|folder| !folder.is_empty());
+    moved.map(Utf8PathBuf::from).or_else(|| Some(files::path_in("HOME")?.join(harness.settings_folder)))
 }
 
 /// An unreadable file counts as absent. The harness reports it.

@@ -11,7 +11,7 @@ use crate::model::brief::{Brief, Status};
 use crate::model::campaign::{Campaign, Event, Finding, Record, Ruling, Text, Verdict, verdict};
 use crate::model::digest::Digest;
 use crate::model::id::BeadId;
-use crate::model::policy::{CommandKind, Policy};
+use crate::model::policy::Policy;
 use crate::model::problem::{Code, Diagnostics, Next, Problem, Who};
 use crate::model::request::{Advance, Deliver, Request};
 use crate::model::session::{Caller, SessionId};
@@ -23,7 +23,7 @@ use crate::rules::position::Position;
 use crate::rules::{campaigns, gates, moves, preconditions};
 use crate::sys::files;
 use crate::text::BOM;
-use crate::workspace::{Observed, Outcome, Repo, Report, Workspace, observe};
+use crate::workspace::{Observed, Outcome, Repo, Report, Workspace, branch, observe};
 
 const NEEDS_ATTENTION: &str = "Needs attention";
 
@@ -125,7 +125,7 @@ fn assignment(
     let last_verdict = position.trail().verdicts().find(|(_, it, _)| it.from.as_ref() == Some(&stage.name));
     let change = present_base.as_ref().zip(facts.readable_branch()).filter(|_| is_review);
     let changed = change.and_then(|(base, branch)| repo.git().changed(base, &branch.commit).ok());
-    let verifiers = position.walk.commands().into_iter().filter(|(kind, _)| *kind == CommandKind::Verifier);
+
     Some(Assignment {
         last_reviewed: last_verdict.and_then(|(_, record, _)| record.event.commit().cloned()),
         edited_instructions: changed
@@ -136,9 +136,7 @@ fn assignment(
             .collect(),
         has_change: facts.readable_branch().map(|branch| &branch.commit) != present_base.as_ref(),
         present_base,
-        tests: verifiers
-            .filter_map(|(kind, name)| Some(policy.command(kind, name).ok()?.to_owned()))
-            .collect(),
+        tests: policy.verifiers(position.walk).into_iter().map(str::to_owned).collect(),
         reply_file: repo.root.join(position.id().reply_file()),
         reply: facts.reply().map(str::to_owned),
         is_review,
@@ -177,9 +175,7 @@ fn assignment(
 
 /// The commit of the base that the branch last took in.
 pub fn present_base(repo: &Repo, policy: &Policy, facts: &CampaignFacts) -> Option<Commit> {
-    let (start, branch) = (&facts.campaign.trail.base()?.commit, facts.readable_branch()?);
-    let tips = repo.git().base_tips(branch.base.as_ref()?, policy.remote()).ok()?;
-    repo.git().merge_base(&branch.commit, tips.all().chain([start])).ok()?
+    branch::fork(repo, policy, &facts.campaign, &facts.readable_branch()?.commit).ok()?
 }
 
 fn predecessors(workspace: &Workspace, campaign: &Campaign) -> Result<Vec<Predecessor>, Problem> {
@@ -215,9 +211,7 @@ fn prompt(repo: &Repo, policy: &Policy, stage: &str) -> Result<String, Problem> 
         let own = repo.read(&prompts::path(stage), brief::MAX_BYTES)?;
         return Ok(own.unwrap_or_else(|| prompts::shipped(stage).to_owned()));
     };
-    let in_home = written
-        .strip_prefix("~/")
-        .and_then(|rest| Utf8PathBuf::try_from(std::env::home_dir()?.join(rest)).ok());
+    let in_home = written.strip_prefix("~/").and_then(|rest| Some(files::path_in("HOME")?.join(rest)));
     let text = files::read(&in_home.unwrap_or_else(|| repo.root.join(written)), written, brief::MAX_BYTES)?;
     text.ok_or_else(|| policy::invalid(&format!("prompt.{stage}"), "the path of a file", written))
 }
@@ -315,7 +309,7 @@ impl Review {
         Some(Self {
             verdict: if is_approved { Ruling::Approved } else { Ruling::ChangesRequested },
             time: record.time.clone(),
-            needs_attention: artifact.as_ref().and_then(|it| it.first_section(&[NEEDS_ATTENTION.to_owned()])),
+            needs_attention: artifact.as_ref().and_then(|it| it.first_section(&[NEEDS_ATTENTION])),
             path: artifact.filter(|it| it.digest.is_some()).map(|it| it.path),
             findings,
         })

@@ -4,7 +4,7 @@ pub mod advance;
 mod commit;
 pub mod context;
 pub mod description;
-pub mod message;
+
 pub mod people;
 pub mod prompts;
 pub mod report;

@@ -1,10 +1,11 @@
 //! A person's decisions, and an agent's question to them.
 
+use super::context;
 use super::report::{Approval, Decided};
 use super::rules::advance::rebuild;
 use super::rules::people as rules;
 use super::rules::people::{Approved, Rejection, Subject};
-use super::{context, message};
+use crate::entry::message;
 use crate::model::campaign::{Concern, Stamp};
 use crate::model::id::BeadId;
 use crate::model::policy::Policy;
@@ -18,7 +19,7 @@ use crate::rules::position::Position;
 use crate::verify;
 use crate::workspace::observe::FoundWorktree;
 use crate::workspace::{
-    Applied, Observed, Outcome, Repo, Report, Workspace, Writer, observe, stage_hooks, stamp,
+    Applied, Observed, Outcome, Repo, Report, Workspace, Writer, forge, observe, stage_hooks, stamp,
 };
 
 pub fn approve(workspace: &Workspace, request: &Approve) -> Outcome<Decided> {
@@ -68,7 +69,7 @@ fn decide_approval<'a>(
 pub fn reject(workspace: &Workspace, request: &Reject) -> Outcome<Decided> {
     let (repo, id) = (&workspace.repo, &request.campaign);
     let text = if request.from_request {
-        message::request_feedback(workspace, request)?
+        request_feedback(workspace, request)?
     } else {
         message::read(workspace, &request.message)?
     };
@@ -170,4 +171,24 @@ fn apply(mut writer: Writer<'_>, plan: Plan) -> Outcome {
     drop(writer);
     let observed = campaign.and_then(|campaign| workspace.observe_campaign(campaign).ok());
     Ok(Report { next: observed.and_then(|it| it.assess().next.next(&it.facts.campaign)), ..report })
+}
+
+/// The person's own words, if any, then the request's comments and failing checks. Takes no lock.
+fn request_feedback(workspace: &Workspace, request: &Reject) -> Result<String, Problem> {
+    let own = request.message.is_given().then(|| message::read(workspace, &request.message)).transpose()?;
+    let (campaign, policy) = workspace.with_policy(|| workspace.campaign(&request.campaign))?;
+    let missing = |found: String| {
+        let fix =
+            Next::advice("Run the same command with -m TEXT in place of --from-request").by(Who::Person);
+        Problem::new(Code::FeedbackMissing, format!("expected feedback on a request, but {found}"), fix)
+    };
+    let delivery = campaign.trail.last_delivery().map(|last| last.delivery);
+    let (forge, url) = delivery
+        .and_then(|it| it.mode.forge().zip(it.url.as_deref()))
+        .ok_or_else(|| missing(format!("{} has opened none", campaign.id())))?;
+    let feedback = forge::request_feedback(&workspace.repo, forge, policy.remote(), url)?;
+    if feedback.trim().is_empty() {
+        return Err(missing(format!("{url} has no unresolved comment and no failing check")));
+    }
+    Ok(own.into_iter().chain([feedback]).collect::<Vec<_>>().join("\n\n"))
 }

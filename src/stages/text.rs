@@ -5,7 +5,7 @@ use camino::Utf8Path;
 use super::report::{Advanced, Assignment, Decided, Predecessor, Remark, Review};
 use super::rules::feedback::Kind;
 use crate::git::Commit;
-use crate::model::campaign::{Concern, Finding, Ruling};
+use crate::model::campaign::{Concern, Finding};
 use crate::text::some_of;
 use crate::text::terminal::{CAUTION, STRONG, escape_controls};
 use crate::text::time::age;
@@ -40,13 +40,9 @@ impl Details for Advanced {
     }
 }
 
-/// A session's command is no use to a person who has just decided something, so they get `run`.
 impl Details for Decided {
     fn stdout(report: &Report<Self>, page: Page<'_>) -> String {
-        match page.run_in_place_of_next(report) {
-            Some(run) => page.summary(report) + &page.labelled("Next, unless `run` is watching", &run),
-            None => page.closing(report),
-        }
+        page.closing_for_a_person(report)
     }
 }
 
@@ -203,7 +199,7 @@ fn placed_claim(finding: &Finding) -> String {
 }
 
 pub fn review(page: Page<'_>, review: &Review) -> String {
-    let verdict = if review.verdict == Ruling::Approved { "approved" } else { "changes requested" };
+    let verdict = review.verdict;
     let file = review.path.as_ref().map(|it| format!(": {}", page.path(it))).unwrap_or_default();
     let mut text = page.section("Review", &format!("{verdict} {} ago{file}", age(&review.time)));
     if let Some(attention) = &review.needs_attention {

@@ -9,6 +9,7 @@ use std::{fs, io};
 use camino::{Utf8Path, Utf8PathBuf};
 use rustix::fs::{CWD, Mode, OFlags, RenameFlags};
 use rustix::io::Errno;
+use serde::de::DeserializeOwned;
 
 use crate::text::{Place, Source, is_utf16, limits};
 
@@ -226,4 +227,14 @@ fn walk(path: &Path, links_left: &mut usize) -> PathBuf {
         };
     }
     known
+}
+
+/// The value of one of our variables, if it is an absolute path.
+pub fn path_in(name: &str) -> Option<Utf8PathBuf> {
+    std::env::var(name).ok().map(Utf8PathBuf::from).filter(|path| path.is_absolute())
+}
+
+/// A note that we wrote as JSON. One that cannot be read counts as none.
+pub fn read_note<T: DeserializeOwned>(path: &Utf8Path) -> Option<T> {
+    serde_json::from_slice(&fs::read(path).ok()?).ok()
 }

@@ -57,11 +57,7 @@ impl Lock {
         File::open(path).is_ok_and(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)))
     }
 
-    /// A second handle on the same lock. A child that has it keeps the lock even if we are killed.
-    pub fn share(&self) -> io::Result<File> {
-        self.0.try_clone()
-    }
-
+    /// A child that has a clone of it keeps the lock even if we are killed.
     pub fn file(&self) -> &File {
         &self.0
     }

@@ -28,6 +28,6 @@ impl FileNames {
 }
 
 /// The last part of a path as git lists it, which needs none of the care that `file_name` takes.
-pub fn name_of(file: &Utf8Path) -> &str {
-    file.as_str().rsplit_once('/').map_or(file.as_str(), |(_, name)| name)
+pub fn name_of(path: &(impl AsRef<str> + ?Sized)) -> &str {
+    path.as_ref().rsplit('/').next().unwrap_or_default()
 }

@@ -80,6 +80,13 @@ pub fn task_marks(text: &str) -> Vec<Range<usize>> {
     boxes.map(|(_, span)| start + span.end - 2..start + span.end - 1).collect()
 }
 
+/// The text of the first of `names` that an artifact has filled.
+pub fn first_section<'a>(text: &'a str, names: &[impl ToString]) -> Option<&'a str> {
+    let names = Vec::from_iter(names.iter().map(ToString::to_string));
+    let sections = Outline::with_near_misses(text, &names).sections(text, &names);
+    sections.iter().find(|section| section.is_filled()).map(|section| section.text(text))
+}
+
 /// A document's headings. Making one is the slow part, and does not depend on which names are wanted.
 #[derive(Clone, Debug, Default)]
 pub struct Outline {

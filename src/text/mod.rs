@@ -1,4 +1,4 @@
-//! Text as people and models save it: positions in it, its YAML, and its Markdown sections.
+//! Text in and out: positions in it, YAML, Markdown, shell commands and the terminal.
 
 pub mod columns;
 pub mod file_names;

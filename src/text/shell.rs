@@ -1,10 +1,11 @@
-//! Shell commands, quoted as they are built.
+//! Shell commands for people and agents to run.
 
 use std::borrow::Cow;
 use std::fmt;
 
 /// A shell command, quoted as it is built.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[must_use]
 pub struct CommandLine(String);
 
 impl CommandLine {
@@ -13,25 +14,21 @@ impl CommandLine {
         Self(words.to_owned())
     }
 
-    #[must_use]
     pub fn arg(mut self, value: impl fmt::Display) -> Self {
         self.0.push(' ');
         self.0.push_str(&quote(&value.to_string()));
         self
     }
 
-    #[must_use]
     pub fn args(self, values: impl IntoIterator<Item = impl fmt::Display>) -> Self {
         values.into_iter().fold(self, Self::arg)
     }
 
     /// What `command` prints, as one argument.
-    #[must_use]
     pub fn output_of(self, command: &Self) -> Self {
         Self(format!("{} \"$({command})\"", self.0))
     }
 
-    #[must_use]
     pub fn flag(self, name: &str, value: impl fmt::Display) -> Self {
         let value = value.to_string();
         let joint = if value.starts_with('-') { '=' } else { ' ' };
@@ -39,17 +36,14 @@ impl CommandLine {
     }
 
     /// The flag once for each of `values`, which may be an `Option`.
-    #[must_use]
     pub fn flag_if(self, name: &str, values: impl IntoIterator<Item = impl fmt::Display>) -> Self {
         values.into_iter().fold(self, |line, value| line.flag(name, value))
     }
 
-    #[must_use]
     pub fn switch(self, name: &str, is_set: bool) -> Self {
         if is_set { Self(format!("{} --{name}", self.0)) } else { self }
     }
 
-    #[must_use]
     pub fn then(self, next: &Self) -> Self {
         Self(format!("{} && {next}", self.0))
     }

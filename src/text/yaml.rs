@@ -3,7 +3,8 @@
 use std::ops::Range;
 
 use serde::de::DeserializeOwned;
-use serde_saphyr::{Location, MessageFormatter, UserMessageFormatter};
+use serde_saphyr::granit_parser::ErrorKind;
+use serde_saphyr::{ExternalMessageSource, Location, MessageFormatter, UserMessageFormatter};
 
 use super::shorten;
 
@@ -68,7 +69,12 @@ fn explain(yaml: &str, error: &serde_saphyr::Error) -> Error {
 }
 
 fn is_over_limit(error: &serde_saphyr::Error) -> bool {
-    error.budget_breach().is_some() || UserMessageFormatter.format_message(error).contains("recursion limit")
+    error.budget_breach().is_some() || syntax_error(error) == Some(&ErrorKind::RecursionLimitExceeded)
+}
+
+fn syntax_error(error: &serde_saphyr::Error) -> Option<&ErrorKind> {
+    let serde_saphyr::Error::ExternalMessage { source, .. } = error else { return None };
+    if let ExternalMessageSource::Parser(error) = &**source { Some(error.kind()) } else { None }
 }
 
 /// The parser's message, without its talk of events, variants and Rust types.
@@ -93,7 +99,7 @@ fn reworded(error: &serde_saphyr::Error) -> String {
             "expected a colon and a value after this word, as in `evidence: NAME`"
         }
         UnknownAnchor { .. } => "a value that starts with `*` needs quotes; YAML aliases are not allowed",
-        _ if original.starts_with("mapping values are not allowed") => {
+        _ if syntax_error(error) == Some(&ErrorKind::MappingValueNotAllowed) => {
             "a colon is out of place: check the indentation, and quote any value that has one"
         }
         _ if matches!(error.budget_breach(), Some(BudgetBreach::Aliases { .. })) => {

@@ -3,7 +3,7 @@
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
 
-use camino::{Utf8Path, Utf8PathBuf};
+use camino::Utf8PathBuf;
 
 use super::checkout::CleanCheckout;
 use super::rules::Subject;
@@ -67,7 +67,7 @@ pub struct Rewrite {
 
 impl Rewrite {
     pub fn last(repo: &Repo, id: &BeadId) -> Option<Self> {
-        serde_json::from_slice(&fs::read(note(repo, id, "rewrite.json")).ok()?).ok()
+        files::read_note(&repo.campaign_state(id).join("rewrite.json"))
     }
 }
 
@@ -119,7 +119,7 @@ impl<'a> CommitHooks<'a> {
         if !rewritten.is_empty() {
             let versions = Vec::from_iter(rewritten.iter().map(|it| (it.path.as_str(), it.new.clone())));
             let rewrite = Rewrite { tip: tip.clone(), tree: git.with_files(&git.tree(tip)?, &versions)? };
-            files::write_unsynced(&note(self.repo, id, "rewrite.json"), &json(&rewrite)).ok();
+            files::write_unsynced(&self.repo.campaign_state(id).join("rewrite.json"), &json(&rewrite)).ok();
             return Err(rewrote(
                 &rewrite,
                 &Vec::from_iter(rewritten.iter().map(|it| it.path.as_str())),
@@ -140,7 +140,8 @@ impl<'a> CommitHooks<'a> {
 
     /// Whether `commit-msg` has still to see `message`, which may have been changed since the code was judged.
     pub fn must_see(&self, id: &BeadId, message: &str) -> bool {
-        let passed = fs::read_to_string(note(self.repo, id, "passed-message")).unwrap_or_default();
+        let passed =
+            fs::read_to_string(self.repo.campaign_state(id).join("passed-message")).unwrap_or_default();
         self.has(COMMIT_MSG) && passed != Digest::of(message).to_string()
     }
 
@@ -164,7 +165,7 @@ impl<'a> CommitHooks<'a> {
 
     fn conclude(&self, id: &BeadId, message: &str, refusal: Option<Failure>) -> Result<(), Problem> {
         let Some(failure) = refusal else {
-            let file = note(self.repo, id, "passed-message");
+            let file = self.repo.campaign_state(id).join("passed-message");
             return files::write_unsynced(&file, &Digest::of(message).to_string())
                 .map_err(|error| Problem::io("write", &file, &error));
         };
@@ -269,10 +270,6 @@ impl<'a> CommitHooks<'a> {
         };
         Ok(checkout.run(Subject::CommitHook(name), &script)?.err())
     }
-}
-
-fn note(repo: &Repo, id: &BeadId, name: &str) -> Utf8PathBuf {
-    repo.state_folder().join("campaigns").join(id.as_str()).join(Utf8Path::new(name))
 }
 
 fn rewrote(Rewrite { tip, tree }: &Rewrite, paths: &[&str], refusal: Option<&Failure>) -> Problem {

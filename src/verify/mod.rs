@@ -11,7 +11,6 @@ pub mod toolchain;
 mod trial;
 
 use std::collections::BTreeSet;
-use std::fs;
 use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
@@ -169,7 +168,7 @@ impl<'a> Verifier<'a> {
         let path = Pool::open(repo)?.result(Digest::of(&format!("{inputs:?}")).short());
         let _lock =
             Lock::acquire(&path.with_extension("lock"), "another test of the base", limit.saturating_mul(3))?;
-        if let Ok(kept) = serde_json::from_slice(&fs::read(&path).unwrap_or_default()) {
+        if let Some(kept) = files::read_note(&path) {
             return Ok(kept);
         }
         let place = format!(" on the base, at {}", base.short());

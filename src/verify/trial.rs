@@ -7,13 +7,13 @@ use camino::{Utf8Path, Utf8PathBuf};
 use super::checkout::pool::{self, Pool};
 use super::commit_hooks::CommitHooks;
 use super::rules::{self, SandboxSetting, USUAL_VERIFIER};
-use super::sandbox::{Runner, project_folders, user_home};
+use super::sandbox::{Runner, project_folders};
 use super::{Outcome, Verifier};
 use crate::git::Commit;
 use crate::model::campaign::Evidence;
 use crate::model::policy::Policy;
 use crate::model::problem::{Diagnostics, Problem, Who};
-use crate::sys::files::{folder_of, real};
+use crate::sys::files::{folder_of, path_in, real};
 use crate::sys::sandbox::Access;
 use crate::text::secrets::is_secret_name;
 use crate::workspace::Repo;
@@ -113,7 +113,7 @@ fn candidates(runner: &Runner<'_>, commit: &Commit, log: &str) -> Vec<SandboxSet
     let (reach, our_home) = (runner.common_reach(), Pool::open(runner.repo).ok().map(|pool| pool.home()));
     let closed = [project_folders(runner.repo), pool::cache_folders()].concat();
     let as_the_users = |path: &Utf8Path| -> Option<Utf8PathBuf> {
-        Some(user_home()?.join(path.strip_prefix(our_home.as_ref()?).ok()?))
+        Some(path_in("HOME")?.join(path.strip_prefix(our_home.as_ref()?).ok()?))
     };
     let words = log.split(|c: char| c.is_whitespace() || "'\"`‘’()[]<>,:;=".contains(c));
     for named in

@@ -191,7 +191,7 @@ impl<'a> BriefIndex<'a> {
 
     fn find_elsewhere(&self, path: &BriefPath) -> Option<Elsewhere> {
         let (git, root) = (self.repo.git(), &self.repo.root);
-        let checkouts = self.checkouts.get_or_init(|| git.checkouts().unwrap_or_default());
+        let checkouts = self.checkouts.get_or_init(|| self.repo.layout().checkouts);
         if let Some(from) =
             checkouts.iter().map(|checkout| checkout.join(path.as_path())).find(|it| it.is_file())
         {

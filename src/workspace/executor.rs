@@ -58,8 +58,7 @@ impl Workspace {
 
     /// Takes only the campaign's lock, which is enough to read one that is in the pipeline.
     pub fn lock_campaign(&self, id: &BeadId) -> Result<Writer<'_>, Problem> {
-        let campaign =
-            self.lock(&self.repo.state_folder().join("campaigns").join(id.as_str()).join("lock"))?;
+        let campaign = self.lock(&self.repo.campaign_state(id).join("lock"))?;
         Ok(Writer { workspace: self, repository: None, campaign, steps: Vec::new(), is_committed: false })
     }
 

@@ -69,11 +69,11 @@ fn shipped<'a>(campaign: &'a Campaign, tip: &'a Commit) -> &'a Commit {
 }
 
 pub fn landing_note_file(repo: &Repo, id: &BeadId) -> Utf8PathBuf {
-    repo.state_folder().join("campaigns").join(id.as_str()).join("landing.json")
+    repo.campaign_state(id).join("landing.json")
 }
 
 pub fn landing_note(repo: &Repo, id: &BeadId) -> Option<LandingNote> {
-    serde_json::from_slice(&fs::read(landing_note_file(repo, id)).ok()?).ok()
+    files::read_note(&landing_note_file(repo, id))
 }
 
 /// The last commit that a delivery, or a `merge` in this clone, has made of the branch's `tip`.

@@ -32,17 +32,16 @@ use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use self::briefs::BriefIndex;
-pub use self::briefs::Briefs;
-pub use self::documents::Documents;
+
 pub use self::executor::{Applied, Interceptor, Writer, after};
 pub use self::observe::Observed;
 pub use self::page::Page;
 pub use self::repo::Repo;
 pub use self::report::{Details, Outcome, Report, WordedMove, WordedProblem};
 pub use self::runs::{AttemptAccount, RunFolder, RunLock};
-pub use self::sessions::Sessions;
+
 use self::tracker::{Bd, Tracker};
-pub use self::worktree::{Worktree, WorktreeState};
+
 use crate::model::brief::{Brief, BriefPath, Status};
 use crate::model::campaign::{Campaign, Stamp};
 use crate::model::id::BeadId;

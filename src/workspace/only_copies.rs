@@ -46,8 +46,7 @@ pub fn note_disposable(repo: &Repo, made: impl IntoIterator<Item = String>) {
 }
 
 fn disposable(repo: &Repo) -> Vec<String> {
-    let note = std::fs::read(repo.state_folder().join("disposable")).unwrap_or_default();
-    serde_json::from_slice(&note).unwrap_or_default()
+    files::read_note(&repo.state_folder().join("disposable")).unwrap_or_default()
 }
 
 /// The ignored files and hidden edits in the campaign's worktree that could not be had again, sorted

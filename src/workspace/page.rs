@@ -252,8 +252,16 @@ impl Page<'_> {
         text
     }
 
+    /// The same, with `run` in place of a session's command, which is no use to a person.
+    pub fn closing_for_a_person<T>(self, report: &Report<T>) -> String {
+        match self.run_in_place_of_next(report) {
+            Some(run) => self.summary(report) + &self.labelled("Next, unless `run` is watching", &run),
+            None => self.closing(report),
+        }
+    }
+
     /// `run`, if the caller is a person who has changed a campaign, and the next move is a session's.
-    pub fn run_in_place_of_next<T>(self, report: &Report<T>) -> Option<Next> {
+    fn run_in_place_of_next<T>(self, report: &Report<T>) -> Option<Next> {
         let Some(Next { action: Action::Run(request), who }) = &report.next else { return None };
         if *who == Who::Person || !request.is_for_a_session() || !self.is_person || report.changed.is_none() {
             return None;

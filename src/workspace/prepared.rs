@@ -32,7 +32,7 @@ fn file(git_folder: &Utf8Path) -> Utf8PathBuf {
 }
 
 fn read(git_folder: &Utf8Path) -> BTreeMap<String, Digest> {
-    serde_json::from_slice(&fs::read(file(git_folder)).unwrap_or_default()).unwrap_or_default()
+    files::read_note(&file(git_folder)).unwrap_or_default()
 }
 
 fn digest(file: &Utf8Path) -> Option<Digest> {

@@ -88,6 +88,11 @@ impl Repo {
         self.common.join(PROGRAM)
     }
 
+    /// What this clone alone knows of a campaign.
+    pub fn campaign_state(&self, id: &BeadId) -> Utf8PathBuf {
+        self.state_folder().join("campaigns").join(id.as_str())
+    }
+
     /// Where to run `bd`: the root, unless only a folder on the way down to `cwd` has a `.beads`.
     pub fn tracker_folder(&self) -> Utf8PathBuf {
         let has_tracker = |folder: &Utf8PathBuf| folder.join(".beads").is_dir();

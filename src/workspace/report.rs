@@ -97,34 +97,19 @@ impl<T> Report<T> {
     }
 
     pub fn map<U>(self, change: impl FnOnce(T) -> U) -> Report<U> {
-        let Self {
-            changed,
-            steps,
-            campaign,
-            brief,
-            stage,
-            details,
-            summary,
-            next,
-            folder,
-            warnings,
-            blockers,
-            finished,
-        } = self;
-        let details = change(details);
         Report {
-            changed,
-            steps,
-            campaign,
-            brief,
-            stage,
-            details,
-            summary,
-            next,
-            folder,
-            warnings,
-            blockers,
-            finished,
+            details: change(self.details),
+            changed: self.changed,
+            steps: self.steps,
+            campaign: self.campaign,
+            brief: self.brief,
+            stage: self.stage,
+            summary: self.summary,
+            next: self.next,
+            folder: self.folder,
+            warnings: self.warnings,
+            blockers: self.blockers,
+            finished: self.finished,
         }
     }
 }

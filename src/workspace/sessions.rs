@@ -28,7 +28,7 @@ impl Sessions<'_> {
         self.note_on(session).is_file()
     }
 
-    pub fn time_of_empty_start(&self, session: &SessionId) -> Option<SystemTime> {
+    fn time_of_empty_start(&self, session: &SessionId) -> Option<SystemTime> {
         self.note_on(session).metadata().ok()?.modified().ok()
     }
 
@@ -58,8 +58,7 @@ impl Sessions<'_> {
 
     /// The sessions that were noted under any of `names`.
     pub fn noted_producers<'n>(&self, names: impl IntoIterator<Item = &'n str>) -> Vec<SessionId> {
-        let read =
-            |name| serde_json::from_slice::<Vec<SessionId>>(&fs::read(self.producers_note(name)).ok()?).ok();
+        let read = |name| files::read_note::<Vec<SessionId>>(&self.producers_note(name));
         let mut sessions = Vec::new();
         for session in names.into_iter().filter_map(read).flatten() {
             if !sessions.contains(&session) {
@@ -108,17 +107,15 @@ impl Workspace {
             return None;
         }
         let is_calling = |harness: &Harness| {
-            caller.harness_sessions.iter().any(|(variable, _)| *variable == harness.session_variable())
+            caller.harness_sessions.iter().any(|(variable, _)| *variable == harness.session_variable)
         };
         let harness =
             Harness::ALL.into_iter().filter(is_calling).find(|it| has_our_hooks(&self.repo, *it))?;
-        let untrusted =
-            harness.activation().map(|steps| format!(", or until you {steps}")).unwrap_or_default();
+        let untrusted = harness.activation.map(|steps| format!(", or until you {steps}")).unwrap_or_default();
         let message = format!(
             "expected a session that began with an empty context, but no hook saw {session} begin. It is a fork, \
              or {}'s hooks are off: they are when it starts in a subfolder, or in a worktree that lacks {}/{untrusted}",
-            harness.title(),
-            harness.settings_folder(),
+            harness.title, harness.settings_folder,
         );
         Some(Problem::new(Code::SessionNotFresh, message, Next::REPEAT.by(Who::FreshSession)))
     }

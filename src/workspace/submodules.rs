@@ -187,7 +187,7 @@ pub fn declared_paths(git_folder: &Utf8Path, commit: &Commit) -> Result<Vec<Stri
 }
 
 fn declared(git_folder: &Utf8Path, commit: &Commit) -> Result<HashMap<String, String>, Problem> {
-    settings(git_folder, &["--blob", &format!("{}:{LIST}", commit.as_str())])
+    settings(git_folder, &["--blob", &format!("{commit}:{LIST}")])
 }
 
 /// Empty if there is none.

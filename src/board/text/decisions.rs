@@ -28,7 +28,7 @@ pub fn render(reader: Reader<'_>, rows: &[Row]) -> String {
         rows.iter().filter_map(|row| Some((row, row.decision.as_ref()?))).collect();
     waiting.sort_by_key(|(row, _)| &row.since);
     if waiting.is_empty() {
-        let nothing = if reader.is_person { "Nothing needs you." } else { "Nothing needs the user." };
+        let nothing = if reader.page.is_person { "Nothing needs you." } else { "Nothing needs the user." };
         return reader.page.terminal.line(&[(STRONG, nothing)]);
     }
 
@@ -38,14 +38,14 @@ pub fn render(reader: Reader<'_>, rows: &[Row]) -> String {
     };
     let lines: Vec<_> = waiting.iter().map(cells).collect();
     let layout = Layout::new(reader.page.terminal, COLUMNS, &lines);
-    let title = if reader.is_person { "Needs you" } else { "Needs the user, or a repair" };
+    let title = if reader.page.is_person { "Needs you" } else { "Needs the user, or a repair" };
     let mut text = reader.heading(CAUTION, title, waiting.len());
     for (&(row, decision), line) in waiting.iter().zip(&lines) {
         text += &entry(reader, row, decision, &layout, line);
     }
 
     let to_read = waiting.iter().filter(|(_, decision)| !matches!(decision, Decision::Fix { .. }));
-    if reader.is_person
+    if reader.page.is_person
         && let Some(id) = to_read.filter_map(|(row, _)| row.campaign.as_ref()).next()
     {
         text += &reader.labelled("To read one first", &Request::Show(id.clone()).by(Who::Person), "  ");
@@ -77,7 +77,7 @@ fn entry(
 ) -> String {
     let (page, details) = (reader.page, details(decision));
     let way = match row.persons_next() {
-        _ if !reader.is_person => {
+        _ if !reader.page.is_person => {
             row.next.iter().map(|next| INDENT.to_owned() + &page.whose_move(next)).collect()
         }
         Some(next) if !super::starts_a_session(&next) => {

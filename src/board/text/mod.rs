@@ -82,7 +82,7 @@ fn group(reader: Reader<'_>, title: &str, state: Phase, rows: &[Row]) -> String 
     for (row, line) in rows.iter().zip(&lines) {
         text += &layout.line(line);
         match row.persons_next() {
-            _ if !reader.is_person => text += &for_an_agent(reader, row),
+            _ if !reader.page.is_person => text += &for_an_agent(reader, row),
             _ if let Some(host) = &row.at_work_on => {
                 text += &reader.page.paragraphs(&format!("at work on {host}"), "    ")
             }
@@ -161,13 +161,13 @@ fn totals(page: Page<'_>, rows: &[Row]) -> String {
 #[derive(Clone, Copy)]
 pub struct Reader<'a> {
     pub page: Page<'a>,
-    pub is_person: bool,
+
     board: &'a Board,
 }
 
 impl<'a> Reader<'a> {
     pub fn new(page: Page<'a>, board: &'a Board) -> Self {
-        Self { page, is_person: page.is_person, board }
+        Self { page, board }
     }
 
     pub fn heading(self, style: Style, title: &str, count: usize) -> String {
@@ -175,7 +175,7 @@ impl<'a> Reader<'a> {
     }
 
     fn typed(self, harness: Harness, skill: Skill) -> String {
-        harness.typed_skill(&skill.usable_name(&self.board.aliased_skills))
+        harness.cli.typed_skill(&skill.usable_name(&self.board.aliased_skills))
     }
 
     pub fn interview(self) -> String {
@@ -212,7 +212,7 @@ impl<'a> Reader<'a> {
             indent,
         );
         for harness in &self.board.harnesses {
-            let label = format!("  or in a new session of {}", harness.title());
+            let label = format!("  or in a new session of {}", harness.title);
             text += &self.page.labelled_command(
                 &label,
                 &format!("{} {campaign}", self.typed(*harness, skill)),

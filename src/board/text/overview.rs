@@ -192,7 +192,7 @@ fn attempts(reader: Reader<'_>, row: &Row, attempts: &[Attempted]) -> String {
         text += &reader.labelled("To read the last one", &Request::Log(log).by(Who::Person), INDENT);
     }
     // Two agents must not share a session or a worktree.
-    if reader.is_person
+    if reader.page.is_person
         && !row.is_being_run
         && let Some(resume) = attempts.last().and_then(|last| last.resume.as_ref())
     {
@@ -219,7 +219,7 @@ fn decision(page: Page<'_>, row: &Row, decision: &Decision) -> String {
     ]);
     match decision {
         Decision::Publish { commit, target, title, summary, .. } => {
-            text += &page.paragraphs(&format!("Commit: {}\nTarget: {target}", commit.as_str()), INDENT);
+            text += &page.paragraphs(&format!("Commit: {commit}\nTarget: {target}"), INDENT);
             text.extend(title.iter().map(|title| page.paragraphs(&format!("Title: {title}"), INDENT)));
             text.extend(
                 summary.iter().map(|it| "  Summary:\n".to_owned() + &page.paragraphs(it.as_str(), "    ")),
@@ -241,7 +241,7 @@ fn decision(page: Page<'_>, row: &Row, decision: &Decision) -> String {
 
 fn to_do(reader: Reader<'_>, row: &Row) -> String {
     let page = reader.page;
-    if !reader.is_person {
+    if !reader.page.is_person {
         let next = row.next.as_ref().map(|next| page.whose_move(next)).unwrap_or_default();
         return page.problems("blocker", CAUTION, &row.blockers) + &next;
     }

@@ -2,7 +2,7 @@
 
 use crate::board::report::{LastEvent, Row};
 use crate::model::attempt::{End, Total};
-use crate::model::campaign::{Event, Ruling};
+use crate::model::campaign::Event;
 use crate::text::counted;
 use crate::text::time::duration;
 
@@ -63,8 +63,4 @@ pub fn time_and_cost(total: Total) -> String {
 pub fn ending(end: &End) -> String {
     let spent = end.seconds.map(|_| format!(" ({})", time_and_cost(end.into())));
     end.ending.describe("") + &spent.unwrap_or_default()
-}
-
-pub fn verdict(ruling: Ruling) -> &'static str {
-    if ruling == Ruling::Approved { "approved" } else { "changes requested" }
 }

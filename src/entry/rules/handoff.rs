@@ -7,44 +7,16 @@ use crate::model::manifest::Manifest;
 use crate::model::problem::{Code, Diagnostics, Next, Problem, Who};
 use crate::model::request::{Handoff, HandoffDecision, Repair, Request};
 use crate::model::session::SessionId;
-use crate::model::walk::Difficulty;
 use crate::rules::plan::{Plan, Step};
 use crate::rules::{briefs, campaigns, moves};
 use crate::text::{json, one_line, shorten};
 
 const MAX_TITLE_BYTES: usize = 500;
 
-/// The two decisions that keep a brief.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
-#[strum(serialize_all = "lowercase")]
-pub enum Keep {
-    Park,
-    Continue,
-}
-
-impl Keep {
-    pub fn status(self) -> BeadStatus {
-        match self {
-            Self::Park => BeadStatus::Deferred,
-            Self::Continue => BeadStatus::Open,
-        }
-    }
-}
-
-/// What the user decided.
+/// A request to park or to continue, with all that the user must decide.
 pub struct Choices<'a> {
-    pub keep: Keep,
+    pub request: &'a Handoff,
     pub parent: &'a BeadId,
-    /// The bead to reuse, or `None` for a new one.
-    pub campaign: Option<&'a BeadId>,
-    pub title: Option<&'a str>,
-    pub purpose: Option<&'a str>,
-    pub walk: Option<&'a str>,
-    pub difficulty: Option<Difficulty>,
-    /// The beads that it depends on.
-    pub after: &'a [BeadId],
-    /// `--session-id`, which a fix repeats.
-    pub session_flag: Option<&'a str>,
     /// Whether a person has let this very brief stand for the plan. Any later handoff ends that.
     pub waives_plan: bool,
 }
@@ -68,13 +40,21 @@ pub struct Beads {
 }
 
 impl Choices<'_> {
+    pub fn parks(&self) -> bool {
+        self.request.decision == HandoffDecision::Park
+    }
+
+    pub fn status(&self) -> BeadStatus {
+        if self.parks() { BeadStatus::Deferred } else { BeadStatus::Open }
+    }
+
     /// The bead that an interrupted `--create` of this very request left behind.
     pub fn own_attempt<'a>(
         &self,
         session: Option<&SessionId>,
         linked: &'a [Campaign],
     ) -> Option<&'a Campaign> {
-        let ([campaign], None) = (linked, self.campaign) else { return None };
+        let ([campaign], None) = (linked, &self.request.campaign) else { return None };
         let same_producer = campaign.producer().is_none_or(|producer| session == Some(&producer));
         let same_parent = campaign.bead.parent_id().is_none_or(|parent| parent == self.parent);
         (same_producer && same_parent && !campaign.bead.is_closed() && !campaign.is_initialized())
@@ -84,14 +64,15 @@ impl Choices<'_> {
     /// The same request, aimed at an existing campaign and its parent.
     fn retargeted(&self, campaign: &Campaign, brief: &Brief) -> Next {
         let parent = campaign.bead.parent_id().unwrap_or(self.parent);
-        let decision =
-            if self.keep == Keep::Park { HandoffDecision::Park } else { HandoffDecision::Continue };
+        let (parent, campaign) = (Some(parent.clone()), Some(campaign.id().clone()));
         let request = Handoff {
-            walk: self.walk.map(str::to_owned),
-            difficulty: self.difficulty,
-            after: self.after.to_vec(),
-            session: self.session_flag.map(str::to_owned),
-            ..moves::handoff(decision, &brief.path, parent, campaign.id())
+            brief: brief.path.to_string(),
+            parent,
+            campaign,
+            create: false,
+            title: None,
+            purpose: None,
+            ..self.request.clone()
         };
         Request::Handoff(request).by(Who::Agent)
     }
@@ -112,7 +93,7 @@ pub fn plan(choices: &Choices<'_>, facts: Facts) -> Result<Plan, Diagnostics> {
     if let Some((brief, manifest)) = brief.as_ref().zip(manifest.as_ref()) {
         diagnostics.add_problems(briefs::check_location(&brief.path, manifest));
         diagnostics.absorb(briefs::check_blocks_for_handoff(brief, manifest));
-        diagnostics.check(manifest.walk(choices.walk));
+        diagnostics.check(manifest.walk(choices.request.walk.as_deref()));
         diagnostics.add_warnings(manifest.unfit_for_entry.clone());
     }
     let reused = beads
@@ -135,7 +116,11 @@ fn check_beads(
     beads: &Beads,
     diagnostics: &mut Diagnostics,
 ) -> Option<Campaign> {
-    let target = choices.campaign.or_else(|| choices.own_attempt(session, &beads.linked).map(Campaign::id));
+    let target = choices
+        .request
+        .campaign
+        .as_ref()
+        .or_else(|| choices.own_attempt(session, &beads.linked).map(Campaign::id));
     let choose = brief.map_or_else(moves::status, |brief| moves::discover(&brief.path));
     match campaigns::find(choices.parent, &beads.shown) {
         Ok(parent) => {
@@ -148,7 +133,7 @@ fn check_beads(
     }
 
     let above = lineage(choices.parent, &beads.shown);
-    for id in choices.after {
+    for id in &choices.request.after {
         let blocker = diagnostics.check(campaigns::find(id, &beads.shown));
         diagnostics.add_problems(blocker.and_then(|blocker| check_blocker(&blocker, &above, target)));
     }
@@ -247,10 +232,10 @@ fn choose_another_bead() -> Next {
 }
 
 fn ignored_flags(choices: &Choices<'_>) -> Option<Problem> {
-    if choices.title.is_none() && choices.purpose.is_none() {
+    if choices.request.title.is_none() && choices.request.purpose.is_none() {
         return None;
     }
-    let id = choices.campaign?;
+    let id = choices.request.campaign.as_ref()?;
     let message = format!("--title and --purpose are for a new campaign, so {id} keeps its own");
     let fix = format!("To change them, use `bd update {id} --title TITLE --description TEXT`");
     Some(Problem::new(Code::FlagIgnored, message, Next::advice(fix)))
@@ -264,15 +249,15 @@ fn create(
     mut past: Vec<SessionId>,
 ) -> Plan {
     let feature = brief.feature().unwrap_or_default();
-    let title = choices.title.map(one_line).filter(|title| !title.is_empty());
+    let title = choices.request.title.as_deref().map(one_line).filter(|title| !title.is_empty());
     // To `bd`, a lone `-` means "read stdin".
-    let purpose = choices.purpose.filter(|purpose| !matches!(purpose.trim(), "" | "-"));
+    let purpose = choices.request.purpose.as_deref().filter(|purpose| !matches!(purpose.trim(), "" | "-"));
     past.retain(|producer| producer != session);
 
     // Parking or adding dependencies takes more than one write. Until the last one the bead has no producer,
     // so `init` refuses it. This session is stored as a past producer meanwhile, in case another session
     // finishes the handoff.
-    let is_one_write = choices.keep == Keep::Continue && choices.after.is_empty();
+    let is_one_write = !choices.parks() && choices.request.after.is_empty();
     let first_write = if is_one_write {
         let past = (!past.is_empty()).then(|| json(&past));
         link.set(keys::PRODUCER, session).set_if(keys::PAST_PRODUCERS, past)
@@ -290,11 +275,14 @@ fn create(
         metadata,
     }));
     if !is_one_write {
-        plan = plan.confirmed(choices.after.iter().cloned().map(Step::AddBlocker));
+        plan = plan.confirmed(choices.request.after.iter().cloned().map(Step::AddBlocker));
         let finished = Change::default().set(keys::PRODUCER, session).set(keys::PAST_PRODUCERS, json(&past));
-        let is_parked = choices.keep == Keep::Park;
-        plan =
-            plan.then(Step::Update(if is_parked { finished.status(BeadStatus::Deferred) } else { finished }));
+
+        plan = plan.then(Step::Update(if choices.parks() {
+            finished.status(BeadStatus::Deferred)
+        } else {
+            finished
+        }));
     }
     plan.then(Step::ReadLinks(brief.path.clone()))
 }
@@ -307,7 +295,7 @@ fn reuse(
     campaign: &Campaign,
     mut past: Vec<SessionId>,
 ) -> Plan {
-    let mut change = link.status(choices.keep.status()).parent(choices.parent);
+    let mut change = link.status(choices.status()).parent(choices.parent);
     if campaign.producer().as_ref() != Some(session) {
         let own = campaign.producers();
         past.retain(|producer| !own.contains(producer));
@@ -317,8 +305,11 @@ fn reuse(
         change =
             change.set(keys::PRODUCER, session).put(keys::PAST_PRODUCERS, is_recorded.then(|| json(&past)));
     }
-    let missing =
-        choices.after.iter().filter(|id| !campaign.bead.blockers.iter().any(|blocker| blocker.id == **id));
+    let missing = choices
+        .request
+        .after
+        .iter()
+        .filter(|id| !campaign.bead.blockers.iter().any(|blocker| blocker.id == **id));
     let mut plan = Plan::on(campaign, Vec::new()).confirmed(missing.cloned().map(Step::AddBlocker));
     plan.steps.extend(change.missing_from(&campaign.bead).map(Step::Update));
     if plan.steps.is_empty() { plan } else { plan.then(Step::ReadLinks(brief.path.clone())) }
@@ -329,7 +320,7 @@ fn link(choices: &Choices<'_>, brief: &Brief, owner: Option<String>) -> Change {
         .set(keys::POINTER, &brief.path)
         .set_if(keys::FEATURE, brief.feature())
         .set_if(keys::OWNER, owner)
-        .set_if(keys::WALK, choices.walk)
-        .set_if(keys::DIFFICULTY, choices.difficulty)
+        .set_if(keys::WALK, choices.request.walk.as_deref())
+        .set_if(keys::DIFFICULTY, choices.request.difficulty)
         .put(keys::PLAN_WAIVED, choices.waives_plan.then(|| brief.digest().to_string()))
 }

@@ -6,7 +6,6 @@ mod frontmatter;
 mod path;
 mod recovery;
 
-use std::fmt;
 use std::sync::{Arc, OnceLock};
 
 use serde::{Deserialize, Serialize};
@@ -27,10 +26,12 @@ pub const MAX_APPROVED_BYTES: u64 = MAX_BYTES + ("approved".len() - "draft".len(
 /// Past this many broken lines, the text was never meant as frontmatter.
 const MAX_FLAWS: usize = 10;
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, strum::Display)]
+#[strum(serialize_all = "lowercase")]
 pub enum Status {
     Draft,
     Approved,
+    #[strum(transparent)]
     Other(String),
 }
 
@@ -41,16 +42,6 @@ impl Status {
             "approved" => Self::Approved,
             _ => Self::Other(text::shorten(word, 100)),
         }
-    }
-}
-
-impl fmt::Display for Status {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::Draft => "draft",
-            Self::Approved => "approved",
-            Self::Other(word) => word,
-        })
     }
 }
 

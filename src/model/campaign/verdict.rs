@@ -21,14 +21,16 @@ pub struct Verdict {
     pub findings: Vec<Finding>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema, strum::Display)]
 #[serde(rename_all = "snake_case")]
 pub enum Ruling {
     /// Allows no critical finding.
     #[serde(alias = "approve")]
+    #[strum(to_string = "approved")]
     Approved,
     /// Needs a finding.
     #[serde(alias = "request_changes")]
+    #[strum(to_string = "changes requested")]
     ChangesRequested,
 }
 

@@ -31,25 +31,10 @@ pub const FULL_WALK: &str = "full";
 
 /// [`DEFAULT`], parsed. It supplies whatever a repository's manifest leaves out.
 static BUILT_IN: LazyLock<Manifest> = LazyLock::new(|| {
-    let empty = Manifest {
-        projects: Vec::new(),
-        full: Walk {
-            blocks: Vec::new(),
-            stages: Vec::new(),
-            delivery: DescriptionLimits::default(),
-            concerns: ConcernPaths::default(),
-        },
-        stages: Vec::new(),
-        walks: BTreeMap::new(),
-        unfit_for_entry: None,
-    };
-    match yaml::parse(DEFAULT) {
-        Ok(file) => empty.overridden_by(&file),
-        Err(_) => empty,
-    }
+    yaml::parse(DEFAULT).map(|file| Manifest::default().overridden_by(&file)).unwrap_or_default()
 });
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Manifest {
     pub projects: Vec<Project>,
     pub full: Walk,

@@ -13,6 +13,7 @@ use crate::text::shell::quote;
 
 /// One failed check, or one warning.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[must_use]
 pub struct Problem {
     pub code: Code,
     pub message: String,
@@ -36,18 +37,15 @@ impl Problem {
         Self::new(Code::Io, format!("cannot {action} {path}: {error}"), fix).blaming_any_sandbox()
     }
 
-    #[must_use]
     pub fn at(self, place: Place) -> Self {
         Self { place: Some(Box::new(place)), ..self }
     }
 
     /// For a place where the problems of several campaigns are shown together.
-    #[must_use]
     pub fn about(self, campaign: impl std::fmt::Display) -> Self {
         Self { message: format!("{campaign}: {}", self.message), ..self }
     }
 
-    #[must_use]
     pub fn fixed_by(self, fix: Next) -> Self {
         Self { fix, ..self }
     }
@@ -136,7 +134,6 @@ const FIX: &str = "If this is Codex's sandbox, which keeps bd from its socket an
 
 impl Problem {
     /// Replaces the fix if the message has a sandbox's symptoms. Only a person may loosen a sandbox.
-    #[must_use]
     pub fn blaming_any_sandbox(self) -> Self {
         let message = self.message.to_lowercase();
         if SYMPTOMS.iter().any(|symptom| message.contains(symptom)) {

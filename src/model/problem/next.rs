@@ -46,6 +46,7 @@ pub enum Then {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[must_use]
 pub struct Next {
     pub action: Action,
     pub who: Who,
@@ -59,7 +60,6 @@ impl Next {
     }
 
     /// Follows advice or a shell command with `request`.
-    #[must_use]
     pub fn then(self, request: Request) -> Self {
         match self.action {
             Action::Shell(line) => Self { action: Action::ShellThenRun(line, request.into()), ..self },
@@ -67,17 +67,14 @@ impl Next {
         }
     }
 
-    #[must_use]
     pub fn then_repeat(self) -> Self {
         self.followed_by(Then::Repeat)
     }
 
-    #[must_use]
     pub fn then_commit(self) -> Self {
         self.followed_by(Then::CommitAndRepeat)
     }
 
-    #[must_use]
     pub fn then_shell(self, line: CommandLine) -> Self {
         self.followed_by(Then::Shell(line))
     }
@@ -97,7 +94,6 @@ impl Next {
         }
     }
 
-    #[must_use]
     pub fn by(self, who: Who) -> Self {
         Self { who, ..self }
     }

@@ -2,7 +2,7 @@
 
 use camino::Utf8Path;
 
-use super::{Activation, HarnessFacts, Survey, Target};
+use super::{HarnessFacts, Survey, Target};
 use crate::harness::{DISABLE_HOOKS, HarnessHook, Settings};
 use crate::model::problem::{Code, Next, Problem, Who};
 
@@ -40,39 +40,7 @@ fn read(survey: &mut Survey, target: &Target) -> Result<Settings, Problem> {
     Ok(settings)
 }
 
-/// Only warnings, since each depends on how and where a session is started.
-pub fn may_be_off(facts: &HarnessFacts) -> Vec<Problem> {
-    let Activation { uncommitted_on, root_elsewhere, awaits_approval, disabled_in } = &facts.activation;
-    let (title, file) = (facts.harness.title(), &facts.settings.path);
-    let mut warnings = Vec::new();
-    let mut warn = |message: String, fix: String| {
-        warnings.push(Problem::new(Code::HooksMayBeOff, message, Next::advice(fix).by(Who::Person)));
-    };
-    if let Some(branch) = uncommitted_on {
-        warn(
-            format!(
-                "the hooks in {file} are not committed on {branch}, so {title} runs none in a new worktree"
-            ),
-            format!("Commit the files that `setup` wrote, on {branch}"),
-        );
-    }
-    if let Some(root) = root_elsewhere {
-        warn(
-            format!("{title} runs no hook if it is started in this folder, which has no {file}"),
-            format!("Start {title} in {root}"),
-        );
-    }
-    if *awaits_approval && let Some(steps) = facts.harness.activation() {
-        warn(
-            format!("{title} runs the hooks only once you trust them, and has no record that you do"),
-            format!("In {title}, trust this folder, {steps}"),
-        );
-    }
-    warnings.extend(disabled_in.iter().map(|path| disabled(Code::HooksMayBeOff, path)));
-    warnings
-}
-
-fn disabled(code: Code, path: &Utf8Path) -> Problem {
+pub fn disabled(code: Code, path: &Utf8Path) -> Problem {
     let fix = Next::advice(format!("Remove {DISABLE_HOOKS} from {path}")).by(Who::Person);
     Problem::new(code, format!("{path} sets {DISABLE_HOOKS}, so no hook runs"), fix)
 }

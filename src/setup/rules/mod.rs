@@ -1,6 +1,6 @@
 //! `setup`: what a repository lacks. One survey gives both the plan and what `--check` reports.
 
-mod hooks;
+pub mod hooks;
 pub mod policy;
 pub mod skills;
 
@@ -23,11 +23,11 @@ pub fn plan(facts: &Facts<'_>) -> Result<Plan, Diagnostics> {
     Ok(Plan { steps, warnings: diagnostics.into_warnings()?, ..Plan::default() })
 }
 
-/// The warnings, if nothing is wrong.
-pub fn check(facts: &Facts<'_>) -> Result<Vec<Problem>, Diagnostics> {
+/// All the warnings, if nothing is wrong.
+pub fn check(facts: &Facts<'_>, warnings: Vec<Problem>) -> Result<Vec<Problem>, Diagnostics> {
     let Survey { gaps, faults, mut diagnostics, .. } = survey(facts);
     diagnostics.add_problems(gaps.into_iter().chain(faults));
-    diagnostics.add_warnings(facts.harnesses.iter().flat_map(hooks::may_be_off));
+    diagnostics.add_warnings(warnings);
     diagnostics.into_warnings()
 }
 
@@ -129,7 +129,6 @@ pub struct HarnessFacts {
     pub settings: Target,
     /// The project's other files that can turn hooks off.
     pub other_settings: Vec<Target>,
-    pub activation: Activation,
 }
 
 pub struct SkillFacts {
@@ -139,18 +138,6 @@ pub struct SkillFacts {
     pub alias_file: Target,
     /// Others' skills and commands with the same name, apart from `file`.
     pub rivals: Vec<Utf8PathBuf>,
-}
-
-/// Reasons, outside the settings file, why a harness may not run the hooks in it.
-#[derive(Default)]
-pub struct Activation {
-    /// A branch that new worktrees start from, and whose settings lack the hooks.
-    pub uncommitted_on: Option<String>,
-    /// The root, if we were started in a folder from which the harness would load no hooks.
-    pub root_elsewhere: Option<Utf8PathBuf>,
-    pub awaits_approval: bool,
-    /// The user's own settings file, if that turns every hook off.
-    pub disabled_in: Option<Utf8PathBuf>,
 }
 
 pub struct DefaultBase {
@@ -171,6 +158,7 @@ pub struct Target {
     pub text: Result<Option<String>, Problem>,
 }
 
+#[derive(Default)]
 pub struct Survey {
     /// What `steps` would fix.
     pub gaps: Vec<Problem>,
@@ -187,14 +175,8 @@ pub struct Survey {
 
 impl Survey {
     pub fn new(request: &Setup) -> Self {
-        Self {
-            gaps: Vec::new(),
-            steps: Vec::new(),
-            faults: Vec::new(),
-            diagnostics: Diagnostics::default(),
-            written: Vec::new(),
-            setup: Setup { agents: request.agents.clone(), alias: request.alias, ..Setup::default() },
-        }
+        let setup = Setup { agents: request.agents.clone(), alias: request.alias, ..Setup::default() };
+        Self { setup, ..Self::default() }
     }
 
     /// What `target` will hold after the steps so far, which may write it under another name.

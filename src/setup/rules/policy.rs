@@ -80,12 +80,7 @@ fn proposed(
     proposal: Option<&ProjectCommands>,
 ) -> (Option<Verifier>, Option<String>) {
     let walk = manifest.every_stage();
-    let verifiers: Vec<&str> = walk
-        .commands()
-        .into_iter()
-        .filter(|(kind, _)| *kind == CommandKind::Verifier)
-        .map(|(_, name)| name)
-        .collect();
+    let verifiers = walk.verifiers();
     // The proposal runs the tests, which is only sure to suit a verifier of that name, or the only one.
     let name = verifiers.iter().copied().find(|name| *name == USUAL_VERIFIER || verifiers.len() == 1);
     let (Some(name), Some(proposal)) = (name, proposal) else { return (None, None) };

@@ -39,6 +39,8 @@ pub const GRACE: Duration = Duration::from_secs(5);
 /// Git sets these for its hooks. A child would take them to mean the hook's checkout, wherever it runs.
 const GIT_LOCATION: [&str; 4] = ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_PREFIX"];
 
+#[derive(Default)]
+#[must_use]
 pub struct Program<'a> {
     name: String,
     args: Vec<OsString>,
@@ -103,38 +105,20 @@ pub enum Error {
 
 impl<'a> Program<'a> {
     pub fn new(program: &str, label: String, folder: &Utf8Path, timeout: Duration) -> Self {
-        Self {
-            name: program.to_owned(),
-            args: Vec::new(),
-            folder: folder.to_owned(),
-            environment: None,
-            overrides: Vec::new(),
-            label,
-            timeout,
-            lock: None,
-            input: None,
-            is_log: false,
-            is_kept: false,
-            sandbox: None,
-            kept_file: None,
-            waker: None,
-        }
+        Self { name: program.to_owned(), folder: folder.to_owned(), label, timeout, ..Self::default() }
     }
 
-    #[must_use]
     pub fn args(mut self, args: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Self {
         self.args.extend(args.into_iter().map(|arg| arg.as_ref().to_owned()));
         self
     }
 
     /// Starts from `variables`, in place of our own environment. Their `PATH` finds the program.
-    #[must_use]
     pub fn only_env(self, variables: &[(OsString, OsString)]) -> Self {
         Self { environment: Some(variables.to_vec()), ..self }
     }
 
     /// `None` removes the variable.
-    #[must_use]
     pub fn env(mut self, name: &str, value: Option<&str>) -> Self {
         self.overrides.push((name.to_owned(), value.map(str::to_owned)));
         self
@@ -142,42 +126,35 @@ impl<'a> Program<'a> {
 
     /// Gives the child the lock as its stdin, so that a retry waits for its write even if we are
     /// killed. A server that it starts gets another stdin, and so does not inherit the lock.
-    #[must_use]
     pub fn holding(self, lock: Option<&'a Lock>) -> Self {
         Self { lock, ..self }
     }
 
-    #[must_use]
     pub fn input(self, input: String) -> Self {
         Self { input: Some(input), ..self }
     }
 
     /// Sends stdout to stderr, for a program whose output is only a log.
-    #[must_use]
     pub fn logging(self) -> Self {
         Self { is_log: true, ..self }
     }
 
     /// Runs it under a [`keeper`], with no terminal. Whatever it starts ends when it does, or when we do.
-    #[must_use]
     pub fn kept(self) -> Self {
         Self { is_kept: true, ..self }
     }
 
     /// Has a keeper start it inside `sandbox`, if there is one. The keeper stays outside.
-    #[must_use]
     pub fn within(self, sandbox: Option<Sandbox>) -> Self {
         Self { is_kept: self.is_kept || sandbox.is_some(), sandbox, ..self }
     }
 
     /// As [`kept`](Self::kept). The keeper also has `file` open, and so holds its lock, until all are gone.
-    #[must_use]
     pub fn kept_holding(self, file: &'a File) -> Self {
         Self { kept_file: Some(file), ..self.kept() }
     }
 
     /// Lets another thread interrupt [`watch`](Self::watch)'s wait.
-    #[must_use]
     pub fn woken_by(self, waker: &'a Waker) -> Self {
         Self { waker: Some(waker), ..self }
     }
@@ -219,11 +196,6 @@ impl<'a> Program<'a> {
                 None => {}
             }
         }
-    }
-
-    /// Gives the program our process and our terminal. Returns only if it cannot be started.
-    pub fn replace_this_process(self) -> io::Error {
-        std::os::unix::process::CommandExt::exec(&mut self.on_our_terminal())
     }
 
     /// For a program that a person uses, and that has no time limit.

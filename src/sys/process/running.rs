@@ -57,7 +57,7 @@ impl<'a> Running<'a> {
             command = program.command(&program.name);
             command.args(&program.args).process_group(0);
             match program.lock {
-                Some(lock) => command.stdin(lock.share()?),
+                Some(lock) => command.stdin(lock.file().try_clone()?),
                 None => command.stdin(ends.stdin),
             };
         }

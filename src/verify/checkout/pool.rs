@@ -13,7 +13,7 @@ use sha2::{Digest, Sha256};
 use crate::PROGRAM;
 use crate::model::id::BeadId;
 use crate::model::problem::{Code, Next, Problem, Who};
-use crate::sys::files::{real, remove_all};
+use crate::sys::files::{path_in, real, remove_all};
 use crate::sys::lock::Lock;
 use crate::workspace::Repo;
 
@@ -208,10 +208,9 @@ pub fn cache_folders() -> Vec<Utf8PathBuf> {
     if let Some(folder) = CACHE_FOLDER.get() {
         return vec![real(folder).join(PROGRAM)];
     }
-    let variable =
-        |name: &str| std::env::var(name).ok().map(Utf8PathBuf::from).filter(|path| path.is_absolute());
-    let caches = [variable("XDG_CACHE_HOME"), variable("HOME").map(|home| home.join(".cache"))];
-    let temporary = [variable("TMPDIR"), Some("/tmp".into())];
+
+    let caches = [path_in("XDG_CACHE_HOME"), path_in("HOME").map(|home| home.join(".cache"))];
+    let temporary = [path_in("TMPDIR"), Some("/tmp".into())];
     let caches = caches.into_iter().flatten().map(|cache| real(&cache).join(PROGRAM));
     let own_name = format!("{PROGRAM}-{}", geteuid().as_raw());
     let temporary = temporary.into_iter().flatten().map(|folder| real(&folder).join(&own_name));

@@ -2,9 +2,10 @@
 
 use camino::{Utf8Path, Utf8PathBuf};
 
-use super::{backend, paths, project_folders, variables};
+use super::{backend, paths, project_folders};
 use crate::model::policy::Policy;
 use crate::model::problem::Problem;
+use crate::sys::files;
 use crate::sys::sandbox::{Access, Reach, Sandbox};
 use crate::verify::checkout::pool::{self, Pool};
 use crate::workspace::Repo;
@@ -68,11 +69,11 @@ pub fn offline(repo: &Repo, policy: &Policy) -> Result<Confinement, Problem> {
 
 /// Where git looks for global settings, and so for policy.
 fn global_configs() -> Vec<Utf8PathBuf> {
-    if let Some(named) = variables::path("GIT_CONFIG_GLOBAL") {
+    if let Some(named) = files::path_in("GIT_CONFIG_GLOBAL") {
         return vec![named];
     }
-    let home = variables::path("HOME");
-    let folder = variables::path("XDG_CONFIG_HOME").or_else(|| Some(home.as_ref()?.join(".config")));
+    let home = files::path_in("HOME");
+    let folder = files::path_in("XDG_CONFIG_HOME").or_else(|| Some(home.as_ref()?.join(".config")));
     let in_folder = folder.into_iter().flat_map(|it| [it.join("git"), it.join("git/config")]);
     in_folder.chain(home.map(|it| it.join(".gitconfig"))).collect()
 }

@@ -7,7 +7,7 @@ use std::os::unix::fs::symlink;
 
 use camino::{Utf8Path, Utf8PathBuf};
 
-use super::{Runner, paths, variables};
+use super::{Runner, paths};
 use crate::sys::files::{self, real};
 use crate::sys::sandbox::{Access, Reach};
 
@@ -34,10 +34,10 @@ const GIT_CONFIG: &str = "[user]\nname = Verifier\nemail = verifier@localhost\n"
 
 /// Links the toolchains and policy's paths into `home`, and lets the program read them.
 pub fn furnish(runner: &Runner<'_>, home: &Utf8Path, reach: &mut Reach, installs: bool) -> io::Result<()> {
-    let Some(users) = variables::path("HOME") else { return Ok(()) };
+    let Some(users) = files::path_in("HOME") else { return Ok(()) };
     let original = |name: &Utf8Path| {
         let moved =
-            |(folder, variable)| Some(variables::path(variable)?.join(name.strip_prefix(folder).ok()?));
+            |(folder, variable)| Some(files::path_in(variable)?.join(name.strip_prefix(folder).ok()?));
         MOVABLE.into_iter().find_map(moved).unwrap_or_else(|| users.join(name))
     };
     let settings = if installs { REGISTRY_SETTINGS } else { "" };
@@ -99,7 +99,7 @@ pub fn programs(reach: &Reach) -> Vec<Utf8PathBuf> {
     let search_path = std::env::var("PATH").unwrap_or_default();
     let folders =
         search_path.split(':').filter(|folder| folder.starts_with('/') && !SYSTEM_PROGRAMS.contains(folder));
-    let mut found: Vec<_> = TOOLCHAIN_VARIABLES.split_whitespace().filter_map(variables::path).collect();
+    let mut found: Vec<_> = TOOLCHAIN_VARIABLES.split_whitespace().filter_map(files::path_in).collect();
     for folder in folders.map(Utf8Path::new) {
         found.push(folder.to_owned());
         found.extend(installation_of(&real(folder)));

@@ -14,7 +14,7 @@ use super::checkout::pool;
 use super::rules::{self, Subject};
 use crate::model::policy::{CommandKind, Policy, SandboxPolicy};
 use crate::model::problem::Problem;
-use crate::sys::files::real;
+use crate::sys::files::{self, real};
 use crate::sys::process::Failure;
 use crate::sys::sandbox::{Access, Backend, Reach, Sandbox};
 use crate::workspace::{Repo, commands, secrets};
@@ -127,7 +127,7 @@ impl<'a> Runner<'a> {
     pub fn common_reach(&self) -> Reach {
         let mut reach = Reach::read_only();
         let private = PRIVATE_FOLDERS.map(Utf8PathBuf::from).into_iter();
-        let private = private.chain(PRIVATE_VARIABLES.into_iter().filter_map(variables::path));
+        let private = private.chain(PRIVATE_VARIABLES.into_iter().filter_map(files::path_in));
         let private: Vec<_> = private.chain(pool::cache_folders()).map(|folder| real(&folder)).collect();
         let project = project_folders(self.repo);
         for folder in private.iter().chain(&project) {
@@ -163,10 +163,6 @@ impl<'a> Runner<'a> {
     }
 }
 
-pub fn user_home() -> Option<Utf8PathBuf> {
-    variables::path("HOME")
-}
-
 /// Git's folder, and every checkout in which a person or an agent works.
 pub fn project_folders(repo: &Repo) -> Vec<Utf8PathBuf> {
     let mut folders = repo.layout().checkouts;
@@ -176,7 +172,7 @@ pub fn project_folders(repo: &Repo) -> Vec<Utf8PathBuf> {
 
 /// Paths from policy, each of which is absolute, or starts at `~` or at the checkout.
 fn paths<'a>(repo: &'a Repo, typed: &'a [String]) -> impl Iterator<Item = Utf8PathBuf> {
-    typed.iter().map(|path| match (Utf8Path::new(path).strip_prefix("~"), variables::path("HOME")) {
+    typed.iter().map(|path| match (Utf8Path::new(path).strip_prefix("~"), files::path_in("HOME")) {
         (Ok(rest), Some(home)) => home.join(rest),
         _ => repo.root.join(path),
     })

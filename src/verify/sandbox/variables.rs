@@ -4,10 +4,10 @@ use std::env;
 use std::ffi::{OsStr, OsString};
 use std::path::Path;
 
-use camino::{Utf8Path, Utf8PathBuf};
+use camino::Utf8Path;
 
 use super::{Runner, project_folders};
-use crate::sys::files::real;
+use crate::sys::files::{path_in, real};
 use crate::text::file_names::FileNames;
 use crate::text::secrets::{is_secret_name, url_passwords};
 use crate::workspace::copying::redirect;
@@ -31,11 +31,6 @@ const USER_FOLDERS: &str =
 /// The settings of package managers, among which are their registries' tokens.
 const REGISTRIES: &str =
     "NPM_* NODE_AUTH_TOKEN YARN_* COREPACK_* CARGO_REGISTR* PIP_* UV_* POETRY_* BUNDLE_* GOPROXY";
-
-/// The value of one of our variables, if it is an absolute path.
-pub fn path(name: &str) -> Option<Utf8PathBuf> {
-    env::var(name).ok().map(Utf8PathBuf::from).filter(|path| path.is_absolute())
-}
 
 /// `sandbox.env` passes any name as it is.
 pub fn inherited(runner: &Runner<'_>, installs: bool) -> Vec<(OsString, OsString)> {
@@ -82,7 +77,7 @@ pub fn inherited(runner: &Runner<'_>, installs: bool) -> Vec<(OsString, OsString
 
 /// Whether the user's config has every project build in one folder.
 fn cargo_shares_builds() -> bool {
-    let homes = [path("CARGO_HOME"), path("HOME").map(|home| home.join(".cargo"))];
+    let homes = [path_in("CARGO_HOME"), path_in("HOME").map(|home| home.join(".cargo"))];
     let files =
         homes.into_iter().flatten().flat_map(|home| ["config.toml", "config"].map(|name| home.join(name)));
     let mut configs = files

@@ -18,7 +18,7 @@ struct Existing {
     url: String,
     state: State,
     commit: String,
-    /// The pull_request's title and summary as the forge is to get them, if it has others.
+    /// The title and summary to send, if the forge has others.
     new_words: Option<Wording>,
 }
 

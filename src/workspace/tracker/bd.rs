@@ -11,7 +11,7 @@ use serde_json::Value;
 use tempfile::NamedTempFile;
 
 use super::errors::{failure, garbled, unavailable};
-use super::output::Row;
+use super::output::RawBead;
 use super::relatives::CampaignCollector;
 use super::{Beads, Tracker, errors, output};
 use crate::PROGRAM;
@@ -86,10 +86,10 @@ impl Bd {
             return Ok(None);
         }
         let rows = if shown.status.success() { parse(&shown, output::rows)? } else { Vec::new() };
-        if !with_flag && rows.iter().any(Row::only_counts_dependents) {
+        if !with_flag && rows.iter().any(RawBead::only_counts_dependents) {
             return Ok(None);
         }
-        let beads: Vec<Bead> = rows.into_iter().filter_map(Row::into_bead).collect();
+        let beads: Vec<Bead> = rows.into_iter().filter_map(RawBead::into_bead).collect();
         if beads.len() < ids.len() && !errors::blames_absence(&shown) {
             return Err(failure("show", &shown));
         }

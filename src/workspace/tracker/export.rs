@@ -7,7 +7,7 @@ use std::io::{BufRead, Read};
 use serde::Deserialize;
 
 use super::Beads;
-use super::output::Row;
+use super::output::RawBead;
 use super::relatives::CampaignCollector;
 use crate::model::problem::{Code, Next, Problem};
 use crate::text::{Place, is_utf16, shorten};
@@ -60,7 +60,7 @@ impl Export {
 }
 
 /// `None` for a blank line, or a record that is no bead.
-fn parse(json: &[u8]) -> Result<Option<Row>, String> {
+fn parse(json: &[u8]) -> Result<Option<RawBead>, String> {
     match (json, serde_json::from_slice(json)) {
         ([b'{', ..], Ok(row)) => Ok(Some(row)),
         _ if json.is_empty() || is_another_kind(json) => Ok(None),

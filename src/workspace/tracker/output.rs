@@ -20,7 +20,7 @@ pub fn beads(stdout: impl Read) -> Result<Vec<Bead>> {
 }
 
 /// What `show` printed.
-pub fn rows(stdout: &[u8]) -> Result<Vec<Row>> {
+pub fn rows(stdout: &[u8]) -> Result<Vec<RawBead>> {
     let mut rows = Vec::new();
     each_row(stdout, |row| rows.push(row))?;
     Ok(rows)
@@ -50,19 +50,19 @@ pub fn campaigns(stdout: impl Read) -> Result<Vec<Bead>> {
 
 /// The id that `create` printed.
 pub fn created(stdout: &[u8]) -> Result<BeadId> {
-    let row: Row = serde_json::from_slice(payload(stdout)?)?;
+    let row: RawBead = serde_json::from_slice(payload(stdout)?)?;
     row.into_bead().map(|bead| bead.id).ok_or_else(|| Error::custom("the new bead has no usable id"))
 }
 
 /// One at a time, so that a large listing is never in memory whole.
-fn each_row(stdout: impl Read, mut take: impl FnMut(Row)) -> Result<()> {
+fn each_row(stdout: impl Read, mut take: impl FnMut(RawBead)) -> Result<()> {
     let mut json = serde_json::Deserializer::from_reader(BufReader::new(stdout));
     Rows(&mut take).deserialize(&mut json)?;
     json.end()
 }
 
 /// A list of rows, or an envelope around one.
-struct Rows<'a>(&'a mut dyn FnMut(Row));
+struct Rows<'a>(&'a mut dyn FnMut(RawBead));
 
 impl<'de> DeserializeSeed<'de> for Rows<'_> {
     type Value = ();
@@ -117,7 +117,7 @@ const PARENT_CHILD: &str = "parent-child";
 const BLOCKS: &str = "blocks";
 
 #[derive(Deserialize)]
-pub struct Row {
+pub struct RawBead {
     pub id: String,
     status: BeadStatus,
     title: Option<String>,
@@ -157,7 +157,7 @@ fn relatives(edges: Option<&Vec<Edge>>, kind: &str) -> impl Iterator<Item = Rela
     edges.into_iter().flatten().filter(move |edge| edge.is(kind)).filter_map(Edge::relative)
 }
 
-impl Row {
+impl RawBead {
     pub fn only_counts_dependents(&self) -> bool {
         self.dependents.is_none() && self.dependent_count.is_some()
     }

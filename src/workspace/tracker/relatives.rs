@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use super::output::Row;
+use super::output::RawBead;
 use crate::model::campaign::{Bead, Relative};
 use crate::model::id::BeadId;
 
@@ -14,7 +14,7 @@ pub struct Relatives {
 }
 
 impl Relatives {
-    pub fn add(&mut self, row: &Row) {
+    pub fn add(&mut self, row: &RawBead) {
         let Ok(id) = row.id.parse::<BeadId>() else { return };
         for parent in row.parents() {
             self.children
@@ -62,7 +62,7 @@ pub struct CampaignCollector {
 }
 
 impl CampaignCollector {
-    pub fn add(&mut self, row: Row) {
+    pub fn add(&mut self, row: RawBead) {
         self.relatives.add(&row);
         self.campaigns.extend(row.into_bead().filter(Bead::is_campaign));
     }

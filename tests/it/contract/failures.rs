@@ -96,5 +96,5 @@ fn the_lock_is_open_for_writing_as_nfs_needs() {
     let app = App::without_tracker();
     File::create(app.scratch.outside().join("lock")).unwrap();
     let lock = Lock::acquire(&app.scratch.outside().join("lock"), "the lock", TIMEOUT).unwrap();
-    lock.share().unwrap().write_all(b"\n").unwrap();
+    lock.file().write_all(b"\n").unwrap();
 }
