@@ -1,6 +1,5 @@
 //! What `status` reports: a row for each brief or campaign.
 
-use crate::rules::clones;
 use std::ops::Add;
 
 use serde::Serialize;
@@ -14,8 +13,8 @@ use crate::model::id::BeadId;
 use crate::model::problem::{Diagnostics, Next, Problem};
 use crate::rules::assessment::{Assessment, Decision, NextMove, Phase};
 use crate::rules::facts::CampaignFacts;
-use crate::rules::moves;
 use crate::rules::tasks::Tasks;
+use crate::rules::{clones, moves};
 use crate::workspace::{Details, Page, Report, WordedMove, WordedProblem};
 
 #[derive(Debug, Serialize)]

@@ -12,7 +12,6 @@ use crate::harness::{Harness, Passage};
 use crate::model::campaign::Campaign;
 use crate::model::id::BeadId;
 use crate::model::problem::{Code, Next, Problem};
-
 use crate::rules::{campaigns, moves};
 use crate::sys::files;
 use crate::text::terminal::{BAD, COMMAND, FAINT, STRONG, escape_controls};

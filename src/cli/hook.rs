@@ -9,7 +9,6 @@ use super::{Answer, Invocation};
 use crate::guard::{MAX_PAYLOAD_BYTES, Parsed};
 use crate::harness::HarnessHook;
 use crate::model::problem::{Code, Exit, Next, Problem};
-
 use crate::{PROGRAM, guard};
 
 /// The status that a harness takes for a denial.

@@ -28,7 +28,6 @@ use camino::Utf8PathBuf;
 use self::call::Content;
 use self::lookup::Lookup;
 pub use self::mentions::RESTRICTED;
-
 pub use self::ours::{Parsed, Parser};
 pub use self::payload::Payload;
 use self::payload::Tool;

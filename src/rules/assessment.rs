@@ -1,14 +1,13 @@
 //! The one answer to "where does this campaign stand, and whose move is it?". The readers, the
 //! writers and the runner all take it from here. The guard judges from the bead alone.
 
-use super::clones;
 use camino::Utf8PathBuf;
 use serde::Serialize;
 
 use super::facts::CampaignFacts;
 use super::grant::Grant;
 use super::position::{Approval, Position};
-use super::{briefs, campaigns, dependencies, gates, moves};
+use super::{briefs, campaigns, clones, dependencies, gates, moves};
 use crate::git::Commit;
 use crate::model::attempt::StopCause;
 use crate::model::campaign::{BeadStatus, Campaign, Concern, Text};

@@ -1,18 +1,11 @@
 //! Work that is in another clone is left to it. It is neither missing nor damaged.
 
-use super::facts::Artifact;
-use super::facts::CampaignFacts;
-use super::facts::OtherClone;
+use super::facts::{Artifact, CampaignFacts, OtherClone};
 use crate::git::Commit;
 use crate::model::brief::Status;
 use crate::model::id::BeadId;
-use crate::model::problem::Code;
-use crate::model::problem::Next;
-use crate::model::problem::Problem;
-use crate::model::problem::Who;
-use crate::model::request::Message;
-use crate::model::request::Request;
-use crate::model::request::Said;
+use crate::model::problem::{Code, Next, Problem, Who};
+use crate::model::request::{Message, Request, Said};
 
 /// The problem with going on here, while another clone is at work or has what this one lacks.
 pub fn check_here(facts: &CampaignFacts) -> Option<Problem> {

@@ -1,6 +1,5 @@
 //! What `run` reports: events as they happen, and where it has left each campaign.
 
-use crate::rules::clones;
 use camino::{Utf8Path, Utf8PathBuf};
 use jiff::Timestamp;
 use serde::Serialize;
@@ -9,6 +8,7 @@ use crate::model::attempt::{End, Start, Total};
 use crate::model::id::BeadId;
 use crate::model::problem::{Code, Exit, Next, Problem, Who};
 use crate::rules::assessment::{Assessment, Decision, NextMove};
+use crate::rules::clones;
 use crate::rules::facts::CampaignFacts;
 use crate::text::json;
 use crate::workspace::{Page, WordedProblem};
