@@ -94,7 +94,7 @@ pub fn of_all(workspace: &Workspace, since: Option<Timestamp>) -> Outcome<Timeli
         (entries(&workspace.repo, &campaign, since), audit::disagreements(&campaign))
     };
     let (entries, warnings): (Vec<Vec<LogEntry>>, Vec<Vec<Problem>>) =
-        workspace.tracker.every_campaign()?.into_par_iter().map(read).unzip();
+        workspace.every_campaign()?.into_par_iter().map(read).unzip();
     let mut records: Vec<LogEntry> = entries.into_iter().flatten().collect();
     // The sort is stable, so a campaign's records of one second stay in their order.
     records.sort_by(|a, b| (a.time, &a.campaign).cmp(&(b.time, &b.campaign)));
@@ -129,7 +129,7 @@ fn entries(repo: &Repo, campaign: &Campaign, since: Option<Timestamp>) -> Vec<Lo
 fn records(repo: &Repo, campaign: &Campaign, since: Option<Timestamp>) -> impl Iterator<Item = Numbered> {
     let with_its_text = |(number, mut record): (usize, Record)| {
         if let Some(text) = record.event.text_mut() {
-            *text = repo.documents().resolve(text);
+            *text = repo.documents(campaign).resolve(text);
         }
         Numbered { number, record }
     };

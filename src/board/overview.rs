@@ -1,5 +1,6 @@
 //! What a person reads before deciding on a campaign. A part that cannot be read is left out.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use camino::Utf8PathBuf;
@@ -37,6 +38,8 @@ pub struct Overview {
     pub concerns: Concerns,
     pub feedback: Vec<Remark>,
     pub attempts: Vec<Attempted>,
+    #[serde(skip)]
+    pub brief_text: Option<Arc<String>>,
 }
 
 /// One of `run`'s attempts.
@@ -61,6 +64,8 @@ pub struct Summarized {
     /// What its writer decided that the brief leaves open.
     pub assumptions: Option<String>,
     pub changes: Option<DocumentChanges>,
+    #[serde(skip)]
+    pub text: String,
 }
 
 /// How a document differs from the last version that a person decided on.
@@ -101,9 +106,11 @@ pub struct Verified {
 
 impl Overview {
     pub fn of(repo: &Repo, policy: &Policy, facts: &CampaignFacts) -> Self {
-        let Some(position) = facts.last_position() else { return Self::default() };
+        let brief_text = facts.linked_brief.found().map(|brief| Arc::clone(&brief.text));
+        let Some(position) = facts.last_position() else { return Self { brief_text, ..Self::default() } };
         let others = position.reached().iter().filter(|stage| !stage.has(&Gate::Verdict));
         Self {
+            brief_text,
             documents: others.filter_map(|stage| summarized(repo, &position, stage)).collect(),
             work: Work::of(repo, policy, facts),
             verified: verified(facts),
@@ -117,11 +124,18 @@ impl Overview {
 
 /// Uses the artifact's `Summary` section, or else its first required section that has text.
 fn summarized(repo: &Repo, position: &Position<'_>, stage: &Stage) -> Option<Summarized> {
-    let artifact = observe::artifact(repo, position.id(), stage).filter(|it| it.digest.is_some())?;
+    let artifact = observe::artifact(repo, position.campaign, stage).filter(|it| it.digest.is_some())?;
     let summary = artifact.first_section(&[SUMMARY]).or_else(|| artifact.first_section(&stage.sections()));
     let changes = DocumentChanges::of(repo, position, &artifact);
     let assumptions = artifact.first_section(&["Assumptions"]).filter(|it| !heading::says_none(it));
-    Some(Summarized { stage: artifact.stage, path: artifact.path, summary, assumptions, changes })
+    Some(Summarized {
+        text: artifact.content()?.to_owned(),
+        stage: artifact.stage,
+        path: artifact.path,
+        summary,
+        assumptions,
+        changes,
+    })
 }
 
 impl Summarized {
@@ -138,7 +152,8 @@ impl DocumentChanges {
             _ => None,
         })?;
         let digest = decided.digests.artifact.as_ref().filter(|it| Some(*it) != artifact.digest.as_ref())?;
-        let (before, path) = (repo.documents().read(digest)?, artifact.path.strip_prefix(&repo.root).ok()?);
+        let (before, path) =
+            (repo.documents(position.campaign).read(digest)?, artifact.path.strip_prefix(&repo.root).ok()?);
         let diff =
             TextDiff::configure().timeout(Duration::from_secs(1)).diff_lines(&*before, artifact.content()?);
         Some(Self {

@@ -8,7 +8,7 @@ use super::{status, text};
 use crate::model::campaign::{Concern, Finding};
 use crate::model::id::BeadId;
 use crate::model::problem::Problem;
-use crate::model::{brief, request};
+use crate::model::request;
 use crate::rules::assessment::Decision;
 use crate::workspace::{Details, Outcome, Page, Repo, Report, Workspace};
 
@@ -56,7 +56,10 @@ pub fn run(workspace: &Workspace, id: &BeadId, has_colour: bool) -> Outcome<Show
         None => Vec::new(),
     };
     if parts.is_empty() {
-        parts.extend(report.brief.iter().filter_map(|path| file(repo, "Brief", path.as_ref())));
+        let text = board.overview().and_then(|overview| overview.brief_text.as_deref());
+        parts.extend(
+            report.brief.iter().zip(text).map(|(path, text)| file(repo, "Brief", path.as_ref(), text)),
+        );
     }
     let colours = if has_colour { text::show::Colours::of_git(repo.git()) } else { Default::default() };
     Ok(report.map(|board| Shown { parts, board, colours }))
@@ -80,9 +83,8 @@ fn parts(repo: &Repo, overview: &Overview, decision: Option<&Decision>) -> Resul
         });
     }
     if let Some(review) = &overview.review {
-        parts.extend(
-            review.path.iter().filter_map(|path| file(repo, &format!("Review, {}", review.verdict), path)),
-        );
+        let title = format!("Review, {}", review.verdict);
+        parts.extend(review.path.iter().zip(&review.text).map(|(path, text)| file(repo, &title, path, text)));
         let findings: String = review.findings.iter().flatten().map(finding).collect();
         if !findings.is_empty() {
             parts.push(Part { title: "Findings".to_owned(), form: Form::Text, text: findings });
@@ -103,13 +105,16 @@ fn parts(repo: &Repo, overview: &Overview, decision: Option<&Decision>) -> Resul
 fn document(repo: &Repo, document: &Summarized) -> impl Iterator<Item = Part> {
     let changes =
         document.changes.iter().map(|it| Part { title: it.title(), form: Form::Diff, text: it.diff.clone() });
-    changes.chain(file(repo, document.title(), &document.path))
+    changes.chain([file(repo, document.title(), &document.path, &document.text)])
 }
 
-fn file(repo: &Repo, title: &str, path: &camino::Utf8Path) -> Option<Part> {
+fn file(repo: &Repo, title: &str, path: &camino::Utf8Path, text: &str) -> Part {
     let path = path.strip_prefix(&repo.root).unwrap_or(path);
-    let text = repo.read(path, brief::MAX_APPROVED_BYTES).ok()??;
-    Some(Part { title: format!("{title}: {path}"), form: Form::File { path: path.to_string() }, text })
+    Part {
+        title: format!("{title}: {path}"),
+        form: Form::File { path: path.to_string() },
+        text: text.to_owned(),
+    }
 }
 
 fn finding(finding: &Finding) -> String {

@@ -88,18 +88,19 @@ fn of_brief(workspace: &Workspace, typed: &str) -> Result<Vec<Found>, Problem> {
 }
 
 fn row(repo: &Repo, observed: &Observed<'_>) -> Row {
-    let row = Row::campaign(&observed.facts, observed.assess());
+    let mut row = Row::campaign(&observed.facts, observed.assess());
+    if let Some(Decision::Publish { summary: Some(text), .. }) = &mut row.decision {
+        *text = repo.documents(&observed.facts.campaign).resolve(text);
+    }
     let is_being_run = row.is_being_run
         || row.state == Phase::Running && RunFolder::of(repo, observed.facts.id()).is_in_use();
     with_details(repo, Row { is_being_run, ..row })
 }
 
-/// Fills in a decision's long texts, and dates it from the file's last edit if that is later.
+/// Dates a decision from the file's last edit if that is later.
 fn with_details(repo: &Repo, mut row: Row) -> Row {
-    let Some(decision) = &mut row.decision else { return row };
-    if let Decision::Publish { summary: Some(text), .. } = decision {
-        *text = repo.documents().resolve(text);
-    }
+    let Some(decision) = &row.decision else { return row };
+
     let file = match decision {
         Decision::Approve { artifact, .. } => Some(artifact.as_str()),
         Decision::Fix { .. } => row.blockers.first().and_then(|it| Some(it.place.as_ref()?.file.as_str())),

@@ -16,6 +16,7 @@ pub fn request(output: Output<'_>, workspace: &Workspace, caller: &Caller, reque
     {
         return output.refusal([vec![refusal], other_problems(workspace, caller, request)].concat());
     }
+    let output = Output { view: Some(&workspace.view), ..output };
     match request {
         Request::New(request) => new(output, workspace, caller, request),
         Request::Run(options) => run(output, workspace, caller, options),

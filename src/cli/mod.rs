@@ -110,8 +110,12 @@ impl Invocation {
         log_to_stderr(options.verbose);
         let folder = options.folder();
         let page = Page { folder: folder.as_deref(), ..self.output().page };
-        let output =
-            Output { page, json: options.json, format: command.as_ref().ok().and_then(Command::format) };
+        let output = Output {
+            page,
+            json: options.json,
+            format: command.as_ref().ok().and_then(Command::format),
+            view: None,
+        };
         let answer = command.and_then(|command| match command {
             Command::Request(request) => {
                 let mut workspace =
@@ -133,7 +137,7 @@ impl Invocation {
         let is_person = self.caller.who() == Who::Person;
         let page =
             Page { terminal: self.terminal, args: &self.args, cwd: &self.cwd, folder: None, is_person };
-        Output { page, json: false, format: None }
+        Output { page, json: false, format: None, view: None }
     }
 }
 

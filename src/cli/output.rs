@@ -5,6 +5,7 @@ use crate::model::problem::{Action, Diagnostics, Exit, Next, Who};
 use crate::model::request::Format;
 use crate::text::json;
 use crate::text::terminal::BAD;
+use crate::workspace::View;
 use crate::workspace::{Details, Outcome, Page, Report, WordedProblem};
 
 #[derive(Debug)]
@@ -20,6 +21,8 @@ pub struct Output<'a> {
     pub json: bool,
     /// Only `lint` and `check` have one.
     pub format: Option<Format>,
+    /// What reading shared campaigns found, once there is a workspace.
+    pub view: Option<&'a View>,
 }
 
 impl Output<'_> {
@@ -31,6 +34,9 @@ impl Output<'_> {
     }
 
     fn success<T: Details>(self, mut report: Report<T>) -> Answer {
+        if report.changed.is_none() {
+            report.warnings.extend(self.view.into_iter().flat_map(View::warnings));
+        }
         if report.steps.as_ref().is_some_and(|steps| !steps.is_empty()) {
             let who = if self.page.is_person { Who::Person } else { Who::Agent };
             report.next = Some(Next { action: Action::RepeatWithoutDryRun, who });

@@ -23,7 +23,7 @@ impl ApprovedPlan {
             let Approval::Given(digest) = position.approval(stage) else { continue };
             // The kept copy is what the person read, with no note that an agent has added since.
             let present = || facts.artifact(&stage.name)?.content().map(str::to_owned);
-            let text = repo.documents().read(digest).or_else(present).unwrap_or_default();
+            let text = repo.documents(&facts.campaign).read(digest).or_else(present).unwrap_or_default();
             plan.tests_that_must_change +=
                 first_section(&text, &[TESTS_THAT_MUST_CHANGE]).unwrap_or_default();
             plan.tests_that_must_change += "\n";

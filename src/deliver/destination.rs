@@ -5,13 +5,14 @@ use std::collections::BTreeMap;
 use super::landing::{self, Landing};
 use super::rules::{self, CheckedDelivery, Destination};
 use crate::git::{Ancestry, Commit, Entry, Git, Merge, layout};
+use crate::model::campaign::shared::LandingNote;
 use crate::model::campaign::{Concern, Description, Evidence};
 use crate::model::digest::Digest;
 use crate::model::policy::{self, CommandKind, Forge, Mode, Policy};
 use crate::model::problem::{Code, Next, Problem};
 use crate::model::pull_request::{PullRequest, Wording};
 use crate::rules::concerns::Concerns;
-use crate::rules::plan::{LandingNote, Step};
+use crate::rules::plan::Step;
 use crate::rules::worktree::base_unknown;
 use crate::text::json;
 use crate::workspace::{Repo, Workspace, forge, merged, plain_git};
@@ -141,7 +142,7 @@ fn new_commit(
     let untested_by = untested_by(git, policy, checked, &tree, tested);
     let message = checked.words.commit_message(repo, policy, &checked.position)?;
     let contents = Digest::of(&json(&(&tree, parents, &message)));
-    let commit = match merged::landing_note(repo, checked.position.id()) {
+    let commit = match merged::landing_note(repo, checked.position.campaign) {
         Some(note) if note.contents == contents && git.commit(note.commit.as_str())?.is_some() => note.commit,
         _ => {
             let may_sign = untested_by.is_empty() && !workspace.dry_run;

@@ -23,7 +23,8 @@ pub fn run(workspace: &Workspace, id: &BeadId) -> Outcome {
             }
             return tidy(workspace, writer, &observed, format!("{id} has no work left to merge."));
         };
-        if workspace.repo.git().branch_tip(&id.branch())?.is_none() {
+        if facts.campaign.shared_work().is_none() && workspace.repo.git().branch_tip(&id.branch())?.is_none()
+        {
             return Err(worktree::missing_branch(&workspace.repo, &facts.campaign).into());
         }
         if let Some(Admitted { mut writer, destination, plan, evidence }) =

@@ -29,8 +29,10 @@ use crate::workspace::{Observed, Outcome, Repo, Report, Workspace, Writer, obser
 use crate::{verify, workspace};
 
 pub fn run(workspace: &Workspace, caller: &Caller, request: &Deliver) -> Outcome<DeliverReport> {
-    let (writer, observed) = workspace.lock_and_observe(&request.campaign)?;
-    run_locked(writer, &observed, caller, request)
+    workspace::deciding(|| {
+        let (writer, observed) = workspace.lock_and_observe(&request.campaign)?;
+        run_locked(writer, &observed, caller, request)
+    })
 }
 
 /// For a campaign that was read under `writer`'s lock.
@@ -66,7 +68,7 @@ fn deliver(
         return deliver(queue, writer, &observed, caller, request);
     };
 
-    writer.apply(Plan { steps: Vec::from_iter(rebuild(facts)), ..Plan::default() })?;
+    writer.apply(Plan { steps: Vec::from_iter(rebuild(facts)), ..Plan::on(&facts.campaign, Vec::new()) })?;
     // The `pre-push` hook needs what `prepare` installs, and git checks only checked-out submodules.
     if destination.remote == Some(Ancestry::Behind) && !workspace.dry_run {
         checked.warnings.extend(verify::prepare_worktree(&workspace.repo, policy, facts.id()));

@@ -83,7 +83,7 @@ impl<'a> Queue<'a> {
         }
         if destination.untested_by.is_empty() {
             // An interrupted run may have landed the commit, and not recorded its test.
-            let noted = merged::landing_note(repo, checked.position.id())
+            let noted = merged::landing_note(repo, checked.position.campaign)
                 .filter(|note| note.commit == destination.commit && !checked.is_recorded(&note.commit));
             let evidence =
                 self.tested.remove(&destination.tree).or(noted.map(|note| note.evidence)).unwrap_or_default();

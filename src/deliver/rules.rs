@@ -3,6 +3,7 @@
 use camino::Utf8Path;
 
 use crate::git::{Ancestry, Commit};
+use crate::model::campaign::shared::LandingNote;
 use crate::model::campaign::{Delivered, Delivery, Description, Event, Evidence, Stamp, Text};
 use crate::model::id::BeadId;
 use crate::model::policy::{Mode, Policy, SECTION};
@@ -11,7 +12,8 @@ use crate::model::request::{Deliver, Reject, Request};
 use crate::model::walk::{DescriptionLimits, Gate};
 use crate::rules::facts::CampaignFacts;
 use crate::rules::grant::Grant;
-use crate::rules::plan::{LandingNote, Plan, Step};
+use crate::rules::plan::Push;
+use crate::rules::plan::{Plan, Step};
 use crate::rules::position::Position;
 use crate::rules::{branch, campaigns, gates, moves, preconditions, worktree};
 use crate::stages::description::{self, Words};
@@ -146,7 +148,7 @@ impl CheckedDelivery<'_> {
             diagnostics.add_problems([self.remote_has_diverged()]);
         }
         diagnostics.add_problems(destination.obstacles.clone());
-        let mut plan = Plan { warnings: diagnostics.into_warnings()?, ..Plan::default() };
+        let mut plan = Plan::on(self.position.campaign, diagnostics.into_warnings()?);
         plan.steps
             .extend(destination.note.clone().map(|note| Step::NoteLanding(self.position.id().clone(), note)));
 
@@ -156,7 +158,7 @@ impl CheckedDelivery<'_> {
             && destination.remote == Some(Ancestry::Behind)
         {
             let (campaign, remote) = (self.position.id().clone(), self.remote.to_owned());
-            plan = plan.then(Step::Push { campaign, remote, branch, commit: commit.clone() });
+            plan = plan.then(Step::Push(Push { campaign, remote, branch, commit: commit.clone() }));
         }
         if destination.base == Some(Ancestry::Behind) {
             plan = plan.then(Step::FastForward { branch: self.base.to_owned(), commit: commit.clone() });

@@ -28,13 +28,23 @@ use crate::workspace::Outcome;
 use crate::workspace::Report;
 use crate::workspace::Workspace;
 use crate::workspace::Writer;
+use crate::workspace::deciding;
 
 pub fn run(workspace: &Workspace, caller: &Caller, request: &Handoff) -> Outcome<HandedOff> {
     if request.decision == HandoffDecision::Abandon {
         refuse_bead_flags(request)?;
         return archive::run(workspace, &request.brief, Some(request.decision));
     }
-    let choices = &choices(request)?;
+    let choices = choices(request)?;
+    deciding(|| link(workspace, caller, request, &choices))
+}
+
+fn link(
+    workspace: &Workspace,
+    caller: &Caller,
+    request: &Handoff,
+    choices: &Choices<'_>,
+) -> Outcome<HandedOff> {
     let session = workspace.session(caller, request.session.as_deref());
     let is_by_a_person = session.is_err() && request.session.is_none() && workspace.is_person(caller);
     let session = if is_by_a_person { Ok(SessionId::generated("person")) } else { session };
@@ -56,7 +66,13 @@ pub(super) fn plan(
     let owner = workspace.policy().ok().map(|policy| policy.identity().to_owned());
     let names = brief.iter().flat_map(|brief| [Some(brief.path.as_str()), brief.feature()]).flatten();
     let earlier_producers = repo.sessions().noted_producers(names);
-    rules::plan(choices, Facts { session, manifest: repo.manifest(), brief, beads, earlier_producers, owner })
+    let is_kept = brief.as_ref().ok().zip(beads.as_ref().ok()).is_some_and(|(brief, beads)| {
+        beads.linked.iter().any(|campaign| repo.documents(campaign).in_git(brief.digest()).is_some())
+    });
+    rules::plan(
+        choices,
+        Facts { session, manifest: repo.manifest(), brief, beads, earlier_producers, owner, is_kept },
+    )
 }
 
 pub(super) fn apply(
@@ -113,6 +129,7 @@ pub(super) fn read_beads(
     {
         shown.push(ancestor);
     }
+    workspace.follow(&mut shown)?;
     Ok(Beads { linked, shown })
 }
 

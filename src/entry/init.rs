@@ -11,9 +11,14 @@ use crate::model::session::Caller;
 use crate::model::walk::Walk;
 use crate::rules::moves;
 use crate::sys::process::alongside;
+use crate::workspace::deciding;
 use crate::workspace::{Outcome, Report, Workspace, observe, stage_hooks, stamp};
 
 pub fn run(workspace: &Workspace, caller: &Caller, id: &BeadId, session_flag: Option<&str>) -> Outcome {
+    deciding(|| run_once(workspace, caller, id, session_flag))
+}
+
+fn run_once(workspace: &Workspace, caller: &Caller, id: &BeadId, session_flag: Option<&str>) -> Outcome {
     let session = workspace.session(caller, session_flag);
     let mut writer = workspace.writer()?;
     let (campaign, policy) = workspace
@@ -34,7 +39,7 @@ pub fn run(workspace: &Workspace, caller: &Caller, id: &BeadId, session_flag: Op
         manifest: workspace.repo.manifest(),
         linked_brief: &linked_brief,
         campaign: &campaign,
-        artifact: &|stage| observe::artifact(&workspace.repo, id, stage),
+        artifact: &|stage| observe::artifact(&workspace.repo, &campaign, stage),
         policy,
     })?)?;
 

@@ -1,6 +1,6 @@
 //! Which files commits have changed.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeSet, HashSet};
 
 use super::commit::Commit;
 use super::{Error, Git};
@@ -82,34 +82,18 @@ impl Git<'_> {
         Ok(paths.into_iter().map(str::to_owned).collect())
     }
 
-    /// For each of `paths` that `revisions` ever held, the latest commit that wrote it.
-    pub fn last_written(
-        self,
-        revisions: &[&str],
-        paths: &HashSet<String>,
-    ) -> Result<HashMap<String, Commit>, Error> {
-        let mut found = HashMap::new();
+    /// Those of `paths` that this branch has ever held.
+    pub fn ever_committed(self, paths: &HashSet<String>) -> Result<HashSet<String>, Error> {
         if paths.is_empty() || self.commit("HEAD")?.is_none() {
-            return Ok(found);
+            return Ok(HashSet::new());
         }
         // Git compares each path with each pattern, so ask about the few folders.
         let folders: BTreeSet<String> =
             paths.iter().map(|it| format!(":(literal){}", folder_of(it.as_ref()))).collect();
         let folders: Vec<&str> = folders.iter().map(String::as_str).collect();
-        let options = ["--format=%H", "--full-history", "--root", "--diff-filter=AM"];
-        let listed = self.run(&[&FILE_LOG[..], &options, revisions, &["--"], &folders].concat())?;
-
-        let mut commit = None;
-        for field in listed.split('\0').map(|field| field.trim_start_matches('\n')) {
-            if let Ok(next) = field.parse::<Commit>() {
-                commit = Some(next);
-            } else if let Some(commit) = &commit
-                && paths.contains(field)
-            {
-                found.entry(field.to_owned()).or_insert_with(|| commit.clone());
-            }
-        }
-        Ok(found)
+        let options = ["--format=", "--full-history", "--root", "--diff-filter=A", "HEAD", "--"];
+        let listed = self.run(&[&FILE_LOG[..], &options, &folders].concat())?;
+        Ok(listed.split('\0').filter(|path| paths.contains(*path)).map(str::to_owned).collect())
     }
 
     /// Whether a commit on this branch has added or removed a line of `path` that matches `pattern`, in any case.

@@ -4,14 +4,16 @@ pub use self::changes::{ChangedFile, ChangedPath, Entry};
 pub use self::checkouts::Checkout;
 pub use self::commit::Commit;
 pub use self::fast_forward::FastForward;
+
 pub use self::history::Ancestry;
 pub use self::layout::Layout;
 pub use self::merging::Merge;
-pub use self::remotes::refspec;
+pub use self::remotes::{Lease, refspec};
 mod changes;
 mod checkouts;
 mod commit;
 mod fast_forward;
+mod file_refs;
 mod history;
 pub mod layout;
 mod merging;
@@ -62,6 +64,7 @@ pub struct Git<'a> {
     env: &'a [(&'a str, &'a str)],
     input: Option<&'a str>,
     memo: Option<&'a Memo>,
+    timeout: Duration,
     is_remembered: bool,
 }
 
@@ -76,6 +79,7 @@ impl<'a> Git<'a> {
             env: &[],
             input: None,
             memo: None,
+            timeout: TIMEOUT,
             is_remembered: false,
         }
     }
@@ -214,7 +218,7 @@ impl<'a> Git<'a> {
     }
 
     fn start(self, args: &[&str]) -> Result<Output, Error> {
-        let mut program = Program::new("git", label(args), self.folder, TIMEOUT)
+        let mut program = Program::new("git", label(args), self.folder, self.timeout)
             .args(self.config.iter().flat_map(|setting| ["-c", setting]))
             .args(args)
             .holding(self.lock);

@@ -1,6 +1,7 @@
 //! What a remote has, and what we last knew it to have.
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 use super::commit::Commit;
 use super::history::Ancestry;
@@ -8,6 +9,26 @@ use super::{Error, Git};
 
 pub const FETCH: [&str; 6] =
     ["fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-auto-gc", "--no-recurse-submodules"];
+
+/// A reader waits for this too.
+const MIRROR_TIMEOUT: Duration = Duration::from_secs(60);
+
+/// A move of a remote's ref that is made only if the ref is still at `expected`.
+pub struct Lease<'a> {
+    pub reference: &'a str,
+    pub expected: Option<&'a Commit>,
+    pub commit: &'a Commit,
+}
+
+impl Lease<'_> {
+    pub fn option(&self) -> String {
+        format!("--force-with-lease={}:{}", self.reference, self.expected.map_or("", Commit::as_str))
+    }
+
+    pub fn refspec(&self) -> String {
+        format!("{}:{}", self.commit.as_str(), self.reference)
+    }
+}
 
 /// A base branch, here and as it was last fetched.
 #[derive(Clone, Debug, Default)]
@@ -77,6 +98,35 @@ impl Git<'_> {
     /// Updates the remote-tracking branches.
     pub fn fetch(self, remote: &str) -> Result<(), Error> {
         self.run(&[&FETCH[..], &["--", remote]].concat()).map(drop)
+    }
+
+    /// Makes the refs here the same as the remote's. Each of `refspecs` is a pattern, so none need match.
+    pub fn mirror(self, remote: &str, refspecs: &[String]) -> Result<(), Error> {
+        let mut args = [&FETCH[..], &["--prune", "--refmap=", "--", remote]].concat();
+        args.extend(refspecs.iter().map(String::as_str));
+        Self { timeout: MIRROR_TIMEOUT, ..self.without_hooks() }.run(&args).map(drop)
+    }
+
+    /// The latest commit that one of `tips` has, and neither `public` nor any fetched branch of `remote` does.
+    pub fn unpushed(
+        self,
+        tips: &[&Commit],
+        remote: &str,
+        public: Option<&Commit>,
+    ) -> Result<Option<Commit>, Error> {
+        let (remotes, mut args) = (format!("--remotes={remote}"), vec!["rev-list", "-1"]);
+        args.extend(
+            tips.iter().map(|tip| tip.as_str()).chain(["--not", &remotes]).chain(public.map(Commit::as_str)),
+        );
+        Ok(self.run(&args)?.parse().ok())
+    }
+
+    /// Runs none of the user's hooks.
+    pub fn push_leased(self, remote: &str, lease: &Lease<'_>) -> Result<(), Error> {
+        let options =
+            ["--quiet", "--no-verify", "--no-follow-tags", "--no-signed", "--recurse-submodules=no"];
+        self.run(&[&["push"], &options[..], &[&lease.option(), "--", remote, &lease.refspec()]].concat())
+            .map(drop)
     }
 
     /// Gets `tip`, which is that of `branch` on `remote`, and moves no ref.

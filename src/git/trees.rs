@@ -21,7 +21,12 @@ impl Git<'_> {
 
     /// A commit that is only there to be merged, compared or tested. No ref ever holds it.
     pub fn scratch_commit(self, tree: &str, parents: &[&Commit]) -> Result<Commit, Error> {
-        self.with_env(&NOBODY).commit_tree(tree, parents, "scratch\n", false)
+        self.anonymous_commit(tree, parents, "scratch\n")
+    }
+
+    /// The same arguments give the same commit, in every clone.
+    pub fn anonymous_commit(self, tree: &str, parents: &[&Commit], message: &str) -> Result<Commit, Error> {
+        self.with_env(&NOBODY).commit_tree(tree, parents, message, false)
     }
 
     /// The user's commit. It has the latest date of `parents` and `work`, so that every clone makes the same.

@@ -7,6 +7,7 @@ use super::lookup::Action;
 use super::options::Options;
 use super::{UNKNOWN, files, mentions, protected};
 use crate::git::layout::git_folder;
+use crate::model::campaign::DOCUMENT_REFS;
 use crate::model::campaign::{BRANCH_PREFIX, WORKTREES};
 use crate::model::id::BeadId;
 use crate::model::problem::{Code, Next, Problem};
@@ -29,6 +30,9 @@ pub fn check(call: &mut Call<'_>) -> Result<(), Problem> {
             options if verb == "rm" => files::remove(call, &options.operands),
             options => files::transfer(call, &options, true),
         },
+        "push" | "send-pack" if args.iter().any(|arg| arg == "--mirror" || names_our_refs(arg)) => {
+            Err(protected::refs())
+        }
         verb => {
             shipping(call, verb, args);
             Ok(())
@@ -213,4 +217,13 @@ pub fn named_in(text: &str) -> impl Iterator<Item = BeadId> {
         // `..` starts a range, and `BeadId::branch` adds `_` to an id that ends in `.lock`.
         name.split("..").next()?.replace(".lock_", ".lock").parse().ok()
     })
+}
+
+/// Whether a refspec may write one of the refs through which clones share campaigns.
+fn names_our_refs(refspec: &str) -> bool {
+    let target = refspec.rsplit(':').next().unwrap_or_default().trim_start_matches('+');
+    let is_matched =
+        |(start, _): (&str, &str)| start.starts_with("refs/") && DOCUMENT_REFS.starts_with(start);
+    target.contains(DOCUMENT_REFS.trim_start_matches("refs/"))
+        || target.split_once('*').is_some_and(is_matched)
 }

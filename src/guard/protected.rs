@@ -9,6 +9,7 @@ use super::{UNKNOWN, shown};
 use crate::PROGRAM;
 use crate::harness::{DISABLE_HOOKS, Harness, HarnessHook, Settings};
 use crate::model::brief::{BUILD, Brief, BriefPath, GRILLS, Status};
+use crate::model::campaign::DOCUMENT_REFS;
 use crate::model::policy::SECTION;
 use crate::model::problem::{Code, Next, Problem, Who};
 use crate::model::request;
@@ -17,7 +18,7 @@ use crate::text::shell::CommandLine;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Protected {
-    /// Our folder in git's: locks, notes on sessions, and copies of what was approved.
+    /// Our folder in git's: locks, and notes on sessions and attempts.
     State,
     GitConfig,
     Settings(Harness),
@@ -51,13 +52,20 @@ fn is_state_folder(path: &Utf8Path) -> bool {
 
 pub fn state(path: &Utf8Path) -> Problem {
     let message = format!(
-        "only {PROGRAM} writes {}: its folder holds locks, notes on sessions, and copies of what was approved",
+        "only {PROGRAM} writes {}: its folder holds locks, and notes on sessions and attempts",
         shown(path.as_str())
     );
     let fix = Next::advice(format!(
         "Leave that folder as it is; `{PROGRAM} status` gives each campaign's next command"
     ));
     Problem::new(Code::SessionForged, message, fix)
+}
+
+pub fn refs() -> Problem {
+    let message = format!(
+        "only {PROGRAM} pushes {DOCUMENT_REFS}: whoever does can forge a move of any shared campaign"
+    );
+    Problem::new(Code::StateForged, message, Next::advice("Push only branches and tags, by name"))
 }
 
 /// A quick test, so that most edits need no parsing.

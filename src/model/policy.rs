@@ -16,7 +16,7 @@ pub const SECTION: &str = "pipeline-transition";
 /// Every key. One that ends in a dot takes any name after it.
 pub const KEYS: &str = "agent agent. arguments.claude arguments.codex attempt-timeout attention backoff base budget command. \
     commit-hooks delivery draft epic hook. hook-timeout idle-timeout jobs max-attempts max-cost model model. prepare \
-    prompt. protected remote sandbox sandbox.env sandbox.network sandbox.read sandbox.write scripted-person signoff \
+    prompt. protected remote sandbox sandbox.env sandbox.network sandbox.read sandbox.write scripted-person share signoff \
     verifier. verifier-timeout";
 
 #[derive(
@@ -161,6 +161,7 @@ impl Policy {
             self.draft().err(),
             self.sandbox().err(),
             self.signoff().err(),
+            self.shares().err(),
             self.commit_hooks().err(),
             self.timeout(CommandKind::Verifier).err(),
             self.timeout(CommandKind::Hook).err(),
@@ -245,6 +246,19 @@ impl Policy {
     /// Whether a script with no terminal may stand in for a person.
     pub fn scripted_person(&self) -> Result<bool, Problem> {
         Ok(self.get("scripted-person", "true or false", boolean)?.unwrap_or(false))
+    }
+
+    /// Whether the user allows each campaign's ref to be pushed.
+    pub fn shares(&self) -> Result<bool, Problem> {
+        let shares = self.get("share", "true or false", boolean)?.unwrap_or(false);
+        if shares && self.mode()? == Mode::Local {
+            return Err(invalid(
+                "delivery",
+                "a mode that other clones can see, since `share` is on",
+                "local",
+            ));
+        }
+        Ok(shares)
     }
 
     pub fn remote(&self) -> &str {

@@ -8,6 +8,7 @@ use serde::Serialize;
 use crate::model::manifest::Manifest;
 use crate::model::problem::{Code, Diagnostics, Next, Problem, Who};
 use crate::rules::damage::Damage;
+use crate::rules::moves;
 use crate::sys::files;
 use crate::text::counted;
 use crate::text::shell::CommandLine;
@@ -25,14 +26,18 @@ impl Details for Checked {}
 pub fn run(workspace: &Workspace, export: Option<&Utf8Path>) -> Outcome<Checked> {
     let beads = match export {
         Some(file) => read_export(&workspace.repo.cwd, file)?,
-        None => workspace.tracker.every_campaign()?,
+        None => workspace.every_campaign()?,
     };
     let manifest = workspace.repo.manifest();
     let mut diagnostics = Diagnostics::default();
     let readable = diagnostics.check(manifest.clone());
     diagnostics.add_problems(readable.as_ref().and_then(Manifest::wrong_entry_stage));
 
-    let board = workspace.examine(beads, &manifest, |stored| Damage::of(&stored).for_readers());
+    let board = workspace.examine(beads, &manifest, |stored| {
+        let (mut found, campaign) = (Damage::of(&stored).for_readers(), &stored.campaign);
+        found.add_warnings(stored.linked_brief.taken_from_the_ref(campaign, moves::restore(campaign.id())));
+        found
+    });
     let (campaigns, unlinked_briefs) = (board.campaigns.len(), board.unlinked.len());
     let mut seen_duplicates = Vec::new();
     for mut found in board.campaigns.into_iter().chain(board.unlinked.into_iter().map(|(_, damage)| damage)) {

@@ -12,11 +12,16 @@ use crate::model::request::{Message, Reasoned, Repair};
 use crate::model::session::Caller;
 use crate::rules::plan::{Plan, Step};
 use crate::rules::{briefs, moves};
+use crate::workspace::deciding;
 use crate::workspace::{Outcome, Report, Workspace, merged, stamp};
 use crate::{entry, verify};
 
 pub fn run(workspace: &Workspace, caller: &Caller, repair: &Repair) -> Outcome {
     let id = repair.campaign();
+    deciding(|| run_once(workspace, caller, id, repair))
+}
+
+fn run_once(workspace: &Workspace, caller: &Caller, id: &BeadId, repair: &Repair) -> Outcome {
     let mut writer = workspace.campaign_writer(id)?;
     let (campaign, plan, outcome) = prepare(workspace, caller, repair)?;
     let is_rebuilt = plan.steps.iter().any(|step| matches!(step, Step::RebuildWorktree(..)));

@@ -276,7 +276,14 @@ impl Repairer<'_> {
             Some(brief)
                 if !is_claimed && (campaign.is_initialized() || briefs::may_belong_to(campaign, brief)) =>
             {
-                plan.set_status(brief, Status::Draft).unmark(brief)
+                match linked_brief {
+                    LinkedBrief::Kept(_) => plan.then(Step::Install(
+                        brief.path.as_path().to_owned(),
+                        brief.text_with(&Status::Draft),
+                    )),
+                    _ => plan.set_status(brief, Status::Draft),
+                }
+                .unmark(brief)
             }
             _ => plan,
         }

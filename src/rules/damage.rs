@@ -1,7 +1,6 @@
 //! Every invariant of a stored campaign. Changes made by other tools show up here.
 
-use camino::Utf8PathBuf;
-
+use super::linked_brief;
 use super::linked_brief::{LinkedBrief, Whereabouts};
 use super::position::Position;
 use super::{audit, briefs, campaigns, moves};
@@ -10,15 +9,14 @@ use crate::model::campaign::{Campaign, keys};
 use crate::model::problem::{Code, Diagnostics, Next, Problem, Who};
 use crate::model::request::{RepairCommand, Request};
 use crate::model::walk::Walk;
-use crate::text::{Place, some_of};
+use crate::text::Place;
 
 /// What is stored of a campaign, in its bead and its files. It is enough to tell whether that is damaged.
 pub struct Stored {
     pub campaign: Campaign,
     pub linked_brief: LinkedBrief,
     pub walk: Result<Walk, Diagnostics>,
-    /// Accepted artifacts that are gone, and of which there is a copy.
-    pub restorable: Vec<Utf8PathBuf>,
+
     /// Problems that show only in the manifest or in other campaigns.
     pub outside_problems: Vec<Problem>,
 }
@@ -103,11 +101,6 @@ impl Damage {
             let unfinished = Problem::new(Code::InitUnfinished, message, moves::init(campaign.id()));
             self.minor.push(unfinished.at(Place::start_of(&brief.path)));
         }
-        if !stored.restorable.is_empty() && self.lag.is_none() {
-            let message = format!("these were accepted, and are gone: {}", some_of(&stored.restorable));
-            let fix = moves::restore(campaign.id());
-            self.minor.push(Problem::new(Code::ArtifactMissing, message, fix));
-        }
     }
 }
 
@@ -126,7 +119,7 @@ fn lag(campaign: &Campaign, linked_brief: &LinkedBrief) -> Option<Problem> {
             )
         }
         LinkedBrief::Missing(whereabouts) if is_only_elsewhere(campaign, whereabouts) => {
-            Some(lags("its brief has never been on this branch", whereabouts.way_to_it(campaign, &pointer)))
+            Some(lags("its brief has never been on this branch", linked_brief::way_to(&pointer)))
         }
         _ => None,
     }
@@ -135,9 +128,8 @@ fn lag(campaign: &Campaign, linked_brief: &LinkedBrief) -> Option<Problem> {
 fn is_only_elsewhere(campaign: &Campaign, whereabouts: &Whereabouts) -> bool {
     let is_former_place =
         |path: &BriefPath| campaign.trail.latest_first().any(|record| record.brief == path.as_str());
-    // If only our copy is left, the brief was approved in this clone and then deleted.
-    let is_lost = whereabouts.has_copy && whereabouts.elsewhere.is_none() && whereabouts.moved_to.is_none();
-    whereabouts.moved_to.as_ref().is_none_or(is_former_place) && !whereabouts.was_committed && !is_lost
+
+    whereabouts.moved_to.as_ref().is_none_or(is_former_place) && !whereabouts.was_committed
 }
 
 /// Other paths that belong to the campaign: where its brief moved to, and where the trail says it is.

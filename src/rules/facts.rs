@@ -28,8 +28,7 @@ pub struct CampaignFacts {
     pub open_questions: Vec<Text>,
     /// Why `run` has stopped, in full if this clone has the text.
     pub stop: Option<(StopCause, Text)>,
-    /// Accepted artifacts that are gone, and of which there is a copy.
-    pub restorable: Vec<Utf8PathBuf>,
+
     /// The artifacts of the present stage and the earlier ones.
     pub artifacts: Vec<Artifact>,
     /// Absent until the campaign reaches a stage with a worktree or a verifier.
@@ -52,7 +51,7 @@ pub struct Unmerged {
     pub commit: Commit,
 }
 
-/// The clone that made a campaign's last attempt, where that is not this one.
+/// The clone that has claimed a campaign or made its last attempt, where that is not this one.
 pub struct OtherClone {
     pub host: Option<String>,
     /// Whether the attempt is still open.

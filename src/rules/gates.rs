@@ -8,7 +8,7 @@ use super::facts::{Artifact, Branch, CampaignFacts};
 use super::grant::Grant;
 use super::position::{Approval, Position};
 use super::sections::SECTIONS;
-use super::{branch, campaigns, dependencies, moves, worktree};
+use super::{branch, campaigns, dependencies, worktree};
 use crate::PROGRAM;
 use crate::model::id::BeadId;
 use crate::model::policy::{CommandKind, Policy};
@@ -161,7 +161,7 @@ fn check_approved(
     let fix = match &artifact.digest {
         Some(digest) if is_awaited => Request::Approve(Approve::awaited(id, digest)).by(Who::Person),
         Some(digest) => Request::Approve(Approve::artifact(id, &stage.name, digest)).by(Who::Person),
-        None if facts.restorable.contains(path) => moves::restore(id),
+
         None => Next::advice(format!("Copy {path} from the clone that has it, or run this there")),
     };
     let message = format!("{} needs a person's approval of {path}{found}", stage.name);

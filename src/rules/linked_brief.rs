@@ -1,17 +1,15 @@
 //! The brief that a campaign points at, or how to get it back if it is missing.
 
-use camino::Utf8PathBuf;
-
 use super::{campaigns, moves};
-use crate::git::Commit;
 use crate::model::brief::{Brief, BriefPath};
 use crate::model::campaign::Campaign;
 use crate::model::problem::{Code, Next, Problem, Who};
-use crate::text::shell::CommandLine;
 
 #[derive(Clone, Debug)]
 pub enum LinkedBrief {
     Found(Box<Brief>),
+    /// From the campaign's ref, since the file is missing or is an earlier version.
+    Kept(Box<Brief>),
     /// The draft that `init` approved in another checkout. This branch never had it as approved.
     Outdated(Box<Brief>),
     Missing(Whereabouts),
@@ -25,27 +23,28 @@ pub enum LinkedBrief {
 pub struct Whereabouts {
     /// Another file here that is the same brief.
     pub moved_to: Option<BriefPath>,
-    /// Whether we kept a copy when it was approved.
-    pub has_copy: bool,
-    pub elsewhere: Option<Elsewhere>,
+
     /// Whether this branch ever had it.
     pub was_committed: bool,
-}
-
-#[derive(Clone, Debug)]
-pub enum Elsewhere {
-    /// At `from`, in another worktree of this repository. It belongs at `to`.
-    File { from: Utf8PathBuf, to: Utf8PathBuf },
-    /// On another branch, on a remote-tracking one, or in a stash.
-    Commit { root: Utf8PathBuf, commit: Commit },
 }
 
 impl LinkedBrief {
     pub fn found(&self) -> Option<&Brief> {
         match self {
-            Self::Found(brief) | Self::Outdated(brief) => Some(brief),
+            Self::Found(brief) | Self::Kept(brief) | Self::Outdated(brief) => Some(brief),
             Self::Missing(_) | Self::Unreadable(_) | Self::Nowhere => None,
         }
+    }
+
+    /// The warning that this checkout does not have the brief that was read.
+    pub fn taken_from_the_ref(&self, campaign: &Campaign, fix: Next) -> Option<Problem> {
+        let Self::Kept(brief) = self else { return None };
+        let message = format!(
+            "{} is missing here, or is an earlier version, so it was read as {} has kept it",
+            brief.path,
+            campaign.id()
+        );
+        Some(Problem::new(Code::CheckoutLags, message, fix))
     }
 
     pub fn moved_to(&self) -> Option<&BriefPath> {
@@ -55,7 +54,7 @@ impl LinkedBrief {
     pub fn require(&self, campaign: &Campaign) -> Result<&Brief, Problem> {
         let id = campaign.id();
         match (self, campaign.pointer()) {
-            (Self::Found(brief) | Self::Outdated(brief), _) => Ok(brief),
+            (Self::Found(brief) | Self::Kept(brief) | Self::Outdated(brief), _) => Ok(brief),
             (Self::Unreadable(problem), _) => Err(problem.clone()),
             (_, None) => Err(campaigns::unlinked(campaign)),
             (Self::Nowhere, Some(pointer)) => {
@@ -73,32 +72,19 @@ impl LinkedBrief {
                 format!("{id} points at {pointer}, but the brief is now at {path}"),
                 moves::relink(id, path),
             )),
-            (Self::Missing(whereabouts), Some(pointer)) => Err(Problem::new(
+            (Self::Missing(_), Some(pointer)) => Err(Problem::new(
                 Code::BriefMissing,
                 format!("{id} points at {pointer}, which is not in this checkout"),
-                whereabouts.way_to_it(campaign, &pointer),
+                way_to(&pointer),
             )),
         }
     }
 }
 
-impl Whereabouts {
-    /// How to get the brief back. Agents run a fix as printed, so withdrawal is only ever advice.
-    pub fn way_to_it(&self, campaign: &Campaign, pointer: &str) -> Next {
-        match &self.elsewhere {
-            _ if self.has_copy => moves::restore(campaign.id()),
-            Some(Elsewhere::File { from, to }) => {
-                let make_folder = CommandLine::new("mkdir -p").args(to.parent());
-                make_folder.then(&CommandLine::new("cp").arg(from).arg(to)).by(Who::Agent)
-            }
-            Some(Elsewhere::Commit { root, commit }) => moves::git_in(root)
-                .args(["--literal-pathspecs", "restore", "--source", commit.as_str(), "--", pointer])
-                .by(Who::Agent),
-            None => Next::advice(format!(
-                "Copy {pointer} from the clone that has it, or run this there. Only if it is gone for good, \
-                 give the campaign up with `repair withdraw`"
-            ))
-            .by(Who::Person),
-        }
-    }
+/// Agents run a fix as printed, so withdrawal is only ever advice.
+pub fn way_to(pointer: &str) -> Next {
+    Next::advice(format!(
+"Copy {pointer} from the checkout or the branch that has it, or run this there. Only if it is gone for good, \
+         give the campaign up with `repair withdraw`"
+)).by(Who::Person)
 }

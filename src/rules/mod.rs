@@ -22,6 +22,7 @@ pub mod plan;
 pub mod position;
 pub mod preconditions;
 pub mod sections;
+pub mod sharing;
 #[cfg(test)]
 pub mod story;
 pub mod tasks;

@@ -6,9 +6,11 @@ use std::sync::Arc;
 use camino::Utf8PathBuf;
 
 use super::facts::Artifact;
+use super::sharing::{Share, Work};
 use crate::git::Commit;
 use crate::model::brief::{Brief, BriefPath, Marker, Status};
-use crate::model::campaign::{Bead, Campaign, Change, Evidence, NewCampaign, Text};
+use crate::model::campaign::shared::LandingNote;
+use crate::model::campaign::{Bead, Campaign, Change, NewCampaign, Text};
 use crate::model::digest::Digest;
 use crate::model::id::BeadId;
 use crate::model::problem::Problem;
@@ -50,6 +52,24 @@ impl Plan {
             Some(missing) => self.then(Step::Update(missing)).then(read_back),
             None => self,
         }
+    }
+
+    pub fn share(self, share: Share) -> Self {
+        self.then(Step::Share(Box::new(share)))
+    }
+
+    /// Shares `snapshot`, which first takes the place of the branch's `tip`.
+    pub fn share_work(mut self, id: &BeadId, tip: &Commit, snapshot: Commit) -> Self {
+        let step = |from: &Commit, to: &Commit| Step::MoveBranch {
+            campaign: id.clone(),
+            from: from.clone(),
+            to: to.clone(),
+        };
+        if *tip != snapshot {
+            self.rollback.insert(0, step(&snapshot, tip));
+            self.steps.push(step(tip, &snapshot));
+        }
+        self.share(Share { work: Some(Work::Snapshot(snapshot)), ..Share::default() })
     }
 
     pub fn keep(self, digest: &Digest, text: &str) -> Self {
@@ -124,15 +144,13 @@ fn status_change(brief: &Brief, status: Status) -> Option<(Step, Step)> {
     Some((step(status, before.clone(), after.clone()), step(old, after, before)))
 }
 
-/// The commit that was made of a branch's `tip`.
-#[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
-pub struct LandingNote {
-    pub tip: Commit,
+/// A delivery's push. It runs in the campaign's worktree.
+#[derive(Clone, Debug)]
+pub struct Push {
+    pub campaign: BeadId,
+    pub remote: String,
+    pub branch: String,
     pub commit: Commit,
-    /// Of its tree, its parents and its message.
-    pub contents: Digest,
-    /// What the trail has still to record, if the tree was new.
-    pub evidence: Vec<Evidence>,
 }
 
 /// Each step can be repeated, or is left out of the next plan once it has landed.
@@ -159,6 +177,8 @@ pub enum Step {
     KeepCopy(Digest, Arc<String>),
     /// A text that is too long for the trail, and has no other copy.
     KeepText(Digest, Arc<String>),
+    /// The same for a text that quotes a test or an agent. It never leaves this clone.
+    KeepOutput(Digest, String),
     /// Stores the sessions that saw a withdrawn brief's interview, under the brief's path and feature.
     NoteProducers(Vec<String>, Vec<SessionId>),
     Save(Utf8PathBuf, String),
@@ -170,19 +190,26 @@ pub enum Step {
     RemoveWorktree(BeadId),
     /// Only while the branch is at the commit.
     DeleteBranch(BeadId, Commit),
+    /// Puts the branch at a snapshot that has the same files.
+    MoveBranch {
+        campaign: BeadId,
+        from: Commit,
+        to: Commit,
+    },
+    /// Puts the branch and any worktree at the shared work. What else they hold is set aside.
+    TakeWork(BeadId, Commit),
+    /// One push of the campaign's ref.
+    Share(Box<Share>),
+    /// Reads the ref and the bead back, and corrects the bead.
+    Reconcile,
     /// Notes the commit that is about to land, so that a retry lands the same one.
     NoteLanding(BeadId, LandingNote),
     FastForward {
         branch: String,
         commit: Commit,
     },
-    /// Runs in the campaign's worktree.
-    Push {
-        campaign: BeadId,
-        remote: String,
-        branch: String,
-        commit: Commit,
-    },
+
+    Push(Push),
     OpenPullRequest(PullRequest),
     /// Writes a file that, unlike one from `Save`, stays if a later step fails.
     Install(Utf8PathBuf, String),
@@ -207,6 +234,8 @@ impl Step {
             | Self::SetStatus { .. }
             | Self::KeepCopy(..)
             | Self::KeepText(..)
+            | Self::KeepOutput(..)
+            | Self::MoveBranch { .. }
             | Self::NoteProducers(..)
             | Self::Save(..)
             | Self::Discard(_)
@@ -226,9 +255,12 @@ impl Step {
             | Self::RemoveWorktree(_)
             | Self::DeleteBranch(..)
             | Self::FastForward { .. }
-            | Self::Push { .. }
+            | Self::Push(_)
             | Self::OpenPullRequest(_)
             | Self::Install(..)
+            | Self::TakeWork(..)
+            | Self::Share(_)
+            | Self::Reconcile
             | Self::Register { .. } => true,
         }
     }
@@ -239,8 +271,9 @@ impl Step {
             self,
             Self::RebuildWorktree(..)
                 | Self::NoteLanding(..)
+                | Self::Share(_)
                 | Self::FastForward { .. }
-                | Self::Push { .. }
+                | Self::Push(_)
                 | Self::OpenPullRequest(_)
         )
     }
@@ -275,7 +308,9 @@ impl fmt::Display for Step {
             Self::AddBlocker(id) => write!(f, "make the campaign depend on {id}"),
             Self::CloseChildren(ids) => write!(f, "close {}", some_of(ids)),
             Self::KeepCopy(digest, _) => write!(f, "keep a copy, as {}", digest.short()),
-            Self::KeepText(digest, _) => write!(f, "keep the text, as {}", digest.short()),
+            Self::KeepText(digest, _) | Self::KeepOutput(digest, _) => {
+                write!(f, "keep the text, as {}", digest.short())
+            }
             Self::NoteProducers(..) => f.write_str("note who saw the interview"),
             Self::MakeLock => f.write_str("create the lock file"),
             Self::Register { key, command } => write!(f, "set {key} to `{command}` in git config"),
@@ -287,9 +322,18 @@ impl fmt::Display for Step {
             Self::DeleteBranch(id, _) => write!(f, "delete the merged branch {}", id.branch()),
             Self::NoteLanding(_, note) => write!(f, "note the commit {}", note.commit.short()),
             Self::FastForward { branch, commit } => write!(f, "fast-forward {branch} to {}", commit.short()),
-            Self::Push { remote, branch, commit, .. } => {
-                write!(f, "push {} to {branch} on {remote}", commit.short())
+            Self::Push(push) => push.fmt(f),
+            Self::MoveBranch { campaign, to, .. } => {
+                write!(f, "make {} the snapshot {}", campaign.branch(), to.short())
             }
+            Self::TakeWork(id, commit) => {
+                write!(f, "put {} at the shared work, {}", id.branch(), commit.short())
+            }
+            Self::Share(share) => {
+                f.write_str("push the campaign's ref")?;
+                share.push.iter().try_for_each(|push| write!(f, ", and with it {push}"))
+            }
+            Self::Reconcile => f.write_str("read the campaign back, and make it agree with its ref"),
             Self::OpenPullRequest(pull_request) => {
                 write!(
                     f,
@@ -301,5 +345,11 @@ impl fmt::Display for Step {
             Self::ReadLinks(brief) => write!(f, "read back every bead that points at {brief}"),
             Self::ReadBrief(brief, _) => write!(f, "read {brief} back"),
         }
+    }
+}
+
+impl fmt::Display for Push {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "push {} to {} on {}", self.commit.short(), self.branch, self.remote)
     }
 }

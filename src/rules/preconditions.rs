@@ -14,7 +14,10 @@ pub fn require_entered<'a>(
     facts: &'a CampaignFacts,
     diagnostics: &mut Diagnostics,
 ) -> Option<(Option<&'a Brief>, Option<Position<'a>>)> {
-    if let Some(elsewhere) = clones::check_here(facts).filter(|_| facts.damage.agrees_with_trail) {
+    if let Some(elsewhere) = clones::check_here(facts)
+        && facts.damage.agrees_with_trail
+        && facts.campaign.shared().is_none()
+    {
         diagnostics.add_problems([elsewhere]);
         return None;
     }

@@ -100,7 +100,7 @@ pub fn facts(at: Position<'_>) -> CampaignFacts {
         damage: Damage::default(),
         open_questions: at.trail().open_questions().into_iter().cloned().collect(),
         stop: at.trail().stop().map(|(cause, text)| (cause, text.clone())),
-        restorable: Vec::new(),
+
         artifacts: Vec::new(),
         branch: None,
         unmerged_dependencies: Vec::new(),

@@ -24,7 +24,7 @@ use super::supervise::Supervised;
 use super::supervise::Supervision;
 use super::supervise::Supervisor;
 use super::transcript::Transcript;
-use super::worktree::AgentWorktree;
+
 use crate::git::Commit;
 use crate::harness::FailureKind;
 use crate::model::attempt::Attempt;
@@ -58,6 +58,7 @@ use crate::text::shorten;
 use crate::text::terminal::Terminal;
 use crate::verify;
 use crate::verify::checkout::pool::Pool;
+use crate::workspace::AgentWorktree;
 use crate::workspace::Observed;
 use crate::workspace::Page;
 use crate::workspace::Repo;
@@ -193,7 +194,7 @@ fn prepare_launch<'w>(
         None => {}
     }
     if let Some(step) = rebuild(facts) {
-        writer.apply(Plan::default().then(step))?;
+        writer.apply(Plan::on(&facts.campaign, Vec::new()).then(step))?;
         return Ok(None);
     }
     if base::is_resolving(position.trail()) {
@@ -201,7 +202,7 @@ fn prepare_launch<'w>(
     }
     if let Some((_, commit)) = position.required_merge()
         && position.may_write_code()
-        && let Some(worktree) = AgentWorktree::open(repo, driver.id, &driver.lock)?
+        && let Some(worktree) = AgentWorktree::open(repo, driver.id, &driver.lock.agent)?
         && worktree.start_merge(commit)?
     {
         driver.report(Progress::MergeStarted);
@@ -369,7 +370,8 @@ impl<'a> Launcher<'a> {
             run_lock: lock.agent.file(),
             waker,
         };
-        (self.note.end.ending, self.note.is_tidied) = (Ending::Interrupted, false);
+        (self.note.end.ending, self.note.is_tidied, self.note.is_shared) =
+            (Ending::Interrupted, false, false);
         self.note.write(folder)?;
         let supervised = supervision.run(self);
         self.note.add_launch(&supervised, earlier);
@@ -423,7 +425,7 @@ impl<'a> Launcher<'a> {
             folder: &command.folder,
             limits: command.limits,
             swapped: self.swapped.as_deref(),
-            is_merging: AgentWorktree::open(&driver.workspace.repo, driver.id, &driver.lock)?
+            is_merging: AgentWorktree::open(&driver.workspace.repo, driver.id, &driver.lock.agent)?
                 .is_some_and(|it| it.is_merging()),
             unaccepted: unaccepted.as_deref(),
             faults: &LastRefusal::read(&driver.folder, position.visit()),
@@ -471,7 +473,7 @@ fn tidy(
     settings::restore(driver)?;
     // If someone has moved the campaign by hand since, leave their worktree alone.
     let is_left = trail.after(attempt.number).any(|record| record.event.departure().is_some());
-    let worktree = if is_left { None } else { AgentWorktree::open(repo, driver.id, &driver.lock)? };
+    let worktree = if is_left { None } else { AgentWorktree::open(repo, driver.id, &driver.lock.agent)? };
     // A note that was lost has no commit to go back to, so the trail supplies it.
     let is_read_only =
         facts.position().is_some_and(|at| at.stage.name == attempt.stage && !at.may_write_code());
@@ -527,6 +529,9 @@ fn conclude(
 ) -> Stepped {
     let Observed { facts, policy, .. } = observed;
     let (campaign, position) = (&facts.campaign, facts.position().ok_or(Halt::Idle)?);
+    if campaign.shared().is_some() && !note.is_shared && !campaign.is_withdrawn() {
+        return driver.share_work(writer, observed, note);
+    }
     let was_stopped = matches!(
         note.end.ending,
         Ending::Interrupted | Ending::Superseded | Ending::Unavailable | Ending::Limited
@@ -555,7 +560,11 @@ fn conclude(
         Ok(None) => {}
     }
     match note.end.ending {
-        Ending::Finished if campaign.bead.status.is_active() && !position.has_news_since(attempt) => {
+        Ending::Finished
+            if campaign.bead.status.is_active()
+                && !driver.run.is_ending
+                && !position.has_news_since(attempt) =>
+        {
             driver.leave(writer, observed, Some(note))
         }
         Ending::Finished => record_end(writer, observed, &note).map(drop),

@@ -4,7 +4,7 @@ use std::sync::{Mutex, PoisonError};
 
 use super::driver::{Driver, Halt};
 use super::report::Progress;
-use super::worktree::AgentWorktree;
+
 use crate::git::{Ancestry, Commit};
 use crate::model::campaign::{Event, Trail};
 use crate::model::id::BeadId;
@@ -13,6 +13,7 @@ use crate::model::walk::Stage;
 use crate::rules::position::Position;
 use crate::sys::lock::Lock;
 use crate::verify;
+use crate::workspace::AgentWorktree;
 use crate::workspace::{Observed, Repo, observe};
 
 /// The base's tip here, and then its upstream's.
@@ -43,7 +44,7 @@ pub fn take_in_fix(driver: &Driver<'_>, observed: &Observed<'_>, tips: &[Commit]
     for tip in tips {
         if repo.git().ancestry(Some(&branch.commit), tip).map_err(Problem::from)? != Ancestry::HasIt
             && verify::base_passes(repo, policy, &verifiers, tip)?
-            && let Some(worktree) = AgentWorktree::open(repo, driver.id, &driver.lock)?
+            && let Some(worktree) = AgentWorktree::open(repo, driver.id, &driver.lock.agent)?
         {
             worktree.start_merge(tip)?;
             driver.report(Progress::Moved("takes in the base, which passes again"));

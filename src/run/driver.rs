@@ -4,6 +4,7 @@
 //! one step to the next but the trail and the attempt's [`Note`], so a restart needs no code of its own.
 
 use crate::rules::clones;
+use crate::workspace::AgentWorktree;
 use std::cell::Cell;
 
 use jiff::Timestamp;
@@ -12,8 +13,9 @@ use super::note::{Fault, LastRefusal, Note};
 use super::policy::AgentSelector;
 use super::report::Progress;
 use super::rules::Task;
+use super::sharing;
 use super::survey::Row;
-use super::worktree::AgentWorktree;
+
 use super::{Run, answers, attempt, base};
 use crate::deliver::DeliverReport;
 use crate::git::Commit;
@@ -35,7 +37,8 @@ use crate::workspace::{Observed, RunFolder, RunLock, Workspace, Writer};
 use crate::{deliver, entry, repair};
 
 /// The most steps in a row that add nothing to the trail. More would be an endless loop.
-const MAX_STEPS_IN_PLACE: usize = 8;
+const MAX_STEPS_IN_PLACE: usize = 12;
+const MAX_LOST_RACES: usize = 100;
 
 /// Why the driver stops working on a campaign.
 #[derive(Clone, Debug)]
@@ -114,6 +117,7 @@ pub fn drive(run: &Run<'_>, id: &BeadId, waker: &Waker) -> (Halt, Option<Row>) {
     if !matches!(halt, Halt::Held { .. }) {
         run.resolving.give_up(id);
     }
+    observed.iter().for_each(|observed| driver.give_up_claim(observed));
     if !matches!(halt, Halt::Failed(_)) {
         driver.folder.end_turn();
     }
@@ -129,10 +133,11 @@ pub fn drive(run: &Run<'_>, id: &BeadId, waker: &Waker) -> (Halt, Option<Row>) {
 impl<'a> Driver<'a> {
     /// Policy is read anew, since a person may have changed it during a long watch.
     fn new(run: &'a Run<'a>, id: &'a BeadId, waker: &'a Waker) -> Result<Self, Halt> {
-        let workspace = run.workspace.reloaded();
+        let mut workspace = run.workspace.reloaded();
         let folder = RunFolder::of(&workspace.repo, id);
         let lock = folder.lock()?.ok_or(Halt::Taken)?;
         let selector = AgentSelector::new(workspace.policy()?, run.options)?;
+        workspace.claimant = sharing::claimant(&workspace, &selector.policy)?;
         let was_cut_short = folder.begin_turn()?.into();
         Ok(Self {
             run,
@@ -149,7 +154,7 @@ impl<'a> Driver<'a> {
     }
 
     fn step_until_halt(&self) -> (Halt, Option<Observed<'_>>) {
-        let (mut revision, mut steps_in_place) = (0, 0);
+        let (mut revision, mut steps_in_place, mut lost_races) = (0, 0, 0);
         loop {
             let (writer, observed) = match self.read() {
                 Ok(read) => read,
@@ -167,6 +172,10 @@ impl<'a> Driver<'a> {
                     if let Some(idle) = self.idle_after_write() {
                         return (Halt::Idle, Some(idle));
                     }
+                }
+                // Another clone has got further, so this is no endless loop.
+                Err(Halt::Failed(refusal)) if refusal.has_lost_a_race() && lost_races < MAX_LOST_RACES => {
+                    (lost_races, steps_in_place) = (lost_races + 1, 0)
                 }
                 Err(Halt::Failed(refusal)) if refusal.is_outdated() => {}
                 Err(Halt::Idle) => return (Halt::Idle, Some(observed)),
@@ -186,7 +195,7 @@ impl<'a> Driver<'a> {
 
     /// The writer takes the repository's lock only to write, so that campaigns are read side by side.
     pub fn read(&self) -> Result<(Writer<'_>, Observed<'_>), Problem> {
-        Ok((self.workspace.lock_campaign(self.id)?, self.workspace.observe(self.id)?))
+        Ok((self.workspace.lock_campaign(self.id)?, self.workspace.observe_to_write(self.id)?))
     }
 
     pub fn report(&self, progress: Progress<'_>) {
@@ -204,12 +213,33 @@ impl<'a> Driver<'a> {
             return Ok(writer.apply(observed.clean_up(&self.workspace.repo)?).map(drop)?);
         }
         let task = Task::next(facts, &observed.assess(), policy, self.run.options.allow_publish);
+        let open_attempt = trail.open_attempt().filter(|_| !clones::is_at_work_elsewhere(facts));
+        if self.run.is_ending
+            && (open_attempt.is_none() || !self.workspace.repo.has_claim(facts.campaign.shared()))
+        {
+            return Err(Halt::Idle);
+        }
+        let has_work = open_attempt.is_some()
+            || matches!(task, Ok(Some(_)))
+            || self.workspace.repo.was_taken_over(&facts.campaign);
+        if has_work && self.lacks_claim(observed) || facts.campaign.is_out_of_step() {
+            return if clones::is_at_work_elsewhere(facts) {
+                Err(Halt::Idle)
+            } else {
+                self.claim(writer, observed)
+            };
+        }
         // An attempt that an interrupted `init` of an earlier release began must wait for that `init`.
-        if let Some(open) = trail.open_attempt()
-            && !clones::is_at_work_elsewhere(facts)
+        if let Some(open) = open_attempt
             && task != Ok(Some(Task::Init))
         {
-            return attempt::continue_open(self, writer, observed, &open, task == Ok(Some(Task::Attempt)));
+            return attempt::continue_open(
+                self,
+                writer,
+                observed,
+                &open,
+                task == Ok(Some(Task::Attempt)) && !self.run.is_ending,
+            );
         }
         let blocked = |problem: Problem| {
             if problem.code.exit() == Exit::Refused { Halt::Blocked(problem) } else { problem.into() }
@@ -304,8 +334,8 @@ impl<'a> Driver<'a> {
         };
         if problems.iter().any(|it| it.code == Code::CommitRewritten)
             && let Some(rewrite) = Rewrite::last(&self.workspace.repo, self.id)
-            && let Some(worktree) = AgentWorktree::open(&self.workspace.repo, self.id, &self.lock)?
-            && worktree.take(&rewrite)?
+            && let Some(worktree) = AgentWorktree::open(&self.workspace.repo, self.id, &self.lock.agent)?
+            && worktree.take(&rewrite.tip, &rewrite.tree)?
         {
             self.report(Progress::Doing("taking what the pre-commit hook rewrote"));
             return Ok(());

@@ -5,6 +5,7 @@
 
 use self::holds::Holds;
 use crate::model::request::RunOptions;
+use crate::sys::process::signals;
 
 use self::policy::AgentSelector;
 
@@ -34,11 +35,11 @@ mod rules;
 mod scheduler;
 mod screen;
 mod settings;
+mod sharing;
 mod supervise;
 mod survey;
 mod text;
 mod transcript;
-mod worktree;
 
 /// What every thread shares.
 struct Run<'a> {
@@ -48,6 +49,8 @@ struct Run<'a> {
     screen: Screen<'a>,
     holds: Holds,
     resolving: base::Turn,
+    /// A signal has ended the run, which now only shares the work of its attempts and gives up its claims.
+    is_ending: bool,
 }
 
 /// With `is_json`, stdout is left free for the one object.
@@ -71,17 +74,24 @@ pub fn run(
         screen: Screen::open(page, &workspace.repo, options, is_json),
         holds: Holds::new(options.watch, selector.policy.backoff),
         resolving: base::Turn::default(),
+        is_ending: signals::received().is_some(),
     };
 
     // Listen before the first read, so that no change is missed.
     let changes =
         (!workspace.dry_run && !options.interactive).then(|| Changes::listen(&workspace.repo.state_folder()));
     let rows = survey::first(&run, workspace)?;
-    preflight::check(&run, workspace, &selector, &rows)?;
+    if !run.is_ending {
+        preflight::check(&run, workspace, &selector, &rows)?;
+        if changes.is_some() && workspace.shares()? {
+            signals::restart_on_signal(&workspace.repo.cwd, &["run", "--all", "--json"]);
+        }
+    }
     let summary = match changes {
         Some(changes) => scheduler::run(&run, &workspace.repo, &selector.policy, changes, rows)?,
         None if options.interactive => interactive::open(&run, workspace, &selector, &rows)?,
         None => preview::show(&run, workspace, &selector, rows)?,
     };
+    signals::received().map(signals::die_of);
     Ok(Summary { warnings: run.screen.warnings(), ..summary })
 }

@@ -27,6 +27,9 @@ pub struct Note {
     pub start_commit: Option<Commit>,
     /// Whether what it left in the worktree has been committed or set aside.
     pub is_tidied: bool,
+    /// Whether that has been shared, or was found unfit to be.
+    #[serde(default)]
+    pub is_shared: bool,
     /// Why the attempt's work could not be committed.
     pub commit_fault: Option<Fault>,
     pub error: String,

@@ -291,8 +291,11 @@ pub fn stop(
     stamp: &Stamp,
 ) -> Result<Plan, Diagnostics> {
     let words = [reason, failure].concat();
-    let text = if failure.is_empty() { Text::new(&words) } else { Text::Kept { digest: Digest::of(&words) } };
-    let keep = matches!(text, Text::Kept { .. }).then(|| Step::KeepText(text.digest(), words.into()));
+    let text = Text::Kept { digest: Digest::of(&words) };
+    let (text, keep) = match failure {
+        "" => (Text::Inline(words), None),
+        _ => (text, Some(Step::KeepOutput(Digest::of(&words), words))),
+    };
     let mut plan = append(position, position.campaign.record(Event::Stop { cause, text }, stamp))?;
     plan.steps.splice(..0, keep);
     Ok(plan)

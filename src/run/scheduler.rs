@@ -135,6 +135,11 @@ impl Scheduler<'_, '_> {
         }
         let (start, known) = (Instant::now(), Vec::from_iter(self.entries.keys().cloned()));
         let read = survey::read(self.run, &workspace, &known);
+        // A person in another clone may have paused what an agent here is at work on.
+        if workspace.shares() == Ok(true) {
+            self.entries.values().flat_map(|entry| &entry.waker).for_each(|waker| waker.wake());
+        }
+        workspace.view.warnings().iter().for_each(|warning| self.run.screen.warn(warning));
         self.next_survey =
             Instant::now() + (start.elapsed() * IDLE_TO_BUSY).clamp(MIN_SURVEY_INTERVAL, MAX_SURVEY_INTERVAL);
         match read {

@@ -59,6 +59,9 @@ impl Row {
             order: (bead.priority, bead.created_at.clone(), bead.id.clone()),
             // Whatever halted the last run may have been put right.
             can_move: is_unsettled
+                || facts.campaign.is_out_of_step()
+                || repo.was_taken_over(&facts.campaign)
+                || repo.has_claim(facts.campaign.shared())
                 || matches!(&assessment.next, NextMove::Fix(next) if facts.last_halt.as_ref() == Some(next))
                 || Task::next(facts, assessment, policy, run.options.allow_publish) != Ok(None),
             blockers: bead.blockers.iter().map(|blocker| blocker.id.clone()).collect(),
@@ -118,7 +121,8 @@ pub fn read(run: &Run<'_>, workspace: &Workspace, known: &[BeadId]) -> Result<Ve
     }
     let board = workspace.observe_all(|observed| {
         let is_known = known.contains(observed.facts.id());
-        if !is_known && !is_ours(&observed, run.options.everyone) {
+        let has_claim = workspace.repo.has_claim(observed.facts.campaign.shared());
+        if !has_claim && (run.is_ending || !is_known && !is_ours(&observed, run.options.everyone)) {
             return None;
         }
         Some(Box::new(row(observed))).filter(|row| row.is_under_way() || is_known)
@@ -126,12 +130,16 @@ pub fn read(run: &Run<'_>, workspace: &Workspace, known: &[BeadId]) -> Result<Ve
     Ok(board.campaigns.into_iter().flatten().map(|row| *row).collect())
 }
 
-/// Whether a run that names no campaign takes this one. Its last attempt decides, or else who handed it off.
+/// Whether a run that names no campaign takes this one. Unless it is shared, the clone that began it keeps it.
 fn is_ours(Observed { facts, policy, .. }: &Observed<'_>, everyone: bool) -> bool {
     let owner = facts.campaign.get(keys::OWNER);
     let is_mine = owner.is_none_or(|owner| owner.eq_ignore_ascii_case(policy.identity()));
     let has_begun = !facts.campaign.trail.attempts().is_empty();
-    facts.other_clone.is_none() && (has_begun || is_mine || everyone)
+    match (facts.campaign.bead.revision(), facts.campaign.shared()) {
+        (Some(_), None) => false,
+        (_, Some(_)) => is_mine || everyone,
+        (None, _) => facts.other_clone.is_none() && (has_begun || is_mine || everyone),
+    }
 }
 
 fn require_campaign(observed: Observed<'_>) -> Result<Observed<'_>, Problem> {

@@ -19,6 +19,7 @@ use crate::rules::plan::Plan;
 use crate::rules::position::Position;
 use crate::rules::{branch, moves};
 use crate::sys::files;
+use crate::workspace::deciding;
 use crate::workspace::{
     Observed, Outcome, Repo, Report, Workspace, Writer, merged, observe, stage_hooks, stamp, worktree,
 };
@@ -26,8 +27,10 @@ use crate::{concerns, verify, workspace};
 
 pub fn run(workspace: &Workspace, caller: &Caller, request: &Advance) -> Outcome<Advanced> {
     let unread = |problem| Diagnostics::along_with(&input(workspace, caller, request, None).session, problem);
-    let (writer, observed) = workspace.lock_and_observe(&request.campaign).map_err(unread)?;
-    run_locked(writer, &observed, caller, request, None)
+    deciding(|| {
+        let (writer, observed) = workspace.lock_and_observe(&request.campaign).map_err(unread)?;
+        run_locked(writer, &observed, caller, request, None)
+    })
 }
 
 /// For a campaign that was read under `writer`'s lock. `attempt_end` is recorded in the same write as the move.
@@ -62,7 +65,7 @@ pub fn run_locked(
     }
 
     // Release the locks so that a long test suite blocks no one. Everything is read again afterwards.
-    writer.apply(Plan { steps: rebuild.iter().cloned().collect(), ..Plan::default() })?;
+    writer.apply(Plan { steps: Vec::from_iter(rebuild.clone()), ..Plan::on(&facts.campaign, Vec::new()) })?;
     drop(writer);
     let is_prepared_now = chosen.needs_worktree() && !workspace.dry_run;
     let unprepared =
@@ -194,6 +197,9 @@ fn plan(
     }
     if let Some(branch) = facts.readable_branch() {
         details.took_in = workspace::branch::newly_taken_in(repo, policy, campaign, &branch.commit)?;
+    }
+    if chosen.is_forward() {
+        details.snapshot = commit::snapshot(repo, policy, facts)?;
     }
     if let Some(verdict) = &chosen.verdict {
         if chosen.is_forward() {

@@ -1,17 +1,16 @@
-//! Judging the one commit that would land, when a stage that writes code is left.
+//! Judging the one commit that would land or be shared, when a stage that writes code is left.
 
 use super::description::Words;
 use crate::git::Commit;
 use crate::model::policy::{Policy, SECTION};
+use crate::model::problem::Who;
 use crate::model::problem::{Code, Next, Problem};
+use crate::rules::facts::Branch;
 use crate::rules::facts::CampaignFacts;
 use crate::rules::position::Position;
 use crate::text::some_of;
 use crate::verify::commit_hooks::CommitHooks;
 use crate::workspace::{Repo, branch, secrets};
-
-/// A shorter secret may be in the code by chance.
-const MIN_SECRET_CHARS: usize = 16;
 
 /// The hooks that have still to judge the change.
 pub struct Judgment<'a> {
@@ -29,7 +28,12 @@ pub fn check<'a>(
     facts: &'a CampaignFacts,
     position: &Position<'a>,
 ) -> Result<Option<Judgment<'a>>, Problem> {
-    let Some(tip) = facts.readable_branch().map(|it| &it.commit).filter(|_| position.may_write_code()) else {
+    // What was shared has passed already, and nothing is shared that has not.
+    let shares = policy.shares()?;
+    let is_due = |tip: &&Commit| {
+        if shares { facts.campaign.shared_work() != Some(tip) } else { position.may_write_code() }
+    };
+    let Some(tip) = facts.readable_branch().map(|it| &it.commit).filter(is_due) else {
         return Ok(None);
     };
     let Some(fork) = branch::fork(repo, policy, position.campaign, tip)? else { return Ok(None) };
@@ -37,6 +41,35 @@ pub fn check<'a>(
     let Some(hooks) = CommitHooks::of(repo, policy)? else { return Ok(None) };
     let message = Words::of(repo, position, None, None).commit_message(repo, policy, position)?;
     Ok(Some(Judgment { hooks, position: *position, fork, tip, message }))
+}
+
+/// One commit with the branch's files, on top of what was last shared, so that no attempt's own commits travel.
+/// `None` if there is nothing new to share.
+pub fn snapshot(repo: &Repo, policy: &Policy, facts: &CampaignFacts) -> Result<Option<Commit>, Problem> {
+    let (git, campaign) = (repo.git(), &facts.campaign);
+    let (Some(Branch { commit: tip, .. }), Some(start), true) =
+        (facts.readable_branch(), campaign.trail.base(), policy.shares()?)
+    else {
+        return Ok(None);
+    };
+    if campaign.shared_work() == Some(tip) {
+        return Ok(None);
+    }
+    let shared = campaign.shared().and_then(|state| state.work.as_ref());
+    let (last, fork) = (shared.unwrap_or(&start.commit), branch::fork(repo, policy, campaign, tip)?);
+    let mut parents = vec![last];
+    for merged in fork.iter().chain(campaign.trail.latest_first().find_map(|record| record.event.merge())) {
+        if git.has(tip, merged)? && !git.has(last, merged)? && !parents.contains(&merged) {
+            parents.push(merged);
+        }
+    }
+    if let Some(private) = git.unpushed(&parents, policy.remote(), shared)? {
+        let message =
+            format!("sharing this work would publish {}, which {} lacks", private.short(), policy.remote());
+        let fix = Next::advice(format!("Push {}", start.branch)).then_repeat().by(Who::Person);
+        return Err(Problem::new(Code::ForeignCommits, message, fix));
+    }
+    Ok(Some(git.anonymous_commit(&git.tree(tip)?, &parents, &format!("The work of {}\n", campaign.id()))?))
 }
 
 impl Judgment<'_> {
@@ -47,9 +80,7 @@ impl Judgment<'_> {
 }
 
 fn check_no_secret(repo: &Repo, policy: &Policy, fork: &Commit, tip: &Commit) -> Result<(), Problem> {
-    let (exempt, mut found) =
-        (policy.sandbox()?.env, secrets::in_text(repo, &repo.git().added_text(fork, tip)?));
-    found.retain(|secret| secret.value.chars().count() >= MIN_SECRET_CHARS && !exempt.contains(&secret.name));
+    let found = secrets::unmistakable(repo, policy, &repo.git().added_text(fork, tip)?)?;
     let mut places = Vec::new();
     for secret in found.iter() {
         let files = repo.git().files_with(tip, &secret.value, "*")?;

@@ -23,6 +23,7 @@ use crate::rules::position::Position;
 use crate::rules::{campaigns, gates, moves, preconditions};
 use crate::sys::files;
 use crate::text::BOM;
+use crate::workspace::WorkingFile;
 use crate::workspace::{Observed, Outcome, Repo, Report, Workspace, branch, observe};
 
 const NEEDS_ATTENTION: &str = "Needs attention";
@@ -38,7 +39,12 @@ pub fn run(
         Some(_) => caller.session(session_flag).map(Some),
         None => Ok(caller.session(None).ok()),
     };
-    describe(workspace, policy, &facts, session, session_flag)
+    let mut report = describe(workspace, policy, &facts, session, session_flag)?;
+    if !facts.campaign.bead.is_closed() && !workspace.catch_up(&facts.campaign, false)?.is_empty() {
+        let message = format!("this checkout lacks files or work of {id}, or has earlier versions of them");
+        report.warnings.push(Problem::new(Code::CheckoutLags, message, moves::restore(id)));
+    }
+    Ok(report)
 }
 
 /// For `advance --context`. The move has been made, so whatever goes wrong here is only a warning.
@@ -118,7 +124,9 @@ fn assignment(
 ) -> Option<Assignment> {
     let (repo, stage, is_review) = (&workspace.repo, position.stage, position.stage.has(&Gate::Verdict));
     let earlier = facts.artifacts.iter().filter(|artifact| artifact.stage != stage.name);
-    diagnostics.add_problems(feedback::check_readable(position, |text| repo.documents().resolve(text)));
+    diagnostics.add_problems(feedback::check_readable(position, |text| {
+        repo.documents(position.campaign).resolve(text)
+    }));
     let (findings, findings_file) =
         last_round(repo, position).map_err(|lost| diagnostics.add_warnings([lost])).unwrap_or_default();
     let present_base = present_base(repo, policy, facts);
@@ -180,17 +188,19 @@ pub fn present_base(repo: &Repo, policy: &Policy, facts: &CampaignFacts) -> Opti
 
 fn predecessors(workspace: &Workspace, campaign: &Campaign) -> Result<Vec<Predecessor>, Problem> {
     let (repo, ids) = (&workspace.repo, Vec::from_iter(campaign.bead.blockers.iter().map(|it| &it.id)));
-    let beads = if ids.is_empty() { Vec::new() } else { workspace.tracker.show(&ids)? };
+    let beads = if ids.is_empty() { Vec::new() } else { workspace.show(&ids)? };
     let describe = |earlier: Campaign| {
-        let brief = workspace.linked_brief(&earlier).found().map(|brief| Document {
+        let (linked, kept) =
+            (workspace.linked_brief(&earlier), || repo.documents(&earlier).brief(&repo.target_of(&earlier)?));
+        let brief = linked.found().cloned().or_else(kept).map(|brief| Document {
             stage: "brief".to_owned(),
             path: repo.root.join(brief.path.as_path()),
             content: brief.text.to_string(),
         })?;
         let walk = workspace.walk(&earlier).ok();
-        let plan = walk.and_then(|walk| observe::artifact(repo, earlier.id(), walk.stages.first()?));
+        let plan = walk.and_then(|walk| observe::artifact(repo, &earlier, walk.stages.first()?));
         let verdict = earlier.trail.verdicts().next();
-        let kept = verdict.and_then(|(visit, _, digest)| kept_findings(repo, earlier.id(), visit, digest));
+        let kept = verdict.and_then(|(visit, _, digest)| kept_findings(repo, &earlier, visit, digest));
         Some(Predecessor {
             campaign: earlier.id().clone(),
             documents: [Some(brief), plan.as_ref().and_then(document)].into_iter().flatten().collect(),
@@ -218,7 +228,11 @@ fn prompt(repo: &Repo, policy: &Policy, stage: &str) -> Result<String, Problem> 
 
 pub fn remarks(repo: &Repo, position: &Position<'_>, diagnostics: &mut Diagnostics) -> Vec<Remark> {
     let remark = |(kind, text, record): (_, &Text, &Record)| {
-        let resolved = repo.documents().resolve(text);
+        let documents = repo.documents(position.campaign);
+        let (resolved, kept) = (
+            documents.resolve(text),
+            if let Text::Kept { digest } = text { documents.in_git(digest) } else { None },
+        );
         if let Text::Kept { .. } = resolved {
             let fix = Next::advice("Run this in the clone where it was given, or ask the user for it");
             diagnostics.add_warnings([Problem::new(
@@ -232,7 +246,7 @@ pub fn remarks(repo: &Repo, position: &Position<'_>, diagnostics: &mut Diagnosti
             text: resolved.as_str().to_owned(),
             actor: record.actor.clone(),
             time: record.time.clone(),
-            file: if let Text::Kept { digest } = text { Some(repo.documents().path(digest)) } else { None },
+            place: kept.map(|(object, _)| format!("the output of `git show {object}`")),
         }
     };
     feedback::open(position).into_iter().map(remark).collect()
@@ -240,8 +254,9 @@ pub fn remarks(repo: &Repo, position: &Position<'_>, diagnostics: &mut Diagnosti
 
 /// A unified diff from the brief that was approved before this one.
 fn brief_changes(repo: &Repo, position: &Position<'_>, brief: &Brief) -> Option<String> {
-    let before = Brief::parse(brief.path.clone(), repo.documents().read(position.replaced_brief()?)?)
-        .text_with(&Status::Approved);
+    let before =
+        Brief::parse(brief.path.clone(), repo.documents(position.campaign).read(position.replaced_brief()?)?)
+            .text_with(&Status::Approved);
     let diff = similar::TextDiff::configure()
         .timeout(std::time::Duration::from_secs(1))
         .diff_lines(&before, &*brief.text);
@@ -253,38 +268,36 @@ fn last_round(repo: &Repo, position: &Position<'_>) -> Result<(Vec<Finding>, Opt
         return Ok(Default::default());
     };
     let kept = position.id().kept_verdict(visit);
-    kept_findings(repo, position.id(), visit, digest)
-        .map(|(findings, path)| (findings, Some(path)))
-        .ok_or_else(|| {
-            let message =
-                format!("the last round's findings are left out: {kept} is gone or has been edited");
-            let fix = Next::advice(format!(
-                "Copy {kept} from the clone where the review was, or ask the user what it found"
-            ));
-            Problem::new(Code::CheckSkipped, message, fix)
-        })
+    kept_findings(repo, position.campaign, visit, digest).ok_or_else(|| {
+        let message = format!("the last round's findings are left out: {kept} is gone or has been edited");
+        let fix = Next::advice(format!(
+            "Copy {kept} from the clone where the review was, or ask the user what it found"
+        ));
+        Problem::new(Code::CheckSkipped, message, fix)
+    })
 }
 
-/// The findings of a kept verdict and its path, if the file still has the recorded digest.
+/// The findings of a kept verdict, and its path if the file there still has the recorded digest.
 pub fn kept_findings(
     repo: &Repo,
-    id: &BeadId,
+    campaign: &Campaign,
     visit: usize,
     digest: &Digest,
-) -> Option<(Vec<Finding>, Utf8PathBuf)> {
-    let read = |path: Utf8PathBuf| {
-        let text = files::read(&path, path.as_str(), 8 * verdict::MAX_BYTES).ok()??;
-        let verdict = Verdict::parse(&text).ok()?;
-        (Digest::of(&text) == *digest).then_some((verdict.findings, path))
-    };
-    [repo.root.join(id.kept_verdict(visit)), repo.documents().path(digest)].into_iter().find_map(read)
+) -> Option<(Vec<Finding>, Option<Utf8PathBuf>)> {
+    let path = repo.root.join(campaign.id().kept_verdict(visit));
+    let file = files::read(&path, path.as_str(), 8 * verdict::MAX_BYTES)
+        .unwrap_or_default()
+        .filter(|text| Digest::of(text) == *digest);
+    let path = file.is_some().then_some(path);
+    let text = file.or_else(|| repo.documents(campaign).read_exactly(digest))?;
+    Some((Verdict::parse(&text).ok()?.findings, path))
 }
 
 /// The findings of a request for changes that `advance` has not taken, as when no round is left, and the record
 /// that began that review.
 pub fn unrecorded_verdict<'a>(repo: &Repo, position: &Position<'a>) -> Option<(Vec<Finding>, &'a Record)> {
-    let verdict =
-        Verdict::parse(&repo.read(&position.id().verdict_file(), verdict::MAX_BYTES).ok()??).ok()?;
+    let text = repo.documents(position.campaign).present(&WorkingFile::answer(position.id().verdict_file()));
+    let verdict = Verdict::parse(&text.ok()??).ok()?;
     let is_review =
         |it: &Record| position.walk.stages.iter().any(|at| at.name == it.to && at.has(&Gate::Verdict));
     let (visit, began) = position.trail().entrances().find(|(_, record)| is_review(record))?;
@@ -300,16 +313,17 @@ impl Review {
             None => {
                 let (visit, record, digest) = position.trail().verdicts().next()?;
                 let findings =
-                    kept_findings(repo, position.id(), visit, digest).map(|(findings, _)| findings);
+                    kept_findings(repo, position.campaign, visit, digest).map(|(findings, _)| findings);
                 (findings, record, record.from.as_ref(), matches!(record.event, Event::Advance(_)))
             }
         };
         let stage = position.walk.stages.iter().find(|stage| reviewer == Some(&stage.name));
-        let artifact = stage.and_then(|stage| observe::artifact(repo, position.id(), stage));
+        let artifact = stage.and_then(|stage| observe::artifact(repo, position.campaign, stage));
         Some(Self {
             verdict: if is_approved { Ruling::Approved } else { Ruling::ChangesRequested },
             time: record.time.clone(),
             needs_attention: artifact.as_ref().and_then(|it| it.first_section(&[NEEDS_ATTENTION])),
+            text: artifact.as_ref().and_then(Artifact::content).map(str::to_owned),
             path: artifact.filter(|it| it.digest.is_some()).map(|it| it.path),
             findings,
         })

@@ -7,6 +7,7 @@ use crate::model::walk::DescriptionLimits;
 use crate::rules::position::Position;
 use crate::sys::files;
 use crate::text::{BOM, is_disruptive, lines, one_line, shorten, unfenced};
+use crate::workspace::WorkingFile;
 use crate::workspace::{Repo, observe, secrets};
 
 const MAX_TITLE_CHARS: usize = 255;
@@ -54,7 +55,7 @@ impl Words {
             .map(|text| text.trim().to_owned())
             .or(written_summary)
             .map(|text| Text::Inline(secrets::mask(repo, &text)));
-        let summary = summary.or_else(|| Some(repo.documents().resolve(&earlier?.summary)));
+        let summary = summary.or_else(|| Some(repo.documents(campaign).resolve(&earlier?.summary)));
         Self {
             title: one_line(&secrets::mask(repo, &title.unwrap_or_else(feature))).replace(is_disruptive, ""),
             summary: summary.unwrap_or_else(|| Text::Inline(planned_summary(repo, position))),
@@ -98,13 +99,17 @@ impl Words {
 /// A file that cannot be read counts as none, since there are other words to use.
 fn read_request(repo: &Repo, position: &Position<'_>) -> Option<String> {
     let path = position.id().request_file();
-    let text = files::read_as_typed(&repo.confine(&path).ok()?, path.as_str(), MAX_FILE_BYTES).ok()??;
+    let found = files::read_as_typed(&repo.confine(&path).ok()?, path.as_str(), MAX_FILE_BYTES).ok()?;
+    let text = repo
+        .documents(position.campaign)
+        .replacement(&WorkingFile::answer(path), found.as_deref())
+        .unwrap_or(found)?;
     Some(anstream::adapter::strip_str(&text).to_string())
 }
 
 fn planned_summary(repo: &Repo, position: &Position<'_>) -> String {
     let mut artifacts =
-        position.reached().iter().filter_map(|stage| observe::artifact(repo, position.id(), stage));
+        position.reached().iter().filter_map(|stage| observe::artifact(repo, position.campaign, stage));
     let max = position.walk.delivery.summary_max_chars.unwrap_or(usize::MAX).min(MAX_SUMMARY_CHARS);
     match artifacts.find_map(|artifact| artifact.first_section(&["Summary".to_owned()])) {
         Some(summary) => shorten(&secrets::mask(repo, summary.trim()), max.saturating_sub(1)),

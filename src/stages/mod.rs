@@ -1,7 +1,7 @@
 //! Working on a stage and leaving it, and what a person decides on the way.
 
 pub mod advance;
-mod commit;
+pub mod commit;
 pub mod context;
 pub mod description;
 

@@ -17,12 +17,17 @@ use crate::rules::moves;
 use crate::rules::plan::Plan;
 use crate::rules::position::Position;
 use crate::verify;
+use crate::workspace::deciding;
 use crate::workspace::observe::FoundWorktree;
 use crate::workspace::{
     Applied, Observed, Outcome, Repo, Report, Workspace, Writer, forge, observe, stage_hooks, stamp,
 };
 
 pub fn approve(workspace: &Workspace, request: &Approve) -> Outcome<Decided> {
+    deciding(|| approve_once(workspace, request))
+}
+
+fn approve_once(workspace: &Workspace, request: &Approve) -> Outcome<Decided> {
     let (writer, Observed { facts, policy, .. }) = workspace.lock_and_observe(&request.campaign)?;
     let Approved { plan, stage, subject } = decide_approval(workspace, request, &facts, policy)?;
     let (summary, approved, digest) = match subject {
@@ -67,17 +72,23 @@ fn decide_approval<'a>(
 }
 
 pub fn reject(workspace: &Workspace, request: &Reject) -> Outcome<Decided> {
-    let (repo, id) = (&workspace.repo, &request.campaign);
     let text = if request.from_request {
         request_feedback(workspace, request)?
     } else {
         message::read(workspace, &request.message)?
     };
+    deciding(|| reject_once(workspace, request, &text))
+}
+
+fn reject_once(workspace: &Workspace, request: &Reject, text: &str) -> Outcome<Decided> {
+    let (repo, id) = (&workspace.repo, &request.campaign);
     let (mut writer, Observed { facts, worktree, policy }) = workspace.lock_and_observe(id)?;
     let facts = with_finished_work(repo, policy, facts, &worktree);
     // Reopening finished work needs its branch. In other cases the next session deals with a bad branch.
     let rebuilding = match &facts.branch {
         Some(Err(problem)) if facts.campaign.is_done() => Err(problem.clone()),
+        // The work may go on in any clone.
+        _ if facts.campaign.shared().is_some() => Ok(None),
         _ => Ok(rebuild(&facts)),
     };
     if let Some(named) = &request.merge
@@ -86,7 +97,7 @@ pub fn reject(workspace: &Workspace, request: &Reject) -> Outcome<Decided> {
         let message = format!("this clone has no commit {}", named.short());
         return Err(Problem::new(Code::Usage, message, Next::advice("Fetch it").then_repeat()).into());
     }
-    let rejection = Rejection { text: &text, to: request.to.as_deref(), merge: request.merge.clone() };
+    let rejection = Rejection { text, to: request.to.as_deref(), merge: request.merge.clone() };
     let applied = writer.apply(rules::reject(&rejection, &facts, &stamp(None, policy), rebuilding)?)?;
     drop(writer);
 
@@ -158,10 +169,12 @@ fn record(
     workspace: &Workspace,
     id: &BeadId,
     outcome: &str,
-    decide: impl FnOnce(&CampaignFacts, Stamp) -> Result<Plan, Diagnostics>,
+    mut decide: impl FnMut(&CampaignFacts, Stamp) -> Result<Plan, Diagnostics>,
 ) -> Outcome<Decided> {
-    let (writer, Observed { facts, policy, .. }) = workspace.lock_and_observe(id)?;
-    let report = apply(writer, decide(&facts, stamp(None, policy))?)?;
+    let report = deciding(|| {
+        let (writer, Observed { facts, policy, .. }) = workspace.lock_and_observe(id)?;
+        apply(writer, decide(&facts, stamp(None, policy))?)
+    })?;
     Ok(Report { summary: format!("Campaign {id} {outcome}."), ..report }.with(Decided(None)))
 }
 

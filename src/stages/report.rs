@@ -110,9 +110,9 @@ pub struct Remark {
     pub text: String,
     pub actor: String,
     pub time: String,
-    /// Where a long text is kept.
+    /// Where a long text can be read.
     #[serde(skip)]
-    pub file: Option<Utf8PathBuf>,
+    pub place: Option<String>,
 }
 
 #[derive(Debug, Serialize)]
@@ -128,6 +128,8 @@ pub struct Review {
     pub verdict: Ruling,
     pub time: String,
     pub path: Option<Utf8PathBuf>,
+    #[serde(skip)]
+    pub text: Option<String>,
     pub needs_attention: Option<String>,
     /// Absent if this clone does not have the verdict as it was given.
     pub findings: Option<Vec<Finding>>,

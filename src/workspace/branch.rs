@@ -3,6 +3,7 @@
 use std::cell::OnceCell;
 use std::collections::BTreeMap;
 
+use super::WorkingFile;
 use super::included::Included;
 use super::observe::{FoundWorktree, base_branch};
 use super::repo::Repo;
@@ -28,15 +29,16 @@ pub fn read(
     let checkout =
         if in_worktree { worktree::usable(repo, position.campaign, found)? } else { Some(git.checkout()?) };
     let needs_worktree = checkout.is_none();
-    let (workdir, commit, mut edited, mut untracked) = match checkout {
+    let later_work = repo.documents(position.campaign).later_work()?.filter(|_| in_worktree).cloned();
+    let (workdir, commit, mut edited, mut untracked) = match checkout.filter(|_| later_work.is_none()) {
         Some(Checkout { folder, commit, edited, untracked, .. }) => {
             let commit =
                 commit.ok_or_else(|| crate::rules::worktree::base_unknown("nothing is committed yet"))?;
             (folder, commit, edited, untracked)
         }
         None => {
-            let tip = git
-                .branch_tip(&id.branch())?
+            let tip = later_work
+                .or(git.branch_tip(&id.branch())?)
                 .ok_or_else(|| worktree::missing_branch(repo, position.campaign))?;
             (repo.root.join(id.worktree()), tip, Vec::new(), Vec::new())
         }
@@ -86,8 +88,9 @@ pub fn read(
 fn reply(repo: &Repo, position: &Position<'_>) -> Option<String> {
     position.last_round()?;
     let is_rejected = position.entrance().is_some_and(|it| matches!(it.event, Event::Reject { .. }));
-    let text = repo.read(&position.id().reply_file(), verdict::MAX_BYTES).ok()?;
-    text.filter(|text| !is_rejected && !heading::says_none(text))
+    let text =
+        repo.documents(position.campaign).present(&WorkingFile::answer(position.id().reply_file())).ok()?;
+    text.filter(|text| text.len() as u64 <= verdict::MAX_BYTES && !is_rejected && !heading::says_none(text))
 }
 
 /// The commit of the base that `tip` last took in. The campaign's change is the difference from it.

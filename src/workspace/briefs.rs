@@ -8,14 +8,14 @@ use rayon::prelude::*;
 use walkdir::{DirEntry, WalkDir};
 
 use super::repo::Repo;
-use crate::git::Commit;
 use crate::model::brief;
 use crate::model::brief::{ARCHIVE, BUILD, Brief, BriefPath, GRILLS, Marker, Status};
 use crate::model::campaign::{Bead, Campaign};
+use crate::model::digest::Digest;
 use crate::model::manifest::Project;
 use crate::model::problem::{Code, Next, Problem};
 use crate::rules::briefs;
-use crate::rules::linked_brief::{Elsewhere, LinkedBrief, Whereabouts};
+use crate::rules::linked_brief::{LinkedBrief, Whereabouts};
 use crate::sys::files;
 
 const MAX_MARKER_BYTES: u64 = 4096;
@@ -123,10 +123,9 @@ pub struct BriefIndex<'a> {
     repo: &'a Repo,
     pointers: HashSet<String>,
     unlinked_by_identity: OnceLock<HashMap<String, BriefPath>>,
-    checkouts: OnceLock<Vec<Utf8PathBuf>>,
+
     /// `None` if git cannot say.
-    committed_here: OnceLock<Option<HashMap<String, Commit>>>,
-    committed_anywhere: OnceLock<HashMap<String, Commit>>,
+    committed_here: OnceLock<Option<HashSet<String>>>,
 }
 
 impl<'a> BriefIndex<'a> {
@@ -139,20 +138,58 @@ impl<'a> BriefIndex<'a> {
                 .filter_map(|bead| Some(BriefPath::new(&bead.pointer()?)?.to_string()))
                 .collect(),
             unlinked_by_identity: OnceLock::new(),
-            checkouts: OnceLock::new(),
+
             committed_here: OnceLock::new(),
-            committed_anywhere: OnceLock::new(),
         }
     }
 
     pub fn linked_brief(&self, campaign: &Campaign) -> LinkedBrief {
         let Some(path) = self.repo.target_of(campaign) else { return LinkedBrief::Nowhere };
         match self.repo.briefs().read(&path) {
-            Ok(Some(brief)) if self.is_outdated(campaign, &brief) => LinkedBrief::Outdated(Box::new(brief)),
-            Ok(Some(brief)) => LinkedBrief::Found(Box::new(brief)),
-            Ok(None) => LinkedBrief::Missing(self.search(campaign, &path)),
+            Ok(Some(brief)) => match self.later_version(campaign, &brief) {
+                Some(later) => LinkedBrief::Kept(Box::new(later.with_marker(brief.marker))),
+                None if self.is_outdated(campaign, &brief) => LinkedBrief::Outdated(Box::new(brief)),
+                None => LinkedBrief::Found(Box::new(brief)),
+            },
+            Ok(None) => {
+                self.missing(campaign, briefs::identity(campaign).and_then(|it| self.find_unlinked(&it)))
+            }
             Err(problem) => LinkedBrief::Unreadable(problem),
         }
+    }
+
+    /// For a brief that is not where its campaign points. `moved_to` is another file that is the same brief.
+    pub fn missing(&self, campaign: &Campaign, moved_to: Option<BriefPath>) -> LinkedBrief {
+        // People archive the briefs of finished campaigns, and nobody needs those found.
+        let Some(path) = self.repo.target_of(campaign).filter(|_| !campaign.bead.is_closed()) else {
+            return LinkedBrief::Missing(Whereabouts { moved_to, was_committed: false });
+        };
+        if let Some(kept) = moved_to.is_none().then(|| self.repo.documents(campaign).brief(&path)).flatten() {
+            return LinkedBrief::Kept(Box::new(kept));
+        }
+        let here = self.committed_here.get_or_init(|| self.repo.git().ever_committed(&self.pointers).ok());
+        let was_committed = here.as_ref().is_none_or(|committed| committed.contains(path.as_str()));
+        LinkedBrief::Missing(Whereabouts { moved_to, was_committed })
+    }
+
+    /// The ref's brief, if `found` is an earlier version of that.
+    fn later_version(&self, campaign: &Campaign, found: &Brief) -> Option<Brief> {
+        let (documents, present) = (self.repo.documents(campaign), campaign.brief_digest()?);
+        let is_shared = campaign.shared().is_some();
+        let is_committed = || {
+            let committed = self.repo.git().texts(&[format!("HEAD:{}", found.path)]).unwrap_or_default();
+            committed.iter().flatten().any(|text| Digest::of(text) == Digest::of(&found.text))
+        };
+        let is_earlier = if *found.digest() == present {
+            // A status that was set back by hand is an edit.
+            campaign.is_initialized()
+                && found.is(&Status::Draft)
+                && (is_shared || self.is_outdated(campaign, found) && is_committed())
+        } else {
+            campaign.trail.latest_first().any(|record| record.digests.brief.as_ref() == Some(found.digest()))
+                || is_shared && documents.read(found.digest()).is_some()
+        };
+        (is_earlier && !campaign.bead.is_closed()).then(|| documents.brief(&found.path))?
     }
 
     /// The briefs that no campaign points at, except those in `claimed`.
@@ -170,37 +207,6 @@ impl<'a> BriefIndex<'a> {
             && brief.is(&Status::Draft)
             && briefs::is_the_same(campaign, brief)
             && !self.repo.git().ever_had_line(brief.path.as_str(), APPROVED_LINE).unwrap_or(false)
-    }
-
-    fn search(&self, campaign: &Campaign, path: &BriefPath) -> Whereabouts {
-        let approved = campaign.trail.last().and_then(|last| last.digests.brief.as_ref());
-        let whereabouts = Whereabouts {
-            moved_to: briefs::identity(campaign).and_then(|identity| self.find_unlinked(&identity)),
-            has_copy: approved.is_some_and(|digest| self.repo.documents().has(digest)),
-            ..Whereabouts::default()
-        };
-        // People archive the briefs of finished campaigns, and nobody needs those found.
-        if campaign.bead.is_closed() {
-            return whereabouts;
-        }
-        let here =
-            self.committed_here.get_or_init(|| self.repo.git().last_written(&["HEAD"], &self.pointers).ok());
-        let was_committed = here.as_ref().is_none_or(|committed| committed.contains_key(path.as_str()));
-        Whereabouts { was_committed, elsewhere: self.find_elsewhere(path), ..whereabouts }
-    }
-
-    fn find_elsewhere(&self, path: &BriefPath) -> Option<Elsewhere> {
-        let (git, root) = (self.repo.git(), &self.repo.root);
-        let checkouts = self.checkouts.get_or_init(|| self.repo.layout().checkouts);
-        if let Some(from) =
-            checkouts.iter().map(|checkout| checkout.join(path.as_path())).find(|it| it.is_file())
-        {
-            return Some(Elsewhere::File { from, to: root.join(path.as_path()) });
-        }
-        // The reflogs reach the older stashes too.
-        let anywhere = || git.last_written(&["--all", "--reflog"], &self.pointers).unwrap_or_default();
-        let commit = self.committed_anywhere.get_or_init(anywhere).get(path.as_str())?;
-        Some(Elsewhere::Commit { root: root.clone(), commit: commit.clone() })
     }
 
     fn unlinked(&self) -> Vec<BriefPath> {

@@ -7,18 +7,27 @@ use std::{fs, io};
 use camino::Utf8Path;
 
 use super::report::Report;
+use super::{RunFolder, agent_worktree, documents};
 use super::{Workspace, changes, forge, merged, secrets};
 use crate::git::Ancestry;
+use crate::git::Commit;
 use crate::model::brief;
 use crate::model::brief::BriefPath;
+use crate::model::campaign::shared::Remote;
 use crate::model::campaign::{Bead, Campaign, Change, Relative, keys};
+use crate::model::campaign::{DOCUMENT_REFS, FETCHED_REFS};
 use crate::model::id::BeadId;
 use crate::model::problem::{Code, Diagnostics, Exit, Next, Problem};
 use crate::rules::campaigns;
+use crate::rules::plan::Push;
 use crate::rules::plan::{Plan, Step};
+use crate::rules::sharing::{self, Claiming};
 use crate::sys::files;
 use crate::sys::lock::Lock;
 use crate::text::json;
+
+/// Each may be undone by another clone's late write.
+const MAX_CORRECTIONS: usize = 5;
 
 /// Wraps each step, and gets a closure that runs it. The crash tests inject faults here.
 pub type Interceptor =
@@ -90,8 +99,9 @@ impl Writer<'_> {
     }
 
     pub fn apply(&mut self, plan: Plan) -> Result<Applied, Diagnostics> {
-        let Plan { mut bead, mut steps, rollback, warnings } = plan;
-        steps.iter_mut().for_each(|step| secrets::mask_step(&self.workspace.repo, step));
+        let Plan { mut bead, steps, rollback, mut warnings } = plan;
+        let steps =
+            self.complete(bead.as_ref(), steps).map_err(|failure| self.interrupted_by(failure.into()))?;
         if steps.iter().any(Step::needs_repository_lock) {
             self.lock_repository()?;
         }
@@ -106,6 +116,9 @@ impl Writer<'_> {
                 pull_request_url,
                 is_committed: self.is_committed,
                 sets_status,
+                sent: None,
+                documents_before: None,
+                warnings: &mut warnings,
             };
             // Announce before the writes in case we are killed, and after them for a reader that takes no lock.
             run.announce(&steps);
@@ -124,6 +137,52 @@ impl Writer<'_> {
         };
         Ok(Applied { campaign, report, pull_request_url })
     }
+
+    /// Adds what every write brings with it: the files that this checkout lacks, and the pushes that share it.
+    fn complete(&self, bead: Option<&Bead>, mut steps: Vec<Step>) -> Result<Vec<Step>, Problem> {
+        let workspace = self.workspace;
+        steps.iter_mut().for_each(|step| secrets::mask_step(&workspace.repo, step));
+        let is_new =
+            |step: &Step| matches!(step, Step::Create(new) if new.metadata.text(keys::POINTER).is_some());
+        let is_shared = match bead {
+            Some(bead) => workspace.is_shared(bead)? && (bead.is_campaign() || !steps.is_empty()),
+            None => steps.iter().any(is_new) && workspace.shares()?,
+        };
+        let may_lag = |bead: &&Bead| {
+            is_shared
+                || bead.is_initialized()
+                || bead.pointer().is_some_and(|it| !workspace.repo.root.join(&*it).exists())
+        };
+        if let Some(campaign) = bead.filter(may_lag).cloned().map(Campaign::from)
+            && workspace.is_unfinished(&campaign)
+        {
+            // A `run` that claims what was taken from it drops what it had.
+            let is_claim =
+                steps.iter().any(|it| matches!(it, Step::Share(it) if it.claiming == Some(Claiming::Take)));
+            let was_taken_over = is_claim && workspace.repo.was_taken_over(&campaign);
+            let mut missing = workspace.catch_up(&campaign, was_taken_over)?;
+            // A plan that moves or releases the brief sees to that file itself.
+            if steps
+                .iter()
+                .any(|it| matches!(it, Step::Update(change) if change.metadata.contains_key(keys::POINTER)))
+            {
+                missing.retain(|it| !matches!(it, Step::Install(path, _) if campaign.pointer().as_deref() == Some(path.as_str())));
+            }
+            if steps.iter().any(|step| matches!(step, Step::Update(_))) {
+                missing.extend(workspace.repo.documents(&campaign).migration()?);
+            }
+            steps.splice(..0, missing);
+        }
+        if is_shared
+            && bead.is_none_or(|bead| bead.remote.is_none())
+            && !steps.is_empty()
+            && !workspace.dry_run
+        {
+            // The first write to the bead must not come before we know that the remote answers.
+            workspace.fetch(bead.map(|bead| &bead.id))?;
+        }
+        Ok(if is_shared { sharing::steps(bead, steps) } else { steps })
+    }
 }
 
 struct Run<'a> {
@@ -134,17 +193,29 @@ struct Run<'a> {
     pull_request_url: Option<String>,
     is_committed: bool,
     sets_status: bool,
+    /// The commit of a push to the campaign's ref, while it may have arrived.
+    sent: Option<Commit>,
+    /// Where the campaign's ref was, if a step has moved it.
+    documents_before: Option<Option<Commit>>,
+    warnings: &'a mut Vec<Problem>,
 }
 
 impl Run<'_> {
     fn all(&mut self, steps: &[Step], rollback: &[Step]) -> Result<(), Diagnostics> {
         for step in steps {
             let before = self.bead.clone();
+            self.sent = None;
             if let Err(cause) = self.attempt(step) {
                 // A write can land and still lose its reply, so look before believing the failure.
                 self.bead = before;
                 match self.has_landed(step) {
                     Some(true) => {}
+                    // Another clone has written in our place, so all is decided again.
+                    Some(false) if cause.code == Code::LostRace => {
+                        self.is_committed = false;
+                        self.roll_back(rollback);
+                        return Err(cause.into());
+                    }
                     Some(false) if self.roll_back(rollback) => return Err(cause.into()),
                     Some(false) | None => return Err(interrupted(step, cause)),
                 }
@@ -164,7 +235,12 @@ impl Run<'_> {
 
     /// Rolls back, unless a step has committed. True if the rollback succeeded.
     fn roll_back(&mut self, rollback: &[Step]) -> bool {
-        !self.is_committed && rollback.iter().all(|step| self.attempt(step).is_ok())
+        let is_undone = !self.is_committed && rollback.iter().all(|step| self.attempt(step).is_ok());
+        if let (true, Some(tip), Some(bead)) = (is_undone, self.documents_before.take(), &self.bead) {
+            // A document that no record names does no harm.
+            self.workspace.repo.git().set_ref(&bead.id.ref_under(DOCUMENT_REFS), tip.as_ref()).ok();
+        }
+        is_undone
     }
 
     fn attempt(&mut self, step: &Step) -> Result<(), Problem> {
@@ -214,12 +290,30 @@ impl Run<'_> {
                 self.expect_closed(ids);
                 Ok(())
             }
-            Step::KeepCopy(digest, text) => {
-                write(&repo.documents().path(digest), &|_| repo.documents().keep(digest, text))
+            Step::KeepCopy(digest, text) | Step::KeepText(digest, text) => {
+                let campaign = self.campaign()?;
+                let documents = repo.documents(&campaign);
+                let tip = documents.tip(DOCUMENT_REFS)?;
+                self.documents_before.get_or_insert(tip.clone());
+                let kept = documents.keep(tip.as_ref(), digest, text);
+                // A sandbox may forbid a copy, whose original is still in the checkout.
+                if matches!(step, Step::KeepCopy(..)) && kept.is_err() && documents::are_read_only(repo) {
+                    Ok(())
+                } else {
+                    kept
+                }
             }
-            Step::KeepText(digest, text) => {
-                write(&repo.documents().path(digest), &|file| files::replace(file, text))
+            Step::KeepOutput(digest, text) => {
+                RunFolder::of(repo, self.campaign()?.id()).write(&digest.file_name(), text).map(drop)
             }
+            Step::MoveBranch { campaign, from, to } => {
+                repo.worktree(campaign).move_branch(self.lock, from, to)
+            }
+            Step::TakeWork(id, commit) => {
+                agent_worktree::take_work(repo, self.lock, id, commit).map(|it| self.warnings.extend(it))
+            }
+            Step::Share(share) => self.workspace.push(self.lock, &self.campaign()?, share, &mut self.sent),
+            Step::Reconcile => self.reconcile(),
             Step::NoteProducers(names, sessions) => write(&repo.state_folder(), &|_| {
                 names.iter().try_for_each(|name| repo.sessions().note_producers(name, sessions))
             }),
@@ -238,9 +332,7 @@ impl Run<'_> {
                 write(&merged::landing_note_file(repo, id), &|file| files::replace(file, &json(note)))
             }
             Step::FastForward { branch, commit } => Ok(repo.fast_forward(branch, commit).run(self.lock)?),
-            Step::Push { campaign, remote, branch, commit } => {
-                repo.worktree(campaign).push(self.lock, remote, branch, commit)
-            }
+            Step::Push(push) => repo.worktree(&push.campaign).push(self.lock, push, None),
             Step::OpenPullRequest(pull_request) => {
                 forge::open(repo, self.lock, pull_request).map(|url| self.pull_request_url = Some(url))
             }
@@ -302,7 +394,12 @@ impl Run<'_> {
                 (has_it || !self.workspace.repo.fast_forward(branch, commit).is_half_done().ok()?)
                     .then_some(has_it)
             }
-            Step::Push { remote, branch, commit, .. } => {
+            Step::Share(_) => match self.sent.take() {
+                Some(commit) => self.workspace.has_reached_the_remote(&self.campaign().ok()?, &commit).ok(),
+                None => Some(false),
+            },
+            Step::TakeWork(..) | Step::Reconcile => None,
+            Step::Push(Push { remote, branch, commit, .. }) => {
                 let places = git.pushed_ancestry(remote, branch, commit).ok()?;
                 let reached = places.iter().filter(|place| **place == Ancestry::HasIt).count();
                 (reached == 0 || reached == places.len()).then_some(reached > 0)
@@ -331,6 +428,8 @@ impl Run<'_> {
             | Step::SetStatus { .. }
             | Step::KeepCopy(..)
             | Step::KeepText(..)
+            | Step::KeepOutput(..)
+            | Step::MoveBranch { .. }
             | Step::NoteProducers(..)
             | Step::NoteLanding(..)
             | Step::Save(..)
@@ -342,6 +441,41 @@ impl Run<'_> {
             }
             Step::ReadBead | Step::ReadLinks(_) | Step::ReadBrief(..) => Some(false),
         }
+    }
+
+    /// Whoever finds the bead behind the ref corrects it, so a crash or a late write heals.
+    fn reconcile(&mut self) -> Result<(), Problem> {
+        let (workspace, expected) = (self.workspace, self.campaign()?.bead);
+        // Our own status may have come late, after another clone's.
+        let mut settled = expected.revision().filter(|_| self.sets_status).map(|ours| ours.saturating_sub(1));
+        for _ in 0..MAX_CORRECTIONS {
+            let Some(found) = self.read_bead()? else { break };
+            workspace.fetch(Some(&found.id))?;
+            let state =
+                documents::state(&workspace.repo, &found.id.ref_under(FETCHED_REFS)).unwrap_or_default();
+            let revision = found.revision().unwrap_or_default();
+            match state.missing_from(&found, settled.take().map_or(revision, |it| it.min(revision))) {
+                Some(missing) => workspace.tracker.update(self.lock, &found, &missing)?,
+                None if found.parent_id() != expected.parent_id()
+                    || found.revision() < expected.revision() =>
+                {
+                    break;
+                }
+                None => {
+                    let remote = Some(Box::new(Remote { state, is_ahead: false, is_behind: false }));
+                    self.bead = Some(Bead { status: found.status, remote, ..expected });
+                    return Ok(());
+                }
+            }
+        }
+        self.confirm(None)
+    }
+
+    fn campaign(&self) -> Result<Campaign, Problem> {
+        let none = || {
+            Problem::new(Code::Interrupted, "a step has no campaign; please report this bug", Next::REPEAT)
+        };
+        self.bead.clone().map(Campaign::from).ok_or_else(none)
     }
 
     fn expect_blocker(&mut self, blocker: &BeadId) {

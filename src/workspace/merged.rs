@@ -12,13 +12,14 @@ use super::observe::base_branch;
 use super::repo::Repo;
 use super::worktree;
 use crate::git::Commit;
+use crate::model::campaign::shared::LandingNote;
 use crate::model::campaign::{Bead, Campaign};
 use crate::model::digest::Digest;
 use crate::model::id::BeadId;
 use crate::model::policy::Policy;
 use crate::model::problem::Problem;
 use crate::rules::facts::Unmerged;
-use crate::rules::plan::LandingNote;
+
 use crate::sys::files;
 
 /// The work of a campaign that is done, unless the base holds it.
@@ -72,13 +73,20 @@ pub fn landing_note_file(repo: &Repo, id: &BeadId) -> Utf8PathBuf {
     repo.campaign_state(id).join("landing.json")
 }
 
-pub fn landing_note(repo: &Repo, id: &BeadId) -> Option<LandingNote> {
-    files::read_note(&landing_note_file(repo, id))
+/// The note of the commit that any clone has pushed for this work, or else the last that this one made.
+pub fn landing_note(repo: &Repo, campaign: &Campaign) -> Option<LandingNote> {
+    let own: Option<LandingNote> = files::read_note(&landing_note_file(repo, campaign.id()));
+    let pushed = campaign.shared().and_then(|state| state.landing.clone());
+    pushed
+        .filter(|it| {
+            own.as_ref().is_none_or(|own| own.tip == it.tip) || campaign.shared_work() == Some(&it.tip)
+        })
+        .or(own)
 }
 
 /// The last commit that a delivery, or a `merge` in this clone, has made of the branch's `tip`.
 pub fn commit_made_of(repo: &Repo, campaign: &Campaign, tip: &Commit) -> Option<Commit> {
-    let noted = landing_note(repo, campaign.id()).filter(|note| note.tip == *tip).map(|note| note.commit);
+    let noted = landing_note(repo, campaign).filter(|note| note.tip == *tip).map(|note| note.commit);
     noted.or_else(|| Some(shipped(campaign, tip)).filter(|commit| *commit != tip).cloned())
 }
 

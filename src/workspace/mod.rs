@@ -1,5 +1,6 @@
 //! A repository and its tracker: what is stored there, observing it, and the executor that makes every write.
 
+mod agent_worktree;
 pub mod branch;
 mod briefs;
 pub mod caches;
@@ -22,15 +23,18 @@ mod report;
 mod runs;
 pub mod secrets;
 mod sessions;
+mod sharing;
 pub mod stage_hooks;
 pub mod submodules;
 mod survey;
 pub mod tracker;
 pub mod tree;
+mod working_files;
 pub mod worktree;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
+pub use self::agent_worktree::AgentWorktree;
 use self::briefs::BriefIndex;
 
 pub use self::executor::{Applied, Interceptor, Writer, after};
@@ -39,17 +43,21 @@ pub use self::page::Page;
 pub use self::repo::Repo;
 pub use self::report::{Details, Outcome, Report, WordedMove, WordedProblem};
 pub use self::runs::{AttemptAccount, RunFolder, RunLock};
+pub use self::sharing::{View, deciding};
+pub use self::working_files::WorkingFile;
 
 use self::tracker::{Bd, Tracker};
 
 use crate::model::brief::{Brief, BriefPath, Status};
+use crate::model::campaign::Bead;
 use crate::model::campaign::{Campaign, Stamp};
 use crate::model::id::BeadId;
 use crate::model::policy::Policy;
 use crate::model::problem::{Diagnostics, Problem};
 use crate::model::session::SessionId;
 use crate::model::walk::Walk;
-use crate::rules::linked_brief::{LinkedBrief, Whereabouts};
+use crate::rules::linked_brief::LinkedBrief;
+use crate::rules::sharing::Claimant;
 use crate::rules::{audit, campaigns};
 use crate::sys::process::alongside;
 
@@ -63,6 +71,9 @@ pub struct Workspace {
     pub policy: OnceLock<Result<Policy, Problem>>,
 
     pub interceptor: Option<Interceptor>,
+    pub view: Arc<View>,
+    /// Set for the writes of a `run` that shares.
+    pub claimant: Option<Claimant>,
 }
 
 impl Workspace {
@@ -76,17 +87,34 @@ impl Workspace {
             policy: OnceLock::new(),
 
             interceptor: None,
+            view: Arc::default(),
+            claimant: None,
         }
     }
 
     /// The same workspace, with nothing remembered of policy or git.
     #[must_use]
     pub fn reloaded(&self) -> Self {
-        Self { repo: self.repo.clone().afresh(), policy: OnceLock::new(), ..self.clone() }
+        Self {
+            repo: self.repo.clone().afresh(),
+            policy: OnceLock::new(),
+            view: Arc::default(),
+            ..self.clone()
+        }
     }
 
     pub fn campaign(&self, id: &BeadId) -> Result<Campaign, Problem> {
-        campaigns::find(id, &self.tracker.show(&[id])?)
+        campaigns::find(id, &self.show(&[id])?)
+    }
+
+    pub fn show(&self, ids: &[&BeadId]) -> Result<Vec<Bead>, Problem> {
+        let mut beads = self.tracker.show(ids)?;
+        self.follow(&mut beads).map(|()| beads)
+    }
+
+    pub fn every_campaign(&self) -> Result<Vec<Bead>, Problem> {
+        let mut beads = self.tracker.every_campaign()?;
+        self.follow(&mut beads).map(|()| beads)
     }
 
     pub fn linked(&self, brief: &BriefPath) -> Result<Vec<Campaign>, Problem> {
@@ -144,12 +172,13 @@ impl Workspace {
     }
 
     pub fn linked_brief(&self, campaign: &Campaign) -> LinkedBrief {
-        let found = BriefIndex::new(&self.repo, std::slice::from_ref(&campaign.bead)).linked_brief(campaign);
+        let index = BriefIndex::new(&self.repo, std::slice::from_ref(&campaign.bead));
+        let found = index.linked_brief(campaign);
         // A brief that looks the same may be another campaign's.
         match (found.moved_to().map(|path| self.tracker.linked(path)), found) {
             (Some(Err(problem)), _) => LinkedBrief::Unreadable(problem),
-            (Some(Ok(owners)), LinkedBrief::Missing(whereabouts)) if !owners.is_empty() => {
-                LinkedBrief::Missing(Whereabouts { moved_to: None, ..whereabouts })
+            (Some(Ok(owners)), LinkedBrief::Missing(_)) if !owners.is_empty() => {
+                index.missing(campaign, None)
             }
             (_, found) => found,
         }

@@ -1,16 +1,14 @@
 //! Gathering the facts about one campaign: its files, its branch and its worktree.
 
+use super::WorkingFile;
 use super::clones;
-use camino::Utf8PathBuf;
 
 use super::executor::Writer;
 use super::repo::Repo;
 use super::runs::RunFolder;
 use super::worktree::WorktreeState;
 use super::{Workspace, branch, merged, worktree};
-use crate::model::brief;
 use crate::model::campaign::{Bead, Campaign};
-use crate::model::digest::Digest;
 use crate::model::id::BeadId;
 use crate::model::manifest::Manifest;
 use crate::model::policy::Policy;
@@ -52,7 +50,13 @@ impl Observed<'_> {
 impl Workspace {
     /// Takes a writer's locks, and then reads.
     pub fn lock_and_observe(&self, id: &BeadId) -> Result<(Writer<'_>, Observed<'_>), Problem> {
-        Ok((self.campaign_writer(id)?, self.observe(id)?))
+        Ok((self.campaign_writer(id)?, self.observe_to_write(id)?))
+    }
+
+    /// Refuses before any work is done, if the write could not be shared.
+    pub fn observe_to_write(&self, id: &BeadId) -> Result<Observed<'_>, Problem> {
+        let observed = self.observe(id)?;
+        self.is_shared(&observed.facts.campaign.bead).map(|_| observed)
     }
 
     /// Reads the campaign and its worktree in parallel: in a large repository git is as slow as `bd`.
@@ -100,26 +104,19 @@ impl Workspace {
     }
 
     pub fn stored(&self, campaign: Campaign, linked_brief: LinkedBrief, duplicates: &[Problem]) -> Stored {
-        stored(&self.repo, campaign, linked_brief, &|| self.repo.manifest(), duplicates)
+        stored(campaign, linked_brief, &|| self.repo.manifest(), duplicates)
     }
 }
 
 /// It starts no program.
 pub(super) fn stored(
-    repo: &Repo,
     campaign: Campaign,
     linked_brief: LinkedBrief,
     manifest: &dyn Fn() -> Result<Manifest, Vec<Problem>>,
     duplicates: &[Problem],
 ) -> Stored {
     let walk = audit::walk(&campaign, manifest);
-    let mut restorable = Vec::new();
-    for (path, digest) in Position::present(&campaign, &walk).iter().flat_map(accepted_artifacts) {
-        let path = repo.root.join(path);
-        if !path.exists() && repo.documents().has(digest) {
-            restorable.push(path);
-        }
-    }
+
     let mut outside_problems = duplicates.to_vec();
     // A brief's location matters only before `init`.
     if !campaign.is_initialized()
@@ -129,7 +126,7 @@ pub(super) fn stored(
     {
         outside_problems.extend(briefs::check_location(&brief.path, &manifest));
     }
-    Stored { campaign, linked_brief, walk, restorable, outside_problems }
+    Stored { campaign, linked_brief, walk, outside_problems }
 }
 
 /// `blockers` has the closed beads that the campaign depends on. `is_merged` if its work is known to be in the base.
@@ -142,8 +139,8 @@ pub(super) fn facts(
     is_merged: bool,
 ) -> CampaignFacts {
     let damage = Damage::of(&stored);
-    let Stored { campaign, linked_brief, walk, restorable, .. } = stored;
-    let (id, trail, documents) = (campaign.id(), &campaign.trail, repo.documents());
+    let Stored { campaign, linked_brief, walk, .. } = stored;
+    let (id, trail, documents) = (campaign.id(), &campaign.trail, repo.documents(&campaign));
     let position = Position::present(&campaign, &walk).filter(|_| !campaign.is_withdrawn());
     let is_over = campaign.is_done() || campaign.is_withdrawn();
     let (artifacts, branch) = position.map(|at| work(repo, policy, &at, worktree)).unwrap_or_default();
@@ -155,7 +152,7 @@ pub(super) fn facts(
         open_questions: trail.open_questions().into_iter().map(|text| documents.resolve(text)).collect(),
         stop: trail.stop().map(|(cause, text)| (cause, documents.resolve(text))),
         other_clone: if is_over { None } else { clones::other_clone(repo, &campaign) },
-        restorable,
+
         artifacts,
         branch,
         unmerged_dependencies: merged::unmerged_dependencies(repo, policy, &finished),
@@ -185,10 +182,10 @@ pub fn work(
 
 /// An earlier stage's artifact is still the approved one if it has only gained notes on ticked tasks.
 fn artifact_at(repo: &Repo, position: &Position<'_>, stage: &Stage) -> Option<Artifact> {
-    let mut artifact = artifact(repo, position.id(), stage)?;
+    let mut artifact = artifact(repo, position.campaign, stage)?;
     if let Some(accepted) = position.accepted(stage).filter(|it| Some(*it) != artifact.digest.as_ref())
         && stage != position.stage
-        && let Some((copy, text)) = repo.documents().read(accepted).zip(artifact.content())
+        && let Some((copy, text)) = repo.documents(position.campaign).read(accepted).zip(artifact.content())
         && Artifact::digest_of(&copy) == *accepted
         && tasks::has_only_progress(&copy, text)
     {
@@ -197,17 +194,9 @@ fn artifact_at(repo: &Repo, position: &Position<'_>, stage: &Stage) -> Option<Ar
     Some(artifact)
 }
 
-/// The root-relative path and digest of each artifact that was approved or has passed its stage.
-pub fn accepted_artifacts<'a>(position: &Position<'a>) -> Vec<(Utf8PathBuf, &'a Digest)> {
-    let accepted = |stage: &'a Stage| {
-        Some((position.id().folder().join(stage.artifact.as_ref()?), position.accepted(stage)?))
-    };
-    position.reached().iter().filter_map(accepted).collect()
-}
-
-pub fn artifact(repo: &Repo, id: &BeadId, stage: &Stage) -> Option<Artifact> {
-    let path = id.folder().join(stage.artifact.as_ref()?);
-    Some(Artifact::new(&stage.name, repo.root.join(&path), repo.read(&path, brief::MAX_BYTES)))
+pub fn artifact(repo: &Repo, campaign: &Campaign, stage: &Stage) -> Option<Artifact> {
+    let file = WorkingFile::artifact(campaign.id(), stage)?;
+    Some(Artifact::new(&stage.name, repo.root.join(&file.path), repo.documents(campaign).present(&file)))
 }
 
 /// The branch that the campaign started from, or policy's base if that was renamed or deleted.

@@ -148,8 +148,8 @@ impl Repo {
         Sessions { repo: self }
     }
 
-    pub fn documents(&self) -> Documents<'_> {
-        Documents { repo: self }
+    pub fn documents<'a>(&'a self, campaign: &'a Campaign) -> Documents<'a> {
+        Documents { repo: self, campaign }
     }
 
     pub fn briefs(&self) -> Briefs<'_> {

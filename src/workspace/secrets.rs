@@ -8,12 +8,15 @@ use serde_json::Value;
 use super::included::Included;
 use super::repo::Repo;
 use crate::model::campaign::keys;
+use crate::model::policy::Policy;
+use crate::model::problem::Problem;
 use crate::rules::plan::Step;
 use crate::sys::{files, process};
 use crate::text::secrets::Secrets;
 
 /// A longer file is data, and not settings.
 const MAX_SETTINGS_BYTES: u64 = 256 << 10;
+const MIN_UNMISTAKABLE_CHARS: usize = 16;
 
 /// What a [`Repo`] remembers, once something has been masked.
 #[derive(Debug, Default)]
@@ -111,4 +114,13 @@ fn is_in_base(repo: &Repo, value: &str) -> bool {
     // On stdin, so that no list of processes shows it.
     let grep = ["grep", "--quiet", "--fixed-strings", "-f", "-", base.as_deref().unwrap_or("HEAD"), "--"];
     matches!(repo.git().with_input(value).ask(&grep), Ok(Some(_)))
+}
+
+/// The known secrets in `text` that cannot be there by chance, and that policy does not call harmless.
+pub fn unmistakable(repo: &Repo, policy: &Policy, text: &str) -> Result<Secrets, Problem> {
+    let (exempt, mut found) = (policy.sandbox()?.env, in_text(repo, text));
+    found.retain(|secret| {
+        secret.value.chars().count() >= MIN_UNMISTAKABLE_CHARS && !exempt.contains(&secret.name)
+    });
+    Ok(found)
 }

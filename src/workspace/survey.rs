@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, HashSet};
 use rayon::prelude::*;
 
 use super::briefs::BriefIndex;
+use super::documents;
 use super::observe::Observed;
 use super::{Workspace, merged, observe};
 use crate::model::brief::{Brief, BriefPath, Status};
@@ -29,23 +30,24 @@ impl Workspace {
     ) -> Result<Examined<T>, Problem> {
         let (beads, policy) = self.with_policy(|| self.tracker.linked_campaigns())?;
         let manifest = self.repo.manifest();
-        let observe_each = |beads: Vec<Bead>| {
+        let observe_each = |mut beads: Vec<Bead>| {
+            self.follow(&mut beads)?;
             let repo = &self.repo.snapshot();
             let closed: Vec<Bead> = blockers_among(&beads).cloned().collect();
             let merged = merged::plainly_merged(repo, policy, &beads);
-            self.examine(beads, &manifest, |stored| {
+            Ok::<_, Problem>(self.examine(beads, &manifest, |stored| {
                 let id = stored.campaign.id();
                 let (worktree, is_merged) = (repo.worktree(id).state(), merged.contains(id));
                 let facts = observe::facts(repo, policy, stored, &worktree, &closed, is_merged);
                 keep(Observed { facts, worktree, policy })
-            })
+            }))
         };
-        let board = observe_each(beads);
+        let board = observe_each(beads)?;
         if board.unlinked.iter().all(|(brief, _)| !brief.is(&Status::Approved)) {
             return Ok(board);
         }
         // An approved brief's campaign may have lost its pointer, and only the whole tracker shows that.
-        Ok(observe_each(self.tracker.every_campaign()?))
+        observe_each(self.tracker.every_campaign()?)
     }
 
     /// Calls `judge` with what is stored of each of `beads`. It does not run `bd`.
@@ -66,16 +68,7 @@ impl Workspace {
             let examine = |campaign: Campaign| {
                 let linked_brief = index.linked_brief(&campaign);
                 let claimed = damage::claimed_briefs(&campaign, &linked_brief);
-                (
-                    claimed,
-                    judge(observe::stored(
-                        &self.repo,
-                        campaign,
-                        linked_brief,
-                        &|| manifest.clone(),
-                        &duplicates,
-                    )),
-                )
+                (claimed, judge(observe::stored(campaign, linked_brief, &|| manifest.clone(), &duplicates)))
             };
             group.into_iter().map(examine).collect::<Vec<_>>()
         };
@@ -91,7 +84,7 @@ impl Workspace {
     pub fn damage_of_unlinked(&self, brief: &Brief, was_withdrawn: bool) -> Diagnostics {
         let provenance = if was_withdrawn {
             Provenance::Withdrawn
-        } else if brief.is(&Status::Approved) && self.repo.documents().has(brief.digest()) {
+        } else if brief.is(&Status::Approved) && documents::was_kept(&self.repo, brief.digest()) {
             Provenance::Orphaned
         } else {
             Provenance::Unknown

@@ -8,12 +8,14 @@ use camino::{Utf8Path, Utf8PathBuf};
 use super::observe::{FoundWorktree, base_branch};
 use super::repo::Repo;
 use super::{merged, only_copies, prepared, submodules};
+use crate::git::Lease;
 use crate::git::layout::{checkout_of, git_folder, named_git_folder};
 use crate::git::{Ancestry, Checkout, Commit, Git, refspec};
 use crate::model::campaign::{Base, Campaign, Record, WORKTREES};
 use crate::model::id::BeadId;
 use crate::model::policy::Policy;
 use crate::model::problem::Problem;
+use crate::rules::plan::Push;
 use crate::rules::worktree;
 use crate::rules::worktree::{BranchSetup, BranchSource, Leftovers};
 use crate::sys::files;
@@ -176,9 +178,19 @@ impl Worktree<'_> {
         Ok(())
     }
 
+    /// Only while the branch is at `from`. The files stay as they are.
+    pub fn move_branch(&self, lock: &Lock, from: &Commit, to: &Commit) -> Result<(), Problem> {
+        let (git, branch) = (self.repo.git().holding(lock).without_hooks(), self.id.branch());
+        if git.branch_tip(&branch)?.as_ref() != Some(to) {
+            git.run(&["update-ref", &format!("refs/heads/{branch}"), to.as_str(), from.as_str()])?;
+        }
+        Ok(())
+    }
+
     /// Pushes that one commit from the campaign's worktree, so that the user's `pre-push` hook and
-    /// the check of submodules see what ships.
-    pub fn push(&self, lock: &Lock, remote: &str, branch: &str, commit: &Commit) -> Result<(), Problem> {
+    /// the check of submodules see what ships. With a `lease`, both refs move or neither does.
+    pub fn push(&self, lock: &Lock, push: &Push, lease: Option<&Lease<'_>>) -> Result<(), Problem> {
+        let Push { remote, branch, commit, .. } = push;
         let (git, folder) = (self.repo.git(), self.repo.confine(&self.id.worktree())?);
         // A relative path, of the hooks or of a remote, still starts from the user's checkout.
         let hooks = git.run(&["rev-parse", "--path-format=absolute", "--git-path", "hooks"])?;
@@ -189,15 +201,11 @@ impl Worktree<'_> {
             config.push(format!("url.{}.insteadOf={url}", self.repo.root.join(url)));
         }
         let config: Vec<&str> = config.iter().map(String::as_str).collect();
-        let args = [
-            "push",
-            "--quiet",
-            "--no-follow-tags",
-            "--recurse-submodules=check",
-            "--",
-            remote,
-            &refspec(branch, commit),
-        ];
+        let (work, leased) = (refspec(branch, commit), lease.map(|lease| (lease.option(), lease.refspec())));
+        let mut args = vec!["push", "--quiet", "--no-follow-tags", "--recurse-submodules=check"];
+        args.extend(leased.iter().flat_map(|(option, _)| ["--atomic", option]));
+        args.extend(["--", remote, &work]);
+        args.extend(leased.iter().map(|(_, refspec)| refspec.as_str()));
         Ok(Git::at(&folder).holding(lock).with_config(&config).run(&args).map(drop)?)
     }
 
@@ -311,7 +319,8 @@ pub fn starting_point(repo: &Repo, policy: &Policy) -> Result<(Base, Option<Prob
     };
     let tips = git.base_tips(&branch, policy.remote())?;
     // A branch that will be pushed must not take the user's unpushed commits along.
-    let pushes_its_branch = policy.mode().is_ok_and(|mode| mode.publishes() && !mode.merges());
+    let pushes_its_branch =
+        policy.mode().is_ok_and(|mode| mode.publishes() && !mode.merges()) || policy.shares()?;
     let (commit, warning) = match (tips.local, tips.upstream) {
         (_, Some((_, upstream))) if pushes_its_branch => (upstream, None),
         (Some(local), Some((name, upstream)))

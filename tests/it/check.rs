@@ -55,7 +55,8 @@ fn damage_to_a_running_campaign() {
     app.sh(&format!("mv {BRIEF} working/grills/moved.md"));
     is_repaired(&app, "brief-missing");
     app.sh("git add -A; git commit -qm Move; git rm -q working/grills/moved.md; git commit -qm Delete");
-    is_repaired(&app, "brief-missing");
+    app.consumer().follow(app.person().ok("check").fix("checkout-lags"));
+    assert!(check(&app).list("warnings").is_empty());
 }
 
 #[test]

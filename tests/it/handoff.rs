@@ -4,6 +4,8 @@ use serde_json::json;
 
 use crate::scenario::{App, BRIEF, MANIFEST, draft};
 
+const DRAFT_DIGEST: &str = "sha256:7c792ec4b9cc4d96923fbc7c507ee6b813ea09184d4adc59d1c061fa6b4ed227";
+
 #[test]
 fn continue_creates_one_open_campaign_and_stops_before_init() {
     let app = App::new();
@@ -22,7 +24,7 @@ fn continue_creates_one_open_campaign_and_stops_before_init() {
     let bead = app.show(&id);
     assert_eq!(
         bead["metadata"],
-        json!({"grill_brief": BRIEF, "grill.feature": "Saved searches", "grill.owner": "test@example.com", "grill.session_id": "producer"})
+        json!({"grill_brief": BRIEF, "grill.feature": "Saved searches", "grill.owner": "test@example.com", "grill.draft_digest": DRAFT_DIGEST, "grill.session_id": "producer"})
     );
     assert_eq!([&bead["status"], &bead["issue_type"], &bead["parent"]], ["open", "epic", app.epic.as_str()]);
     assert_eq!([&bead["title"], &bead["description"]], ["Saved searches", "Campaign for Saved searches."]);
@@ -76,7 +78,7 @@ fn reuse_adopts_a_parentless_bead_and_keeps_what_is_not_ours() {
     assert_eq!([&bead["parent"], &bead["title"]], [app.epic.as_str(), "Old idea"]);
     assert_eq!(
         bead["metadata"],
-        json!({"team": "search", "size": 3, "grill_brief": BRIEF, "grill.feature": "Saved searches", "grill.owner": "test@example.com", "grill.session_id": "1e3"})
+        json!({"team": "search", "size": 3, "grill_brief": BRIEF, "grill.feature": "Saved searches", "grill.owner": "test@example.com", "grill.draft_digest": DRAFT_DIGEST, "grill.session_id": "1e3"})
     );
 }
 
@@ -106,7 +108,7 @@ fn titles_and_purposes_stay_text_and_fit() {
 fn a_dry_run_lists_the_steps_and_writes_nothing() {
     let app = App::new();
     let reply = app.producer().already_done(&app.handoff("park", "--create --dry-run"));
-    assert_eq!(reply.list("steps").len(), 3, "{reply}");
+    assert_eq!(reply.list("steps").len(), 4, "{reply}");
     assert!(!app.exists(".git/pipeline-transition"));
     assert!(app.producer().follow(&reply.text("next")).contains(r#""changed":true"#));
 }

@@ -252,5 +252,6 @@ fn another_campaigns_brief_is_not_taken_for_a_moved_one() {
     app.write("working/grills/twin.md", app.read(BRIEF));
     app.producer().ok(&app.handoff("continue", "--create").replace("search.md", "twin.md"));
     app.sh(&format!("rm {BRIEF}"));
-    app.consumer().refused(&init(&id), &["brief-missing"]).says("brief-missing", "not in this checkout");
+    assert_eq!(app.consumer().ok(&init(&id))["brief"], BRIEF);
+    assert!(app.read("working/grills/twin.md").contains("status: draft"));
 }

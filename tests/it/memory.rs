@@ -38,6 +38,7 @@ impl Memory {
             children: Vec::new(),
             blockers: Vec::new(),
             depends_on: Vec::new(),
+            remote: None,
             metadata: Metadata::default(),
         };
         store.insert(id.clone(), bead);

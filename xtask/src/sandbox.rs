@@ -99,11 +99,11 @@ impl Sandbox {
         Ok(())
     }
 
-    /// Clones the repository into a new folder beside it.
-    pub fn clone_repository(&self) -> Result<Utf8PathBuf> {
-        let clone = tempfile::Builder::new().prefix("clone-").tempdir_in(&self.folder)?;
+    /// Clones `source` into a new folder beside the repository.
+    pub fn clone_repository(&self, source: &Utf8Path, name: &str) -> Result<Utf8PathBuf> {
+        let clone = tempfile::Builder::new().prefix(&format!("{name}-")).tempdir_in(&self.folder)?;
         let clone = Utf8PathBuf::try_from(clone.keep())?;
-        self.git(&["clone", "--quiet", ".", clone.as_str()])?;
+        self.git(&["clone", "--quiet", "--no-local", source.as_str(), clone.as_str()])?;
         configure_git(&clone)?;
         Ok(clone)
     }

@@ -124,8 +124,13 @@ impl Scratch {
     /// With a server, the two clones are independent clients of one database. An embedded store
     /// cannot be shared like that, so the clone gets a `.beads/redirect` to this one's.
     pub fn second_clone(&self) -> Result<Utf8PathBuf> {
+        self.clone_of(self.root(), "clone")
+    }
+
+    /// The same, of a remote.
+    pub fn clone_of(&self, source: &Utf8Path, name: &str) -> Result<Utf8PathBuf> {
         let tracker = self.tracker.as_ref().context("there is no tracker to share")?;
-        let clone = self.sandbox.clone_repository()?;
+        let clone = self.sandbox.clone_repository(source, name)?;
         tracker.share(self.root(), &clone)?;
         Ok(clone)
     }

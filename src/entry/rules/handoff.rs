@@ -30,6 +30,8 @@ pub struct Facts {
     pub earlier_producers: Vec<SessionId>,
     /// The git user. `None` if git's settings cannot be read, which is no reason to lose an interview.
     pub owner: Option<String>,
+    /// Whether the ref of the brief's campaign has this very draft.
+    pub is_kept: bool,
 }
 
 pub struct Beads {
@@ -101,10 +103,15 @@ pub fn plan(choices: &Choices<'_>, facts: Facts) -> Result<Plan, Diagnostics> {
 
     let ((session, brief), warnings) = diagnostics.conclude(session.zip(brief))?;
     let link = link(choices, &brief, facts.owner);
-    let plan = match reused {
+    let mut plan = match reused {
         Some(campaign) => reuse(choices, &session, &brief, link, &campaign, facts.earlier_producers),
         None => create(choices, &session, &brief, link, facts.earlier_producers),
     };
+    // A ref is named after its bead, so a new bead comes first.
+    if !facts.is_kept {
+        let draft = Step::KeepCopy(brief.digest().clone(), brief.text.clone());
+        plan.steps.insert(usize::from(plan.bead.is_none()), draft);
+    }
     Ok(Plan { warnings, ..plan }.unmark(&brief))
 }
 
@@ -319,6 +326,7 @@ fn link(choices: &Choices<'_>, brief: &Brief, owner: Option<String>) -> Change {
     Change::default()
         .set(keys::POINTER, &brief.path)
         .set_if(keys::FEATURE, brief.feature())
+        .set(keys::DRAFT_DIGEST, brief.digest())
         .set_if(keys::OWNER, owner)
         .set_if(keys::WALK, choices.request.walk.as_deref())
         .set_if(keys::DIFFICULTY, choices.request.difficulty)

@@ -8,6 +8,7 @@ use crate::model::campaign::{Campaign, Event, Record, Stamp, keys};
 use crate::model::manifest;
 use crate::model::manifest::Manifest;
 use crate::model::policy::Policy;
+use crate::model::problem::Next;
 use crate::model::problem::{Code, Diagnostics, Problem, Who};
 use crate::model::session::SessionId;
 use crate::model::walk::{Gate, Stage, Walk};
@@ -53,6 +54,7 @@ pub fn plan(facts: Facts<'_>) -> Result<Plan, Diagnostics> {
         diagnostics.add_problems(campaigns::check_governed(campaign));
         diagnostics.add_problems(campaigns::check_childless(campaign));
     }
+    diagnostics.add_warnings(facts.linked_brief.taken_from_the_ref(campaign, Next::advice("If it has been edited elsewhere since, bring that file here and have the user run `repair reapprove`")));
     let manifest = diagnostics.check(facts.manifest);
     if let Some(brief) = brief {
         diagnostics.absorb(briefs::check_awaiting_approval(campaign, brief));

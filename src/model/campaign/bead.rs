@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::keys;
+use super::shared::Remote;
 use crate::model::id::BeadId;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
@@ -51,6 +52,8 @@ pub struct Bead {
     /// Every bead that it has an edge to, other than a parent. This includes the blockers.
     pub depends_on: Vec<BeadId>,
     pub metadata: Metadata,
+    /// Set once the bead has been compared with its ref on the remote.
+    pub remote: Option<Box<Remote>>,
 }
 
 /// A parent, a child or a blocker.
@@ -163,7 +166,7 @@ impl Metadata {
         }
     }
 
-    fn reserved(&self) -> impl Iterator<Item = (&String, &Value)> {
+    pub(super) fn reserved(&self) -> impl Iterator<Item = (&String, &Value)> {
         self.entries().iter().filter(|(key, _)| keys::is_reserved(key))
     }
 }
@@ -247,6 +250,7 @@ impl NewCampaign {
             children: Vec::new(),
             blockers: Vec::new(),
             depends_on: Vec::new(),
+            remote: None,
             metadata: self.metadata.clone(),
         }
     }

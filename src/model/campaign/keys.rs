@@ -11,6 +11,8 @@ pub const PLAN_WAIVED: &str = "grill.plan_waived";
 pub const WITHDRAWN_BRIEF: &str = "grill.withdrawn_brief";
 pub const WITHDRAWAL: &str = "grill.withdrawal";
 
+pub const DRAFT_DIGEST: &str = "grill.draft_digest";
+pub const REVISION: &str = "grill.revision";
 pub const STAGE: &str = "pipeline.stage";
 pub const ENTRY_ARTIFACT: &str = "pipeline.entry_artifact";
 pub const BRIEF_DIGEST: &str = "pipeline.brief_digest";

@@ -4,6 +4,7 @@ mod bead;
 mod concern;
 pub mod keys;
 mod record;
+pub mod shared;
 mod trail;
 pub mod verdict;
 
@@ -24,12 +25,17 @@ use super::id::BeadId;
 use super::manifest::{DONE, ENTRY_STAGE};
 use super::session::SessionId;
 use super::walk::{Difficulty, Walk};
+use crate::git::Commit;
 use crate::text::json;
 
 /// The folder, inside the checkout where `init` ran, that holds campaigns' worktrees.
 pub const WORKTREES: &str = ".worktrees";
 
 pub const BRANCH_PREFIX: &str = "campaign/";
+/// Each campaign's documents, as this clone last wrote them. A remote has them under the same name.
+pub const DOCUMENT_REFS: &str = "refs/pipeline-transition/documents/";
+/// The remote's, as they were last fetched.
+pub const FETCHED_REFS: &str = "refs/pipeline-transition/fetched/";
 
 impl BeadId {
     /// Where the campaign's artifacts and verdicts are kept.
@@ -56,6 +62,11 @@ impl BeadId {
         format!("refs/{}/{}/attempt-{attempt:04}", crate::PROGRAM, self.branch())
     }
 
+    /// The ref that keeps the work that another clone's took the place of.
+    pub fn dropped_ref(&self) -> String {
+        format!("refs/{}/{}/dropped", crate::PROGRAM, self.branch())
+    }
+
     pub fn request_file(&self) -> Utf8PathBuf {
         self.folder().join("request.md")
     }
@@ -69,9 +80,13 @@ impl BeadId {
     }
 
     pub fn branch(&self) -> String {
-        // Git allows no branch whose name ends in `.lock`.
+        self.ref_under(BRANCH_PREFIX)
+    }
+
+    pub fn ref_under(&self, prefix: &str) -> String {
+        // Git allows no ref whose name ends in `.lock`.
         let suffix = if self.as_str().ends_with(".lock") { "_" } else { "" };
-        format!("{BRANCH_PREFIX}{self}{suffix}")
+        format!("{prefix}{self}{suffix}")
     }
 }
 
@@ -122,6 +137,29 @@ impl Campaign {
 
     pub fn is_withdrawn(&self) -> bool {
         self.pointer().is_none() && self.get(keys::WITHDRAWN_BRIEF).is_some()
+    }
+
+    /// What the remote holds beside the bead, if the campaign is shared and so is this clone.
+    pub fn shared(&self) -> Option<&shared::State> {
+        self.bead.remote.as_ref().map(|remote| &remote.state)
+    }
+
+    /// Whether the bead and its ref differ, which the next write corrects.
+    pub fn is_out_of_step(&self) -> bool {
+        self.bead.remote.as_ref().is_some_and(|it| it.is_ahead || it.is_behind)
+    }
+
+    /// The digest of the brief as it was approved or, before that, as it was shared.
+    pub fn brief_digest(&self) -> Option<Digest> {
+        let stored = self.get(keys::BRIEF_DIGEST).or_else(|| self.get(keys::DRAFT_DIGEST))?;
+        serde_json::from_value(stored.into()).ok()
+    }
+
+    /// The last snapshot of the work that was shared, or the commit that the work is still to start from.
+    pub fn shared_work(&self) -> Option<&Commit> {
+        let start =
+            || self.trail.base().filter(|_| self.trail.last_commit().is_none()).map(|base| &base.commit);
+        self.shared()?.work.as_ref().or_else(start)
     }
 
     pub fn difficulty(&self) -> Difficulty {

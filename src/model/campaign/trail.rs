@@ -114,6 +114,16 @@ impl Trail {
         judged.filter_map(|((_, record), visit)| Some((visit, record, record.digests.verdict.as_ref()?)))
     }
 
+    /// Each version of a stage's artifact that a record names, the latest first.
+    pub fn artifact_versions<'a>(&'a self, stage: &'a str) -> impl Iterator<Item = &'a Digest> {
+        let is_about_it = move |record: &&Record| match &record.event {
+            Event::Approve { stage: approved } => approved == stage,
+            Event::Reject { .. } => record.to == stage,
+            _ => record.from.as_deref() == Some(stage),
+        };
+        self.latest_first().filter(is_about_it).filter_map(|record| record.digests.artifact.as_ref())
+    }
+
     /// What has happened since the present stage was entered, the latest first.
     pub fn present_visit(&self) -> impl Iterator<Item = &Record> {
         self.latest_first().take_while(|record| !record.event.enters_a_stage())

@@ -76,6 +76,7 @@ codes! {
     }
     Outdated "The campaign has moved on" {
         ChangedMeanwhile: "it, its files or its code changed while the command ran",
+        LostRace: "another clone wrote first, time after time",
         StageMismatch: "it is at another stage",
         CampaignPaused: "it is paused",
         CampaignClosed: "it is closed",
@@ -195,6 +196,10 @@ codes! {
         WorktreeMissing: "the worktree is gone",
         WorktreeBlocked: "something else has the worktree's place or branch",
         InAnotherClone: "another clone is at work on it, or has its work",
+        CampaignShared: "it is shared, and this clone has no `share`",
+        TrackerBehind: "the bead is behind the shared ref, which any write corrects",
+        WorkWithheld: "the latest work was not fit to share, and is in one clone only",
+        WorkSetAside: "another clone's work took the place of what was here",
         DeliveryRequired: "the present commit has not been delivered",
         BranchProtected: "delivery would push a protected branch",
         BranchDiverged: "what others pushed to the branch conflicts or fails the tests",

@@ -105,6 +105,11 @@ impl Diagnostics {
             && self.problems.iter().any(|problem| problem.code.class() == Class::Outdated)
     }
 
+    /// Whether another clone wrote first.
+    pub fn has_lost_a_race(&self) -> bool {
+        self.problems.iter().any(|problem| problem.code == Code::LostRace)
+    }
+
     /// The highest exit status among the problems.
     pub fn exit(&self) -> Exit {
         self.problems.iter().map(|problem| problem.code.exit()).max().unwrap_or(Exit::Refused)

@@ -59,6 +59,8 @@ pub struct MoveDetails {
     pub attempt_end: Option<Record>,
     pub branch_setup: Option<BranchSetup>,
     pub took_in: Option<Commit>,
+    /// What takes the place of the branch's commits, if the work is to be shared.
+    pub snapshot: Option<Commit>,
     pub concerns: Vec<Concern>,
     /// The present content of the kept verdict's file, for a rollback.
     pub kept_verdict: Option<String>,
@@ -169,7 +171,7 @@ impl Move<'_> {
         let (campaign, id) = (self.position.campaign, self.position.id());
         let departure = Departure {
             base: details.branch_setup.as_ref().map(|setup| setup.base.clone()),
-            commit: facts.readable_branch().map(|branch| branch.commit.clone()),
+            commit: details.snapshot.clone().or(facts.readable_branch().map(|branch| branch.commit.clone())),
             evidence: details.evidence,
             merge: self.merge.clone(),
             took_in: details.took_in,
@@ -211,6 +213,9 @@ impl Move<'_> {
             _ => {}
         }
 
+        if let Some((snapshot, branch)) = details.snapshot.zip(facts.readable_branch()) {
+            plan = plan.share_work(id, &branch.commit, snapshot);
+        }
         let change = self.position.append_after(details.attempt_end.as_ref(), record);
         plan.update(
             if self.to.is_none() { change.status(BeadStatus::Closed) } else { change },

@@ -13,6 +13,7 @@ use crate::rules::concerns::Concerns;
 use crate::rules::facts::{Artifact, CampaignFacts};
 use crate::rules::plan::{Plan, Step};
 use crate::rules::position::{Approval, Position};
+use crate::rules::sharing::{Claiming, Share};
 use crate::rules::{audit, campaigns, gates, moves, preconditions};
 use crate::text::some_of;
 
@@ -338,12 +339,21 @@ pub fn resume(facts: &CampaignFacts, note: Option<&str>, stamp: &Stamp) -> Resul
     let event = Event::Resume { text: note.map(Text::new) };
     let has_news = note.is_some() && campaign.trail.last().is_none_or(|last| last.event != event);
     let waits_for_base = facts.last_halt.as_ref().is_some_and(|halt| halt.code == Code::BaseFailing);
-    let is_held = waits_for_base || campaign.trail.stop().is_some() || clones::check_here(facts).is_some();
+    let is_held = waits_for_base
+        || campaign.trail.stop().is_some()
+        || clones::check_here(facts).is_some()
+        || clones::is_at_work_elsewhere(facts);
     if !is_deferred && !has_news && !is_held {
         return Ok(plan);
     }
     let change = campaign.append_once_initialized(&campaign.record(event, stamp));
     let change = if is_deferred { change.status(BeadStatus::Open) } else { change };
+    let is_claimed = note.is_none() && campaign.shared().is_some_and(|state| state.claim.is_some());
+    let plan = if is_claimed {
+        plan.share(Share { claiming: Some(Claiming::End), ..Share::default() })
+    } else {
+        plan
+    };
     Ok(plan.keep_text(note).update(change, Step::ReadBead))
 }
 

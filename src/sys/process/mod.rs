@@ -8,7 +8,7 @@ pub mod keeper;
 mod lifeline;
 mod pipes;
 mod running;
-mod signals;
+pub mod signals;
 mod trace;
 
 use std::ffi::{OsStr, OsString};

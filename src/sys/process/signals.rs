@@ -3,10 +3,12 @@
 //! SIGHUP is left alone, so that `nohup` works. If it ends us, each keeper notices.
 
 use std::io;
+use std::os::unix::process::CommandExt;
 use std::process::{Child, Command};
-use std::sync::{Mutex, MutexGuard, Once, PoisonError};
+use std::sync::{Mutex, MutexGuard, Once, OnceLock, PoisonError};
 use std::time::Duration;
 
+use camino::{Utf8Path, Utf8PathBuf};
 use rustix::process::Pid;
 use signal_hook::consts::{SIGINT, SIGTERM};
 use signal_hook::iterator::Signals;
@@ -23,6 +25,26 @@ struct Group {
 }
 
 static GROUPS: Mutex<Vec<Group>> = Mutex::new(Vec::new());
+
+/// The folder and the arguments with which we start again after a signal.
+static SUCCESSOR: OnceLock<(Utf8PathBuf, &[&str])> = OnceLock::new();
+/// Tells the successor which signal came.
+const SIGNAL_VARIABLE: &str = "PIPELINE_TRANSITION_SIGNAL";
+
+/// After SIGINT or SIGTERM has ended every child, this program starts again with `args`, to clear up.
+/// That finds things as a crash leaves them, and so needs no code of its own.
+pub fn restart_on_signal(folder: &Utf8Path, args: &'static [&'static str]) {
+    SUCCESSOR.get_or_init(|| (folder.to_owned(), args));
+}
+
+/// The signal, if this process is such a successor. It should end by [`die_of`].
+pub fn received() -> Option<i32> {
+    std::env::var(SIGNAL_VARIABLE).ok()?.parse().ok()
+}
+
+pub fn die_of(signal: i32) -> io::Result<()> {
+    signal_hook::low_level::emulate_default_handler(signal)
+}
 
 /// While this lives, a signal that ends us ends the child's group too.
 pub struct Forwarding(Pid);
@@ -66,7 +88,11 @@ fn watch() -> io::Result<()> {
         signals.pending().next().is_some() || !groups.iter().any(|group| group_exists(group.leader))
     });
     terminate(true);
-    signal_hook::low_level::emulate_default_handler(number)
+    if let (Some((folder, args)), Ok(program)) = (SUCCESSOR.get(), std::env::current_exe()) {
+        let mut successor = super::command(program);
+        _ = successor.args(*args).current_dir(folder).env(SIGNAL_VARIABLE, number.to_string()).exec();
+    }
+    die_of(number)
 }
 
 fn groups() -> MutexGuard<'static, Vec<Group>> {

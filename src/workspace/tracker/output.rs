@@ -179,6 +179,7 @@ impl RawBead {
         let others = self.dependencies.iter().flatten().filter(|edge| !edge.is(PARENT_CHILD));
         let priority = self.priority.and_then(|number| number.as_u64()?.try_into().ok());
         Some(Bead {
+            remote: None,
             id: self.id.parse().ok()?,
             title: self.title.unwrap_or_default(),
             description: self.description.unwrap_or_default(),

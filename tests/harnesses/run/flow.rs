@@ -69,7 +69,11 @@ fn from_brief_to_main(builder: Harness, reviewer: Harness) {
 
     assert_eq!(project.git(&["show", "main:search.txt"]), "both");
     assert_eq!(project.git(&["diff", "--name-only", "before", "main"]), "search.txt");
-    assert_eq!(project.git(&["for-each-ref", "refs/pipeline-transition"]), "", "a reviewer left files");
+    assert_eq!(
+        project.git(&["for-each-ref", "refs/pipeline-transition/campaign"]),
+        "",
+        "a reviewer left files"
+    );
     project.person().ok("check");
 
     let planner = if builder == Claude { "opus" } else { "gpt" };

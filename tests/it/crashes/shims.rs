@@ -66,9 +66,9 @@ impl Victim {
             Step::CloseChildren(_) => "bd update *--status=closed*",
             Step::AddWorktree(..) | Step::RebuildWorktree(..) => "git *worktree add *",
             Step::RemoveWorktree(_) => "git *worktree remove *",
-            Step::DeleteBranch(..) => "git *update-ref *",
+            Step::DeleteBranch(..) => "git *update-ref -d *",
             Step::FastForward { .. } => "git merge *",
-            Step::Push { .. } => "git * push --quiet *",
+            Step::Push(_) => "git * push --quiet *",
             _ => return None,
         }))
     }

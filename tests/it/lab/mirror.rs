@@ -66,6 +66,7 @@ pub fn bead(row: &Value) -> Bead {
     let parent = parents.pop();
     assert!(parents.is_empty(), "two parents: {row}");
     Bead {
+        remote: None,
         id: text("id").parse().unwrap(),
         title: text("title"),
         description: text("description"),

@@ -87,6 +87,9 @@ impl Lab {
         let root = Utf8PathBuf::try_from(folder.path().canonicalize().unwrap()).unwrap();
         let lab = Self { _folder: Some(folder), ..Self::at(&root) };
         lab.write(".git/HEAD", "ref: refs/heads/main\n");
+        for folder in ["objects", "refs"] {
+            fs::create_dir(root.join(".git").join(folder)).unwrap();
+        }
         lab
     }
 

@@ -3,10 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{self, Permissions};
 use std::os::unix::fs::PermissionsExt;
-use std::sync::LazyLock;
+use std::sync::{LazyLock, Mutex};
 
 use camino::{Utf8Path, Utf8PathBuf};
+use pipeline_transition::git::Git;
 use pipeline_transition::model::campaign::Bead;
+use pipeline_transition::model::campaign::DOCUMENT_REFS;
 use regex_lite::Regex;
 use walkdir::WalkDir;
 
@@ -17,6 +19,8 @@ use crate::memory::Store;
 pub struct Snapshot {
     files: Files,
     pub beads: Store,
+    /// The digest of each that a campaign's ref holds.
+    documents: BTreeSet<String>,
 }
 
 type Files = BTreeMap<Utf8PathBuf, Entry>;
@@ -33,7 +37,23 @@ pub struct State(BTreeSet<String>);
 
 impl Lab {
     pub fn snapshot(&self) -> Snapshot {
-        Snapshot { files: self.files(), beads: self.tracker.store() }
+        let files = self.files();
+        let tips =
+            files.iter().filter(|(path, _)| path.starts_with(Utf8Path::new(".git").join(DOCUMENT_REFS)));
+        let documents = tips.flat_map(|(_, entry)| match entry {
+            Entry::File { bytes, .. } => self.documents_at(String::from_utf8_lossy(bytes).trim()),
+            Entry::Folder => Vec::new(),
+        });
+        Snapshot { documents: documents.collect(), files, beads: self.tracker.store() }
+    }
+
+    fn documents_at(&self, tip: &str) -> Vec<String> {
+        static KNOWN: Mutex<BTreeMap<String, Vec<String>>> = Mutex::new(BTreeMap::new());
+        let list = || {
+            let names = Git::at(&self.root).blobs(tip.parse().ok().as_ref()).unwrap().into_keys();
+            names.filter_map(|name| Some(name.strip_prefix("sha256-")?.to_owned())).collect()
+        };
+        KNOWN.lock().unwrap().entry(tip.to_owned()).or_insert_with(list).clone()
     }
 
     pub fn restore(&self, snapshot: &Snapshot) {
@@ -107,8 +127,9 @@ impl Snapshot {
 
         let files = self.files.iter().filter_map(|(path, entry)| match entry {
             Entry::Folder => (!path.starts_with(".git")).then(|| format!("{path}/")),
-            Entry::File { mode, bytes } => (is_visible(path) || self.is_copy_in_use(path))
-                .then(|| format!("{path} {mode:o} {:?}", String::from_utf8_lossy(bytes))),
+            Entry::File { mode, bytes } => {
+                is_visible(path).then(|| format!("{path} {mode:o} {:?}", String::from_utf8_lossy(bytes)))
+            }
         });
         // By position, not by id: `bd` gives a bead that is created again a new number.
         let mut beads: Vec<_> = self.beads.values().collect();
@@ -124,17 +145,12 @@ impl Snapshot {
         });
         let epic = self.text(".git/config").and_then(|config| super::registered_epic(&config));
         let epic = epic.map(|id| self.beads.get(&id.parse().unwrap()).map(|bead| &bead.title));
-        State(files.chain(beads).chain([format!("the epic is {epic:?}")]).collect())
-    }
-
-    /// A kept copy matters once a bead names its digest. Until then it is a cache.
-    fn is_copy_in_use(&self, path: &Utf8Path) -> bool {
-        let Some(hash) = path.as_str().strip_prefix(".git/pipeline-transition/copies/sha256-") else {
-            return false;
-        };
+        // A document matters once a bead names it.
         let entries = self.beads.values().flat_map(|bead| bead.metadata.entries());
-        let mut recorded = entries.filter(|(key, _)| key.starts_with("pipeline."));
-        recorded.any(|(_, value)| value.as_str().is_some_and(|text| text.contains(hash)))
+        let named: String = entries.map(|(_, value)| value.to_string()).collect();
+        let documents =
+            self.documents.iter().filter(|hash| named.contains(*hash)).map(|hash| format!("document {hash}"));
+        State(files.chain(beads).chain(documents).chain([format!("the epic is {epic:?}")]).collect())
     }
 }
 

@@ -50,12 +50,14 @@ fn a_long_text_arrives_word_for_word_and_does_not_grow_the_bead() {
     assert_eq!(app.consumer().ok(&format!("context {id}"))["feedback"][0]["text"], text);
     assert_eq!(app.person().ok(&format!("log {id}"))["records"][1]["text"], text);
     let page = app.consumer().follow(&format!("pipeline-transition context {id}"));
-    let kept =
-        page.lines().find_map(|line| line.strip_prefix("Too long to show here. Read all of it in ")).unwrap();
-    assert_eq!(app.read(kept), text);
+    let kept = page
+        .lines()
+        .find_map(|line| line.strip_prefix("Too long to show here. Read all of it in the output of "))
+        .unwrap();
+    assert_eq!(app.sh(kept.trim_matches('`')), text);
 
     // As in another clone.
-    std::fs::remove_file(kept).unwrap();
+    app.sh("rm -r .git/refs/pipeline-transition/documents");
     let refusal = app.consumer().refused(&format!("context {id}"), &["artifact-missing"]);
     let (_, again) = refusal.fix("artifact-missing").split_once("run: ").unwrap();
     app.person().follow(&again.replace("REASON", "Shorter"));

@@ -59,7 +59,8 @@ fn a_person_approves_the_plan_and_does_nothing_else() {
             project.prompt(&id, occasion)
         );
     }
-    let set_aside = project.git(&["for-each-ref", "--format=%(refname)", "refs/pipeline-transition"]);
+    let set_aside =
+        project.git(&["for-each-ref", "--format=%(refname)", "refs/pipeline-transition/campaign"]);
     assert_eq!(project.git(&["show", &format!("{set_aside}:stray.txt")]), "stray");
     let told: Value = serde_json::from_str(&project.read(project.note("told"))).unwrap();
     assert_eq!((&told["campaign"], &told["code"]), (&id.as_str().into(), &"approval-required".into()));

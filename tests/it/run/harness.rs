@@ -147,7 +147,7 @@ fn the_next_attempt_has_the_bases_settings_and_the_branchs_are_put_back() {
     let changes = project.git(&["diff", "--name-status", &format!("main...campaign/{id}")]);
     assert_eq!(changes, format!("M\t.codex/config.toml\nA\t{id}.txt\nA\tdocs/CLAUDE.md\nD\topencode.json"));
     assert_eq!(
-        project.git(&["for-each-ref", "refs/pipeline-transition"]),
+        project.git(&["for-each-ref", "refs/pipeline-transition/campaign"]),
         "",
         "the swap passed for the reviewer's edit"
     );

@@ -13,6 +13,7 @@ mod limits;
 mod options;
 mod outages;
 mod prompts;
+pub mod sharing;
 mod side_by_side;
 
 use std::fs::{self, File};

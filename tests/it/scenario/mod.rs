@@ -15,6 +15,7 @@ use std::sync::atomic::AtomicBool;
 pub use caller::Caller;
 use camino::{Utf8Path, Utf8PathBuf};
 pub use campaign::{Campaign, PRP, REVIEW};
+use pipeline_transition::model::campaign::DOCUMENT_REFS;
 use pipeline_transition::sys::sandbox::Backend;
 pub use reply::Reply;
 use serde_json::Value;
@@ -167,7 +168,12 @@ impl App {
             "--metadata",
             &metadata,
         ];
-        self.bead(&bead.title, &flags)
+        let real = self.bead(&bead.title, &flags);
+        if real != id {
+            let [from, to] = [&id, &real].map(|id| self.root().join(".git").join(DOCUMENT_REFS).join(id));
+            fs::rename(from, to).unwrap();
+        }
+        real
     }
 
     pub fn write(&self, path: impl AsRef<Utf8Path>, content: impl AsRef<[u8]>) {

@@ -57,13 +57,14 @@ fn what_git_clean_deleted_is_restored() {
     let before = files.clone().map(|file| app.read(file));
 
     app.git(&["clean", "-qfd", "working"]);
-    let fix = is_fixed(&app.person(), "check", "brief-missing");
-    assert_eq!(fix, format!("pipeline-transition {}", campaign.line("repair restore")));
+    let context = app.consumer().inert(&campaign.line("context"), 0, &[]);
+    assert_eq!((context.text("content"), context.list("artifacts").len()), (before[0].clone(), 2));
+    app.consumer().follow(context.fix("checkout-lags"));
     assert_eq!(files.clone().map(|file| app.read(file)), before);
 
     app.write(&files[2], "Edited since.");
     app.sh(&format!("rm {}", files[1]));
-    is_fixed(&app.person(), "check", "artifact-missing");
+    app.person().ok(&campaign.line("pause"));
     assert_eq!([app.read(&files[1]), app.read(&files[2])], [PRP, "Edited since."]);
     app.consumer().already_done(&campaign.line("repair restore"));
 }
@@ -84,27 +85,45 @@ fn a_failed_move_leaves_the_reviewers_own_file() {
 }
 
 #[test]
-fn a_brief_that_is_elsewhere_is_fetched_and_never_given_up() {
+fn an_earlier_version_is_replaced_by_the_next_write() {
+    let app = App::new();
+    app.sh("git add -A; git commit -qm Draft");
+    let campaign = app.at("create-prp");
+    let (plan, second) = (campaign.artifact("prp.md"), PRP.replace("S.", "Second."));
+    app.write(&plan, PRP);
+    app.person().ok(&campaign.line("reject -m Again"));
+    app.write(&plan, &second);
+    app.person().ok(&campaign.line("reject -m 'The first was better'"));
+    app.write(&plan, PRP);
+    app.person().ok(&campaign.line("approve"));
+    assert_eq!(app.read(&plan), PRP, "going back is an edit while the stage lasts");
+    app.consumer().ok(&campaign.advance("create-prp"));
+
+    app.git(&["checkout", "-q", BRIEF]);
+    app.write(&plan, second);
+    assert!(
+        app.session("builder")
+            .inert(&campaign.line("context"), 0, &[])
+            .text("content")
+            .contains("status: approved")
+    );
+    app.person().ok(&campaign.line("pause"));
+    assert!(app.read(BRIEF).contains("status: approved") && app.read(&plan) == PRP);
+}
+
+#[test]
+fn a_draft_is_taken_from_the_ref_wherever_its_file_went() {
     let app = App::new();
     app.sh("git add manifests; git commit -qm Manifest");
-    let init = format!("init --campaign {} --dry-run", app.continued());
-    let consumer = app.consumer();
-
-    app.git(&["stash", "-qu"]);
-    app.sh("echo later >later.txt; git stash -qu");
-    assert!(is_fixed(&consumer, &init, "brief-missing").contains("restore --source"));
-    app.git(&["stash", "clear"]);
-
-    app.sh("git worktree add -q ../other -b other; mv working ../other");
-    assert!(is_fixed(&consumer, &init, "brief-missing").contains("cp "));
-    app.sh("git worktree remove --force ../other");
+    let (init, draft) = (format!("init --campaign {}", app.continued()), app.read(BRIEF));
+    app.sh("git stash -qu; git worktree add -q ../other -b other");
 
     let clone = app.scratch.second_clone().unwrap();
     let refusal = app.consumer().within(clone).refused(&init, &["brief-missing"]);
     assert!(refusal.fix("brief-missing").starts_with("Copy working/grills/search.md"), "{refusal}");
 
-    app.sh("git switch -qc notes; git add working; git commit -qm Brief; git switch -q main");
-    is_fixed(&consumer, &init, "brief-missing");
+    app.consumer().ok(&init).says("checkout-lags", "has kept it");
+    assert_eq!(app.read(BRIEF), draft.replace("draft", "approved"));
 }
 
 #[test]

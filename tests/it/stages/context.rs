@@ -69,7 +69,7 @@ fn findings_count_only_as_the_reviewer_gave_them() {
     app.edit(&campaign.artifact("verdict-0002.json"), "It forgets", "It is fine");
     assert_eq!(app.consumer().ok(&campaign.line("context"))["findings"][0]["claim"], "It forgets");
 
-    app.sh("rm -r .git/pipeline-transition/copies");
+    app.sh("rm -r .git/refs/pipeline-transition/documents");
     let context = app.consumer().ok(&campaign.line("context"));
     assert_eq!((context.list("findings").len(), context.codes_in("warnings")), (0, vec!["check-skipped"]));
 }

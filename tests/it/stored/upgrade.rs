@@ -48,6 +48,22 @@ fn walk_on(name: &str) {
     assert_eq!(app.person().ok(&campaign.line("status"))["state"], "done");
     assert!(app.git(&["-C", "../origin.git", "show", "main:search.txt"]).starts_with("more"));
     assert!(!app.exists(".worktrees"));
+
+    // What the release kept has gone into the ref.
+    let log = app.person().ok(&campaign.line("log")).json;
+    app.sh("rm -rf .git/pipeline-transition/copies");
+    let texts = |log: &Value| {
+        Vec::from_iter(
+            log["records"]
+                .as_array()
+                .unwrap()
+                .iter()
+                .filter(|it| it["operation"] != "stop")
+                .map(|it| it["text"].clone()),
+        )
+    };
+    assert_eq!(texts(&app.person().ok(&campaign.line("log")).json), texts(&log));
+    assert!(texts(&log).iter().all(|text| !text.is_object()), "{log}");
 }
 
 /// Does only the work that the release had not seen done. Returns the next stage.

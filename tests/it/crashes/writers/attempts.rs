@@ -2,6 +2,7 @@
 
 use pipeline_transition::model::attempt::{Start, StopCause};
 use pipeline_transition::model::campaign::{Event, Text};
+use pipeline_transition::workspace::Repo;
 
 use super::{CAMPAIGN, advance_on_evidence, init, on_campaign};
 use crate::lab::{Call, Lab};
@@ -9,7 +10,7 @@ use crate::lab::{Call, Lab};
 /// One write ends an attempt, makes the move and starts the next attempt.
 pub fn advance_during_an_attempt(lab: &Lab) -> Call {
     let advance = advance_on_evidence(lab);
-    lab.record(CAMPAIGN, attempt());
+    lab.record(CAMPAIGN, attempt(lab));
 
     advance
 }
@@ -20,12 +21,12 @@ pub fn resume_after_a_stop(lab: &Lab) -> Call {
     Call::by_person(on_campaign("resume"))
 }
 
-fn attempt() -> Event {
+fn attempt(lab: &Lab) -> Event {
     Event::Attempt(Start {
         agent: "scripted".to_owned(),
         model: None,
         effort: None,
         pins: [].into(),
-        place: None,
+        place: Some(Repo::discover(&lab.root).unwrap().workplace().unwrap()),
     })
 }

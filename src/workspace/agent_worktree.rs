@@ -9,11 +9,12 @@ use crate::git::layout::checkout_of;
 use crate::git::{Checkout, Commit, Git};
 use crate::model::id::BeadId;
 use crate::model::problem::{Code, Next, Problem, Who};
+use crate::rules::moves;
 use crate::sys::files::real;
+use crate::sys::lock::Lock;
 use crate::text::some_of;
-use crate::verify::commit_hooks::Rewrite;
 use crate::workspace::caches::{Cache, ignore_caches};
-use crate::workspace::{Repo, RunLock, included, prepared};
+use crate::workspace::{Repo, included, prepared};
 
 /// Turns off what would run a program from a place that the agent can write.
 const CONFIG: [&str; 3] = ["core.hooksPath=/dev/null", "core.fsmonitor=false", "diff.ignoreSubmodules=dirty"];
@@ -29,12 +30,12 @@ pub struct AgentWorktree<'a> {
     git_folder: Utf8PathBuf,
     branch: String,
     /// Git inherits it, so that a restart waits for a command that a killed runner began.
-    lock: &'a RunLock,
+    lock: &'a Lock,
 }
 
 impl<'a> AgentWorktree<'a> {
     /// `None` if the campaign has no worktree now.
-    pub fn open(repo: &'a Repo, id: &BeadId, lock: &'a RunLock) -> Result<Option<Self>, Problem> {
+    pub fn open(repo: &'a Repo, id: &BeadId, lock: &'a Lock) -> Result<Option<Self>, Problem> {
         let folder = repo.root.join(id.worktree());
         if !folder.exists() {
             return Ok(None);
@@ -90,32 +91,37 @@ impl<'a> AgentWorktree<'a> {
     }
 
     /// Saves under `reference` all that differs from `commit`, and puts the branch and the files
-    /// back there. False if nothing differed.
+    /// there. False if there was nothing to save.
     pub fn set_aside(&self, reference: &str, commit: &Commit) -> Result<bool, Problem> {
         let checkout = self.checkout()?;
         let is_clean = checkout.edited.is_empty() && checkout.untracked.is_empty() && !self.is_merging();
-        if is_clean
-            && checkout.commit.as_ref() == Some(commit)
-            && checkout.branch.as_ref() == Some(&self.branch)
-        {
+        let tip =
+            checkout.commit.as_ref().filter(|_| is_clean && checkout.branch.as_ref() == Some(&self.branch));
+        if tip == Some(commit) {
             return Ok(false);
         }
-        self.add_all(&checkout)?;
+        let differs = tip.map(|tip| self.repo.git().has(commit, tip)).transpose()? != Some(true);
+        if differs {
+            self.save(&checkout, reference)?;
+        }
+        Ok(self
+            .git()
+            .run(&["checkout", "--quiet", "--force", "-B", &self.branch, commit.as_str()])
+            .map(|_| differs)?)
+    }
+
+    fn save(&self, checkout: &Checkout, reference: &str) -> Result<(), Problem> {
+        self.add_all(checkout)?;
         let tree = self.git().run(&["write-tree"])?;
         // The branch may be ahead of HEAD, and an interrupted run may have saved some already.
         let branch = format!("refs/heads/{}", self.branch);
-        let mut save =
-            vec!["commit-tree", "--no-gpg-sign", "-m", "Edits from a stage that may not change the code"];
+        let mut save = vec!["commit-tree", "--no-gpg-sign", "-m", "Edits that were set aside"];
         save.extend(["-p", "HEAD", "-p", &branch]);
         if self.git().ask(&["rev-parse", "--quiet", "--verify", reference])?.is_some() {
             save.extend(["-p", reference]);
         }
         save.push(&tree);
-        self.git().run(&["update-ref", reference, &self.git().run(&save)?])?;
-        Ok(self
-            .git()
-            .run(&["checkout", "--quiet", "--force", "-B", &self.branch, commit.as_str()])
-            .map(|_| true)?)
+        Ok(self.git().run(&["update-ref", reference, &self.git().run(&save)?]).map(drop)?)
     }
 
     /// Begins to merge `commit`, and leaves any conflicts in the files. False if that was done before.
@@ -131,7 +137,7 @@ impl<'a> AgentWorktree<'a> {
 
     /// Commits what the `pre-commit` hook made of the branch. False if that is out of date, or if the last commit
     /// is already such a one, since a hook may never be satisfied.
-    pub fn take(&self, Rewrite { tip, tree }: &Rewrite) -> Result<bool, Problem> {
+    pub fn take(&self, tip: &Commit, tree: &str) -> Result<bool, Problem> {
         let checkout = self.checkout()?;
         let is_as_judged =
             checkout.commit.as_ref() == Some(tip) && checkout.branch.as_ref() == Some(&self.branch);
@@ -206,6 +212,29 @@ impl<'a> AgentWorktree<'a> {
     }
 
     fn git(&self) -> Git<'_> {
-        Git::at(&self.folder).with_git_folder(&self.git_folder).with_config(&CONFIG).holding(&self.lock.agent)
+        Git::at(&self.folder).with_git_folder(&self.git_folder).with_config(&CONFIG).holding(self.lock)
     }
+}
+
+/// Puts the branch, and any worktree, at the shared `work`. The warning says where any other work went.
+pub(super) fn take_work(
+    repo: &Repo,
+    lock: &Lock,
+    id: &BeadId,
+    work: &Commit,
+) -> Result<Option<Problem>, Problem> {
+    let (git, reference) = (repo.git().holding(lock).without_hooks(), id.dropped_ref());
+    let is_set_aside = match AgentWorktree::open(repo, id, lock)? {
+        Some(worktree) => worktree.set_aside(&reference, work)?,
+        None => {
+            let own = git.branch_tip(&id.branch())?.filter(|tip| git.has(work, tip) != Ok(true));
+            own.iter().try_for_each(|tip| git.set_ref(&reference, Some(tip)))?;
+            git.run(&["update-ref", &format!("refs/heads/{}", id.branch()), work.as_str()])?;
+            own.is_some()
+        }
+    };
+    let message =
+        format!("another clone has gone on with {id}, so the work that only this one had is set aside");
+    let fix = moves::git_in(&repo.root).args(["diff", &id.branch(), &reference]).by(Who::Person);
+    Ok(is_set_aside.then(|| Problem::new(Code::WorkSetAside, message, fix)))
 }

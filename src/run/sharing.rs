@@ -1,0 +1,94 @@
+//! What `run` does for a shared campaign: it claims that, shares each attempt's work, and gives the claim up.
+
+use std::time::Duration;
+
+use super::driver::{Driver, Halt, Stepped};
+use super::note::Note;
+use super::policy::RunPolicy;
+use super::report::Progress;
+use crate::model::policy::CommandKind;
+use crate::model::problem::{Diagnostics, Exit, Problem};
+use crate::rules::plan::Plan;
+use crate::rules::sharing::{Claimant, Claiming, Share, Work};
+use crate::stages::commit;
+use crate::workspace::{Observed, Workspace, Writer};
+
+/// For git and the tracker, beside the limits that policy sets.
+const MARGIN: Duration = Duration::from_secs(10);
+
+/// A claim lasts for the most that can come between two writes: `prepare` and an attempt, or two tests.
+pub fn claimant(workspace: &Workspace, limits: &RunPolicy) -> Result<Option<Claimant>, Problem> {
+    if !workspace.shares()? {
+        return Ok(None);
+    }
+    let test = workspace.policy()?.timeout(CommandKind::Verifier)?;
+    let longest = limits.attempt_timeout.max(test).saturating_add(test).saturating_add(MARGIN);
+    let seconds = longest.as_secs().try_into().unwrap_or(i64::MAX);
+    Ok(Some(Claimant { place: workspace.repo.workplace()?, seconds }))
+}
+
+impl Driver<'_> {
+    /// Whether the campaign is shared, and must be claimed before anything is spent on it.
+    pub fn lacks_claim(&self, observed: &Observed<'_>) -> bool {
+        let state = observed.facts.campaign.shared();
+        let is_in_time =
+            state.and_then(|it| it.claim.as_ref()).is_some_and(|it| it.holds_at(jiff::Timestamp::now()));
+        self.workspace.claimant.is_some() && !(is_in_time && self.workspace.repo.has_claim(state))
+    }
+
+    pub fn claim(&self, mut writer: Writer<'_>, observed: &Observed<'_>) -> Stepped {
+        let share = Share { claiming: Some(Claiming::Take), ..Share::default() };
+        let applied = writer.apply(Plan::on(&observed.facts.campaign, Vec::new()).share(share))?;
+        applied.report.warnings.iter().for_each(|warning| self.report(Progress::Warning(warning)));
+        Ok(())
+    }
+
+    /// An attempt that waits out its agent's outage keeps the claim, since only this clone knows that it did no work.
+    pub fn give_up_claim(&self, observed: &Observed<'_>) {
+        let campaign = &observed.facts.campaign;
+        if !self.workspace.repo.has_claim(campaign.shared()) || campaign.trail.open_attempt().is_some() {
+            return;
+        }
+        let given_up = crate::workspace::deciding(|| {
+            let (mut writer, observed) = self.read()?;
+            let campaign = &observed.facts.campaign;
+            let share = Share { claiming: Some(Claiming::GiveUp), ..Share::default() };
+            if self.workspace.repo.has_claim(campaign.shared()) {
+                writer.apply(Plan::on(campaign, Vec::new()).share(share))?;
+            }
+            Ok(())
+        });
+        // The claim then runs out by itself.
+        given_up
+            .err()
+            .iter()
+            .flat_map(|it| it.problems.last())
+            .for_each(|it| self.report(Progress::Warning(it)));
+    }
+
+    /// Shares what the attempt of `note` left, if that passes the checks of a commit that lands.
+    pub fn share_work(&self, writer: Writer<'_>, observed: &Observed<'_>, mut note: Note) -> Stepped {
+        let (repo, Observed { facts, policy, .. }) = (&self.workspace.repo, observed);
+        drop(writer);
+        if let Some((position, branch)) = facts.position().zip(facts.readable_branch()) {
+            let snapshot = commit::check(repo, policy, facts, &position)
+                .and_then(|judgment| judgment.map_or(Ok(()), |it| it.run()))
+                .and_then(|()| commit::snapshot(repo, policy, facts));
+            let plan = Plan::on(&facts.campaign, Vec::new());
+            let plan =
+                match snapshot {
+                    Ok(None) => None,
+                    Ok(Some(snapshot)) => Some(plan.share_work(self.id, &branch.commit, snapshot)),
+                    Err(failure) if failure.code.exit() > Exit::Refused => return Err(failure.into()),
+                    Err(_) => Some(plan.share(Share {
+                        work: Some(Work::Withheld(repo.workplace()?.host)),
+                        ..Share::default()
+                    })),
+                };
+            plan.map(|plan| self.workspace.lock_campaign(self.id).map_err(Diagnostics::from)?.apply(plan))
+                .transpose()?;
+        }
+        note.is_shared = true;
+        note.write(&self.folder).map_err(Halt::from)
+    }
+}
