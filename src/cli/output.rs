@@ -5,8 +5,7 @@ use crate::model::problem::{Action, Diagnostics, Exit, Next, Who};
 use crate::model::request::Format;
 use crate::text::json;
 use crate::text::terminal::BAD;
-use crate::workspace::View;
-use crate::workspace::{Details, Outcome, Page, Report, WordedProblem};
+use crate::workspace::{Details, Outcome, Page, Report, View, WordedProblem};
 
 #[derive(Debug)]
 pub struct Answer {

@@ -4,7 +4,7 @@ use super::rules::CheckedDelivery;
 use crate::git::{Ancestry, Commit, Entry, Git, Merge};
 use crate::model::problem::Problem;
 use crate::rules::branch::FileKind;
-use crate::workspace::{Repo, merged};
+use crate::workspace::{Repo, merged, secrets};
 
 pub enum Landing {
     /// The destination has the work, since this commit.
@@ -135,6 +135,10 @@ fn with_the_users_documents(
             && repo.root.join(&file.path).is_file()
         {
             let id = git.run(&["hash-object", "-w", "--", repo.root.join(&file.path).as_str()])?;
+            // No stage has judged this version.
+            if entry.id != id {
+                secrets::check_none(repo, &repo.policy()?, &file.path, &git.blob(&id)?)?;
+            }
             files.push((file.path.as_str(), Some(Entry { id, ..entry.clone() })));
         }
     }

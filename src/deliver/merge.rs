@@ -3,12 +3,10 @@
 use super::queue::{Admitted, Queue};
 use super::rules;
 use crate::model::id::BeadId;
-use crate::rules::clones;
-use crate::rules::moves;
 use crate::rules::position::Position;
+use crate::rules::{clones, moves};
 use crate::stages::description::Words;
-use crate::workspace::merged;
-use crate::workspace::{Observed, Outcome, Report, Workspace, Writer, observe, worktree};
+use crate::workspace::{Observed, Outcome, Report, Workspace, Writer, merged, observe, worktree};
 
 pub fn run(workspace: &Workspace, id: &BeadId) -> Outcome {
     let mut queue = Queue::new(workspace);

@@ -79,9 +79,14 @@ fn deliver(
     let applied = writer.apply(record)?;
     drop(queue);
 
-    let report = report(&workspace.repo, &checked, &destination.commit, applied.report);
+    let mut report = report(&workspace.repo, &checked, &destination.commit, applied.report);
+    let leaves = request.finish && !checked.delivery.pending;
+    report
+        .steps
+        .iter_mut()
+        .for_each(|steps| steps.extend(leaves.then(|| format!("leave {}", checked.position.stage.name))));
     match applied.campaign {
-        Some(campaign) if request.finish && !checked.delivery.pending && !workspace.dry_run => {
+        Some(campaign) if leaves && !workspace.dry_run => {
             leave_the_stage(writer, campaign, caller, &checked.position.advance(), report)
         }
         _ => Ok(report),

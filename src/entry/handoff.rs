@@ -3,32 +3,18 @@
 use super::archive;
 use super::report::HandedOff;
 use super::rules::handoff as rules;
-use super::rules::handoff::Beads;
-use super::rules::handoff::Choices;
-use super::rules::handoff::Facts;
+use super::rules::handoff::{Beads, Choices, Facts};
 
-use crate::model::brief::Brief;
-use crate::model::brief::BriefPath;
+use crate::model::brief::{Brief, BriefPath};
 use crate::model::campaign::Campaign;
 use crate::model::id::BeadId;
-use crate::model::problem::Code;
-use crate::model::problem::Diagnostics;
-use crate::model::problem::Problem;
-use crate::model::problem::Who;
-use crate::model::request::Handoff;
-use crate::model::request::HandoffDecision;
-use crate::model::request::Request;
-use crate::model::session::Caller;
-use crate::model::session::SessionId;
+use crate::model::problem::{Code, Diagnostics, Problem, Who};
+use crate::model::request::{Handoff, HandoffDecision, Request};
+use crate::model::session::{Caller, SessionId};
 use crate::rules::moves;
 use crate::rules::plan::Plan;
 use crate::sys::process::alongside;
-use crate::workspace::Applied;
-use crate::workspace::Outcome;
-use crate::workspace::Report;
-use crate::workspace::Workspace;
-use crate::workspace::Writer;
-use crate::workspace::deciding;
+use crate::workspace::{Applied, Outcome, Report, Workspace, Writer, deciding};
 
 pub fn run(workspace: &Workspace, caller: &Caller, request: &Handoff) -> Outcome<HandedOff> {
     if request.decision == HandoffDecision::Abandon {

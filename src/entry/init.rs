@@ -11,8 +11,7 @@ use crate::model::session::Caller;
 use crate::model::walk::Walk;
 use crate::rules::moves;
 use crate::sys::process::alongside;
-use crate::workspace::deciding;
-use crate::workspace::{Outcome, Report, Workspace, observe, stage_hooks, stamp};
+use crate::workspace::{Outcome, Report, Workspace, deciding, observe, stage_hooks, stamp};
 
 pub fn run(workspace: &Workspace, caller: &Caller, id: &BeadId, session_flag: Option<&str>) -> Outcome {
     deciding(|| run_once(workspace, caller, id, session_flag))

@@ -12,8 +12,7 @@ use crate::model::request::{Message, Reasoned, Repair};
 use crate::model::session::Caller;
 use crate::rules::plan::{Plan, Step};
 use crate::rules::{briefs, moves};
-use crate::workspace::deciding;
-use crate::workspace::{Outcome, Report, Workspace, merged, stamp};
+use crate::workspace::{Outcome, Report, Workspace, deciding, merged, stamp};
 use crate::{entry, verify};
 
 pub fn run(workspace: &Workspace, caller: &Caller, repair: &Repair) -> Outcome {

@@ -3,10 +3,9 @@
 
 use crate::model::campaign::Campaign;
 use crate::model::problem::{Code, Diagnostics, Next, Problem};
-use crate::rules::audit;
-use crate::rules::campaigns;
 use crate::rules::linked_brief::LinkedBrief;
 use crate::rules::plan::{Plan, Step};
+use crate::rules::{audit, campaigns};
 use crate::workspace::{Workspace, observe, worktree};
 
 pub fn plan(workspace: &Workspace, campaign: &Campaign) -> Result<Plan, Diagnostics> {

@@ -1,9 +1,8 @@
 //! Every invariant of a stored campaign. Changes made by other tools show up here.
 
-use super::linked_brief;
 use super::linked_brief::{LinkedBrief, Whereabouts};
 use super::position::Position;
-use super::{audit, briefs, campaigns, moves};
+use super::{audit, briefs, campaigns, linked_brief, moves};
 use crate::model::brief::{Brief, BriefPath, Status};
 use crate::model::campaign::{Campaign, keys};
 use crate::model::problem::{Code, Diagnostics, Next, Problem, Who};

@@ -1,10 +1,9 @@
 //! What a command needs of a campaign before it looks at its own request.
 
-use super::clones;
 use super::damage::Damage;
 use super::facts::CampaignFacts;
 use super::position::Position;
-use super::{campaigns, moves};
+use super::{campaigns, clones, moves};
 use crate::model::brief::Brief;
 use crate::model::campaign::Campaign;
 use crate::model::problem::{Code, Diagnostics, Problem};

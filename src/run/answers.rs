@@ -12,7 +12,7 @@ use crate::rules::facts::CampaignFacts;
 use crate::rules::position::Position;
 use crate::sys::files;
 use crate::text::{BOM, heading, lines};
-use crate::workspace::{Repo, RunFolder};
+use crate::workspace::{Repo, RunFolder, secrets};
 
 /// As for `ask -F`.
 const MAX_BYTES: u64 = 64 * 1024;
@@ -33,7 +33,7 @@ pub fn question(repo: &Repo, facts: &CampaignFacts) -> Result<Option<String>, Pr
             "The reviewer has twice asked for changes that the implementer disputes. Who is right?\n\n{reply}"
         )
     });
-    Ok(asked.or(stand_off))
+    Ok(asked.or(stand_off).map(|question| secrets::mask(repo, &question)))
 }
 
 /// Moves to the campaign's folder what the agent wrote in the worktree by a relative path.

@@ -13,8 +13,7 @@ use crate::model::walk::Stage;
 use crate::rules::position::Position;
 use crate::sys::lock::Lock;
 use crate::verify;
-use crate::workspace::AgentWorktree;
-use crate::workspace::{Observed, Repo, observe};
+use crate::workspace::{AgentWorktree, Observed, Repo, observe};
 
 /// The base's tip here, and then its upstream's.
 pub fn tips(repo: &Repo, Observed { facts, policy, .. }: &Observed<'_>) -> Vec<Commit> {

@@ -1,30 +1,20 @@
 //! Finding the campaigns of a run, and which of them can move.
 
-use super::Run;
+use super::{Run, base};
 
-use super::base;
 use super::report::RunStatus;
 use super::rules::Task;
 use crate::PROGRAM;
 use crate::git::Commit;
 use crate::model::campaign::keys;
 use crate::model::id::BeadId;
-use crate::model::problem::Code;
-use crate::model::problem::Next;
-use crate::model::problem::Problem;
-use crate::model::problem::Who;
-use crate::model::request::New;
-use crate::model::request::Request;
-use crate::model::walk::Stage;
-use crate::model::walk::Walk;
-use crate::rules::assessment::NextMove;
-use crate::rules::assessment::Phase;
+use crate::model::problem::{Code, Next, Problem, Who};
+use crate::model::request::{New, Request};
+use crate::model::walk::{Stage, Walk};
+use crate::rules::assessment::{NextMove, Phase};
 use crate::rules::{campaigns, clones};
 use crate::text::some_of;
-use crate::workspace::Observed;
-use crate::workspace::Repo;
-use crate::workspace::RunFolder;
-use crate::workspace::Workspace;
+use crate::workspace::{Observed, Repo, RunFolder, Workspace};
 
 /// All that the scheduler keeps of a campaign.
 pub struct Row {

@@ -19,9 +19,9 @@ use crate::rules::plan::Plan;
 use crate::rules::position::Position;
 use crate::rules::{branch, moves};
 use crate::sys::files;
-use crate::workspace::deciding;
 use crate::workspace::{
-    Observed, Outcome, Repo, Report, Workspace, Writer, merged, observe, stage_hooks, stamp, worktree,
+    Observed, Outcome, Repo, Report, Workspace, Writer, deciding, merged, observe, stage_hooks, stamp,
+    worktree,
 };
 use crate::{concerns, verify, workspace};
 
@@ -133,7 +133,7 @@ fn finish(
     drop(writer);
     let campaign = applied.campaign.unwrap_or_else(|| facts.campaign.clone());
     let has_moved = campaign.trail.next_number() > facts.campaign.trail.next_number();
-    let mut report = arrived(workspace, policy, &request.from, &campaign, applied.report, has_moved);
+    let mut report = report_move(workspace, policy, &request.from, &campaign, applied.report, has_moved);
     let Some(position) = Position::present(&campaign, &facts.walk) else {
         return Ok(Report { finished: Some(Box::new(campaign)), ..report });
     };
@@ -141,7 +141,7 @@ fn finish(
     let session = input.session.as_ref().ok().and_then(Option::as_ref);
     let is_refused = session.is_none_or(|session| position.check_session(session).is_some());
     let must_stop = position.stage.fresh_session && (is_refused || input.not_fresh.is_some());
-    report.summary = arrival(&position, facts.campaign.trail.base().is_none(), must_stop);
+    report.summary = summary_of_move(&position, facts.campaign.trail.base().is_none(), must_stop);
     report.next = NextMove::Work { fresh: must_stop }.next(&campaign);
     if request.with_context && !must_stop && !workspace.dry_run {
         return Ok(context::after_a_move(workspace, campaign, request.session.as_deref(), report));
@@ -219,7 +219,7 @@ fn plan(
 }
 
 /// Runs `prepare` and the `after` hooks, and reports the move. Call it without the locks.
-fn arrived(
+fn report_move(
     workspace: &Workspace,
     policy: &Policy,
     from: &str,
@@ -261,7 +261,7 @@ fn arrived(
     })
 }
 
-fn arrival(position: &Position<'_>, had_no_branch: bool, must_stop: bool) -> String {
+fn summary_of_move(position: &Position<'_>, had_no_branch: bool, must_stop: bool) -> String {
     let how = if position.why_back().is_some() { "is back at" } else { "is at" };
     let base = position.base().filter(|_| had_no_branch);
     let base = base.map(|base| format!(", on a branch from {} at {}", base.branch, base.commit.short()));

@@ -3,10 +3,8 @@
 use super::description::Words;
 use crate::git::Commit;
 use crate::model::policy::{Policy, SECTION};
-use crate::model::problem::Who;
-use crate::model::problem::{Code, Next, Problem};
-use crate::rules::facts::Branch;
-use crate::rules::facts::CampaignFacts;
+use crate::model::problem::{Code, Next, Problem, Who};
+use crate::rules::facts::{Branch, CampaignFacts};
 use crate::rules::position::Position;
 use crate::text::some_of;
 use crate::verify::commit_hooks::CommitHooks;

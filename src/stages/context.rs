@@ -23,8 +23,7 @@ use crate::rules::position::Position;
 use crate::rules::{campaigns, gates, moves, preconditions};
 use crate::sys::files;
 use crate::text::BOM;
-use crate::workspace::WorkingFile;
-use crate::workspace::{Observed, Outcome, Repo, Report, Workspace, branch, observe};
+use crate::workspace::{Observed, Outcome, Repo, Report, WorkingFile, Workspace, branch, observe};
 
 const NEEDS_ATTENTION: &str = "Needs attention";
 

@@ -7,8 +7,7 @@ use crate::model::walk::DescriptionLimits;
 use crate::rules::position::Position;
 use crate::sys::files;
 use crate::text::{BOM, is_disruptive, lines, one_line, shorten, unfenced};
-use crate::workspace::WorkingFile;
-use crate::workspace::{Repo, observe, secrets};
+use crate::workspace::{Repo, WorkingFile, observe, secrets};
 
 const MAX_TITLE_CHARS: usize = 255;
 /// The summary must fit in one argument of the forge's program.

@@ -17,10 +17,9 @@ use crate::rules::moves;
 use crate::rules::plan::Plan;
 use crate::rules::position::Position;
 use crate::verify;
-use crate::workspace::deciding;
 use crate::workspace::observe::FoundWorktree;
 use crate::workspace::{
-    Applied, Observed, Outcome, Repo, Report, Workspace, Writer, forge, observe, stage_hooks, stamp,
+    Applied, Observed, Outcome, Repo, Report, Workspace, Writer, deciding, forge, observe, stage_hooks, stamp,
 };
 
 pub fn approve(workspace: &Workspace, request: &Approve) -> Outcome<Decided> {
@@ -128,7 +127,7 @@ fn with_finished_work(
 ) -> CampaignFacts {
     let (Some(_), Ok(walk)) = (&facts.unmerged, &facts.walk) else { return facts };
     let Some(position) = Position::at_the_end(&facts.campaign, walk) else { return facts };
-    let (artifacts, branch) = observe::work(repo, policy, &position, worktree);
+    let (artifacts, branch) = observe::artifacts_and_branch(repo, policy, &position, worktree);
     CampaignFacts { artifacts, branch, ..facts }
 }
 

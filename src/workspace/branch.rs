@@ -3,11 +3,10 @@
 use std::cell::OnceCell;
 use std::collections::BTreeMap;
 
-use super::WorkingFile;
 use super::included::Included;
 use super::observe::{FoundWorktree, base_branch};
 use super::repo::Repo;
-use super::{submodules, worktree};
+use super::{WorkingFile, submodules, worktree};
 use crate::git::{Ancestry, ChangedPath, Checkout, Commit, Entry, Git, Merge};
 use crate::model::campaign::{Campaign, Event, verdict};
 use crate::model::policy::Policy;

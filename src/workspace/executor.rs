@@ -6,22 +6,16 @@ use std::{fs, io};
 
 use camino::Utf8Path;
 
-use super::report::Report;
-use super::{RunFolder, agent_worktree, documents};
-use super::{Workspace, changes, forge, merged, secrets};
-use crate::git::Ancestry;
-use crate::git::Commit;
+use super::{RunFolder, Workspace, agent_worktree, changes, documents, forge, merged};
+use crate::git::{Ancestry, Commit};
 use crate::model::brief;
 use crate::model::brief::BriefPath;
 use crate::model::campaign::shared::Remote;
-use crate::model::campaign::{Bead, Campaign, Change, Relative, keys};
-use crate::model::campaign::{DOCUMENT_REFS, FETCHED_REFS};
+use crate::model::campaign::{Bead, Campaign, Change, DOCUMENT_REFS, FETCHED_REFS, Relative, keys};
 use crate::model::id::BeadId;
 use crate::model::problem::{Code, Diagnostics, Exit, Next, Problem};
 use crate::rules::campaigns;
-use crate::rules::plan::Push;
-use crate::rules::plan::{Plan, Step};
-use crate::rules::sharing::{self, Claiming};
+use crate::rules::plan::{Push, Step};
 use crate::sys::files;
 use crate::sys::lock::Lock;
 use crate::text::json;
@@ -33,174 +27,46 @@ const MAX_CORRECTIONS: usize = 5;
 pub type Interceptor =
     Arc<dyn Fn(&Step, &mut dyn FnMut() -> Result<(), Problem>) -> Result<(), Problem> + Send + Sync>;
 
-/// The right to write, from before the first read until after the read-back. A dry run has no locks.
-pub struct Writer<'a> {
-    pub workspace: &'a Workspace,
-    /// Needed for a write to the tracker, and held only briefly.
-    repository: Option<Lock>,
-    /// Keeps one campaign's writers apart, also during a slow push.
-    campaign: Option<Lock>,
-    /// The steps of every plan applied so far, as text.
-    steps: Vec<String>,
-    is_committed: bool,
-}
-
-/// The result of a plan: the updated campaign, and a report for the caller to complete.
-pub struct Applied {
-    pub campaign: Option<Campaign>,
-    pub report: Report,
-    /// The address of the request that a step opened.
-    pub pull_request_url: Option<String>,
-}
-
-impl Workspace {
-    /// For a write that concerns no campaign in the pipeline.
-    pub fn writer(&self) -> Result<Writer<'_>, Problem> {
-        let repository = self.lock(&self.repo.lock_file())?;
-        Ok(Writer { workspace: self, repository, campaign: None, steps: Vec::new(), is_committed: false })
-    }
-
-    pub fn campaign_writer(&self, id: &BeadId) -> Result<Writer<'_>, Problem> {
-        let campaign = self.lock_campaign(id)?.campaign;
-        Ok(Writer { campaign, ..self.writer()? })
-    }
-
-    /// Takes only the campaign's lock, which is enough to read one that is in the pipeline.
-    pub fn lock_campaign(&self, id: &BeadId) -> Result<Writer<'_>, Problem> {
-        let campaign = self.lock(&self.repo.campaign_state(id).join("lock"))?;
-        Ok(Writer { workspace: self, repository: None, campaign, steps: Vec::new(), is_committed: false })
-    }
-
-    fn lock(&self, path: &Utf8Path) -> Result<Option<Lock>, Problem> {
-        if self.dry_run {
-            return Ok(None);
-        }
-        Ok(Some(Lock::acquire(path, "another writer to release the lock", self.lock_timeout)?))
-    }
-}
-
-impl Writer<'_> {
-    /// Lets other campaigns write, while this one's git commands run.
-    pub fn release_repository(&mut self) {
-        self.repository = None;
-    }
-
-    fn lock_repository(&mut self) -> Result<(), Diagnostics> {
-        if self.repository.is_none() {
-            let locked = self.workspace.lock(&self.workspace.repo.lock_file());
-            self.repository = locked.map_err(|failure| self.interrupted_by(failure.into()))?;
-        }
-        Ok(())
-    }
-
-    /// Turns exit 3 into exit 4, if this writer has written anything.
-    pub fn interrupted_by(&self, failure: Diagnostics) -> Diagnostics {
-        self.steps.last().into_iter().fold(failure, after)
-    }
-
-    pub fn apply(&mut self, plan: Plan) -> Result<Applied, Diagnostics> {
-        let Plan { mut bead, steps, rollback, mut warnings } = plan;
-        let steps =
-            self.complete(bead.as_ref(), steps).map_err(|failure| self.interrupted_by(failure.into()))?;
-        if steps.iter().any(Step::needs_repository_lock) {
-            self.lock_repository()?;
-        }
-        let mut pull_request_url = None;
-        if let Some(lock) = self.repository.as_ref().or(self.campaign.as_ref()) {
-            let sets_status =
-                steps.iter().any(|step| matches!(step, Step::Update(Change { status: Some(_), .. })));
-            let mut run = Run {
-                workspace: self.workspace,
-                lock,
-                bead,
-                pull_request_url,
-                is_committed: self.is_committed,
-                sets_status,
-                sent: None,
-                documents_before: None,
-                warnings: &mut warnings,
-            };
-            // Announce before the writes in case we are killed, and after them for a reader that takes no lock.
-            run.announce(&steps);
-            let result = run.all(&steps, &rollback);
-            run.announce(&steps);
-            result?;
-            (bead, pull_request_url, self.is_committed) = (run.bead, run.pull_request_url, run.is_committed);
-        }
-        self.steps.extend(steps.iter().map(Step::to_string));
-        let campaign = bead.map(Campaign::from);
-        let report = Report {
-            changed: Some(!self.workspace.dry_run && !self.steps.is_empty()),
-            steps: self.workspace.dry_run.then(|| self.steps.clone()),
-            warnings,
-            ..campaign.as_ref().map(Report::on).unwrap_or_default()
-        };
-        Ok(Applied { campaign, report, pull_request_url })
-    }
-
-    /// Adds what every write brings with it: the files that this checkout lacks, and the pushes that share it.
-    fn complete(&self, bead: Option<&Bead>, mut steps: Vec<Step>) -> Result<Vec<Step>, Problem> {
-        let workspace = self.workspace;
-        steps.iter_mut().for_each(|step| secrets::mask_step(&workspace.repo, step));
-        let is_new =
-            |step: &Step| matches!(step, Step::Create(new) if new.metadata.text(keys::POINTER).is_some());
-        let is_shared = match bead {
-            Some(bead) => workspace.is_shared(bead)? && (bead.is_campaign() || !steps.is_empty()),
-            None => steps.iter().any(is_new) && workspace.shares()?,
-        };
-        let may_lag = |bead: &&Bead| {
-            is_shared
-                || bead.is_initialized()
-                || bead.pointer().is_some_and(|it| !workspace.repo.root.join(&*it).exists())
-        };
-        if let Some(campaign) = bead.filter(may_lag).cloned().map(Campaign::from)
-            && workspace.is_unfinished(&campaign)
-        {
-            // A `run` that claims what was taken from it drops what it had.
-            let is_claim =
-                steps.iter().any(|it| matches!(it, Step::Share(it) if it.claiming == Some(Claiming::Take)));
-            let was_taken_over = is_claim && workspace.repo.was_taken_over(&campaign);
-            let mut missing = workspace.catch_up(&campaign, was_taken_over)?;
-            // A plan that moves or releases the brief sees to that file itself.
-            if steps
-                .iter()
-                .any(|it| matches!(it, Step::Update(change) if change.metadata.contains_key(keys::POINTER)))
-            {
-                missing.retain(|it| !matches!(it, Step::Install(path, _) if campaign.pointer().as_deref() == Some(path.as_str())));
-            }
-            if steps.iter().any(|step| matches!(step, Step::Update(_))) {
-                missing.extend(workspace.repo.documents(&campaign).migration()?);
-            }
-            steps.splice(..0, missing);
-        }
-        if is_shared
-            && bead.is_none_or(|bead| bead.remote.is_none())
-            && !steps.is_empty()
-            && !workspace.dry_run
-        {
-            // The first write to the bead must not come before we know that the remote answers.
-            workspace.fetch(bead.map(|bead| &bead.id))?;
-        }
-        Ok(if is_shared { sharing::steps(bead, steps) } else { steps })
-    }
-}
-
-struct Run<'a> {
+pub(super) struct Execution<'a> {
     workspace: &'a Workspace,
     lock: &'a Lock,
     /// The bead as the steps so far should have left it.
-    bead: Option<Bead>,
-    pull_request_url: Option<String>,
-    is_committed: bool,
+    pub bead: Option<Bead>,
+    pub pull_request_url: Option<String>,
+    pub is_committed: bool,
     sets_status: bool,
     /// The commit of a push to the campaign's ref, while it may have arrived.
     sent: Option<Commit>,
     /// Where the campaign's ref was, if a step has moved it.
     documents_before: Option<Option<Commit>>,
-    warnings: &'a mut Vec<Problem>,
+    pub warnings: Vec<Problem>,
 }
 
-impl Run<'_> {
+impl<'a> Execution<'a> {
+    pub fn new(workspace: &'a Workspace, lock: &'a Lock, bead: Option<Bead>, is_committed: bool) -> Self {
+        Self {
+            workspace,
+            lock,
+            bead,
+            pull_request_url: None,
+            is_committed,
+            sets_status: false,
+            sent: None,
+            documents_before: None,
+            warnings: Vec::new(),
+        }
+    }
+
+    pub fn run(&mut self, steps: &[Step], rollback: &[Step]) -> Result<(), Diagnostics> {
+        self.sets_status =
+            steps.iter().any(|step| matches!(step, Step::Update(Change { status: Some(_), .. })));
+        // Announce before the writes in case we are killed, and after them for a reader that takes no lock.
+        self.announce(steps);
+        let result = self.all(steps, rollback);
+        self.announce(steps);
+        result
+    }
+
     fn all(&mut self, steps: &[Step], rollback: &[Step]) -> Result<(), Diagnostics> {
         for step in steps {
             let before = self.bead.clone();
@@ -250,7 +116,7 @@ impl Run<'_> {
         }
     }
 
-    pub fn take(&mut self, step: &Step) -> Result<(), Problem> {
+    fn take(&mut self, step: &Step) -> Result<(), Problem> {
         let Workspace { repo, tracker, .. } = self.workspace;
         let write = |path: &Utf8Path, action: &dyn Fn(&Utf8Path) -> io::Result<()>| {
             action(&repo.root.join(path)).map_err(|error| Problem::io("write", path, &error))
@@ -359,7 +225,7 @@ impl Run<'_> {
     }
 
     /// Whether a failed step took effect anyway. `None` if that is unknown, or it took effect in part.
-    pub fn has_landed(&mut self, step: &Step) -> Option<bool> {
+    fn has_landed(&mut self, step: &Step) -> Option<bool> {
         let git = self.workspace.repo.git();
         let exists = |path: &Utf8Path| self.workspace.repo.root.join(path).symlink_metadata().is_ok();
         match step {

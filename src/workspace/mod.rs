@@ -31,13 +31,14 @@ pub mod tracker;
 pub mod tree;
 mod working_files;
 pub mod worktree;
+mod writer;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 pub use self::agent_worktree::AgentWorktree;
 use self::briefs::BriefIndex;
 
-pub use self::executor::{Applied, Interceptor, Writer, after};
+pub use self::executor::{Interceptor, after};
 pub use self::observe::Observed;
 pub use self::page::Page;
 pub use self::repo::Repo;
@@ -45,12 +46,12 @@ pub use self::report::{Details, Outcome, Report, WordedMove, WordedProblem};
 pub use self::runs::{AttemptAccount, RunFolder, RunLock};
 pub use self::sharing::{View, deciding};
 pub use self::working_files::WorkingFile;
+pub use self::writer::{Applied, Writer};
 
 use self::tracker::{Bd, Tracker};
 
 use crate::model::brief::{Brief, BriefPath, Status};
-use crate::model::campaign::Bead;
-use crate::model::campaign::{Campaign, Stamp};
+use crate::model::campaign::{Bead, Campaign, Stamp};
 use crate::model::id::BeadId;
 use crate::model::policy::Policy;
 use crate::model::problem::{Diagnostics, Problem};
@@ -96,7 +97,7 @@ impl Workspace {
     #[must_use]
     pub fn reloaded(&self) -> Self {
         Self {
-            repo: self.repo.clone().afresh(),
+            repo: self.repo.clone().reloaded(),
             policy: OnceLock::new(),
             view: Arc::default(),
             ..self.clone()

@@ -1,13 +1,11 @@
 //! Gathering the facts about one campaign: its files, its branch and its worktree.
 
-use super::WorkingFile;
-use super::clones;
+use super::{WorkingFile, Workspace, branch, clones, merged, worktree};
 
-use super::executor::Writer;
 use super::repo::Repo;
 use super::runs::RunFolder;
 use super::worktree::WorktreeState;
-use super::{Workspace, branch, merged, worktree};
+use super::writer::Writer;
 use crate::model::campaign::{Bead, Campaign};
 use crate::model::id::BeadId;
 use crate::model::manifest::Manifest;
@@ -143,7 +141,8 @@ pub(super) fn facts(
     let (id, trail, documents) = (campaign.id(), &campaign.trail, repo.documents(&campaign));
     let position = Position::present(&campaign, &walk).filter(|_| !campaign.is_withdrawn());
     let is_over = campaign.is_done() || campaign.is_withdrawn();
-    let (artifacts, branch) = position.map(|at| work(repo, policy, &at, worktree)).unwrap_or_default();
+    let (artifacts, branch) =
+        position.map(|at| artifacts_and_branch(repo, policy, &at, worktree)).unwrap_or_default();
     let closed = position.iter().flat_map(|at| dependencies::closed(at, blockers));
     let (cancelled, finished): (Vec<_>, Vec<_>) = closed.partition(Campaign::is_withdrawn);
     CampaignFacts {
@@ -167,7 +166,7 @@ pub(super) fn facts(
 }
 
 /// The artifacts and the branch, as they are for a campaign at `position`.
-pub fn work(
+pub fn artifacts_and_branch(
     repo: &Repo,
     policy: &Policy,
     position: &Position<'_>,

@@ -73,7 +73,7 @@ impl Repo {
 
     /// The same repository, with nothing remembered of it.
     #[must_use]
-    pub fn afresh(self) -> Self {
+    pub fn reloaded(self) -> Self {
         Self { memo: Arc::default(), secrets: Arc::default(), checked_bases: Arc::default(), ..self }
     }
 

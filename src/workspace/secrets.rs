@@ -8,8 +8,8 @@ use serde_json::Value;
 use super::included::Included;
 use super::repo::Repo;
 use crate::model::campaign::keys;
-use crate::model::policy::Policy;
-use crate::model::problem::Problem;
+use crate::model::policy::{Policy, SECTION};
+use crate::model::problem::{Code, Next, Problem, Who};
 use crate::rules::plan::Step;
 use crate::sys::{files, process};
 use crate::text::secrets::Secrets;
@@ -123,4 +123,13 @@ pub fn unmistakable(repo: &Repo, policy: &Policy, text: &str) -> Result<Secrets,
         secret.value.chars().count() >= MIN_UNMISTAKABLE_CHARS && !exempt.contains(&secret.name)
     });
     Ok(found)
+}
+
+/// Refuses to let a document leave this clone with a secret in it. `what` names it.
+pub fn check_none(repo: &Repo, policy: &Policy, what: &str, text: &str) -> Result<(), Problem> {
+    let found = unmistakable(repo, policy, text)?;
+    let Some(secret) = found.iter().next() else { return Ok(()) };
+    let message = format!("{what} holds the value of the user's secret {}", secret.name);
+    let fix = Next::advice(format!("Take it out or, if it is no secret, name it in {SECTION}.sandbox.env"));
+    Err(Problem::new(Code::PrivateFile, message, fix.then_repeat().by(Who::Person)))
 }

@@ -210,29 +210,13 @@ impl Workspace {
         let kept = git.texts(&Vec::from_iter(ours.values().cloned()))?;
         texts.extend(ours.into_keys().zip(kept).filter_map(|(name, text)| Some((name, text?.into()))));
         texts.retain(|name, _| !theirs.contains_key(name));
-        for text in texts.values() {
-            self.check_no_secret(campaign.id(), text)?;
-        }
+        let what =
+            format!("your text, the brief of {}, or a file in {},", campaign.id(), campaign.id().folder());
+        // A digest names each document, so none can be masked.
+        texts.values().try_for_each(|text| secrets::check_none(&self.repo, self.policy()?, &what, text))?;
         texts.insert(STATE_FILE.to_owned(), json(&state).into());
 
         Ok(git.commit_files(None, tip, state.work.as_ref(), &texts)?)
-    }
-
-    /// A digest names each document, so none can be masked.
-    fn check_no_secret(&self, id: &BeadId, text: &str) -> Result<(), Problem> {
-        let Some(secret) = secrets::unmistakable(&self.repo, self.policy()?, text)?.iter().next().cloned()
-        else {
-            return Ok(());
-        };
-        let message = format!(
-            "a document of {id} holds the value of the user's secret {}, so it is not shared",
-            secret.name
-        );
-        let fix = format!(
-            "Take it out of the brief and of {}. If it is no secret, say so in {SECTION}.sandbox.env",
-            id.folder()
-        );
-        Err(Problem::new(Code::PrivateFile, message, Next::advice(fix).then_repeat().by(Who::Person)))
     }
 }
 

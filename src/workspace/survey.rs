@@ -5,9 +5,8 @@ use std::collections::{BTreeMap, HashSet};
 use rayon::prelude::*;
 
 use super::briefs::BriefIndex;
-use super::documents;
 use super::observe::Observed;
-use super::{Workspace, merged, observe};
+use super::{Workspace, documents, merged, observe};
 use crate::model::brief::{Brief, BriefPath, Status};
 use crate::model::campaign::{Bead, Campaign, keys};
 use crate::model::id::BeadId;

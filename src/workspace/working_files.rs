@@ -11,7 +11,7 @@ use super::documents::Documents;
 use super::{Workspace, merged};
 use crate::git::Commit;
 use crate::model::brief;
-use crate::model::campaign::Campaign;
+use crate::model::campaign::{Campaign, keys};
 use crate::model::digest::Digest;
 use crate::model::id::BeadId;
 use crate::model::problem::Problem;
@@ -19,6 +19,7 @@ use crate::model::walk::{Stage, Walk};
 use crate::rules::facts::Artifact;
 use crate::rules::linked_brief::LinkedBrief;
 use crate::rules::plan::Step;
+use crate::rules::sharing::Claiming;
 
 /// A file that a stage writes.
 pub struct WorkingFile<'a> {
@@ -97,6 +98,30 @@ impl<'a> Documents<'a> {
 }
 
 impl Workspace {
+    /// What has to come before `steps`, which write to `campaign`.
+    pub(super) fn steps_before(&self, campaign: &Campaign, steps: &[Step]) -> Result<Vec<Step>, Problem> {
+        if !self.is_unfinished(campaign) {
+            return Ok(Vec::new());
+        }
+        // A `run` that claims what was taken from it drops what it had.
+        let claims =
+            steps.iter().any(|step| matches!(step, Step::Share(it) if it.claiming == Some(Claiming::Take)));
+        let mut before = self.catch_up(campaign, claims && self.repo.was_taken_over(campaign))?;
+        let changes = Vec::from_iter(
+            steps.iter().filter_map(|step| if let Step::Update(it) = step { Some(it) } else { None }),
+        );
+        // A change that moves or releases the brief comes with its own steps for that file.
+        if let Some(brief) = campaign.pointer()
+            && changes.iter().any(|it| it.metadata.contains_key(keys::POINTER))
+        {
+            before.retain(|step| !matches!(step, Step::Install(path, _) if *path == *brief));
+        }
+        if !changes.is_empty() {
+            before.extend(self.repo.documents(campaign).migration()?);
+        }
+        Ok(before)
+    }
+
     /// The steps that bring this checkout up to the ref. With `drops_edits`, an edit is set aside.
     pub fn catch_up(&self, campaign: &Campaign, drops_edits: bool) -> Result<Vec<Step>, Problem> {
         let (documents, id, mut steps) = (self.repo.documents(campaign), campaign.id(), Vec::new());

@@ -8,13 +8,12 @@ use crate::model::problem::{Code, Diagnostics, Next, Problem, Who};
 use crate::model::request::{Approve, Request};
 use crate::model::walk::{Gate, Stage};
 use crate::rules::assessment::Phase;
-use crate::rules::clones;
 use crate::rules::concerns::Concerns;
 use crate::rules::facts::{Artifact, CampaignFacts};
 use crate::rules::plan::{Plan, Step};
 use crate::rules::position::{Approval, Position};
 use crate::rules::sharing::{Claiming, Share};
-use crate::rules::{audit, campaigns, gates, moves, preconditions};
+use crate::rules::{audit, campaigns, clones, gates, moves, preconditions};
 use crate::text::some_of;
 
 pub struct Approved<'a> {

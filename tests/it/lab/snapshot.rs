@@ -7,8 +7,7 @@ use std::sync::{LazyLock, Mutex};
 
 use camino::{Utf8Path, Utf8PathBuf};
 use pipeline_transition::git::Git;
-use pipeline_transition::model::campaign::Bead;
-use pipeline_transition::model::campaign::DOCUMENT_REFS;
+use pipeline_transition::model::campaign::{Bead, DOCUMENT_REFS};
 use regex_lite::Regex;
 use walkdir::WalkDir;
 

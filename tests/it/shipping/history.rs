@@ -154,6 +154,10 @@ fn a_plan_that_the_branch_has_committed_with_other_ticks_lands() {
     app.write(&plan, &ticked);
     campaign.in_worktree("git add working");
     ["implement", "review", "deliver"].into_iter().for_each(|stage| campaign.finish(stage));
+    let secret = "s3cr3t-0123456789abcdef";
+    app.write(&plan, ticked.replace("Do it", &format!("Do it, with {secret}")));
+    app.person().env("API_TOKEN", secret).refused(&campaign.line("merge"), &["private-file"]);
+    app.write(&plan, &ticked);
     app.person().ok(&campaign.line("merge"));
     assert_eq!([app.read(&plan), app.git(&["show", &format!("main:{plan}")]) + "\n"], [&*ticked; 2]);
 }
@@ -233,4 +237,11 @@ fn a_repository_in_the_worktree_ships_only_as_files() {
     builder.refused(&leave, &["nested-repository"]).says("nested-repository", "web");
     campaign.in_worktree("git rm -q --cached web; rm -rf web/.git; git add web; git commit -qm Files");
     builder.ok(&leave);
+}
+
+#[test]
+fn a_dry_run_that_would_finish_says_so() {
+    let app = App::new();
+    let reply = app.person().already_done(&app.at("deliver").line("deliver --finish --dry-run"));
+    assert_eq!(reply.list("steps").last().unwrap(), "leave deliver", "{reply}");
 }
