@@ -1,6 +1,5 @@
 //! The command line: from arguments to an answer and an exit status.
 
-pub use self::output::Answer;
 mod annotations;
 mod arguments;
 pub mod dispatch;
@@ -21,6 +20,7 @@ use rustix::process::{Resource, getrlimit};
 use tracing::Level;
 
 use self::grammar::{Cli, Command, Options};
+pub use self::output::Answer;
 use self::output::Output;
 use crate::harness;
 use crate::model::problem::{Code, Exit, Problem, Who};

@@ -1,6 +1,5 @@
 //! `deliver`: take the campaign's branch where policy says.
 
-pub use self::report::DeliverReport;
 mod destination;
 mod landing;
 pub mod merge;
@@ -10,6 +9,7 @@ pub mod rules;
 mod text;
 
 use self::queue::{Admitted, Queue};
+pub use self::report::DeliverReport;
 use self::report::Shipped;
 use self::rules::CheckedDelivery;
 use crate::git::{Ancestry, Commit};

@@ -4,7 +4,6 @@ use super::archive;
 use super::report::HandedOff;
 use super::rules::handoff as rules;
 use super::rules::handoff::{Beads, Choices, Facts};
-
 use crate::model::brief::{Brief, BriefPath};
 use crate::model::campaign::Campaign;
 use crate::model::id::BeadId;

@@ -1,14 +1,5 @@
 //! Running git, and the questions that we ask of it. Nothing here knows of campaigns.
 
-pub use self::changes::{ChangedFile, ChangedPath, Entry};
-pub use self::checkouts::Checkout;
-pub use self::commit::Commit;
-pub use self::fast_forward::FastForward;
-
-pub use self::history::Ancestry;
-pub use self::layout::Layout;
-pub use self::merging::Merge;
-pub use self::remotes::{Lease, refspec};
 mod changes;
 mod checkouts;
 mod commit;
@@ -27,6 +18,14 @@ use std::time::Duration;
 
 use camino::Utf8Path;
 
+pub use self::changes::{ChangedFile, ChangedPath, Entry};
+pub use self::checkouts::Checkout;
+pub use self::commit::Commit;
+pub use self::fast_forward::FastForward;
+pub use self::history::Ancestry;
+pub use self::layout::Layout;
+pub use self::merging::Merge;
+pub use self::remotes::{Lease, refspec};
 use crate::sys::lock::Lock;
 use crate::sys::process::{Output, Program, tail};
 use crate::text::{one_line, redact_urls};

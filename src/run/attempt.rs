@@ -1,5 +1,13 @@
 //! One attempt: its record, its agent, and what follows when the agent has ended.
 
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::PathBuf;
+use std::time::SystemTime;
+
+use camino::Utf8Path;
+use jiff::Timestamp;
+
 use super::agent::{Agent, AgentCommand, Places, Subject};
 use super::driver::{Driver, Halt, Stepped};
 use super::holds::{Hold, Outage};
@@ -10,7 +18,6 @@ use super::rules::Limits;
 use super::supervise::{Supervised, Supervision, Supervisor};
 use super::transcript::Transcript;
 use super::{answers, base, prompt, rules, settings};
-
 use crate::git::Commit;
 use crate::harness::FailureKind;
 use crate::model::attempt::{Attempt, Ending, Start, Total, Usage};
@@ -34,12 +41,6 @@ use crate::verify;
 use crate::verify::checkout::pool::Pool;
 use crate::workspace::worktree::WorktreeState;
 use crate::workspace::{AgentWorktree, Observed, Page, Repo, Report, Writer, secrets, stamp};
-use camino::Utf8Path;
-use jiff::Timestamp;
-use std::collections::BTreeMap;
-use std::fs;
-use std::path::PathBuf;
-use std::time::SystemTime;
 
 /// What `PIPELINE_CONTEXT` names.
 pub const CONTEXT_FILE: &str = "context.json";

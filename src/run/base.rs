@@ -4,7 +4,6 @@ use std::sync::{Mutex, PoisonError};
 
 use super::driver::{Driver, Halt};
 use super::report::Progress;
-
 use crate::git::{Ancestry, Commit};
 use crate::model::campaign::{Event, Trail};
 use crate::model::id::BeadId;

@@ -3,8 +3,6 @@
 //! Each step takes the campaign's lock, reads it, decides one thing and writes it. Nothing is carried from
 //! one step to the next but the trail and the attempt's [`Note`], so a restart needs no code of its own.
 
-use crate::rules::{clones, gates};
-use crate::workspace::{AgentWorktree, Observed, RunFolder, RunLock, Workspace, Writer};
 use std::cell::Cell;
 
 use jiff::Timestamp;
@@ -15,7 +13,6 @@ use super::report::Progress;
 use super::rules::Task;
 use super::survey::Row;
 use super::{Run, answers, attempt, base, sharing};
-
 use crate::deliver::DeliverReport;
 use crate::git::Commit;
 use crate::model::attempt::Ending;
@@ -28,9 +25,11 @@ use crate::model::request::{Advance, Deliver, Repair};
 use crate::model::session::{Caller, SessionId};
 use crate::model::walk::Gate;
 use crate::rules::assessment::{Assessment, Decision, NextMove};
+use crate::rules::{clones, gates};
 use crate::stages::advance;
 use crate::sys::waker::Waker;
 use crate::verify::commit_hooks::Rewrite;
+use crate::workspace::{AgentWorktree, Observed, RunFolder, RunLock, Workspace, Writer};
 use crate::{deliver, entry, repair};
 
 /// The most steps in a row that add nothing to the trail. More would be an endless loop.

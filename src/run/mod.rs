@@ -3,18 +3,6 @@
 //! The [`scheduler`] gives each campaign that can move a thread, and there a [`driver`] takes it as far as it
 //! goes. [`rules`] says what to do next, and [`attempt`] starts one agent and deals with what it leaves.
 
-use self::holds::Holds;
-use crate::model::request::RunOptions;
-use crate::sys::process::signals;
-
-use self::policy::AgentSelector;
-
-use self::report::Summary;
-use self::screen::Screen;
-use crate::model::problem::Diagnostics;
-use crate::model::session::Caller;
-use crate::workspace::changes::Changes;
-use crate::workspace::{Page, Workspace};
 mod agent;
 mod answers;
 mod attempt;
@@ -40,6 +28,17 @@ mod supervise;
 mod survey;
 mod text;
 mod transcript;
+
+use self::holds::Holds;
+use self::policy::AgentSelector;
+use self::report::Summary;
+use self::screen::Screen;
+use crate::model::problem::Diagnostics;
+use crate::model::request::RunOptions;
+use crate::model::session::Caller;
+use crate::sys::process::signals;
+use crate::workspace::changes::Changes;
+use crate::workspace::{Page, Workspace};
 
 /// What every thread shares.
 struct Run<'a> {

@@ -1,9 +1,8 @@
 //! Finding the campaigns of a run, and which of them can move.
 
-use super::{Run, base};
-
 use super::report::RunStatus;
 use super::rules::Task;
+use super::{Run, base};
 use crate::PROGRAM;
 use crate::git::Commit;
 use crate::model::campaign::keys;

@@ -1,6 +1,5 @@
 //! Whether the work of a finished campaign has reached its base.
 
-use super::clones::other_clone;
 use std::collections::{BTreeMap, HashSet};
 use std::fs;
 use std::sync::{Arc, Mutex, PoisonError};
@@ -8,6 +7,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use camino::{Utf8Path, Utf8PathBuf};
 use rayon::prelude::*;
 
+use super::clones::other_clone;
 use super::observe::base_branch;
 use super::repo::Repo;
 use super::worktree;
@@ -19,7 +19,6 @@ use crate::model::id::BeadId;
 use crate::model::policy::Policy;
 use crate::model::problem::Problem;
 use crate::rules::facts::Unmerged;
-
 use crate::sys::files;
 
 /// The work of a campaign that is done, unless the base holds it.

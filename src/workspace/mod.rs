@@ -37,7 +37,6 @@ use std::time::Duration;
 
 pub use self::agent_worktree::AgentWorktree;
 use self::briefs::BriefIndex;
-
 pub use self::executor::{Interceptor, after};
 pub use self::observe::Observed;
 pub use self::page::Page;
@@ -45,11 +44,9 @@ pub use self::repo::Repo;
 pub use self::report::{Details, Outcome, Report, WordedMove, WordedProblem};
 pub use self::runs::{AttemptAccount, RunFolder, RunLock};
 pub use self::sharing::{View, deciding};
+use self::tracker::{Bd, Tracker};
 pub use self::working_files::WorkingFile;
 pub use self::writer::{Applied, Writer};
-
-use self::tracker::{Bd, Tracker};
-
 use crate::model::brief::{Brief, BriefPath, Status};
 use crate::model::campaign::{Bead, Campaign, Stamp};
 use crate::model::id::BeadId;

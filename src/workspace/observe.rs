@@ -1,11 +1,10 @@
 //! Gathering the facts about one campaign: its files, its branch and its worktree.
 
-use super::{WorkingFile, Workspace, branch, clones, merged, worktree};
-
 use super::repo::Repo;
 use super::runs::RunFolder;
 use super::worktree::WorktreeState;
 use super::writer::Writer;
+use super::{WorkingFile, Workspace, branch, clones, merged, worktree};
 use crate::model::campaign::{Bead, Campaign};
 use crate::model::id::BeadId;
 use crate::model::manifest::Manifest;

@@ -1,10 +1,9 @@
 //! What went wrong, as data: a code, a cause, and what to do next.
 
-pub use self::code::Class;
 mod code;
 mod next;
 
-pub use self::code::{Code, Exit};
+pub use self::code::{Class, Code, Exit};
 pub use self::next::{Action, Next, Then, Who, is_our_name};
 use crate::git;
 use crate::sys::{files, lock};
