@@ -31,7 +31,7 @@ use crate::model::policy::{CommandKind, Policy};
 use crate::model::problem::{Diagnostics, Problem, Who};
 use crate::sys::files;
 use crate::sys::lock::Lock;
-use crate::sys::process::Failure;
+use crate::sys::process::{Failure, alongside};
 use crate::text::json;
 use crate::workspace::{Repo, included};
 
@@ -235,8 +235,9 @@ impl<'a> Verifier<'a> {
         let start = Instant::now();
         let result = checkout.run(Subject::Verifier(self.name), self.command)?.map(|()| start.elapsed());
         if result.is_ok() {
-            checkout.note_what_was_made()?;
-            return Ok(Outcome::Ran { result, rewritten: checkout.rewritten_files()? });
+            let (noted, rewritten) =
+                alongside(|| checkout.note_what_was_made(), || checkout.rewritten_files());
+            return Ok(Outcome::Ran { result, rewritten: noted.and(rewritten)? });
         }
         // A test that failed may have left files that git cannot read.
         Ok(Outcome::Ran { result, rewritten: checkout.rewritten_files().unwrap_or_default() })

@@ -17,7 +17,7 @@ use super::sandbox::{Runner, Site};
 use crate::git::{ChangedPath, Commit, Git, Layout};
 use crate::model::problem::Problem;
 use crate::sys::files;
-use crate::sys::process::Failure;
+use crate::sys::process::{Failure, alongside};
 use crate::sys::sandbox::Access;
 use crate::text::file_names::name_of;
 use crate::text::redact_urls;
@@ -170,8 +170,9 @@ impl<'a> CleanCheckout<'a> {
         let part =
             Part { source: source.to_owned(), commit: commit.clone(), folder: folder.to_owned(), tree };
         self.remove_others(&part, &submodules)?;
-        self.write_files(&part)?;
-        borrow_repository(source, commit, &folder.join(".git"))?;
+        let (borrowed, written) =
+            alongside(|| borrow_repository(source, commit, &folder.join(".git")), || self.write_files(&part));
+        written.and(borrowed)?;
         fs::copy(self.index(&part), folder.join(".git/index")).map_err(self.failed())?;
         self.parts.push(part);
 

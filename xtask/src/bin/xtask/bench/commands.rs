@@ -30,8 +30,9 @@ const JUDGE: &str = "advance {campaign} --from review --verdict {folder}/verdict
 const WRITE_PLAN: Step = Shell(
     r"mkdir -p {folder}; printf '## %s\n\nDone.\n\n' Summary Changes Validation Tasks >{folder}/prp.md",
 );
+/// No agent commits within a second of the checkout. Git would then go on reading every file in full.
 const COMMIT_CODE: Step =
-    Shell("cd {worktree}; echo more >>{name}.txt; git add {name}.txt; git commit -m More");
+    Shell("sleep 1; cd {worktree}; echo more >>{name}.txt; git add {name}.txt; git commit -m More");
 const WRITE_REVIEW: Step = Shell(
     r###"visit=$(pipeline-transition context {campaign} --json | jq .visit)
        printf "## %s\n\nVisit $visit.\n\n" 'What changed' Assumptions 'Needs attention' >{folder}/review.md
