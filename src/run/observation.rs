@@ -96,12 +96,13 @@ impl Observation {
         }
     }
 
-    /// A command's closing words are the end of what it printed.
+    /// A command's closing words are the last three lines that it printed.
     pub fn take_output(&mut self, chunk: &[u8]) {
         self.closing_words +=
             &String::from_utf8_lossy(&chunk[chunk.len().saturating_sub(MAX_CLOSING_BYTES)..]);
         let excess = self.closing_words.len().saturating_sub(MAX_CLOSING_BYTES);
-        self.closing_words.drain(..self.closing_words.ceil_char_boundary(excess));
+        let earlier = self.closing_words.trim_end().rmatch_indices('\n').nth(2).map_or(0, |(at, _)| at + 1);
+        self.closing_words.drain(..self.closing_words.ceil_char_boundary(excess.max(earlier)));
     }
 
     pub fn failure_kind(&self) -> Option<FailureKind> {

@@ -133,13 +133,13 @@ fn an_answer_at_the_workdirs_root_is_taken_and_never_lands() {
 fn closing_words_and_the_reason_for_a_failure_are_kept() {
     let project = Project::new();
     let id = project.planned("search", "--walk quick");
-    project.script("implement-1", "echo 'It was done already.'");
+    project.script("implement-1", "seq 100; echo 'It was done already.'");
     project.runs(&id, "done", "");
 
     let first = project.records(&id).iter().position(|record| record["operation"] == "attempt").unwrap() + 1;
     let repo = Repo::discover(project.root()).unwrap();
     let account = RunFolder::of(&repo, &id.parse().unwrap()).account(first);
-    assert_eq!(account.closing_words, "It was done already.");
+    assert_eq!(account.closing_words, "99\n100\nIt was done already.");
     assert!(account.failure.contains("the code is the same as the base"), "{account:?}");
 }
 
