@@ -100,10 +100,8 @@ impl Repairer<'_> {
             return Ok(plan);
         }
         // If the new brief is a copy, the old one would be left approved for no campaign.
-        if campaign.is_initialized()
-            && let Some(old) = linked_brief.found()
-        {
-            plan = plan.set_status(old, Status::Draft);
+        if campaign.is_initialized() {
+            plan = back_to_draft(plan, linked_brief);
         }
         plan.steps.extend(old_marker.map(Step::Unmark));
         let change = self.audited(Record { brief: brief.path.to_string(), ..self.record(Event::Relink {}) });
@@ -276,17 +274,19 @@ impl Repairer<'_> {
             Some(brief)
                 if !is_claimed && (campaign.is_initialized() || briefs::may_belong_to(campaign, brief)) =>
             {
-                match linked_brief {
-                    LinkedBrief::Kept(_) => plan.then(Step::Install(
-                        brief.path.as_path().to_owned(),
-                        brief.text_with(&Status::Draft),
-                    )),
-                    _ => plan.set_status(brief, Status::Draft),
-                }
-                .unmark(brief)
+                back_to_draft(plan, linked_brief).unmark(brief)
             }
             _ => plan,
         }
+    }
+}
+
+fn back_to_draft(plan: Plan, linked_brief: &LinkedBrief) -> Plan {
+    match linked_brief {
+        LinkedBrief::Kept(it) => {
+            plan.then(Step::Install(it.path.as_path().to_owned(), it.text_with(&Status::Draft)))
+        }
+        _ => linked_brief.found().into_iter().fold(plan, |plan, it| plan.set_status(it, Status::Draft)),
     }
 }
 

@@ -165,7 +165,7 @@ impl<'a> BriefIndex<'a> {
             return LinkedBrief::Missing(Whereabouts { moved_to, was_committed: false });
         };
         if let Some(kept) = moved_to.is_none().then(|| self.repo.documents(campaign).brief(&path)).flatten() {
-            return LinkedBrief::Kept(Box::new(kept));
+            return LinkedBrief::Kept(Box::new(kept.with_marker(self.repo.briefs().marker(&path))));
         }
         let here = self.committed_here.get_or_init(|| self.repo.git().ever_committed(&self.pointers).ok());
         let was_committed = here.as_ref().is_none_or(|committed| committed.contains(path.as_str()));

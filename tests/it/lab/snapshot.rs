@@ -8,6 +8,7 @@ use std::sync::{LazyLock, Mutex};
 use camino::{Utf8Path, Utf8PathBuf};
 use pipeline_transition::git::Git;
 use pipeline_transition::model::campaign::{Bead, DOCUMENT_REFS};
+use pipeline_transition::model::id::BeadId;
 use regex_lite::Regex;
 use walkdir::WalkDir;
 
@@ -18,8 +19,8 @@ use crate::memory::Store;
 pub struct Snapshot {
     files: Files,
     pub beads: Store,
-    /// The digest of each that a campaign's ref holds.
-    documents: BTreeSet<String>,
+    /// The file of a campaign's ref, and the hash of each that it holds.
+    documents: BTreeSet<(Utf8PathBuf, String)>,
 }
 
 type Files = BTreeMap<Utf8PathBuf, Entry>;
@@ -39,9 +40,12 @@ impl Lab {
         let files = self.files();
         let tips =
             files.iter().filter(|(path, _)| path.starts_with(Utf8Path::new(".git").join(DOCUMENT_REFS)));
-        let documents = tips.flat_map(|(_, entry)| match entry {
-            Entry::File { bytes, .. } => self.documents_at(String::from_utf8_lossy(bytes).trim()),
-            Entry::Folder => Vec::new(),
+        let documents = tips.flat_map(|(path, entry)| {
+            let hashes = match entry {
+                Entry::File { bytes, .. } => self.documents_at(String::from_utf8_lossy(bytes).trim()),
+                Entry::Folder => Vec::new(),
+            };
+            hashes.into_iter().map(|hash| (path.clone(), hash))
         });
         Snapshot { documents: documents.collect(), files, beads: self.tracker.store() }
     }
@@ -107,6 +111,10 @@ impl Snapshot {
         rest
     }
 
+    pub fn has_document(&self, id: &BeadId, digest: &str) -> bool {
+        self.documents.iter().any(|(path, hash)| path.ends_with(id.as_str()) && digest.ends_with(hash))
+    }
+
     pub fn text(&self, path: &str) -> Option<String> {
         let Entry::File { bytes, .. } = self.files.get(Utf8Path::new(path))? else { return None };
         Some(String::from_utf8_lossy(bytes).into_owned())
@@ -147,8 +155,11 @@ impl Snapshot {
         // A document matters once a bead names it.
         let entries = self.beads.values().flat_map(|bead| bead.metadata.entries());
         let named: String = entries.map(|(_, value)| value.to_string()).collect();
-        let documents =
-            self.documents.iter().filter(|hash| named.contains(*hash)).map(|hash| format!("document {hash}"));
+        let documents = self
+            .documents
+            .iter()
+            .filter(|(_, hash)| named.contains(hash))
+            .map(|(_, hash)| format!("document {hash}"));
         State(files.chain(beads).chain(documents).chain([format!("the epic is {epic:?}")]).collect())
     }
 }

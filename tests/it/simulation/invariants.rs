@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use pipeline_transition::model::brief;
 use pipeline_transition::model::brief::{BriefPath, Marker};
-use pipeline_transition::model::campaign::Bead;
+use pipeline_transition::model::campaign::{Bead, keys};
 use pipeline_transition::model::digest::Digest;
 use serde_json::Value;
 
@@ -30,6 +30,7 @@ struct Row {
     parent: Option<usize>,
     pointer: Option<String>,
     feature: Option<String>,
+    is_kept: bool,
     producer: Option<String>,
     interviewers: BTreeSet<String>,
     stage: Option<String>,
@@ -51,6 +52,9 @@ impl View {
                 parent: scene.parents.iter().position(|parent| bead.parent_id() == Some(parent)),
                 pointer: get("grill_brief"),
                 feature: get("grill.feature"),
+                is_kept: get(keys::BRIEF_DIGEST)
+                    .or(get(keys::DRAFT_DIGEST))
+                    .is_some_and(|digest| snapshot.has_document(&bead.id, &digest)),
                 producer: get("grill.session_id"),
                 interviewers: interviewers(bead),
                 stage: get("pipeline.stage"),
@@ -96,6 +100,7 @@ impl View {
             parent: it.parent,
             pointer: it.pointer.map(String::from),
             feature: it.feature.map(|feature| format!("Feature {feature}")),
+            is_kept: it.is_kept,
             producer: it.producer.map(String::from),
             interviewers: it.interviewers.iter().map(ToString::to_string).collect(),
             stage: it.run.as_ref().map(|run| if run.is_forged { Stage::Done } else { run.stage }.to_string()),

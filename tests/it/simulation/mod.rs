@@ -1,6 +1,6 @@
 //! Random commands, edits and faults from several sessions, against a model that shares no rule with the product.
 //!
-//! A failure names its seed. `SIMULATION_SEED=N cargo test simulation` replays that episode alone.
+//! A failure names its seed. `SIMULATION_SEED=N cargo test simulation` replays that episode alone, or a list of them.
 
 mod action;
 mod episode;
@@ -33,10 +33,13 @@ fn soak() {
     simulate((1_000..).take(1_000_000 / STEPS as usize).collect());
 }
 
+fn chosen_seeds() -> Option<Vec<u64>> {
+    Some(std::env::var("SIMULATION_SEED").ok()?.split_whitespace().map(|it| it.parse().unwrap()).collect())
+}
+
 fn simulate(seeds: Vec<u64>) {
-    if let Ok(seed) = std::env::var("SIMULATION_SEED") {
-        println!("{:?}", Episode::play(seed.parse().unwrap()));
-        return;
+    if let Some(seeds) = chosen_seeds() {
+        return seeds.into_iter().for_each(|seed| println!("{:?}", Episode::play(seed)));
     }
     let start = Instant::now();
     let tally =

@@ -71,8 +71,10 @@ impl Course {
         require(it.feature.is_none_or(|feature| feature == brief.content.feature), "feature-mismatch")?;
         require(it.parent.is_none_or(|own| own == parent), "parent-mismatch")?;
 
+        it.is_kept |= it.draft == Some(brief.content);
+        self.waypoint();
         if waits && target.is_some() {
-            it.waits = true;
+            self.campaign(id).waits = true;
             self.waypoint();
         }
         let it = self.campaign(id);
@@ -81,6 +83,12 @@ impl Course {
         if it.producer != Some(session) {
             it.interviewers.extend(noted.into_iter().chain([session]));
         }
+        it.draft = Some(brief.content);
+        if target.is_none() {
+            it.producer = (!park && !waits).then_some(session);
+            self.waypoint();
+        }
+        self.campaign(id).is_kept = true;
         if (park || waits) && target.is_none() {
             self.waypoint();
             self.campaign(id).waits = waits;
@@ -127,10 +135,14 @@ impl Course {
         require(brief.content.is_complete, "block-empty")?;
 
         // A rollback goes this far back, whatever an earlier attempt had left.
-        self.set_approved(path, false);
-        self.unmark(path);
-        self.goal.markers.insert(path, (id, brief.content));
-        self.set_approved(path, true);
+        for is_kept in [it.is_kept, it.is_kept || it.draft == Some(brief.content)] {
+            self.campaign(id).is_kept = is_kept;
+            self.set_approved(path, false);
+            self.unmark(path);
+            self.goal.markers.insert(path, (id, brief.content));
+            self.set_approved(path, true);
+        }
+        self.campaign(id).is_kept = true;
         let is_waived =
             it.waives_plan && brief.content == Content::NEW && it.plan.is_none_or(|plan| plan == 0);
         if is_waived {
@@ -167,6 +179,7 @@ impl Course {
         self.goal.noted.extend(names(path, feature).map(|name| (name, interviewers.clone())));
         self.waypoint();
         let is_initialized = run.is_some();
+        self.write_back_as_a_draft(id, path);
         if self.has_its_brief(id, path) || is_initialized && self.goal.brief(path).is_ok() {
             self.set_approved(path, false);
             self.unmark(path);
@@ -188,6 +201,7 @@ impl Course {
         )?;
         if old != path {
             require(self.goal.linked(path).is_none(), "brief-already-linked")?;
+            self.write_back_as_a_draft(id, old);
             match (self.goal.brief(old).is_ok(), self.run(id).is_ok()) {
                 (true, true) => self.set_approved(old, false),
                 (true, false) => require(!brief.is_approved, "brief-not-draft")?,
@@ -237,7 +251,9 @@ impl Course {
         self.run(id)?;
         let brief = self.goal.brief(path)?;
         require(brief.content.is_complete, "block-empty")?;
-        if self.run(id)?.approved_brief.replace(brief.content) != Some(brief.content) || !brief.is_approved {
+        let earlier = self.run(id)?.approved_brief.replace(brief.content);
+        if earlier != Some(brief.content) || !brief.is_approved {
+            self.run(id)?.earlier_briefs.extend(earlier);
             self.campaign(id).feature = Some(brief.content.feature);
             self.campaign(id).record();
             self.set_approved(path, true);
@@ -260,9 +276,15 @@ impl Course {
 
     pub(super) fn restore(&mut self, id: usize) -> Checked {
         let path = self.campaign(id).sound()?;
-        let content = self.run(id)?.approved_brief.unwrap();
-        self.goal.briefs.entry(path).or_insert(Brief { content, is_approved: true });
+        if let Some(kept) = self.goal.kept(id) {
+            self.goal.briefs.entry(path).or_insert(kept);
+        }
         Ok(())
+    }
+
+    fn write_back_as_a_draft(&mut self, id: usize, path: Path) {
+        let draft = self.goal.stand_in(id).map(|kept| (path, Brief { is_approved: false, ..kept }));
+        self.goal.briefs.extend(draft);
     }
 
     fn has_its_brief(&self, id: usize, path: Path) -> bool {

@@ -22,7 +22,7 @@ impl Model {
 
     fn health_of(&self, id: usize, it: &Campaign) -> Health {
         let Some(path) = it.pointer else { return Health::Sound };
-        let Ok(brief) = self.brief(path) else { return Health::Unclear };
+        let Ok(brief) = self.brief_of(id, path) else { return Health::Unclear };
         let fits_its_brief = match &it.run {
             Some(run) => run.approved_brief == Some(brief.content),
             None => {

@@ -60,6 +60,10 @@ pub struct Campaign {
     pub pointer: Option<Path>,
     pub withdrawn_from: Option<Path>,
     pub feature: Option<u64>,
+    /// What the last handoff named.
+    draft: Option<Content>,
+    /// Whether its ref has the brief that the bead names.
+    pub is_kept: bool,
     pub producer: Option<Session>,
     /// The producer, and all before it.
     pub interviewers: BTreeSet<Session>,
@@ -99,6 +103,7 @@ pub struct Run {
     left_the_plan: BTreeSet<Session>,
     exits: Vec<Exit>,
     approved_brief: Option<Content>,
+    earlier_briefs: Vec<Content>,
     /// With the brief that it was approved against.
     approved_plan: Option<(u64, Content)>,
     rejected_plan: Option<u64>,
@@ -169,6 +174,14 @@ pub struct Course {
 impl Model {
     pub fn predict(&self, command: Command) -> Checked<Course> {
         let mut course = Course { goal: self.clone(), waypoints: Vec::new(), by: command.by };
+        if let Verb::On(id, request) = command.verb
+            && !matches!(
+                request,
+                Request::EntryContext(_) | Request::Relink(_) | Request::Withdraw | Request::Cancel
+            )
+        {
+            course.write_back(id);
+        }
         match command.verb {
             Verb::New { plan, parent, waits } => course.start_from_words(plan, parent, waits),
             Verb::Handoff { park, brief, parent, reuse, waits } => {
@@ -223,8 +236,39 @@ impl Model {
         self.briefs.get(path).copied().ok_or("brief-missing")
     }
 
+    /// The brief that the campaign's ref has.
+    fn kept(&self, id: usize) -> Option<Brief> {
+        let it = &self.campaigns[id];
+        let content = it.run.as_ref().map_or(it.draft, |run| run.approved_brief).filter(|_| it.is_kept)?;
+        Some(Brief { content, is_approved: it.run.is_some() })
+    }
+
+    /// The same, if it stands in for a file that is an earlier version, or is missing and has not merely moved.
+    fn stand_in(&self, id: usize) -> Option<Brief> {
+        let it = &self.campaigns[id];
+        let kept = self.kept(id).filter(|_| it.status != Status::Closed)?;
+        let is_the_same = |other: Content| match it.run {
+            Some(_) => other == kept.content,
+            None => other.feature == kept.content.feature,
+        };
+        match self.briefs.get(it.pointer?) {
+            Some(found) => {
+                !is_the_same(found.content) && it.run.as_ref()?.earlier_briefs.contains(&found.content)
+            }
+            None => !self
+                .briefs
+                .iter()
+                .any(|(path, brief)| self.linked(path).is_none() && is_the_same(brief.content)),
+        }
+        .then_some(kept)
+    }
+
+    fn brief_of(&self, id: usize, path: Path) -> Checked<Brief> {
+        self.stand_in(id).map_or_else(|| self.brief(path), Ok)
+    }
+
     fn is_marked(&self, id: usize, path: Path) -> bool {
-        self.brief(path).is_ok_and(|brief| self.markers.get(path) == Some(&(id, brief.content)))
+        self.brief_of(id, path).is_ok_and(|brief| self.markers.get(path) == Some(&(id, brief.content)))
     }
 }
 
@@ -266,6 +310,12 @@ impl Course {
         self.waypoints.push(self.goal.clone());
     }
 
+    /// Any write first puts the ref's brief in place.
+    fn write_back(&mut self, id: usize) {
+        self.goal.briefs.extend(self.goal.campaigns[id].pointer.zip(self.goal.stand_in(id)));
+        self.waypoint();
+    }
+
     fn session(&self) -> Checked<Session> {
         self.by.ok_or("session-missing")
     }
@@ -288,7 +338,7 @@ impl Course {
         let approved = self.run(id)?.approved_brief;
         self.campaign(id).live()?;
         if !self.campaign(id).is_done() {
-            let brief = self.goal.brief(path)?;
+            let brief = self.goal.brief_of(id, path)?;
             require(Some(brief.content) == approved, "brief-changed")?;
             require(brief.is_approved, "brief-not-approved")?;
         }
