@@ -14,7 +14,7 @@ use crate::text::{closest, redact_urls};
 pub const SECTION: &str = "pipeline-transition";
 
 /// Every key. One that ends in a dot takes any name after it.
-pub const KEYS: &str = "agent agent. arguments.claude arguments.codex attempt-timeout attention backoff base budget command. \
+pub const KEYS: &str = "agent agent-secrets agent. arguments.claude arguments.codex attempt-timeout attention backoff base budget command. \
     commit-hooks delivery draft epic hook. hook-timeout idle-timeout jobs max-attempts max-cost model model. prepare \
     prompt. protected remote sandbox sandbox.env sandbox.network sandbox.read sandbox.write scripted-person share signoff \
     verifier. verifier-timeout";
@@ -205,14 +205,18 @@ impl Policy {
     }
 
     pub fn sandbox(&self) -> Result<SandboxPolicy, Problem> {
-        let names = self.values("sandbox.env").flat_map(|value| value.split([',', ' ']));
         Ok(SandboxPolicy {
             is_on: self.get("sandbox", "on or off", boolean)?.unwrap_or(true),
             has_network: self.get("sandbox.network", "true or false", boolean)?.unwrap_or(false),
             read: self.values("sandbox.read").map(str::to_owned).collect(),
             write: self.values("sandbox.write").map(str::to_owned).collect(),
-            env: names.map(str::to_owned).collect(),
+            env: self.variables("sandbox.env"),
         })
+    }
+
+    /// The variables that `name` lists.
+    pub fn variables(&self, name: &str) -> Vec<String> {
+        self.values(name).flat_map(|value| value.split([',', ' '])).map(str::to_owned).collect()
     }
 
     pub fn prompt(&self, stage: &str) -> Option<&str> {

@@ -144,8 +144,9 @@ impl AgentCommand {
     }
 
     pub fn program<'a>(&self, limit: Duration) -> Program<'a> {
-        let program =
-            Program::new(self.program, "the agent".to_owned(), &self.folder, limit).args(&self.arguments);
+        let program = Program::new(self.program, "the agent".to_owned(), &self.folder, limit)
+            .agent()
+            .args(&self.arguments);
         let Confinement { sandbox, variables } = &self.confinement;
         let program = variables
             .iter()

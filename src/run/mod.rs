@@ -36,7 +36,7 @@ use self::screen::Screen;
 use crate::model::problem::Diagnostics;
 use crate::model::request::RunOptions;
 use crate::model::session::Caller;
-use crate::sys::process::signals;
+use crate::sys::process::{agent_secrets, signals};
 use crate::workspace::changes::Changes;
 use crate::workspace::{Page, Workspace};
 
@@ -65,7 +65,9 @@ pub fn run(
     if options.allow_publish {
         workspace.require_person(caller, "--allow-publish")?;
     }
-    let selector = AgentSelector::new(workspace.policy()?, options)?;
+    let policy = workspace.policy()?;
+    agent_secrets::reserve(policy.variables("agent-secrets"), &policy.variables("sandbox.env"));
+    let selector = AgentSelector::new(policy, options)?;
     let run = Run {
         options,
         caller,

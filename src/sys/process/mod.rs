@@ -1,6 +1,7 @@
 //! The only place that starts a program: with a time limit, in its own process group, with both
 //! pipes drained, and with no shell around anyone's text.
 
+pub mod agent_secrets;
 mod capture;
 mod descendants;
 mod failure;
@@ -54,6 +55,7 @@ pub struct Program<'a> {
     lock: Option<&'a Lock>,
     input: Option<String>,
     is_log: bool,
+    is_agent: bool,
     is_kept: bool,
     sandbox: Option<Sandbox>,
     kept_file: Option<&'a File>,
@@ -122,6 +124,11 @@ impl<'a> Program<'a> {
     pub fn env(mut self, name: &str, value: Option<&str>) -> Self {
         self.overrides.push((name.to_owned(), value.map(str::to_owned)));
         self
+    }
+
+    /// It gets the [`agent_secrets`].
+    pub fn agent(self) -> Self {
+        Self { is_agent: true, ..self }
     }
 
     /// Gives the child the lock as its stdin, so that a retry waits for its write even if we are
@@ -212,7 +219,7 @@ impl<'a> Program<'a> {
         if let Some(variables) = &self.environment {
             command.env_clear().envs(variables.iter().cloned());
         }
-        for name in GIT_LOCATION {
+        for name in GIT_LOCATION.into_iter().chain(agent_secrets::withheld(self.is_agent)) {
             command.env_remove(name);
         }
         for (name, value) in &self.overrides {

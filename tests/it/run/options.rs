@@ -83,3 +83,20 @@ fn a_dry_run_shows_each_command_and_interactive_opens_the_harness() {
         ))
     );
 }
+
+#[test]
+fn only_the_agent_gets_its_secrets_and_it_gets_no_others() {
+    let project = Project::new();
+    let id = project.planned("search", "--walk quick");
+    let list = |who: &str| format!("env | grep -o '^[A-Z]*_TOKEN' | sort >'{}'", project.note(who));
+    project.script("implement", &format!("{}; work", list("agent")));
+    project.policy("verifier.test", &list("test"));
+    for (key, value) in [("sandbox", "off"), ("agent-secrets", "AGENT_TOKEN"), ("sandbox.env", "BOTH_TOKEN")]
+    {
+        project.policy(key, value);
+    }
+    let names = ["AGENT_TOKEN", "BOTH_TOKEN", "PUSH_TOKEN"];
+    names.iter().fold(project.person(), |person, name| person.env(name, "dummy")).ok(&format!("run {id}"));
+    assert_eq!(project.read(project.note("agent")), "AGENT_TOKEN\nBOTH_TOKEN\n");
+    assert_eq!(project.read(project.note("test")), "BOTH_TOKEN\nPUSH_TOKEN\n");
+}
