@@ -11,6 +11,7 @@ mod measure;
 mod night;
 mod run;
 mod sandbox;
+mod workers;
 
 use std::cell::OnceCell;
 use std::time::Instant;
@@ -31,6 +32,7 @@ const SECTIONS: &[(&str, Section)] = &[
     ("commands", commands::section),
     ("sandbox", sandbox::section),
     ("run", run::section),
+    ("workers", workers::section),
     ("night", night::section),
     ("guard", guard::section),
 ];
