@@ -10,7 +10,7 @@ BD_STAND_IN_RELEASE := 1.3.0
 # More than there are cores, since many tests wait for a process or a lock.
 TEST_THREADS ?= $(shell expr $$(getconf _NPROCESSORS_ONLN) + 2)
 
-.PHONY: install demo demo-stages demo-run bench test test-crowd test-crashes test-harnesses test-other-agents test-projects test-sandbox test-packages test-matrix test-stand-in soak fuzz check-fuzz check-macos
+.PHONY: install demo demo-stages demo-run bench test test-crowd test-crashes test-harnesses test-other-agents test-projects test-sandbox test-workers test-packages test-matrix test-stand-in soak fuzz check-fuzz check-macos
 
 # A first tour, in a throwaway repository: park, resume, init, entry-context and abandon.
 demo:
@@ -26,7 +26,7 @@ demo-run:
 
 # Timings of a release build, beside their goals. Optional: QUICK=1, BASELINE=a program to
 # compare with in place of xtask/baseline, BINARY=a build to time, and SECTIONS=some of
-# "entry commands sandbox run night guard". RELEASE=the last release's binary goes through the bad night too.
+# "entry commands sandbox run workers night guard". RELEASE=the last release's binary goes through the bad night too.
 bench:
 	@$(CARGO) xtask bench $(if $(QUICK),--quick) $(if $(BASELINE),--baseline "$(BASELINE)") \
 		$(if $(BINARY),--binary "$(BINARY)") $(if $(RELEASE),--release "$(RELEASE)") $(SECTIONS)
@@ -66,6 +66,11 @@ test-sandbox:
 		TEST_SANDBOX=$$backend BD_STAND_IN=$(BD_STAND_IN_RELEASE) $$as \
 			$(CARGO) test --locked --test it verifier:: -- --test-threads $(TEST_THREADS); \
 	done; done
+
+# examples/workers.yml under `act`, which it installs under target/: three workers land nine
+# campaigns. It takes Linux, iproute2, and the newest bd that conda-forge offers, for its server.
+test-workers:
+	BD_VERSION=$(lastword $(BD_RELEASES)) $(CARGO) test --locked --test it workflow:: -- --ignored
 
 # The wheel, the npm packages, the crate and a git address: each is installed and runs demo-run.
 test-packages:

@@ -32,3 +32,5 @@ mod stages;
 mod stored;
 mod surroundings;
 mod verifier;
+#[cfg(target_os = "linux")]
+mod workflow;

@@ -81,7 +81,8 @@ impl Scratch {
         &self.sandbox.tmp
     }
 
-    pub(crate) fn tracker_port(&self) -> Option<u16> {
+    /// The loopback port of the tracker's server, if it has one.
+    pub fn tracker_port(&self) -> Option<u16> {
         self.tracker.as_ref()?.port()
     }
 

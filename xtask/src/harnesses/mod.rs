@@ -94,6 +94,11 @@ impl Harnesses {
         Self::start_with(scratch, &[install::other_folder(agent)?], |url| agent.configure(scratch, url))
     }
 
+    /// The same, with a `package` of conda-forge in place of both harnesses.
+    pub fn start_tool(scratch: &Scratch, package: &str) -> Result<Self> {
+        Self::start_with(scratch, &[crate::tool(package)?], |_| Ok(Vec::new()))
+    }
+
     /// `configure` is given the model's URL, and returns the variables that point `programs` at it.
     fn start_with(
         scratch: &Scratch,
