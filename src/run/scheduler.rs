@@ -43,7 +43,6 @@ struct Scheduler<'scope, 'env> {
     turns: Sender<Turn>,
     /// Woken when a turn has ended.
     waker: &'env Waker,
-    is_watching: bool,
     next_survey: Instant,
     next_fetch: Instant,
 }
@@ -66,7 +65,6 @@ pub fn run(
             entries: BTreeMap::new(),
             turns,
             waker: &waker,
-            is_watching: run.options.watch,
             next_survey: Instant::now() + 2 * MIN_SURVEY_INTERVAL,
             next_fetch: Instant::now() + FETCH_INTERVAL,
         };
@@ -74,12 +72,12 @@ pub fn run(
         let mut was_busy = true;
         loop {
             changes.take().iter().for_each(|id| scheduler.on_change(id));
-            if scheduler.is_watching && Instant::now() >= scheduler.next_survey {
+            if run.options.watch && Instant::now() >= scheduler.next_survey {
                 scheduler.survey();
             }
             scheduler.give_turns();
             let is_busy = scheduler.entries.values().any(Entry::is_busy);
-            if !is_busy && !scheduler.is_watching {
+            if !is_busy && !run.options.watch {
                 return Ok(scheduler.summary());
             }
             if was_busy && !is_busy {
@@ -151,10 +149,11 @@ impl Scheduler<'_, '_> {
     /// How long until a survey or a retry is due.
     fn until_next_task(&self) -> Duration {
         // With every job taken, a retry must wait for a turn to end.
-        let retries = self.entries.values().filter_map(|entry| entry.retry_time(self.is_watching));
+        let retries = self.entries.values().filter_map(|entry| entry.retry_time(self.run.options.watch));
         let retry = if self.free_jobs() > 0 { retries.min() } else { None };
         let retry = retry.map(|at| Timestamp::now().duration_until(at).try_into().unwrap_or_default());
-        let survey = self.is_watching.then(|| self.next_survey.saturating_duration_since(Instant::now()));
+        let survey =
+            self.run.options.watch.then(|| self.next_survey.saturating_duration_since(Instant::now()));
         retry.into_iter().chain(survey).fold(MAX_SLEEP, Duration::min)
     }
 
@@ -166,7 +165,7 @@ impl Scheduler<'_, '_> {
     fn give_turns(&mut self) {
         let now = Timestamp::now();
         let is_due = |it: &&Entry| {
-            it.state == State::Queued || it.retry_time(self.is_watching).is_some_and(|at| at <= now)
+            it.state == State::Queued || it.retry_time(self.run.options.watch).is_some_and(|at| at <= now)
         };
         let mut due: Vec<&Row> = self.entries.values().filter(is_due).map(|entry| &entry.row).collect();
         due.sort_by_key(|row| &row.order);
@@ -214,9 +213,8 @@ impl Scheduler<'_, '_> {
             held.for_each(Entry::wake);
         }
         let Some(entry) = self.entries.get_mut(&id) else { return };
-        // Let running turns finish, but stop watching: every later start would fail too.
-        self.is_watching &= !matches!(halt, Halt::Unavailable(_));
-        entry.end_turn(halt, row, self.is_watching);
+
+        entry.end_turn(halt, row, self.run.options.watch);
         if entry.state == State::Queued {
             return;
         }
@@ -379,7 +377,7 @@ impl Entry {
             }
             Halt::Unavailable(problem) => {
                 self.failures.push(problem.clone());
-                (status.because(RunOutcome::NeedsPerson, problem), State::Idle)
+                (status.because(RunOutcome::NeedsPerson, problem), self.retry_later())
             }
             Halt::Failed(failure) => {
                 self.failures = failure.problems;

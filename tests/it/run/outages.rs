@@ -52,6 +52,18 @@ fn a_watch_and_a_limit_with_no_reset_tell_the_person_and_keep_trying() {
 }
 
 #[test]
+fn a_watch_outlasts_a_registry_that_is_down() {
+    let project = Project::new();
+    let id = project.planned("search", "--walk quick");
+    project.policy("prepare", &format!("test -e '{}'", project.note("registry")));
+    let runner = project.spawn("--all --watch");
+    runner.says(&format!("{id} needs you"));
+    project.write(project.note("registry"), "");
+    runner.says(&format!("{id} done"));
+    assert_eq!(project.endings(&id), ["finished"]);
+}
+
+#[test]
 fn an_agent_that_works_for_another_campaign_fails_by_this_ones_fault() {
     let project = Project::new();
     let [bad, good] = ["one", "two"].map(|name| project.planned(name, "--walk quick"));
