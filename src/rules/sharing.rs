@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use super::plan::{Push, Step};
 use crate::git::Commit;
 use crate::model::attempt::Workplace;
-use crate::model::campaign::shared::{Claim, LandingNote, State};
+use crate::model::campaign::shared::{Claim, HaltNote, LandingNote, State};
 use crate::model::campaign::{Bead, Change};
 use crate::model::digest::Digest;
 use crate::model::problem::{Code, Next, Problem};
@@ -19,6 +19,8 @@ pub struct Share {
     /// What the bead gets next.
     pub change: Option<Change>,
     pub claiming: Option<Claiming>,
+    /// Why the claim is given up, if a person must act.
+    pub halt: Option<HaltNote>,
     pub work: Option<Work>,
     pub landing: Option<LandingNote>,
     /// Made in the same atomic push.
@@ -69,7 +71,7 @@ pub fn steps(bead: Option<&Bead>, steps: Vec<Step>) -> Vec<Step> {
             }
             Step::Share(share) => {
                 let pending = pending.get_or_insert_default();
-                (pending.claiming, pending.work) = (share.claiming, share.work);
+                (pending.claiming, pending.halt, pending.work) = (share.claiming, share.halt, share.work);
             }
             Step::NoteLanding(_, ref note) => {
                 pending.get_or_insert_default().landing = Some(note.clone());
@@ -125,6 +127,9 @@ impl Share {
             }
             (_, None) => state.claim,
         };
+        if self.claiming.is_some() {
+            state.halt.clone_from(&self.halt);
+        }
         match self.work.clone() {
             Some(Work::Snapshot(commit)) => (state.work, state.withheld_on) = (Some(commit), None),
             Some(Work::Withheld(host)) => state.withheld_on = Some(host),

@@ -424,7 +424,8 @@ impl Supervisor for Launcher<'_> {
             return false;
         };
         let mut since = campaign.trail.after(self.attempt.number).map(|record| &record.event);
-        since.any(|event| event.enters_a_stage() || *event == Event::Pause {})
+        // Another clone that takes over records this attempt's end.
+        since.any(|event| event.enters_a_stage() || matches!(event, Event::Pause {} | Event::AttemptEnd(_)))
             || campaign.is_withdrawn()
             || !campaign.bead.status.is_active() && !campaign.bead.is_closed_with_its_children()
     }

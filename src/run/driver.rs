@@ -17,6 +17,7 @@ use crate::deliver::DeliverReport;
 use crate::git::Commit;
 use crate::model::attempt::Ending;
 use crate::model::campaign::Campaign;
+use crate::model::campaign::shared::HaltNote;
 use crate::model::id::BeadId;
 use crate::model::manifest::DONE;
 use crate::model::policy::Mode;
@@ -29,7 +30,7 @@ use crate::rules::{clones, gates};
 use crate::stages::advance;
 use crate::sys::waker::Waker;
 use crate::verify::commit_hooks::Rewrite;
-use crate::workspace::{AgentWorktree, Observed, RunFolder, RunLock, Workspace, Writer};
+use crate::workspace::{AgentWorktree, Observed, Page, RunFolder, RunLock, Workspace, Writer};
 use crate::{deliver, entry, repair};
 
 /// The most steps in a row that add nothing to the trail. More would be an endless loop.
@@ -51,7 +52,7 @@ pub enum Halt {
     Queued,
     /// Another `run` has it.
     Taken,
-    /// No attempt can start until a person has repaired the agent or `prepare`.
+    /// No attempt can start until the agent or `prepare` works again.
     Unavailable(Problem),
     /// The tracker, git or a lock failed. A retry may succeed.
     Failed(Diagnostics),
@@ -113,17 +114,27 @@ pub fn drive(run: &Run<'_>, id: &BeadId, waker: &Waker) -> (Halt, Option<Row>) {
     if !matches!(halt, Halt::Held { .. }) {
         run.resolving.give_up(id);
     }
-    observed.iter().for_each(|observed| driver.give_up_claim(observed));
+    if let Some(observed) = &observed {
+        driver.give_up_claim(observed, halt.problem());
+    }
     if !matches!(halt, Halt::Failed(_)) {
         driver.folder.end_turn();
     }
     if let Some((problem, observed)) = halt.problem().zip(observed.as_ref())
-        && let Err(unwritten) =
-            driver.folder.note_halt(&observed.facts.campaign, problem, run.screen.page.say(&problem.fix))
+        && let Err(unwritten) = driver.folder.note_halt(&halt_note(observed, problem, run.screen.page))
     {
         driver.report(Progress::Warning(&unwritten));
     }
     (halt, observed.map(|observed| Row::of(&observed, run, &driver.workspace.repo)))
+}
+
+pub(super) fn halt_note(observed: &Observed<'_>, problem: &Problem, page: Page<'_>) -> HaltNote {
+    HaltNote {
+        next_record: observed.facts.campaign.trail.next_number(),
+        code: problem.code.to_string(),
+        message: problem.message.clone(),
+        fix: page.say(&problem.fix),
+    }
 }
 
 impl<'a> Driver<'a> {
@@ -191,7 +202,11 @@ impl<'a> Driver<'a> {
 
     /// The writer takes the repository's lock only to write, so that campaigns are read side by side.
     pub fn read(&self) -> Result<(Writer<'_>, Observed<'_>), Problem> {
-        Ok((self.workspace.lock_campaign(self.id)?, self.workspace.observe_to_write(self.id)?))
+        let (writer, mut observed) =
+            (self.workspace.lock_campaign(self.id)?, self.workspace.observe_to_write(self.id)?);
+        // What halted another clone's `run` may have been put right.
+        observed.facts.last_halt = None;
+        Ok((writer, observed))
     }
 
     pub fn report(&self, progress: Progress<'_>) {
@@ -247,6 +262,13 @@ impl<'a> Driver<'a> {
                 let stage = report.stage.as_deref().unwrap_or_default();
                 self.announce(Some(format!("is at {stage}, and its brief is approved")), &report.warnings);
                 Ok(())
+            }
+            // The agent must hear why the last attempt was refused, which only the clone that made it was told.
+            Task::Attempt
+                if facts.position().is_some_and(|at| at.was_refused())
+                    && LastRefusal::read(&self.folder, trail.visit()).is_empty() =>
+            {
+                self.leave(writer, observed, None)
             }
             Task::Attempt => attempt::start(self, writer, observed),
             Task::Leave => self.leave(writer, observed, None),

@@ -17,6 +17,7 @@ use crate::text::json;
 use crate::workspace::{RunFolder, stamp};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Note {
     /// With `time`, identifies the attempt's record even if a reset tracker reuses the number.
     number: usize,
@@ -28,22 +29,17 @@ pub struct Note {
     /// Whether what it left in the worktree has been committed or set aside.
     pub is_tidied: bool,
     /// Whether that has been shared, or was found unfit to be.
-    #[serde(default)]
     pub is_shared: bool,
     /// Why the attempt's work could not be committed.
     pub commit_fault: Option<Fault>,
     pub error: String,
     pub denials: Vec<Denial>,
     /// Whether it has been launched again after losing its model's service, which is free only once.
-    #[serde(default)]
     pub was_cut_off: bool,
     /// How many of the plan's tasks were ticked when it began.
-    #[serde(default)]
     pub ticked_before: Option<usize>,
     /// These two are read by [`RunFolder::account`].
-    #[serde(default)]
     pub closing_words: String,
-    #[serde(default)]
     pub failure: String,
 }
 
@@ -131,6 +127,10 @@ impl LastRefusal {
 
     pub fn write(&self, folder: &RunFolder) -> Result<(), Problem> {
         folder.write(Self::FILE, &json(self)).map(drop)
+    }
+
+    pub fn forget(folder: &RunFolder) {
+        folder.remove(Self::FILE);
     }
 }
 

@@ -120,6 +120,12 @@ impl<'a> Position<'a> {
         self.trail().attempts().pop().filter(|attempt| attempt.number > self.visit())
     }
 
+    /// Whether the gates refused the last attempt, and a person has said nothing since.
+    pub fn was_refused(&self) -> bool {
+        self.last_attempt_of_visit()
+            .is_some_and(|last| !is_unfinished(self, &last) && leaves_work(self, &last))
+    }
+
     /// Whether a person has given an answer or a note since `attempt` began.
     pub fn has_news_since(&self, attempt: &Attempt<'_>) -> bool {
         let is_news = |event: &Event| matches!(event, Event::Answer { .. } | Event::Resume { text: Some(_) });

@@ -2,16 +2,17 @@
 
 use std::time::Duration;
 
-use super::driver::{Driver, Halt, Stepped};
-use super::note::Note;
+use super::driver::{Driver, Halt, Stepped, halt_note};
+use super::note::{LastRefusal, Note};
 use super::policy::RunPolicy;
 use super::report::Progress;
+use crate::model::campaign::shared::HaltNote;
 use crate::model::policy::CommandKind;
-use crate::model::problem::{Diagnostics, Exit, Problem};
+use crate::model::problem::{Exit, Problem};
 use crate::rules::plan::Plan;
 use crate::rules::sharing::{Claimant, Claiming, Share, Work};
 use crate::stages::commit;
-use crate::workspace::{Observed, Workspace, Writer};
+use crate::workspace::{Observed, Page, Workspace, Writer, secrets};
 
 /// For git and the tracker, beside the limits that policy sets.
 const MARGIN: Duration = Duration::from_secs(10);
@@ -37,6 +38,9 @@ impl Driver<'_> {
     }
 
     pub fn claim(&self, mut writer: Writer<'_>, observed: &Observed<'_>) -> Stepped {
+        if observed.facts.other_clone.is_some() {
+            LastRefusal::forget(&self.folder);
+        }
         let share = Share { claiming: Some(Claiming::Take), ..Share::default() };
         let applied = writer.apply(Plan::on(&observed.facts.campaign, Vec::new()).share(share))?;
         applied.report.warnings.iter().for_each(|warning| self.report(Progress::Warning(warning)));
@@ -44,26 +48,35 @@ impl Driver<'_> {
     }
 
     /// An attempt that waits out its agent's outage keeps the claim, since only this clone knows that it did no work.
-    pub fn give_up_claim(&self, observed: &Observed<'_>) {
+    pub fn give_up_claim(&self, observed: &Observed<'_>, halt: Option<&Problem>) {
         let campaign = &observed.facts.campaign;
         if !self.workspace.repo.has_claim(campaign.shared()) || campaign.trail.open_attempt().is_some() {
             return;
         }
+        let halt = halt.and_then(|problem| self.shared_note(observed, problem));
         let given_up = crate::workspace::deciding(|| {
             let (mut writer, observed) = self.read()?;
             let campaign = &observed.facts.campaign;
-            let share = Share { claiming: Some(Claiming::GiveUp), ..Share::default() };
+            let share = Share { claiming: Some(Claiming::GiveUp), halt: halt.clone(), ..Share::default() };
             if self.workspace.repo.has_claim(campaign.shared()) {
                 writer.apply(Plan::on(campaign, Vec::new()).share(share))?;
             }
             Ok(())
         });
         // The claim then runs out by itself.
-        given_up
-            .err()
-            .iter()
-            .flat_map(|it| it.problems.last())
-            .for_each(|it| self.report(Progress::Warning(it)));
+        if let Some(problem) = given_up.err().and_then(|mut failure| failure.problems.pop()) {
+            self.report(Progress::Warning(&problem));
+        }
+    }
+
+    /// The problem's own message may quote a test or an agent, so the others get only its code's.
+    fn shared_note(&self, observed: &Observed<'_>, problem: &Problem) -> Option<HaltNote> {
+        let note = halt_note(observed, problem, Page { folder: None, ..self.run.screen.page });
+        Some(HaltNote {
+            message: format!("on {}, {}", self.workspace.claimant.as_ref()?.place.host, problem.code.cause()),
+            fix: secrets::mask(&self.workspace.repo, &note.fix),
+            ..note
+        })
     }
 
     /// Shares what the attempt of `note` left, if that passes the checks of a commit that lands.
@@ -75,18 +88,18 @@ impl Driver<'_> {
                 .and_then(|judgment| judgment.map_or(Ok(()), |it| it.run()))
                 .and_then(|()| commit::snapshot(repo, policy, facts));
             let plan = Plan::on(&facts.campaign, Vec::new());
-            let plan =
-                match snapshot {
-                    Ok(None) => None,
-                    Ok(Some(snapshot)) => Some(plan.share_work(self.id, &branch.commit, snapshot)),
-                    Err(failure) if failure.code.exit() > Exit::Refused => return Err(failure.into()),
-                    Err(_) => Some(plan.share(Share {
-                        work: Some(Work::Withheld(repo.workplace()?.host)),
-                        ..Share::default()
-                    })),
-                };
-            plan.map(|plan| self.workspace.lock_campaign(self.id).map_err(Diagnostics::from)?.apply(plan))
-                .transpose()?;
+            let plan = match snapshot {
+                Ok(None) => None,
+                Ok(Some(snapshot)) => Some(plan.share_work(self.id, &branch.commit, snapshot)),
+                Err(failure) if failure.code.exit() > Exit::Refused => return Err(failure.into()),
+                Err(_) => {
+                    let work = Some(Work::Withheld(repo.workplace()?.host));
+                    Some(plan.share(Share { work, ..Share::default() }))
+                }
+            };
+            if let Some(plan) = plan {
+                self.workspace.lock_campaign(self.id)?.apply(plan)?;
+            }
         }
         note.is_shared = true;
         note.write(&self.folder).map_err(Halt::from)

@@ -8,12 +8,12 @@ use std::{fs, io};
 
 use camino::{Utf8Path, Utf8PathBuf};
 use serde::{Deserialize, Serialize};
-use strum::VariantArray;
 
 use super::repo::Repo;
 use crate::model::campaign::Campaign;
+use crate::model::campaign::shared::HaltNote;
 use crate::model::id::BeadId;
-use crate::model::problem::{Code, Next, Problem, Who};
+use crate::model::problem::Problem;
 use crate::sys::lock::Lock;
 use crate::sys::process::GRACE;
 use crate::sys::{files, lock};
@@ -26,6 +26,7 @@ const AGENT_LOCK: &str = "agent.lock";
 
 /// There from the start of a runner's turn at the campaign until its end.
 const TURN_FILE: &str = "turn";
+const HALT_FILE: &str = "halt.json";
 
 /// How long to retry the runner's lock, which `is_in_use` takes for an instant.
 const LOCK_RETRY: Duration = Duration::from_millis(200);
@@ -119,22 +120,15 @@ impl RunFolder {
         self.remove(TURN_FILE);
     }
 
-    /// `fix` is the problem's own, as it was printed.
-    pub fn note_halt(&self, campaign: &Campaign, problem: &Problem, fix: String) -> Result<(), Problem> {
-        let (code, message) = (problem.code.to_string(), problem.message.clone());
-        self.write(
-            HALT_FILE,
-            &json(&LastHalt { next_record: campaign.trail.next_number(), code, message, fix }),
-        )
-        .map(drop)
+    pub fn note_halt(&self, note: &HaltNote) -> Result<(), Problem> {
+        self.write(HALT_FILE, &json(note)).map(drop)
     }
 
+    /// This clone's note says more than a shared one.
     pub fn last_halt(&self, campaign: &Campaign) -> Option<Problem> {
-        let halt: LastHalt = serde_json::from_str(&self.read(HALT_FILE)?).ok()?;
-        let code = Code::VARIANTS.iter().find(|code| code.to_string() == halt.code)?;
-        let message = format!("`run {}` could not go on: {}", campaign.id(), halt.message);
-        (halt.next_record == campaign.trail.next_number())
-            .then(|| Problem::new(*code, message, Next::advice(halt.fix).by(Who::Person)))
+        let own = self.read(HALT_FILE).and_then(|text| serde_json::from_str::<HaltNote>(&text).ok());
+        let shared = campaign.shared().and_then(|state| state.halt.as_ref());
+        own.iter().chain(shared).find_map(|note| note.problem(campaign))
     }
 
     pub fn remove(&self, name: &str) {
@@ -169,17 +163,4 @@ impl RunFolder {
         self.0.parent().map_or(Ok(()), fs::create_dir_all)?;
         DirBuilder::new().recursive(true).mode(0o700).create(&self.0)
     }
-}
-
-const HALT_FILE: &str = "halt.json";
-
-/// Why `run` last left a campaign to a person. The trail records no refusal, and `status` must still show it.
-#[derive(Serialize, Deserialize)]
-struct LastHalt {
-    /// The trail's next record number at the time. A later record makes this halt stale.
-    next_record: usize,
-    code: String,
-    message: String,
-    /// The fix, as it was printed.
-    fix: String,
 }

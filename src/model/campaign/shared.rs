@@ -8,10 +8,11 @@ use camino::Utf8PathBuf;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{Bead, BeadStatus, Change, Evidence, keys};
+use super::{Bead, BeadStatus, Campaign, Change, Evidence, keys};
 use crate::git::Commit;
 use crate::model::attempt::Workplace;
 use crate::model::digest::Digest;
+use crate::model::problem::{Next, Problem, Who};
 
 /// The name of the file that holds the [`State`].
 pub const STATE_FILE: &str = "state.json";
@@ -33,6 +34,8 @@ pub struct State {
     pub withheld_on: Option<String>,
     /// The commit that was last pushed to the base or the branch.
     pub landing: Option<LandingNote>,
+    /// Left by the `run` that last gave up its claim.
+    pub halt: Option<HaltNote>,
 }
 
 /// A `run` is spending an agent or a verifier on the campaign.
@@ -52,6 +55,25 @@ pub struct LandingNote {
     pub contents: Digest,
     /// What the trail has still to record, if the tree was new.
     pub evidence: Vec<Evidence>,
+}
+
+/// Why `run` left a campaign to a person. The trail records no refusal, and `status` must still show it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct HaltNote {
+    /// The trail's next record number at the time. A later record makes the note stale.
+    pub next_record: usize,
+    pub code: String,
+    pub message: String,
+    /// As it was printed.
+    pub fix: String,
+}
+
+impl HaltNote {
+    pub fn problem(&self, campaign: &Campaign) -> Option<Problem> {
+        let (code, fix) = (self.code.parse().ok()?, Next::advice(&self.fix).by(Who::Person));
+        let message = format!("`run {}` could not go on: {}", campaign.id(), self.message);
+        (self.next_record == campaign.trail.next_number()).then(|| Problem::new(code, message, fix))
+    }
 }
 
 /// What the remote had for a bead when that was read.

@@ -33,7 +33,7 @@ pub enum Class {
 /// Declares each code with its cause, under a class and a topic, so that none can be without them.
 macro_rules! codes {
     ($($class:ident $topic:literal { $($code:ident: $cause:literal,)* })*) => {
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, strum::Display, strum::VariantArray)]
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, strum::Display, strum::EnumString, strum::VariantArray)]
         #[serde(into = "String")]
         #[strum(serialize_all = "kebab-case")]
         pub enum Code {
@@ -43,6 +43,12 @@ macro_rules! codes {
         impl Code {
             /// Each topic, with its codes and their causes.
             pub const TOPICS: &[(&str, &[(Self, &str)])] = &[$(($topic, &[$((Self::$code, $cause),)*]),)*];
+
+            pub fn cause(self) -> &'static str {
+                match self {
+                    $($(Self::$code => $cause,)*)*
+                }
+            }
 
             pub fn class(self) -> Class {
                 match self {
@@ -187,7 +193,7 @@ codes! {
         DependencyOpen: "a bead that it waits for is open or unmerged",
         DependencyCancelled: "a campaign that it waits for was cancelled",
         DependencyInvalid: "`--after` names a bead that it cannot wait for",
-        BaseFailing: "beside `evidence-failed`: the base fails too",
+        BaseFailing: "the base fails its tests too",
         StaleEvidence: "the code is not what was tested or reviewed",
     }
     Other "Branches and delivery" {

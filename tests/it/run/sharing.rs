@@ -175,6 +175,50 @@ fn a_claim_holds_until_a_person_ends_it_and_the_old_holder_then_drops_what_it_ha
 }
 
 #[test]
+fn an_agent_whose_attempt_another_clone_has_taken_over_is_ended() {
+    let team = Team::new("push");
+    let (id, worker) = (team.planned("search"), team.join("box"));
+    team.script("implement-1", "hang");
+    team.script("implement-2", "ask Sure?");
+    let _runner = team.spawn_at(&worker, &format!("{id} --watch"));
+    let agent = team.hanging();
+    team.person().ok(&format!("resume {id}"));
+    team.runs_at(&team.join("teammate"), &id, "needs-person", "question-open");
+    assert_gone(&agent);
+}
+
+#[test]
+fn every_clone_sees_why_a_worker_halted_and_the_next_one_tries_again() {
+    let team = Team::new("push");
+    team.policy("verifier.test", "echo printed-by-a-test; test -e fixed.txt");
+    let id = team.planned("search");
+    team.runs_at(&team.join("first"), &id, "needs-person", "base-failing");
+    assert_eq!(team.person().ok("status --mine")["board"][0]["decision"]["code"], "base-failing");
+    assert!(!team.has_published("printed-by-a-test"));
+    team.runs_at(&team.join("second"), &id, "needs-person", "base-failing");
+    assert_eq!(team.stages_started(&id), ["implement"]);
+
+    team.script("implement-2", "touch fixed.txt");
+    team.person().ok(&format!("resume {id}"));
+    assert!(team.person().ok("status --mine").list("board").is_empty());
+    team.runs_at(&team.join("third"), &id, "done", "");
+}
+
+#[test]
+fn an_agent_hears_why_the_attempt_in_another_clone_was_refused() {
+    let team = Team::new("push");
+    team.policy("verifier.test", "test ! -e bad.txt || { echo printed-by-a-test; false; }");
+    team.policy("max-attempts", "1");
+    let id = team.planned("search");
+    team.script("implement-1", "touch bad.txt");
+    team.script("implement-2", "rm bad.txt; build");
+    team.runs_at(&team.join("first"), &id, "stopped", "attempts-exhausted");
+    team.person().ok(&format!("resume {id}"));
+    team.runs_at(&team.join("second"), &id, "done", "");
+    assert!(team.prompt(&id, "implement-2").contains("\n  printed-by-a-test"));
+}
+
+#[test]
 fn a_dead_workers_claim_runs_out() {
     let team = Team::new("push");
     let (id, worker, teammate) = (team.planned("search"), team.join("box"), team.join("teammate"));
