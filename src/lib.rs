@@ -4,11 +4,11 @@
 //!
 //! | Modules | Hold |
 //! |---|---|
-//! | [`cli`] | The options, and the one `match` from a request to its capability |
+//! | [`cli`] | The one `match` from a request to its capability, and the answer |
 //! | [`run`], [`guard`], [`setup`], [`repair`], [`board`] | The capabilities that span the pipeline |
 //! | [`deliver`], [`stages`], [`concerns`], [`verify`], [`entry`] | The capabilities along it |
 //! | [`workspace`] | The tracker, the documents, observing, and the executor |
-//! | [`rules`], [`harness`], [`model`] | What several capabilities need. No effects |
+//! | [`rules`], [`grammar`], [`harness`], [`model`] | What several capabilities need. No effects |
 //! | [`git`], [`sys`], [`text`] | What knows nothing of campaigns |
 //!
 //! In a capability, `rules` has the pure decisions, `report` the result types, and `text` their rendering.
@@ -23,6 +23,7 @@ pub mod concerns;
 pub mod deliver;
 pub mod entry;
 pub mod git;
+pub mod grammar;
 pub mod guard;
 pub mod harness;
 pub mod model;

@@ -231,7 +231,7 @@ fn attempts(repo: &Repo, campaign: &Campaign) -> Vec<Attempted> {
         let (harness, session) = (attempt.start.agent.parse::<Harness>().ok()?, attempt.session?);
         let folder =
             repo.root.join(if trail.had_branch_at(attempt.number) { id.worktree() } else { id.folder() });
-        let start = CommandLine::new(harness.name).args(harness.cli.resume_arguments(session));
+        let start = CommandLine::new(harness.name).arg(harness.resume_argument).arg(session);
         folder.is_dir().then(|| format!("({})", CommandLine::new("cd").arg(&folder).then(&start)))
     };
     let attempted = |attempt: Attempt<'_>| Attempted {

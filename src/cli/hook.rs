@@ -2,14 +2,10 @@
 
 use std::io::{IsTerminal, Read};
 
-use clap::Parser;
-
-use super::grammar::{Cli, Command};
 use super::{Answer, Invocation};
-use crate::guard::{MAX_PAYLOAD_BYTES, Parsed};
+use crate::guard;
 use crate::harness::HarnessHook;
 use crate::model::problem::{Code, Exit, Next, Problem};
-use crate::{PROGRAM, guard};
 
 /// The status that a harness takes for a denial.
 const DENIED: Exit = Exit::Usage;
@@ -26,33 +22,17 @@ impl Invocation {
         std::panic::set_hook(Box::new(|_| {}));
 
         let (mut stdin, mut bytes) = (std::io::stdin().lock(), Vec::new());
-        stdin.by_ref().take(MAX_PAYLOAD_BYTES).read_to_end(&mut bytes).ok();
+        stdin.by_ref().take(guard::MAX_PAYLOAD_BYTES).read_to_end(&mut bytes).ok();
         let json = String::from_utf8_lossy(&bytes);
         let (result, exit) = match hook {
             HarnessHook::SessionStart => (guard::session_start(&json), Exit::Unavailable),
-            HarnessHook::Guard => (guard::judge(&json, parse), DENIED),
+            HarnessHook::Guard => (guard::judge(&json), DENIED),
         };
         let (exit, stderr) = match result {
             Ok(()) => (Exit::Done, String::new()),
             Err(problem) => (exit, self.output().refusal(problem).stderr),
         };
         Some(Answer { exit, stdout: String::new(), stderr })
-    }
-}
-
-pub fn parse(words: &[String]) -> Parsed {
-    let args = std::iter::once(PROGRAM).chain(words.iter().map(String::as_str));
-    let Cli { command, options } = match Cli::try_parse_from(args) {
-        Ok(cli) => cli,
-        Err(error) if error.use_stderr() => return Parsed::Invalid,
-        Err(_) => return Parsed::Harmless,
-    };
-    // No wildcard here: a new kind of command must say who may run it.
-    match command {
-        Command::Request(_) if options.dry_run => Parsed::Harmless,
-        Command::Request(request) => Parsed::Command { request, folder: options.folder() },
-        Command::Hook(HarnessHook::SessionStart) => Parsed::SessionStart,
-        Command::Hook(HarnessHook::Guard) | Command::Reference(_) => Parsed::Harmless,
     }
 }
 
@@ -69,16 +49,17 @@ mod tests {
     use clap::CommandFactory;
 
     use super::*;
+    use crate::PROGRAM;
+    use crate::grammar::{Cli, Command};
     use crate::model::request::{Access, Request};
 
     fn is_restricted(words: &[String]) -> bool {
-        match parse(words) {
-            Parsed::Command { request, .. } => {
+        match Cli::of_words(words).map(|cli| cli.command) {
+            Ok(Command::Request(request)) => {
                 !matches!(request.access(), Access::Read | Access::Write)
                     || matches!(*request, Request::Init { .. } | Request::Advance(_))
             }
-            Parsed::SessionStart => true,
-            Parsed::Harmless | Parsed::Invalid => false,
+            other => matches!(other, Ok(Command::Hook(HarnessHook::SessionStart))),
         }
     }
 
@@ -92,7 +73,7 @@ mod tests {
         let example =
             help.lines().find_map(|line| line.trim().strip_prefix(PROGRAM)?.split(['|', '<']).next());
         let example = example.and_then(shlex::split).unwrap_or_else(|| names.to_vec());
-        assert!(!matches!(parse(&example), Parsed::Invalid), "{example:?}");
+        assert!(Cli::of_words(&example).is_ok(), "{example:?}");
         if is_restricted(&example) {
             return vec![command.get_name().into()];
         }

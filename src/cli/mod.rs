@@ -1,14 +1,11 @@
 //! The command line: from arguments to an answer and an exit status.
 
 mod annotations;
-mod arguments;
-pub mod dispatch;
-pub mod grammar;
-pub mod hook;
-pub mod output;
+mod dispatch;
+mod hook;
+mod output;
 pub mod reference;
-mod since;
-pub mod usage;
+mod usage;
 
 use std::ffi::OsString;
 use std::io::{IsTerminal, Write};
@@ -19,9 +16,9 @@ use clap::{CommandFactory, FromArgMatches};
 use rustix::process::{Resource, getrlimit};
 use tracing::Level;
 
-use self::grammar::{Cli, Command, Options};
 pub use self::output::Answer;
 use self::output::Output;
+use crate::grammar::{Cli, Command, NO_CAMPAIGN, Options};
 use crate::harness;
 use crate::model::problem::{Code, Exit, Problem, Who};
 use crate::model::session::Caller;
@@ -106,20 +103,21 @@ impl Invocation {
         };
         // Clap has checked all but that a campaign is named.
         let command = Command::from_arg_matches(&matches)
-            .map_err(|_| Problem::new(Code::Usage, arguments::NO_CAMPAIGN, moves::status()));
+            .map_err(|_| Problem::new(Code::Usage, NO_CAMPAIGN, moves::status()));
         log_to_stderr(options.verbose);
         let folder = options.folder();
         let page = Page { folder: folder.as_deref(), ..self.output().page };
         let output = Output {
             page,
-            json: options.json,
+            json: options.json || self.is_the_script(),
             format: command.as_ref().ok().and_then(Command::format),
             view: None,
         };
         let answer = command.and_then(|command| match command {
             Command::Request(request) => {
-                let mut workspace =
-                    options.workspace(Repo::discover(&self.cwd.join(folder.clone().unwrap_or_default()))?);
+                let Options { dry_run, lock_timeout, bd_timeout, .. } = options;
+                let repo = Repo::discover(&self.cwd.join(folder.clone().unwrap_or_default()))?;
+                let mut workspace = Workspace { dry_run, lock_timeout, ..Workspace::new(repo, bd_timeout) };
                 adjust(&mut workspace);
                 if options.verbose {
                     secrets::mask_traces(&workspace.repo);
@@ -127,9 +125,14 @@ impl Invocation {
                 Ok(dispatch::request(output, &workspace, &self.caller, &request).masked(&workspace.repo))
             }
             Command::Hook(hook) => Err(hook::misuse(hook)),
-            Command::Reference(reference) => Ok(output.answer(Ok(reference.report()))),
+            Command::Reference(reference) => Ok(output.answer(Ok(reference::report(&reference)))),
         });
         answer.unwrap_or_else(|problem| output.refusal(problem))
+    }
+
+    /// The shell script answered in JSON, and a link by its name still does.
+    fn is_the_script(&self) -> bool {
+        self.args.first().is_some_and(|name| name.as_encoded_bytes().ends_with(b".sh"))
     }
 
     /// Plain text, whatever the options.

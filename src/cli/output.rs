@@ -42,7 +42,7 @@ impl Output<'_> {
         }
         let page = Page { folder: report.folder.as_deref().or(self.page.folder), ..self.page };
         let (stdout, stderr) = match self.format {
-            _ if self.is_json() => (report.json(&usage::operation(page.args), page), String::new()),
+            _ if self.json => (report.json(&usage::operation(page.args), page), String::new()),
             Some(Format::Github) => (
                 annotations::render("warning", &report.warnings, page) + &report.summary + "\n",
                 String::new(),
@@ -59,7 +59,7 @@ impl Output<'_> {
         let (exit, Diagnostics { problems, warnings }) = (refusal.exit(), &refusal);
         let text = || page.problems("error", BAD, problems) + &page.warnings(warnings);
         let (stdout, stderr) = match self.format {
-            _ if self.is_json() => {
+            _ if self.json => {
                 let object = serde_json::json!({
                     "ok": false,
                     "operation": usage::operation(page.args),
@@ -76,10 +76,5 @@ impl Output<'_> {
             _ => (String::new(), text()),
         };
         Answer { exit, stdout, stderr }
-    }
-
-    /// The shell script answered in JSON, and a link by its name still does.
-    fn is_json(self) -> bool {
-        self.json || self.page.args.first().is_some_and(|name| name.as_encoded_bytes().ends_with(b".sh"))
     }
 }

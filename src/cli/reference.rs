@@ -6,8 +6,8 @@ use clap_mangen::Man;
 use clap_mangen::roff::{Roff, roman};
 use serde::Serialize;
 
-use super::grammar::Cli;
 use crate::PROGRAM;
+use crate::grammar::{Cli, File, Reference};
 use crate::model::campaign::Verdict;
 use crate::model::manifest::ManifestFile;
 use crate::workspace::{Details, Page, Report};
@@ -22,31 +22,6 @@ pub const GROUPS: [(&str, &str); 6] = [
     ("setup", "Setting up"),
 ];
 
-#[derive(Debug, clap::Subcommand)]
-pub enum Reference {
-    /// Print completions for a shell
-    #[command(after_help = "Example:\n  pipeline-transition completions bash")]
-    Completions {
-        /// The shell to complete for
-        shell: clap_complete::Shell,
-    },
-    /// Print the JSON Schema of a file
-    #[command(after_help = "Example:\n  pipeline-transition schema manifest")]
-    Schema {
-        /// The kind of file
-        file: File,
-    },
-    /// Print the man page
-    #[command(after_help = "Example:\n  pipeline-transition man | man -l -")]
-    Man,
-}
-
-#[derive(Clone, Copy, Debug, clap::ValueEnum)]
-pub enum File {
-    Manifest,
-    Verdict,
-}
-
 #[derive(Serialize)]
 pub struct Printed {
     text: String,
@@ -58,20 +33,18 @@ impl Details for Printed {
     }
 }
 
-impl Reference {
-    pub fn report(&self) -> Report<Printed> {
-        let mut bytes = Vec::new();
-        // Writing to memory cannot fail.
-        match self {
-            Self::Completions { shell } => {
-                clap_complete::generate(*shell, &mut Cli::command(), PROGRAM, &mut bytes)
-            }
-            Self::Schema { file: File::Manifest } => bytes = pretty(schemars::schema_for!(ManifestFile)),
-            Self::Schema { file: File::Verdict } => bytes = pretty(schemars::schema_for!(Verdict)),
-            Self::Man => drop(manual(&mut bytes)),
+pub fn report(reference: &Reference) -> Report<Printed> {
+    let mut bytes = Vec::new();
+    // Writing to memory cannot fail.
+    match reference {
+        Reference::Completions { shell } => {
+            clap_complete::generate(*shell, &mut Cli::command(), PROGRAM, &mut bytes)
         }
-        Report::default().with(Printed { text: String::from_utf8_lossy(&bytes).into_owned() })
+        Reference::Schema { file: File::Manifest } => bytes = pretty(schemars::schema_for!(ManifestFile)),
+        Reference::Schema { file: File::Verdict } => bytes = pretty(schemars::schema_for!(Verdict)),
+        Reference::Man => drop(manual(&mut bytes)),
     }
+    Report::default().with(Printed { text: String::from_utf8_lossy(&bytes).into_owned() })
 }
 
 /// The grammar, with its commands in groups in the top-level help.

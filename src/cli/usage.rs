@@ -5,17 +5,17 @@ use std::ffi::OsString;
 use clap::CommandFactory;
 use clap::error::ErrorKind;
 
-use super::grammar::Cli;
 use super::output::Output;
 use super::{Answer, Invocation, reference};
 use crate::PROGRAM;
+use crate::grammar::Cli;
 use crate::model::problem::{Code, Exit, Problem, Who};
 use crate::text::one_line;
 use crate::text::shell::CommandLine;
 
 pub fn answer(invocation: &Invocation, error: clap::Error) -> Answer {
     let Invocation { args, terminal, .. } = invocation;
-    let json = args.iter().any(|arg| arg == "--json");
+    let json = invocation.is_the_script() || args.iter().any(|arg| arg == "--json");
     let is_bare = error.kind() == ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand;
     if !error.use_stderr() || is_bare && !json {
         let help = reference::grammar().try_get_matches_from(args).err().unwrap_or(error).render();

@@ -163,7 +163,6 @@ fn check_change(path: &Utf8Path, origin: &Utf8Path, edit: impl Fn(String) -> Str
         Protected::State => Some(protected::state(path)),
         Protected::GitConfig => protected::git_config(&before, &after),
         Protected::Settings(harness) => protected::settings(harness, path, &before, &after),
-        Protected::Brief if !protected::concerns_approval(&before, &after) => None,
         Protected::Brief => brief_at(path).and_then(|brief| protected::brief(&brief, before, after)),
     };
     denial.map_or(Ok(()), Err)

@@ -28,7 +28,6 @@ use camino::Utf8PathBuf;
 use self::call::Content;
 use self::lookup::Lookup;
 pub use self::mentions::RESTRICTED;
-pub use self::ours::{Parsed, Parser};
 pub use self::payload::Payload;
 use self::payload::Tool;
 pub use self::shell::stack_bytes;
@@ -51,7 +50,6 @@ const LOOKUP_STACK_BYTES: usize = 8 << 20;
 /// What is left to decide about a call, once its text and the files have given no reason to deny it.
 pub struct Reading {
     payload: Arc<Payload>,
-    parse: Parser,
     lookups: Vec<Lookup>,
     /// The files that the call itself writes, whose content is therefore unknown.
     written: BTreeSet<Utf8PathBuf>,
@@ -71,10 +69,9 @@ pub fn session_start(json: &str) -> Result<(), Problem> {
 }
 
 /// Reads the call, with no safety net. It needs [`stack_bytes`] of stack, and may take long on a hostile script.
-pub fn read_tool(payload: Arc<Payload>, parse: Parser) -> Result<Reading, Problem> {
+pub fn read_tool(payload: Arc<Payload>) -> Result<Reading, Problem> {
     let (tool, folder) = (payload.tool(), payload.folder());
-    let mut reading =
-        Reading { payload, parse, lookups: Vec::new(), written: BTreeSet::new(), is_unclear: false };
+    let mut reading = Reading { payload, lookups: Vec::new(), written: BTreeSet::new(), is_unclear: false };
     match tool {
         Tool::Shell(script) => shell::read(&script, &mut reading)?,
         Tool::Patch(patch) => patch::check(&patch, &folder)?,
@@ -90,10 +87,10 @@ pub fn read_tool(payload: Arc<Payload>, parse: Parser) -> Result<Reading, Proble
 }
 
 /// The error is the denial.
-pub fn judge(json: &str, parse: Parser) -> Result<(), Problem> {
+pub fn judge(json: &str) -> Result<(), Problem> {
     let Some(payload) = Payload::parse(json).map(Arc::new) else { return mentions::check(json) };
     let shared = Arc::clone(&payload);
-    let Some(reading) = within(READING_TIME, stack_bytes(), move || read_tool(shared, parse)) else {
+    let Some(reading) = within(READING_TIME, stack_bytes(), move || read_tool(shared)) else {
         return mentions::check(payload.input());
     };
     let Reading { lookups, is_unclear, .. } = reading?;

@@ -2,13 +2,12 @@
 
 use std::collections::BTreeSet;
 
-use camino::Utf8PathBuf;
-
 use super::call::{Call, line};
 use super::lookup::Action;
 use super::{UNKNOWN, protected, shown};
 use crate::PROGRAM;
-use crate::harness::agent_markers;
+use crate::grammar::{Cli, Command};
+use crate::harness::{HarnessHook, agent_markers};
 use crate::model::campaign::Campaign;
 use crate::model::id::BeadId;
 use crate::model::problem::{Code, Next, Problem, Who};
@@ -21,34 +20,22 @@ pub const SESSION_FLAG: &str = "--session-id";
 /// Takes the place of a value that is only known at run time. It parses as an id.
 const PLACEHOLDER: &str = "UNKNOWN";
 
-/// The command line's grammar, which lies above this module.
-pub type Parser = fn(&[String]) -> Parsed;
-
-/// What the command line makes of a call's arguments.
-pub enum Parsed {
-    Command {
-        request: Box<Request>,
-        /// From `-C`.
-        folder: Option<Utf8PathBuf>,
-    },
-    /// `hook session-start`.
-    SessionStart,
-    /// Help, a dry run, or a command that needs no repository.
-    Harmless,
-    /// A usage error.
-    Invalid,
-}
-
 pub fn check(call: &mut Call<'_>) -> Result<(), Problem> {
     let words = Vec::from_iter(call.args.iter().map(|arg| arg.replace(UNKNOWN, PLACEHOLDER)));
-    let (request, folder) = match (call.reading.parse)(&words) {
-        Parsed::Command { request, folder } => (request, folder),
-        Parsed::SessionStart => return Err(forged_start()),
-        Parsed::Harmless => return Ok(()),
-        Parsed::Invalid => {
-            call.reading.is_unclear |= call.args.iter().any(|arg| arg.contains(UNKNOWN));
+    let Cli { command, options } = match Cli::of_words(&words) {
+        Ok(cli) => cli,
+        Err(error) => {
+            // A usage error, unlike a call for help, may be due to the placeholder.
+            call.reading.is_unclear |=
+                error.use_stderr() && call.args.iter().any(|arg| arg.contains(UNKNOWN));
             return Ok(());
         }
+    };
+    // No wildcard here: a new kind of command must say who may run it.
+    let request = match command {
+        Command::Request(request) if !options.dry_run => request,
+        Command::Hook(HarnessHook::SessionStart) => return Err(forged_start()),
+        Command::Request(_) | Command::Hook(HarnessHook::Guard) | Command::Reference(_) => return Ok(()),
     };
     let (access, line) = (request.access(), without_session(call.args));
     match access {
@@ -73,7 +60,7 @@ pub fn check(call: &mut Call<'_>) -> Result<(), Problem> {
         }
         _ => return Ok(()),
     };
-    call.folder.extend(folder);
+    call.folder.extend(options.folder());
     call.look_up(action);
     Ok(())
 }

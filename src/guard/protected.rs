@@ -68,23 +68,19 @@ pub fn refs() -> Problem {
     Problem::new(Code::StateForged, message, Next::advice("Push only branches and tags, by name"))
 }
 
-/// A quick test, so that most edits need no parsing.
-pub fn concerns_approval(before: &str, after: &str) -> bool {
-    [before, after].iter().any(|text| text.to_ascii_lowercase().contains("approved"))
-}
-
 pub fn brief(path: &BriefPath, before: String, after: String) -> Option<Problem> {
     let hints = after.strip_prefix(UNKNOWN).unwrap_or_default().to_ascii_lowercase();
     let may_be_a_new_one = before.is_empty() && !hints.is_empty();
     let [before, after] = [before, after].map(|text| Brief::parse(path.clone(), text));
-    let (approves, redrafts) =
-        match (after.status(), ["status", "draft", "approved"].map(|word| hints.contains(word))) {
-            (Some(status), _) => (*status == Status::Approved, *status == Status::Draft),
-            (None, [status, draft, approved]) => {
-                let undoes = before.is(&Status::Approved) && draft;
-                (approved && (status || draft), undoes && (status || approved))
-            }
-        };
+    let is_hinted = |word| hints.contains(word);
+    let (approves, redrafts) = match after.status() {
+        Some(status) => (*status == Status::Approved, *status == Status::Draft),
+        // A command such as `sed s/draft/approved/` names the new value, and the old one or the key.
+        None => (
+            is_hinted("approved") && (is_hinted("status") || is_hinted("draft")),
+            is_hinted("draft") && (is_hinted("status") || is_hinted("approved")),
+        ),
+    };
 
     if !before.is_meant_as_one() && !after.is_meant_as_one() && !may_be_a_new_one {
         None

@@ -9,7 +9,6 @@ use super::session::{
 };
 use super::{Cli, Profile};
 use crate::model::attempt::Usage;
-use crate::model::session::SessionId;
 
 /// Allowed where there is no sandbox. `git *` would include `git config` and `git push`.
 const GIT_READS: [&str; 7] = ["status", "diff", "log", "show", "grep", "blame", "ls-files"];
@@ -22,6 +21,7 @@ pub const PROFILE: Profile = Profile {
     settings_folder: ".claude",
     settings_files: &["settings.json", "settings.local.json"],
     skills_folder: ".claude/skills",
+    skill_prefix: '/',
     activation: None,
     home_variable: "CLAUDE_CONFIG_DIR",
     loads_hooks_in_subfolders: false,
@@ -39,20 +39,13 @@ pub const PROFILE: Profile = Profile {
     // Claude Code reads only the last `--settings`, and ours holds the sandbox.
     reserved_options: &["--settings"],
     sign_in_command: "claude auth login",
+    resume_argument: "--resume",
     cli: &Claude,
 };
 
 struct Claude;
 
 impl Cli for Claude {
-    fn typed_skill(&self, skill: &str) -> String {
-        format!("/{skill}")
-    }
-
-    fn has_approved_hooks(&self, _: &Utf8Path, _: &dyn Fn(&str) -> Option<String>) -> bool {
-        true
-    }
-
     /// It reads the project's settings only in the folder that it starts in.
     fn headless_folder<'a>(&self, launch: &'a Launch<'_>) -> &'a Utf8Path {
         launch.worktree.unwrap_or(launch.checkout)
@@ -79,23 +72,12 @@ impl Cli for Claude {
     }
 
     fn headless_arguments(&self, launch: &Launch<'_>) -> Vec<String> {
-        // By default, the sandbox can write where it starts, and most of git's folder: every branch, and our state.
-        let read_only = [Some(launch.git_folder), launch.worktree.is_none().then_some(launch.checkout)];
-        let absolute = |folders: &[Option<&Utf8Path>]| {
-            Vec::from_iter(folders.iter().flatten().map(|it| format!("/{it}")))
-        };
-        let mut settings = json!({
+        let settings = json!({
             // All worktrees share that memory, so a fresh stage would read the notes of earlier ones.
             "autoMemoryEnabled": false,
             "permissions": { "allow": allowed_tools(launch), "deny": denied_tools(launch) },
+            "sandbox": sandbox(launch),
         });
-        settings["sandbox"] = json!({
-            "enabled": true, "failIfUnavailable": true, "autoAllowBashIfSandboxed": true, "allowUnsandboxedCommands": false,
-            "filesystem": {"denyWrite": absolute(&read_only), "allowWrite": absolute(&[launch.cache])},
-        });
-        if !launch.has_sandbox {
-            settings["sandbox"] = json!({"enabled": false});
-        }
         [
             words("-p --output-format stream-json --verbose --permission-prompts none"),
             option(
@@ -118,10 +100,6 @@ impl Cli for Claude {
             common_arguments(launch),
         ]
         .concat()
-    }
-
-    fn resume_arguments(&self, session: &SessionId) -> Vec<String> {
-        option("--resume", Some(session))
     }
 
     fn events(&self, line: &Value) -> Vec<AgentEvent> {
@@ -168,6 +146,22 @@ fn common_arguments(launch: &Launch<'_>) -> Vec<String> {
         launch.extra_arguments.to_vec(),
     ]
     .concat()
+}
+
+fn sandbox(launch: &Launch<'_>) -> Value {
+    if !launch.has_sandbox {
+        return json!({"enabled": false});
+    }
+    // By default, it can write where it starts, and most of git's folder: every branch, and our state.
+    let mut read_only = vec![format!("/{}", launch.git_folder)];
+    if launch.worktree.is_none() {
+        read_only.push(format!("/{}", launch.checkout));
+    }
+    let writable = Vec::from_iter(launch.cache.map(|cache| format!("/{cache}")));
+    json!({
+        "enabled": true, "failIfUnavailable": true, "autoAllowBashIfSandboxed": true, "allowUnsandboxedCommands": false,
+        "filesystem": {"denyWrite": read_only, "allowWrite": writable},
+    })
 }
 
 fn allowed_tools(launch: &Launch<'_>) -> Vec<String> {

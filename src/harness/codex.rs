@@ -9,9 +9,8 @@ use serde_json::Value;
 use super::session::{
     AgentEvent, Failure, FailureKind, Launch, Passage, excerpt, items, option, reported_session, text, words,
 };
-use super::{Cli, EFFORT_LADDER, Profile};
+use super::{Activation, Cli, EFFORT_LADDER, Profile};
 use crate::model::attempt::Usage;
-use crate::model::session::SessionId;
 
 /// Codex's failures have no code, so only its wording says that it has met a limit.
 const LIMIT_PHRASES: [&str; 5] = ["usage limit", "rate limit", "high demand", "at capacity", "overloaded"];
@@ -23,7 +22,12 @@ pub const PROFILE: Profile = Profile {
     settings_folder: ".codex",
     settings_files: &["hooks.json"],
     skills_folder: ".agents/skills",
-    activation: Some("approve the hooks under /hooks, restart"),
+    skill_prefix: '$',
+    activation: Some(Activation {
+        steps: "approve the hooks under /hooks, restart",
+        record: "config.toml",
+        is_done: has_approved_hooks,
+    }),
     home_variable: "CODEX_HOME",
     loads_hooks_in_subfolders: true,
     guarded_tools: &["Bash", "apply_patch"],
@@ -34,28 +38,13 @@ pub const PROFILE: Profile = Profile {
     reports_cost: false,
     reserved_options: &[],
     sign_in_command: "codex login",
+    resume_argument: "resume",
     cli: &Codex,
 };
 
 struct Codex;
 
 impl Cli for Codex {
-    fn typed_skill(&self, skill: &str) -> String {
-        format!("${skill}")
-    }
-
-    /// Each approval is a table named `FILE:EVENT:GROUP:HANDLER`.
-    fn has_approved_hooks(
-        &self,
-        hooks_file: &Utf8Path,
-        read_personal: &dyn Fn(&str) -> Option<String>,
-    ) -> bool {
-        let config = read_personal("config.toml").unwrap_or_default();
-        ["session_start", "pre_tool_use"]
-            .iter()
-            .all(|event| config.contains(&format!("{hooks_file}:{event}:")))
-    }
-
     fn shell_limits(&self, launch: &Launch<'_>) -> &'static str {
         if has_network(launch) {
             "In your shell, git can only read."
@@ -91,10 +80,6 @@ impl Cli for Codex {
 
     fn interactive_arguments(&self, launch: &Launch<'_>, typed: &str) -> Vec<String> {
         [common_arguments(launch), vec![typed.to_owned()]].concat()
-    }
-
-    fn resume_arguments(&self, session: &SessionId) -> Vec<String> {
-        option("resume", Some(session))
     }
 
     fn events(&self, line: &Value) -> Vec<AgentEvent> {
@@ -153,6 +138,11 @@ impl Cli for Codex {
             _ => self.events(line).into_iter().filter_map(AgentEvent::into_failure).collect(),
         }
     }
+}
+
+/// Each approval is a table named `FILE:EVENT:GROUP:HANDLER`.
+fn has_approved_hooks(config: &str, hooks_file: &Utf8Path) -> bool {
+    ["session_start", "pre_tool_use"].iter().all(|event| config.contains(&format!("{hooks_file}:{event}:")))
 }
 
 fn common_arguments(launch: &Launch<'_>) -> Vec<String> {

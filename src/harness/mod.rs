@@ -1,4 +1,4 @@
-//! What differs between coding agents. Each harness is one file, and one entry in [`Harness::ALL`].
+//! What differs between coding agents. Each harness is one file, and one variant of [`Harness`].
 
 mod claude;
 mod codex;
@@ -8,9 +8,7 @@ mod session;
 mod settings;
 mod skill;
 
-use std::fmt;
 use std::ops::Deref;
-use std::str::FromStr;
 
 use camino::{Utf8Path, Utf8PathBuf};
 
@@ -18,7 +16,6 @@ pub use self::hook::{EMPTY_STARTS, HarnessHook};
 pub use self::session::{AgentEvent, Denial, Failure, FailureKind, Launch, Passage, excerpt};
 pub use self::settings::{DISABLE_HOOKS, Settings};
 pub use self::skill::{Origin, SKILLS, Skill};
-use crate::model::session::SessionId;
 
 /// Models and efforts, from the cheapest to the strongest, each written `MODEL:EFFORT`.
 pub type Ladder = [&'static str; 6];
@@ -80,8 +77,9 @@ pub struct Profile {
     /// The files there that can hold hooks. Ours go in the first, which the team shares.
     pub settings_files: &'static [&'static str],
     pub skills_folder: &'static str,
-    /// What a person must do after `setup` before the hooks run, as words that follow "in Codex,".
-    pub activation: Option<&'static str>,
+    /// What a person types before a skill's name.
+    pub skill_prefix: char,
+    pub activation: Option<Activation>,
     /// The variable that overrides the user's settings folder, by default `settings_folder` in `~`.
     pub home_variable: &'static str,
     /// Whether a session that starts below the root still gets the project's hooks.
@@ -101,22 +99,23 @@ pub struct Profile {
     pub reserved_options: &'static [&'static str],
     /// How a person signs in.
     pub sign_in_command: &'static str,
+    /// The argument before the id of a session to carry on.
+    pub resume_argument: &'static str,
     pub cli: &'static dyn Cli,
+}
+
+/// What a person must do after `setup` before the hooks run.
+#[derive(Clone, Copy)]
+pub struct Activation {
+    /// Words that follow "in Codex,".
+    pub steps: &'static str,
+    /// The file of the user's own settings that records it.
+    pub record: &'static str,
+    pub is_done: fn(record: &str, hooks_file: &Utf8Path) -> bool,
 }
 
 /// How a harness is started, and what its output means.
 pub trait Cli: Sync {
-    /// What a person types to start `skill`.
-    fn typed_skill(&self, skill: &str) -> String;
-
-    /// Whether the user has done the [`Profile::activation`] for `hooks_file`. `read_personal` gives a
-    /// file of the user's own settings.
-    fn has_approved_hooks(
-        &self,
-        hooks_file: &Utf8Path,
-        read_personal: &dyn Fn(&str) -> Option<String>,
-    ) -> bool;
-
     /// Where a headless session starts.
     fn headless_folder<'a>(&self, launch: &'a Launch<'_>) -> &'a Utf8Path {
         launch.folder()
@@ -137,9 +136,6 @@ pub trait Cli: Sync {
     /// The arguments for a session on the terminal, which begins with `typed`.
     fn interactive_arguments(&self, launch: &Launch<'_>, typed: &str) -> Vec<String>;
 
-    /// The arguments with which a person carries on a session that `run` started.
-    fn resume_arguments(&self, session: &SessionId) -> Vec<String>;
-
     /// The events in one line of its headless output. An unrecognised line gives none.
     fn events(&self, line: &serde_json::Value) -> Vec<AgentEvent>;
 
@@ -147,12 +143,16 @@ pub trait Cli: Sync {
     fn passages(&self, line: &serde_json::Value) -> Vec<Passage>;
 }
 
-#[derive(Clone, Copy)]
-pub struct Harness(&'static Profile);
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::EnumString)]
+#[strum(serialize_all = "lowercase")]
+pub enum Harness {
+    Claude,
+    Codex,
+}
 
 impl Harness {
     /// In order of preference.
-    pub const ALL: [Self; 2] = [Self(&claude::PROFILE), Self(&codex::PROFILE)];
+    pub const ALL: [Self; 2] = [Self::Claude, Self::Codex];
 
     pub fn names() -> [&'static str; Self::ALL.len()] {
         Self::ALL.map(|harness| harness.name)
@@ -168,52 +168,30 @@ impl Harness {
         Self::of_folder(folder).into_iter().flat_map(|harness| harness.settings_files).copied()
     }
 
-    /// Every file that can hold hooks, from the repository's root. Ours go in the first.
+    /// The file that our hooks go in, from the repository's root.
+    pub fn hooks_file(self) -> Utf8PathBuf {
+        self.settings().next().unwrap_or_default()
+    }
+
+    /// Every file that can hold hooks.
     pub fn settings(self) -> impl Iterator<Item = Utf8PathBuf> {
         self.settings_files.iter().map(move |name| Utf8Path::new(self.settings_folder).join(name))
     }
 
-    /// How a person starts `skill` for the first time after `setup`.
-    pub fn first_use(self, skill: &str) -> String {
-        let activation = self.activation.map(|steps| format!("{steps}, and ")).unwrap_or_default();
-        format!("in {}, {activation}type {}", self.title, self.cli.typed_skill(skill))
+    /// What a person types to start `skill`.
+    pub fn typed_skill(self, skill: &str) -> String {
+        format!("{}{skill}", self.skill_prefix)
     }
 }
 
 impl Deref for Harness {
     type Target = Profile;
 
-    fn deref(&self) -> &Self::Target {
-        self.0
-    }
-}
-
-impl PartialEq for Harness {
-    fn eq(&self, other: &Self) -> bool {
-        self.name == other.name
-    }
-}
-
-impl Eq for Harness {}
-
-impl fmt::Display for Harness {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(self.name)
-    }
-}
-
-impl fmt::Debug for Harness {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(self.name)
-    }
-}
-
-impl FromStr for Harness {
-    type Err = String;
-
-    fn from_str(name: &str) -> Result<Self, Self::Err> {
-        let found = Self::ALL.into_iter().find(|harness| harness.name == name);
-        found.ok_or_else(|| format!("expected one of {}", Self::names().join(", ")))
+    fn deref(&self) -> &Profile {
+        match self {
+            Self::Claude => &claude::PROFILE,
+            Self::Codex => &codex::PROFILE,
+        }
     }
 }
 

@@ -72,7 +72,7 @@ pub fn open(
     let launch = places.launch(agent, &session, &choice);
     let launch = if is_in_worktree { launch } else { Launch { campaign_folder: &repo.root, ..launch } };
     let command =
-        AgentCommand::interactive(harness, &launch, &format!("{} {id}", harness.cli.typed_skill(&skill)));
+        AgentCommand::interactive(harness, &launch, &format!("{} {id}", harness.typed_skill(&skill)));
 
     if workspace.dry_run {
         run.screen.report(id, Progress::WouldStart { stage: &stage.name, command: &command.line() });

@@ -1,108 +1,56 @@
 //! `setup`: make a repository ready for the pipeline and for coding agents.
 
 mod accept;
-mod observe;
-mod rules;
+mod hooks;
+mod manifest;
+mod policy;
+mod skills;
+mod survey;
 
-use camino::Utf8Path;
+use camino::{Utf8Path, Utf8PathBuf};
 
-use self::rules::{DefaultBase, Facts, policy, skills};
-use crate::harness::{Harness, SKILLS, instructions};
-use crate::model::brief::{BriefPath, GRILLS};
-use crate::model::manifest;
-use crate::model::problem::{Code, Diagnostics, Next, Problem, Who};
+use self::policy::DefaultBase;
+use self::survey::Survey;
+use crate::harness::{Harness, Skill};
+use crate::model::brief;
+use crate::model::problem::{Code, Diagnostics, Next, Who};
 use crate::model::request::Setup;
 use crate::rules::plan::Step;
+use crate::sys::files;
 use crate::text::{counted, some_of};
-use crate::verify::toolchain;
-use crate::workspace::{Outcome, Repo, Report, Workspace};
+use crate::workspace::{Outcome, Report, Workspace};
 use crate::{PROGRAM, verify};
 
 pub fn run(workspace: &Workspace, request: &Setup) -> Outcome {
     // Taking the lock makes its file.
     let has_lock = workspace.repo.lock_file().exists();
     if request.check {
-        return check(workspace, observe(workspace, request, has_lock)?);
+        let warnings = Survey::of(workspace, request, has_lock)?.check()?;
+        let summary = "The repository is set up, and bd answers.".to_owned();
+        return Ok(Report { summary, warnings, ..Report::default() });
     }
-    let accepted = request.accept.then(|| observe(workspace, request, has_lock)).transpose()?;
-    let accepted = accepted.as_ref().map(policy::accepted);
-    let request = accepted.as_ref().unwrap_or(request);
+    let request =
+        if request.accept { &policy::accepted(&Survey::of(workspace, request, has_lock)?) } else { request };
     // The trial runs before any write, so that failing commands are not registered. It takes no lock.
     let trial = if request.trial {
-        let tried = try_commands(&workspace.repo, &observe(workspace, request, has_lock)?);
+        let tried = try_commands(&Survey::of(workspace, request, has_lock)?);
         Some(tried.map_err(|refusal| accept::offer_commands(refusal, request))?)
     } else {
         None
     };
 
     let mut writer = workspace.writer()?;
-    let facts = observe(workspace, request, has_lock)?;
-    let mut plan = rules::plan(&facts)?;
-    if request.accept {
+    let survey = Survey::of(workspace, request, has_lock)?;
+    let mut plan = survey.plan()?;
+    let (next, registered) = if request.accept {
         plan.steps.extend(accept::register_inbox(&mut writer)?);
-    }
-    let registered = request.accept.then(|| accept::registered(&plan.steps)).flatten();
-    let sentences = [Some(changes(&plan.steps)), facts.base.as_ref().map(base_sentence), trial, registered];
-    Ok(Report {
-        summary: sentences.into_iter().flatten().collect::<Vec<_>>().join(" "),
-        next: Some(if request.accept { accept::first_campaign() } else { first_interview(&facts) }),
-        ..writer.apply(plan)?.report
-    })
-}
-
-fn check(workspace: &Workspace, facts: Facts<'_>) -> Outcome {
-    let base = facts.base_branch().unwrap_or("HEAD");
-    let off = facts.harnesses.iter().flat_map(|it| observe::hooks_may_be_off(&workspace.repo, it, base));
-    let summary = "The repository is set up, and bd answers.".to_owned();
-    Ok(Report { summary, warnings: rules::check(&facts, off.collect())?, ..Report::default() })
-}
-
-fn observe<'a>(
-    workspace: &'a Workspace,
-    request: &'a Setup,
-    has_lock: bool,
-) -> Result<Facts<'a>, Diagnostics> {
-    let repo = &workspace.repo;
-    let old_git = policy::check_git_version(&repo.git().run(&["version"])?);
-    let (tracker_fault, policy) = workspace
-        .with_policy(|| Ok(tracker_fault(workspace)))
-        // A very old git cannot even list the policy.
-        .map_err(|failure| old_git.clone().unwrap_or(failure))?;
-
-    let manifest_file = observe::setup_target(repo, manifest::PATH);
-    let placeholder = observe::setup_target(repo, Utf8Path::new(GRILLS).join(".gitkeep"));
-    let has_grills = placeholder.outward_link.is_none() && repo.root.join(GRILLS).is_dir();
-    let is_wanted =
-        |it: &Harness| request.agents.is_empty() || request.agents.iter().any(|name| name.0 == it.name);
-    Ok(Facts {
-        request,
-        policy,
-        manifest: repo.manifest(),
-        projects: if manifest_file.text == Ok(None) {
-            observe::projects_with_briefs(repo)
-        } else {
-            Vec::new()
-        },
-        manifest_file,
-        grills_placeholder: (!has_grills).then_some(placeholder),
-        instructions: observe::setup_target(repo, instructions::PATH),
-        has_lock,
-        harnesses: Harness::ALL
-            .into_iter()
-            .filter(is_wanted)
-            .filter_map(|it| observe::read(repo, it))
-            .collect(),
-        aliased: repo.aliased_skills(),
-        base: if policy.base().is_none() { observe::default_base(repo, policy.remote())? } else { None },
-        proposal: toolchain::propose(repo),
-        is_on_path: which::which(PROGRAM).is_ok(),
-        program_faults: old_git.into_iter().chain(tracker_fault).collect(),
-    })
-}
-
-/// Asks `bd` the question that `handoff` asks first.
-fn tracker_fault(workspace: &Workspace) -> Option<Problem> {
-    workspace.tracker.linked(&BriefPath::new(GRILLS)?).err()
+        (accept::first_campaign(), accept::registered(&plan.steps))
+    } else {
+        (first_interview(&survey), None)
+    };
+    let sentences = [Some(changes(&plan.steps)), survey.base.as_ref().map(base_sentence), trial, registered];
+    let summary = sentences.into_iter().flatten().collect::<Vec<_>>().join(" ");
+    Ok(Report { summary, next: Some(next), ..writer.apply(plan)?.report })
 }
 
 fn changes(steps: &[Step]) -> String {
@@ -124,10 +72,13 @@ fn base_sentence(DefaultBase { branch, remote }: &DefaultBase) -> String {
     format!("Campaigns will start from {branch}, {why}; `git config {PROGRAM}.base BRANCH` changes that.")
 }
 
-fn first_interview(facts: &Facts<'_>) -> Next {
-    let [interview, ..] = SKILLS;
-    let name = interview.usable_name(&skills::aliased(facts));
-    let how: Vec<String> = facts.harnesses.iter().map(|found| found.harness.first_use(&name)).collect();
+fn first_interview(survey: &Survey<'_>) -> Next {
+    let name = Skill::GRILL_ME.usable_name(&skills::aliased(survey));
+    let first_use = |harness: Harness| {
+        let activation = harness.activation.map(|it| format!("{}, and ", it.steps));
+        format!("in {}, {}type {}", harness.title, activation.unwrap_or_default(), harness.typed_skill(&name))
+    };
+    let how: Vec<String> = survey.harnesses().into_iter().map(first_use).collect();
     Next::advice(format!(
         "Start a new session in the repository's root. To begin a feature {}",
         how.join("; ")
@@ -136,19 +87,19 @@ fn first_interview(facts: &Facts<'_>) -> Next {
 }
 
 /// Runs the commands as they will be registered, and says what passed.
-pub fn try_commands(repo: &Repo, facts: &Facts<'_>) -> Result<String, Diagnostics> {
+fn try_commands(survey: &Survey<'_>) -> Result<String, Diagnostics> {
     // Without a verifier there is nothing to try. These warnings' fixes propose one.
-    let mut unregistered = rules::plan(facts)?.warnings;
+    let mut unregistered = survey.plan()?.warnings;
     unregistered.retain(|warning| warning.code == Code::VerifierUnregistered);
     if !unregistered.is_empty() {
         return Err(unregistered.into());
     }
 
-    let base = facts.base_branch().unwrap_or("HEAD");
+    let (repo, base) = (survey.repo, survey.base_branch());
     let commit = repo.git().commit(base)?;
     let commit =
         commit.ok_or_else(|| crate::model::policy::invalid("base", "a branch with a commit", base))?;
-    let policy = policy::policy_after(facts.request, facts.policy);
+    let policy = policy::policy_after(survey.request, survey.policy);
     let evidence = verify::try_on(repo, &policy, &commit)?;
 
     let prepare = policy.prepare().map(|_| "prepare".to_owned());
@@ -158,4 +109,14 @@ pub fn try_commands(repo: &Repo, facts: &Facts<'_>) -> Result<String, Diagnostic
         some_of(passed),
         verify::sandbox::describe(&policy)?
     ))
+}
+
+fn personal_folder(harness: Harness) -> Option<Utf8PathBuf> {
+    let moved = std::env::var(harness.home_variable).ok().filter(|folder| !folder.is_empty());
+    moved.map(Utf8PathBuf::from).or_else(|| Some(files::path_in("HOME")?.join(harness.settings_folder)))
+}
+
+/// An unreadable file counts as absent. The harness reports it.
+fn text_of(path: &Utf8Path) -> Option<String> {
+    files::read(path, path.as_str(), brief::MAX_BYTES).ok().flatten()
 }

@@ -13,9 +13,7 @@ pub fn excess(text: &str) -> Option<(usize, String)> {
     lines(text).find_map(|(start, line)| {
         let Nesting { markers, columns } = Nesting::of(line);
         // A list marker makes both a list and an item.
-        markup += 1
-            + 2 * markers
-            + line.bytes().map(|byte| usize::from(IS_MARKUP[usize::from(byte)])).sum::<usize>();
+        markup += 1 + 2 * markers + line.bytes().filter(is_markup).count();
         if markup > MAX_MARKUP {
             return Some((start, format!("the file has more than {MAX_MARKUP} lines and markup characters")));
         }
@@ -24,15 +22,9 @@ pub fn excess(text: &str) -> Option<(usize, String)> {
     })
 }
 
-/// A table, because every byte of every file is looked up.
-const IS_MARKUP: [bool; 256] = {
-    let (mut table, mut markup) = ([false; 256], b">*_[]<&!`\\-+#".as_slice());
-    while let [byte, rest @ ..] = markup {
-        table[*byte as usize] = true;
-        markup = rest;
-    }
-    table
-};
+fn is_markup(byte: &u8) -> bool {
+    matches!(byte, b'>' | b'*' | b'_' | b'[' | b']' | b'<' | b'&' | b'!' | b'`' | b'\\' | b'-' | b'+' | b'#')
+}
 
 /// The list markers and `>` that a line starts with.
 #[derive(Default)]

@@ -232,7 +232,7 @@ fn with_line_feeds(text: &str) -> Cow<'_, str> {
 const MAX_NON_HEADING_BYTES: usize = 60;
 
 /// An outline, matched against the required names, which are known by their index.
-pub struct Search<'a> {
+struct Search<'a> {
     outline: &'a Outline,
     text: &'a str,
     keys: Vec<String>,
@@ -245,7 +245,7 @@ pub struct Search<'a> {
 }
 
 impl<'a> Search<'a> {
-    pub fn new(outline: &'a Outline, text: &'a str, names: &[String]) -> Self {
+    fn new(outline: &'a Outline, text: &'a str, names: &[String]) -> Self {
         let keys: Vec<String> = names.iter().map(|name| heading::key(name)).collect();
         let headings: Vec<_> =
             outline.headings.iter().map(|it| (it, heading::which(&it.title, &keys))).collect();
@@ -259,7 +259,7 @@ impl<'a> Search<'a> {
     }
 
     /// Finds the section for `written`, whose index among the names is `name`.
-    pub fn section(&self, name: usize, written: &str) -> Section {
+    fn section(&self, name: usize, written: &str) -> Section {
         let matching = || {
             self.headings
                 .iter()

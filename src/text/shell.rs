@@ -24,11 +24,6 @@ impl CommandLine {
         values.into_iter().fold(self, Self::arg)
     }
 
-    /// What `command` prints, as one argument.
-    pub fn output_of(self, command: &Self) -> Self {
-        Self(format!("{} \"$({command})\"", self.0))
-    }
-
     pub fn flag(self, name: &str, value: impl fmt::Display) -> Self {
         let value = value.to_string();
         let joint = if value.starts_with('-') { '=' } else { ' ' };

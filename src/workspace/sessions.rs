@@ -111,7 +111,8 @@ impl Workspace {
         };
         let harness =
             Harness::ALL.into_iter().filter(is_calling).find(|it| has_our_hooks(&self.repo, *it))?;
-        let untrusted = harness.activation.map(|steps| format!(", or until you {steps}")).unwrap_or_default();
+        let untrusted =
+            harness.activation.map(|it| format!(", or until you {}", it.steps)).unwrap_or_default();
         let message = format!(
             "expected a session that began with an empty context, but no hook saw {session} begin. It is a fork, \
              or {}'s hooks are off: they are when it starts in a subfolder, or in a worktree that lacks {}/{untrusted}",

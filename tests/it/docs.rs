@@ -5,8 +5,8 @@ use std::fs;
 
 use camino::{Utf8Path, Utf8PathBuf};
 use clap::CommandFactory;
-use pipeline_transition::cli::grammar::Cli;
 use pipeline_transition::cli::reference::GROUPS;
+use pipeline_transition::grammar::Cli;
 use pipeline_transition::model::policy;
 use pipeline_transition::model::problem::{Class, Code, Exit};
 use pulldown_cmark::{Event, Parser, Tag};

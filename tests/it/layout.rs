@@ -6,7 +6,7 @@ use regex_lite::Regex;
 use walkdir::WalkDir;
 
 /// Each may use only those after it, so there is no circle.
-const FOLDERS: [&str; 18] = [
+const FOLDERS: [&str; 19] = [
     "cli",
     "run",
     "guard",
@@ -20,6 +20,7 @@ const FOLDERS: [&str; 18] = [
     "entry",
     "workspace",
     "rules",
+    "grammar",
     "harness",
     "model",
     "git",
@@ -58,7 +59,9 @@ fn no_folder_uses_one_above_it() {
 #[test]
 fn only_the_grammar_uses_clap() {
     let is_grammar = |path: &str| {
-        ["/src/cli/", "/src/model/request/", "/src/harness/hook.rs"].iter().any(|it| path.contains(it))
+        ["/src/cli/", "/src/grammar/", "/src/model/request/", "/src/harness/hook.rs"]
+            .iter()
+            .any(|it| path.contains(it))
     };
     for (path, text) in sources("") {
         assert!(is_grammar(&path) || !text.contains("clap::"), "{path}");

@@ -6,7 +6,7 @@ use std::ops::Deref;
 use std::process::Command;
 
 use clap::CommandFactory;
-use pipeline_transition::cli::grammar::Cli;
+use pipeline_transition::grammar::Cli;
 use regex_lite::Regex;
 use serde_json::{Value, json};
 

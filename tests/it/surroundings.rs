@@ -170,4 +170,11 @@ fn under_the_scripts_name_it_answers_in_json() {
     let printed =
         app.producer().follow(&format!("pipeline-transition.sh {}", app.handoff("park", "--create")));
     assert_eq!(serde_json::from_str::<serde_json::Value>(&printed).unwrap()["status"], "deferred");
+
+    let run = app.person().follow("pipeline-transition.sh run --all --dry-run || true");
+    assert_eq!(serde_json::from_str::<serde_json::Value>(&run).unwrap()["operation"], "run");
+    // A harness reads a hook's reason on stderr, whatever our name.
+    app.write("call.json", r#"{"tool_name": "Bash", "tool_input": {"command": "git push --mirror"}}"#);
+    let denial = app.person().follow("pipeline-transition.sh hook guard <call.json 2>&1 || true");
+    assert!(denial.starts_with("error[state-forged]"), "{denial}");
 }

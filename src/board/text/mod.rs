@@ -175,7 +175,7 @@ impl<'a> Reader<'a> {
     }
 
     fn typed(self, harness: Harness, skill: Skill) -> String {
-        harness.cli.typed_skill(&skill.usable_name(&self.board.aliased_skills))
+        harness.typed_skill(&skill.usable_name(&self.board.aliased_skills))
     }
 
     pub fn interview(self) -> String {

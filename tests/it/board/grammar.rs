@@ -1,7 +1,7 @@
 //! A person's short forms.
 
 use clap::{CommandFactory, Parser};
-use pipeline_transition::cli::grammar::{Cli, Command};
+use pipeline_transition::grammar::{Cli, Command};
 use pipeline_transition::model::request::words;
 use pipeline_transition::text::shell::CommandLine;
 

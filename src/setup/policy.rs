@@ -1,16 +1,46 @@
 //! What `setup` registers in git config, what it only proposes, and the git that it needs.
 
-use super::{Facts, Survey};
-use crate::model::campaign::WORKTREES;
+use super::survey::Survey;
+use crate::model::campaign::{BRANCH_PREFIX, WORKTREES};
 use crate::model::manifest::Manifest;
 use crate::model::policy::{CommandKind, Policy, SECTION};
 use crate::model::problem::{Code, Next, Problem, Who};
 use crate::model::request::{Request, Setup, Verifier};
 use crate::rules::plan::Step;
-use crate::verify::{ProjectCommands, USUAL_VERIFIER};
+use crate::verify::{ProjectCommands, USUAL_VERIFIER, toolchain};
+use crate::workspace::Repo;
 
 /// The first release with `git merge-tree --write-tree`.
 const MIN_GIT: (u32, u32) = (2, 38);
+
+pub struct DefaultBase {
+    pub branch: String,
+    /// The remote whose default branch it is. `None` if it is only the branch that is checked out.
+    pub remote: Option<String>,
+}
+
+/// The remote's default branch if there is a local one of that name, or else the checked-out branch.
+pub fn default_base(repo: &Repo, remote: &str) -> Result<Option<DefaultBase>, Problem> {
+    let git = repo.git();
+    let branch_at = |name: &str, prefix: &str| {
+        // Git also fails on an invalid remote name. `deliver` reports that.
+        let target = git.ask(&["symbolic-ref", "--quiet", name]).ok()??;
+        target.strip_prefix(prefix).map(str::to_owned)
+    };
+    let tracking = format!("refs/remotes/{remote}/");
+    if let Some(branch) = branch_at(&format!("{tracking}HEAD"), &tracking)
+        && git.branch_tip(&branch)?.is_some()
+    {
+        return Ok(Some(DefaultBase { branch, remote: Some(remote.to_owned()) }));
+    }
+    // A branch with no commit yet is often renamed before its first.
+    match branch_at("HEAD", "refs/heads/") {
+        Some(branch) if !branch.starts_with(BRANCH_PREFIX) && git.branch_tip(&branch)?.is_some() => {
+            Ok(Some(DefaultBase { branch, remote: None }))
+        }
+        _ => Ok(None),
+    }
+}
 
 /// `policy` as it will be once the commands in `request` are registered.
 pub fn policy_after(request: &Setup, policy: &Policy) -> Policy {
@@ -19,12 +49,12 @@ pub fn policy_after(request: &Setup, policy: &Policy) -> Policy {
     verifiers.chain(prepare).fold(policy.clone(), |policy, (key, command)| policy.with(key, command))
 }
 
-pub fn survey(survey: &mut Survey, facts: &Facts<'_>) {
-    let Facts { request, policy, .. } = facts;
+pub fn survey(survey: &mut Survey<'_>) {
+    let Survey { repo, request, policy, .. } = *survey;
     for (index, verifier @ Verifier { name, command }) in request.verifiers.iter().enumerate() {
         let is_overridden = request.verifiers[index + 1..].iter().any(|later| later.name == *name);
         if !is_overridden && policy.command(CommandKind::Verifier, name).ok() != Some(command) {
-            let fix = Setup { verifiers: vec![verifier.clone()], ..survey.setup.clone() };
+            let fix = Setup { verifiers: vec![verifier.clone()], ..survey.plain_request() };
             let message = format!("the verifier `{name}` is not registered as `{command}`");
             survey.gap(
                 by_person(Code::VerifierUnregistered, message, fix),
@@ -35,38 +65,34 @@ pub fn survey(survey: &mut Survey, facts: &Facts<'_>) {
     if let Some(command) = &request.prepare
         && policy.prepare() != Some(command)
     {
-        let fix = Setup { prepare: Some(command.clone()), ..survey.setup.clone() };
+        let fix = Setup { prepare: Some(command.clone()), ..survey.plain_request() };
         let message = format!("`prepare` is not registered as `{command}`");
         survey.gap(by_person(Code::PrepareUnregistered, message, fix), register(key("prepare"), command));
     }
     // A missing base does not fail `--check`, since a campaign can start without one.
-    survey.steps.extend(facts.base.iter().map(|base| register(key("base"), &base.branch)));
+    survey.steps.extend(survey.base.iter().map(|base| register(key("base"), &base.branch)));
 
-    if let Some((runner, setting)) = facts.proposal.as_ref().and_then(|it| it.stray_runner) {
+    let proposal = toolchain::propose(repo);
+    if let Some((runner, setting)) = proposal.as_ref().and_then(|it| it.stray_runner) {
         let message = format!(
             "by default, {runner} in your own checkout also runs every campaign's tests, in {WORKTREES}/"
         );
         let fix = Next::advice(format!("Add this to its config: {setting}")).by(Who::Person);
-        survey.diagnostics.add_warnings([Problem::new(Code::SetupMissing, message, fix)]);
+        survey.warn([Problem::new(Code::SetupMissing, message, fix)]);
     }
-    survey.diagnostics.add_warnings(policy.unknown_keys());
-    if let Ok(manifest) = &facts.manifest {
+    survey.warn(policy.unknown_keys());
+    if let Ok(manifest) = repo.manifest() {
         let policy = policy_after(request, policy);
-        survey.diagnostics.add_warnings(unregistered(
-            manifest,
-            &policy,
-            facts.proposal.as_ref(),
-            &survey.setup,
-        ));
+        survey.warn(unregistered(&manifest, &policy, proposal.as_ref(), survey.plain_request()));
     }
 }
 
 /// The request, with the commands that would be proposed after it, and a trial of them all.
-pub fn accepted(facts: &Facts<'_>) -> Setup {
-    let mut request = Setup { trial: true, ..facts.request.clone() };
-    let policy = policy_after(&request, facts.policy);
-    if let Ok(manifest) = &facts.manifest {
-        let (verifier, prepare) = proposed(manifest, &policy, facts.proposal.as_ref());
+pub fn accepted(survey: &Survey<'_>) -> Setup {
+    let mut request = Setup { trial: true, ..survey.request.clone() };
+    let policy = policy_after(&request, survey.policy);
+    if let Ok(manifest) = survey.repo.manifest() {
+        let (verifier, prepare) = proposed(&manifest, &policy, toolchain::propose(survey.repo).as_ref());
         request.verifiers.extend(verifier);
         request.prepare = request.prepare.or(prepare);
     }
@@ -96,20 +122,20 @@ fn unregistered(
     manifest: &Manifest,
     policy: &Policy,
     proposal: Option<&ProjectCommands>,
-    setup: &Setup,
+    setup: Setup,
 ) -> Vec<Problem> {
     let mut problems = policy.gaps(manifest.every_stage().commands());
     match proposed(manifest, policy, proposal) {
         (Some(verifier), prepare) => {
             let missing = policy.command(CommandKind::Verifier, &verifier.name).err();
             if let Some(problem) = problems.iter_mut().find(|problem| Some(&**problem) == missing.as_ref()) {
-                let fix = Setup { verifiers: vec![verifier], prepare, ..setup.clone() };
+                let fix = Setup { verifiers: vec![verifier], prepare, ..setup };
                 problem.fix = Request::Setup(fix).by(Who::Person);
             }
         }
         (None, prepare @ Some(_)) => {
             let message = "the verifier runs in a clean checkout, and no `prepare` installs the project's dependencies there";
-            let fix = Setup { prepare, ..setup.clone() };
+            let fix = Setup { prepare, ..setup };
             problems.push(by_person(Code::PrepareUnregistered, message.to_owned(), fix));
         }
         (None, None) => {}

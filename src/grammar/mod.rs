@@ -1,15 +1,17 @@
 //! The command line's grammar: its options, and the commands that are no [`Request`].
 
+mod arguments;
+mod since;
+
 use std::time::Duration;
 
 use camino::Utf8PathBuf;
 
-use super::reference::Reference;
+pub use self::arguments::NO_CAMPAIGN;
 use crate::PROGRAM;
 use crate::harness::HarnessHook;
 use crate::model::policy;
 use crate::model::request::{Format, Request};
-use crate::workspace::{Repo, Workspace};
 
 /// Takes a brief from an interview into a gated pipeline, as one campaign in the bd tracker
 #[derive(Debug, clap::Parser)]
@@ -27,6 +29,13 @@ pub struct Cli {
     pub command: Command,
     #[command(flatten)]
     pub options: Options,
+}
+
+impl Cli {
+    /// `words` follow the program's name.
+    pub fn of_words(words: &[String]) -> Result<Self, clap::Error> {
+        clap::Parser::try_parse_from(std::iter::once(PROGRAM).chain(words.iter().map(String::as_str)))
+    }
 }
 
 #[derive(Debug, clap::Args)]
@@ -53,14 +62,6 @@ pub struct Options {
 }
 
 impl Options {
-    pub fn workspace(&self, repo: Repo) -> Workspace {
-        Workspace {
-            dry_run: self.dry_run,
-            lock_timeout: self.lock_timeout,
-            ..Workspace::new(repo, self.bd_timeout)
-        }
-    }
-
     /// As in git, each `-C` is relative to the one before.
     pub fn folder(&self) -> Option<Utf8PathBuf> {
         (!self.folders.is_empty()).then(|| self.folders.iter().collect())
@@ -81,6 +82,31 @@ pub enum Command {
     Hook(HarnessHook),
     #[command(flatten)]
     Reference(Reference),
+}
+
+#[derive(Debug, clap::Subcommand)]
+pub enum Reference {
+    /// Print completions for a shell
+    #[command(after_help = "Example:\n  pipeline-transition completions bash")]
+    Completions {
+        /// The shell to complete for
+        shell: clap_complete::Shell,
+    },
+    /// Print the JSON Schema of a file
+    #[command(after_help = "Example:\n  pipeline-transition schema manifest")]
+    Schema {
+        /// The kind of file
+        file: File,
+    },
+    /// Print the man page
+    #[command(after_help = "Example:\n  pipeline-transition man | man -l -")]
+    Man,
+}
+
+#[derive(Clone, Copy, Debug, clap::ValueEnum)]
+pub enum File {
+    Manifest,
+    Verdict,
 }
 
 impl Command {
