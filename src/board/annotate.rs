@@ -40,7 +40,7 @@ pub fn reject(workspace: &Workspace, request: &Reject) -> Outcome<Decided> {
     if workspace.dry_run {
         return Ok(checked);
     }
-    let quotes = quote(&show::run(workspace, &request.campaign, false)?.details.parts);
+    let quotes = quote(&show::run(workspace, &request.campaign)?.details.parts);
     let folder = workspace.repo.campaign_state(&request.campaign);
     let (draft, quoted) = (folder.join("REJECT_EDITMSG"), folder.join("quoted.json"));
     let read = |path: &Utf8Path| String::from_utf8_lossy(&fs::read(path).unwrap_or_default()).into_owned();

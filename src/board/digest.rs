@@ -8,7 +8,7 @@ use serde::Serialize;
 use super::log::{Happened, LogEntry};
 use super::overview::{Diffstat, Work};
 use super::report::{Row, Spent};
-use super::text::decisions;
+use super::text::{decisions, wording};
 use crate::model::campaign::Event;
 use crate::model::id::BeadId;
 use crate::model::problem::Problem;
@@ -45,7 +45,7 @@ pub struct Digested {
 
 pub fn of(workspace: &Workspace, entries: &[LogEntry]) -> Result<Vec<Digested>, Problem> {
     let mut campaigns: BTreeMap<&BeadId, Digested> = BTreeMap::new();
-    for LogEntry { campaign, title, what, .. } in entries {
+    for LogEntry { campaign, title, what } in entries {
         // The board has every campaign that was not cancelled.
         let it = campaigns.entry(campaign).or_insert_with(|| Digested {
             campaign: campaign.clone(),
@@ -57,14 +57,13 @@ pub fn of(workspace: &Workspace, entries: &[LogEntry]) -> Result<Vec<Digested>, 
         });
         match what {
             Happened::Withdrawn(withdrawal) => it.reason = Some(withdrawal.reason.clone()),
-            Happened::Recorded(numbered) => match &numbered.record.event {
-                Event::Withdraw { reason } => it.reason = Some(reason.as_str().to_owned()),
-                Event::AttemptEnd(end) => {
-                    it.spent = it.spent.into_iter().chain([end.into()]).reduce(Add::add)
-                }
-                _ => {}
-            },
+            Happened::Recorded(numbered) if let Event::Withdraw { reason } = &numbered.record.event => {
+                it.reason = Some(reason.as_str().to_owned());
+            }
+            Happened::Recorded(_) => {}
         }
+        let spent = Spent::among(what.record().into_iter());
+        it.spent = [it.spent, spent].into_iter().flatten().reduce(Add::add);
     }
     if campaigns.is_empty() {
         return Ok(Vec::new());
@@ -87,7 +86,7 @@ fn standing(workspace: &Workspace, observed: &Observed<'_>) -> (Standing, String
     let at = format!("at {}", row.stage.as_deref().unwrap_or_default());
     match (&row.decision, row.state) {
         (Some(decision), _) => {
-            let reason = decisions::details(decision).pop();
+            let reason = decisions::details(decision).pop().map(|it| wording::quote(&it));
             match decision {
                 Decision::Resume { .. } | Decision::Fix { .. } => (Standing::Stopped, at, reason),
                 _ => (Standing::NeedsYou, decisions::name(&row, decision), reason),

@@ -30,43 +30,41 @@ pub fn run(workspace: &Workspace, id: Option<&BeadId>, walk: Option<&str>) -> Ou
 }
 
 /// `current` is the stage to mark.
-pub fn flowchart(walk: &Walk, current: Option<&str>) -> String {
+fn flowchart(walk: &Walk, current: Option<&str>) -> String {
     let end = walk.stages.len();
-    let here = current.and_then(|stage| if stage == DONE { Some(end) } else { walk.position(stage) });
-
     let mut lines = vec!["flowchart TD".to_owned()];
-    lines.extend(
-        walk.stages.iter().enumerate().map(|(index, stage)| format!("s{index}[{}]", label(node(stage)))),
-    );
+    for (index, stage) in walk.stages.iter().enumerate() {
+        lines.push(format!("s{index}[{}]", label(node(stage))));
+    }
     lines.push(format!("s{end}([{}])", label([DONE.to_owned()])));
     for (index, stage) in walk.stages.iter().enumerate() {
-        let gates = if stage.gates.is_empty() {
-            String::new()
-        } else {
-            format!("|{}|", label(stage.gates.iter().map(gate)))
-        };
-        lines.push(format!("s{index} -->{gates} s{}", index + 1));
-        if let Some((rework, target)) =
-            stage.rework.as_ref().and_then(|rework| Some((rework, walk.position(&rework.to)?)))
+        let gates = format!("|{}|", label(stage.gates.iter().map(gate)));
+        lines.push(format!(
+            "s{index} -->{} s{}",
+            if stage.gates.is_empty() { "" } else { &gates },
+            index + 1
+        ));
+        if let Some(rework) = &stage.rework
+            && let Some(target) = walk.position(&rework.to)
         {
-            lines.push(format!(
-                "s{index} -.->|{}| s{target}",
-                label([format!("rework, at most {}", rework.max_rounds)])
-            ));
+            let rounds = label([format!("rework, at most {}", rework.max_rounds)]);
+            lines.push(format!("s{index} -.->|{rounds}| s{target}"));
         }
     }
-    lines.extend(here.into_iter().flat_map(|index| {
-        ["classDef current stroke-width:4px".to_owned(), format!("class s{index} current")]
-    }));
+    if let Some(index) =
+        current.and_then(|stage| if stage == DONE { Some(end) } else { walk.position(stage) })
+    {
+        lines.extend(["classDef current stroke-width:4px".to_owned(), format!("class s{index} current")]);
+    }
     lines.join("\n    ") + "\n"
 }
 
-fn node(stage: &Stage) -> impl Iterator<Item = String> {
-    let traits = [(stage.fresh_session, "fresh session"), (stage.worktree, "worktree")];
-    let traits = traits.into_iter().filter(|(has, _)| *has).map(|(_, name)| name.to_owned());
-    std::iter::once(stage.name.clone())
-        .chain(traits)
-        .chain(stage.artifact.iter().map(|name| format!("writes {name}")))
+fn node(stage: &Stage) -> Vec<String> {
+    let mut lines = vec![stage.name.clone()];
+    lines.extend(stage.fresh_session.then(|| "fresh session".to_owned()));
+    lines.extend(stage.worktree.then(|| "worktree".to_owned()));
+    lines.extend(stage.artifact.iter().map(|name| format!("writes {name}")));
+    lines
 }
 
 fn gate(gate: &Gate) -> String {

@@ -3,7 +3,6 @@
 use jiff::Timestamp;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 
 use super::digest;
 use super::digest::Digested;
@@ -21,15 +20,6 @@ pub struct LogEntry {
     pub title: String,
     #[serde(flatten)]
     pub what: Happened,
-    /// Absent if the stored time cannot be read.
-    #[serde(skip)]
-    pub time: Option<Timestamp>,
-}
-
-impl LogEntry {
-    pub fn record(&self) -> Option<&Record> {
-        if let Happened::Recorded(numbered) = &self.what { Some(&numbered.record) } else { None }
-    }
 }
 
 #[derive(Debug, Serialize)]
@@ -38,6 +28,27 @@ pub enum Happened {
     Recorded(Box<Numbered>),
     /// Before `init`, when there was no trail to record it in.
     Withdrawn(Withdrawal),
+}
+
+impl Happened {
+    pub fn record(&self) -> Option<&Record> {
+        if let Self::Recorded(numbered) = self { Some(&numbered.record) } else { None }
+    }
+
+    /// `None` if the stored time cannot be read.
+    pub fn time(&self) -> Option<Timestamp> {
+        match self {
+            Self::Recorded(numbered) => numbered.record.time.parse().ok(),
+            Self::Withdrawn(withdrawal) => withdrawal.time.parse().ok(),
+        }
+    }
+}
+
+#[derive(Debug, Serialize)]
+pub struct Numbered {
+    pub number: usize,
+    #[serde(flatten)]
+    pub record: Record,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -53,7 +64,7 @@ pub struct Withdrawal {
 pub struct CampaignLog {
     pub producers: Vec<SessionId>,
     pub records: Vec<Numbered>,
-    pub withdrawal: Option<Value>,
+    pub withdrawal: Option<Withdrawal>,
     /// Whether `--since` has left any record out.
     #[serde(skip)]
     pub is_filtered: bool,
@@ -77,14 +88,14 @@ pub fn of_campaign(workspace: &Workspace, id: &BeadId, since: Option<Timestamp>)
     }
     let records: Vec<Numbered> = records(&workspace.repo, &campaign, since).collect();
     let is_filtered = records.len() < campaign.trail.numbered().len();
-    let withdrawal = campaign.get(keys::WITHDRAWAL).and_then(|text| serde_json::from_str(&text).ok());
-    Ok(Report {
-        summary: format!("{}: {}", campaign.id(), campaign.bead.title),
-
-        warnings: audit::disagreements(&campaign),
-        ..Report::on(&campaign)
-    }
-    .with(CampaignLog { producers: campaign.producers(), records, withdrawal, is_filtered }))
+    let log = CampaignLog {
+        producers: campaign.producers(),
+        records,
+        withdrawal: withdrawal(&campaign),
+        is_filtered,
+    };
+    let summary = format!("{}: {}", campaign.id(), campaign.bead.title);
+    Ok(Report { summary, warnings: audit::disagreements(&campaign), ..Report::on(&campaign) }.with(log))
 }
 
 /// The events of every campaign.
@@ -97,33 +108,22 @@ pub fn of_all(workspace: &Workspace, since: Option<Timestamp>) -> Outcome<Timeli
         workspace.every_campaign()?.into_par_iter().map(read).unzip();
     let mut records: Vec<LogEntry> = entries.into_iter().flatten().collect();
     // The sort is stable, so a campaign's records of one second stay in their order.
-    records.sort_by(|a, b| (a.time, &a.campaign).cmp(&(b.time, &b.campaign)));
+    records.sort_by_cached_key(|entry| (entry.what.time(), entry.campaign.clone()));
     let campaigns = since.map(|_| digest::of(workspace, &records)).transpose()?;
-    Ok(Report { warnings: warnings.into_iter().flatten().collect(), ..Report::default() }.with(Timeline {
-        records,
-        campaigns,
-        since,
-    }))
+    let report = Report { warnings: warnings.concat(), ..Report::default() };
+    Ok(report.with(Timeline { records, campaigns, since }))
 }
 
 fn entries(repo: &Repo, campaign: &Campaign, since: Option<Timestamp>) -> Vec<LogEntry> {
-    let withdrawal = if campaign.trail.has_withdrawal() { None } else { campaign.get(keys::WITHDRAWAL) };
-    let withdrawal = withdrawal.and_then(|text| serde_json::from_str::<Withdrawal>(&text).ok());
-    let withdrawal = withdrawal.filter(|it| is_since(&it.time, since)).map(Happened::Withdrawn);
-    let entry = |what: Happened| {
-        let time = match &what {
-            Happened::Recorded(numbered) => numbered.record.time.parse(),
-            Happened::Withdrawn(withdrawal) => withdrawal.time.parse(),
-        };
-        LogEntry {
-            campaign: campaign.id().clone(),
-            title: campaign.bead.title.clone(),
-            time: time.ok(),
-            what,
-        }
-    };
     let recorded = records(repo, campaign, since).map(|record| Happened::Recorded(Box::new(record)));
-    recorded.chain(withdrawal).map(entry).collect()
+    let unrecorded =
+        withdrawal(campaign).filter(|it| !campaign.trail.has_withdrawal() && is_since(&it.time, since));
+    let entry = |what| LogEntry { campaign: campaign.id().clone(), title: campaign.bead.title.clone(), what };
+    recorded.chain(unrecorded.map(Happened::Withdrawn)).map(entry).collect()
+}
+
+fn withdrawal(campaign: &Campaign) -> Option<Withdrawal> {
+    serde_json::from_str(&campaign.get(keys::WITHDRAWAL)?).ok()
 }
 
 fn records(repo: &Repo, campaign: &Campaign, since: Option<Timestamp>) -> impl Iterator<Item = Numbered> {
@@ -140,11 +140,4 @@ fn records(repo: &Repo, campaign: &Campaign, since: Option<Timestamp>) -> impl I
 /// A record with an unreadable time is always shown.
 fn is_since(time: &str, since: Option<Timestamp>) -> bool {
     since.is_none_or(|since| time.parse().ok().is_none_or(|time: Timestamp| time >= since))
-}
-
-#[derive(Debug, Serialize)]
-pub struct Numbered {
-    pub number: usize,
-    #[serde(flatten)]
-    pub record: Record,
 }

@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::overview::Overview;
 use crate::harness::{Harness, Skill};
-use crate::model::attempt::{End, Total};
+use crate::model::attempt::Total;
 use crate::model::brief::Brief;
 use crate::model::campaign::{Event, Record, Trail, keys};
 use crate::model::id::BeadId;
@@ -19,9 +19,6 @@ use crate::workspace::{Details, Page, Report, WordedMove, WordedProblem};
 
 #[derive(Debug, Serialize)]
 pub struct Board {
-    /// If one campaign or brief was asked for.
-    #[serde(flatten)]
-    pub only: Option<Only>,
     #[serde(skip)]
     pub rows: Vec<Row>,
     #[serde(skip)]
@@ -36,14 +33,6 @@ pub struct Board {
     pub aliased_skills: Vec<Skill>,
 }
 
-#[derive(Debug, Serialize)]
-pub struct Only {
-    pub state: Phase,
-    pub delivery: Option<&'static str>,
-    #[serde(flatten)]
-    pub overview: Option<Box<Overview>>,
-}
-
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Scope {
     Everything,
@@ -53,8 +42,9 @@ pub enum Scope {
 }
 
 impl Board {
-    pub fn overview(&self) -> Option<&Overview> {
-        self.only.as_ref()?.overview.as_deref()
+    /// The campaign or brief that was asked for.
+    pub fn only(&self) -> Option<&Row> {
+        self.rows.first().filter(|_| self.scope == Scope::One)
     }
 }
 
@@ -66,9 +56,18 @@ impl Details for Board {
     fn worded(&self, page: Page<'_>) -> impl Serialize {
         #[derive(Serialize)]
         struct Worded<'a> {
+            #[serde(flatten)]
+            only: Option<Only<'a>>,
             board: Vec<WordedRow<'a>>,
             #[serde(skip_serializing_if = "Vec::is_empty")]
             kept_worktrees: Vec<WordedProblem<'a>>,
+        }
+        #[derive(Serialize)]
+        struct Only<'a> {
+            state: Phase,
+            delivery: Option<&'static str>,
+            #[serde(flatten)]
+            overview: Option<&'a Overview>,
         }
         #[derive(Serialize)]
         struct WordedRow<'a> {
@@ -83,7 +82,12 @@ impl Details for Board {
             next: row.next.as_ref().map(|next| WordedMove::new(next, page)),
             blockers: WordedProblem::all(&row.blockers, page),
         });
-        Worded { board: rows.collect(), kept_worktrees: WordedProblem::all(&self.kept_worktrees, page) }
+        let only = self.only().map(|row| Only {
+            state: row.state,
+            delivery: row.delivery,
+            overview: row.overview.as_deref(),
+        });
+        Worded { only, board: rows.collect(), kept_worktrees: WordedProblem::all(&self.kept_worktrees, page) }
     }
 }
 
@@ -127,6 +131,9 @@ pub struct Row {
     /// The damage, or what keeps it from leaving its stage.
     #[serde(skip)]
     pub blockers: Vec<Problem>,
+    /// Only for a campaign that was asked for by name.
+    #[serde(skip)]
+    pub overview: Option<Box<Overview>>,
 }
 
 /// What `run` has spent on a campaign.
@@ -173,6 +180,7 @@ impl Row {
         let decision = assessment.decision();
         let last_time = trail.last().map_or(&campaign.bead.created_at, |last| &last.time);
         let sent_back = trail.latest_first().filter(|it| matches!(it.event, Event::ChangesRequested(_)));
+        let elsewhere = facts.other_clone.as_ref().filter(|_| clones::is_at_work_elsewhere(facts));
         Self {
             state: assessment.phase,
             campaign: Some(campaign.id().clone()),
@@ -190,14 +198,11 @@ impl Row {
             last_event: trail.last().map(LastEvent::of),
             spent: Spent::of(trail),
             is_being_run: clones::is_at_work_elsewhere(facts),
-            at_work_on: facts
-                .other_clone
-                .as_ref()
-                .filter(|_| clones::is_at_work_elsewhere(facts))
-                .map(|other| other.host.clone().unwrap_or("another clone".to_owned())),
+            at_work_on: elsewhere.map(|other| other.host.clone().unwrap_or("another clone".to_owned())),
             next: assessment.next.next(campaign),
             waits_for: if let NextMove::Wait { on } = assessment.next { on } else { Vec::new() },
             blockers: assessment.blockers,
+            overview: None,
         }
     }
 
@@ -221,11 +226,14 @@ impl Spent {
         (!trail.attempts().is_empty())
             .then(|| Self { attempts: trail.counted_attempts(), usage: trail.total() })
     }
-}
 
-impl From<&End> for Spent {
-    fn from(end: &End) -> Self {
-        Self { attempts: end.ending.counts().into(), usage: end.into() }
+    /// By the attempts that ended among `records`.
+    pub fn among<'a>(records: impl Iterator<Item = &'a Record>) -> Option<Self> {
+        let spent = |record: &Record| match &record.event {
+            Event::AttemptEnd(end) => Some(Self { attempts: end.ending.counts().into(), usage: end.into() }),
+            _ => None,
+        };
+        records.filter_map(spent).reduce(Add::add)
     }
 }
 

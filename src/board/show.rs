@@ -1,15 +1,17 @@
 //! `show`: all that there is to read before a decision.
 
+use anstyle::{AnsiColor, Style};
 use serde::Serialize;
 
 use super::overview::{Overview, Summarized};
-use super::report::Board;
+use super::report::{Board, Row};
 use super::{status, text};
 use crate::model::campaign::{Concern, Finding};
 use crate::model::id::BeadId;
 use crate::model::problem::Problem;
 use crate::model::request;
 use crate::rules::assessment::Decision;
+use crate::text::terminal::STRONG;
 use crate::workspace::{Details, Outcome, Page, Repo, Report, Workspace};
 
 #[derive(Debug, Serialize)]
@@ -17,8 +19,6 @@ pub struct Shown {
     pub parts: Vec<Part>,
     #[serde(skip)]
     pub board: Board,
-    #[serde(skip)]
-    pub colours: text::show::Colours,
 }
 
 #[derive(Debug, Serialize)]
@@ -46,30 +46,23 @@ impl Details for Shown {
     }
 }
 
-pub fn run(workspace: &Workspace, id: &BeadId, has_colour: bool) -> Outcome<Shown> {
-    let (repo, request) =
-        (&workspace.repo, request::Status { campaign: Some(id.clone()), ..Default::default() });
-    let report = status::run(workspace, &request)?;
-    let board = &report.details;
-    let mut parts = match board.overview() {
-        Some(overview) => parts(repo, overview, board.rows.first().and_then(|row| row.decision.as_ref()))?,
-        None => Vec::new(),
-    };
-    if parts.is_empty() {
-        let text = board.overview().and_then(|overview| overview.brief_text.as_deref());
-        parts.extend(
-            report.brief.iter().zip(text).map(|(path, text)| file(repo, "Brief", path.as_ref(), text)),
-        );
+pub fn run(workspace: &Workspace, id: &BeadId) -> Outcome<Shown> {
+    let report =
+        status::run(workspace, &request::Status { campaign: Some(id.clone()), ..Default::default() })?;
+    let mut shown = Vec::new();
+    if let Some(Row { overview: Some(overview), decision, brief, .. }) = report.details.only() {
+        shown = parts(&workspace.repo, overview, decision.as_ref())?;
+        if let (true, Some(path), Some(text)) = (shown.is_empty(), brief, &overview.brief_text) {
+            shown.push(file(&workspace.repo, "Brief", path.as_ref(), text));
+        }
     }
-    let colours = if has_colour { text::show::Colours::of_git(repo.git()) } else { Default::default() };
-    Ok(report.map(|board| Shown { parts, board, colours }))
+    Ok(report.map(|board| Shown { parts: shown, board }))
 }
 
 /// The document that awaits approval, or else what was said of the work, and then its code or every document.
 fn parts(repo: &Repo, overview: &Overview, decision: Option<&Decision>) -> Result<Vec<Part>, Problem> {
     let is_awaited = |it: &&Summarized| matches!(decision, Some(Decision::Approve { artifact, .. }) if *artifact == it.path);
-    let awaited = overview.documents.iter().find(is_awaited);
-    if let Some(awaited) = awaited {
+    if let Some(awaited) = overview.documents.iter().find(is_awaited) {
         return Ok(document(repo, awaited).collect());
     }
 
@@ -124,26 +117,16 @@ fn finding(finding: &Finding) -> String {
     format!("- ({severity}{reproduced}) {place}{claim}\n  - Evidence: {evidence}\n")
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Mark {
-    /// Of a diff: the lines about a file, and the first of a hunk.
-    Meta,
-    Hunk,
-    Removed,
-    Added,
-    Plain,
-}
-
 pub struct Line<'a> {
     pub text: &'a str,
-    pub mark: Mark,
+    pub style: Style,
     /// `FILE:LINE`, in the new version. A removed line has the place where it was.
     pub place: Option<String>,
 }
 
 impl Part {
     pub fn lines(&self) -> Vec<Line<'_>> {
-        let plain = |text, place| Line { text, mark: Mark::Plain, place };
+        let plain = |text, place| Line { text, style: Style::new(), place };
         let lines = self.text.lines();
         match &self.form {
             Form::Text => lines.map(|text| plain(text, None)).collect(),
@@ -155,34 +138,39 @@ impl Part {
     }
 }
 
+/// In git's default colours. Git does not paint it for us, since it would pass on the escapes that a file holds.
 fn diff_lines(diff: &str) -> Vec<Line<'_>> {
-    let (mut file, mut number, mut lines) = ("", None::<usize>, Vec::new());
+    // `number` is `None` outside a hunk.
+    let (mut file, mut number, mut lines) = (None, None::<usize>, Vec::new());
     for text in diff.lines() {
-        let mark = match text.chars().next() {
-            Some('@') => Mark::Hunk,
-            Some('+') if number.is_some() => Mark::Added,
-            Some('-') if number.is_some() => Mark::Removed,
-            Some(' ' | '\\') if number.is_some() => Mark::Plain,
-            _ => Mark::Meta,
+        let style = match text.chars().next() {
+            Some('+') if number.is_some() => AnsiColor::Green.on_default(),
+            Some('-') if number.is_some() => AnsiColor::Red.on_default(),
+            Some(' ' | '\\') if number.is_some() => Style::new(),
+            Some('@') => {
+                number = text.split_once('+').and_then(|(_, new)| new.split([',', ' ']).next()?.parse().ok());
+                AnsiColor::Cyan.on_default()
+            }
+            _ => {
+                // A deleted file has only its old name.
+                file = if text.starts_with("diff ") { None } else { file_named_in(text).or(file) };
+                number = None;
+                STRONG
+            }
         };
-        if mark == Mark::Meta {
-            // A deleted file has only its old name.
-            let named =
-                ["--- a/", "+++ b/", "--- \"a/", "+++ \"b/"].iter().find_map(|lead| text.strip_prefix(lead));
-            file = named.map_or(if text.starts_with("diff ") { "" } else { file }, |name| {
-                name.trim_end_matches(['\t', '"'])
-            });
-            number = None;
-        } else if mark == Mark::Hunk {
-            number = text.split_once('+').and_then(|(_, new)| new.split([',', ' ']).next()?.parse().ok());
-        }
-        let place = number.map(|number| format!("{file}:{}", number.max(1)));
-        lines.push(Line { text, mark, place: place.or_else(|| (!file.is_empty()).then(|| file.to_owned())) });
+        let line = number.map(|number| format!(":{}", number.max(1))).unwrap_or_default();
+        lines.push(Line { text, style, place: file.map(|file| format!("{file}{line}")) });
         if text.starts_with([' ', '+']) {
             number = number.map(|number| number.saturating_add(1));
         }
     }
     lines
+}
+
+fn file_named_in(header: &str) -> Option<&str> {
+    let name =
+        ["--- a/", "+++ b/", "--- \"a/", "+++ \"b/"].iter().find_map(|lead| header.strip_prefix(lead))?;
+    Some(name.trim_end_matches(['\t', '"']))
 }
 
 #[cfg(test)]

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use jiff::Timestamp;
 
 use super::overview::Overview;
-use super::report::{Board, Only, Row, Scope};
+use super::report::{Board, Row, Scope};
 use crate::harness::{Harness, SKILLS};
 use crate::model::brief::Status;
 use crate::model::campaign::WORKTREES;
@@ -17,57 +17,54 @@ use crate::rules::campaigns;
 use crate::workspace::{Observed, Outcome, Repo, Report, RunFolder, Workspace, worktree};
 
 pub fn run(workspace: &Workspace, request: &request::Status) -> Outcome<Board> {
-    let (mut found, scope) = match (&request.campaign, &request.brief) {
+    let repo = &workspace.repo;
+    let (mut rows, scope) = match (&request.campaign, &request.brief) {
         (Some(id), _) => (vec![of_campaign(workspace, id, &[])?], Scope::One),
         (None, Some(brief)) => (of_brief(workspace, brief)?, Scope::One),
         (None, None) if request.mine => (whole_board(workspace)?, Scope::Decisions),
         (None, None) => (whole_board(workspace)?, Scope::Everything),
     };
-    found.retain(|(row, _)| scope != Scope::Decisions || row.decision.is_some());
-    found.sort_by_key(|(row, _)| row.state);
-    let overview = found.first_mut().and_then(|(_, overview)| overview.take());
-    let rows: Vec<Row> = found.into_iter().map(|(row, _)| row).collect();
-
-    let repo = &workspace.repo;
-    let only = if scope == Scope::One { rows.first() } else { None };
+    rows.retain(|row| scope != Scope::Decisions || row.decision.is_some());
+    rows.sort_by_key(|row| row.state);
     let kept_worktrees = if scope == Scope::Everything { kept_worktrees(repo, &rows) } else { Vec::new() };
-    let report = Report {
-        campaign: only.and_then(|row| row.campaign.clone()),
-        brief: only.and_then(|row| row.brief.clone()),
-        stage: only.and_then(|row| row.stage.clone()),
-        next: only.and_then(|row| row.next.clone()),
-        blockers: only.map(|row| row.blockers.clone()),
-
-        warnings: repo.manifest().err().unwrap_or_default(),
-        ..Report::default()
+    let board = Board {
+        rows,
+        scope,
+        kept_worktrees,
+        harnesses: harnesses(repo),
+        aliased_skills: repo.aliased_skills(),
     };
-    let only = only.map(|row| Only { state: row.state, delivery: row.delivery, overview });
-    let aliased_skills = repo.aliased_skills();
-    Ok(report.with(Board { only, rows, scope, kept_worktrees, harnesses: harnesses(repo), aliased_skills }))
+
+    let mut report = Report { warnings: repo.manifest().err().unwrap_or_default(), ..Report::default() };
+    if let Some(row) = board.only() {
+        report.campaign = row.campaign.clone();
+        report.brief = row.brief.clone();
+        report.stage = row.stage.clone();
+        report.next = row.next.clone();
+        report.blockers = Some(row.blockers.clone());
+    }
+    Ok(report.with(board))
 }
 
-/// Only a campaign that was asked for by name has an overview.
-type Found = (Row, Option<Box<Overview>>);
-
-fn whole_board(workspace: &Workspace) -> Result<Vec<Found>, Problem> {
+fn whole_board(workspace: &Workspace) -> Result<Vec<Row>, Problem> {
     let repo = &workspace.repo;
     let board = workspace.observe_all(|observed| row(repo, &observed))?;
     let unlinked =
-        board.unlinked.iter().map(|(brief, damage)| with_details(repo, Row::unlinked(brief, damage.clone())));
-    Ok(board.campaigns.into_iter().chain(unlinked).map(|row| (row, None)).collect())
+        board.unlinked.iter().map(|(brief, damage)| dated(repo, Row::unlinked(brief, damage.clone())));
+    Ok(board.campaigns.into_iter().chain(unlinked).collect())
 }
 
-fn of_campaign(workspace: &Workspace, id: &BeadId, duplicates: &[Problem]) -> Result<Found, Problem> {
+fn of_campaign(workspace: &Workspace, id: &BeadId, duplicates: &[Problem]) -> Result<Row, Problem> {
     let observed = workspace.observe_with_duplicates(id, duplicates)?;
     let Observed { facts, policy, .. } = &observed;
     if !facts.campaign.bead.is_campaign() {
         return Err(campaigns::unlinked(&facts.campaign));
     }
     let repo = &workspace.repo;
-    Ok((row(repo, &observed), Some(Box::new(Overview::of(repo, policy, facts)))))
+    Ok(Row { overview: Some(Box::new(Overview::of(repo, policy, facts))), ..row(repo, &observed) })
 }
 
-fn of_brief(workspace: &Workspace, typed: &str) -> Result<Vec<Found>, Problem> {
+fn of_brief(workspace: &Workspace, typed: &str) -> Result<Vec<Row>, Problem> {
     let path = workspace.repo.resolve(typed)?;
     let linked = workspace.linked(&path)?;
     if !linked.is_empty() {
@@ -77,14 +74,14 @@ fn of_brief(workspace: &Workspace, typed: &str) -> Result<Vec<Found>, Problem> {
     let brief = workspace.brief(&path)?;
     if brief.is(&Status::Approved) {
         // Finding the campaign of an approved, unlinked brief takes the whole board.
-        let mut found = whole_board(workspace)?;
-        found.retain(|(row, _)| row.brief.as_deref() == Some(path.as_str()));
-        if !found.is_empty() {
-            return Ok(found);
+        let mut rows = whole_board(workspace)?;
+        rows.retain(|row| row.brief.as_deref() == Some(path.as_str()));
+        if !rows.is_empty() {
+            return Ok(rows);
         }
     }
     let row = Row::unlinked(&brief, workspace.damage_of_unlinked(&brief, false));
-    Ok(vec![(with_details(&workspace.repo, row), None)])
+    Ok(vec![dated(&workspace.repo, row)])
 }
 
 fn row(repo: &Repo, observed: &Observed<'_>) -> Row {
@@ -94,11 +91,11 @@ fn row(repo: &Repo, observed: &Observed<'_>) -> Row {
     }
     let is_being_run = row.is_being_run
         || row.state == Phase::Running && RunFolder::of(repo, observed.facts.id()).is_in_use();
-    with_details(repo, Row { is_being_run, ..row })
+    dated(repo, Row { is_being_run, ..row })
 }
 
 /// Dates a decision from the file's last edit if that is later.
-fn with_details(repo: &Repo, mut row: Row) -> Row {
+fn dated(repo: &Repo, mut row: Row) -> Row {
     let Some(decision) = &row.decision else { return row };
 
     let file = match decision {

@@ -58,8 +58,7 @@ pub fn request(output: Output<'_>, workspace: &Workspace, caller: &Caller, reque
 
         Request::Status(request) => output.answer(board::status::run(workspace, request)),
         Request::Show(campaign) => {
-            let has_colour = output.page.terminal.colour && !output.json;
-            paged(output, workspace, output.answer(board::show::run(workspace, campaign, has_colour)))
+            paged(output, workspace, output.answer(board::show::run(workspace, campaign)))
         }
         Request::Log(Log { campaign: Some(id), transcript: Some(attempt), follow, .. }) => {
             let live = (*follow && !output.json).then_some(output.page);

@@ -36,9 +36,14 @@ impl Terminal {
         Self { width: Some(width), colour: wanted && std::io::stderr().is_terminal() }
     }
 
+    /// No style, where there is no colour.
+    pub fn style(self, style: Style) -> Style {
+        if self.colour { style } else { Style::new() }
+    }
+
     /// One styled line, with control characters escaped.
     pub fn paint(self, style: Style, text: &str) -> String {
-        let style = if self.colour { style } else { Style::new() };
+        let style = self.style(style);
         format!("{style}{}{style:#}", escape_controls(text, ""))
     }
 

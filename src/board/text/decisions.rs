@@ -3,18 +3,16 @@
 use anstyle::Style;
 use unicode_width::UnicodeWidthStr;
 
-use super::Reader;
+use super::{Reader, heading, starts_a_session, steps, wording};
 use crate::board::report::Row;
 use crate::model::problem::{Action, Next, Then, Who};
 use crate::model::request::Request;
 use crate::rules::assessment::{Decision, Phase};
 use crate::text::columns::{Column, Fit, Layout};
 use crate::text::terminal::{CAUTION, COMMAND, STRONG};
-use crate::text::{counted, one_line, shorten, time};
+use crate::text::{counted, shorten, time};
 
 const INDENT: &str = "    ";
-/// Longer details are cut. `status ID` shows them in full.
-const MAX_DETAIL_BYTES: usize = 300;
 
 const COLUMNS: [Column; 4] = [
     Column { heading: "", style: STRONG, fit: Fit::Whole },
@@ -23,13 +21,14 @@ const COLUMNS: [Column; 4] = [
     Column { heading: "", style: Style::new(), fit: Fit::Title },
 ];
 
-pub fn render(reader: Reader<'_>, rows: &[Row]) -> String {
+pub(super) fn render(reader: Reader<'_>, rows: &[Row]) -> String {
+    let page = reader.page;
     let mut waiting: Vec<(&Row, &Decision)> =
         rows.iter().filter_map(|row| Some((row, row.decision.as_ref()?))).collect();
     waiting.sort_by_key(|(row, _)| &row.since);
     if waiting.is_empty() {
-        let nothing = if reader.page.is_person { "Nothing needs you." } else { "Nothing needs the user." };
-        return reader.page.terminal.line(&[(STRONG, nothing)]);
+        let nothing = if page.is_person { "Nothing needs you." } else { "Nothing needs the user." };
+        return page.terminal.line(&[(STRONG, nothing)]);
     }
 
     let cells = |&(row, decision): &(&Row, &Decision)| {
@@ -37,18 +36,18 @@ pub fn render(reader: Reader<'_>, rows: &[Row]) -> String {
         [row.name().to_owned(), format!("{age:>3}"), name(row, decision), row.title.clone()]
     };
     let lines: Vec<_> = waiting.iter().map(cells).collect();
-    let layout = Layout::new(reader.page.terminal, COLUMNS, &lines);
-    let title = if reader.page.is_person { "Needs you" } else { "Needs the user, or a repair" };
-    let mut text = reader.heading(CAUTION, title, waiting.len());
+    let layout = Layout::new(page.terminal, COLUMNS, &lines);
+    let title = if page.is_person { "Needs you" } else { "Needs the user, or a repair" };
+    let mut text = heading(page, CAUTION, title, waiting.len());
     for (&(row, decision), line) in waiting.iter().zip(&lines) {
         text += &entry(reader, row, decision, &layout, line);
     }
 
     let to_read = waiting.iter().filter(|(_, decision)| !matches!(decision, Decision::Fix { .. }));
-    if reader.page.is_person
+    if page.is_person
         && let Some(id) = to_read.filter_map(|(row, _)| row.campaign.as_ref()).next()
     {
-        text += &reader.labelled("To read one first", &Request::Show(id.clone()).by(Who::Person), "  ");
+        text += &page.labelled_at("To read one first", &Request::Show(id.clone()).by(Who::Person), "  ");
     }
     text
 }
@@ -75,19 +74,20 @@ fn entry(
     layout: &Layout<4>,
     line: &[String; 4],
 ) -> String {
-    let (page, details) = (reader.page, details(decision));
+    let page = reader.page;
+    let details = Vec::from_iter(details(decision).iter().map(|it| wording::quote(it)));
     let way = match row.persons_next() {
-        _ if !reader.page.is_person => {
+        _ if !page.is_person => {
             row.next.iter().map(|next| INDENT.to_owned() + &page.whose_move(next)).collect()
         }
-        Some(next) if !super::starts_a_session(&next) => {
+        Some(next) if !starts_a_session(&next) => {
             let (next, room) = (without_advice(next, decision), page.terminal.width.unwrap_or(usize::MAX));
             let command = page.say(&next);
             let is_command = matches!(next.action, Action::Run(_) | Action::Shell(_));
             if is_command && details.is_empty() && layout.width() + command.width() + 2 < room {
                 return format!("{}{}\n", layout.open_line(line), page.terminal.paint(COMMAND, &command));
             }
-            reader.steps(&next, INDENT)
+            steps(page, &next, INDENT)
         }
         Some(start) => reader.for_a_person("To go on", row, &start, INDENT),
         None => String::new(),
@@ -103,17 +103,17 @@ fn without_advice(next: Next, decision: &Decision) -> Next {
     }
 }
 
+/// What must be read before it, uncut.
 pub fn details(decision: &Decision) -> Vec<String> {
-    let brief = |text: &str| shorten(&one_line(text), MAX_DETAIL_BYTES);
     match decision {
         Decision::Publish { commit, target, title, .. } => {
             let title = title.as_ref().map(|title| format!(", titled \"{title}\"")).unwrap_or_default();
             vec![format!("{} to {target}{title}", commit.short())]
         }
-        Decision::Concerns { concerns, .. } => concerns.iter().map(|it| brief(&it.message)).collect(),
-        Decision::Answer { questions } => questions.iter().map(|it| brief(it.as_str())).collect(),
-        Decision::Resume { cause, reason } => vec![format!("{cause}: {}", brief(reason.as_str()))],
-        Decision::Fix { code, message, .. } => vec![format!("{code}: {}", brief(message))],
+        Decision::Concerns { concerns, .. } => concerns.iter().map(|it| it.message.clone()).collect(),
+        Decision::Answer { questions } => questions.iter().map(|it| it.as_str().to_owned()).collect(),
+        Decision::Resume { cause, reason } => vec![format!("{cause}: {}", reason.as_str())],
+        Decision::Fix { code, message, .. } => vec![format!("{code}: {message}")],
         Decision::Approve { reason, .. } => Vec::from_iter(reason.map(|reason| format!("It {reason}."))),
         Decision::Merge { .. } => Vec::new(),
     }

@@ -4,7 +4,7 @@ use std::ops::Add;
 
 use anstyle::Style;
 
-use super::wording;
+use super::{heading, wording};
 use crate::board::digest::{Digested, Standing};
 use crate::text::columns::{Column, Fit, Layout};
 use crate::text::terminal::{BAD, CAUTION, FAINT, GOOD, STRONG};
@@ -37,14 +37,12 @@ pub fn render(page: Page<'_>, campaigns: &[Digested], since: &str) -> String {
             Standing::NeedsYou => CAUTION,
             Standing::UnderWay | Standing::Done | Standing::Cancelled => STRONG,
         };
-        text += &page
-            .terminal
-            .line(&[(style, &group[0].standing.to_string()), (FAINT, &format!(" ({})", group.len()))]);
+        text += &heading(page, style, &group[0].standing.to_string(), group.len());
         for it in group {
             text += &layout.line(&cells(it));
-            text.extend(
-                it.reason.iter().map(|why| page.terminal.line(&[(FAINT, &format!("    {}", one_line(why)))])),
-            );
+            if let Some(reason) = &it.reason {
+                text += &page.terminal.line(&[(FAINT, &format!("    {}", one_line(reason)))]);
+            }
         }
     }
     let spent = campaigns.iter().filter_map(|it| it.spent).reduce(Add::add);

@@ -2,10 +2,10 @@
 
 pub mod decisions;
 mod digest;
-pub mod overview;
+mod overview;
 pub mod show;
-pub mod timeline;
-pub mod trail;
+mod timeline;
+mod trail;
 pub mod wording;
 
 use std::ops::Add;
@@ -14,7 +14,8 @@ use anstyle::Style;
 
 use super::report::{Board, Row, Scope};
 use crate::harness::{Harness, Skill};
-use crate::model::problem::{Action, Next};
+use crate::model::campaign::Event;
+use crate::model::problem::{Action, Next, Problem};
 use crate::model::request::Request;
 use crate::rules::assessment::Phase;
 use crate::text::columns::{Column, Fit, Layout};
@@ -43,26 +44,33 @@ const COLUMNS: [Column; 8] = [
 ];
 
 pub fn render(page: Page<'_>, board: &Board) -> String {
-    let reader = Reader::new(page, board);
-    let parts: Vec<String> = match board.scope {
-        Scope::One => {
-            let overviews = std::iter::once(board.overview()).chain(std::iter::repeat(None));
-            board.rows.iter().zip(overviews).map(|(row, it)| overview::render(reader, row, it)).collect()
-        }
+    let reader = Reader { page, board };
+    joined(match board.scope {
+        Scope::One => board.rows.iter().map(|row| overview::render(reader, row)).collect(),
         Scope::Decisions => vec![decisions::render(reader, &board.rows)],
         Scope::Everything if board.rows.is_empty() => {
             let empty = format!("No briefs and no campaigns. {}\n", reader.interview());
-            vec![empty, kept_worktrees(reader, board)]
+            vec![empty, kept_worktrees(page, &board.kept_worktrees)]
         }
         Scope::Everything => std::iter::once(decisions::render(reader, &board.rows))
             .chain(GROUPS.map(|(state, title)| group(reader, title, state, &board.rows)))
-            .chain([kept_worktrees(reader, board), totals(page, &board.rows)])
+            .chain([kept_worktrees(page, &board.kept_worktrees), totals(page, &board.rows)])
             .collect(),
-    };
-    parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n")
+    })
+}
+
+/// With a blank line between each two that have text.
+fn joined(mut sections: Vec<String>) -> String {
+    sections.retain(|section| !section.is_empty());
+    sections.join("\n")
+}
+
+fn heading(page: Page<'_>, style: Style, title: &str, count: usize) -> String {
+    page.terminal.line(&[(style, title), (FAINT, &format!(" ({count})"))])
 }
 
 fn group(reader: Reader<'_>, title: &str, state: Phase, rows: &[Row]) -> String {
+    let page = reader.page;
     let mut rows: Vec<&Row> =
         rows.iter().filter(|row| row.state == state && row.decision.is_none()).collect();
     if rows.is_empty() {
@@ -71,8 +79,8 @@ fn group(reader: Reader<'_>, title: &str, state: Phase, rows: &[Row]) -> String 
     // Shorter ids first, so that `app-7.9` comes before `app-7.10`.
     rows.sort_by_key(|row| (row.campaign.as_ref().map(|id| id.as_str().len()), row.name()));
     let lines: Vec<_> = rows.iter().map(|row| cells(row)).collect();
-    let layout = Layout::new(reader.page.terminal, COLUMNS, &lines);
-    let mut text = reader.heading(STRONG, title, rows.len());
+    let layout = Layout::new(page.terminal, COLUMNS, &lines);
+    let mut text = heading(page, STRONG, title, rows.len());
     if matches!(state, Phase::Running | Phase::Paused) {
         text += &layout.headings();
     }
@@ -82,15 +90,15 @@ fn group(reader: Reader<'_>, title: &str, state: Phase, rows: &[Row]) -> String 
     for (row, line) in rows.iter().zip(&lines) {
         text += &layout.line(line);
         match row.persons_next() {
-            _ if !reader.page.is_person => text += &for_an_agent(reader, row),
+            _ if !page.is_person => text += &for_an_agent(page, row),
             _ if let Some(host) = &row.at_work_on => {
-                text += &reader.page.paragraphs(&format!("at work on {host}"), "    ")
+                text += &page.paragraphs(&format!("at work on {host}"), "    ")
             }
             _ if !row.waits_for.is_empty() => {
-                text += &reader.page.paragraphs(&format!("waits for {}", some_of(&row.waits_for)), "    ");
+                text += &page.paragraphs(&format!("waits for {}", some_of(&row.waits_for)), "    ");
             }
             Some(next) if state == Phase::Running && !starts_a_session(&next) => {
-                text += &reader.steps(&next, "    ")
+                text += &steps(page, &next, "    ")
             }
             usual => example = example.or(usual.map(|next| (row, next))),
         }
@@ -105,10 +113,15 @@ fn group(reader: Reader<'_>, title: &str, state: Phase, rows: &[Row]) -> String 
 }
 
 fn cells(row: &Row) -> [String; 8] {
-    let last_event = row
-        .last_event
-        .as_ref()
-        .map(|last| format!("{:>3} {}", age(&last.time), wording::last_event(row, last)));
+    let last_event = row.last_event.as_ref().map(|last| {
+        let what = match *last.event {
+            // An attempt with no recorded end is still going only if its runner is.
+            Event::Attempt(_) if row.is_being_run => "at work",
+            Event::Attempt(_) => "cut short",
+            ref other => wording::event(other),
+        };
+        format!("{:>3} {what}", age(&last.time))
+    });
     [
         row.name().to_owned(),
         row.title.clone(),
@@ -122,98 +135,74 @@ fn cells(row: &Row) -> [String; 8] {
 }
 
 /// The lines that give an agent the row's brief, blockers and next command.
-fn for_an_agent(reader: Reader<'_>, row: &Row) -> String {
+fn for_an_agent(page: Page<'_>, row: &Row) -> String {
+    let mut text = String::new();
+    if let (Some(_), Some(brief)) = (&row.campaign, &row.brief) {
+        text += &format!("    Brief: {}\n", page.plain(brief));
+    }
     let mut codes: Vec<String> = row.blockers.iter().map(|blocker| blocker.code.to_string()).collect();
     codes.dedup();
-    let brief = if row.campaign.is_some() { row.brief.clone() } else { None };
-    let facts = [("Brief", brief), ("Blocked by", (!codes.is_empty()).then(|| codes.join(", ")))];
-    let facts = facts
-        .into_iter()
-        .filter_map(|(label, value)| Some(format!("{label}: {}\n", reader.page.plain(&value?))));
-    let next = row.next.iter().map(|next| reader.page.whose_move(next));
-    facts.chain(next).map(|line| format!("    {line}")).collect()
+    if !codes.is_empty() {
+        text += &format!("    Blocked by: {}\n", codes.join(", "));
+    }
+    text.extend(row.next.iter().map(|next| format!("    {}", page.whose_move(next))));
+    text
 }
 
-fn kept_worktrees(reader: Reader<'_>, board: &Board) -> String {
-    if board.kept_worktrees.is_empty() {
+fn kept_worktrees(page: Page<'_>, kept: &[Problem]) -> String {
+    if kept.is_empty() {
         return String::new();
     }
-    let entries = board.kept_worktrees.iter();
-    let entries =
-        entries.map(|kept| reader.page.paragraphs(&kept.message, "  ") + &reader.steps(&kept.fix, "    "));
-    reader.heading(STRONG, "Kept worktrees", board.kept_worktrees.len()) + &entries.collect::<String>()
+    let entries = kept.iter().map(|it| page.paragraphs(&it.message, "  ") + &steps(page, &it.fix, "    "));
+    heading(page, STRONG, "Kept worktrees", kept.len()) + &entries.collect::<String>()
 }
 
 /// Finished campaigns are only counted. `log` and `--json` list them.
 fn totals(page: Page<'_>, rows: &[Row]) -> String {
-    let done = rows.iter().filter(|row| row.state == Phase::Done).count();
-    let spent = rows.iter().filter_map(|row| row.spent).reduce(Add::add);
-    let totals = [
-        ("Finished: ", (done > 0).then(|| counted(done, "campaign"))),
-        ("Spent on these campaigns: ", spent.map(|spent| wording::spent(spent.attempts, spent.usage))),
-    ];
-    let line = |(label, total): (_, Option<String>)| {
-        Some(page.terminal.line(&[(STRONG, label), (Style::new(), &total?)]))
-    };
-    totals.into_iter().filter_map(line).collect()
+    let line = |label, total: String| page.terminal.line(&[(STRONG, label), (Style::new(), &total)]);
+    let (mut text, done) = (String::new(), rows.iter().filter(|row| row.state == Phase::Done).count());
+    if done > 0 {
+        text += &line("Finished: ", counted(done, "campaign"));
+    }
+    if let Some(spent) = rows.iter().filter_map(|row| row.spent).reduce(Add::add) {
+        text += &line("Spent on these campaigns: ", wording::spent(spent.attempts, spent.usage));
+    }
+    text
 }
 
+/// A page, and the board, which knows how this project's skills are started.
 #[derive(Clone, Copy)]
-pub struct Reader<'a> {
-    pub page: Page<'a>,
-
+struct Reader<'a> {
+    page: Page<'a>,
     board: &'a Board,
 }
 
-impl<'a> Reader<'a> {
-    pub fn new(page: Page<'a>, board: &'a Board) -> Self {
-        Self { page, board }
-    }
-
-    pub fn heading(self, style: Style, title: &str, count: usize) -> String {
-        self.page.terminal.line(&[(style, title), (FAINT, &format!(" ({count})"))])
-    }
-
+impl Reader<'_> {
     fn typed(self, harness: Harness, skill: Skill) -> String {
         harness.typed_skill(&skill.usable_name(&self.board.aliased_skills))
     }
 
-    pub fn interview(self) -> String {
+    fn interview(self) -> String {
         let typed: Vec<String> =
             self.board.harnesses.iter().map(|harness| self.typed(*harness, Skill::GRILL_ME)).collect();
         format!("Start one with `new`, or with an interview ({}).", typed.join(" or "))
     }
 
-    /// `next` with no label: any advice, and then any command on a line of its own.
-    pub fn steps(self, next: &Next, indent: &str) -> String {
-        let (advice, command) = match &next.action {
-            Action::Advice(advice, then) => {
-                let (advice, command) = self.page.advice_and_command(advice, then);
-                (Some(advice), command)
-            }
-            _ => (None, Some(self.page.say(next))),
-        };
-        // Advice may quote a command or a line of a file, so it is not wrapped either.
-        let lines = [(Style::new(), advice), (COMMAND, command)].into_iter();
-        let painted = lines.filter_map(|(style, line)| Some(self.page.terminal.paint(style, &line?)));
-        painted.map(|line| format!("{indent}{line}\n")).collect()
-    }
-
     /// `next` as a person makes it. In place of a session's command, they start a session.
-    pub fn for_a_person(self, label: &str, row: &Row, next: &Next, indent: &str) -> String {
-        let (Some(campaign), true) = (&row.campaign, starts_a_session(next)) else {
-            return self.labelled(label, next, indent);
+    fn for_a_person(self, label: &str, row: &Row, next: &Next, indent: &str) -> String {
+        let page = self.page;
+        let campaign = match (&row.campaign, &next.action) {
+            (Some(campaign), _) if starts_a_session(next) => campaign,
+            (_, Action::Run(_) | Action::Shell(_)) => return page.labelled_at(label, next, indent),
+            _ => return steps(page, next, indent),
         };
         let is_new = matches!(next.request(), Some(Request::Init { .. }));
         let skill = if is_new { Skill::CREATE_PRP } else { Skill::RESUME_CAMPAIGN };
-        let mut text = self.page.labelled_command(
-            label,
-            &self.page.program().arg("run").arg(campaign).to_string(),
-            indent,
-        );
+        let run = page.program().arg("run").arg(campaign);
+        let mut text = page.labelled_command(label, &run.to_string(), indent);
         for harness in &self.board.harnesses {
             let label = format!("  or in a new session of {}", harness.title);
-            text += &self.page.labelled_command(
+            text += &page.labelled_command(
                 &label,
                 &format!("{} {campaign}", self.typed(*harness, skill)),
                 indent,
@@ -221,16 +210,15 @@ impl<'a> Reader<'a> {
         }
         text
     }
+}
 
-    /// Only a bare command gets the label.
-    pub fn labelled(self, label: &str, next: &Next, indent: &str) -> String {
-        match next.action {
-            Action::Run(_) | Action::Shell(_) => {
-                self.page.labelled_command(label, &self.page.say(next), indent)
-            }
-            _ => self.steps(next, indent),
-        }
-    }
+/// `next` with no label: any advice, and then any command on a line of its own.
+fn steps(page: Page<'_>, next: &Next, indent: &str) -> String {
+    // Advice may quote a command or a line of a file, so it is not wrapped either.
+    let line = |style, text: &str| format!("{indent}{}\n", page.terminal.paint(style, text));
+    let Action::Advice(advice, then) = &next.action else { return line(COMMAND, &page.say(next)) };
+    let (advice, command) = page.advice_and_command(advice, then);
+    line(Style::new(), &advice) + &command.map(|command| line(COMMAND, &command)).unwrap_or_default()
 }
 
 /// Such a command would fail in a person's terminal, or move the campaign without doing the stage's work.

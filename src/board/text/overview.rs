@@ -2,8 +2,8 @@
 
 use anstyle::Style;
 
-use super::{Reader, decisions, wording};
-use crate::board::overview::{Attempted, Diffstat, Overview, Summarized, Verified, Work};
+use super::{Reader, decisions, joined, starts_a_session, steps, wording};
+use crate::board::overview::{Attempted, Diffstat, Summarized, Verified, Work};
 use crate::board::report::Row;
 use crate::git::{ChangedFile, Commit};
 use crate::model::campaign::Concern;
@@ -27,28 +27,31 @@ const MAX_LISTED: usize = 10;
 const MAX_ACCOUNT_BYTES: usize = 500;
 const FAILURE_TAIL_LINES: usize = 5;
 
-pub fn render(reader: Reader<'_>, row: &Row, overview: Option<&Overview>) -> String {
-    let page = reader.page;
+pub fn render(reader: Reader<'_>, row: &Row) -> String {
+    let (page, overview) = (reader.page, row.overview.as_deref());
     let mut parts = vec![heading(page, row)];
     if let Some(overview) = overview {
         parts.extend(overview.documents.iter().map(|it| document(page, it)));
         parts.extend(overview.work.diffstat.as_ref().map(|it| diffstat(page, it)));
-        parts.push(landed(reader, &overview.work));
+        parts.push(landed(page, &overview.work));
         parts.extend(overview.verified.as_ref().map(|it| verified(page, it)));
         parts.extend(overview.review.as_ref().map(|it| stages::text::review(page, it)));
         parts.push(concerns(page, &overview.concerns));
         parts.push(feedback(page, row, &overview.feedback));
-        parts.push(attempts(reader, row, &overview.attempts));
+        parts.push(attempts(page, row, &overview.attempts));
     }
-    let has_reading = overview.is_some_and(|it| !it.documents.is_empty() || it.work.diffstat.is_some());
-    let show =
-        row.campaign.clone().filter(|_| has_reading).map(|campaign| Request::Show(campaign).by(Who::Person));
-    parts.push(
-        ending(reader, row)
-            + &show.map(|it| reader.labelled("To read it all", &it, INDENT)).unwrap_or_default(),
-    );
-    parts.retain(|part| !part.is_empty());
-    parts.join("\n")
+    let mut ending = ending(reader, row);
+    if let Some(id) = &row.campaign
+        && overview.is_some_and(|it| !it.documents.is_empty() || it.work.diffstat.is_some())
+    {
+        ending += &offer(page, "To read it all", Request::Show(id.clone()));
+    }
+    parts.push(ending);
+    joined(parts)
+}
+
+fn offer(page: Page<'_>, label: &str, request: Request) -> String {
+    page.labelled_at(label, &request.by(Who::Person), INDENT)
 }
 
 pub fn ending(reader: Reader<'_>, row: &Row) -> String {
@@ -100,13 +103,13 @@ fn document(page: Page<'_>, document: &Summarized) -> String {
     text
 }
 
-pub fn landed(reader: Reader<'_>, Work { landed, .. }: &Work) -> String {
+pub fn landed(page: Page<'_>, Work { landed, .. }: &Work) -> String {
     if landed.is_empty() {
         return String::new();
     }
     let revert = CommandLine::new("git revert").args(landed.iter().map(Commit::short)).by(Who::Person);
-    reader.page.section("Landed", &format!("as {}", some_of(landed.iter().map(Commit::short))))
-        + &reader.labelled("To undo it", &revert, INDENT)
+    page.section("Landed", &format!("as {}", some_of(landed.iter().map(Commit::short))))
+        + &page.labelled_at("To undo it", &revert, INDENT)
 }
 
 fn diffstat(page: Page<'_>, diffstat: &Diffstat) -> String {
@@ -150,8 +153,8 @@ fn feedback(page: Page<'_>, row: &Row, remarks: &[Remark]) -> String {
     if entries.is_empty() { entries } else { page.terminal.line(&[(STRONG, "Feedback")]) + &entries }
 }
 
-fn attempts(reader: Reader<'_>, row: &Row, attempts: &[Attempted]) -> String {
-    let (page, Some(spent)) = (reader.page, row.spent) else { return String::new() };
+fn attempts(page: Page<'_>, row: &Row, attempts: &[Attempted]) -> String {
+    let Some(spent) = row.spent else { return String::new() };
     let cells = |(Attempted { stage, time, start, end, .. }, ordinal): (&Attempted, usize)| {
         let unended = if row.is_being_run { "at work" } else { "was interrupted" };
         let ending = end.as_ref().map_or(unended.to_owned(), wording::ending);
@@ -189,10 +192,10 @@ fn attempts(reader: Reader<'_>, row: &Row, attempts: &[Attempted]) -> String {
     if let Some(id) = &row.campaign {
         let log =
             Log { campaign: Some(id.clone()), since: None, transcript: Some(None), follow: row.is_being_run };
-        text += &reader.labelled("To read the last one", &Request::Log(log).by(Who::Person), INDENT);
+        text += &offer(page, "To read the last one", Request::Log(log));
     }
     // Two agents must not share a session or a worktree.
-    if reader.page.is_person
+    if page.is_person
         && !row.is_being_run
         && let Some(resume) = attempts.last().and_then(|last| last.resume.as_ref())
     {
@@ -225,23 +228,16 @@ fn decision(page: Page<'_>, row: &Row, decision: &Decision) -> String {
                 summary.iter().map(|it| "  Summary:\n".to_owned() + &page.paragraphs(it.as_str(), "    ")),
             );
         }
-        Decision::Answer { questions } => {
-            text.extend(questions.iter().map(|it| page.paragraphs(it.as_str(), INDENT)))
-        }
-        Decision::Resume { cause, reason } => {
-            text += &page.paragraphs(&format!("{cause}: {}", reason.as_str()), INDENT)
-        }
-        Decision::Approve { .. } => {
-            text += &page.paragraphs(&decisions::details(decision).join("\n"), INDENT)
-        }
-        Decision::Concerns { .. } | Decision::Merge { .. } | Decision::Fix { .. } => {}
+        // Each has a section of its own.
+        Decision::Concerns { .. } | Decision::Fix { .. } => {}
+        _ => text += &page.paragraphs(&decisions::details(decision).join("\n"), INDENT),
     }
     text
 }
 
 fn to_do(reader: Reader<'_>, row: &Row) -> String {
     let page = reader.page;
-    if !reader.page.is_person {
+    if !page.is_person {
         let next = row.next.as_ref().map(|next| page.whose_move(next)).unwrap_or_default();
         return page.problems("blocker", CAUTION, &row.blockers) + &next;
     }
@@ -252,47 +248,34 @@ fn to_do(reader: Reader<'_>, row: &Row) -> String {
         Some(Decision::Merge { .. }) => (String::new(), "To merge it"),
         Some(Decision::Answer { .. }) => (String::new(), "To answer"),
         Some(Decision::Resume { .. }) => (String::new(), "To let `run` try again"),
-        Some(Decision::Fix { .. }) => (blockers(reader, row), "To fix it"),
+        Some(Decision::Fix { .. }) => (blockers(page, row), "To fix it"),
         // What an agent at work has still to do is no news.
         None if row.is_being_run => return String::new(),
         None if row.blockers.is_empty() => (String::new(), "To go on"),
-        None => (page.terminal.line(&[(STRONG, "Still to do")]) + &blockers(reader, row), "To go on"),
+        None => (page.terminal.line(&[(STRONG, "Still to do")]) + &blockers(page, row), "To go on"),
     };
     text.extend(row.persons_next().map(|next| reader.for_a_person(label, row, &next, INDENT)));
-    if let Some(id) = row.campaign.as_ref().filter(|_| row.can_be_taken_as_is) {
-        text += &reader.labelled(
-            "To take the work as it is",
-            &Request::Approve(Approve::as_is(id)).by(Who::Person),
-            INDENT,
-        );
+    let (Some(id), Some(decision)) = (&row.campaign, &row.decision) else { return text };
+    if row.can_be_taken_as_is {
+        text += &offer(page, "To take the work as it is", Request::Approve(Approve::as_is(id)));
     }
-    if let (
-        Some(
-            Decision::Approve { .. }
-            | Decision::Concerns { .. }
-            | Decision::Publish { .. }
-            | Decision::Merge { .. },
-        ),
-        Some(id),
-    ) = (&row.decision, &row.campaign)
-    {
+    if !matches!(decision, Decision::Answer { .. } | Decision::Resume { .. } | Decision::Fix { .. }) {
         let reject = Reject::new(id, Message::REASON);
         let annotate = Reject { message: Message::default(), edit: true, ..reject.clone() };
-        for (label, reject) in [("To send it back", reject), ("  or with notes on its lines", annotate)] {
-            text += &reader.labelled(label, &Request::Reject(reject).by(Who::Person), INDENT);
-        }
+        text += &offer(page, "To send it back", Request::Reject(reject));
+        text += &offer(page, "  or with notes on its lines", Request::Reject(annotate));
     }
     text
 }
 
 /// Lists the blockers. A fix is shown only if a person can make it and it is not the next move.
-fn blockers(reader: Reader<'_>, row: &Row) -> String {
+fn blockers(page: Page<'_>, row: &Row) -> String {
     let entry = |Problem { code, message, fix, place }: &Problem| {
         let place = place.as_ref().map(|it| format!("{}:{}: ", it.file, it.line)).unwrap_or_default();
         let is_theirs = fix.who == Who::Person || matches!(row.state, Phase::Damaged | Phase::Draft);
-        let is_shown = is_theirs && !super::starts_a_session(fix) && row.next.as_ref() != Some(fix);
-        let steps = if is_shown { reader.steps(fix, "    ") } else { String::new() };
-        reader.page.paragraphs(&format!("{code}: {place}{message}"), INDENT) + &steps
+        let is_shown = is_theirs && !starts_a_session(fix) && row.next.as_ref() != Some(fix);
+        let steps = if is_shown { steps(page, fix, "    ") } else { String::new() };
+        page.paragraphs(&format!("{code}: {place}{message}"), INDENT) + &steps
     };
     row.blockers.iter().map(entry).collect()
 }

@@ -1,12 +1,13 @@
 //! Events and times in a few words.
 
-use crate::board::report::{LastEvent, Row};
+use crate::board::report::Spent;
 use crate::model::attempt::{End, Total};
-use crate::model::campaign::Event;
-use crate::text::counted;
+use crate::model::campaign::{AsIs, Event, Record};
 use crate::text::time::duration;
+use crate::text::{counted, one_line, shorten};
 
-pub const REPAIRED: &str = "repaired";
+/// `status ID` and `--json` have the whole text.
+const MAX_QUOTE_BYTES: usize = 300;
 
 pub fn event(event: &Event) -> &'static str {
     match event {
@@ -30,28 +31,62 @@ pub fn event(event: &Event) -> &'static str {
         Event::Attempt(_) => "agent began",
         Event::AttemptEnd(_) => "agent ended",
         Event::Stop { .. } => "stopped",
-        Event::Relink {}
-        | Event::Reparent { .. }
-        | Event::Reopen {}
-        | Event::Reapprove { .. }
-        | Event::Resync { .. }
-        | Event::Repin {}
-        | Event::Lost { .. } => REPAIRED,
+        Event::Relink {} => "relinked",
+        Event::Reparent { .. } => "reparented",
+        Event::Reopen {} => "reopened",
+        Event::Reapprove { .. } => "reapproved",
+        Event::Resync { .. } => "resynced",
+        Event::Repin {} => "repinned",
+        Event::Lost { .. } => "repaired",
     }
 }
 
-/// An attempt with no recorded end is still going only if its runner is.
-pub fn last_event(row: &Row, last: &LastEvent) -> &'static str {
-    match *last.event {
-        Event::Attempt(_) if row.is_being_run => "at work",
-        Event::Attempt(_) => "cut short",
-        ref other => event(other),
-    }
+/// The event with its particulars, if it has any besides its stages.
+pub fn in_detail(record: &Record) -> Option<String> {
+    let detail = match &record.event {
+        Event::Attempt(start) => return Some(format!("{} by {}", record.to, start.label())),
+        Event::AttemptEnd(end) => return Some(format!("agent {}", ending(end))),
+        Event::Retest(left) => left.merge.as_ref()?.short().to_owned(),
+        Event::Deliver { delivery, .. } => delivery.url.clone().unwrap_or(delivery.mode.to_string()),
+        Event::Approve { stage } | Event::ExtraRound { stage } => stage.clone(),
+        Event::ApproveConcerns { concerns } => counted(concerns.len(), "concern"),
+        Event::AsIs(AsIs { commit, overruled }) => {
+            let overruled = overruled.as_ref().map(|stage| format!(", overruling {stage}"));
+            commit.as_ref().map_or("the work", |it| it.short()).to_owned() + &overruled.unwrap_or_default()
+        }
+        Event::Stop { cause, text } => format!("{cause}: {}", text.as_str()),
+        Event::Ask { text }
+        | Event::Answer { text }
+        | Event::Reject { text, .. }
+        | Event::Withdraw { reason: text } => text.as_str().to_owned(),
+        Event::Resume { text } => text.as_ref()?.as_str().to_owned(),
+        Event::Reapprove { reason } | Event::Resync { reason } => reason.clone(),
+        Event::Lost { reason } => reason.clone()?,
+        Event::Reparent { parent } => format!("now under {parent}"),
+        Event::Init {}
+        | Event::Advance(_)
+        | Event::ChangesRequested(_)
+        | Event::Pause {}
+        | Event::Relink {}
+        | Event::Reopen {}
+        | Event::Repin {} => return None,
+    };
+    Some(format!("{}: {}", event(&record.event), quote(&detail)))
+}
+
+/// The start of someone's text, on one line.
+pub fn quote(text: &str) -> String {
+    shorten(&one_line(text), MAX_QUOTE_BYTES)
 }
 
 /// "2 attempts, 3m05s, $1.20".
 pub fn spent(attempts: usize, total: Total) -> String {
     format!("{}, {}", counted(attempts, "attempt"), time_and_cost(total))
+}
+
+/// The same, for the attempts that ended among `records`.
+pub fn spent_in<'a>(records: impl Iterator<Item = &'a Record>) -> Option<String> {
+    Spent::among(records).map(|it| spent(it.attempts, it.usage))
 }
 
 pub fn time_and_cost(total: Total) -> String {
