@@ -101,6 +101,40 @@ fn format_2_by_run() {
     it.freeze("stopped");
 }
 
+#[test]
+#[ignore = "makes fixtures"]
+fn format_2_with_long_texts() {
+    let app = repository();
+    let it = Release { campaign: app.campaign(CAMPAIGN), format: 2 };
+    let long = |words: &str| format!("-m '{}'", words.repeat(40));
+    it.hand_off();
+    it.freeze("waiting");
+    it.agent("consumer", "init");
+    it.agent("consumer", &format!("ask {}", long("How many, then? ")));
+    it.person(&format!("answer {}", long("Ten at the most. ")));
+    it.freeze("create-prp");
+    it.approve(PRP);
+    it.person(&format!("reject {}", long("Think again. ")));
+    it.approve(&format!("{PRP}- [ ] Do more\n"));
+    it.freeze("approved");
+    it.agent("consumer", "advance --from create-prp");
+    it.person("pause");
+    it.person(&format!("resume {}", long("Keep it small. ")));
+    it.freeze("implement");
+    it.implement();
+    it.freeze("review");
+    it.review("changes_requested");
+    it.freeze("sent-back");
+    it.implement();
+    it.freeze("second-review");
+    it.review("approved");
+    it.freeze("deliver");
+    it.agent("reviewer", "deliver");
+    it.freeze("pending");
+    it.person("deliver --allow-publish --finish");
+    it.freeze("done");
+}
+
 /// Its history has nothing of the tracker's, and its ids are always the same.
 fn repository() -> App {
     let app = App::furnished(Rig::shared().scratch().unwrap());

@@ -26,7 +26,17 @@ walk_on! {
     format_1_pending: "format-1/pending",
     format_1_delivered: "format-1/delivered",
     format_1_done: "format-1/done",
+    format_2_waiting: "format-2/waiting",
+    format_2_at_create_prp: "format-2/create-prp",
+    format_2_approved: "format-2/approved",
+    format_2_at_implement: "format-2/implement",
+    format_2_at_review: "format-2/review",
+    format_2_sent_back: "format-2/sent-back",
+    format_2_at_its_second_review: "format-2/second-review",
+    format_2_at_deliver: "format-2/deliver",
+    format_2_pending: "format-2/pending",
     format_2_delivered: "format-2/delivered",
+    format_2_done: "format-2/done",
 }
 
 fn walk_on(name: &str) {
@@ -49,9 +59,11 @@ fn walk_on(name: &str) {
     assert!(app.git(&["-C", "../origin.git", "show", "main:search.txt"]).starts_with("more"));
     assert!(!app.exists(".worktrees"));
 
-    // What the release kept has gone into the ref.
+    // A move takes what the release kept into the ref.
     let log = app.person().ok(&campaign.line("log")).json;
-    app.sh("rm -rf .git/pipeline-transition/copies");
+    if stored["pipeline.stage"] != "done" {
+        app.sh("rm -rf .git/pipeline-transition/copies");
+    }
     let texts = |log: &Value| {
         Vec::from_iter(
             log["records"]
