@@ -19,7 +19,6 @@ pub fn run(workspace: &Workspace, brief: &str, decision: Option<HandoffDecision>
     Ok(Report {
         brief: Some(path.to_string()),
         summary: format!("The brief is archived at {archived}. No bead was changed."),
-
         ..writer.apply(plan)?.report
     }
     .with(HandedOff::Archived { decision: decision.map(|it| it.to_string()), archived }))

@@ -2,7 +2,6 @@
 
 use super::report::ApprovedBrief;
 use super::rules::context as rules;
-use super::rules::context::Entry;
 use crate::model::id::BeadId;
 use crate::model::problem::Diagnostics;
 use crate::rules::moves;
@@ -13,12 +12,13 @@ pub fn run(workspace: &Workspace, id: &BeadId, brief: &str) -> Outcome<ApprovedB
     let (campaign, linked_brief) =
         workspace.campaign_and_brief(id, &path).map_err(|unread| Diagnostics::along_with(&path, unread))?;
     let stored = workspace.stored(campaign, linked_brief, &[]);
-    let Entry { brief, blocks, warnings } = rules::verify(path, &stored)?;
+    let (approved, warnings) = rules::verify(path, &stored)?;
+    let path = stored.campaign.pointer().unwrap_or_default();
     let report = Report {
-        summary: format!("{} is the brief that was approved for {id}.", brief.path),
+        summary: format!("{path} is the brief that was approved for {id}."),
         next: Some(moves::context(id)),
         warnings,
         ..Report::on(&stored.campaign)
     };
-    Ok(report.with(ApprovedBrief { digest: brief.digest().clone(), content: brief.text.clone(), blocks }))
+    Ok(report.with(approved))
 }

@@ -33,7 +33,6 @@ pub fn run(workspace: &Workspace, brief: &str) -> Outcome<Discovery> {
     };
     Ok(Report {
         brief: Some(brief.path.to_string()),
-
         next: Some(Next::advice(ask).then(Request::Handoff(handoff))),
         warnings: brief.flaws,
         ..Report::default()

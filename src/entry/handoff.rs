@@ -103,8 +103,8 @@ pub(super) fn read_beads(
     };
     let linked: Vec<Campaign> = linked.into_iter().map(Campaign::from).collect();
     // A listing does not say whether a bead has children.
-    if let Some(attempt) = choices.own_attempt(session, &linked) {
-        shown.extend(workspace.tracker.show(&[attempt.id()])?);
+    if let Some(unfinished) = choices.interrupted_create(session, &linked) {
+        shown.extend(workspace.tracker.show(&[unfinished.id()])?);
     }
     // Only `--after` needs the epics above the parent.
     while !after.is_empty()

@@ -100,22 +100,18 @@ fn find_place(workspace: &Workspace, idea: &Idea) -> Result<Place, Diagnostics> 
         let is_untouched = saved.as_ref().is_none_or(|saved| {
             saved.is(&Status::Draft) && (saved.feature(), saved.body()) == (brief.feature(), brief.body())
         });
-        let is_free = linked.is_empty() && is_untouched;
-        let policy = workspace.policy()?;
+        let (is_unlinked, policy) = (linked.is_empty(), workspace.policy()?);
         let is_over = |it: &Campaign| it.bead.is_closed() && merged::unmerged(repo, policy, it).is_none();
-        match linked.into_iter().find(|it| it.was_produced_by(&idea.producer()) && !is_over(it)) {
-            Some(own) if own.is_initialized() || !is_untouched && own.producer().is_some() => {
-                return Ok(Place::UnderWay(Box::new(own)));
-            }
-            // What the person did not write here cannot stand for a plan.
-            Some(_) if !is_untouched => {}
-            None if !is_free => {}
-            _ => {
-                return Ok(Place::Draft {
-                    is_saved: saved.is_some(),
-                    brief: Box::new(saved.unwrap_or(brief)),
-                });
-            }
+        let own = linked.into_iter().find(|it| it.was_produced_by(&idea.producer()) && !is_over(it));
+        // What the person did not write here cannot stand for a plan.
+        let is_usable = is_untouched && (is_unlinked || own.is_some());
+        if let Some(own) = own
+            && (own.is_initialized() || !is_untouched && own.producer().is_some())
+        {
+            return Ok(Place::UnderWay(Box::new(own)));
+        }
+        if is_usable {
+            return Ok(Place::Draft { is_saved: saved.is_some(), brief: Box::new(saved.unwrap_or(brief)) });
         }
     }
 }

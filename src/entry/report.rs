@@ -31,6 +31,7 @@ pub enum HandedOff {
 pub struct ApprovedBrief {
     pub digest: Digest,
     pub content: Arc<String>,
+    /// Each block's text by its name, in the manifest's order.
     pub blocks: Map<String, Value>,
 }
 

@@ -31,20 +31,19 @@ pub fn plan(facts: Facts) -> Result<(Plan, Utf8PathBuf), Diagnostics> {
         )]);
     }
     let (archived, free_name) = diagnostics.check(facts.archive).unzip();
+    if facts.brief.as_ref().is_err_and(|gone| gone.code == Code::BriefMissing)
+        && let Some(Some(archived)) = archived
+    {
+        return diagnostics.into_warnings().map(|_| (Plan::default(), archived));
+    }
 
-    let outcome = match (facts.brief, archived.flatten()) {
-        (Err(gone), Some(archived)) if gone.code == Code::BriefMissing => Some((Plan::default(), archived)),
-        (brief, _) => diagnostics.check(brief).and_then(|brief| {
-            diagnostics
-                .add_problems(manifest.and_then(|manifest| briefs::check_location(&brief.path, &manifest)));
-            diagnostics.add_problems(brief.flaws.iter().cloned());
-            if facts.must_be_draft {
-                diagnostics
-                    .add_problems(briefs::check_draft(&brief, linked.iter().find(|it| it.is_initialized())));
-            }
-            let archive = Step::Archive { brief: brief.path.clone(), to: free_name.clone()? };
-            Some((Plan::default().unmark(&brief).then(archive), free_name?))
-        }),
-    };
-    diagnostics.conclude(outcome).map(|(outcome, _)| outcome)
+    let Some(brief) = diagnostics.check(facts.brief) else { return Err(diagnostics) };
+    diagnostics.add_problems(manifest.and_then(|manifest| briefs::check_location(&brief.path, &manifest)));
+    diagnostics.add_problems(brief.flaws.iter().cloned());
+    if facts.must_be_draft {
+        diagnostics.add_problems(briefs::check_draft(&brief, linked.iter().find(|it| it.is_initialized())));
+    }
+    let (to, _) = diagnostics.conclude(free_name)?;
+    let archive = Step::Archive { brief: brief.path.clone(), to: to.clone() };
+    Ok((Plan::default().unmark(&brief).then(archive), to))
 }

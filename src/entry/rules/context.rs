@@ -1,8 +1,7 @@
 //! `entry-context`: the brief that a session is about to read is the one that was approved.
 
-use serde_json::{Map, Value};
-
-use crate::model::brief::{Brief, BriefPath};
+use crate::entry::report::ApprovedBrief;
+use crate::model::brief::BriefPath;
 use crate::model::campaign::{Campaign, keys};
 use crate::model::manifest::ENTRY_STAGE;
 use crate::model::problem::{Code, Diagnostics, Problem};
@@ -10,14 +9,11 @@ use crate::rules::damage::{Damage, Stored};
 use crate::rules::sections::BLOCKS;
 use crate::rules::{campaigns, moves, preconditions};
 
-pub struct Entry<'a> {
-    pub brief: &'a Brief,
-    /// Each block's text by its name, in the manifest's order.
-    pub blocks: Map<String, Value>,
-    pub warnings: Vec<Problem>,
-}
-
-pub fn verify(path: Result<BriefPath, Problem>, stored: &Stored) -> Result<Entry<'_>, Diagnostics> {
+/// The brief, and any warnings.
+pub fn verify(
+    path: Result<BriefPath, Problem>,
+    stored: &Stored,
+) -> Result<(ApprovedBrief, Vec<Problem>), Diagnostics> {
     let campaign = &stored.campaign;
     let mut diagnostics = Diagnostics::default();
     let path = diagnostics.check(path);
@@ -27,13 +23,16 @@ pub fn verify(path: Result<BriefPath, Problem>, stored: &Stored) -> Result<Entry
     let is_entered = preconditions::is_entered(campaign, &Damage::of(stored), &mut diagnostics);
     let brief = stored.linked_brief.found().filter(|_| is_entered);
 
-    let blocks = brief.zip(stored.walk.as_ref().ok()).map(|(brief, walk)| {
-        let found = brief.blocks(&walk.blocks);
-        diagnostics.add_problems(BLOCKS.problems(brief.source(), &walk.blocks, &found));
-        walk.blocks.iter().cloned().zip(found.iter().map(|block| block.text(&brief.text).into())).collect()
-    });
-    let ((brief, blocks), warnings) = diagnostics.conclude(brief.zip(blocks))?;
-    Ok(Entry { brief, blocks, warnings })
+    let (Some(brief), Ok(walk)) = (brief, &stored.walk) else { return Err(diagnostics) };
+    let found = brief.blocks(&walk.blocks);
+    diagnostics.add_problems(BLOCKS.problems(brief.source(), &walk.blocks, &found));
+    let texts = found.iter().map(|block| block.text(&brief.text).into());
+    let blocks = walk.blocks.iter().cloned().zip(texts).collect();
+    diagnostics.conclude(Some(ApprovedBrief {
+        digest: brief.digest().clone(),
+        content: brief.text.clone(),
+        blocks,
+    }))
 }
 
 fn check_path(campaign: &Campaign, path: &BriefPath) -> Option<Problem> {

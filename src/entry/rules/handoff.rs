@@ -51,7 +51,7 @@ impl Choices<'_> {
     }
 
     /// The bead that an interrupted `--create` of this very request left behind.
-    pub fn own_attempt<'a>(
+    pub fn interrupted_create<'a>(
         &self,
         session: Option<&SessionId>,
         linked: &'a [Campaign],
@@ -127,7 +127,7 @@ fn check_beads(
         .request
         .campaign
         .as_ref()
-        .or_else(|| choices.own_attempt(session, &beads.linked).map(Campaign::id));
+        .or_else(|| choices.interrupted_create(session, &beads.linked).map(Campaign::id));
     let choose = brief.map_or_else(moves::status, |brief| moves::discover(&brief.path));
     match campaigns::find(choices.parent, &beads.shown) {
         Ok(parent) => {
@@ -283,13 +283,11 @@ fn create(
     }));
     if !is_one_write {
         plan = plan.confirmed(choices.request.after.iter().cloned().map(Step::AddBlocker));
-        let finished = Change::default().set(keys::PRODUCER, session).set(keys::PAST_PRODUCERS, json(&past));
-
-        plan = plan.then(Step::Update(if choices.parks() {
-            finished.status(BeadStatus::Deferred)
-        } else {
-            finished
-        }));
+        let mut last = Change::default().set(keys::PRODUCER, session).set(keys::PAST_PRODUCERS, json(&past));
+        if choices.parks() {
+            last = last.status(BeadStatus::Deferred);
+        }
+        plan = plan.then(Step::Update(last));
     }
     plan.then(Step::ReadLinks(brief.path.clone()))
 }

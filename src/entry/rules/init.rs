@@ -53,7 +53,8 @@ pub fn plan(facts: Facts<'_>) -> Result<Plan, Diagnostics> {
         diagnostics.add_problems(campaigns::check_governed(campaign));
         diagnostics.add_problems(campaigns::check_childless(campaign));
     }
-    diagnostics.add_warnings(facts.linked_brief.taken_from_the_ref(campaign, Next::advice("If it has been edited elsewhere since, bring that file here and have the user run `repair reapprove`")));
+    let advice = "If it has been edited elsewhere since, bring that file here and have the user run `repair reapprove`";
+    diagnostics.add_warnings(facts.linked_brief.taken_from_the_ref(campaign, Next::advice(advice)));
     let manifest = diagnostics.check(facts.manifest);
     if let Some(brief) = brief {
         diagnostics.absorb(briefs::check_awaiting_approval(campaign, brief));

@@ -63,7 +63,7 @@ const STOP_WORDS: &[&str] = &[
     "with",
 ];
 
-#[derive(Debug, Serialize)]
+#[derive(Clone, Debug, Serialize)]
 pub struct Candidate {
     pub id: BeadId,
     pub title: String,
@@ -90,54 +90,55 @@ pub fn rank(brief: &Brief, beads: &[Bead]) -> Discovery {
     let vocabularies: Vec<Vocabulary> =
         beads.iter().map(|bead| Vocabulary::of(&bead.title, &bead.description)).collect();
     let rarity = Rarity::among(&vocabularies);
-    let mut candidates: Vec<(&Bead, f64, Vec<String>)> = beads
-        .iter()
-        .zip(&vocabularies)
-        .map(|(bead, found)| match bead.pointer() {
-            Some(pointer) if pointer == brief.path.as_str() => {
-                (bead, 1.0, vec!["already points at this brief".to_owned()])
-            }
-            _ => {
-                let (score, evidence) = rarity.compare(&wanted, found);
-                (bead, score, evidence)
-            }
-        })
-        .collect();
 
-    let duplicates =
-        best(candidates.iter().filter(|(_, score, _)| *score >= DUPLICATE_THRESHOLD).cloned().collect());
-    candidates.retain(|(bead, score, _)| {
-        let is_rival = bead.is_campaign() && *score >= DUPLICATE_THRESHOLD;
-        bead.kind == EPIC
-            && !is_rival
-            && campaigns::check_parent(&Campaign::from((*bead).clone()), false, &moves::status()).is_empty()
-    });
-    // An epic that already holds similar work is a better parent than its title alone suggests.
-    for (epic, score, evidence) in &mut candidates {
-        if let Some(child) = duplicates.iter().find(|duplicate| duplicate.parent.as_ref() == Some(&epic.id)) {
-            *score = 1.0 - (1.0 - *score) * (1.0 - child.score);
-            evidence.insert(0, format!("is the parent of {}", child.id));
+    let (mut duplicates, mut parents) = (Vec::new(), Vec::new());
+    for (bead, found) in beads.iter().zip(&vocabularies) {
+        let (score, evidence) = if bead.pointer().as_deref() == Some(brief.path.as_str()) {
+            (1.0, vec!["already points at this brief".to_owned()])
+        } else {
+            rarity.compare(&wanted, found)
+        };
+        let candidate = Candidate {
+            id: bead.id.clone(),
+            title: bead.title.clone(),
+            status: bead.status.clone(),
+            r#type: bead.kind.clone(),
+            parent: bead.parent_id().cloned(),
+            score,
+            evidence,
+        };
+        let is_alike = score >= DUPLICATE_THRESHOLD;
+        if may_be_parent(bead) && !(is_alike && bead.is_campaign()) {
+            parents.push(candidate.clone());
+        }
+        if is_alike {
+            duplicates.push(candidate);
         }
     }
-    Discovery { feature: feature.to_owned(), duplicates, parents: best(candidates) }
+
+    let duplicates = best(duplicates);
+    for epic in &mut parents {
+        // An epic that already holds similar work is a better parent than its title alone suggests.
+        if let Some(child) = duplicates.iter().find(|duplicate| duplicate.parent.as_ref() == Some(&epic.id)) {
+            epic.score = 1.0 - (1.0 - epic.score) * (1.0 - child.score);
+            epic.evidence.insert(0, format!("is the parent of {}", child.id));
+        } else if epic.evidence.is_empty() {
+            epic.evidence.push("is an open epic, with no words in common".to_owned());
+        }
+    }
+    Discovery { feature: feature.to_owned(), duplicates, parents: best(parents) }
 }
 
-fn best(mut scored: Vec<(&Bead, f64, Vec<String>)>) -> Vec<Candidate> {
-    scored.sort_by(|a, b| b.1.total_cmp(&a.1).then_with(|| a.0.id.cmp(&b.0.id)));
-    let candidate = |(bead, score, evidence): (&Bead, f64, Vec<String>)| Candidate {
-        id: bead.id.clone(),
-        title: bead.title.clone(),
-        status: bead.status.clone(),
-        r#type: bead.kind.clone(),
-        parent: bead.parent_id().cloned(),
-        score: (score * 100.0).round() / 100.0,
-        evidence: if evidence.is_empty() {
-            vec!["is an open epic, with no words in common".to_owned()]
-        } else {
-            evidence
-        },
-    };
-    scored.into_iter().take(MAX_SHOWN).map(candidate).collect()
+fn may_be_parent(bead: &Bead) -> bool {
+    bead.kind == EPIC
+        && campaigns::check_parent(&Campaign::from(bead.clone()), false, &moves::status()).is_empty()
+}
+
+fn best(mut candidates: Vec<Candidate>) -> Vec<Candidate> {
+    candidates.sort_by(|a, b| b.score.total_cmp(&a.score).then_with(|| a.id.cmp(&b.id)));
+    candidates.truncate(MAX_SHOWN);
+    candidates.iter_mut().for_each(|it| it.score = (it.score * 100.0).round() / 100.0);
+    candidates
 }
 
 /// Each stem, with a word that had it.
