@@ -24,19 +24,19 @@ pub struct Feedback {
     checks: Vec<String>,
 }
 
-pub struct Comment {
-    pub author: String,
-    pub body: String,
-}
-
 impl Feedback {
-    /// `unread` counts the replies that were not fetched.
-    pub fn add_thread(&mut self, place: Option<(&str, Option<u64>)>, comments: &[Comment], unread: usize) {
+    /// Each comment is an author and a text. `unread` counts the replies that were not fetched.
+    pub fn add_thread(
+        &mut self,
+        place: Option<(&str, Option<u64>)>,
+        comments: &[(&str, &str)],
+        unread: usize,
+    ) {
         let place = place.map(|(path, line)| match line {
             Some(line) => format!("{path}:{line}"),
             None => path.to_owned(),
         });
-        let said = comments.iter().map(|Comment { author, body }| format!("{author}: {body}"));
+        let said = comments.iter().map(|(author, body)| format!("{author}: {body}"));
         let quoted: String =
             place.into_iter().chain(said).map(|text| cut(&quote(&text), MAX_COMMENT_BYTES)).collect();
         let mut thread = cut(&quoted, MAX_THREAD_BYTES);

@@ -1,10 +1,10 @@
 //! Pull requests, as `gh` and GitHub's API have them.
 
 use serde::Deserialize;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::client::Client;
-use super::feedback::{Comment, Feedback, after_timestamp};
+use super::feedback::{Feedback, after_timestamp};
 use super::{Existing, State, differs};
 use crate::model::problem::Problem;
 use crate::model::pull_request::{PullRequest, Wording};
@@ -94,22 +94,6 @@ const REVIEW_QUERY: &str = "query($owner: String!, $name: String!, $number: Int!
 }";
 
 #[derive(Deserialize)]
-struct ReviewPage {
-    data: ReviewData,
-}
-
-#[derive(Deserialize)]
-struct ReviewData {
-    repository: Repository,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Repository {
-    pull_request: Reviewed,
-}
-
-#[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct Reviewed {
     url: String,
@@ -150,9 +134,8 @@ struct Remark {
 }
 
 impl Remark {
-    fn comment(&self) -> Comment {
-        let author = self.author.as_ref().map_or("a deleted user", |user| &user.login);
-        Comment { author: author.to_owned(), body: self.body.clone() }
+    fn comment(&self) -> (&str, &str) {
+        (self.author.as_ref().map_or("a deleted user", |user| &user.login), &self.body)
     }
 }
 
@@ -165,8 +148,10 @@ pub fn feedback(client: &Client<'_>, url: &str) -> Result<Feedback, Problem> {
         format!("--raw-field=name={name}"),
         format!("--field=number={}", client.number(url)?),
     ];
-    let pages: Vec<ReviewPage> = client.pages("graphql", &fields.each_ref().map(String::as_str))?;
-    let pages: Vec<Reviewed> = pages.into_iter().map(|page| page.data.repository.pull_request).collect();
+    let mut pages: Vec<Reviewed> = Vec::new();
+    for page in client.pages::<Value>("graphql", &fields.each_ref().map(String::as_str))? {
+        pages.push(client.parse(&page["data"]["repository"]["pullRequest"].to_string())?);
+    }
     let request = pages.first().ok_or_else(|| client.not_ours(url))?;
     client.check_same(url, &request.url)?;
 
@@ -179,7 +164,7 @@ pub fn feedback(client: &Client<'_>, url: &str) -> Result<Feedback, Problem> {
     for thread in
         pages.iter().flat_map(|page| page.review_threads.items()).filter(|thread| !thread.is_resolved)
     {
-        let comments: Vec<Comment> = thread.comments.items().map(Remark::comment).collect();
+        let comments: Vec<_> = thread.comments.items().map(Remark::comment).collect();
         let unread = thread.comments.total_count.saturating_sub(comments.len());
         feedback.add_thread(Some((&thread.path, thread.line)), &comments, unread);
     }
@@ -229,7 +214,7 @@ struct Status {
     target_url: Option<String>,
 }
 
-pub fn add_checks(
+fn add_checks(
     feedback: &mut Feedback,
     client: &Client<'_>,
     project: &str,

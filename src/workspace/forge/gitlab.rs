@@ -4,7 +4,7 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::client::Client;
-use super::feedback::{Comment, Feedback, after_timestamp};
+use super::feedback::{Feedback, after_timestamp};
 use super::project::Project;
 use super::{Existing, State, differs};
 use crate::model::problem::Problem;
@@ -177,12 +177,6 @@ struct Position {
     new_line: Option<u64>,
 }
 
-impl Note {
-    fn comment(&self) -> Comment {
-        Comment { author: self.author.username.clone(), body: self.body.clone() }
-    }
-}
-
 pub fn feedback(client: &Client<'_>, url: &str) -> Result<Feedback, Problem> {
     let endpoint = request_endpoint(client, url)?;
     let request: MergeRequest = client.get(&endpoint)?;
@@ -194,7 +188,8 @@ pub fn feedback(client: &Client<'_>, url: &str) -> Result<Feedback, Problem> {
         if notes.iter().any(|note| note.resolvable && note.resolved != Some(true)) {
             let position = notes.iter().find_map(|note| note.position.as_ref());
             let place = position.and_then(|at| Some((at.new_path.as_deref()?, at.new_line)));
-            feedback.add_thread(place, &Vec::from_iter(notes.iter().map(Note::comment)), 0);
+            let comments = Vec::from_iter(notes.iter().map(|note| (&*note.author.username, &*note.body)));
+            feedback.add_thread(place, &comments, 0);
         }
     }
     if let Some((pipeline, commit)) = request.head_pipeline.zip(request.sha) {
@@ -207,7 +202,7 @@ pub fn feedback(client: &Client<'_>, url: &str) -> Result<Feedback, Problem> {
 const MAX_PIPELINE_DEPTH: usize = 2;
 
 #[derive(Deserialize)]
-pub struct Pipeline {
+struct Pipeline {
     id: u64,
     project_id: u64,
     sha: String,
@@ -235,7 +230,7 @@ struct Commit {
 }
 
 /// Adds nothing if `pipeline` is that of an earlier commit, as it is until a new one starts.
-pub fn add_checks(
+fn add_checks(
     feedback: &mut Feedback,
     client: &Client<'_>,
     pipeline: &Pipeline,

@@ -39,14 +39,14 @@ enum State {
 pub fn find(repo: &Repo, pull_request: &PullRequest) -> Result<Option<String>, Problem> {
     let client = Client::new(repo, pull_request.forge, &pull_request.remote)?;
     let found = existing(&client, pull_request)?;
-    Ok(found.filter(|request| request.words_to_send().is_none()).map(|request| request.url))
+    Ok(found.filter(|request| request.new_words.is_none()).map(|request| request.url))
 }
 
 /// Opens the request, or updates the one that is open. Returns its address.
 pub fn open(repo: &Repo, lock: &Lock, pull_request: &PullRequest) -> Result<String, Problem> {
     let client = Client::new(repo, pull_request.forge, &pull_request.remote)?;
     let Some(found) = existing(&client, pull_request)? else { return create(&client, lock, pull_request) };
-    if let Some(words) = found.words_to_send() {
+    if let Some(words) = &found.new_words {
         match pull_request.forge {
             Forge::Github => github::update(&client, &found.url, words)?,
             Forge::Gitlab => gitlab::update(&client, &found.url, words)?,
@@ -66,24 +66,23 @@ pub fn request_feedback(repo: &Repo, forge: Forge, remote: &str, url: &str) -> R
     Ok(feedback.text())
 }
 
-impl Existing {
-    /// A request that has been merged keeps its words.
-    fn words_to_send(&self) -> Option<&Wording> {
-        if self.state == State::Open { self.new_words.as_ref() } else { None }
-    }
-}
-
 fn existing(client: &Client<'_>, pull_request: &PullRequest) -> Result<Option<Existing>, Problem> {
     let requests = match pull_request.forge {
         Forge::Github => github::list(client, pull_request)?,
         Forge::Gitlab => gitlab::list(client, pull_request)?,
     };
-    let counts = |request: &Existing| match request.state {
-        State::Open => true,
-        State::Merged => request.commit == pull_request.commit.as_str(),
-        State::Closed => false,
-    };
-    Ok(requests.into_iter().filter(counts).min_by_key(|request| request.state != State::Open))
+    let mut merged = None;
+    for request in requests {
+        match request.state {
+            State::Open => return Ok(Some(request)),
+            // A request that has been merged keeps its words.
+            State::Merged if request.commit == pull_request.commit.as_str() => {
+                merged.get_or_insert(Existing { new_words: None, ..request });
+            }
+            State::Merged | State::Closed => {}
+        }
+    }
+    Ok(merged)
 }
 
 fn create(client: &Client<'_>, lock: &Lock, pull_request: &PullRequest) -> Result<String, Problem> {

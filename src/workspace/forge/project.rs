@@ -3,7 +3,7 @@
 use std::fmt;
 use std::time::Duration;
 
-use crate::git::Git;
+use crate::git::{Git, Setting};
 use crate::model::policy::Forge;
 use crate::model::problem::Problem;
 use crate::sys::process::Program;
@@ -63,11 +63,10 @@ fn chosen_default(git: Git<'_>, forge: Forge) -> Result<Option<Project>, Problem
         Forge::Github => r"^remote\..*\.gh-resolved$",
         Forge::Gitlab => r"^remote\..*\.glab-resolved(-base)?$",
     };
-    for setting in git.ask(&["config", "--get-regexp", keys])?.unwrap_or_default().lines() {
-        let Some((key, value)) = setting.split_once(' ') else { continue };
+    for Setting { key, value, .. } in git.settings(keys)? {
         let Some((remote, _)) = key["remote.".len()..].rsplit_once('.') else { continue };
         let Some(project) = fetched_from(git, remote)? else { continue };
-        let path = value.strip_prefix("base:").unwrap_or(value);
+        let path = value.strip_prefix("base:").unwrap_or(&value);
         if value == "base" {
             return Ok(Some(project));
         } else if path.contains('/') && is_plain(path, '/') {

@@ -12,7 +12,6 @@ use tempfile::NamedTempFile;
 
 use super::errors::{failure, garbled, unavailable};
 use super::output::RawBead;
-use super::relatives::CampaignCollector;
 use super::{Beads, Tracker, errors, output};
 use crate::PROGRAM;
 use crate::model::brief::BriefPath;
@@ -66,10 +65,10 @@ impl Bd {
         filters: &[&str],
         parser: fn(&mut dyn Read) -> serde_json::Result<T>,
     ) -> Result<T, Problem> {
-        match self.stream("list", &[&["--flat", "--limit=0"], filters].concat(), None, parser)? {
-            (listed, output) if output.status.success() => listed.map_err(|error| garbled(&output, &error)),
-            (_, output) => Err(failure("list", &output)),
-        }
+        let (listed, output) =
+            self.stream("list", &[&["--flat", "--limit=0"], filters].concat(), None, parser)?;
+        let output = check("list", output)?;
+        listed.map_err(|error| garbled(&output, &error))
     }
 
     fn list_all(&self, filter: &str) -> Beads {
@@ -101,12 +100,12 @@ impl Bd {
     fn write(&self, lock: &Lock, ids: &[&BeadId], flags: &[String]) -> Result<Output, Problem> {
         let mut args = [flags, &["--".to_owned()]].concat();
         args.extend(ids.iter().map(ToString::to_string));
-        let output = self.call("update", &args, Some(lock))?;
-        if !errors::refuses_to_close(&output) {
-            return if output.status.success() { Ok(output) } else { Err(failure("update", &output)) };
+        let mut output = self.call("update", &args, Some(lock))?;
+        if errors::refuses_to_close(&output) {
+            args.insert(0, "--force".to_owned());
+            output = self.call("update", &args, Some(lock))?;
         }
-        args.insert(0, "--force".to_owned());
-        self.succeed("update", &args, Some(lock))
+        check("update", output)
     }
 }
 
@@ -146,24 +145,22 @@ impl Tracker for Bd {
     }
 
     fn every_campaign(&self) -> Beads {
-        self.list(&[&EVERY_TYPE[..], &["--all"]].concat(), |stdout| output::campaigns(stdout))
+        Ok(self
+            .list(&[&EVERY_TYPE[..], &["--all"]].concat(), |stdout| output::listing(stdout))?
+            .into_campaigns())
     }
 
     fn linked_campaigns(&self) -> Beads {
-        let mut campaigns = self.list_all(&format!("--has-metadata-key={}", keys::POINTER))?;
-        let CampaignCollector { campaigns: open, mut relatives } =
-            self.list(&EVERY_TYPE, |stdout| output::collect(stdout))?;
-        campaigns.extend(open.into_iter().filter(|bead| bead.pointer().is_none()));
-        relatives.add_statuses(&campaigns);
+        let linked = self.list_all(&format!("--has-metadata-key={}", keys::POINTER))?;
+        let mut listing = self.list(&EVERY_TYPE, |stdout| output::listing(stdout))?;
+        listing.campaigns.retain(|bead| bead.pointer().is_none());
+        listing.extend(linked);
         // That listing also hid the pinned beads and some custom statuses, so what it lacks may not be closed.
-        let unlisted = Vec::from_iter(relatives.unlisted(&campaigns));
+        let unlisted = Vec::from_iter(listing.unlisted()).join(",");
         if !unlisted.is_empty() {
-            let found = self.list_all(&format!("--id={}", unlisted.join(",")))?;
-            relatives.add_statuses(&found);
-            campaigns.extend(found.into_iter().filter(Bead::is_campaign));
+            listing.extend(self.list_all(&format!("--id={unlisted}"))?);
         }
-        relatives.relate(&mut campaigns);
-        Ok(campaigns)
+        Ok(listing.into_campaigns())
     }
 
     fn unclosed(&self) -> Beads {
@@ -180,7 +177,7 @@ impl Tracker for Bd {
             metadata,
         ];
         args.extend(campaign.parent.iter().map(|parent| format!("--parent={parent}")));
-        parse(&self.succeed("create", &args, Some(lock))?, output::created)
+        parse(&check("create", self.call("create", &args, Some(lock))?)?, output::created)
     }
 
     fn update(&self, lock: &Lock, bead: &Bead, change: &Change) -> Result<(), Problem> {
@@ -249,6 +246,10 @@ fn fits_set_metadata(value: &str) -> bool {
     !is_literal && value.len() <= MAX_ARGUMENT_BYTES
 }
 
+fn check(verb: &str, output: Output) -> Result<Output, Problem> {
+    if output.status.success() { Ok(output) } else { Err(failure(verb, &output)) }
+}
+
 fn parse<T>(output: &Output, parser: fn(&[u8]) -> serde_json::Result<T>) -> Result<T, Problem> {
     parser(&output.stdout).map_err(|error| garbled(output, &error))
 }
@@ -264,28 +265,18 @@ const ENVIRONMENT: [(&str, Option<&str>); 5] = [
 
 impl Bd {
     /// Whether two calls may overlap. An embedded store makes the second fail or wait for seconds.
-    pub fn is_server(&self) -> bool {
+    fn is_server(&self) -> bool {
         let moved = self.variable("BEADS_DIR");
         let beads = moved.as_ref().and_then(|folder| folder.to_str()).unwrap_or(".beads");
         let settings = std::fs::read(self.folder.join(beads).join("metadata.json")).unwrap_or_default();
         serde_json::from_slice::<Value>(&settings).is_ok_and(|settings| settings["dolt_mode"] == "server")
     }
 
-    pub fn succeed(
-        &self,
-        verb: &str,
-        args: &[impl AsRef<str>],
-        lock: Option<&Lock>,
-    ) -> Result<Output, Problem> {
-        let output = self.call(verb, args, lock)?;
-        if output.status.success() { Ok(output) } else { Err(failure(verb, &output)) }
-    }
-
-    pub fn call(&self, verb: &str, args: &[impl AsRef<str>], lock: Option<&Lock>) -> Result<Output, Problem> {
+    fn call(&self, verb: &str, args: &[impl AsRef<str>], lock: Option<&Lock>) -> Result<Output, Problem> {
         self.stream(verb, args, lock, |_| ()).map(|((), output)| output)
     }
 
-    pub fn stream<T>(
+    fn stream<T>(
         &self,
         verb: &str,
         args: &[impl AsRef<str>],
@@ -304,11 +295,14 @@ impl Bd {
     }
 
     fn program<'a>(&self, verb: &str, lock: Option<&'a Lock>) -> Program<'a> {
-        let program =
-            Program::new("bd", format!("`bd {verb}`"), &self.folder, self.timeout).args([verb, "--json"]);
-        let program = self.environment.iter().fold(program, |program, only| program.only_env(only));
         let mut program =
-            ENVIRONMENT.into_iter().fold(program, |program, (name, value)| program.env(name, value));
+            Program::new("bd", format!("`bd {verb}`"), &self.folder, self.timeout).args([verb, "--json"]);
+        if let Some(variables) = &self.environment {
+            program = program.only_env(variables);
+        }
+        for (name, value) in ENVIRONMENT {
+            program = program.env(name, value);
+        }
         if lock.is_none() {
             // A read records no actor, yet `bd` would start git to learn one.
             program = program.env("BEADS_ACTOR", Some(PROGRAM));

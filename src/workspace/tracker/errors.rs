@@ -26,7 +26,9 @@ pub fn is_busy(output: &Output) -> bool {
 
 /// From 1.3, closing a bead with open children or blockers takes a flag that earlier releases reject.
 pub fn refuses_to_close(output: &Output) -> bool {
-    cause(output).contains("cannot close")
+    // It exits 0 if another bead has closed. Then stdout has that bead, whose own text may say anything.
+    let said = if output.status.success() { &output.stderr } else { &cause(output) };
+    said.contains("cannot close")
 }
 
 pub fn rejects_flag(output: &Output, flag: &str) -> bool {
@@ -44,12 +46,8 @@ fn cause(output: &Output) -> String {
 /// Whether `show` left beads out only because they do not exist. It also skips those that it cannot read.
 pub fn blames_absence(shown: &Output) -> bool {
     let stderr = shown.stderr.to_lowercase();
-    errors(&stderr).all(is_absence)
+    stderr.lines().filter(|line| line.starts_with("error")).all(is_absence)
         && (shown.status.success() || stderr.lines().any(is_absence) || is_absence(&shown.stdout_text()))
-}
-
-fn errors(stderr: &str) -> impl Iterator<Item = &str> {
-    stderr.lines().filter(|line| line.starts_with("error"))
 }
 
 fn is_absence(line: &str) -> bool {
@@ -115,9 +113,7 @@ pub fn unavailable(verb: &str, error: &process::Error) -> Problem {
                 "Check that bd answers (`{HEALTH_CHECK}`), then run the same command again, with a larger --bd-timeout if it is only slow"
             ),
         ),
-        process::Error::Prompted | process::Error::Flood | process::Error::Io(_) => {
-            (Code::BdFailed, "Check that `bd version` runs, then run the same command again".to_owned())
-        }
+        _ => (Code::BdFailed, "Check that `bd version` runs, then run the same command again".to_owned()),
     };
     Problem::new(code, format!("`bd {verb}` {error}"), Next::advice(fix))
 }

@@ -7,8 +7,8 @@ use std::io::{BufRead, Read};
 use serde::Deserialize;
 
 use super::Beads;
+use super::listing::Listing;
 use super::output::RawBead;
-use super::relatives::CampaignCollector;
 use crate::model::problem::{Code, Next, Problem};
 use crate::text::{Place, is_utf16, shorten};
 
@@ -28,12 +28,12 @@ pub fn campaigns(file: &str, mut input: impl BufRead) -> Beads {
             .add_line(line, &bytes)
             .map_err(|cause| invalid(&cause).at(Place { line, ..Place::start_of(file) }))?;
     }
-    Ok(export.collector.campaigns())
+    Ok(export.listing.into_campaigns())
 }
 
 #[derive(Default)]
 struct Export {
-    collector: CampaignCollector,
+    listing: Listing,
     /// A union merge repeats beads. Each has its first line here, and that line's hash.
     seen: HashMap<String, (usize, u64)>,
     hasher: RandomState,
@@ -53,7 +53,7 @@ impl Export {
             return Err(format!("{} differs from line {first}", shorten(&row.id, 100)));
         }
         if first == line {
-            self.collector.add(row);
+            self.listing.add(row);
         }
         Ok(())
     }

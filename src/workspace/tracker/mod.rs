@@ -3,8 +3,8 @@
 mod bd;
 mod errors;
 pub mod export;
-pub mod output;
-mod relatives;
+mod listing;
+mod output;
 
 pub use self::bd::Bd;
 use crate::model::brief::BriefPath;

@@ -5,10 +5,9 @@ use std::io::{BufReader, Read};
 
 use serde::Deserialize;
 use serde::de::{DeserializeSeed, Deserializer, Error as _, IgnoredAny, MapAccess, SeqAccess, Visitor};
-use serde_json::value::RawValue;
 use serde_json::{Error, Result, Value};
 
-use super::relatives::CampaignCollector;
+use super::listing::Listing;
 use crate::model::campaign::{Bead, BeadStatus, DEFAULT_PRIORITY, Metadata, Relative};
 use crate::model::id::BeadId;
 
@@ -26,31 +25,20 @@ pub fn rows(stdout: &[u8]) -> Result<Vec<RawBead>> {
     Ok(rows)
 }
 
-/// The campaigns in a listing, and what it says of their relatives.
-pub fn collect(stdout: impl Read) -> Result<CampaignCollector> {
-    let mut collector = CampaignCollector::default();
-    each_row(stdout, |row| collector.add(row))?;
-    Ok(collector)
+pub fn listing(stdout: impl Read) -> Result<Listing> {
+    let mut listing = Listing::default();
+    each_row(stdout, |row| listing.add(row))?;
+    Ok(listing)
 }
 
 /// The `error` that a failed command printed, if it did.
 pub fn error(stdout: &[u8]) -> Option<String> {
-    #[derive(Deserialize)]
-    struct Failure {
-        error: String,
-    }
-
-    serde_json::from_slice(payload(stdout).ok()?).ok().map(|Failure { error }| error)
-}
-
-/// The campaigns in a listing of the whole tracker.
-pub fn campaigns(stdout: impl Read) -> Result<Vec<Bead>> {
-    collect(stdout).map(CampaignCollector::campaigns)
+    payload(stdout).ok()?["error"].as_str().map(str::to_owned)
 }
 
 /// The id that `create` printed.
 pub fn created(stdout: &[u8]) -> Result<BeadId> {
-    let row: RawBead = serde_json::from_slice(payload(stdout)?)?;
+    let row = RawBead::deserialize(payload(stdout)?)?;
     row.into_bead().map(|bead| bead.id).ok_or_else(|| Error::custom("the new bead has no usable id"))
 }
 
@@ -99,18 +87,9 @@ impl<'de> Visitor<'de> for Rows<'_> {
 }
 
 /// The answer, out of its envelope if it has one.
-fn payload(stdout: &[u8]) -> Result<&[u8]> {
-    #[derive(Deserialize)]
-    struct Envelope<'a> {
-        #[serde(borrow)]
-        data: Option<&'a RawValue>,
-    }
-
-    if !stdout.trim_ascii_start().starts_with(b"{") {
-        return Ok(stdout);
-    }
-    let Envelope { data } = serde_json::from_slice(stdout)?;
-    Ok(data.map_or(stdout, |data| data.get().as_bytes()))
+fn payload(stdout: &[u8]) -> Result<Value> {
+    let mut answer: Value = serde_json::from_slice(stdout)?;
+    Ok(answer.get_mut("data").map(Value::take).unwrap_or(answer))
 }
 
 const PARENT_CHILD: &str = "parent-child";

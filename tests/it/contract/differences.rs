@@ -158,6 +158,13 @@ fn an_envelope_that_cannot_be_turned_off_is_read() {
     app.consumer().ok(&init(&id));
 }
 
+#[test]
+fn the_words_of_a_bead_are_not_taken_for_a_refusal() {
+    let app = on(Dialect::V0_62);
+    let id = app.bead("The dialog cannot close", &[]).parse().unwrap();
+    tracker(&app).close(&lock(&app), &[&id]).unwrap();
+}
+
 /// The newest releases store no such metadata.
 #[test]
 fn metadata_that_is_no_object_is_left_alone() {
