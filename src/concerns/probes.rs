@@ -17,18 +17,15 @@ const BROKEN: &str = ")( broken on purpose\n";
 pub fn concerns(change: &Change<'_>, governing: &[&ChangedPath]) -> Result<Vec<Concern>, Problem> {
     let renames = change.repo.git().renames(&change.fork, change.tip)?;
     let found = [
-        fail_as_on_the_base(change, &renames)?,
+        base_tests_fail(change, &renames)?,
         gone(change, &renames)?,
         cannot_fail(change, governing)?,
-        use_another_copy(change)?,
+        import_an_installed_copy(change)?,
     ];
     Ok(found.into_iter().flatten().collect())
 }
 
-fn fail_as_on_the_base(
-    change: &Change<'_>,
-    renames: &[(String, String)],
-) -> Result<Option<Concern>, Problem> {
+fn base_tests_fail(change: &Change<'_>, renames: &[(String, String)]) -> Result<Option<Concern>, Problem> {
     let (mut restored, mut versions, mut added) = (Vec::new(), Vec::new(), Vec::new());
     let mut has_listed = false;
     for file in &change.files {
@@ -165,7 +162,7 @@ fn cannot_fail(change: &Change<'_>, governing: &[&ChangedPath]) -> Result<Option
 }
 
 /// With no environment of the project's own, Python imports a copy that is installed in the system, if there is one.
-fn use_another_copy(change: &Change<'_>) -> Result<Option<Concern>, Problem> {
+fn import_an_installed_copy(change: &Change<'_>) -> Result<Option<Concern>, Problem> {
     let Change { repo, kinds, fork, .. } = change;
     let is_source = |path: &str| path.ends_with(".py") && !kinds.is_test(path) && !kinds.runs_tests(path);
     let changed = Vec::from_iter(change.files.iter().filter(|it| is_source(&it.path)));
@@ -220,5 +217,5 @@ fn passes(
     let Change { repo, policy, .. } = change;
     let tree = repo.git().with_files(&repo.git().tree(commit)?, versions)?;
     let (runner, probe) = (Runner::new(repo, policy)?, repo.git().scratch_commit(&tree, &[&change.fork])?);
-    Ok(Verifier::new(&runner, policy, name, None)?.on_base(&probe)?.failure.is_none())
+    Ok(Verifier::new(&runner, name)?.on_base(&probe)?.failure().is_none())
 }

@@ -16,17 +16,15 @@ impl Git<'_> {
         if old == new {
             return Ok(Vec::new());
         }
-        let diff = ["diff-tree", "-r", "-z", "--raw", "--no-renames", "--ignore-submodules=none", old, new];
-        let listed = self.remembered().run(&diff)?;
-        let fields: Vec<&str> = listed.split_terminator('\0').collect();
+        let fields = self.remembered().diff(old, new, &["--raw", "--ignore-submodules=none"])?;
         let entry = |mode: &str, id: &str| {
             (mode != "000000").then(|| Entry { mode: mode.to_owned(), id: id.to_owned() })
         };
-        let changed = |[change, path]: &[&str; 2]| {
+        let changed = |[change, path]: &[String; 2]| {
             let words: Vec<&str> = change.trim_start_matches(':').split(' ').collect();
             let [old_mode, new_mode, old_id, new_id, _] = words[..] else { return None };
             Some(ChangedPath {
-                path: (*path).to_owned(),
+                path: path.clone(),
                 old: entry(old_mode, old_id),
                 new: entry(new_mode, new_id),
             })
@@ -36,32 +34,19 @@ impl Git<'_> {
 
     /// The lines that `new` has gained, in any file, binary or not.
     pub fn added_text(self, old: &Commit, new: &Commit) -> Result<String, Error> {
-        let diff = [
-            "diff-tree",
-            "-r",
-            "--patch",
-            "--text",
-            "--unified=0",
-            "--no-renames",
-            old.as_str(),
-            new.as_str(),
-        ];
-        Ok(self.run(&diff)?.split_inclusive('\n').filter_map(|line| line.strip_prefix('+')).collect())
+        let patch = self.diff(old.as_str(), new.as_str(), &["--patch", "--text", "--unified=0"])?.join("\0");
+        Ok(patch.split_inclusive('\n').filter_map(|line| line.strip_prefix('+')).collect())
     }
 
     /// The old and the new path of each file that has moved.
     pub fn renames(self, old: &Commit, new: &Commit) -> Result<Vec<(String, String)>, Error> {
-        let diff =
-            ["diff-tree", "-r", "-z", "--name-status", "-M", "--diff-filter=R", old.as_str(), new.as_str()];
-        let listed = self.run(&diff)?;
-        let fields: Vec<&str> = listed.split_terminator('\0').collect();
-        Ok(fields.as_chunks().0.iter().map(|[_, from, to]| ((*from).to_owned(), (*to).to_owned())).collect())
+        let fields = self.diff(old.as_str(), new.as_str(), &["--name-status", "-M", "--diff-filter=R"])?;
+        Ok(fields.as_chunks().0.iter().map(|[_, from, to]| (from.clone(), to.clone())).collect())
     }
 
     pub fn diffstat(self, old: &Commit, new: &Commit) -> Result<Vec<ChangedFile>, Error> {
-        let listed =
-            self.run(&["diff-tree", "-r", "-z", "--numstat", "--no-renames", old.as_str(), new.as_str()])?;
-        let file = |entry: &str| {
+        let listed = self.diff(old.as_str(), new.as_str(), &["--numstat"])?;
+        let file = |entry: &String| {
             let (added, rest) = entry.split_once('\t')?;
             let (removed, path) = rest.split_once('\t')?;
             Some(ChangedFile {
@@ -70,7 +55,11 @@ impl Git<'_> {
                 removed: removed.parse().ok(),
             })
         };
-        Ok(listed.split_terminator('\0').filter_map(file).collect())
+        Ok(listed.iter().filter_map(file).collect())
+    }
+
+    fn diff(self, old: &str, new: &str, options: &[&str]) -> Result<Vec<String>, Error> {
+        self.list(&[&["diff-tree", "-r", "-z", "--no-renames"], options, &[old, new]].concat())
     }
 
     /// The paths that commits on `branch` have written since `time`, leaving out those that `other` has.

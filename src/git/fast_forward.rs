@@ -29,7 +29,7 @@ impl FastForward<'_> {
         let Self { branch, commit, .. } = *self;
         let Some(folder) = self.git.holder_of(branch)? else { return Ok(None) };
         let git = self.git.in_checkout(&folder);
-        let ours = self.half_written(git, commit)?;
+        let ours = self.half_written(git)?;
         let mut paths = local_changes(git, commit)?;
         paths.retain(|path| !ours.contains(path) && !is_as_in(git, commit, path));
         Ok((!paths.is_empty()).then(|| (folder.clone(), paths.into_iter().collect())))
@@ -42,7 +42,7 @@ impl FastForward<'_> {
             return self.git.holding(lock).run(&[&FETCH[..], &wanted].concat()).map(drop);
         };
         let git = self.git.in_checkout(&folder).holding(lock);
-        let mut unfinished = self.half_written(git, commit)?;
+        let mut unfinished = self.half_written(git)?;
         unfinished.retain(|path| git.file(commit, path).is_ok());
         // Git will not write over a file even with the same bytes, as for a brief that the branch has committed.
         unfinished.extend(local_changes(git, commit)?.into_iter().filter(|path| is_as_in(git, commit, path)));
@@ -58,7 +58,7 @@ impl FastForward<'_> {
             ["merge", "--quiet", "--ff-only", "--no-autostash", "--no-overwrite-ignore", "--no-squash"];
         let merged = git.run(&[&merge[..], &[commit.as_str()]].concat());
         // If git wrote nothing, whatever is there by the retry is the user's.
-        if merged.is_ok() || self.half_written(git, commit)?.is_empty() {
+        if merged.is_ok() || self.half_written(git)?.is_empty() {
             files::unlink(note).map_err(failed)?;
         }
         merged.map(drop)
@@ -66,13 +66,13 @@ impl FastForward<'_> {
 
     /// Whether it has stopped with some of its files written.
     pub fn is_half_done(&self) -> Result<bool, Error> {
-        let Self { branch, commit, .. } = *self;
-        let Some(folder) = self.git.holder_of(branch)? else { return Ok(false) };
-        Ok(!self.half_written(self.git.in_checkout(&folder), commit)?.is_empty())
+        let Some(folder) = self.git.holder_of(self.branch)? else { return Ok(false) };
+        Ok(!self.half_written(self.git.in_checkout(&folder))?.is_empty())
     }
 
     /// The files that an interrupted fast-forward wrote in part. Replacing them loses nothing.
-    fn half_written(&self, git: Git<'_>, commit: &Commit) -> Result<BTreeSet<String>, Error> {
+    fn half_written(&self, git: Git<'_>) -> Result<BTreeSet<String>, Error> {
+        let commit = self.commit;
         if !fs::read_to_string(&self.note).is_ok_and(|noted| noted == commit.as_str()) {
             return Ok(BTreeSet::new());
         }
@@ -80,10 +80,10 @@ impl FastForward<'_> {
         let Some(tip) = &checkout.commit else { return Ok(BTreeSet::new()) };
         let is_half_written = |changed @ ChangedPath { path, .. }: &ChangedPath| {
             let (is_edited, file) = (checkout.edited.contains(path), git.folder().join(path));
-            let is_a_start =
+            let is_a_prefix =
                 |found: Vec<u8>| git.file(commit, path).is_ok_and(|whole| whole.starts_with(&found));
             match file.symlink_metadata() {
-                Ok(_) => (is_edited || changed.is_new()) && content(&file).is_ok_and(is_a_start),
+                Ok(_) => (is_edited || changed.is_new()) && content(&file).is_ok_and(is_a_prefix),
                 Err(_) => is_edited,
             }
         };

@@ -29,10 +29,7 @@ impl Git<'_> {
         tip: &Commit,
         others: impl IntoIterator<Item = &'c Commit>,
     ) -> Result<Vec<String>, Error> {
-        let excluded: String = others.into_iter().map(|commit| format!("^{commit}\n")).collect();
-        let log = ["rev-list", "--no-commit-header", "--format=%H %s", "--topo-order", tip.as_str()];
-        let listed =
-            self.with_input(&excluded).run(&[&log[..], &["--ignore-missing", "--stdin"]].concat())?;
+        let listed = self.rev_list(&["--format=%H %s", "--topo-order", tip.as_str()], [], others)?;
         let entry = |line: &str| {
             let (id, subject) = line.split_once(' ')?;
             Some(format!("{} \"{}\"", id.parse::<Commit>().ok()?.short(), shorten(subject, 80)))
@@ -46,29 +43,17 @@ impl Git<'_> {
         tips: impl IntoIterator<Item = &'c Commit>,
         others: impl IntoIterator<Item = &'c Commit>,
     ) -> Result<HashSet<Commit>, Error> {
-        let wanted = tips.into_iter().map(|commit| format!("{commit}\n"));
-        let excluded = others.into_iter().map(|commit| format!("^{commit}\n"));
-        let input: String = wanted.chain(excluded).collect();
-        let listed = self.with_input(&input).run(&["rev-list", "--ignore-missing", "--stdin"])?;
-        Ok(listed.lines().filter_map(|id| id.parse().ok()).collect())
+        Ok(self.rev_list(&[], tips, others)?.lines().filter_map(|id| id.parse().ok()).collect())
     }
 
     /// The parents of each merge that `tip` has and `other` lacks.
     pub fn merges_in(self, tip: &Commit, other: &Commit) -> Result<Vec<(Commit, Commit)>, Error> {
-        let merges = [
-            "rev-list",
-            "--merges",
-            "--no-commit-header",
-            "--format=%P",
-            tip.as_str(),
-            "--not",
-            other.as_str(),
-        ];
+        let merges = self.rev_list(&["--merges", "--format=%P", tip.as_str()], [], [other])?;
         let parents = |line: &str| {
             let (first, second) = line.split_once(' ')?;
             first.parse().ok().zip(second.parse().ok())
         };
-        Ok(self.run(&merges)?.lines().filter_map(parents).collect())
+        Ok(merges.lines().filter_map(parents).collect())
     }
 
     /// Whether `commit`, which this clone may lack, is `tip` or one of its ancestors.
@@ -78,8 +63,8 @@ impl Git<'_> {
 
     /// Whether `tip` has `commit` through a merge, as opposed to on its own line since `start`.
     pub fn has_merged(self, tip: &Commit, commit: &Commit, start: &Commit) -> Result<bool, Error> {
-        let own = ["rev-list", "--first-parent", "--ignore-missing", tip.as_str(), "--not", start.as_str()];
-        Ok(!self.remembered().run(&own)?.lines().any(|id| id == commit.as_str()))
+        let own = self.remembered().rev_list(&["--first-parent"], [tip], [start])?;
+        Ok(!own.lines().any(|id| id == commit.as_str()))
     }
 
     /// `tip` may be a remote's, and a commit that we do not have.
@@ -101,6 +86,19 @@ impl Git<'_> {
 
     pub fn local_ancestry(self, branch: &str, commit: &Commit) -> Result<Ancestry, Error> {
         self.ancestry(self.branch_tip(branch)?.as_ref(), commit)
+    }
+
+    /// A line for each commit that one of `tips` has and none of `others` does. This clone may lack any of them.
+    fn rev_list<'t, 'o>(
+        self,
+        options: &[&str],
+        tips: impl IntoIterator<Item = &'t Commit>,
+        others: impl IntoIterator<Item = &'o Commit>,
+    ) -> Result<String, Error> {
+        let mut input: String = tips.into_iter().map(|commit| format!("{commit}\n")).collect();
+        input.extend(others.into_iter().map(|commit| format!("^{commit}\n")));
+        let args = [&["rev-list", "--no-commit-header"], options, &["--ignore-missing", "--stdin"]].concat();
+        self.with_input(&input).run(&args)
     }
 }
 

@@ -43,27 +43,6 @@ impl Git<'_> {
             || self.has_every_patch(base, &self.scratch_commit(&self.tree(commit)?, &[&fork])?)?)
     }
 
-    /// Those of `paths` that have a line that opens or closes a conflict, in `commit` or else on disk.
-    pub fn with_conflict_markers(
-        self,
-        commit: Option<&Commit>,
-        paths: &[String],
-    ) -> Result<Vec<String>, Error> {
-        if paths.is_empty() {
-            return Ok(Vec::new());
-        }
-        let mut grep = vec!["--literal-pathspecs", "grep", "--no-color", "-lIzE", "^(<{7}|>{7})( |$)"];
-        grep.extend(
-            commit.map(Commit::as_str).into_iter().chain(["--"]).chain(paths.iter().map(String::as_str)),
-        );
-        let prefix = commit.map(|commit| format!("{commit}:")).unwrap_or_default();
-        let (_, listed) = self.answer(&grep)?;
-        Ok(listed
-            .split_terminator('\0')
-            .filter_map(|found| Some(found.strip_prefix(&prefix)?.to_owned()))
-            .collect())
-    }
-
     /// Whether each commit of `commit` that `base` lacks has an equivalent patch in `base`.
     fn has_every_patch(self, base: &Commit, commit: &Commit) -> Result<bool, Error> {
         let marked = self.run(&["cherry", base.as_str(), commit.as_str()])?;

@@ -5,6 +5,7 @@ mod checkouts;
 mod commit;
 mod fast_forward;
 mod file_refs;
+mod grep;
 mod history;
 pub mod layout;
 mod merging;
@@ -33,9 +34,11 @@ use crate::text::{one_line, redact_urls};
 /// Enough for a large checkout or push, and for the user's own hooks.
 const TIMEOUT: Duration = Duration::from_secs(600);
 
-const ENVIRONMENT: [(&str, &str); 3] = [
+const ENVIRONMENT: [(&str, &str); 4] = [
     ("GIT_TERMINAL_PROMPT", "0"),
     ("GIT_OPTIONAL_LOCKS", "0"),
+    // Some editors set this. A pattern of ours would then match nothing.
+    ("GIT_LITERAL_PATHSPECS", "0"),
     // The git hooks of bd 1.0.4 would import a stale export over newer beads.
     ("BD_IMPORT_AUTO", "false"),
 ];
@@ -182,6 +185,11 @@ impl<'a> Git<'a> {
         self.succeed(args).map(|output| text(&output))
     }
 
+    /// The fields that git printed, each of which `-z` has ended.
+    pub fn list(self, args: &[&str]) -> Result<Vec<String>, Error> {
+        Ok(self.run(args)?.split_terminator('\0').map(str::to_owned).collect())
+    }
+
     /// For a command whose exit status 1 means "no".
     pub fn ask(self, args: &[&str]) -> Result<Option<String>, Error> {
         self.answer(args).map(|(is_yes, printed)| is_yes.then_some(printed))
@@ -207,13 +215,17 @@ impl<'a> Git<'a> {
     }
 
     fn call(self, args: &[&str]) -> Result<Output, Error> {
-        match self.memo {
-            Some(memo) if self.is_remembered => {
-                let question = [&[self.folder.as_str(), self.input.unwrap_or_default()], args].concat();
-                memo.answer(question.join("\0"), || self.start(args))
-            }
-            _ => self.start(args),
+        let Some(memo) = self.memo.filter(|_| self.is_remembered) else { return self.start(args) };
+        let question = [&[self.folder.as_str(), self.input.unwrap_or_default()], args].concat().join("\0");
+        if let Some(known) = memo.answers().get(&question) {
+            return Ok(known.clone());
         }
+        let output = self.start(args)?;
+        // An error is not kept: a commit that is missing now may be fetched later.
+        if matches!(output.status.code(), Some(0 | 1)) {
+            memo.answers().insert(question, output.clone());
+        }
+        Ok(output)
     }
 
     fn start(self, args: &[&str]) -> Result<Output, Error> {
@@ -250,6 +262,7 @@ fn failure(args: &[&str], cause: &str) -> Error {
     Error(format!("{} failed {}", label(args), redact_urls(cause)))
 }
 
+/// What git has answered before.
 #[derive(Debug, Default)]
 pub struct Memo {
     /// Whether every answer is kept, or only those that cannot change.
@@ -260,22 +273,6 @@ pub struct Memo {
 impl Memo {
     pub fn snapshot() -> Self {
         Self { is_snapshot: true, ..Self::default() }
-    }
-
-    /// An error is not kept: a commit that is missing now may be fetched later.
-    pub fn answer(
-        &self,
-        question: String,
-        ask: impl FnOnce() -> Result<Output, Error>,
-    ) -> Result<Output, Error> {
-        if let Some(known) = self.answers().get(&question) {
-            return Ok(known.clone());
-        }
-        let output = ask()?;
-        if matches!(output.status.code(), Some(0 | 1)) {
-            self.answers().insert(question, output.clone());
-        }
-        Ok(output)
     }
 
     fn answers(&self) -> MutexGuard<'_, HashMap<String, Output>> {

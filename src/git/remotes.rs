@@ -50,22 +50,25 @@ impl Git<'_> {
         let (local, namesake) = (format!("refs/heads/{base}"), format!("refs/remotes/{remote}/{base}"));
         let listed =
             self.run(&["for-each-ref", "--format=%(refname) %(objectname) %(upstream)", &local, &namesake])?;
-        let find = |name: &str| {
-            let (commit, tracked) = listed
-                .lines()
-                .find_map(|line| line.strip_prefix(name)?.strip_prefix(' ')?.split_once(' '))?;
-            Some((commit.parse::<Commit>().ok()?, tracked))
-        };
-        let (local, tracked) = find(&local).unzip();
-        let (name, tip) = match tracked.filter(|name| name.starts_with("refs/remotes/") && *name != namesake)
-        {
-            Some(name) => (name, self.commit(name)?),
-            None => (namesake.as_str(), find(&namesake).map(|(commit, _)| commit)),
-        };
-        Ok(BaseTips {
-            local,
-            upstream: tip.map(|tip| (name.trim_start_matches("refs/remotes/").to_owned(), tip)),
-        })
+        let mut tips = BaseTips::default();
+        let (mut upstream, mut upstream_tip) = (namesake.as_str(), None);
+        for line in listed.lines() {
+            let [name, commit, tracked] = line.split(' ').collect::<Vec<_>>()[..] else { continue };
+            if name == namesake {
+                upstream_tip = commit.parse().ok();
+            } else if name == local {
+                tips.local = commit.parse().ok();
+                if tracked.starts_with("refs/remotes/") {
+                    upstream = tracked;
+                }
+            }
+        }
+        if upstream != namesake {
+            upstream_tip = self.commit(upstream)?;
+        }
+        tips.upstream =
+            upstream_tip.map(|tip| (upstream.trim_start_matches("refs/remotes/").to_owned(), tip));
+        Ok(tips)
     }
 
     /// The address as the user wrote it, or `None` if there is no such remote.

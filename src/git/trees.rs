@@ -83,37 +83,6 @@ impl Git<'_> {
         Ok(listed.split_terminator('\0').filter_map(file).collect())
     }
 
-    /// The files of `commit` that match `glob` and have `text` in them.
-    pub fn files_with(self, commit: &Commit, text: &str, glob: &str) -> Result<Vec<String>, Error> {
-        // On stdin, since it may be a secret.
-        let grep = ["grep", "--no-color", "-lzF", "-f", "-", commit.as_str(), "--", glob];
-        let listed = self.with_input(text).ask(&grep)?.unwrap_or_default();
-        Ok(listed
-            .split_terminator('\0')
-            .filter_map(|found| Some(found.split_once(':')?.1.to_owned()))
-            .collect())
-    }
-
-    /// Each line of the text files of `commit` that match `pathspecs`, after its file's path.
-    pub fn lines_in(self, commit: &Commit, pathspecs: &[String]) -> Result<Vec<(String, String)>, Error> {
-        let grep = [
-            "grep",
-            "--no-color",
-            "--no-line-number",
-            "--no-column",
-            "-zIF",
-            "-e",
-            "",
-            commit.as_str(),
-            "--",
-        ];
-        let listed =
-            self.ask(&Vec::from_iter(grep.into_iter().chain(pathspecs.iter().map(String::as_str))))?;
-        let found =
-            listed.iter().flat_map(|it| it.lines()).filter_map(|it| it.split_once(':')?.1.split_once('\0'));
-        Ok(found.map(|(path, line)| (path.to_owned(), line.to_owned())).collect())
-    }
-
     /// `tree` with each of `files` put in, or taken out if it has no entry.
     pub fn with_files(self, tree: &str, files: &[(&str, Option<Entry>)]) -> Result<String, Error> {
         if files.is_empty() {

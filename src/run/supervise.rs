@@ -122,9 +122,8 @@ impl Supervision<'_> {
 
         let exit = match (ended, stopped_for) {
             (_, Some(why)) => ProcessEnd::Stopped(why),
-            (Ok(process::Ending::Exited(status)), None) => ProcessEnd::Own(status),
+            (Ok(status), None) => ProcessEnd::Own(status),
             (Err(process::Error::TimedOut { .. }), None) => ProcessEnd::Stopped(Ending::TimedOut),
-            (Ok(process::Ending::Stopped), None) => ProcessEnd::Stopped(Ending::Interrupted),
             (Err(failure), None) => {
                 error = format!("it {failure}");
                 ProcessEnd::Stopped(if last_output == start { Ending::Failed } else { Ending::Interrupted })

@@ -25,20 +25,17 @@ pub enum Error {
 /// A regular file and its size, or `None` if nothing is there. `name` is what problems call it.
 pub fn open(path: &Utf8Path, name: &str) -> Result<Option<(File, u64)>, Error> {
     // Without NONBLOCK, opening a FIFO waits for a writer.
-    let file = match rustix::fs::open(
-        path.as_std_path(),
-        OFlags::RDONLY | OFlags::NONBLOCK | OFlags::CLOEXEC,
-        Mode::empty(),
-    ) {
-        Ok(file) => Some(File::from(file)),
+    let flags = OFlags::RDONLY | OFlags::NONBLOCK | OFlags::CLOEXEC;
+    let file = match rustix::fs::open(path.as_std_path(), flags, Mode::empty()) {
+        Ok(file) => File::from(file),
         Err(Errno::NOENT | Errno::NOTDIR | Errno::NAMETOOLONG) => return Ok(None),
-        Err(Errno::NXIO | Errno::LOOP) => None,
+        Err(Errno::NXIO | Errno::LOOP) => return Err(Error::NotRegular(Place::start_of(name))),
         Err(error) => return Err(Error::Io { name: name.to_owned(), error: error.into() }),
     };
-    let regular =
-        file.and_then(|file| Some((file.metadata().ok().filter(fs::Metadata::is_file)?.len(), file)));
-    let (size, file) = regular.ok_or_else(|| Error::NotRegular(Place::start_of(name)))?;
-    Ok(Some((file, size)))
+    match file.metadata() {
+        Ok(found) if found.is_file() => Ok(Some((file, found.len()))),
+        _ => Err(Error::NotRegular(Place::start_of(name))),
+    }
 }
 
 pub fn read(path: &Utf8Path, name: &str, max_bytes: u64) -> Result<Option<String>, Error> {
@@ -203,14 +200,12 @@ const MAX_LINKS: usize = 40;
 
 /// `path` with links resolved and spelled as on disk, as far as it exists.
 pub fn real(path: &Utf8Path) -> Utf8PathBuf {
-    let mut links_left = MAX_LINKS;
-    let found = path.canonicalize().unwrap_or_else(|_| walk(path.as_std_path(), &mut links_left));
-    // A link may lead to a name that is not UTF-8. What matters then is only where it leads.
-    found.to_string_lossy().into_owned().into()
+    lossy(&path.canonicalize().unwrap_or_else(|_| follow_links(path.as_ref(), &mut Vec::new())))
 }
 
-/// Resolves `path` one component at a time, so that a dangling link is followed too.
-fn walk(path: &Path, links_left: &mut usize) -> PathBuf {
+/// Resolves `path` one component at a time, so that a dangling link is followed too. Adds each link on the
+/// way, and its target, to `links`.
+pub fn follow_links(path: &Path, links: &mut Vec<(Utf8PathBuf, Utf8PathBuf)>) -> PathBuf {
     let mut known = PathBuf::new();
     for part in path.components() {
         if part == Component::ParentDir {
@@ -219,14 +214,19 @@ fn walk(path: &Path, links_left: &mut usize) -> PathBuf {
         }
         let next = known.join(part);
         known = match next.read_link() {
-            Ok(target) if *links_left > 0 => {
-                *links_left -= 1;
-                walk(&known.join(target), links_left)
+            Ok(target) if links.len() < MAX_LINKS => {
+                links.push((lossy(&next), lossy(&target)));
+                follow_links(&known.join(target), links)
             }
             _ => next.canonicalize().unwrap_or(next),
         };
     }
     known
+}
+
+/// For a name that may not be UTF-8, and of which it matters only where it lies.
+pub fn lossy(path: &Path) -> Utf8PathBuf {
+    path.to_string_lossy().into_owned().into()
 }
 
 /// The value of one of our variables, if it is an absolute path.

@@ -6,7 +6,7 @@ use std::os::unix::fs::PermissionsExt;
 use camino::Utf8PathBuf;
 
 use super::checkout::CleanCheckout;
-use super::rules::Subject;
+use super::rules::{Subject, prepare_failed};
 use super::sandbox::Runner;
 use crate::git::Commit;
 use crate::model::digest::Digest;
@@ -96,23 +96,24 @@ impl<'a> CommitHooks<'a> {
 
     /// Judges the change from `fork` to `tip`, and its message. Call it without the lock.
     pub fn judge(&self, id: &BeadId, fork: &Commit, tip: &Commit, message: &str) -> Result<(), Problem> {
-        let (git, runner) = (self.repo.git(), Runner::new(self.repo, self.policy)?);
+        let git = self.repo.git();
         let changed = git.changed(fork, tip)?;
         let (configs, others): (Vec<_>, Vec<_>) =
             changed.iter().partition(|it| HOOK_CONFIGS.iter().any(|start| it.path.starts_with(start)));
         let bases = Vec::from_iter(configs.iter().map(|it| (it.path.as_str(), it.old.clone())));
         let staged = git.scratch_commit(&git.with_files(&git.tree(tip)?, &bases)?, &[fork])?;
 
-        let outcome = CleanCheckout::with(&runner, |checkout| {
-            if checkout.prepare(&staged)?.is_err() {
-                // The verifier will say whose fault that is.
-                return Ok(None);
-            }
+        let judged = self.in_checkout(&staged, |checkout| {
             let refusal = self.run(checkout, PRE_COMMIT, fork, message)?;
-            let rewritten = checkout.store_rewritten_files()?;
-            Ok(Some((refusal, rewritten, self.run(checkout, COMMIT_MSG, fork, message)?)))
+            let rewritten = checkout.store_rewritten_files(&staged)?;
+            Ok((refusal, rewritten, self.run(checkout, COMMIT_MSG, fork, message)?))
         })?;
-        let Some((refusal, mut rewritten, message_refusal)) = outcome else { return Ok(()) };
+        let (refusal, mut rewritten, message_refusal) = match judged {
+            Ok(judged) => judged,
+            Err(failure) => {
+                return Err(prepare_failed(&failure, self.in_checkout(fork, |_| Ok(()))?.is_ok()));
+            }
+        };
 
         // A commit would leave out what a formatter did to other files.
         rewritten.retain(|file| others.iter().any(|it| it.path == file.path));
@@ -127,7 +128,7 @@ impl<'a> CommitHooks<'a> {
             ));
         }
         if let Some(failure) = refusal {
-            self.try_with(&runner, fork)?;
+            self.try_on(fork)?;
             let said = failure.message(Subject::CommitHook(PRE_COMMIT), " on the whole change");
             return Err(Problem::new(
                 Code::CommitRefused,
@@ -135,7 +136,7 @@ impl<'a> CommitHooks<'a> {
                 Next::advice("Fix what it reports").then_commit(),
             ));
         }
-        self.conclude(id, message, message_refusal)
+        self.note_or_refuse_message(id, message, message_refusal)
     }
 
     /// Whether `commit-msg` has still to see `message`, which may have been changed since the code was judged.
@@ -147,23 +148,27 @@ impl<'a> CommitHooks<'a> {
 
     /// Call it without the lock.
     pub fn judge_message(&self, id: &BeadId, parent: &Commit, message: &str) -> Result<(), Problem> {
-        let refusal =
-            self.run_on_nothing(&Runner::new(self.repo, self.policy)?, COMMIT_MSG, parent, message)?;
-        self.conclude(id, message, refusal)
+        let refusal = self.run_with_nothing_staged(COMMIT_MSG, parent, message)?;
+        self.note_or_refuse_message(id, message, refusal)
     }
 
     /// Whether the hooks can run at all: on `commit`, with nothing staged.
-    pub fn try_with(&self, runner: &Runner<'_>, commit: &Commit) -> Result<(), Problem> {
-        if let Some(failure) = self.run_on_nothing(runner, PRE_COMMIT, commit, "")? {
+    pub fn try_on(&self, commit: &Commit) -> Result<(), Problem> {
+        if let Some(failure) = self.run_with_nothing_staged(PRE_COMMIT, commit, "")? {
             return Err(cannot_run(PRE_COMMIT, &failure));
         }
-        match self.run_on_nothing(runner, COMMIT_MSG, commit, "Try the hooks\n")? {
+        match self.run_with_nothing_staged(COMMIT_MSG, commit, "Try the hooks\n")? {
             Some(failure) if failure.is_missing_command() => Err(cannot_run(COMMIT_MSG, &failure)),
             _ => Ok(()),
         }
     }
 
-    fn conclude(&self, id: &BeadId, message: &str, refusal: Option<Failure>) -> Result<(), Problem> {
+    fn note_or_refuse_message(
+        &self,
+        id: &BeadId,
+        message: &str,
+        refusal: Option<Failure>,
+    ) -> Result<(), Problem> {
         let Some(failure) = refusal else {
             let file = self.repo.campaign_state(id).join("passed-message");
             return files::write_unsynced(&file, &Digest::of(message).to_string())
@@ -189,11 +194,11 @@ impl<'a> CommitHooks<'a> {
             return false;
         }
         let is_code = |line: &str| !line.trim().is_empty() && !line.trim_start().starts_with('#');
-        self.adapted(name).is_none_or(|script| script.lines().any(is_code))
+        self.without_hidden_failures(name).is_none_or(|script| script.lines().any(is_code))
     }
 
     /// The hook's text without what would hide a failure, as `bd`'s part does by coming last. `None` if it has no such thing.
-    fn adapted(&self, name: &str) -> Option<String> {
+    fn without_hidden_failures(&self, name: &str) -> Option<String> {
         let (whole, mut is_bds) = (fs::read_to_string(self.folder.join(name)).ok()?, false);
         let is_users = |line: &&str| {
             let is_marker = line.contains("BEADS INTEGRATION");
@@ -205,9 +210,8 @@ impl<'a> CommitHooks<'a> {
         (users != whole).then_some(users)
     }
 
-    fn run_on_nothing(
+    fn run_with_nothing_staged(
         &self,
-        runner: &Runner<'_>,
         name: &str,
         commit: &Commit,
         message: &str,
@@ -215,16 +219,25 @@ impl<'a> CommitHooks<'a> {
         if !self.has(name) {
             return Ok(None);
         }
-        CleanCheckout::with(runner, |checkout| match checkout.prepare(commit)? {
-            Ok(()) => self.run(checkout, name, commit, message),
-            Err(failure) => Err(super::rules::prepare_failed(&failure, false)),
-        })
+        let ran = self.in_checkout(commit, |checkout| self.run(checkout, name, commit, message))?;
+        ran.map_err(|failure| prepare_failed(&failure, false))
+    }
+
+    /// A failure is that of `prepare`, which is tried twice, since a registry may fail once.
+    fn in_checkout<T>(
+        &self,
+        commit: &Commit,
+        work: impl Fn(&CleanCheckout<'_>) -> Result<T, Problem>,
+    ) -> Result<Result<T, Failure>, Problem> {
+        let runner = Runner::new(self.repo, self.policy)?;
+        let first = CleanCheckout::with(&runner, commit, &work)?;
+        if first.is_ok() { Ok(first) } else { CleanCheckout::with(&runner, commit, &work) }
     }
 
     /// Runs the hook with all that the checkout has beyond `parent` staged. `None` if it passes.
     fn run(
         &self,
-        checkout: &mut CleanCheckout<'_>,
+        checkout: &CleanCheckout<'_>,
         name: &str,
         parent: &Commit,
         message: &str,
@@ -232,11 +245,10 @@ impl<'a> CommitHooks<'a> {
         if !self.has(name) {
             return Ok(None);
         }
-        checkout.reveal(self.folder.clone());
         // A hook may be a link to a script anywhere, and husky's run scripts in the folder above them.
-        checkout.reveal(self.folder.join(name));
+        let mut readable = vec![self.folder.clone(), self.folder.join(name)];
         if self.folder.ends_with(".husky/_") {
-            checkout.reveal(files::folder_of(&self.folder).to_owned());
+            readable.push(files::folder_of(&self.folder).to_owned());
         }
 
         let mut script = format!(
@@ -254,7 +266,7 @@ impl<'a> CommitHooks<'a> {
         script += "PATH=$PWD/.git/bin:$PWD/.venv/bin:$PWD/node_modules/.bin:$PATH\n";
         script += &format!("printf %s {} >.git/COMMIT_EDITMSG\n", quote(message));
         let arguments = if name == COMMIT_MSG { ".git/COMMIT_EDITMSG" } else { "" };
-        script += &match self.adapted(name) {
+        script += &match self.without_hidden_failures(name) {
             Some(hook) => {
                 let shell = hook.lines().next().and_then(|line| line.strip_prefix("#!")).unwrap_or("sh");
                 format!(
@@ -268,7 +280,7 @@ impl<'a> CommitHooks<'a> {
                 quote(self.folder.as_str())
             ),
         };
-        Ok(checkout.run(Subject::CommitHook(name), &script)?.err())
+        Ok(checkout.run(Subject::CommitHook(name), &script, &readable)?.err())
     }
 }
 

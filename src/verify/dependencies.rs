@@ -4,7 +4,11 @@ use std::collections::BTreeSet;
 
 use camino::{Utf8Path, Utf8PathBuf};
 
+use crate::text::file_names::name_of;
 use crate::text::shell::quote;
+
+/// The files that say what to fetch.
+pub const MANIFESTS: [&str; 2] = ["Cargo.toml", "go.mod"];
 
 /// A manifest that lies deeper is a workspace's member, or a test's sample.
 const MAX_DEPTH: usize = 3;
@@ -20,19 +24,15 @@ for built in target/*/; do
     find "$built" -maxdepth 1 ! -type d -exec rm -f {} +
 done"#;
 
-/// The command that fetches what the project needs, if it is of such a kind. A failure is for the tests to report.
-pub fn fetch(files: &[Utf8PathBuf]) -> Option<String> {
-    let cargo = cargo_projects(files).into_iter().map(|folder| in_folder(&folder, "cargo fetch --quiet"));
-    let go = folders_with(files, "go.mod").into_iter().map(|folder| in_folder(&folder, "go mod download"));
-    cargo.chain(go).reduce(|first, second| first + &second)
+/// The script that fetches what the project needs. It is empty for other kinds of project.
+pub fn fetch(files: &[Utf8PathBuf]) -> String {
+    in_each(cargo_projects(files), "cargo fetch --quiet")
+        + &in_each(folders_with(files, "go.mod"), "go mod download")
 }
 
-/// The command that drops what an earlier run built from the project.
-pub fn clean(files: &[Utf8PathBuf]) -> Option<String> {
-    cargo_projects(files)
-        .iter()
-        .map(|folder| in_folder(folder, CLEAN_TARGET))
-        .reduce(|first, second| first + &second)
+/// The script that drops what an earlier run built from the project.
+pub fn clean(files: &[Utf8PathBuf]) -> String {
+    in_each(cargo_projects(files), CLEAN_TARGET)
 }
 
 /// Each folder with a lock file, and each with a manifest that no other is above.
@@ -43,7 +43,7 @@ fn cargo_projects(files: &[Utf8PathBuf]) -> BTreeSet<Utf8PathBuf> {
 }
 
 fn folders_with(files: &[Utf8PathBuf], name: &str) -> BTreeSet<Utf8PathBuf> {
-    let manifests = files.iter().filter(|file| file.as_str().ends_with(name) && file.ends_with(name));
+    let manifests = files.iter().filter(|file| name_of(file) == name);
     manifests
         .filter(|file| file.iter().count() <= MAX_DEPTH)
         .filter_map(|file| file.parent())
@@ -51,6 +51,10 @@ fn folders_with(files: &[Utf8PathBuf], name: &str) -> BTreeSet<Utf8PathBuf> {
         .collect()
 }
 
-fn in_folder(folder: &Utf8Path, command: &str) -> String {
-    format!("(cd ./{} || exit\n{command})\n", quote(folder.as_str()))
+/// It exits 0, since a failure is for the tests to report.
+fn in_each(folders: BTreeSet<Utf8PathBuf>, command: &str) -> String {
+    folders
+        .iter()
+        .map(|folder| format!("(cd ./{} || exit\n{command}) || true\n", quote(folder.as_str())))
+        .collect()
 }

@@ -33,7 +33,8 @@ use crate::sys::files;
 use crate::sys::lock::Lock;
 use crate::sys::process::{Failure, alongside};
 use crate::text::json;
-use crate::workspace::{Repo, included};
+use crate::workspace::Repo;
+use crate::workspace::included::Included;
 
 /// Runs each named verifier on `commit`, which no branch need hold. If one fails, `base` tells whether the
 /// commit is to blame. Call it without the lock.
@@ -44,7 +45,7 @@ pub fn verify(
     commit: &Commit,
     base: Option<&Commit>,
 ) -> Result<Vec<Evidence>, Diagnostics> {
-    verify_each(repo, policy, names, base, |verifier| verifier.verify(commit, false))
+    verify_each(repo, policy, names, |verifier| verifier.verify(commit, base, false))
 }
 
 /// The same for work that has passed before, and so may only have met a flake.
@@ -55,20 +56,19 @@ pub fn verify_again(
     commit: &Commit,
     base: Option<&Commit>,
 ) -> Result<Vec<Evidence>, Diagnostics> {
-    verify_each(repo, policy, names, base, |verifier| verifier.verify(commit, true))
+    verify_each(repo, policy, names, |verifier| verifier.verify(commit, base, true))
 }
 
 /// Whether a commit of the base passes each named verifier.
 pub fn base_passes(repo: &Repo, policy: &Policy, names: &[&str], base: &Commit) -> Result<bool, Diagnostics> {
-    let failures = verify_each(repo, policy, names, None, |verifier| Ok(verifier.on_base(base)?.failure))?;
-    Ok(failures.iter().all(Option::is_none))
+    let outcomes = verify_each(repo, policy, names, |verifier| Ok(verifier.on_base(base)?))?;
+    Ok(outcomes.iter().all(|outcome| outcome.failure().is_none()))
 }
 
 fn verify_each<T>(
     repo: &Repo,
     policy: &Policy,
     names: &[&str],
-    base: Option<&Commit>,
     run: impl Fn(Verifier<'_>) -> Result<T, Diagnostics>,
 ) -> Result<Vec<T>, Diagnostics> {
     if names.is_empty() {
@@ -77,34 +77,22 @@ fn verify_each<T>(
     let runner = Runner::new(repo, policy)?;
     let (mut diagnostics, mut results) = (Diagnostics::default(), Vec::new());
     for name in names {
-        let verifier = Verifier::new(&runner, policy, name, base).map_err(Diagnostics::from);
+        let verifier = Verifier::new(&runner, name).map_err(Diagnostics::from);
         results.extend(diagnostics.check(verifier.and_then(&run)));
     }
     diagnostics.problems.dedup();
     diagnostics.into_warnings().map(|_| results)
 }
 
-/// How a verifier did on a commit of the base.
-#[derive(Default, Serialize, Deserialize)]
-pub struct BaseResult {
-    /// What it, or `prepare`, reported.
-    pub failure: Option<String>,
-    pub is_prepared: bool,
-    /// Whether it was found, and so could start.
-    pub has_started: bool,
-    pub rewritten: BTreeSet<String>,
-}
-
 #[derive(Clone, Copy)]
 pub struct Verifier<'a> {
     runner: &'a Runner<'a>,
-    policy: &'a Policy,
     name: &'a str,
     command: &'a str,
-    base: Option<&'a Commit>,
 }
 
 /// How one run went.
+#[derive(Serialize, Deserialize)]
 pub enum Outcome {
     PrepareFailed(Failure),
     Ran {
@@ -121,84 +109,98 @@ impl Outcome {
             Self::Ran { result, .. } => result.as_ref().err(),
         }
     }
+
+    fn is_prepared(&self) -> bool {
+        matches!(self, Self::Ran { .. })
+    }
+
+    fn has_started(&self) -> bool {
+        self.is_prepared() && !self.failure().is_some_and(Failure::is_missing_command)
+    }
 }
 
 impl<'a> Verifier<'a> {
-    pub fn new(
-        runner: &'a Runner<'a>,
-        policy: &'a Policy,
-        name: &'a str,
-        base: Option<&'a Commit>,
-    ) -> Result<Self, Problem> {
-        Ok(Self { runner, policy, name, command: policy.command(CommandKind::Verifier, name)?, base })
+    pub fn new(runner: &'a Runner<'a>, name: &'a str) -> Result<Self, Problem> {
+        Ok(Self { runner, name, command: runner.policy.command(CommandKind::Verifier, name)? })
     }
 
     /// Runs it once, and blames no one.
-    pub fn test(&self, commit: &Commit) -> Result<Outcome, Problem> {
-        CleanCheckout::with(self.runner, |checkout| self.test_in(checkout, commit))
+    fn test(&self, commit: &Commit) -> Result<Outcome, Problem> {
+        let tested = CleanCheckout::with(self.runner, commit, |checkout| {
+            let start = Instant::now();
+            let result =
+                checkout.run(Subject::Verifier(self.name), self.command, &[])?.map(|()| start.elapsed());
+            if result.is_err() {
+                // A test that failed may have left files that git cannot read.
+                return Ok(Outcome::Ran {
+                    result,
+                    rewritten: checkout.rewritten_files().unwrap_or_default(),
+                });
+            }
+            let (noted, rewritten) =
+                alongside(|| checkout.note_what_was_made(), || checkout.rewritten_files());
+            Ok(Outcome::Ran { result, rewritten: noted.and(rewritten)? })
+        })?;
+        Ok(tested.unwrap_or_else(Outcome::PrepareFailed))
     }
 
-    fn verify(&self, commit: &Commit, has_passed_before: bool) -> Result<Evidence, Diagnostics> {
-        let first = self.test(commit)?;
-        let retried =
-            matches!(first, Outcome::PrepareFailed(_)) || has_passed_before && first.failure().is_some();
+    fn verify(
+        &self,
+        commit: &Commit,
+        base: Option<&Commit>,
+        has_passed_before: bool,
+    ) -> Result<Evidence, Diagnostics> {
+        let (first, base) = (self.test(commit)?, base.filter(|base| *base != commit));
+        let retried = !first.is_prepared() || has_passed_before && first.failure().is_some();
         let outcome = if retried { self.test(commit)? } else { first };
-        let has_failed = matches!(outcome, Outcome::Ran { result: Err(_), .. });
-        let refusal = match self.judge(commit, outcome) {
+        let refusal = match self.judge(commit, base, &outcome) {
             Ok(evidence) => return Ok(Evidence { retried, ..evidence }),
             Err(refusal) => refusal,
         };
         // A verifier that cannot start is the person's already.
-        let base = self.base.filter(|base| has_failed && *base != commit && refusal.fix.who != Who::Person);
-        let Some(failure) = base.map(|base| self.on_base(base)).transpose()?.and_then(|it| it.failure) else {
-            return Err(refusal.into());
-        };
-        let failing = rules::base_failing(&failure);
-        let refusal = if has_passed_before { refusal.fixed_by(failing.fix.clone()) } else { refusal };
-        Err(vec![refusal, failing].into())
+        if let (Some(base), Outcome::Ran { result: Err(_), .. }) = (base, outcome)
+            && refusal.fix.who != Who::Person
+            && let on_base = self.on_base(base)?
+            && let Some(failure) = on_base.failure()
+        {
+            let subject = if on_base.is_prepared() { Subject::Verifier(self.name) } else { Subject::Prepare };
+            let failing = rules::base_failing(subject, failure, base);
+            let refusal = if has_passed_before { refusal.fixed_by(failing.fix.clone()) } else { refusal };
+            return Err(vec![refusal, failing].into());
+        }
+        Err(refusal.into())
     }
 
-    /// The result is kept, so that each commit of the base is run once, for all campaigns.
-    pub fn on_base(&self, base: &Commit) -> Result<BaseResult, Problem> {
-        let Runner { repo, prepare, settings, limit, .. } = self.runner;
+    /// The outcome is kept, so that each commit of the base is run once, for all campaigns.
+    pub fn on_base(&self, base: &Commit) -> Result<Outcome, Problem> {
+        let Runner { repo, policy, settings, limit, .. } = self.runner;
+        let included = Included::list(repo)?;
         let written = |path: &String| repo.root.join(path).metadata().and_then(|it| it.modified()).ok();
-        let included =
-            Vec::from_iter(included::included_paths(repo)?.into_iter().map(|it| (written(&it), it)));
-        let inputs = (base, self.command, prepare, settings, limit, BTreeSet::from_iter(included));
+        let included = Vec::from_iter(included.paths().iter().map(|path| (path, written(path))));
+        let inputs = (base, self.command, policy.prepare(), settings, limit, included);
         let path = Pool::open(repo)?.result(Digest::of(&format!("{inputs:?}")).short());
         let _lock =
             Lock::acquire(&path.with_extension("lock"), "another test of the base", limit.saturating_mul(3))?;
         if let Some(kept) = files::read_note(&path) {
             return Ok(kept);
         }
-        let place = format!(" on the base, at {}", base.short());
-        let result = match self.test(base)? {
-            Outcome::PrepareFailed(failure) => {
-                // It may need the network, so this is not kept.
-                return Ok(BaseResult {
-                    failure: Some(failure.message(Subject::Prepare, &place)),
-                    ..BaseResult::default()
-                });
-            }
-            Outcome::Ran { result, rewritten } => BaseResult {
-                is_prepared: true,
-                has_started: !result.as_ref().is_err_and(Failure::is_missing_command),
-                failure: result.err().map(|failure| failure.message(Subject::Verifier(self.name), &place)),
-                rewritten,
-            },
-        };
-        if result.has_started {
-            files::replace_unsynced(&path, &json(&result), None).ok();
+        let outcome = self.test(base)?;
+        // The network may come back, and a missing program may be installed.
+        if outcome.has_started() {
+            files::replace_unsynced(&path, &json(&outcome), None).ok();
         }
-        Ok(result)
+        Ok(outcome)
     }
 
-    /// The evidence of a run on `commit`, or a refusal for whoever can fix it. It may run the base to tell.
-    pub fn judge(&self, commit: &Commit, outcome: Outcome) -> Result<Evidence, Problem> {
-        let (repo, base) = (self.runner.repo, self.base.filter(|base| *base != commit));
+    /// The evidence of a run on `commit`, or a refusal for whoever can fix it. It may run `base` to tell.
+    fn judge(&self, commit: &Commit, base: Option<&Commit>, outcome: &Outcome) -> Result<Evidence, Problem> {
+        let Runner { repo, policy, .. } = self.runner;
+        let holds_on_base = |check: fn(&Outcome) -> bool| {
+            base.is_some_and(|base| self.on_base(base).is_ok_and(|outcome| check(&outcome)))
+        };
         match outcome {
             Outcome::Ran { result: Ok(duration), rewritten } => {
-                base.map_or(Ok(()), |base| self.check_rewritten(&rewritten, base))?;
+                base.map_or(Ok(()), |base| self.check_rewritten(rewritten, base))?;
                 Ok(Evidence {
                     verifier: self.name.to_owned(),
                     command: Digest::of(self.command),
@@ -207,52 +209,31 @@ impl<'a> Verifier<'a> {
                 })
             }
             Outcome::PrepareFailed(failure) => {
-                let passes_on_base =
-                    base.is_some_and(|base| self.on_base(base).is_ok_and(|it| it.is_prepared));
-                Err(rules::prepare_failed(&failure, passes_on_base))
+                Err(rules::prepare_failed(failure, holds_on_base(Outcome::is_prepared)))
             }
             Outcome::Ran { result: Err(failure), .. } => {
-                if failure.is_missing_command()
-                    && !base.is_some_and(|base| self.on_base(base).is_ok_and(|it| it.has_started))
-                {
+                if failure.is_missing_command() && !holds_on_base(Outcome::has_started) {
                     return Err(rules::verifier_cannot_start(
                         self.name,
-                        &failure,
-                        self.policy,
+                        failure,
+                        policy,
                         propose(repo).as_ref(),
                     ));
                 }
-                let proposal = if self.policy.prepare().is_none() { propose(repo) } else { None };
-                Err(rules::verifier_failed(self.name, &failure, commit, proposal.as_ref()))
+                let proposal = if policy.prepare().is_none() { propose(repo) } else { None };
+                Err(rules::verifier_failed(self.name, failure, commit, proposal.as_ref()))
             }
         }
-    }
-
-    fn test_in(&self, checkout: &mut CleanCheckout<'_>, commit: &Commit) -> Result<Outcome, Problem> {
-        if let Err(failure) = checkout.prepare(commit)? {
-            return Ok(Outcome::PrepareFailed(failure));
-        }
-        let start = Instant::now();
-        let result = checkout.run(Subject::Verifier(self.name), self.command)?.map(|()| start.elapsed());
-        if result.is_ok() {
-            let (noted, rewritten) =
-                alongside(|| checkout.note_what_was_made(), || checkout.rewritten_files());
-            return Ok(Outcome::Ran { result, rewritten: noted.and(rewritten)? });
-        }
-        // A test that failed may have left files that git cannot read.
-        Ok(Outcome::Ran { result, rewritten: checkout.rewritten_files().unwrap_or_default() })
     }
 
     /// What passed is not the commit, unless the verifier changes those files on the base too.
     fn check_rewritten(&self, rewritten: &BTreeSet<String>, base: &Commit) -> Result<(), Problem> {
-        if rewritten.is_empty() {
-            return Ok(());
+        let mut unusual = rewritten.clone();
+        if !unusual.is_empty()
+            && let Outcome::Ran { rewritten: usual, .. } = self.on_base(base)?
+        {
+            unusual = &unusual - &usual;
         }
-        let usual = self.on_base(base)?.rewritten;
-        if rewritten.is_subset(&usual) {
-            Ok(())
-        } else {
-            Err(rules::verifier_rewrote(self.name, &(rewritten - &usual)))
-        }
+        if unusual.is_empty() { Ok(()) } else { Err(rules::verifier_rewrote(self.name, &unusual)) }
     }
 }

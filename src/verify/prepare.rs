@@ -22,21 +22,21 @@ use crate::model::problem::{Code, Problem};
 use crate::sys::files;
 use crate::sys::lock::Lock;
 use crate::sys::sandbox::Access;
-use crate::text::file_names::FileNames;
+use crate::text::file_names::{FileNames, name_of};
 use crate::text::shell::quote;
 use crate::workspace::caches::{Cache, ignore_caches};
 use crate::workspace::included::{self, Included};
-use crate::workspace::tree::Tree;
 use crate::workspace::{Repo, only_copies, plain_git, prepared, submodules};
 
 /// Gives the campaign's worktree its included files, submodules and dependencies, unless that has succeeded
 /// there before. Call it without the lock.
 pub fn prepare_worktree(repo: &Repo, policy: &Policy, id: &BeadId) -> Option<Problem> {
     let preparation = Preparation::missing(repo, policy, id)?;
-    // A registry may fail once.
-    let retry =
-        |it: Problem| if it.code == Code::PrepareFailed { preparation.make(policy, id) } else { Err(it) };
-    preparation.make(policy, id).or_else(retry).err()
+    match preparation.make(policy, id) {
+        // A registry may fail once.
+        Err(problem) if problem.code == Code::PrepareFailed => preparation.make(policy, id).err(),
+        result => result.err(),
+    }
 }
 
 pub fn needs_preparing(repo: &Repo, policy: &Policy, id: &BeadId) -> bool {
@@ -47,6 +47,7 @@ struct Preparation<'a> {
     repo: &'a Repo,
     folder: Utf8PathBuf,
     git_folder: Utf8PathBuf,
+    commands: Vec<String>,
     /// A digest of all that says what to do.
     recipe: String,
 }
@@ -55,21 +56,26 @@ impl<'a> Preparation<'a> {
     /// `None` if there is no worktree, or nothing to do.
     fn missing(repo: &'a Repo, policy: &Policy, id: &BeadId) -> Option<Self> {
         let (folder, git_folder) = (repo.confine(&id.worktree()).ok()?, repo.worktree(id).git_folder()?);
-        let lists = [submodules::LIST, "Cargo.toml", "go.mod"].map(|name| folder.join(name));
-        let lists = lists.into_iter().chain([repo.root.join(included::LIST)]);
-        let lists: Vec<_> = lists.filter(|list| list.is_file()).flat_map(fs::read).collect();
-        if policy.prepare().is_none() && lists.is_empty() {
+        // The index has what a merge has just brought.
+        let staged = plain_git::at(&folder).with_git_folder(&git_folder).list(&["ls-files", "--stage", "-z"]);
+        let (staged, names) = (staged.unwrap_or_default(), FileNames::new(DECLARATIONS));
+        let mut declarations = Vec::from_iter(staged.iter().filter_map(|entry| entry.split_once('\t')));
+        declarations.retain(|(_, path)| {
+            names.matches(path.as_ref()) || dependencies::MANIFESTS.contains(&name_of(path))
+        });
+
+        let mut commands = Vec::from_iter(policy.prepare().map(str::to_owned));
+        let fetch = dependencies::fetch(&Vec::from_iter(declarations.iter().map(|(_, path)| path.into())));
+        if !fetch.is_empty() && policy.sandbox().is_ok_and(|settings| settings.is_on) {
+            commands.push(fetch);
+        }
+        let lists = [folder.join(submodules::LIST), repo.root.join(included::LIST)];
+        let lists = Vec::from_iter(lists.iter().filter(|list| list.is_file()).flat_map(fs::read));
+        if commands.is_empty() && lists.is_empty() {
             return None;
         }
-        let mut preparation = Self { repo, folder, git_folder, recipe: String::new() };
-        // The index has what a merge has just brought.
-        let (staged, names) =
-            (preparation.git().run(&["ls-files", "--stage", "-z"]), FileNames::new(DECLARATIONS));
-        let declares =
-            |entry: &&str| entry.split_once('\t').is_some_and(|(_, path)| names.matches(path.into()));
-        let declarations = Vec::from_iter(staged.iter().flat_map(|it| it.split('\0')).filter(declares));
-        preparation.recipe =
-            Digest::of(&format!("{:?} {lists:?} {declarations:?}", policy.prepare())).to_string();
+        let recipe = Digest::of(&format!("{commands:?} {lists:?} {declarations:?}")).to_string();
+        let preparation = Self { repo, folder, git_folder, commands, recipe };
         (!preparation.is_done()).then_some(preparation)
     }
 
@@ -92,16 +98,10 @@ impl<'a> Preparation<'a> {
         if submodules::are_safe_to_enter(&self.folder, &self.repo.common)? {
             submodules::add_to_worktree(&self.repo.layout(), &self.folder)?;
         }
-        if let Some(head) = self.git().commit("HEAD")? {
-            let files: Vec<_> =
-                Tree::read(&self.git_folder, &head)?.files().map(Utf8Path::to_owned).collect();
-            let fetch = if policy.sandbox()?.is_on { dependencies::fetch(&files) } else { None };
-            let commands = Vec::from_iter(
-                policy.prepare().map(str::to_owned).into_iter().chain(fetch.map(|it| it + "true")),
-            );
-            if !commands.is_empty() {
-                self.install(&Runner::new(self.repo, policy)?, id, &head, &commands, &lock)?;
-            }
+        if !self.commands.is_empty()
+            && let Some(head) = self.git().commit("HEAD")?
+        {
+            self.install(&Runner::new(self.repo, policy)?, id, &head, &lock)?;
         }
         fs::write(self.note(), &self.recipe).map_err(|error| Problem::io("write", self.note(), &error))
     }
@@ -109,10 +109,10 @@ impl<'a> Preparation<'a> {
     /// Existing ones may have the agent's edits, and stay.
     fn add_included_files(&self) -> Result<(), Problem> {
         let included = Included::list(self.repo)?;
-        let is_missing = |path: &&str| {
+        let is_missing = |path: &&String| {
             included::can_hold(&self.folder, path) && self.folder.join(path).symlink_metadata().is_err()
         };
-        let missing = included.paths().iter().map(String::as_str).filter(is_missing);
+        let missing = included.paths().iter().filter(is_missing);
         // A secret that the branch does not ignore would be committed with the rest.
         included::ignored_in(&self.folder, missing)?
             .iter()
@@ -120,14 +120,7 @@ impl<'a> Preparation<'a> {
     }
 
     /// Runs the commands, and has git ignore the caches that they make.
-    fn install(
-        &self,
-        runner: &Runner<'_>,
-        id: &BeadId,
-        head: &Commit,
-        commands: &[String],
-        lock: &Lock,
-    ) -> Result<(), Problem> {
+    fn install(&self, runner: &Runner<'_>, id: &BeadId, head: &Commit, lock: &Lock) -> Result<(), Problem> {
         let (pool, dot_git) = (Pool::open(self.repo)?, self.folder.join(".git"));
         let (scratch, failed) = (pool.scratch(id), |error| Problem::io("prepare", &self.folder, &error));
         files::remove_all(&scratch).and_then(|()| fs::create_dir_all(&scratch)).map_err(failed)?;
@@ -140,15 +133,15 @@ impl<'a> Preparation<'a> {
             temporary: scratch.join("tmp"),
             sources: vec![self.repo.common.clone()],
             more: [(scratch.clone(), Access::Write)].into_iter().chain(self.more_reach(runner)).collect(),
-            programs: Some(self.redirect_git(&scratch, &own).map_err(failed)?),
             lock: lock.file(),
         };
 
         let (pointer, before) = (fs::read_to_string(&dot_git).map_err(failed)?, self.untracked()?);
         let as_it_was = self.git().checkout_without_entering_submodules()?;
-        let installed = commands.iter().try_for_each(|command| {
+        let programs = self.redirect_git(&scratch, &own).map_err(failed)?;
+        let installed = self.commands.iter().try_for_each(|command| {
             runner
-                .run(Subject::Prepare, command, &site)?
+                .run(Subject::Prepare, &format!("PATH={}:$PATH; {command}", quote(programs.as_str())), &site)?
                 .map_err(|it| prepare_failed_in_worktree(&it, &self.folder))
         });
         if dot_git.is_symlink()
@@ -210,7 +203,7 @@ exec {real} "$@"
     }
 
     fn untracked(&self) -> Result<HashSet<String>, Problem> {
-        Ok(self.git().run(&only_copies::LIST_UNTRACKED)?.split_terminator('\0').map(str::to_owned).collect())
+        Ok(self.git().list(&only_copies::LIST_UNTRACKED)?.into_iter().collect())
     }
 
     /// Whatever the worktree's `.git` says.

@@ -55,8 +55,8 @@ pub fn verifier_failed(
     Problem::new(Code::EvidenceFailed, failure.message(Subject::Verifier(name), &place), fix)
 }
 
-/// `failure` is what the base's own run reported.
-pub fn base_failing(failure: &str) -> Problem {
+pub fn base_failing(subject: Subject<'_>, failure: &Failure, base: &Commit) -> Problem {
+    let failure = failure.message(subject, &format!(" on the base, at {}", base.short()));
     let fix = "Fix the base. If the tests need a file that git ignores, such as .env, list it in .worktreeinclude; \
         `setup --try` tests that. To let an agent of `run` try anyway, `resume` the campaign";
     Problem::new(

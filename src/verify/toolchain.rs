@@ -32,63 +32,61 @@ pub struct ProjectCommands {
     pub stray_runner: Option<(&'static str, &'static str)>,
 }
 
-/// A tool that installs a project's packages.
-struct Toolchain {
-    /// The file at the root that shows it, and a text that the file must hold.
-    sign: (&'static str, &'static str),
-    install: &'static str,
-    language: Language,
-}
-
-#[derive(Clone, Copy)]
-enum Language {
-    /// `in_each` runs a script in each member of a workspace that has it.
-    Node { manager: &'static str, in_each: &'static str },
-    /// `extra` and `group` are flags of `install`.
-    Python { python: &'static str, pip: &'static str, extra: &'static str, group: &'static str },
-}
-
-const NPM: Language = Language::Node { manager: "npm", in_each: NPM_IN_EACH };
-const NPM_IN_EACH: &str = "npm run --workspaces --if-present";
 /// Unlike `npm ci` this keeps what is installed, and like it, it writes no lock file.
 const NPM_INSTALL: &str = "npm install --no-save --no-audit --no-fund";
-const PNPM: Language = Language::Node { manager: "pnpm", in_each: "pnpm run --recursive" };
-const BUN: Language = Language::Node { manager: "bun", in_each: "bun run --filter '*'" };
+const NPM_IN_EACH: &str = "npm run --workspaces --if-present";
 const VENV_PYTHON: &str = ".venv/bin/python";
 const VENV_PIP: &str = ".venv/bin/python -m pip";
 
-/// For each language, the first that fits.
-#[rustfmt::skip]
-const TOOLCHAINS: [Toolchain; 10] = [
-    Toolchain { sign: ("pnpm-lock.yaml", ""), install: "pnpm install --frozen-lockfile", language: PNPM },
-    Toolchain { sign: ("pnpm-workspace.yaml", ""), install: "pnpm install --no-lockfile", language: PNPM },
-    Toolchain { sign: ("package-lock.json", ""), install: NPM_INSTALL, language: NPM },
-    Toolchain { sign: ("bun.lock", ""), install: "bun install --frozen-lockfile", language: BUN },
-    Toolchain { sign: ("bun.lockb", ""), install: "bun install --frozen-lockfile", language: BUN },
-    Toolchain {
-        sign: ("yarn.lock", "__metadata:"),
-        install: "yarn install --immutable",
-        language: Language::Node { manager: "yarn", in_each: "yarn workspaces foreach --all run" },
-    },
-    // Yarn 1 cannot skip a member that lacks the script.
-    Toolchain {
-        sign: ("yarn.lock", ""),
-        install: "yarn install --frozen-lockfile",
-        language: Language::Node { manager: "yarn", in_each: NPM_IN_EACH },
-    },
-    Toolchain { sign: ("package.json", ""), install: NPM_INSTALL, language: NPM },
-    Toolchain {
-        sign: ("uv.lock", ""),
-        install: "uv sync --locked --all-packages",
-        language: Language::Python { python: "uv run --no-sync python", pip: "uv pip", extra: "--extra", group: "--group" },
-    },
+/// The command that installs a project's packages, and the one that runs a script in each member of a
+/// workspace that has it.
+fn node_manager(files: &ProjectFiles<'_>) -> (&'static str, &'static str) {
+    if files.has("pnpm-lock.yaml") {
+        ("pnpm install --frozen-lockfile", "pnpm run --recursive")
+    } else if files.has("pnpm-workspace.yaml") {
+        ("pnpm install --no-lockfile", "pnpm run --recursive")
+    } else if files.has("package-lock.json") {
+        (NPM_INSTALL, NPM_IN_EACH)
+    } else if files.has("bun.lock") || files.has("bun.lockb") {
+        ("bun install --frozen-lockfile", "bun run --filter '*'")
+    } else if files.text("yarn.lock").contains("__metadata:") {
+        ("yarn install --immutable", "yarn workspaces foreach --all run")
+    } else if files.has("yarn.lock") {
+        // Yarn 1 cannot skip a member that lacks the script.
+        ("yarn install --frozen-lockfile", NPM_IN_EACH)
+    } else {
+        (NPM_INSTALL, NPM_IN_EACH)
+    }
+}
+
+/// A tool that installs Python packages from a lock file.
+struct PythonManager {
+    lock: &'static str,
+    install: &'static str,
+    extra_flag: &'static str,
+    group_flag: &'static str,
+    python: &'static str,
+    pip: &'static str,
+}
+
+const UV: PythonManager = PythonManager {
+    lock: "uv.lock",
+    install: "uv sync --locked --all-packages",
+    extra_flag: "--extra",
+    group_flag: "--group",
+    python: "uv run --no-sync python",
+    pip: "uv pip",
+};
+
+const POETRY: PythonManager = PythonManager {
+    lock: "poetry.lock",
     // An environment in the project is one that its agent finds too.
-    Toolchain {
-        sign: ("poetry.lock", ""),
-        install: "POETRY_VIRTUALENVS_IN_PROJECT=true poetry install --no-interaction",
-        language: Language::Python { python: VENV_PYTHON, pip: VENV_PIP, extra: "--extras", group: "--with" },
-    },
-];
+    install: "POETRY_VIRTUALENVS_IN_PROJECT=true poetry install --no-interaction",
+    extra_flag: "--extras",
+    group_flag: "--with",
+    python: VENV_PYTHON,
+    pip: VENV_PIP,
+};
 
 /// The runners that look for tests in hidden folders.
 const STRAY_RUNNERS: [(&str, &str); 2] = [
@@ -110,13 +108,6 @@ impl ProjectFiles<'_> {
 
     fn text(&self, path: &str) -> String {
         if self.has(path) { (self.read)(path) } else { String::new() }
-    }
-
-    fn toolchains(&self) -> impl Iterator<Item = &'static Toolchain> {
-        let shows = |(file, text): (&str, &str)| {
-            self.has(file) && (text.is_empty() || self.text(file).contains(text))
-        };
-        TOOLCHAINS.iter().filter(move |it| shows(it.sign))
     }
 }
 
@@ -168,10 +159,8 @@ fn node(files: &ProjectFiles<'_>) -> Option<ProjectCommands> {
         package["scripts"][name].as_str().is_some_and(|script| !script.contains("no test specified"))
     };
     let root = package("package.json")?;
-    let (install, manager, in_each) = files.toolchains().find_map(|it| match it.language {
-        Language::Node { manager, in_each } => Some((it.install, manager, in_each)),
-        Language::Python { .. } => None,
-    })?;
+    let (install, in_each) = node_manager(files);
+    let (manager, _) = install.split_once(' ')?;
     let is_workspace = root.get("workspaces").is_some() || files.has("pnpm-workspace.yaml");
     let nested = files.paths.iter().filter(|path| path.ends_with("/package.json"));
     let members: Vec<Value> =
@@ -223,11 +212,9 @@ fn python(files: &ProjectFiles<'_>) -> Option<ProjectCommands> {
     let extra = for_tests(&project["project"]["optional-dependencies"]).or(for_tests(&poetry["extras"]));
     let group = for_tests(&project["dependency-groups"]);
 
-    for Toolchain { sign: (lock, _), install, language } in files.toolchains() {
-        let Language::Python { python, pip, extra: extra_flag, group: group_flag } = language else {
-            continue;
-        };
-        let mut prepare = (*install).to_owned();
+    if let Some(manager) = [UV, POETRY].into_iter().find(|manager| files.has(manager.lock)) {
+        let PythonManager { lock, install, extra_flag, group_flag, python, pip } = manager;
+        let mut prepare = install.to_owned();
         for (flag, name) in [(extra_flag, extra), (group_flag, group.or(for_tests(&poetry["group"])))] {
             prepare.extend(name.map(|name| format!(" {flag} {name}")));
         }
@@ -241,18 +228,18 @@ fn python(files: &ProjectFiles<'_>) -> Option<ProjectCommands> {
     if project.get("project").or(project.get("build-system")).is_some() || files.has("setup.py") {
         wanted.push(extra.map_or("-e .".to_owned(), |extra| format!("-e '.[{extra}]'")));
     }
-    let lists = TEST_NAMES.iter().flat_map(|name| {
+    let mut lists = TEST_NAMES.iter().flat_map(|name| {
         [
             format!("requirements-{name}.txt"),
             format!("{name}-requirements.txt"),
             format!("requirements/{name}.txt"),
         ]
     });
-    let test_list = lists.into_iter().find(|list| files.has(list));
-    let lists =
-        files.has("requirements.txt").then(|| "requirements.txt".to_owned()).into_iter().chain(test_list);
-    wanted
-        .extend(lists.map(|list| format!("-r {list}")).chain(group.map(|group| format!("--group {group}"))));
+    if files.has("requirements.txt") {
+        wanted.push("-r requirements.txt".to_owned());
+    }
+    wanted.extend(lists.find(|list| files.has(list)).map(|list| format!("-r {list}")));
+    wanted.extend(group.map(|group| format!("--group {group}")));
     if wanted.is_empty() {
         return None;
     }

@@ -8,7 +8,7 @@ use super::checkout::pool::{self, Pool};
 use super::commit_hooks::CommitHooks;
 use super::rules::{self, SandboxSetting, USUAL_VERIFIER};
 use super::sandbox::{Runner, project_folders};
-use super::{Outcome, Verifier};
+use super::{Outcome, Verifier, verify_each};
 use crate::git::Commit;
 use crate::model::campaign::Evidence;
 use crate::model::policy::Policy;
@@ -28,30 +28,27 @@ const READ_BY_LIBRARIES: [&str; 1] = ["PGPASSWORD"];
 
 /// Runs every registered verifier on `commit`. Whatever fails is the person's to fix.
 pub fn try_on(repo: &Repo, policy: &Policy, commit: &Commit) -> Result<Vec<Evidence>, Diagnostics> {
-    let runner = Runner::new(repo, policy)?;
     let mut names: Vec<_> = policy.names_under("verifier").collect();
     if names.is_empty() {
         names.push(USUAL_VERIFIER);
     }
-    let (mut diagnostics, mut evidence) = (Diagnostics::default(), Vec::new());
-    for name in names {
-        let tried = Verifier::new(&runner, policy, name, None).and_then(|verifier| try_one(verifier, commit));
-        evidence.extend(diagnostics.check(tried));
-    }
+    let mut diagnostics = Diagnostics::default();
+    let evidence = diagnostics.check(verify_each(repo, policy, &names, |it| Ok(try_one(it, commit)?)));
     if let Some(hooks) = CommitHooks::of(repo, policy)? {
-        diagnostics.check(hooks.try_with(&runner, commit));
+        diagnostics.check(hooks.try_on(commit));
     }
     diagnostics.problems.dedup();
     diagnostics.problems.iter_mut().for_each(|problem| problem.fix.who = Who::Person);
-    diagnostics.into_warnings().map(|_| evidence)
+    diagnostics.conclude(evidence).map(|(evidence, _)| evidence)
 }
 
 fn try_one(verifier: Verifier<'_>, commit: &Commit) -> Result<Evidence, Problem> {
     let outcome = verifier.test(commit)?;
-    let needed = needed_settings(verifier, commit, &outcome);
-    verifier.judge(commit, outcome).map_err(|problem| match needed {
-        Some(settings) => rules::needs_settings(problem, &settings),
-        None => problem,
+    verifier.judge(commit, None, &outcome).map_err(|problem| {
+        match needed_settings(verifier, commit, &outcome) {
+            Some(settings) => rules::needs_settings(problem, &settings),
+            None => problem,
+        }
     })
 }
 

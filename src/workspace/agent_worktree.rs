@@ -1,6 +1,7 @@
 //! Git in a worktree that an agent has used. No hook or config that the agent could write is run.
 
 use std::collections::BTreeSet;
+use std::collections::HashSet;
 use std::fs;
 
 use camino::{Utf8Path, Utf8PathBuf};
@@ -192,7 +193,7 @@ impl<'a> AgentWorktree<'a> {
         let left_out: Vec<String> = repositories.map(|path| format!(":(exclude,literal){path}")).collect();
         let add = ["add", "--all", "--", "."].into_iter().chain(left_out.iter().map(String::as_str));
         self.git().run(&Vec::from_iter(add))?;
-        let mut left_out = included::included_paths(self.repo)?;
+        let mut left_out: HashSet<_> = included::Included::list(self.repo)?.paths().iter().cloned().collect();
         left_out.extend(prepared::unchanged(&self.git_folder, &self.folder));
         if left_out.is_empty() {
             return Ok(());

@@ -67,21 +67,21 @@ pub fn ignore_caches(
     untracked: &[String],
     is_wanted: impl Fn(Cache, &Utf8Path) -> bool,
 ) -> Result<(), Problem> {
-    let (top, mut last) = (git.folder().as_std_path(), None);
+    let mut last = None;
     for path in untracked.iter().map(Path::new) {
-        if last.is_some_and(|(_, folder)| path.starts_with(folder)) {
+        if last.is_some_and(|folder| path.starts_with(folder)) {
             continue;
         }
-        last = Cache::around(top, path);
-        let Some((cache, Some(folder))) = last.map(|(cache, folder)| (cache, folder.to_str())) else {
-            continue;
-        };
-        if !is_wanted(cache, &git.folder().join(folder)) {
+        let Some((cache, folder)) = Cache::around(git.folder().as_ref(), path) else { continue };
+        last = Some(folder);
+        let inside = files::lossy(folder);
+        let folder = git.folder().join(&inside);
+        let file = folder.join(".gitignore");
+        if file.exists() || !is_wanted(cache, &folder) {
             continue;
         }
-        let file = git.folder().join(folder).join(".gitignore");
         // Some projects commit their packages.
-        if !file.exists() && git.run(&["--literal-pathspecs", "ls-files", "--", folder])?.is_empty() {
+        if git.run(&["--literal-pathspecs", "ls-files", "--", inside.as_str()])?.is_empty() {
             files::write_unsynced(&file, "*\n").map_err(|error| Problem::io("write", &file, &error))?;
         }
     }

@@ -23,14 +23,15 @@ impl Included {
             return false;
         }
         let copy = folder.join(path);
-        match (self.link_target(path, folder), copy.symlink_metadata()) {
-            (Some(target), _) => copy.read_link_utf8().is_ok_and(|found| found == target),
-            (None, Ok(found)) => match self.redirected(path, folder) {
-                _ if !found.is_file() => false,
-                Some(text) => fs::read(&copy).is_ok_and(|found| found == text.as_bytes()),
-                None => have_same_content(&self.root.join(path), &copy).unwrap_or(false),
-            },
-            (None, Err(_)) => false,
+        if let Some(target) = self.link_target(path, folder) {
+            return copy.read_link_utf8().is_ok_and(|found| found == target);
+        }
+        if copy.is_symlink() || !copy.is_file() {
+            return false;
+        }
+        match self.redirected(path, folder) {
+            Some(text) => fs::read(&copy).is_ok_and(|found| found == text.as_bytes()),
+            None => have_same_content(&self.root.join(path), &copy).unwrap_or(false),
         }
     }
 

@@ -1,6 +1,5 @@
 //! The ignored files that the user's `.worktreeinclude` lists, such as `.env`.
 
-use std::collections::HashSet;
 use std::path::Path;
 
 use camino::{Utf8Path, Utf8PathBuf};
@@ -23,10 +22,6 @@ pub struct Included {
     paths: Vec<String>,
 }
 
-pub fn included_paths(repo: &Repo) -> Result<HashSet<String>, Problem> {
-    Ok(Included::list(repo)?.paths.into_iter().collect())
-}
-
 impl Included {
     pub fn list(repo: &Repo) -> Result<Self, Problem> {
         let (root, mut paths) = (repo.root.clone(), Vec::new());
@@ -34,11 +29,8 @@ impl Included {
         let patterns: Vec<_> = patterns(&list).flat_map(|pattern| ["--exclude", pattern]).collect();
         if !patterns.is_empty() {
             let args = [&["ls-files", "-z", "--others", "--ignored"], &patterns[..]].concat();
-            let listed = plain_git::at(&root).run(&args)?;
-            paths = ignored_in(
-                &root,
-                listed.split_terminator('\0').filter(|path| is_worth_copying(&root, path)),
-            )?;
+            let listed = plain_git::at(&root).list(&args)?;
+            paths = ignored_in(&root, listed.iter().filter(|path| is_worth_copying(&root, path)))?;
             paths.sort();
         }
         Ok(Self { root, paths })
@@ -68,26 +60,16 @@ fn patterns(list: &str) -> impl Iterator<Item = &str> {
 /// Those of `paths` that git ignores, and does not track, in `checkout`.
 pub fn ignored_in<'a>(
     checkout: &Utf8Path,
-    paths: impl Iterator<Item = &'a str>,
-) -> Result<Vec<String>, Problem> {
-    check_ignore(checkout, "--index", paths)
-}
-
-pub fn check_ignore<'a>(
-    checkout: &Utf8Path,
-    index_flag: &str,
-    paths: impl Iterator<Item = &'a str>,
+    paths: impl Iterator<Item = &'a String>,
 ) -> Result<Vec<String>, Problem> {
     // The prefix keeps git from reading a leading colon as pathspec magic.
     let input: String = paths.map(|path| format!("./{path}\0")).collect();
     if input.is_empty() {
         return Ok(Vec::new());
     }
-    let ignored = plain_git::at(checkout)
-        .with_input(&input)
-        .ask(&["check-ignore", index_flag, "-z", "--stdin"])?
-        .unwrap_or_default();
-    Ok(ignored.split_terminator('\0').filter_map(|path| path.strip_prefix("./")).map(str::to_owned).collect())
+    let found = plain_git::at(checkout).with_input(&input).ask(&["check-ignore", "-z", "--stdin"])?;
+    let found = found.unwrap_or_default();
+    Ok(found.split('\0').filter_map(|path| path.strip_prefix("./")).map(str::to_owned).collect())
 }
 
 /// Whether no parent of `path` is a link or a file. A link could send a secret anywhere.

@@ -13,7 +13,7 @@ use super::{plain_git, tree};
 use crate::git::layout::git_folder;
 use crate::model::id::BeadId;
 use crate::model::problem::Problem;
-use crate::sys::files;
+use crate::sys::files::{self, lossy};
 use crate::text::json;
 
 /// What `bd` leaves in any checkout that it is run in. A database is not among them.
@@ -153,8 +153,4 @@ fn is_edited(checkout: &Utf8Path, path: &Utf8Path, blob: &str) -> Result<bool, P
         Ok(found) if !found.is_file() => Ok(true),
         Ok(_) => Ok(plain_git::at(checkout).run(&["hash-object", "--", path.as_str()])? != blob),
     }
-}
-
-fn lossy(path: &Path) -> Utf8PathBuf {
-    path.to_string_lossy().into_owned().into()
 }

@@ -39,5 +39,7 @@ fn digest(file: &Utf8Path) -> Option<Digest> {
     if let Ok(target) = file.read_link() {
         return Some(Digest::of(&target.to_string_lossy()));
     }
-    file.is_file().then(|| fs::read(file).ok())?.map(|bytes| Digest::of(&String::from_utf8_lossy(&bytes)))
+    // Reading a pipe would wait for ever.
+    let bytes = if file.is_file() { fs::read(file).ok()? } else { return None };
+    Some(Digest::of(&String::from_utf8_lossy(&bytes)))
 }

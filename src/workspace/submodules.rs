@@ -69,12 +69,10 @@ impl Submodule {
             return Ok(store);
         }
         let fetch = || -> Result<_, Problem> {
-            let mut origin = origin_of(parent)?;
-            if origin.is_empty() {
-                origin = parent.as_str().trim_end_matches("/.git").to_owned();
-            }
-            let (section, origin) =
-                (format!("submodule.{}", self.name), format!("remote.origin.url={origin}"));
+            // A relative address starts from the remote, or else from the checkout.
+            let origin = plain_git::on(parent).remote_url("origin")?;
+            let origin = origin.as_deref().unwrap_or(parent.as_str().trim_end_matches("/.git"));
+            let section = format!("submodule.{}", self.name);
             if let Some(url) = settings(parent, &[])?.get(&format!("{section}.url")) {
                 plain_git::at(checkout).set_config(&format!("{section}.url"), url)?;
             }
@@ -82,7 +80,7 @@ impl Submodule {
             files::remove_all(checkout.join(&self.path))
                 .and_then(|()| files::remove_all(&store))
                 .map_err(failed)?;
-            self.update(checkout, &[&origin])?;
+            self.update(checkout, &[&format!("remote.origin.url={origin}")])?;
             // Programs in the checkout must neither read its address, which may have a token, nor write its config.
             plain_git::at(checkout).run(&["config", "--remove-section", &section])?;
             fs::rename(checkout.join(".git/modules").join(&self.name), &store).map_err(failed)
@@ -91,7 +89,7 @@ impl Submodule {
         Ok(store)
     }
 
-    pub fn unavailable(&self, cause: Problem) -> Problem {
+    fn unavailable(&self, cause: Problem) -> Problem {
         let message = format!(
             "cannot get commit {} of the submodule {}: {}",
             self.commit.short(),
@@ -165,17 +163,10 @@ fn add_submodule(submodule: &Submodule, layout: &Layout, checkout: &Utf8Path) ->
 
     // Copy the remote's branches and URL, so that this looks like a clone of the real remote.
     let refspec = "+refs/remotes/origin/*:refs/remotes/origin/*";
-    plain_git::at(&folder).run(&[
-        "fetch",
-        "--quiet",
-        "--prune",
-        "--no-recurse-submodules",
-        source.as_str(),
-        refspec,
-    ])?;
-    let origin = origin_of(&source)?;
-    if !origin.is_empty() {
-        plain_git::at(&folder).run(&["config", "--", "remote.origin.url", &origin])?;
+    let git = plain_git::at(&folder);
+    git.run(&["fetch", "--quiet", "--prune", "--no-recurse-submodules", source.as_str(), refspec])?;
+    if let Some(origin) = plain_git::on(&source).remote_url("origin")? {
+        git.set_config("remote.origin.url", &origin)?;
     }
     Ok(())
 }
@@ -188,11 +179,6 @@ pub fn declared_paths(git_folder: &Utf8Path, commit: &Commit) -> Result<Vec<Stri
 
 fn declared(git_folder: &Utf8Path, commit: &Commit) -> Result<HashMap<String, String>, Problem> {
     settings(git_folder, &["--blob", &format!("{commit}:{LIST}")])
-}
-
-/// Empty if there is none.
-pub fn origin_of(git_folder: &Utf8Path) -> Result<String, Problem> {
-    Ok(plain_git::on(git_folder).ask(&["config", "--get", "remote.origin.url"])?.unwrap_or_default())
 }
 
 fn settings(git_folder: &Utf8Path, from: &[&str]) -> Result<HashMap<String, String>, Problem> {

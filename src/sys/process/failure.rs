@@ -3,6 +3,7 @@
 use std::fmt;
 
 /// A run that did not exit 0 in time.
+#[derive(serde::Serialize, serde::Deserialize)]
 pub struct Failure {
     /// Such as "failed (exit status: 1)".
     pub how: String,

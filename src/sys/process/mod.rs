@@ -77,16 +77,8 @@ pub enum Event<'a> {
     Stderr(&'a [u8]),
     /// No output is waiting.
     Silence,
-    /// The waker of [`Program::woken_by`] has rung.
+    /// Another thread has used the waker of [`Program::woken_by`].
     Woken,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Ending {
-    /// The program exited by itself.
-    Exited(ExitStatus),
-    /// The watcher asked for it to be stopped.
-    Stopped,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -101,6 +93,8 @@ pub enum Error {
     Prompted,
     #[error("printed more than {MAX_STDOUT_BYTES} bytes")]
     Flood,
+    #[error("was stopped")]
+    Stopped,
     #[error("could not be run: {0}")]
     Io(#[from] io::Error),
 }
@@ -182,25 +176,20 @@ impl<'a> Program<'a> {
     pub fn watch(
         self,
         mut watcher: impl FnMut(Event<'_>) -> ControlFlow<(), Duration>,
-    ) -> Result<Ending, Error> {
+    ) -> Result<ExitStatus, Error> {
         let mut running = Running::start(&self)?;
-        let (mut patience, mut is_stopped) = (Duration::ZERO, false);
+        let mut patience = Duration::ZERO;
         loop {
             let mut wants_stop = false;
             let ended = running.step(patience, &mut |event| match watcher(event) {
                 ControlFlow::Continue(wanted) => patience = wanted,
                 ControlFlow::Break(()) => (wants_stop, patience) = (true, Duration::MAX),
             });
-            match ended {
-                Some(ended) if is_stopped && !matches!(ended, Err(Error::TimedOut { .. })) => {
-                    return Ok(Ending::Stopped);
-                }
-                Some(ended) => return ended.map(Ending::Exited),
-                None if wants_stop => {
-                    is_stopped = true;
-                    running.stop(io::Error::from(io::ErrorKind::Interrupted).into());
-                }
-                None => {}
+            if let Some(ended) = ended {
+                return ended;
+            }
+            if wants_stop {
+                running.stop(Error::Stopped);
             }
         }
     }

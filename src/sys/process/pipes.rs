@@ -30,7 +30,7 @@ pub struct ChildEnds {
 pub struct Ready {
     pub has_output: bool,
     pub has_exited: bool,
-    pub has_rung: bool,
+    pub is_woken: bool,
 }
 
 impl<'a> Pipes<'a> {
@@ -74,7 +74,7 @@ impl<'a> Pipes<'a> {
         poll(&mut polled, patience)?;
 
         let mut ready = polled.iter().map(|file| !file.revents().is_empty());
-        let [has_stdout, has_stderr, has_exited, has_rung] =
+        let [has_stdout, has_stderr, has_exited, is_woken] =
             files.map(|file| file.is_some() && ready.next() == Some(true));
         if has_stdout {
             read_chunk(&mut self.stdout, |chunk| sink(Event::Stdout(chunk)))?;
@@ -82,7 +82,7 @@ impl<'a> Pipes<'a> {
         if has_stderr {
             read_chunk(&mut self.stderr, |chunk| sink(Event::Stderr(chunk)))?;
         }
-        Ok(Ready { has_output: has_stdout || has_stderr, has_exited, has_rung })
+        Ok(Ready { has_output: has_stdout || has_stderr, has_exited, is_woken })
     }
 
     fn feed(&mut self) {

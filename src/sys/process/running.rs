@@ -114,7 +114,7 @@ impl<'a> Running<'a> {
         patience: Duration,
         sink: &mut dyn FnMut(Event<'_>),
     ) -> io::Result<Option<ExitStatus>> {
-        let patience = patience.min(self.next_look());
+        let patience = patience.min(self.longest_wait());
         // While we stop a group, its leader's exit is not the end.
         let exit = if self.stopping.is_none() { self.exit.as_ref().map(OwnedFd::as_fd) } else { None };
         let is_told_of_exit = exit.is_some();
@@ -134,7 +134,7 @@ impl<'a> Running<'a> {
             return Ok(Some(status));
         }
 
-        if ready.has_rung {
+        if ready.is_woken {
             self.waker.iter().for_each(|waker| waker.clear());
             sink(Event::Woken);
         } else if !ready.has_output {
@@ -152,7 +152,7 @@ impl<'a> Running<'a> {
     }
 
     /// How long to wait at most, if no file becomes ready.
-    fn next_look(&mut self) -> Duration {
+    fn longest_wait(&mut self) -> Duration {
         if self.stopping.is_some() {
             return self.backoff.next_pause();
         }

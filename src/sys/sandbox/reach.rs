@@ -2,11 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use camino::{Utf8Component, Utf8Path, Utf8PathBuf};
+use camino::{Utf8Path, Utf8PathBuf};
 use serde::{Deserialize, Serialize};
 
-/// As many as Linux follows in one path.
-const MAX_LINKS: usize = 40;
+use crate::sys::files;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Access {
@@ -79,25 +78,9 @@ impl Reach {
         if path.is_relative() || !path.exists() {
             return None;
         }
-        let (mut real, mut rest, mut followed) = (Utf8PathBuf::new(), path.to_owned(), 0);
-        loop {
-            let mut parts = rest.components();
-            match parts.next() {
-                None => return Some(real),
-                Some(Utf8Component::CurDir) => {}
-                Some(Utf8Component::ParentDir) => drop(real.pop()),
-                Some(part) => real.push(part),
-            }
-            rest = parts.as_path().to_owned();
-            if let Ok(target) = real.read_link_utf8() {
-                followed += 1;
-                if followed > MAX_LINKS {
-                    return None;
-                }
-                rest = target.join(rest);
-                self.links.insert(real.clone(), target);
-                real.pop();
-            }
-        }
+        let mut links = Vec::new();
+        let real = files::follow_links(path.as_ref(), &mut links);
+        self.links.extend(links);
+        real.try_into().ok()
     }
 }

@@ -23,7 +23,7 @@ use crate::text::file_names::name_of;
 use crate::text::redact_urls;
 use crate::workspace::caches::Cache;
 use crate::workspace::included::Included;
-use crate::workspace::submodules::{Submodule, origin_of};
+use crate::workspace::submodules::Submodule;
 use crate::workspace::tree::Tree;
 use crate::workspace::{only_copies, plain_git};
 
@@ -38,7 +38,6 @@ pub struct CleanCheckout<'a> {
     /// The repository's own files, and then each submodule's.
     parts: Vec<Part>,
     included: Included,
-    readable: Vec<Utf8PathBuf>,
 }
 
 /// The files of one repository.
@@ -51,18 +50,23 @@ struct Part {
 }
 
 impl<'a> CleanCheckout<'a> {
-    /// Does `work` in a checkout of its own, and once more if that is deleted meanwhile.
+    /// Does `work` in a checkout that holds only `commit`, the included files and the dependencies, and once more
+    /// if that is deleted meanwhile. A failure is that of `prepare`.
     pub fn with<T>(
         runner: &'a Runner<'a>,
-        work: impl Fn(&mut Self) -> Result<T, Problem>,
-    ) -> Result<T, Problem> {
+        commit: &Commit,
+        work: impl Fn(&Self) -> Result<T, Problem>,
+    ) -> Result<Result<T, Failure>, Problem> {
         for _ in 0..2 {
             let pool = Pool::open(runner.repo)?;
             // With a shared loopback, one run's tests could talk to another's server.
             let slot = if runner.is_offline() { pool.free_slot()? } else { pool.first_slot(runner.limit)? };
-            let (parts, included, readable) = Default::default();
-            let mut checkout = Self { runner, home: pool.home(), slot, parts, included, readable };
-            let result = work(&mut checkout);
+            let included = Included::list(runner.repo)?;
+            let mut checkout = Self { runner, home: pool.home(), slot, parts: Vec::new(), included };
+            let result = checkout.prepare(commit).and_then(|prepared| match prepared {
+                Ok(()) => work(&checkout).map(Ok),
+                Err(failure) => Ok(Err(failure)),
+            });
             if !checkout.slot.is_lost() {
                 return result;
             }
@@ -70,52 +74,47 @@ impl<'a> CleanCheckout<'a> {
         Err(rules::checkout_was_deleted())
     }
 
-    pub fn folder(&self) -> Utf8PathBuf {
-        self.slot.checkout()
-    }
-
-    /// Makes the folder hold only `commit`, the included files and its dependencies, as `prepare` installs them.
-    pub fn prepare(&mut self, commit: &Commit) -> Result<Result<(), Failure>, Problem> {
-        self.included = Included::list(self.runner.repo)?;
+    fn prepare(&mut self, commit: &Commit) -> Result<Result<(), Failure>, Problem> {
         if self.switch_to(commit).is_err() {
             // An earlier run may have left anything, such as a folder that cannot be written.
             self.slot.empty()?;
             self.switch_to(commit)?;
         }
         let files = self.files();
-        let installed = self.runner.prepare.map_or(Ok(Ok(())), |command| self.install(command, &files))?;
-        let fetch = self.runner.backend.and_then(|_| dependencies::fetch(&files));
-        let script: String = fetch.into_iter().chain(dependencies::clean(&files)).collect();
-        if installed.is_ok() && !script.is_empty() {
-            // The script's own status is 0, so this is a time limit.
-            if let Err(failure) = self.run(Subject::Prepare, &(script + "true"))? {
-                return Ok(Err(failure));
-            }
-            self.restore_committed_files()?;
+        if let Some(command) = self.runner.policy.prepare()
+            && let Err(failure) = self.install(command, &files)?
+        {
+            return Ok(Err(failure));
         }
-        Ok(installed)
+        let fetch = if self.runner.backend.is_some() { dependencies::fetch(&files) } else { String::new() };
+        let script = fetch + &dependencies::clean(&files);
+        if script.is_empty() {
+            return Ok(Ok(()));
+        }
+        let result = self.run(Subject::Prepare, &script, &[])?;
+        self.restore_committed_files()?;
+        Ok(result)
     }
 
-    /// Runs a shell command here, with the reach that `subject` has.
+    /// Runs a shell command here, with the reach that `subject` has. It may also read `readable`.
     ///
     /// The command can write `.git`, so from then on git may use that only from inside the sandbox.
-    pub fn run(&self, subject: Subject<'_>, command: &str) -> Result<Result<(), Failure>, Problem> {
+    pub fn run(
+        &self,
+        subject: Subject<'_>,
+        command: &str,
+        readable: &[Utf8PathBuf],
+    ) -> Result<Result<(), Failure>, Problem> {
         let site = Site {
-            folder: self.folder(),
+            folder: self.slot.checkout.clone(),
             home: self.home.clone(),
             temporary: self.slot.file_for("tmp", "".into()),
             sources: self.parts.iter().map(|part| part.source.clone()).collect(),
-            more: self.readable.iter().map(|path| (path.clone(), Access::Read)).collect(),
-            programs: None,
+            more: readable.iter().map(|path| (path.clone(), Access::Read)).collect(),
             lock: self.slot.lock(),
         };
         files::remove_all(&site.temporary).map_err(self.failed())?;
         self.runner.run(subject, command, &site)
-    }
-
-    /// Lets later commands read something of the user's, such as their git hooks.
-    pub fn reveal(&mut self, path: Utf8PathBuf) {
-        self.readable.push(path);
     }
 
     /// The committed files that a program has changed or deleted, outside submodules.
@@ -123,20 +122,17 @@ impl<'a> CleanCheckout<'a> {
         self.list(&["diff", "-z", "--name-only", "--no-renames", "--ignore-submodules=all"])
     }
 
-    /// The same, with what they now hold stored in the repository.
-    pub fn store_rewritten_files(&self) -> Result<Vec<ChangedPath>, Problem> {
-        let (paths, Some(part)) = (self.rewritten_files()?, self.parts.first()) else {
-            return Ok(Vec::new());
-        };
+    /// The same, with what they now hold stored in the repository. `commit` is the one that is checked out.
+    pub fn store_rewritten_files(&self, commit: &Commit) -> Result<Vec<ChangedPath>, Problem> {
+        let paths: String = self.rewritten_files()?.iter().map(|path| format!("{path}\0")).collect();
         if paths.is_empty() {
             return Ok(Vec::new());
         }
-        let paths: String = paths.iter().map(|path| format!("{path}\0")).collect();
-        let tree = self.with_git(part, |git| {
+        let tree = self.with_git(&self.runner.repo.common, &self.slot.checkout, |git| {
             git.with_input(&paths).run(&["update-index", "--remove", "-z", "--stdin"])?;
             git.run(&["write-tree"])
         })?;
-        Ok(self.runner.repo.git().changed(&part.commit, tree)?)
+        Ok(self.runner.repo.git().changed(commit, tree)?)
     }
 
     /// What was made here can be made again, and so need not keep a worktree.
@@ -149,7 +145,7 @@ impl<'a> CleanCheckout<'a> {
 
     /// Keeps the caches, and does not touch an unchanged file.
     fn switch_to(&mut self, commit: &Commit) -> Result<(), Problem> {
-        let (repo, folder) = (self.runner.repo, self.folder());
+        let (repo, folder) = (self.runner.repo, self.slot.checkout.clone());
         self.parts.clear();
         self.add_part(&repo.layout(), &repo.common, commit, &folder)?;
         let is_committed = |path: &str| self.parts.iter().any(|part| part.has(&folder.join(path)));
@@ -173,7 +169,7 @@ impl<'a> CleanCheckout<'a> {
         let (borrowed, written) =
             alongside(|| borrow_repository(source, commit, &folder.join(".git")), || self.write_files(&part));
         written.and(borrowed)?;
-        fs::copy(self.index(&part), folder.join(".git/index")).map_err(self.failed())?;
+        fs::copy(self.index(folder), folder.join(".git/index")).map_err(self.failed())?;
         self.parts.push(part);
 
         for submodule in submodules {
@@ -190,15 +186,14 @@ impl<'a> CleanCheckout<'a> {
 
     fn remove_others(&self, part: &Part, submodules: &[Submodule]) -> Result<(), Problem> {
         self.write(part, &["read-tree", "--reset", "--no-recurse-submodules", part.commit.as_str()])?;
-        let caches = self.caches(part).into_iter();
-        let kept =
-            caches.filter_map(|(cache, _)| Some(cache.strip_prefix(&part.folder).ok()?.to_str()?.to_owned()));
-        let kept: Vec<_> =
-            kept.map(|cache| format!("--exclude=/{}/", glob::Pattern::escape(&cache))).collect();
-        self.write(
-            part,
-            &Vec::from_iter(["clean", "-ffdxq"].into_iter().chain(kept.iter().map(String::as_str))),
-        )?;
+        let mut kept = Vec::new();
+        for (cache, _) in self.caches(part) {
+            let inside = files::lossy(cache.strip_prefix(&part.folder).unwrap_or(&cache));
+            kept.push(format!("--exclude=/{}/", glob::Pattern::escape(inside.as_str())));
+        }
+        let mut clean = vec!["clean", "-ffdxq"];
+        clean.extend(kept.iter().map(String::as_str));
+        self.write(part, &clean)?;
 
         // `git clean` leaves each `.git`, and all that is in a submodule's place.
         let empty = part.tree.gitlinks.keys().filter(|path| !submodules.iter().any(|it| it.path == **path));
@@ -212,22 +207,22 @@ impl<'a> CleanCheckout<'a> {
 
     /// Runs `prepare`, from nothing unless the packages are as it last left them, and from the same sources.
     fn install(&self, command: &str, files: &[Utf8PathBuf]) -> Result<Result<(), Failure>, Problem> {
-        let (folder, note) = (self.folder(), self.slot.file_for("packages", "".into()));
+        let (folder, note) = (&self.slot.checkout, self.slot.file_for("packages", "".into()));
         let packages = || {
             let caches = self.parts.iter().flat_map(|part| self.caches(part));
             Packages(caches.filter(|(path, cache)| cache.has_packages(path)).map(|(path, _)| path).collect())
         };
-        let fingerprint = || packages().fingerprint(command, &folder, files, self.included.paths());
+        let fingerprint = || packages().fingerprint(command, folder, files, self.included.paths());
         let remove = || packages().0.iter().try_for_each(files::remove_all).map_err(self.failed());
         if fs::read_to_string(&note).ok() != Some(fingerprint()) {
             remove()?;
         }
         let required = packages().requirements();
-        let mut result = self.run(Subject::Prepare, command)?;
+        let mut result = self.run(Subject::Prepare, command, &[])?;
         // A build script may compute the requirements, so only now can we see that one was dropped.
         if result.is_ok() && !required.is_subset(&packages().requirements()) {
             remove()?;
-            result = self.run(Subject::Prepare, command)?;
+            result = self.run(Subject::Prepare, command, &[])?;
         }
         self.restore_committed_files()?;
         if result.is_ok() {
@@ -239,21 +234,23 @@ impl<'a> CleanCheckout<'a> {
     /// The folders that carry over to the next run. Without `prepare` no packages do, since what a verifier
     /// installs cannot be told from what a test does.
     fn caches(&self, part: &Part) -> Vec<(PathBuf, Cache)> {
-        let (top, mut caches) = (self.folder(), part.tree.caches(&part.folder));
+        let (top, mut caches) = (&self.slot.checkout, part.tree.caches(&part.folder));
         caches.retain(|(path, cache)| {
             // Python misses a change within the second, and pytest could run only what failed last.
             let may_be_stale = *cache == Cache::Bytecode || path.ends_with(".pytest_cache");
-            let is_included = path.strip_prefix(&top).is_ok_and(|path| self.included.has_any_in(path));
-            !may_be_stale && !is_included && (self.runner.prepare.is_some() || !cache.has_packages(path))
+            let is_included = path.strip_prefix(top).is_ok_and(|path| self.included.has_any_in(path));
+            !may_be_stale
+                && !is_included
+                && (self.runner.policy.prepare().is_some() || !cache.has_packages(path))
         });
         caches
     }
 
     /// The committed files, from the top. Those of submodules are among them.
     fn files(&self) -> Vec<Utf8PathBuf> {
-        let (top, mut files) = (self.folder(), Vec::new());
+        let (top, mut files) = (&self.slot.checkout, Vec::new());
         for part in &self.parts {
-            let place = part.folder.strip_prefix(&top).unwrap_or(&top);
+            let place = part.folder.strip_prefix(top).unwrap_or(top);
             files.extend(part.tree.files().map(|file| place.join(file)));
         }
         files
@@ -269,28 +266,29 @@ impl<'a> CleanCheckout<'a> {
 
     fn write(&self, part: &Part, args: &[&str]) -> Result<(), Problem> {
         // We hold the slot, so only a git that was killed can have left this.
-        files::unlink(&self.index(part).with_extension("lock")).map_err(self.failed())?;
-        Ok(self.with_git(part, |git| git.kept_holding(self.slot.lock()).run(args)).map(drop)?)
+        files::unlink(&self.index(&part.folder).with_extension("lock")).map_err(self.failed())?;
+        Ok(self
+            .with_git(&part.source, &part.folder, |git| git.kept_holding(self.slot.lock()).run(args))
+            .map(drop)?)
     }
 
     fn list(&self, args: &[&str]) -> Result<BTreeSet<String>, Problem> {
-        let Some(part) = self.parts.first() else { return Ok(BTreeSet::new()) };
-        Ok(self.with_git(part, |git| git.run(args))?.split_terminator('\0').map(str::to_owned).collect())
+        let listed = self.with_git(&self.runner.repo.common, &self.slot.checkout, |git| git.list(args))?;
+        Ok(listed.into_iter().collect())
     }
 
-    /// Git with our index but the user's git folder, so that filters and partial clones work.
-    fn with_git<T>(&self, part: &Part, work: impl FnOnce(Git<'_>) -> T) -> T {
-        let index = self.index(part);
-        let env = [("GIT_INDEX_FILE", index.as_str())];
-        work(plain_git::at(&part.folder).with_git_folder(&part.source).with_env(&env))
+    /// Git with our index of `folder` but the user's git folder, so that filters and partial clones work.
+    fn with_git<T>(&self, source: &Utf8Path, folder: &Utf8Path, work: impl FnOnce(Git<'_>) -> T) -> T {
+        let index = self.index(folder);
+        work(plain_git::at(folder).with_git_folder(source).with_env(&[("GIT_INDEX_FILE", index.as_str())]))
     }
 
-    fn index(&self, part: &Part) -> Utf8PathBuf {
-        self.slot.file_for("index", &part.folder)
+    fn index(&self, folder: &Utf8Path) -> Utf8PathBuf {
+        self.slot.file_for("index", folder)
     }
 
     fn failed(&self) -> impl Fn(io::Error) -> Problem {
-        |error| Problem::io("write", self.folder(), &error)
+        |error| Problem::io("write", &self.slot.checkout, &error)
     }
 }
 
@@ -315,9 +313,9 @@ pub fn borrow_repository(source: &Utf8Path, commit: &Commit, own: &Utf8Path) -> 
 
     let git = plain_git::on(own);
     git.run(&["config", "core.bare", "false"])?;
-    match origin_of(source)?.as_str() {
-        "" => git.run(&["config", "--remove-section", "remote.origin"])?,
-        url => git.run(&["config", "--", "remote.origin.url", &redact_urls(url)])?,
-    };
+    match plain_git::on(source).remote_url("origin")? {
+        Some(url) => git.set_config("remote.origin.url", &redact_urls(&url))?,
+        None => drop(git.run(&["config", "--remove-section", "remote.origin"])?),
+    }
     Ok(git.run(&["update-ref", "--no-deref", "HEAD", commit.as_str()]).map(drop)?)
 }

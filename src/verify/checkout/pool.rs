@@ -8,9 +8,9 @@ use std::{fs, io};
 
 use camino::{Utf8Path, Utf8PathBuf};
 use rustix::process::geteuid;
-use sha2::{Digest, Sha256};
 
 use crate::PROGRAM;
+use crate::model::digest::Digest;
 use crate::model::id::BeadId;
 use crate::model::problem::{Code, Next, Problem, Who};
 use crate::sys::files::{path_in, real, remove_all};
@@ -55,7 +55,7 @@ pub struct Slot {
     number: usize,
     /// Holds the checkout, and our own files about it.
     folder: Utf8PathBuf,
-    name: String,
+    pub checkout: Utf8PathBuf,
     lock: Lock,
 }
 
@@ -64,7 +64,8 @@ impl Pool {
         let mut failure = "every cache folder is inside the user's checkout".to_owned();
         // An agent's sandbox may let us write only to the last of them.
         for cache in usable_cache_folders(repo) {
-            let pool = Self::in_cache(&cache, repo);
+            let name = repo.root.file_name().unwrap_or("checkout").to_owned();
+            let pool = Self { folder: cache.join(Digest::of(repo.common.as_str()).short()), name };
             match pool.create(&cache, repo) {
                 Ok(()) => return Ok(pool),
                 Err(error) => failure = format!("{cache}: {error}"),
@@ -132,16 +133,10 @@ impl Pool {
     }
 
     fn slot(&self, number: usize, lock: Lock) -> Result<Slot, Problem> {
-        let slot =
-            Slot { number, folder: self.folder.join(number.to_string()), name: self.name.clone(), lock };
-        fs::create_dir_all(slot.checkout())
-            .map_err(|error| Problem::io("create", slot.checkout(), &error))?;
-        Ok(slot)
-    }
-
-    fn in_cache(cache: &Utf8Path, repo: &Repo) -> Self {
-        let name = repo.root.file_name().unwrap_or("checkout").to_owned();
-        Self { folder: cache.join(short_hash(&repo.common)), name }
+        let folder = self.folder.join(number.to_string());
+        let checkout = folder.join(&self.name);
+        fs::create_dir_all(&checkout).map_err(|error| Problem::io("create", &checkout, &error))?;
+        Ok(Slot { number, folder, checkout, lock })
     }
 
     fn create(&self, cache: &Utf8Path, repo: &Repo) -> io::Result<()> {
@@ -163,27 +158,23 @@ impl Pool {
 }
 
 impl Slot {
-    pub fn checkout(&self) -> Utf8PathBuf {
-        self.folder.join(&self.name)
-    }
-
     pub fn lock(&self) -> &File {
         self.lock.file()
     }
 
     /// A path beside the checkout, for what we keep about one of its folders.
     pub fn file_for(&self, kind: &str, folder: &Utf8Path) -> Utf8PathBuf {
-        self.folder.join(format!("{kind}-{}", short_hash(folder)))
+        self.folder.join(format!("{kind}-{}", Digest::of(folder.as_str()).short()))
     }
 
     pub fn is_lost(&self) -> bool {
-        !self.has_lock_file() || !self.checkout().is_dir()
+        !self.has_lock_file() || !self.checkout.is_dir()
     }
 
     pub fn empty(&self) -> Result<(), Problem> {
         // If the lock file was deleted, another run may have claimed the folder.
         let emptied = if self.has_lock_file() {
-            remove_all(&self.folder).and_then(|()| fs::create_dir_all(self.checkout()))
+            remove_all(&self.folder).and_then(|()| fs::create_dir_all(&self.checkout))
         } else {
             Err(io::ErrorKind::NotFound.into())
         };
@@ -234,8 +225,4 @@ fn remove_abandoned_pools(cache: &Utf8Path) {
             remove_all(pool.path()).ok();
         }
     }
-}
-
-fn short_hash(path: &Utf8Path) -> String {
-    hex::encode(&Sha256::digest(path.as_str())[..8])
 }

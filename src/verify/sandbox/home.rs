@@ -33,7 +33,12 @@ const SYSTEM_PROGRAMS: [&str; 4] = ["/bin", "/sbin", "/usr/bin", "/usr/sbin"];
 const GIT_CONFIG: &str = "[user]\nname = Verifier\nemail = verifier@localhost\n";
 
 /// Links the toolchains and policy's paths into `home`, and lets the program read them.
-pub fn furnish(runner: &Runner<'_>, home: &Utf8Path, reach: &mut Reach, installs: bool) -> io::Result<()> {
+pub fn link_toolchains(
+    runner: &Runner<'_>,
+    home: &Utf8Path,
+    reach: &mut Reach,
+    installs: bool,
+) -> io::Result<()> {
     let Some(users) = files::path_in("HOME") else { return Ok(()) };
     let original = |name: &Utf8Path| {
         let moved =

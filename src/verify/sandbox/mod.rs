@@ -28,7 +28,7 @@ const PRIVATE_VARIABLES: [&str; 5] =
 #[derive(Clone)]
 pub struct Runner<'a> {
     pub repo: &'a Repo,
-    pub prepare: Option<&'a str>,
+    pub policy: &'a Policy,
     pub limit: Duration,
     pub settings: SandboxPolicy,
     /// `None` only if policy turns the sandbox off.
@@ -44,8 +44,6 @@ pub struct Site<'a> {
     pub sources: Vec<Utf8PathBuf>,
     /// More paths, and what it may do with each.
     pub more: Vec<(Utf8PathBuf, Access)>,
-    /// A folder to put first on `PATH`.
-    pub programs: Option<Utf8PathBuf>,
     /// Stays locked until all its processes have ended.
     pub lock: &'a File,
 }
@@ -77,7 +75,7 @@ pub fn backend(settings: &SandboxPolicy) -> Result<Option<&'static Backend>, Pro
 impl<'a> Runner<'a> {
     pub fn new(repo: &'a Repo, policy: &'a Policy) -> Result<Self, Problem> {
         let (limit, settings) = (policy.timeout(CommandKind::Verifier)?, policy.sandbox()?);
-        Ok(Self { repo, prepare: policy.prepare(), limit, backend: backend(&settings)?, settings })
+        Ok(Self { repo, policy, limit, backend: backend(&settings)?, settings })
     }
 
     /// Whether a verifier has a loopback of its own, and so no other network.
@@ -94,16 +92,11 @@ impl<'a> Runner<'a> {
     ) -> Result<Result<(), Failure>, Problem> {
         let installs = !matches!(subject, Subject::Verifier(_));
         let mut variables = variables::inherited(self, installs);
-        if let Some(first) = &site.programs {
-            for (_, rest) in variables.iter_mut().filter(|(name, _)| name == "PATH") {
-                *rest = format!("{first}:{}", rest.to_string_lossy()).into();
-            }
-        }
         let mut sandbox = None;
         if let Some(backend) = self.backend {
             let mut reach = self.reach(site, installs);
             let failed = |error| Problem::io("write", &site.home, &error);
-            home::furnish(self, &site.home, &mut reach, installs).map_err(failed)?;
+            home::link_toolchains(self, &site.home, &mut reach, installs).map_err(failed)?;
             let temporary = if backend.has_namespaces() { "/tmp".into() } else { site.temporary.as_path() };
             variables.extend(home::variables(&site.home, temporary));
             if !installs && self.is_offline() {

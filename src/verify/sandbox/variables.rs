@@ -36,7 +36,7 @@ const REGISTRIES: &str =
 pub fn inherited(runner: &Runner<'_>, installs: bool) -> Vec<(OsString, OsString)> {
     let [change_a_result, sockets, user_folders, registries] =
         [CHANGE_A_RESULT, SOCKETS, USER_FOLDERS, REGISTRIES].map(FileNames::new);
-    let (project, has_prepare) = (project_folders(runner.repo), runner.prepare.is_some());
+    let (project, has_prepare) = (project_folders(runner.repo), runner.policy.prepare().is_some());
     let is_in_project = |path: &Utf8Path| {
         path.is_absolute()
             && project.iter().any(|folder| path.starts_with(folder) || real(path).starts_with(folder))

@@ -139,3 +139,19 @@ fn a_known_secret_does_not_land() {
     app.person().ok(&campaign.line("merge"));
     assert!(!app.git(&["log", "-p", "main"]).contains("0123456789abc"));
 }
+
+#[test]
+fn a_failure_of_prepare_skips_no_hook() {
+    let app = App::new();
+    let (campaign, builder) = (app.at("implement"), app.session("builder"));
+    let (leave, tries) = (campaign.advance("implement"), app.scratch.outside().join("tries"));
+    campaign.commit("search.txt");
+    hook(&app, "pre-commit", "test ! -e search.txt");
+    let in_a_clean_checkout = "case $PWD in */.worktrees/*) exit;; esac";
+    for (failures, code) in [(1, "commit-refused"), (2, "prepare-failed")] {
+        app.write(&tries, "");
+        let fails_at_first = format!("echo >>{tries}; test $(wc -l <{tries}) -gt {failures}");
+        app.policy("prepare", &format!("{in_a_clean_checkout}; {fails_at_first}"));
+        builder.refused(&leave, &[code]);
+    }
+}

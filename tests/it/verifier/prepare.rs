@@ -1,7 +1,7 @@
 //! `prepare` and `.worktreeinclude`, in the clean checkout and in the worktree.
 
 use pipeline_transition::model::problem::{Code, Who};
-use pipeline_transition::verify::{prepare_worktree, try_on};
+use pipeline_transition::verify::{needs_preparing, prepare_worktree, try_on};
 
 use super::{building, open};
 use crate::scenario::App;
@@ -69,6 +69,22 @@ fn the_worktree_is_prepared_until_that_succeeds() {
 
     app.policy("prepare", "exit 1");
     assert_eq!(prepare(), Some(Code::PrepareFailed));
+}
+
+#[test]
+fn a_project_in_a_subfolder_has_its_dependencies_fetched_for_the_worktree() {
+    let app = App::new();
+    let campaign = building(&app, &[]);
+    app.policy("sandbox", "on");
+    let (repo, id) = (open(&app), campaign.id.parse().unwrap());
+    let policy = repo.policy().unwrap();
+    assert!(!needs_preparing(&repo, &policy, &id));
+    for line in ["module example.com/server", "// Changed."] {
+        campaign.in_worktree(&format!("mkdir -p server; echo '{line}' >>server/go.mod; git add server"));
+        assert!(needs_preparing(&repo, &policy, &id), "{line}");
+        assert_eq!(prepare_worktree(&repo, &policy, &id), None);
+        assert!(!needs_preparing(&repo, &policy, &id), "{line}");
+    }
 }
 
 #[test]

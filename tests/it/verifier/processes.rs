@@ -7,7 +7,7 @@ use std::process::Stdio;
 use std::time::Duration;
 
 use camino::Utf8Path;
-use pipeline_transition::sys::process::{Ending, Error, Event, Program, keeper};
+use pipeline_transition::sys::process::{Error, Event, Program, keeper};
 use pipeline_transition::sys::waiting::wait_until;
 use rustix::process::{Pid, Signal, kill_process_group, test_kill_process};
 
@@ -45,7 +45,7 @@ fn a_watcher_gets_all_output_while_input_is_still_being_written() {
             }
             ControlFlow::Continue(Duration::MAX)
         });
-        assert!(matches!(ending, Ok(Ending::Exited(status)) if status.code() == Some(7)), "{ending:?}");
+        assert!(matches!(ending, Ok(status) if status.code() == Some(7)), "{ending:?}");
         assert!(stdout == input.as_bytes() && stderr == b"done\n");
     };
     std::thread::scope(|scope| (0..4).for_each(|_| drop(scope.spawn(watch))));
@@ -75,7 +75,8 @@ fn a_stop_sends_term_first_and_the_lock_is_held_until_all_are_gone() {
             ControlFlow::Continue(Duration::from_millis(20))
         }
     });
-    assert_eq!((ending.unwrap(), &said[..]), (Ending::Stopped, &b"bye\n"[..]));
+    assert!(matches!(ending, Err(Error::Stopped)), "{ending:?}");
+    assert_eq!(said, b"bye\n");
     assert!(is_gone(process_in(&folder.join("pid"))));
 
     if cfg!(target_os = "linux") {
