@@ -39,7 +39,7 @@ test:
 test-crashes:
 	$(CARGO) test --locked --test it crashes:: -- --ignored
 
-# `run` at length: twenty campaigns at once, and eight on a slow embedded store.
+# `run` at length: twenty campaigns at once, eight on a slow embedded store, and one with git-lfs.
 test-crowd:
 	$(CARGO) test --locked --test it run:: -- --ignored --test-threads 1
 

@@ -24,7 +24,6 @@ use crate::model::attempt::{Attempt, Ending, Start, Total, Usage};
 use crate::model::campaign::{Campaign, Event, Text, keys};
 use crate::model::digest::Digest;
 use crate::model::id::BeadId;
-use crate::model::policy::Policy;
 use crate::model::problem::{Code, Next, Problem, Who};
 use crate::model::session::SessionId;
 use crate::rules::facts::CampaignFacts;
@@ -177,7 +176,7 @@ fn prepare_launch<'w>(
     }
     if !driver.has_prepared.take() && verify::needs_preparing(repo, policy, driver.id) {
         drop(writer);
-        return prepare(driver, policy, position).map(|()| None);
+        return prepare(driver, observed, position).map(|()| None);
     }
     let context = context::describe(&driver.workspace, policy, facts, Ok(None), None)?;
     for warning in &context.warnings {
@@ -189,8 +188,12 @@ fn prepare_launch<'w>(
 }
 
 /// After an agent has worked on the stage, a failure is only a warning, since the next attempt may fix it.
-fn prepare(driver: &Driver<'_>, policy: &Policy, position: &Position<'_>) -> Stepped {
-    if let Some(problem) = verify::prepare_worktree(&driver.workspace.repo, policy, driver.id) {
+fn prepare(driver: &Driver<'_>, observed: &Observed<'_>, position: &Position<'_>) -> Stepped {
+    if let Some(problem) = verify::prepare_worktree(&driver.workspace.repo, observed.policy, driver.id) {
+        // No agent can get a submodule's commit that stayed in another clone, and no other campaign needs it.
+        if problem.code == Code::GitFailed && observed.facts.other_clone.is_some() {
+            return Err(problem.into());
+        }
         let has_worked =
             |it: &Attempt<'_>| it.stage == position.stage.name && it.end.is_some() && it.counts();
         if position.may_write_code() && !position.trail().attempts().iter().any(has_worked) {

@@ -13,7 +13,6 @@ use super::checkout::pool::Pool;
 use super::dependencies;
 use super::rules::{Subject, prepare_failed_in_worktree};
 use super::sandbox::{Runner, Site};
-use crate::PROGRAM;
 use crate::git::{Commit, Git};
 use crate::model::digest::Digest;
 use crate::model::id::BeadId;
@@ -79,9 +78,8 @@ impl<'a> Preparation<'a> {
         (!preparation.is_done()).then_some(preparation)
     }
 
-    /// Holds the last successful recipe. It is in the worktree's git folder, so it is removed with that.
     fn note(&self) -> Utf8PathBuf {
-        self.git_folder.join(format!("{PROGRAM}-prepared"))
+        prepared::recipe_file(&self.git_folder)
     }
 
     fn is_done(&self) -> bool {

@@ -15,7 +15,7 @@ use crate::sys::files::real;
 use crate::sys::lock::Lock;
 use crate::text::some_of;
 use crate::workspace::caches::{Cache, ignore_caches};
-use crate::workspace::{Repo, included, prepared};
+use crate::workspace::{Repo, included, prepared, submodules};
 
 /// Turns off what would run a program from a place that the agent can write.
 const CONFIG: [&str; 3] = ["core.hooksPath=/dev/null", "core.fsmonitor=false", "diff.ignoreSubmodules=dirty"];
@@ -105,6 +105,7 @@ impl<'a> AgentWorktree<'a> {
         if differs {
             self.save(&checkout, reference)?;
         }
+        self.empty_stale_submodules(&["diff-index", commit.as_str()])?;
         Ok(self
             .git()
             .run(&["checkout", "--quiet", "--force", "-B", &self.branch, commit.as_str()])
@@ -133,7 +134,23 @@ impl<'a> AgentWorktree<'a> {
             return Ok(false);
         }
         self.commit_all("Keep the work from before the merge")?;
-        Ok(self.git().ask(&["merge", "--quiet", "--no-ff", "--no-commit", commit.as_str()]).map(|_| true)?)
+        self.git().ask(&["merge", "--quiet", "--no-ff", "--no-commit", commit.as_str()])?;
+        self.empty_stale_submodules(&["diff-files"]).map(|()| true)
+    }
+
+    /// Git moves a branch and leaves its submodules where they were, so the next commit would move them back.
+    /// An empty one changes nothing, keeps its commits, and is filled when the worktree is next prepared.
+    fn empty_stale_submodules(&self, diff: &[&str]) -> Result<(), Problem> {
+        let listed = self.git().run(&[diff, &["-z", "--ignore-submodules=dirty", "--"]].concat())?;
+        let mut fields = listed.split('\0');
+        while let Some((change, path)) = fields.next().zip(fields.next()) {
+            if change.starts_with(":160000 160000 ") {
+                fs::write(prepared::recipe_file(&self.git_folder), "")
+                    .and_then(|()| submodules::empty(&self.folder.join(path)))
+                    .map_err(|error| Problem::io("write", path, &error))?;
+            }
+        }
+        Ok(())
     }
 
     /// Commits what the `pre-commit` hook made of the branch. False if that is out of date, or if the last commit

@@ -176,7 +176,8 @@ impl<'a> Execution<'a> {
                 repo.worktree(campaign).move_branch(self.lock, from, to)
             }
             Step::TakeWork(id, commit) => {
-                agent_worktree::take_work(repo, self.lock, id, commit).map(|it| self.warnings.extend(it))
+                let taken = agent_worktree::take_work(repo, self.lock, id, commit);
+                taken.map(|it| self.warnings.extend(it)).map_err(|it| self.workspace.blaming_lfs(id, it))
             }
             Step::Share(share) => self.workspace.push(self.lock, &self.campaign()?, share, &mut self.sent),
             Step::Reconcile => self.reconcile(),
@@ -190,7 +191,7 @@ impl<'a> Execution<'a> {
                 write(&repo.confine(path)?, &|file| files::remove_with_remains(file, file))
             }
             Step::AddWorktree(id, start) | Step::RebuildWorktree(id, start) => {
-                repo.worktree(id).add(self.lock, start)
+                repo.worktree(id).add(self.lock, start).map_err(|it| self.workspace.blaming_lfs(id, it))
             }
             Step::RemoveWorktree(id) => repo.worktree(id).remove(self.lock),
             Step::DeleteBranch(id, tip) => repo.worktree(id).delete_branch(self.lock, tip),

@@ -26,6 +26,11 @@ pub fn unchanged(git_folder: &Utf8Path, folder: &Utf8Path) -> Vec<String> {
         .collect()
 }
 
+/// Holds the recipe of the last preparation that succeeded.
+pub fn recipe_file(git_folder: &Utf8Path) -> Utf8PathBuf {
+    git_folder.join(format!("{PROGRAM}-prepared"))
+}
+
 /// It is in the worktree's git folder, so it is removed with that.
 fn file(git_folder: &Utf8Path) -> Utf8PathBuf {
     git_folder.join(format!("{PROGRAM}-made"))

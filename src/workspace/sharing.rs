@@ -100,6 +100,21 @@ impl Workspace {
         self.policy().map_or(Ok(false), |policy| policy.shares())
     }
 
+    /// For a failure to check out the work of `id`, which travels without its LFS objects.
+    pub(super) fn blaming_lfs(&self, id: &BeadId, failure: Problem) -> Problem {
+        match self.policy() {
+            Ok(policy) if policy.shares() == Ok(true) && failure.message.contains("Smudge error") => {
+                let fix = format!(
+                    "Shared work travels without its LFS objects. Go on in the clone that has them, or run `git lfs push {} {}` there",
+                    policy.remote(),
+                    id.branch()
+                );
+                failure.fixed_by(Next::advice(fix).by(Who::Person))
+            }
+            _ => failure,
+        }
+    }
+
     /// Gets the ref of `only` that campaign or of all, with the branches that their work builds on.
     pub(super) fn fetch(&self, only: Option<&BeadId>) -> Result<(), Problem> {
         let (policy, git, id) = (self.policy()?, self.repo.git(), only.map_or("", BeadId::as_str));

@@ -1,8 +1,8 @@
 //! A commit's submodules, and where their commits can be had.
 
 use std::collections::HashMap;
-use std::fs;
 use std::path::Path;
+use std::{fs, io};
 
 use camino::{Utf8Component, Utf8Path, Utf8PathBuf};
 
@@ -97,7 +97,7 @@ impl Submodule {
             cause.message
         );
         let fix = format!(
-            "Bring it here with `git submodule update --init`, or commit one that exists. \
+            "Push it from the clone that made it, bring it here with `git submodule update --init`, or commit one that exists. \
              If nothing needs it, have the user run: git config {} none",
             quote(&format!("submodule.{}.update", self.name))
         );
@@ -144,11 +144,23 @@ pub fn add_to_worktree(layout: &Layout, checkout: &Utf8Path) -> Result<(), Probl
         // An interrupted run may have left a `.git` and no files.
         let mut entries = folder.read_dir_utf8().into_iter().flatten().flatten();
         if entries.all(|entry| entry.file_name() == ".git") {
-            add_submodule(&submodule, &layout, checkout).map_err(|problem| submodule.unavailable(problem))?;
+            add_submodule(&submodule, &layout, checkout).map_err(|problem| {
+                // It may be at some other commit, which would then be committed.
+                files::unlink(&folder.join(".git")).ok();
+                submodule.unavailable(problem)
+            })?;
         }
         add_to_worktree(&layout, &folder)?;
     }
     Ok(())
+}
+
+pub fn empty(folder: &Utf8Path) -> io::Result<()> {
+    // A repository in the folder itself may be the only one with its commits.
+    if folder.join(".git").is_dir() {
+        return Ok(());
+    }
+    files::remove_all(folder).and_then(|()| fs::create_dir(folder))
 }
 
 /// From a copy on this machine if there is one, since that needs no network and may have unpushed commits.

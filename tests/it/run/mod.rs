@@ -9,6 +9,7 @@ mod cost;
 mod flow;
 mod harness;
 mod kills;
+mod left_behind;
 mod limits;
 mod options;
 mod outages;
