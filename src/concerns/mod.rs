@@ -5,9 +5,11 @@ mod files;
 mod plan;
 mod probes;
 
+use std::collections::BTreeSet;
+
 use self::files::Kinds;
 use self::plan::ApprovedPlan;
-use crate::git::{ChangedPath, Commit, Merge};
+use crate::git::{ChangedPath, Commit, Entry, Merge};
 use crate::model::campaign::{Concern, ConcernKind, Severity, Verdict};
 use crate::model::policy::{CommandKind, Policy};
 use crate::model::problem::Problem;
@@ -41,10 +43,10 @@ pub fn in_the_code(
     facts: &CampaignFacts,
     position: &Position<'_>,
 ) -> Result<Vec<Concern>, Problem> {
-    let may_have_changed = position.may_write_code() || position.stage.has_evidence();
-    let Some(tip) = facts.readable_branch().map(|it| &it.commit).filter(|_| may_have_changed) else {
+    if !position.may_write_code() && !position.stage.has_evidence() {
         return Ok(Vec::new());
-    };
+    }
+    let Some(tip) = facts.readable_branch().map(|it| &it.commit) else { return Ok(Vec::new()) };
     let Some(fork) = branch::fork(repo, policy, position.campaign, tip)? else { return Ok(Vec::new()) };
     let mut files = repo.git().changed(&fork, tip)?;
     files.retain(|it| FileKind::of(position, &it.path) == FileKind::Code);
@@ -114,7 +116,7 @@ fn about(kind: ConcernKind, what: &str, files: &[&ChangedPath]) -> Option<Concer
 impl Change<'_> {
     /// The file's text before and after. It is empty where there is no file.
     fn texts(&self, file: &ChangedPath) -> Result<[String; 2], Problem> {
-        let read = |entry: &Option<crate::git::Entry>| match entry {
+        let read = |entry: &Option<Entry>| match entry {
             Some(entry) if !entry.is_gitlink() => self.repo.git().blob(&entry.id),
             _ => Ok(String::new()),
         };
@@ -148,14 +150,14 @@ impl Change<'_> {
         for event in position.trail().latest_first().map(|record| &record.event) {
             merges.extend(event.commit().cloned().zip(event.merge().cloned()));
         }
-        let mut conflicts = std::collections::BTreeSet::new();
+        let mut conflicts = BTreeSet::new();
         for (ours, theirs) in merges {
             // A commit from before a rewrite may be gone.
             if let Ok(Merge::Conflicts(paths)) = git.merge(&ours, &theirs) {
                 conflicts.extend(paths.into_iter().map(|path| (path, theirs.clone())));
             }
         }
-        let paths = std::collections::BTreeSet::from_iter(conflicts.iter().map(|(path, _)| path));
+        let paths = BTreeSet::from_iter(conflicts.iter().map(|(path, _)| path));
         let message = format!("No review has seen how conflicts were resolved in: {}", some_of(&paths));
         Ok((!paths.is_empty()).then(|| Concern::new(ConcernKind::ConflictUnreviewed, &message, &conflicts)))
     }

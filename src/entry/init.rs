@@ -26,7 +26,9 @@ fn run_once(workspace: &Workspace, caller: &Caller, id: &BeadId, session_flag: O
 
     let linked_brief = workspace.linked_brief(&campaign);
     // Both are slow for a long brief, and the rules need both.
-    linked_brief.found().inspect(|brief| _ = alongside(|| brief.digest(), || brief.outline()));
+    if let Some(brief) = linked_brief.found() {
+        _ = alongside(|| brief.digest(), || brief.outline());
+    }
 
     let mut applied = writer.apply(rules::plan(Facts {
         stamp: stamp(session.clone().ok(), policy),
@@ -59,8 +61,7 @@ fn run_once(workspace: &Workspace, caller: &Caller, id: &BeadId, session_flag: O
 
 /// Whether the manifest at HEAD gives the campaign the same stages.
 fn is_committed(workspace: &Workspace, campaign: &Campaign, walk: &Walk) -> bool {
-    let text = workspace.repo.git().run(&["cat-file", "blob", &format!("HEAD:{}", manifest::PATH)]);
-    let committed = text.ok().and_then(|text| Manifest::parse(manifest::PATH, &text).ok());
-    let committed = committed.and_then(|manifest| manifest.walk(campaign.get(keys::WALK).as_deref()).ok());
-    committed.is_some_and(|committed| committed.stages == walk.stages)
+    let Ok(text) = workspace.repo.git().blob(&format!("HEAD:{}", manifest::PATH)) else { return false };
+    let Ok(committed) = Manifest::parse(manifest::PATH, &text) else { return false };
+    committed.walk(campaign.get(keys::WALK).as_deref()).is_ok_and(|committed| committed.stages == walk.stages)
 }

@@ -25,6 +25,7 @@ use crate::text::file_names::{FileNames, name_of};
 use crate::text::shell::quote;
 use crate::workspace::caches::{Cache, ignore_caches};
 use crate::workspace::included::{self, Included};
+use crate::workspace::worktree::campaign_worktree;
 use crate::workspace::{Repo, only_copies, plain_git, prepared, submodules};
 
 /// Gives the campaign's worktree its included files, submodules and dependencies, unless that has succeeded
@@ -54,7 +55,7 @@ struct Preparation<'a> {
 impl<'a> Preparation<'a> {
     /// `None` if there is no worktree, or nothing to do.
     fn missing(repo: &'a Repo, policy: &Policy, id: &BeadId) -> Option<Self> {
-        let (folder, git_folder) = (repo.confine(&id.worktree()).ok()?, repo.worktree(id).git_folder()?);
+        let (folder, git_folder) = campaign_worktree(repo, id)?;
         // The index has what a merge has just brought.
         let staged = plain_git::at(&folder).with_git_folder(&git_folder).list(&["ls-files", "--stage", "-z"]);
         let (staged, names) = (staged.unwrap_or_default(), FileNames::new(DECLARATIONS));
@@ -130,18 +131,19 @@ impl<'a> Preparation<'a> {
             home: pool.worktree_home(),
             temporary: scratch.join("tmp"),
             sources: vec![self.repo.common.clone()],
-            more: [(scratch.clone(), Access::Write)].into_iter().chain(self.more_reach(runner)).collect(),
+            more: [(scratch.clone(), Access::Write)].into_iter().chain(self.also_readable(runner)).collect(),
             lock: lock.file(),
         };
 
         let (pointer, before) = (fs::read_to_string(&dot_git).map_err(failed)?, self.untracked()?);
-        let as_it_was = self.git().checkout_without_entering_submodules()?;
+        let earlier = self.git().checkout_without_entering_submodules()?;
         let programs = self.redirect_git(&scratch, &own).map_err(failed)?;
         let installed = self.commands.iter().try_for_each(|command| {
             runner
                 .run(Subject::Prepare, &format!("PATH={}:$PATH; {command}", quote(programs.as_str())), &site)?
                 .map_err(|it| prepare_failed_in_worktree(&it, &self.folder))
         });
+        // Landlock cannot keep `prepare` from writing this file, which git obeys outside the sandbox.
         if dot_git.is_symlink()
             || files::read(&dot_git, ".git", 1 << 16).ok().flatten().as_ref() != Some(&pointer)
         {
@@ -151,10 +153,10 @@ impl<'a> Preparation<'a> {
 
         only_copies::note_disposable(self.repo, &self.untracked()? - &before);
         let mut changes = self.git().checkout_without_entering_submodules()?;
-        changes.untracked.retain(|file| !as_it_was.untracked.contains(file));
+        changes.untracked.retain(|file| !earlier.untracked.contains(file));
         ignore_caches(self.git(), &changes.untracked, |_, _| true)?;
         // As in a verifier's checkout, the committed files are put back, and the new ones stay.
-        changes.edited.retain(|file| !as_it_was.edited.contains(file));
+        changes.edited.retain(|file| !earlier.edited.contains(file));
         if !changes.edited.is_empty() {
             let restore = ["checkout-index", "--force", "--index", "-z", "--stdin"];
             self.git().with_input(&(changes.edited.join("\0") + "\0")).run(&restore)?;
@@ -164,7 +166,7 @@ impl<'a> Preparation<'a> {
         installed
     }
 
-    fn more_reach(&self, runner: &Runner<'_>) -> Vec<(Utf8PathBuf, Access)> {
+    fn also_readable(&self, runner: &Runner<'_>) -> Vec<(Utf8PathBuf, Access)> {
         let mut read = Vec::new();
         if runner.backend.is_some_and(|backend| backend.can_deny()) {
             read.push(self.folder.join(".git"));

@@ -54,6 +54,7 @@ fn try_one(verifier: Verifier<'_>, commit: &Commit) -> Result<Evidence, Problem>
 
 /// Settings with which it passes, and of which none can be left out.
 fn needed_settings(verifier: Verifier<'_>, commit: &Commit, first: &Outcome) -> Option<Vec<SandboxSetting>> {
+    // With the sandbox off, there is nothing to open.
     verifier.runner.backend?;
     let test_with = |settings: &[SandboxSetting]| {
         let mut runner = verifier.runner.clone();

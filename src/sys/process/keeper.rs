@@ -65,13 +65,11 @@ pub fn serve() -> Option<ExitCode> {
     let (lifeline, files) = Lifeline::accept().ok()?;
     // The files after the first stay open until we return.
     let mut files = files.into_iter();
-    let report = keep(&lifeline, limit, sandbox, &program, &args, files.next()?).unwrap_or_else(|error| {
-        if error.kind() == io::ErrorKind::NotFound {
-            Report::NotFound
-        } else {
-            Report::Failed(error.to_string())
-        }
-    });
+    let report = match keep(&lifeline, limit, sandbox, &program, &args, files.next()?) {
+        Ok(report) => report,
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Report::NotFound,
+        Err(error) => Report::Failed(error.to_string()),
+    };
     lifeline.report(&report);
     Some(ExitCode::SUCCESS)
 }

@@ -72,7 +72,9 @@ impl Lifeline {
             Some(Report::NotFound) => Err(Error::NotFound),
             Some(Report::Failed(why)) => Err(io::Error::other(why).into()),
             Some(Report::Started(leader)) => {
-                Pid::from_raw(leader).and_then(|leader| kill_process_group(leader, Signal::KILL).ok());
+                if let Some(leader) = Pid::from_raw(leader) {
+                    kill_process_group(leader, Signal::KILL).ok();
+                }
                 Err(io::Error::other("the process that watched over it was killed").into())
             }
             None => Err(io::Error::other("the process that would watch over it did not start").into()),

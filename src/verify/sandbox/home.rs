@@ -85,10 +85,9 @@ fn link(home: &Utf8Path, name: &Utf8Path, target: &Utf8Path) -> io::Result<()> {
     if is_right() {
         return Ok(());
     }
+    let made = files::remove_all(&link).and_then(|()| symlink(target, &link));
     // Another run may be doing the same.
-    files::remove_all(&link)
-        .and_then(|()| symlink(target, &link))
-        .or_else(|error| if is_right() { Ok(()) } else { Err(error) })
+    if is_right() { Ok(()) } else { made }
 }
 
 pub fn variables(home: &Utf8Path, temporary: &Utf8Path) -> [(OsString, OsString); 3] {

@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use super::project::Route;
+use super::project::{Project, Route};
 use crate::model::policy;
 use crate::model::policy::Forge;
 use crate::model::problem::{Code, Next, Problem, Who};
@@ -77,8 +77,8 @@ impl<'a> Client<'a> {
         self.run(self.program(&[noun, verb]).args([target]).args(args).holding(lock))
     }
 
-    pub fn command(&self, command: [&str; 2], args: &[&str]) -> Result<String, Problem> {
-        self.run(self.program(&command).args(args))
+    pub fn view_project(&self, project: &Project) -> Result<String, Problem> {
+        self.run(self.program(&["repo", "view"]).args([&project.to_string(), "--output=json"]))
     }
 
     pub fn api(&self, endpoint: &str, flags: &[&str]) -> Result<String, Problem> {

@@ -106,8 +106,7 @@ fn project_id(client: &Client<'_>, project: &Project) -> Result<u64, Problem> {
         id: u64,
     }
 
-    let printed = client.command(["repo", "view"], &[&project.to_string(), "--output=json"])?;
-    client.parse(&printed).map(|Viewed { id }| id)
+    client.parse(&client.view_project(project)?).map(|Viewed { id }| id)
 }
 
 /// The mark of a draft with the spaces after it, and the rest of the title.

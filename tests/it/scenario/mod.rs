@@ -170,7 +170,8 @@ impl App {
         ];
         let real = self.bead(&bead.title, &flags);
         if real != id {
-            let [from, to] = [&id, &real].map(|id| self.root().join(".git").join(DOCUMENT_REFS).join(id));
+            let git_folder = self.root().join(self.git(&["rev-parse", "--git-common-dir"]));
+            let [from, to] = [&id, &real].map(|id| git_folder.join(DOCUMENT_REFS).join(id));
             fs::rename(from, to).unwrap();
         }
         real
