@@ -119,9 +119,9 @@ impl Cli for Claude {
             }
             // An API error arrives as an assistant message, but the model cannot set this field.
             ("assistant", _) if line["error"].is_string() => api_error(line).into_iter().collect(),
-            ("assistant" | "user", _) => {
-                items(&line["message"]["content"]).iter().filter_map(block).collect()
-            }
+            ("assistant", _) => items(&line["message"]["content"]).iter().filter_map(block).collect(),
+            // Its text is not the model's: it may be a skill, or a subagent's prompt.
+            ("user", _) => items(&line["message"]["content"]).iter().filter_map(tool_end).collect(),
             ("result", _) => result(line),
             _ => Vec::new(),
         }
@@ -199,10 +199,14 @@ fn block(block: &Value) -> Option<AgentEvent> {
             id: excerpt(text(&block["id"])),
             summary: call_summary(text(&block["name"]), &block["input"]),
         }),
-        "tool_result" => Some(AgentEvent::ToolEnded { id: excerpt(text(&block["tool_use_id"])) }),
         "text" => Some(AgentEvent::Said(text(&block["text"]).to_owned())),
         _ => None,
     }
+}
+
+fn tool_end(block: &Value) -> Option<AgentEvent> {
+    (block["type"] == "tool_result")
+        .then(|| AgentEvent::ToolEnded { id: excerpt(text(&block["tool_use_id"])) })
 }
 
 fn call_summary(tool: &str, input: &Value) -> String {
@@ -336,6 +340,13 @@ mod tests {
         for (line, kind) in cases {
             assert_eq!(failure_in(&Claude.events(&line)), kind, "{line}");
         }
+    }
+
+    #[test]
+    fn what_the_model_is_told_is_not_what_it_said() {
+        let content = json!([{"type": "text", "text": "Do it"}, {"type": "tool_result", "tool_use_id": "t"}]);
+        let events = Claude.events(&json!({"type": "user", "message": {"content": content}}));
+        assert_eq!(events, [AgentEvent::ToolEnded { id: "t".to_owned() }]);
     }
 
     #[test]
