@@ -1,7 +1,6 @@
 //! `log --since`: what has come of each campaign that moved.
 
 use std::collections::BTreeMap;
-use std::ops::Add;
 
 use serde::Serialize;
 
@@ -44,41 +43,38 @@ pub struct Digested {
 }
 
 pub fn of(workspace: &Workspace, entries: &[LogEntry]) -> Result<Vec<Digested>, Problem> {
-    let mut campaigns: BTreeMap<&BeadId, Digested> = BTreeMap::new();
-    for LogEntry { campaign, title, what } in entries {
-        // The board has every campaign that was not cancelled.
-        let it = campaigns.entry(campaign).or_insert_with(|| Digested {
-            campaign: campaign.clone(),
-            title: title.clone(),
-            standing: Standing::Cancelled,
-            state: String::new(),
-            reason: None,
-            spent: None,
-        });
-        match what {
-            Happened::Withdrawn(withdrawal) => it.reason = Some(withdrawal.reason.clone()),
-            Happened::Recorded(numbered) if let Event::Withdraw { reason } = &numbered.record.event => {
-                it.reason = Some(reason.as_str().to_owned());
-            }
-            Happened::Recorded(_) => {}
-        }
-        let spent = Spent::among(what.record().into_iter());
-        it.spent = [it.spent, spent].into_iter().flatten().reduce(Add::add);
+    let mut moved: BTreeMap<&BeadId, Vec<&LogEntry>> = BTreeMap::new();
+    for entry in entries {
+        moved.entry(&entry.campaign).or_default().push(entry);
     }
-    if campaigns.is_empty() {
+    if moved.is_empty() {
         return Ok(Vec::new());
     }
     let board = workspace.observe_all(|observed| {
         let campaign = &observed.facts.campaign;
-        let is_wanted = campaigns.contains_key(campaign.id()) && !campaign.is_withdrawn();
+        let is_wanted = moved.contains_key(campaign.id()) && !campaign.is_withdrawn();
         is_wanted.then(|| (campaign.id().clone(), standing(workspace, &observed)))
     })?;
-    for (id, found) in board.campaigns.into_iter().flatten() {
-        if let Some(it) = campaigns.get_mut(&id) {
-            (it.standing, it.state, it.reason) = found;
+    let mut standings = BTreeMap::from_iter(board.campaigns.into_iter().flatten());
+    let digested = |(id, entries): (&BeadId, Vec<&LogEntry>)| {
+        // The board has every campaign that was not cancelled.
+        let why = entries.iter().find_map(|entry| why_cancelled(&entry.what));
+        let (standing, state, reason) =
+            standings.remove(id).unwrap_or((Standing::Cancelled, String::new(), why));
+        let spent = Spent::among(entries.iter().filter_map(|entry| entry.what.record()));
+        Digested { campaign: id.clone(), title: entries[0].title.clone(), standing, state, reason, spent }
+    };
+    Ok(moved.into_iter().map(digested).collect())
+}
+
+fn why_cancelled(what: &Happened) -> Option<String> {
+    match what {
+        Happened::Withdrawn(withdrawal) => Some(withdrawal.reason.clone()),
+        Happened::Recorded(it) if let Event::Withdraw { reason } = &it.record.event => {
+            Some(reason.as_str().into())
         }
+        Happened::Recorded(_) => None,
     }
-    Ok(campaigns.into_values().collect())
 }
 
 fn standing(workspace: &Workspace, observed: &Observed<'_>) -> (Standing, String, Option<String>) {

@@ -185,16 +185,17 @@ impl Work {
             search.extend(tips.all().map(Commit::as_str).chain(["--not", start.as_str(), "--"]));
             landed = git.run(&search).ok()?.lines().filter_map(|id| id.parse::<Commit>().ok()).collect();
         }
-        let range = || match (open_tip, landed.as_slice()) {
-            (Some(tip), _) => Some((git.merge_base(tip, tips.all().chain([start])).ok()??, tip.clone())),
-            (None, [only]) => Some((git.commit(&format!("{}^", only.as_str())).ok()??, only.clone())),
-            (None, _) => {
-                Some((campaign.trail.taken_in().next()?.clone(), campaign.trail.last_commit()?.clone()))
-            }
+        // The branch, or the one commit that landed, or else what the trail says of work that was merged by hand.
+        let (from, to) = match (open_tip, landed.as_slice()) {
+            (Some(tip), _) => (git.merge_base(tip, tips.all().chain([start])).ok().flatten(), Some(tip)),
+            (None, [only]) => (git.commit(&format!("{}^", only.as_str())).ok().flatten(), Some(only)),
+            (None, _) => (campaign.trail.taken_in().next().cloned(), campaign.trail.last_commit()),
         };
-        let diffstat =
-            range().and_then(|(from, to)| Some(Diffstat { files: git.diffstat(&from, &to).ok()?, from, to }));
-        Some(Self { diffstat: diffstat.filter(|it| !it.files.is_empty()), landed })
+        let diffstat = from.zip(to.cloned()).and_then(|(from, to)| {
+            let files = git.diffstat(&from, &to).ok().filter(|files| !files.is_empty())?;
+            Some(Diffstat { from, to, files })
+        });
+        Some(Self { diffstat, landed })
     }
 }
 

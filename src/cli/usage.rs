@@ -20,10 +20,10 @@ pub fn answer(invocation: &Invocation, error: clap::Error) -> Answer {
     if !error.use_stderr() || is_bare && !json {
         let help = reference::grammar().try_get_matches_from(args).err().unwrap_or(error).render();
         let help = if terminal.colour { help.ansi().to_string() } else { help.to_string() };
-        return match is_bare {
-            true => Answer { exit: Exit::Usage, stdout: String::new(), stderr: help },
-            false => Answer { exit: Exit::Done, stdout: help, stderr: String::new() },
-        };
+        if is_bare {
+            return Answer { exit: Exit::Usage, stdout: String::new(), stderr: help };
+        }
+        return Answer { exit: Exit::Done, stdout: help, stderr: String::new() };
     }
 
     let rendered = if is_bare { "expected a command".to_owned() } else { error.render().to_string() };

@@ -1,5 +1,6 @@
 //! `bd`: the keys that a call would write, and the beads whose state it would change.
 
+use camino::Utf8Path;
 use serde_json::Value;
 
 use super::beads::{BeadChange, Selection};
@@ -49,11 +50,8 @@ pub fn check(call: &mut Call<'_>) -> Result<(), Problem> {
             let listed =
                 options.value("from-file").map(|file| call.content(file).known_start()).unwrap_or_default();
             let ids: Vec<&str> = ids.iter().copied().chain(listed.lines()).collect();
-            change_these(
-                call,
-                &ids,
-                &if options.has("cascade") { BeadChange::DeleteTree } else { BeadChange::Delete },
-            );
+            let how = if options.has("cascade") { BeadChange::DeleteTree } else { BeadChange::Delete };
+            change_these(call, &ids, &how);
         }
         ["rename" | "move" | "refile", id, ..] | ["mol" | "protomolecule", "burn", id, ..] => {
             change_these(call, &[id], &BeadChange::Delete)
@@ -134,11 +132,8 @@ fn create(call: &mut Call<'_>, options: &Options<'_>) -> Result<(), Problem> {
     let linked = edges.filter_map(|edge| edge.trim().strip_prefix(PARENT_CHILD)?.strip_prefix(':'));
     // An id that is taken is overwritten, and one such as `app-7.1.1` makes a child with no edge.
     let implied = options.value("id").and_then(|id| Some(id.rsplit_once('.')?.0));
-    change_these(
-        call,
-        &options.values("parent").chain(linked).chain(implied).collect::<Vec<_>>(),
-        &BeadChange::AddChild,
-    );
+    let parents: Vec<&str> = options.values("parent").chain(linked).chain(implied).collect();
+    change_these(call, &parents, &BeadChange::AddChild);
     change_these(call, options.value("id").as_slice(), &BeadChange::Delete);
     Ok(())
 }
@@ -255,9 +250,10 @@ fn change_these(call: &mut Call<'_>, ids: &[&str], how: &BeadChange) {
 
 /// With no id, `bd` takes the bead that it last showed or changed.
 fn change_these_or_last(call: &mut Call<'_>, ids: &[&str], how: &BeadChange) {
-    let last = || call.folder.ancestors().find_map(|folder| read_file(&folder.join(".beads/last-touched")));
-    match ids.is_empty().then(last).flatten() {
-        Some(last) => change_these(call, &[&last], how),
-        None => change_these(call, ids, how),
+    let last_touched = |folder: &Utf8Path| read_file(&folder.join(".beads/last-touched"));
+    if !ids.is_empty() {
+        change_these(call, ids, how);
+    } else if let Some(last) = call.folder.ancestors().find_map(last_touched) {
+        change_these(call, &[&last], how);
     }
 }

@@ -71,8 +71,9 @@ pub fn session_start(json: &str) -> Result<(), Problem> {
 /// Reads the call, with no safety net. It needs [`stack_bytes`] of stack, and may take long on a hostile script.
 pub fn read_tool(payload: Arc<Payload>) -> Result<Reading, Problem> {
     let (tool, folder) = (payload.tool(), payload.folder());
-    let mut reading = Reading { payload, lookups: Vec::new(), written: BTreeSet::new(), is_unclear: false };
-    match tool {
+    let mut reading =
+        Reading { payload, lookups: Vec::new(), written: BTreeSet::new(), is_unclear: tool.is_none() };
+    match tool.unwrap_or(Tool::Other) {
         Tool::Shell(script) => shell::read(&script, &mut reading)?,
         Tool::Patch(patch) => patch::check(&patch, &folder)?,
         Tool::Write { path, text } => files::check_write(&folder.join(path), &Content::text(text))?,
@@ -80,7 +81,6 @@ pub fn read_tool(payload: Arc<Payload>) -> Result<Reading, Problem> {
             let edit = |text| edits.iter().try_fold(text, |text: String, edit| edit.apply(&text));
             files::check_edit(&folder.join(path), |text| edit(text).unwrap_or(UNKNOWN.into()))?;
         }
-        Tool::Malformed => reading.is_unclear = true,
         Tool::Other => {}
     }
     Ok(reading)

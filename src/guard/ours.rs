@@ -44,9 +44,16 @@ pub fn check(call: &mut Call<'_>) -> Result<(), Problem> {
         Access::Read | Access::Write | Access::PersonAfterInit => {}
     }
     check_variables(call.changed_variables, access, &line)?;
-
-    if let (Some(given), Some(real)) = (given_session(&request), call.reading.payload.session()) {
-        check_session_id(given, &real, &line)?;
+    if let (Some(given), Some(real)) = (given_session(&request), call.reading.payload.session())
+        && SessionId::stored(given).as_ref() != Some(&real)
+    {
+        let message =
+            format!("expected {SESSION_FLAG} to be this session's, {real}, found `{}`", shown(given));
+        return Err(Problem::new(
+            Code::SessionForged,
+            message,
+            line.arg(SESSION_FLAG).arg(real).by(Who::Agent),
+        ));
     }
 
     let known = |id: BeadId| (!id.as_str().contains(PLACEHOLDER)).then_some(id);
@@ -106,21 +113,10 @@ fn check_variables(changed: &BTreeSet<String>, access: Access, line: &CommandLin
     Err(Problem::new(code, message, line.clone().by(Who::Agent)))
 }
 
-fn check_session_id(given: &str, real: &SessionId, line: &CommandLine) -> Result<(), Problem> {
-    if SessionId::stored(given).as_ref() == Some(real) {
-        return Ok(());
-    }
-    let message = format!("expected {SESSION_FLAG} to be this session's, {real}, found `{}`", shown(given));
-    Err(Problem::new(Code::SessionForged, message, line.clone().arg(SESSION_FLAG).arg(real).by(Who::Agent)))
-}
-
 fn forged_start() -> Problem {
+    let message = "only the harness may say that a session has started";
     let fix = Next::advice("Ask the user to run /clear or to start a new session, and carry on there");
-    Problem::new(
-        Code::SessionForged,
-        "only the harness may say that a session has started",
-        fix.by(Who::Person),
-    )
+    Problem::new(Code::SessionForged, message, fix.by(Who::Person))
 }
 
 /// An unknown `from` is taken for the present stage, since `advance` would refuse any other.

@@ -26,9 +26,6 @@ struct Input {
     command: Option<Script>,
     file_path: Option<Utf8PathBuf>,
     content: Option<String>,
-    old_string: Option<String>,
-    new_string: Option<String>,
-    replace_all: Option<bool>,
     edits: Option<Vec<Edit>>,
 }
 
@@ -49,16 +46,8 @@ pub struct Edit {
 pub enum Tool {
     Shell(String),
     Patch(String),
-    Write {
-        path: Utf8PathBuf,
-        text: String,
-    },
-    Edit {
-        path: Utf8PathBuf,
-        edits: Vec<Edit>,
-    },
-    /// One of the above with an input of another shape, or a tool with no name.
-    Malformed,
+    Write { path: Utf8PathBuf, text: String },
+    Edit { path: Utf8PathBuf, edits: Vec<Edit> },
     Other,
 }
 
@@ -91,24 +80,24 @@ impl Payload {
         self.tool_input.as_ref().map_or("", |input| input.get())
     }
 
-    pub fn tool(&self) -> Tool {
-        let read: fn(Input) -> Option<Tool> = match self.tool_name.as_deref().unwrap_or_default() {
-            "Bash" | "PowerShell" | "Monitor" | "shell" => |input| Some(Tool::Shell(input.command?.text())),
-            "apply_patch" => |input| Some(Tool::Patch(input.command?.text())),
-            "Write" => |input| Some(Tool::Write { path: input.file_path?, text: input.content? }),
-            "Edit" | "MultiEdit" => Input::into_edits,
-            "" => return Tool::Malformed,
-            _ => return Tool::Other,
-        };
-        serde_json::from_str(self.input()).ok().and_then(read).unwrap_or(Tool::Malformed)
-    }
-}
-
-impl Input {
-    fn into_edits(self) -> Option<Tool> {
-        let Self { file_path, old_string, new_string, replace_all, edits, .. } = self;
-        let only = || Some(vec![Edit { old_string: old_string?, new_string: new_string?, replace_all }]);
-        Some(Tool::Edit { path: file_path?, edits: edits.or_else(only)? })
+    /// `None` for a tool with no name, or one that we know with an input of another shape.
+    pub fn tool(&self) -> Option<Tool> {
+        let input = || serde_json::from_str::<Input>(self.input()).ok();
+        Some(match self.tool_name.as_deref()? {
+            "" => return None,
+            "Bash" | "PowerShell" | "Monitor" | "shell" => Tool::Shell(input()?.command?.text()),
+            "apply_patch" => Tool::Patch(input()?.command?.text()),
+            "Write" => {
+                let Input { file_path, content, .. } = input()?;
+                Tool::Write { path: file_path?, text: content? }
+            }
+            "Edit" | "MultiEdit" => {
+                let Input { file_path, edits, .. } = input()?;
+                let only = || serde_json::from_str(self.input()).ok().map(|edit| vec![edit]);
+                Tool::Edit { path: file_path?, edits: edits.or_else(only)? }
+            }
+            _ => Tool::Other,
+        })
     }
 }
 

@@ -192,7 +192,9 @@ fn the_status_of_one_campaign_finds_its_moved_brief_and_no_other() {
     app.write("working/grills/twin.md", app.read(BRIEF));
     app.producer().ok(&app.handoff("continue", "--create").replace("search.md", "twin.md"));
     app.sh(&format!("git add -A; git commit -qm Briefs; mv {BRIEF} {}", app.scratch.outside()));
-    app.person().ok(&status).says("brief-missing", "not in this checkout");
+    // The twin is another campaign's, so the ref's copy stands in for the file.
+    let kept = app.person().ok(&status);
+    assert_eq!([&kept["state"], &kept["brief"]], ["waiting", BRIEF]);
 
     app.sh(&format!("mv {}/search.md working/grills/moved.md", app.scratch.outside()));
     assert_eq!(app.bd_calls(|| app.person().ok(&status)), ["list", "show"]);
