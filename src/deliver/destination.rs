@@ -42,7 +42,17 @@ pub fn look(
     if let Some(recorded) = checked.recorded
         && mode.publishes()
     {
-        return as_it_is(git, recorded.commit);
+        let mut destination = as_it_is(git, recorded.commit)?;
+        // A shared landing is recorded by its push, before the base here has followed.
+        if mode.merges()
+            && checked.position.campaign.shared().is_some()
+            && let Some(local) = git.branch_tip(checked.base)?
+            && git.ancestry(Some(&local), recorded.commit)? == Ancestry::Behind
+        {
+            destination.base = Some(Ancestry::Behind);
+            destination.obstacles.extend(in_the_way(repo, checked, recorded.commit)?);
+        }
+        return Ok(destination);
     }
     if !mode.merges() {
         let moved = moved_base(git, checked)?;

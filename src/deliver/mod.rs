@@ -73,10 +73,15 @@ fn deliver(
     if destination.remote == Some(Ancestry::Behind) && !workspace.dry_run {
         checked.warnings.extend(verify::prepare_worktree(&workspace.repo, policy, facts.id()));
     }
-    let opened = writer.apply(plan)?.pull_request_url;
-    checked.delivery.url = opened.or(checked.delivery.url.take());
+    // A new request's address has to be known before the record is made.
+    let steps = if destination.pull_request.is_some() {
+        checked.delivery.url = writer.apply(plan)?.pull_request_url;
+        Vec::new()
+    } else {
+        plan.steps
+    };
     let record = checked.record(&destination.commit, evidence, &stamp(caller.session(None).ok(), policy));
-    let applied = writer.apply(record)?;
+    let applied = writer.apply(Plan { steps: [steps, record.steps].concat(), ..record })?;
     drop(queue);
 
     let mut report = report(&workspace.repo, &checked, &destination.commit, applied.report);

@@ -8,6 +8,7 @@ use super::assessment::NextMove;
 use crate::PROGRAM;
 use crate::model::campaign::{Campaign, Delivery};
 use crate::model::id::BeadId;
+use crate::model::policy::SECTION;
 use crate::model::problem::{Next, Who};
 use crate::model::request::{
     Format, Handoff, HandoffDecision, Log, Message, Reasoned, Repair, RepairCommand, Request, Said, Status,
@@ -78,6 +79,17 @@ pub fn answer(id: &BeadId) -> Next {
 
 pub fn restore(id: &BeadId) -> Next {
     Repair::Restore(id.clone()).by(Who::Agent)
+}
+
+/// The way to the files of a campaign that is shared, if this clone does not share.
+pub fn share_too(campaign: &Campaign) -> Option<Next> {
+    (campaign.bead.revision().is_some() && campaign.shared().is_none()).then(start_sharing)
+}
+
+pub fn start_sharing() -> Next {
+    let advice =
+        format!("To let this clone fetch and push shared documents: git config {SECTION}.share true");
+    Next::advice(advice).by(Who::Person)
 }
 
 pub fn reparent(id: &BeadId) -> Next {

@@ -87,7 +87,15 @@ pub fn steps(bead: Option<&Bead>, steps: Vec<Step>) -> Vec<Step> {
                 revision = revision.saturating_add(1);
                 let change = change.revision(revision);
                 let share = Share { change: Some(change.clone()), ..pending.take().unwrap_or_default() };
-                shared.extend([Step::Share(Box::new(share)), Step::Update(change), Step::Reconcile]);
+                match shared.iter_mut().find(|step| matches!(step, Step::Share(it) if it.push.is_some())) {
+                    // A landing takes its record along, so that no other clone's write can come between them.
+                    Some(Step::Share(landing)) => {
+                        landing.change = share.change;
+                        landing.documents.extend(share.documents);
+                    }
+                    _ => shared.push(Step::Share(Box::new(share))),
+                }
+                shared.extend([Step::Update(change), Step::Reconcile]);
             }
             Step::ReadBead if matches!(shared.last(), Some(Step::Reconcile)) => {}
             step => shared.push(step),

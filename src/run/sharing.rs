@@ -33,7 +33,7 @@ impl Driver<'_> {
     pub fn lacks_claim(&self, observed: &Observed<'_>) -> bool {
         let state = observed.facts.campaign.shared();
         let is_in_time =
-            state.and_then(|it| it.claim.as_ref()).is_some_and(|it| it.holds_at(jiff::Timestamp::now()));
+            state.and_then(|it| it.claim.as_ref()).is_some_and(|it| it.holds_at(self.workspace.repo.now()));
         self.workspace.claimant.is_some() && !(is_in_time && self.workspace.repo.has_claim(state))
     }
 

@@ -3,8 +3,6 @@
 use std::fs;
 use std::io::{ErrorKind, Write};
 
-use jiff::Timestamp;
-
 use super::repo::Repo;
 use super::runs::RunFolder;
 use crate::model::attempt::Workplace;
@@ -54,7 +52,7 @@ fn is_this_clone(repo: &Repo, place: &Workplace) -> bool {
 /// The other clone that has a claim on the campaign or, failing that, made its last attempt.
 pub(super) fn other_clone(repo: &Repo, campaign: &Campaign) -> Option<OtherClone> {
     let claim = campaign.shared().and_then(|state| state.claim.as_ref());
-    if let Some(claim) = claim.filter(|it| it.holds_at(Timestamp::now()) && !is_this_clone(repo, &it.place)) {
+    if let Some(claim) = claim.filter(|it| it.holds_at(repo.now()) && !is_this_clone(repo, &it.place)) {
         return Some(OtherClone {
             host: Some(claim.place.host.clone()),
             is_at_work: true,

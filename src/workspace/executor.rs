@@ -313,15 +313,12 @@ impl<'a> Execution<'a> {
     /// Whoever finds the bead behind the ref corrects it, so a crash or a late write heals.
     fn reconcile(&mut self) -> Result<(), Problem> {
         let (workspace, expected) = (self.workspace, self.campaign()?.bead);
-        // Our own status may have come late, after another clone's.
-        let mut settled = expected.revision().filter(|_| self.sets_status).map(|ours| ours.saturating_sub(1));
         for _ in 0..MAX_CORRECTIONS {
             let Some(found) = self.read_bead()? else { break };
             workspace.fetch(Some(&found.id))?;
             let state =
                 documents::state(&workspace.repo, &found.id.ref_under(FETCHED_REFS)).unwrap_or_default();
-            let revision = found.revision().unwrap_or_default();
-            match state.missing_from(&found, settled.take().map_or(revision, |it| it.min(revision))) {
+            match state.missing_from(&found) {
                 Some(missing) => workspace.tracker.update(self.lock, &found, &missing)?,
                 None if found.parent_id() != expected.parent_id()
                     || found.revision() < expected.revision() =>

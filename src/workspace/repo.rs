@@ -4,6 +4,7 @@ use std::fs;
 use std::sync::Arc;
 
 use camino::{Utf8Path, Utf8PathBuf};
+use jiff::{SignedDuration, Timestamp};
 use walkdir::DirEntry;
 
 use super::briefs::Briefs;
@@ -35,6 +36,8 @@ pub struct Repo {
     checkout: Utf8PathBuf,
     /// Git's common directory, which all worktrees share.
     pub common: Utf8PathBuf,
+    /// The tests give each clone a clock of its own.
+    pub clock_offset: SignedDuration,
     memo: Arc<Memo>,
     pub(super) secrets: Arc<secrets::Memo>,
     pub(super) checked_bases: merged::CheckedBases,
@@ -61,6 +64,7 @@ impl Repo {
             cwd,
             checkout,
             common,
+            clock_offset: SignedDuration::ZERO,
             memo: Arc::default(),
             secrets: Arc::default(),
             checked_bases: Arc::default(),
@@ -81,6 +85,11 @@ impl Repo {
     #[must_use]
     pub fn snapshot(&self) -> Self {
         Self { memo: Arc::new(Memo::snapshot()), ..self.clone() }
+    }
+
+    /// The time by which claims are made and judged.
+    pub fn now(&self) -> Timestamp {
+        Timestamp::now().saturating_add(self.clock_offset).unwrap_or(Timestamp::MAX)
     }
 
     /// Where the lock and the notes on sessions are kept.

@@ -12,7 +12,6 @@ use crate::git::{Ancestry, Commit, Lease};
 use crate::model::campaign::shared::STATE_FILE;
 use crate::model::campaign::{BRANCH_PREFIX, Bead, Campaign, DOCUMENT_REFS, FETCHED_REFS};
 use crate::model::id::BeadId;
-use crate::model::policy::SECTION;
 use crate::model::problem::{Code, Diagnostics, Next, Problem, Who};
 use crate::rules::moves;
 use crate::rules::sharing::{Share, lost_race};
@@ -87,9 +86,7 @@ impl Workspace {
             (false, Some(_)) => {
                 let message =
                     format!("{} is shared between clones, so it is written through the remote", bead.id);
-                let fix =
-                    format!("To let this clone push its documents there: git config {SECTION}.share true");
-                Err(Problem::new(Code::CampaignShared, message, Next::advice(fix).by(Who::Person)))
+                Err(Problem::new(Code::CampaignShared, message, moves::start_sharing()))
             }
             (shares, _) => Ok(shares),
         }
@@ -212,7 +209,7 @@ impl Workspace {
         {
             return Err(lost_race(&format!("another clone has changed the files of {}", campaign.id())));
         }
-        let mut state = share.after(before, &campaign.bead, self.claimant.as_ref(), Timestamp::now())?;
+        let mut state = share.after(before, &campaign.bead, self.claimant.as_ref(), self.repo.now())?;
 
         let mut texts = if self.is_unfinished(campaign) {
             self.gather(campaign, &mut state.files)

@@ -81,18 +81,23 @@ impl Writer<'_> {
         let Plan { mut bead, steps, rollback, mut warnings } = plan;
         let steps =
             self.complete(bead.as_ref(), steps).map_err(|failure| self.interrupted_by(failure.into()))?;
-        if steps.iter().any(Step::needs_repository_lock) {
-            self.lock_repository()?;
-        }
+        // A push, and its hook, keep no other campaign waiting.
+        let is_locked = |step: &Step| self.repository.is_some() || step.needs_repository_lock();
+        let (unlocked, locked) = steps.split_at(steps.iter().position(is_locked).unwrap_or(steps.len()));
         let mut pull_request_url = None;
-        if let Some(lock) = self.repository.as_ref().or(self.campaign.as_ref()) {
-            let mut execution = Execution::new(self.workspace, lock, bead, self.is_committed);
-            execution.run(&steps, &rollback)?;
-            warnings.extend(execution.warnings);
-            (bead, pull_request_url, self.is_committed) =
-                (execution.bead, execution.pull_request_url, execution.is_committed);
+        for steps in [unlocked, locked] {
+            if steps.iter().any(Step::needs_repository_lock) {
+                self.lock_repository()?;
+            }
+            if let Some(lock) = self.repository.as_ref().or(self.campaign.as_ref()) {
+                let mut execution = Execution::new(self.workspace, lock, bead, self.is_committed);
+                execution.run(steps, &rollback)?;
+                warnings.extend(execution.warnings);
+                pull_request_url = execution.pull_request_url.or(pull_request_url);
+                (bead, self.is_committed) = (execution.bead, execution.is_committed);
+            }
+            self.steps.extend(steps.iter().map(Step::to_string));
         }
-        self.steps.extend(steps.iter().map(Step::to_string));
         let campaign = bead.map(Campaign::from);
         let report = Report {
             changed: Some(!self.workspace.dry_run && !self.steps.is_empty()),

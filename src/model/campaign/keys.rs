@@ -13,6 +13,7 @@ pub const WITHDRAWAL: &str = "grill.withdrawal";
 
 pub const DRAFT_DIGEST: &str = "grill.draft_digest";
 pub const REVISION: &str = "grill.revision";
+pub const STATUS: &str = "grill.status";
 pub const STAGE: &str = "pipeline.stage";
 pub const ENTRY_ARTIFACT: &str = "pipeline.entry_artifact";
 pub const BRIEF_DIGEST: &str = "pipeline.brief_digest";

@@ -8,7 +8,7 @@ use camino::Utf8PathBuf;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{Bead, BeadStatus, Campaign, Change, Evidence, keys};
+use super::{Bead, Campaign, Change, Evidence, keys};
 use crate::git::Commit;
 use crate::model::attempt::Workplace;
 use crate::model::digest::Digest;
@@ -23,8 +23,6 @@ pub struct State {
     pub revision: u64,
     /// All of our keys on the bead.
     pub keys: BTreeMap<String, String>,
-    /// The last status that we gave the bead, and the revision that did.
-    pub status: Option<(u64, BeadStatus)>,
     pub claim: Option<Claim>,
     /// The present version of each file that stages write.
     pub files: BTreeMap<Utf8PathBuf, Digest>,
@@ -93,17 +91,17 @@ impl Claim {
 }
 
 impl State {
-    /// What `bead` lacks of this state. It has every status that we set up to revision `settled`, so one that
-    /// differs from those is a person's own.
-    pub fn missing_from(&self, bead: &Bead, settled: u64) -> Option<Change> {
+    /// What `bead` lacks of this state. If it has our latest note of its status, any other status is a person's own.
+    pub fn missing_from(&self, bead: &Bead) -> Option<Change> {
         if bead.revision()? > self.revision {
             return None;
         }
         let strays = bead.metadata.reserved().map(|(key, _)| (key.clone(), None));
         let keys = self.keys.iter().filter(|(key, _)| keys::is_reserved(key));
         let metadata = strays.chain(keys.map(|(key, value)| (key.clone(), Some(value.clone())))).collect();
-        let status = self.status.clone().filter(|(since, _)| *since > settled).map(|(_, status)| status);
-        Change { status, parent: None, metadata }.missing_from(bead)
+        let missing = Change { metadata, ..Change::default() }.missing_from(bead)?;
+        let noted = missing.metadata.get(keys::STATUS).and_then(|note| note.as_ref()?.split(' ').next());
+        Some(Change { status: noted.and_then(|it| serde_json::from_value(it.into()).ok()), ..missing })
     }
 
     /// Takes the revision and the keys of `bead`, as `change` will leave it.
@@ -116,9 +114,6 @@ impl State {
             .reserved()
             .filter_map(|(key, _)| Some((key.clone(), bead.metadata.text(key)?.into())));
         self.keys = texts.collect();
-        if let Some(status) = change.and_then(|change| change.status.clone()) {
-            self.status = Some((self.revision, status));
-        }
     }
 }
 
@@ -133,7 +128,7 @@ impl Bead {
         let revision = self.revision().unwrap_or_default();
         let remote = match fetched {
             Some(state) if state.revision >= revision => {
-                let missing = state.missing_from(self, revision).inspect(|missing| self.apply(missing));
+                let missing = state.missing_from(self).inspect(|missing| self.apply(missing));
                 Remote { state, is_ahead: missing.is_some(), is_behind: false }
             }
             fetched => {
@@ -146,19 +141,21 @@ impl Bead {
 }
 
 impl Change {
-    /// The letter keeps `bd` from storing it as a number.
+    /// The letter keeps `bd` from storing it as a number. A status goes with a note, which shows if it came late.
     #[must_use]
     pub fn revision(self, revision: u64) -> Self {
-        self.set(keys::REVISION, format!("r{revision}"))
+        let note = self.status.as_ref().map(|status| format!("{status} r{revision}"));
+        self.set(keys::REVISION, format!("r{revision}")).set_if(keys::STATUS, note)
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::campaign::{Metadata, NewCampaign};
+    use crate::model::campaign::{BeadStatus, Metadata, NewCampaign};
 
-    fn bead(revision: u64, stage: &str, status: BeadStatus) -> Bead {
+    /// A bead after these writes, of which the first two set its status.
+    fn bead(writes: &[u64], by_hand: Option<BeadStatus>) -> Bead {
         let new = NewCampaign {
             title: String::new(),
             description: String::new(),
@@ -166,29 +163,31 @@ mod tests {
             metadata: Metadata::default(),
         };
         let mut bead = new.as_bead("app-1".parse().unwrap());
-        bead.apply(&Change::default().revision(revision).set(keys::STAGE, stage).status(status));
+        for &revision in writes {
+            let status = [BeadStatus::Deferred, BeadStatus::Open].get(revision as usize - 1).cloned();
+            bead.apply(&Change { status, ..Change::default() }.set(keys::STAGE, revision).revision(revision));
+        }
+        bead.apply(&Change { status: by_hand, ..Change::default() });
         bead
     }
 
     #[test]
     fn the_ref_corrects_all_but_a_persons_status_and_a_bead_that_is_ahead() {
-        use BeadStatus::{Deferred, Open};
-        // Revision 2 resumed the campaign, and 3 moved it.
-        let mut state = State { status: Some((2, Open)), ..State::default() };
-        state.record(&bead(3, "review", Open), None);
-        for (case, found, expected, is_ahead, is_behind) in [
-            ("in step", (3, "review", Open), (3, "review", Open), false, false),
-            ("a crash before the bead's write", (2, "implement", Open), (3, "review", Open), true, false),
-            ("a pause that was written late", (1, "review", Deferred), (3, "review", Open), true, false),
-            ("a lost key", (3, "implement", Open), (3, "review", Open), true, false),
-            ("`bd defer`", (3, "review", Deferred), (3, "review", Deferred), false, false),
-            ("`bd defer` after a crash", (2, "implement", Deferred), (3, "review", Deferred), true, false),
-            ("a rewound ref", (4, "deliver", Open), (4, "deliver", Open), false, true),
+        let mut state = State::default();
+        state.record(&bead(&[1, 2, 3], None), None);
+        for (case, writes, by_hand, is_ahead, is_behind) in [
+            ("in step", &[1, 2, 3][..], None, false, false),
+            ("a crash before the bead's write", &[1, 2], None, true, false),
+            ("a pause that was written late", &[2, 3, 1], None, true, false),
+            ("a write that followed a late pause", &[2, 1, 3], None, true, false),
+            ("`bd defer`", &[1, 2, 3], Some(BeadStatus::Deferred), false, false),
+            ("`bd defer` after a crash", &[1, 2], Some(BeadStatus::Deferred), true, false),
+            ("a rewound ref", &[1, 2, 3, 4], None, false, true),
         ] {
-            let mut found = bead(found.0, found.1, found.2);
+            let mut found = bead(writes, by_hand.clone());
             found.follow(Some(state.clone()), || None);
             let remote = found.remote.take().unwrap();
-            assert_eq!(found, bead(expected.0, expected.1, expected.2), "{case}");
+            assert_eq!(found, bead(if is_behind { writes } else { &[1, 2, 3] }, by_hand), "{case}");
             assert_eq!((remote.is_ahead, remote.is_behind), (is_ahead, is_behind), "{case}");
         }
     }
