@@ -39,7 +39,8 @@ test:
 test-crashes:
 	$(CARGO) test --locked --test it crashes:: -- --ignored
 
-# `run` at length: twenty campaigns at once, eight on a slow embedded store, and one with git-lfs.
+# `run` at length: twenty campaigns at once, eight on a slow embedded store, one with git-lfs,
+# and three workers that are killed and stopped at random.
 test-crowd:
 	$(CARGO) test --locked --test it run:: -- --ignored --test-threads 1
 

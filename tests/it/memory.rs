@@ -17,9 +17,20 @@ pub type Store = BTreeMap<BeadId, Bead>;
 
 /// A handle. Its clones share the same beads.
 #[derive(Clone, Default)]
-pub struct Memory(Arc<Mutex<Store>>);
+pub struct Memory {
+    store: Arc<Mutex<Store>>,
+    before_update: Option<Hook>,
+}
+
+/// Gets the bead as its writer knows it.
+type Hook = Arc<dyn Fn(&Bead, &Change) + Send + Sync>;
 
 impl Memory {
+    /// Another handle, whose updates wait for `hook`.
+    pub fn before_each_update(&self, hook: impl Fn(&Bead, &Change) + Send + Sync + 'static) -> Self {
+        Self { store: self.store.clone(), before_update: Some(Arc::new(hook)) }
+    }
+
     /// Creates an open bead by hand. It is numbered as `bd` would: `app-1`, or `app-1.1` under that.
     pub fn add(&self, title: &str, kind: &str, parent: Option<&BeadId>) -> BeadId {
         let mut store = self.beads();
@@ -59,7 +70,7 @@ impl Memory {
     }
 
     fn beads(&self) -> MutexGuard<'_, Store> {
-        self.0.lock().unwrap()
+        self.store.lock().unwrap()
     }
 
     fn listed(&self, is_wanted: impl Fn(&Bead) -> bool) -> Vec<Bead> {
@@ -125,6 +136,7 @@ impl Tracker for Memory {
     }
 
     fn update(&self, _: &Lock, bead: &Bead, change: &Change) -> Result<(), Problem> {
+        self.before_update.iter().for_each(|hook| hook(bead, change));
         change.parent.iter().chain([&bead.id]).try_for_each(|id| self.require(id))?;
         self.edit(&bead.id, |bead| bead.apply(change));
         Ok(())

@@ -1,11 +1,13 @@
 //! The promise, for every writer at every step: whatever strikes, the same command finishes the job.
 //!
 //! `writers` sets a scene for each, and `trial` is the judge. `in_memory` tries every fault any number
-//! of times in a row. `real` tries each once, with real processes on the real `bd`.
+//! of times in a row. `real` tries each once, with real processes on the real `bd`. `shared` cuts the
+//! writes that go through a remote.
 
 mod halfway;
 mod in_memory;
 mod real;
+mod shared;
 mod shims;
 mod storage;
 mod trial;

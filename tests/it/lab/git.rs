@@ -8,7 +8,7 @@ use super::Lab;
 pub const REMOTE: &str = ".git/origin.git";
 
 /// Commands in this process see the user's own git settings, so these overrule the ones that would matter.
-const SETTINGS: &str = "\
+pub(super) const SETTINGS: &str = "\
 [user]
 \tname = Test
 \temail = test@example.com

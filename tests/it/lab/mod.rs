@@ -2,8 +2,10 @@
 //!
 //! That is quick enough to try every fault at every step, and the whole scene can be saved and put back.
 
+mod clones;
 mod faults;
 mod git;
+mod ledger;
 pub mod mirror;
 mod snapshot;
 
@@ -14,8 +16,10 @@ use std::process::{ExitStatus, Output};
 use std::sync::Arc;
 
 use camino::{Utf8Path, Utf8PathBuf};
-pub use faults::{Fault, Schedule};
+pub use clones::{Clones, Member, in_a_copy};
+pub use faults::{Fault, Schedule, inject};
 pub use git::REMOTE;
+pub use ledger::{Decision, Ledger};
 use pipeline_transition::cli;
 use pipeline_transition::cli::Invocation;
 use pipeline_transition::model::campaign::Event;
@@ -60,6 +64,12 @@ impl Call {
             ),
             terminal: Terminal::default(),
         }
+    }
+
+    fn answer(&self, folder: &Utf8Path, adjust: impl FnOnce(&mut Workspace)) -> Reply {
+        let answer = self.invocation(folder).answer(adjust);
+        let status = ExitStatus::from_raw((answer.exit as i32) << 8);
+        Reply::new(&self.line, &Output { status, stdout: answer.stdout.into(), stderr: answer.stderr.into() })
     }
 }
 
@@ -128,15 +138,13 @@ impl Lab {
     }
 
     fn answer(&self, call: &Call, adjust: impl FnOnce(&mut Workspace)) -> Reply {
-        let answer = call.invocation(&self.root).answer(|workspace| {
+        call.answer(&self.root, |workspace| {
             workspace.tracker = Arc::new(self.tracker.clone());
             let config = fs::read_to_string(self.root.join(".git/config")).unwrap_or_default();
             let epic = registered_epic(&config).map(|id| ("pipeline-transition.epic".to_owned(), id));
             workspace.policy = Ok(self.policy.borrow().iter().cloned().chain(epic).collect()).into();
             adjust(workspace);
-        });
-        let status = ExitStatus::from_raw((answer.exit as i32) << 8);
-        Reply::new(&call.line, &Output { status, stdout: answer.stdout.into(), stderr: answer.stderr.into() })
+        })
     }
 
     pub fn write(&self, path: impl AsRef<Utf8Path>, text: &str) {

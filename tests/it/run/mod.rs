@@ -16,6 +16,7 @@ mod outages;
 mod prompts;
 pub mod sharing;
 mod side_by_side;
+mod upheaval;
 
 use std::fs::{self, File};
 use std::ops::Deref;

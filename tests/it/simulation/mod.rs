@@ -3,6 +3,7 @@
 //! A failure names its seed. `SIMULATION_SEED=N cargo test simulation` replays that episode alone, or a list of them.
 
 mod action;
+mod clones;
 mod episode;
 mod invariants;
 mod model;

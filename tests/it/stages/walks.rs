@@ -52,7 +52,7 @@ fn the_default_walk_from_brief_to_done() {
     assert_eq!(reviewer.within(campaign.workdir()).ok(&campaign.advance("deliver"))["stage"], "done");
     assert_eq!(app.show(&campaign.id)["status"], "closed");
     assert_eq!(
-        app.git(&["for-each-ref", "--format=%(refname:short) %(tree)"]),
+        app.git(&["for-each-ref", "--format=%(refname:short) %(tree)", "refs/heads"]),
         format!("main {}", app.git(&["rev-parse", &format!("{shipped}:")]))
     );
     assert!(!app.exists(".worktrees") && app.exists("fixed.txt"));

@@ -37,5 +37,5 @@ fn research_ends_with_an_approved_document_and_no_branch() {
     app.person().follow(app.consumer().refused(&leave, &["approval-required"]).fix("approval-required"));
     assert_eq!(app.consumer().ok(&leave)["stage"], "done");
     assert_eq!(app.read(campaign.artifact("research.md")), document);
-    assert_eq!(app.git(&["for-each-ref", "--format=%(refname:short)"]), "main");
+    assert_eq!(app.git(&["for-each-ref", "--format=%(refname:short)", "refs/heads"]), "main");
 }
