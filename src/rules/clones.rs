@@ -1,6 +1,7 @@
 //! Work that is in another clone is left to it. It is neither missing nor damaged.
 
 use super::facts::{Artifact, CampaignFacts, OtherClone};
+use super::moves;
 use crate::git::Commit;
 use crate::model::brief::Status;
 use crate::model::id::BeadId;
@@ -16,7 +17,7 @@ pub fn check_here(facts: &CampaignFacts) -> Option<Problem> {
         host.as_ref().map_or("in another clone".to_owned(), |host| format!("in another clone, on {host}"));
     let (message, advice, who) = if *is_at_work {
         (
-            format!("an agent is at work on {stage} of {id} {place}"),
+            format!("{id} is being run at {stage} {place}"),
             "Nothing is needed, unless that run is gone for good: if so, end its claim",
             Who::Agent,
         )
@@ -30,7 +31,9 @@ pub fn check_here(facts: &CampaignFacts) -> Option<Problem> {
         return None;
     };
     let resume = Request::Resume(Said { campaign: id.clone(), message: Message::default() });
-    Some(Problem::new(Code::InAnotherClone, message, Next::advice(advice).then(resume).by(who)))
+    let share = moves::share_too(&facts.campaign).filter(|_| !is_at_work);
+    let fix = share.unwrap_or_else(|| Next::advice(advice).then(resume).by(who));
+    Some(Problem::new(Code::InAnotherClone, message, fix))
 }
 
 pub fn merge_elsewhere(id: &BeadId, commit: &Commit) -> Problem {

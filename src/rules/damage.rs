@@ -118,7 +118,7 @@ fn lag(campaign: &Campaign, linked_brief: &LinkedBrief) -> Option<Problem> {
             )
         }
         LinkedBrief::Missing(whereabouts) if is_only_elsewhere(campaign, whereabouts) => {
-            Some(lags("its brief has never been on this branch", linked_brief::way_to(&pointer)))
+            Some(lags("its brief has never been on this branch", linked_brief::way_to(campaign, &pointer)))
         }
         _ => None,
     }

@@ -75,16 +75,17 @@ impl LinkedBrief {
             (Self::Missing(_), Some(pointer)) => Err(Problem::new(
                 Code::BriefMissing,
                 format!("{id} points at {pointer}, which is not in this checkout"),
-                way_to(&pointer),
+                way_to(campaign, &pointer),
             )),
         }
     }
 }
 
 /// Agents run a fix as printed, so withdrawal is only ever advice.
-pub fn way_to(pointer: &str) -> Next {
-    Next::advice(format!(
-"Copy {pointer} from the checkout or the branch that has it, or run this there. Only if it is gone for good, \
+pub fn way_to(campaign: &Campaign, pointer: &str) -> Next {
+    let advice = format!(
+        "Copy {pointer} from the checkout or the branch that has it, or run this there. Only if it is gone for good, \
          give the campaign up with `repair withdraw`"
-)).by(Who::Person)
+    );
+    moves::share_too(campaign).unwrap_or_else(|| Next::advice(advice).by(Who::Person))
 }

@@ -54,7 +54,7 @@ pub fn kept(root: &Utf8Path, id: &BeadId, only_here: &[String], is_locked: bool)
 }
 
 pub fn missing(id: &BeadId) -> Problem {
-    let message = format!("the worktree {} is gone; its commits are safe on {}", id.worktree(), id.branch());
+    let message = format!("this checkout has no worktree {}; the commits are safe", id.worktree());
     Problem::new(Code::WorktreeMissing, message, moves::restore(id))
 }
 

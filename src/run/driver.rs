@@ -220,7 +220,9 @@ impl<'a> Driver<'a> {
             stage: &facts.campaign.stage().unwrap_or_default(),
             total: trail.total(),
         });
-        if facts.campaign.is_done() && self.was_cut_short.take() {
+        if facts.campaign.is_done() && self.was_cut_short.take()
+            || observed.has_spare_worktree(&self.workspace.repo)
+        {
             return Ok(writer.apply(observed.clean_up(&self.workspace.repo)?).map(drop)?);
         }
         let task = Task::next(facts, &observed.assess(), policy, self.run.options.allow_publish);
@@ -291,7 +293,7 @@ impl<'a> Driver<'a> {
                 let outcome = if matches!(repair, Repair::Reopen(_)) {
                     "is open"
                 } else {
-                    "has all that could be brought back"
+                    "is brought up to date in this checkout"
                 };
                 self.announce(Some(outcome.to_owned()), &report.warnings);
             }

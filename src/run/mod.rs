@@ -81,6 +81,9 @@ pub fn run(
     // Listen before the first read, so that no change is missed.
     let changes =
         (!workspace.dry_run && !options.interactive).then(|| Changes::listen(&workspace.repo.state_folder()));
+    if run.is_ending {
+        run.screen.note("Sharing the work so far, and giving up each claim. Another Ctrl-C cuts that short.");
+    }
     let rows = survey::first(&run, workspace)?;
     if !run.is_ending {
         preflight::check(&run, workspace, &selector, &rows)?;
@@ -94,5 +97,5 @@ pub fn run(
         None => preview::show(&run, workspace, &selector, rows)?,
     };
     signals::received().map(signals::die_of);
-    Ok(Summary { warnings: run.screen.warnings(), ..summary })
+    Ok(Summary { warnings: run.screen.warnings(), takes_everyones: options.everyone, ..summary })
 }

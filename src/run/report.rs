@@ -178,6 +178,7 @@ pub struct Summary {
     pub warnings: Vec<Problem>,
     /// What a dry run would start.
     pub commands: Option<Vec<String>>,
+    pub takes_everyones: bool,
 }
 
 impl Summary {

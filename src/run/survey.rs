@@ -1,6 +1,6 @@
 //! Finding the campaigns of a run, and which of them can move.
 
-use super::report::RunStatus;
+use super::report::{RunOutcome, RunStatus};
 use super::rules::Task;
 use super::{Run, base};
 use crate::PROGRAM;
@@ -11,7 +11,7 @@ use crate::model::problem::{Code, Next, Problem, Who};
 use crate::model::request::{New, Request};
 use crate::model::walk::{Stage, Walk};
 use crate::rules::assessment::{NextMove, Phase};
-use crate::rules::{campaigns, clones};
+use crate::rules::{campaigns, clones, moves};
 use crate::text::some_of;
 use crate::workspace::{Observed, Repo, RunFolder, Workspace};
 
@@ -40,10 +40,17 @@ impl Row {
             Some(position) => {
                 position.trail().open_attempt().is_some() && !clones::is_at_work_elsewhere(facts)
             }
-            None => facts.campaign.is_done() && RunFolder::of(repo, &bead.id).has_open_turn(),
+            None => {
+                facts.campaign.is_done() && RunFolder::of(repo, &bead.id).has_open_turn()
+                    || observed.has_spare_worktree(repo)
+            }
         };
+        let mut status = RunStatus::of(facts, assessment);
+        if run.is_ending && status.outcome == RunOutcome::Waiting {
+            status.message.get_or_insert_with(|| "it was interrupted, and the next `run` goes on".to_owned());
+        }
         Self {
-            status: RunStatus::of(facts, assessment),
+            status,
             phase: assessment.phase,
             order: (bead.priority, bead.created_at.clone(), bead.id.clone()),
             // Whatever halted the last run may have been put right.
@@ -111,7 +118,7 @@ pub fn read(run: &Run<'_>, workspace: &Workspace, known: &[BeadId]) -> Result<Ve
     let board = workspace.observe_all(|observed| {
         let is_known = known.contains(observed.facts.id());
         let has_claim = workspace.repo.has_claim(observed.facts.campaign.shared());
-        if !has_claim && (run.is_ending || !is_known && !is_ours(&observed, run.options.everyone)) {
+        if !has_claim && (run.is_ending || !is_known && !is_ours(run, &observed)) {
             return None;
         }
         Some(Box::new(row(observed))).filter(|row| row.is_under_way() || is_known)
@@ -120,14 +127,20 @@ pub fn read(run: &Run<'_>, workspace: &Workspace, known: &[BeadId]) -> Result<Ve
 }
 
 /// Whether a run that names no campaign takes this one. Unless it is shared, the clone that began it keeps it.
-fn is_ours(Observed { facts, policy, .. }: &Observed<'_>, everyone: bool) -> bool {
+fn is_ours(run: &Run<'_>, Observed { facts, policy, .. }: &Observed<'_>) -> bool {
     let owner = facts.campaign.get(keys::OWNER);
-    let is_mine = owner.is_none_or(|owner| owner.eq_ignore_ascii_case(policy.identity()));
+    let is_wanted = run.options.everyone || owner.is_none_or(|it| it.eq_ignore_ascii_case(policy.identity()));
     let has_begun = !facts.campaign.trail.attempts().is_empty();
     match (facts.campaign.bead.revision(), facts.campaign.shared()) {
-        (Some(_), None) => false,
-        (_, Some(_)) => is_mine || everyone,
-        (None, _) => facts.other_clone.is_none() && (has_begun || is_mine || everyone),
+        (Some(_), None) => {
+            if is_wanted && !facts.campaign.bead.is_closed() {
+                let message = "campaigns that are shared are left out, since this clone does not share";
+                run.screen.warn(&Problem::new(Code::CampaignShared, message, moves::start_sharing()));
+            }
+            false
+        }
+        (_, Some(_)) => is_wanted,
+        (None, _) => facts.other_clone.is_none() && (has_begun || is_wanted),
     }
 }
 

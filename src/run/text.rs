@@ -106,7 +106,10 @@ pub fn clock() -> String {
 }
 
 /// What needs the person comes last, where they will look.
-pub fn summary(page: Page<'_>, Summary { campaigns, commands, .. }: &Summary) -> String {
+pub fn summary(page: Page<'_>, Summary { campaigns, commands, takes_everyones, .. }: &Summary) -> String {
+    if campaigns.is_empty() && *takes_everyones {
+        return "No campaign that this clone can take is under way. Start one with `new`.\n".to_owned();
+    }
     if campaigns.is_empty() {
         return "No campaign of yours is under way. Start one with `new`, or take other people's with --everyone.\n".to_owned();
     }

@@ -33,6 +33,15 @@ impl Observed<'_> {
         assess(&self.facts, self.policy)
     }
 
+    /// Whether the campaign is shared and done, and this clone still has a worktree of it that holds nothing unique.
+    pub fn has_spare_worktree(&self, repo: &Repo) -> bool {
+        let CampaignFacts { campaign, kept_worktree, .. } = &self.facts;
+        campaign.is_done()
+            && campaign.shared().is_some()
+            && kept_worktree.is_some()
+            && worktree::leftovers(repo, self.policy, campaign, &self.worktree).is_ok_and(|it| it.worktree)
+    }
+
     /// Removes what a finished campaign no longer needs of its worktree and its branch.
     pub fn clean_up(&self, repo: &Repo) -> Result<Plan, Problem> {
         let campaign = &self.facts.campaign;

@@ -253,6 +253,21 @@ fn work_that_was_finished_in_another_clone_merges_here() {
 }
 
 #[test]
+fn a_worker_drops_its_worktree_of_a_campaign_that_another_clone_finished() {
+    let team = Team::new("push");
+    let (id, worker) = (team.planned("search"), team.join("box"));
+    team.script("implement-1", "build; ask Sure?");
+    team.runs_at(&worker, &id, "needs-person", "question-open");
+    team.person().ok(&format!("answer {id} -m Yes"));
+    team.runs_at(&team.join("teammate"), &id, "done", "");
+
+    let worktree = worker.join(format!(".worktrees/{id}"));
+    assert!(worktree.exists());
+    team.at(&worker).ok("run --all");
+    assert!(!worktree.exists());
+}
+
+#[test]
 fn sessions_started_by_hand_go_on_in_any_clone() {
     let team = Team::new("push");
     let (id, other) = (team.continued(), team.join("teammate"));
@@ -304,7 +319,9 @@ fn nothing_is_pushed_without_the_setting_and_a_shared_campaign_needs_it() {
     let id = team.planned("search");
     team.policy("share", "false");
     team.person().refused(&format!("pause {id}"), &["campaign-shared"]);
-    assert!(team.person().ok("run --all").list("campaigns").iter().all(|it| it["campaign"] != *id));
+    let ran = team.person().ok("run --all");
+    assert!(ran.list("campaigns").iter().all(|it| it["campaign"] != *id));
+    assert!(ran.fix("campaign-shared").contains("share true"));
     team.policy("share", "true");
     team.policy("delivery", "local");
     team.person().refused(&format!("pause {id}"), &["policy-invalid"]);
