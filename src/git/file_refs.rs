@@ -3,7 +3,11 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::{Commit, Error, Git};
+use super::{Commit, Error, Git, NO_HOOKS};
+
+/// `fast-import` writes a pack only to unpack it again, and `git gc` compresses the objects later.
+const IMPORT_CONFIG: [&str; 4] =
+    [NO_HOOKS, "pack.compression=0", "core.looseCompression=0", "core.fsync=-pack"];
 
 impl Git<'_> {
     /// The text of each of `objects`, such as `REF:NAME`, in one call.
@@ -47,7 +51,7 @@ impl Git<'_> {
         stream.extend(reference.is_none().then(|| format!("\nreset {branch}\n")));
         stream += "\nget-mark :1\ndone\n";
         let import = ["fast-import", "--quiet", "--done"];
-        let id = self.without_hooks().with_input(&stream).run(&import)?;
+        let id = self.with_config(&IMPORT_CONFIG).with_input(&stream).run(&import)?;
         id.parse().map_err(|error| super::failure(&import, error))
     }
 

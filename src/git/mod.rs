@@ -34,6 +34,8 @@ use crate::text::{one_line, redact_urls};
 /// Enough for a large checkout or push, and for the user's own hooks.
 const TIMEOUT: Duration = Duration::from_secs(600);
 
+const NO_HOOKS: &str = "core.hooksPath=/dev/null";
+
 const ENVIRONMENT: [(&str, &str); 4] = [
     ("GIT_TERMINAL_PROMPT", "0"),
     ("GIT_OPTIONAL_LOCKS", "0"),
@@ -125,7 +127,7 @@ impl<'a> Git<'a> {
 
     /// For a write under the repository's lock, which no slow hook may hold up.
     pub fn without_hooks(self) -> Self {
-        self.with_config(&["core.hooksPath=/dev/null"])
+        self.with_config(&[NO_HOOKS])
     }
 
     pub fn with_env(self, env: &'a [(&'a str, &'a str)]) -> Self {

@@ -27,7 +27,7 @@ pub fn approve(workspace: &Workspace, request: &Approve) -> Outcome<Decided> {
 }
 
 fn approve_once(workspace: &Workspace, request: &Approve) -> Outcome<Decided> {
-    let (writer, Observed { facts, policy, .. }) = workspace.lock_and_observe(&request.campaign)?;
+    let (writer, Observed { facts, policy, worktree }) = workspace.lock_and_observe(&request.campaign)?;
     let Approved { plan, stage, subject } = decide_approval(workspace, request, &facts, policy)?;
     let (summary, approved, digest) = match subject {
         Subject::Artifact(artifact) => {
@@ -52,7 +52,7 @@ fn approve_once(workspace: &Workspace, request: &Approve) -> Outcome<Decided> {
         }
     };
     let approval = Approval { approved: approved.to_owned(), digest };
-    Ok(Report { summary, ..apply(writer, plan)? }.with(Decided(Some(approval))))
+    Ok(Report { summary, ..apply(writer, plan, worktree)? }.with(Decided(Some(approval))))
 }
 
 pub fn check_approval(workspace: &Workspace, request: &Approve) -> Result<(), Diagnostics> {
@@ -171,17 +171,17 @@ fn record(
     mut decide: impl FnMut(&CampaignFacts, Stamp) -> Result<Plan, Diagnostics>,
 ) -> Outcome<Decided> {
     let report = deciding(|| {
-        let (writer, Observed { facts, policy, .. }) = workspace.lock_and_observe(id)?;
-        apply(writer, decide(&facts, stamp(None, policy))?)
+        let (writer, Observed { facts, policy, worktree }) = workspace.lock_and_observe(id)?;
+        apply(writer, decide(&facts, stamp(None, policy))?, worktree)
     })?;
     Ok(Report { summary: format!("Campaign {id} {outcome}."), ..report }.with(Decided(None)))
 }
 
 /// Applies `plan`, and reports the move that comes next. The write stands even if that cannot be found.
-fn apply(mut writer: Writer<'_>, plan: Plan) -> Outcome {
+fn apply(mut writer: Writer<'_>, plan: Plan, worktree: FoundWorktree) -> Outcome {
     let (workspace, Applied { campaign, report, .. }) = (writer.workspace, writer.apply(plan)?);
     drop(writer);
-    let observed = campaign.and_then(|campaign| workspace.observe_campaign(campaign).ok());
+    let observed = campaign.and_then(|campaign| workspace.observe_decided(campaign, worktree).ok());
     Ok(Report { next: observed.and_then(|it| it.assess().next.next(&it.facts.campaign)), ..report })
 }
 

@@ -91,6 +91,18 @@ impl Workspace {
         self.gather_facts(campaign, worktree, &[])
     }
 
+    /// After a decision, which leaves `worktree` as it was unless it brings in another clone's work.
+    pub fn observe_decided(
+        &self,
+        campaign: Campaign,
+        worktree: FoundWorktree,
+    ) -> Result<Observed<'_>, Problem> {
+        if campaign.bead.revision().is_some() {
+            return self.observe_campaign(campaign);
+        }
+        self.gather_facts(campaign, worktree, &[])
+    }
+
     fn gather_facts(
         &self,
         campaign: Campaign,
