@@ -2,9 +2,9 @@
 
 use std::fs::{self, Permissions};
 use std::os::unix::fs::PermissionsExt;
-use std::process::Command;
 use std::sync::Arc;
 
+use assert_cmd::Command;
 use camino::Utf8PathBuf;
 use jiff::SignedDuration;
 use pipeline_transition::model::campaign::EPIC;

@@ -1,9 +1,9 @@
 //! What must hold for shared campaigns in every state. It reads the remote with none of the product's code.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::process::Command;
 use std::{fmt, fs};
 
+use assert_cmd::Command;
 use camino::{Utf8Path, Utf8PathBuf};
 use pipeline_transition::model::campaign::Bead;
 use serde_json::Value;

@@ -427,7 +427,9 @@ impl Actor {
                             at_a_step(News::Halted(step.to_string()));
                         }
                         take().inspect_err(|it| {
-                            (it.code == Code::LostRace).then(|| at_a_step(News::LostARace)).unwrap_or(())
+                            if it.code == Code::LostRace {
+                                at_a_step(News::LostARace);
+                            }
                         })
                     }));
                 })
