@@ -24,7 +24,7 @@ fuzz_target!(|stdout: &[u8]| {
     let relatives = beads.iter().flat_map(|bead| bead.children.iter().chain(&bead.blockers));
     relatives.for_each(|relative| assert_is_safe(&relative.id));
 
-    let campaigns = output::campaigns(&listing[..]).unwrap();
+    let campaigns = output::listing(&listing[..]).unwrap().into_campaigns();
     for campaign in &campaigns {
         assert!(beads.iter().any(|bead| bead.id == campaign.id && bead.is_campaign()));
         assert_is_safe(&campaign.id);

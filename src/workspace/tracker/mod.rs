@@ -4,7 +4,7 @@ mod bd;
 mod errors;
 pub mod export;
 mod listing;
-mod output;
+pub mod output;
 
 pub use self::bd::Bd;
 use crate::model::brief::BriefPath;
