@@ -5,9 +5,9 @@ use std::sync::Arc;
 
 use super::{Commit, Error, Git, NO_HOOKS};
 
-/// `fast-import` writes a pack only to unpack it again, and `git gc` compresses the objects later.
+/// `git gc` compresses the objects later. They are synced, since a bead is about to name them.
 const IMPORT_CONFIG: [&str; 4] =
-    [NO_HOOKS, "pack.compression=0", "core.looseCompression=0", "core.fsync=-pack"];
+    [NO_HOOKS, "pack.compression=0", "core.looseCompression=0", "core.fsync=committed,reference"];
 
 impl Git<'_> {
     /// The text of each of `objects`, such as `REF:NAME`, in one call.
