@@ -4,15 +4,17 @@ use super::changes::Entry;
 use super::commit::Commit;
 use super::{Error, Git};
 
-/// A fixed author and date give the same object each time, and need no git identity.
-const NOBODY: [(&str, &str); 6] = [
+/// A fixed author gives the same object each time, and needs no git identity.
+const NOBODY: [(&str, &str); 4] = [
     ("GIT_AUTHOR_NAME", "nobody"),
     ("GIT_AUTHOR_EMAIL", "nobody"),
-    ("GIT_AUTHOR_DATE", "@0 +0000"),
     ("GIT_COMMITTER_NAME", "nobody"),
     ("GIT_COMMITTER_EMAIL", "nobody"),
-    ("GIT_COMMITTER_DATE", "@0 +0000"),
 ];
+
+fn dated(date: &str) -> [(&str, &str); 2] {
+    [("GIT_AUTHOR_DATE", date), ("GIT_COMMITTER_DATE", date)]
+}
 
 impl Git<'_> {
     pub fn tree(self, commit: &Commit) -> Result<String, Error> {
@@ -21,12 +23,23 @@ impl Git<'_> {
 
     /// A commit that is only there to be merged, compared or tested. No ref ever holds it.
     pub fn scratch_commit(self, tree: &str, parents: &[&Commit]) -> Result<Commit, Error> {
-        self.anonymous_commit(tree, parents, "scratch\n")
+        self.with_env(&[&NOBODY[..], &dated("@0 +0000")].concat()).commit_tree(
+            tree,
+            parents,
+            "scratch\n",
+            false,
+        )
     }
 
-    /// The same arguments give the same commit, in every clone.
-    pub fn anonymous_commit(self, tree: &str, parents: &[&Commit], message: &str) -> Result<Commit, Error> {
-        self.with_env(&NOBODY).commit_tree(tree, parents, message, false)
+    /// The files and the date of `work`, on `parents`. The same arguments give the same commit, in every clone.
+    pub fn anonymous_commit(
+        self,
+        work: &Commit,
+        parents: &[&Commit],
+        message: &str,
+    ) -> Result<Commit, Error> {
+        let (tree, date) = (self.tree(work)?, self.latest_date(work, &[])?);
+        self.with_env(&[&NOBODY[..], &dated(&date)].concat()).commit_tree(&tree, parents, message, false)
     }
 
     /// The user's commit. It has the latest date of `parents` and `work`, so that every clone makes the same.
@@ -38,14 +51,16 @@ impl Git<'_> {
         message: &str,
         may_sign: bool,
     ) -> Result<Commit, Error> {
-        let mut latest = vec!["rev-list", "--no-walk", "--no-commit-header", "--format=%cI", work.as_str()];
-        latest.extend(parents.iter().map(|parent| parent.as_str()));
-        let dates = self.run(&latest)?;
-        let date = dates.lines().next().unwrap_or_default();
+        let date = self.latest_date(work, parents)?;
         let signs =
             may_sign && self.ask(&["config", "--type=bool", "commit.gpgSign"])?.as_deref() == Some("true");
-        self.with_env(&[("GIT_AUTHOR_DATE", date), ("GIT_COMMITTER_DATE", date)])
-            .commit_tree(tree, parents, message, signs)
+        self.with_env(&dated(&date)).commit_tree(tree, parents, message, signs)
+    }
+
+    fn latest_date(self, commit: &Commit, others: &[&Commit]) -> Result<String, Error> {
+        let mut latest = vec!["rev-list", "--no-walk", "--no-commit-header", "--format=%cI", commit.as_str()];
+        latest.extend(others.iter().map(|other| other.as_str()));
+        Ok(self.run(&latest)?.lines().next().unwrap_or_default().to_owned())
     }
 
     /// The user's name and address, as a sign-off has them.

@@ -67,7 +67,7 @@ pub fn snapshot(repo: &Repo, policy: &Policy, facts: &CampaignFacts) -> Result<O
         let fix = Next::advice(format!("Push {}", start.branch)).then_repeat().by(Who::Person);
         return Err(Problem::new(Code::ForeignCommits, message, fix));
     }
-    Ok(Some(git.anonymous_commit(&git.tree(tip)?, &parents, &format!("The work of {}\n", campaign.id()))?))
+    Ok(Some(git.anonymous_commit(tip, &parents, &format!("The work of {}\n", campaign.id()))?))
 }
 
 impl Judgment<'_> {
