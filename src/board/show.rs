@@ -76,7 +76,8 @@ fn parts(repo: &Repo, overview: &Overview, decision: Option<&Decision>) -> Resul
         });
     }
     if let Some(review) = &overview.review {
-        let title = format!("Review, {}", review.verdict);
+        let overruled = review.overruled_by.as_ref().map(|it| format!(", and overruled by {it}"));
+        let title = format!("Review, {}{}", review.verdict, overruled.unwrap_or_default());
         parts.extend(review.path.iter().zip(&review.text).map(|(path, text)| file(repo, &title, path, text)));
         let findings: String = review.findings.iter().flatten().map(finding).collect();
         if !findings.is_empty() {

@@ -65,7 +65,12 @@ pub fn run(
     let (path, harness) = (folder.transcript(attempt.number), attempt.start.agent.parse::<Harness>().ok());
     let (mut file, _) = files::open(&path, path.as_str()).map_err(Problem::from)?.ok_or_else(|| {
         let message = format!("this clone has no transcript of attempt {ordinal} of {id}");
-        Problem::new(Code::ArtifactMissing, message, Next::advice("Run this in the clone where it ran"))
+        let host = attempt.start.place.as_ref().map(|it| format!(", on {}", it.host)).unwrap_or_default();
+        Problem::new(
+            Code::ArtifactMissing,
+            message,
+            Next::advice(format!("Run this in the clone where it ran{host}")),
+        )
     })?;
     let mut heading = format!("Attempt {ordinal} of {id}: {}, by {}", attempt.stage, attempt.start.label());
     let ending = |campaign: &Campaign| campaign.trail.attempts().get(ordinal - 1)?.end.map(wording::ending);

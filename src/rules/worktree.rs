@@ -46,7 +46,7 @@ pub fn kept(root: &Utf8Path, id: &BeadId, only_here: &[String], is_locked: bool)
         .arg(id.worktree());
     let (why, when) = match only_here {
         [] if is_locked => (", since it is locked".to_owned(), "Wait until you no longer need it"),
-        [] => (String::new(), "Wait until you no longer need it"),
+        [] => (", though it has no file of its own".to_owned(), "Wait until you no longer need it"),
         paths => (format!(", since only it has {}", some_of(paths)), "Save what you want from it"),
     };
     let fix = Next::advice(when).then_shell(remove).by(Who::Person);

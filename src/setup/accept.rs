@@ -57,5 +57,5 @@ pub fn offer_commands(mut refusal: Diagnostics, tried: &Setup) -> Diagnostics {
 
 pub fn first_campaign() -> Next {
     let new = New { text: Some("What you want done".to_owned()), run: true, ..New::default() };
-    Next::advice("Commit the new files").then(Request::New(new)).by(Who::Person)
+    Next::advice("Commit any new files").then(Request::New(new)).by(Who::Person)
 }

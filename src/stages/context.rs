@@ -318,8 +318,12 @@ impl Review {
         };
         let stage = position.walk.stages.iter().find(|stage| reviewer == Some(&stage.name));
         let artifact = stage.and_then(|stage| observe::artifact(repo, position.campaign, stage));
+        let mut since = position.trail().latest_first().take_while(|it| !std::ptr::eq(*it, record));
+        let overruling =
+            since.find(|it| matches!(&it.event, Event::AsIs(as_is) if as_is.overruled.is_some()));
         Some(Self {
             verdict: if is_approved { Ruling::Approved } else { Ruling::ChangesRequested },
+            overruled_by: overruling.filter(|_| !is_approved).map(|it| it.actor.clone()),
             time: record.time.clone(),
             needs_attention: artifact.as_ref().and_then(|it| it.first_section(&[NEEDS_ATTENTION])),
             text: artifact.as_ref().and_then(Artifact::content).map(str::to_owned),

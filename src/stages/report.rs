@@ -126,6 +126,9 @@ pub struct Document {
 #[derive(Debug, Serialize)]
 pub struct Review {
     pub verdict: Ruling,
+    /// The person who has since taken the work as it is.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub overruled_by: Option<String>,
     pub time: String,
     pub path: Option<Utf8PathBuf>,
     #[serde(skip)]

@@ -211,6 +211,7 @@ pub fn review(page: Page<'_>, review: &Review) -> String {
     let verdict = review.verdict;
     let file = review.path.as_ref().map(|it| format!(": {}", page.path(it))).unwrap_or_default();
     let mut text = page.section("Review", &format!("{verdict} {} ago{file}", age(&review.time)));
+    text.extend(review.overruled_by.iter().map(|it| page.paragraphs(&format!("Overruled by {it}."), "  ")));
     if let Some(attention) = &review.needs_attention {
         text += &page.terminal.line(&[(CAUTION, "  Needs attention")]);
         text += &page.prose_excerpt(attention, "    ");

@@ -259,7 +259,9 @@ fn to_do(reader: Reader<'_>, row: &Row) -> String {
     if row.can_be_taken_as_is {
         text += &offer(page, "To take the work as it is", Request::Approve(Approve::as_is(id)));
     }
-    if !matches!(decision, Decision::Answer { .. } | Decision::Resume { .. } | Decision::Fix { .. }) {
+    if !matches!(decision, Decision::Answer { .. } | Decision::Resume { .. } | Decision::Fix { .. })
+        || row.can_be_taken_as_is && matches!(decision, Decision::Fix { .. })
+    {
         let reject = Reject::new(id, Message::REASON);
         let annotate = Reject { message: Message::default(), edit: true, ..reject.clone() };
         text += &offer(page, "To send it back", Request::Reject(reject));
@@ -277,5 +279,8 @@ fn blockers(page: Page<'_>, row: &Row) -> String {
         let steps = if is_shown { steps(page, fix, "    ") } else { String::new() };
         page.paragraphs(&format!("{code}: {place}{message}"), INDENT) + &steps
     };
-    row.blockers.iter().map(entry).collect()
+    // Until a person has made their move, what an agent has still to do is no cause of the wait.
+    let is_persons = |it: &Problem| it.fix.who == Who::Person;
+    let waits = row.state == Phase::Running && row.blockers.iter().any(is_persons);
+    row.blockers.iter().filter(|it| !waits || is_persons(it)).map(entry).collect()
 }

@@ -28,7 +28,7 @@ fn render(page: Page<'_>, heading: &str, log: &CampaignLog) -> String {
         };
         text += &page.terminal.line(&[
             (FAINT, &format!("{number:>4}  ")),
-            (STRONG, &format!("{:<12}", record.event.name())),
+            (STRONG, &format!("{:<11} ", record.event.name())),
             (Style::new(), &moved),
         ]);
         for note in notes(record) {

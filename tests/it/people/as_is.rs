@@ -38,13 +38,14 @@ fn a_reviewer_with_no_round_left_is_overruled_along_with_the_concerns_shown() {
     let shown = show();
     assert!(shown.contains("Round 4.") && shown.contains("It forgets 4"), "{shown}");
     assert!(shown.contains("Concerns\n  - Files that govern the checks have changed: Makefile"), "{shown}");
+    assert!(shown.contains("To send it back") && !shown.contains("verdict-required"), "{shown}");
 
     project.session("agent").refused(&format!("approve {id} --as-is"), &["person-required"]);
     take_as_is(&project, &id);
     let started = project.starts().len();
     project.runs(&id, "done", "");
     assert!(project.starts().len() == started && project.exists("Makefile"));
-    assert!(show().contains("It forgets 4"));
+    assert!(show().contains("It forgets 4") && show().contains("changes requested, and overruled by "));
     assert!(project.records(&id).iter().any(|it| it["operation"] == "as-is" && it["overruled"] == "review"));
     project.person().ok("check");
 }
