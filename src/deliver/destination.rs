@@ -13,6 +13,7 @@ use crate::model::problem::{Code, Next, Problem};
 use crate::model::pull_request::{PullRequest, Wording};
 use crate::rules::concerns::Concerns;
 use crate::rules::plan::Step;
+use crate::rules::sharing;
 use crate::rules::worktree::base_unknown;
 use crate::text::json;
 use crate::workspace::{Repo, Workspace, forge, merged, plain_git};
@@ -113,6 +114,12 @@ pub fn look(
     if let Some(pushed) = checked.pushed_branch() {
         let places = git.pushed_ancestry(checked.remote, &pushed, &destination.commit)?;
         let worst = [Ancestry::Diverged, Ancestry::Behind].into_iter().find(|it| places.contains(it));
+        // The commit was made for `heads`, and another clone may have pushed since.
+        if worst == Some(Ancestry::Diverged)
+            && git.remote_heads(checked.remote)?.get(&pushed) != heads.get(&pushed)
+        {
+            return Err(sharing::branch_has_moved(checked.remote, &pushed));
+        }
         destination.remote = Some(worst.unwrap_or(Ancestry::HasIt));
     }
     if let Some((forge, words)) = mode.forge().zip(checked.delivery.description.as_ref()) {

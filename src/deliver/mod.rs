@@ -69,6 +69,7 @@ fn deliver(
     };
 
     writer.apply(Plan { steps: Vec::from_iter(rebuild(facts)), ..Plan::on(&facts.campaign, Vec::new()) })?;
+    writer.release_repository();
     // The `pre-push` hook needs what `prepare` installs, and git checks only checked-out submodules.
     if destination.remote == Some(Ancestry::Behind) && !workspace.dry_run {
         checked.warnings.extend(verify::prepare_worktree(&workspace.repo, policy, facts.id()));

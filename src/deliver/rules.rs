@@ -166,7 +166,7 @@ impl CheckedDelivery<'_> {
         Ok(plan)
     }
 
-    /// The record goes last, so the `delivered` gate opens only for a delivery that is whole.
+    /// The record follows the push, or goes with it, so the `delivered` gate opens only for what has shipped.
     pub fn record(&self, commit: &Commit, evidence: Vec<Evidence>, stamp: &Stamp) -> Plan {
         let campaign = self.position.campaign;
         let plan = Plan::on(campaign, self.warnings.clone());

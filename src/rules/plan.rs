@@ -177,7 +177,7 @@ pub enum Step {
     KeepCopy(Digest, Arc<String>),
     /// A text that is too long for the trail, and has no other copy.
     KeepText(Digest, Arc<String>),
-    /// The same for a text that quotes a test or an agent. It never leaves this clone.
+    /// A text that never leaves this clone, such as one that quotes a test or an agent.
     KeepOutput(Digest, String),
     /// Stores the sessions that saw a withdrawn brief's interview, under the brief's path and feature.
     NoteProducers(Vec<String>, Vec<SessionId>),

@@ -152,6 +152,10 @@ pub fn lost_race(message: &str) -> Problem {
     Problem::new(Code::LostRace, message, Next::REPEAT)
 }
 
+pub fn branch_has_moved(remote: &str, branch: &str) -> Problem {
+    lost_race(&format!("{branch} has moved on {remote} meanwhile"))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

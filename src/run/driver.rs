@@ -223,7 +223,8 @@ impl<'a> Driver<'a> {
         if facts.campaign.is_done() && self.was_cut_short.take()
             || observed.has_spare_worktree(&self.workspace.repo)
         {
-            return Ok(writer.apply(observed.clean_up(&self.workspace.repo)?).map(drop)?);
+            self.announce(None, &writer.apply(observed.clean_up(&self.workspace.repo)?)?.report.warnings);
+            return Ok(());
         }
         let task = Task::next(facts, &observed.assess(), policy, self.run.options.allow_publish);
         let open_attempt = trail.open_attempt().filter(|_| !clones::is_at_work_elsewhere(facts));
@@ -311,7 +312,17 @@ impl<'a> Driver<'a> {
         let session =
             ended.as_ref().and_then(|note| note.session.as_ref()).or(last.and_then(|last| last.session));
         let caller = self.caller(session);
-        let delivers = matches!(next, NextMove::Deliver | NextMove::Decide(Decision::Publish { .. }));
+        let delivers = match next {
+            NextMove::Deliver | NextMove::Decide(Decision::Publish { .. }) => true,
+            // A shared landing is recorded by its push, so the base here may have still to follow.
+            NextMove::Advance if position.campaign.shared().is_some() => {
+                let landed = position.delivery().map(|it| it.delivery.mode).filter(|mode| mode.merges());
+                position.stage.has(&Gate::Delivered)
+                    && landed.is_some()
+                    && landed == observed.policy.mode().ok()
+            }
+            _ => false,
+        };
         let waits =
             matches!(next, NextMove::Decide(_)) && !blockers.iter().any(|it| position.is_agents_work(it));
         if let Some(note) = &ended

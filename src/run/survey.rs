@@ -95,6 +95,10 @@ pub fn first(run: &Run<'_>, workspace: &Workspace) -> Result<Vec<Row>, Problem> 
     }
     if run.options.named().is_empty() && !run.options.takes_all() {
         rows.retain(|row| row.phase != Phase::Unmerged);
+        // One that is done has only to be tidied, which can wait.
+        if rows.len() > 1 {
+            rows.retain(|row| row.phase != Phase::Done);
+        }
         if rows.len() > 1 {
             let message = format!(
                 "expected a campaign's id, since several are under way: {}",

@@ -14,7 +14,7 @@ use crate::model::campaign::{BRANCH_PREFIX, Bead, Campaign, DOCUMENT_REFS, FETCH
 use crate::model::id::BeadId;
 use crate::model::problem::{Code, Diagnostics, Next, Problem, Who};
 use crate::rules::moves;
-use crate::rules::sharing::{Share, lost_race};
+use crate::rules::sharing::{Share, branch_has_moved, lost_race};
 use crate::sys::lock::Lock;
 use crate::text::json;
 
@@ -173,7 +173,7 @@ impl Workspace {
                             .pushed_ancestry(&it.remote, &it.branch, &it.commit)?
                             .contains(&Ancestry::Diverged) =>
                     {
-                        lost_race(&format!("{} has moved on {} meanwhile", it.branch, it.remote))
+                        branch_has_moved(&it.remote, &it.branch)
                     }
                     _ => failure,
                 });

@@ -8,13 +8,14 @@ use std::sync::Arc;
 use camino::{Utf8Path, Utf8PathBuf};
 
 use super::documents::Documents;
-use super::{Workspace, merged};
+use super::{RunFolder, Workspace, merged};
 use crate::git::Commit;
 use crate::model::brief;
 use crate::model::campaign::{Campaign, keys};
 use crate::model::digest::Digest;
 use crate::model::id::BeadId;
-use crate::model::problem::Problem;
+use crate::model::problem::{Code, Next, Problem};
+use crate::model::request::{Repair, Request};
 use crate::model::walk::{Stage, Walk};
 use crate::rules::facts::Artifact;
 use crate::rules::linked_brief::LinkedBrief;
@@ -61,12 +62,29 @@ impl<'a> Documents<'a> {
             return found.is_none().then(|| self.as_recorded(file.stage?, None).map(Some))?;
         }
         // If this clone pushed the present version, any other is its own edit, even one that undoes the last.
-        let is_news = || self.own_state().unwrap_or_default().files.get(&file.path) != present;
+        let is_news = || self.is_news(file, present);
         let is_replaced = match &found_digest {
             Some(digest) => is_news() && self.read(digest).is_some(),
             None => file.stage.is_some() || is_news(),
         };
         is_replaced.then(|| present.and_then(|digest| self.read_exactly(digest)))
+    }
+
+    fn is_news(&self, file: &WorkingFile<'_>, present: Option<&Digest>) -> bool {
+        self.own_state().unwrap_or_default().files.get(&file.path) != present
+    }
+
+    /// Refuses an edit of an artifact whose `present` version this checkout never had, since it would undo that one.
+    fn check_edit(&self, file: &WorkingFile<'_>, edit: &str, present: &Digest) -> Result<(), Problem> {
+        let (id, path) = (self.campaign.id(), &file.path);
+        let was_installed = RunFolder::of(self.repo, id).path(&present.file_name()).exists();
+        if Digest::of(edit) == *present || was_installed || !self.is_news(file, Some(present)) {
+            return Ok(());
+        }
+        let message = format!("{path} is edited here, but another clone has written a later version");
+        let fix =
+            Next::advice(format!("Move {path} away, so that you can redo your edit in the later version"));
+        Err(Problem::new(Code::EditOutdated, message, fix.then(Request::from(Repair::Restore(id.clone())))))
     }
 
     /// The version that the trail last names. While its stage lasts, going back to an earlier one is an edit.
@@ -116,6 +134,11 @@ impl Workspace {
         {
             before.retain(|step| !matches!(step, Step::Install(path, _) if *path == *brief));
         }
+        // A branch is deleted only from where the plan found it.
+        if let Some(Step::DeleteBranch(_, tip)) = steps.iter().find(|it| matches!(it, Step::DeleteBranch(..)))
+        {
+            before.retain(|step| !matches!(step, Step::TakeWork(_, work) if work != tip));
+        }
         if !changes.is_empty() {
             before.extend(self.repo.documents(campaign).migration()?);
         }
@@ -135,14 +158,24 @@ impl Workspace {
             let Ok(found) = documents.on_disk(&file.path) else { continue };
             let mut replacement = documents.replacement(&file, found.as_deref());
             let present = campaign.shared().and_then(|state| state.files.get(&file.path));
+            let present_artifact = present.filter(|_| file.stage.is_some());
+            // A `run` has nobody to ask. An approval that its version undoes is asked for again.
+            if let (Some(edit), Some(present), None, None) =
+                (&found, present_artifact, &replacement, &self.claimant)
+            {
+                documents.check_edit(&file, edit, present)?;
+            }
             if let Some(edit) = found.filter(|text| drops_edits && present != Some(&Digest::of(text))) {
                 steps.push(Step::KeepOutput(Digest::of(&edit), edit));
                 replacement = Some(present.and_then(|digest| documents.read_exactly(digest)));
             }
+            // The copy shows `check_edit` that this checkout has had that version.
+            let copy = present_artifact.cloned().zip(replacement.clone().flatten());
             steps.extend(replacement.map(|text| match text {
                 Some(text) => Step::Install(file.path, text),
                 None => Step::Discard(file.path),
             }));
+            steps.extend(copy.map(|(digest, text)| Step::KeepOutput(digest, text)));
         }
         for (visit, _, digest) in campaign.trail.verdicts() {
             let path = id.kept_verdict(visit);

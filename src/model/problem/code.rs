@@ -204,6 +204,7 @@ codes! {
         InAnotherClone: "another clone is at work on it, or has its work",
         CampaignShared: "it is shared, and this clone has no `share`",
         TrackerBehind: "the bead is behind the shared ref, which any write corrects",
+        EditOutdated: "an artifact was edited here after another clone had replaced it",
         WorkWithheld: "the latest work was not fit to share, and is in one clone only",
         WorkSetAside: "another clone's work took the place of what was here",
         DeliveryRequired: "the present commit has not been delivered",

@@ -7,7 +7,7 @@ use pipeline_transition::rules::plan::Step;
 use serde_json::{Value, json};
 use strum::VariantArray;
 
-use crate::lab::{Call, Clones, Fault, Ledger, Run, in_a_copy, inject};
+use crate::lab::{Call, Clones, Fault, Ledger, Member, Run, in_a_copy, inject};
 use crate::scenario::{PRP, REVIEW};
 
 const ID: &str = "app-1.1";
@@ -52,6 +52,15 @@ fn a_delivery() {
     cut_each_step(Finisher::Teammate, |clones| {
         clones.members[0].ok(&write_the_review(clones));
         person("deliver --allow-publish --finish")
+    });
+}
+
+#[test]
+#[ignore = "make test-crashes"]
+fn a_delivery_by_run() {
+    cut_each_step(Finisher::Teammate, |clones| {
+        clones.members[0].ok(&write_the_review(clones));
+        Call::by_person(format!("run {ID} --allow-publish"))
     });
 }
 
@@ -140,9 +149,9 @@ fn cut_each_step(finisher: Finisher, scene: fn(&Clones) -> Call) {
         clones.members[2].hours_ahead = 24;
         let (lab, [laptop, _, teammate]) = (&clones.lab, &clones.members);
         let (start, mut at_start) = (lab.snapshot(), fresh);
-        let before = outcome(&clones, &mut at_start);
+        let before = outcome(&clones, laptop, &mut at_start);
         let steps = inject(&[], &lab.tracker, |injector| laptop.answer(&call, injector)).steps;
-        let goal = outcome(&clones, &mut at_start.clone());
+        let goal = outcome(&clones, laptop, &mut at_start.clone());
         assert_ne!(before, goal, "the scene leaves the writer nothing to do");
 
         let (mut cuts, mut healed) = (0, 0);
@@ -154,7 +163,7 @@ fn cut_each_step(finisher: Finisher, scene: fn(&Clones) -> Call) {
                 assert!(!clones.will_lose_an_answer(), "nothing was pushed");
                 clones.set_remote_up(true);
                 let (scene, mut ledger) = (lab.snapshot(), at_start.clone());
-                let left = outcome(&clones, &mut ledger);
+                let left = outcome(&clones, laptop, &mut ledger);
                 match reply.map(|reply| (reply.exit, reply)) {
                     Some((1 | 2, reply)) => panic!("a fault is no ground for a refusal: {reply}"),
                     // Its status is that of its last write, and a claim that it cannot give up runs out.
@@ -163,14 +172,14 @@ fn cut_each_step(finisher: Finisher, scene: fn(&Clones) -> Call) {
                     Some((3, reply)) => assert_eq!(left, before, "exit 3, and something is written: {reply}"),
                     _ => {}
                 }
-                let expect_goal = |who: &str, ledger: &Ledger| {
+                let expect_goal = |what: &str, viewer: &Member, ledger: &Ledger| {
                     let mut ledger = ledger.clone();
-                    assert_eq!(outcome(&clones, &mut ledger), goal, "after {who}");
+                    assert_eq!(outcome(&clones, viewer, &mut ledger), goal, "after {what}");
                     ledger.check_at_rest(&lab.tracker.store());
                 };
 
                 laptop.ok(&call);
-                expect_goal("the same command", &ledger);
+                expect_goal("the same command", laptop, &ledger);
                 assert_eq!(
                     lab.read("laptop/.git/refs/heads/main").trim(),
                     ledger.git(&["rev-parse", "main"])
@@ -181,16 +190,21 @@ fn cut_each_step(finisher: Finisher, scene: fn(&Clones) -> Call) {
                     teammate.ok(&person("repair restore"));
                 }
                 if left["remote"] == goal["remote"] {
-                    expect_goal("the teammate's write", &ledger);
+                    expect_goal("the teammate's write", laptop, &ledger);
                     healed += usize::from(left != goal);
                 }
-                clones.members[finisher as usize].ok(&call);
-                expect_goal("the teammate's write, and the command again", &ledger);
+                let finisher = &clones.members[finisher as usize];
+                finisher.ok(&call);
+                expect_goal("the teammate's write, and the command again", finisher, &ledger);
                 cuts += 1;
             }
         }
-        let updates_the_bead = steps.iter().any(|step| matches!(step, Step::Update(_)));
-        assert!(healed > 0 || !updates_the_bead, "no cut left the bead behind its ref");
+        // A `run` ends by giving up its claim, when the bead has all that the ref has.
+        let last_write = steps.iter().rev().find(|it| matches!(it, Step::Update(_) | Step::Share(_)));
+        assert!(
+            healed > 0 || !matches!(last_write, Some(Step::Update(_))),
+            "no cut left the bead behind its ref"
+        );
         println!("{cuts} cuts at {} steps; another clone's write alone finished {healed}", steps.len());
     });
 }
@@ -217,8 +231,9 @@ fn run_with(clones: &Clones, call: &Call, at: usize, cut: Cut) -> Run {
     run
 }
 
-/// What every clone can see, but for times, and for attempts, which a takeover repeats.
-fn outcome(clones: &Clones, ledger: &mut Ledger) -> Value {
+/// What `viewer` can see, but for times, and for attempts, which a takeover repeats.
+fn outcome(clones: &Clones, viewer: &Member, ledger: &mut Ledger) -> Value {
+    let now = jiff::Timestamp::now().as_second() + viewer.hours_ahead * 3600;
     let beads = clones.lab.tracker.store();
     ledger.check(&beads);
     let gist = |keys: Vec<(&String, &Value)>| {
@@ -234,7 +249,7 @@ fn outcome(clones: &Clones, ledger: &mut Ledger) -> Value {
         let state = &entry.state;
         let work = state["work"].as_str().map(|commit| ledger.git(&["ls-tree", "--name-only", commit]));
         let keys = gist(state["keys"].as_object().unwrap().iter().collect());
-        json!({"keys": keys, "claimed": !state["claim"].is_null(), "work": work})
+        json!({"keys": keys, "claimed": state["claim"]["until"].as_i64() > Some(now), "work": work})
     });
     let beads = beads.values().map(|it| json!([it.status, gist(it.metadata.entries().iter().collect())]));
     let main = ledger.git(&["log", "--format=%T", "main"]);

@@ -263,8 +263,28 @@ fn a_worker_drops_its_worktree_of_a_campaign_that_another_clone_finished() {
 
     let worktree = worker.join(format!(".worktrees/{id}"));
     assert!(worktree.exists());
+    let other = team.hand_off("export", "");
+    assert_eq!(team.at(&worker).ok("run")["campaigns"][0]["campaign"], *other);
     team.at(&worker).ok("run --all");
     assert!(!worktree.exists());
+}
+
+#[test]
+fn a_branch_that_never_had_the_work_is_cleared_or_merged_over() {
+    let team = Team::new("branch");
+    let worker = team.join("box");
+    for (name, command) in [("search", "run"), ("export", "merge")] {
+        let id = team.planned(name);
+        team.consumer().ok(&format!("advance {id} --from create-prp"));
+        team.runs_at(&worker, &id, "done", "");
+
+        let worktree = team.root().join(format!(".worktrees/{id}"));
+        assert!(worktree.exists());
+        team.person().ok(&format!("{command} {id}"));
+        assert!(!worktree.exists());
+        team.person().ok(&format!("merge {id}"));
+        assert_eq!(team.read(format!("{id}.txt")), "work 1\n");
+    }
 }
 
 #[test]
@@ -305,6 +325,59 @@ fn a_draft_that_is_edited_is_shared_by_handing_off_again_and_no_edit_is_overwrit
     assert!(team.person().run("check").codes().contains(&"brief-changed"));
     team.person().ok(&format!("repair restore {id}"));
     assert!(team.read(BRIEF).contains("Keep twelve."));
+}
+
+#[test]
+fn an_edit_of_a_plan_that_another_clone_has_replaced_is_refused() {
+    let team = Team::new("push");
+    let (id, worker) = (team.hand_off("search", ""), team.join("box"));
+    let plan = team.campaign(&id).artifact("prp.md");
+    team.runs_at(&worker, &id, "needs-person", "approval-required");
+    team.person().ok(&format!("reject {id} -m Again"));
+    team.runs_at(&worker, &id, "needs-person", "approval-required");
+
+    team.edit(&plan, "S 1.", "S 1, edited.");
+    let before = team.state_of(&id);
+    assert_eq!(team.person().run(&format!("approve {id}")).codes(), ["edit-outdated"]);
+    assert!(team.state_of(&id) == before && team.read(&plan).contains("S 1, edited."));
+
+    team.sh(&format!("rm '{plan}'"));
+    team.person().ok(&format!("repair restore {id}"));
+    team.edit(&plan, "S 2.", "S 2, edited.");
+    team.person().ok(&format!("approve {id}"));
+    team.runs_at(&worker, &id, "done", "");
+    assert!(team.prompt(&id, "implement-1").contains("S 2, edited."));
+}
+
+#[test]
+fn a_landing_has_the_date_of_its_work() {
+    let team = Team::new("push");
+    team.sh("GIT_COMMITTER_DATE=2001-01-01T00:00Z git commit -q --allow-empty -m Old; git push -q");
+    let id = team.planned("search");
+    team.runs_at(&team.join("box"), &id, "done", "");
+    assert_eq!(team.on_the_remote(&["rev-list", "--count", "--since=yesterday", "main"]), "1");
+}
+
+#[test]
+fn a_base_that_moves_while_the_remote_is_read_costs_no_decision() {
+    let team = Team::new("push");
+    let (id, other) = (team.planned("search"), team.join("teammate"));
+    team.runs(&id, "needs-person", "delivery-required");
+    // The teammate pushes just after the first listing of the remote's branches.
+    let (git, once) = (team.sh("command -v git"), team.note("pushed"));
+    let git = git.trim();
+    let push = format!("{git} -C '{other}' commit -q --allow-empty -m Theirs; {git} -C '{other}' push -q");
+    team.scratch
+        .shim(
+            "git",
+            &format!(
+                r#"case " $* " in *" ls-remote "*) ;; *) exec {git} "$@" ;; esac
+               {git} "$@" || exit; if mkdir '{once}' 2>/dev/null; then {push}; fi"#
+            ),
+        )
+        .unwrap();
+    team.runs(&format!("--allow-publish {id}"), "done", "");
+    assert_eq!(team.on_the_remote(&["log", "-1", "--format=%s", "main^"]), "Theirs");
 }
 
 #[test]
