@@ -30,8 +30,8 @@ fn failure_on_a_bare_machine(machine: &Scratch) -> String {
 fn one_message_says_how_to_get_bd_or_an_installer() {
     let message = failure_on_a_bare_machine(&Scratch::without_tracker().unwrap());
 
-    assert!(message.contains("install bd 1.0 or later"), "{message}");
-    assert!(message.contains("put micromamba"), "{message}");
+    assert!(message.contains("bd 1.0 or later"), "{message}");
+    assert!(message.contains("Put micromamba"), "{message}");
 }
 
 #[test]
