@@ -4,15 +4,16 @@
 //! it. That holds for every vendor, and leaves the project's own settings in force.
 
 use std::collections::BTreeSet;
-use std::{fs, io};
+use std::{fs, io, mem};
 
 use camino::Utf8Path;
 
 use super::driver::Driver;
-use crate::git::Commit;
+use crate::git::{Commit, Git};
 use crate::harness::{INSTRUCTIONS, PROJECT_SETTINGS};
 use crate::model::problem::Problem;
 use crate::sys::files::{self, real};
+use crate::text::file_names::name_of;
 use crate::text::{json, some_of};
 use crate::workspace::plain_git;
 
@@ -31,8 +32,11 @@ pub fn swap(driver: &Driver<'_>, base: &Commit, is_review: bool) -> Result<Optio
     let git = plain_git::at(&worktree).with_git_folder(&git_folder);
 
     let instructions = if is_review { &INSTRUCTIONS[..] } else { &[] };
-    let at_root = [&PROJECT_SETTINGS[..], instructions].concat();
     let nested = Vec::from_iter(instructions.iter().map(|name| format!(":(glob)**/{name}")));
+    let imported = if is_review { imported(git, base, &worktree, &nested)? } else { BTreeSet::new() };
+    let imported = Vec::from_iter(imported.iter().map(|path| format!(":(literal){path}")));
+    let mut at_root = [&PROJECT_SETTINGS[..], instructions].concat();
+    at_root.extend(imported.iter().map(String::as_str));
     let anywhere = Vec::from_iter(at_root.iter().copied().chain(nested.iter().map(String::as_str)));
     let changed = git.run(
         &[&["diff", "--name-status", "--no-renames", "-z", base.as_str(), "--"], &anywhere[..]].concat(),
@@ -84,6 +88,42 @@ pub fn swap(driver: &Driver<'_>, base: &Commit, is_review: bool) -> Result<Optio
         "For now, these are as in the base: {}. The branch's version of each has `{SUFFIX}` after its name.{edits}",
         some_of(&paths)
     )))
+}
+
+/// The Markdown files that the base's instructions lead to, directly or not. Any other file, such as
+/// `package.json`, stays the branch's, since the reviewer's tests may need it.
+fn imported(
+    git: Git<'_>,
+    base: &Commit,
+    worktree: &Utf8Path,
+    instructions: &[String],
+) -> Result<BTreeSet<String>, Problem> {
+    let (root, with_base) = (real(worktree), format!("--with-tree={base}"));
+    let mut list = vec!["ls-files", "-z", &with_base, "--"];
+    list.extend(instructions.iter().map(String::as_str));
+    let (mut unread, mut found) = (git.list(&list)?, BTreeSet::new());
+    while !unread.is_empty() {
+        let objects = Vec::from_iter(unread.iter().map(|path| format!("{base}:{path}")));
+        for (file, text) in mem::take(&mut unread).iter().zip(git.texts(&objects)?) {
+            for name in imports(&text.unwrap_or_default()) {
+                let target = files::folder_of(&root.join(file)).join(name);
+                let target = real(files::folder_of(&target)).join(name_of(name));
+                if let Ok(path) = target.strip_prefix(&root)
+                    && found.insert(path.to_string())
+                {
+                    unread.push(path.to_string());
+                }
+            }
+        }
+    }
+    Ok(found)
+}
+
+/// The Markdown files that `text` names as `@PATH`. Git's text of a link is its target, which counts too.
+fn imports(text: &str) -> impl Iterator<Item = &str> {
+    let named = text.split_whitespace().filter_map(|word| Some(word.split_once('@')?.1));
+    let linked = Some(text).filter(|text| !text.contains(char::is_whitespace));
+    named.chain(linked).filter_map(|name| name.get(..name.rfind(".md")? + ".md".len()))
 }
 
 /// Puts the branch's versions back, apart from those that the agent has deleted.

@@ -152,3 +152,21 @@ fn the_next_attempt_has_the_bases_settings_and_the_branchs_are_put_back() {
         "the swap passed for the reviewer's edit"
     );
 }
+
+#[test]
+fn a_reviewer_has_the_bases_version_of_what_its_instructions_import_or_link_to() {
+    let project = Project::new();
+    project.sh("mkdir -p docs web; echo 'See @docs/rules.md, @package.json and @../outside.md.' >CLAUDE.md
+         echo '@../style.md @rules.md' >docs/rules.md; ln -s ../docs/web.md web/AGENTS.md
+         echo base | tee style.md docs/web.md docs/other.md package.json
+         git add CLAUDE.md docs web style.md package.json; git commit -qm Instructions");
+    let id = project.planned("search", "");
+    let files = "docs/rules.md style.md docs/web.md docs/other.md package.json";
+    project.script("implement", &format!("echo branch | tee -a {files}; build"));
+    project.script("review", &format!(r#"grep -l branch {files} >"$NOTES/seen"; ask Why?"#));
+
+    project.runs(&id, "needs-person", "question-open");
+
+    assert_eq!(project.read(project.note("seen")), "docs/other.md\npackage.json\n");
+    assert_eq!(project.read(format!(".worktrees/{id}/style.md")), "base\nbranch\n");
+}
