@@ -58,14 +58,14 @@ test-other-agents:
 test-projects:
 	$(CARGO) test --locked --test projects
 
-# The verifier's tests on both of Linux's back ends, as root and as an ordinary user. A user
+# The verifier's tests and races on both of Linux's back ends, as root and as an ordinary user. A user
 # namespace supplies whichever of the two you are not. It needs bubblewrap and util-linux.
 test-sandbox:
 	@set -e; if [ "$$(id -u)" = 0 ]; then other='--map-user=1000 --map-group=1000'; else other=--map-root-user; fi; \
 	for backend in bubblewrap Landlock; do for as in env "unshare $$other"; do \
 		echo "== $$backend, as user $$($$as id -u)"; \
 		TEST_SANDBOX=$$backend BD_STAND_IN=$(BD_STAND_IN_RELEASE) $$as \
-			$(CARGO) test --locked --test it verifier:: -- --test-threads $(TEST_THREADS); \
+			$(CARGO) test --locked --test it -- verifier:: races::stages:: --test-threads $(TEST_THREADS); \
 	done; done
 
 # examples/workers.yml under `act`, which it installs under target/: three workers land nine

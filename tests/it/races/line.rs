@@ -3,7 +3,7 @@
 use std::fs::File;
 use std::io::{BufRead, BufReader};
 use std::process::{Child, Stdio};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use pipeline_transition::sys::lock::Lock;
 use pipeline_transition::workspace::Repo;
@@ -26,14 +26,18 @@ impl Runner {
 
     /// Returns once the command waits for a lock.
     pub fn waiting(caller: &Caller<'_>, line: &str) -> Self {
+        Self::waiting_for("another writer", caller, line)
+    }
+
+    pub fn waiting_for(holder: &str, caller: &Caller<'_>, line: &str) -> Self {
         let mut runner = Self::start(caller, line);
-        runner.expect_to_wait_for_the_lock();
+        runner.expect_to_wait_for(holder);
         runner
     }
 
-    fn expect_to_wait_for_the_lock(&mut self) {
+    fn expect_to_wait_for(&mut self, holder: &str) {
         let mut said = BufReader::new(self.child.stderr.as_mut().unwrap()).lines().map(Result::unwrap);
-        assert!(said.any(|line| line.contains("another writer")), "`{}` did not wait", self.line);
+        assert!(said.any(|line| line.contains(holder)), "`{}` did not wait", self.line);
     }
 
     pub fn finish(self) -> Reply {
@@ -46,7 +50,7 @@ pub fn race<const N: usize>(app: &App, entrants: [(Caller<'_>, String); N]) -> [
     let lock =
         Lock::acquire(&Repo::discover(app.root()).unwrap().lock_file(), "the lock", Duration::ZERO).unwrap();
     let mut runners = entrants.map(|(caller, line)| Runner::start(&caller, &line));
-    runners.iter_mut().for_each(Runner::expect_to_wait_for_the_lock);
+    runners.iter_mut().for_each(|runner| runner.expect_to_wait_for("another writer"));
     drop(lock);
     runners.map(Runner::finish)
 }
@@ -68,7 +72,9 @@ impl Held {
             app.scratch.outside()
         ));
         let mut runner = Runner::start(&caller.env("GATE", &gate), line);
+        let deadline = Instant::now() + Duration::from_secs(300);
         loop {
+            assert!(Instant::now() < deadline, "`{line}` never came to its halt");
             // This opens only once there is a reader. A blocking open would hang if none ever came.
             match rustix::fs::open(&gate, OFlags::WRONLY | OFlags::NONBLOCK | OFlags::CLOEXEC, Mode::empty())
             {

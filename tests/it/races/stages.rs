@@ -2,8 +2,8 @@
 
 use std::array;
 
-use super::line::{HALT, Held, changes, race, sole_winner, trail};
-use crate::scenario::{App, MANIFEST, PRP, REVIEW};
+use super::line::{HALT, Held, Runner, changes, race, sole_winner, trail};
+use crate::scenario::{App, MANIFEST, PRP, REVIEW, backend};
 
 #[test]
 fn of_several_advances_one_moves_the_campaign() {
@@ -26,9 +26,17 @@ fn advances_whose_verifiers_run_side_by_side_move_the_campaign_once() {
     let campaign = app.at("implement");
     campaign.commit("search.txt");
     app.policy("verifier.test", HALT);
-    let held = ["builder", "builder", "rival"]
-        .map(|session| Held::start(&app, app.session(session), &campaign.advance("implement")));
-    let [first, twin, rival] = held.map(Held::release);
+    let (line, others) = (campaign.advance("implement"), ["builder", "rival"]);
+    let first = Held::start(&app, app.session("builder"), &line);
+    let (first, [twin, rival]) = if backend() == "bubblewrap" {
+        let held = others.map(|session| Held::start(&app, app.session(session), &line));
+        (first.release(), held.map(Held::release))
+    } else {
+        // Verifiers that share a loopback take turns, so the others are held by the first.
+        let queued =
+            others.map(|session| Runner::waiting_for("another verifier", &app.session(session), &line));
+        (first.release(), queued.map(Runner::finish))
+    };
 
     assert_eq!([&first["changed"], &twin["changed"]], [true, false], "{first}{twin}");
     assert_eq!(rival.codes(), ["stage-mismatch"]);
