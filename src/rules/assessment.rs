@@ -64,7 +64,6 @@ pub fn assess_by_gates(facts: &CampaignFacts, policy: &Policy) -> Assessment {
         phase => phase,
     };
     if phase == Phase::Running
-        && facts.damage.agrees_with_trail
         && let Some(elsewhere) = clones::check_here(facts)
     {
         // A question and a stop are in the bead, so any clone can deal with them.

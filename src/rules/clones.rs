@@ -9,9 +9,10 @@ use crate::model::problem::{Code, Next, Problem, Who};
 use crate::model::request::{Message, Request, Said};
 
 /// The problem with going on here, while another clone is at work or has what this one lacks.
+/// A state that disagrees with its trail is damaged in every clone, so it gives none.
 pub fn check_here(facts: &CampaignFacts) -> Option<Problem> {
     let OtherClone { host, is_at_work, .. } =
-        facts.other_clone.as_ref().filter(|other| !other.is_released)?;
+        facts.other_clone.as_ref().filter(|other| !other.is_released && facts.damage.agrees_with_trail)?;
     let (id, stage) = (facts.id(), facts.campaign.stage()?);
     let place =
         host.as_ref().map_or("in another clone".to_owned(), |host| format!("in another clone, on {host}"));

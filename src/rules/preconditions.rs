@@ -4,17 +4,12 @@ use super::damage::Damage;
 use super::facts::CampaignFacts;
 use super::position::Position;
 use super::{campaigns, clones, moves};
-use crate::model::brief::Brief;
 use crate::model::campaign::Campaign;
 use crate::model::problem::{Code, Diagnostics, Problem};
 
-/// What every command after entry needs. The position is absent once the campaign is done.
-pub fn require_entered<'a>(
-    facts: &'a CampaignFacts,
-    diagnostics: &mut Diagnostics,
-) -> Option<(Option<&'a Brief>, Option<Position<'a>>)> {
+/// What every command after entry needs. A campaign that is done stands at the end of its walk.
+pub fn require_entered<'a>(facts: &'a CampaignFacts, diagnostics: &mut Diagnostics) -> Option<Position<'a>> {
     if let Some(elsewhere) = clones::check_here(facts)
-        && facts.damage.agrees_with_trail
         && facts.campaign.shared().is_none()
     {
         diagnostics.add_problems([elsewhere]);
@@ -23,8 +18,7 @@ pub fn require_entered<'a>(
     if !is_entered(&facts.campaign, &facts.damage, diagnostics) {
         return None;
     }
-    let walk = facts.walk.as_ref().ok()?;
-    Some((facts.linked_brief.found(), Position::of(&facts.campaign, walk).ok()?))
+    facts.last_position()
 }
 
 /// Whether `init` has run, and the state agrees with the trail. Any damage goes to `diagnostics`.
@@ -39,10 +33,13 @@ pub fn is_entered(campaign: &Campaign, damage: &Damage, diagnostics: &mut Diagno
 
 /// The same, for a command that needs the campaign to be at a stage.
 pub fn require_stage<'a>(facts: &'a CampaignFacts, diagnostics: &mut Diagnostics) -> Option<Position<'a>> {
-    let (_, position) = require_entered(facts, diagnostics)?;
+    let position = require_entered(facts, diagnostics)?;
+    if !facts.campaign.is_done() {
+        return Some(position);
+    }
     let message = format!("{} is done, so it has no stage left to work on", facts.id());
-    diagnostics
-        .check(position.ok_or_else(|| Problem::new(Code::StageMismatch, message, moves::log(facts.id()))))
+    diagnostics.add_problems([Problem::new(Code::StageMismatch, message, moves::log(facts.id()))]);
+    None
 }
 
 /// The same, for a command that moves the campaign.
@@ -54,16 +51,12 @@ pub fn require_running<'a>(facts: &'a CampaignFacts, diagnostics: &mut Diagnosti
 /// As [`require_running`], but work that is done stands at the end of its walk until it is merged.
 pub fn require_unmerged<'a>(facts: &'a CampaignFacts, diagnostics: &mut Diagnostics) -> Option<Position<'a>> {
     diagnostics.add_problems(campaigns::check_not_paused(&facts.campaign));
-    match require_entered(facts, diagnostics)? {
-        (_, Some(position)) => Some(position),
-        (_, None) if facts.unmerged.is_some() => facts.last_position(),
-        (_, None) => {
-            let message = format!(
-                "{} is done, with no unmerged work in this clone; further work is a new campaign",
-                facts.id()
-            );
-            diagnostics.add_problems([Problem::new(Code::CampaignClosed, message, moves::log(facts.id()))]);
-            None
-        }
+    let (id, position) = (facts.id(), require_entered(facts, diagnostics)?);
+    if !facts.campaign.is_done() || facts.unmerged.is_some() {
+        return Some(position);
     }
+    let message =
+        format!("{id} is done, with no unmerged work in this clone; further work is a new campaign");
+    diagnostics.add_problems([Problem::new(Code::CampaignClosed, message, moves::log(id))]);
+    None
 }

@@ -78,22 +78,20 @@ pub fn describe(
     let session = diagnostics.check(session).flatten();
     diagnostics.add_problems(campaigns::check_not_paused(&facts.campaign));
     let report = Report::on(&facts.campaign);
-    let (brief, position) = match preconditions::require_entered(facts, &mut diagnostics) {
-        Some((brief, Some(position))) => (brief, position),
-        entered => {
-            let (_, warnings) = diagnostics.conclude(entered)?;
-            let summary = format!("Campaign {} is done.", facts.id());
-            return Ok(Report { summary, next: Some(moves::log(facts.id())), warnings, ..report }.with(None));
-        }
+    let Some(position) = preconditions::require_entered(facts, &mut diagnostics) else {
+        return Err(diagnostics);
     };
+    if facts.campaign.is_done() {
+        let (summary, warnings) = (format!("Campaign {} is done.", facts.id()), diagnostics.into_warnings()?);
+        return Ok(Report { summary, next: Some(moves::log(facts.id())), warnings, ..report }.with(None));
+    }
 
     diagnostics.add_problems(session.and_then(|session| position.check_session(&session)));
     // A changed brief lapses approvals. Do not refuse then, since `context` shows what changed.
     if !gates::has_lapsed_approval(&position) {
         diagnostics.add_problems(gates::earlier_approvals(facts, &position));
     }
-    let assignment =
-        brief.and_then(|brief| assignment(workspace, policy, facts, brief, &position, &mut diagnostics));
+    let assignment = assignment(workspace, policy, facts, &position, &mut diagnostics);
     let (mut assignment, warnings) = diagnostics.conclude(assignment)?;
     let Assessment { blockers, next, .. } = assess_by_gates(facts, policy);
     if next == NextMove::Advance {
@@ -117,11 +115,11 @@ fn assignment(
     workspace: &Workspace,
     policy: &Policy,
     facts: &CampaignFacts,
-    brief: &Brief,
     position: &Position<'_>,
     diagnostics: &mut Diagnostics,
 ) -> Option<Assignment> {
     let (repo, stage, is_review) = (&workspace.repo, position.stage, position.stage.has(&Gate::Verdict));
+    let brief = facts.linked_brief.found()?;
     let earlier = facts.artifacts.iter().filter(|artifact| artifact.stage != stage.name);
     diagnostics.add_problems(feedback::check_readable(position, |text| {
         repo.documents(position.campaign).resolve(text)

@@ -313,9 +313,7 @@ fn begin(facts: &CampaignFacts) -> Result<(Position<'_>, Plan), Diagnostics> {
     let mut diagnostics = Diagnostics::default();
     // Questions and answers need nothing but the bead, so they work from any clone.
     let position = match facts.position() {
-        Some(position) if facts.damage.agrees_with_trail && clones::check_here(facts).is_some() => {
-            Some(position)
-        }
+        Some(position) if clones::check_here(facts).is_some() => Some(position),
         _ => preconditions::require_stage(facts, &mut diagnostics),
     };
     let (position, warnings) = diagnostics.conclude(position)?;
