@@ -233,6 +233,12 @@ pub fn check_not_paused(campaign: &Campaign) -> Option<Problem> {
         .then(|| Problem::new(Code::CampaignPaused, message, moves::resume(campaign.id())))
 }
 
+/// The problem with a campaign that is at another stage than `expected`.
+pub fn not_at(campaign: &Campaign, expected: &str, fix: Next) -> Problem {
+    let (id, stage) = (campaign.id(), campaign.stage().unwrap_or_default());
+    Problem::new(Code::StageMismatch, format!("expected {id} to be at {expected}, but it is at {stage}"), fix)
+}
+
 pub fn check_no_question(facts: &CampaignFacts) -> Option<Problem> {
     let question = shorten(&one_line(facts.open_questions.last()?.as_str()), 400);
     let message = format!("{} waits for an answer: {question}", facts.id());

@@ -18,7 +18,9 @@ pub fn verify(
     let mut diagnostics = Diagnostics::default();
     let path = diagnostics.check(path);
     diagnostics.add_problems(path.and_then(|path| check_path(campaign, &path)));
-    diagnostics.add_problems(check_stage(campaign));
+    if campaign.stage().is_some_and(|stage| stage != ENTRY_STAGE) {
+        diagnostics.add_problems([campaigns::not_at(campaign, ENTRY_STAGE, moves::onward(campaign))]);
+    }
     diagnostics.add_problems(campaigns::check_not_paused(campaign));
     let is_entered = preconditions::is_entered(campaign, &Damage::of(stored), &mut diagnostics);
     let brief = stored.linked_brief.found().filter(|_| is_entered);
@@ -37,19 +39,9 @@ pub fn verify(
 
 fn check_path(campaign: &Campaign, path: &BriefPath) -> Option<Problem> {
     let id = campaign.id();
-    let stored =
-        [keys::POINTER, keys::ENTRY_ARTIFACT].into_iter().filter_map(|key| Some((key, campaign.get(key)?)));
-    let (key, expected) = stored.into_iter().find(|(_, stored)| stored != path.as_str())?;
+    let stored = |key| Some((key, campaign.get(key).filter(|stored| stored != path.as_str())?));
+    let (key, expected) = stored(keys::POINTER).or_else(|| stored(keys::ENTRY_ARTIFACT))?;
+    let message = format!("expected the brief {expected}, which is {key} of {id}, found {path}");
     let fix = if key == keys::POINTER { moves::entry_context(id, &expected) } else { moves::resync(id) };
-    Some(Problem::new(
-        Code::BriefMismatch,
-        format!("expected the brief {expected}, which is {key} of {id}, found {path}"),
-        fix,
-    ))
-}
-
-fn check_stage(campaign: &Campaign) -> Option<Problem> {
-    let stage = campaign.stage().filter(|stage| stage != ENTRY_STAGE)?;
-    let message = format!("expected {} to be at {ENTRY_STAGE}, but it is at {stage}", campaign.id());
-    Some(Problem::new(Code::StageMismatch, message, moves::onward(campaign)))
+    Some(Problem::new(Code::BriefMismatch, message, fix))
 }

@@ -1,36 +1,39 @@
 //! The rules of `advance`: whether a campaign may leave the named stage, and for which stage.
 
 use crate::git::Commit;
-use crate::model::campaign::{
-    BeadStatus, Campaign, Concern, Departure, Event, Evidence, Record, Ruling, Stamp, Verdict,
-};
+use crate::model::campaign::{BeadStatus, Departure, Event, Record, Ruling, Stamp, Verdict};
 use crate::model::digest::Digest;
 use crate::model::manifest::DONE;
 use crate::model::policy::{CommandKind, Policy};
 use crate::model::problem::{Action, Code, Diagnostics, Next, Problem, Who};
-use crate::model::request::{Approve, Request};
+use crate::model::request::{Advance, Approve, Request};
 use crate::model::session::SessionId;
 use crate::model::walk::{Gate, Stage};
 use crate::rules::facts::CampaignFacts;
 use crate::rules::plan::{Plan, Step};
 use crate::rules::position::Position;
 use crate::rules::worktree::BranchSetup;
-use crate::rules::{audit, branch, campaigns, gates, preconditions};
+use crate::rules::{branch, campaigns, gates, preconditions};
 
 /// A request to advance, with its session resolved and its verdict file read.
 pub struct Input<'a> {
-    pub from: &'a str,
+    pub request: &'a Advance,
     /// `None` for a person.
     pub session: Result<Option<SessionId>, Problem>,
     /// Why the session cannot be shown to have begun with an empty context.
     pub not_fresh: Option<Problem>,
     /// The text of `--verdict FILE`.
     pub verdict: Option<Result<String, Problem>>,
-    pub retest: bool,
     /// The record that ends `run`'s open attempt.
     pub attempt_end: Option<&'a Record>,
     /// Once the slow gates have passed a commit, a file that a hook left beside it blocks nothing.
     pub has_passed_gates: bool,
+}
+
+impl Input<'_> {
+    pub fn session(&self) -> Option<&SessionId> {
+        self.session.as_ref().ok()?.as_ref()
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -48,27 +51,25 @@ pub struct Move<'a> {
     /// `None` is the end of the walk.
     pub to: Option<&'a Stage>,
     pub verdict: Option<Verdict>,
-    merge: Option<Commit>,
+    /// What the record will say. The gates add their evidence, and what they find.
+    pub departure: Departure,
     pub warnings: Vec<Problem>,
 }
 
 /// The facts that are gathered after the move is chosen.
 #[derive(Default)]
 pub struct MoveDetails {
-    pub evidence: Vec<Evidence>,
-    pub attempt_end: Option<Record>,
     pub branch_setup: Option<BranchSetup>,
-    pub took_in: Option<Commit>,
     /// What takes the place of the branch's commits, if the work is to be shared.
     pub snapshot: Option<Commit>,
-    pub concerns: Vec<Concern>,
     /// The present content of the kept verdict's file, for a rollback.
     pub kept_verdict: Option<String>,
     pub has_reply_file: bool,
 }
 
 /// Whether this session has already made this same move.
-pub fn is_repeat(input: &Input<'_>, campaign: &Campaign) -> bool {
+pub fn is_repeat(input: &Input<'_>, facts: &CampaignFacts) -> bool {
+    let (campaign, Advance { from, retest, .. }) = (&facts.campaign, input.request);
     let verdict = match &input.verdict {
         Some(text) => match text.as_deref().map(Verdict::parse) {
             Ok(Ok(verdict)) => Some(Digest::of(&verdict.as_kept())),
@@ -78,13 +79,13 @@ pub fn is_repeat(input: &Input<'_>, campaign: &Campaign) -> bool {
     };
     let is_the_same = |record: &Record| {
         input.session.as_ref() == Ok(&record.session)
-            && input.retest == matches!(record.event, Event::Retest(_))
+            && *retest == matches!(record.event, Event::Retest(_))
             && verdict == record.digests.verdict
     };
-    !campaign.is_at(input.from)
+    !campaign.is_at(from)
         && !campaign.is_withdrawn()
-        && campaign.trail.exits(input.from).any(is_the_same)
-        && audit::disagreements(campaign).is_empty()
+        && campaign.trail.exits(from).any(is_the_same)
+        && facts.damage.agrees_with_trail
 }
 
 /// `merge` is a commit of the base that the branch lacks, for `--rework` at a stage that delivers.
@@ -96,33 +97,41 @@ pub fn decide<'a>(
 ) -> Result<Move<'a>, Diagnostics> {
     let mut diagnostics = Diagnostics::default();
     let session = diagnostics.check(input.session.clone()).flatten();
-    let position = preconditions::require_running(facts, &mut diagnostics)
-        .and_then(|position| diagnostics.check(check_stage(position, input.from)));
-    let chosen = position.and_then(|position| {
-        let not_fresh = if position.stage.fresh_session { input.not_fresh.clone() } else { None };
-        diagnostics.add_problems(session.and_then(|session| position.check_session(&session)).or(not_fresh));
-        diagnostics.add_problems(campaigns::check_no_question(facts));
-        let verdict = read_verdict(input, facts, &position, &mut diagnostics);
-        let (direction, to) = if input.retest {
-            (Direction::Retest, Some(diagnostics.check(retest_stage(&position, facts, merge.is_some()))?))
-        } else if verdict.as_ref().is_some_and(|verdict| verdict.verdict == Ruling::ChangesRequested) {
-            (Direction::ChangesRequested, Some(diagnostics.check(rework_stage(&position))?))
-        } else {
-            (Direction::Forward, position.following())
-        };
-        diagnostics.add_problems(gates::earlier_approvals(facts, &position));
-        // Going back is always safe, so only the way forward has gates.
-        if direction == Direction::Forward {
-            let is_excused = |it: &Problem| input.has_passed_gates && it.code == Code::UncommittedChanges;
-            diagnostics.add_problems(
-                gates::blockers(facts, &position, policy).into_iter().filter(|it| !is_excused(it)),
-            );
-        } else {
-            diagnostics.add_problems(facts.branch.clone().and_then(Result::err));
-        }
-        Some(Move { position, direction, to, verdict, merge, warnings: Vec::new() })
-    });
-    diagnostics.conclude(chosen).map(|(chosen, warnings)| Move { warnings, ..chosen })
+    let Some(position) = preconditions::require_running(facts, &mut diagnostics) else {
+        return Err(diagnostics);
+    };
+    if position.stage.name != input.request.from {
+        diagnostics.add_problems([campaigns::not_at(
+            &facts.campaign,
+            &input.request.from,
+            position.context(Who::Agent),
+        )]);
+        return Err(diagnostics);
+    }
+    let not_fresh = if position.stage.fresh_session { input.not_fresh.clone() } else { None };
+    diagnostics.add_problems(session.and_then(|session| position.check_session(&session)).or(not_fresh));
+    diagnostics.add_problems(campaigns::check_no_question(facts));
+    let verdict = read_verdict(input, facts, &position, &mut diagnostics);
+    let (direction, to) = if input.request.retest {
+        (Direction::Retest, retest_stage(&position, facts, merge.is_some()).map(Some))
+    } else if verdict.as_ref().is_some_and(|verdict| verdict.verdict == Ruling::ChangesRequested) {
+        (Direction::ChangesRequested, rework_stage(&position).map(Some))
+    } else {
+        (Direction::Forward, Ok(position.following()))
+    };
+    let Some(to) = diagnostics.check(to) else { return Err(diagnostics) };
+
+    diagnostics.add_problems(gates::earlier_approvals(facts, &position));
+    // Going back is always safe, so only the way forward has gates.
+    if direction == Direction::Forward {
+        let is_excused = |it: &Problem| input.has_passed_gates && it.code == Code::UncommittedChanges;
+        diagnostics
+            .add_problems(gates::blockers(facts, &position, policy).into_iter().filter(|it| !is_excused(it)));
+    } else {
+        diagnostics.add_problems(facts.branch.clone().and_then(Result::err));
+    }
+    let departure = Departure { merge, ..Departure::default() };
+    Ok(Move { position, direction, to, verdict, departure, warnings: diagnostics.into_warnings()? })
 }
 
 /// The slow gates ran without the lock, so check that nothing changed meanwhile.
@@ -153,10 +162,6 @@ impl Move<'_> {
         self.direction == Direction::Forward
     }
 
-    pub fn has_slow_gates(&self) -> bool {
-        self.is_forward() && self.position.stage.slow_gates().next().is_some()
-    }
-
     /// A hook runs in the worktree. A verifier has a checkout of its own.
     pub fn needs_worktree(&self) -> bool {
         self.position.stage.slow_gates().any(|(kind, _)| kind == CommandKind::Hook)
@@ -167,22 +172,20 @@ impl Move<'_> {
     }
 
     /// Everything that the record relies on is in place before the one write that moves the campaign.
-    pub fn plan(self, facts: &CampaignFacts, stamp: &Stamp, details: MoveDetails) -> Plan {
+    pub fn plan(self, input: &Input<'_>, facts: &CampaignFacts, stamp: &Stamp, details: MoveDetails) -> Plan {
         let (campaign, id) = (self.position.campaign, self.position.id());
+        let to = self.target().to_owned();
         let departure = Departure {
             base: details.branch_setup.as_ref().map(|setup| setup.base.clone()),
             commit: details.snapshot.clone().or(facts.readable_branch().map(|branch| branch.commit.clone())),
-            evidence: details.evidence,
-            merge: self.merge.clone(),
-            took_in: details.took_in,
-            concerns: details.concerns,
+            ..self.departure
         };
         let event = match self.direction {
             Direction::Forward => Event::Advance(departure),
             Direction::ChangesRequested => Event::ChangesRequested(departure),
             Direction::Retest => Event::Retest(departure),
         };
-        let mut record = Record { to: self.target().to_owned(), ..campaign.record(event, stamp) };
+        let mut record = Record { to, ..campaign.record(event, stamp) };
         let mut plan = Plan::on(campaign, self.warnings);
         if let Some(artifact) = facts.artifact(&self.position.stage.name) {
             record.digests.artifact.clone_from(&artifact.digest);
@@ -216,7 +219,7 @@ impl Move<'_> {
         if let Some((snapshot, branch)) = details.snapshot.zip(facts.readable_branch()) {
             plan = plan.share_work(id, &branch.commit, snapshot);
         }
-        let change = self.position.append_after(details.attempt_end.as_ref(), record);
+        let change = self.position.append_after(input.attempt_end, record);
         plan.update(
             if self.to.is_none() { change.status(BeadStatus::Closed) } else { change },
             Step::ReadBead,
@@ -235,14 +238,6 @@ pub fn gates_were_skipped() -> Problem {
     Problem::new(Code::CheckSkipped, message, Next { action: Action::RepeatWithoutDryRun, who: Who::Agent })
 }
 
-fn check_stage<'a>(position: Position<'a>, from: &str) -> Result<Position<'a>, Problem> {
-    if position.stage.name == from {
-        return Ok(position);
-    }
-    let message = format!("expected {} to be at {from}, but it is at {}", position.id(), position.stage.name);
-    Err(Problem::new(Code::StageMismatch, message, position.context(Who::Agent)))
-}
-
 fn read_verdict(
     input: &Input<'_>,
     facts: &CampaignFacts,
@@ -252,7 +247,7 @@ fn read_verdict(
     let text = match (&input.verdict, position.stage.has(&Gate::Verdict)) {
         _ if facts.is_overruled() => return None,
         (Some(text), true) => text.clone(),
-        (None, true) if !input.retest => Err(gates::verdict_is_required(facts, position)),
+        (None, true) if !input.request.retest => Err(gates::verdict_is_required(facts, position)),
         (None, _) => return None,
         (Some(_), false) => Err(Problem::new(
             Code::GateAbsent,
