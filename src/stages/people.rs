@@ -1,12 +1,10 @@
 //! A person's decisions, and an agent's question to them.
 
-use super::context;
-use super::report::{Approval, Decided};
-use super::rules::advance::rebuild;
+use super::report::{Approved, Decided};
 use super::rules::people as rules;
-use super::rules::people::{Approved, Rejection, Subject};
+use super::{advance, context};
 use crate::entry::message;
-use crate::model::campaign::{Concern, Stamp};
+use crate::model::campaign::Stamp;
 use crate::model::id::BeadId;
 use crate::model::policy::Policy;
 use crate::model::problem::{Code, Diagnostics, Next, Problem, Who};
@@ -16,43 +14,18 @@ use crate::rules::facts::CampaignFacts;
 use crate::rules::moves;
 use crate::rules::plan::Plan;
 use crate::rules::position::Position;
-use crate::verify;
 use crate::workspace::observe::FoundWorktree;
 use crate::workspace::{
-    Applied, Observed, Outcome, Repo, Report, Workspace, Writer, deciding, forge, observe, stage_hooks, stamp,
+    Applied, Observed, Outcome, Report, Workspace, Writer, deciding, forge, observe, stamp,
 };
 
 pub fn approve(workspace: &Workspace, request: &Approve) -> Outcome<Decided> {
-    deciding(|| approve_once(workspace, request))
-}
-
-fn approve_once(workspace: &Workspace, request: &Approve) -> Outcome<Decided> {
-    let (writer, Observed { facts, policy, worktree }) = workspace.lock_and_observe(&request.campaign)?;
-    let Approved { plan, stage, subject } = decide_approval(workspace, request, &facts, policy)?;
-    let (summary, approved, digest) = match subject {
-        Subject::Artifact(artifact) => {
-            let path = artifact.path.strip_prefix(&workspace.repo.root).unwrap_or(&artifact.path);
-            (format!("{path} is approved as it stands."), stage.name.as_str(), artifact.digest.clone())
-        }
-        Subject::Concerns(concerns) => {
-            let summary =
-                format!("These concerns are approved:\n{}", Concern::list(concerns.all()).trim_end());
-            (summary, "concerns", Some(concerns.digest()))
-        }
-        Subject::AsIs(concerns) => {
-            let mut summary = "The work is accepted as it is. It lands only if its tests pass.".to_owned();
-            if !concerns.is_empty() {
-                summary +=
-                    &format!(" These concerns are approved:\n{}", Concern::list(concerns.all()).trim_end());
-            }
-            (summary, "as-is", None)
-        }
-        Subject::ExtraRound => {
-            (format!("{} may send the work back again.", stage.name), stage.name.as_str(), None)
-        }
-    };
-    let approval = Approval { approved: approved.to_owned(), digest };
-    Ok(Report { summary, ..apply(writer, plan, worktree)? }.with(Decided(Some(approval))))
+    deciding(|| {
+        let (writer, Observed { facts, policy, worktree }) = workspace.lock_and_observe(&request.campaign)?;
+        let (plan, approved) = decide_approval(workspace, request, &facts, policy)?;
+        let report = Report { summary: approved.summary.clone(), ..apply(writer, plan, worktree)? };
+        Ok(report.with(Decided(Some(approved))))
+    })
 }
 
 pub fn check_approval(workspace: &Workspace, request: &Approve) -> Result<(), Diagnostics> {
@@ -60,12 +33,12 @@ pub fn check_approval(workspace: &Workspace, request: &Approve) -> Result<(), Di
     decide_approval(workspace, request, &facts, policy).map(drop)
 }
 
-fn decide_approval<'a>(
+fn decide_approval(
     workspace: &Workspace,
     request: &Approve,
-    facts: &'a CampaignFacts,
+    facts: &CampaignFacts,
     policy: &Policy,
-) -> Result<Approved<'a>, Diagnostics> {
+) -> Result<(Plan, Approved), Diagnostics> {
     let unrecorded = facts.position().and_then(|at| context::unrecorded_verdict(&workspace.repo, &at));
     rules::approve(request, facts, policy, &stamp(None, policy), unrecorded.is_some())
 }
@@ -81,54 +54,30 @@ pub fn reject(workspace: &Workspace, request: &Reject) -> Outcome<Decided> {
 
 fn reject_once(workspace: &Workspace, request: &Reject, text: &str) -> Outcome<Decided> {
     let (repo, id) = (&workspace.repo, &request.campaign);
-    let (mut writer, Observed { facts, worktree, policy }) = workspace.lock_and_observe(id)?;
-    let facts = with_finished_work(repo, policy, facts, &worktree);
-    // Reopening finished work needs its branch. In other cases the next session deals with a bad branch.
-    let rebuilding = match &facts.branch {
-        Some(Err(problem)) if facts.campaign.is_done() => Err(problem.clone()),
-        // The work may go on in any clone.
-        _ if facts.campaign.shared().is_some() => Ok(None),
-        _ => Ok(rebuild(&facts)),
-    };
+    let (mut writer, Observed { mut facts, worktree, policy }) = workspace.lock_and_observe(id)?;
+    // Work that is done and not merged stands at the end of its walk, with its artifacts and its branch.
+    if let Some(end) = facts.last_position().filter(|_| facts.unmerged.is_some()) {
+        (facts.artifacts, facts.branch) = observe::artifacts_and_branch(repo, policy, &end, &worktree);
+    }
     if let Some(named) = &request.merge
         && repo.git().commit(named.as_str())?.is_none()
     {
         let message = format!("this clone has no commit {}", named.short());
         return Err(Problem::new(Code::Usage, message, Next::advice("Fetch it").then_repeat()).into());
     }
-    let rejection = Rejection { text, to: request.to.as_deref(), merge: request.merge.clone() };
-    let applied = writer.apply(rules::reject(&rejection, &facts, &stamp(None, policy), rebuilding)?)?;
+    let applied = writer.apply(rules::reject(request, text, &facts, &stamp(None, policy))?)?;
     drop(writer);
 
     let (mut report, campaign) = (applied.report, applied.campaign.unwrap_or(facts.campaign));
     if let Some(position) = Position::present(&campaign, &facts.walk) {
-        if position.in_worktree() && !workspace.dry_run {
-            report.warnings.extend(verify::prepare_worktree(repo, policy, id));
-        }
-        if report.changed == Some(true) && !workspace.dry_run {
-            report.warnings.extend(stage_hooks::notify(workspace, policy, &campaign));
-        }
-        report.summary = format!(
-            "Campaign {id} is back at {}, and the next session gets your words.",
-            position.stage.name
-        );
+        let stage = position.stage;
+        report.warnings.extend(advance::arrive(workspace, policy, &position, report.changed == Some(true)));
+        report.summary =
+            format!("Campaign {id} is back at {}, and the next session gets your words.", stage.name);
         report.next =
-            Some(position.context(if position.stage.fresh_session { Who::FreshSession } else { Who::Agent }));
+            Some(position.context(if stage.fresh_session { Who::FreshSession } else { Who::Agent }));
     }
     Ok(report.with(Decided(None)))
-}
-
-/// Work that is done and not merged stands at the end of its walk, with its artifacts and its branch.
-fn with_finished_work(
-    repo: &Repo,
-    policy: &Policy,
-    facts: CampaignFacts,
-    worktree: &FoundWorktree,
-) -> CampaignFacts {
-    let (Some(_), Ok(walk)) = (&facts.unmerged, &facts.walk) else { return facts };
-    let Some(position) = Position::at_the_end(&facts.campaign, walk) else { return facts };
-    let (artifacts, branch) = observe::artifacts_and_branch(repo, policy, &position, worktree);
-    CampaignFacts { artifacts, branch, ..facts }
 }
 
 pub fn ask(workspace: &Workspace, caller: &Caller, id: &BeadId, message: &Message) -> Outcome<Decided> {

@@ -26,12 +26,14 @@ pub enum Advanced {
 
 /// A person's decision. Only `approve` has fields.
 #[derive(Debug, Serialize)]
-pub struct Decided(pub Option<Approval>);
+pub struct Decided(pub Option<Approved>);
 
 #[derive(Debug, Serialize)]
-pub struct Approval {
+pub struct Approved {
     pub approved: String,
     pub digest: Option<Digest>,
+    #[serde(skip)]
+    pub summary: String,
 }
 
 /// What `context` gives a session.

@@ -1,11 +1,11 @@
 //! What a person decides, and an agent's question to them. Each is one audit record.
 
-use crate::git::Commit;
-use crate::model::campaign::{BeadStatus, Campaign, Event, Record, Stamp, Text};
-use crate::model::digest::Digest;
+use super::advance::rebuild;
+use crate::model::campaign::{BeadStatus, Campaign, Concern, Event, Record, Stamp, Text};
+use crate::model::id::BeadId;
 use crate::model::policy::Policy;
 use crate::model::problem::{Code, Diagnostics, Next, Problem, Who};
-use crate::model::request::{Approve, Request};
+use crate::model::request::{Approve, Reject, Request};
 use crate::model::walk::{Gate, Stage};
 use crate::rules::assessment::Phase;
 use crate::rules::concerns::Concerns;
@@ -14,30 +14,16 @@ use crate::rules::plan::{Plan, Step};
 use crate::rules::position::{Approval, Position};
 use crate::rules::sharing::{Claiming, Share};
 use crate::rules::{audit, campaigns, clones, gates, moves, preconditions};
+use crate::stages::report::Approved;
 use crate::text::some_of;
 
-pub struct Approved<'a> {
-    pub plan: Plan,
-    pub stage: &'a Stage,
-    pub subject: Subject<'a>,
-}
-
-/// What a person approves.
-pub enum Subject<'a> {
-    Artifact(&'a Artifact),
-    Concerns(Concerns),
-    /// The code, along with its concerns.
-    AsIs(Concerns),
-    ExtraRound,
-}
-
-pub fn approve<'a>(
+pub fn approve(
     request: &Approve,
-    facts: &'a CampaignFacts,
+    facts: &CampaignFacts,
     policy: &Policy,
     stamp: &Stamp,
     has_unrecorded_verdict: bool,
-) -> Result<Approved<'a>, Diagnostics> {
+) -> Result<(Plan, Approved), Diagnostics> {
     if request.as_is {
         return approve_as_is(facts, stamp, has_unrecorded_verdict);
     }
@@ -46,63 +32,74 @@ pub fn approve<'a>(
         return approve_concerns(request, facts, stamp);
     }
     let mut diagnostics = Diagnostics::default();
-    let checked = preconditions::require_running(facts, &mut diagnostics).and_then(|position| {
-        // Only a person can register missing commands, so tell them now.
-        diagnostics.add_problems(policy.gaps(position.walk.commands()));
-        if request.extra_round {
-            return diagnostics
-                .check(check_rounds(&position, request))
-                .map(|()| (position, position.stage, None));
-        }
-        let stage = diagnostics.check(stage_to_approve(request, facts, &position))?;
-        let artifact = facts.artifact(&stage.name)?;
-        diagnostics.add_problems(if stage == position.stage {
-            gates::check_artifact(facts, &position)
-        } else {
-            gates::check_complete(position.id(), stage, artifact)
-        });
-        diagnostics.add_problems(check_shown(request, artifact, artifact.digest.as_ref()?));
-        Some((position, stage, Some(artifact)))
+    let Some(position) = preconditions::require_running(facts, &mut diagnostics) else {
+        return Err(diagnostics);
+    };
+    // Only a person can register missing commands, so tell them now.
+    diagnostics.add_problems(policy.gaps(position.walk.commands()));
+    if request.extra_round {
+        return grant_a_round(request, &position, stamp, diagnostics);
+    }
+
+    let stage = diagnostics.check(stage_to_approve(request, facts, &position));
+    let Some((stage, artifact)) = stage.and_then(|it| Some((it, facts.artifact(&it.name)?))) else {
+        return Err(diagnostics);
+    };
+    diagnostics.add_problems(if stage == position.stage {
+        gates::check_artifact(facts, &position)
+    } else {
+        gates::check_complete(position.id(), stage, artifact)
     });
-    let ((position, stage, artifact), warnings) = diagnostics.conclude(checked)?;
+    diagnostics.add_problems(check_shown(request, artifact));
+    let (digest, warnings) = diagnostics.conclude(artifact.digest.clone())?;
 
     let mut plan = Plan::on(&facts.campaign, warnings);
-    let digest = artifact.and_then(|artifact| artifact.digest.as_ref());
-    let (event, is_given) = match digest {
-        Some(digest) => (
-            Event::Approve { stage: stage.name.clone() },
-            position.approval(stage) == Approval::Given(digest),
-        ),
-        // A round is granted only while none is left, so a retry never grants two.
-        None => (Event::ExtraRound { stage: stage.name.clone() }, position.rounds_left() > 0),
-    };
-    if !is_given {
-        let mut record = facts.campaign.record(event, stamp);
-        record.digests.artifact = digest.cloned();
-        plan = artifact
-            .into_iter()
-            .fold(plan, Plan::keep_artifact)
-            .update(position.append(record), Step::ReadBead);
+    if position.approval(stage) != Approval::Given(&digest) {
+        let mut record = facts.campaign.record(Event::Approve { stage: stage.name.clone() }, stamp);
+        record.digests.artifact = Some(digest.clone());
+        plan = plan.keep_artifact(artifact).update(position.append(record), Step::ReadBead);
     }
-    Ok(Approved { plan, stage, subject: artifact.map_or(Subject::ExtraRound, Subject::Artifact) })
+    let path = artifact.path.strip_prefix(&facts.root).unwrap_or(&artifact.path);
+    let summary = format!("{path} is approved as it stands.");
+    Ok((plan, Approved { approved: stage.name.clone(), digest: Some(digest), summary }))
 }
 
-fn approve_as_is<'a>(
-    facts: &'a CampaignFacts,
+fn grant_a_round(
+    request: &Approve,
+    position: &Position<'_>,
+    stamp: &Stamp,
+    mut diagnostics: Diagnostics,
+) -> Result<(Plan, Approved), Diagnostics> {
+    let (campaign, name, fix) = (position.campaign, &position.stage.name, see_status(position.id()));
+    if let Some(other) = request.stage.as_ref().filter(|stage| *stage != name) {
+        diagnostics.add_problems([campaigns::not_at(campaign, other, fix)]);
+    } else if position.stage.rework.is_none() {
+        let message = format!("{name} sends no work back, so it has no rounds");
+        diagnostics.add_problems([Problem::new(Code::GateAbsent, message, fix)]);
+    }
+    let mut plan = Plan::on(campaign, diagnostics.into_warnings()?);
+    // A round is granted only while none is left, so a retry never grants two.
+    if position.rounds_left() == 0 {
+        let record = campaign.record(Event::ExtraRound { stage: name.clone() }, stamp);
+        plan = plan.update(position.append(record), Step::ReadBead);
+    }
+    let summary = format!("{name} may send the work back again.");
+    Ok((plan, Approved { approved: name.clone(), digest: None, summary }))
+}
+
+/// Takes the code as it is, along with its concerns.
+fn approve_as_is(
+    facts: &CampaignFacts,
     stamp: &Stamp,
     has_unrecorded_verdict: bool,
-) -> Result<Approved<'a>, Diagnostics> {
+) -> Result<(Plan, Approved), Diagnostics> {
     let (mut diagnostics, campaign, concerns) = (Diagnostics::default(), &facts.campaign, facts.concerns());
     let position = preconditions::require_unmerged(facts, &mut diagnostics);
     let (objection, is_given) =
         (facts.objection(), campaign.trail.latest_first().any(|it| matches!(it.event, Event::AsIs(_))));
     if position.is_some() && objection.is_none() && concerns.is_empty() && !is_given {
         let message = format!("{} has no work that a reviewer, a task or a concern holds up", facts.id());
-        diagnostics.add_problems([Problem::new(
-            Code::GateAbsent,
-            message,
-            moves::status_of(facts.id()).by(Who::Person),
-        )]);
+        diagnostics.add_problems([Problem::new(Code::GateAbsent, message, see_status(facts.id()))]);
     }
     let (position, warnings) = diagnostics.conclude(position)?;
 
@@ -118,30 +115,35 @@ fn approve_as_is<'a>(
     if let Some(last) = records.pop() {
         plan = plan.update(position.append_after(records.first(), last), Step::ReadBead);
     }
-    Ok(Approved { plan, stage: position.stage, subject: Subject::AsIs(concerns) })
+    let mut summary = "The work is accepted as it is. It lands only if its tests pass.".to_owned();
+    if !concerns.is_empty() {
+        summary += &format!(" {}", listed_as_approved(&concerns));
+    }
+    Ok((plan, Approved { approved: "as-is".to_owned(), digest: None, summary }))
 }
 
-fn approve_concerns<'a>(
+fn approve_concerns(
     request: &Approve,
-    facts: &'a CampaignFacts,
+    facts: &CampaignFacts,
     stamp: &Stamp,
-) -> Result<Approved<'a>, Diagnostics> {
+) -> Result<(Plan, Approved), Diagnostics> {
     let (mut diagnostics, concerns) = (Diagnostics::default(), facts.concerns());
     let position = preconditions::require_unmerged(facts, &mut diagnostics);
     if request.digest.as_ref().is_some_and(|shown| !concerns.digest().is(shown)) {
-        let look_again = moves::status_of(facts.id()).by(Who::Person);
-        diagnostics.add_problems([Problem::new(
-            Code::DigestMismatch,
-            "the concerns are not those that you were shown",
-            look_again,
-        )]);
+        let message = "the concerns are not those that you were shown";
+        diagnostics.add_problems([Problem::new(Code::DigestMismatch, message, see_status(facts.id()))]);
     }
     let (position, warnings) = diagnostics.conclude(position)?;
     let mut plan = Plan::on(&facts.campaign, warnings);
     if let Some(event) = concerns.approval() {
         plan = plan.update(position.append(facts.campaign.record(event, stamp)), Step::ReadBead);
     }
-    Ok(Approved { plan, stage: position.stage, subject: Subject::Concerns(concerns) })
+    let summary = listed_as_approved(&concerns);
+    Ok((plan, Approved { approved: "concerns".to_owned(), digest: Some(concerns.digest()), summary }))
+}
+
+fn listed_as_approved(concerns: &Concerns) -> String {
+    format!("These concerns are approved:\n{}", Concern::list(concerns.all()).trim_end())
 }
 
 /// The stage that is named, or else the one that awaits approval, or else the last that took one.
@@ -167,15 +169,13 @@ fn stage_to_approve<'a>(
             if names.is_empty() { "there is none" } else { &names },
             request.stage.as_ref().unwrap_or(&position.stage.name)
         );
-        Problem::new(
-            if is_ahead { Code::StageMismatch } else { Code::GateAbsent },
-            message,
-            see_status(position),
-        )
+        let code = if is_ahead { Code::StageMismatch } else { Code::GateAbsent };
+        Problem::new(code, message, see_status(position.id()))
     })
 }
 
-fn check_shown(request: &Approve, artifact: &Artifact, digest: &Digest) -> Option<Problem> {
+fn check_shown(request: &Approve, artifact: &Artifact) -> Option<Problem> {
+    let digest = artifact.digest.as_ref()?;
     let shown = request.digest.as_ref().filter(|shown| !digest.is(shown))?;
     let message = format!("the artifact is not what you were shown: expected {shown}, found {digest}");
     let again = Request::Approve(Approve::artifact(&request.campaign, &artifact.stage, digest));
@@ -183,84 +183,56 @@ fn check_shown(request: &Approve, artifact: &Artifact, digest: &Digest) -> Optio
     Some(Problem::new(Code::DigestMismatch, message, fix.by(Who::Person)))
 }
 
-fn check_rounds(position: &Position<'_>, request: &Approve) -> Result<(), Problem> {
-    let name = &position.stage.name;
-    let (code, message) = match &request.stage {
-        Some(stage) if stage != name => {
-            (Code::StageMismatch, format!("expected {} to be at {stage}, but it is at {name}", position.id()))
-        }
-        _ if position.stage.rework.is_none() => {
-            (Code::GateAbsent, format!("{name} sends no work back, so it has no rounds"))
-        }
-        _ => return Ok(()),
-    };
-    Err(Problem::new(code, message, see_status(position)))
+fn see_status(id: &BeadId) -> Next {
+    moves::status_of(id).by(Who::Person)
 }
 
-fn see_status(position: &Position<'_>) -> Next {
-    moves::status_of(position.id()).by(Who::Person)
-}
-
-pub struct Rejection<'a> {
-    pub text: &'a str,
-    /// The stage to go back to, if the person named one.
-    pub to: Option<&'a str>,
-    pub merge: Option<Commit>,
-}
-
-/// `worktree` is the step that recreates a missing worktree.
 pub fn reject(
-    rejection: &Rejection<'_>,
+    request: &Reject,
+    words: &str,
     facts: &CampaignFacts,
     stamp: &Stamp,
-    worktree: Result<Option<Step>, Problem>,
 ) -> Result<Plan, Diagnostics> {
-    let mut diagnostics = Diagnostics::default();
-    let checked = preconditions::require_unmerged(facts, &mut diagnostics).and_then(|position| {
-        Some((
-            position,
-            diagnostics.check(target(rejection, facts, &position))?,
-            diagnostics.check(worktree)?,
-        ))
-    });
-    let ((position, target, worktree), warnings) = diagnostics.conclude(checked)?;
+    let (mut diagnostics, campaign) = (Diagnostics::default(), &facts.campaign);
+    let position = preconditions::require_unmerged(facts, &mut diagnostics);
+    let target = position.and_then(|position| diagnostics.check(target(request, facts, &position)));
+    // Reopening finished work needs its branch. In other cases the next session deals with a bad branch.
+    if target.is_some() && campaign.is_done() {
+        diagnostics.add_problems(facts.branch.clone().and_then(Result::err));
+    }
+    let ((position, target), warnings) = diagnostics.conclude(position.zip(target))?;
 
-    let (campaign, text) = (position.campaign, Text::new(rejection.text));
     let mut plan = Plan::on(campaign, warnings);
-    plan.steps.extend(worktree);
-    let artifact = facts.artifact_digest(&target.name).cloned();
-    if campaign
-        .trail
-        .last()
-        .is_some_and(|last| is_the_same(last, rejection, &text) && last.digests.artifact == artifact)
-    {
+    // Shared work may go on in any clone.
+    plan.steps.extend(rebuild(facts).filter(|_| campaign.shared().is_none()));
+    let (text, artifact) = (Text::new(words), facts.artifact_digest(&target.name).cloned());
+    let is_the_same = |last: &Record| {
+        matches!(&last.event, Event::Reject { text: said, merge, .. } if *said == text && *merge == request.merge)
+            && request.to.as_ref().is_none_or(|to| *to == last.to)
+            && last.digests.artifact == artifact
+    };
+    if campaign.trail.last().is_some_and(is_the_same) {
         return Ok(plan);
     }
 
     let commit = facts.readable_branch().map(|branch| branch.commit.clone());
-    let event = Event::Reject { text, commit, merge: rejection.merge.clone() };
+    let event = Event::Reject { text, commit, merge: request.merge.clone() };
     let mut record = Record { to: target.name.clone(), ..campaign.record(event, stamp) };
     record.digests.artifact = artifact;
     let change = position.append(record);
     let change = if campaign.is_done() { change.status(BeadStatus::Open) } else { change };
     // `show` compares the next version with this one.
     let plan = facts.artifact(&target.name).into_iter().fold(plan, Plan::keep_artifact);
-    Ok(plan.keep_text(Some(rejection.text)).update(change, Step::ReadBead))
-}
-
-fn is_the_same(last: &Record, rejection: &Rejection<'_>, text: &Text) -> bool {
-    matches!(&last.event, Event::Reject { text: said, .. } if said == text)
-        && last.event.merge() == rejection.merge.as_ref()
-        && rejection.to.is_none_or(|to| to == last.to)
+    Ok(plan.keep_text(Some(words)).update(change, Step::ReadBead))
 }
 
 /// The stage whose artifact the person is asked to approve, or else the one that writes the code.
 fn target<'a>(
-    rejection: &Rejection<'_>,
+    request: &Reject,
     facts: &CampaignFacts,
     position: &Position<'a>,
 ) -> Result<&'a Stage, Problem> {
-    let Some(name) = rejection.to else {
+    let Some(name) = request.to.as_deref() else {
         let at_a_gate = position.stage.has(&Gate::Approval).then_some(position.stage);
         let offered = facts.awaiting_approval(position).map(|(stage, _)| stage).or(at_a_gate);
         let offered = if position.campaign.is_done() { None } else { offered };
@@ -306,7 +278,7 @@ pub fn answer(facts: &CampaignFacts, answer: &str, stamp: &Stamp) -> Result<Plan
     }
     let message =
         format!("{} has no open question; `resume -m` leaves a note for the next session", facts.id());
-    Err(Problem::new(Code::QuestionMissing, message, moves::status_of(facts.id()).by(Who::Person)).into())
+    Err(Problem::new(Code::QuestionMissing, message, see_status(facts.id())).into())
 }
 
 fn begin(facts: &CampaignFacts) -> Result<(Position<'_>, Plan), Diagnostics> {
