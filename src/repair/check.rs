@@ -39,11 +39,9 @@ pub fn run(workspace: &Workspace, export: Option<&Utf8Path>) -> Outcome<Checked>
         found
     });
     let (campaigns, unlinked_briefs) = (board.campaigns.len(), board.unlinked.len());
-    let mut seen_duplicates = Vec::new();
     for mut found in board.campaigns.into_iter().chain(board.unlinked.into_iter().map(|(_, damage)| damage)) {
         // Two campaigns that share a brief report the same problem. Show it once.
-        found.problems.retain(|it| it.code != Code::DuplicateLink || !seen_duplicates.contains(it));
-        seen_duplicates.extend(found.problems.iter().filter(|it| it.code == Code::DuplicateLink).cloned());
+        found.problems.retain(|it| it.code != Code::DuplicateLink || !diagnostics.problems.contains(it));
         diagnostics.absorb(found);
     }
     if let Some(file) = export {
@@ -55,7 +53,6 @@ pub fn run(workspace: &Workspace, export: Option<&Utf8Path>) -> Outcome<Checked>
             counted(campaigns, "campaign"),
             counted(unlinked_briefs, "unlinked brief")
         ),
-
         warnings: diagnostics.into_warnings()?,
         ..Report::default()
     }

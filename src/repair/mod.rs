@@ -5,37 +5,35 @@ mod restore;
 pub mod rules;
 
 use self::rules::Repairer;
-use crate::model::campaign::{Campaign, Delivered, Delivery, keys};
+use crate::model::campaign::{Campaign, Delivery, keys};
 use crate::model::id::BeadId;
 use crate::model::problem::{Diagnostics, Problem};
 use crate::model::request::{Message, Reasoned, Repair};
 use crate::model::session::Caller;
 use crate::rules::plan::{Plan, Step};
 use crate::rules::{briefs, moves};
-use crate::workspace::{Outcome, Report, Workspace, deciding, merged, stamp};
+use crate::workspace::{Applied, Outcome, Report, Workspace, deciding, merged, stamp};
 use crate::{entry, verify};
 
 pub fn run(workspace: &Workspace, caller: &Caller, repair: &Repair) -> Outcome {
     let id = repair.campaign();
-    deciding(|| run_once(workspace, caller, id, repair))
-}
-
-fn run_once(workspace: &Workspace, caller: &Caller, id: &BeadId, repair: &Repair) -> Outcome {
-    let mut writer = workspace.campaign_writer(id)?;
-    let (campaign, plan, outcome) = prepare(workspace, caller, repair)?;
-    let is_rebuilt = plan.steps.iter().any(|step| matches!(step, Step::RebuildWorktree(..)));
-    let mut applied = writer.apply(plan)?;
-    drop(writer);
-    if is_rebuilt && !workspace.dry_run {
-        applied.report.warnings.extend(verify::prepare_worktree(&workspace.repo, workspace.policy()?, id));
-    }
-
-    let campaign = applied.campaign.unwrap_or(campaign);
-    Ok(Report {
-        brief: applied.report.brief.clone().or_else(|| campaign.get(keys::WITHDRAWN_BRIEF).map(String::from)),
-        summary: format!("Campaign {id} {outcome}."),
-        next: Some(if campaign.pointer().is_some() { moves::onward(&campaign) } else { moves::status() }),
-        ..applied.report
+    deciding(|| {
+        let mut writer = workspace.campaign_writer(id)?;
+        let (plan, outcome) = plan(workspace, caller, repair)?;
+        let is_rebuilt = plan.steps.iter().any(|step| matches!(step, Step::RebuildWorktree(..)));
+        let Applied { campaign, mut report, .. } = writer.apply(plan)?;
+        drop(writer);
+        if is_rebuilt && !workspace.dry_run {
+            report.warnings.extend(verify::prepare_worktree(&workspace.repo, workspace.policy()?, id));
+        }
+        let withdrawn = campaign.as_ref().and_then(|it| it.get(keys::WITHDRAWN_BRIEF)).map(String::from);
+        let linked = campaign.as_ref().filter(|it| it.pointer().is_some());
+        Ok(Report {
+            brief: report.brief.or(withdrawn),
+            summary: format!("Campaign {id} {outcome}."),
+            next: Some(linked.map_or_else(moves::status, moves::onward)),
+            ..report
+        })
     })
 }
 
@@ -45,31 +43,18 @@ pub fn cancel(workspace: &Workspace, caller: &Caller, id: &BeadId, message: &Mes
 }
 
 pub fn check_request(workspace: &Workspace, caller: &Caller, repair: &Repair) -> Result<(), Diagnostics> {
-    prepare(workspace, caller, repair).map(drop)
-}
-
-fn prepare(
-    workspace: &Workspace,
-    caller: &Caller,
-    repair: &Repair,
-) -> Result<(Campaign, Plan, String), Diagnostics> {
-    let (campaign, policy) = workspace.with_policy(|| workspace.campaign(repair.campaign()))?;
-    let repairer = Repairer {
-        campaign: &campaign,
-        require_person: &|what| workspace.require_person(caller, what),
-        stamp: stamp(caller.session(None).ok(), policy),
-    };
-    let (plan, outcome) = plan(workspace, &repairer, repair)?;
-    Ok((campaign, plan, outcome))
+    plan(workspace, caller, repair).map(drop)
 }
 
 /// The plan, and the words that follow the campaign's id once it is applied.
-fn plan(
-    workspace: &Workspace,
-    repairer: &Repairer<'_>,
-    repair: &Repair,
-) -> Result<(Plan, String), Diagnostics> {
-    let (repo, campaign) = (&workspace.repo, repairer.campaign);
+fn plan(workspace: &Workspace, caller: &Caller, repair: &Repair) -> Result<(Plan, String), Diagnostics> {
+    let (campaign, policy) = workspace.with_policy(|| workspace.campaign(repair.campaign()))?;
+    let (repo, campaign) = (&workspace.repo, &campaign);
+    let repairer = Repairer {
+        campaign,
+        require_person: &|what| workspace.require_person(caller, what),
+        stamp: stamp(caller.session(None).ok(), policy),
+    };
     let linked_brief = || workspace.linked_brief(campaign);
     Ok(match repair {
         Repair::Withdraw(Reasoned { reason, .. }) => (
@@ -148,7 +133,7 @@ fn what_is_left(workspace: &Workspace, campaign: &Campaign) -> Result<String, Pr
 }
 
 fn what_is_published(campaign: &Campaign) -> String {
-    let mut deliveries = campaign.trail.latest_first().filter_map(Delivered::of).map(|it| it.delivery);
+    let mut deliveries = campaign.trail.deliveries().map(|it| it.delivery);
     match deliveries.find(|it| it.mode.publishes() && !it.pending) {
         Some(Delivery { url: Some(url), .. }) => format!(". Its request is left as it is: {url}"),
         Some(_) => ". What was pushed stays on the remote".to_owned(),

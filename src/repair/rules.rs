@@ -75,6 +75,7 @@ impl Repairer<'_> {
         diagnostics.add_problems(briefs::check_location(&brief.path, manifest));
         diagnostics.add_problems(brief.flaws.iter().cloned());
         diagnostics.absorb(briefs::check_feature(campaign, brief));
+        let is_a_copy = linked_brief.found().is_some_and(|old| old.path != brief.path);
         if campaign.is_initialized() {
             let restore = Next::advice(
                 "Undo the edit and relink, or move the brief back and have the user run `repair reapprove` first",
@@ -82,11 +83,11 @@ impl Repairer<'_> {
             let Diagnostics { problems, warnings } = briefs::check_digest(campaign, brief);
             diagnostics.add_problems(problems.into_iter().map(|problem| problem.fixed_by(restore.clone())));
             // With no digest to compare, this counts as a move only if the old file is gone.
-            if !warnings.is_empty() && linked_brief.found().is_some_and(|old| old.path != brief.path) {
+            if !warnings.is_empty() && is_a_copy {
                 diagnostics.check((self.require_person)("replacing a brief that has no recorded digest"));
             }
             diagnostics.add_warnings(warnings);
-        } else if linked_brief.found().is_some_and(|old| old.path != brief.path) {
+        } else if is_a_copy {
             // Only a brief that has moved can have been approved by this campaign's interrupted `init`.
             diagnostics.add_problems(briefs::check_draft(brief, None));
         }
