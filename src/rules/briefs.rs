@@ -124,23 +124,18 @@ pub fn is_the_same(campaign: &Campaign, brief: &Brief) -> bool {
 }
 
 pub fn check_feature(campaign: &Campaign, brief: &Brief) -> Diagnostics {
-    let id = campaign.id();
-    match (campaign.get(keys::FEATURE), brief.feature()) {
-        (None, _) => skipped(
-            campaign,
-            keys::FEATURE,
-            "that this is the same feature",
-            Next::advice("Make sure that this is the right brief"),
-        ),
-        (Some(recorded), Some(found)) if !may_belong_to(campaign, brief) => {
-            let message =
-                format!("{id} was handed off for the feature `{recorded}`, but this file is `{found}`");
-            Problem::new(Code::FeatureMismatch, message, other_feature(campaign, brief))
-                .at(brief.feature_place())
-                .into()
-        }
-        _ => Diagnostics::default(),
-    }
+    let Some(recorded) = campaign.get(keys::FEATURE) else {
+        let fix = Next::advice("Make sure that this is the right brief");
+        return skipped(campaign, keys::FEATURE, "that this is the same feature", fix);
+    };
+    let Some(found) = brief.feature().filter(|found| *found != recorded) else {
+        return Diagnostics::default();
+    };
+    let message =
+        format!("{} was handed off for the feature `{recorded}`, but this file is `{found}`", campaign.id());
+    Problem::new(Code::FeatureMismatch, message, other_feature(campaign, brief))
+        .at(brief.feature_place())
+        .into()
 }
 
 /// Only the user knows whether the feature was reworded, or this is another brief of the same name.
@@ -156,26 +151,21 @@ pub fn other_feature(campaign: &Campaign, brief: &Brief) -> Next {
 
 pub fn check_digest(campaign: &Campaign, brief: &Brief) -> Diagnostics {
     let id = campaign.id();
-    match campaign.get(keys::BRIEF_DIGEST) {
-        None => skipped(
-            campaign,
-            keys::BRIEF_DIGEST,
-            "that the brief is unchanged",
-            moves::reapprove(id, "record the digest"),
-        ),
-        Some(recorded) if !brief.digest().is(&recorded) => {
-            let message = format!(
-                "the brief has changed since it was approved for {id}: expected {}, found {}; use the checkout \
-                 where `init` ran, or undo the edit, or have the user approve it as it stands",
-                shorten(&recorded, SHOWN_DIGEST_BYTES),
-                shorten(&brief.digest().to_string(), SHOWN_DIGEST_BYTES)
-            );
-            Problem::new(Code::BriefChanged, message, moves::reapprove(id, "the brief was edited"))
-                .at(Place::start_of(&brief.path))
-                .into()
-        }
-        Some(_) => Diagnostics::default(),
+    let Some(recorded) = campaign.get(keys::BRIEF_DIGEST) else {
+        let fix = moves::reapprove(id, "record the digest");
+        return skipped(campaign, keys::BRIEF_DIGEST, "that the brief is unchanged", fix);
+    };
+    if brief.digest().is(&recorded) {
+        return Diagnostics::default();
     }
+    let message = format!(
+        "the brief has changed since it was approved for {id}: expected {}, found {}; use the checkout \
+         where `init` ran, or undo the edit, or have the user approve it as it stands",
+        shorten(&recorded, SHOWN_DIGEST_BYTES),
+        shorten(&brief.digest().to_string(), SHOWN_DIGEST_BYTES)
+    );
+    let fix = moves::reapprove(id, "the brief was edited");
+    Problem::new(Code::BriefChanged, message, fix).at(Place::start_of(&brief.path)).into()
 }
 
 /// The brief of an initialized campaign: approved, and as it was when it was approved.

@@ -32,19 +32,12 @@ pub fn find(id: &BeadId, shown: &[Bead]) -> Result<Campaign, Problem> {
 /// The problem with a bead that has no pointer.
 pub fn unlinked(campaign: &Campaign) -> Problem {
     let id = campaign.id();
-    match campaign.get(keys::WITHDRAWN_BRIEF) {
-        Some(brief) => Problem::new(
-            Code::PointerMissing,
-            format!("{id} was cancelled, and no longer points at {brief}"),
-            moves::status(),
-        ),
-        None if campaign.is_initialized() => Problem::new(
-            Code::PointerMissing,
-            format!("{id} has lost its {}", keys::POINTER),
-            moves::resync(id),
-        ),
-        None => Problem::new(Code::PointerMissing, format!("{id} is not a campaign"), moves::status()),
-    }
+    let (found, fix) = match campaign.get(keys::WITHDRAWN_BRIEF) {
+        Some(brief) => (format!("was cancelled, and no longer points at {brief}"), moves::status()),
+        None if campaign.is_initialized() => (format!("has lost its {}", keys::POINTER), moves::resync(id)),
+        None => ("is not a campaign".to_owned(), moves::status()),
+    };
+    Problem::new(Code::PointerMissing, format!("{id} {found}"), fix)
 }
 
 /// At most one bead may point at a brief. The order is fixed, so every caller withdraws the same ones.
@@ -83,33 +76,23 @@ pub fn already_linked(campaign: &Campaign, fix: Next) -> Problem {
 
 /// Checks `parent` as a campaign's parent. `is_own_descendant` if it is the campaign or is under it.
 pub fn check_parent(parent: &Campaign, is_own_descendant: bool, fix: &Next) -> Vec<Problem> {
-    let id = parent.id();
-
-    let faults = [
-        (
-            parent.bead.kind != EPIC,
-            Code::ParentInvalid,
-            format!("expected the parent to be an epic, but {id} is a {}", parent.bead.kind),
-        ),
-        (parent.bead.is_closed(), Code::ParentClosed, format!("expected an open parent, but {id} is closed")),
-        (
-            is_own_descendant,
-            Code::ParentInvalid,
-            format!("{id} cannot be the parent: it is the campaign itself, or is under it"),
-        ),
-        (
-            !is_own_descendant && parent.pointer().is_some() && !parent.is_initialized(),
-            Code::ParentInvalid,
-            format!(
-                "{id} cannot be the parent: it is a campaign that may have no children before its own `init`"
-            ),
-        ),
-    ];
-    faults
-        .into_iter()
-        .filter(|(found, ..)| *found)
-        .map(|(_, code, message)| Problem::new(code, message, fix.clone()))
-        .collect()
+    let (id, kind, mut problems) = (parent.id(), &parent.bead.kind, Vec::new());
+    let mut refuse = |code, message| problems.push(Problem::new(code, message, fix.clone()));
+    if kind != EPIC {
+        refuse(Code::ParentInvalid, format!("expected the parent to be an epic, but {id} is a {kind}"));
+    }
+    if parent.bead.is_closed() {
+        refuse(Code::ParentClosed, format!("expected an open parent, but {id} is closed"));
+    }
+    let why = if is_own_descendant {
+        "it is the campaign itself, or is under it"
+    } else if parent.pointer().is_some() && !parent.is_initialized() {
+        "it is a campaign that may have no children before its own `init`"
+    } else {
+        return problems;
+    };
+    refuse(Code::ParentInvalid, format!("{id} cannot be the parent: {why}"));
+    problems
 }
 
 /// `bd` keeps one edge between two beads, and would fail halfway through adding a second.

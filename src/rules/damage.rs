@@ -1,6 +1,6 @@
 //! Every invariant of a stored campaign. Changes made by other tools show up here.
 
-use super::linked_brief::{LinkedBrief, Whereabouts};
+use super::linked_brief::LinkedBrief;
 use super::position::Position;
 use super::{audit, briefs, campaigns, linked_brief, moves};
 use crate::model::brief::{Brief, BriefPath, Status};
@@ -15,7 +15,6 @@ pub struct Stored {
     pub campaign: Campaign,
     pub linked_brief: LinkedBrief,
     pub walk: Result<Walk, Diagnostics>,
-
     /// Problems that show only in the manifest or in other campaigns.
     pub outside_problems: Vec<Problem>,
 }
@@ -105,30 +104,22 @@ impl Damage {
 
 fn lag(campaign: &Campaign, linked_brief: &LinkedBrief) -> Option<Problem> {
     let pointer = campaign.pointer()?;
+    let is_former_place =
+        |path: &BriefPath| campaign.trail.latest_first().any(|record| record.brief == path.as_str());
     let lags = |how: &str, fix| {
         Problem::new(Code::CheckoutLags, format!("this checkout lags behind {}: {how}", campaign.id()), fix)
     };
     match linked_brief {
         LinkedBrief::Outdated(brief) => {
-            let fix =
-                Next::advice(format!("To work here, copy {pointer} from the checkout where `init` ran"));
-            Some(
-                lags("its brief is still the draft that was approved elsewhere", fix)
-                    .at(brief.status_place()),
-            )
+            let how = "its brief is still the draft that was approved elsewhere";
+            let fix = format!("To work here, copy {pointer} from the checkout where `init` ran");
+            Some(lags(how, Next::advice(fix)).at(brief.status_place()))
         }
-        LinkedBrief::Missing(whereabouts) if is_only_elsewhere(campaign, whereabouts) => {
+        LinkedBrief::Missing(it) if !it.was_committed && it.moved_to.as_ref().is_none_or(is_former_place) => {
             Some(lags("its brief has never been on this branch", linked_brief::way_to(campaign, &pointer)))
         }
         _ => None,
     }
-}
-
-fn is_only_elsewhere(campaign: &Campaign, whereabouts: &Whereabouts) -> bool {
-    let is_former_place =
-        |path: &BriefPath| campaign.trail.latest_first().any(|record| record.brief == path.as_str());
-
-    whereabouts.moved_to.as_ref().is_none_or(is_former_place) && !whereabouts.was_committed
 }
 
 /// Other paths that belong to the campaign: where its brief moved to, and where the trail says it is.

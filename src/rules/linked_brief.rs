@@ -23,7 +23,6 @@ pub enum LinkedBrief {
 pub struct Whereabouts {
     /// Another file here that is the same brief.
     pub moved_to: Option<BriefPath>,
-
     /// Whether this branch ever had it.
     pub was_committed: bool,
 }
