@@ -10,6 +10,7 @@ use crate::model::policy::{Mode, Policy, SECTION};
 use crate::model::problem::{Code, Diagnostics, Next, Problem, Who};
 use crate::model::request::{Deliver, Reject, Request};
 use crate::model::walk::{DescriptionLimits, Gate};
+use crate::rules::branch::Merges;
 use crate::rules::facts::CampaignFacts;
 use crate::rules::grant::Grant;
 use crate::rules::plan::{Plan, Push, Step};
@@ -71,7 +72,8 @@ pub fn check<'a>(
         diagnostics.add_problems(gates::earlier_approvals(facts, &position));
         diagnostics.add_problems(facts.concerns().check_approved(facts.id()));
         let branch = diagnostics.check(facts.branch.as_ref()?.as_ref().map_err(Clone::clone))?;
-        let stale = branch::check_fit_to_ship(&position, branch);
+        // A merge of the base is tested again here, so it may follow both the test and the review.
+        let stale = branch::check_attestations(&position, branch, Merges::Allowed);
         diagnostics.add_problems(stale.or_else(|| branch::check_committed(branch, &branch.edited)));
         let base =
             diagnostics.check(base.ok_or_else(|| worktree::base_unknown("the audit trail names none")))?;
@@ -315,12 +317,7 @@ fn check_stage(position: &Position<'_>) -> Result<(), Problem> {
     if position.stage.has(&Gate::Delivered) {
         return Ok(());
     }
-    let message = format!(
-        "expected {} to be at a stage that delivers, but it is at {}",
-        position.id(),
-        position.stage.name
-    );
-    Err(Problem::new(Code::StageMismatch, message, position.context(Who::Agent)))
+    Err(campaigns::not_at(position.campaign, "a stage that delivers", position.context(Who::Agent)))
 }
 
 fn protected(branch: String) -> Problem {

@@ -17,9 +17,7 @@ impl CampaignFacts {
         let overruled = if is_in_review {
             Some(position.stage.name.clone())
         } else {
-            let (visit, _) = position.last_round().unzip();
-            let round = position.trail().verdicts().find(|(it, ..)| Some(*it) == visit);
-            round.and_then(|(_, record, _)| record.from.clone())
+            position.last_round().and_then(|(_, record, _)| record.from.clone())
         };
         (overruled.is_some() || self.tasks().is_some_and(Tasks::is_unfinished))
             .then(|| AsIs { commit: Some(branch.commit.clone()), overruled })

@@ -160,9 +160,9 @@ pub fn check_vouched_for(
     Some(Problem::new(Code::StaleEvidence, message, retest(position, None).by(Who::Agent)))
 }
 
-/// At delivery a merge of the base is tested again, so it may follow both the test and the review.
-pub fn check_fit_to_ship(position: &Position<'_>, branch: &Branch) -> Option<Problem> {
-    position.attestations().find_map(|it| check_vouched_for(position, branch, it, Merges::Allowed))
+/// The branch must be as both the last test and the last review saw it.
+pub fn check_attestations(position: &Position<'_>, branch: &Branch, merges: Merges) -> Option<Problem> {
+    position.attestations().find_map(|it| check_vouched_for(position, branch, it, merges))
 }
 
 pub fn retest(position: &Position<'_>, merge: Option<&Commit>) -> Request {

@@ -31,15 +31,10 @@ impl Concerns {
             )
         };
         let mut raised: Vec<Raised> = Vec::new();
-        for stage in position.passed() {
-            let Some(Event::Advance(left)) = trail.exits(&stage.name).next().map(|record| &record.event)
-            else {
-                continue;
-            };
-            for concern in &left.concerns {
-                if raised.iter().all(|other| other.concern != *concern) {
-                    raised.push(Raised { concern: concern.clone(), approved: is_approved(concern) });
-                }
+        let passes = position.passed().iter().filter_map(|stage| position.last_pass(stage));
+        for concern in passes.flat_map(|pass| &pass.concerns) {
+            if raised.iter().all(|other| other.concern != *concern) {
+                raised.push(Raised { concern: concern.clone(), approved: is_approved(concern) });
             }
         }
         Self(raised)

@@ -52,7 +52,7 @@ pub fn blockers(facts: &CampaignFacts, position: &Position<'_>, policy: &Policy)
         problems.extend(check_children_closed(position));
     }
     match &facts.branch {
-        Some(Ok(branch)) => problems.extend(check_code(facts, position, branch).chain(stale)),
+        Some(Ok(branch)) => problems.extend(check_code(facts, position, branch).into_iter().chain(stale)),
         Some(Err(problem)) => problems.push(problem.clone()),
         None => {}
     }
@@ -161,7 +161,6 @@ fn check_approved(
     let fix = match &artifact.digest {
         Some(digest) if is_awaited => Request::Approve(Approve::awaited(id, digest)).by(Who::Person),
         Some(digest) => Request::Approve(Approve::artifact(id, &stage.name, digest)).by(Who::Person),
-
         None => Next::advice(format!("Copy {path} from the clone that has it, or run this there")),
     };
     let message = format!("{} needs a person's approval of {path}{found}", stage.name);
@@ -179,11 +178,7 @@ fn check_children_closed(position: &Position<'_>) -> Option<Problem> {
     (!open.is_empty()).then(|| Problem::new(Code::ChildrenOpen, message, fix))
 }
 
-fn check_code(
-    facts: &CampaignFacts,
-    position: &Position<'_>,
-    branch: &Branch,
-) -> impl Iterator<Item = Problem> + use<> {
+fn check_code(facts: &CampaignFacts, position: &Position<'_>, branch: &Branch) -> Vec<Problem> {
     let stage = position.stage;
     let uncommitted = if stage.has_evidence() {
         branch::check_committed(branch, branch.edited.iter().chain(&branch.untracked))
@@ -193,14 +188,14 @@ fn check_code(
     } else {
         None
     };
-    let unshippable = branch::check_shippable(&branch.unshippable, &branch.workdir);
-    let unfinished = facts.plan().and_then(|(plan, tasks)| tasks.check(&plan.path));
-    let [unanswered, unfinished] = [check_answered(facts, position, branch), unfinished]
-        .map(|it| it.filter(|_| facts.taken_as_is().is_none()));
-    [uncommitted, unanswered, unfinished, branch::check_merged(branch)]
-        .into_iter()
-        .flatten()
-        .chain(unshippable)
+    let mut problems = Vec::from_iter(uncommitted);
+    if facts.taken_as_is().is_none() {
+        problems.extend(check_answered(facts, position, branch));
+        problems.extend(facts.plan().and_then(|(plan, tasks)| tasks.check(&plan.path)));
+    }
+    problems.extend(branch::check_merged(branch));
+    problems.extend(branch::check_shippable(&branch.unshippable, &branch.workdir));
+    problems
 }
 
 /// A review is answered by a change of the code or by a reply, which a person must settle the second time.

@@ -4,7 +4,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 
 use super::moves;
 use crate::git::Commit;
-use crate::model::campaign::{Base, Campaign, Change, Delivered, Event, Record, Trail};
+use crate::model::campaign::{Base, Campaign, Change, Delivered, Departure, Event, Record, Trail};
 use crate::model::digest::Digest;
 use crate::model::id::BeadId;
 use crate::model::manifest::DONE;
@@ -230,8 +230,8 @@ impl<'a> Position<'a> {
         event.commit().zip(event.merge())
     }
 
-    /// The last request for changes, as its visit and its digest, until that review is passed or repeated.
-    pub fn last_round(&self) -> Option<(usize, &'a Digest)> {
+    /// The last request for changes, as [`Trail::verdicts`] gives it, until that review is passed or repeated.
+    pub fn last_round(&self) -> Option<(usize, &'a Record, &'a Digest)> {
         let (visit, record, digest) = self
             .trail()
             .verdicts()
@@ -239,7 +239,7 @@ impl<'a> Position<'a> {
         let reviewer = record.from.as_deref()?;
         let is_open = self.walk.position(reviewer)? >= self.index
             && self.trail().exits(reviewer).next() == Some(record);
-        is_open.then_some((visit, digest))
+        is_open.then_some((visit, record, digest))
     }
 
     /// How often this stage may still send work back.
@@ -291,14 +291,18 @@ impl<'a> Position<'a> {
         }
     }
 
+    /// How `stage` was last left, if that was forward.
+    pub fn last_pass(&self, stage: &'a Stage) -> Option<&'a Departure> {
+        if let Event::Advance(pass) = &self.trail().exits(&stage.name).next()?.event {
+            Some(pass)
+        } else {
+            None
+        }
+    }
+
     fn attestation(&self, stage: &'a Stage) -> Attestation<'a> {
-        let commit = match self.trail().exits(&stage.name).next().map(|record| &record.event) {
-            Some(Event::Advance(left)) if !stage.has_evidence() || !left.evidence.is_empty() => {
-                left.commit.as_ref()
-            }
-            _ => None,
-        };
-        Attestation { stage, commit }
+        let pass = self.last_pass(stage).filter(|pass| !stage.has_evidence() || !pass.evidence.is_empty());
+        Attestation { stage, commit: pass.and_then(|pass| pass.commit.as_ref()) }
     }
 
     /// A rejection back to `stage` or an earlier one ends its approval.
@@ -439,8 +443,6 @@ impl<'a> Position<'a> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::session::SessionId;
-    use crate::rules::position::Approval;
     use crate::rules::story::{BUILT, PLANNED, after, commit};
 
     #[test]

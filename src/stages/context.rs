@@ -261,7 +261,7 @@ fn brief_changes(repo: &Repo, position: &Position<'_>, brief: &Brief) -> Option<
 }
 
 fn last_round(repo: &Repo, position: &Position<'_>) -> Result<(Vec<Finding>, Option<Utf8PathBuf>), Problem> {
-    let Some((visit, digest)) = position.last_round() else {
+    let Some((visit, _, digest)) = position.last_round() else {
         return Ok(Default::default());
     };
     let kept = position.id().kept_verdict(visit);

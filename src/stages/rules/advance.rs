@@ -9,6 +9,7 @@ use crate::model::problem::{Action, Code, Diagnostics, Next, Problem, Who};
 use crate::model::request::{Advance, Approve, Request};
 use crate::model::session::SessionId;
 use crate::model::walk::{Gate, Stage};
+use crate::rules::branch::Merges;
 use crate::rules::facts::CampaignFacts;
 use crate::rules::plan::{Plan, Step};
 use crate::rules::position::Position;
@@ -297,11 +298,9 @@ fn retest_stage<'a>(
         return Ok(stage);
     }
     // If no evidence is stale, `--rework` must not get around the limit on rounds.
-    let is_current = facts.readable_branch().is_some_and(|it| {
-        position
-            .attestations()
-            .all(|seen| branch::check_vouched_for(position, it, seen, branch::Merges::Refused).is_none())
-    });
+    let is_current = facts
+        .readable_branch()
+        .is_some_and(|it| branch::check_attestations(position, it, Merges::Refused).is_none());
     match position.retest_stage() {
         Some(_) if is_current && position.stage.rework.is_some() && position.rounds_left() == 0 => {
             Err(rounds_are_exhausted(position))
