@@ -121,9 +121,9 @@ fn assignment(
     let (repo, stage, is_review) = (&workspace.repo, position.stage, position.stage.has(&Gate::Verdict));
     let brief = facts.linked_brief.found()?;
     let earlier = facts.artifacts.iter().filter(|artifact| artifact.stage != stage.name);
-    diagnostics.add_problems(feedback::check_readable(position, |text| {
-        repo.documents(position.campaign).resolve(text)
-    }));
+    let (documents, request_file) =
+        (repo.documents(position.campaign), repo.root.join(position.id().request_file()));
+    diagnostics.add_problems(feedback::check_readable(position, |text| documents.resolve(text)));
     let (findings, findings_file) =
         last_round(repo, position).map_err(|lost| diagnostics.add_warnings([lost])).unwrap_or_default();
     let present_base = present_base(repo, policy, facts);
@@ -158,7 +158,6 @@ fn assignment(
         artifact: facts.artifact(&stage.name).map(|artifact| artifact.path.clone()),
         verdict_file: gates::verdict_file(facts),
         question_file: repo.root.join(position.id().question_file()),
-        request_file: repo.root.join(position.id().request_file()),
         sections: stage.sections(),
         gates: stage.gates.iter().map(Gate::to_string).collect(),
         findings,
@@ -166,11 +165,8 @@ fn assignment(
         concerns: facts.concerns().all().cloned().collect(),
         feedback: remarks(repo, position, diagnostics),
         prompt: diagnostics.check(prompt(repo, policy, &stage.name))?.trim_start_matches(BOM).to_owned(),
-        closing: prompts::closing_by_hand(
-            stage,
-            position.visit(),
-            &repo.root.join(position.id().request_file()),
-        ),
+        closing: prompts::closing_by_hand(stage, position.visit(), &request_file),
+        request_file,
         brief_file: repo.root.join(brief.path.as_path()),
         content: brief.text.to_string(),
         brief_changes: brief_changes(repo, position, brief),
@@ -224,19 +220,14 @@ fn prompt(repo: &Repo, policy: &Policy, stage: &str) -> Result<String, Problem> 
 }
 
 pub fn remarks(repo: &Repo, position: &Position<'_>, diagnostics: &mut Diagnostics) -> Vec<Remark> {
+    let documents = repo.documents(position.campaign);
     let remark = |(kind, text, record): (_, &Text, &Record)| {
-        let documents = repo.documents(position.campaign);
-        let (resolved, kept) = (
-            documents.resolve(text),
-            if let Text::Kept { digest } = text { documents.in_git(digest) } else { None },
-        );
+        let resolved = documents.resolve(text);
+        let kept = if let Text::Kept { digest } = text { documents.in_git(digest) } else { None };
         if let Text::Kept { .. } = resolved {
+            let message = "a long text of the feedback is not in this clone";
             let fix = Next::advice("Run this in the clone where it was given, or ask the user for it");
-            diagnostics.add_warnings([Problem::new(
-                Code::CheckSkipped,
-                "a long text of the feedback is not in this clone",
-                fix,
-            )]);
+            diagnostics.add_warnings([Problem::new(Code::CheckSkipped, message, fix)]);
         }
         Remark {
             kind,
