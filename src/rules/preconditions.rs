@@ -18,6 +18,12 @@ pub fn require_entered<'a>(facts: &'a CampaignFacts, diagnostics: &mut Diagnosti
     if !is_entered(&facts.campaign, &facts.damage, diagnostics) {
         return None;
     }
+    // A closed campaign's walk is no damage, but these commands cannot do without it.
+    if let Err(unusable) = &facts.walk
+        && facts.campaign.is_done()
+    {
+        diagnostics.absorb(unusable.clone());
+    }
     facts.last_position()
 }
 

@@ -87,6 +87,7 @@ pub fn is_repeat(input: &Input<'_>, facts: &CampaignFacts) -> bool {
         && !campaign.is_withdrawn()
         && campaign.trail.exits(from).any(is_the_same)
         && facts.damage.agrees_with_trail
+        && (campaign.is_done() || facts.position().is_some())
 }
 
 /// `merge` is a commit of the base that the branch lacks, for `--rework` at a stage that delivers.

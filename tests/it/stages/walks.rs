@@ -168,6 +168,24 @@ fn an_edited_manifest_neither_weakens_nor_blocks_a_running_campaign() {
 }
 
 #[test]
+fn a_changed_walk_is_named_to_a_repeated_move_and_once_the_campaign_is_done() {
+    let app = App::new();
+    let campaign = app.walking("{name: create-prp}, {name: build}");
+    let tamper = || app.update(&campaign.id, &["--set-metadata=pipeline.snapshot=garbled"]);
+    app.consumer().ok(&campaign.advance("create-prp"));
+    tamper();
+    let refusal = app.consumer().refused(&campaign.advance("create-prp"), &["snapshot-changed"]);
+    app.person().follow(refusal.fix("snapshot-changed"));
+
+    app.consumer().ok(&campaign.advance("build"));
+    tamper();
+    app.person().refused(&campaign.line("merge"), &["snapshot-changed"]);
+    let refusal = app.consumer().refused(&campaign.line("context"), &["snapshot-changed"]);
+    app.person().follow(refusal.fix("snapshot-changed"));
+    app.consumer().ok(&campaign.line("context"));
+}
+
+#[test]
 fn a_campaign_from_the_script_is_pinned_by_its_first_move() {
     let app = App::with_git_hooks();
     app.write(MANIFEST, "entry_stage: create-prp\nstages: [{name: create-prp}, {name: build}]\n");
