@@ -209,8 +209,7 @@ fn finish(
     let Some(position) = Position::present(&campaign, &facts.walk) else {
         return Ok(report_the_end(repo, policy, &request.from, campaign, report));
     };
-    let has_moved = campaign.trail.next_number() > facts.campaign.trail.next_number();
-    report.warnings.extend(arrive(workspace, policy, &position, has_moved));
+    report.warnings.extend(arrive(workspace, policy, &facts.campaign, &position));
 
     let is_refused = input.session().is_none_or(|session| position.check_session(session).is_some());
     let must_stop = position.stage.fresh_session && (is_refused || input.not_fresh.is_some());
@@ -225,18 +224,18 @@ fn finish(
     Ok(report)
 }
 
-/// Runs `prepare` and, after a move, the stage's `after` hooks. Call it without the locks.
+/// Runs `prepare` and, if the campaign has moved since `before`, the `after` hooks. Call it without the locks.
 pub(super) fn arrive(
     workspace: &Workspace,
     policy: &Policy,
+    before: &Campaign,
     position: &Position<'_>,
-    has_moved: bool,
 ) -> Vec<Problem> {
     let mut warnings = Vec::new();
     if position.in_worktree() && !workspace.dry_run {
         warnings.extend(verify::prepare_worktree(&workspace.repo, policy, position.id()));
     }
-    if has_moved && !workspace.dry_run {
+    if position.visit() != before.trail.visit() {
         warnings.extend(stage_hooks::notify(workspace, policy, position.campaign));
     }
     warnings

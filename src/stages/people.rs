@@ -65,13 +65,13 @@ fn reject_once(workspace: &Workspace, request: &Reject, text: &str) -> Outcome<D
         let message = format!("this clone has no commit {}", named.short());
         return Err(Problem::new(Code::Usage, message, Next::advice("Fetch it").then_repeat()).into());
     }
-    let applied = writer.apply(rules::reject(request, text, &facts, &stamp(None, policy))?)?;
+    let Applied { campaign, mut report, .. } =
+        writer.apply(rules::reject(request, text, &facts, &stamp(None, policy))?)?;
     drop(writer);
 
-    let (mut report, campaign) = (applied.report, applied.campaign.unwrap_or(facts.campaign));
-    if let Some(position) = Position::present(&campaign, &facts.walk) {
+    if let Some(position) = campaign.as_ref().and_then(|campaign| Position::present(campaign, &facts.walk)) {
         let stage = position.stage;
-        report.warnings.extend(advance::arrive(workspace, policy, &position, report.changed == Some(true)));
+        report.warnings.extend(advance::arrive(workspace, policy, &facts.campaign, &position));
         report.summary =
             format!("Campaign {id} is back at {}, and the next session gets your words.", stage.name);
         report.next =

@@ -27,6 +27,20 @@ fn a_rejected_plan_must_change_before_it_is_offered_again() {
 }
 
 #[test]
+fn a_repeated_rejection_that_only_rebuilds_the_worktree_tells_no_hook() {
+    let app = App::new();
+    let log = app.scratch.outside().join("told");
+    app.policy("hook.tell", &format!("echo told >>{log}"));
+    let campaign = app.walking("{name: create-prp}, {name: build, worktree: true, after: [tell]}");
+    app.consumer().ok(&campaign.advance("create-prp"));
+    let reject = campaign.line("reject -m Again");
+    app.person().ok(&reject);
+    app.git(&["worktree", "remove", "--force", campaign.workdir().as_str()]);
+    assert_eq!(app.person().ok(&reject)["changed"], true);
+    assert_eq!(app.read(log).lines().count(), 2);
+}
+
+#[test]
 fn rejected_work_goes_back_to_the_code_and_uses_no_round() {
     let app = App::with_git_hooks();
     let campaign = app.at("deliver");
