@@ -178,7 +178,7 @@ impl CheckedDelivery<'_> {
         let tip = (commit != self.tip).then(|| self.tip.clone());
         let event = Event::Deliver { commit: commit.clone(), tip, evidence, delivery: self.delivery.clone() };
         let summary = self.words.full_summary();
-        plan.keep_text(summary).update(self.position.append(campaign.record(event, stamp)), Step::ReadBead)
+        plan.keep_text(summary).update(self.position.append(campaign.record(event, stamp)))
     }
 
     pub fn conflicts_with(&self, onto: &Commit, paths: &[String]) -> Problem {

@@ -58,7 +58,7 @@ impl Repairer<'_> {
         let plan = self.release(plan, linked_brief, linked);
         let children: Vec<_> = campaign.open_children().cloned().collect();
         let closing = (!children.is_empty()).then_some(Step::CloseChildren(children));
-        Ok(plan.confirmed(closing).update(change, Step::ReadBead))
+        Ok(plan.confirmed(closing).update(change))
     }
 
     /// `linked` is every bead that points at `brief`; `old_marker` is the old path, if a marker lies there.
@@ -106,7 +106,8 @@ impl Repairer<'_> {
         }
         plan.steps.extend(old_marker.map(Step::Unmark));
         let change = self.audited(Record { brief: brief.path.to_string(), ..self.record(Event::Relink {}) });
-        Ok(plan.update(change.set(keys::POINTER, &brief.path), Step::ReadLinks(brief.path.clone())))
+        let update = Step::Update(change.set(keys::POINTER, &brief.path));
+        Ok(plan.then(update).then(Step::ReadLinks(brief.path.clone())))
     }
 
     /// `is_descendant` is whether the new parent is the campaign, or is somewhere under it.
@@ -133,7 +134,7 @@ impl Repairer<'_> {
         let is_recorded = campaign.bead.parent_id() == Some(parent.id())
             || campaign.trail.last().is_some_and(|last| last.event == record.event);
         let change = if is_recorded { Change::default() } else { self.audited(record) };
-        Ok(Plan::on(campaign, warnings).update(change.parent(parent.id()), Step::ReadBead))
+        Ok(Plan::on(campaign, warnings).update(change.parent(parent.id())))
     }
 
     pub fn reopen(&self) -> Result<Plan, Diagnostics> {
@@ -149,7 +150,7 @@ impl Repairer<'_> {
             return Ok(plan);
         }
         let change = self.audited(self.record(Event::Reopen {})).status(BeadStatus::Open);
-        Ok(plan.update(change, Step::ReadBead))
+        Ok(plan.update(change))
     }
 
     pub fn reapprove(
@@ -184,7 +185,7 @@ impl Repairer<'_> {
             let feature = campaign.get(keys::FEATURE).and(brief.feature());
             plan = plan
                 .keep(brief.digest(), &brief.text_with(&Status::Approved))
-                .update(self.audited(record).set_if(keys::FEATURE, feature), Step::ReadBead);
+                .update(self.audited(record).set_if(keys::FEATURE, feature));
         }
         Ok(plan.set_status(brief, Status::Approved).read_brief(brief))
     }
@@ -206,7 +207,7 @@ impl Repairer<'_> {
         if campaign.trail.last().is_none() && !campaign.is_from_the_script() {
             // Nothing says that `init` ever ran, so the campaign goes back to awaiting it.
             let Some(drift) = drift else { return Ok(plan) };
-            return Ok(self.release(plan, linked_brief, linked).update(drift, Step::ReadBead));
+            return Ok(self.release(plan, linked_brief, linked).update(drift));
         }
         let record = self.record(Event::Resync { reason: reason.to_owned() });
         let is_over = record.to == manifest::DONE || campaign.trail.has_withdrawal();
@@ -224,7 +225,7 @@ impl Repairer<'_> {
             change = change
                 .set(&key, json(&Record { from: None, ..self.record(Event::Lost { reason: remains }) }));
         }
-        Ok(plan.update(change, Step::ReadBead))
+        Ok(plan.update(change))
     }
 
     /// `name` chooses another walk than the one that the handoff chose.
@@ -256,7 +257,7 @@ impl Repairer<'_> {
             return Ok(plan);
         }
         let change = campaign.append_pinning(self.record(Event::Repin {}), &walk);
-        Ok(plan.update(change.set_if(keys::WALK, name), Step::ReadBead))
+        Ok(plan.update(change.set_if(keys::WALK, name)))
     }
 
     fn record(&self, event: Event) -> Record {

@@ -47,11 +47,9 @@ impl Plan {
     }
 
     /// Writes what the bead lacks of `change`, if anything, and reads it back.
-    pub fn update(self, change: Change, read_back: Step) -> Self {
-        match self.bead.as_ref().and_then(|bead| change.missing_from(bead)) {
-            Some(missing) => self.then(Step::Update(missing)).then(read_back),
-            None => self,
-        }
+    pub fn update(self, change: Change) -> Self {
+        let missing = self.bead.as_ref().and_then(|bead| change.missing_from(bead));
+        self.confirmed(missing.map(Step::Update))
     }
 
     pub fn share(self, share: Share) -> Self {

@@ -284,7 +284,7 @@ pub fn append(position: &Position<'_>, record: Record) -> Result<Plan, Diagnosti
         audit::check_sound(campaign)
     };
     damage.into_warnings()?;
-    Ok(Plan::on(campaign, Vec::new()).update(position.append(record), Step::ReadBead))
+    Ok(Plan::on(campaign, Vec::new()).update(position.append(record)))
 }
 
 /// `failure` ends the sentence that `reason` begins. It quotes what a test or an agent printed, which may be

@@ -145,7 +145,7 @@ fn enter(
             change.metadata.extend(entered.append(&approval).metadata);
         }
     }
-    plan.update(change, Step::ReadBead).read_brief(brief).then(Step::Unmark(brief.path.clone()))
+    plan.update(change).read_brief(brief).then(Step::Unmark(brief.path.clone()))
 }
 
 /// Repeats a recorded `init`. Its own session may retry, and any fresh one may finish an interrupted run.

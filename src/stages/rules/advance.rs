@@ -222,10 +222,7 @@ impl Move<'_> {
             plan = plan.share_work(id, &branch.commit, snapshot);
         }
         let change = self.position.append_after(input.attempt_end, record);
-        plan.update(
-            if self.to.is_none() { change.status(BeadStatus::Closed) } else { change },
-            Step::ReadBead,
-        )
+        plan.update(if self.to.is_none() { change.status(BeadStatus::Closed) } else { change })
     }
 }
 

@@ -10,7 +10,7 @@ use crate::model::walk::{Gate, Stage};
 use crate::rules::assessment::Phase;
 use crate::rules::concerns::Concerns;
 use crate::rules::facts::{Artifact, CampaignFacts};
-use crate::rules::plan::{Plan, Step};
+use crate::rules::plan::Plan;
 use crate::rules::position::{Approval, Position};
 use crate::rules::sharing::{Claiming, Share};
 use crate::rules::{audit, campaigns, clones, gates, moves, preconditions};
@@ -57,7 +57,7 @@ pub fn approve(
     if position.approval(stage) != Approval::Given(&digest) {
         let mut record = facts.campaign.record(Event::Approve { stage: stage.name.clone() }, stamp);
         record.digests.artifact = Some(digest.clone());
-        plan = plan.keep_artifact(artifact).update(position.append(record), Step::ReadBead);
+        plan = plan.keep_artifact(artifact).update(position.append(record));
     }
     let path = artifact.path.strip_prefix(&facts.root).unwrap_or(&artifact.path);
     let summary = format!("{path} is approved as it stands.");
@@ -81,7 +81,7 @@ fn grant_a_round(
     // A round is granted only while none is left, so a retry never grants two.
     if position.rounds_left() == 0 {
         let record = campaign.record(Event::ExtraRound { stage: name.clone() }, stamp);
-        plan = plan.update(position.append(record), Step::ReadBead);
+        plan = plan.update(position.append(record));
     }
     let summary = format!("{name} may send the work back again.");
     Ok((plan, Approved { approved: name.clone(), digest: None, summary }))
@@ -113,7 +113,7 @@ fn approve_as_is(
         concerns.approval().into_iter().chain(as_is).map(|it| campaign.record(it, stamp)).collect();
     let mut plan = Plan::on(campaign, warnings);
     if let Some(last) = records.pop() {
-        plan = plan.update(position.append_after(records.first(), last), Step::ReadBead);
+        plan = plan.update(position.append_after(records.first(), last));
     }
     let mut summary = "The work is accepted as it is. It lands only if its tests pass.".to_owned();
     if !concerns.is_empty() {
@@ -136,7 +136,7 @@ fn approve_concerns(
     let (position, warnings) = diagnostics.conclude(position)?;
     let mut plan = Plan::on(&facts.campaign, warnings);
     if let Some(event) = concerns.approval() {
-        plan = plan.update(position.append(facts.campaign.record(event, stamp)), Step::ReadBead);
+        plan = plan.update(position.append(facts.campaign.record(event, stamp)));
     }
     let summary = listed_as_approved(&concerns);
     Ok((plan, Approved { approved: "concerns".to_owned(), digest: Some(concerns.digest()), summary }))
@@ -223,7 +223,7 @@ pub fn reject(
     let change = if campaign.is_done() { change.status(BeadStatus::Open) } else { change };
     // `show` compares the next version with this one.
     let plan = facts.artifact(&target.name).into_iter().fold(plan, Plan::keep_artifact);
-    Ok(plan.keep_text(Some(words)).update(change, Step::ReadBead))
+    Ok(plan.keep_text(Some(words)).update(change))
 }
 
 /// The stage whose artifact the person is asked to approve, or else the one that writes the code.
@@ -261,7 +261,7 @@ pub fn ask(
         return Ok(plan);
     }
     let change = position.append_after(attempt_end, facts.campaign.record(event, stamp));
-    Ok(plan.keep_text(Some(question)).update(change, Step::ReadBead))
+    Ok(plan.keep_text(Some(question)).update(change))
 }
 
 /// One answer serves every open question.
@@ -270,7 +270,7 @@ pub fn answer(facts: &CampaignFacts, answer: &str, stamp: &Stamp) -> Result<Plan
     let (trail, event) = (position.trail(), Event::Answer { text: Text::new(answer) });
     if !trail.open_questions().is_empty() || trail.stop().is_some() {
         let change = position.append(facts.campaign.record(event, stamp));
-        return Ok(plan.keep_text(Some(answer)).update(change, Step::ReadBead));
+        return Ok(plan.keep_text(Some(answer)).update(change));
     }
     let last = trail.latest_first().find(|record| matches!(record.event, Event::Answer { .. }));
     if last.is_some_and(|last| last.event == event) {
@@ -298,7 +298,7 @@ pub fn pause(campaign: &Campaign, stamp: &Stamp) -> Result<Plan, Diagnostics> {
         return Ok(plan);
     }
     let change = campaign.append_once_initialized(&campaign.record(Event::Pause {}, stamp));
-    Ok(plan.update(change.status(BeadStatus::Deferred), Step::ReadBead))
+    Ok(plan.update(change.status(BeadStatus::Deferred)))
 }
 
 pub fn resume(facts: &CampaignFacts, note: Option<&str>, stamp: &Stamp) -> Result<Plan, Diagnostics> {
@@ -323,7 +323,7 @@ pub fn resume(facts: &CampaignFacts, note: Option<&str>, stamp: &Stamp) -> Resul
     } else {
         plan
     };
-    Ok(plan.keep_text(note).update(change, Step::ReadBead))
+    Ok(plan.keep_text(note).update(change))
 }
 
 /// The checks for `pause` and `resume`. They skip the brief, so both work from any checkout.

@@ -133,7 +133,7 @@ impl Lab {
             let (mut writer, observed) = workspace.lock_and_observe(&campaign.parse().unwrap()).unwrap();
             let campaign = &observed.facts.campaign;
             let change = campaign.append(&campaign.record(event, &stamp(None, observed.policy)));
-            writer.apply(Plan::on(campaign, Vec::new()).update(change, Step::ReadBead)).unwrap();
+            writer.apply(Plan::on(campaign, Vec::new()).update(change)).unwrap();
         });
     }
 
