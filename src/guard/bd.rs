@@ -3,13 +3,12 @@
 use camino::Utf8Path;
 use serde_json::Value;
 
-use super::beads::{BeadChange, Selection};
+use super::beads::{BeadChange, change_all, change_each, change_these, is_under};
 use super::call::{Call, read_file};
-use super::lookup::Action;
 use super::options::{Options, is_listed};
 use super::{UNKNOWN, mentions, shown};
 use crate::PROGRAM;
-use crate::model::campaign::{EPIC, keys};
+use crate::model::campaign::{BeadStatus, EPIC, keys};
 use crate::model::problem::{Code, Problem};
 use crate::rules::moves;
 
@@ -70,36 +69,40 @@ pub fn check(call: &mut Call<'_>) -> Result<(), Problem> {
             change_these(call, &[id], &BeadChange::AddChild)
         }
         [verb, ..] if verb.contains(UNKNOWN) => call.reading.is_unclear = true,
-        words => {
-            if let Some((selection, change)) = bulk_change(words, &options) {
-                call.look_up(Action::ChangeMany(selection, change));
-            }
-        }
+        words => bulk_change(call, words, &options),
     }
     Ok(())
 }
 
 /// The commands that choose their own beads.
-fn bulk_change(words: &[&str], options: &Options<'_>) -> Option<(Selection, BeadChange)> {
+fn bulk_change(call: &mut Call<'_>, words: &[&str], options: &Options<'_>) {
+    use BeadChange::{Claim, Close, Delete, Other};
     // Older releases have `cleanup` and `reset` at the top.
-    Some(match words.strip_prefix(&["admin"]).unwrap_or(words) {
+    match words.strip_prefix(&["admin"]).unwrap_or(words) {
         ["gc" | "prune" | "purge" | "cleanup", ..] if !options.has("skip-decay ephemeral") => {
-            (Selection::Closed, BeadChange::Delete)
+            change_each(call, Delete, |bead| bead.is_closed());
         }
-        ["reset", ..] if options.has("f force") => (Selection::All, BeadChange::Delete),
-        ["init", ..] if options.has("force reinit-local from-jsonl") => (Selection::All, BeadChange::Delete),
+        ["reset", ..] if options.has("f force") => change_all(call, Delete),
+        ["init", ..] if options.has("force reinit-local from-jsonl") => change_all(call, Delete),
         ["rename-prefix" | "migrate-personal", ..]
         | ["migrate", "issues", ..]
-        | ["backup", "restore", ..] => (Selection::All, BeadChange::Other),
-        ["doctor", ..] if options.has("fix fix-child-parent clean") => (Selection::All, BeadChange::Other),
-        ["orphans", ..] if options.has("f fix") => (Selection::Active, BeadChange::Close),
-        ["duplicates", ..] if options.has("auto-merge") => (Selection::Active, BeadChange::Close),
-        ["epic", "close-eligible", ..] => (Selection::ChildrenClosed, BeadChange::Close),
-        ["ready", ..] if options.has("claim") && options.value("t type").is_none_or(|kind| kind == EPIC) => {
-            (Selection::Ready(options.value("parent").map(str::to_owned)), BeadChange::Claim)
+        | ["backup", "restore", ..] => change_all(call, Other),
+        ["doctor", ..] if options.has("fix fix-child-parent clean") => change_all(call, Other),
+        ["orphans", ..] if options.has("f fix") => change_each(call, Close, |bead| bead.status.is_active()),
+        ["duplicates", ..] if options.has("auto-merge") => {
+            change_each(call, Close, |bead| bead.status.is_active())
         }
-        _ => return None,
-    })
+        ["epic", "close-eligible", ..] => change_each(call, Close, |bead| {
+            !bead.children.is_empty() && bead.children.iter().all(|child| child.closed)
+        }),
+        ["ready", ..] if options.has("claim") && options.value("t type").is_none_or(|kind| kind == EPIC) => {
+            let parent = options.value("parent").map(str::to_owned);
+            change_each(call, Claim, move |bead| {
+                bead.status == BeadStatus::Open && parent.iter().all(|parent| is_under(bead, parent))
+            });
+        }
+        _ => {}
+    }
 }
 
 fn update(call: &mut Call<'_>, options: &Options<'_>, ids: &[&str]) -> Result<(), Problem> {
@@ -171,7 +174,7 @@ fn check_rows(call: &mut Call<'_>, file: &str) -> Result<(), Problem> {
     let rows = serde_json::Deserializer::from_str(&json).into_iter::<Value>().map_while(Result::ok);
     let ids: Vec<String> = rows.filter_map(|row| Some(row.get("id")?.as_str()?.to_owned())).collect();
     if !ids.is_empty() {
-        call.look_up(Action::ChangeMany(Selection::Listed(ids), BeadChange::Other));
+        change_each(call, BeadChange::Other, move |bead| ids.iter().any(|id| id == bead.id.as_str()));
     }
     Ok(())
 }
@@ -199,7 +202,7 @@ fn sql(call: &mut Call<'_>, text: &str) -> Result<(), Problem> {
     if verbs.all(|verb| is_listed("select with show describe desc explain", &verb.to_lowercase())) {
         return Ok(());
     }
-    call.look_up(Action::ChangeMany(Selection::All, BeadChange::Other));
+    change_all(call, BeadChange::Other);
     mentions::key_in(text).map_or(Ok(()), |key| Err(reserved_key(key)))
 }
 
@@ -234,18 +237,6 @@ fn batch(call: &mut Call<'_>, file: &str) {
 fn reparent(call: &mut Call<'_>, children: &[&str], parent: &str) {
     change_these_or_last(call, children, &BeadChange::Reparent(parent.to_owned()));
     change_these(call, &[parent], &BeadChange::AddChild);
-}
-
-/// Queues a look-up for each id. One known only at run time is allowed, unless the change is permanent.
-fn change_these(call: &mut Call<'_>, ids: &[&str], how: &BeadChange) {
-    let is_permanent = matches!(how, BeadChange::Delete | BeadChange::DeleteTree | BeadChange::RemoveEdge(_));
-    for id in ids {
-        if let Ok(id) = id.parse() {
-            call.look_up(Action::Change(id, how.clone()));
-        } else if is_permanent && id.contains(UNKNOWN) {
-            call.look_up(Action::ChangeMany(Selection::All, how.clone()));
-        }
-    }
 }
 
 /// With no id, `bd` takes the bead that it last showed or changed.

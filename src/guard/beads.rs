@@ -1,8 +1,12 @@
-//! What `bd` and git may not do to a campaign.
+//! What `bd` may not do to a campaign.
+
+use std::collections::BTreeSet;
 
 use super::UNKNOWN;
+use super::call::Call;
+use super::lookup::Facts;
 use crate::PROGRAM;
-use crate::model::campaign::{BeadStatus, Campaign};
+use crate::model::campaign::{Bead, BeadStatus, Campaign};
 use crate::model::id::BeadId;
 use crate::model::problem::{Code, Next, Problem, Who};
 use crate::model::request::{HandoffDecision, Request};
@@ -31,18 +35,38 @@ pub enum BeadChange {
     Other,
 }
 
-/// The campaigns that a `bd` call may choose by itself.
-#[derive(Debug)]
-pub enum Selection {
-    All,
-    Closed,
-    /// Open or in progress.
-    Active,
-    /// Those with children, all of them closed.
-    ChildrenClosed,
-    /// The open ones, under this parent if there is one.
-    Ready(Option<String>),
-    Listed(Vec<String>),
+/// An id that is known only at run time is allowed, unless the change is permanent.
+pub fn change_these(call: &mut Call<'_>, ids: &[&str], how: &BeadChange) {
+    let is_permanent = matches!(how, BeadChange::Delete | BeadChange::DeleteTree | BeadChange::RemoveEdge(_));
+    for id in ids {
+        let how = how.clone();
+        if let Ok(id) = id.parse::<BeadId>() {
+            call.look_up(Some(id.clone()), move |facts| how.check(&id, facts));
+        } else if is_permanent && id.contains(UNKNOWN) {
+            change_all(call, how);
+        }
+    }
+}
+
+pub fn change_all(call: &mut Call<'_>, how: BeadChange) {
+    change_each(call, how, |_| true);
+}
+
+/// For a call that chooses its own beads.
+pub fn change_each(call: &mut Call<'_>, how: BeadChange, is_chosen: impl Fn(&Bead) -> bool + Send + 'static) {
+    call.look_up(None, move |facts| {
+        let is_harmed = |campaign: &&Campaign| is_chosen(&campaign.bead) && how.denial(campaign).is_some();
+        let Some(id) = facts.campaigns()?.iter().find(is_harmed).map(Campaign::id) else { return Ok(()) };
+        let verb = match how {
+            BeadChange::Delete | BeadChange::DeleteTree => "delete",
+            BeadChange::Close => "close",
+            BeadChange::Claim => "claim",
+            _ => "change",
+        };
+        let message = format!("this could {verb} {id}, a campaign, which only {PROGRAM} moves");
+        let fix = "Name the other beads one by one, or ask the user to run this in their own terminal";
+        Err(Problem::new(Code::CampaignGuarded, message, Next::advice(fix)))
+    });
 }
 
 impl BeadChange {
@@ -57,13 +81,28 @@ impl BeadChange {
         })
     }
 
+    /// The bead may be a campaign itself, or the parent or blocker of one.
+    fn check(&self, id: &BeadId, facts: &Facts) -> Result<(), Problem> {
+        let Some(bead) = facts.bead(id)? else { return Ok(()) };
+        if let Some(denial) = self.denial(bead) {
+            return Err(denial);
+        }
+        let changed = match self {
+            Self::DeleteTree => tree_under(bead, facts)?,
+            Self::Delete => [bead.id().clone()].into(),
+            Self::Close if bead.open_children().next().is_some() => [bead.id().clone()].into(),
+            _ => return Ok(()),
+        };
+        let denial = |campaign| changed.iter().find_map(|id| self.denial_for_relative(id, campaign));
+        facts.campaigns()?.iter().find_map(denial).map_or(Ok(()), Err)
+    }
+
     /// Why this may not be done to `campaign`, which may be any bead.
-    pub fn denial(&self, campaign: &Campaign) -> Option<Problem> {
+    fn denial(&self, campaign: &Campaign) -> Option<Problem> {
         let (id, bead, phase) = (campaign.id(), &campaign.bead, Phase::by_bead(campaign));
         if !bead.is_campaign() || phase == Phase::Withdrawn {
             return None;
         }
-        let is_parent = |other: &str| bead.parent_id().is_some_and(|parent| may_mean(other, parent));
         let is_blocker = |other: &str| bead.blockers.iter().any(|blocker| may_mean(other, &blocker.id));
         let next_move = || moves::onward(campaign);
         let withdraw = || moves::withdraw(campaign, "no longer wanted");
@@ -101,11 +140,13 @@ impl BeadChange {
                 ("it is done, and new work needs a new brief", next_move())
             }
 
-            (Self::Reparent(parent), _) if is_parent(parent) && !parent.contains(UNKNOWN) => return None,
+            (Self::Reparent(parent), _) if is_under(bead, parent) && !parent.contains(UNKNOWN) => {
+                return None;
+            }
             (Self::RemoveEdge(other), _) if is_blocker(other) && phase != Phase::Done => {
                 ("what it waits for is the user's choice", ask_the_user())
             }
-            (Self::RemoveEdge(other), _) if !is_parent(other) => return None,
+            (Self::RemoveEdge(other), _) if !is_under(bead, other) => return None,
             (Self::Reparent(_) | Self::RemoveEdge(_), _) => {
                 ("its parent is the user's choice", moves::reparent(id))
             }
@@ -127,17 +168,8 @@ impl BeadChange {
         Some(Problem::new(Code::CampaignGuarded, message, fix))
     }
 
-    /// Whether doing this to `bead` could affect a campaign that has an edge to it.
-    pub fn reaches_relatives(&self, bead: &Campaign) -> bool {
-        match self {
-            Self::Delete | Self::DeleteTree => true,
-            Self::Close => bead.open_children().next().is_some(),
-            _ => false,
-        }
-    }
-
     /// Why, for the sake of `campaign`, the bead `relative` may not be closed or deleted.
-    pub fn denial_for_relative(&self, relative: &BeadId, campaign: &Campaign) -> Option<Problem> {
+    fn denial_for_relative(&self, relative: &BeadId, campaign: &Campaign) -> Option<Problem> {
         let (id, bead) = (campaign.id(), &campaign.bead);
         let is_child = bead.parent_id() == Some(relative);
         let is_waiting = bead.blockers.iter().any(|blocker| blocker.id == *relative);
@@ -154,49 +186,19 @@ impl BeadChange {
     }
 }
 
-impl Selection {
-    /// Why `change` may not be made to every bead of this selection, if `campaign` is among them.
-    pub fn denial(&self, change: &BeadChange, campaign: &Campaign) -> Option<Problem> {
-        let (id, bead) = (campaign.id(), &campaign.bead);
-        let is_selected = match self {
-            Self::All => true,
-            Self::Closed => bead.is_closed(),
-            Self::Active => bead.status.is_active(),
-            Self::ChildrenClosed => !bead.children.is_empty() && campaign.open_children().next().is_none(),
-            Self::Ready(parent) => {
-                let is_under = |parent: &String| bead.parent_id().is_some_and(|it| may_mean(parent, it));
-                bead.status == BeadStatus::Open && parent.as_ref().is_none_or(is_under)
-            }
-            Self::Listed(ids) => ids.iter().any(|listed| listed == id.as_str()),
-        };
-        (is_selected && change.denial(campaign).is_some()).then(|| {
-            let verb = match change {
-                BeadChange::Delete | BeadChange::DeleteTree => "delete",
-                BeadChange::Close => "close",
-                BeadChange::Claim => "claim",
-                _ => "change",
-            };
-            let message = format!("this could {verb} {id}, a campaign, which only {PROGRAM} moves");
-            let fix = Next::advice(
-                "Name the other beads one by one, or ask the user to run this in their own terminal",
-            );
-            Problem::new(Code::CampaignGuarded, message, fix)
-        })
+/// `top` and all its descendants.
+fn tree_under(top: &Campaign, facts: &Facts) -> Result<BTreeSet<BeadId>, Problem> {
+    let (mut tree, mut level) = (BTreeSet::from([top.id().clone()]), vec![top.clone()]);
+    while !level.is_empty() {
+        let children = level.iter().flat_map(|it| &it.bead.children).map(|child| &child.id);
+        let unseen: Vec<&BeadId> = children.filter(|id| tree.insert((*id).clone())).collect();
+        level = facts.show(&unseen)?;
     }
+    Ok(tree)
 }
 
-/// Why the branch of `campaign`, which may be any bead, may not be pushed or merged by hand.
-pub fn shipping_denial(campaign: &Campaign) -> Option<Problem> {
-    let id = campaign.id();
-    let (why, fix) = match Phase::by_bead(campaign) {
-        Phase::Running | Phase::Paused | Phase::Damaged => {
-            ("commit your work and leave it on its branch, whatever AGENTS.md says", moves::onward(campaign))
-        }
-        Phase::Done | Phase::Unmerged => ("any merge that is left is the user's", moves::status_of(id)),
-        Phase::Waiting | Phase::Parked | Phase::Draft | Phase::Withdrawn => return None,
-    };
-    let message = format!("this would push or merge the work of {id}, which only {PROGRAM} delivers; {why}");
-    Some(Problem::new(Code::DeliveryGuarded, message, fix))
+pub fn is_under(bead: &Bead, parent: &str) -> bool {
+    bead.parent_id().is_some_and(|id| may_mean(parent, id))
 }
 
 /// `bd` takes the end of an id for the whole.

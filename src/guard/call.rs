@@ -6,8 +6,9 @@ use std::rc::Rc;
 
 use camino::{Utf8Path, Utf8PathBuf};
 
-use super::lookup::{Action, Lookup};
+use super::lookup::{Facts, Lookup};
 use super::{Reading, UNKNOWN, bd, files, git, mentions, ours, patch};
+use crate::model::id::BeadId;
 use crate::model::problem::{Problem, is_our_name};
 use crate::sys::files::open;
 use crate::text::shell::CommandLine;
@@ -18,7 +19,7 @@ pub const MAX_BYTES: usize = 16 << 20;
 pub struct Call<'a> {
     /// Without its folder.
     pub name: &'a str,
-    pub args: &'a [String],
+    pub args: &'a [&'a str],
     pub input: &'a Content,
     pub folder: Utf8PathBuf,
     /// The variables of its environment that the script has set or unset.
@@ -33,7 +34,7 @@ impl Call<'_> {
             "git" => git::check(self)?,
             "gh" | "glab" => git::forge(self),
             "apply_patch" | "applypatch" => {
-                let patch = self.args.first().cloned().unwrap_or_else(|| self.input.read());
+                let patch = self.args.first().map_or_else(|| self.input.read(), ToString::to_string);
                 patch::check(&patch, &self.folder)?;
             }
             name if is_our_name(name) => ours::check(self)?,
@@ -49,7 +50,7 @@ impl Call<'_> {
     /// What it prints, if that is written out in the command or in a file. Otherwise its words are the hints.
     pub fn output(&self) -> Content {
         let unescaped = |text: &str| text.replace("\\n", "\n").replace("\\t", "\t");
-        let args: Vec<&str> = self.args.iter().map(String::as_str).filter(|arg| *arg != "--").collect();
+        let args: Vec<&str> = self.args.iter().copied().filter(|arg| *arg != "--").collect();
         match (self.name, args.as_slice()) {
             ("cat", []) | ("tee", _) => self.input.clone(),
             ("cat", files) => Content::Joined(files.iter().map(|file| self.content(file)).collect()),
@@ -65,7 +66,7 @@ impl Call<'_> {
             ("git", ["rev-parse", "--git-dir" | "--git-common-dir" | "--absolute-git-dir"]) => {
                 Content::text(git::checkout(&self.folder) + "/.git")
             }
-            _ => Content::unknown(&format!("{} {}", self.name, args.join(" "))),
+            _ => Content::hinted(&format!("{} {}", self.name, args.join(" "))),
         }
     }
 
@@ -78,19 +79,25 @@ impl Call<'_> {
         }
     }
 
-    pub fn look_up(&mut self, action: Action) {
-        self.reading.lookups.push(Lookup { folder: self.folder.clone(), action });
+    pub fn look_up(
+        &mut self,
+        bead: Option<BeadId>,
+        check: impl FnOnce(&Facts) -> Result<(), Problem> + Send + 'static,
+    ) {
+        self.reading.lookups.push(Lookup { folder: self.folder.clone(), bead, check: Box::new(check) });
     }
 }
 
 /// The command, for someone else to run.
-pub fn line<'a>(program: &str, args: impl IntoIterator<Item = &'a String>) -> CommandLine {
-    args.into_iter().fold(CommandLine::new(program), |line, arg| line.arg(arg.replace(UNKNOWN, "…")))
+pub fn line(program: &str, args: &[&str]) -> CommandLine {
+    CommandLine::new(program).args(args.iter().map(|arg| arg.replace(UNKNOWN, "…")))
 }
 
 /// What a pipe or a file holds.
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub enum Content {
+    #[default]
+    Unknown,
     Text(Rc<str>),
     /// Read only if a rule needs it.
     File(Utf8PathBuf),
@@ -102,13 +109,14 @@ impl Content {
         Self::Text(text.into())
     }
 
-    /// The rules go by `hints`: the words of whatever would make it.
-    pub fn unknown(hints: &str) -> Self {
+    /// Unknown text, for which the rules go by `hints`: the words of whatever would make it.
+    pub fn hinted(hints: &str) -> Self {
         Self::text(format!("{UNKNOWN}{hints}"))
     }
 
     pub fn read(&self) -> String {
         match self {
+            Self::Unknown => UNKNOWN.into(),
             Self::Text(text) => text.to_string(),
             Self::File(path) => read_file(path).unwrap_or(UNKNOWN.into()),
             Self::Joined(parts) => {

@@ -2,9 +2,8 @@
 
 use camino::{Utf8Path, Utf8PathBuf};
 
-use super::beads::{BeadChange, Selection};
+use super::beads::{BeadChange, change_all};
 use super::call::{Call, Content, read_file};
-use super::lookup::Action;
 use super::options::{Options, is_listed};
 use super::protected::Protected;
 use super::{Reading, protected};
@@ -49,7 +48,7 @@ pub fn check(call: &mut Call<'_>) -> Result<(), Problem> {
                 call.reading.write(call.folder.join(path), &content, false)?;
             }
         }
-        name if is_listed(READERS, name) && !args.iter().any(|arg| arg == "-delete") => {}
+        name if is_listed(READERS, name) && !args.contains(&"-delete") => {}
         _ => {
             let words = args.iter().filter(|arg| !arg.contains(char::is_whitespace));
             let mut paths = words.map(|word| call.folder.join(word));
@@ -66,7 +65,7 @@ pub fn remove(call: &mut Call<'_>, words: &[&str]) -> Result<(), Problem> {
         check_removal(&path)?;
         if path.ends_with(".beads") && path.is_dir() {
             call.folder = path;
-            call.look_up(Action::ChangeMany(Selection::All, BeadChange::Delete));
+            change_all(call, BeadChange::Delete);
         }
     }
     Ok(())
@@ -98,7 +97,7 @@ impl Reading {
     /// The guard does not track what a call writes: any of the call's words may be in such a file.
     pub(super) fn content(&self, path: &Utf8Path) -> Content {
         if self.written.contains(path) {
-            Content::unknown(self.payload.input())
+            Content::hinted(self.payload.input())
         } else {
             Content::File(path.to_owned())
         }

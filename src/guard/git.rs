@@ -3,13 +3,16 @@
 use camino::Utf8Path;
 
 use super::call::{Call, line, read_file};
-use super::lookup::Action;
+use super::lookup::{Facts, unchecked};
 use super::options::Options;
 use super::{UNKNOWN, files, mentions, protected};
+use crate::PROGRAM;
 use crate::git::layout::git_folder;
-use crate::model::campaign::{BRANCH_PREFIX, DOCUMENT_REFS, WORKTREES};
+use crate::model::campaign::{BRANCH_PREFIX, Campaign, DOCUMENT_REFS, WORKTREES};
 use crate::model::id::BeadId;
 use crate::model::problem::{Code, Next, Problem};
+use crate::rules::assessment::Phase;
+use crate::rules::moves;
 use crate::sys::files::real;
 
 const GLOBAL_VALUED: &str = "C c git-dir work-tree namespace config-env";
@@ -18,18 +21,18 @@ const READING: &str = "get get-all get-regexp get-urlmatch get-color get-colorbo
 const REMOVING: &str = "unset unset-all remove-section";
 
 pub fn check(call: &mut Call<'_>) -> Result<(), Problem> {
-    let (global, rest) = Options::leading(call.args, GLOBAL_VALUED);
-    let [verb, args @ ..] = rest else { return Ok(()) };
+    let global = Options::leading(call.args, GLOBAL_VALUED);
+    let [verb, args @ ..] = global.operands.as_slice() else { return Ok(()) };
     call.folder.extend(global.values("C work-tree"));
-    match verb.as_str() {
+    match *verb {
         "config" => config(call, &Options::read(args, CONFIG_VALUED)),
         "stash" => stash(call, args),
         "rm" | "mv" => match Options::read(args, "") {
             options if options.has("n dry-run cached") => Ok(()),
-            options if verb == "rm" => files::remove(call, &options.operands),
+            options if *verb == "rm" => files::remove(call, &options.operands),
             options => files::transfer(call, &options, true),
         },
-        "push" | "send-pack" if args.iter().any(|arg| arg == "--mirror" || names_our_refs(arg)) => {
+        "push" | "send-pack" if args.contains(&"--mirror") || args.iter().any(|arg| names_our_refs(arg)) => {
             Err(protected::refs())
         }
         verb => {
@@ -62,7 +65,7 @@ fn config(call: &mut Call<'_>, options: &Options<'_>) -> Result<(), Problem> {
 }
 
 /// All worktrees share one stash, so an agent's `git stash pop` can take the user's work.
-fn stash(call: &Call<'_>, args: &[String]) -> Result<(), Problem> {
+fn stash(call: &Call<'_>, args: &[&str]) -> Result<(), Problem> {
     let options = Options::read(args, "m message");
     let (newer, count) = match options.operands.as_slice() {
         _ if options.has("h help") => return Ok(()),
@@ -97,14 +100,14 @@ fn stash_log(folder: &Utf8Path) -> Option<(BeadId, String)> {
 }
 
 /// The commands that would push a campaign's work, or put it on another branch.
-fn shipping(call: &mut Call<'_>, verb: &str, args: &[String]) {
+fn shipping(call: &mut Call<'_>, verb: &str, args: &[&str]) {
     let options = Options::read(args, "m F X o message file strategy strategy-option push-option");
     match (verb, options.operands.as_slice()) {
         _ if options.has("h help dry-run abort continue quit skip") => {}
         ("push", _) if options.has("n") => {}
         ("push" | "send-pack", operands) => {
             if options.has("all branches mirror") || operands.iter().any(|word| word.contains('*')) {
-                call.look_up(Action::ShipAllBranches);
+                call.look_up(None, |facts| check_branches(facts, branches(facts, &[])?.iter().flatten()));
             }
             if mentions::words(call.reading.payload.input())
                 .any(|word| word == "checkout" || word == "switch")
@@ -166,7 +169,7 @@ fn move_branch(call: &mut Call<'_>, target: &str, source: &[&str]) {
 
 fn ship_current_branch(call: &mut Call<'_>) {
     match checked_out(&call.folder) {
-        Some(id) => call.look_up(Action::ShipBranch(id)),
+        Some(id) => ship_branch(call, id),
         None if call.folder.as_str().contains(UNKNOWN) => ship_any_mentioned(call),
         None => {}
     }
@@ -175,7 +178,7 @@ fn ship_current_branch(call: &mut Call<'_>) {
 /// A branch that is only known at run time may be any that the call mentions.
 fn ship_any_mentioned(call: &mut Call<'_>) {
     for id in Vec::from_iter(named_in(call.reading.payload.input())) {
-        call.look_up(Action::ShipBranch(id));
+        ship_branch(call, id);
     }
 }
 
@@ -184,14 +187,57 @@ fn ship(call: &mut Call<'_>, revisions: &[&str]) {
         if revision.contains(UNKNOWN) {
             ship_any_mentioned(call);
         }
-        named_in(revision).for_each(|id| call.look_up(Action::ShipBranch(id)));
+        named_in(revision).for_each(|id| ship_branch(call, id));
 
         let last = revision.rsplit("..").next().unwrap_or_default().trim_start_matches('+');
         let commit = last.split([':', '~', '^']).next().unwrap_or_default();
         if commit.len() >= 7 && commit.bytes().all(|byte| byte.is_ascii_hexdigit()) {
-            call.look_up(Action::ShipCommit(commit.to_owned()));
+            ship_commit(call, commit.to_owned());
         }
     }
+}
+
+fn ship_branch(call: &mut Call<'_>, id: BeadId) {
+    call.look_up(Some(id.clone()), move |facts| {
+        facts.bead(&id)?.filter(|bead| *bead.id() == id).map_or(Ok(()), check_shipping)
+    });
+}
+
+fn ship_commit(call: &mut Call<'_>, commit: String) {
+    call.look_up(None, move |facts| {
+        let Some(commit) = facts.workspace.repo.git().commit(&commit).map_err(unchecked)? else {
+            return Ok(());
+        };
+        let owners = branches(facts, &[&format!("--contains={commit}"), "refs/remotes"])?;
+        // A commit that any other branch has too is the base's, or has been shipped already.
+        if owners.contains(&None) { Ok(()) } else { check_branches(facts, owners.iter().flatten()) }
+    });
+}
+
+/// For each local branch, and each that `filters` add, the bead that it is named after.
+fn branches(facts: &Facts, filters: &[&str]) -> Result<Vec<Option<BeadId>>, Problem> {
+    let args = [&["for-each-ref", "--format=%(refname)"], filters, &["refs/heads"]].concat();
+    let names = facts.workspace.repo.git().run(&args).map_err(unchecked)?;
+    Ok(names.lines().map(|name| named_in(name).next()).collect())
+}
+
+fn check_branches<'a>(facts: &Facts, ids: impl Iterator<Item = &'a BeadId>) -> Result<(), Problem> {
+    let ids = Vec::from_iter(ids);
+    facts.show(&ids)?.iter().filter(|bead| ids.contains(&bead.id())).try_for_each(check_shipping)
+}
+
+/// Whether the branch of `campaign`, which may be any bead, may be pushed or merged by hand.
+fn check_shipping(campaign: &Campaign) -> Result<(), Problem> {
+    let id = campaign.id();
+    let (why, fix) = match Phase::by_bead(campaign) {
+        Phase::Running | Phase::Paused | Phase::Damaged => {
+            ("commit your work and leave it on its branch, whatever AGENTS.md says", moves::onward(campaign))
+        }
+        Phase::Done | Phase::Unmerged => ("any merge that is left is the user's", moves::status_of(id)),
+        Phase::Waiting | Phase::Parked | Phase::Draft | Phase::Withdrawn => return Ok(()),
+    };
+    let message = format!("this would push or merge the work of {id}, which only {PROGRAM} delivers; {why}");
+    Err(Problem::new(Code::DeliveryGuarded, message, fix))
 }
 
 /// The bead that the checkout around `folder`, or its branch, is named after. This starts no git.
@@ -209,7 +255,7 @@ pub fn checkout(folder: &Utf8Path) -> String {
 }
 
 /// The ids in whatever looks like a campaign's branch or worktree in `text`.
-pub fn named_in(text: &str) -> impl Iterator<Item = BeadId> {
+fn named_in(text: &str) -> impl Iterator<Item = BeadId> {
     let worktrees = text.split(WORKTREES).skip(1).filter_map(|rest| rest.strip_prefix('/'));
     text.split(BRANCH_PREFIX).skip(1).chain(worktrees).filter_map(|rest| {
         let name = rest.split(|c: char| !c.is_alphanumeric() && !"-_.+".contains(c)).next()?;

@@ -25,13 +25,10 @@ use std::time::{Duration, Instant};
 
 use camino::Utf8PathBuf;
 
-use self::call::Content;
 use self::lookup::Lookup;
 pub use self::mentions::RESTRICTED;
 pub use self::payload::Payload;
-use self::payload::Tool;
 pub use self::shell::stack_bytes;
-use crate::harness::EMPTY_STARTS;
 use crate::model::problem::Problem;
 use crate::text::shorten;
 use crate::workspace::Repo;
@@ -58,10 +55,7 @@ pub struct Reading {
 }
 
 pub fn session_start(json: &str) -> Result<(), Problem> {
-    let payload = Payload::parse(json).unwrap_or_default();
-    if !EMPTY_STARTS.contains(&payload.source()) || payload.is_subagent() {
-        return Ok(());
-    }
+    let Some(payload) = Payload::parse(json).filter(Payload::starts_empty) else { return Ok(()) };
     match (payload.session(), Repo::discover(&payload.folder())) {
         (Some(session), Ok(repo)) => repo.sessions().note_empty_start(&session),
         _ => Ok(()),
@@ -70,18 +64,15 @@ pub fn session_start(json: &str) -> Result<(), Problem> {
 
 /// Reads the call, with no safety net. It needs [`stack_bytes`] of stack, and may take long on a hostile script.
 pub fn read_tool(payload: Arc<Payload>) -> Result<Reading, Problem> {
-    let (tool, folder) = (payload.tool(), payload.folder());
-    let mut reading =
-        Reading { payload, lookups: Vec::new(), written: BTreeSet::new(), is_unclear: tool.is_none() };
-    match tool.unwrap_or(Tool::Other) {
-        Tool::Shell(script) => shell::read(&script, &mut reading)?,
-        Tool::Patch(patch) => patch::check(&patch, &folder)?,
-        Tool::Write { path, text } => files::check_write(&folder.join(path), &Content::text(text))?,
-        Tool::Edit { path, edits } => {
-            let edit = |text| edits.iter().try_fold(text, |text: String, edit| edit.apply(&text));
-            files::check_edit(&folder.join(path), |text| edit(text).unwrap_or(UNKNOWN.into()))?;
-        }
-        Tool::Other => {}
+    let mut reading = Reading {
+        payload: Arc::clone(&payload),
+        lookups: Vec::new(),
+        written: BTreeSet::new(),
+        is_unclear: false,
+    };
+    match payload.check_tool(&mut reading) {
+        Some(checked) => checked?,
+        None => reading.is_unclear = true,
     }
     Ok(reading)
 }

@@ -1,6 +1,5 @@
 //! Another program's arguments, split the way that most programs split them.
 
-#[derive(Default)]
 pub struct Options<'a> {
     /// Names have no dashes.
     flags: Vec<(&'a str, Option<&'a str>)>,
@@ -9,28 +8,13 @@ pub struct Options<'a> {
 
 impl<'a> Options<'a> {
     /// `valued` lists the flags that take a value. Here and below, a list is names between spaces.
-    pub fn read(mut args: &'a [String], valued: &str) -> Self {
-        let mut options = Self::default();
-        loop {
-            let (rest, has_ended) = options.read_flags(args, valued);
-            match rest {
-                [operand, rest @ ..] if !has_ended => {
-                    options.operands.push(operand);
-                    args = rest;
-                }
-                _ => {
-                    options.operands.extend(rest.iter().map(String::as_str));
-                    return options;
-                }
-            }
-        }
+    pub fn read(args: &[&'a str], valued: &str) -> Self {
+        Self::split(args, valued, false)
     }
 
-    /// The flags before the first operand, and everything from there on.
-    pub fn leading(args: &'a [String], valued: &str) -> (Self, &'a [String]) {
-        let mut options = Self::default();
-        let (rest, _) = options.read_flags(args, valued);
-        (options, rest)
+    /// For a program that runs another: from the first operand on, every word is one.
+    pub fn leading(args: &[&'a str], valued: &str) -> Self {
+        Self::split(args, valued, true)
     }
 
     pub fn has(&self, names: &str) -> bool {
@@ -46,34 +30,35 @@ impl<'a> Options<'a> {
         self.values(names).last()
     }
 
-    /// Gives what follows the flags, and whether `--` ended them.
-    fn read_flags(&mut self, args: &'a [String], valued: &str) -> (&'a [String], bool) {
-        let mut words = args.iter();
-        while let Some(word) = words.as_slice().first().filter(|word| word.starts_with('-') && *word != "-") {
-            words.next();
-            let mut next = || words.next().map(String::as_str);
-            match word.strip_prefix("--") {
-                Some("") => return (words.as_slice(), true),
-                Some(long) => self.flags.push(match long.split_once('=') {
+    fn split(args: &[&'a str], valued: &str, stops_at_operand: bool) -> Self {
+        let (mut flags, mut operands, mut words) = (Vec::new(), Vec::new(), args.iter().copied());
+        while let Some(word) = words.next().filter(|word| *word != "--") {
+            if let Some(long) = word.strip_prefix("--") {
+                flags.push(match long.split_once('=') {
                     Some((name, value)) => (name, Some(value)),
-                    None => (long, is_listed(valued, long).then(next).flatten()),
-                }),
-                None => {
-                    let mut letters = &word[1..];
-                    while letters.starts_with(|c: char| c.is_ascii_alphanumeric()) {
-                        let (name, rest) = letters.split_at(1);
-                        if is_listed(valued, name) {
-                            let joined = (!rest.is_empty()).then(|| rest.strip_prefix('=').unwrap_or(rest));
-                            self.flags.push((name, joined.or_else(&mut next)));
-                            break;
-                        }
-                        self.flags.push((name, None));
-                        letters = rest;
+                    None if is_listed(valued, long) => (long, words.next()),
+                    None => (long, None),
+                });
+            } else if let Some(mut letters) = word.strip_prefix('-').filter(|letters| !letters.is_empty()) {
+                while letters.starts_with(|c: char| c.is_ascii_alphanumeric()) {
+                    let (name, rest) = letters.split_at(1);
+                    if is_listed(valued, name) {
+                        let joined = (!rest.is_empty()).then(|| rest.strip_prefix('=').unwrap_or(rest));
+                        flags.push((name, joined.or_else(|| words.next())));
+                        break;
                     }
+                    flags.push((name, None));
+                    letters = rest;
+                }
+            } else {
+                operands.push(word);
+                if stops_at_operand {
+                    break;
                 }
             }
         }
-        (words.as_slice(), false)
+        operands.extend(words);
+        Self { flags, operands }
     }
 }
 

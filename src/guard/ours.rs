@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::call::{Call, line};
-use super::lookup::Action;
+use super::lookup::Facts;
 use super::{UNKNOWN, protected, shown};
 use crate::PROGRAM;
 use crate::grammar::{Cli, Command};
@@ -13,7 +13,6 @@ use crate::model::id::BeadId;
 use crate::model::problem::{Code, Next, Problem, Who};
 use crate::model::request::{Access, Advance, Handoff, Repair, RepairCommand, Request};
 use crate::model::session::{ASK_THE_USER, SessionId};
-use crate::model::walk::Walk;
 use crate::text::shell::CommandLine;
 
 pub const SESSION_FLAG: &str = "--session-id";
@@ -56,19 +55,22 @@ pub fn check(call: &mut Call<'_>) -> Result<(), Problem> {
         ));
     }
 
+    call.folder.extend(options.folder());
     let known = |id: BeadId| (!id.as_str().contains(PLACEHOLDER)).then_some(id);
-    let action = match *request {
-        Request::Init { .. } => Action::Init(line),
+    match *request {
+        Request::Init { .. } => require_fresh(call, None, &line),
         Request::Advance(Advance { campaign, from, .. }) => {
-            Action::Advance { campaign: known(campaign), from, line }
+            require_fresh(call, known(campaign).zip(Some(from)), &line)
         }
         Request::Repair(RepairCommand::Campaign(Repair::Withdraw(it))) => {
-            Action::Withdraw { campaign: known(it.campaign), line }
+            let id = known(it.campaign);
+            call.look_up(id.clone(), move |facts| match id {
+                Some(id) if !facts.bead(&id)?.is_some_and(Campaign::is_initialized) => Ok(()),
+                _ => Err(person_only(line)),
+            });
         }
-        _ => return Ok(()),
-    };
-    call.folder.extend(options.folder());
-    call.look_up(action);
+        _ => {}
+    }
     Ok(())
 }
 
@@ -83,15 +85,14 @@ fn given_session(request: &Request) -> Option<&str> {
 }
 
 /// The same command, for whichever session runs it.
-fn without_session(args: &[String]) -> CommandLine {
-    let kept = std::iter::once("")
-        .chain(args.iter().map(String::as_str))
-        .zip(args)
-        .filter(|(previous, arg)| *previous != SESSION_FLAG && arg.split('=').next() != Some(SESSION_FLAG));
-    line(PROGRAM, kept.map(|(_, arg)| arg))
+fn without_session(args: &[&str]) -> CommandLine {
+    let is_session =
+        |previous, arg: &str| previous == SESSION_FLAG || arg.split('=').next() == Some(SESSION_FLAG);
+    let kept = [""].iter().chain(args).zip(args).filter(|(previous, arg)| !is_session(**previous, arg));
+    line(PROGRAM, &Vec::from_iter(kept.map(|(_, arg)| *arg)))
 }
 
-pub fn person_only(line: CommandLine) -> Problem {
+fn person_only(line: CommandLine) -> Problem {
     let message = format!("this command is for a person; {ASK_THE_USER}");
     Problem::new(Code::PersonRequired, message, line.by(Who::Person))
 }
@@ -119,14 +120,24 @@ fn forged_start() -> Problem {
     Problem::new(Code::SessionForged, message, fix.by(Who::Person))
 }
 
+/// Denies `line` to a session that is not fresh, unless it is `leaving` a campaign's stage that needs none.
+fn require_fresh(call: &mut Call<'_>, leaving: Option<(BeadId, String)>, line: &CommandLine) {
+    let denial = not_fresh(line, call.reading.payload.is_subagent());
+    call.look_up(leaving.clone().map(|(id, _)| id), move |facts| match leaving {
+        _ if facts.is_fresh => Ok(()),
+        Some((id, from)) if !facts.bead(&id)?.is_some_and(|it| is_fresh_stage(facts, it, &from)) => Ok(()),
+        _ => Err(denial),
+    });
+}
+
 /// An unknown `from` is taken for the present stage, since `advance` would refuse any other.
-pub fn leaves_a_fresh_stage(campaign: &Campaign, walk: &Walk, from: &str) -> bool {
+fn is_fresh_stage(facts: &Facts, campaign: &Campaign, from: &str) -> bool {
+    let Ok(walk) = facts.workspace.walk(campaign) else { return false };
     let position = walk.position(from).or_else(|| walk.position(&campaign.stage()?));
     position.is_some_and(|position| walk.stages[position].fresh_session)
 }
 
-/// `line` needs a session that began with an empty context.
-pub fn not_fresh(line: &CommandLine, is_subagent: bool) -> Problem {
+fn not_fresh(line: &CommandLine, is_subagent: bool) -> Problem {
     let found = if is_subagent {
         "this is a subagent, which may know all that its parent does"
     } else {

@@ -3,17 +3,21 @@
 use camino::Utf8PathBuf;
 use serde::Deserialize;
 
-use super::call::MAX_BYTES;
+use super::call::{Content, MAX_BYTES};
+use super::{Reading, UNKNOWN, files, patch, shell};
+use crate::harness::EMPTY_STARTS;
+use crate::model::problem::Problem;
 use crate::model::session::SessionId;
 use crate::text::BOM;
 use crate::text::shell::quote;
 
 /// A struct and not a `Value`, so that other fields are skipped without recursion, however deep.
-#[derive(Debug, Default, Deserialize)]
+#[derive(Debug, Deserialize)]
 pub struct Payload {
     session_id: Option<String>,
     agent_id: Option<String>,
     cwd: Option<Utf8PathBuf>,
+    /// How a session began: `startup`, `clear`, `resume`, `compact` or `fork`.
     source: Option<String>,
     tool_name: Option<String>,
     tool_input: Option<Box<serde_json::value::RawValue>>,
@@ -37,18 +41,10 @@ enum Script {
 }
 
 #[derive(Deserialize)]
-pub struct Edit {
+struct Edit {
     old_string: String,
     new_string: String,
     replace_all: Option<bool>,
-}
-
-pub enum Tool {
-    Shell(String),
-    Patch(String),
-    Write { path: Utf8PathBuf, text: String },
-    Edit { path: Utf8PathBuf, edits: Vec<Edit> },
-    Other,
 }
 
 impl Payload {
@@ -65,9 +61,8 @@ impl Payload {
         self.agent_id.as_ref().is_some_and(|id| !id.is_empty())
     }
 
-    /// How a session began: `startup`, `clear`, `resume`, `compact` or `fork`.
-    pub fn source(&self) -> &str {
-        self.source.as_deref().unwrap_or_default()
+    pub fn starts_empty(&self) -> bool {
+        self.source.as_deref().is_some_and(|source| EMPTY_STARTS.contains(&source)) && !self.is_subagent()
     }
 
     pub fn folder(&self) -> Utf8PathBuf {
@@ -81,22 +76,23 @@ impl Payload {
     }
 
     /// `None` for a tool with no name, or one that we know with an input of another shape.
-    pub fn tool(&self) -> Option<Tool> {
+    pub fn check_tool(&self, reading: &mut Reading) -> Option<Result<(), Problem>> {
         let input = || serde_json::from_str::<Input>(self.input()).ok();
         Some(match self.tool_name.as_deref()? {
             "" => return None,
-            "Bash" | "PowerShell" | "Monitor" | "shell" => Tool::Shell(input()?.command?.text()),
-            "apply_patch" => Tool::Patch(input()?.command?.text()),
+            "Bash" | "PowerShell" | "Monitor" | "shell" => shell::read(&input()?.command?.text(), reading),
+            "apply_patch" => patch::check(&input()?.command?.text(), &self.folder()),
             "Write" => {
                 let Input { file_path, content, .. } = input()?;
-                Tool::Write { path: file_path?, text: content? }
+                files::check_write(&self.folder().join(file_path?), &Content::text(content?))
             }
             "Edit" | "MultiEdit" => {
                 let Input { file_path, edits, .. } = input()?;
-                let only = || serde_json::from_str(self.input()).ok().map(|edit| vec![edit]);
-                Tool::Edit { path: file_path?, edits: edits.or_else(only)? }
+                let edits = edits.or_else(|| Some(vec![serde_json::from_str(self.input()).ok()?]))?;
+                let edited = |text| edits.iter().try_fold(text, Edit::apply).unwrap_or(UNKNOWN.into());
+                files::check_edit(&self.folder().join(file_path?), edited)
             }
-            _ => Tool::Other,
+            _ => Ok(()),
         })
     }
 }
@@ -112,9 +108,9 @@ impl Script {
 
 impl Edit {
     /// `None` if the result is too large to work out.
-    pub fn apply(&self, text: &str) -> Option<String> {
-        let (old, new) = (self.old_string.replace("\r\n", "\n"), &self.new_string);
-        let count = if self.replace_all == Some(true) { text.matches(&old).count() } else { 1 };
+    fn apply(text: String, edit: &Self) -> Option<String> {
+        let (old, new) = (edit.old_string.replace("\r\n", "\n"), &edit.new_string);
+        let count = if edit.replace_all == Some(true) { text.matches(&old).count() } else { 1 };
         (count.saturating_mul(new.len()) <= MAX_BYTES).then(|| text.replacen(&old, new, count))
     }
 }

@@ -80,8 +80,8 @@ pub fn stack_bytes() -> usize {
 
 pub fn read(script: &str, reading: &mut Reading) -> Result<(), Problem> {
     let scope = Scope { folder: reading.payload.folder(), ..Scope::default() };
-    let unknown = Content::unknown(reading.payload.input());
-    Shell { reading, scope, unknown, depth: 0, budget: BUDGET }.script(script, &Content::unknown(""))?;
+    let unknown = Content::hinted(reading.payload.input());
+    Shell { reading, scope, unknown, depth: 0, budget: BUDGET }.script(script, &Content::Unknown)?;
     Ok(())
 }
 
@@ -108,13 +108,16 @@ impl Shell<'_> {
         self.budget > 0
     }
 
-    fn unclear(&mut self) -> Output {
+    fn unclear<T: Default>(&mut self) -> Result<T, Problem> {
         self.reading.is_unclear = true;
-        Ok(Content::unknown(""))
+        Ok(T::default())
     }
 
     /// Every recursion goes through here.
-    fn nested(&mut self, inner: impl FnOnce(&mut Self) -> Output) -> Output {
+    fn nested<T: Default>(
+        &mut self,
+        inner: impl FnOnce(&mut Self) -> Result<T, Problem>,
+    ) -> Result<T, Problem> {
         if self.depth == MAX_DEPTH {
             return self.unclear();
         }
@@ -241,11 +244,8 @@ impl Shell<'_> {
             if op == ">&" && (path == "-" || path.parse::<u8>().is_ok()) {
                 continue;
             }
-            let content = if *fd > 1 {
-                Content::unknown("")
-            } else {
-                std::mem::replace(&mut output, Content::text(""))
-            };
+            let content =
+                if *fd > 1 { Content::Unknown } else { std::mem::replace(&mut output, Content::text("")) };
             self.reading.write(self.scope.folder.join(path), &content, op.ends_with(">>"))?;
         }
         Ok(output)
@@ -254,8 +254,9 @@ impl Shell<'_> {
 
 // Builtins, and commands that run another command.
 impl Shell<'_> {
-    fn start(&mut self, words: &[String], input: &Content) -> Output {
-        let [program, args @ ..] = words else { return Ok(Content::text("")) };
+    fn start(&mut self, words: &[impl AsRef<str>], input: &Content) -> Output {
+        let words = Vec::from_iter(words.iter().map(AsRef::as_ref));
+        let [program, args @ ..] = words.as_slice() else { return Ok(Content::text("")) };
         let name = name_of(program);
         self.nested(|shell| {
             if shell.builtin(name, args) {
@@ -275,16 +276,15 @@ impl Shell<'_> {
     }
 
     /// False unless the command only changes the scope.
-    fn builtin(&mut self, name: &str, args: &[String]) -> bool {
-        let (options, operands) = Options::leading(args, "");
-        let first = operands.first().map(String::as_str);
-        match (name, first) {
+    fn builtin(&mut self, name: &str, args: &[&str]) -> bool {
+        let options = Options::leading(args, "");
+        match (name, options.operands.first().copied()) {
             ("cd", None) => self.scope.enter(&self.variable("HOME")),
             ("cd", Some("-")) | ("popd", _) => self.scope.enter(&self.variable("OLDPWD")),
             ("cd" | "pushd", Some(folder)) => self.scope.enter(folder),
             ("export" | "declare" | "typeset" | "local" | "readonly" | "unset", _) => {
                 let exports = name == "export" || options.has("x");
-                operands.iter().for_each(|word| self.scope.change(word, exports));
+                options.operands.iter().for_each(|word| self.scope.change(word, exports));
             }
             _ => return false,
         }
@@ -292,27 +292,27 @@ impl Shell<'_> {
     }
 
     /// `None` if `name` is no wrapper.
-    fn wrapper(&mut self, name: &str, args: &[String], input: &Content) -> Option<Output> {
+    fn wrapper(&mut self, name: &str, args: &[&str], input: &Content) -> Option<Output> {
         Some(match name {
-            "command" if Options::leading(args, "").0.has("v V") => Ok(Content::unknown("")),
+            "command" if Options::leading(args, "").has("v V") => Ok(Content::Unknown),
             "eval" => self.script(&args.join(" "), input),
-            "trap" => self.child(Options::leading(args, "").1.first()?, input),
-            "watch" => self.child(&Options::leading(args, "n interval").1.join(" "), input),
+            "trap" => self.child(Options::leading(args, "").operands.first()?, input),
+            "watch" => self.child(&Options::leading(args, "n interval").operands.join(" "), input),
             "script" | "su" => self.child(Options::read(args, "c command").value("c command")?, input),
             "source" | "." => self.script_file(args.first()?)?,
             "sh" | "bash" | "dash" | "ksh" | "zsh" => self.interpreter(args, input)?,
             "env" => self.environment(args, "u C S unset chdir split-string", false, input),
-            "exec" if Options::leading(args, "a").0.has("c") => self.environment(args, "a", true, input),
+            "exec" if Options::leading(args, "a").has("c") => self.environment(args, "a", true, input),
             "sudo" | "doas" => self.environment(args, "g p u user group prompt", true, input),
             "direnv" | "mise" | "pixi" | "pnpm" | "poetry" | "uv" => {
                 let (_, rest) = args.split_first().filter(|(verb, _)| is_listed("run exec dlx", verb))?;
-                self.start(Options::leading(rest, "").1.get(usize::from(name == "direnv")..)?, input)
+                self.start(Options::leading(rest, "").operands.get(usize::from(name == "direnv")..)?, input)
             }
             "xargs" => self.xargs(args, input),
             "find" => self.find(args)?,
             _ => {
                 let (_, valued, skipped) = WRAPPERS.iter().find(|(known, ..)| *known == name)?;
-                self.start(Options::leading(args, valued).1.get(*skipped..)?, input)
+                self.start(Options::leading(args, valued).operands.get(*skipped..)?, input)
             }
         })
     }
@@ -326,9 +326,9 @@ impl Shell<'_> {
         self.reading.written.contains(&self.scope.folder.join(path)).then(|| self.unclear())
     }
 
-    fn interpreter(&mut self, args: &[String], input: &Content) -> Option<Output> {
-        let (options, operands) = Options::leading(args, "o O rcfile init-file");
-        Some(match operands {
+    fn interpreter(&mut self, args: &[&str], input: &Content) -> Option<Output> {
+        let options = Options::leading(args, "o O rcfile init-file");
+        Some(match options.operands[..] {
             _ if options.has("n") => Ok(Content::text("")),
             [script, ..] if options.has("c") => self.child(script, input),
             [path, ..] if !options.has("s") && path != "-" => self.script_file(path)?,
@@ -340,17 +340,17 @@ impl Shell<'_> {
     }
 
     /// Runs `env`, `sudo` and the like. With `clears`, the environment starts empty.
-    fn environment(&mut self, args: &[String], valued: &str, clears: bool, input: &Content) -> Output {
-        let (options, rest) = Options::leading(args, valued);
+    fn environment(&mut self, args: &[&str], valued: &str, clears: bool, input: &Content) -> Output {
+        let options = Options::leading(args, valued);
         self.subshell(|shell| {
-            let is_bare = rest.first().is_some_and(|word| word == "-");
+            let is_bare = options.operands.first() == Some(&"-");
             if clears || is_bare || options.has("i ignore-environment") {
                 agent_markers().for_each(|name| shell.scope.change(name, true));
             }
             options.values("u unset").for_each(|name| shell.scope.change(name, false));
             options.values("C chdir").for_each(|folder| shell.scope.enter(folder));
             let mut words = shell.words_in(options.value("S split-string").unwrap_or_default())?;
-            words.extend_from_slice(&rest[usize::from(is_bare)..]);
+            words.extend(options.operands[usize::from(is_bare)..].iter().map(ToString::to_string));
             let (settings, command) =
                 words.split_at(words.iter().take_while(|word| word.contains('=')).count());
             settings.iter().for_each(|setting| shell.scope.change(setting, true));
@@ -358,10 +358,9 @@ impl Shell<'_> {
         })
     }
 
-    fn xargs(&mut self, args: &[String], input: &Content) -> Output {
-        let (options, command) =
-            Options::leading(args, "a d E I L n P s arg-file delimiter max-args max-procs");
-        let text = input.known_start();
+    fn xargs(&mut self, args: &[&str], input: &Content) -> Output {
+        let options = Options::leading(args, "a d E I L n P s arg-file delimiter max-args max-procs");
+        let (command, text) = (&options.operands, input.known_start());
         match options.value("I replace").or(options.has("i replace").then_some("{}")) {
             _ if command.is_empty() => return Ok(input.clone()),
             Some(placeholder) => {
@@ -373,20 +372,20 @@ impl Shell<'_> {
                 }
             }
             None => {
-                let words = command.iter().cloned().chain(text.split_whitespace().map(String::from));
+                let words = command.iter().copied().chain(text.split_whitespace());
                 self.start(&Vec::from_iter(words), &Content::text(""))?;
             }
         }
         Ok(self.unknown.clone())
     }
 
-    fn find(&mut self, args: &[String]) -> Option<Output> {
-        let start = args.iter().position(|word| word == "-exec" || word == "-execdir")?;
-        let command = args[start + 1..].split(|word| word == ";" || word == "+").next()?;
-        Some(self.start_with(command, "{}", &UNKNOWN.to_string()).map(|_| Content::unknown("")))
+    fn find(&mut self, args: &[&str]) -> Option<Output> {
+        let start = args.iter().position(|word| matches!(*word, "-exec" | "-execdir"))?;
+        let command = args[start + 1..].split(|word| matches!(*word, ";" | "+")).next()?;
+        Some(self.start_with(command, "{}", &UNKNOWN.to_string()).map(|_| Content::Unknown))
     }
 
-    fn start_with(&mut self, command: &[String], placeholder: &str, value: &str) -> Output {
+    fn start_with(&mut self, command: &[&str], placeholder: &str, value: &str) -> Output {
         let words: Vec<String> = command.iter().map(|word| word.replace(placeholder, value)).collect();
         self.start(&words, &Content::text(""))
     }
@@ -398,12 +397,7 @@ impl Shell<'_> {
         let mut all = Vec::new();
         for word in words {
             match alternatives(word) {
-                Some(text) => {
-                    self.nested(|shell| {
-                        all.extend(shell.words_in(&text)?);
-                        Ok(Content::text(""))
-                    })?;
-                }
+                Some(text) => all.extend(self.nested(|shell| shell.words_in(&text))?),
                 None => all.push(self.word(word)?),
             }
         }
@@ -428,7 +422,7 @@ impl Shell<'_> {
                 expanded += rest[1..2].trim_matches('\n');
                 2
             } else if let Some((word, length)) = self.leading_expansion(rest) {
-                expanded += &self.word(&word)?;
+                expanded += &self.nested(|shell| shell.word(&word))?;
                 length
             } else {
                 expanded += &rest[..1];
@@ -474,7 +468,7 @@ impl Shell<'_> {
                     if quote != Some('\'')
                         && let Some(script) = enclosed(value, "$(", ")") =>
                 {
-                    self.nested(|shell| shell.child(script, &Content::unknown("")))?;
+                    self.child(script, &Content::Unknown)?;
                     text.push(UNKNOWN);
                 }
                 NodeKind::WordLiteral { value: literal }
@@ -483,7 +477,7 @@ impl Shell<'_> {
                 NodeKind::AnsiCQuote { decoded, .. } => text += decoded,
                 // The parser drops arithmetic that holds a substitution.
                 NodeKind::ArithmeticExpansion { expression: None } => {
-                    self.read_substitutions(value.split_once("$((").map_or("", |(_, rest)| rest))?;
+                    self.interpolate(value.split_once("$((").map_or("", |(_, rest)| rest))?;
                     text.push(UNKNOWN);
                 }
                 _ => {
@@ -501,25 +495,21 @@ impl Shell<'_> {
     fn expansion(&mut self, part: &Node) -> Result<String, Problem> {
         Ok(match &part.kind {
             NodeKind::CommandSubstitution { command, .. } => {
-                let output = self.subshell(|shell| shell.node(command, &Content::unknown("")))?;
+                let output = self.subshell(|shell| shell.node(command, &Content::Unknown))?;
                 output.known_start().trim_end_matches('\n').to_owned()
             }
             NodeKind::ProcessSubstitution { command, .. } => {
-                self.subshell(|shell| shell.node(command, &Content::unknown("")))?;
+                self.subshell(|shell| shell.node(command, &Content::Unknown))?;
                 self.reading.written.insert(PIPE.into());
                 PIPE.to_owned()
             }
             NodeKind::ParamExpansion { param, op, arg } => {
-                self.read_substitutions(arg.as_deref().unwrap_or_default())?;
+                self.interpolate(arg.as_deref().unwrap_or_default())?;
                 let keeps_value = op.as_deref().is_none_or(|op| is_listed("- :- ? :?", op));
                 if keeps_value { self.variable(param) } else { UNKNOWN.into() }
             }
             _ => UNKNOWN.into(),
         })
-    }
-
-    fn read_substitutions(&mut self, text: &str) -> Output {
-        self.nested(|shell| shell.interpolate(text).map(Content::text))
     }
 
     /// Only the few that the harness or `cd` sets are known.
