@@ -3,9 +3,9 @@
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use super::Listed;
 use super::client::Client;
 use super::feedback::{Feedback, after_timestamp};
-use super::{Existing, State, differs};
 use crate::model::problem::Problem;
 use crate::model::pull_request::{PullRequest, Wording};
 
@@ -13,28 +13,11 @@ const LISTED_FIELDS: &str =
     "url,state,headRefOid,baseRefName,isCrossRepository,headRepositoryOwner,title,body";
 
 #[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Listed {
-    url: String,
-    #[serde(default)]
-    state: State,
-    #[serde(default)]
-    head_ref_oid: String,
-    base_ref_name: Option<String>,
-    #[serde(default)]
-    is_cross_repository: bool,
-    head_repository_owner: Option<User>,
-    title: Option<String>,
-    #[serde(default)]
-    body: String,
-}
-
-#[derive(Deserialize)]
-struct User {
+pub struct User {
     login: String,
 }
 
-pub fn list(client: &Client<'_>, pull_request: &PullRequest) -> Result<Vec<Existing>, Problem> {
+pub fn list(client: &Client<'_>, pull_request: &PullRequest) -> Result<Vec<Listed>, Problem> {
     let args = [
         format!("--head={}", pull_request.branch),
         format!("--base={}", pull_request.base),
@@ -44,24 +27,14 @@ pub fn list(client: &Client<'_>, pull_request: &PullRequest) -> Result<Vec<Exist
     ];
     let listed: Vec<Listed> = client.parse(&client.request_command("list", &args, None)?)?;
     // `--head` matches a branch of that name in anyone's fork.
-    let is_ours = |request: &Listed| match (client.fork_route(), &request.head_repository_owner) {
+    let is_ours = |request: &Listed| match (client.fork_route(), &request.source_owner) {
         (None, _) => !request.is_cross_repository,
         (Some(route), Some(owner)) => {
             request.is_cross_repository && owner.login.eq_ignore_ascii_case(route.source.owner())
         }
         (Some(_), None) => false,
     };
-    let has_our_base = |request: &Listed| request.base_ref_name.iter().all(|base| *base == pull_request.base);
-    let is_outdated = |request: &Listed| {
-        request.title.iter().any(|title| differs(title, &request.body, &pull_request.wording))
-    };
-    let ours = listed.into_iter().filter(is_ours).filter(has_our_base).map(|request| Existing {
-        new_words: is_outdated(&request).then(|| pull_request.wording.clone()),
-        url: request.url,
-        state: request.state,
-        commit: request.head_ref_oid,
-    });
-    Ok(ours.collect())
+    Ok(listed.into_iter().filter(is_ours).collect())
 }
 
 pub fn create_args(client: &Client<'_>, pull_request: &PullRequest) -> Vec<String> {
@@ -175,9 +148,11 @@ pub fn feedback(client: &Client<'_>, url: &str) -> Result<Feedback, Problem> {
 /// A cancelled check is left out: usually another's failure cancelled it.
 const FAILED: [&str; 5] = ["failure", "timed_out", "startup_failure", "action_required", "error"];
 
+/// A page of either list of a commit's checks.
 #[derive(Deserialize)]
-struct CheckRuns {
-    check_runs: Vec<CheckRun>,
+struct Checks<T> {
+    #[serde(rename = "check_runs", alias = "statuses")]
+    items: Vec<T>,
 }
 
 #[derive(Deserialize)]
@@ -202,11 +177,6 @@ struct CheckOutput {
 }
 
 #[derive(Deserialize)]
-struct Statuses {
-    statuses: Vec<Status>,
-}
-
-#[derive(Deserialize)]
 struct Status {
     state: String,
     context: String,
@@ -220,16 +190,18 @@ fn add_checks(
     project: &str,
     commit: &str,
 ) -> Result<(), Problem> {
-    let pages: Vec<CheckRuns> = client.pages(&format!("repos/{project}/commits/{commit}/check-runs"), &[])?;
-    for run in pages.into_iter().flat_map(|page| page.check_runs) {
+    let pages: Vec<Checks<CheckRun>> =
+        client.pages(&format!("repos/{project}/commits/{commit}/check-runs"), &[])?;
+    for run in pages.into_iter().flat_map(|page| page.items) {
         if FAILED.contains(&run.conclusion.as_deref().unwrap_or_default()) {
             feedback.add_check(&run.name, run.html_url.as_deref().unwrap_or_default(), || {
                 run.log(client, project)
             });
         }
     }
-    let pages: Vec<Statuses> = client.pages(&format!("repos/{project}/commits/{commit}/status"), &[])?;
-    for status in pages.into_iter().flat_map(|page| page.statuses) {
+    let pages: Vec<Checks<Status>> =
+        client.pages(&format!("repos/{project}/commits/{commit}/status"), &[])?;
+    for status in pages.into_iter().flat_map(|page| page.items) {
         if FAILED.contains(&status.state.as_str()) {
             let url = status.target_url.unwrap_or_default();
             feedback.add_check(&status.context, &url, || Ok(status.description.unwrap_or_default()));

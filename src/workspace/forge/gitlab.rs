@@ -3,10 +3,10 @@
 use serde::Deserialize;
 use serde_json::json;
 
+use super::Listed;
 use super::client::Client;
 use super::feedback::{Feedback, after_timestamp};
 use super::project::Project;
-use super::{Existing, State, differs};
 use crate::model::problem::Problem;
 use crate::model::pull_request::{PullRequest, Wording};
 
@@ -19,20 +19,7 @@ const GLAB_DRAFT_PREFIX: &str = "Draft: ";
 /// This includes the mark of a draft.
 const MAX_TITLE_CHARS: usize = 255;
 
-#[derive(Deserialize)]
-struct Listed {
-    web_url: String,
-    #[serde(default)]
-    state: State,
-    sha: Option<String>,
-    target_branch: Option<String>,
-    source_project_id: Option<u64>,
-    target_project_id: Option<u64>,
-    title: Option<String>,
-    description: Option<String>,
-}
-
-pub fn list(client: &Client<'_>, pull_request: &PullRequest) -> Result<Vec<Existing>, Problem> {
+pub fn list(client: &Client<'_>, pull_request: &PullRequest) -> Result<Vec<Listed>, Problem> {
     let args = [
         format!("--source-branch={}", pull_request.branch),
         format!("--target-branch={}", pull_request.base),
@@ -43,39 +30,21 @@ pub fn list(client: &Client<'_>, pull_request: &PullRequest) -> Result<Vec<Exist
     let listed: Vec<Listed> = client.parse(&client.request_command("list", &args, None)?)?;
     // `--source-branch` matches a branch of that name in anyone's fork.
     let fork = client.fork_route().map(|route| project_id(client, &route.source)).transpose()?;
-    let is_ours = |request: &Listed| {
-        request.source_project_id == fork.or(request.target_project_id)
-            && request.target_branch.iter().all(|base| *base == pull_request.base)
-    };
-    let ours = listed.into_iter().filter(is_ours).map(|request| Existing {
-        new_words: request.new_words(&pull_request.wording),
-        url: request.web_url,
-        state: request.state,
-        commit: request.sha.unwrap_or_default(),
-    });
-    Ok(ours.collect())
+    Ok(listed.into_iter().filter(|it| it.source_project_id == fork.or(it.target_project_id)).collect())
 }
 
-impl Listed {
-    /// A draft stays a draft, and one that is ready stays ready.
-    fn new_words(&self, wanted: &Wording) -> Option<Wording> {
-        let title = self.title.as_deref()?;
-        let ((prefix, _), (_, wanted_title)) = (split_draft(title), split_draft(&wanted.title));
-        let words = Wording {
-            title: format!("{prefix}{}", fit_after(prefix, wanted_title)),
-            summary: as_plain_text(&wanted.summary),
-        };
-        differs(title, self.description.as_deref().unwrap_or_default(), &words).then_some(words)
+/// `wanted`, for a request that has `title` now. A draft stays a draft, and one that is ready stays ready.
+pub fn reworded(title: &str, wanted: &Wording) -> Wording {
+    let (mark, _) = split_draft(title);
+    Wording {
+        title: mark.to_owned() + &fit_after(mark, &wanted.title),
+        summary: as_plain_text(&wanted.summary),
     }
 }
 
 pub fn create_args(client: &Client<'_>, pull_request: &PullRequest) -> Vec<String> {
     let PullRequest { branch, base, wording, draft, .. } = pull_request;
-    let title = if *draft {
-        fit_after(GLAB_DRAFT_PREFIX, split_draft(&wording.title).1)
-    } else {
-        wording.title.clone()
-    };
+    let title = if *draft { fit_after(GLAB_DRAFT_PREFIX, &wording.title) } else { wording.title.clone() };
     // Given several remotes, `glab` would choose the source project itself.
     let mut args: Vec<String> = client.route.iter().map(|route| format!("--head={}", route.source)).collect();
     args.extend([
@@ -119,9 +88,9 @@ fn split_draft(title: &str) -> (&str, &str) {
     title.split_at(title.len() - rest.len())
 }
 
-/// As much of `title` as GitLab takes after `prefix`.
+/// As much of `title` as GitLab takes after `prefix`, without a mark of its own.
 fn fit_after(prefix: &str, title: &str) -> String {
-    title.chars().take(MAX_TITLE_CHARS.saturating_sub(prefix.chars().count())).collect()
+    split_draft(title).1.chars().take(MAX_TITLE_CHARS.saturating_sub(prefix.chars().count())).collect()
 }
 
 /// GitLab runs a line such as `/merge` as a command, and `glab` takes a lone `-` for "open an editor".
@@ -191,8 +160,16 @@ pub fn feedback(client: &Client<'_>, url: &str) -> Result<Feedback, Problem> {
             feedback.add_thread(place, &comments, 0);
         }
     }
-    if let Some((pipeline, commit)) = request.head_pipeline.zip(request.sha) {
-        add_checks(&mut feedback, client, &pipeline, &commit)?;
+    // Until a new pipeline starts, it is that of an earlier commit.
+    if let Some((pipeline, commit)) = request.head_pipeline.zip(request.sha)
+        && pipeline.runs_on(client, &commit)?
+    {
+        let has_failed_job = pipeline.add_failed_jobs(&mut feedback, client, 0)?;
+        // Its configuration may be invalid, or a service outside GitLab may have reported the failure.
+        if !has_failed_job && pipeline.status == "failed" {
+            feedback
+                .add_check("pipeline", &pipeline.web_url, || Ok(pipeline.yaml_errors.unwrap_or_default()));
+        }
     }
     Ok(feedback)
 }
@@ -226,26 +203,6 @@ struct Job {
 #[derive(Deserialize)]
 struct Commit {
     parent_ids: Vec<String>,
-}
-
-/// Adds nothing if `pipeline` is that of an earlier commit, as it is until a new one starts.
-fn add_checks(
-    feedback: &mut Feedback,
-    client: &Client<'_>,
-    pipeline: &Pipeline,
-    commit: &str,
-) -> Result<(), Problem> {
-    if !pipeline.runs_on(client, commit)? {
-        return Ok(());
-    }
-    let has_failed_job = pipeline.add_failed_jobs(feedback, client, 0)?;
-    // Its configuration may be invalid, or a service outside GitLab may have reported the failure.
-    if !has_failed_job && pipeline.status == "failed" {
-        feedback.add_check("pipeline", &pipeline.web_url, || {
-            Ok(pipeline.yaml_errors.clone().unwrap_or_default())
-        });
-    }
-    Ok(())
 }
 
 impl Pipeline {

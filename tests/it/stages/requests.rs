@@ -159,12 +159,13 @@ fn only_an_open_or_merged_request_against_our_base_counts() {
             .ok(&format!("{} --title Title --summary Summary --dry-run", ready.publish()))
             .text("commit");
         let ours = |state| forge.request(state, &commit, "Title", "Summary\r\n");
+        let base = if program == "gh" { "baseRefName" } else { "target_branch" };
         for (listed, counts) in [
             (ours("OPEN"), true),
             (forge.request("MERGED", &commit, "Other", "words"), true),
             (ours("CLOSED"), false),
             (forge.request("MERGED", "0", "Title", "Summary"), false),
-            (with(ours("OPEN"), json!({"baseRefName": "release", "target_branch": "release"})), false),
+            (with(ours("OPEN"), json!({base: "release"})), false),
             (with(ours("OPEN"), json!({"isCrossRepository": true, "source_project_id": 3})), false),
         ] {
             forge.list(std::slice::from_ref(&listed));
