@@ -67,6 +67,15 @@ fn an_error_on_stdout_comes_before_a_warning_on_stderr() {
 }
 
 #[test]
+fn a_password_in_an_address_that_bd_names_is_left_out() {
+    let app = App::without_tracker();
+    app.scratch
+        .shim("bd", "echo 'Error: cannot reach https://me:made-up@dolt.example/app' >&2; exit 1")
+        .unwrap();
+    app.consumer().run("status").says("bd-failed", "cannot reach https://***@dolt.example/app");
+}
+
+#[test]
 fn the_check_that_a_fix_names_runs_on_an_embedded_store() {
     let app = App::on(Scratch::with_stand_in(Dialect::V1_3).unwrap());
     for script in ["exit 1", "exec sleep 60"] {
