@@ -32,6 +32,7 @@ const INCLUDE_DEPENDENTS: &str = "--include-dependents";
 /// Linux refuses a single argument of 128 KiB.
 const MAX_ARGUMENT_BYTES: usize = 100 << 10;
 
+#[derive(Default)]
 pub struct Bd {
     /// Where `bd` runs.
     folder: Utf8PathBuf,
@@ -45,13 +46,7 @@ pub struct Bd {
 
 impl Bd {
     pub fn new(folder: &Utf8Path, timeout: Duration) -> Self {
-        Self {
-            folder: folder.to_owned(),
-            timeout,
-            environment: None,
-            asks_for_dependents: OnceLock::new(),
-            has_answered: AtomicBool::new(false),
-        }
+        Self { folder: folder.to_owned(), timeout, ..Self::default() }
     }
 
     /// Finds and runs `bd` in this environment, in place of our own.

@@ -16,47 +16,30 @@ const MAX_LINE_BYTES: u64 = 32 << 20;
 
 /// The same beads that [`super::Tracker::every_campaign`] gives. `file` names the input in problems.
 pub fn campaigns(file: &str, mut input: impl BufRead) -> Beads {
-    let mut export = Export::default();
-    let mut bytes = Vec::new();
+    let (mut listing, mut bytes) = (Listing::default(), Vec::new());
+    // A union merge repeats beads. Each has its first line here, and that line's hash.
+    let (mut seen, hasher) = (HashMap::new(), RandomState::new());
     for line in 1.. {
+        let refuse = |cause: String| invalid(&cause).at(Place { line, ..Place::start_of(file) });
         bytes.clear();
         let read = input.by_ref().take(MAX_LINE_BYTES).read_until(b'\n', &mut bytes);
-        if read.map_err(|error| Problem::io("read", file, &error))? == 0 {
-            break;
+        match read.map_err(|error| Problem::io("read", file, &error))? as u64 {
+            0 => break,
+            MAX_LINE_BYTES => return Err(refuse(format!("the line is longer than {MAX_LINE_BYTES} bytes"))),
+            _ => {}
         }
-        export
-            .add_line(line, &bytes)
-            .map_err(|cause| invalid(&cause).at(Place { line, ..Place::start_of(file) }))?;
-    }
-    Ok(export.listing.into_campaigns())
-}
-
-#[derive(Default)]
-struct Export {
-    listing: Listing,
-    /// A union merge repeats beads. Each has its first line here, and that line's hash.
-    seen: HashMap<String, (usize, u64)>,
-    hasher: RandomState,
-}
-
-impl Export {
-    /// Fails with what is wrong with the line.
-    fn add_line(&mut self, line: usize, bytes: &[u8]) -> Result<(), String> {
-        if bytes.len() as u64 == MAX_LINE_BYTES {
-            return Err(format!("the line is longer than {MAX_LINE_BYTES} bytes"));
-        }
-        let json = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes).trim_ascii();
-        let Some(row) = parse(json)? else { return Ok(()) };
-        let hash = self.hasher.hash_one(json);
-        let (first, first_hash) = *self.seen.entry(row.id.clone()).or_insert((line, hash));
+        let json = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes).trim_ascii();
+        let Some(row) = parse(json).map_err(refuse)? else { continue };
+        let hash = hasher.hash_one(json);
+        let (first, first_hash) = *seen.entry(row.id.clone()).or_insert((line, hash));
         if first_hash != hash {
-            return Err(format!("{} differs from line {first}", shorten(&row.id, 100)));
+            return Err(refuse(format!("{} differs from line {first}", shorten(&row.id, 100))));
         }
         if first == line {
-            self.listing.add(row);
+            listing.add(row);
         }
-        Ok(())
     }
+    Ok(listing.into_campaigns())
 }
 
 /// `None` for a blank line, or a record that is no bead.
