@@ -48,7 +48,7 @@ pub fn verifier_failed(
         Some(proposal @ ProjectCommands { prepare: Some(_), .. }) => Next::advice(format!(
             "{advice}. If it lacks the project's dependencies, only the user can supply them"
         ))
-        .then(setup(Subject::Verifier(name), proposal)),
+        .then(setup(name, proposal)),
         _ => Next::advice(advice).then_commit(),
     };
     let place = format!(" in a clean checkout of {}", commit.short());
@@ -83,30 +83,23 @@ pub fn verifier_cannot_start(
     policy: &Policy,
     proposal: Option<&ProjectCommands>,
 ) -> Problem {
-    let subject = Subject::Verifier(name);
     let would_help = |proposal: &ProjectCommands| {
         (proposal.prepare.is_some() && proposal.prepare.as_deref() != policy.prepare())
             || (name == USUAL_VERIFIER
                 && policy.command(CommandKind::Verifier, name) != Ok(&proposal.verifier))
     };
     let fix = match proposal {
-        Some(proposal) if would_help(proposal) => setup(subject, proposal).by(Who::Person),
+        Some(proposal) if would_help(proposal) => setup(name, proposal).by(Who::Person),
         _ => {
             let verifiers = vec![Verifier { name: name.to_owned(), command: "COMMAND".to_owned() }];
+            let setup = Setup { verifiers, prepare: Some("COMMAND".to_owned()), ..Setup::default() };
             Next::advice("Install the missing program. Or choose commands that work in a fresh clone")
-                .then(Request::Setup(Setup {
-                    verifiers,
-                    prepare: Some("COMMAND".to_owned()),
-                    ..Setup::default()
-                }))
+                .then(Request::Setup(setup))
                 .by(Who::Person)
         }
     };
-    Problem::new(
-        Code::EvidenceFailed,
-        failure.message(subject, ": a command is missing in a clean checkout"),
-        fix,
-    )
+    let message = failure.message(Subject::Verifier(name), ": a command is missing in a clean checkout");
+    Problem::new(Code::EvidenceFailed, message, fix)
 }
 
 pub fn prepare_failed(failure: &Failure, passes_on_base: bool) -> Problem {
@@ -195,13 +188,11 @@ pub fn checkout_was_deleted() -> Problem {
     )
 }
 
-/// The command that registers as much of `proposal` as applies to `subject`.
-fn setup(subject: Subject<'_>, proposal: &ProjectCommands) -> Request {
+/// The command that registers as much of `proposal` as applies to the verifier `name`.
+fn setup(name: &str, proposal: &ProjectCommands) -> Request {
     let mut setup = Setup { prepare: proposal.prepare.clone(), ..Setup::default() };
-    if subject == Subject::Verifier(USUAL_VERIFIER) {
-        setup
-            .verifiers
-            .push(Verifier { name: USUAL_VERIFIER.to_owned(), command: proposal.verifier.clone() });
+    if name == USUAL_VERIFIER {
+        setup.verifiers.push(Verifier { name: name.to_owned(), command: proposal.verifier.clone() });
     }
     Request::Setup(setup)
 }

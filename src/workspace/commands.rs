@@ -27,14 +27,10 @@ pub fn run(program: Program<'_>) -> Result<String, Failure> {
     let (how, status, log) = match program.run() {
         Ok(output) if output.status.success() => return Ok(output.stdout_text()),
         Ok(output) => (format!("failed ({})", output.status), output.status.code(), output.stderr),
-        Err(error) => {
-            let how = error.to_string();
-            (
-                how,
-                None,
-                if let process::Error::TimedOut { stderr, .. } = error { stderr } else { String::new() },
-            )
+        Err(ref error @ process::Error::TimedOut { ref stderr, .. }) => {
+            (error.to_string(), None, stderr.clone())
         }
+        Err(error) => (error.to_string(), None, String::new()),
     };
     Err(Failure { how, status, log })
 }

@@ -170,11 +170,7 @@ impl Page<'_> {
             Who::Person => "A person",
             Who::FreshSession => "A fresh session",
         };
-        self.labelled(whose, next)
-    }
-
-    pub fn labelled(self, label: &str, next: &Next) -> String {
-        self.labelled_at(label, next, "")
+        self.labelled_at(whose, next, "")
     }
 
     /// One line where that fits. Otherwise advice is wrapped, and a command starts a line of its own.
@@ -247,7 +243,7 @@ impl Page<'_> {
         if let Some(run) = self.run_in_place_of_next(report)
             && self.terminal.width.is_some()
         {
-            text += &self.labelled("Or leave that to an agent", &run);
+            text += &self.labelled_at("Or leave that to an agent", &run, "");
         }
         text
     }
@@ -255,7 +251,7 @@ impl Page<'_> {
     /// The same, with `run` in place of a session's command, which is no use to a person.
     pub fn closing_for_a_person<T>(self, report: &Report<T>) -> String {
         match self.run_in_place_of_next(report) {
-            Some(run) => self.summary(report) + &self.labelled("Next, unless `run` is watching", &run),
+            Some(run) => self.summary(report) + &self.labelled_at("Next, unless `run` is watching", &run, ""),
             None => self.closing(report),
         }
     }

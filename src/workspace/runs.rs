@@ -84,8 +84,7 @@ impl RunFolder {
 
     /// Empty in any other clone than the one where the attempt ran.
     pub fn account(&self, number: usize) -> AttemptAccount {
-        let note = self.read(&Self::note_name(number));
-        note.and_then(|note| serde_json::from_str(&note).ok()).unwrap_or_default()
+        files::read_note(&self.path(&Self::note_name(number))).unwrap_or_default()
     }
 
     /// Whether a `run` is working on the campaign now.
@@ -126,7 +125,7 @@ impl RunFolder {
 
     /// This clone's note says more than a shared one.
     pub fn last_halt(&self, campaign: &Campaign) -> Option<Problem> {
-        let own = self.read(HALT_FILE).and_then(|text| serde_json::from_str::<HaltNote>(&text).ok());
+        let own: Option<HaltNote> = files::read_note(&self.path(HALT_FILE));
         let shared = campaign.shared().and_then(|state| state.halt.as_ref());
         own.iter().chain(shared).find_map(|note| note.problem(campaign))
     }

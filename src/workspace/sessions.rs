@@ -34,14 +34,11 @@ impl Sessions<'_> {
 
     /// Also drops the old notes. A file for each session needs no lock.
     pub fn note_empty_start(&self, session: &SessionId) -> Result<(), Problem> {
-        let (note, is_old) = (self.note_on(session), |age: Duration| age > KEPT_FOR);
+        let note = self.note_on(session);
         let folder = files::folder_of(&note);
         for other in fs::read_dir(folder).into_iter().flatten().flatten() {
-            if other
-                .metadata()
-                .and_then(|it| it.modified())
-                .is_ok_and(|time| time.elapsed().is_ok_and(is_old))
-            {
+            let written = other.metadata().and_then(|it| it.modified());
+            if written.is_ok_and(|time| time.elapsed().is_ok_and(|age| age > KEPT_FOR)) {
                 fs::remove_file(other.path()).ok();
             }
         }

@@ -56,19 +56,10 @@ pub fn ask(policy: &Policy, name: &str, notice: &Notice<'_>) -> Diagnostics {
 /// Tells the `after` hooks of the stage that `campaign` has just entered. Their failures are warnings.
 pub fn notify(workspace: &Workspace, policy: &Policy, campaign: &Campaign) -> Vec<Problem> {
     let Ok(walk) = workspace.walk(campaign) else { return Vec::new() };
-    let (Ok(Some(position)), Some((_, entrance))) =
-        (Position::of(campaign, &walk), campaign.trail.entrances().next())
-    else {
-        return Vec::new();
-    };
-    let notice = Notice::new(
-        &workspace.repo.root,
-        &position,
-        entrance.from.as_deref(),
-        &entrance.to,
-        entrance.session.as_ref(),
-    );
-
+    let Ok(Some(position)) = Position::of(campaign, &walk) else { return Vec::new() };
+    let Some((_, entrance)) = campaign.trail.entrances().next() else { return Vec::new() };
+    let (from, session) = (entrance.from.as_deref(), entrance.session.as_ref());
+    let notice = Notice::new(&workspace.repo.root, &position, from, &entrance.to, session);
     position.stage.after.iter().filter_map(|name| run(policy, name, &notice).err()).collect()
 }
 
