@@ -2,7 +2,7 @@
 
 use super::facts::CampaignFacts;
 use super::tasks::Tasks;
-use crate::model::campaign::{AsIs, Event, Movement};
+use crate::model::campaign::{AsIs, Event};
 use crate::model::walk::Gate;
 
 impl CampaignFacts {
@@ -25,8 +25,7 @@ impl CampaignFacts {
 
     /// A person's acceptance. It ends when the code changes, or the work is sent back.
     pub fn taken_as_is(&self) -> Option<&AsIs> {
-        let mut since =
-            self.campaign.trail.latest_first().take_while(|it| it.event.movement() != Movement::Back);
+        let mut since = self.campaign.trail.latest_first().take_while(|it| !it.event.goes_back());
         let as_is =
             since.find_map(|it| if let Event::AsIs(as_is) = &it.event { Some(as_is) } else { None })?;
         (as_is.commit.as_ref() == self.readable_branch().map(|it| &it.commit)).then_some(as_is)

@@ -15,9 +15,7 @@ use camino::Utf8PathBuf;
 pub use self::bead::{Bead, BeadStatus, Change, DEFAULT_PRIORITY, EPIC, Metadata, NewCampaign, Relative};
 pub use self::concern::{Concern, ConcernKind};
 use self::record::Digests;
-pub use self::record::{
-    AsIs, Base, Delivery, Departure, Description, Event, Evidence, Movement, Record, Stamp, Text,
-};
+pub use self::record::{AsIs, Base, Delivery, Departure, Description, Event, Evidence, Record, Stamp, Text};
 pub use self::trail::{Delivered, Trail};
 pub use self::verdict::{Finding, Ruling, Severity, Verdict};
 use super::digest::Digest;

@@ -114,49 +114,23 @@ pub enum Event {
     },
 }
 
-/// What an event does to the campaign's place on its walk.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Movement {
-    Forward,
-    /// To an earlier stage, or to a new visit of the same one.
-    Back,
-    None,
-}
-
 impl Event {
     pub fn name(&self) -> &'static str {
         self.into()
     }
 
-    pub fn movement(&self) -> Movement {
-        match self {
-            Self::Init {} | Self::Advance(_) => Movement::Forward,
-            Self::ChangesRequested(_) | Self::Retest(_) | Self::Reject { .. } => Movement::Back,
-            Self::Deliver { .. }
-            | Self::Ask { .. }
-            | Self::Approve { .. }
-            | Self::ApproveConcerns { .. }
-            | Self::ExtraRound { .. }
-            | Self::AsIs(_)
-            | Self::Answer { .. }
-            | Self::Pause {}
-            | Self::Resume { .. }
-            | Self::Withdraw { .. }
-            | Self::Attempt(_)
-            | Self::AttemptEnd(_)
-            | Self::Stop { .. }
-            | Self::Relink {}
-            | Self::Reparent { .. }
-            | Self::Reopen {}
-            | Self::Reapprove { .. }
-            | Self::Resync { .. }
-            | Self::Repin {}
-            | Self::Lost { .. } => Movement::None,
-        }
+    pub fn enters_a_stage(&self) -> bool {
+        matches!(self, Self::Init {} | Self::Advance(_)) || self.goes_back()
     }
 
-    pub fn enters_a_stage(&self) -> bool {
-        self.movement() != Movement::None
+    /// To an earlier stage, or to a new visit of the same one.
+    pub fn goes_back(&self) -> bool {
+        matches!(self, Self::ChangesRequested(_) | Self::Retest(_) | Self::Reject { .. })
+    }
+
+    /// Whether this event resets `run`'s count of attempts and lifts a stop.
+    pub fn resets_limits(&self) -> bool {
+        matches!(self, Self::Resume { .. } | Self::Reject { .. } | Self::Answer { .. } | Self::AsIs(_))
     }
 
     /// How the stage was left, if this is one of the three moves that `advance` makes.

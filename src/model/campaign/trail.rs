@@ -104,7 +104,7 @@ impl Trail {
 
     /// The number of the record that entered the present stage, or 0 if there is none.
     pub fn visit(&self) -> usize {
-        self.entrances().next().map_or(0, |(number, _)| *number)
+        self.last_number_of(Event::enters_a_stage)
     }
 
     /// Each record that has a verdict, with the visit that it judged, the latest first.
@@ -179,29 +179,7 @@ impl Trail {
     pub fn next_number(&self) -> usize {
         self.len + 1
     }
-}
 
-impl<'a> Delivered<'a> {
-    pub fn of(record: &'a Record) -> Option<Self> {
-        let Event::Deliver { commit, tip, delivery, .. } = &record.event else { return None };
-        Some(Self { commit, tip: tip.as_ref().unwrap_or(commit), delivery })
-    }
-}
-
-fn is_placeholder(record: &Record) -> bool {
-    matches!(record.event, Event::Lost { .. })
-}
-
-/// A later release says so in `v`, or shows it by an operation, field or value that we do not know.
-fn is_from_a_later_release(text: &str) -> bool {
-    #[derive(Deserialize)]
-    struct Version {
-        v: u32,
-    }
-    serde_json::from_str::<Version>(text).is_ok_and(|it| it.v > FORMAT || has_unknown_name::<Record>(text))
-}
-
-impl Trail {
     /// The earliest first.
     pub fn attempts(&self) -> Vec<Attempt<'_>> {
         let mut attempts: Vec<Attempt<'_>> = Vec::new();
@@ -273,11 +251,24 @@ impl Trail {
     }
 }
 
-impl Event {
-    /// Whether this event resets `run`'s count of attempts and lifts a stop.
-    pub fn resets_limits(&self) -> bool {
-        matches!(self, Self::Resume { .. } | Self::Reject { .. } | Self::Answer { .. } | Self::AsIs(_))
+impl<'a> Delivered<'a> {
+    pub fn of(record: &'a Record) -> Option<Self> {
+        let Event::Deliver { commit, tip, delivery, .. } = &record.event else { return None };
+        Some(Self { commit, tip: tip.as_ref().unwrap_or(commit), delivery })
     }
+}
+
+fn is_placeholder(record: &Record) -> bool {
+    matches!(record.event, Event::Lost { .. })
+}
+
+/// A later release says so in `v`, or shows it by an operation, field or value that we do not know.
+fn is_from_a_later_release(text: &str) -> bool {
+    #[derive(Deserialize)]
+    struct Version {
+        v: u32,
+    }
+    serde_json::from_str::<Version>(text).is_ok_and(|it| it.v > FORMAT || has_unknown_name::<Record>(text))
 }
 
 #[cfg(test)]
