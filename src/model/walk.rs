@@ -55,7 +55,6 @@ impl Walk {
     /// The role that the manifest gave `stage`, or else the one that its gates and place suggest.
     pub fn role_of(&self, stage: &Stage) -> Role {
         let position = self.position(&stage.name).unwrap_or_default();
-        let gates_suggest = |role| stage.gates.iter().any(|gate| gate.role() == Some(role));
         let is_delivered = self.stages.iter().take(position + 1).any(|stage| stage.has(&Gate::Delivered));
         if let Some(role) = stage.role {
             role
@@ -63,9 +62,9 @@ impl Walk {
             Role::Planning
         } else if is_delivered && !stage.worktree {
             Role::Delivery
-        } else if gates_suggest(Role::Implementation) {
+        } else if stage.has(&Gate::ChildrenClosed) || stage.has_evidence() {
             Role::Implementation
-        } else if gates_suggest(Role::Planning) || !self.has_worktree_at(position) {
+        } else if stage.has(&Gate::Approval) || !self.has_worktree_at(position) {
             Role::Planning
         } else {
             Role::Implementation
@@ -164,28 +163,6 @@ pub enum Gate {
     Verdict,
     /// `deliver` has finished for the present commit.
     Delivered,
-}
-
-impl Gate {
-    /// Whether the gate is about the stage's artifact, so that the stage must have one.
-    pub fn needs_artifact(&self) -> bool {
-        match self {
-            Self::Sections(_) | Self::Approval => true,
-            Self::ChildrenClosed | Self::Evidence(_) | Self::Hook(_) | Self::Verdict | Self::Delivered => {
-                false
-            }
-        }
-    }
-
-    /// The kind of work that usually comes before this gate.
-    fn role(&self) -> Option<Role> {
-        match self {
-            Self::Approval | Self::Verdict => Some(Role::Planning),
-            Self::ChildrenClosed | Self::Evidence(_) => Some(Role::Implementation),
-            Self::Delivered => Some(Role::Delivery),
-            Self::Sections(_) | Self::Hook(_) => None,
-        }
-    }
 }
 
 /// The kind of work that a stage is. It helps to choose a model.

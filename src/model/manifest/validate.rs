@@ -109,7 +109,7 @@ impl Validator<'_> {
         require(!shares_artifact, "artifact", "would overwrite an artifact that was approved earlier");
         let distinct: HashSet<String> = stage.gates.iter().map(Gate::to_string).collect();
         require(distinct.len() == stage.gates.len(), "gates", "has the same gate twice");
-        for gate in stage.gates.iter().filter(|gate| gate.needs_artifact()) {
+        for gate in stage.gates.iter().filter(|gate| matches!(gate, Gate::Sections(_) | Gate::Approval)) {
             require(
                 stage.artifact.is_some(),
                 &gate.to_string(),
