@@ -13,7 +13,6 @@ use serde::Deserialize;
 use serde_saphyr::Spanned;
 
 pub use self::project::Project;
-use self::validate::Reporter;
 use super::problem::{Code, Next, Problem, Who};
 use super::request::{Request, Setup};
 use super::walk::{ConcernPaths, DescriptionLimits, Gate, Rework, Role, Stage, Walk};
@@ -66,7 +65,7 @@ impl Manifest {
         // Models often end a manifest with `---`, which YAML reads as the start of a second document.
         let unclosed = text.trim_end().strip_suffix("---").filter(|rest| rest.ends_with(['\n', '\r']));
         let source = Source { file, text: unclosed.unwrap_or(text) };
-        let file = read(source)?;
+        let file = validate::read(source)?;
         let manifest = Self {
             unfit_for_entry: wrong_entry_stage(source, &file.entry_stage),
             ..BUILT_IN.clone().overridden_by(&file)
@@ -142,16 +141,6 @@ impl Manifest {
     fn stored_stages(&self, is_wanted: impl Fn(&StageSettings) -> bool) -> Vec<Stage> {
         self.stages.iter().filter(|stage| is_wanted(stage)).map(StageSettings::stored).collect()
     }
-}
-
-fn read(source: Source<'_>) -> Result<ManifestFile, Vec<Problem>> {
-    let mut reporter = Reporter::new(source);
-    match yaml::parse(source.text) {
-        Ok(Some(file)) => return Ok(file),
-        Ok(None) => reporter.report(0, &format!("expected at least `entry_stage: {ENTRY_STAGE}`")),
-        Err(error) => reporter.parse_error(&error),
-    }
-    Err(reporter.problems)
 }
 
 fn wrong_entry_stage(source: Source<'_>, written: &Spanned<String>) -> Option<Problem> {

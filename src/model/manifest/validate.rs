@@ -5,9 +5,9 @@ use std::collections::HashSet;
 use serde_saphyr::Spanned;
 
 use super::project::Project;
-use super::{DONE, FULL_WALK, Manifest, ManifestFile, Names, StageSettings};
+use super::{DONE, ENTRY_STAGE, FULL_WALK, Manifest, ManifestFile, Names, StageSettings};
 use crate::model::problem::{Code, Next, Problem};
-use crate::model::walk::{Gate, Stage, is_file_name, is_name};
+use crate::model::walk::{Gate, Stage, Walk, is_file_name, is_name};
 use crate::text;
 use crate::text::setting::Setting;
 use crate::text::{Source, heading, setting, yaml};
@@ -15,48 +15,30 @@ use crate::text::{Source, heading, setting, yaml};
 /// Keeps a stored walk well within what one `bd` argument can carry.
 const MAX_WALK_BYTES: usize = 32 * 1024;
 const MAX_STAGES: usize = 100;
+/// Any more are reported once these are fixed.
+const MAX_PROBLEMS: usize = 100;
+
+/// Keys that other tools' pipeline files have, and that here are policy.
+const POLICY_KEYS: [&str; 13] = [
+    "cmd", "command", "env", "exec", "model", "publish", "remote", "run", "script", "shell", "token", "url",
+    "verifier",
+];
+
+pub fn read(source: Source<'_>) -> Result<ManifestFile, Vec<Problem>> {
+    let mut validator = Validator { source, problems: Vec::new() };
+    match yaml::parse(source.text) {
+        Ok(Some(file)) => return Ok(file),
+        Ok(None) => validator.report(0, &format!("expected at least `entry_stage: {ENTRY_STAGE}`")),
+        Err(error) => validator.parse_error(&error),
+    }
+    Err(validator.problems)
+}
 
 /// `manifest` is `file` with the defaults filled in.
 pub fn problems(source: Source<'_>, file: &ManifestFile, manifest: &Manifest) -> Vec<Problem> {
-    let longest = manifest.every_stage();
-    let mut validator =
-        Validator { reporter: Reporter::new(source), stages: &longest.stages, full: &manifest.full.stages };
-    if let Some(brief) = &file.brief {
-        if let Some(blocks) = &brief.blocks {
-            validator.headings(start(blocks), &manifest.full.blocks, "blocks");
-        }
-        for project in
-            brief.projects.iter().flatten().filter(|project| Project::new(&project.value).is_none())
-        {
-            validator.reporter.report(
-                start(project),
-                &format!("expected a folder or a glob inside the repository, found `{}`", project.value),
-            );
-        }
-    }
-    if longest.stages.len() > MAX_STAGES || text::json(&longest).len() > MAX_WALK_BYTES {
-        let message = format!(
-            "too much to store in a bead: the limit is {MAX_STAGES} stages and {MAX_WALK_BYTES} bytes"
-        );
-        validator.reporter.report(file.stages.as_ref().map_or(0, start), &message);
-        return validator.reporter.problems;
-    }
-    if let Some(stages) = &file.stages {
-        if stages.value.first().is_none_or(|first| first.value.name != file.entry_stage.value) {
-            validator.reporter.report(
-                start(stages),
-                &format!("the first stage must be the entry stage, `{}`", file.entry_stage.value),
-            );
-        }
-        stages.value.iter().enumerate().for_each(|(position, stage)| validator.stage(position, stage));
-    }
-    file.walks.iter().flatten().for_each(|(name, stages)| validator.walk(name, stages));
-    if let Some(delivery) = &file.delivery
-        && let Some(pattern) = &delivery.value.title_pattern
-    {
-        validator.title_pattern(validator.reporter.find(start(delivery), "title_pattern"), pattern);
-    }
-    validator.reporter.problems
+    let mut validator = Validator { source, problems: Vec::new() };
+    validator.manifest(file, &manifest.every_stage(), &manifest.full);
+    validator.problems
 }
 
 fn start<T>(value: &Spanned<T>) -> usize {
@@ -64,41 +46,66 @@ fn start<T>(value: &Spanned<T>) -> usize {
 }
 
 struct Validator<'a> {
-    reporter: Reporter<'a>,
-    /// Every stage, including the optional ones.
-    stages: &'a [Stage],
-    /// The stages of the full walk.
-    full: &'a [Stage],
+    source: Source<'a>,
+    problems: Vec<Problem>,
 }
 
 impl Validator<'_> {
-    fn stage(&mut self, position: usize, written: &Spanned<StageSettings>) {
-        let (stage, from, is_optional) = (&self.stages[position], start(written), written.value.optional);
-        let earlier = &self.stages[..position];
+    /// `longest` has the optional stages too.
+    fn manifest(&mut self, file: &ManifestFile, longest: &Walk, full: &Walk) {
+        if let Some(brief) = &file.brief {
+            if let Some(blocks) = &brief.blocks {
+                self.headings(start(blocks), &full.blocks, "blocks");
+            }
+            for project in brief.projects.iter().flatten().filter(|it| Project::new(&it.value).is_none()) {
+                let expected = "a folder or a glob inside the repository";
+                self.report(start(project), &format!("expected {expected}, found `{}`", project.value));
+            }
+        }
+        if longest.stages.len() > MAX_STAGES || text::json(longest).len() > MAX_WALK_BYTES {
+            let message = format!(
+                "too much to store in a bead: the limit is {MAX_STAGES} stages and {MAX_WALK_BYTES} bytes"
+            );
+            return self.report(file.stages.as_ref().map_or(0, start), &message);
+        }
+        if let Some(stages) = &file.stages {
+            let entry = &file.entry_stage.value;
+            if stages.value.first().is_none_or(|first| first.value.name != *entry) {
+                self.report(start(stages), &format!("the first stage must be the entry stage, `{entry}`"));
+            }
+            for (position, written) in stages.value.iter().enumerate() {
+                self.stage(written, &longest.stages[..position], full);
+            }
+        }
+        file.walks.iter().flatten().for_each(|(name, listed)| self.walk(name, listed, &longest.stages));
+        if let Some(delivery) = &file.delivery
+            && let Some(pattern) = &delivery.value.title_pattern
+        {
+            self.title_pattern(self.find(start(delivery), "title_pattern"), pattern);
+        }
+    }
+
+    fn stage(&mut self, written: &Spanned<StageSettings>, earlier: &[Stage], full: &Walk) {
+        let (stage, from, is_optional) = (written.value.stored(), start(written), written.value.optional);
+        let is_entry = earlier.is_empty();
         // The walks that name an optional stage are checked one by one.
-        let full = self.full;
-        let can_rely_on = |other: &Stage| is_optional || full.iter().any(|it| it.name == other.name);
+        let can_rely_on = |other: &Stage| is_optional || full.position(&other.name).is_some();
 
         let names = stage.slow_gates().map(|(_, name)| name).chain(stage.after.iter().map(String::as_str));
         for name in std::iter::once(stage.name.as_str()).chain(names) {
             if !is_name(name) {
-                self.not_a_name(self.reporter.find(from, name), name);
+                self.not_a_name(self.find(from, name), name);
             }
         }
         let mut require = |holds: bool, word: &str, cause: &str| {
             if !holds {
-                self.reporter
-                    .report(self.reporter.find(from, word), &format!("stage `{}` {cause}", stage.name));
+                self.report(self.find(from, word), &format!("stage `{}` {cause}", stage.name));
             }
         };
         require(stage.name != DONE, DONE, "has the name that is kept for the end of every walk");
         require(earlier.iter().all(|other| other.name != stage.name), "name", "appears twice");
-        require(position > 0 || !is_optional, "optional", "is the entry stage, so it cannot be optional");
-        require(
-            position > 0 || !stage.worktree,
-            "worktree",
-            "is the entry stage, and `init` makes no worktree",
-        );
+        require(!is_entry || !is_optional, "optional", "is the entry stage, so it cannot be optional");
+        require(!is_entry || !stage.worktree, "worktree", "is the entry stage, and `init` makes no worktree");
         require(
             stage.artifact.as_deref().is_none_or(is_file_name),
             "artifact",
@@ -139,35 +146,25 @@ impl Validator<'_> {
                     "stage `{}` sends work back to `{}`, which is not an earlier stage",
                     stage.name, rework.to
                 );
-                self.no_such_stage(
-                    self.reporter.find(self.reporter.find(from, "rework"), &rework.to),
-                    &rework.to,
-                    earlier,
-                    &message,
-                );
+                self.no_such_stage(self.find(from, "rework"), &rework.to, earlier, &message);
             }
         }
         if stage.gates.iter().any(|gate| matches!(gate, Gate::Sections(_))) {
-            self.headings(self.reporter.find(from, "sections"), &stage.sections(), "sections");
+            self.headings(self.find(from, "sections"), &stage.sections(), "sections");
         }
     }
 
-    fn walk(&mut self, name: &str, listed: &Names) {
-        if self.reporter.is_full() {
+    fn walk(&mut self, name: &str, listed: &Names, stages: &[Stage]) {
+        if self.is_full() {
             return;
         }
         // A list that is written one item to a line starts below its name.
-        let at = self
-            .reporter
-            .source
-            .text
-            .get(..start(listed))
-            .and_then(|above| above.rfind(name))
-            .unwrap_or(start(listed));
+        let above = self.source.text.get(..start(listed)).unwrap_or_default();
+        let at = above.rfind(name).unwrap_or(start(listed));
         if !is_name(name) {
             self.not_a_name(at, name);
         }
-        let (mut positions, stages) = (Vec::new(), self.stages);
+        let mut positions = Vec::new();
         for stage in &listed.value {
             match stages.iter().position(|known| known.name == stage.value) {
                 Some(position) => positions.push(position),
@@ -183,7 +180,7 @@ impl Validator<'_> {
 
         let mut require = |holds: bool, cause: &str| {
             if !holds {
-                self.reporter.report(at, &format!("walk `{name}` {cause}"));
+                self.report(at, &format!("walk `{name}` {cause}"));
             }
         };
         require(name != FULL_WALK, "has the name that is kept for the walk through every stage");
@@ -213,21 +210,18 @@ impl Validator<'_> {
         let keys: HashSet<String> =
             names.iter().map(|name| heading::key(name)).filter(|key| !key.is_empty()).collect();
         if !(1..=100).contains(&names.len()) || keys.len() < names.len() {
-            self.reporter.report(at, &format!("`{what}` must list from 1 to 100 different headings"));
+            self.report(at, &format!("`{what}` must list from 1 to 100 different headings"));
         }
     }
 
     fn title_pattern(&mut self, at: usize, pattern: &str) {
-        let line = self.reporter.source.line_with(at..at, "");
+        let line = self.source.line_with(at..at, "");
         let written = Setting::of(&line);
         if written.key == Some("title_pattern") && setting::loses_text(written.value) {
-            self.reporter.correct(
-                at,
-                format!("YAML reads this pattern as `{pattern}` and drops the rest"),
-                written.quoted(),
-            );
+            let message = format!("YAML reads this pattern as `{pattern}` and drops the rest");
+            self.correct(at, message, written.quoted());
         } else if let Err(error) = regex_lite::Regex::new(pattern) {
-            self.reporter.report(at, &format!("title_pattern is not a regular expression: {error}"));
+            self.report(at, &format!("title_pattern is not a regular expression: {error}"));
         }
     }
 
@@ -235,42 +229,22 @@ impl Validator<'_> {
         let expected = "lower-case letters, digits and hyphens (commands belong in git config)";
         let message = format!("`{}` is not a name: expected {expected}", text::shorten(name, 100));
         let meant = name.to_lowercase().replace('_', "-");
-        self.reporter.misspelled(at, name, is_name(&meant).then_some(meant.as_str()), &message);
+        self.misspelled(at, name, is_name(&meant).then_some(meant.as_str()), &message);
     }
 
     fn no_such_stage(&mut self, at: usize, written: &str, known: &[Stage], message: &str) {
-        if !self.reporter.is_full() {
+        if !self.is_full() {
             let meant = text::closest(written, known.iter().map(|stage| stage.name.as_str()));
-            self.reporter.misspelled(self.reporter.find(at, written), written, meant, message);
+            self.misspelled(self.find(at, written), written, meant, message);
         }
-    }
-}
-
-/// Any more are reported once these are fixed.
-const MAX_PROBLEMS: usize = 100;
-
-/// Keys that other tools' pipeline files have, and that here are policy.
-const POLICY_KEYS: [&str; 13] = [
-    "cmd", "command", "env", "exec", "model", "publish", "remote", "run", "script", "shell", "token", "url",
-    "verifier",
-];
-
-pub struct Reporter<'a> {
-    pub source: Source<'a>,
-    pub problems: Vec<Problem>,
-}
-
-impl<'a> Reporter<'a> {
-    pub fn new(source: Source<'a>) -> Self {
-        Self { source, problems: Vec::new() }
     }
 
     /// Callers check this before slow work whose result would be dropped.
-    pub fn is_full(&self) -> bool {
+    fn is_full(&self) -> bool {
         self.problems.len() >= MAX_PROBLEMS
     }
 
-    pub fn report(&mut self, at: usize, message: &str) {
+    fn report(&mut self, at: usize, message: &str) {
         if !self.is_full() {
             let place = self.source.place(at);
             let fix = Next::advice(format!("Correct line {} of {}", place.line, place.file));
@@ -280,12 +254,12 @@ impl<'a> Reporter<'a> {
     }
 
     /// Reports a problem that `line` would fix, in place of the one at `at`.
-    pub fn correct(&mut self, at: usize, message: String, line: String) {
+    fn correct(&mut self, at: usize, message: String, line: String) {
         self.problems.push(Problem::on_line(Code::ManifestInvalid, message, self.source.place(at), line));
     }
 
     /// Reports the word `written`, with "did you mean" if there is a guess and the word is at `at`.
-    pub fn misspelled(&mut self, at: usize, written: &str, meant: Option<&str>, message: &str) {
+    fn misspelled(&mut self, at: usize, written: &str, meant: Option<&str>, message: &str) {
         match meant {
             Some(meant) if !self.is_full() && self.source.rest_of_line(at).starts_with(written) => {
                 let corrected = self.source.line_with(at..at + written.len(), meant);
@@ -295,7 +269,7 @@ impl<'a> Reporter<'a> {
         }
     }
 
-    pub fn parse_error(&mut self, error: &yaml::Error) {
+    fn parse_error(&mut self, error: &yaml::Error) {
         let Some((word, known)) = &error.unknown else { return self.report(error.offset, &error.message) };
         if word.contains([':', '=']) {
             let message = format!("expected a colon and a space after the key, found `{word}`");
@@ -312,7 +286,7 @@ impl<'a> Reporter<'a> {
     }
 
     /// Where `word` next stands alone and outside a comment, or else `from`.
-    pub fn find(&self, from: usize, word: &str) -> usize {
+    fn find(&self, from: usize, word: &str) -> usize {
         if self.is_full() || word.is_empty() {
             return from;
         }
