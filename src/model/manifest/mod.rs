@@ -47,7 +47,8 @@ pub struct Manifest {
 impl Walk {
     /// Whether its stages are those of `full`, `quick` or `research` in the default manifest.
     pub fn is_built_in(&self) -> bool {
-        BUILT_IN.all_walks().any(|walk| walk.stages == self.stages)
+        let names = BUILT_IN.walks.keys().map(String::as_str).chain([FULL_WALK]);
+        names.flat_map(|name| BUILT_IN.walk(Some(name))).any(|walk| walk.stages == self.stages)
     }
 }
 
@@ -88,7 +89,7 @@ impl Manifest {
         }
         if let Some(stages) = &file.stages {
             self.stages = values(stages);
-            self.full.stages = self.stored_stages(|stage| !stage.optional);
+            self.full = self.walk_through(|stage| !stage.optional);
             // The default walks list the default stages, which are now replaced.
             self.walks.clear();
         }
@@ -121,25 +122,17 @@ impl Manifest {
                 fix,
             ));
         };
-        Ok(self.walk_through(listed))
-    }
-
-    /// The full walk, and then the named ones.
-    pub fn all_walks(&self) -> impl Iterator<Item = Walk> {
-        std::iter::once(self.full.clone()).chain(self.walks.values().map(|listed| self.walk_through(listed)))
+        Ok(self.walk_through(|stage| listed.contains(&stage.name)))
     }
 
     /// One walk through all the stages, the optional ones too. No campaign takes it.
     pub fn every_stage(&self) -> Walk {
-        Walk { stages: self.stored_stages(|_| true), ..self.full.clone() }
+        self.walk_through(|_| true)
     }
 
-    fn walk_through(&self, names: &[String]) -> Walk {
-        Walk { stages: self.stored_stages(|stage| names.contains(&stage.name)), ..self.full.clone() }
-    }
-
-    fn stored_stages(&self, is_wanted: impl Fn(&StageSettings) -> bool) -> Vec<Stage> {
-        self.stages.iter().filter(|stage| is_wanted(stage)).map(StageSettings::stored).collect()
+    fn walk_through(&self, is_wanted: impl Fn(&StageSettings) -> bool) -> Walk {
+        let stages = self.stages.iter().filter(|stage| is_wanted(stage));
+        Walk { stages: stages.map(StageSettings::stored).collect(), ..self.full.clone() }
     }
 }
 
