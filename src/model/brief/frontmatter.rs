@@ -7,7 +7,6 @@ use serde::Deserialize;
 use serde::de::{Deserializer, IgnoredAny, MapAccess, Visitor};
 use serde_saphyr::Spanned;
 
-use super::recovery::Recovery;
 use crate::model::problem::{Code, Next, Problem};
 use crate::text;
 use crate::text::{BOM, Source, yaml};
@@ -15,38 +14,43 @@ use crate::text::{BOM, Source, yaml};
 const MAX_BYTES: usize = 64 * 1024;
 const RULE: &str = "---";
 
+#[derive(Default)]
 pub struct Frontmatter {
     pub entries: Vec<Entry>,
     /// The required keys that may be present in lines that could not be parsed.
     pub unreadable: Vec<&'static str>,
+    pub problems: Vec<Problem>,
     /// Where the closing `---` is.
     pub end: usize,
     pub body: usize,
 }
 
 impl Frontmatter {
-    pub fn read(source: Source<'_>, problems: &mut Vec<Problem>) -> Self {
-        Self::between_rules(source, problems).unwrap_or_else(|problem| {
-            problems.push(problem);
-            Self { entries: Vec::new(), unreadable: REQUIRED.into(), end: 0, body: 0 }
-        })
+    pub fn read(source: Source<'_>) -> Self {
+        let unread =
+            |problem| Self { unreadable: REQUIRED.into(), problems: vec![problem], ..Self::default() };
+        let (inside, body) = match locate(source) {
+            Ok(located) => located,
+            Err(problem) => return unread(problem),
+        };
+        let mut frontmatter = Self { end: inside.end, body, ..Self::default() };
+        if let Err(error) = frontmatter.keep(source, &inside) {
+            frontmatter.recover(source, inside.clone(), &error);
+        }
+        if !frontmatter.problems.is_empty() && runs_into_the_body(&source.text[inside.clone()]) {
+            return unread(unclosed(source, inside.start));
+        }
+        frontmatter
     }
 
-    fn between_rules(source: Source<'_>, problems: &mut Vec<Problem>) -> Result<Self, Problem> {
-        let (inside, body) = locate(source)?;
-        let yaml = &source.text[inside.clone()];
-        let (entries, unreadable) = match read(yaml, inside.start) {
-            Ok(entries) => (entries, Vec::new()),
-            Err(error) => {
-                let recovery = Recovery::of(source, inside.clone(), &error);
-                if runs_into_the_body(source, &inside, &recovery.problems) {
-                    return Err(unclosed(source, inside.start));
-                }
-                problems.extend(recovery.problems);
-                (recovery.entries, recovery.unreadable)
-            }
-        };
-        Ok(Self { entries, unreadable, end: inside.end, body })
+    /// Reads `range` on its own, and keeps its entries if it is valid.
+    pub fn keep(&mut self, source: Source<'_>, range: &Range<usize>) -> Result<(), yaml::Error> {
+        let mut entries = parse(&source.text[range.clone()])?;
+        for span in entries.iter_mut().flat_map(|entry| [&mut entry.key_span, &mut entry.value_span]) {
+            *span = range.start + span.start..range.start + span.end;
+        }
+        self.entries.extend(entries);
+        Ok(())
     }
 }
 
@@ -125,10 +129,9 @@ fn unclosed(source: Source<'_>, open: usize) -> Problem {
 }
 
 /// Whether the closing `---` is missing, so that a rule in the body was taken for it.
-fn runs_into_the_body(source: Source<'_>, inside: &Range<usize>, problems: &[Problem]) -> bool {
-    let lines = text::lines(&source.text[inside.clone()]);
-    let mut below = lines.skip_while(|(_, line)| !is_heading(line)).peekable();
-    !problems.is_empty() && below.peek().is_some() && !below.any(|(_, line)| starts_required_field(line))
+fn runs_into_the_body(yaml: &str) -> bool {
+    let mut below = text::lines(yaml).skip_while(|(_, line)| !is_heading(line)).peekable();
+    below.peek().is_some() && !below.any(|(_, line)| starts_required_field(line))
 }
 
 /// To YAML this is a comment, but it is more likely a Markdown heading.
@@ -156,13 +159,8 @@ pub fn starts_required_field(line: &str) -> bool {
     line.split_once(':').is_some_and(|(key, _)| required(key.trim()).is_some())
 }
 
-/// Reads `yaml`, which starts at `offset` in its file.
-pub fn read(yaml: &str, offset: usize) -> Result<Vec<Entry>, yaml::Error> {
-    let Entries(mut entries) = yaml::parse::<Option<Entries>>(yaml)?.unwrap_or_default();
-    for span in entries.iter_mut().flat_map(|entry| [&mut entry.key_span, &mut entry.value_span]) {
-        *span = offset + span.start..offset + span.end;
-    }
-    Ok(entries)
+pub fn parse(yaml: &str) -> Result<Vec<Entry>, yaml::Error> {
+    Ok(yaml::parse::<Option<Entries>>(yaml)?.unwrap_or_default().0)
 }
 
 #[derive(Default)]

@@ -63,8 +63,8 @@ pub struct Brief {
 impl Brief {
     pub fn parse(path: BriefPath, text: String) -> Self {
         let source = Source { file: path.as_str(), text: &text };
-        let mut flaws = Vec::new();
-        let frontmatter = Frontmatter::read(source, &mut flaws);
+        let frontmatter = Frontmatter::read(source);
+        let mut flaws = frontmatter.problems.clone();
         let fields = Fields::read(source, &frontmatter, &mut flaws);
         flaws.sort_by_key(|flaw| flaw.place.as_ref().map(|place| place.line));
         flaws.truncate(MAX_FLAWS);

@@ -6,51 +6,34 @@ use std::ops::Range;
 
 use serde::de::IgnoredAny;
 
-use super::frontmatter::Entry;
+use super::frontmatter::Frontmatter;
 use super::{MAX_FLAWS, frontmatter};
 use crate::model::problem::{Code, Next, Problem};
 use crate::text;
 use crate::text::setting::Setting;
-use crate::text::{Source, yaml};
+use crate::text::{Place, Source, yaml};
 
-/// What could still be read, and what is wrong with the rest.
-#[derive(Default)]
-pub struct Recovery {
-    pub entries: Vec<Entry>,
-    /// The required keys on lines that could not be read.
-    pub unreadable: Vec<&'static str>,
-    pub problems: Vec<Problem>,
-}
-
-impl Recovery {
+impl Frontmatter {
     /// `error` is the parser's error for the whole frontmatter, which is at `inside`.
-    pub fn of(source: Source<'_>, inside: Range<usize>, error: &yaml::Error) -> Self {
-        let mut recovery = Self::default();
+    pub fn recover(&mut self, source: Source<'_>, inside: Range<usize>, error: &yaml::Error) {
         let is_unindented =
             |line: &str| line.starts_with(|c: char| !c.is_whitespace() && !"#-]}".contains(c));
         for entry in split(source, inside.clone(), is_unindented) {
-            if recovery.keep(source, &entry).is_err() {
+            if self.keep(source, &entry).is_err() {
                 // A field that is indented by mistake looks like more of the value above it.
                 let is_field = |line: &str| Setting::of(line).key.and_then(frontmatter::required).is_some();
-                split(source, entry, is_field).into_iter().for_each(|part| recovery.examine(source, part));
+                split(source, entry, is_field).into_iter().for_each(|part| self.examine(source, part));
             }
-            if recovery.problems.len() >= MAX_FLAWS {
-                recovery.unreadable.extend(frontmatter::REQUIRED);
+            if self.problems.len() >= MAX_FLAWS {
+                self.unreadable.extend(frontmatter::REQUIRED);
                 break;
             }
         }
-        let keys: HashSet<&str> = recovery.entries.iter().map(|entry| entry.key.as_str()).collect();
+        let keys: HashSet<&str> = self.entries.iter().map(|entry| entry.key.as_str()).collect();
         // A repeated key is reported with the fields, which can say where the other one is.
-        if recovery.problems.is_empty() && keys.len() == recovery.entries.len() {
-            recovery.problems.push(parser_problem(source, inside.start, error));
+        if self.problems.is_empty() && keys.len() == self.entries.len() {
+            self.problems.push(parser_problem(source, inside.start, error));
         }
-        recovery
-    }
-
-    /// Reads `entry` on its own, and keeps it if it is valid.
-    fn keep(&mut self, source: Source<'_>, entry: &Range<usize>) -> Result<(), yaml::Error> {
-        frontmatter::read(&source.text[entry.clone()], entry.start)
-            .map(|entries| self.entries.extend(entries))
     }
 
     /// Keeps `entry`, or reports what is wrong with it.
@@ -78,23 +61,15 @@ impl Recovery {
             return self.problems.extend(problems);
         }
         // The fault may also lie in a comment below.
-        let is_at_fault = is_misplaced || frontmatter::read(line, 0).is_err();
+        let is_at_fault = is_misplaced || frontmatter::parse(line).is_err();
         let correction = if is_one_line && is_at_fault { correct(&setting) } else { None };
-        let problem = match (correction, error) {
-            (Some((cause, corrected)), error) => {
-                let cause = cause.or(error.as_ref().map(|error| error.message.as_str())).unwrap_or_default();
-                let cause = if is_misplaced { "a field starts at the beginning of its line" } else { cause };
-                let place = source.place(entry.start + line.len() - bare.len() + setting.column);
-                Some(Problem::on_line(
-                    Code::FrontmatterInvalid,
-                    format!("invalid YAML: {cause}"),
-                    place,
-                    corrected,
-                ))
-            }
-            (None, error) => error.map(|error| parser_problem(source, entry.start, &error)),
+        let Some((cause, corrected)) = correction else {
+            return self.problems.extend(error.map(|error| parser_problem(source, entry.start, &error)));
         };
-        self.problems.extend(problem);
+        let cause = cause.or(error.as_ref().map(|error| error.message.as_str())).unwrap_or_default();
+        let cause = if is_misplaced { "a field starts at the beginning of its line" } else { cause };
+        let place = source.place(entry.start + line.len() - bare.len() + setting.column);
+        self.problems.push(correctable(cause, place, corrected));
     }
 }
 
@@ -102,7 +77,7 @@ impl Recovery {
 fn quote_nested_values(source: Source<'_>, entry: &Range<usize>) -> Option<Vec<Problem>> {
     let written = Source { text: &source.text[entry.clone()], ..source };
     let (mut yaml, mut problems) = (written.text.to_owned(), Vec::new());
-    while let Err(error) = frontmatter::read(&yaml, 0) {
+    while let Err(error) = frontmatter::parse(&yaml) {
         if problems.len() >= MAX_FLAWS {
             break;
         }
@@ -127,12 +102,7 @@ fn quote_nested_values(source: Source<'_>, entry: &Range<usize>) -> Option<Vec<P
         let (original, _) = text::lines(written.text).nth(index)?;
         let place = source.place(entry.start + original + setting.column);
         yaml.replace_range(start..start + line.len(), &corrected);
-        problems.push(Problem::on_line(
-            Code::FrontmatterInvalid,
-            format!("invalid YAML: {cause}"),
-            place,
-            corrected,
-        ));
+        problems.push(correctable(cause, place, corrected));
     }
     Some(problems)
 }
@@ -151,7 +121,11 @@ fn correct(setting: &Setting<'_>) -> Option<(Option<&'static str>, String)> {
         (Some("expected a plain key, a colon and a space"), setting.with(setting.value)),
         (setting.why_quotes(), setting.quoted()),
     ];
-    corrections.into_iter().find(|(_, line)| frontmatter::read(line, 0).is_ok())
+    corrections.into_iter().find(|(_, line)| frontmatter::parse(line).is_ok())
+}
+
+fn correctable(cause: &str, place: Place, corrected: String) -> Problem {
+    Problem::on_line(Code::FrontmatterInvalid, format!("invalid YAML: {cause}"), place, corrected)
 }
 
 fn parser_problem(source: Source<'_>, start: usize, error: &yaml::Error) -> Problem {
