@@ -60,13 +60,8 @@ fn missing(source: Source<'_>, frontmatter: &Frontmatter, key: &str) -> Problem 
         entry.key.len().abs_diff(key.len()) < 3 && text::closest(&entry.key, REQUIRED) == Some(key)
     }) {
         Some(typo) => {
-            let corrected = source.line_with(typo.key_span.clone(), key);
-            Problem::on_line(
-                Code::FieldMissing,
-                format!("{message}, but has `{}`", typo.key),
-                source.place(typo.key_span.start),
-                corrected,
-            )
+            let message = format!("{message}, but has `{}`", typo.key);
+            Problem::in_line(Code::FieldMissing, message, source, typo.key_span.clone(), key)
         }
         None => {
             let fix = format!("Add `{key}: {}` to the frontmatter of {}", example(key), source.file);
@@ -212,11 +207,6 @@ impl Field<'_> {
             let action = format!("Write `{}: {value}` in place of the field that starts on", self.entry.key);
             return self.problem(Code::FieldInvalid, message, &action);
         }
-        Problem::on_line(
-            Code::FieldInvalid,
-            message,
-            self.source.place(span.start),
-            self.source.line_with(span, value),
-        )
+        Problem::in_line(Code::FieldInvalid, message, self.source, span, value)
     }
 }

@@ -138,14 +138,8 @@ impl Manifest {
 
 fn wrong_entry_stage(source: Source<'_>, written: &Spanned<String>) -> Option<Problem> {
     (written.value != ENTRY_STAGE).then(|| {
-        let span = yaml::span(&written.referenced);
         let message = format!("expected the entry stage {ENTRY_STAGE}, found {}", written.value);
-        Problem::on_line(
-            Code::EntryStage,
-            message,
-            source.place(span.start),
-            source.line_with(span, ENTRY_STAGE),
-        )
+        Problem::in_line(Code::EntryStage, message, source, yaml::span(&written.referenced), ENTRY_STAGE)
     })
 }
 

@@ -3,11 +3,14 @@
 mod code;
 mod next;
 
+use std::ops::Range;
+
 pub use self::code::{Class, Code, Exit};
 pub use self::next::{Action, Next, Then, Who, is_our_name};
 use crate::git;
 use crate::sys::{files, lock};
 pub use crate::text::Place;
+use crate::text::Source;
 use crate::text::shell::quote;
 
 /// One failed check, or one warning.
@@ -29,6 +32,17 @@ impl Problem {
     pub fn on_line(code: Code, message: impl Into<String>, place: Place, corrected: String) -> Self {
         let fix = format!("Change line {} of {} to: {corrected}", place.line, place.file);
         Self::new(code, message, Next::advice(fix)).at(Place { corrected: Some(corrected), ..place })
+    }
+
+    /// The same, where only `span` of that line has to give way to `replacement`.
+    pub fn in_line(
+        code: Code,
+        message: String,
+        source: Source<'_>,
+        span: Range<usize>,
+        replacement: &str,
+    ) -> Self {
+        Self::on_line(code, message, source.place(span.start), source.line_with(span, replacement))
     }
 
     pub fn io(action: &str, path: impl std::fmt::Display, error: &std::io::Error) -> Self {
