@@ -154,7 +154,7 @@ impl Field<'_> {
         // Approval replaces these bytes, so the word must be written literally.
         match written.find(word) {
             Some(at) if !is_decorated && setting::unquoted(written).trim() == word => Ok(StatusField {
-                status: Status::named(word),
+                status: text::shorten(word, 100).as_str().into(),
                 word: value.start + at..value.start + at + word.len(),
                 value,
             }),

@@ -26,23 +26,13 @@ pub const MAX_APPROVED_BYTES: u64 = MAX_BYTES + ("approved".len() - "draft".len(
 /// Past this many broken lines, the text was never meant as frontmatter.
 const MAX_FLAWS: usize = 10;
 
-#[derive(Clone, Debug, PartialEq, Eq, strum::Display)]
-#[strum(serialize_all = "lowercase")]
+#[derive(Clone, Debug, PartialEq, Eq, strum::Display, strum::EnumString)]
+#[strum(serialize_all = "lowercase", ascii_case_insensitive)]
 pub enum Status {
     Draft,
     Approved,
-    #[strum(transparent)]
+    #[strum(default)]
     Other(String),
-}
-
-impl Status {
-    fn named(word: &str) -> Self {
-        match word.to_lowercase().as_str() {
-            "draft" => Self::Draft,
-            "approved" => Self::Approved,
-            _ => Self::Other(text::shorten(word, 100)),
-        }
-    }
 }
 
 /// A brief as it was found. Parsing never fails, so that one run can report all that is wrong.

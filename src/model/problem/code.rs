@@ -34,7 +34,7 @@ pub enum Class {
 macro_rules! codes {
     ($($class:ident $topic:literal { $($code:ident: $cause:literal,)* })*) => {
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, strum::Display, strum::EnumString, strum::VariantArray)]
-        #[serde(into = "String")]
+        #[serde(rename_all = "kebab-case")]
         #[strum(serialize_all = "kebab-case")]
         pub enum Code {
             $($($code,)*)*
@@ -268,11 +268,5 @@ impl Code {
             Class::Interrupted => Exit::Interrupted,
             Class::Outdated | Class::Document | Class::Work | Class::Other => Exit::Refused,
         }
-    }
-}
-
-impl From<Code> for String {
-    fn from(code: Code) -> Self {
-        code.to_string()
     }
 }
