@@ -3,14 +3,15 @@
 use anstyle::Style;
 use unicode_width::UnicodeWidthStr;
 
-use super::{Reader, heading, starts_a_session, steps, wording};
-use crate::board::report::Row;
+use super::{heading, starts_a_session, steps, wording};
+use crate::board::report::{Board, Row};
 use crate::model::problem::{Action, Next, Then, Who};
 use crate::model::request::Request;
 use crate::rules::assessment::{Decision, Phase};
 use crate::text::columns::{Column, Fit, Layout};
 use crate::text::terminal::{CAUTION, COMMAND, STRONG};
 use crate::text::{counted, shorten, time};
+use crate::workspace::Page;
 
 const INDENT: &str = "    ";
 
@@ -21,10 +22,9 @@ const COLUMNS: [Column; 4] = [
     Column { heading: "", style: Style::new(), fit: Fit::Title },
 ];
 
-pub(super) fn render(reader: Reader<'_>, rows: &[Row]) -> String {
-    let page = reader.page;
+pub(super) fn render(page: Page<'_>, board: &Board) -> String {
     let mut waiting: Vec<(&Row, &Decision)> =
-        rows.iter().filter_map(|row| Some((row, row.decision.as_ref()?))).collect();
+        board.rows.iter().filter_map(|row| Some((row, row.decision.as_ref()?))).collect();
     waiting.sort_by_key(|(row, _)| &row.since);
     if waiting.is_empty() {
         let nothing = if page.is_person { "Nothing needs you." } else { "Nothing needs the user." };
@@ -40,7 +40,7 @@ pub(super) fn render(reader: Reader<'_>, rows: &[Row]) -> String {
     let title = if page.is_person { "Needs you" } else { "Needs the user, or a repair" };
     let mut text = heading(page, CAUTION, title, waiting.len());
     for (&(row, decision), line) in waiting.iter().zip(&lines) {
-        text += &entry(reader, row, decision, &layout, line);
+        text += &entry(page, board, row, decision, &layout, line);
     }
 
     let to_read = waiting.iter().filter(|(_, decision)| !matches!(decision, Decision::Fix { .. }));
@@ -68,13 +68,13 @@ pub fn name(row: &Row, decision: &Decision) -> String {
 
 /// One line where the terminal has room for the command, and nothing must be read before it.
 fn entry(
-    reader: Reader<'_>,
+    page: Page<'_>,
+    board: &Board,
     row: &Row,
     decision: &Decision,
     layout: &Layout<4>,
     line: &[String; 4],
 ) -> String {
-    let page = reader.page;
     let details = Vec::from_iter(details(decision).iter().map(|it| wording::quote(it)));
     let way = match row.persons_next() {
         _ if !page.is_person => {
@@ -89,7 +89,7 @@ fn entry(
             }
             steps(page, &next, INDENT)
         }
-        Some(start) => reader.for_a_person("To go on", row, &start, INDENT),
+        Some(start) => board.for_a_person(page, "To go on", row, &start, INDENT),
         None => String::new(),
     };
     layout.line(line) + &page.paragraphs(&details.join("\n"), INDENT) + &way

@@ -44,16 +44,15 @@ const COLUMNS: [Column; 8] = [
 ];
 
 pub fn render(page: Page<'_>, board: &Board) -> String {
-    let reader = Reader { page, board };
     joined(match board.scope {
-        Scope::One => board.rows.iter().map(|row| overview::render(reader, row)).collect(),
-        Scope::Decisions => vec![decisions::render(reader, &board.rows)],
+        Scope::One => board.rows.iter().map(|row| overview::render(page, board, row)).collect(),
+        Scope::Decisions => vec![decisions::render(page, board)],
         Scope::Everything if board.rows.is_empty() => {
-            let empty = format!("No briefs and no campaigns. {}\n", reader.interview());
+            let empty = format!("No briefs and no campaigns. {}\n", board.interview());
             vec![empty, kept_worktrees(page, &board.kept_worktrees)]
         }
-        Scope::Everything => std::iter::once(decisions::render(reader, &board.rows))
-            .chain(GROUPS.map(|(state, title)| group(reader, title, state, &board.rows)))
+        Scope::Everything => std::iter::once(decisions::render(page, board))
+            .chain(GROUPS.map(|(state, title)| group(page, board, title, state)))
             .chain([kept_worktrees(page, &board.kept_worktrees), totals(page, &board.rows)])
             .collect(),
     })
@@ -69,10 +68,9 @@ fn heading(page: Page<'_>, style: Style, title: &str, count: usize) -> String {
     page.terminal.line(&[(style, title), (FAINT, &format!(" ({count})"))])
 }
 
-fn group(reader: Reader<'_>, title: &str, state: Phase, rows: &[Row]) -> String {
-    let page = reader.page;
+fn group(page: Page<'_>, board: &Board, title: &str, state: Phase) -> String {
     let mut rows: Vec<&Row> =
-        rows.iter().filter(|row| row.state == state && row.decision.is_none()).collect();
+        board.rows.iter().filter(|row| row.state == state && row.decision.is_none()).collect();
     if rows.is_empty() {
         return String::new();
     }
@@ -108,7 +106,7 @@ fn group(reader: Reader<'_>, title: &str, state: Phase, rows: &[Row]) -> String 
         Phase::Draft => "To check one",
         _ => "To work on one",
     };
-    text.extend(example.map(|(row, next)| reader.for_a_person(label, row, &next, "  ")));
+    text.extend(example.map(|(row, next)| board.for_a_person(page, label, row, &next, "  ")));
     text
 }
 
@@ -170,27 +168,18 @@ fn totals(page: Page<'_>, rows: &[Row]) -> String {
     text
 }
 
-/// A page, and the board, which knows how this project's skills are started.
-#[derive(Clone, Copy)]
-struct Reader<'a> {
-    page: Page<'a>,
-    board: &'a Board,
-}
-
-impl Reader<'_> {
-    fn typed(self, harness: Harness, skill: Skill) -> String {
-        harness.typed_skill(&skill.usable_name(&self.board.aliased_skills))
+impl Board {
+    fn typed(&self, harness: Harness, skill: Skill) -> String {
+        harness.typed_skill(&skill.usable_name(&self.aliased_skills))
     }
 
-    fn interview(self) -> String {
-        let typed: Vec<String> =
-            self.board.harnesses.iter().map(|harness| self.typed(*harness, Skill::GRILL_ME)).collect();
+    fn interview(&self) -> String {
+        let typed = Vec::from_iter(self.harnesses.iter().map(|it| self.typed(*it, Skill::GRILL_ME)));
         format!("Start one with `new`, or with an interview ({}).", typed.join(" or "))
     }
 
     /// `next` as a person makes it. In place of a session's command, they start a session.
-    fn for_a_person(self, label: &str, row: &Row, next: &Next, indent: &str) -> String {
-        let page = self.page;
+    fn for_a_person(&self, page: Page<'_>, label: &str, row: &Row, next: &Next, indent: &str) -> String {
         let campaign = match (&row.campaign, &next.action) {
             (Some(campaign), _) if starts_a_session(next) => campaign,
             (_, Action::Run(_) | Action::Shell(_)) => return page.labelled_at(label, next, indent),
@@ -200,13 +189,10 @@ impl Reader<'_> {
         let skill = if is_new { Skill::CREATE_PRP } else { Skill::RESUME_CAMPAIGN };
         let run = page.program().arg("run").arg(campaign);
         let mut text = page.labelled_command(label, &run.to_string(), indent);
-        for harness in &self.board.harnesses {
+        for harness in &self.harnesses {
             let label = format!("  or in a new session of {}", harness.title);
-            text += &page.labelled_command(
-                &label,
-                &format!("{} {campaign}", self.typed(*harness, skill)),
-                indent,
-            );
+            let command = format!("{} {campaign}", self.typed(*harness, skill));
+            text += &page.labelled_command(&label, &command, indent);
         }
         text
     }

@@ -2,9 +2,9 @@
 
 use anstyle::Style;
 
-use super::{Reader, decisions, joined, starts_a_session, steps, wording};
+use super::{decisions, joined, starts_a_session, steps, wording};
 use crate::board::overview::{Attempted, Diffstat, Summarized, Verified, Work};
-use crate::board::report::Row;
+use crate::board::report::{Board, Row};
 use crate::git::{ChangedFile, Commit};
 use crate::model::campaign::Concern;
 use crate::model::problem::{Problem, Who};
@@ -27,8 +27,8 @@ const MAX_LISTED: usize = 10;
 const MAX_ACCOUNT_BYTES: usize = 500;
 const FAILURE_TAIL_LINES: usize = 5;
 
-pub fn render(reader: Reader<'_>, row: &Row) -> String {
-    let (page, overview) = (reader.page, row.overview.as_deref());
+pub fn render(page: Page<'_>, board: &Board, row: &Row) -> String {
+    let overview = row.overview.as_deref();
     let mut parts = vec![heading(page, row)];
     if let Some(overview) = overview {
         parts.extend(overview.documents.iter().map(|it| document(page, it)));
@@ -40,7 +40,7 @@ pub fn render(reader: Reader<'_>, row: &Row) -> String {
         parts.push(feedback(page, row, &overview.feedback));
         parts.push(attempts(page, row, &overview.attempts));
     }
-    let mut ending = ending(reader, row);
+    let mut ending = ending(page, board, row);
     if let Some(id) = &row.campaign
         && overview.is_some_and(|it| !it.documents.is_empty() || it.work.diffstat.is_some())
     {
@@ -54,8 +54,8 @@ fn offer(page: Page<'_>, label: &str, request: Request) -> String {
     page.labelled_at(label, &request.by(Who::Person), INDENT)
 }
 
-pub fn ending(reader: Reader<'_>, row: &Row) -> String {
-    row.decision.as_ref().map(|it| decision(reader.page, row, it)).unwrap_or_default() + &to_do(reader, row)
+pub fn ending(page: Page<'_>, board: &Board, row: &Row) -> String {
+    row.decision.as_ref().map(|it| decision(page, row, it)).unwrap_or_default() + &to_do(page, board, row)
 }
 
 pub fn heading(page: Page<'_>, row: &Row) -> String {
@@ -235,8 +235,7 @@ fn decision(page: Page<'_>, row: &Row, decision: &Decision) -> String {
     text
 }
 
-fn to_do(reader: Reader<'_>, row: &Row) -> String {
-    let page = reader.page;
+fn to_do(page: Page<'_>, board: &Board, row: &Row) -> String {
     if !page.is_person {
         let next = row.next.as_ref().map(|next| page.whose_move(next)).unwrap_or_default();
         return page.problems("blocker", CAUTION, &row.blockers) + &next;
@@ -254,7 +253,7 @@ fn to_do(reader: Reader<'_>, row: &Row) -> String {
         None if row.blockers.is_empty() => (String::new(), "To go on"),
         None => (page.terminal.line(&[(STRONG, "Still to do")]) + &blockers(page, row), "To go on"),
     };
-    text.extend(row.persons_next().map(|next| reader.for_a_person(label, row, &next, INDENT)));
+    text.extend(row.persons_next().map(|next| board.for_a_person(page, label, row, &next, INDENT)));
     let (Some(id), Some(decision)) = (&row.campaign, &row.decision) else { return text };
     if row.can_be_taken_as_is {
         text += &offer(page, "To take the work as it is", Request::Approve(Approve::as_is(id)));

@@ -1,6 +1,6 @@
 //! `show` as text: the heading and the decision of `status ID`, around the things themselves.
 
-use super::{Reader, joined, overview};
+use super::{joined, overview};
 use crate::board::show::{Form, Line, Part, Shown};
 use crate::text::terminal::{STRONG, escape_controls};
 use crate::workspace::Page;
@@ -10,7 +10,7 @@ pub fn render(page: Page<'_>, Shown { parts, board }: &Shown) -> String {
     let mut sections = vec![overview::heading(page, row)];
     sections.extend(row.overview.as_ref().map(|it| overview::landed(page, &it.work)));
     sections.extend(parts.iter().map(|it| part(page, it)));
-    sections.push(overview::ending(Reader { page, board }, row));
+    sections.push(overview::ending(page, board, row));
     joined(sections)
 }
 
