@@ -92,7 +92,7 @@ fn standing(workspace: &Workspace, observed: &Observed<'_>) -> (Standing, String
             (Standing::Done, String::new(), None)
         }
         (None, Phase::Done) => {
-            let work = Work::of(&workspace.repo, observed.policy, &observed.facts);
+            let work = Work::of(&workspace.repo, observed.policy, &observed.facts).unwrap_or_default();
             (Standing::Landed, work.diffstat.as_ref().map(Diffstat::size).unwrap_or_default(), None)
         }
         (None, Phase::Paused) => (Standing::UnderWay, format!("paused {at}"), None),

@@ -112,7 +112,7 @@ impl Overview {
         Self {
             brief_text,
             documents: others.filter_map(|stage| summarized(repo, &position, stage)).collect(),
-            work: Work::of(repo, policy, facts),
+            work: Work::of(repo, policy, facts).unwrap_or_default(),
             verified: verified(facts),
             review: Review::last(repo, &position),
             concerns: facts.concerns(),
@@ -168,11 +168,7 @@ impl DocumentChanges {
 }
 
 impl Work {
-    pub fn of(repo: &Repo, policy: &Policy, facts: &CampaignFacts) -> Self {
-        Self::read(repo, policy, facts).unwrap_or_default()
-    }
-
-    fn read(repo: &Repo, policy: &Policy, facts: &CampaignFacts) -> Option<Self> {
+    pub fn of(repo: &Repo, policy: &Policy, facts: &CampaignFacts) -> Option<Self> {
         let (git, campaign) = (repo.git(), &facts.campaign);
         let start = &campaign.trail.base()?.commit;
         let tips = git.base_tips(observe::base_branch(repo, campaign, policy)?, policy.remote()).ok()?;

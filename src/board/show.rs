@@ -5,14 +5,14 @@ use serde::Serialize;
 
 use super::overview::{Overview, Summarized};
 use super::report::{Board, Row};
-use super::{status, text};
+use super::status;
 use crate::model::campaign::{Concern, Finding};
 use crate::model::id::BeadId;
 use crate::model::problem::Problem;
 use crate::model::request;
 use crate::rules::assessment::Decision;
 use crate::text::terminal::STRONG;
-use crate::workspace::{Details, Outcome, Page, Repo, Report, Workspace};
+use crate::workspace::{Outcome, Repo, Workspace};
 
 #[derive(Debug, Serialize)]
 pub struct Shown {
@@ -38,12 +38,6 @@ pub enum Form {
         path: String,
     },
     Diff,
-}
-
-impl Details for Shown {
-    fn stdout(report: &Report<Self>, page: Page<'_>) -> String {
-        text::show::render(page, &report.details)
-    }
 }
 
 pub fn run(workspace: &Workspace, id: &BeadId) -> Outcome<Shown> {

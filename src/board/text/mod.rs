@@ -3,7 +3,7 @@
 pub mod decisions;
 mod digest;
 mod overview;
-pub mod show;
+mod show;
 mod timeline;
 mod trail;
 pub mod wording;

@@ -3,15 +3,18 @@
 use super::{joined, overview};
 use crate::board::show::{Form, Line, Part, Shown};
 use crate::text::terminal::{STRONG, escape_controls};
-use crate::workspace::Page;
+use crate::workspace::{Details, Page, Report};
 
-pub fn render(page: Page<'_>, Shown { parts, board }: &Shown) -> String {
-    let Some(row) = board.only() else { return String::new() };
-    let mut sections = vec![overview::heading(page, row)];
-    sections.extend(row.overview.as_ref().map(|it| overview::landed(page, &it.work)));
-    sections.extend(parts.iter().map(|it| part(page, it)));
-    sections.push(overview::ending(page, board, row));
-    joined(sections)
+impl Details for Shown {
+    fn stdout(report: &Report<Self>, page: Page<'_>) -> String {
+        let Self { parts, board } = &report.details;
+        let Some(row) = board.only() else { return String::new() };
+        let mut sections = vec![overview::heading(page, row)];
+        sections.extend(row.overview.as_ref().map(|it| overview::landed(page, &it.work)));
+        sections.extend(parts.iter().map(|it| part(page, it)));
+        sections.push(overview::ending(page, board, row));
+        joined(sections)
+    }
 }
 
 fn part(page: Page<'_>, part: &Part) -> String {

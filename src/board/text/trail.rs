@@ -11,43 +11,39 @@ use crate::workspace::{Details, Page, Report};
 
 impl Details for CampaignLog {
     fn stdout(report: &Report<Self>, page: Page<'_>) -> String {
-        render(page, &report.summary, &report.details)
-    }
-}
-
-fn render(page: Page<'_>, heading: &str, log: &CampaignLog) -> String {
-    let CampaignLog { producers, records, withdrawal, is_filtered } = log;
-    let mut text = page.terminal.line(&[(STRONG, heading)]);
-    if !producers.is_empty() {
-        text += &format!("Handed off by {}\n", page.plain(&some_of(producers)));
-    }
-    for Numbered { number, record } in records {
-        let moved = match &record.from {
-            Some(from) if *from != record.to => format!("{from} -> {}", record.to),
-            _ => record.to.clone(),
-        };
-        text += &page.terminal.line(&[
-            (FAINT, &format!("{number:>4}  ")),
-            (STRONG, &format!("{:<11} ", record.event.name())),
-            (Style::new(), &moved),
-        ]);
-        for note in notes(record) {
-            text += &format!("      {}\n", page.terminal.paint(FAINT, &note));
+        let Self { producers, records, withdrawal, is_filtered } = &report.details;
+        let mut text = page.terminal.line(&[(STRONG, &report.summary)]);
+        if !producers.is_empty() {
+            text += &format!("Handed off by {}\n", page.plain(&some_of(producers)));
         }
-    }
-    if records.is_empty() {
-        text += &match withdrawal {
-            _ if *is_filtered => "Nothing has been recorded since then.\n".to_owned(),
-            Some(Withdrawal { time, actor, reason }) => {
-                page.plain(&format!("Withdrawn before `init`, at {time} by {actor}: {reason}")) + "\n"
+        for Numbered { number, record } in records {
+            let moved = match &record.from {
+                Some(from) if *from != record.to => format!("{from} -> {}", record.to),
+                _ => record.to.clone(),
+            };
+            text += &page.terminal.line(&[
+                (FAINT, &format!("{number:>4}  ")),
+                (STRONG, &format!("{:<11} ", record.event.name())),
+                (Style::new(), &moved),
+            ]);
+            for note in notes(record) {
+                text += &format!("      {}\n", page.terminal.paint(FAINT, &note));
             }
-            None => "No audit records. The trail starts at `init`.\n".to_owned(),
-        };
+        }
+        if records.is_empty() {
+            text += &match withdrawal {
+                _ if *is_filtered => "Nothing has been recorded since then.\n".to_owned(),
+                Some(Withdrawal { time, actor, reason }) => {
+                    page.plain(&format!("Withdrawn before `init`, at {time} by {actor}: {reason}")) + "\n"
+                }
+                None => "No audit records. The trail starts at `init`.\n".to_owned(),
+            };
+        }
+        if let Some(spent) = wording::spent_in(records.iter().map(|it| &it.record)) {
+            text += &format!("Spent: {spent}\n");
+        }
+        text
     }
-    if let Some(spent) = wording::spent_in(records.iter().map(|it| &it.record)) {
-        text += &format!("Spent: {spent}\n");
-    }
-    text
 }
 
 fn notes(record: &Record) -> Vec<String> {
