@@ -207,14 +207,14 @@ impl Policy {
     pub fn sandbox(&self) -> Result<SandboxPolicy, Problem> {
         Ok(SandboxPolicy {
             is_on: self.get("sandbox", "on or off", boolean)?.unwrap_or(true),
-            has_network: self.get("sandbox.network", "true or false", boolean)?.unwrap_or(false),
+            has_network: self.flag("sandbox.network", false)?,
             read: self.values("sandbox.read").map(str::to_owned).collect(),
             write: self.values("sandbox.write").map(str::to_owned).collect(),
             env: self.variables("sandbox.env"),
         })
     }
 
-    /// The variables that `name` lists.
+    /// The names that `name` lists, between commas or spaces.
     pub fn variables(&self, name: &str) -> Vec<String> {
         self.values(name).flat_map(|value| value.split([',', ' '])).map(str::to_owned).collect()
     }
@@ -239,22 +239,22 @@ impl Policy {
 
     /// Whether the user's `pre-commit` and `commit-msg` hooks judge the change.
     pub fn commit_hooks(&self) -> Result<bool, Problem> {
-        Ok(self.get("commit-hooks", "true or false", boolean)?.unwrap_or(true))
+        self.flag("commit-hooks", true)
     }
 
     /// Whether the commit that lands ends with the user's sign-off.
     pub fn signoff(&self) -> Result<bool, Problem> {
-        Ok(self.get("signoff", "true or false", boolean)?.unwrap_or(false))
+        self.flag("signoff", false)
     }
 
     /// Whether a script with no terminal may stand in for a person.
     pub fn scripted_person(&self) -> Result<bool, Problem> {
-        Ok(self.get("scripted-person", "true or false", boolean)?.unwrap_or(false))
+        self.flag("scripted-person", false)
     }
 
     /// Whether the user allows each campaign's ref to be pushed.
     pub fn shares(&self) -> Result<bool, Problem> {
-        let shares = self.get("share", "true or false", boolean)?.unwrap_or(false);
+        let shares = self.flag("share", false)?;
         if shares && self.mode()? == Mode::Local {
             return Err(invalid(
                 "delivery",
@@ -275,10 +275,8 @@ impl Policy {
 
     /// Every value counts, and each may list several names or globs.
     pub fn protects(&self, branch: &str) -> bool {
-        let mut names = self
-            .values("protected")
-            .flat_map(|value| value.split([',', ' ']))
-            .map(|name| name.trim_start_matches("refs/heads/"));
+        let listed = self.variables("protected");
+        let mut names = listed.iter().map(|name| name.trim_start_matches("refs/heads/"));
         names.any(|name| {
             name == branch || glob::Pattern::new(name).is_ok_and(|pattern| pattern.matches(branch))
         })
@@ -292,6 +290,10 @@ impl Policy {
         parse: impl Fn(&str) -> Option<T>,
     ) -> Result<Option<T>, Problem> {
         self.setting(name).map(|value| parse(value).ok_or_else(|| invalid(name, expected, value))).transpose()
+    }
+
+    fn flag(&self, name: &str, default: bool) -> Result<bool, Problem> {
+        Ok(self.get(name, "true or false", boolean)?.unwrap_or(default))
     }
 
     pub fn setting(&self, name: &str) -> Option<&str> {
