@@ -86,26 +86,19 @@ impl Verdict {
         let object = object_in(text).map_err(|fault| vec![fault])?;
         let verdict: Self = serde_json::from_value(object.into()).map_err(|error| vec![error.to_string()])?;
         let any = |test: fn(&Finding) -> bool| verdict.findings.iter().any(test);
-        let faults = [
-            (
-                any(|it| it.claim.trim().is_empty() || it.evidence.trim().is_empty()),
-                "a finding has a blank claim or evidence",
-            ),
-            (
-                any(|it| it.severity == Severity::Critical && !it.reproduced),
-                "a critical finding must be reproduced",
-            ),
-            (
-                verdict.verdict == Ruling::Approved && any(|it| it.severity == Severity::Critical),
-                "`approved` allows no critical finding",
-            ),
-            (
-                verdict.verdict == Ruling::ChangesRequested && verdict.findings.is_empty(),
-                "`changes_requested` needs a finding",
-            ),
-        ];
-        let faults: Vec<String> =
-            faults.into_iter().filter(|(found, _)| *found).map(|(_, fault)| fault.to_owned()).collect();
+        let mut faults = Vec::new();
+        if any(|it| it.claim.trim().is_empty() || it.evidence.trim().is_empty()) {
+            faults.push("a finding has a blank claim or evidence".to_owned());
+        }
+        if any(|it| it.severity == Severity::Critical && !it.reproduced) {
+            faults.push("a critical finding must be reproduced".to_owned());
+        }
+        if verdict.verdict == Ruling::Approved && any(|it| it.severity == Severity::Critical) {
+            faults.push("`approved` allows no critical finding".to_owned());
+        }
+        if verdict.verdict == Ruling::ChangesRequested && verdict.findings.is_empty() {
+            faults.push("`changes_requested` needs a finding".to_owned());
+        }
         if faults.is_empty() { Ok(verdict) } else { Err(faults) }
     }
 }
