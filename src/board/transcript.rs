@@ -16,7 +16,7 @@ use crate::rules::{campaigns, moves};
 use crate::sys::files;
 use crate::text::terminal::{BAD, COMMAND, FAINT, STRONG, escape_controls};
 use crate::text::{counted, shorten};
-use crate::workspace::{Details, Outcome, Page, Report, RunFolder, Workspace};
+use crate::workspace::{Details, Outcome, Page, Report, RunFolder, Workspace, secrets};
 
 const POLL: Duration = Duration::from_millis(200);
 /// While the agent is silent, the tracker is asked whether it has ended once in this many polls.
@@ -86,7 +86,7 @@ pub fn run(
         unread.drain(..whole);
         if let Some(page) = live {
             let text = render(page, &std::mem::take(&mut heading), &std::mem::take(&mut passages));
-            if std::io::stdout().write_all(text.as_bytes()).is_err() {
+            if std::io::stdout().write_all(secrets::mask(&workspace.repo, &text).as_bytes()).is_err() {
                 break;
             }
         }

@@ -83,6 +83,20 @@ fn a_transcript_is_followed_until_its_attempt_ends() {
 }
 
 #[test]
+fn a_transcript_hides_a_secret_that_became_known_after_it_was_written() {
+    let project = Project::new();
+    let id = start(&project, "Fix it");
+    project.script("implement", "echo Using correct-horse; build");
+    project.runs(&id, "done", "");
+
+    let person = project.person().env("LATE_TOKEN", "correct-horse");
+    for flags in ["--transcript", "--transcript --follow"] {
+        let transcript = read(&person, &format!("log {id} {flags}"));
+        assert!(transcript.contains("Using ***"), "{flags}: {transcript}");
+    }
+}
+
+#[test]
 fn an_ordinary_bead_is_not_a_campaign() {
     let project = Project::new();
     let id = project.bead("It crashes", &["--type=bug", "--parent", &project.epic]);
