@@ -41,9 +41,6 @@ impl Page<'_> {
         match &next.action {
             Action::Run(request) => self.command(request).to_string(),
             Action::Shell(line) => self.in_folder(line),
-            Action::ShellThenRun(line, request) => {
-                format!("{} && {}", self.in_folder(line), self.command(request))
-            }
             Action::Advice(advice, then) => match self.advice_and_command(advice, then) {
                 (advice, Some(command)) => format!("{advice} {command}"),
                 (advice, None) => advice,

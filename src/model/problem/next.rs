@@ -25,7 +25,6 @@ pub enum Action {
     Run(Box<Request>),
     /// A command for another program.
     Shell(CommandLine),
-    ShellThenRun(CommandLine, Box<Request>),
     /// A sentence. It starts with a capital letter, which no command does.
     Advice(String, Then),
     /// The command that is running now.
@@ -59,12 +58,9 @@ impl Next {
         Self { action: Action::Advice(text.into(), Then::Nothing), who: Who::Agent }
     }
 
-    /// Follows advice or a shell command with `request`.
+    /// Follows advice with `request`.
     pub fn then(self, request: Request) -> Self {
-        match self.action {
-            Action::Shell(line) => Self { action: Action::ShellThenRun(line, request.into()), ..self },
-            _ => self.followed_by(Then::Run(request.into())),
-        }
+        self.followed_by(Then::Run(request.into()))
     }
 
     pub fn then_repeat(self) -> Self {
