@@ -137,7 +137,7 @@ pub struct Row {
 }
 
 /// What `run` has spent on a campaign.
-#[derive(Clone, Copy, Debug, Serialize)]
+#[derive(Clone, Copy, Debug, Serialize, derive_more::Add)]
 pub struct Spent {
     /// The attempts that count against a limit.
     pub attempts: usize,
@@ -234,14 +234,6 @@ impl Spent {
             _ => None,
         };
         records.filter_map(spent).reduce(Add::add)
-    }
-}
-
-impl Add for Spent {
-    type Output = Self;
-
-    fn add(self, other: Self) -> Self {
-        Self { attempts: self.attempts + other.attempts, usage: self.usage + other.usage }
     }
 }
 

@@ -1,6 +1,5 @@
 //! SHA-256 digests of text. They ignore a byte-order mark and the style of line ends.
 
-use std::fmt;
 use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
@@ -12,7 +11,7 @@ use crate::text::BOM;
 const PREFIX: &str = "sha256:";
 const SHORT_DIGITS: usize = 16;
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, derive_more::Display)]
 #[serde(transparent)]
 pub struct Digest(String);
 
@@ -53,11 +52,5 @@ impl Digest {
     /// A stored digest may hold anything, so only its letters and digits name a file.
     pub fn file_name(&self) -> String {
         self.0.replace(|c: char| !c.is_ascii_alphanumeric(), "-")
-    }
-}
-
-impl fmt::Display for Digest {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0)
     }
 }

@@ -1,12 +1,11 @@
 //! A bead's id.
 
-use std::fmt;
 use std::str::FromStr;
 
 use serde::Serialize;
 
 /// Safe as a command-line value, as a folder's name, and in a branch's name.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, derive_more::Display)]
 pub struct BeadId(String);
 
 impl BeadId {
@@ -37,11 +36,5 @@ impl FromStr for BeadId {
         } else {
             Err("expected a bead id such as app-7.1")
         }
-    }
-}
-
-impl fmt::Display for BeadId {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0)
     }
 }

@@ -1,7 +1,5 @@
 //! Who is calling: an agent's session, or a person.
 
-use std::fmt;
-
 use serde::{Deserialize, Serialize};
 
 use super::problem::{Code, Next, Problem, Who};
@@ -10,7 +8,7 @@ use crate::PROGRAM;
 const MAX_ID_BYTES: usize = 256;
 
 /// Compared without regard to case.
-#[derive(Clone, Debug, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Eq, Serialize, Deserialize, derive_more::Display)]
 #[serde(transparent)]
 pub struct SessionId(String);
 
@@ -50,12 +48,6 @@ impl SessionId {
 impl PartialEq for SessionId {
     fn eq(&self, other: &Self) -> bool {
         self.0.to_lowercase() == other.0.to_lowercase()
-    }
-}
-
-impl fmt::Display for SessionId {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0)
     }
 }
 

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::fmt;
 
 /// A shell command, quoted as it is built.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, derive_more::Display)]
 #[must_use]
 pub struct CommandLine(String);
 
@@ -41,12 +41,6 @@ impl CommandLine {
 
     pub fn then(self, next: &Self) -> Self {
         Self(format!("{} && {next}", self.0))
-    }
-}
-
-impl fmt::Display for CommandLine {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0)
     }
 }
 

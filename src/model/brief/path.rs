@@ -1,7 +1,5 @@
 //! Where a brief is, and where one may be.
 
-use std::fmt;
-
 use camino::{Utf8Path, Utf8PathBuf};
 use serde::Serialize;
 
@@ -12,7 +10,7 @@ pub const BUILD: &str = "build";
 pub const ARCHIVE: &str = "archive";
 
 /// A root-relative, forward-slash path that cannot leave the repository by its spelling.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, derive_more::Display)]
 pub struct BriefPath(String);
 
 impl BriefPath {
@@ -69,11 +67,5 @@ impl BriefPath {
 
     fn name(&self) -> &str {
         self.as_path().file_name().unwrap_or_default()
-    }
-}
-
-impl fmt::Display for BriefPath {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0)
     }
 }
