@@ -1,32 +1,34 @@
 //! `status`: what needs a person, and where every brief and campaign stands.
 
-use std::collections::HashSet;
-
 use jiff::Timestamp;
+use rayon::prelude::*;
 
 use super::overview::Overview;
 use super::report::{Board, Row, Scope};
 use crate::harness::{Harness, SKILLS};
 use crate::model::brief::Status;
-use crate::model::campaign::WORKTREES;
 use crate::model::id::BeadId;
 use crate::model::problem::{Code, Problem};
 use crate::model::request;
 use crate::rules::assessment::{Decision, Phase};
 use crate::rules::campaigns;
+use crate::workspace::worktree::Worktrees;
 use crate::workspace::{Observed, Outcome, Repo, Report, RunFolder, Workspace, worktree};
 
 pub fn run(workspace: &Workspace, request: &request::Status) -> Outcome<Board> {
     let repo = &workspace.repo;
-    let (mut rows, scope) = match (&request.campaign, &request.brief) {
-        (Some(id), _) => (vec![of_campaign(workspace, id, &[])?], Scope::One),
-        (None, Some(brief)) => (of_brief(workspace, brief)?, Scope::One),
-        (None, None) if request.mine => (whole_board(workspace)?, Scope::Decisions),
-        (None, None) => (whole_board(workspace)?, Scope::Everything),
+    let (mut rows, scope, kept_worktrees) = match (&request.campaign, &request.brief) {
+        (Some(id), _) => (vec![of_campaign(workspace, id, &[])?], Scope::One, Vec::new()),
+        (None, Some(brief)) => (of_brief(workspace, brief)?, Scope::One, Vec::new()),
+        (None, None) if request.mine => (whole_board(workspace)?.0, Scope::Decisions, Vec::new()),
+        (None, None) => {
+            let (rows, worktrees) = whole_board(workspace)?;
+            let kept = kept_worktrees(repo, &rows, worktrees);
+            (rows, Scope::Everything, kept)
+        }
     };
     rows.retain(|row| scope != Scope::Decisions || row.decision.is_some());
     rows.sort_by_key(|row| row.state);
-    let kept_worktrees = if scope == Scope::Everything { kept_worktrees(repo, &rows) } else { Vec::new() };
     let board = Board {
         rows,
         scope,
@@ -46,12 +48,12 @@ pub fn run(workspace: &Workspace, request: &request::Status) -> Outcome<Board> {
     Ok(report.with(board))
 }
 
-fn whole_board(workspace: &Workspace) -> Result<Vec<Row>, Problem> {
+fn whole_board(workspace: &Workspace) -> Result<(Vec<Row>, Worktrees), Problem> {
     let repo = &workspace.repo;
     let board = workspace.observe_all(|observed| row(repo, &observed))?;
     let unlinked =
         board.unlinked.iter().map(|(brief, damage)| dated(repo, Row::unlinked(brief, damage.clone())));
-    Ok(board.campaigns.into_iter().chain(unlinked).collect())
+    Ok((board.campaigns.into_iter().chain(unlinked).collect(), board.worktrees))
 }
 
 fn of_campaign(workspace: &Workspace, id: &BeadId, duplicates: &[Problem]) -> Result<Row, Problem> {
@@ -74,7 +76,7 @@ fn of_brief(workspace: &Workspace, typed: &str) -> Result<Vec<Row>, Problem> {
     let brief = workspace.brief(&path)?;
     if brief.is(&Status::Approved) {
         // Finding the campaign of an approved, unlinked brief takes the whole board.
-        let mut rows = whole_board(workspace)?;
+        let (mut rows, _) = whole_board(workspace)?;
         rows.retain(|row| row.brief.as_deref() == Some(path.as_str()));
         if !rows.is_empty() {
             return Ok(rows);
@@ -109,19 +111,15 @@ fn dated(repo: &Repo, mut row: Row) -> Row {
     row
 }
 
-/// The board has no row for a withdrawn campaign, so its worktree is known only by its branch.
-fn kept_worktrees(repo: &Repo, rows: &[Row]) -> Vec<Problem> {
-    let on_the_board: HashSet<&BeadId> = rows.iter().filter_map(|row| row.campaign.as_ref()).collect();
-    let folders = repo.root.join(WORKTREES).read_dir_utf8().into_iter().flatten().flatten();
-    let mut others: Vec<BeadId> = folders.filter_map(|folder| folder.file_name().parse().ok()).collect();
-    others.retain(|id| {
-        !on_the_board.contains(id) && matches!(repo.git().branch_tip(&id.branch()), Ok(Some(_)))
-    });
-    others.sort();
-
+/// The board has no row for a withdrawn campaign, which may have left a worktree too.
+fn kept_worktrees(repo: &Repo, rows: &[Row], mut worktrees: Worktrees) -> Vec<Problem> {
+    for id in rows.iter().filter_map(|row| row.campaign.as_ref()) {
+        worktrees.remove(id);
+    }
     let blockers = rows.iter().flat_map(|row| &row.blockers);
-    let of_others = others.iter().filter_map(|id| worktree::kept(repo, id, &repo.worktree(id).state()));
-    blockers.filter(|blocker| blocker.code == Code::WorktreeKept).cloned().chain(of_others).collect()
+    let mut kept = Vec::from_iter(blockers.filter(|blocker| blocker.code == Code::WorktreeKept).cloned());
+    kept.par_extend(worktrees.par_iter().filter_map(|(id, found)| worktree::kept(repo, id, found)));
+    kept
 }
 
 /// The harnesses that have our skills and are installed. A filter that would leave none is skipped.

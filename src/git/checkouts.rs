@@ -24,6 +24,7 @@ impl Git<'_> {
             "--no-ahead-behind",
             "--no-renames",
             "--untracked-files=all",
+            "--ignored=matching",
             submodules,
         ];
         let listed = self.run(&args)?;
@@ -36,6 +37,7 @@ impl Git<'_> {
                 ["1", _] => checkout.edited.push(field(8)),
                 ["u", _] => checkout.conflicted.push(field(10)),
                 ["?", _] => checkout.untracked.push(field(1)),
+                ["!", _] => checkout.ignored.push(field(1)),
                 _ => {}
             }
         }
@@ -113,4 +115,6 @@ pub struct Checkout {
     pub conflicted: Vec<String>,
     /// A repository inside it is one entry, which ends in `/`.
     pub untracked: Vec<String>,
+    /// A folder that is ignored whole is one entry, which ends in `/`.
+    pub ignored: Vec<String>,
 }

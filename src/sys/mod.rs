@@ -6,5 +6,6 @@ pub mod lock;
 pub mod log;
 pub mod process;
 pub mod sandbox;
+pub mod trash;
 pub mod waiting;
 pub mod waker;

@@ -10,6 +10,7 @@ use super::included::Included;
 use super::repo::Repo;
 use super::worktree::campaign_worktree;
 use super::{plain_git, tree};
+use crate::git::Checkout;
 use crate::git::layout::git_folder;
 use crate::model::id::BeadId;
 use crate::model::problem::Problem;
@@ -51,9 +52,9 @@ fn disposable(repo: &Repo) -> Vec<String> {
 
 /// The ignored files and hidden edits in the campaign's worktree that could not be had again, sorted
 /// and relative to it. A submodule with commits that no remote has is named as `PATH/.git`.
-pub fn find(repo: &Repo, id: &BeadId) -> Result<Vec<String>, Problem> {
+pub fn find(repo: &Repo, id: &BeadId, checkout: &Checkout) -> Result<Vec<String>, Problem> {
     let Some((folder, own)) = campaign_worktree(repo, id) else { return Ok(Vec::new()) };
-    let mut found = only_copies_in(&folder, &repo.common)?;
+    let mut found = only_copies_in(checkout, &repo.common)?;
     let leftovers: Vec<_> = BD_LEFTOVERS.into_iter().flat_map(glob::Pattern::new).collect();
     found.retain(|path| !leftovers.iter().any(|pattern| pattern.matches(path.as_str())));
     if !found.is_empty() {
@@ -75,21 +76,9 @@ pub fn find(repo: &Repo, id: &BeadId) -> Result<Vec<String>, Problem> {
     Ok(found)
 }
 
-fn only_copies_in(checkout: &Utf8Path, common: &Utf8Path) -> Result<Vec<Utf8PathBuf>, Problem> {
-    // For a folder that is ignored whole, `status` gives one line and does not look inside.
-    let args = [
-        "status",
-        "--porcelain",
-        "-z",
-        "--ignored=matching",
-        "--untracked-files=normal",
-        "--no-renames",
-        "--ignore-submodules=all",
-    ];
-    let status = plain_git::at(checkout).run(&args)?;
-    let mut found = Vec::new();
-    for ignored in status.split('\0').filter_map(|entry| entry.strip_prefix("!! ")) {
-        let ignored = Utf8Path::new(ignored.trim_end_matches('/'));
+fn only_copies_in(checkout: &Checkout, common: &Utf8Path) -> Result<Vec<Utf8PathBuf>, Problem> {
+    let (Checkout { folder: checkout, ignored, .. }, mut found) = (checkout, Vec::new());
+    for ignored in ignored.iter().map(|path| Utf8Path::new(path.trim_end_matches('/'))) {
         if Cache::around(checkout.as_std_path(), ignored.as_std_path()).is_none() {
             found.extend(files_outside_caches(checkout, ignored));
         }
@@ -115,7 +104,7 @@ fn in_gitlink(checkout: &Utf8Path, path: &Utf8Path, common: &Utf8Path) -> Result
         // Git never looks into a submodule that is not checked out, and must not obey a git folder of an agent's making.
         return Ok(if folder.exists() { files_outside_caches(checkout, path) } else { Vec::new() });
     }
-    let mut found = only_copies_in(&folder, common)?;
+    let mut found = only_copies_in(&plain_git::at(&folder).checkout_without_entering_submodules()?, common)?;
     if has_unpushed_commits(&folder)? {
         found.push(".git".into());
     }

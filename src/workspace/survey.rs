@@ -6,7 +6,8 @@ use rayon::prelude::*;
 
 use super::briefs::BriefIndex;
 use super::observe::Observed;
-use super::{Workspace, documents, merged, observe};
+use super::worktree::Worktrees;
+use super::{Workspace, documents, merged, observe, worktree};
 use crate::model::brief::{Brief, BriefPath, Status};
 use crate::model::campaign::{Bead, Campaign, keys};
 use crate::model::id::BeadId;
@@ -14,11 +15,14 @@ use crate::model::manifest::Manifest;
 use crate::model::problem::{Diagnostics, Problem};
 use crate::rules::damage::{Provenance, Stored};
 use crate::rules::{campaigns, damage};
+use crate::sys::process::alongside;
 
 /// One result for each campaign, and the briefs that no campaign points at.
 pub struct Examined<T> {
     pub campaigns: Vec<T>,
     pub unlinked: Vec<(Brief, Diagnostics)>,
+    /// The worktrees that were read, those of withdrawn campaigns among them.
+    pub worktrees: Worktrees,
 }
 
 impl Workspace {
@@ -27,8 +31,9 @@ impl Workspace {
         &self,
         keep: impl Fn(Observed<'_>) -> T + Sync,
     ) -> Result<Examined<T>, Problem> {
-        let (beads, policy) = self.with_policy(|| self.tracker.linked_campaigns())?;
-        let manifest = self.repo.manifest();
+        let read = || self.with_policy(|| self.tracker.linked_campaigns());
+        let (worktrees, read) = alongside(|| worktree::all(&self.repo), read);
+        let ((beads, policy), manifest) = (read?, self.repo.manifest());
         let observe_each = |mut beads: Vec<Bead>| {
             self.follow(&mut beads)?;
             let repo = &self.repo.snapshot();
@@ -36,17 +41,18 @@ impl Workspace {
             let merged = merged::plainly_merged(repo, policy, &beads);
             Ok::<_, Problem>(self.examine(beads, &manifest, |stored| {
                 let id = stored.campaign.id();
-                let (worktree, is_merged) = (repo.worktree(id).state(), merged.contains(id));
+                let worktree = worktrees.get(id).cloned().unwrap_or_else(|| repo.worktree(id).state());
+                let is_merged = merged.contains(id);
                 let facts = observe::facts(repo, policy, stored, &worktree, &closed, is_merged);
                 keep(Observed { facts, worktree, policy })
             }))
         };
-        let board = observe_each(beads)?;
-        if board.unlinked.iter().all(|(brief, _)| !brief.is(&Status::Approved)) {
-            return Ok(board);
-        }
+        let mut board = observe_each(beads)?;
         // An approved brief's campaign may have lost its pointer, and only the whole tracker shows that.
-        observe_each(self.tracker.every_campaign()?)
+        if board.unlinked.iter().any(|(brief, _)| brief.is(&Status::Approved)) {
+            board = observe_each(self.tracker.every_campaign()?)?;
+        }
+        Ok(Examined { worktrees, ..board })
     }
 
     /// Calls `judge` with what is stored of each of `beads`. It does not run `bd`.
@@ -77,7 +83,7 @@ impl Workspace {
             let damage = self.damage_of_unlinked(&brief, withdrawn.contains(brief.path.as_str()));
             (brief, damage)
         });
-        Examined { campaigns, unlinked: unlinked.collect() }
+        Examined { campaigns, unlinked: unlinked.collect(), worktrees: Worktrees::new() }
     }
 
     pub fn damage_of_unlinked(&self, brief: &Brief, was_withdrawn: bool) -> Diagnostics {

@@ -1,9 +1,11 @@
 //! A campaign's branch and worktree: their state, where they start, and the writes to them. None resets or stashes.
 
+use std::collections::BTreeMap;
 use std::fs;
 use std::io::Write;
 
 use camino::{Utf8Path, Utf8PathBuf};
+use rayon::prelude::*;
 
 use super::observe::{FoundWorktree, base_branch};
 use super::repo::Repo;
@@ -17,9 +19,9 @@ use crate::model::problem::Problem;
 use crate::rules::plan::Push;
 use crate::rules::worktree;
 use crate::rules::worktree::{BranchSetup, BranchSource, Leftovers};
-use crate::sys::files;
 use crate::sys::files::real;
 use crate::sys::lock::Lock;
+use crate::sys::{files, trash};
 
 const CRYPT_KEYS: &str = "git-crypt";
 /// The reason for a lock that we hold ourselves.
@@ -31,6 +33,8 @@ pub struct Worktree<'a> {
     pub(super) repo: &'a Repo,
     pub(super) id: &'a BeadId,
 }
+
+pub type Worktrees = BTreeMap<BeadId, FoundWorktree>;
 
 /// What is at the place of a campaign's worktree.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -86,8 +90,8 @@ impl Worktree<'_> {
         self.hide_from_git()?;
         let is_first = !files::folder_of(&folder).exists();
         // Without the parent folder, git would not recognise a worktree that was deleted, and add a second.
-        let cleared =
-            files::unlink(&self.removal_note()).and_then(|()| fs::create_dir_all(files::folder_of(&folder)));
+        let cleared = files::remove_all(self.folder_aside())
+            .and_then(|()| fs::create_dir_all(files::folder_of(&folder)));
         cleared.map_err(|error| Problem::io("write", WORKTREES, &error))?;
         match self.git_folder() {
             Some(own) if is_half_made(&own) => {
@@ -122,34 +126,24 @@ impl Worktree<'_> {
         Ok(git.run(&["worktree", "unlock", folder.as_str()]).map(drop)?)
     }
 
-    /// Git forgets a worktree even if it fails to delete the files. The note lets a retry finish that.
+    /// Moves the folder aside in one step, so that an interruption never leaves half a worktree.
     pub fn remove(&self, lock: &Lock) -> Result<(), Problem> {
-        let (folder, note) = (self.repo.confine(&self.id.worktree())?, self.removal_note());
+        let (folder, aside) = (self.repo.confine(&self.id.worktree())?, self.folder_aside());
         let failed = |error| Problem::io("remove", self.id.worktree(), &error);
-        let mut removed = Ok(());
-        if let Some(own) = self.git_folder() {
-            // Git refuses any worktree with submodules, or with what `prepare` made. The caller has looked into those.
-            let force = if self.has_submodules()? || !prepared::unchanged(&own, &folder).is_empty() {
-                "--force"
-            } else {
-                "--no-force"
-            };
-            files::write_unsynced(&note, "").map_err(failed)?;
-            removed =
-                self.repo.git().holding(lock).run(&["worktree", "remove", force, folder.as_str()]).map(drop);
+        // Look again, since someone may have written there meanwhile.
+        if let WorktreeState::Present(checkout) = self.state()? {
+            reason_to_keep(self.repo, self.id, &checkout)?.map_or(Ok(()), Err)?;
+            files::remove_all(&aside).and_then(|()| fs::rename(&folder, &aside)).map_err(failed)?;
         }
-        if self.is_deleted() {
+        if self.git_folder().is_some() || self.is_deleted() {
             // Without the parent folder, git would not recognise it.
             fs::create_dir_all(files::folder_of(&folder)).map_err(failed)?;
-            removed = self.repo.git().holding(lock).run(&["worktree", "remove", folder.as_str()]).map(drop);
+            self.repo.git().holding(lock).run(&["worktree", "remove", folder.as_str()])?;
         }
-        if note.exists() && folder.exists() && self.git_folder().is_none() {
-            fs::remove_dir_all(&folder).map_err(failed)?;
-        }
-        files::unlink(&note).map_err(failed)?;
+        trash::discard(&aside, &self.repo.state_folder()).map_err(failed)?;
         // This fails, as it should, while other worktrees are in it.
         fs::remove_dir(self.repo.root.join(WORKTREES)).ok();
-        Ok(removed?)
+        Ok(())
     }
 
     /// Whether git still lists the campaign's worktree, though its folder is gone.
@@ -161,7 +155,7 @@ impl Worktree<'_> {
 
     /// Whether a removal of the campaign's worktree was cut short.
     pub fn is_being_removed(&self) -> bool {
-        self.removal_note().exists() || is_empty_folder(&self.repo.root.join(WORKTREES))
+        self.folder_aside().exists() || is_empty_folder(&self.repo.root.join(WORKTREES))
     }
 
     /// Deletes the branch only if it is still at `tip`.
@@ -218,12 +212,7 @@ impl Worktree<'_> {
         self.git_folder().is_some_and(|own| own.join(name).exists())
     }
 
-    fn has_submodules(&self) -> Result<bool, Problem> {
-        let index = Git::at(&self.repo.root.join(self.id.worktree())).run(&["ls-files", "--stage", "-z"])?;
-        Ok(self.git_has("modules") || index.split('\0').any(|entry| entry.starts_with("160000 ")))
-    }
-
-    fn removal_note(&self) -> Utf8PathBuf {
+    fn folder_aside(&self) -> Utf8PathBuf {
         self.repo.root.join(WORKTREES).join(format!(".{}.removing", self.id))
     }
 
@@ -253,6 +242,15 @@ fn is_empty_folder(path: &Utf8Path) -> bool {
 fn is_half_made(git_folder: &Utf8Path) -> bool {
     fs::read_to_string(git_folder.join("locked"))
         .is_ok_and(|why| why.trim() == BEING_MADE || !git_folder.join("index").exists())
+}
+
+/// The state of every campaign's worktree that is there. People keep others, which have no campaign's branch.
+pub fn all(repo: &Repo) -> Worktrees {
+    let folders = repo.root.join(WORKTREES).read_dir_utf8().into_iter().flatten().flatten();
+    let mut ids: Vec<BeadId> = folders.filter_map(|folder| folder.file_name().parse().ok()).collect();
+    let snapshot = repo.snapshot();
+    ids.retain(|id| matches!(snapshot.git().branch_tip(&id.branch()), Ok(Some(_))));
+    ids.into_par_iter().map(|id| (id.clone(), repo.worktree(&id).state())).collect()
 }
 
 /// The campaign's worktree, or `None` if there is none and one could be made.
@@ -389,7 +387,8 @@ pub fn kept(repo: &Repo, id: &BeadId, found: &FoundWorktree) -> Option<Problem> 
 
 fn reason_to_keep(repo: &Repo, id: &BeadId, checkout: &Checkout) -> Result<Option<Problem>, Problem> {
     let only_here =
-        [checkout.edited.clone(), checkout.untracked.clone(), only_copies::find(repo, id)?].concat();
+        [checkout.edited.clone(), checkout.untracked.clone(), only_copies::find(repo, id, checkout)?]
+            .concat();
     let is_locked = repo.worktree(id).is_locked();
     let is_kept = !only_here.is_empty() || checkout.branch != Some(id.branch()) || is_locked;
     Ok(is_kept.then(|| worktree::kept(&repo.root, id, &only_here, is_locked)))

@@ -4,7 +4,6 @@ use std::os::unix::fs::MetadataExt;
 
 use camino::Utf8Path;
 use pipeline_transition::verify::toolchain::propose;
-use pipeline_transition::workspace::{Repo, only_copies};
 
 use crate::registry::Registry;
 use crate::scenario::{App, Caller, Campaign, PRP, Reply};
@@ -124,8 +123,7 @@ impl Project {
             export CARGO_HOME=$fetched/.cargo GOMODCACHE=$fetched/go/pkg/mod";
         self.session("builder").follow(&format!("{as_run_does}; cd {} && {verifier}", campaign.workdir()));
         assert_eq!(self.registry.take_downloads(), [""; 0]);
-        let repo = Repo::discover(self.app.root()).unwrap();
-        assert_eq!(only_copies::find(&repo, &campaign.id.parse().unwrap()).unwrap(), [""; 0]);
+        assert_eq!(campaign.only_copies(), [""; 0]);
 
         campaign.finish("review");
         campaign.finish("deliver");

@@ -78,12 +78,15 @@ impl Lab {
         self.tracker.restore(snapshot.beads.clone());
     }
 
-    /// `.beads` is the real tracker's, and the locks are there to stay.
+    /// `.beads` is the real tracker's, the locks are there to stay, and the trash is being deleted.
     fn files(&self) -> Files {
         let ours = self.root.join(".git/pipeline-transition");
         let unsaved =
             [self.root.join(".beads"), ours.join("lock"), ours.join("campaigns"), ours.join("bases")];
-        let is_saved = |entry: &walkdir::DirEntry| unsaved.iter().all(|path| entry.path() != path);
+        let is_saved = |entry: &walkdir::DirEntry| {
+            unsaved.iter().all(|path| entry.path() != path)
+                && !entry.file_name().as_encoded_bytes().starts_with(b"trash-")
+        };
         fs::create_dir_all(&ours).unwrap();
         let entries = WalkDir::new(&self.root).min_depth(1).into_iter().filter_entry(is_saved);
         let files = entries.map(Result::unwrap).map(|found| {

@@ -1,6 +1,8 @@
 //! A campaign in the pipeline, and the work that gets it through the default stages.
 
 use camino::Utf8PathBuf;
+use pipeline_transition::workspace::worktree::WorktreeState;
+use pipeline_transition::workspace::{Repo, only_copies};
 use serde_json::json;
 
 use super::{App, BRIEF, MANIFEST};
@@ -81,6 +83,13 @@ impl Campaign<'_> {
     #[track_caller]
     pub fn in_worktree(&self, script: &str) -> String {
         self.app.sh(&format!("cd '{}'; {script}", self.workdir()))
+    }
+
+    /// What `git status` does not show, and removing the worktree would lose.
+    pub fn only_copies(&self) -> Vec<String> {
+        let (repo, id) = (Repo::discover(self.app.root()).unwrap(), self.id.parse().unwrap());
+        let Ok(WorktreeState::Present(checkout)) = repo.worktree(&id).state() else { panic!("no worktree") };
+        only_copies::find(&repo, &id, &checkout).unwrap()
     }
 
     /// Commits a change to `file` in the worktree, and returns the commit.

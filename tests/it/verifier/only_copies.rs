@@ -1,7 +1,5 @@
 //! What would be lost with a worktree.
 
-use pipeline_transition::workspace::{Repo, only_copies};
-
 use super::building;
 use crate::scenario::App;
 
@@ -16,8 +14,6 @@ fn only_what_cannot_be_had_again_is_named() {
     let files =
         [(".gitignore", ignored), ("skipped", "1"), ("assumed", "1"), ("untouched", "1"), ("sparse", "1")];
     let campaign = building(&app, &files);
-    let only_copies =
-        || only_copies::find(&Repo::discover(app.root()).unwrap(), &campaign.id.parse().unwrap()).unwrap();
     campaign.in_worktree(&format!(
         "mkdir -p node_modules/x lib/node_modules lib/empty __pycache__ target env
          touch node_modules/x/y lib/node_modules/y __pycache__/x.pyc target/x env/pyvenv.cfg
@@ -26,7 +22,7 @@ fn only_what_cannot_be_had_again_is_named() {
          rm sparse; bd show {id}; bd update {id} --priority 1",
         id = campaign.id
     ));
-    assert_eq!(only_copies(), [""; 0]);
+    assert_eq!(campaign.only_copies(), [""; 0]);
 
     campaign.in_worktree(
         "mkdir fake; touch dev.sqlite new.env lib/x.py fake/CACHEDIR.TAG; printf 2 | tee skipped assumed >edited.env
@@ -42,5 +38,5 @@ fn only_what_cannot_be_had_again_is_named() {
         "skipped",
         "stray/notes",
     ];
-    assert_eq!(only_copies(), expected);
+    assert_eq!(campaign.only_copies(), expected);
 }

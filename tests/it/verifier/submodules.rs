@@ -1,7 +1,5 @@
 //! Submodules, wherever their commits are.
 
-use pipeline_transition::workspace::{Repo, only_copies};
-
 use super::building;
 use crate::scenario::App;
 
@@ -27,19 +25,17 @@ fn a_commit_that_only_the_worktree_has_is_tested() {
     app.sh(&format!("mv {outside}/lib {outside}/offline; git config --global --unset protocol.file.allow"));
     app.sh("mkdir stray; git update-index --add --cacheinfo 160000,$(git rev-parse HEAD),stray");
     let campaign = building(&app, &[(".gitignore", "*.log")]);
-    let only_copies =
-        || only_copies::find(&Repo::discover(app.root()).unwrap(), &campaign.id.parse().unwrap()).unwrap();
     assert_eq!(campaign.in_worktree("cat vendor/lib/inner/file; git status --porcelain"), "one");
     assert_eq!(campaign.in_worktree("git -C vendor/lib remote get-url origin"), outside.join("lib"));
     assert_eq!(app.git(&["config", "submodule.vendor/lib.url"]), outside.join("lib"));
-    assert_eq!(only_copies(), [""; 0]);
+    assert_eq!(campaign.only_copies(), [""; 0]);
     campaign.passes("grep one vendor/lib/inner/file && touch vendor/lib/litter");
 
     campaign.in_worktree(
         "echo two >vendor/lib/inner/file; for folder in vendor/lib/inner vendor/lib .; do git -C $folder commit -qam Two; done",
     );
     campaign.passes("grep two vendor/lib/inner/file && test -d stray -a ! -e vendor/lib/litter");
-    assert_eq!(only_copies(), ["vendor/lib/.git", "vendor/lib/inner/.git"]);
+    assert_eq!(campaign.only_copies(), ["vendor/lib/.git", "vendor/lib/inner/.git"]);
 
     campaign.in_worktree("git rm -qf vendor/lib; git commit -qm Remove");
     campaign.passes("test ! -e vendor");
