@@ -12,6 +12,7 @@ use crate::model::problem::{Code, Diagnostics, Next, Problem, Who};
 use crate::model::request::{Request, Setup};
 use crate::rules::plan::{Plan, Step};
 use crate::sys::files;
+use crate::sys::process::alongside;
 use crate::text::Place;
 use crate::workspace::{Repo, Workspace};
 
@@ -33,12 +34,18 @@ pub struct Survey<'a> {
 
 impl<'a> Survey<'a> {
     pub fn of(workspace: &'a Workspace, request: &'a Setup, has_lock: bool) -> Result<Self, Problem> {
+        let (tracker_fault, survey) =
+            alongside(|| tracker_fault(workspace), || Self::of_repository(workspace, request, has_lock));
+        let mut survey = survey?;
+        survey.faults.extend(tracker_fault);
+        Ok(survey)
+    }
+
+    fn of_repository(workspace: &'a Workspace, request: &'a Setup, has_lock: bool) -> Result<Self, Problem> {
         let repo = &workspace.repo;
         let old_git = policy::check_git_version(&repo.git().run(&["version"])?);
-        let (tracker_fault, policy) = workspace
-            .with_policy(|| Ok(tracker_fault(workspace)))
-            // A very old git cannot even list the policy.
-            .map_err(|failure| old_git.clone().unwrap_or(failure))?;
+        // A very old git cannot even list the policy.
+        let policy = workspace.policy().map_err(|failure| old_git.clone().unwrap_or(failure))?;
         let mut survey = Self {
             repo,
             request,
@@ -71,7 +78,7 @@ impl<'a> Survey<'a> {
         if which::which(PROGRAM).is_err() {
             survey.fault(not_on_path());
         }
-        survey.faults.extend(old_git.into_iter().chain(tracker_fault));
+        survey.faults.extend(old_git);
         Ok(survey)
     }
 
