@@ -1,10 +1,10 @@
-//! Each command's own cost: all of its time but `bd`'s. `run` and the guard have their own sections.
+//! Each command's own cost: all of its time but `bd`'s and git's checkouts. `run` and the guard have their own sections.
 
 use Step::{Product, Shell, Timed};
 use anyhow::Result;
 
 use super::inputs::{CONTINUE, Campaign, ENTRY_CONTEXT, INIT, SMALL_BRIEF};
-use super::measure::{median, watch_bd};
+use super::measure::{Trace, is_bd, is_checkout, median};
 use super::run::install_agent;
 use super::{Bench, Goal};
 use crate::project::Project;
@@ -171,11 +171,19 @@ const REPAIRED: &[Step] = &[
     Shell("git checkout -- .; git clean -fdq -- . ':!working' ':!.beads' ':!.worktrees'"),
 ];
 
+/// One run of a timed step.
+struct Sample {
+    name: &'static str,
+    trace: Trace,
+}
+
 struct Cost {
     name: &'static str,
     bd_calls: usize,
     /// A sample from each round, for each of [`FORMATS`].
     own: [Vec<f64>; 2],
+    /// What git's checkouts add to that.
+    checkouts: Vec<f64>,
 }
 
 pub fn section(bench: &Bench) -> Result<Vec<Goal>> {
@@ -183,14 +191,14 @@ pub fn section(bench: &Bench) -> Result<Vec<Goal>> {
     let (small, large) = (measure(bench, &bench.project()?)?, measure(bench, large)?);
 
     println!("\n## Own cost of each command, in ms\n");
-    println!("| Command | `bd` calls | Text | JSON | Text, {description} | JSON, the same |");
-    println!("|---|--:|--:|--:|--:|--:|");
+    println!("| Command | `bd` calls | Text | JSON | Text, {description} | JSON, the same | Its checkouts |");
+    println!("|---|--:|--:|--:|--:|--:|--:|");
     for (small, large) in small.iter().zip(&large) {
         print!("| {} | {} |", small.name, small.bd_calls);
         for own in small.own.iter().chain(&large.own).map(|samples| median(samples)) {
             if own <= MAX_OWN_MS { print!(" {own:.0} |") } else { print!(" **{own:.0}** |") }
         }
-        println!();
+        println!(" {:.0} |", median(&large.checkouts));
     }
     Ok(vec![slowest("a small project", &small), slowest(&description, &large)])
 }
@@ -200,19 +208,21 @@ fn measure(bench: &Bench, project: &Project) -> Result<Vec<Cost>> {
     let mut costs = Vec::new();
     for _ in 0..bench.full_or_quick(3, 1) {
         for (format, flag) in FORMATS.into_iter().enumerate() {
-            for (row, (name, bd_calls, own)) in tell_stories(bench, project, flag)?.into_iter().enumerate() {
+            for (row, Sample { name, trace }) in tell_stories(project, flag)?.into_iter().enumerate() {
                 if row == costs.len() {
-                    costs.push(Cost { name, bd_calls, own: Default::default() });
+                    let bd_calls = trace.bd_calls();
+                    costs.push(Cost { name, bd_calls, own: Default::default(), checkouts: Vec::new() });
                 }
+                let own = trace.time_outside(|call| is_bd(call) || is_checkout(call));
                 costs[row].own[format].push(own);
+                costs[row].checkouts.push(trace.time_outside(is_bd) - own);
             }
         }
     }
     Ok(costs)
 }
 
-/// The name, the calls to `bd` and the own cost of each timed step.
-fn tell_stories(bench: &Bench, project: &Project, flag: &str) -> Result<Vec<(&'static str, usize, f64)>> {
+fn tell_stories(project: &Project, flag: &str) -> Result<Vec<Sample>> {
     let mut samples = Vec::new();
     for story in STORIES {
         let campaign = Campaign::draft(project, SMALL_BRIEF)?;
@@ -221,9 +231,7 @@ fn tell_stories(bench: &Bench, project: &Project, flag: &str) -> Result<Vec<(&'s
                 Shell(script) => campaign.sh(script)?,
                 Product(args) => campaign.take(&[args])?,
                 Timed(name, args) => {
-                    let line = campaign.line(args) + flag;
-                    let (total, bd) = watch_bd(project, || bench.time_once(project, &line))?;
-                    samples.push((name, bd.count, total - bd.time));
+                    samples.push(Sample { name, trace: Trace::of(project, &(campaign.fill(args) + flag))? });
                 }
             }
         }

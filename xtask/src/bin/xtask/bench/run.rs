@@ -10,7 +10,7 @@ use rustix::process::{Pid, WaitId, WaitIdOptions, waitid};
 use xtask::Run;
 
 use super::inputs::{CONTINUE, Campaign, SMALL_BRIEF};
-use super::measure::watch_bd;
+use super::measure::Trace;
 use super::{Bench, Goal};
 use crate::project::{PRODUCT, Project};
 
@@ -30,7 +30,10 @@ pub fn section(bench: &Bench) -> Result<Vec<Goal>> {
     install_agent(&project, 0)?;
     let first = Campaign::draft(&project, SMALL_BRIEF)?;
     first.take(&[CONTINUE])?;
-    let ((), bd) = watch_bd(&project, || first.take(&[RUN, APPROVE, RUN]))?;
+    let mut bd_calls = 0;
+    for args in [RUN, APPROVE, RUN] {
+        bd_calls += Trace::of(&project, &first.fill(args))?.bd_calls();
+    }
     ensure_landed(&first)?;
 
     let mut approved = Vec::new();
@@ -51,8 +54,8 @@ pub fn section(bench: &Bench) -> Result<Vec<Goal>> {
     Ok(vec![
         Goal {
             work: "`bd` calls under `run`, from an open campaign to `done`".to_owned(),
-            measured: bd.count.to_string(),
-            target: Some((MAX_BD_CALLS.to_string(), bd.count <= MAX_BD_CALLS)),
+            measured: bd_calls.to_string(),
+            target: Some((MAX_BD_CALLS.to_string(), bd_calls <= MAX_BD_CALLS)),
         },
         Goal {
             work: "`run`'s CPU for one stage".to_owned(),
