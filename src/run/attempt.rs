@@ -47,23 +47,24 @@ const MAX_FAILURE_BYTES: usize = 400;
 
 /// Records the start of an attempt and launches it, or records the stop that forbids one.
 pub(super) fn start(driver: &Driver<'_>, mut writer: Writer<'_>, observed: &Observed<'_>) -> Stepped {
-    let (Observed { facts, policy, .. }, selector) = (observed, &driver.selector);
+    let Observed { facts, policy, .. } = observed;
     let position = facts.position().ok_or(Halt::Idle)?;
     rules::check_trail_size(position.campaign).map_or(Ok(()), Err)?;
-    if let Some((cause, reason)) = selector.limits().reached(position.trail()) {
+    if let Some((cause, reason)) = driver.policy.limits.reached(position.trail()) {
         let failure = last_failure(driver, &position).replace(&format!("{}/", facts.root), "");
         let failure = shorten(&one_line(&failure), MAX_FAILURE_BYTES);
         return Ok(writer
             .apply(rules::stop(&position, cause, &reason, &failure, &stamp(None, policy))?)
             .map(drop)?);
     }
-    let agent = selector.installed_agent(&position.stage.name).map_err(Halt::Unavailable)?;
+    let agent = driver.policy.installed_agent(&position.stage.name).map_err(Halt::Unavailable)?;
     let Some((mut writer, context)) = prepare_launch(driver, writer, observed, &position, agent)? else {
         return Ok(());
     };
 
     let place = Some(driver.workspace.repo.workplace()?);
-    let start = Start { place, ..selector.start(agent, position.campaign, position.walk, position.stage) };
+    let start =
+        Start { place, ..driver.policy.start(agent, position.campaign, position.walk, position.stage) };
     // A long plan goes on in a fresh session.
     let is_partway = facts.tasks().is_some_and(Tasks::is_unfinished)
         && position.last_attempt_of_visit().and_then(|last| last.end).is_some_and(|end| end.progressed);
@@ -132,13 +133,13 @@ fn agent_to_relaunch<'a>(
     note: Option<&Note>,
 ) -> Result<Option<&'a Agent>, Halt> {
     let spent = note.and_then(|note| note.end.usage.cost_usd).unwrap_or(0.0);
-    let has_money = driver.selector.limits().dollars_left(position.trail()).is_none_or(|left| left > spent);
+    let has_money = driver.policy.limits.dollars_left(position.trail()).is_none_or(|left| left > spent);
     let hold = driver.run.holds.on(&attempt.start.agent, driver.id, Timestamp::now());
     if attempt.number < position.visit() || !has_money || matches!(hold, Some(Hold::Unavailable(_))) {
         return Ok(None);
     }
-    let agent = driver.selector.installed_agent(attempt.stage).map_err(Halt::Unavailable)?;
-    let wanted = driver.selector.start(agent, position.campaign, position.walk, position.stage);
+    let agent = driver.policy.installed_agent(attempt.stage).map_err(Halt::Unavailable)?;
+    let wanted = driver.policy.start(agent, position.campaign, position.walk, position.stage);
     Ok((wanted.agent == attempt.start.agent && wanted.choice() == attempt.start.choice()).then_some(agent))
 }
 
@@ -247,7 +248,7 @@ impl<'a> Launcher<'a> {
             stage: attempt.stage,
             start: attempt.start,
             ordinal: Limits::used_attempts(position.trail()).len(),
-            allowed: driver.selector.policy.max_attempts,
+            allowed: driver.policy.limits.max_attempts,
             resumes,
         });
         if let Some(Assignment { merge, present_base: Some(taken_in), .. }) = &context.details {
@@ -322,7 +323,7 @@ impl<'a> Launcher<'a> {
     }
 
     fn supervise(&mut self, agent: &Agent, context: &Context, resumes: bool) -> Result<Supervised, Halt> {
-        let Driver { folder, selector, lock, waker, .. } = self.driver;
+        let Driver { folder, policy, lock, waker, .. } = self.driver;
         let session = self.note.session.get_or_insert_with(SessionId::random).clone();
         let earlier = if resumes {
             Total::of(self.earlier_in_session()).usage() + self.note.end.usage
@@ -335,8 +336,8 @@ impl<'a> Launcher<'a> {
             command: &command,
             harness: agent.harness(),
             prompt: self.prompt(context, &command)?,
-            timeout: selector.policy.attempt_timeout,
-            idle_timeout: selector.policy.idle_timeout(agent),
+            timeout: policy.attempt_timeout,
+            idle_timeout: policy.idle_timeout(agent),
             transcript: Transcript::new(folder.append_to(&folder.transcript(self.attempt.number))?),
             run_lock: lock.agent.file(),
             waker,
@@ -372,8 +373,7 @@ impl<'a> Launcher<'a> {
         let mut launch = places.launch(agent, session, &choice);
         launch.cache = cache.as_deref();
         launch.resumes = resumes;
-        launch.dollars_left =
-            driver.selector.limits().dollars_left(position.trail()).map(|left| left - spent);
+        launch.dollars_left = driver.policy.limits.dollars_left(position.trail()).map(|left| left - spent);
         let command = agent.headless(
             &launch,
             Subject { campaign: driver.id.as_str(), stage: attempt.stage, context: &context },

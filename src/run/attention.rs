@@ -5,14 +5,15 @@ use super::report::{Progress, RunStatus};
 use crate::model::policy::SECTION;
 use crate::model::problem::{Code, Next, Problem, Who};
 use crate::text::json;
-use crate::workspace::{Repo, RunFolder, commands, secrets};
+use crate::workspace::{RunFolder, commands, secrets};
 
 const TIMEOUT: std::time::Duration = std::time::Duration::from_secs(30);
 
 /// Holds the last notification, so that no later run repeats it.
 const TOLD_FILE: &str = "told";
 
-pub fn tell(run: &Run<'_>, repo: &Repo, command: &str, status: &RunStatus) {
+pub fn tell(run: &Run<'_>, command: &str, status: &RunStatus) {
+    let repo = &run.workspace.repo;
     let (folder, occasion) = (RunFolder::of(repo, &status.campaign), json(&(status.revision, status.code)));
     // A pause was the person's own doing.
     if status.code == Some(Code::CampaignPaused) || folder.read(TOLD_FILE).as_ref() == Some(&occasion) {

@@ -8,7 +8,7 @@ use std::cell::Cell;
 use jiff::Timestamp;
 
 use super::note::{Fault, LastRefusal, Note};
-use super::policy::AgentSelector;
+use super::policy::RunPolicy;
 use super::report::Progress;
 use super::rules::Task;
 use super::survey::Row;
@@ -93,7 +93,7 @@ pub(super) struct Driver<'a> {
     pub workspace: Workspace,
     /// Woken when another process has changed the campaign.
     pub waker: &'a Waker,
-    pub selector: AgentSelector,
+    pub policy: RunPolicy,
     pub folder: RunFolder,
     pub lock: RunLock,
     /// Whether `prepare` has just run, so that the next step starts its agent however that went.
@@ -143,15 +143,15 @@ impl<'a> Driver<'a> {
         let mut workspace = run.workspace.reloaded();
         let folder = RunFolder::of(&workspace.repo, id);
         let lock = folder.lock()?.ok_or(Halt::Taken)?;
-        let selector = AgentSelector::new(workspace.policy()?, run.options)?;
-        workspace.claimant = sharing::claimant(&workspace, &selector.policy)?;
+        let policy = RunPolicy::read(workspace.policy()?, run.options)?;
+        workspace.claimant = sharing::claimant(&workspace, &policy)?;
         let was_cut_short = folder.begin_turn()?.into();
         Ok(Self {
             run,
             id,
             workspace,
             waker,
-            selector,
+            policy,
             folder,
             lock,
             has_prepared: false.into(),

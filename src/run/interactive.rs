@@ -7,7 +7,6 @@ use camino::Utf8Path;
 
 use super::Run;
 use super::agent::{AgentCommand, Places};
-use super::policy::AgentSelector;
 use super::report::{Progress, Summary};
 use super::survey::Row;
 use crate::PROGRAM;
@@ -16,15 +15,11 @@ use crate::model::manifest::ENTRY_STAGE;
 use crate::model::problem::{Code, Diagnostics, Next, Problem, Who};
 use crate::model::session::SessionId;
 use crate::rules::moves;
-use crate::workspace::{RunFolder, Workspace};
+use crate::workspace::RunFolder;
 
 /// Returns only if the harness was not opened.
-pub fn open(
-    run: &Run<'_>,
-    workspace: &Workspace,
-    selector: &AgentSelector,
-    rows: &[Row],
-) -> Result<Summary, Diagnostics> {
+pub fn open(run: &Run<'_>, rows: &[Row]) -> Result<Summary, Diagnostics> {
+    let Run { workspace, policy, .. } = run;
     let usage = |message: &str, fix: Next| Diagnostics::from(Problem::new(Code::Usage, message, fix));
     let [row] = rows else { return Err(usage("expected one campaign for --interactive", moves::status())) };
     let (id, repo) = (row.id(), &workspace.repo);
@@ -34,25 +29,17 @@ pub fn open(
         ..Summary::default()
     };
     let Some((walk, stage)) = row.stages_left().next() else { return Ok(summary) };
-    let agent = selector.agent(&stage.name)?;
-    let harness = agent.harness().ok_or_else(|| {
-        let fix = Next::advice(format!(
-            "Run the same command with --agent {}",
-            Harness::names().join(" or --agent ")
-        ));
-        usage(
-            &format!("{} is a command, and only a harness can be opened on the terminal", agent.name()),
-            fix,
-        )
-    })?;
+    let agent = policy.agent(&stage.name)?;
+    let Some(harness) = agent.harness() else {
+        let message =
+            format!("{} is a command, and only a harness can be opened on the terminal", agent.name());
+        let fix = format!("Run the same command with --agent {}", Harness::names().join(" or --agent "));
+        return Err(usage(&message, Next::advice(fix)));
+    };
     if RunFolder::of(repo, id).is_in_use() {
+        let message = format!("another `run` is working on {id}");
         let fix = Next::advice("Stop that run first, so that two agents do not share a worktree");
-        return Err(Problem::new(
-            Code::CampaignRunning,
-            format!("another `run` is working on {id}"),
-            fix.by(Who::Person),
-        )
-        .into());
+        return Err(Problem::new(Code::CampaignRunning, message, fix.by(Who::Person)).into());
     }
 
     let [_, plan, resume] = SKILLS;
@@ -68,7 +55,7 @@ pub fn open(
     let is_in_worktree = worktree.is_dir() && (has_skill(&worktree) || !has_skill(&repo.root));
     let places = Places::new(workspace, id, walk, is_in_worktree)?;
     let (session, choice) =
-        (SessionId::random(), selector.start(agent, &workspace.campaign(id)?, walk, stage).choice());
+        (SessionId::random(), policy.start(agent, &workspace.campaign(id)?, walk, stage).choice());
     let launch = places.launch(agent, &session, &choice);
     let launch = if is_in_worktree { launch } else { Launch { campaign_folder: &repo.root, ..launch } };
     let command =
@@ -78,6 +65,6 @@ pub fn open(
         run.screen.report(id, Progress::WouldStart { stage: &stage.name, command: &command.line() });
         return Ok(Summary { commands: Some(vec![command.line()]), ..summary });
     }
-    selector.installed_agent(&stage.name)?;
+    policy.installed_agent(&stage.name)?;
     Err(Problem::io("start", harness, &command.program(Duration::MAX).on_our_terminal().exec()).into())
 }

@@ -30,7 +30,7 @@ mod text;
 mod transcript;
 
 use self::holds::Holds;
-use self::policy::AgentSelector;
+use self::policy::RunPolicy;
 use self::report::Summary;
 use self::screen::Screen;
 use crate::model::problem::Diagnostics;
@@ -45,6 +45,8 @@ struct Run<'a> {
     options: &'a RunOptions,
     caller: &'a Caller,
     workspace: &'a Workspace,
+    /// As it was when the run began. Each turn reads it anew.
+    policy: RunPolicy,
     screen: Screen<'a>,
     holds: Holds,
     resolving: base::Turn,
@@ -67,13 +69,14 @@ pub fn run(
     }
     let policy = workspace.policy()?;
     agent_secrets::reserve(policy.variables("agent-secrets"), &policy.variables("sandbox.env"));
-    let selector = AgentSelector::new(policy, options)?;
+    let policy = RunPolicy::read(policy, options)?;
     let run = Run {
         options,
         caller,
         workspace,
         screen: Screen::open(page, &workspace.repo, options, is_json),
-        holds: Holds::new(options.watch, selector.policy.backoff),
+        holds: Holds::new(options.watch, policy.backoff),
+        policy,
         resolving: base::Turn::default(),
         is_ending: signals::received().is_some(),
     };
@@ -84,17 +87,17 @@ pub fn run(
     if run.is_ending {
         run.screen.note("Sharing the work so far, and giving up each claim. Another Ctrl-C cuts that short.");
     }
-    let rows = survey::first(&run, workspace)?;
+    let rows = survey::first(&run)?;
     if !run.is_ending {
-        preflight::check(&run, workspace, &selector, &rows)?;
+        preflight::check(&run, &rows)?;
         if changes.is_some() && workspace.shares()? {
             signals::restart_on_signal(&workspace.repo.cwd, &["run", "--all", "--json"]);
         }
     }
     let summary = match changes {
-        Some(changes) => scheduler::run(&run, &workspace.repo, &selector.policy, changes, rows)?,
-        None if options.interactive => interactive::open(&run, workspace, &selector, &rows)?,
-        None => preview::show(&run, workspace, &selector, rows)?,
+        Some(changes) => scheduler::run(&run, changes, rows)?,
+        None if options.interactive => interactive::open(&run, &rows)?,
+        None => preview::show(&run, rows)?,
     };
     signals::received().map(signals::die_of);
     Ok(Summary { warnings: run.screen.warnings(), takes_everyones: options.everyone, ..summary })

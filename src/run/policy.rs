@@ -1,4 +1,4 @@
-//! The part of policy that only `run` reads. All of it is checked before any agent starts.
+//! The part of policy that only `run` reads, with its options on top. All of it is checked before any agent starts.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -9,7 +9,7 @@ use super::agent::Agent;
 use super::models::{Cell, Override};
 use super::rules::Limits;
 use crate::harness::Harness;
-use crate::model::attempt::{Budget, ModelChoice, Pin, Start};
+use crate::model::attempt::{Budget, ModelChoice, Start};
 use crate::model::campaign::Campaign;
 use crate::model::policy;
 use crate::model::policy::{Policy, SECTION};
@@ -27,63 +27,71 @@ const MAX_ATTEMPTS: usize = 20;
 pub struct RunPolicy {
     /// The harnesses, and then the commands.
     agents: Vec<Agent>,
-    /// `None` is the first harness that is installed.
-    pub agent: Option<Agent>,
-    pub stage_agents: BTreeMap<String, Agent>,
-    pub budget: Budget,
-    pub overrides: Vec<Override>,
-    pub max_attempts: usize,
+    /// `None` if none is chosen, and no harness is installed.
+    default_agent: Option<Agent>,
+    stage_agents: BTreeMap<String, Agent>,
+    budget: Budget,
+    overrides: Vec<Override>,
+    /// From `--model`, by stage.
+    pins: BTreeMap<String, ModelChoice>,
+    pub limits: Limits,
     pub attempt_timeout: Duration,
     idle_timeout: Option<Duration>,
     pub backoff: Duration,
-    pub max_cost: Option<f64>,
     pub jobs: usize,
     pub attention: Option<String>,
 }
 
 impl RunPolicy {
     /// Reports every bad value at once.
-    pub fn read(policy: &Policy) -> Result<Self, Diagnostics> {
-        let mut reader = Reader { policy, diagnostics: Diagnostics::default() };
+    pub fn read(policy: &Policy, options: &RunOptions) -> Result<Self, Diagnostics> {
+        let mut reader =
+            Reader { policy, diagnostics: [policy.unknown_keys(), policy.gaps([])].concat().into() };
         let agents = reader.agents();
         let an_agent = expected_agent(&agents);
         let agent = |name: &str| agents.iter().find(|agent| agent.name() == name).cloned();
-        let seconds = |text: &str| policy::seconds(text).filter(|limit| !limit.is_zero());
+        let installed = || agent(Harness::names().into_iter().find(|name| which::which(name).is_ok())?);
         let budgets = format!("one of {}", Budget::VARIANTS.join(", "));
-
-        let read = Self {
-            agent: reader.value("agent", &an_agent, agent),
-            stage_agents: policy
-                .names_under("agent")
-                .filter_map(|stage| {
-                    Some((stage.to_owned(), reader.value(&format!("agent.{stage}"), &an_agent, agent)?))
-                })
-                .collect(),
-            budget: reader.value("budget", &budgets, |text| text.parse().ok()).unwrap_or_default(),
-            overrides: reader.overrides(),
-            max_attempts: reader.count("max-attempts", MAX_ATTEMPTS).unwrap_or(3),
-            attempt_timeout: reader
-                .value("attempt-timeout", "a number of seconds above 0", seconds)
-                .unwrap_or(Duration::from_secs(3600)),
-            idle_timeout: reader.value("idle-timeout", "a number of seconds above 0", seconds),
-            backoff: reader
-                .value("backoff", "a number of seconds above 0", seconds)
-                .unwrap_or(DEFAULT_BACKOFF),
-            max_cost: reader.value("max-cost", "a number of dollars above 0", |text| {
-                text.trim_start_matches('$')
-                    .parse()
-                    .ok()
-                    .filter(|dollars: &f64| dollars.is_finite() && *dollars > 0.0)
-            }),
-            jobs: reader.count("jobs", MAX_JOBS).unwrap_or(3),
-            attention: policy.setting("attention").map(str::to_owned),
-            agents: agents.clone(),
+        let dollars = |text: &str| {
+            text.trim_start_matches('$').parse().ok().filter(|it: &f64| it.is_finite() && *it > 0.0)
         };
-        reader.diagnostics.conclude(Some(read)).map(|(read, _)| read)
+
+        let default_agent = reader.value("agent", &an_agent, agent).or_else(installed);
+        let stage_agents = policy
+            .names_under("agent")
+            .filter_map(|stage| {
+                Some((stage.to_owned(), reader.value(&format!("agent.{stage}"), &an_agent, agent)?))
+            })
+            .collect();
+        let budget = reader.value("budget", &budgets, |text| text.parse().ok());
+        let overrides = reader.overrides();
+        let max_attempts = reader.count("max-attempts", MAX_ATTEMPTS).unwrap_or(3);
+        let mut read = Self {
+            agents,
+            default_agent,
+            stage_agents,
+            budget: options.budget.or(budget).unwrap_or_default(),
+            overrides,
+            pins: options.pins.iter().map(|pin| (pin.stage.clone(), pin.choice.clone())).collect(),
+            attempt_timeout: reader.seconds("attempt-timeout").unwrap_or(Duration::from_secs(3600)),
+            idle_timeout: reader.seconds("idle-timeout"),
+            backoff: reader.seconds("backoff").unwrap_or(DEFAULT_BACKOFF),
+            limits: Limits {
+                max_attempts,
+                max_cost: reader.value("max-cost", "a number of dollars above 0", dollars),
+            },
+            jobs: options.jobs.or(reader.count("jobs", MAX_JOBS)).unwrap_or(3),
+            attention: policy.setting("attention").map(str::to_owned),
+        };
+        reader.diagnostics.into_warnings()?;
+        if let Some(name) = &options.agent {
+            read.default_agent = Some(read.named_agent(name)?.clone());
+        }
+        Ok(read)
     }
 
     /// For `--agent`.
-    pub fn named_agent(&self, name: &str) -> Result<&Agent, Problem> {
+    fn named_agent(&self, name: &str) -> Result<&Agent, Problem> {
         self.agents.iter().find(|agent| agent.name() == name).ok_or_else(|| {
             let message = format!("expected --agent to be {}, found {name}", expected_agent(&self.agents));
             let fix = format!(
@@ -91,6 +99,46 @@ impl RunPolicy {
             );
             Problem::new(Code::Usage, message, Next::advice(fix).by(Who::Person))
         })
+    }
+
+    pub fn agent(&self, stage: &str) -> Result<&Agent, Problem> {
+        self.stage_agents.get(stage).or(self.default_agent.as_ref()).ok_or_else(|| {
+            let message = format!("expected an agent, but neither {} is on PATH", Harness::names().join(" nor "));
+            let fix = format!(
+                "Install one of them, or register another: git config {SECTION}.command.NAME 'COMMAND' && git config {SECTION}.agent NAME"
+            );
+            Problem::new(Code::AgentUnavailable, message, Next::advice(fix).by(Who::Person))
+        })
+    }
+
+    /// The stage's agent, if it is installed.
+    pub fn installed_agent(&self, stage: &str) -> Result<&Agent, Problem> {
+        let agent = self.agent(stage)?;
+        match agent.harness() {
+            Some(harness) if which::which(harness.name).is_err() => {
+                let fix = format!("Install {}, or choose another agent in {SECTION}.agent", harness.title);
+                let message = format!("{stage} is for `{harness}`, which is not on PATH");
+                Err(Problem::new(Code::AgentUnavailable, message, Next::advice(fix).by(Who::Person)))
+            }
+            _ => Ok(agent),
+        }
+    }
+
+    /// The record of an attempt by `agent` at `stage`.
+    pub fn start(&self, agent: &Agent, campaign: &Campaign, walk: &Walk, stage: &Stage) -> Start {
+        let stored = campaign.trail.pins();
+        let pin = self.pins.get(&stage.name).or(stored.get(stage.name.as_str()).copied());
+        let cell = Cell {
+            agent: agent.name(),
+            stage: &stage.name,
+            role: walk.role_of(stage),
+            budget: self.budget,
+            difficulty: campaign.difficulty(),
+        };
+        let ModelChoice { model, effort } = cell.choose(agent.ladder(), &self.overrides, pin);
+        let mut pins = self.pins.clone();
+        pins.retain(|stage, choice| stored.get(stage.as_str()).copied() != Some(choice));
+        Start { agent: agent.name().to_owned(), model, effort, pins, place: None }
     }
 
     /// A command may be silent for as long as it works, so it has no limit unless one is set.
@@ -143,6 +191,12 @@ impl Reader<'_> {
         self.value(name, &expected, |text| text.parse().ok().filter(|count| (1..=max).contains(count)))
     }
 
+    fn seconds(&mut self, name: &str) -> Option<Duration> {
+        self.value(name, "a number of seconds above 0", |text| {
+            policy::seconds(text).filter(|it| !it.is_zero())
+        })
+    }
+
     fn agents(&mut self) -> Vec<Agent> {
         let mut agents = Vec::from(Harness::ALL.map(|harness| {
             let name = format!("arguments.{harness}");
@@ -167,11 +221,8 @@ impl Reader<'_> {
                 let fix = format!(
                     "Register it under another name, and then: git config --unset {SECTION}.command.{name}"
                 );
-                self.diagnostics.add_problems([Problem::new(
-                    Code::PolicyInvalid,
-                    message,
-                    Next::advice(fix).by(Who::Person),
-                )]);
+                let fix = Next::advice(fix).by(Who::Person);
+                self.diagnostics.add_problems([Problem::new(Code::PolicyInvalid, message, fix)]);
             }
         }
         agents
@@ -189,77 +240,6 @@ impl Reader<'_> {
     }
 }
 
-/// Policy, overridden by the command line.
-#[derive(Clone, Debug)]
-pub struct AgentSelector {
-    pub policy: RunPolicy,
-    pins: Vec<Pin>,
-}
-
-impl AgentSelector {
-    pub fn new(policy: &Policy, options: &RunOptions) -> Result<Self, Diagnostics> {
-        let mut diagnostics = Diagnostics::from([policy.unknown_keys(), policy.gaps([])].concat());
-        let read = diagnostics.check(RunPolicy::read(policy));
-        let (mut policy, _) = diagnostics.conclude(read)?;
-        if let Some(name) = &options.agent {
-            policy.agent = Some(policy.named_agent(name)?.clone());
-        }
-        if policy.agent.is_none() {
-            let installed = Harness::names().into_iter().find(|name| which::which(name).is_ok());
-            policy.agent = installed.and_then(|name| policy.named_agent(name).ok().cloned());
-        }
-        policy.budget = options.budget.unwrap_or(policy.budget);
-        policy.jobs = options.jobs.unwrap_or(policy.jobs);
-        Ok(Self { policy, pins: options.pins.clone() })
-    }
-
-    pub fn limits(&self) -> Limits {
-        Limits { max_attempts: self.policy.max_attempts, max_cost: self.policy.max_cost }
-    }
-
-    pub fn agent(&self, stage: &str) -> Result<&Agent, Problem> {
-        self.policy.stage_agents.get(stage).or(self.policy.agent.as_ref()).ok_or_else(|| {
-            let message = format!("expected an agent, but neither {} is on PATH", Harness::names().join(" nor "));
-            let fix = format!(
-                "Install one of them, or register another: git config {SECTION}.command.NAME 'COMMAND' && git config {SECTION}.agent NAME"
-            );
-            Problem::new(Code::AgentUnavailable, message, Next::advice(fix).by(Who::Person))
-        })
-    }
-
-    /// The stage's agent, if it is installed.
-    pub fn installed_agent(&self, stage: &str) -> Result<&Agent, Problem> {
-        let agent = self.agent(stage)?;
-        match agent.harness() {
-            Some(harness) if which::which(harness.name).is_err() => {
-                let fix = format!("Install {}, or choose another agent in {SECTION}.agent", harness.title);
-                let message = format!("{stage} is for `{harness}`, which is not on PATH");
-                Err(Problem::new(Code::AgentUnavailable, message, Next::advice(fix).by(Who::Person)))
-            }
-            _ => Ok(agent),
-        }
-    }
-
-    /// The record of an attempt by `agent` at `stage`.
-    pub fn start(&self, agent: &Agent, campaign: &Campaign, walk: &Walk, stage: &Stage) -> Start {
-        let stored = campaign.trail.pins();
-        let given: BTreeMap<String, ModelChoice> =
-            self.pins.iter().map(|pin| (pin.stage.clone(), pin.choice.clone())).collect();
-        let pin = given.get(&stage.name).or(stored.get(stage.name.as_str()).copied());
-        let cell = Cell {
-            agent: agent.name(),
-            stage: &stage.name,
-            role: walk.role_of(stage),
-            budget: self.policy.budget,
-            difficulty: campaign.difficulty(),
-        };
-        let ModelChoice { model, effort } = cell.choose(agent.ladder(), &self.policy.overrides, pin);
-        let pins =
-            given.into_iter().filter(|(stage, choice)| stored.get(stage.as_str()) != Some(&choice)).collect();
-        Start { agent: agent.name().to_owned(), model, effort, pins, place: None }
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -267,7 +247,7 @@ mod tests {
     fn read(settings: &[(&str, &str)]) -> Result<RunPolicy, Diagnostics> {
         let settings =
             settings.iter().map(|(name, value)| (format!("{SECTION}.{name}"), (*value).to_owned()));
-        RunPolicy::read(&settings.collect())
+        RunPolicy::read(&settings.collect(), &RunOptions::default())
     }
 
     #[test]

@@ -5,7 +5,6 @@ use std::time::Duration;
 
 use super::Run;
 use super::agent::Agent;
-use super::policy::AgentSelector;
 use super::survey::Row;
 use crate::harness::Harness;
 use crate::model::policy::SECTION;
@@ -19,12 +18,8 @@ use crate::workspace::Workspace;
 
 const TRIAL_TIMEOUT: Duration = Duration::from_secs(60);
 
-pub fn check(
-    run: &Run<'_>,
-    workspace: &Workspace,
-    selector: &AgentSelector,
-    rows: &[Row],
-) -> Result<(), Diagnostics> {
+pub fn check(run: &Run<'_>, rows: &[Row]) -> Result<(), Diagnostics> {
+    let Run { workspace, policy, .. } = run;
     let manifest = workspace.repo.manifest().ok().map(|manifest| manifest.every_stage());
     let of_manifest: Vec<&Stage> = manifest.iter().flat_map(|every| &every.stages).collect();
     let of_campaigns = rows.iter().flat_map(|row| &row.walk).flat_map(|walk| &walk.stages);
@@ -34,14 +29,10 @@ pub fn check(
         let message =
             format!("expected --model to name one of the stages {}, found {}", some_of(&names), pin.stage);
         let meant = closest(&pin.stage, names.iter().copied()).unwrap_or("one of those");
-        return Err(Problem::new(
-            Code::Usage,
-            message,
-            Next::advice(format!("Run the same command with {meant} before the `=`")),
-        )
-        .into());
+        let fix = Next::advice(format!("Run the same command with {meant} before the `=`"));
+        return Err(Problem::new(Code::Usage, message, fix).into());
     }
-    selector.policy.unused_keys(&Vec::from_iter(names)).iter().for_each(|warning| run.screen.warn(warning));
+    policy.unused_keys(&Vec::from_iter(names)).iter().for_each(|warning| run.screen.warn(warning));
 
     let movable = rows.iter().filter(|row| row.can_move || run.options.watch);
     let ahead = movable.flat_map(Row::stages_left).map(|(_, stage)| stage);
@@ -49,11 +40,8 @@ pub fn check(
     let mut agents: Vec<&Agent> = Vec::new();
     // A stage that delivers seldom needs an agent, so its agent is checked only when it does.
     for stage in ahead.chain(of_new_campaigns.iter().copied()).filter(|stage| !stage.has(&Gate::Delivered)) {
-        let agent = if workspace.dry_run {
-            selector.agent(&stage.name)
-        } else {
-            selector.installed_agent(&stage.name)
-        }?;
+        let name = &stage.name;
+        let agent = if workspace.dry_run { policy.agent(name)? } else { policy.installed_agent(name)? };
         if !agents.contains(&agent) {
             agents.push(agent);
         }
@@ -63,7 +51,7 @@ pub fn check(
         descriptors::raise_limit();
         run.screen.note(&sandbox::describe(workspace.policy()?)?);
     }
-    agents.iter().flat_map(|agent| notices(agent, selector)).for_each(|notice| run.screen.warn(&notice));
+    agents.iter().for_each(|agent| warn_of(run, agent));
     Ok(())
 }
 
@@ -82,47 +70,29 @@ fn try_harness(harness: Harness, workspace: &Workspace) -> Result<(), Problem> {
     Err(Problem::new(Code::AgentUnavailable, format!("{harness} cannot work: {fault}"), fix.by(Who::Person)))
 }
 
-fn notices(agent: &Agent, selector: &AgentSelector) -> Vec<Problem> {
-    let mut notices = Vec::new();
-    let mut notice = |code, message: String, fix: String| {
-        notices.push(Problem::new(code, message, Next::advice(fix).by(Who::Person)))
+fn warn_of(run: &Run<'_>, agent: &Agent) {
+    let warn = |code, message: String, fix: &str| {
+        run.screen.warn(&Problem::new(code, message, Next::advice(fix).by(Who::Person)))
     };
-    if selector.policy.max_cost.is_some() && !agent.harness().is_some_and(|harness| harness.reports_cost) {
+    if run.policy.limits.max_cost.is_some() && !agent.harness().is_some_and(|harness| harness.reports_cost) {
         let message = format!("{} reports no cost, so {SECTION}.max-cost does not limit it", agent.name());
-        notice(
-            Code::CheckSkipped,
-            message,
-            "Limit it with max-attempts and attempt-timeout, or at its vendor".to_owned(),
-        );
+        warn(Code::CheckSkipped, message, "Limit it with max-attempts and attempt-timeout, or at its vendor");
     }
-    if let Some(harness) = agent.harness() {
-        let (title, missing) = (harness.title, agent.missing_sandbox_programs());
-        for variable in harness
-            .billed_variables
-            .iter()
-            .filter(|name| std::env::var_os(name).is_some_and(|key| !key.is_empty()))
-        {
+    let Some(harness) = agent.harness() else { return };
+    let (title, missing) = (harness.title, agent.missing_sandbox_programs().join(" and "));
+    for variable in harness.billed_variables {
+        if std::env::var_os(variable).is_some_and(|key| !key.is_empty()) {
             let message =
                 format!("{variable} is set, so {title} will bill that API account and not a subscription");
-            notice(
-                Code::ApiKeyBilled,
-                message,
-                format!("To use a subscription, stop this and run it again with {variable} unset"),
-            );
-        }
-        if !missing.is_empty() {
-            let message = format!(
-                "{title} has no sandbox here, so it may run only git, the verifiers and what your own rules allow"
-            );
-            notice(
-                Code::SandboxMissing,
-                message,
-                format!(
-                    "To give it one, install {}, and allow bubblewrap user namespaces",
-                    missing.join(" and ")
-                ),
-            );
+            let fix = format!("To use a subscription, stop this and run it again with {variable} unset");
+            warn(Code::ApiKeyBilled, message, &fix);
         }
     }
-    notices
+    if !missing.is_empty() {
+        let message = format!(
+            "{title} has no sandbox here, so it may run only git, the verifiers and what your own rules allow"
+        );
+        let fix = format!("To give it one, install {missing}, and allow bubblewrap user namespaces");
+        warn(Code::SandboxMissing, message, &fix);
+    }
 }

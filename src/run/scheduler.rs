@@ -11,14 +11,12 @@ use std::{io, panic, thread};
 use jiff::Timestamp;
 
 use super::driver::Halt;
-use super::policy::RunPolicy;
 use super::report::{Progress, RunOutcome, RunStatus, Summary};
 use super::survey::Row;
 use super::{Run, attention, driver, survey};
 use crate::model::id::BeadId;
 use crate::model::problem::{Code, Next, Problem};
 use crate::sys::waker::Waker;
-use crate::workspace::Repo;
 use crate::workspace::changes::Changes;
 
 /// A retry is due by the wall clock, which runs on while the machine sleeps.
@@ -37,8 +35,6 @@ type Turn = (BeadId, Halt, Option<Row>);
 struct Scheduler<'scope, 'env> {
     scope: &'scope Scope<'scope, 'env>,
     run: &'env Run<'env>,
-    repo: &'env Repo,
-    policy: &'env RunPolicy,
     entries: BTreeMap<BeadId, Entry>,
     turns: Sender<Turn>,
     /// Woken when a turn has ended.
@@ -47,21 +43,13 @@ struct Scheduler<'scope, 'env> {
     next_fetch: Instant,
 }
 
-pub fn run(
-    run: &Run<'_>,
-    repo: &Repo,
-    policy: &RunPolicy,
-    mut changes: Changes,
-    rows: Vec<Row>,
-) -> Result<Summary, Problem> {
+pub fn run(run: &Run<'_>, mut changes: Changes, rows: Vec<Row>) -> Result<Summary, Problem> {
     let waker = Waker::new().map_err(|error| Problem::io("open", "a socket", &error))?;
     let (turns, ended_turns) = mpsc::channel();
     thread::scope(|scope| {
         let mut scheduler = Scheduler {
             scope,
             run,
-            repo,
-            policy,
             entries: BTreeMap::new(),
             turns,
             waker: &waker,
@@ -159,7 +147,7 @@ impl Scheduler<'_, '_> {
 
     fn free_jobs(&self) -> usize {
         let working = self.entries.values().filter(|entry| matches!(entry.state, State::Working { .. }));
-        self.policy.jobs.saturating_sub(working.count())
+        self.run.policy.jobs.saturating_sub(working.count())
     }
 
     fn give_turns(&mut self) {
@@ -231,12 +219,12 @@ impl Scheduler<'_, '_> {
         let Some(entry) = self.entries.get_mut(id) else { return };
         let (is_news, status) = (entry.note_report(), entry.row.status.clone());
         self.run.screen.report(id, Progress::Idle { status: &status, is_news });
-        if let Some(command) = &self.policy.attention
+        if let Some(command) = &self.run.policy.attention
             && is_news
             && status.needs_person()
         {
-            let (run, repo) = (self.run, self.repo);
-            let tell = move || attention::tell(run, repo, command, &status);
+            let run = self.run;
+            let tell = move || attention::tell(run, command, &status);
             if thread::Builder::new().spawn_scoped(self.scope, tell.clone()).is_err() {
                 tell();
             }

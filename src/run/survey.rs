@@ -88,7 +88,8 @@ impl Row {
 }
 
 /// The campaigns that the run begins with, in the order in which they get a turn.
-pub fn first(run: &Run<'_>, workspace: &Workspace) -> Result<Vec<Row>, Problem> {
+pub fn first(run: &Run<'_>) -> Result<Vec<Row>, Problem> {
+    let workspace = run.workspace;
     let mut rows = read(run, workspace, &[])?;
     if !workspace.dry_run && fetch(run, workspace, rows.iter())? {
         rows = read(run, workspace, &[])?;
