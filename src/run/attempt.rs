@@ -13,7 +13,6 @@ use super::driver::{Driver, Halt, Stepped};
 use super::holds::{Hold, Outage};
 use super::note::{Fault, LastRefusal, Note};
 use super::prompt::Briefing;
-use super::report::Progress;
 use super::rules::Limits;
 use super::supervise::{Supervised, Supervision, Supervisor};
 use super::transcript::Transcript;
@@ -173,7 +172,7 @@ fn prepare_launch<'w>(
         && let Some(worktree) = AgentWorktree::open(repo, driver.id, &driver.lock.agent)?
         && worktree.start_merge(commit)?
     {
-        driver.report(Progress::MergeStarted);
+        driver.say("the base is being merged in, for the agent to finish");
     }
     if !driver.has_prepared.take() && verify::needs_preparing(repo, policy, driver.id) {
         drop(writer);
@@ -181,7 +180,7 @@ fn prepare_launch<'w>(
     }
     let context = context::describe(&driver.workspace, policy, facts, Ok(None), None)?;
     for warning in &context.warnings {
-        driver.report(Progress::Warning(warning));
+        driver.warn(warning);
     }
     driver.waker.clear();
     answers::clear(repo, &driver.folder, position)?;
@@ -200,7 +199,7 @@ fn prepare(driver: &Driver<'_>, observed: &Observed<'_>, position: &Position<'_>
         if position.may_write_code() && !position.trail().attempts().iter().any(has_worked) {
             return Err(Halt::Unavailable(problem));
         }
-        driver.report(Progress::Warning(&problem));
+        driver.warn(&problem);
     }
     driver.has_prepared.set(true);
     Ok(())
@@ -244,13 +243,11 @@ impl<'a> Launcher<'a> {
         let Self { driver, position, attempt, .. } = self;
         let resumes =
             agent.harness().is_some() && (self.has_begun || self.earlier_in_session().next().is_some());
-        driver.report(Progress::Started {
-            stage: attempt.stage,
-            start: attempt.start,
-            ordinal: Limits::used_attempts(position.trail()).len(),
-            allowed: driver.policy.limits.max_attempts,
-            resumes,
-        });
+        let (used, allowed) =
+            (Limits::used_attempts(position.trail()).len(), driver.policy.limits.max_attempts);
+        let (label, session) = (attempt.start.label(), if resumes { ", in the same session" } else { "" });
+        driver.run.screen.started(driver.id, attempt.start);
+        driver.say(&format!("{}: attempt {used} of {allowed}, by {label}{session}", attempt.stage));
         if let Some(Assignment { merge, present_base: Some(taken_in), .. }) = &context.details {
             let base =
                 merge.as_ref().filter(|merge| !merge.is_merged).map_or(taken_in, |merge| &merge.commit);
@@ -300,7 +297,7 @@ impl<'a> Launcher<'a> {
         }
         self.note.write(&driver.folder)?;
         settings::restore(driver)?;
-        driver.report(Progress::Ended { end: &self.note.end, error, transcript: &transcript });
+        driver.run.screen.ended(driver.id, &self.note.end, error, &transcript);
         Ok(())
     }
 
@@ -409,7 +406,7 @@ impl<'a> Launcher<'a> {
 
 impl Supervisor for Launcher<'_> {
     fn show(&mut self, activity: &str) {
-        self.driver.report(Progress::Doing(activity));
+        self.driver.run.screen.doing(self.driver.id, activity);
     }
 
     /// Saves the session's id, so that it can be resumed even if the runner is killed.
@@ -460,7 +457,7 @@ fn tidy(
         (Some(worktree), Some(commit)) => {
             let reference = driver.id.set_aside_ref(attempt.number);
             if worktree.set_aside(&reference, commit)? {
-                driver.report(Progress::SetAside(&reference));
+                driver.say(&format!("this stage may not change the code, so its edits are in {reference}"));
             }
         }
         // Committing half of a merge would make its conflicts look resolved.
@@ -472,7 +469,7 @@ fn tidy(
                     return Err(problem);
                 }
                 // The gates will refuse the uncommitted work, so tell the next attempt why.
-                driver.report(Progress::Warning(&problem));
+                driver.warn(&problem);
                 note.commit_fault = Some(Fault::with_advice(&problem));
             }
         }

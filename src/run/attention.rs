@@ -1,7 +1,7 @@
 //! Telling a person who is not at the terminal.
 
 use super::Run;
-use super::report::{Progress, RunStatus};
+use super::report::RunStatus;
 use crate::model::policy::SECTION;
 use crate::model::problem::{Code, Next, Problem, Who};
 use crate::text::json;
@@ -23,7 +23,7 @@ pub fn tell(run: &Run<'_>, command: &str, status: &RunStatus) {
         commands::shell(command, "the attention command".to_owned(), &repo.root, TIMEOUT, "attention")
             .input(secrets::mask(repo, &json(&status.worded(run.screen.page))) + "\n")
             .logging();
-    let warn = |problem: Problem| run.screen.report(&status.campaign, Progress::Warning(&problem));
+    let warn = |problem: Problem| run.screen.warn_about(&status.campaign, &problem);
     let failure = match program.run() {
         Ok(output) if output.status.success() => {
             return folder.write(TOLD_FILE, &occasion).map_or_else(warn, drop);

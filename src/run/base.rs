@@ -3,7 +3,6 @@
 use std::sync::{Mutex, PoisonError};
 
 use super::driver::{Driver, Halt};
-use super::report::Progress;
 use crate::git::{Ancestry, Commit};
 use crate::model::campaign::{Event, Trail};
 use crate::model::id::BeadId;
@@ -45,7 +44,7 @@ pub fn take_in_fix(driver: &Driver<'_>, observed: &Observed<'_>, tips: &[Commit]
             && let Some(worktree) = AgentWorktree::open(repo, driver.id, &driver.lock.agent)?
         {
             worktree.start_merge(tip)?;
-            driver.report(Progress::Moved("takes in the base, which passes again"));
+            driver.say("takes in the base, which passes again");
             match worktree.commit_all(&format!("Merge the base into {}", driver.id.branch())) {
                 Err(problem) if !position.is_agents_work(&problem) => return Err(problem.into()),
                 _ => return Ok(true),

@@ -9,7 +9,6 @@ use jiff::Timestamp;
 
 use super::note::{Fault, LastRefusal, Note};
 use super::policy::RunPolicy;
-use super::report::Progress;
 use super::rules::Task;
 use super::survey::Row;
 use super::{Run, answers, attempt, base, sharing};
@@ -123,7 +122,7 @@ pub fn drive(run: &Run<'_>, id: &BeadId, waker: &Waker) -> (Halt, Option<Row>) {
     if let Some((problem, observed)) = halt.problem().zip(observed.as_ref())
         && let Err(unwritten) = driver.folder.note_halt(&halt_note(observed, problem, run.screen.page))
     {
-        driver.report(Progress::Warning(&unwritten));
+        driver.warn(&unwritten);
     }
     (halt, observed.map(|observed| Row::of(&observed, run, &driver.workspace.repo)))
 }
@@ -209,17 +208,18 @@ impl<'a> Driver<'a> {
         Ok((writer, observed))
     }
 
-    pub fn report(&self, progress: Progress<'_>) {
-        self.run.screen.report(self.id, progress);
+    pub fn say(&self, what: &str) {
+        self.run.screen.say(self.id, what);
+    }
+
+    pub fn warn(&self, warning: &Problem) {
+        self.run.screen.warn_about(self.id, warning);
     }
 
     fn step(&self, mut writer: Writer<'_>, observed: &Observed<'_>) -> Stepped {
         let Observed { facts, policy, .. } = observed;
         let trail = &facts.campaign.trail;
-        self.report(Progress::At {
-            stage: &facts.campaign.stage().unwrap_or_default(),
-            total: trail.total(),
-        });
+        self.run.screen.at(self.id, &facts.campaign.stage().unwrap_or_default(), trail.total());
         if facts.campaign.is_done() && self.was_cut_short.take()
             || observed.has_spare_worktree(&self.workspace.repo)
         {
@@ -335,7 +335,7 @@ impl<'a> Driver<'a> {
         if delivers {
             self.run.resolving.wait(self, observed, false)?;
         }
-        self.report(Progress::Doing("asking the gates"));
+        self.run.screen.doing(self.id, "asking the gates");
         let outcome = if delivers {
             self.deliver(writer, observed, &caller)
         } else {
@@ -368,7 +368,7 @@ impl<'a> Driver<'a> {
             && let Some(worktree) = AgentWorktree::open(&self.workspace.repo, self.id, &self.lock.agent)?
             && worktree.take(&rewrite.tip, &rewrite.tree)?
         {
-            self.report(Progress::Doing("taking what the pre-commit hook rewrote"));
+            self.run.screen.doing(self.id, "taking what the pre-commit hook rewrote");
             return Ok(());
         }
         let keep = |visit, faults| LastRefusal { visit, faults }.write(&self.folder);
@@ -386,7 +386,7 @@ impl<'a> Driver<'a> {
         let back_to_code = base_failing.filter(|_| position.stage.has(&Gate::Delivered));
         let back_to_code = back_to_code.map(|_| Task::Retest(Advance { retest: true, ..position.advance() }));
         if let Some(fix) = back_to_code.or_else(|| Task::automatic_fix(problems)) {
-            self.report(Progress::Refused(problems));
+            self.run.screen.refused(self.id, problems);
             if let Task::Retest(_) = fix {
                 // The agent of the visit that this begins must hear which test failed.
                 let visit = position.trail().next_number() + usize::from(ended.is_some());
@@ -408,7 +408,7 @@ impl<'a> Driver<'a> {
                 _ => Ok(()),
             };
         }
-        self.report(Progress::Refused(&work));
+        self.run.screen.refused(self.id, &work);
         let uncommitted = ended.as_ref().and_then(|note| note.commit_fault.clone());
         keep(position.visit(), work.iter().map(Fault::from).chain(uncommitted).collect())?;
         match ended {
@@ -463,11 +463,11 @@ impl<'a> Driver<'a> {
 
     fn announce(&self, what: Option<String>, warnings: &[Problem]) {
         if let Some(what) = what {
-            self.report(Progress::Moved(&what));
+            self.say(&what);
         }
         // Under `run`, the base gains code whenever another campaign lands.
         for warning in warnings.iter().filter(|it| it.code != Code::BaseGainedCode) {
-            self.report(Progress::Warning(warning));
+            self.warn(warning);
         }
     }
 }

@@ -7,7 +7,7 @@ use camino::Utf8Path;
 
 use super::Run;
 use super::agent::{AgentCommand, Places};
-use super::report::{Progress, Summary};
+use super::report::Summary;
 use super::survey::Row;
 use crate::PROGRAM;
 use crate::harness::{Harness, Launch, SKILLS};
@@ -62,7 +62,7 @@ pub fn open(run: &Run<'_>, rows: &[Row]) -> Result<Summary, Diagnostics> {
         AgentCommand::interactive(harness, &launch, &format!("{} {id}", harness.typed_skill(&skill)));
 
     if workspace.dry_run {
-        run.screen.report(id, Progress::WouldStart { stage: &stage.name, command: &command.line() });
+        run.screen.would_start(id, &stage.name, &command.line());
         return Ok(Summary { commands: Some(vec![command.line()]), ..summary });
     }
     policy.installed_agent(&stage.name)?;

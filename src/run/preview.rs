@@ -3,7 +3,7 @@
 use super::Run;
 use super::agent::{Places, Subject};
 use super::attempt::CONTEXT_FILE;
-use super::report::{Progress, Summary};
+use super::report::Summary;
 use super::survey::Row;
 use crate::model::problem::Diagnostics;
 use crate::model::session::SessionId;
@@ -31,8 +31,7 @@ pub fn show(run: &Run<'_>, rows: Vec<Row>) -> Result<Summary, Diagnostics> {
                 &launch,
                 Subject { campaign: row.id().as_str(), stage: &stage.name, context: &context },
             );
-            run.screen
-                .report(row.id(), Progress::WouldStart { stage: &stage.name, command: &command.line() });
+            run.screen.would_start(row.id(), &stage.name, &command.line());
             commands.push(command.line());
         }
     }

@@ -1,10 +1,10 @@
-//! What `run` reports: events as they happen, and where it has left each campaign.
+//! Where `run` has left each campaign.
 
-use camino::{Utf8Path, Utf8PathBuf};
+use camino::Utf8PathBuf;
 use jiff::Timestamp;
 use serde::Serialize;
 
-use crate::model::attempt::{End, Start, Total};
+use crate::model::attempt::Total;
 use crate::model::id::BeadId;
 use crate::model::problem::{Code, Exit, Next, Problem, Who};
 use crate::rules::assessment::{Assessment, Decision, NextMove};
@@ -12,47 +12,6 @@ use crate::rules::clones;
 use crate::rules::facts::CampaignFacts;
 use crate::text::json;
 use crate::workspace::{Page, WordedProblem};
-
-#[derive(Clone, Copy, Debug)]
-pub enum Progress<'a> {
-    /// The runner is at work on the campaign.
-    At {
-        stage: &'a str,
-        total: Total,
-    },
-    /// What it, or its agent, is doing this moment.
-    Doing(&'a str),
-    /// A move of the program's own.
-    Moved(&'a str),
-    /// Attempt `ordinal` of `allowed`.
-    Started {
-        stage: &'a str,
-        start: &'a Start,
-        ordinal: usize,
-        allowed: usize,
-        resumes: bool,
-    },
-    Ended {
-        end: &'a End,
-        error: &'a str,
-        transcript: &'a Utf8Path,
-    },
-    Refused(&'a [Problem]),
-    Warning(&'a Problem),
-    MergeStarted,
-    /// Edits from a stage that may not change the code are under this ref.
-    SetAside(&'a str),
-    /// For a dry run.
-    WouldStart {
-        stage: &'a str,
-        command: &'a str,
-    },
-    /// The runner can do no more for the campaign now. `is_news` is false if this was reported before.
-    Idle {
-        status: &'a RunStatus,
-        is_news: bool,
-    },
-}
 
 /// Where the runner has left a campaign.
 #[derive(Clone, Debug, PartialEq)]
@@ -208,10 +167,6 @@ impl Summary {
             problems: WordedProblem::all(&problems, page),
             warnings: WordedProblem::all(&self.warnings, page),
         }) + "\n"
-    }
-
-    pub fn text(&self, page: Page<'_>) -> String {
-        super::text::summary(page, self)
     }
 
     fn stops(&self) -> impl Iterator<Item = Problem> {

@@ -11,7 +11,7 @@ use std::{io, panic, thread};
 use jiff::Timestamp;
 
 use super::driver::Halt;
-use super::report::{Progress, RunOutcome, RunStatus, Summary};
+use super::report::{RunOutcome, RunStatus, Summary};
 use super::survey::Row;
 use super::{Run, attention, driver, survey};
 use crate::model::id::BeadId;
@@ -218,7 +218,7 @@ impl Scheduler<'_, '_> {
     fn announce(&mut self, id: &BeadId) {
         let Some(entry) = self.entries.get_mut(id) else { return };
         let (is_news, status) = (entry.note_report(), entry.row.status.clone());
-        self.run.screen.report(id, Progress::Idle { status: &status, is_news });
+        self.run.screen.rests(&status, is_news);
         if let Some(command) = &self.run.policy.attention
             && is_news
             && status.needs_person()

@@ -8,27 +8,29 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use anstyle::Style;
+use camino::Utf8Path;
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressState, ProgressStyle};
 use tracing::Level;
 use unicode_width::UnicodeWidthStr;
 
-use super::report::{Progress, RunOutcome};
+use super::report::{RunOutcome, RunStatus};
 use super::text;
 use super::text::{reason, verdict};
-use crate::model::attempt::Total;
+use crate::model::attempt::{End, Ending, Start, Total};
 use crate::model::id::BeadId;
 use crate::model::problem::Problem;
 use crate::model::request::RunOptions;
 use crate::sys::log;
-use crate::text::one_line;
-use crate::text::terminal::{FAINT, STRONG, Terminal, pad};
+use crate::text::terminal::{CAUTION, FAINT, STRONG, Terminal, pad};
 use crate::text::time::duration;
+use crate::text::{one_line, shorten};
 use crate::workspace::{Page, Repo, secrets};
 
 /// The live lines count whole seconds.
 const REDRAW: Duration = Duration::from_millis(500);
 /// A watch may run for weeks, and keeps no more than this for its summary.
 const MAX_WARNINGS: usize = 100;
+const MAX_REFUSAL_BYTES: usize = 300;
 
 /// Below this width, the agent and model are left out to make room for the activity.
 const WIDE: usize = 90;
@@ -77,12 +79,80 @@ impl<'a> Screen<'a> {
         }
     }
 
-    pub fn report(&self, campaign: &BeadId, progress: Progress<'_>) {
-        self.update(campaign, progress);
-        match progress {
-            Progress::Warning(warning) => self.warn(&warning.clone().about(campaign)),
-            _ => self.print(&text::event(self.page, campaign, progress, self.is_watch), self.uses_stderr),
+    /// The runner is at work on the campaign.
+    pub fn at(&self, campaign: &BeadId, stage: &str, total: Total) {
+        let row = LiveLine { stage: stage.to_owned(), total, ..LiveLine::default() };
+        lock(&self.rows).insert(campaign.clone(), row);
+    }
+
+    /// What the runner, or its agent, is doing this moment. Only the live line shows it.
+    pub fn doing(&self, campaign: &BeadId, activity: &str) {
+        self.update(campaign, |row| row.activity = activity.to_owned());
+    }
+
+    pub fn say(&self, campaign: &BeadId, what: &str) {
+        self.event(campaign, Style::new(), what);
+    }
+
+    pub fn started(&self, campaign: &BeadId, start: &Start) {
+        self.update(campaign, |row| row.attempt = Some((start.label(), Instant::now())));
+        self.doing(campaign, "starting");
+    }
+
+    pub fn ended(&self, campaign: &BeadId, end: &End, error: &str, transcript: &Utf8Path) {
+        self.update(campaign, |row| (row.attempt, row.total) = (None, row.total + Total::from(end)));
+        let time = duration(end.seconds.unwrap_or(0));
+        let cost = end.usage.cost_usd.map(|dollars| format!(", ${dollars:.2}")).unwrap_or_default();
+        let said = format!("the agent {} ({time}{cost})", end.ending.describe(error));
+        match end.ending {
+            Ending::Finished | Ending::Asked | Ending::Superseded => self.say(campaign, &said),
+            _ => self.event(campaign, CAUTION, &format!("{said}; see {transcript}")),
         }
+    }
+
+    pub fn refused(&self, campaign: &BeadId, problems: &[Problem]) {
+        for Problem { code, message, .. } in problems {
+            let message = shorten(&one_line(message), MAX_REFUSAL_BYTES);
+            self.event(campaign, CAUTION, &format!("refused [{code}]: {message}"));
+        }
+    }
+
+    /// For a dry run.
+    pub fn would_start(&self, campaign: &BeadId, stage: &str, command: &str) {
+        let head = self.page.terminal.paint(STRONG, &format!("{campaign} {stage}:"));
+        self.print(&format!("{head} {}\n", self.page.plain(command)), self.uses_stderr);
+    }
+
+    /// The runner can do no more for the campaign now. `is_news` is false if this was reported before.
+    pub fn rests(&self, status: &RunStatus, is_news: bool) {
+        let (campaign, (style, verdict)) = (&status.campaign, verdict(status));
+        if status.outcome == RunOutcome::Done && !status.needs_person() {
+            lock(&self.rows).remove(campaign);
+        } else {
+            let why = reason(status, |file| file.file_name().unwrap_or_default().to_owned());
+            let why = why.map(|why| format!(": {}", one_line(&why))).unwrap_or_default();
+            let row = LiveLine {
+                stage: status.stage.clone().unwrap_or_default(),
+                total: status.usage,
+                attempt: None,
+                activity: secrets::mask(self.repo, &format!("{verdict}{why}")),
+                style: Some(style),
+            };
+            lock(&self.rows).insert(campaign.clone(), row);
+        }
+        if is_news {
+            let why = reason(status, |file| self.page.path(file))
+                .map(|why| format!(": {}", shorten(&one_line(&why), 2 * MAX_REFUSAL_BYTES)));
+            let line =
+                text::event(self.page, campaign, style, &format!("{verdict}{}", why.unwrap_or_default()));
+            // Without `--watch`, the person's commands wait for the summary.
+            let next = if self.is_watch { text::to_do(self.page, status) } else { String::new() };
+            self.print(&(line + &next), self.uses_stderr);
+        }
+    }
+
+    pub fn warn_about(&self, campaign: &BeadId, warning: &Problem) {
+        self.warn(&warning.clone().about(campaign));
     }
 
     /// Each warning is shown once.
@@ -126,46 +196,18 @@ impl<'a> Screen<'a> {
 
     /// A reader that has gone away must not end a night's work, so a failure to print is ignored.
     fn print(&self, text: &str, to_stderr: bool) {
-        if !text.is_empty() {
-            self.is_idle.store(false, Ordering::Relaxed);
-            let text = secrets::mask(self.repo, text);
-            let out: &mut dyn Write = if to_stderr { &mut io::stderr() } else { &mut io::stdout() };
-            self.live.suspend(|| out.write_all(text.as_bytes()).ok());
-        }
+        self.is_idle.store(false, Ordering::Relaxed);
+        let text = secrets::mask(self.repo, text);
+        let out: &mut dyn Write = if to_stderr { &mut io::stderr() } else { &mut io::stdout() };
+        self.live.suspend(|| out.write_all(text.as_bytes()).ok());
     }
 
-    fn update(&self, campaign: &BeadId, progress: Progress<'_>) {
-        let mut rows = lock(&self.rows);
-        let row = rows.entry(campaign.clone()).or_default();
-        match progress {
-            Progress::At { stage, total } => {
-                *row = LiveLine { stage: stage.to_owned(), total, ..LiveLine::default() };
-            }
-            Progress::Doing(activity) => row.activity = activity.to_owned(),
-            Progress::Started { start, .. } => {
-                (row.attempt, row.activity) = (Some((start.label(), Instant::now())), "starting".to_owned());
-            }
-            Progress::Ended { end, .. } => (row.attempt, row.total) = (None, row.total + Total::from(end)),
-            Progress::Idle { status, .. } if status.outcome != RunOutcome::Done || status.needs_person() => {
-                let (style, verdict) = verdict(status);
-                let why = reason(status, |file| file.file_name().unwrap_or_default().to_owned());
-                let why = why.map(|why| format!(": {}", one_line(&why))).unwrap_or_default();
-                let stage = status.stage.clone().unwrap_or_default();
-                *row = LiveLine {
-                    stage,
-                    total: status.usage,
-                    attempt: None,
-                    activity: secrets::mask(self.repo, &format!("{verdict}{why}")),
-                    style: Some(style),
-                };
-            }
-            Progress::Idle { .. } | Progress::WouldStart { .. } => drop(rows.remove(campaign)),
-            Progress::Moved(_)
-            | Progress::Refused(_)
-            | Progress::Warning(_)
-            | Progress::MergeStarted
-            | Progress::SetAside(_) => {}
-        }
+    fn event(&self, campaign: &BeadId, style: Style, what: &str) {
+        self.print(&text::event(self.page, campaign, style, what), self.uses_stderr);
+    }
+
+    fn update(&self, campaign: &BeadId, change: impl FnOnce(&mut LiveLine)) {
+        change(lock(&self.rows).entry(campaign.clone()).or_default());
     }
 }
 

@@ -5,7 +5,6 @@ use std::time::Duration;
 use super::driver::{Driver, Halt, Stepped, halt_note};
 use super::note::{LastRefusal, Note};
 use super::policy::RunPolicy;
-use super::report::Progress;
 use crate::model::campaign::shared::HaltNote;
 use crate::model::policy::CommandKind;
 use crate::model::problem::{Exit, Problem};
@@ -43,7 +42,7 @@ impl Driver<'_> {
         }
         let share = Share { claiming: Some(Claiming::Take), ..Share::default() };
         let applied = writer.apply(Plan::on(&observed.facts.campaign, Vec::new()).share(share))?;
-        applied.report.warnings.iter().for_each(|warning| self.report(Progress::Warning(warning)));
+        applied.report.warnings.iter().for_each(|warning| self.warn(warning));
         Ok(())
     }
 
@@ -65,7 +64,7 @@ impl Driver<'_> {
         });
         // The claim then runs out by itself.
         if let Some(problem) = given_up.err().and_then(|mut failure| failure.problems.pop()) {
-            self.report(Progress::Warning(&problem));
+            self.warn(&problem);
         }
     }
 

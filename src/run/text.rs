@@ -5,78 +5,26 @@ use std::ops::Add;
 use anstyle::Style;
 use camino::Utf8Path;
 
-use super::report::{Progress, RunOutcome, RunStatus, Summary};
+use super::report::{RunOutcome, RunStatus, Summary};
 use crate::board::text::wording::spent;
-use crate::model::attempt::{Ending, Total};
+use crate::model::attempt::Total;
 use crate::model::id::BeadId;
 use crate::model::problem::Who;
 use crate::model::request::Request;
+use crate::text::counted;
 use crate::text::terminal::{BAD, CAUTION, FAINT, GOOD, STRONG, wrap};
-use crate::text::time::duration;
-use crate::text::{counted, one_line, shorten};
 use crate::workspace::Page;
 
-const MAX_REFUSAL_BYTES: usize = 300;
-
-/// Empty for what only the live lines show. Without `--watch`, the person's commands wait for the summary.
-pub fn event(page: Page<'_>, campaign: &BeadId, progress: Progress<'_>, is_watch: bool) -> String {
+/// One event, after the time and the campaign.
+pub fn event(page: Page<'_>, campaign: &BeadId, style: Style, text: &str) -> String {
     let paint = |style, text: &str| page.terminal.paint(style, text);
-    let line = |style, text: &str| {
-        let clock = clock();
-        let head = format!("{clock} {campaign} ");
-        let room = page.terminal.width.map_or(usize::MAX, |width| width.saturating_sub(1));
-        let wrapped = wrap(&page.plain(text), room, &head, &" ".repeat(clock.len() + 1));
-        let lines: Vec<String> =
-            wrapped.strip_prefix(&head).unwrap_or(&wrapped).lines().map(|line| paint(style, line)).collect();
-        format!("{} {} {}\n", paint(FAINT, &clock), paint(STRONG, campaign.as_str()), lines.join("\n"))
-    };
-    let plain = |text: &str| line(Style::new(), text);
-    match progress {
-        Progress::At { .. }
-        | Progress::Doing(_)
-        | Progress::Warning(_)
-        | Progress::Idle { is_news: false, .. } => String::new(),
-        Progress::Moved(what) => plain(what),
-        Progress::Started { stage, start, ordinal, allowed, resumes } => {
-            let session = if resumes { ", in the same session" } else { "" };
-            plain(&format!("{stage}: attempt {ordinal} of {allowed}, by {}{session}", start.label()))
-        }
-        Progress::Ended { end, error, transcript } => {
-            let cost = end.usage.cost_usd.map(|dollars| format!(", ${dollars:.2}")).unwrap_or_default();
-            let said = format!(
-                "the agent {} ({}{cost})",
-                end.ending.describe(error),
-                duration(end.seconds.unwrap_or(0))
-            );
-            match end.ending {
-                Ending::Finished | Ending::Asked | Ending::Superseded => plain(&said),
-                _ => line(CAUTION, &format!("{said}; see {transcript}")),
-            }
-        }
-        Progress::Refused(problems) => problems
-            .iter()
-            .map(|it| {
-                line(
-                    CAUTION,
-                    &format!("refused [{}]: {}", it.code, shorten(&one_line(&it.message), MAX_REFUSAL_BYTES)),
-                )
-            })
-            .collect(),
-        Progress::MergeStarted => plain("the base is being merged in, for the agent to finish"),
-        Progress::SetAside(reference) => {
-            plain(&format!("this stage may not change the code, so its edits are in {reference}"))
-        }
-        Progress::WouldStart { stage, command } => {
-            format!("{} {}\n", paint(STRONG, &format!("{campaign} {stage}:")), page.plain(command))
-        }
-        Progress::Idle { status, .. } => {
-            let (style, verdict) = verdict(status);
-            let why = reason(status, |file| page.path(file))
-                .map(|why| format!(": {}", shorten(&one_line(&why), 2 * MAX_REFUSAL_BYTES)));
-            let next = if is_watch { to_do(page, status) } else { String::new() };
-            line(style, &format!("{verdict}{}", why.unwrap_or_default())) + &next
-        }
-    }
+    let clock = clock();
+    let head = format!("{clock} {campaign} ");
+    let room = page.terminal.width.map_or(usize::MAX, |width| width.saturating_sub(1));
+    let wrapped = wrap(&page.plain(text), room, &head, &" ".repeat(clock.len() + 1));
+    let lines: Vec<String> =
+        wrapped.strip_prefix(&head).unwrap_or(&wrapped).lines().map(|line| paint(style, line)).collect();
+    format!("{} {} {}\n", paint(FAINT, &clock), paint(STRONG, campaign.as_str()), lines.join("\n"))
 }
 
 pub fn verdict(status: &RunStatus) -> (Style, &'static str) {
@@ -105,32 +53,32 @@ pub fn clock() -> String {
     jiff::ZonedDateTime::now().strftime("%H:%M:%S").to_string()
 }
 
-/// What needs the person comes last, where they will look.
-pub fn summary(page: Page<'_>, Summary { campaigns, commands, takes_everyones, .. }: &Summary) -> String {
-    if campaigns.is_empty() && *takes_everyones {
-        return "No campaign that this clone can take is under way. Start one with `new`.\n".to_owned();
+impl Summary {
+    /// What needs the person comes last, where they will look.
+    pub fn text(&self, page: Page<'_>) -> String {
+        let Self { campaigns, commands, takes_everyones, .. } = self;
+        if campaigns.is_empty() && *takes_everyones {
+            return "No campaign that this clone can take is under way. Start one with `new`.\n".to_owned();
+        }
+        if campaigns.is_empty() {
+            return "No campaign of yours is under way. Start one with `new`, or take other people's with --everyone.\n".to_owned();
+        }
+        if commands.is_some() {
+            let idle =
+                campaigns.iter().filter(|status| status.code.is_some() || status.outcome == RunOutcome::Done);
+            return idle.map(|status| entry(page, status)).collect::<String>()
+                + "Dry run: nothing was started or written.\n";
+        }
+        let mut sorted: Vec<&RunStatus> = campaigns.iter().collect();
+        sorted.sort_by_key(|status| (status.needs_person(), status.outcome));
+        let done = campaigns.iter().filter(|status| status.outcome == RunOutcome::Done).count();
+        let attempts = campaigns.iter().map(|status| status.attempts).sum();
+        let total = campaigns.iter().map(|status| status.usage).fold(Total::default(), Add::add);
+        let heading =
+            format!("{done} of {} done: {}", counted(campaigns.len(), "campaign"), spent(attempts, total));
+        let entries: String = sorted.into_iter().map(|status| entry(page, status)).collect();
+        format!("\n{}\n{entries}", page.terminal.paint(STRONG, &heading))
     }
-    if campaigns.is_empty() {
-        return "No campaign of yours is under way. Start one with `new`, or take other people's with --everyone.\n".to_owned();
-    }
-    if commands.is_some() {
-        let idle =
-            campaigns.iter().filter(|status| status.code.is_some() || status.outcome == RunOutcome::Done);
-        return idle.map(|status| entry(page, status)).collect::<String>()
-            + "Dry run: nothing was started or written.\n";
-    }
-    let mut sorted: Vec<&RunStatus> = campaigns.iter().collect();
-    sorted.sort_by_key(|status| (status.needs_person(), status.outcome));
-    let done = campaigns.iter().filter(|status| status.outcome == RunOutcome::Done).count();
-    let attempts = campaigns.iter().map(|status| status.attempts).sum();
-    let total = campaigns.iter().map(|status| status.usage).fold(Total::default(), Add::add);
-    let heading =
-        format!("{done} of {} done: {}", counted(campaigns.len(), "campaign"), spent(attempts, total));
-    format!(
-        "\n{}\n{}",
-        page.terminal.paint(STRONG, &heading),
-        sorted.into_iter().map(|it| entry(page, it)).collect::<String>()
-    )
 }
 
 fn entry(page: Page<'_>, status: &RunStatus) -> String {
@@ -151,7 +99,7 @@ fn entry(page: Page<'_>, status: &RunStatus) -> String {
 }
 
 /// The person's commands. Each is whole, and on a line of its own if need be.
-fn to_do(page: Page<'_>, status: &RunStatus) -> String {
+pub fn to_do(page: Page<'_>, status: &RunStatus) -> String {
     let Some(next) = status.next.as_ref().filter(|_| status.needs_person()) else { return String::new() };
     let mut text = page.labelled_at("Next", next, "  ");
     let is_approval = matches!(next.request(), Some(Request::Approve(_)));
