@@ -9,8 +9,9 @@ use camino::Utf8Path;
 use jiff::Timestamp;
 
 use super::agent::{Agent, AgentCommand, Places, Subject};
-use super::driver::{Driver, Halt, Stepped};
-use super::holds::{Hold, Outage};
+use super::driver::{Driver, Stepped};
+use super::halt::Halt;
+use super::holds::Outage;
 use super::note::{Fault, LastRefusal, Note};
 use super::prompt::Briefing;
 use super::rules::Limits;
@@ -134,7 +135,7 @@ fn agent_to_relaunch<'a>(
     let spent = note.and_then(|note| note.end.usage.cost_usd).unwrap_or(0.0);
     let has_money = driver.policy.limits.dollars_left(position.trail()).is_none_or(|left| left > spent);
     let hold = driver.run.holds.on(&attempt.start.agent, driver.id, Timestamp::now());
-    if attempt.number < position.visit() || !has_money || matches!(hold, Some(Hold::Unavailable(_))) {
+    if attempt.number < position.visit() || !has_money || matches!(hold, Some(Halt::Unavailable(_))) {
         return Ok(None);
     }
     let agent = driver.policy.installed_agent(attempt.stage).map_err(Halt::Unavailable)?;
@@ -153,12 +154,8 @@ fn prepare_launch<'w>(
     agent: &Agent,
 ) -> Result<Option<(Writer<'w>, Context)>, Halt> {
     let (repo, Observed { facts, policy, .. }) = (&driver.workspace.repo, observed);
-    match driver.run.holds.on(agent.name(), driver.id, Timestamp::now()) {
-        Some(Hold::Until(until, problem)) => {
-            return Err(Halt::Held { agent: agent.name().to_owned(), until, problem: problem.map(Box::new) });
-        }
-        Some(Hold::Unavailable(problem)) => return Err(Halt::Unavailable(problem)),
-        None => {}
+    if let Some(hold) = driver.run.holds.on(agent.name(), driver.id, Timestamp::now()) {
+        return Err(hold);
     }
     if let Some(step) = rebuild(facts) {
         writer.apply(Plan::on(&facts.campaign, Vec::new()).then(step))?;

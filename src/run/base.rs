@@ -1,17 +1,25 @@
 //! What `run` does about the base: waiting while it fails, and resolving conflicts with it in turn.
 
 use std::sync::{Mutex, PoisonError};
+use std::time::Duration;
 
-use super::driver::{Driver, Halt};
+use jiff::Timestamp;
+
+use super::driver::Driver;
+use super::halt::{Halt, passing};
+use super::holds::after;
 use crate::git::{Ancestry, Commit};
 use crate::model::campaign::{Event, Trail};
 use crate::model::id::BeadId;
-use crate::model::problem::Problem;
+use crate::model::problem::Code;
 use crate::model::walk::Stage;
 use crate::rules::position::Position;
 use crate::sys::lock::Lock;
 use crate::verify;
 use crate::workspace::{AgentWorktree, Observed, Repo, observe};
+
+/// For a turn that another `run` has. The end of one of our own wakes the queue at once.
+const QUEUE_RETRY: Duration = Duration::from_secs(30);
 
 /// The base's tip here, and then its upstream's.
 pub fn tips(repo: &Repo, Observed { facts, policy, .. }: &Observed<'_>) -> Vec<Commit> {
@@ -39,7 +47,7 @@ pub fn take_in_fix(driver: &Driver<'_>, observed: &Observed<'_>, tips: &[Commit]
     };
     let verifiers = Vec::from_iter(Stage::verifiers(position.stage));
     for tip in tips {
-        if repo.git().ancestry(Some(&branch.commit), tip).map_err(Problem::from)? != Ancestry::HasIt
+        if repo.git().ancestry(Some(&branch.commit), tip)? != Ancestry::HasIt
             && verify::base_passes(repo, policy, &verifiers, tip)?
             && let Some(worktree) = AgentWorktree::open(repo, driver.id, &driver.lock.agent)?
         {
@@ -67,7 +75,10 @@ impl Turn {
         }
         // A file, so that another `run` waits too.
         let path = driver.workspace.repo.state_folder().join("resolving.lock");
-        let lock = Lock::try_acquire(&path).map_err(Problem::from)?.ok_or(Halt::Queued)?;
+        let Some(lock) = Lock::try_acquire(&path)? else {
+            let message = "another campaign is resolving a conflict with the base, and lands first";
+            return Err(Halt::Held(passing(Code::BaseMoved, message), after(Timestamp::now(), QUEUE_RETRY)));
+        };
         *holder = is_resolving.then(|| (driver.id.clone(), lock));
         Ok(())
     }

@@ -5,15 +5,13 @@
 
 use std::cell::Cell;
 
-use jiff::Timestamp;
-
+use super::halt::{Halt, is_final};
 use super::note::{Fault, LastRefusal, Note};
 use super::policy::RunPolicy;
 use super::rules::Task;
 use super::survey::Row;
 use super::{Run, answers, attempt, base, sharing};
 use crate::deliver::DeliverReport;
-use crate::git::Commit;
 use crate::model::attempt::Ending;
 use crate::model::campaign::Campaign;
 use crate::model::campaign::shared::HaltNote;
@@ -35,53 +33,6 @@ use crate::{deliver, entry, repair};
 /// The most steps in a row that add nothing to the trail. More would be an endless loop.
 const MAX_STEPS_IN_PLACE: usize = 12;
 const MAX_LOST_RACES: usize = 100;
-
-/// Why the driver stops working on a campaign.
-#[derive(Clone, Debug)]
-pub enum Halt {
-    /// It is finished, or waits for what its assessment names.
-    Idle,
-    /// Only a person can clear this.
-    Blocked(Problem),
-    /// Its agent has met a limit or is failing, and is tried again `until`. The person should know of `problem`.
-    Held { agent: String, until: Timestamp, problem: Option<Box<Problem>> },
-    /// The base fails its tests, with these tips.
-    BaseFailing(Problem, Vec<Commit>),
-    /// Another campaign is resolving a conflict with the base.
-    Queued,
-    /// Another `run` has it.
-    Taken,
-    /// No attempt can start until the agent or `prepare` works again.
-    Unavailable(Problem),
-    /// The tracker, git or a lock failed. A retry may succeed.
-    Failed(Diagnostics),
-}
-
-impl Halt {
-    fn problem(&self) -> Option<&Problem> {
-        match self {
-            Self::Blocked(problem) | Self::Unavailable(problem) | Self::BaseFailing(problem, _) => {
-                Some(problem)
-            }
-            Self::Failed(failure) => failure.problems.last(),
-            Self::Held { problem, .. } => problem.as_deref(),
-            Self::Idle | Self::Taken | Self::Queued => None,
-        }
-    }
-}
-
-impl<T: Into<Diagnostics>> From<T> for Halt {
-    fn from(refusal: T) -> Self {
-        let refusal = refusal.into();
-        match refusal.problems.first() {
-            Some(first) if first.code == Code::PrepareFailed => Self::Unavailable(first.clone()),
-            Some(first) if refusal.exit() <= Exit::Usage && !refusal.is_outdated() => {
-                Self::Blocked(first.clone())
-            }
-            _ => Self::Failed(refusal),
-        }
-    }
-}
 
 /// `Ok` means that the driver reads the campaign again and takes another step.
 pub(super) type Stepped = Result<(), Halt>;
@@ -110,7 +61,7 @@ pub fn drive(run: &Run<'_>, id: &BeadId, waker: &Waker) -> (Halt, Option<Row>) {
         Err(halt) => return (halt, None),
     };
     let (halt, observed) = driver.step_until_halt();
-    if !matches!(halt, Halt::Held { .. }) {
+    if !matches!(halt, Halt::Held(..)) {
         run.resolving.give_up(id);
     }
     if let Some(observed) = &observed {
@@ -348,7 +299,7 @@ impl<'a> Driver<'a> {
             self.advance(writer, observed, &request, &caller, ended.as_ref())
         };
         match outcome {
-            Err(refusal) if refusal.exit() <= Exit::Usage && !refusal.is_outdated() => {
+            Err(refusal) if is_final(&refusal) => {
                 self.after_refusal(&observed.facts.campaign, &refusal.problems, ended)
             }
             outcome => Ok(outcome?),

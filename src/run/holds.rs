@@ -9,8 +9,9 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
+use super::halt::{Halt, passing};
 use crate::model::id::BeadId;
-use crate::model::problem::Problem;
+use crate::model::problem::{Code, Problem};
 
 const MAX_BACKOFF: Duration = Duration::from_secs(15 * 60);
 /// Retry after this long even if the limit ends later, in case the person has raised it.
@@ -18,14 +19,6 @@ const MAX_WAIT: Duration = Duration::from_secs(6 * 3600);
 /// The campaigns that it has not failed go first, to show whose fault it is.
 const HEAD_START: Duration = Duration::from_secs(1);
 const FAILURES_BEFORE_TELLING: u32 = 3;
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Hold {
-    /// It is tried again then. With a problem, the person should know of it meanwhile.
-    Until(Timestamp, Option<Problem>),
-    /// This run has given it up.
-    Unavailable(Problem),
-}
 
 /// One launch that got nowhere.
 pub struct Outage {
@@ -64,16 +57,18 @@ impl Holds {
         Self { agents: Mutex::default(), is_watching, first_backoff }
     }
 
-    pub fn on(&self, agent: &str, id: &BeadId, now: Timestamp) -> Option<Hold> {
+    /// `Unavailable` if this run has given the agent up.
+    pub fn on(&self, agent: &str, id: &BeadId, now: Timestamp) -> Option<Halt> {
         let agents = self.agents();
         let health = agents.get(agent)?;
         let Down { outage, until, failures } = health.down.as_ref()?;
         let must_tell = *failures >= FAILURES_BEFORE_TELLING && outage.reset.is_none();
         if must_tell && !outage.is_limit && !self.is_watching && health.at_work == 0 {
-            return Some(Hold::Unavailable(outage.problem.clone()));
+            return Some(Halt::Unavailable(outage.problem.clone()));
         }
         let until = if health.failed.contains_key(id) { after(*until, HEAD_START) } else { *until };
-        (until > now).then(|| Hold::Until(until, must_tell.then(|| outage.problem.clone())))
+        let problem = if must_tell { outage.problem.clone() } else { limited(agent, until) };
+        (until > now).then_some(Halt::Held(problem, until))
     }
 
     /// Calls `launch`, during which the agent is not given up: it may yet prove to work.
@@ -126,14 +121,18 @@ impl Holds {
     }
 }
 
-fn after(time: Timestamp, wait: Duration) -> Timestamp {
+fn limited(agent: &str, until: Timestamp) -> Problem {
+    passing(Code::AgentLimited, format!("{agent} cannot work for now, and is tried again at {until:.0}"))
+}
+
+pub fn after(time: Timestamp, wait: Duration) -> Timestamp {
     time.saturating_add(wait).unwrap_or(time)
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::problem::{Code, Next};
+    use crate::model::problem::Next;
 
     fn at(second: i64) -> Timestamp {
         Timestamp::from_second(second).unwrap()
@@ -167,21 +166,21 @@ mod tests {
             (70, Some(500), 500, false),
         ] {
             holds.hold("a", &id, outage(true, reset), at(now));
-            let expected = Hold::Until(at(end), is_told.then(problem));
+            let expected = Halt::Held(if is_told { problem() } else { limited("a", at(end)) }, at(end));
             assert_eq!(holds.on("a", &id, at(now)), Some(expected), "at {now}");
         }
         assert_eq!((holds.on("a", &id, at(500)), holds.on("b", &id, at(0))), (None, None));
         holds.release("a", &id, at(500), at(550));
         holds.hold("a", &id, outage(true, None), at(600));
-        assert_eq!(holds.on("a", &id, at(600)), Some(Hold::Until(at(610), None)));
+        assert_eq!(holds.on("a", &id, at(600)), Some(Halt::Held(limited("a", at(610)), at(610))));
     }
 
     #[test]
     fn the_third_failure_gives_an_agent_up_unless_it_is_watched_or_still_at_work() {
         let [id, other] = ids();
-        let still_tried = Some(Hold::Until(at(80), Some(problem())));
+        let still_tried = Some(Halt::Held(problem(), at(80)));
         for (is_watching, expected) in
-            [(false, Some(Hold::Unavailable(problem()))), (true, still_tried.clone())]
+            [(false, Some(Halt::Unavailable(problem()))), (true, still_tried.clone())]
         {
             let holds = holds(is_watching);
             [0, 15, 40].iter().for_each(|now| holds.hold("a", &id, outage(false, None), at(*now)));

@@ -9,6 +9,7 @@ mod attempt;
 mod attention;
 mod base;
 mod driver;
+mod halt;
 mod holds;
 mod interactive;
 mod models;

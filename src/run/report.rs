@@ -1,7 +1,6 @@
 //! Where `run` has left each campaign.
 
 use camino::Utf8PathBuf;
-use jiff::Timestamp;
 use serde::Serialize;
 
 use crate::model::attempt::Total;
@@ -87,21 +86,14 @@ impl RunStatus {
         }
     }
 
-    pub fn because(self, outcome: RunOutcome, problem: Problem) -> Self {
-        let next = if outcome == RunOutcome::NeedsPerson { problem.fix.by(Who::Person) } else { problem.fix };
-        let (code, message) = (Some(problem.code), Some(problem.message));
-        Self { outcome, code, message, next: Some(next), to_approve: None, ..self }
+    /// `problem` keeps it from going on, and passes by itself unless it `needs_person`.
+    pub fn halt(&mut self, problem: Problem, needs_person: bool) {
+        self.outcome = if needs_person { RunOutcome::NeedsPerson } else { RunOutcome::Waiting };
+        self.next = Some(if needs_person { problem.fix.by(Who::Person) } else { problem.fix });
+        (self.code, self.message, self.to_approve) = (Some(problem.code), Some(problem.message), None);
     }
 
-    pub fn held(self, agent: &str, until: Timestamp) -> Self {
-        let message = format!("{agent} cannot work for now, and is tried again at {until:.0}");
-        self.because(
-            RunOutcome::Waiting,
-            Problem::new(Code::AgentLimited, message, Next::advice("Nothing is needed")),
-        )
-    }
-
-    pub fn problem(&self) -> Option<Problem> {
+    fn problem(&self) -> Option<Problem> {
         Some(Problem::new(self.code?, self.message.as_ref()?, self.next.clone()?).about(&self.campaign))
     }
 

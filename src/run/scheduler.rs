@@ -10,12 +10,13 @@ use std::{io, panic, thread};
 
 use jiff::Timestamp;
 
-use super::driver::Halt;
+use super::halt::{Halt, passing};
+use super::holds::after;
 use super::report::{RunOutcome, RunStatus, Summary};
 use super::survey::Row;
 use super::{Run, attention, driver, survey};
 use crate::model::id::BeadId;
-use crate::model::problem::{Code, Next, Problem};
+use crate::model::problem::{Code, Next, Problem, Who};
 use crate::sys::waker::Waker;
 use crate::workspace::changes::Changes;
 
@@ -193,11 +194,8 @@ impl Scheduler<'_, '_> {
 
     fn end_turn(&mut self, (id, halt, row): Turn) {
         // What the others are held for may have ended with this turn, one way or the other.
-        if !matches!(halt, Halt::Held { .. } | Halt::Queued) {
-            let held = self
-                .entries
-                .values_mut()
-                .filter(|it| matches!(it.state, State::Retrying { is_held: true, .. }));
+        if !matches!(halt, Halt::Held(..)) {
+            let held = self.entries.values_mut().filter(|it| matches!(it.state, State::Held(_)));
             held.for_each(Entry::wake);
         }
         let Some(entry) = self.entries.get_mut(&id) else { return };
@@ -248,22 +246,20 @@ impl Scheduler<'_, '_> {
 /// A watch retries a refused or failed campaign, doubling the delay between these limits.
 const FIRST_RETRY: Duration = Duration::from_secs(5);
 const MAX_RETRY: Duration = Duration::from_secs(15 * 60);
-/// For a turn that another `run` has. The end of one of our own wakes the queue at once.
-const QUEUE_RETRY: Duration = Duration::from_secs(30);
 
-pub struct Entry {
-    pub row: Row,
-    pub state: State,
+struct Entry {
+    row: Row,
+    state: State,
     retry_delay: Duration,
     /// The failures of tools or agents that ended its last turn.
-    pub failures: Vec<Problem>,
+    failures: Vec<Problem>,
     reported: Option<RunStatus>,
     /// Wakes its driver, while it has one.
-    pub waker: Option<Arc<Waker>>,
+    waker: Option<Arc<Waker>>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum State {
+enum State {
     Queued,
     /// `is_outdated` if someone else has changed the campaign since the turn began.
     Working {
@@ -271,19 +267,18 @@ pub enum State {
     },
     /// Idle until the campaign changes.
     Idle,
-    /// Idle until `at`, or until the campaign changes. Without `--watch`, only a held one is retried.
-    Retrying {
-        at: Timestamp,
-        is_held: bool,
-    },
+    /// Idle until then, or until the campaign changes or another's turn ends. The run waits for it.
+    Held(Timestamp),
+    /// Idle until then, or until the campaign changes. Only a watch tries it again.
+    Retrying(Timestamp),
 }
 
 impl Entry {
     /// The entry after a fresh reading of the campaign.
-    pub fn updated(known: Option<Self>, row: Row) -> Self {
+    fn updated(known: Option<Self>, row: Row) -> Self {
         let is_unaffected = |known: &Self| match known.state {
             State::Queued | State::Working { .. } => true,
-            State::Retrying { .. } => {
+            State::Held(_) | State::Retrying(_) => {
                 row.can_move
                     && known.row.status.revision == row.status.revision
                     && known.row.failing_base == row.failing_base
@@ -303,18 +298,19 @@ impl Entry {
         }
     }
 
-    pub fn is_busy(&self) -> bool {
-        matches!(self.state, State::Queued | State::Working { .. } | State::Retrying { is_held: true, .. })
+    fn is_busy(&self) -> bool {
+        matches!(self.state, State::Queued | State::Working { .. } | State::Held(_))
     }
 
-    pub fn retry_time(&self, is_watching: bool) -> Option<Timestamp> {
+    fn retry_time(&self, is_watching: bool) -> Option<Timestamp> {
         match self.state {
-            State::Retrying { at, is_held } if is_held || is_watching => Some(at),
+            State::Held(until) => Some(until),
+            State::Retrying(at) if is_watching => Some(at),
             _ => None,
         }
     }
 
-    pub fn wake(&mut self) {
+    fn wake(&mut self) {
         self.state = match self.state {
             State::Working { .. } => State::Working { is_outdated: true },
             _ => State::Queued,
@@ -322,7 +318,7 @@ impl Entry {
     }
 
     /// `row` is the campaign as the turn last read it.
-    pub fn end_turn(&mut self, halt: Halt, row: Option<Row>, is_watching: bool) {
+    fn end_turn(&mut self, halt: Halt, row: Option<Row>, is_watching: bool) {
         if let Some(row) = row {
             if row.status.revision != self.row.status.revision {
                 self.retry_delay = FIRST_RETRY;
@@ -330,56 +326,43 @@ impl Entry {
             self.row = row;
         }
         let (status, is_outdated) =
-            (self.row.status.clone(), self.state == State::Working { is_outdated: true });
+            (&mut self.row.status, self.state == State::Working { is_outdated: true });
         self.failures.clear();
         self.waker = None;
-        (self.row.status, self.state) = match halt {
-            Halt::Idle => (status, State::Idle),
-            Halt::Blocked(problem) => (status.because(RunOutcome::NeedsPerson, problem), self.retry_later()),
-            Halt::Held { agent, until, problem } => {
-                let status = match problem {
-                    Some(problem) => status.because(RunOutcome::NeedsPerson, *problem),
-                    None => status.held(&agent, until),
-                };
-                (status, State::Retrying { at: until, is_held: true })
+        self.state = match halt {
+            Halt::Idle => State::Idle,
+            Halt::Blocked(problem) => {
+                status.halt(problem, true);
+                self.retry_later()
+            }
+            Halt::Held(problem, until) => {
+                let needs_person = problem.fix.who == Who::Person;
+                status.halt(problem, needs_person);
+                State::Held(until)
             }
             Halt::BaseFailing(problem, tips) => {
+                status.halt(problem, true);
                 // A move of the base wakes it sooner. What the tests need may also be put right elsewhere.
                 (self.row.failing_base, self.retry_delay) = (tips, MAX_RETRY);
-                (status.because(RunOutcome::NeedsPerson, problem), self.retry_later())
-            }
-            Halt::Queued => {
-                let message = "another campaign is resolving a conflict with the base, and lands first";
-                let problem = Problem::new(Code::BaseMoved, message, Next::advice("Nothing is needed"));
-                let at = Timestamp::now().saturating_add(QUEUE_RETRY).unwrap_or(Timestamp::MAX);
-                (status.because(RunOutcome::Waiting, problem), State::Retrying { at, is_held: true })
+                self.retry_later()
             }
             Halt::Taken => {
-                let problem = Problem::new(
-                    Code::CampaignRunning,
-                    "another `run` is working on it",
-                    Next::advice("Nothing is needed"),
-                );
+                status.halt(passing(Code::CampaignRunning, "another `run` is working on it"), false);
                 self.retry_delay = FIRST_RETRY;
-                (status.because(RunOutcome::Waiting, problem), self.retry_later())
+                self.retry_later()
             }
             Halt::Unavailable(problem) => {
-                self.failures.push(problem.clone());
-                (status.because(RunOutcome::NeedsPerson, problem), self.retry_later())
+                status.halt(problem.clone(), true);
+                self.failures.push(problem);
+                self.retry_later()
             }
             Halt::Failed(failure) => {
+                if let Some(cause) = failure.problems.last() {
+                    // A second failure in a row is unlikely to pass by itself.
+                    status.halt(cause.clone(), self.retry_delay > FIRST_RETRY || !is_watching);
+                }
                 self.failures = failure.problems;
-                // A second failure in a row is unlikely to pass by itself.
-                let outcome = if self.retry_delay > FIRST_RETRY || !is_watching {
-                    RunOutcome::NeedsPerson
-                } else {
-                    RunOutcome::Waiting
-                };
-                let cause = self.failures.last().cloned();
-                (
-                    cause.into_iter().fold(status, |status, cause| status.because(outcome, cause)),
-                    self.retry_later(),
-                )
+                self.retry_later()
             }
         };
         if is_outdated && self.failures.is_empty() {
@@ -388,7 +371,7 @@ impl Entry {
     }
 
     /// Notes that the campaign is being reported. False if the last report said the same.
-    pub fn note_report(&mut self) -> bool {
+    fn note_report(&mut self) -> bool {
         let status = &self.row.status;
         let gist = |it: &RunStatus| (it.outcome, it.code, it.revision, it.next.is_some());
         self.reported.replace(status.clone()).is_none_or(|last| {
@@ -398,8 +381,8 @@ impl Entry {
     }
 
     fn retry_later(&mut self) -> State {
-        let at = Timestamp::now().saturating_add(self.retry_delay).unwrap_or(Timestamp::MAX);
+        let at = after(Timestamp::now(), self.retry_delay);
         self.retry_delay = (self.retry_delay * 2).min(MAX_RETRY);
-        State::Retrying { at, is_held: false }
+        State::Retrying(at)
     }
 }

@@ -2,7 +2,8 @@
 
 use std::time::Duration;
 
-use super::driver::{Driver, Halt, Stepped, halt_note};
+use super::driver::{Driver, Stepped, halt_note};
+use super::halt::Halt;
 use super::note::{LastRefusal, Note};
 use super::policy::RunPolicy;
 use crate::model::campaign::shared::HaltNote;
