@@ -3,10 +3,8 @@
 use camino::Utf8Path;
 use serde_json::{Value, json};
 
-use super::session::{
-    AgentEvent, Denial, Failure, FailureKind, Launch, Passage, excerpt, items, option, reported_session,
-    text, words,
-};
+use super::observation::{Denial, FailureKind, Observation};
+use super::session::{Launch, Passage, excerpt, items, option, text, words};
 use super::{Cli, Profile};
 use crate::model::attempt::Usage;
 
@@ -48,11 +46,11 @@ struct Claude;
 impl Cli for Claude {
     /// It reads the project's settings only in the folder that it starts in.
     fn headless_folder<'a>(&self, launch: &'a Launch<'_>) -> &'a Utf8Path {
-        launch.worktree.unwrap_or(launch.checkout)
+        launch.worktree.as_deref().unwrap_or(launch.checkout)
     }
 
     fn shell_limits(&self, launch: &Launch<'_>) -> &'static str {
-        match (launch.has_sandbox, launch.worktree) {
+        match (launch.has_sandbox, &launch.worktree) {
             (true, Some(_)) => {
                 "Your shell has no network, unless the user has opened it, and git can only read."
             }
@@ -72,6 +70,7 @@ impl Cli for Claude {
     }
 
     fn headless_arguments(&self, launch: &Launch<'_>) -> Vec<String> {
+        let mode = if launch.worktree.is_some() { "acceptEdits" } else { "default" };
         let settings = json!({
             // All worktrees share that memory, so a fresh stage would read the notes of earlier ones.
             "autoMemoryEnabled": false,
@@ -80,12 +79,9 @@ impl Cli for Claude {
         });
         [
             words("-p --output-format stream-json --verbose --permission-prompts none"),
-            option(
-                "--permission-mode",
-                Some(if launch.worktree.is_some() { "acceptEdits" } else { "default" }),
-            ),
+            option("--permission-mode", Some(mode)),
             option("--settings", Some(settings)),
-            option(if launch.resumes { "--resume" } else { "--session-id" }, Some(launch.session)),
+            option(if launch.resumes { "--resume" } else { "--session-id" }, Some(&launch.session)),
             option("--max-budget-usd", launch.dollars_left),
             common_arguments(launch),
         ]
@@ -102,28 +98,28 @@ impl Cli for Claude {
         .concat()
     }
 
-    fn events(&self, line: &Value) -> Vec<AgentEvent> {
+    fn observe(&self, line: &Value, seen: &mut Observation) {
+        let blocks = items(&line["message"]["content"]).iter();
         match (text(&line["type"]), text(&line["subtype"])) {
-            ("system", "init") => vec![AgentEvent::Began {
-                session: reported_session(&line["session_id"]),
-                model: line["model"].as_str().map(excerpt),
-            }],
+            ("system", "init") => seen.begin_turn(&line["session_id"], &line["model"]),
             ("system", "api_retry") => {
-                vec![AgentEvent::Activity(format!("retrying after {}", excerpt(text(&line["error"]))))]
+                seen.activity = Some(format!("retrying after {}", excerpt(text(&line["error"]))));
             }
-            ("system", "background_tasks_changed") => {
-                vec![AgentEvent::Background(items(&line["tasks"]).len())]
-            }
+            ("system", "background_tasks_changed") => seen.background_tasks = items(&line["tasks"]).len(),
             ("rate_limit_event", _) if line["rate_limit_info"]["status"] == "rejected" => {
-                line["rate_limit_info"]["resetsAt"].as_i64().map(AgentEvent::LimitEnds).into_iter().collect()
+                seen.limit_ends = line["rate_limit_info"]["resetsAt"].as_i64().or(seen.limit_ends);
             }
             // An API error arrives as an assistant message, but the model cannot set this field.
-            ("assistant", _) if line["error"].is_string() => api_error(line).into_iter().collect(),
-            ("assistant", _) => items(&line["message"]["content"]).iter().filter_map(block).collect(),
+            ("assistant", _) if line["error"].is_string() => api_error(line, seen),
+            ("assistant", _) => blocks.for_each(|block| models_block(block, seen)),
             // Its text is not the model's: it may be a skill, or a subagent's prompt.
-            ("user", _) => items(&line["message"]["content"]).iter().filter_map(tool_end).collect(),
-            ("result", _) => result(line),
-            _ => Vec::new(),
+            ("user", _) => {
+                blocks
+                    .filter(|it| it["type"] == "tool_result")
+                    .for_each(|it| seen.end_call(&it["tool_use_id"]));
+            }
+            ("result", _) => result(line, seen),
+            _ => {}
         }
     }
 
@@ -133,7 +129,7 @@ impl Cli for Claude {
             "assistant" if line["error"].is_string() => Vec::new(),
             "assistant" => items(&line["message"]["content"]).iter().filter_map(passage).collect(),
             "user" => items(&line["message"]["content"]).iter().filter_map(tool_output).collect(),
-            _ => self.events(line).into_iter().filter_map(AgentEvent::into_failure).collect(),
+            _ => Observation::of(self, line).into_trouble(),
         }
     }
 }
@@ -142,7 +138,7 @@ fn common_arguments(launch: &Launch<'_>) -> Vec<String> {
     [
         option("--model", launch.choice.model.as_ref()),
         option("--effort", launch.choice.effort.as_ref()),
-        option("--add-dir", launch.worktree.map(|_| launch.campaign_folder)),
+        option("--add-dir", launch.worktree.as_ref().map(|_| &launch.campaign_folder)),
         launch.extra_arguments.to_vec(),
     ]
     .concat()
@@ -157,7 +153,7 @@ fn sandbox(launch: &Launch<'_>) -> Value {
     if launch.worktree.is_none() {
         read_only.push(format!("/{}", launch.checkout));
     }
-    let writable = Vec::from_iter(launch.cache.map(|cache| format!("/{cache}")));
+    let writable = Vec::from_iter(launch.cache.iter().map(|cache| format!("/{cache}")));
     json!({
         "enabled": true, "failIfUnavailable": true, "autoAllowBashIfSandboxed": true, "allowUnsandboxedCommands": false,
         "filesystem": {"denyWrite": read_only, "allowWrite": writable},
@@ -193,20 +189,12 @@ fn denied_tools(launch: &Launch<'_>) -> Vec<String> {
     rules
 }
 
-fn block(block: &Value) -> Option<AgentEvent> {
+fn models_block(block: &Value, seen: &mut Observation) {
     match text(&block["type"]) {
-        "tool_use" => Some(AgentEvent::ToolStarted {
-            id: excerpt(text(&block["id"])),
-            summary: call_summary(text(&block["name"]), &block["input"]),
-        }),
-        "text" => Some(AgentEvent::Said(text(&block["text"]).to_owned())),
-        _ => None,
+        "tool_use" => seen.begin_call(&block["id"], call_summary(text(&block["name"]), &block["input"])),
+        "text" => seen.say(text(&block["text"])),
+        _ => {}
     }
-}
-
-fn tool_end(block: &Value) -> Option<AgentEvent> {
-    (block["type"] == "tool_result")
-        .then(|| AgentEvent::ToolEnded { id: excerpt(text(&block["tool_use_id"])) })
 }
 
 fn call_summary(tool: &str, input: &Value) -> String {
@@ -239,16 +227,16 @@ fn tool_output(block: &Value) -> Option<Passage> {
 }
 
 /// A subagent's error is its parent's to handle.
-fn api_error(line: &Value) -> Option<AgentEvent> {
+fn api_error(line: &Value, seen: &mut Observation) {
     let kind = match text(&line["error"]) {
-        _ if !line["parent_tool_use_id"].is_null() => return None,
+        _ if !line["parent_tool_use_id"].is_null() => return,
         "rate_limit" | "overloaded" | "server_error" => FailureKind::Limit,
         _ => FailureKind::Service,
     };
-    Some(AgentEvent::Failed(Failure { kind, message: excerpt(text(&line["message"]["content"][0]["text"])) }))
+    seen.fail(kind, excerpt(text(&line["message"]["content"][0]["text"])));
 }
 
-fn result(line: &Value) -> Vec<AgentEvent> {
+fn result(line: &Value, seen: &mut Observation) {
     // Unlike `usage`, this has what subagents used.
     let tokens = |kinds: &[&str]| {
         let models = line["modelUsage"].as_object()?.values();
@@ -256,61 +244,58 @@ fn result(line: &Value) -> Vec<AgentEvent> {
             .flat_map(|model| kinds.iter().filter_map(|kind| model[kind].as_u64()))
             .reduce(u64::saturating_add)
     };
-    let mut events = vec![AgentEvent::SessionTotal(Usage {
+    seen.session_total = Usage {
         input_tokens: tokens(&["inputTokens", "cacheCreationInputTokens", "cacheReadInputTokens"]),
         output_tokens: tokens(&["outputTokens"]),
         cost_usd: line["total_cost_usd"].as_f64().filter(|dollars| (0.0..1e9).contains(dollars)),
-    })];
-    events.extend(items(&line["permission_denials"]).iter().map(denial));
+    };
+    items(&line["permission_denials"]).iter().for_each(|denied| seen.deny(denial(denied)));
     // After an API error, `subtype` is still `success`.
     if line["is_error"] == true {
         let kind = line["api_error_status"].as_u64().map_or(FailureKind::Other, FailureKind::of_http_status);
         let said =
             [&line["result"], &line["errors"][0], &line["subtype"]].into_iter().find_map(Value::as_str);
-        events.push(AgentEvent::Failed(Failure { kind, message: excerpt(said.unwrap_or_default()) }));
+        seen.fail(kind, excerpt(said.unwrap_or_default()));
     }
-    events.push(AgentEvent::TurnEnded);
-    events
+    seen.end_turn();
 }
 
-fn denial(denial: &Value) -> AgentEvent {
+fn denial(denial: &Value) -> Denial {
     let (tool, input) = (text(&denial["tool_name"]), &denial["tool_input"]);
     let rule = match (input["command"].as_str(), input["file_path"].as_str()) {
         (Some(command), _) => format!("{tool}({command})"),
         (None, Some(path)) => format!("{}(/{path})", if tool == "Read" { tool } else { "Edit" }),
         (None, None) => tool.to_owned(),
     };
-    AgentEvent::Denied(Denial { call: call_summary(tool, input), rule: excerpt(&rule) })
+    Denial { call: call_summary(tool, input), rule: excerpt(&rule) }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::harness::session::samples::{failure_in, with_launch};
+    use crate::harness::session::sample;
 
     #[test]
     fn a_session_is_sandboxed_or_held_to_git_and_the_verifiers() {
-        with_launch(|launch| {
-            let line = |launch| Claude.headless_arguments(&launch).join(" ");
-            let sandboxed = line(launch);
-            assert!(
-                sandboxed.contains(r#""allowUnsandboxedCommands":false"#) && !sandboxed.contains("Bash(")
-            );
-            assert!(sandboxed.ends_with(
+        let line = |launch| Claude.headless_arguments(&launch).join(" ");
+        let sandboxed = line(sample());
+        assert!(sandboxed.contains(r#""allowUnsandboxedCommands":false"#) && !sandboxed.contains("Bash("));
+        assert!(
+            sandboxed.ends_with(
                 "--session-id s-1 --model large --effort high --add-dir /app/working/campaigns/a-1"
-            ));
+            )
+        );
 
-            let bare = line(Launch { has_sandbox: false, resumes: true, dollars_left: Some(1.5), ..launch });
-            for part in ["Bash(git commit *)", "Bash(make test *)", "--resume s-1 --max-budget-usd 1.5"] {
-                assert!(bare.contains(part), "{part} in {bare}");
-            }
-            let planning = line(Launch { has_sandbox: false, worktree: None, ..launch });
-            assert!(planning.contains("Read(//app/**)"));
-            assert!(
-                ["git commit", "make", "--add-dir"].iter().all(|part| !planning.contains(part)),
-                "{planning}"
-            );
-        });
+        let bare = line(Launch { has_sandbox: false, resumes: true, dollars_left: Some(1.5), ..sample() });
+        for part in ["Bash(git commit *)", "Bash(make test *)", "--resume s-1 --max-budget-usd 1.5"] {
+            assert!(bare.contains(part), "{part} in {bare}");
+        }
+        let planning = line(Launch { has_sandbox: false, worktree: None, ..sample() });
+        assert!(planning.contains("Read(//app/**)"));
+        assert!(
+            ["git commit", "make", "--add-dir"].iter().all(|part| !planning.contains(part)),
+            "{planning}"
+        );
     }
 
     #[test]
@@ -338,22 +323,22 @@ mod tests {
             (json!([1, {"type": 2}]), None),
         ];
         for (line, kind) in cases {
-            assert_eq!(failure_in(&Claude.events(&line)), kind, "{line}");
+            assert_eq!(Observation::of(&Claude, &line).failure_kind(), kind, "{line}");
         }
     }
 
     #[test]
     fn what_the_model_is_told_is_not_what_it_said() {
         let content = json!([{"type": "text", "text": "Do it"}, {"type": "tool_result", "tool_use_id": "t"}]);
-        let events = Claude.events(&json!({"type": "user", "message": {"content": content}}));
-        assert_eq!(events, [AgentEvent::ToolEnded { id: "t".to_owned() }]);
+        let seen = Observation::of(&Claude, &json!({"type": "user", "message": {"content": content}}));
+        assert!(seen.has_called_a_tool && seen.closing_words.is_empty() && seen.activity.is_none());
     }
 
     #[test]
     fn a_denial_names_the_rule_that_would_allow_it() {
         let denied = json!({"tool_name": "Bash", "tool_input": {"command": "make test"}});
-        let events = Claude.events(&json!({"type": "result", "permission_denials": [denied]}));
+        let seen = Observation::of(&Claude, &json!({"type": "result", "permission_denials": [denied]}));
         let expected = Denial { call: "Bash make test".to_owned(), rule: "Bash(make test)".to_owned() };
-        assert!(events.contains(&AgentEvent::Denied(expected)));
+        assert_eq!(seen.denials, [expected]);
     }
 }

@@ -6,9 +6,8 @@ use std::path::PathBuf;
 use camino::Utf8Path;
 use serde_json::Value;
 
-use super::session::{
-    AgentEvent, Failure, FailureKind, Launch, Passage, excerpt, items, option, reported_session, text, words,
-};
+use super::observation::{FailureKind, Observation};
+use super::session::{Launch, Passage, excerpt, items, option, text, words};
 use super::{Activation, Cli, EFFORT_LADDER, Profile};
 use crate::model::attempt::Usage;
 
@@ -69,10 +68,10 @@ impl Cli for Codex {
             words(
                 "exec --json -c approval_policy=never -c allow_login_shell=false -c features.memories=false",
             ),
-            permissions(launch.transcripts, &temporary_folders_around(launch.checkout), has_network(launch)),
-            option("--add-dir", launch.cache),
+            permissions(&launch.transcripts, &temporary_folders_around(launch.checkout), has_network(launch)),
+            option("--add-dir", launch.cache.as_ref()),
             common_arguments(launch),
-            option("resume", launch.resumes.then_some(launch.session)),
+            option("resume", launch.resumes.then_some(&launch.session)),
             words("-"),
         ]
         .concat()
@@ -82,40 +81,33 @@ impl Cli for Codex {
         [common_arguments(launch), vec![typed.to_owned()]].concat()
     }
 
-    fn events(&self, line: &Value) -> Vec<AgentEvent> {
+    fn observe(&self, line: &Value, seen: &mut Observation) {
         let item = &line["item"];
-        let id = || excerpt(text(&item["id"]));
         match (text(&line["type"]), text(&item["type"])) {
-            ("thread.started", _) => {
-                vec![AgentEvent::Began { session: reported_session(&line["thread_id"]), model: None }]
-            }
-            ("item.completed", "agent_message") => vec![AgentEvent::Said(text(&item["text"]).to_owned())],
-            ("item.completed", "reasoning") => {
-                vec![AgentEvent::Activity(excerpt(text(&item["text"])))]
-            }
+            ("thread.started", _) => seen.begin_turn(&line["thread_id"], &Value::Null),
+            ("item.completed", "agent_message") => seen.say(text(&item["text"])),
+            ("item.completed", "reasoning") => seen.activity = Some(excerpt(text(&item["text"]))),
             // A plan stays open for the whole turn, and must not keep the idle timer off.
-            ("item.started", "todo_list") => Vec::new(),
-            ("item.started", _) => vec![AgentEvent::ToolStarted { id: id(), summary: excerpt(&call(item)) }],
-            ("item.completed", "error") => Vec::new(),
-            ("item.completed", _) => vec![AgentEvent::ToolEnded { id: id() }],
+            ("item.started", "todo_list") => {}
+            ("item.started", _) => seen.begin_call(&item["id"], excerpt(&call(item))),
+            ("item.completed", "error") => {}
+            ("item.completed", _) => seen.end_call(&item["id"]),
             // Codex retries after these. Only `turn.failed` is final.
-            ("error", _) => vec![AgentEvent::Activity(excerpt(text(&line["message"])))],
+            ("error", _) => seen.activity = Some(excerpt(text(&line["message"]))),
             ("turn.completed", _) => {
-                let usage = Usage {
+                seen.session_total = Usage {
                     input_tokens: line["usage"]["input_tokens"].as_u64(),
                     output_tokens: line["usage"]["output_tokens"].as_u64(),
                     cost_usd: None,
                 };
-                vec![AgentEvent::SessionTotal(usage), AgentEvent::TurnEnded]
+                seen.end_turn();
             }
             ("turn.failed", _) => {
                 let message = excerpt(text(&line["error"]["message"]));
-                vec![
-                    AgentEvent::Failed(Failure { kind: failure_kind(&message), message }),
-                    AgentEvent::TurnEnded,
-                ]
+                seen.fail(failure_kind(&message), message);
+                seen.end_turn();
             }
-            _ => Vec::new(),
+            _ => {}
         }
     }
 
@@ -135,7 +127,8 @@ impl Cli for Codex {
                 vec![Passage::Output(output.trim_start_matches('\n').to_owned())]
             }
             ("item.completed", _) => vec![Passage::Ran(call(item))],
-            _ => self.events(line).into_iter().filter_map(AgentEvent::into_failure).collect(),
+            ("item.started", _) => Vec::new(),
+            _ => Observation::of(self, line).into_trouble(),
         }
     }
 }
@@ -148,7 +141,7 @@ fn has_approved_hooks(config: &str, hooks_file: &Utf8Path) -> bool {
 fn common_arguments(launch: &Launch<'_>) -> Vec<String> {
     [
         option("-C", Some(launch.folder())),
-        option("--add-dir", launch.worktree.map(|_| launch.campaign_folder)),
+        option("--add-dir", launch.worktree.as_ref().map(|_| &launch.campaign_folder)),
         option("-m", launch.choice.model.as_ref()),
         option("-c", launch.choice.effort.as_ref().map(|effort| format!("model_reasoning_effort={effort}"))),
         launch.extra_arguments.to_vec(),
@@ -209,20 +202,18 @@ mod tests {
     use serde_json::json;
 
     use super::*;
-    use crate::harness::session::samples::{failure_in, with_launch};
+    use crate::harness::session::sample;
 
     #[test]
     fn a_session_is_sandboxed_whether_new_or_resumed() {
-        with_launch(|launch| {
-            let start = "exec --json -c approval_policy=never -c allow_login_shell=false -c features.memories=false \
-                -c default_permissions=pipeline \
-                -c permissions.pipeline={extends=\":workspace\",filesystem={\"/app/.git/runs\"=\"deny\"},network={enabled=false}} \
-                -C /app/.worktrees/a-1 --add-dir /app/working/campaigns/a-1 -m large -c model_reasoning_effort=high";
-            let line = |launch| Codex.headless_arguments(&launch).join(" ");
-            assert_eq!(line(launch), format!("{start} -"));
-            assert_eq!(line(Launch { resumes: true, ..launch }), format!("{start} resume s-1 -"));
-            assert!(line(Launch { worktree: None, ..launch }).contains("-C /app/working/campaigns/a-1 -m"));
-        });
+        let start = "exec --json -c approval_policy=never -c allow_login_shell=false -c features.memories=false \
+            -c default_permissions=pipeline \
+            -c permissions.pipeline={extends=\":workspace\",filesystem={\"/app/.git/runs\"=\"deny\"},network={enabled=false}} \
+            -C /app/.worktrees/a-1 --add-dir /app/working/campaigns/a-1 -m large -c model_reasoning_effort=high";
+        let line = |launch| Codex.headless_arguments(&launch).join(" ");
+        assert_eq!(line(sample()), format!("{start} -"));
+        assert_eq!(line(Launch { resumes: true, ..sample() }), format!("{start} resume s-1 -"));
+        assert!(line(Launch { worktree: None, ..sample() }).contains("-C /app/working/campaigns/a-1 -m"));
     }
 
     #[test]
@@ -233,18 +224,20 @@ mod tests {
             ("unexpected status 401 Unauthorized: rate limit", FailureKind::Service),
             ("stream disconnected before completion", FailureKind::Service),
         ];
+        let failure_in = |line| Observation::of(&Codex, &line).failure_kind();
         for (message, kind) in cases {
             let failed = json!({"type": "turn.failed", "error": {"message": message}});
-            assert_eq!(failure_in(&Codex.events(&failed)), Some(kind), "{message}");
+            assert_eq!(failure_in(failed), Some(kind), "{message}");
             let said = json!({"type": "item.completed", "item": {"type": "agent_message", "text": message}});
-            assert_eq!(failure_in(&Codex.events(&said)), None);
-            assert_eq!(failure_in(&Codex.events(&json!({"type": "error", "message": message}))), None);
+            assert_eq!(failure_in(said), None);
+            assert_eq!(failure_in(json!({"type": "error", "message": message})), None);
         }
     }
 
     #[test]
     fn a_session_id_that_could_be_an_option_is_not_believed() {
-        let events = Codex.events(&json!({"type": "thread.started", "thread_id": "--last"}));
-        assert_eq!(events, [AgentEvent::Began { session: None, model: None }]);
+        let session =
+            |id| Observation::of(&Codex, &json!({"type": "thread.started", "thread_id": id})).session;
+        assert_eq!([session("--last"), session("s-1")], [None, Some(sample().session)]);
     }
 }

@@ -4,6 +4,7 @@ mod claude;
 mod codex;
 mod hook;
 pub mod instructions;
+mod observation;
 mod session;
 mod settings;
 mod skill;
@@ -13,7 +14,8 @@ use std::ops::Deref;
 use camino::{Utf8Path, Utf8PathBuf};
 
 pub use self::hook::{EMPTY_STARTS, HarnessHook};
-pub use self::session::{AgentEvent, Denial, Failure, FailureKind, Launch, Passage, excerpt};
+pub use self::observation::{Denial, FailureKind, Observation};
+pub use self::session::{Launch, Passage, excerpt};
 pub use self::settings::{DISABLE_HOOKS, Settings};
 pub use self::skill::{Origin, SKILLS, Skill};
 
@@ -136,8 +138,8 @@ pub trait Cli: Sync {
     /// The arguments for a session on the terminal, which begins with `typed`.
     fn interactive_arguments(&self, launch: &Launch<'_>, typed: &str) -> Vec<String>;
 
-    /// The events in one line of its headless output. An unrecognised line gives none.
-    fn events(&self, line: &serde_json::Value) -> Vec<AgentEvent>;
+    /// Adds what one line of its headless output shows. An unrecognised line shows nothing.
+    fn observe(&self, line: &serde_json::Value, seen: &mut Observation);
 
     /// What a person would want to read of the same line.
     fn passages(&self, line: &serde_json::Value) -> Vec<Passage>;

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use camino::{Utf8Path, Utf8PathBuf};
+use camino::Utf8Path;
 
 use crate::harness;
 use crate::harness::{EFFORT_LADDER, Harness, Ladder, Launch, OUR_SESSION_VARIABLE};
@@ -13,11 +13,11 @@ use crate::model::session::SessionId;
 use crate::model::walk::Walk;
 use crate::sys::process::Program;
 use crate::sys::sandbox::Backend;
-use crate::text::shell::{CommandLine, quote};
-use crate::verify::checkout::pool::Pool;
-use crate::verify::sandbox;
-use crate::verify::sandbox::agent::Confinement;
-use crate::workspace::{RunFolder, Workspace};
+use crate::verify::sandbox::agent::{confine, git_settings, offline};
+use crate::workspace::{Repo, RunFolder, Workspace};
+
+/// What `PIPELINE_CONTEXT` names.
+pub const CONTEXT_FILE: &str = "context.json";
 
 /// The tools that fail if they cannot write their cache, which is in the home that a harness keeps read-only.
 const CACHES: [(&str, &str); 3] = [("UV_CACHE_DIR", "uv"), ("GOCACHE", "go"), ("npm_config_cache", "npm")];
@@ -26,27 +26,6 @@ const CACHES: [(&str, &str); 3] = [("UV_CACHE_DIR", "uv"), ("GOCACHE", "go"), ("
 pub enum Agent {
     Harness { harness: Harness, arguments: Vec<String> },
     Command { name: String, script: String },
-}
-
-/// What an agent is told through its environment.
-#[derive(Clone, Copy)]
-pub struct Subject<'a> {
-    pub campaign: &'a str,
-    pub stage: &'a str,
-    /// The file that holds `context`'s JSON.
-    pub context: &'a Utf8Path,
-}
-
-/// An agent's process, ready to start or to be shown.
-#[derive(Clone, Debug)]
-pub struct AgentCommand {
-    program: &'static str,
-    arguments: Vec<String>,
-    pub folder: Utf8PathBuf,
-    /// What its shell cannot do, if that is known.
-    pub limits: Option<&'static str>,
-    variables: Vec<(&'static str, String)>,
-    confinement: Confinement,
 }
 
 impl Agent {
@@ -68,13 +47,6 @@ impl Agent {
         self.harness().map_or(EFFORT_LADDER, |harness| harness.ladder)
     }
 
-    pub fn extra_arguments(&self) -> &[String] {
-        match self {
-            Self::Harness { arguments, .. } => arguments,
-            Self::Command { .. } => &[],
-        }
-    }
-
     /// What its sandbox needs, and is not installed or does not work here.
     pub fn missing_sandbox_programs(&self) -> Vec<&'static str> {
         let needed = self.harness().map_or(&[][..], |harness| harness.sandbox_programs);
@@ -87,17 +59,56 @@ impl Agent {
             .collect()
     }
 
+    /// A new session, with no cache and no limit on its cost.
+    pub fn launch<'a>(
+        &'a self,
+        workspace: &'a Workspace,
+        id: &BeadId,
+        walk: &Walk,
+        has_worktree: bool,
+        choice: ModelChoice,
+    ) -> Result<Launch<'a>, Problem> {
+        let repo = &workspace.repo;
+        Ok(Launch {
+            checkout: &repo.root,
+            git_folder: &repo.common,
+            transcripts: RunFolder::parent(repo),
+            cache: None,
+            campaign_folder: repo.root.join(id.folder()),
+            worktree: has_worktree.then(|| repo.root.join(id.worktree())),
+            session: SessionId::random(),
+            resumes: false,
+            choice,
+            verifiers: workspace.policy()?.verifiers(walk),
+            dollars_left: None,
+            has_sandbox: self.missing_sandbox_programs().is_empty(),
+            extra_arguments: if let Self::Harness { arguments, .. } = self { arguments } else { &[] },
+        })
+    }
+
+    /// Where its headless process starts.
+    pub fn folder<'a>(&self, launch: &'a Launch<'_>) -> &'a Utf8Path {
+        self.harness().map_or(launch.folder(), |harness| harness.cli.headless_folder(launch))
+    }
+
     /// The process that reads a prompt on stdin. No text is ever pasted into a user's command.
-    pub fn headless(&self, launch: &Launch<'_>, subject: Subject<'_>) -> AgentCommand {
+    pub fn headless<'a>(
+        &self,
+        repo: &Repo,
+        launch: &Launch<'_>,
+        id: &BeadId,
+        stage: &str,
+        limit: Duration,
+    ) -> Program<'a> {
         let mut variables = vec![
-            ("PIPELINE_CAMPAIGN", subject.campaign.to_owned()),
-            ("PIPELINE_STAGE", subject.stage.to_owned()),
+            ("PIPELINE_CAMPAIGN", id.to_string()),
+            ("PIPELINE_STAGE", stage.to_owned()),
             (OUR_SESSION_VARIABLE, launch.session.to_string()),
         ];
-        if let Some(cache) = launch.cache {
+        if let Some(cache) = &launch.cache {
             variables.extend(CACHES.map(|(variable, tool)| (variable, cache.join(tool).into())));
         }
-        let (program, arguments) = match self {
+        let (name, arguments) = match self {
             Self::Harness { harness, .. } => (harness.name, harness.cli.headless_arguments(launch)),
             Self::Command { script, .. } => {
                 variables.extend([
@@ -105,131 +116,45 @@ impl Agent {
                     ("PIPELINE_EFFORT", launch.choice.effort.clone().unwrap_or_default()),
                     ("PIPELINE_CHECKOUT", launch.checkout.to_string()),
                     ("PIPELINE_FOLDER", launch.campaign_folder.to_string()),
-                    ("PIPELINE_CONTEXT", subject.context.to_string()),
+                    ("PIPELINE_CONTEXT", RunFolder::of(repo, id).path(CONTEXT_FILE).into()),
                 ]);
                 ("sh", vec!["-c".to_owned(), script.clone()])
             }
         };
-        AgentCommand {
-            program,
-            arguments,
-            folder: self
-                .harness()
-                .map_or(launch.folder(), |harness| harness.cli.headless_folder(launch))
-                .to_owned(),
-            limits: self.harness().map(|harness| harness.cli.shell_limits(launch)),
-            variables,
-            confinement: Confinement::default(),
-        }
-    }
-}
-
-impl AgentCommand {
-    /// The harness on the terminal, beginning with `typed`.
-    pub fn interactive(harness: Harness, launch: &Launch<'_>, typed: &str) -> Self {
-        let arguments = harness.cli.interactive_arguments(launch, typed);
-        Self {
-            program: harness.name,
-            arguments,
-            folder: launch.folder().to_owned(),
-            limits: None,
-            variables: Vec::new(),
-            confinement: Confinement::default(),
-        }
-    }
-
-    #[must_use]
-    pub fn confined(self, confinement: Confinement) -> Self {
-        Self { confinement, ..self }
-    }
-
-    pub fn program<'a>(&self, limit: Duration) -> Program<'a> {
-        let program = Program::new(self.program, "the agent".to_owned(), &self.folder, limit)
-            .agent()
-            .args(&self.arguments);
-        let Confinement { sandbox, variables } = &self.confinement;
-        let program = variables
-            .iter()
-            .fold(program.within(sandbox.clone()), |program, (name, value)| program.env(name, Some(value)));
-        let cleared = harness::uninherited_variables().fold(program, |program, name| program.env(name, None));
-        self.variables.iter().fold(cleared, |program, (name, value)| program.env(name, Some(value)))
-    }
-
-    /// The command as a shell line, for `--dry-run`.
-    pub fn line(&self) -> String {
-        let assignments = self.variables.iter().map(|(name, value)| format!("{name}={}", quote(value)));
-        let start = assignments.chain([self.program.to_owned()]).collect::<Vec<_>>().join(" ");
-        let command = self.arguments.iter().fold(CommandLine::new(&start), CommandLine::arg);
-        CommandLine::new("cd").arg(&self.folder).then(&command).to_string()
-    }
-}
-
-pub struct Places<'a> {
-    checkout: Utf8PathBuf,
-    git_folder: Utf8PathBuf,
-    transcripts: Utf8PathBuf,
-    campaign_folder: Utf8PathBuf,
-    worktree: Option<Utf8PathBuf>,
-    verifiers: Vec<&'a str>,
-}
-
-impl<'a> Places<'a> {
-    pub fn new(
-        workspace: &'a Workspace,
-        id: &BeadId,
-        walk: &Walk,
-        has_worktree: bool,
-    ) -> Result<Self, Problem> {
-        let (root, policy) = (&workspace.repo.root, workspace.policy()?);
-
-        Ok(Self {
-            checkout: root.clone(),
-            git_folder: workspace.repo.common.clone(),
-            transcripts: RunFolder::parent(&workspace.repo),
-            campaign_folder: root.join(id.folder()),
-            worktree: has_worktree.then(|| root.join(id.worktree())),
-            verifiers: policy.verifiers(walk),
-        })
+        let program = program(name, self.folder(launch), limit).args(arguments);
+        variables.iter().fold(program, |program, (name, value)| program.env(name, Some(value)))
     }
 
     /// A harness has a sandbox of its own, with no network.
-    pub fn confinement(&self, workspace: &Workspace, agent: &Agent) -> Result<Confinement, Problem> {
+    pub fn confined<'a>(
+        &self,
+        program: Program<'a>,
+        workspace: &Workspace,
+        launch: &Launch<'_>,
+    ) -> Result<Program<'a>, Problem> {
         let (repo, policy) = (&workspace.repo, workspace.policy()?);
-        if agent.harness().is_some() {
-            let mut confinement = sandbox::agent::offline(repo, policy)?;
+        let writable =
+            Vec::from_iter(launch.worktree.iter().chain([&launch.campaign_folder]).map(|it| it.as_path()));
+        let mut confinement = match self {
+            Self::Harness { .. } => offline(repo, policy)?,
+            Self::Command { .. } => confine(repo, policy, &writable)?,
+        };
+        if let Some(cache) = &launch.cache {
             // With LFS, even `git status` writes there.
-            let storage = Pool::open(repo)?.agent_cache()?.join("lfs");
             confinement
                 .variables
-                .extend(sandbox::agent::git_settings([("lfs.storage".to_owned(), storage.as_str())]));
-            return Ok(confinement);
+                .extend(git_settings([("lfs.storage".to_owned(), cache.join("lfs").as_str())]));
         }
-        let writable =
-            Vec::from_iter(self.worktree.as_deref().into_iter().chain([self.campaign_folder.as_path()]));
-        sandbox::agent::confine(repo, policy, &writable)
+        let program = program.within(confinement.sandbox);
+        Ok(confinement
+            .variables
+            .iter()
+            .fold(program, |program, (name, value)| program.env(name, Some(value))))
     }
+}
 
-    /// A new session, with no limit on its cost.
-    pub fn launch<'l>(
-        &'l self,
-        agent: &'l Agent,
-        session: &'l SessionId,
-        choice: &'l ModelChoice,
-    ) -> Launch<'l> {
-        Launch {
-            checkout: &self.checkout,
-            git_folder: &self.git_folder,
-            transcripts: &self.transcripts,
-            cache: None,
-            campaign_folder: &self.campaign_folder,
-            worktree: self.worktree.as_deref(),
-            session,
-            resumes: false,
-            choice,
-            verifiers: &self.verifiers,
-            dollars_left: None,
-            has_sandbox: agent.missing_sandbox_programs().is_empty(),
-            extra_arguments: agent.extra_arguments(),
-        }
-    }
+/// An agent's process, which inherits nothing that marks another's session.
+pub fn program<'a>(name: &str, folder: &Utf8Path, limit: Duration) -> Program<'a> {
+    let program = Program::new(name, "the agent".to_owned(), folder, limit).agent();
+    harness::uninherited_variables().fold(program, |program, name| program.env(name, None))
 }

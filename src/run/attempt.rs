@@ -1,48 +1,32 @@
-//! One attempt: its record, its agent, and what follows when the agent has ended.
+//! One attempt: its record, the readying of its workdir, and what follows when its agent has ended.
 
-use std::collections::BTreeMap;
 use std::fs;
-use std::path::PathBuf;
-use std::time::SystemTime;
 
-use camino::Utf8Path;
 use jiff::Timestamp;
 
-use super::agent::{Agent, AgentCommand, Places, Subject};
+use super::agent::Agent;
 use super::driver::{Driver, Stepped};
 use super::halt::Halt;
-use super::holds::Outage;
+use super::launch::{Context, Launcher};
 use super::note::{Fault, LastRefusal, Note};
-use super::prompt::Briefing;
-use super::rules::Limits;
-use super::supervise::{Supervised, Supervision, Supervisor};
-use super::transcript::Transcript;
-use super::{answers, base, prompt, rules, settings};
-use crate::git::Commit;
-use crate::harness::FailureKind;
-use crate::model::attempt::{Attempt, Ending, Start, Total, Usage};
+use super::{answers, base, rules, settings};
+use crate::model::attempt::{Attempt, Ending, Start};
 use crate::model::campaign::{Campaign, Event, Text, keys};
 use crate::model::digest::Digest;
 use crate::model::id::BeadId;
-use crate::model::problem::{Code, Next, Problem, Who};
+use crate::model::problem::{Code, Problem};
 use crate::model::session::SessionId;
 use crate::rules::facts::CampaignFacts;
 use crate::rules::plan::Plan;
 use crate::rules::position::Position;
 use crate::rules::tasks::Tasks;
 use crate::stages::context;
-use crate::stages::report::Assignment;
 use crate::stages::rules::advance::rebuild;
 use crate::stages::rules::people;
-use crate::text::terminal::Terminal;
 use crate::text::{json, one_line, shorten};
 use crate::verify;
-use crate::verify::checkout::pool::Pool;
-use crate::workspace::worktree::WorktreeState;
-use crate::workspace::{AgentWorktree, Observed, Page, Repo, Report, Writer, secrets, stamp};
+use crate::workspace::{Observed, Repo, Writer, stamp};
 
-/// What `PIPELINE_CONTEXT` names.
-pub const CONTEXT_FILE: &str = "context.json";
 const MAX_FAILURE_BYTES: usize = 400;
 
 /// Records the start of an attempt and launches it, or records the stop that forbids one.
@@ -80,7 +64,7 @@ pub(super) fn start(driver: &Driver<'_>, mut writer: Writer<'_>, observed: &Obse
     else {
         return Ok(());
     };
-    Launcher::new(driver, facts, &position, &attempt, None).launch(agent, &context)
+    Launcher::new(driver, &position, &attempt, agent, &context).launch(facts, None)
 }
 
 /// Takes the next step with an attempt that has no recorded end. `is_wanted` if the stage still needs one.
@@ -103,7 +87,7 @@ pub(super) fn continue_open(
             return Ok(());
         };
         drop(writer);
-        return Launcher::new(driver, facts, &position, attempt, note).launch(agent, &context);
+        return Launcher::new(driver, &position, attempt, agent, &context).launch(facts, note);
     }
     match note {
         // Another clone's agent did begin, so its attempt counts.
@@ -143,8 +127,6 @@ fn agent_to_relaunch<'a>(
     Ok((wanted.agent == attempt.start.agent && wanted.choice() == attempt.start.choice()).then_some(agent))
 }
 
-type Context = Report<Option<Assignment>>;
-
 /// Readies the workdir for `agent`. `None` if that took a step of its own, so that the campaign must be read again.
 fn prepare_launch<'w>(
     driver: &Driver<'_>,
@@ -166,7 +148,7 @@ fn prepare_launch<'w>(
     }
     if let Some((_, commit)) = position.required_merge()
         && position.may_write_code()
-        && let Some(worktree) = AgentWorktree::open(repo, driver.id, &driver.lock.agent)?
+        && let Some(worktree) = driver.worktree()?
         && worktree.start_merge(commit)?
     {
         driver.say("the base is being merged in, for the agent to finish");
@@ -202,232 +184,6 @@ fn prepare(driver: &Driver<'_>, observed: &Observed<'_>, position: &Position<'_>
     Ok(())
 }
 
-/// Briefs the agent of a recorded attempt, keeps its note, and listens for a person while it works.
-struct Launcher<'a> {
-    driver: &'a Driver<'a>,
-    position: &'a Position<'a>,
-    attempt: &'a Attempt<'a>,
-    /// Written to disk after each change.
-    note: Note,
-    /// Whether this attempt has been launched before.
-    has_begun: bool,
-    /// What the agent must know of the settings that are swapped for the base's.
-    swapped: Option<String>,
-}
-
-impl<'a> Launcher<'a> {
-    fn new(
-        driver: &'a Driver<'a>,
-        facts: &CampaignFacts,
-        position: &'a Position<'a>,
-        attempt: &'a Attempt<'a>,
-        earlier: Option<Note>,
-    ) -> Self {
-        let has_begun = earlier.is_some();
-        let note = earlier.unwrap_or_else(|| {
-            let mut note = Note::new(attempt, Ending::Unavailable);
-            if !position.may_write_code() {
-                note.start_commit = facts.readable_branch().map(|branch| branch.commit.clone());
-            }
-            note.ticked_before = facts.tasks().map(|tasks| tasks.done);
-            note
-        });
-        Self { driver, position, attempt, note, has_begun, swapped: None }
-    }
-
-    /// Runs the agent to its end. The next step acts on the note.
-    fn launch(mut self, agent: &Agent, context: &Context) -> Stepped {
-        let Self { driver, position, attempt, .. } = self;
-        let resumes =
-            agent.harness().is_some() && (self.has_begun || self.earlier_in_session().next().is_some());
-        let (used, allowed) =
-            (Limits::used_attempts(position.trail()).len(), driver.policy.limits.max_attempts);
-        let (label, session) = (attempt.start.label(), if resumes { ", in the same session" } else { "" });
-        driver.run.screen.started(driver.id, attempt.start);
-        driver.say(&format!("{}: attempt {used} of {allowed}, by {label}{session}", attempt.stage));
-        if let Some(Assignment { merge, present_base: Some(taken_in), .. }) = &context.details {
-            let base =
-                merge.as_ref().filter(|merge| !merge.is_merged).map_or(taken_in, |merge| &merge.commit);
-            self.swapped = settings::swap(driver, base, !position.may_write_code())?;
-        }
-        let (holds, began, before) = (&driver.run.holds, Timestamp::now(), self.traces(agent));
-        let has_worked =
-            |this: &Self, it: &Supervised| it.observation.has_called_a_tool || this.traces(agent) != before;
-        let supervised = holds.while_at_work(agent.name(), || {
-            let supervised = self.supervise(agent, context, resumes)?;
-            if !resumes || supervised.ending != Ending::Failed || has_worked(&self, &supervised) {
-                return Ok(supervised);
-            }
-            // The harness may have lost that session, or filled its context. If a new one fails too, it did neither.
-            let session = self.note.session.take();
-            let afresh = self.supervise(agent, context, false)?;
-            if afresh.ending == Ending::Failed && !has_worked(&self, &afresh) {
-                self.note.session = session;
-            }
-            Ok::<_, Halt>(afresh)
-        })?;
-
-        let (now, transcript) = (Timestamp::now(), driver.folder.transcript(attempt.number));
-        let Supervised { ending, observation, error, .. } = &supervised;
-        let hold = |is_limit| {
-            let reset =
-                observation.limit_ends.filter(|_| is_limit).and_then(|end| Timestamp::from_second(end).ok());
-            let outage = Outage { problem: unavailable(agent, error, &transcript), is_limit, reset };
-            holds.hold(agent.name(), driver.id, outage, now);
-        };
-        match ending {
-            Ending::Superseded => {}
-            Ending::Limited => hold(true),
-            Ending::Failed if !has_worked(&self, &supervised) => {
-                if !holds.fails_only(agent.name(), driver.id) {
-                    hold(false);
-                    self.note.end.ending = Ending::Unavailable;
-                }
-            }
-            // An outage may have begun while it worked. The next launch shows whether it did.
-            Ending::Failed
-                if observation.failure_kind() == Some(FailureKind::Service) && !self.note.was_cut_off =>
-            {
-                (self.note.end.ending, self.note.was_cut_off) = (Ending::Unavailable, true);
-            }
-            _ => holds.release(agent.name(), driver.id, began, now),
-        }
-        self.note.write(&driver.folder)?;
-        settings::restore(driver)?;
-        driver.run.screen.ended(driver.id, &self.note.end, error, &transcript);
-        Ok(())
-    }
-
-    /// What any work of a command would change. A harness says itself when it calls a tool.
-    fn traces(&self, agent: &Agent) -> (Option<Commit>, BTreeMap<PathBuf, Option<SystemTime>>) {
-        let (repo, id) = (&self.driver.workspace.repo, self.driver.id);
-        if agent.harness().is_some() {
-            return Default::default();
-        }
-        let in_folder = fs::read_dir(repo.root.join(id.folder())).into_iter().flatten().flatten();
-        let (mut commit, mut paths) = (None, Vec::from_iter(in_folder.map(|entry| entry.path())));
-        if let Ok(WorktreeState::Present(checkout)) = repo.worktree(id).state() {
-            paths.extend(
-                checkout.edited.iter().chain(&checkout.untracked).map(|it| checkout.folder.join(it).into()),
-            );
-            commit = checkout.commit;
-        }
-        let written = |path: &PathBuf| path.symlink_metadata().and_then(|it| it.modified()).ok();
-        (commit, paths.iter().map(|path| (path.clone(), written(path))).collect())
-    }
-
-    fn supervise(&mut self, agent: &Agent, context: &Context, resumes: bool) -> Result<Supervised, Halt> {
-        let Driver { folder, policy, lock, waker, .. } = self.driver;
-        let session = self.note.session.get_or_insert_with(SessionId::random).clone();
-        let earlier = if resumes {
-            Total::of(self.earlier_in_session()).usage() + self.note.end.usage
-        } else {
-            Usage::default()
-        };
-        let command = self.command(agent, context, &session, resumes)?;
-        let supervision = Supervision {
-            repo: &self.driver.workspace.repo,
-            command: &command,
-            harness: agent.harness(),
-            prompt: self.prompt(context, &command)?,
-            timeout: policy.attempt_timeout,
-            idle_timeout: policy.idle_timeout(agent),
-            transcript: Transcript::new(folder.append_to(&folder.transcript(self.attempt.number))?),
-            run_lock: lock.agent.file(),
-            waker,
-        };
-        (self.note.end.ending, self.note.is_tidied, self.note.is_shared) =
-            (Ending::Interrupted, false, false);
-        self.note.write(folder)?;
-        let supervised = supervision.run(self);
-        self.note.add_launch(&supervised, earlier);
-        self.note.write(folder)?;
-        Ok(supervised)
-    }
-
-    fn earlier_in_session(&self) -> impl Iterator<Item = Attempt<'a>> {
-        let attempts = self.position.trail().attempts().into_iter();
-        attempts
-            .filter(|other| other.number < self.attempt.number && other.session == self.note.session.as_ref())
-    }
-
-    fn command(
-        &self,
-        agent: &Agent,
-        context: &Context,
-        session: &SessionId,
-        resumes: bool,
-    ) -> Result<AgentCommand, Halt> {
-        let Self { driver, position, attempt, .. } = *self;
-        let context = secrets::mask(&driver.workspace.repo, &context.json("context", driver.run.screen.page));
-        let context = driver.folder.write(CONTEXT_FILE, &context)?;
-        let places = Places::new(&driver.workspace, driver.id, position.walk, position.in_worktree())?;
-        let (choice, spent) = (attempt.start.choice(), self.note.end.usage.cost_usd.unwrap_or(0.0));
-        let cache = agent.harness().map(|_| Pool::open(&driver.workspace.repo)?.agent_cache()).transpose()?;
-        let mut launch = places.launch(agent, session, &choice);
-        launch.cache = cache.as_deref();
-        launch.resumes = resumes;
-        launch.dollars_left = driver.policy.limits.dollars_left(position.trail()).map(|left| left - spent);
-        let command = agent.headless(
-            &launch,
-            Subject { campaign: driver.id.as_str(), stage: attempt.stage, context: &context },
-        );
-        Ok(command.confined(places.confinement(&driver.workspace, agent)?))
-    }
-
-    fn prompt(&self, context: &Context, command: &AgentCommand) -> Result<String, Halt> {
-        let Self { driver, position, attempt, .. } = *self;
-        let of_visit = position.visit()..attempt.number;
-        let previous =
-            position.trail().attempts().into_iter().rfind(|other| of_visit.contains(&other.number));
-        let error =
-            previous.and_then(|previous| Note::read(&driver.folder, &previous)).map(|note| note.error);
-        let unaccepted = answers::unaccepted_verdicts(&driver.folder, position);
-        let briefing = Briefing {
-            context,
-            assignment: context.details.as_ref().ok_or(Halt::Idle)?,
-            position,
-            folder: &command.folder,
-            limits: command.limits,
-            swapped: self.swapped.as_deref(),
-            is_merging: AgentWorktree::open(&driver.workspace.repo, driver.id, &driver.lock.agent)?
-                .is_some_and(|it| it.is_merging()),
-            unaccepted: unaccepted.as_deref(),
-            faults: &LastRefusal::read(&driver.folder, position.visit()),
-            previous: previous
-                .and_then(|previous| Some((previous.ending()?, error.as_deref().unwrap_or_default()))),
-        };
-        Ok(prompt::render(Page { terminal: Terminal::default(), ..driver.run.screen.page }, &briefing))
-    }
-}
-
-impl Supervisor for Launcher<'_> {
-    fn show(&mut self, activity: &str) {
-        self.driver.run.screen.doing(self.driver.id, activity);
-    }
-
-    /// Saves the session's id, so that it can be resumed even if the runner is killed.
-    fn began(&mut self, session: &SessionId) {
-        if self.note.session.as_ref() != Some(session) {
-            self.note.session = Some(session.clone());
-            self.note.write(&self.driver.folder).ok();
-        }
-    }
-
-    /// If the tracker cannot be read, the agent works on.
-    fn must_stop(&mut self) -> bool {
-        let Driver { workspace, id, .. } = self.driver;
-        let Ok(campaign) = workspace.lock_campaign(id).and_then(|_lock| workspace.campaign(id)) else {
-            return false;
-        };
-        let mut since = campaign.trail.after(self.attempt.number).map(|record| &record.event);
-        // Another clone that takes over records this attempt's end.
-        since.any(|event| event.enters_a_stage() || matches!(event, Event::Pause {} | Event::AttemptEnd(_)))
-            || campaign.is_withdrawn()
-            || !campaign.bead.status.is_active() && !campaign.bead.is_closed_with_its_children()
-    }
-}
-
 /// Commits what the attempt left in the worktree, or sets it aside.
 fn tidy(
     driver: &Driver<'_>,
@@ -439,7 +195,7 @@ fn tidy(
     settings::restore(driver)?;
     // If someone has moved the campaign by hand since, leave their worktree alone.
     let is_left = trail.after(attempt.number).any(|record| record.event.departure().is_some());
-    let worktree = if is_left { None } else { AgentWorktree::open(repo, driver.id, &driver.lock.agent)? };
+    let worktree = if is_left { None } else { driver.worktree()? };
     // A note that was lost has no commit to go back to, so the trail supplies it.
     let is_read_only =
         facts.position().is_some_and(|at| at.stage.name == attempt.stage && !at.may_write_code());
@@ -594,14 +350,6 @@ fn last_failure(driver: &Driver<'_>, position: &Position<'_>) -> String {
         (ending, _) => format!(". The last attempt {}", ending.describe(&note.error)),
     };
     denied.chain([last]).collect()
-}
-
-fn unavailable(agent: &Agent, last_words: &str, transcript: &Utf8Path) -> Problem {
-    let sign_in = agent.harness().map(|it| format!(". To sign in, run `{}`", it.sign_in_command));
-    let fix = Next::advice(format!("Fix what {transcript} shows{}", sign_in.unwrap_or_default()));
-    let error = if last_words.is_empty() { "it fails, and says nothing" } else { last_words };
-    let message = format!("{} cannot work: {error}", agent.name());
-    Problem::new(Code::AgentUnavailable, message, fix.then_repeat().by(Who::Person))
 }
 
 fn commit_message(facts: &CampaignFacts, attempt: &Attempt<'_>, is_merge: bool) -> String {

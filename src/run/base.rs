@@ -16,7 +16,7 @@ use crate::model::walk::Stage;
 use crate::rules::position::Position;
 use crate::sys::lock::Lock;
 use crate::verify;
-use crate::workspace::{AgentWorktree, Observed, Repo, observe};
+use crate::workspace::{Observed, Repo, observe};
 
 /// For a turn that another `run` has. The end of one of our own wakes the queue at once.
 const QUEUE_RETRY: Duration = Duration::from_secs(30);
@@ -49,7 +49,7 @@ pub fn take_in_fix(driver: &Driver<'_>, observed: &Observed<'_>, tips: &[Commit]
     for tip in tips {
         if repo.git().ancestry(Some(&branch.commit), tip)? != Ancestry::HasIt
             && verify::base_passes(repo, policy, &verifiers, tip)?
-            && let Some(worktree) = AgentWorktree::open(repo, driver.id, &driver.lock.agent)?
+            && let Some(worktree) = driver.worktree()?
         {
             worktree.start_merge(tip)?;
             driver.say("takes in the base, which passes again");

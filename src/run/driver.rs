@@ -159,6 +159,10 @@ impl<'a> Driver<'a> {
         Ok((writer, observed))
     }
 
+    pub fn worktree(&self) -> Result<Option<AgentWorktree<'_>>, Problem> {
+        AgentWorktree::open(&self.workspace.repo, self.id, &self.lock.agent)
+    }
+
     pub fn say(&self, what: &str) {
         self.run.screen.say(self.id, what);
     }
@@ -316,7 +320,7 @@ impl<'a> Driver<'a> {
         };
         if problems.iter().any(|it| it.code == Code::CommitRewritten)
             && let Some(rewrite) = Rewrite::last(&self.workspace.repo, self.id)
-            && let Some(worktree) = AgentWorktree::open(&self.workspace.repo, self.id, &self.lock.agent)?
+            && let Some(worktree) = self.worktree()?
             && worktree.take(&rewrite.tip, &rewrite.tree)?
         {
             self.run.screen.doing(self.id, "taking what the pre-commit hook rewrote");

@@ -5,15 +5,13 @@ use std::time::Duration;
 
 use camino::Utf8Path;
 
-use super::Run;
-use super::agent::{AgentCommand, Places};
 use super::report::Summary;
 use super::survey::Row;
+use super::{Run, agent};
 use crate::PROGRAM;
-use crate::harness::{Harness, Launch, SKILLS};
+use crate::harness::{Harness, SKILLS};
 use crate::model::manifest::ENTRY_STAGE;
 use crate::model::problem::{Code, Diagnostics, Next, Problem, Who};
-use crate::model::session::SessionId;
 use crate::rules::moves;
 use crate::workspace::RunFolder;
 
@@ -53,18 +51,19 @@ pub fn open(run: &Run<'_>, rows: &[Row]) -> Result<Summary, Diagnostics> {
     // Skills and hooks load only where the harness starts, and a worktree lacks those that are not committed.
     let worktree = repo.root.join(id.worktree());
     let is_in_worktree = worktree.is_dir() && (has_skill(&worktree) || !has_skill(&repo.root));
-    let places = Places::new(workspace, id, walk, is_in_worktree)?;
-    let (session, choice) =
-        (SessionId::random(), policy.start(agent, &workspace.campaign(id)?, walk, stage).choice());
-    let launch = places.launch(agent, &session, &choice);
-    let launch = if is_in_worktree { launch } else { Launch { campaign_folder: &repo.root, ..launch } };
-    let command =
-        AgentCommand::interactive(harness, &launch, &format!("{} {id}", harness.typed_skill(&skill)));
+    let choice = policy.start(agent, &workspace.campaign(id)?, walk, stage).choice();
+    let mut launch = agent.launch(workspace, id, walk, is_in_worktree, choice)?;
+    if !is_in_worktree {
+        launch.campaign_folder = repo.root.clone();
+    }
+    let arguments =
+        harness.cli.interactive_arguments(&launch, &format!("{} {id}", harness.typed_skill(&skill)));
+    let program = agent::program(harness.name, launch.folder(), Duration::MAX).args(arguments);
 
     if workspace.dry_run {
-        run.screen.would_start(id, &stage.name, &command.line());
-        return Ok(Summary { commands: Some(vec![command.line()]), ..summary });
+        run.screen.would_start(id, &stage.name, &program.line());
+        return Ok(Summary { commands: Some(vec![program.line()]), ..summary });
     }
     policy.installed_agent(&stage.name)?;
-    Err(Problem::io("start", harness, &command.program(Duration::MAX).on_our_terminal().exec()).into())
+    Err(Problem::io("start", harness, &program.on_our_terminal().exec()).into())
 }

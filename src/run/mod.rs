@@ -1,7 +1,8 @@
 //! `run`: make every move that is not a person's, and start an agent where one is needed.
 //!
 //! The [`scheduler`] gives each campaign that can move a thread, and there a [`driver`] takes it as far as it
-//! goes. [`rules`] says what to do next, and [`attempt`] starts one agent and deals with what it leaves.
+//! goes. [`rules`] says what to do next, [`attempt`] records an attempt and deals with what it leaves, and
+//! [`launch`] runs its agent.
 
 mod agent;
 mod answers;
@@ -12,9 +13,10 @@ mod driver;
 mod halt;
 mod holds;
 mod interactive;
+mod launch;
 mod models;
 mod note;
-mod observation;
+mod output;
 mod policy;
 mod preflight;
 mod preview;
@@ -25,7 +27,6 @@ mod scheduler;
 mod screen;
 mod settings;
 mod sharing;
-mod supervise;
 mod survey;
 mod text;
 mod transcript;

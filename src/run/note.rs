@@ -3,11 +3,12 @@
 //! It is written before the agent starts and again when it ends. So a restart can tell an attempt
 //! that never began, one that was cut short, and one that has only to be recorded.
 
+use std::time::Duration;
+
 use serde::{Deserialize, Serialize};
 
-use super::supervise::Supervised;
 use crate::git::Commit;
-use crate::harness::Denial;
+use crate::harness::{Denial, Observation};
 use crate::model::attempt::{Attempt, End, Ending, Usage};
 use crate::model::campaign::{Campaign, Event, Record};
 use crate::model::policy::Policy;
@@ -77,29 +78,24 @@ impl Note {
         (self.end.ending, self.error) = (Ending::Failed, error);
     }
 
-    /// `earlier` is what the session had used before that launch.
-    pub fn add_launch(
-        &mut self,
-        Supervised { ending, observation, elapsed, error }: &Supervised,
-        earlier: Usage,
-    ) {
-        let (launch, was_stopped) =
-            (observation.usage(earlier), matches!(ending, Ending::TimedOut | Ending::Idle));
+    /// `process` is how the launch's process ended, and `earlier` what the session had used before it.
+    pub fn add_launch(&mut self, seen: &Observation, process: Ending, elapsed: Duration, earlier: Usage) {
+        let (ending, launch) = (seen.ending(process), seen.session_total.since(earlier));
         let mut usage = self.end.usage + launch;
         // What its earlier launches cost must not pass for the whole.
-        if was_stopped && launch.cost_usd.is_none() {
+        if matches!(ending, Ending::TimedOut | Ending::Idle) && launch.cost_usd.is_none() {
             usage.cost_usd = None;
         }
         self.end = End {
             seconds: Some(self.end.seconds.unwrap_or(0) + elapsed.as_secs_f64().round() as u64),
             usage,
-            model: observation.model.clone(),
-            ending: *ending,
+            model: seen.model.clone(),
+            ending,
             ..End::default()
         };
-        self.closing_words = anstream::adapter::strip_str(observation.closing_words.trim()).to_string();
-        self.session = observation.session.clone().or(self.session.take());
-        (self.error, self.denials) = (error.clone(), observation.denials.clone());
+        self.closing_words = anstream::adapter::strip_str(seen.closing_words.trim()).to_string();
+        self.session = seen.session.clone().or(self.session.take());
+        self.denials = seen.denials.clone();
     }
 
     /// The record of the attempt's end.

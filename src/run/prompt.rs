@@ -1,61 +1,52 @@
 //! What `context` gives, worded for an agent that works alone and runs none of our commands.
 
-use camino::Utf8Path;
-
-use super::note::Fault;
+use super::answers;
+use super::halt::Halt;
+use super::launch::Launcher;
+use super::note::{Fault, LastRefusal, Note};
+use crate::harness::Launch;
 use crate::model::attempt::Ending;
 use crate::model::walk::Gate;
-use crate::rules::position::Position;
 use crate::stages::prompts::verdict_form;
 use crate::stages::report::Assignment;
 use crate::stages::text::{header, parts};
-use crate::workspace::{Page, Report};
+use crate::text::terminal::Terminal;
+use crate::workspace::Page;
 
-/// What an agent's prompt is made from.
-pub struct Briefing<'a> {
-    pub context: &'a Report<Option<Assignment>>,
-    pub assignment: &'a Assignment,
-    pub position: &'a Position<'a>,
-    /// Whether the worktree is in the middle of a merge.
-    pub is_merging: bool,
-    /// Where the agent starts.
-    pub folder: &'a Utf8Path,
-    /// What its shell cannot do.
-    pub limits: Option<&'a str>,
-    /// Which settings are the base's for now.
-    pub swapped: Option<&'a str>,
-    /// Why the gates refused the work last.
-    pub faults: &'a [Fault],
-    /// How the attempt before this one ended, with any error.
-    pub previous: Option<(Ending, &'a str)>,
-    /// The verdicts of this visit's earlier attempts.
-    pub unaccepted: Option<&'a str>,
-}
-
-pub fn render(page: Page<'_>, briefing: &Briefing<'_>) -> String {
-    let Briefing { context, assignment, folder, faults, previous, unaccepted, .. } = *briefing;
+pub fn render(launcher: &Launcher<'_>, launch: &Launch<'_>) -> Result<String, Halt> {
+    let Launcher { driver, position, attempt, agent, context, .. } = *launcher;
+    let assignment = context.details.as_ref().ok_or(Halt::Idle)?;
+    let page = Page { terminal: Terminal::default(), ..driver.run.screen.page };
     let section = |title: &str, text: &str| format!("\n=== {title} ===\n\n{}\n", text.trim_end());
     let mut text = format!(
         "You are doing one stage of a pipeline, and nobody is watching. Do the work below, and then end your turn.\n\n{}",
-        header(page, context, assignment, Some(folder).filter(|folder| *folder != assignment.workdir))
+        header(
+            page,
+            context,
+            assignment,
+            Some(agent.folder(launch)).filter(|folder| *folder != assignment.workdir)
+        )
     );
     text += &section("The work", &assignment.prompt);
-    text += &section("To finish", &closing(briefing));
-    if let Some((ending, error)) =
-        previous.filter(|(ending, _)| !matches!(ending, Ending::Finished | Ending::Asked))
+    text += &section("To finish", &closing(launcher, launch, assignment)?);
+    let of_visit = position.visit()..attempt.number;
+    if let Some(previous) = position.trail().attempts().into_iter().rfind(|it| of_visit.contains(&it.number))
+        && let Some(ending) = previous.ending().filter(|it| !matches!(it, Ending::Finished | Ending::Asked))
     {
-        let said = format!("It {}. Look at what it left, and carry on from there.", ending.describe(error));
+        let error = Note::read(&driver.folder, &previous).unwrap_or_default().error;
+        let said = format!("It {}. Look at what it left, and carry on from there.", ending.describe(&error));
         text += &section("The last attempt", &said);
     }
+    let faults = LastRefusal::read(&driver.folder, position.visit());
     if !faults.is_empty() {
-        text += &section("The work so far was refused", &(list(faults) + "\nFix that first."));
+        text += &section("The work so far was refused", &(list(&faults) + "\nFix that first."));
     }
-    if let Some(verdicts) = unaccepted {
+    if let Some(verdicts) = answers::unaccepted_verdicts(&driver.folder, position) {
         let said = format!("{verdicts}Write a verdict anew, and keep each finding that holds.");
         text += &section("An earlier attempt's verdict, which was not accepted", &said);
     }
     text.extend(parts(context, assignment).iter().map(|part| section(&part.title, &part.text)));
-    text
+    Ok(text)
 }
 
 fn list(faults: &[Fault]) -> String {
@@ -66,14 +57,14 @@ fn list(faults: &[Fault]) -> String {
     faults.iter().map(item).collect()
 }
 
-fn closing(
-    Briefing { assignment, position, limits: shell_limits, swapped, is_merging, .. }: &Briefing<'_>,
-) -> String {
+fn closing(launcher: &Launcher<'_>, launch: &Launch<'_>, assignment: &Assignment) -> Result<String, Halt> {
+    let Launcher { driver, position, agent, .. } = *launcher;
+    let is_merging = driver.worktree()?.is_some_and(|it| it.is_merging());
     let mut points = Vec::new();
     if position.may_write_code() {
         points
             .push("Your work is committed for you. Leave it in the workdir, with no stray files.".to_owned());
-        if *is_merging {
+        if is_merging {
             points.push(
                 "The base's changes are in the workdir already. Edit the files to keep what both sides meant, and \
                  leave no conflict marker."
@@ -108,8 +99,8 @@ fn closing(
     } else {
         ""
     };
-    points.extend(shell_limits.map(|limits| format!("{limits}{tests}")));
-    points.extend(swapped.map(str::to_owned));
+    points.extend(agent.harness().map(|harness| format!("{}{tests}", harness.cli.shell_limits(launch))));
+    points.extend(launcher.swapped.clone());
     points.push(format!(
         "To ask the user something, write it to {} and end your turn.",
         assignment.question_file
@@ -119,5 +110,5 @@ fn closing(
          message is kept for the user, so keep it short."
             .to_owned(),
     );
-    points.iter().map(|point| format!("- {point}\n")).collect()
+    Ok(points.iter().map(|point| format!("- {point}\n")).collect())
 }

@@ -31,6 +31,7 @@ use super::sandbox::Sandbox;
 use super::waiting::Wait;
 use super::waker::Waker;
 use crate::text;
+use crate::text::shell::{CommandLine, quote};
 
 const MAX_STDOUT_BYTES: usize = 256 << 20;
 
@@ -192,6 +193,15 @@ impl<'a> Program<'a> {
                 running.stop(Error::Stopped);
             }
         }
+    }
+
+    /// What a person would type to start it, with the variables that it is given.
+    pub fn line(&self) -> String {
+        let assignment =
+            |(name, value): &(_, Option<String>)| Some(format!("{name}={} ", quote(value.as_ref()?)));
+        let start = self.overrides.iter().filter_map(assignment).collect::<String>() + &self.name;
+        let command = CommandLine::new(&start).args(self.args.iter().map(|arg| arg.display()));
+        CommandLine::new("cd").arg(&self.folder).then(&command).to_string()
     }
 
     /// For a program that a person uses, and that has no time limit.
