@@ -5,13 +5,14 @@ use std::fs;
 use jiff::Timestamp;
 
 use super::agent::Agent;
-use super::driver::{Driver, Stepped};
+use super::driver::Driver;
 use super::halt::Halt;
 use super::launch::{Context, Launcher};
 use super::note::{Fault, LastRefusal, Note};
-use super::{answers, base, rules, settings};
+use super::step::{Step, Stepped};
+use super::{answers, base, rules, settings, sharing};
 use crate::model::attempt::{Attempt, Ending, Start};
-use crate::model::campaign::{Campaign, Event, Text, keys};
+use crate::model::campaign::{Event, Text, keys};
 use crate::model::digest::Digest;
 use crate::model::id::BeadId;
 use crate::model::problem::{Code, Problem};
@@ -25,26 +26,22 @@ use crate::stages::rules::advance::rebuild;
 use crate::stages::rules::people;
 use crate::text::{json, one_line, shorten};
 use crate::verify;
-use crate::workspace::{Observed, Repo, Writer, stamp};
+use crate::workspace::{Observed, Repo, stamp};
 
 const MAX_FAILURE_BYTES: usize = 400;
 
 /// Records the start of an attempt and launches it, or records the stop that forbids one.
-pub(super) fn start(driver: &Driver<'_>, mut writer: Writer<'_>, observed: &Observed<'_>) -> Stepped {
-    let Observed { facts, policy, .. } = observed;
-    let position = facts.position().ok_or(Halt::Idle)?;
+pub fn start(step: Step<'_>) -> Stepped {
+    let Step { driver, observed: Observed { facts, policy, .. }, .. } = step;
+    let position = step.position()?;
     rules::check_trail_size(position.campaign).map_or(Ok(()), Err)?;
     if let Some((cause, reason)) = driver.policy.limits.reached(position.trail()) {
         let failure = last_failure(driver, &position).replace(&format!("{}/", facts.root), "");
         let failure = shorten(&one_line(&failure), MAX_FAILURE_BYTES);
-        return Ok(writer
-            .apply(rules::stop(&position, cause, &reason, &failure, &stamp(None, policy))?)
-            .map(drop)?);
+        return step.apply(rules::stop(&position, cause, &reason, &failure, &stamp(None, policy))?);
     }
     let agent = driver.policy.installed_agent(&position.stage.name).map_err(Halt::Unavailable)?;
-    let Some((mut writer, context)) = prepare_launch(driver, writer, observed, &position, agent)? else {
-        return Ok(());
-    };
+    let Some((step, context)) = prepare_launch(step, agent)? else { return Ok(()) };
 
     let place = Some(driver.workspace.repo.workplace()?);
     let start =
@@ -54,11 +51,9 @@ pub(super) fn start(driver: &Driver<'_>, mut writer: Writer<'_>, observed: &Obse
         && position.last_attempt_of_visit().and_then(|last| last.end).is_some_and(|end| end.progressed);
     let resumed = agent.harness().and(position.session_to_resume(&start)).filter(|_| !is_partway).cloned();
     let stamp = stamp(Some(resumed.unwrap_or_else(SessionId::random)), policy);
-    let started =
-        writer.apply(rules::append(&position, facts.campaign.record(Event::Attempt(start), &stamp))?)?;
-    drop(writer);
+    let started = step.append(facts.campaign.record(Event::Attempt(start), &stamp))?;
     // The read-back shows a `bd defer` that came meanwhile.
-    let Some(campaign) = started.campaign.filter(|it| it.bead.status.is_active()) else { return Ok(()) };
+    let Some(campaign) = started.filter(|it| it.bead.status.is_active()) else { return Ok(()) };
     let Some((position, attempt)) =
         Position::present(&campaign, &facts.walk).zip(campaign.trail.open_attempt())
     else {
@@ -68,14 +63,9 @@ pub(super) fn start(driver: &Driver<'_>, mut writer: Writer<'_>, observed: &Obse
 }
 
 /// Takes the next step with an attempt that has no recorded end. `is_wanted` if the stage still needs one.
-pub(super) fn continue_open(
-    driver: &Driver<'_>,
-    writer: Writer<'_>,
-    observed: &Observed<'_>,
-    attempt: &Attempt<'_>,
-    is_wanted: bool,
-) -> Stepped {
-    let (facts, note) = (&observed.facts, Note::read(&driver.folder, attempt));
+pub fn continue_open(step: Step<'_>, attempt: &Attempt<'_>, is_wanted: bool) -> Stepped {
+    let Step { driver, observed: Observed { facts, .. }, .. } = step;
+    let note = Note::read(&driver.folder, attempt);
     // One that never began, or met an outage, is launched under the same record, so that outages do not fill the trail.
     if is_wanted
         && facts.other_clone.is_none()
@@ -83,28 +73,19 @@ pub(super) fn continue_open(
         && let Some(position) = facts.position()
         && let Some(agent) = agent_to_relaunch(driver, &position, attempt, note.as_ref())?
     {
-        let Some((writer, context)) = prepare_launch(driver, writer, observed, &position, agent)? else {
-            return Ok(());
-        };
-        drop(writer);
+        let Some((step, context)) = prepare_launch(step, agent)? else { return Ok(()) };
+        drop(step);
         return Launcher::new(driver, &position, attempt, agent, &context).launch(facts, note);
     }
     match note {
         // Another clone's agent did begin, so its attempt counts.
-        None if facts.other_clone.is_some() => {
-            record_end(writer, observed, &Note::new(attempt, Ending::Interrupted)).map(drop)
-        }
-        None => record_end(writer, observed, &Note::new(attempt, Ending::Superseded)).map(drop),
-        Some(note) if note.is_tidied => conclude(driver, writer, observed, attempt, note),
+        None if facts.other_clone.is_some() => step.record_end(&Note::new(attempt, Ending::Interrupted)),
+        None => step.record_end(&Note::new(attempt, Ending::Superseded)),
+        Some(note) if note.is_tidied => conclude(step, attempt, note),
         Some(note) => {
             let note = tidy(driver, facts, attempt, note)?;
-            conclude(
-                driver,
-                writer,
-                &driver.workspace.observe_campaign(facts.campaign.clone())?,
-                attempt,
-                note,
-            )
+            let observed = &driver.workspace.observe_campaign(facts.campaign.clone())?;
+            conclude(Step { observed, ..step }, attempt, note)
         }
     }
 }
@@ -128,23 +109,17 @@ fn agent_to_relaunch<'a>(
 }
 
 /// Readies the workdir for `agent`. `None` if that took a step of its own, so that the campaign must be read again.
-fn prepare_launch<'w>(
-    driver: &Driver<'_>,
-    mut writer: Writer<'w>,
-    observed: &Observed<'_>,
-    position: &Position<'_>,
-    agent: &Agent,
-) -> Result<Option<(Writer<'w>, Context)>, Halt> {
-    let (repo, Observed { facts, policy, .. }) = (&driver.workspace.repo, observed);
+fn prepare_launch<'a>(step: Step<'a>, agent: &Agent) -> Result<Option<(Step<'a>, Context)>, Halt> {
+    let Step { driver, observed: observed @ Observed { facts, policy, .. }, .. } = step;
+    let (repo, position) = (&driver.workspace.repo, step.position()?);
     if let Some(hold) = driver.run.holds.on(agent.name(), driver.id, Timestamp::now()) {
         return Err(hold);
     }
-    if let Some(step) = rebuild(facts) {
-        writer.apply(Plan::on(&facts.campaign, Vec::new()).then(step))?;
-        return Ok(None);
+    if let Some(rebuild) = rebuild(facts) {
+        return step.apply(Plan::on(&facts.campaign, Vec::new()).then(rebuild)).map(|()| None);
     }
     if base::is_resolving(position.trail()) {
-        driver.run.resolving.wait(driver, observed, true)?;
+        driver.run.resolving.wait(&step, true)?;
     }
     if let Some((_, commit)) = position.required_merge()
         && position.may_write_code()
@@ -154,16 +129,16 @@ fn prepare_launch<'w>(
         driver.say("the base is being merged in, for the agent to finish");
     }
     if !driver.has_prepared.take() && verify::needs_preparing(repo, policy, driver.id) {
-        drop(writer);
-        return prepare(driver, observed, position).map(|()| None);
+        drop(step);
+        return prepare(driver, observed, &position).map(|()| None);
     }
     let context = context::describe(&driver.workspace, policy, facts, Ok(None), None)?;
     for warning in &context.warnings {
         driver.warn(warning);
     }
     driver.waker.clear();
-    answers::clear(repo, &driver.folder, position)?;
-    Ok(Some((writer, context)))
+    answers::clear(repo, &driver.folder, &position)?;
+    Ok(Some((step, context)))
 }
 
 /// After an agent has worked on the stage, a failure is only a warning, since the next attempt may fix it.
@@ -242,24 +217,18 @@ fn clear_git_locks(repo: &Repo, id: &BeadId) {
 }
 
 /// Records the end of `attempt`, with the question or the move that follows from it.
-fn conclude(
-    driver: &Driver<'_>,
-    mut writer: Writer<'_>,
-    observed: &Observed<'_>,
-    attempt: &Attempt<'_>,
-    mut note: Note,
-) -> Stepped {
-    let Observed { facts, policy, .. } = observed;
-    let (campaign, position) = (&facts.campaign, facts.position().ok_or(Halt::Idle)?);
+fn conclude(step: Step<'_>, attempt: &Attempt<'_>, mut note: Note) -> Stepped {
+    let Step { driver, observed: observed @ Observed { facts, policy, .. }, .. } = step;
+    let (campaign, position) = (&facts.campaign, step.position()?);
     if campaign.shared().is_some() && !note.is_shared && !campaign.is_withdrawn() {
-        return driver.share_work(writer, observed, note);
+        return sharing::share_work(step, note);
     }
     let was_stopped = matches!(
         note.end.ending,
         Ending::Interrupted | Ending::Superseded | Ending::Unavailable | Ending::Limited
     );
     if was_stopped || attempt.number < position.visit() || campaign.is_withdrawn() {
-        return record_end(writer, observed, &note).map(drop);
+        return step.record_end(&note);
     }
     let is_repeated = |question: &str| {
         position.trail().present_visit().any(|it| it.event == Event::Ask { text: Text::new(question) })
@@ -271,11 +240,11 @@ fn conclude(
         }
         Ok(Some(question)) => {
             note.end.ending = Ending::Asked;
-            let (stamp, end) = (stamp(note.session.clone(), policy), note.record(campaign, policy));
+            let (stamp, end) = (stamp(note.session.clone(), policy), note.record(observed));
             return match people::ask(facts, &question, &stamp, Some(&end)) {
                 // The bead must be opened first, and the next attempt then asks again.
-                Err(refusal) if refusal.is_outdated() => record_end(writer, observed, &note).map(drop),
-                plan => Ok(writer.apply(plan?).map(drop)?),
+                Err(refusal) if refusal.is_outdated() => step.record_end(&note),
+                plan => step.apply(plan?),
             };
         }
         Err(problem) => note.fail(format!("its question cannot be read: {}", problem.message)),
@@ -287,32 +256,16 @@ fn conclude(
                 && !driver.run.is_ending
                 && !position.has_news_since(attempt) =>
         {
-            driver.leave(writer, observed, Some(note))
+            step.leave(Some(note))
         }
-        Ending::Finished => record_end(writer, observed, &note).map(drop),
-        _ => record_setback(driver, writer, observed, note, &observed.assess().blockers),
+        Ending::Finished => step.record_end(&note),
+        _ => record_setback(step, note, &observed.assess().blockers),
     }
 }
 
-/// Returns the campaign as it was read back.
-pub(super) fn record_end(
-    mut writer: Writer<'_>,
-    observed: &Observed<'_>,
-    note: &Note,
-) -> Result<Option<Campaign>, Halt> {
-    let position = observed.facts.position().ok_or(Halt::Idle)?;
-    Ok(writer.apply(rules::append(&position, note.record(position.campaign, observed.policy))?)?.campaign)
-}
-
 /// Records an attempt that left work undone, with a fingerprint to detect a lack of progress.
-pub(super) fn record_setback(
-    driver: &Driver<'_>,
-    writer: Writer<'_>,
-    observed: &Observed<'_>,
-    mut note: Note,
-    blockers: &[Problem],
-) -> Stepped {
-    let (facts, id) = (&observed.facts, driver.id);
+pub fn record_setback(step: Step<'_>, mut note: Note, blockers: &[Problem]) -> Stepped {
+    let (driver, facts, id) = (step.driver, &step.observed.facts, step.driver.id);
     let written =
         [id.verdict_file(), id.request_file()].map(|path| answers::read(&driver.workspace.repo, &path).ok());
     // A message may hold a time or a temporary path, so only the codes are compared.
@@ -328,7 +281,7 @@ pub(super) fn record_setback(
         ending => format!("the agent {}", ending.describe(&note.error)),
     };
     note.write(&driver.folder)?;
-    record_end(writer, observed, &note).map(drop)
+    step.record_end(&note)
 }
 
 /// What kept the last attempt from passing, for the person who must decide.
@@ -338,11 +291,8 @@ fn last_failure(driver: &Driver<'_>, position: &Position<'_>) -> String {
         return String::new();
     };
     let denied = note.denials.iter().take(2).map(|denial| {
-        format!(
-            ". It was denied `{}`, which the rule `{}` would allow",
-            shorten(&denial.call, 60),
-            shorten(&denial.rule, 80)
-        )
+        let (call, rule) = (shorten(&denial.call, 60), shorten(&denial.rule, 80));
+        format!(". It was denied `{call}`, which the rule `{rule}` would allow")
     });
     let last = match (note.end.ending, LastRefusal::read(&driver.folder, position.visit()).first()) {
         (Ending::Finished, Some(fault)) => format!(". The last refusal: {}", fault.message),
@@ -360,10 +310,6 @@ fn commit_message(facts: &CampaignFacts, attempt: &Attempt<'_>, is_merge: bool) 
     } else {
         shorten(&one_line(&feature), 72)
     };
-    format!(
-        "{subject}\n\nWritten by {} in the {} stage of {}.",
-        attempt.start.agent,
-        attempt.stage,
-        campaign.id()
-    )
+    let Attempt { start, stage, .. } = attempt;
+    format!("{subject}\n\nWritten by {} in the {stage} stage of {}.", start.agent, campaign.id())
 }

@@ -8,6 +8,7 @@ use jiff::Timestamp;
 use super::driver::Driver;
 use super::halt::{Halt, passing};
 use super::holds::after;
+use super::step::{Step, Stepped};
 use crate::git::{Ancestry, Commit};
 use crate::model::campaign::{Event, Trail};
 use crate::model::id::BeadId;
@@ -68,7 +69,7 @@ pub struct Turn(Mutex<Option<(BeadId, Lock)>>);
 
 impl Turn {
     /// Halts if another campaign has it. Otherwise keeps it, if this one `is_resolving`.
-    pub fn wait(&self, driver: &Driver<'_>, observed: &Observed<'_>, is_resolving: bool) -> Result<(), Halt> {
+    pub fn wait(&self, Step { driver, observed, .. }: &Step<'_>, is_resolving: bool) -> Stepped {
         let mut holder = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         if !observed.policy.mode()?.merges() || holder.as_ref().is_some_and(|(id, _)| id == driver.id) {
             return Ok(());

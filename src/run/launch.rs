@@ -10,12 +10,13 @@ use camino::Utf8Path;
 use jiff::Timestamp;
 
 use super::agent::{Agent, CONTEXT_FILE};
-use super::driver::{Driver, Stepped};
+use super::driver::Driver;
 use super::halt::Halt;
 use super::holds::Outage;
 use super::note::Note;
 use super::output::Output;
 use super::rules::Limits;
+use super::step::Stepped;
 use super::transcript::Transcript;
 use super::{prompt, settings};
 use crate::git::Commit;

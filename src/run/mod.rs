@@ -1,8 +1,8 @@
 //! `run`: make every move that is not a person's, and start an agent where one is needed.
 //!
 //! The [`scheduler`] gives each campaign that can move a thread, and there a [`driver`] takes it as far as it
-//! goes. [`rules`] says what to do next, [`attempt`] records an attempt and deals with what it leaves, and
-//! [`launch`] runs its agent.
+//! goes, one [`step`] at a time. [`rules`] says what to do next, [`attempt`] records an attempt and deals with
+//! what it leaves, and [`launch`] runs its agent.
 
 mod agent;
 mod answers;
@@ -27,6 +27,7 @@ mod scheduler;
 mod screen;
 mod settings;
 mod sharing;
+mod step;
 mod survey;
 mod text;
 mod transcript;

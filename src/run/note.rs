@@ -10,12 +10,11 @@ use serde::{Deserialize, Serialize};
 use crate::git::Commit;
 use crate::harness::{Denial, Observation};
 use crate::model::attempt::{Attempt, End, Ending, Usage};
-use crate::model::campaign::{Campaign, Event, Record};
-use crate::model::policy::Policy;
+use crate::model::campaign::{Event, Record};
 use crate::model::problem::{Action, Code, Problem};
 use crate::model::session::SessionId;
 use crate::text::json;
-use crate::workspace::{RunFolder, stamp};
+use crate::workspace::{Observed, RunFolder, stamp};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -99,8 +98,8 @@ impl Note {
     }
 
     /// The record of the attempt's end.
-    pub fn record(&self, campaign: &Campaign, policy: &Policy) -> Record {
-        campaign.record(Event::AttemptEnd(self.end.clone()), &stamp(self.session.clone(), policy))
+    pub fn record(&self, Observed { facts, policy, .. }: &Observed<'_>) -> Record {
+        facts.campaign.record(Event::AttemptEnd(self.end.clone()), &stamp(self.session.clone(), policy))
     }
 }
 
