@@ -1,6 +1,6 @@
 //! What `run` does about the base: waiting while it fails, and resolving conflicts with it in turn.
 
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 use std::time::Duration;
 
 use jiff::Timestamp;
@@ -16,6 +16,7 @@ use crate::model::problem::Code;
 use crate::model::walk::Stage;
 use crate::rules::position::Position;
 use crate::sys::lock::Lock;
+use crate::sys::locked;
 use crate::verify;
 use crate::workspace::{Observed, Repo, observe};
 
@@ -70,7 +71,7 @@ pub struct Turn(Mutex<Option<(BeadId, Lock)>>);
 impl Turn {
     /// Halts if another campaign has it. Otherwise keeps it, if this one `is_resolving`.
     pub fn wait(&self, Step { driver, observed, .. }: &Step<'_>, is_resolving: bool) -> Stepped {
-        let mut holder = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut holder = locked(&self.0);
         if !observed.policy.mode()?.merges() || holder.as_ref().is_some_and(|(id, _)| id == driver.id) {
             return Ok(());
         }
@@ -85,7 +86,7 @@ impl Turn {
     }
 
     pub fn give_up(&self, id: &BeadId) {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner).take_if(|(holder, _)| holder == id);
+        locked(&self.0).take_if(|(holder, _)| holder == id);
     }
 }
 

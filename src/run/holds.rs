@@ -4,7 +4,7 @@
 //! campaign, unless it goes on working for the others.
 
 use std::collections::HashMap;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::Mutex;
 use std::time::Duration;
 
 use jiff::Timestamp;
@@ -12,6 +12,7 @@ use jiff::Timestamp;
 use super::halt::{Halt, passing};
 use crate::model::id::BeadId;
 use crate::model::problem::{Code, Problem};
+use crate::sys::locked;
 
 const MAX_BACKOFF: Duration = Duration::from_secs(15 * 60);
 /// Retry after this long even if the limit ends later, in case the person has raised it.
@@ -59,7 +60,7 @@ impl Holds {
 
     /// `Unavailable` if this run has given the agent up.
     pub fn on(&self, agent: &str, id: &BeadId, now: Timestamp) -> Option<Halt> {
-        let agents = self.agents();
+        let agents = locked(&self.agents);
         let health = agents.get(agent)?;
         let Down { outage, until, failures } = health.down.as_ref()?;
         let must_tell = *failures >= FAILURES_BEFORE_TELLING && outage.reset.is_none();
@@ -113,11 +114,7 @@ impl Holds {
     }
 
     fn change<T>(&self, agent: &str, change: impl FnOnce(&mut Health) -> T) -> T {
-        change(self.agents().entry(agent.to_owned()).or_default())
-    }
-
-    fn agents(&self) -> MutexGuard<'_, HashMap<String, Health>> {
-        self.agents.lock().unwrap_or_else(PoisonError::into_inner)
+        change(locked(&self.agents).entry(agent.to_owned()).or_default())
     }
 }
 

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::io;
 use std::io::Write;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use anstyle::Style;
@@ -20,7 +20,7 @@ use crate::model::attempt::{End, Ending, Start, Total};
 use crate::model::id::BeadId;
 use crate::model::problem::Problem;
 use crate::model::request::RunOptions;
-use crate::sys::log;
+use crate::sys::{locked, log};
 use crate::text::terminal::{CAUTION, FAINT, STRONG, Terminal, pad};
 use crate::text::time::duration;
 use crate::text::{one_line, shorten};
@@ -82,7 +82,7 @@ impl<'a> Screen<'a> {
     /// The runner is at work on the campaign.
     pub fn at(&self, campaign: &BeadId, stage: &str, total: Total) {
         let row = LiveLine { stage: stage.to_owned(), total, ..LiveLine::default() };
-        lock(&self.rows).insert(campaign.clone(), row);
+        locked(&self.rows).insert(campaign.clone(), row);
     }
 
     /// What the runner, or its agent, is doing this moment. Only the live line shows it.
@@ -127,7 +127,7 @@ impl<'a> Screen<'a> {
     pub fn rests(&self, status: &RunStatus, is_news: bool) {
         let (campaign, (style, verdict)) = (&status.campaign, verdict(status));
         if status.outcome == RunOutcome::Done && !status.needs_person() {
-            lock(&self.rows).remove(campaign);
+            locked(&self.rows).remove(campaign);
         } else {
             let why = reason(status, |file| file.file_name().unwrap_or_default().to_owned());
             let why = why.map(|why| format!(": {}", one_line(&why))).unwrap_or_default();
@@ -138,7 +138,7 @@ impl<'a> Screen<'a> {
                 activity: secrets::mask(self.repo, &format!("{verdict}{why}")),
                 style: Some(style),
             };
-            lock(&self.rows).insert(campaign.clone(), row);
+            locked(&self.rows).insert(campaign.clone(), row);
         }
         if is_news {
             let why = reason(status, |file| self.page.path(file))
@@ -157,7 +157,7 @@ impl<'a> Screen<'a> {
 
     /// Each warning is shown once.
     pub fn warn(&self, warning: &Problem) {
-        let mut warnings = self.warnings.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut warnings = locked(&self.warnings);
         if !warnings.contains(warning) {
             if warnings.len() < MAX_WARNINGS {
                 warnings.push(warning.clone());
@@ -172,7 +172,7 @@ impl<'a> Screen<'a> {
     }
 
     pub fn warnings(&self) -> Vec<Problem> {
-        self.warnings.lock().unwrap_or_else(PoisonError::into_inner).clone()
+        locked(&self.warnings).clone()
     }
 
     /// A watch has nothing left to do until something changes.
@@ -207,7 +207,7 @@ impl<'a> Screen<'a> {
     }
 
     fn update(&self, campaign: &BeadId, change: impl FnOnce(&mut LiveLine)) {
-        change(lock(&self.rows).entry(campaign.clone()).or_default());
+        change(locked(&self.rows).entry(campaign.clone()).or_default());
     }
 }
 
@@ -220,7 +220,7 @@ struct Activity(LiveLines, BeadId);
 
 impl Write for Activity {
     fn write(&mut self, line: &[u8]) -> io::Result<usize> {
-        if let Some(row) = lock(&self.0).get_mut(&self.1) {
+        if let Some(row) = locked(&self.0).get_mut(&self.1) {
             row.activity = one_line(&String::from_utf8_lossy(line));
         }
         Ok(line.len())
@@ -236,7 +236,7 @@ fn live_table(rows: LiveLines, terminal: Terminal) -> ProgressBar {
         // The window may have been resized.
         let size = terminal_size::terminal_size().map(|(width, height)| (width.0.into(), height.0.into()));
         let (width, height) = size.unwrap_or((80, 24));
-        out.write_str(table(&lock(&rows), Terminal { width: Some(width), ..terminal }, height).trim_end())
+        out.write_str(table(&locked(&rows), Terminal { width: Some(width), ..terminal }, height).trim_end())
             .ok();
     };
     let Ok(style) = ProgressStyle::with_template("{table}") else { return ProgressBar::hidden() };
@@ -281,8 +281,4 @@ fn table(rows: &BTreeMap<BeadId, LiveLine>, terminal: Terminal, height: usize) -
     let rule = (!rows.is_empty())
         .then(|| terminal.paint(FAINT, &"─".repeat(terminal.width.unwrap_or(0).saturating_sub(1))) + "\n");
     rule.into_iter().chain(lines).chain(more).collect()
-}
-
-fn lock(rows: &LiveLines) -> MutexGuard<'_, BTreeMap<BeadId, LiveLine>> {
-    rows.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -1,6 +1,6 @@
 //! Open files: how many we may have, and keeping them from children.
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard};
 
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
@@ -20,5 +20,5 @@ pub fn raise_limit() {
 /// single step. Elsewhere, another thread's child could inherit it and keep it open.
 pub fn lock() -> Option<MutexGuard<'static, ()>> {
     static LOCK: Mutex<()> = Mutex::new(());
-    (!cfg!(target_os = "linux")).then(|| LOCK.lock().unwrap_or_else(PoisonError::into_inner))
+    (!cfg!(target_os = "linux")).then(|| super::locked(&LOCK))
 }

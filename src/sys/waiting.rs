@@ -59,12 +59,11 @@ impl Backoff {
 
 /// Waits in silence. False if `condition` does not hold within `limit`.
 pub fn wait_until(limit: Duration, mut condition: impl FnMut() -> bool) -> bool {
-    let (start, mut backoff) = (Instant::now(), Backoff::default());
+    let mut wait = Wait { what: None, ..Wait::new("", limit) };
     while !condition() {
-        if start.elapsed() > limit {
+        if !wait.pause() {
             return false;
         }
-        std::thread::sleep(backoff.next_pause());
     }
     true
 }

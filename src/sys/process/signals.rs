@@ -5,7 +5,7 @@
 use std::io;
 use std::os::unix::process::CommandExt;
 use std::process::{Child, Command};
-use std::sync::{Mutex, MutexGuard, Once, OnceLock, PoisonError};
+use std::sync::{Mutex, Once, OnceLock};
 use std::time::Duration;
 
 use camino::{Utf8Path, Utf8PathBuf};
@@ -15,8 +15,8 @@ use signal_hook::iterator::Signals;
 
 use super::GRACE;
 use super::descendants::{group_exists, terminate_group};
-use crate::sys::descriptors;
 use crate::sys::waiting::wait_until;
+use crate::sys::{descriptors, locked};
 
 struct Group {
     leader: Pid,
@@ -56,17 +56,17 @@ impl Forwarding {
         // Without the watcher a signal still ends us, a keeper still notices, and a writer still holds the lock.
         WATCHER.call_once(|| drop(std::thread::Builder::new().spawn(watch)));
         // Once a signal has come this blocks, so that nothing more is started.
-        drop(groups());
+        drop(locked(&GROUPS));
         let child = command.spawn()?;
         let leader = Pid::from_child(&child);
-        groups().push(Group { leader, is_writing });
+        locked(&GROUPS).push(Group { leader, is_writing });
         Ok((child, Self(leader)))
     }
 }
 
 impl Drop for Forwarding {
     fn drop(&mut self) {
-        groups().retain(|group| group.leader != self.0);
+        locked(&GROUPS).retain(|group| group.leader != self.0);
     }
 }
 
@@ -76,7 +76,7 @@ fn watch() -> io::Result<()> {
     drop(lock);
     let Some(number) = signals.forever().next() else { return Ok(()) };
     // Hold the mutex until we exit, so that no thread acts on its child's death.
-    let groups = groups();
+    let groups = locked(&GROUPS);
     let terminate = |is_writing: bool| {
         let chosen = groups.iter().filter(|group| group.is_writing == is_writing);
         chosen.for_each(|group| terminate_group(group.leader));
@@ -93,8 +93,4 @@ fn watch() -> io::Result<()> {
         _ = successor.args(*args).current_dir(folder).env(SIGNAL_VARIABLE, number.to_string()).exec();
     }
     die_of(number)
-}
-
-fn groups() -> MutexGuard<'static, Vec<Group>> {
-    GROUPS.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -1,17 +1,6 @@
 //! A [`Reach`] as mounts and namespaces. A hidden folder is an empty one, and what is written there is lost.
 
-use super::{Access, Reach};
-
-/// What root keeps: enough to unpack an archive or to become a database's user, but not to undo a mount.
-const ROOT_CAPABILITIES: [&str; 7] = [
-    "CAP_CHOWN",
-    "CAP_DAC_OVERRIDE",
-    "CAP_FOWNER",
-    "CAP_KILL",
-    "CAP_NET_BIND_SERVICE",
-    "CAP_SETGID",
-    "CAP_SETUID",
-];
+use super::{Access, ROOT_CAPABILITIES, Reach};
 
 /// There is no `--die-with-parent` or `--new-session`: the keeper does both, and sends TERM first.
 pub fn options(reach: &Reach) -> Vec<String> {

@@ -9,7 +9,7 @@ use landlock::{
 };
 use rustix::thread::{CapabilitySet, capabilities, set_capabilities};
 
-use super::{Access, Reach};
+use super::{Access, ROOT_CAPABILITIES, Reach};
 
 /// Linux 5.19. Before it, no file could be moved to another folder.
 const OLDEST: ABI = ABI::V2;
@@ -80,15 +80,10 @@ fn list_without(path: &Path, exceptions: &[&Path], paths: &mut Vec<PathBuf>) {
     }
 }
 
-/// Leaves root what bubblewrap does. With more, it could read other processes' variables.
+/// With more, root could read other processes' variables.
 fn drop_capabilities() -> io::Result<()> {
-    let kept = CapabilitySet::CHOWN
-        | CapabilitySet::DAC_OVERRIDE
-        | CapabilitySet::FOWNER
-        | CapabilitySet::KILL
-        | CapabilitySet::NET_BIND_SERVICE
-        | CapabilitySet::SETGID
-        | CapabilitySet::SETUID;
+    let named = |name: &&str| CapabilitySet::from_name(name.strip_prefix("CAP_")?);
+    let kept: CapabilitySet = ROOT_CAPABILITIES.iter().filter_map(named).collect();
     let mut sets = capabilities(None)?;
     sets.effective &= kept;
     sets.permitted &= kept;

@@ -20,6 +20,17 @@ use super::process::{self, Program};
 
 const PROOF_LIMIT: Duration = Duration::from_secs(60);
 
+/// What root keeps: enough to unpack an archive or to become a database's user, but not to undo a mount.
+const ROOT_CAPABILITIES: [&str; 7] = [
+    "CAP_CHOWN",
+    "CAP_DAC_OVERRIDE",
+    "CAP_FOWNER",
+    "CAP_KILL",
+    "CAP_NET_BIND_SERVICE",
+    "CAP_SETGID",
+    "CAP_SETUID",
+];
+
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
 pub enum Backend {
     /// With the path of `bwrap`.
