@@ -5,7 +5,7 @@
 
 use std::cell::Cell;
 
-use super::halt::Halt;
+use super::halt::{Halt, passing};
 use super::policy::RunPolicy;
 use super::rules::Task;
 use super::step::Step;
@@ -78,7 +78,8 @@ impl<'a> Driver<'a> {
     fn new(run: &'a Run<'a>, id: &'a BeadId, waker: &'a Waker) -> Result<Self, Halt> {
         let mut workspace = run.workspace.reloaded();
         let folder = RunFolder::of(&workspace.repo, id);
-        let lock = folder.lock()?.ok_or(Halt::Taken)?;
+        let taken = || Halt::Taken(passing(Code::CampaignRunning, "another `run` is working on it"));
+        let lock = folder.lock()?.ok_or_else(taken)?;
         let policy = RunPolicy::read(workspace.policy()?, run.options)?;
         workspace.claimant = sharing::claimant(&workspace, &policy)?;
         let was_cut_short = folder.begin_turn()?.into();

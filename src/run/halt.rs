@@ -16,7 +16,7 @@ pub enum Halt {
     /// The base fails its tests, with these tips.
     BaseFailing(Problem, Vec<Commit>),
     /// Another `run` has it.
-    Taken,
+    Taken(Problem),
     /// No attempt can start until the agent or `prepare` works again.
     Unavailable(Problem),
     /// The tracker, git or a lock failed. A retry may succeed.
@@ -32,7 +32,7 @@ impl Halt {
             }
             Self::Held(problem, _) => (problem.fix.who == Who::Person).then_some(problem),
             Self::Failed(failure) => failure.problems.last(),
-            Self::Idle | Self::Taken => None,
+            Self::Idle | Self::Taken(_) => None,
         }
     }
 }

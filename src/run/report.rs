@@ -86,11 +86,10 @@ impl RunStatus {
         }
     }
 
-    /// `problem` keeps it from going on, and passes by itself unless it `needs_person`.
-    pub fn halt(&mut self, problem: Problem, needs_person: bool) {
-        self.outcome = if needs_person { RunOutcome::NeedsPerson } else { RunOutcome::Waiting };
-        self.next = Some(if needs_person { problem.fix.by(Who::Person) } else { problem.fix });
-        (self.code, self.message, self.to_approve) = (Some(problem.code), Some(problem.message), None);
+    pub fn halt(&mut self, outcome: RunOutcome, Problem { code, message, fix, .. }: &Problem) {
+        let who = if outcome == RunOutcome::NeedsPerson { Who::Person } else { fix.who };
+        (self.outcome, self.next, self.to_approve) = (outcome, Some(fix.clone().by(who)), None);
+        (self.code, self.message) = (Some(*code), Some(message.clone()));
     }
 
     fn problem(&self) -> Option<Problem> {

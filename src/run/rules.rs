@@ -189,45 +189,36 @@ pub struct Limits {
 impl Limits {
     /// Why no further attempt may start, if none may.
     pub fn reached(self, trail: &Trail) -> Option<(StopCause, String)> {
-        let used = Self::used_attempts(trail);
+        if let Some(max) = self.max_cost {
+            if self.dollars_left(trail).is_some_and(|left| left <= 0.0) {
+                let reason =
+                    format!("its attempts have cost ${:.2}, and {SECTION}.max-cost is {max}", spent(trail));
+                return Some((StopCause::CostExceeded, reason));
+            }
+            if has_unknown_cost(trail) {
+                let reason = format!(
+                    "an attempt ended before it gave its cost, so {SECTION}.max-cost of {max} may be spent"
+                );
+                return Some((StopCause::CostExceeded, reason));
+            }
+        }
         let returns = trail.after(trail.last_number_of(Event::resets_limits));
         let returns = returns.filter(|record| matches!(record.event, Event::Retest(_))).count();
+        if returns >= MAX_RETURNS {
+            let reason = format!("it has come back {returns} times to be merged or tested again");
+            return Some((StopCause::ConflictsExhausted, reason));
+        }
+        let used = Self::used_attempts(trail);
         let fingerprint = |attempt: &Attempt<'_>| attempt.end?.fingerprint.clone();
-
-        if let Some(max) = self.max_cost
-            && self.dollars_left(trail).is_some_and(|left| left <= 0.0)
-        {
-            let reason =
-                format!("its attempts have cost ${:.2}, and {SECTION}.max-cost is {max}", spent(trail));
-            Some((StopCause::CostExceeded, reason))
-        } else if let Some(max) = self.max_cost
-            && has_unknown_cost(trail)
-        {
-            let reason = format!(
-                "an attempt ended before it gave its cost, so {SECTION}.max-cost of {max} may be spent"
-            );
-            Some((StopCause::CostExceeded, reason))
-        } else if returns >= MAX_RETURNS {
-            Some((
-                StopCause::ConflictsExhausted,
-                format!("it has come back {returns} times to be merged or tested again"),
-            ))
-        } else if let [.., before, last] = &used[..]
+        if let [.., before, last] = &used[..]
             && fingerprint(last).is_some()
             && fingerprint(before) == fingerprint(last)
         {
-            Some((
-                StopCause::NoProgress,
-                "two attempts in a row left the same commit, artifact and blockers".to_owned(),
-            ))
-        } else if used.len() >= self.max_attempts {
-            Some((
-                StopCause::AttemptsExhausted,
-                format!("it has not passed its gates after {}", counted(used.len(), "attempt")),
-            ))
-        } else {
-            None
+            let reason = "two attempts in a row left the same commit, artifact and blockers";
+            return Some((StopCause::NoProgress, reason.to_owned()));
         }
+        let reason = format!("it has not passed its gates after {}", counted(used.len(), "attempt"));
+        (used.len() >= self.max_attempts).then_some((StopCause::AttemptsExhausted, reason))
     }
 
     /// The attempts that count against the limit, since the visit began or a person reset the count.
@@ -297,10 +288,10 @@ pub fn stop(
     stamp: &Stamp,
 ) -> Result<Plan, Diagnostics> {
     let words = [reason, failure].concat();
-    let text = Text::Kept { digest: Digest::of(&words) };
+    let digest = Digest::of(&words);
     let (text, keep) = match failure {
         "" => (Text::Inline(words), None),
-        _ => (text, Some(Step::KeepOutput(Digest::of(&words), words))),
+        _ => (Text::Kept { digest: digest.clone() }, Some(Step::KeepOutput(digest, words))),
     };
     let mut plan = append(position, position.campaign.record(Event::Stop { cause, text }, stamp))?;
     plan.steps.splice(..0, keep);

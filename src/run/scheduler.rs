@@ -10,13 +10,13 @@ use std::{io, panic, thread};
 
 use jiff::Timestamp;
 
-use super::halt::{Halt, passing};
+use super::halt::Halt;
 use super::holds::after;
 use super::report::{RunOutcome, RunStatus, Summary};
 use super::survey::Row;
 use super::{Run, attention, driver, survey};
 use crate::model::id::BeadId;
-use crate::model::problem::{Code, Next, Problem, Who};
+use crate::model::problem::{Code, Next, Problem};
 use crate::sys::waker::Waker;
 use crate::workspace::changes::Changes;
 
@@ -138,7 +138,7 @@ impl Scheduler<'_, '_> {
     /// How long until a survey or a retry is due.
     fn until_next_task(&self) -> Duration {
         // With every job taken, a retry must wait for a turn to end.
-        let retries = self.entries.values().filter_map(|entry| entry.retry_time(self.run.options.watch));
+        let retries = self.entries.values().filter_map(Entry::retry_time);
         let retry = if self.free_jobs() > 0 { retries.min() } else { None };
         let retry = retry.map(|at| Timestamp::now().duration_until(at).try_into().unwrap_or_default());
         let survey =
@@ -153,9 +153,7 @@ impl Scheduler<'_, '_> {
 
     fn give_turns(&mut self) {
         let now = Timestamp::now();
-        let is_due = |it: &&Entry| {
-            it.state == State::Queued || it.retry_time(self.run.options.watch).is_some_and(|at| at <= now)
-        };
+        let is_due = |it: &&Entry| it.state == State::Queued || it.retry_time().is_some_and(|at| at <= now);
         let mut due: Vec<&Row> = self.entries.values().filter(is_due).map(|entry| &entry.row).collect();
         due.sort_by_key(|row| &row.order);
         let due: Vec<BeadId> = due.into_iter().take(self.free_jobs()).map(|row| row.id().clone()).collect();
@@ -269,7 +267,7 @@ enum State {
     Idle,
     /// Idle until then, or until the campaign changes or another's turn ends. The run waits for it.
     Held(Timestamp),
-    /// Idle until then, or until the campaign changes. Only a watch tries it again.
+    /// In a watch, idle until then, or until the campaign changes.
     Retrying(Timestamp),
 }
 
@@ -302,10 +300,9 @@ impl Entry {
         matches!(self.state, State::Queued | State::Working { .. } | State::Held(_))
     }
 
-    fn retry_time(&self, is_watching: bool) -> Option<Timestamp> {
+    fn retry_time(&self) -> Option<Timestamp> {
         match self.state {
-            State::Held(until) => Some(until),
-            State::Retrying(at) if is_watching => Some(at),
+            State::Held(at) | State::Retrying(at) => Some(at),
             _ => None,
         }
     }
@@ -325,46 +322,35 @@ impl Entry {
             }
             self.row = row;
         }
-        let (status, is_outdated) =
-            (&mut self.row.status, self.state == State::Working { is_outdated: true });
-        self.failures.clear();
-        self.waker = None;
+        if let Some(problem) = halt.problem() {
+            // A second failure in a row is unlikely to pass by itself.
+            let may_pass = matches!(halt, Halt::Failed(_)) && is_watching && self.retry_delay == FIRST_RETRY;
+            self.row
+                .status
+                .halt(if may_pass { RunOutcome::Waiting } else { RunOutcome::NeedsPerson }, problem);
+        } else if let Halt::Held(notice, _) | Halt::Taken(notice) = &halt {
+            self.row.status.halt(RunOutcome::Waiting, notice);
+        }
+        match &halt {
+            // A move of the base wakes it sooner. What the tests need may also be put right elsewhere.
+            Halt::BaseFailing(_, tips) => {
+                (self.row.failing_base, self.retry_delay) = (tips.clone(), MAX_RETRY)
+            }
+            Halt::Taken(_) => self.retry_delay = FIRST_RETRY,
+            _ => {}
+        }
+        let is_outdated = self.state == State::Working { is_outdated: true };
         self.state = match halt {
-            Halt::Idle => State::Idle,
-            Halt::Blocked(problem) => {
-                status.halt(problem, true);
-                self.retry_later()
-            }
-            Halt::Held(problem, until) => {
-                let needs_person = problem.fix.who == Who::Person;
-                status.halt(problem, needs_person);
-                State::Held(until)
-            }
-            Halt::BaseFailing(problem, tips) => {
-                status.halt(problem, true);
-                // A move of the base wakes it sooner. What the tests need may also be put right elsewhere.
-                (self.row.failing_base, self.retry_delay) = (tips, MAX_RETRY);
-                self.retry_later()
-            }
-            Halt::Taken => {
-                status.halt(passing(Code::CampaignRunning, "another `run` is working on it"), false);
-                self.retry_delay = FIRST_RETRY;
-                self.retry_later()
-            }
-            Halt::Unavailable(problem) => {
-                status.halt(problem.clone(), true);
-                self.failures.push(problem);
-                self.retry_later()
-            }
-            Halt::Failed(failure) => {
-                if let Some(cause) = failure.problems.last() {
-                    // A second failure in a row is unlikely to pass by itself.
-                    status.halt(cause.clone(), self.retry_delay > FIRST_RETRY || !is_watching);
-                }
-                self.failures = failure.problems;
-                self.retry_later()
-            }
+            Halt::Held(_, until) => State::Held(until),
+            _ if halt == Halt::Idle || !is_watching => State::Idle,
+            _ => self.retry_later(),
         };
+        self.failures = match halt {
+            Halt::Unavailable(problem) => vec![problem],
+            Halt::Failed(failure) => failure.problems,
+            _ => Vec::new(),
+        };
+        self.waker = None;
         if is_outdated && self.failures.is_empty() {
             self.state = State::Queued;
         }
