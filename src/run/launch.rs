@@ -100,7 +100,9 @@ impl<'a> Launcher<'a> {
                 self.note.session = session;
             }
             Ok::<_, Halt>(afresh)
-        })?;
+        });
+        // If the agent never began, no later step tidies the worktree.
+        let seen = seen.inspect_err(|_| drop(settings::restore(driver)))?;
 
         let (now, transcript) = (Timestamp::now(), driver.folder.transcript(attempt.number));
         let hold = |is_limit| {

@@ -170,3 +170,17 @@ fn a_reviewer_has_the_bases_version_of_what_its_instructions_import_or_link_to()
     assert_eq!(project.read(project.note("seen")), "docs/other.md\npackage.json\n");
     assert_eq!(project.read(format!(".worktrees/{id}/style.md")), "base\nbranch\n");
 }
+
+#[test]
+fn the_branchs_settings_are_put_back_if_the_agent_cannot_be_started() {
+    let project = Project::new();
+    let id = project.planned("search", "");
+    project.script("implement-1", "echo branch >opencode.json; ask Why?");
+    project.runs(&id, "needs-person", "question-open");
+    project.person().ok(&format!("answer {id} -m Because"));
+
+    let context = format!(".git/pipeline-transition/runs/{id}/context.json");
+    project.sh(&format!("rm {context}; mkdir {context}"));
+    project.runs(&id, "needs-person", "io");
+    assert_eq!(project.read(format!(".worktrees/{id}/opencode.json")), "branch\n");
+}
