@@ -68,11 +68,13 @@ impl<'a> Launcher<'a> {
         let Self { driver, position, attempt, agent, context, .. } = self;
         let resumes =
             agent.harness().is_some() && (earlier.is_some() || self.earlier_in_session().next().is_some());
-        if !position.may_write_code() {
-            self.note.start_commit = facts.readable_branch().map(|branch| branch.commit.clone());
+        if let Some(earlier) = earlier {
+            self.note = earlier;
+        } else {
+            let read_only = facts.readable_branch().filter(|_| !position.may_write_code());
+            self.note.start_commit = read_only.map(|branch| branch.commit.clone());
+            self.note.ticked_before = facts.tasks().map(|tasks| tasks.done);
         }
-        self.note.ticked_before = facts.tasks().map(|tasks| tasks.done);
-        self.note = earlier.unwrap_or(self.note);
 
         let (used, allowed) =
             (Limits::used_attempts(position.trail()).len(), driver.policy.limits.max_attempts);
@@ -85,18 +87,18 @@ impl<'a> Launcher<'a> {
             self.swapped = settings::swap(driver, base, !position.may_write_code())?;
         }
         let (holds, began, before) = (&driver.run.holds, Timestamp::now(), self.traces());
-        let has_failed_idly = |this: &Self, seen: &Observation| {
+        let got_nowhere = |this: &Self, seen: &Observation| {
             this.note.end.ending == Ending::Failed && !seen.has_called_a_tool && this.traces() == before
         };
         let seen = holds.while_at_work(agent.name(), || {
             let seen = self.supervise(resumes)?;
-            if !resumes || !has_failed_idly(&self, &seen) {
+            if !resumes || !got_nowhere(&self, &seen) {
                 return Ok(seen);
             }
             // The harness may have lost that session, or filled its context. If a new one fails too, it did neither.
             let session = self.note.session.take();
             let afresh = self.supervise(false)?;
-            if has_failed_idly(&self, &afresh) {
+            if got_nowhere(&self, &afresh) {
                 self.note.session = session;
             }
             Ok::<_, Halt>(afresh)
@@ -114,7 +116,7 @@ impl<'a> Launcher<'a> {
         match self.note.end.ending {
             Ending::Superseded => {}
             Ending::Limited => hold(true),
-            _ if has_failed_idly(&self, &seen) => {
+            _ if got_nowhere(&self, &seen) => {
                 if !holds.fails_only(agent.name(), driver.id) {
                     hold(false);
                     self.note.end.ending = Ending::Unavailable;

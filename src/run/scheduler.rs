@@ -325,9 +325,8 @@ impl Entry {
         if let Some(problem) = halt.problem() {
             // A second failure in a row is unlikely to pass by itself.
             let may_pass = matches!(halt, Halt::Failed(_)) && is_watching && self.retry_delay == FIRST_RETRY;
-            self.row
-                .status
-                .halt(if may_pass { RunOutcome::Waiting } else { RunOutcome::NeedsPerson }, problem);
+            let outcome = if may_pass { RunOutcome::Waiting } else { RunOutcome::NeedsPerson };
+            self.row.status.halt(outcome, problem);
         } else if let Halt::Held(notice, _) | Halt::Taken(notice) = &halt {
             self.row.status.halt(RunOutcome::Waiting, notice);
         }
