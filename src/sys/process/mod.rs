@@ -241,10 +241,10 @@ impl Output {
         String::from_utf8_lossy(&self.stdout).into_owned()
     }
 
-    /// The exit status and the end of the output, on one line.
+    /// The exit status and the end of the output, on one line, with no URL's password.
     pub fn error_text(&self) -> String {
         let said = if self.stderr.trim().is_empty() { self.stdout_text() } else { self.stderr.clone() };
-        format!("({}): {}", self.status, text::one_line(tail(&said)))
+        format!("({}): {}", self.status, text::one_line(tail(&text::redact_urls(&said))))
     }
 }
 

@@ -38,7 +38,7 @@ pub fn rejects_flag(output: &Output, flag: &str) -> bool {
 
 /// Under `--json` an error may be on stdout, while stderr has only a warning, or the reason for it.
 fn cause(output: &Output) -> String {
-    let Some(error) = output::error(&output.stdout) else { return redact_urls(&output.error_text()) };
+    let Some(error) = output::error(&output.stdout) else { return output.error_text() };
     let words = format!("{}\n{}", shorten(&error, 1000), process::tail(&output.stderr));
     format!("({}): {}", output.status, redact_urls(&one_line(&words)))
 }

@@ -181,8 +181,9 @@ fn a_retry_or_a_later_commit_keeps_the_request_and_updates_its_words() {
         let ready = Ready::new(&app, mode);
         let forge = Forge::new(&ready, program);
         let publish = format!("{} --title Title --summary Summary", ready.publish());
-        forge.script("list", "echo 'not signed in' >&2; exit 1");
-        app.person().inert(&publish, 3, &["forge-failed"]);
+        forge.script("list", "echo 'not signed in at https://me:hunter2@forge.test' >&2; exit 1");
+        let failure = app.person().inert(&publish, 3, &["forge-failed"]);
+        assert!(!failure.says("forge-failed", "forge.test").to_string().contains("hunter2"), "{failure}");
         assert_eq!(ready.published(), "");
 
         // It opens the request, and its answer is lost.
