@@ -14,7 +14,7 @@ mod trees;
 
 use std::collections::HashMap;
 use std::fs::File;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::Mutex;
 use std::time::Duration;
 
 use camino::Utf8Path;
@@ -28,6 +28,7 @@ pub use self::layout::Layout;
 pub use self::merging::Merge;
 pub use self::remotes::{Lease, refspec};
 use crate::sys::lock::Lock;
+use crate::sys::locked;
 use crate::sys::process::{Output, Program, tail};
 use crate::text::{one_line, redact_urls};
 
@@ -219,13 +220,13 @@ impl<'a> Git<'a> {
     fn call(self, args: &[&str]) -> Result<Output, Error> {
         let Some(memo) = self.memo.filter(|_| self.is_remembered) else { return self.start(args) };
         let question = [&[self.folder.as_str(), self.input.unwrap_or_default()], args].concat().join("\0");
-        if let Some(known) = memo.answers().get(&question) {
+        if let Some(known) = locked(&memo.answers).get(&question) {
             return Ok(known.clone());
         }
         let output = self.start(args)?;
         // An error is not kept: a commit that is missing now may be fetched later.
         if matches!(output.status.code(), Some(0 | 1)) {
-            memo.answers().insert(question, output.clone());
+            locked(&memo.answers).insert(question, output.clone());
         }
         Ok(output)
     }
@@ -275,9 +276,5 @@ pub struct Memo {
 impl Memo {
     pub fn snapshot() -> Self {
         Self { is_snapshot: true, ..Self::default() }
-    }
-
-    fn answers(&self) -> MutexGuard<'_, HashMap<String, Output>> {
-        self.answers.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

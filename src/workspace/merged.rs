@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashSet};
 use std::fs;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use camino::{Utf8Path, Utf8PathBuf};
 use rayon::prelude::*;
@@ -19,7 +19,7 @@ use crate::model::id::BeadId;
 use crate::model::policy::Policy;
 use crate::model::problem::Problem;
 use crate::rules::facts::Unmerged;
-use crate::sys::files;
+use crate::sys::{files, locked};
 
 /// The work of a campaign that is done, unless the base holds it.
 pub fn unmerged(repo: &Repo, policy: &Policy, campaign: &Campaign) -> Option<Unmerged> {
@@ -145,7 +145,7 @@ fn is_merged(
 
 /// Deletes each note whose commit, in which the work was found, is no longer in the base.
 fn forget_undone_merges(repo: &Repo, notes: &Utf8Path, base: &str, remote: &str) -> Result<(), Problem> {
-    let mut checked = repo.checked_bases.lock().unwrap_or_else(PoisonError::into_inner);
+    let mut checked = locked(&repo.checked_bases);
     if !checked.insert(base.to_owned()) || !notes.exists() {
         return Ok(());
     }

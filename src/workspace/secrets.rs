@@ -1,7 +1,7 @@
 //! The known secrets: those in our environment, the checkout's `.env` files and the included files, unless the base has them too.
 
 use std::collections::BTreeMap;
-use std::sync::{Mutex, OnceLock, PoisonError};
+use std::sync::{Mutex, OnceLock};
 
 use serde_json::Value;
 
@@ -11,6 +11,7 @@ use crate::model::campaign::keys;
 use crate::model::policy::{Policy, SECTION};
 use crate::model::problem::{Code, Next, Problem, Who};
 use crate::rules::plan::Step;
+use crate::sys::locked;
 use crate::sys::{files, process};
 use crate::text::secrets::Secrets;
 
@@ -28,7 +29,7 @@ pub(super) struct Memo {
 /// The known secrets that `text` holds.
 pub fn in_text(repo: &Repo, text: &str) -> Secrets {
     let mut found = repo.secrets.candidates.get_or_init(|| candidates(repo)).found_in(text);
-    let answers = || repo.secrets.in_base.lock().unwrap_or_else(PoisonError::into_inner);
+    let answers = || locked(&repo.secrets.in_base);
     found.retain(|secret| {
         let known = answers().get(&secret.value).copied();
         let is_public = known.unwrap_or_else(|| is_in_base(repo, &secret.value));

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fs;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::Mutex;
 use std::time::Duration;
 
 use jiff::Timestamp;
@@ -16,6 +16,7 @@ use crate::model::problem::{Code, Diagnostics, Next, Problem, Who};
 use crate::rules::moves;
 use crate::rules::sharing::{Share, branch_has_moved, lost_race};
 use crate::sys::lock::Lock;
+use crate::sys::locked;
 use crate::text::json;
 
 /// Each lost race is another clone's progress, so this is seldom reached.
@@ -36,13 +37,9 @@ struct Findings {
 }
 
 impl View {
-    fn findings(&self) -> MutexGuard<'_, Findings> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
     /// What a reader should say. A writer refuses, or puts it right.
     pub fn warnings(&self) -> Vec<Problem> {
-        self.findings().warnings.clone()
+        locked(&self.0).warnings.clone()
     }
 }
 
@@ -73,13 +70,13 @@ impl Workspace {
             bead.follow(fetched, || documents::state(&self.repo, &own));
             warnings.extend(warnings_on(bead));
         }
-        *self.view.findings() = Findings { failed_fetch, warnings };
+        *locked(&self.view.0) = Findings { failed_fetch, warnings };
         Ok(())
     }
 
     /// Whether a write to `bead` goes to the remote first. Refuses one that should, and cannot.
     pub fn is_shared(&self, bead: &Bead) -> Result<bool, Problem> {
-        if let Some(failure) = self.view.findings().failed_fetch.clone() {
+        if let Some(failure) = locked(&self.view.0).failed_fetch.clone() {
             return Err(failure);
         }
         match (self.shares()?, bead.revision()) {
