@@ -9,6 +9,10 @@ use super::{Commit, Error, Git, NO_HOOKS};
 const IMPORT_CONFIG: [&str; 4] =
     [NO_HOOKS, "pack.compression=0", "core.looseCompression=0", "core.fsync=committed,reference"];
 
+/// Unpacking a long text would hash it all over again, so it stays in its pack.
+const KEEP_PACKED: [&str; 2] = ["fastimport.unpackLimit=0", "core.bigFileThreshold=1m"];
+const MAX_UNPACKED_BYTES: usize = 1 << 20;
+
 impl Git<'_> {
     /// The text of each of `objects`, such as `REF:NAME`, in one call.
     pub fn texts(self, objects: &[String]) -> Result<Vec<Option<String>>, Error> {
@@ -51,7 +55,11 @@ impl Git<'_> {
         stream.extend(reference.is_none().then(|| format!("\nreset {branch}\n")));
         stream += "\nget-mark :1\ndone\n";
         let import = ["fast-import", "--quiet", "--done"];
-        let id = self.with_config(&IMPORT_CONFIG).with_input(&stream).run(&import)?;
+        let mut config = IMPORT_CONFIG.to_vec();
+        if stream.len() > MAX_UNPACKED_BYTES {
+            config.extend(KEEP_PACKED);
+        }
+        let id = self.with_config(&config).with_input(&stream).run(&import)?;
         id.parse().map_err(|error| super::failure(&import, error))
     }
 
