@@ -132,9 +132,13 @@ pub fn look(
 }
 
 fn as_it_is(git: Git<'_>, commit: &Commit) -> Result<Destination, Problem> {
-    Ok(Destination {
-        commit: commit.clone(),
-        tree: git.tree(commit)?,
+    Ok(destination(commit.clone(), git.tree(commit)?))
+}
+
+fn destination(commit: Commit, tree: String) -> Destination {
+    Destination {
+        commit,
+        tree,
         untested_by: Vec::new(),
         note: None,
         message: None,
@@ -143,7 +147,7 @@ fn as_it_is(git: Git<'_>, commit: &Commit) -> Result<Destination, Problem> {
         remote: None,
         obstacles: Vec::new(),
         pull_request: None,
-    })
+    }
 }
 
 /// The commit is signed only when it is about to land, and then only once.
@@ -168,7 +172,7 @@ fn new_commit(
     };
     let evidence = tested.get(&tree).cloned().unwrap_or_default();
     let note = LandingNote { tip: checked.tip.clone(), commit: commit.clone(), contents, evidence };
-    Ok(Destination { untested_by, note: Some(note), message: Some(message), ..as_it_is(git, &commit)? })
+    Ok(Destination { untested_by, note: Some(note), message: Some(message), ..destination(commit, tree) })
 }
 
 /// Evidence is of a tree, and of the verifier's command as it was then.

@@ -95,7 +95,7 @@ fn change_on(
 ) -> Result<String, Problem> {
     let mut taken_in = Vec::new();
     for commit in checked.position.trail().taken_in() {
-        if git.commit(commit.as_str())?.is_some() && !git.has(onto, commit)? {
+        if !git.has(onto, commit)? && git.commit(commit.as_str())?.is_some() {
             taken_in.push(commit);
         }
     }
