@@ -9,8 +9,10 @@ BD_RELEASES := 0.59.0 0.61.0 0.62.0
 BD_STAND_IN_RELEASE := 1.3.0
 # More than there are cores, since many tests wait for a process or a lock.
 TEST_THREADS ?= $(shell expr $$(getconf _NPROCESSORS_ONLN) + 2)
+# Most tests in these take several campaigns to the end, or try every fault.
+SLOW := board:: crashes:: people:: races:: run:: shipping:: simulation:: stages::delivery stages::request stored::upgrade
 
-.PHONY: install demo demo-stages demo-run bench test test-crowd test-crashes test-harnesses test-other-agents test-projects test-sandbox test-workers test-packages test-matrix test-stand-in soak fuzz check-fuzz check-macos
+.PHONY: install demo demo-stages demo-run bench test test-slow test-crowd test-crashes test-harnesses test-other-agents test-projects test-sandbox test-workers test-packages test-matrix test-stand-in soak fuzz check-fuzz check-macos
 
 # A first tour, in a throwaway repository: park, resume, init, entry-context and abandon.
 demo:
@@ -31,11 +33,15 @@ bench:
 	@$(CARGO) xtask bench $(if $(QUICK),--quick) $(if $(BASELINE),--baseline "$(BASELINE)") \
 		$(if $(BINARY),--binary "$(BINARY)") $(if $(RELEASE),--release "$(RELEASE)") $(SECTIONS)
 
-# Every test, on a real bd: BD=... or the one on PATH, or else one installed under target/.
+# The quicker tests, on a real bd: BD=... or the one on PATH, or else one installed under target/.
 test:
-	$(CARGO) test --locked -- --test-threads $(TEST_THREADS)
+	$(CARGO) test --locked -- --test-threads $(TEST_THREADS) $(addprefix --skip=,$(SLOW))
 
-# The slowest of the crash tests, which `make test` leaves out.
+# The rest of what a plain `cargo test` runs.
+test-slow:
+	$(CARGO) test --locked -- --test-threads $(TEST_THREADS) $(SLOW)
+
+# The slowest of the crash tests, which `cargo test` leaves out.
 test-crashes:
 	$(CARGO) test --locked --test it crashes:: -- --ignored
 
@@ -85,7 +91,7 @@ test-matrix:
 		BD_VERSION=$$release $(CARGO) test --locked --tests contract; \
 	done
 	@echo "== the stand-in for bd $(BD_STAND_IN_RELEASE)"
-	BD_STAND_IN=$(BD_STAND_IN_RELEASE) $(MAKE) test demo demo-stages
+	BD_STAND_IN=$(BD_STAND_IN_RELEASE) $(MAKE) test test-slow demo demo-stages
 
 # The stand-in bd, against the real release that it is modelled on.
 test-stand-in:

@@ -62,4 +62,4 @@ jobs:
           echo "BD=$PWD/bd" >>"$GITHUB_ENV"
 
       # On macOS, this is the only proof of the sandbox there.
-      - run: make test
+      - run: make test test-slow

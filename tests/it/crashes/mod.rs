@@ -44,7 +44,7 @@ prove![
     advance_on_evidence
 ];
 
-// `make test` tries these in memory only, to stay quick.
+// `cargo test` tries these in memory only, to stay quick.
 prove![
     in_memory: #[cfg(test)],
     with_real_processes: #[ignore = "make test-crashes"],
