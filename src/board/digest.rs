@@ -8,7 +8,7 @@ use super::log::{Happened, LogEntry};
 use super::overview::{Diffstat, Work};
 use super::report::{Row, Spent};
 use super::text::{decisions, wording};
-use crate::model::campaign::Event;
+use crate::model::campaign::{Campaign, Event};
 use crate::model::id::BeadId;
 use crate::model::problem::Problem;
 use crate::rules::assessment::{Decision, Phase};
@@ -77,6 +77,16 @@ fn why_cancelled(what: &Happened) -> Option<String> {
     }
 }
 
+/// Says so if a person's word stood in for a review, or for ticked tasks.
+fn taken_as_is(campaign: &Campaign) -> Option<String> {
+    let mut last_round = campaign.trail.latest_first().take_while(|it| !it.event.goes_back());
+    last_round.find_map(|record| {
+        let Event::AsIs(as_is) = &record.event else { return None };
+        let overruled = as_is.overruled.as_ref().map(|stage| format!(", overruling {stage}"));
+        Some(format!("{} took it as it was{}", record.actor, overruled.unwrap_or_default()))
+    })
+}
+
 fn standing(workspace: &Workspace, observed: &Observed<'_>) -> (Standing, String, Option<String>) {
     let row = Row::campaign(&observed.facts, observed.assess());
     let at = format!("at {}", row.stage.as_deref().unwrap_or_default());
@@ -93,7 +103,8 @@ fn standing(workspace: &Workspace, observed: &Observed<'_>) -> (Standing, String
         }
         (None, Phase::Done) => {
             let work = Work::of(&workspace.repo, observed.policy, &observed.facts).unwrap_or_default();
-            (Standing::Landed, work.diffstat.as_ref().map(Diffstat::size).unwrap_or_default(), None)
+            let size = work.diffstat.as_ref().map(Diffstat::size).unwrap_or_default();
+            (Standing::Landed, size, taken_as_is(&observed.facts.campaign))
         }
         (None, Phase::Paused) => (Standing::UnderWay, format!("paused {at}"), None),
         (None, _) => (Standing::UnderWay, at, None),

@@ -47,6 +47,8 @@ fn a_reviewer_with_no_round_left_is_overruled_along_with_the_concerns_shown() {
     assert!(project.starts().len() == started && project.exists("Makefile"));
     assert!(show().contains("It forgets 4") && show().contains("changes requested, and overruled by "));
     assert!(project.records(&id).iter().any(|it| it["operation"] == "as-is" && it["overruled"] == "review"));
+    let digest = project.person().follow("pipeline-transition log --since yesterday");
+    assert!(digest.contains("took it as it was, overruling review"), "{digest}");
     project.person().ok("check");
 }
 
