@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
+use rayon::prelude::*;
 use rust_stemmers::{Algorithm, Stemmer};
 use serde::Serialize;
 
@@ -88,15 +89,16 @@ pub fn rank(brief: &Brief, beads: &[Bead]) -> Discovery {
     let prose: Vec<&str> = brief.body().lines().take(500).filter(|line| !line.starts_with('#')).collect();
     let wanted = Vocabulary::of(feature, &prose.join("\n"));
     let vocabularies: Vec<Vocabulary> =
-        beads.iter().map(|bead| Vocabulary::of(&bead.title, &bead.description)).collect();
+        beads.par_iter().map(|bead| Vocabulary::of(&bead.title, &bead.description)).collect();
     let rarity = Rarity::among(&vocabularies);
+    let likenesses: Vec<_> = vocabularies.par_iter().map(|found| rarity.compare(&wanted, found)).collect();
 
     let (mut duplicates, mut parents) = (Vec::new(), Vec::new());
-    for (bead, found) in beads.iter().zip(&vocabularies) {
+    for (bead, likeness) in beads.iter().zip(likenesses) {
         let (score, evidence) = if bead.pointer().as_deref() == Some(brief.path.as_str()) {
             (1.0, vec!["already points at this brief".to_owned()])
         } else {
-            rarity.compare(&wanted, found)
+            likeness
         };
         let candidate = Candidate {
             id: bead.id.clone(),
