@@ -164,7 +164,7 @@ fn new_commit(
     let message = checked.words.commit_message(repo, policy, &checked.position)?;
     let contents = Digest::of(&json(&(&tree, parents, &message)));
     let commit = match merged::landing_note(repo, checked.position.campaign) {
-        Some(note) if note.contents == contents && git.commit(note.commit.as_str())?.is_some() => note.commit,
+        Some(note) if note.contents == contents && git.has_commit(&note.commit)? => note.commit,
         _ => {
             let may_sign = untested_by.is_empty() && !workspace.dry_run;
             git.user_commit(&tree, &Vec::from_iter(parents), checked.tip, &message, may_sign)?

@@ -78,7 +78,7 @@ fn earlier_delivery<'a>(
     head: &Commit,
 ) -> Result<Option<&'a Commit>, Problem> {
     for delivered in checked.position.trail().deliveries().filter(|it| !it.delivery.pending) {
-        if git.has(head, delivered.commit)? && git.commit(delivered.tip.as_str())?.is_some() {
+        if git.has(head, delivered.commit)? && git.has_commit(delivered.tip)? {
             return Ok(Some(delivered.tip));
         }
     }
@@ -95,7 +95,7 @@ fn change_on(
 ) -> Result<String, Problem> {
     let mut taken_in = Vec::new();
     for commit in checked.position.trail().taken_in() {
-        if !git.has(onto, commit)? && git.commit(commit.as_str())?.is_some() {
+        if !git.has(onto, commit)? && git.has_commit(commit)? {
             taken_in.push(commit);
         }
     }

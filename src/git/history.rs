@@ -74,7 +74,7 @@ impl Git<'_> {
             return Ok(Ancestry::HasIt);
         }
         let shared = match self.merge_base(commit, [tip]) {
-            Err(_) if self.commit(tip.as_str())?.is_none() => None,
+            Err(_) if !self.has_commit(tip)? => None,
             shared => shared?,
         };
         Ok(match shared {

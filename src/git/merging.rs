@@ -45,7 +45,7 @@ impl Git<'_> {
 
     /// Whether each commit of `commit` that `base` lacks has an equivalent patch in `base`.
     fn has_every_patch(self, base: &Commit, commit: &Commit) -> Result<bool, Error> {
-        let marked = self.run(&["cherry", base.as_str(), commit.as_str()])?;
+        let marked = self.remembered().run(&["cherry", base.as_str(), commit.as_str()])?;
         Ok(!marked.is_empty() && marked.lines().all(|line| line.starts_with('-')))
     }
 }

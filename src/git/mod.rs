@@ -173,6 +173,12 @@ impl<'a> Git<'a> {
         Ok(id.and_then(|id| id.try_into().ok()))
     }
 
+    /// Whether this clone has it.
+    pub fn has_commit(self, commit: &Commit) -> Result<bool, Error> {
+        // Only a yes lasts: a missing commit may be fetched later.
+        Ok(self.remembered().commit(commit.as_str())?.is_some() || self.commit(commit.as_str())?.is_some())
+    }
+
     /// The bytes that a checkout of `commit` would write at `path`.
     pub fn file(self, commit: &Commit, path: &str) -> Result<Vec<u8>, Error> {
         self.bytes(&["cat-file", "--filters", &format!("{commit}:{path}")])

@@ -134,7 +134,7 @@ impl Git<'_> {
 
     /// Gets `tip`, which is that of `branch` on `remote`, and moves no ref.
     pub fn fetch_commit(self, remote: &str, branch: &str, tip: &Commit) -> Result<(), Error> {
-        if self.commit(tip.as_str())?.is_none() {
+        if !self.has_commit(tip)? {
             let wanted = ["--refmap=", "--", remote, &format!("refs/heads/{branch}")];
             self.run(&[&FETCH[..], &wanted].concat())?;
         }

@@ -23,12 +23,8 @@ impl Git<'_> {
 
     /// A commit that is only there to be merged, compared or tested. No ref ever holds it.
     pub fn scratch_commit(self, tree: &str, parents: &[&Commit]) -> Result<Commit, Error> {
-        self.with_env(&[&NOBODY[..], &dated("@0 +0000")].concat()).commit_tree(
-            tree,
-            parents,
-            "scratch\n",
-            false,
-        )
+        let env = [&NOBODY[..], &dated("@0 +0000")].concat();
+        self.remembered().with_env(&env).commit_tree(tree, parents, "scratch\n", false)
     }
 
     /// The files and the date of `work`, on `parents`. The same arguments give the same commit, in every clone.

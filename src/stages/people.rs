@@ -60,7 +60,7 @@ fn reject_once(workspace: &Workspace, request: &Reject, text: &str) -> Outcome<D
         (facts.artifacts, facts.branch) = observe::artifacts_and_branch(repo, policy, &end, &worktree);
     }
     if let Some(named) = &request.merge
-        && repo.git().commit(named.as_str())?.is_none()
+        && !repo.git().has_commit(named)?
     {
         let message = format!("this clone has no commit {}", named.short());
         return Err(Problem::new(Code::Usage, message, Next::advice("Fetch it").then_repeat()).into());

@@ -52,7 +52,7 @@ pub fn read(
         match history.since(old) {
             Ok(found) => drop(since.insert(old.clone(), found)),
             // Leave out a commit that git no longer has. The rules then treat its evidence as stale.
-            Err(_) if git.commit(old.as_str())?.is_none() => {}
+            Err(_) if !git.has_commit(old)? => {}
             Err(problem) => return Err(problem),
         }
     }

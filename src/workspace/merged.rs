@@ -55,7 +55,7 @@ pub fn absent_work<'a>(repo: &Repo, campaign: &'a Campaign) -> Result<Option<&'a
     let is_undelivered =
         |tip: &&Commit| shipped(campaign, tip) == *tip && other_clone(repo, campaign).is_some();
     let Some(tip) = finished_work(campaign).filter(is_undelivered) else { return Ok(None) };
-    Ok(repo.git().commit(tip.as_str())?.is_none().then_some(tip))
+    Ok((!repo.git().has_commit(tip)?).then_some(tip))
 }
 
 fn finished_work(campaign: &Campaign) -> Option<&Commit> {
@@ -96,7 +96,7 @@ pub fn holds(repo: &Repo, campaign: &Campaign, base: &Commit, tip: &Commit) -> R
     forms.extend([shipped(campaign, tip), tip].map(Commit::clone));
     forms.dedup();
     for commit in &forms {
-        if git.commit(commit.as_str())?.is_some() && git.holds_work(base, commit)? {
+        if git.has_commit(commit)? && git.holds_work(base, commit)? {
             return Ok(true);
         }
     }
@@ -131,7 +131,7 @@ fn is_merged(
     let (git, notes) = (repo.git(), repo.state_folder().join("merged").join(Digest::of(base).file_name()));
     let note = notes.join(commit.as_str());
     forget_undone_merges(repo, &notes, base, remote)?;
-    if note.exists() || git.commit(shipped(campaign, commit).as_str())?.is_none() {
+    if note.exists() || !git.has_commit(shipped(campaign, commit))? {
         return Ok(true);
     }
     for tip in git.base_tips(base, remote)?.all() {
