@@ -8,7 +8,7 @@ use super::rules::advance as rules;
 use super::rules::advance::{Input, Move, MoveDetails};
 use super::{commit, context};
 use crate::git::{Ancestry, Commit};
-use crate::model::campaign::{Campaign, Departure, Evidence, Record, verdict};
+use crate::model::campaign::{Campaign, Departure, Record, verdict};
 use crate::model::policy::{CommandKind, Mode, Policy};
 use crate::model::problem::{Code, Diagnostics, Next, Problem};
 use crate::model::request::Advance;
@@ -21,7 +21,6 @@ use crate::rules::position::Position;
 use crate::rules::worktree::{base_gained_code, base_unknown};
 use crate::rules::{branch, moves};
 use crate::sys::files;
-use crate::sys::process::alongside;
 use crate::workspace::{
     Applied, Observed, Outcome, Repo, Report, Workspace, Writer, deciding, merged, stage_hooks, stamp,
     worktree,
@@ -59,9 +58,8 @@ pub fn run_locked(
         chosen.warnings.push(rules::gates_were_skipped());
         return make_the_move(writer, observed, &input, chosen);
     }
-    let find_concerns = || concerns::in_the_code(repo, policy, facts, &chosen.position);
     if judgment.is_none() && chosen.position.stage.slow_gates().next().is_none() {
-        chosen.departure.concerns = find_concerns()?;
+        chosen.departure.concerns = concerns::in_the_code(repo, policy, facts, &chosen.position)?;
         return make_the_move(writer, observed, &input, chosen);
     }
 
@@ -70,13 +68,8 @@ pub fn run_locked(
     drop(writer);
     let is_prepared_now = chosen.needs_worktree() && !workspace.dry_run;
     let unprepared = if is_prepared_now { verify::prepare_worktree(repo, policy, facts.id()) } else { None };
-    let (concerns, passed) =
-        alongside(find_concerns, || run_gates(repo, observed, &input, &chosen, judgment));
-    passed
-        .and_then(|(evidence, advice)| {
-            let found = Departure { evidence, concerns: concerns?, ..Departure::default() };
-            after_gates(workspace, input, facts, found, advice)
-        })
+    run_gates(repo, observed, &input, &chosen, judgment)
+        .and_then(|(found, advice)| after_gates(workspace, input, facts, found, advice))
         .map_err(|mut diagnostics| {
             diagnostics.add_warnings(unprepared);
             rebuild.iter().fold(diagnostics, workspace::after)
@@ -116,14 +109,14 @@ fn decide<'a>(
     rules::decide(input, facts, policy, commit_to_merge(repo, policy, facts, input.request)?)
 }
 
-/// Runs the commit hooks and every slow gate of the stage. Returns the evidence, and the hooks' advice.
+/// Runs the commit hooks and every slow gate of the stage. Returns what they found, and the hooks' advice.
 fn run_gates(
     repo: &Repo,
     Observed { facts, policy, .. }: &Observed<'_>,
     input: &Input<'_>,
     chosen: &Move<'_>,
     judgment: Option<Judgment<'_>>,
-) -> Result<(Vec<Evidence>, Vec<Problem>), Diagnostics> {
+) -> Result<(Departure, Vec<Problem>), Diagnostics> {
     let (position, base) = (&chosen.position, context::present_base(repo, policy, facts));
     judgment.map_or(Ok(()), |judgment| judgment.run())?;
     let from = Some(position.stage.name.as_str());
@@ -138,7 +131,9 @@ fn run_gates(
             evidence.extend(diagnostics.check(passed).unwrap_or_default());
         }
     }
-    Ok((evidence, diagnostics.into_warnings()?))
+    let advice = diagnostics.into_warnings()?;
+    let concerns = concerns::in_the_code(repo, policy, facts, position)?;
+    Ok((Departure { evidence, concerns, ..Departure::default() }, advice))
 }
 
 /// Makes the move after the slow gates have passed. `gated` is the state that they ran on.
