@@ -44,22 +44,19 @@ impl FastForward<'_> {
         let git = self.git.in_checkout(&folder).holding(lock);
         let mut unfinished = self.half_written(git)?;
         unfinished.retain(|path| git.file(commit, path).is_ok());
-        check_out(git, commit, &unfinished)?;
+        // Git will not write over a file even with the same bytes, as for a brief that the branch has committed.
+        unfinished.extend(local_changes(git, commit)?.into_iter().filter(|path| is_as_in(git, commit, path)));
+        if !unfinished.is_empty() {
+            let finish = ["--literal-pathspecs", "checkout", "--quiet", commit.as_str(), "--"];
+            git.run(&finish.into_iter().chain(unfinished.iter().map(String::as_str)).collect::<Vec<_>>())?;
+        }
 
         let note = &self.note;
         let failed = |error| Error(format!("cannot write {note}: {error}"));
         files::replace(note, commit.as_str()).map_err(failed)?;
-        let options = ["--quiet", "--ff-only", "--no-autostash", "--no-overwrite-ignore", "--no-squash"];
-        let merge = || git.run(&[&["merge"], &options[..], &[commit.as_str()]].concat());
-        let mut merged = merge();
-        if merged.is_err() {
-            // Git will not write over a file even with the same bytes, as for a brief that the branch has committed.
-            let mut same = local_changes(git, commit)?;
-            same.retain(|path| is_as_in(git, commit, path));
-            if !same.is_empty() {
-                merged = check_out(git, commit, &same).and_then(|()| merge());
-            }
-        }
+        let merge =
+            ["merge", "--quiet", "--ff-only", "--no-autostash", "--no-overwrite-ignore", "--no-squash"];
+        let merged = git.run(&[&merge[..], &[commit.as_str()]].concat());
         // If git wrote nothing, whatever is there by the retry is the user's.
         if merged.is_ok() || self.half_written(git)?.is_empty() {
             files::unlink(note).map_err(failed)?;
@@ -92,14 +89,6 @@ impl FastForward<'_> {
         };
         Ok(git.changed(tip, commit)?.into_iter().filter(is_half_written).map(|it| it.path).collect())
     }
-}
-
-fn check_out(git: Git<'_>, commit: &Commit, paths: &BTreeSet<String>) -> Result<(), Error> {
-    if paths.is_empty() {
-        return Ok(());
-    }
-    let checkout = ["--literal-pathspecs", "checkout", "--quiet", commit.as_str(), "--"];
-    git.run(&Vec::from_iter(checkout.into_iter().chain(paths.iter().map(String::as_str)))).map(drop)
 }
 
 /// The uncommitted files that a fast-forward to `commit` would touch, and any conflict, which stops it too.
