@@ -62,7 +62,7 @@ pub fn give_up_claim(driver: &Driver<'_>, observed: &Observed<'_>, halt: Option<
         }
         Ok(())
     });
-    // The claim then runs out by itdriver.
+    // The claim then runs out by itself.
     if let Some(problem) = given_up.err().and_then(|mut failure| failure.problems.pop()) {
         driver.warn(&problem);
     }
