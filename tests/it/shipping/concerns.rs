@@ -78,6 +78,17 @@ fn each_shortcut_is_a_concern_and_honest_work_is_none() {
 }
 
 #[test]
+fn work_that_fails_its_tests_is_not_probed() {
+    let app = App::new();
+    with_tests(&app);
+    let campaign = planned(&app, "");
+    campaign.in_worktree("echo false >tests/other.sh; git commit -qam Work");
+    app.session("builder").run(&campaign.advance("implement")).problem("evidence-failed");
+    // The work, and then the base.
+    assert_eq!(app.read(app.scratch.outside().join("runs")), "\n\n");
+}
+
+#[test]
 fn what_a_make_rule_or_a_commit_hook_runs_cannot_be_emptied_unseen() {
     let app = App::new();
     with_tests(&app);
