@@ -56,7 +56,7 @@ impl Git<'_> {
     fn latest_date(self, commit: &Commit, others: &[&Commit]) -> Result<String, Error> {
         let mut latest = vec!["rev-list", "--no-walk", "--no-commit-header", "--format=%cI", commit.as_str()];
         latest.extend(others.iter().map(|other| other.as_str()));
-        Ok(self.run(&latest)?.lines().next().unwrap_or_default().to_owned())
+        Ok(self.remembered().run(&latest)?.lines().next().unwrap_or_default().to_owned())
     }
 
     /// The user's name and address, as a sign-off has them.

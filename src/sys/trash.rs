@@ -13,18 +13,28 @@ const PREFIX: &str = "trash-";
 /// Some tools leave read-only folders. Neither program follows a link.
 const DELETE: &str = r#"rm -rf -- "$@" || { find "$@" -type d -exec chmod u+rwx {} \; ; rm -rf -- "$@"; }"#;
 
-/// Moves `folder` into `place`, and has it deleted there, along with any that an earlier call left.
+/// Moves `folder` into `place`, and has it deleted there.
 pub fn discard(folder: &Utf8Path, place: &Utf8Path) -> io::Result<()> {
-    if fs::rename(folder, place.join(format!("{PREFIX}{}", uuid::Uuid::new_v4()))).is_err() {
-        // As when `place` is on another file system.
-        return files::remove_all(folder);
+    let moved = fs::rename(folder, place.join(format!("{PREFIX}{}", uuid::Uuid::new_v4())));
+    empty(place);
+    // That fails if `place` is on another file system.
+    moved.or_else(|_| files::remove_all(folder))
+}
+
+/// Starts to delete the trash in `place`. What this leaves, the next call takes.
+pub fn empty(place: &Utf8Path) {
+    let entries = place.read_dir_utf8().into_iter().flatten().flatten();
+    let trash =
+        Vec::from_iter(entries.filter(|it| it.file_name().starts_with(PREFIX)).map(|it| it.into_path()));
+    if trash.is_empty() {
+        return;
     }
-    let trash = place.read_dir_utf8()?.flatten().filter(|entry| entry.file_name().starts_with(PREFIX));
     let mut shell = process::command("sh");
-    shell.args(["-c", DELETE, "sh"]).args(trash.map(|entry| entry.into_path())).current_dir(place);
+    shell.args(["-c", DELETE, "sh"]).args(trash).current_dir(place);
     // Whoever reads our output must not wait for it, nor Ctrl-C end it.
     shell.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).process_group(0);
     let _lock = descriptors::lock();
-    let mut child = shell.spawn()?;
-    thread::Builder::new().spawn(move || child.wait()).map(drop)
+    if let Ok(mut child) = shell.spawn() {
+        thread::Builder::new().spawn(move || child.wait()).ok();
+    }
 }

@@ -10,7 +10,7 @@ use rayon::prelude::*;
 use super::observe::{FoundWorktree, base_branch};
 use super::repo::Repo;
 use super::{merged, only_copies, prepared, submodules};
-use crate::git::layout::{checkout_of, git_folder, named_git_folder};
+use crate::git::layout::{git_folder, named_git_folder};
 use crate::git::{Ancestry, Checkout, Commit, Git, Lease, refspec};
 use crate::model::campaign::{Base, Campaign, Record, WORKTREES};
 use crate::model::id::BeadId;
@@ -88,6 +88,7 @@ impl Worktree<'_> {
             self.id.branch(),
         );
         self.hide_from_git()?;
+        trash::empty(&self.repo.state_folder());
         let is_first = !files::folder_of(&folder).exists();
         // Without the parent folder, git would not recognise a worktree that was deleted, and add a second.
         let cleared = files::remove_all(self.folder_aside())
@@ -148,9 +149,8 @@ impl Worktree<'_> {
 
     /// Whether git still lists the campaign's worktree, though its folder is gone.
     pub fn is_deleted(&self) -> bool {
-        let (folder, entry) =
-            (self.repo.root.join(self.id.worktree()), self.repo.worktree_entries().join(self.id.as_str()));
-        !folder.exists() && checkout_of(&entry) == Some(real(&folder))
+        let folder = self.repo.root.join(self.id.worktree());
+        !folder.exists() && self.repo.layout().checkouts.contains(&real(&folder))
     }
 
     /// Whether a removal of the campaign's worktree was cut short.
@@ -381,6 +381,8 @@ pub fn leftovers(
 /// The warning about a worktree that a finished or withdrawn campaign still has.
 pub fn kept(repo: &Repo, id: &BeadId, found: &FoundWorktree) -> Option<Problem> {
     let Ok(WorktreeState::Present(checkout)) = found else { return None };
+    // The campaign may have finished since its worktree was read.
+    repo.worktree(id).git_folder()?;
     let unneeded = || worktree::kept(&repo.root, id, &[], false);
     Some(reason_to_keep(repo, id, checkout).unwrap_or_else(Some).unwrap_or_else(unneeded))
 }

@@ -108,3 +108,17 @@ fn a_users_own_worktree_in_that_folder_is_a_checkout_like_any_other() {
         format!("handoff --decision park --brief working/grills/own.md --parent {} --create", app.epic);
     assert_eq!(app.producer().within(".worktrees/feature").ok(&line)["brief"], "working/grills/own.md");
 }
+
+#[test]
+fn git_forgets_it_although_another_worktree_has_its_name() {
+    let app = App::new();
+    let campaign = before_the_worktree(&app);
+    let namesake = app.scratch.outside().join(&campaign.id);
+    app.git(&["worktree", "add", "-q", "--detach", namesake.as_str()]);
+    app.consumer().ok(&campaign.advance("create-prp"));
+    campaign.commit("search.txt");
+    app.consumer().ok(&campaign.advance("implement"));
+
+    let listed = app.git(&["worktree", "list"]);
+    assert!(listed.contains(namesake.as_str()) && !listed.contains(".worktrees"), "{listed}");
+}
