@@ -32,7 +32,7 @@ impl Workspace {
         keep: impl Fn(Observed<'_>) -> T + Sync,
     ) -> Result<Examined<T>, Problem> {
         let read = || self.with_policy(|| self.tracker.linked_campaigns());
-        let (worktrees, read) = alongside(|| worktree::all(&self.repo), read);
+        let (read, worktrees) = alongside(read, || worktree::all(&self.repo));
         let ((beads, policy), manifest) = (read?, self.repo.manifest());
         let observe_each = |mut beads: Vec<Bead>| {
             self.follow(&mut beads)?;

@@ -256,6 +256,7 @@ pub fn tail(output: &str) -> &str {
 }
 
 /// Runs `background` on another thread while this one runs `foreground`, or after it if no thread can start.
+/// Only `foreground` may use rayon: this thread may be the last that its pool has free.
 pub fn alongside<A: Send, B>(background: impl Fn() -> A + Sync, foreground: impl FnOnce() -> B) -> (A, B) {
     std::thread::scope(|scope| {
         let thread = std::thread::Builder::new().spawn_scoped(scope, &background);
