@@ -4,6 +4,7 @@ use std::os::unix::fs::MetadataExt;
 
 use camino::Utf8Path;
 use pipeline_transition::verify::toolchain::propose;
+use pipeline_transition::workspace::Repo;
 
 use crate::registry::Registry;
 use crate::scenario::{App, Caller, Campaign, PRP, Reply};
