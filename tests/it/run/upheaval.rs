@@ -16,6 +16,7 @@ use crate::lab::{Decision, Ledger, mirror};
 
 const CAMPAIGNS: usize = 5;
 const MAX_ROUNDS: usize = 60;
+const MAX_EPISODES: u64 = 6;
 
 struct Worker {
     clone: Utf8PathBuf,
@@ -26,7 +27,17 @@ struct Worker {
 #[test]
 #[ignore = "slow; `make test-crowd` runs it"]
 fn workers_that_are_killed_and_stopped_keep_one_trail() {
-    let seed = std::env::var("SIMULATION_SEED").map_or(0, |seed| seed.parse().unwrap());
+    let first = std::env::var("SIMULATION_SEED").map_or(0, |seed| seed.parse().unwrap());
+    // By chance, an episode may end before each of these has happened.
+    let has_met_all = |seed| {
+        let tally = episode(seed);
+        ["SIGKILL", "SIGSTOP", "takeovers"].iter().all(|what| tally.get(what) > Some(&0))
+    };
+    assert!((first..first + MAX_EPISODES).any(has_met_all));
+}
+
+/// Checks every invariant, and counts what happened.
+fn episode(seed: u64) -> BTreeMap<&'static str, u64> {
     let (team, mut dice, mut tally) = (Team::new("push"), Rng::with_seed(seed), BTreeMap::<_, u64>::new());
     team.policy("verifier.test", &Ledger::verifier(team.scratch.outside()));
     team.policy("max-attempts", "20");
@@ -102,7 +113,7 @@ fn workers_that_are_killed_and_stopped_keep_one_trail() {
     ledger.check_at_rest(&mirror::pull(&team));
     workers.iter().for_each(|worker| drop(team.at(&worker.clone).ok("check")));
     tally.extend([("rounds", round as u64), ("takeovers", ledger.takeovers)]);
-    println!("{tally:?}");
+    println!("Seed {seed}: {tally:?}");
     assert_eq!(ledger.landings.len(), CAMPAIGNS);
-    assert!(["SIGKILL", "SIGSTOP", "takeovers"].iter().all(|what| tally.get(what) > Some(&0)), "{tally:?}");
+    tally
 }
