@@ -79,12 +79,8 @@ fn why_cancelled(what: &Happened) -> Option<String> {
 
 /// Says so if a person's word stood in for a review, or for ticked tasks.
 fn taken_as_is(campaign: &Campaign) -> Option<String> {
-    let mut last_round = campaign.trail.latest_first().take_while(|it| !it.event.goes_back());
-    last_round.find_map(|record| {
-        let Event::AsIs(as_is) = &record.event else { return None };
-        let overruled = as_is.overruled.as_ref().map(|stage| format!(", overruling {stage}"));
-        Some(format!("{} took it as it was{}", record.actor, overruled.unwrap_or_default()))
-    })
+    let (actor, as_is) = campaign.trail.last_as_is()?;
+    Some(format!("{actor} took it as it was{}", wording::overruling(as_is)))
 }
 
 fn standing(workspace: &Workspace, observed: &Observed<'_>) -> (Standing, String, Option<String>) {

@@ -2,7 +2,7 @@
 
 use super::facts::CampaignFacts;
 use super::tasks::Tasks;
-use crate::model::campaign::{AsIs, Event};
+use crate::model::campaign::AsIs;
 use crate::model::walk::Gate;
 
 impl CampaignFacts {
@@ -25,9 +25,7 @@ impl CampaignFacts {
 
     /// A person's acceptance. It ends when the code changes, or the work is sent back.
     pub fn taken_as_is(&self) -> Option<&AsIs> {
-        let mut since = self.campaign.trail.latest_first().take_while(|it| !it.event.goes_back());
-        let as_is =
-            since.find_map(|it| if let Event::AsIs(as_is) = &it.event { Some(as_is) } else { None })?;
+        let (_, as_is) = self.campaign.trail.last_as_is()?;
         (as_is.commit.as_ref() == self.readable_branch().map(|it| &it.commit)).then_some(as_is)
     }
 

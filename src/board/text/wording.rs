@@ -50,9 +50,8 @@ pub fn in_detail(record: &Record) -> Option<String> {
         Event::Deliver { delivery, .. } => delivery.url.clone().unwrap_or(delivery.mode.to_string()),
         Event::Approve { stage } | Event::ExtraRound { stage } => stage.clone(),
         Event::ApproveConcerns { concerns } => counted(concerns.len(), "concern"),
-        Event::AsIs(AsIs { commit, overruled }) => {
-            let overruled = overruled.as_ref().map(|stage| format!(", overruling {stage}"));
-            commit.as_ref().map_or("the work", |it| it.short()).to_owned() + &overruled.unwrap_or_default()
+        Event::AsIs(as_is) => {
+            as_is.commit.as_ref().map_or("the work", |it| it.short()).to_owned() + &overruling(as_is)
         }
         Event::Stop { cause, text } => format!("{cause}: {}", text.as_str()),
         Event::Ask { text }
@@ -98,4 +97,8 @@ pub fn time_and_cost(total: Total) -> String {
 pub fn ending(end: &End) -> String {
     let spent = end.seconds.map(|_| format!(" ({})", time_and_cost(end.into())));
     end.ending.describe("") + &spent.unwrap_or_default()
+}
+
+pub fn overruling(as_is: &AsIs) -> String {
+    as_is.overruled.as_ref().map(|stage| format!(", overruling {stage}")).unwrap_or_default()
 }

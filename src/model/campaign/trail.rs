@@ -6,7 +6,7 @@ use serde::Deserialize;
 
 use super::bead::Metadata;
 use super::keys;
-use super::record::{Base, Delivery, Event, FORMAT, Record, Text};
+use super::record::{AsIs, Base, Delivery, Event, FORMAT, Record, Text};
 use crate::git::Commit;
 use crate::model::attempt::{Attempt, ModelChoice, StopCause, Total};
 use crate::model::digest::Digest;
@@ -158,6 +158,14 @@ impl Trail {
 
     pub fn last_delivery(&self) -> Option<Delivered<'_>> {
         self.deliveries().next()
+    }
+
+    /// Who has taken the work as it is, and on what terms, since it was last sent back.
+    pub fn last_as_is(&self) -> Option<(&str, &AsIs)> {
+        self.latest_first().take_while(|it| !it.event.goes_back()).find_map(|it| match &it.event {
+            Event::AsIs(as_is) => Some((it.actor.as_str(), as_is)),
+            _ => None,
+        })
     }
 
     /// The questions of this visit that have no answer yet, the earliest first.
